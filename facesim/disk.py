@@ -1,0 +1,42 @@
+"""Writing files so that a reader sees the old one or the new one, never half of either."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from facesim.errors import InvalidInputError
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def replacing(target: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `target` only if the block ends without an error."""
+    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+    mode = 0o600 if private else 0o666
+    try:
+        with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would overwrite another file of the run."""
+    taken = {path.resolve() for path in inputs}
+    for output in filter(None, outputs):
+        if output.resolve() in taken:
+            raise InvalidInputError(f"{output} is also an input or another output of this run. Choose another name.")
+        if output.is_dir():
+            raise InvalidInputError(f"{output} is a folder. Give a file name.")
+        if not output.parent.is_dir():
+            raise InvalidInputError(f"Cannot write {output}: the folder {output.parent} does not exist.")
+        if not os.access(output.parent, os.W_OK) or (output.exists() and not os.access(output, os.W_OK)):
+            raise InvalidInputError(f"Cannot write {output}: permission denied.")
+        taken.add(output.resolve())

@@ -1,0 +1,60 @@
+"""Everything that facesim raises on purpose. Each message is one line, written for the person at the keyboard."""
+
+
+class FacesimError(Exception):
+    """The base of all facesim's errors."""
+
+    code = "error"
+    """A stable word for programs; the HTTP API answers with it."""
+
+
+class InvalidInputError(FacesimError, ValueError):
+    """A name, number, table or option that cannot be used."""
+
+    code = "invalid_input"
+
+
+class PhotoError(FacesimError):
+    """A photo that cannot be used."""
+
+
+class UnreadablePhotoError(PhotoError):
+    """A missing, damaged or oversized file, or something that is not an image."""
+
+    code = "unreadable"
+
+
+class NoFaceError(PhotoError):
+    """A readable photo without a face."""
+
+    code = "no_face"
+
+
+class ModelError(FacesimError):
+    """A model file that is missing, damaged or cannot run here."""
+
+    code = "model_unavailable"
+
+
+class GalleryError(FacesimError):
+    """A gallery that cannot be opened, read or written."""
+
+    code = "gallery_unavailable"
+
+
+class WrongEmbedderError(GalleryError):
+    """The gallery's vectors were made by another embedder than the one in use."""
+
+    code = "wrong_embedder"
+
+
+class NotFoundError(FacesimError, LookupError):
+    """No such person or photo in the gallery."""
+
+    code = "not_found"
+
+
+class ConflictError(FacesimError):
+    """A change that clashes with what the gallery holds, such as a name that is taken."""
+
+    code = "conflict"

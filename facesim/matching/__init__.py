@@ -1,0 +1,1 @@
+"""The arithmetic of deciding: pure NumPy, no I/O."""

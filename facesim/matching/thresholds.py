@@ -1,0 +1,66 @@
+"""From a false match rate and a number of people to a cosine."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from facesim.errors import InvalidInputError
+
+DEFAULT_FMR = 1e-3
+_SMALLEST_RATE = 1e-300
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How to decide: by a false match rate, by a fixed cosine or, with neither, by whatever is saved."""
+
+    fmr: float | None = None
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.fmr is not None and self.threshold is not None:
+            raise InvalidInputError("Give a false match rate or a threshold, not both.")
+        if self.fmr is not None and not 0 < self.fmr < 1:
+            raise InvalidInputError(f"The false match rate must be above 0 and below 1, such as 0.001, not {self.fmr}.")
+        if self.threshold is not None and not -1 <= self.threshold <= 1:
+            raise InvalidInputError(f"The threshold is a cosine from -1 to 1, such as 0.4, not {self.threshold}.")
+
+    def __bool__(self) -> bool:
+        return self.fmr is not None or self.threshold is not None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The cosine that two strangers' photos exceed at each rate.
+
+    It runs straight between and beyond its points in atanh(cosine) against log(rate). Strangers' scores have such
+    an exponential tail, and no rate, however small, leads to a cosine above 1.
+    """
+
+    rates: tuple[float, ...]
+    """Falling. The last is the smallest that the data could show; beyond it the curve is extrapolated."""
+    cosines: tuple[float, ...]
+    """Rising."""
+    tail_slope: float
+    """The rise of atanh(cosine) for each further factor of ten."""
+
+    def cosine_at(self, rate: float) -> float:
+        decades, heights = -np.log10(self.rates), np.arctanh(self.cosines)
+        decade = -math.log10(max(rate, _SMALLEST_RATE))
+        return math.tanh(np.interp(decade, decades, heights) + self.tail_slope * max(0.0, decade - decades[-1]))
+
+    def rate_at(self, cosine: float) -> float:
+        decades, heights = -np.log10(self.rates), np.arctanh(self.cosines)
+        height = math.atanh(min(max(cosine, -0.999999), 0.999999))
+        return float(10 ** -(np.interp(height, heights, decades) + max(0.0, height - heights[-1]) / self.tail_slope))
+
+
+def comparison_rate(fmr: float, people: int) -> float:
+    """The rate that each of `people` comparisons may have, if a stranger is to pass any of them at `fmr`."""
+    return -math.expm1(math.log1p(-fmr) / max(people, 1))
+
+
+def gallery_rate(rate: float, people: int) -> float:
+    """The inverse of `comparison_rate`."""
+    return -math.expm1(math.log1p(-rate) * max(people, 1)) if rate < 1 else 1.0

@@ -1,0 +1,28 @@
+"""Unit vectors and templates."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facesim.arrays import Floats
+from facesim.errors import InvalidInputError
+
+
+def normalise(vectors: ArrayLike) -> Floats:
+    """Scale a vector, or each row of a matrix, to length one."""
+    values = np.asarray(vectors, dtype=np.float64)
+    lengths = np.linalg.norm(values, axis=-1, keepdims=True)
+    if not (np.isfinite(lengths) & (lengths > 0)).all():
+        raise InvalidInputError("A vector that is all zeros, or holds NaN or infinity, has no direction.")
+    return np.asarray(values / lengths, dtype=np.float32)
+
+
+def template_of(samples: Floats) -> Floats:
+    """The normalised mean of one person's unit vectors."""
+    total = samples.sum(axis=0, dtype=np.float64)
+    # Samples that cancel out have no mean direction; the first one at least belongs to the person.
+    return normalise(total if np.linalg.norm(total) > 1e-6 else samples[0])
+
+
+def row_scores(first: Floats, second: Floats) -> Floats:
+    """The cosine of each pair of unit vectors, kept inside [-1, 1] despite rounding."""
+    return np.asarray(np.clip(np.einsum("...i,...i->...", first, second), -1, 1), dtype=np.float32)

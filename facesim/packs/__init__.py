@@ -1,0 +1,1 @@
+"""The models: which files exist, and fetching, checking, tuning and loading them."""

@@ -1,0 +1,118 @@
+"""The model packs that facesim knows, as data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from facesim.matching.thresholds import Curve
+
+DEFAULT_PACK = "sface"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """One file as its publisher ships it."""
+
+    folder: str
+    name: str
+    checksums: tuple[str, ...]
+    """SHA-256 of each accepted edition, the current one first."""
+    urls: tuple[str, ...] = ()
+    zip_checksum: str | None = None
+    """Set when the addresses lead to a zip that holds the file."""
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """The embedder gets (pixel - mean) / std, with pixels from 0 to 255, in this order of channels."""
+
+    channels: Literal["rgb", "bgr"] = "rgb"
+    mean: tuple[float, ...] = (0.0, 0.0, 0.0)
+    std: tuple[float, ...] = (1.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A detector and an embedder, with what it takes to run them and to decide on their scores."""
+
+    name: str
+    detector_kind: Literal["yunet", "scrfd"]
+    detector: ModelFile
+    embedder: ModelFile
+    preprocessing: Preprocessing
+    threshold: float
+    """The publisher's cosine, used when there is no curve."""
+    licence: str
+    non_commercial: bool = False
+    curve: Curve | None = None
+
+    @property
+    def embedder_id(self) -> str:
+        return self.embedder.checksums[0]
+
+    @property
+    def files(self) -> tuple[ModelFile, ModelFile]:
+        return self.detector, self.embedder
+
+
+def _opencv_file(model: str, edition: str, checksum: str) -> ModelFile:
+    name = f"{model}_{edition}_int8bq.onnx"
+    urls = (
+        f"https://huggingface.co/opencv/{model}/resolve/main/{name}",
+        f"https://github.com/opencv/opencv_zoo/raw/main/models/{model}/{name}",
+    )
+    return ModelFile("sface", name, (checksum,), urls)
+
+
+def _buffalo(name: str, zip_checksum: str, detector: tuple[str, str], embedder: tuple[str, str]) -> Pack:
+    urls = (f"https://github.com/deepinsight/insightface/releases/download/v0.7/{name}.zip",)
+    return Pack(
+        name=name,
+        detector_kind="scrfd",
+        detector=ModelFile(name, detector[0], (detector[1],), urls, zip_checksum),
+        embedder=ModelFile(name, embedder[0], (embedder[1],), urls, zip_checksum),
+        preprocessing=Preprocessing("rgb", (127.5,) * 3, (127.5,) * 3),
+        threshold=0.4,
+        licence="InsightFace: non-commercial research only",
+        non_commercial=True,
+    )
+
+
+_PACKS = (
+    Pack(
+        name="sface",
+        detector_kind="yunet",
+        detector=_opencv_file(
+            "face_detection_yunet", "2023mar", "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10"
+        ),
+        embedder=_opencv_file(
+            "face_recognition_sface", "2021dec", "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
+        ),
+        preprocessing=Preprocessing(),
+        threshold=0.363,
+        licence="MIT (detector), Apache-2.0 (embedder)",
+        curve=Curve((1.0, 0.5, 1e-2, 1e-3, 1e-4, 1e-5), (-0.3, 0.08, 0.296, 0.365, 0.427, 0.490), 0.08),
+    ),
+    _buffalo(
+        "buffalo_sc",
+        "57d31b56b6ffa911c8a73cfc1707c73cab76efe7f13b675a05223bf42de47c72",
+        ("det_500m.onnx", "5e4447f50245bbd7966bd6c0fa52938c61474a04ec7def48753668a9d8b4ea3a"),
+        ("w600k_mbf.onnx", "9cc6e4a75f0e2bf0b1aed94578f144d15175f357bdc05e815e5c4a02b319eb4f"),
+    ),
+    _buffalo(
+        "buffalo_l",
+        "80ffe37d8a5940d59a7384c201a2a38d4741f2f3c51eef46ebb28218a7b0ca2f",
+        ("det_10g.onnx", "5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91"),
+        ("w600k_r50.onnx", "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43"),
+    ),
+)
+BUILT_IN = {pack.name: pack for pack in _PACKS}
+
+LIVENESS = ModelFile(
+    "liveness",
+    "MiniFASNetV2.onnx",
+    (
+        "b32929adc2d9c34b9486f8c4c7bc97c1b69bc0ea9befefc380e4faae4e463907",
+        "4eed38f0bde33c9b805942a5f25e42ce1161e2bda545254be622be957727794e",
+    ),
+    ("https://github.com/yakhyo/face-anti-spoofing/releases/download/weights/MiniFASNetV2.onnx",),
+)

@@ -1,0 +1,115 @@
+"""The models folder: finding packs and their files, checking them, and taking in new ones."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import platformdirs
+
+from facesim.disk import replacing
+from facesim.errors import ModelError
+from facesim.packs.catalog import BUILT_IN, LIVENESS, ModelFile, Pack
+from facesim.packs.custom import DESCRIPTION_FILE, read_custom_pack
+
+DownloadProgress = Callable[[str, int, int], None]
+"""Called with a file's name, the bytes received and the bytes in all (0 if unknown)."""
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("facesim", appauthor=False)
+
+
+class ModelFolder:
+    """Files lie in `<path>/<pack>/`. The originals are never changed."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        local = Path("models")
+        chosen = path or os.environ.get("FACESIM_MODELS") or (local if local.is_dir() else cache_folder())
+        self.path = Path(chosen).expanduser().absolute()
+
+    def pack_names(self) -> list[str]:
+        custom = sorted(path.parent.name for path in self.path.glob(f"*/{DESCRIPTION_FILE}"))
+        return list(dict.fromkeys([*BUILT_IN, *custom]))
+
+    def pack(self, name: str) -> Pack:
+        if name in BUILT_IN:
+            return BUILT_IN[name]
+        if name not in self.pack_names():
+            raise ModelError(f"There is no pack {name!r} in {self.path}. The packs are {', '.join(self.pack_names())}.")
+        return read_custom_pack(self.path / name)
+
+    def home_of(self, file: ModelFile) -> Path:
+        return self.path / file.folder / file.name
+
+    def find(self, file: ModelFile) -> Path | None:
+        places = [self.home_of(file)]
+        if file.zip_checksum:
+            insightface = Path(os.environ.get("INSIGHTFACE_HOME") or Path.home() / ".insightface")
+            places += [root / "models" / file.folder / file.name for root in (self.path, insightface)]
+        return next((place for place in places if place.is_file()), None)
+
+    def missing(self, files: Iterable[ModelFile]) -> list[ModelFile]:
+        return [file for file in files if self.find(file) is None]
+
+    def read(self, file: ModelFile) -> bytes:
+        """The file's content, once its checksum has been confirmed."""
+        path = self.find(file)
+        if path is None:
+            raise ModelError(f"A model is missing. {self.instructions([file])}")
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise ModelError(f"Cannot read {path}: {error.strerror}.") from error
+        if hashlib.sha256(content).hexdigest() not in file.checksums:
+            raise ModelError(
+                f"{path} is damaged: its checksum is not the publisher's. Run `facesim models fetch {file.folder}`."
+            )
+        return content
+
+    def is_intact(self, file: ModelFile) -> bool:
+        try:
+            self.read(file)
+        except ModelError:
+            return False
+        return True
+
+    def install(self, content: bytes) -> ModelFile | None:
+        """Store a published file, known by its checksum whatever it was called. None if it is not one of them."""
+        checksum = hashlib.sha256(content).hexdigest()
+        known = [LIVENESS, *(file for pack in BUILT_IN.values() for file in pack.files)]
+        file = next((file for file in known if checksum in file.checksums), None)
+        if file is not None:
+            self._store(file, content)
+        return file
+
+    def fetch(self, files: Iterable[ModelFile], progress: DownloadProgress | None = None) -> None:
+        """Download, from their publisher, those of the files that are missing or damaged."""
+        from facesim.packs.download import download
+
+        pending = [file for file in files if not self.is_intact(file)]
+        while pending:
+            together = [file for file in pending if file.urls == pending[0].urls]
+            try:
+                contents = download(together, progress)
+            except ModelError as error:
+                raise ModelError(f"{error} {self.instructions(pending)}") from error
+            for file, content in zip(together, contents, strict=True):
+                self._store(file, content)
+                pending.remove(file)
+
+    def instructions(self, files: Iterable[ModelFile]) -> str:
+        steps = []
+        for file in files:
+            source = f" (from {file.urls[0]})" if file.urls else ""
+            steps.append(f"{file.name}{source} in {self.home_of(file).parent}")
+        return f"Put {' and '.join(steps)}, or point --models at a folder that has them."
+
+    def _store(self, file: ModelFile, content: bytes) -> None:
+        target = self.home_of(file)
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(target) as output:
+                output.write(content)
+        except OSError as error:
+            raise ModelError(f"Cannot write {target}: {error.strerror}. Choose a folder with --models.") from error

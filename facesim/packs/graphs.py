@@ -1,0 +1,88 @@
+"""Rewrites of ONNX graphs that change how they run and not what they compute."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from facesim.arrays import Floats
+
+_IR_VERSION_WITH_PRIVATE_WEIGHTS = 4
+
+
+def exact_embedder(published: bytes) -> bytes:
+    model = with_float_weights(published)
+    _replace_prelu(model.graph)
+    return model.SerializeToString()
+
+
+def any_size_detector(published: bytes) -> bytes:
+    model = with_float_weights(published)
+    height, width = model.graph.input[0].type.tensor_type.shape.dim[2:]
+    height.dim_param, width.dim_param = "height", "width"
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    return model.SerializeToString()
+
+
+def with_float_weights(published: bytes) -> onnx.ModelProto:
+    """Expand block-quantised weights, which onnxruntime cannot load, and drop the inputs that are really weights."""
+    model = onnx.load_from_string(published)
+    graph = model.graph
+    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    stored = set(weights)
+    nodes = []
+    for node in graph.node:
+        attributes = attributes_of(node)
+        constant = all(name in weights for name in node.input)
+        if constant and node.op_type == "DequantizeLinear" and attributes.get("block_size"):
+            values, *per_block = (weights[name].astype(np.float32) for name in node.input)
+            blocks = np.arange(values.shape[axis := attributes.get("axis", 1)]) // attributes["block_size"]
+            scale, *zero = (np.take(array, blocks, axis) for array in per_block)
+            weights[node.output[0]] = (values - sum(zero)) * scale
+        elif constant and node.op_type == "Reshape" and weights[node.input[1]].all():
+            weights[node.output[0]] = weights[node.input[0]].reshape(weights[node.input[1]])
+        else:
+            nodes.append(node)
+    used = {name for node in nodes for name in node.input}
+    inputs = [value for value in graph.input if value.name in used - stored]
+    tensors = [numpy_helper.from_array(array, name) for name, array in weights.items() if name in used]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, inputs, list(graph.output), tensors))
+    model.ir_version = max(model.ir_version, _IR_VERSION_WITH_PRIVATE_WEIGHTS)
+    return model
+
+
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+
+
+def _replace_prelu(graph: onnx.GraphProto) -> None:
+    """Write PRelu as a x + (1 - a) relu(x), with 1x1 depthwise convolutions for the products.
+
+    onnxruntime keeps convolutions in a blocked memory layout, and has to leave it and return for every PRelu.
+    """
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    nodes: list[onnx.NodeProto] = []
+    replaced = set()
+
+    def scale(source: str, factors: Floats, output: str) -> onnx.NodeProto:
+        graph.initializer.append(numpy_helper.from_array(factors.reshape(-1, 1, 1, 1), f"{output}.weight"))
+        return helper.make_node("Conv", [source, f"{output}.weight"], [output], group=factors.size)
+
+    for node in graph.node:
+        tensor = weights.get(node.input[1]) if node.op_type == "PRelu" else None
+        if tensor is None or len(tensor.dims) < 3 or tensor.dims[-3] == 1 or list(tensor.dims[-2:]) != [1, 1]:
+            nodes.append(node)
+            continue
+        slopes, source, output = numpy_helper.to_array(tensor), node.input[0], node.output[0]
+        replaced.add(tensor.name)
+        nodes += [
+            helper.make_node("Relu", [source], [f"{output}.relu"]),
+            scale(source, slopes, f"{output}.linear"),
+            scale(f"{output}.relu", 1 - slopes, f"{output}.positive"),
+            helper.make_node("Add", [f"{output}.linear", f"{output}.positive"], [output]),
+        ]
+    unused = replaced - {name for node in nodes for name in node.input}
+    tensors = [tensor for tensor in graph.initializer if tensor.name not in unused]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, list(graph.input), list(graph.output), tensors))

@@ -1,0 +1,49 @@
+"""Cutting a face out of a photo, upright and at the place and size that embedders expect."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+
+from facesim.arrays import Doubles, Floats, Pixels
+
+CROP_SIZE = 112
+# Where ArcFace-style embedders were trained to find the five landmarks.
+TEMPLATE = np.array([[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]])
+
+
+def similarity_transform(source: Floats | Doubles, target: Doubles) -> Doubles:
+    """The 2x3 rotation, scale and shift that takes `source` closest to `target`, by least squares."""
+    # As complex numbers, rotating and scaling is one multiplication.
+    points, goals = source @ np.array([1, 1j]), target @ np.array([1, 1j])
+    centred = points - points.mean()
+    factor = np.vdot(centred, goals) / max(np.vdot(centred, centred).real, 1e-9)
+    shift = goals.mean() - factor * points.mean()
+    return np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
+
+
+def transformed(points: Floats | Doubles, matrix: Doubles) -> Floats:
+    return (points @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32)
+
+
+def inverted(matrix: Doubles) -> Doubles:
+    return cast(Doubles, cv2.invertAffineTransform(matrix))
+
+
+def warp(pixels: Pixels, matrix: Doubles, side: int) -> Pixels:
+    """The square that `matrix` maps the photo onto, black where the photo ends."""
+    step = int(1 / max(np.hypot(*matrix[0, :2]), 1e-6))
+    if step >= 2:
+        # Sampling a much larger face directly would alias, so its surroundings are averaged down first.
+        corners = transformed(np.array([[0.0, 0], [side, 0], [0, side], [side, side]]), inverted(matrix))
+        start = np.maximum(corners.min(axis=0).astype(int) - step, 0)
+        width, height = (np.minimum(corners.max(axis=0).astype(int) + 2 * step, pixels.shape[1::-1]) - start) // step
+        if min(width, height) > 0:
+            region = pixels[start[1] : start[1] + height * step, start[0] : start[0] + width * step]
+            pixels = cast(Pixels, cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA))
+            matrix = np.column_stack([matrix[:, :2] * step, transformed(start + (step - 1) / 2, matrix)])
+    return cast(Pixels, cv2.warpAffine(pixels, matrix, (side, side)))
+
+
+def align(pixels: Pixels, landmarks: Floats) -> Pixels:
+    return warp(pixels, similarity_transform(landmarks, TEMPLATE), CROP_SIZE)

@@ -1,0 +1,153 @@
+"""Finding faces of any size and orientation with a detector that knows only a range of sizes, upright."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, cast
+
+import cv2
+import numpy as np
+
+from facesim.arrays import Doubles, Pixels
+from facesim.vision.alignment import TEMPLATE, inverted, similarity_transform, transformed, warp
+from facesim.vision.detectors import SIZE_STEP, Detection, Detector
+
+Wanted = Literal["main", "all"]
+
+# Long sides to look at, coarse to fine. Each sees faces down to about 12 of its pixels.
+_GLANCE, _MEDIUM, FINEST = 128, 640, 2048
+_SMALLEST_PHOTO = 96
+_SOUND_LANDMARKS_SIZE = 32
+_CLOSE_UP_SIDE = 128
+_CLOSE_UP_LANDMARKS = (TEMPLATE - [56, 62]) * 0.75 + _CLOSE_UP_SIDE / 2
+_SAME_FACE_OVERLAP = 0.6
+_RIVAL_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    face: Detection
+    zoom: float
+    """The detector's pixels for each of the photo's."""
+
+    @property
+    def large_enough(self) -> bool:
+        return self.face.size * self.zoom >= _SOUND_LANDMARKS_SIZE
+
+
+class FaceFinder:
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+
+    def in_photo(self, pixels: Pixels, wanted: Wanted) -> list[Detection]:
+        """The faces, the main one first. With "main", the search stops short of faces too small to rival it."""
+        faces = self._scan(pixels, wanted, FINEST)
+        if _best_score(faces) < self._detector.sure:
+            # A photo may lie on its side with no EXIF tag to say so; the detector then gives nothing or nonsense.
+            scores = {turns: _best_score(self._scan(_turned(pixels, turns), "main", _MEDIUM)) for turns in (1, 3, 2)}
+            turns = max(scores, key=scores.__getitem__)
+            if scores[turns] > max(_best_score(faces), self._detector.plausible):
+                back = _turning_back(pixels, turns)
+                faces = [_moved(face, back) for face in self._scan(_turned(pixels, turns), wanted, FINEST)]
+        return faces
+
+    def in_frame(self, pixels: Pixels) -> list[Detection]:
+        """The faces of a video frame, which is upright."""
+        return self._scan(pixels, "all", _MEDIUM)
+
+    def _scan(self, pixels: Pixels, wanted: Wanted, finest: int) -> list[Detection]:
+        seen: list[_Sighting] = []
+        for zoom in _zooms(pixels, finest):
+            self._merge(seen, self._look(pixels, zoom))
+            if zoom * max(pixels.shape) <= _GLANCE + 1 and not any(map(self._is_settled, seen)):
+                # A face that fills the frame is easier to see with some room around it.
+                self._merge(seen, self._look(pixels, _SMALLEST_PHOTO / max(pixels.shape), margin=SIZE_STEP))
+            if wanted == "main" and any(map(self._is_settled, seen)):
+                break
+        seen.sort(key=lambda sighting: -_prominence(sighting.face, pixels, reach=0.3))
+        faces: list[Detection] = []
+        for sighting in seen:
+            only_counted = wanted == "main" and faces
+            faces.append(sighting.face if only_counted else self._closer_look(pixels, sighting.face))
+        return faces
+
+    def _is_settled(self, sighting: _Sighting) -> bool:
+        return sighting.large_enough and sighting.face.score >= self._detector.plausible
+
+    def _merge(self, seen: list[_Sighting], fresh: list[_Sighting]) -> None:
+        for sighting in fresh:
+            twin = next((i for i, old in enumerate(seen) if old.face.overlap(sighting.face) > _SAME_FACE_OVERLAP), None)
+            if twin is None:
+                seen.append(sighting)
+            elif not self._is_settled(seen[twin]) and sighting.face.score > seen[twin].face.score:
+                seen[twin] = sighting
+
+    def _look(self, pixels: Pixels, zoom: float, margin: int = 0) -> list[_Sighting]:
+        small, to_photo = _resized(pixels, zoom)
+        bottom, right = (margin + -side % SIZE_STEP for side in small.shape[:2])
+        padded = cast(Pixels, cv2.copyMakeBorder(small, margin, bottom, margin, right, cv2.BORDER_CONSTANT))
+        to_photo[:, 2] -= margin * to_photo.diagonal()
+        return [_Sighting(_moved(face, to_photo), zoom) for face in self._detector(padded)]
+
+    def _closer_look(self, pixels: Pixels, face: Detection) -> Detection:
+        """Detect the face again, level and at the detector's best size: its landmarks decide how well it matches."""
+        to_window = similarity_transform(face.landmarks, _CLOSE_UP_LANDMARKS)
+        to_photo = inverted(to_window)
+        again = [_moved(found, to_photo) for found in self._detector(warp(pixels, to_window, _CLOSE_UP_SIDE))]
+        best = max(again, key=face.overlap, default=None)
+        if best is None or face.overlap(best) < _SAME_FACE_OVERLAP or best.score < face.score - 0.05:
+            return face
+        return replace(best, box=face.box)
+
+
+def has_clear_main_face(faces: list[Detection], pixels: Pixels) -> bool:
+    """Whether the first face stands out so far that nobody could have meant another."""
+    main, *others = (_prominence(face, pixels, reach=0.55) for face in faces)
+    return max(others, default=0) < _RIVAL_SHARE * main
+
+
+def _prominence(face: Detection, pixels: Pixels, reach: float) -> float:
+    """The face's size, halved at `reach` (a share of the photo's sides) from the centre."""
+    x, y = face.centre.tolist()
+    return face.size / (1 + (math.hypot(x / pixels.shape[1] - 0.5, y / pixels.shape[0] - 0.5) / reach) ** 2)
+
+
+def _best_score(faces: list[Detection]) -> float:
+    return max((face.score for face in faces), default=0)
+
+
+def _zooms(pixels: Pixels, finest: int) -> Iterator[float]:
+    long_side = max(pixels.shape[:2])
+    for side in (_GLANCE, _MEDIUM, FINEST):
+        if side <= finest:
+            yield min(side, max(long_side, _SMALLEST_PHOTO)) / long_side
+        if side >= long_side:
+            return
+
+
+def _resized(pixels: Pixels, zoom: float) -> tuple[Pixels, Doubles]:
+    """The photo at another size, and the transform from that back to the photo."""
+    height, width = pixels.shape[:2]
+    size = max(round(width * zoom), 1), max(round(height * zoom), 1)
+    small = pixels
+    # Halving first gives what INTER_AREA would, several times faster.
+    while small.shape[1] >= 2 * size[0] and small.shape[0] >= 2 * size[1]:
+        small = cast(Pixels, cv2.resize(small, (small.shape[1] // 2, small.shape[0] // 2)))
+    x, y = width / size[0], height / size[1]
+    return cast(Pixels, cv2.resize(small, size)), np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])
+
+
+def _turned(pixels: Pixels, turns: int) -> Pixels:
+    how = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}[turns]
+    return cast(Pixels, cv2.rotate(pixels, how))
+
+
+def _turning_back(pixels: Pixels, turns: int) -> Doubles:
+    right, bottom = pixels.shape[1] - 1, pixels.shape[0] - 1
+    matrices = {1: [[0, -1, right], [1, 0, 0]], 2: [[-1, 0, right], [0, -1, bottom]], 3: [[0, 1, 0], [-1, 0, bottom]]}
+    return np.array(matrices[turns], dtype=np.float64)
+
+
+def _moved(face: Detection, matrix: Doubles) -> Detection:
+    points = transformed(np.vstack([face.box.reshape(2, 2), face.landmarks]), matrix)
+    return Detection(np.sort(points[:2], axis=0).ravel(), points[2:], face.score)

@@ -1,0 +1,138 @@
+"""Decoding whatever the user calls a photo into upright BGR pixels."""
+
+import hashlib
+import io
+import math
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias, cast
+
+import cv2
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from facesim.arrays import Pixels
+from facesim.errors import UnreadablePhotoError
+
+PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
+
+MAX_PIXELS = 250_000_000
+# Named one by one because Pillow would hand some other formats, such as EPS, to an outside program.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "HEIF", "AVIF", "JPEG2000")
+
+pillow_heif.register_heif_opener()
+# Pillow's own limit would refuse the 200-megapixel photos of some phones. It only ever moves up to ours.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
+
+
+@dataclass(frozen=True)
+class Photo:
+    pixels: Pixels
+    reduction: float = 1.0
+    """How many pixels of the upright original one of these pixels spans."""
+
+
+def label_of(source: PhotoSource) -> str:
+    """What to call a photo in a message."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the photo"
+
+
+def load_photo(source: PhotoSource, *, enough: int | None = None, max_pixels: int = MAX_PIXELS) -> Photo:
+    """Decode a photo. A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side."""
+    if isinstance(source, np.ndarray):
+        return Photo(_from_array(source))
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
+        got = "None, which is what OpenCV returns when it cannot read" if source is None else type(source).__name__
+        raise UnreadablePhotoError(f"A photo is a path, bytes, a Pillow image or a BGR array, but this is {got}.")
+    try:
+        if isinstance(source, Image.Image):
+            _check_size(source, max_pixels)
+            return Photo(_to_bgr(ImageOps.exif_transpose(source)))
+        with _opened(source) as file:
+            return _decode(file, enough, max_pixels)
+    except Exception as error:  # Image decoders raise nearly every built-in error on damaged data.
+        raise UnreadablePhotoError(f"Cannot read {label_of(source)}: {_cause(error)}.") from error
+
+
+def content_hash(source: PhotoSource) -> str:
+    """SHA-256 of a readable photo's file or, if it never was one, of its pixels."""
+    if isinstance(source, np.ndarray | Image.Image):
+        return hashlib.sha256(load_photo(source).pixels.tobytes()).hexdigest()
+    try:
+        with _opened(source) as file:
+            return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+    except (OSError, ValueError) as error:
+        raise UnreadablePhotoError(f"Cannot read {label_of(source)}: {_cause(error)}.") from error
+
+
+def encode(pixels: Pixels, suffix: str) -> bytes:
+    return cv2.imencode(suffix, pixels)[1].tobytes()
+
+
+def _opened(source: str | os.PathLike[str] | bytes) -> BinaryIO:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    path = Path(source)
+    if path.exists() and not path.is_file():
+        raise ValueError("it is not a file")
+    return path.open("rb")
+
+
+def _decode(file: BinaryIO, enough: int | None, max_pixels: int) -> Photo:
+    if not file.read(1):
+        raise ValueError("the file is empty")
+    image = Image.open(file, formats=_FORMATS)
+    _check_size(image, max_pixels)
+    long_side = max(image.size)
+    if enough and long_side >= 2 * enough:
+        image.draft(None, (math.ceil(image.width * enough / long_side), math.ceil(image.height * enough / long_side)))
+    ImageOps.exif_transpose(image, in_place=True)
+    return Photo(_to_bgr(image), long_side / max(image.size))
+
+
+def _check_size(image: Image.Image, max_pixels: int) -> None:
+    if not 0 < image.width * image.height <= max_pixels:
+        raise ValueError(f"{image.width} x {image.height} is outside the limit of {max_pixels // 10**6} megapixels")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return "it is not an image in a known format"
+    if isinstance(error, Image.DecompressionBombError):
+        return f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
+    if isinstance(error, OSError):
+        return error.strerror.lower() if error.strerror else "the image is cut off or damaged"
+    return " ".join(str(error).split()).rstrip(".") or "the image is cut off or damaged"
+
+
+def _to_bgr(image: Image.Image) -> Pixels:
+    if image.mode.startswith(("I", "F")):
+        # Pillow would clip these to white. Scanners fill 10, 12 or 16 bits, so the brightest pixel sets the scale.
+        grey = np.nan_to_num(np.asarray(image, dtype=np.float32)).clip(min=0)
+        image = Image.fromarray((grey * (255 / (grey.max() or 1))).round().astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    return np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
+
+
+def _from_array(array: NDArray[Any]) -> Pixels:
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.dtype != np.uint8 or array.ndim not in (2, 3) or channels not in (1, 3, 4) or not array.size:
+        raise UnreadablePhotoError(
+            f"An array must be uint8, height x width x 3 in BGR order, but this is {array.dtype}, {array.shape}."
+        )
+    if array.size // channels > MAX_PIXELS:
+        raise UnreadablePhotoError(f"The array is over the limit of {MAX_PIXELS // 10**6} megapixels.")
+    array = np.ascontiguousarray(array)
+    if channels == 3:
+        return array
+    return cast(Pixels, cv2.cvtColor(array, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR))

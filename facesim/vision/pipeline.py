@@ -1,0 +1,95 @@
+"""One photo in, its faces and their vectors out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from facesim.arrays import Floats, Pixels
+from facesim.errors import NoFaceError
+from facesim.matching.vectors import normalise
+from facesim.packs.catalog import Pack
+from facesim.packs.folder import ModelFolder
+from facesim.packs.loading import detector_session, embedder_session
+from facesim.vision.alignment import CROP_SIZE, align
+from facesim.vision.detectors import Detection, Scrfd, YuNet
+from facesim.vision.embedder import Embedder
+from facesim.vision.finder import FINEST, FaceFinder, Wanted, has_clear_main_face
+from facesim.vision.photos import Photo, PhotoSource, label_of, load_photo
+
+Box = tuple[int, int, int, int]
+_ENOUGH_FOR_A_PORTRAIT = 480
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A decoded photo and its faces, the main one first."""
+
+    photo: Photo
+    faces: list[Detection]
+
+    @property
+    def has_clear_main_face(self) -> bool:
+        return has_clear_main_face(self.faces, self.photo.pixels)
+
+    def box_of(self, face: Detection) -> Box:
+        """In pixels of the upright original, and inside it."""
+        inside = face.box.clip(0, self.photo.pixels.shape[1::-1] * 2)
+        x1, y1, x2, y2 = (round(value * self.photo.reduction) for value in inside.tolist())
+        return x1, y1, x2, y2
+
+
+@dataclass(frozen=True)
+class EmbeddedFace:
+    detection: Detection
+    box: Box
+    crop: Pixels
+    vector: Floats
+    norm: float
+    """The embedding's length before it was normalised."""
+
+
+class Pipeline:
+    """One pack, loaded. Safe to share between threads."""
+
+    def __init__(self, folder: ModelFolder, pack: Pack) -> None:
+        self.pack = pack
+        detector = {"yunet": YuNet, "scrfd": Scrfd}[pack.detector_kind](detector_session(folder, pack))
+        self._finder = FaceFinder(detector)
+        self._embedder = Embedder(embedder_session(folder, pack), pack)
+
+    @cached_property
+    def dimension(self) -> int:
+        return len(self._embedder([np.full((CROP_SIZE, CROP_SIZE, 3), 100, np.uint8)])[0])
+
+    def look(self, source: PhotoSource, wanted: Wanted) -> Scene:
+        """Find the faces of a photo, decoding no more of a large JPEG than they need."""
+        enough = _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else FINEST // 2
+        while True:
+            photo = load_photo(source, enough=enough)
+            faces = self._finder.in_photo(photo.pixels, wanted)
+            smallest = min((face.size for face in (faces[:1] if wanted == "main" else faces)), default=0)
+            enough = 2 * max(photo.pixels.shape[:2]) - 1
+            if photo.reduction == 1 or smallest >= CROP_SIZE or enough > 4 * FINEST:
+                return Scene(photo, faces)
+
+    def look_for_one(self, source: PhotoSource) -> Scene:
+        scene = self.look(source, "main")
+        if not scene.faces:
+            raise NoFaceError(f"No face was found in {label_of(source)}.")
+        return scene
+
+    def look_at_frame(self, photo: Photo) -> Scene:
+        return Scene(photo, self._finder.in_frame(photo.pixels))
+
+    def embed(self, scene: Scene, faces: Sequence[Detection]) -> list[EmbeddedFace]:
+        crops = [align(scene.photo.pixels, face.landmarks) for face in faces]
+        return [
+            EmbeddedFace(face, scene.box_of(face), crop, vector, norm)
+            for face, crop, (vector, norm) in zip(faces, crops, self.embed_crops(crops), strict=True)
+        ]
+
+    def embed_crops(self, crops: Sequence[Pixels]) -> list[tuple[Floats, float]]:
+        """The unit vector of each aligned crop, and its length before normalising."""
+        return [(normalise(raw), float(np.linalg.norm(raw))) for raw in self._embedder(crops)]
