@@ -1,0 +1,83 @@
+"""Templates in 8 bits, scanned with SIMD. The rounding error has a known bound, so the search stays exact."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from facesim.arrays import Floats, Integers
+from facesim.disk import replacing
+
+_BLOCK = 512
+_FLOAT_ERROR = 1e-5
+
+
+def _quantised(vectors: Floats) -> tuple[NDArray[np.int8], Floats, float]:
+    """Codes, each row's scale, and the furthest that any row has moved."""
+    scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12) / 127
+    codes = np.rint(vectors / scales)
+    return codes.astype(np.int8), scales.ravel(), float(np.linalg.norm(codes * scales - vectors, axis=1).max())
+
+
+@dataclass
+class CompactTemplates:
+    ids: Integers
+    last_days: Integers
+    codes: NDArray[np.int8]
+    scales: Floats
+    error: float
+    revision: int
+    _dropped: Integers = field(init=False, default_factory=lambda: np.empty(0, np.int64))
+    _skipped_on: tuple[int, Integers] | None = field(init=False, default=None)
+
+    @classmethod
+    def of(cls, parts: Iterable[tuple[Integers, Integers, Floats]], revision: int) -> "CompactTemplates | None":
+        rows = [(ids, last_days, *_quantised(vectors)) for ids, last_days, vectors in parts]
+        if not rows:
+            return None
+        *columns, errors = zip(*rows, strict=True)
+        ids, last_days, codes, scales = map(np.concatenate, columns)
+        return cls(ids, last_days, codes, scales, max(errors), revision)
+
+    @classmethod
+    def load(cls, path: Path, token: str | None) -> "CompactTemplates | None":
+        """None if the file is missing, damaged (the zip's checksums tell) or not the one that `token` names."""
+        try:
+            with path.open("rb") as file, np.load(file) as saved:
+                if str(saved["token"]) != token:
+                    return None
+                return cls(**{item.name: saved[item.name][()] for item in fields(cls) if item.init} | {"revision": int(saved["revision"])})
+        except Exception:  # A damaged zip or array header can raise nearly anything.
+            return None
+
+    def save(self, path: Path, token: str) -> None:
+        with replacing(path, private=True) as file:
+            np.savez(file, token=token, **{item.name: getattr(self, item.name) for item in fields(self) if item.init})
+
+    def drop(self, ids: Integers) -> None:
+        self._dropped = np.union1d(self._dropped, np.flatnonzero(np.isin(self.ids, ids)))
+        self._skipped_on = None
+
+    def matchable(self, today: int) -> int:
+        return len(self.ids) - len(self._skipped(today))
+
+    def nominate(self, query: Floats, top: int, today: int) -> list[int]:
+        code, scale, query_error = _quantised(query[None])
+        dots = np.asarray(numkong.dots_packed(self.codes, numkong.dots_pack(code, dtype="int8"))).ravel()
+        scores = np.multiply(dots, self.scales, dtype=np.float32)
+        scores[self._skipped(today)] = -np.inf
+        # At least `top` rows reach the top-th highest of the blocks' maxima, which is far cheaper to find than a sort.
+        peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK)) if len(scores) > 4 * top * _BLOCK else scores
+        rank = min(top, len(peaks))
+        reached = np.partition(peaks, -rank)[-rank]
+        # By Cauchy-Schwarz no score is off by more than this, neither the ones that reach it nor a rival's.
+        bound = self.error + query_error + self.error * query_error + _FLOAT_ERROR
+        return list(self.ids[np.flatnonzero(scores > reached - 2 * bound / scale[0])].tolist())
+
+    def _skipped(self, today: int) -> Integers:
+        if self._skipped_on is None or self._skipped_on[0] != today:
+            self._skipped_on = today, np.union1d(self._dropped, np.flatnonzero(self.last_days < today))
+        return self._skipped_on[1]

@@ -1,0 +1,122 @@
+"""The search index of a SQLite gallery: a copy of the templates in memory that follows the database's revisions."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import sqlalchemy as sa
+
+from facesim.arrays import Floats, Integers
+from facesim.errors import GalleryError
+from facesim.gallery.compact import CompactTemplates
+from facesim.gallery.database import Database
+from facesim.gallery.schema import people, removals
+from facesim.gallery.state import Transaction
+
+INDEX_FILE = "index.npz"
+# With fewer templates than this, reading them all from the database is quicker than keeping a file.
+COMPACT_FROM = 20_000
+_NEVER = date.max.toordinal()
+
+
+@dataclass(frozen=True)
+class Templates:
+    ids: Integers
+    last_days: Integers
+    """Each person's expiry, as an ordinal."""
+    vectors: Floats
+
+
+def changed_since(transaction: Transaction, revision: int) -> Iterator[Templates]:
+    query = sa.select(people.c.id, people.c.expiry, sa.type_coerce(people.c.template, sa.LargeBinary))
+    dimension = transaction.state["dimension"]
+    for rows in transaction.stream(query.where(people.c.revision > revision), 10_000).partitions():
+        ids, expiries, packed = zip(*rows, strict=True)
+        sound = set(map(len, packed)) == {4 * dimension}
+        if not sound or not np.isfinite(vectors := np.frombuffer(b"".join(packed), "<f4")).all():
+            raise GalleryError("A template in the gallery is damaged. Run `facesim gallery check --repair`.")
+        last_days = np.array([expiry.toordinal() if expiry else _NEVER for expiry in expiries])
+        yield Templates(np.array(ids), last_days, vectors.reshape(-1, dimension))
+
+
+def compact_all(transaction: Transaction) -> CompactTemplates | None:
+    parts = ((part.ids, part.last_days, part.vectors) for part in changed_since(transaction, 0))
+    return CompactTemplates.of(parts, transaction.revision)
+
+
+class MemoryIndex:
+    """Recent templates in float and, in a large gallery, all earlier ones in 8 bits. One thread at a time."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._path = database.folder and database.folder / INDEX_FILE
+        self._reset(None, 0)
+
+    def _reset(self, embedder: str | None, dimension: int) -> None:
+        self._embedder, self._revision = embedder, 0
+        self._compact: CompactTemplates | None = None
+        self._unsaved: CompactTemplates | None = None
+        self._recent = Templates(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, dimension), np.float32))
+
+    def matchable(self, transaction: Transaction) -> int:
+        self._follow(transaction)
+        today = date.today().toordinal()
+        return int((self._recent.last_days >= today).sum()) + (self._compact.matchable(today) if self._compact else 0)
+
+    def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
+        """Ids among which the best `top` are sure to be."""
+        self._follow(transaction)
+        today = date.today().toordinal()
+        current = np.flatnonzero(self._recent.last_days >= today)
+        # BLAS would wake its own threads for this, and they would fight the embedder for the cores.
+        scores = np.einsum("ij,j->i", self._recent.vectors, query)[current]
+        best = current[np.argpartition(-scores, top)[:top]] if len(current) > top else current
+        return [*self._recent.ids[best].tolist(), *(self._compact.nominate(query, top, today) if self._compact else ())]
+
+    def save(self) -> None:
+        """Keep freshly compacted templates for the next process. Call it outside a transaction."""
+        compact, self._unsaved = self._unsaved, None
+        if compact is None or self._path is None:
+            return
+        # The index is only a shortcut: a full or read-only disk must not stop a search.
+        with suppress(GalleryError, OSError), self._database.writing() as transaction:
+            # Under the write lock, so that an erasure cannot be followed by a file that still holds the person.
+            if transaction.state["removed_at"] <= compact.revision:
+                transaction.state["index_token"] = secrets.token_hex(16)
+                compact.save(self._path, transaction.state["index_token"])
+
+    def _follow(self, transaction: Transaction) -> None:
+        state = transaction.state
+        if state["embedder"] != self._embedder or transaction.revision < self._revision:
+            self._reset(state["embedder"], state["dimension"] or 0)
+        if transaction.revision == self._revision or self._embedder is None:
+            return
+        if self._revision == 0 or self._is_far_behind(transaction):
+            self._load(transaction)
+        fresh = list(changed_since(transaction, self._revision))
+        removed = sa.select(removals.c.person_id).where(removals.c.revision > self._revision)
+        outdated = np.concatenate([np.fromiter(transaction.execute(removed).scalars(), np.int64), *(part.ids for part in fresh)])
+        if len(outdated):
+            kept = ~np.isin(self._recent.ids, outdated)
+            columns = vars(self._recent).items()
+            self._recent = Templates(*(np.concatenate([old[kept], *(vars(part)[key] for part in fresh)]) for key, old in columns))
+            if self._compact:
+                self._compact.drop(outdated)
+        self._revision = transaction.revision
+
+    def _is_far_behind(self, transaction: Transaction) -> bool:
+        changed = sa.select(people.c.id).where(people.c.revision > self._revision).limit(COMPACT_FROM).subquery()
+        count: int = transaction.execute(sa.select(sa.func.count()).select_from(changed)).scalar_one()
+        return count + len(self._recent.ids) >= COMPACT_FROM
+
+    def _load(self, transaction: Transaction) -> None:
+        self._reset(self._embedder, transaction.state["dimension"])
+        if self._path and (saved := CompactTemplates.load(self._path, transaction.state["index_token"])):
+            self._compact, self._revision = saved, saved.revision
+        if self._is_far_behind(transaction):
+            self._compact = None  # Lets go of the old one before the new one is built.
+            self._compact = self._unsaved = compact_all(transaction)
+            self._revision = transaction.revision

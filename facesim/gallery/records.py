@@ -1,0 +1,127 @@
+"""What a gallery holds, as plain values."""
+
+import unicodedata
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, date, datetime
+from typing import Any
+
+from facesim.arrays import Floats
+from facesim.errors import InvalidInputError
+from facesim.matching.thresholds import Curve, Rule
+
+MAX_NAME_LENGTH = 200
+MAX_NOTE_LENGTH = 2000
+MAX_ID = 2**62
+MAX_LOG_DAYS = 3650
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    name: str
+    external_id: str | None = None
+    note: str | None = None
+    consent: date | None = None
+    """The day on which they agreed to be enrolled."""
+    expiry: date | None = None
+    """The last day on which they are matched."""
+    photos: int = 0
+
+    @property
+    def expired(self) -> bool:
+        return self.expiry is not None and self.expiry < date.today()
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One enrolled face. One that was imported as a bare vector has no crop, quality or hash."""
+
+    vector: Floats = field(repr=False)
+    norm: float
+    crop: bytes | None = field(default=None, repr=False)
+    """The aligned face, as a PNG."""
+    quality: float | None = None
+    source: str | None = None
+    content_hash: str | None = None
+    added: datetime = field(default_factory=lambda: datetime.now(UTC))
+    id: int = 0
+    person_id: int = 0
+
+
+@dataclass(frozen=True)
+class Visit:
+    name: str
+    id: int
+    external_id: str | None
+    time: datetime
+    score: float
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The embedder that a gallery's vectors come from."""
+
+    pack: str
+    embedder: str
+    dimension: int
+
+
+@dataclass(frozen=True)
+class Settings:
+    fmr: float | None = None
+    threshold: float | None = None
+    calibration: Curve | None = None
+    liveness: bool = False
+    """Whether a live camera starts with the liveness check on."""
+    log: bool = False
+    log_days: int = 30
+
+    def __post_init__(self) -> None:
+        Rule(self.fmr, self.threshold)
+        if not 1 <= self.log_days <= MAX_LOG_DAYS:
+            raise InvalidInputError(f"The log is kept for 1 to {MAX_LOG_DAYS} days, not {self.log_days}.")
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Settings":
+        saved = fields.get("calibration")
+        curve = saved and Curve(tuple(saved["rates"]), tuple(saved["cosines"]), saved["tail_slope"])
+        return cls(**{**fields, "calibration": curve})
+
+
+def name_key(name: str) -> str:
+    """Equal for two names that differ only in case, outer spaces or Unicode form."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", storable(name)).casefold()).strip()
+
+
+def storable(text: str) -> str:
+    """Text that came from a file name or the command line, without what no database can hold."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def clean_name(name: str) -> str:
+    cleaned = _clean_text(name, "name", MAX_NAME_LENGTH)
+    if cleaned is None or all(unicodedata.category(letter) in ("Cf", "Zs") for letter in cleaned):
+        raise InvalidInputError("The name is empty.")
+    return cleaned
+
+
+def clean_external_id(external_id: str | None) -> str | None:
+    return _clean_text(external_id, "external id", MAX_NAME_LENGTH)
+
+
+def clean_note(note: str | None) -> str | None:
+    return _clean_text(note, "note", MAX_NOTE_LENGTH, allowed="\r\n\t")
+
+
+def _clean_text(text: str | None, what: str, limit: int, allowed: str = "") -> str | None:
+    if not isinstance(text, str | None):
+        raise InvalidInputError(f"The {what} must be text, not {type(text).__name__}.")
+    text = unicodedata.normalize("NFC", text or "").strip()
+    if len(text) > limit:
+        raise InvalidInputError(f"The {what} is longer than {limit} characters.")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") and letter not in allowed for letter in text):
+        raise InvalidInputError(f"The {what} {text!r} holds a line break or another character that is not text.")
+    return text or None

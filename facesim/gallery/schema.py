@@ -1,0 +1,136 @@
+"""The tables of the current format. A change here needs a migration and a new FORMAT_VERSION."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from facesim.arrays import Floats
+
+FORMAT_VERSION = "1"
+VERSION_TABLE = "facesim_format"
+
+Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+class PackedVector(sa.TypeDecorator[Floats]):
+    """Little-endian float32."""
+
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: Floats | None, dialect: sa.Dialect) -> Any:
+        return np.asarray(value, "<f4").tobytes()
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Floats:
+        # A damaged length must reach `gallery check` as a short vector, not as an exception.
+        return np.frombuffer(value, "<f4", len(value) // 4)
+
+
+class SearchableVector(PackedVector):
+    """pgvector's own type in PostgreSQL, where the search runs."""
+
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> Any:
+        if dialect.name == "sqlite":
+            return sa.LargeBinary()
+        from pgvector.sqlalchemy import VECTOR
+
+        return VECTOR()
+
+    def process_bind_param(self, value: Floats | None, dialect: sa.Dialect) -> Any:
+        return super().process_bind_param(value, dialect) if dialect.name == "sqlite" else value
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Floats:
+        return super().process_result_value(value, dialect) if dialect.name == "sqlite" else np.asarray(value, "<f4")
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> Any:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
+        return value and value.replace(tzinfo=UTC)
+
+
+def _owner(name: str, table: str = "people", *, nullable: bool = False, index: bool = True) -> sa.Column[int]:
+    return sa.Column(name, Id, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=nullable, index=index)
+
+
+metadata = sa.MetaData()
+
+# One row. Every writer locks it first, so revisions and ids are handed out in the order of the commits.
+gallery = sa.Table(
+    "gallery",
+    metadata,
+    sa.Column("pack", sa.Text),
+    sa.Column("embedder", sa.Text),
+    sa.Column("dimension", sa.Integer),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("revision", Id, nullable=False),
+    sa.Column("removed_at", Id, nullable=False),  # The revision of the last removal.
+    sa.Column("erased_at", Id, nullable=False),  # The revision up to which removals have left the files.
+    sa.Column("last_person_id", Id, nullable=False),
+    sa.Column("last_sample_id", Id, nullable=False),
+    sa.Column("index_token", sa.Text),  # Names the one index file that belongs to this database.
+)
+
+people = sa.Table(
+    "people",
+    metadata,
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("name_key", sa.Text, nullable=False, unique=True),
+    sa.Column("external_id", sa.Text, unique=True),
+    sa.Column("note", sa.Text),
+    sa.Column("consent", sa.Date),
+    sa.Column("expiry", sa.Date, index=True),
+    sa.Column("photos", sa.Integer, nullable=False),
+    sa.Column("revision", Id, nullable=False, index=True),
+    sa.Column("template", SearchableVector, nullable=False),
+)
+
+samples = sa.Table(
+    "samples",
+    metadata,
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
+    _owner("person_id", index=False),
+    sa.Column("content_hash", sa.Text),
+    sa.Column("source", sa.Text),
+    sa.Column("added", UtcTime, nullable=False),
+    sa.Column("quality", sa.Double),
+    sa.Column("norm", sa.Double, nullable=False),
+    sa.Column("vector", PackedVector, nullable=False),
+    sa.Column("crop", sa.LargeBinary),
+    sa.UniqueConstraint("person_id", "content_hash"),
+)
+
+# Tells other processes' indexes whom to drop.
+removals = sa.Table(
+    "removals",
+    metadata,
+    sa.Column("person_id", Id, primary_key=True, autoincrement=False),
+    sa.Column("revision", Id, nullable=False, index=True),
+)
+
+visits = sa.Table(
+    "visits",
+    metadata,
+    _owner("person_id"),
+    sa.Column("time", UtcTime, nullable=False, index=True),
+    sa.Column("score", sa.Double, nullable=False),
+)
+
+dismissals = sa.Table(
+    "dismissals",
+    metadata,
+    sa.Column("kind", sa.Text, nullable=False),
+    _owner("person_id"),
+    _owner("other_id", nullable=True),
+    _owner("sample_id", "samples", nullable=True),
+)

@@ -1,0 +1,65 @@
+"""Who is closest to a face. An index only nominates; every score comes from the database's own template."""
+
+import threading
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from facesim.arrays import Floats
+from facesim.gallery.database import Database
+from facesim.gallery.index import MemoryIndex
+from facesim.gallery.people import in_batches
+from facesim.gallery.postgres import DatabaseIndex
+from facesim.gallery.records import Binding, Settings
+from facesim.gallery.schema import people
+from facesim.gallery.state import Transaction
+from facesim.matching.candidates import Candidate
+from facesim.matching.vectors import row_scores
+
+_NOMINEES = sa.select(people.c.name, people.c.id, people.c.external_id, people.c.template).where(
+    people.c.id.in_(sa.bindparam("ids", expanding=True)),
+    people.c.expiry.is_(None) | (people.c.expiry >= sa.bindparam("today")),
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    rankings: list[list[Candidate]]
+    """For each query, best first."""
+    people: int
+    """How many could have matched."""
+    settings: Settings
+
+
+class Searcher:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._index = DatabaseIndex() if database.in_postgres else MemoryIndex(database)
+        # Taken before the transaction, so that the index in memory never sees an older revision after a newer one.
+        self._turn: AbstractContextManager[Any] = nullcontext() if database.in_postgres else threading.Lock()
+
+    def search(self, binding: Binding | None, queries: Sequence[Floats], top: int, also: Collection[int] = ()) -> Found:
+        """At least the best `top` people for each query, and those of `also` who can still be matched."""
+        with self._turn:
+            with self._database.reading() as transaction:
+                if binding:
+                    transaction.check_embedder(binding.pack, binding.embedder)
+                matchable = self._index.matchable(transaction)
+                rankings = [self._rank(transaction, query, top, also) if matchable else [] for query in queries]
+            if isinstance(self._index, MemoryIndex):
+                self._index.save()
+        return Found(rankings, matchable, transaction.settings)
+
+    def _rank(self, transaction: Transaction, query: Floats, top: int, also: Collection[int]) -> list[Candidate]:
+        candidates = []
+        for ids in in_batches({*self._index.nominate(transaction, query, top), *also}):
+            if rows := transaction.execute(_NOMINEES, {"ids": ids, "today": date.today()}).all():
+                scores = row_scores(np.array([row.template for row in rows]), query).tolist()
+                candidates += [Candidate(row.name, row.id, row.external_id, score) for row, score in zip(rows, scores, strict=True)]
+        candidates.sort(key=lambda candidate: (-candidate.score, candidate.id))
+        return [candidate for rank, candidate in enumerate(candidates) if rank < top or candidate.id in also]
