@@ -30,6 +30,12 @@ class NoFaceError(PhotoError):
     code = "no_face"
 
 
+class PoorPhotoError(PhotoError):
+    """A photo that would make a bad enrollment: its face is poor, or none stands out."""
+
+    code = "rejected"
+
+
 class ModelError(FacesimError):
     """A model file that is missing, damaged or cannot run here."""
 

@@ -1,7 +1,9 @@
 """From a false match rate and a number of people to a cosine."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -45,6 +47,15 @@ class Curve:
     tail_slope: float
     """The rise of atanh(cosine) for each further factor of ten."""
 
+    def __post_init__(self) -> None:
+        falling = all(1 >= a > b > 0 for a, b in pairwise(self.rates))
+        rising = all(-1 < a <= b < 1 for a, b in pairwise(self.cosines))
+        if not (falling and rising and len(self.rates) == len(self.cosines) > 1 and 0 < self.tail_slope < math.inf):
+            raise InvalidInputError("A curve needs falling rates, a rising cosine for each, and a rising tail.")
+
+    def shifted(self, rise: float) -> "Curve":
+        return replace(self, cosines=tuple(np.tanh(np.arctanh(self.cosines) + rise).tolist()))
+
     def cosine_at(self, rate: float) -> float:
         decades, heights = -np.log10(self.rates), np.arctanh(self.cosines)
         decade = -math.log10(max(rate, _SMALLEST_RATE))
@@ -64,3 +75,40 @@ def comparison_rate(fmr: float, people: int) -> float:
 def gallery_rate(rate: float, people: int) -> float:
     """The inverse of `comparison_rate`."""
     return -math.expm1(math.log1p(-rate) * max(people, 1)) if rate < 1 else 1.0
+
+
+def one_in(rate: float) -> str:
+    if rate > 0.4:
+        return f"{rate * 100:.0f} in 100"
+    return f"1 in {float(f'{1 / rate:.2g}'):,.0f}" if rate > 1e-12 else "1 in a million million or fewer"
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The cosine that a score must reach, and what it stands for."""
+
+    cosine: float
+    fmr: float | None
+    """How often one photo of a stranger reaches it against any of `people`; None without a curve."""
+    people: int
+    basis: Literal["curve", "calibration", "fixed", "publisher"]
+    extrapolated: bool = False
+
+    @classmethod
+    def following(cls, rule: Rule, curve: Curve, people: int, *, calibrated: bool = False) -> "Threshold":
+        if rule.threshold is not None:
+            rate = curve.rate_at(rule.threshold)
+            return cls(rule.threshold, gallery_rate(rate, people), people, "fixed", rate < curve.rates[-1])
+        fmr = rule.fmr or DEFAULT_FMR
+        rate = comparison_rate(fmr, people)
+        return cls(curve.cosine_at(rate), fmr, people, "calibration" if calibrated else "curve", rate < curve.rates[-1])
+
+    def __str__(self) -> str:
+        start = f"Threshold {self.cosine:.3f}"
+        if self.fmr is None:
+            origin = "the publisher's" if self.basis == "publisher" else "fixed"
+            return f"{start} ({origin}, uncalibrated): nobody has measured how often it accepts a stranger."
+        remarks = [word for word, holds in (("fixed", self.basis == "fixed"), ("calibrated", self.basis == "calibration"), ("extrapolated", self.extrapolated)) if holds]
+        whom = f"one of the {self.people:,} people" if self.people > 1 else "the person"
+        remark = f" ({', '.join(remarks)})" if remarks else ""
+        return f"{start}{remark}: about {one_in(self.fmr)} photos of strangers is taken for {whom}."

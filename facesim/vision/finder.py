@@ -68,8 +68,20 @@ class FaceFinder:
         faces: list[Detection] = []
         for sighting in seen:
             only_counted = wanted == "main" and faces
-            faces.append(sighting.face if only_counted else self._closer_look(pixels, sighting.face))
+            face = sighting.face if only_counted else self._closer_look(pixels, sighting.face)
+            if face is not None or sighting.face.score >= self._detector.plausible or not faces:
+                faces.append(face or sighting.face)
         return faces
+
+    def follow(self, pixels: Pixels, known: list[Detection]) -> list[Detection] | None:
+        """Where the last frame's faces are now, for a fraction of a search's cost. None if one has gone."""
+        faces: list[Detection] = []
+        for old in known:
+            face = self._detect_around(pixels, old)
+            if face is None or any(face.overlap(other) > _SAME_FACE_OVERLAP for other in faces):
+                return None
+            faces.append(face)
+        return sorted(faces, key=lambda face: -_prominence(face, pixels, reach=0.3))
 
     def _is_settled(self, sighting: _Sighting) -> bool:
         return sighting.large_enough and sighting.face.score >= self._detector.plausible
@@ -89,15 +101,17 @@ class FaceFinder:
         to_photo[:, 2] -= margin * to_photo.diagonal()
         return [_Sighting(_moved(face, to_photo), zoom) for face in self._detector(padded)]
 
-    def _closer_look(self, pixels: Pixels, face: Detection) -> Detection:
+    def _closer_look(self, pixels: Pixels, face: Detection) -> Detection | None:
         """Detect the face again, level and at the detector's best size: its landmarks decide how well it matches."""
+        again = self._detect_around(pixels, face)
+        return again and (face if again.score < face.score - 0.05 else replace(again, box=face.box))
+
+    def _detect_around(self, pixels: Pixels, face: Detection) -> Detection | None:
         to_window = similarity_transform(face.landmarks, _CLOSE_UP_LANDMARKS)
         to_photo = inverted(to_window)
         again = [_moved(found, to_photo) for found in self._detector(warp(pixels, to_window, _CLOSE_UP_SIDE))]
         best = max(again, key=face.overlap, default=None)
-        if best is None or face.overlap(best) < _SAME_FACE_OVERLAP or best.score < face.score - 0.05:
-            return face
-        return replace(best, box=face.box)
+        return best if best and face.overlap(best) >= _SAME_FACE_OVERLAP else None
 
 
 def has_clear_main_face(faces: list[Detection], pixels: Pixels) -> bool:
@@ -149,5 +163,8 @@ def _turning_back(pixels: Pixels, turns: int) -> Doubles:
 
 
 def _moved(face: Detection, matrix: Doubles) -> Detection:
-    points = transformed(np.vstack([face.box.reshape(2, 2), face.landmarks]), matrix)
-    return Detection(np.sort(points[:2], axis=0).ravel(), points[2:], face.score)
+    points = transformed(np.vstack([face.centre, face.landmarks]), matrix)
+    # A box stays parallel to the photo's edges, so only whole quarter turns change its shape.
+    half = (face.box[2:] - face.box[:2]) / 2 * np.hypot(*matrix[0, :2])
+    half = half if abs(matrix[0, 0]) >= abs(matrix[0, 1]) else half[::-1]
+    return Detection(np.concatenate([points[0] - half, points[0] + half], dtype=np.float32), points[1:], face.score)

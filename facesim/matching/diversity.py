@@ -1,0 +1,79 @@
+"""How varied one person's vectors are, and choosing among them. A lower loss is more varied."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facesim.arrays import Doubles
+from facesim.errors import InvalidInputError
+from facesim.matching.vectors import normalise
+
+DIVERSITY_WEIGHT = 0.7
+_SMALLEST_GAP = 1e-6
+_MOST_SUBSETS_TO_TRY = 20_000
+
+
+def cosine_loss(vectors: ArrayLike) -> float:
+    units = _units(vectors)
+    return float((units @ units.T).mean())
+
+
+def log_cosine_loss(vectors: ArrayLike) -> float:
+    units = _units(vectors)
+    gaps = np.maximum(1 - units @ units.T, _SMALLEST_GAP)
+    np.fill_diagonal(gaps, 1)
+    return float(-np.log(gaps).mean())
+
+
+def l2_loss(vectors: ArrayLike) -> float:
+    units = _units(vectors)
+    return float(-np.mean([np.square(units - unit).sum(axis=1).mean() for unit in units]))
+
+
+def variance_loss(vectors: ArrayLike) -> float:
+    return float(-_units(vectors).var(axis=0).sum())
+
+
+def kl_loss(vectors: ArrayLike, temperature: float = 0.1) -> float:
+    """Minus the mean symmetric KL divergence between the softmaxes of two different vectors."""
+    if not 0 < temperature < math.inf:
+        raise InvalidInputError(f"The temperature must be above zero, not {temperature}.")
+    logits = _units(vectors) / temperature
+    logs = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+    cross = np.exp(logs) @ logs.T
+    count = len(logs)
+    return float(-(cross.diagonal()[:, None] - cross).sum() / max(count * (count - 1), 1))
+
+
+def choose(vectors: ArrayLike, qualities: ArrayLike, count: int, alpha: float = DIVERSITY_WEIGHT) -> list[int]:
+    """The `count` rows with the lowest (1 - alpha) * (1 - mean quality) + alpha * cosine loss."""
+    if count < 1:
+        raise InvalidInputError(f"At least one photo must be kept, not {count}.")
+    units, quality = _units(vectors), np.asarray(qualities, np.float64)
+    rows = range(len(units))
+    if count >= len(units):
+        return list(rows)
+    cosines = units @ units.T
+
+    def best_of(subsets: list[list[int]]) -> list[int]:
+        picks = np.array(subsets)
+        alike = cosines[picks[:, :, None], picks[:, None, :]].mean(axis=(1, 2))
+        return subsets[int(np.argmin((1 - alpha) * (1 - quality[picks].mean(axis=1)) + alpha * alike))]
+
+    if math.comb(len(units), count) * count <= _MOST_SUBSETS_TO_TRY:
+        return best_of([list(subset) for subset in combinations(rows, count)])
+    # Too many subsets: build one greedily, then offer each of its places to every other row.
+    chosen: list[int] = []
+    for step in range(3 * count):
+        kept = chosen[1:] if step >= count else chosen
+        chosen = best_of([[*kept, row] for row in rows if row not in kept])
+    return sorted(chosen)
+
+
+def _units(vectors: ArrayLike) -> Doubles:
+    values = np.asarray(vectors, np.float64)
+    if values.ndim != 2 or not values.size:
+        raise InvalidInputError(f"Give one vector in each row, and at least one row, not the shape {values.shape}.")
+    return normalise(values).astype(np.float64)

@@ -1,0 +1,81 @@
+"""Error rates of labelled scores. A score at the threshold is a match."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from facesim.arrays import Doubles, Flags
+
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A share, with its 95 % Wilson interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, share: float, trials: int) -> "Rate":
+        spread = _Z_95**2 / trials
+        middle = (share + spread / 2) / (1 + spread)
+        half = math.sqrt(max(spread * share * (1 - share) + spread**2 / 4, 0)) / (1 + spread)
+        return cls(share, min(max(middle - half, 0.0), share), max(min(middle + half, 1.0), share))
+
+    def __str__(self) -> str:
+        return f"{percent(self.value)} ({percent(self.low)} to {percent(self.high)})"
+
+
+def percent(share: float) -> str:
+    return f"{np.format_float_positional(100 * share, precision=4 if share > 0.9 else 3, fractional=False, trim='-')} %"
+
+
+def share_of(flags: Flags) -> Rate | None:
+    return Rate.of(float(flags.mean()), len(flags)) if len(flags) else None
+
+
+@dataclass(frozen=True)
+class Tradeoff:
+    """Both error rates at every threshold that changes one, from the strictest to the loosest."""
+
+    thresholds: Doubles
+    fmr: Doubles
+    fnmr: Doubles
+
+    @classmethod
+    def of(cls, same: Doubles, different: Doubles) -> "Tradeoff":
+        thresholds = np.concatenate([[np.inf], np.unique(np.concatenate([same, different]))[::-1]])
+        fmr = 1 - np.searchsorted(np.sort(different), thresholds) / len(different)
+        return cls(thresholds, fmr, np.searchsorted(np.sort(same), thresholds) / len(same))
+
+    @property
+    def auc(self) -> float:
+        return float(np.trapezoid(1 - self.fnmr, self.fmr))
+
+    @property
+    def eer(self) -> float:
+        """Where the two rates cross, on the straight line between the thresholds on either side."""
+        return float(np.interp(0, self.fmr - self.fnmr, self.fmr))
+
+    def at_fmr(self, rate: float) -> tuple[float, float]:
+        """The loosest threshold that keeps to `rate`, and the false non-match rate there."""
+        row = int(np.searchsorted(self.fmr, rate + 1e-12, side="right")) - 1
+        return float(self.thresholds[row]), float(self.fnmr[row])
+
+
+def fold_accuracy(scores: Doubles, same: Flags, folds: int) -> float:
+    """LFW's protocol: each fold is judged at the best threshold of the others. A pair without a score is wrong."""
+    fold_of = np.arange(len(scores)) * folds // len(scores)
+    scored = ~np.isnan(scores)
+    right = np.zeros(len(scores), bool)
+    for fold in range(folds):
+        others, own = scored & (fold_of != fold), scored & (fold_of == fold)
+        genuine, impostor = np.sort(scores[others & same]), np.sort(scores[others & ~same])
+        edges = np.concatenate([[-1], np.unique(scores[others]), [1]])
+        cuts = (edges[1:] + edges[:-1]) / 2
+        best = cuts[np.argmin(np.searchsorted(genuine, cuts) - np.searchsorted(impostor, cuts))]
+        right[own] = (scores[own] >= best) == same[own]
+    return float(right.mean())

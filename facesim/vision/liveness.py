@@ -1,0 +1,34 @@
+"""Telling a face in front of the camera from a print or a screen, with MiniFASNetV2."""
+
+import cv2
+import numpy as np
+
+from facesim.arrays import Pixels
+from facesim.packs.sessions import Session
+from facesim.vision.detectors import Detection
+
+SMALLEST_FACE = 40
+_SURROUNDINGS = 2.7
+_SIDE = 80
+_LIVE_CLASS = 1
+
+
+class LivenessCheck:
+    def __init__(self, session: Session) -> None:
+        self._session, self._input = session, session.get_inputs()[0].name
+
+    def __call__(self, pixels: Pixels, face: Detection) -> bool | None:
+        """None if the face is too small to judge."""
+        if face.size < SMALLEST_FACE:
+            return None
+        # The model was trained on windows that shrink and shift to fit the photo. Padding looks like a frame to it.
+        photo, box = np.array(pixels.shape[1::-1]), face.box[2:] - face.box[:2]
+        window = box * min(_SURROUNDINGS, *((photo - 1) / box))
+        start = np.clip(face.centre - window / 2, 0, np.maximum(photo - 1 - window, 0))
+        (left, top), (right, bottom) = start.astype(int), (start + window).astype(int)
+        crop = cv2.resize(pixels[top : bottom + 1, left : right + 1], (_SIDE, _SIDE))
+        across, down = face.landmarks[1] - face.landmarks[0]
+        upright = np.rot90(crop, round(float(np.arctan2(down, across)) / (np.pi / 2)))
+        batch = upright.transpose(2, 0, 1)[None].astype(np.float32, order="C")
+        logits = self._session.run(None, {self._input: batch})[0][0]
+        return bool(logits[_LIVE_CLASS] - np.logaddexp.reduce(logits) >= np.log(0.5))

@@ -1,0 +1,64 @@
+"""Whether a face is fit to be enrolled. Each limit lies where missed matches start to climb; see docs/thresholds.md."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facesim.arrays import Floats, Pixels
+from facesim.vision.alignment import TEMPLATE, similarity_transform, transformed
+
+PASS_MARK = 0.3
+_INNER_FACE = np.s_[32:104, 24:88]
+_BURNT = 250
+
+
+@dataclass(frozen=True)
+class _Check:
+    limit: float
+    good: float
+    advice: str
+
+    def mark(self, value: float) -> float:
+        return min(max(PASS_MARK + (1 - PASS_MARK) * (value - self.limit) / (self.good - self.limit), 0), 1)
+
+
+# In the order of blame: a face that is small or dark also looks blurred.
+_SIZE = _Check(36, 80, "The face is too small. Move closer, or use a larger photo.")
+_BRIGHTNESS = _Check(48, 110, "The face is too dark. Face a window or a lamp.")
+_GLARE = _Check(0.5, 0.1, "The face is washed out. Move out of direct light, or turn the flash off.")
+_TURN = _Check(0.34, 0.15, "The face is turned away. Look towards the camera.")
+_SHARPNESS = _Check(0.085, 0.15, "The face is blurred. Hold still, and check the focus and the lens.")
+
+
+@dataclass(frozen=True)
+class Quality:
+    score: float
+    """From 0 to 1: the mark of the face's weakest point."""
+    problem: str | None
+    """Why it should be retaken, and how."""
+    turn: float
+    """Above zero when the nose points to the photo's right."""
+    tilt: float
+    """The nose's place from the eyes (0) to the mouth (1); lower when the chin is up."""
+
+
+def assess(crop: Pixels, landmarks: Floats, size: float) -> Quality:
+    """`size` is the face's in pixels of the original photo."""
+    grey = cv2.cvtColor(crop[_INNER_FACE], cv2.COLOR_BGR2GRAY).astype(np.float32)
+    # Detail against the face's own contrast, so that skin tone and exposure do not count as blur, nor noise as detail.
+    detail = (cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 2))[4:-4, 4:-4]
+    level = transformed(landmarks, similarity_transform(landmarks, TEMPLATE))
+    eyes, nose, mouth = level[:2].mean(axis=0), level[2], level[3:].mean(axis=0)
+    height = max(float(mouth[1] - eyes[1]), 1)
+    turn = float(nose[0] - (eyes[0] + mouth[0]) / 2) / height
+    measured = (
+        (_SIZE, size),
+        (_BRIGHTNESS, float(np.percentile(grey, 90))),
+        (_GLARE, float((grey >= _BURNT).mean())),
+        (_TURN, abs(turn)),
+        (_SHARPNESS, float(detail.std() / (grey.std() + 1))),
+    )
+    marks = [(check.mark(value), check.advice) for check, value in measured]
+    problem = next((advice for mark, advice in marks if mark < PASS_MARK), None)
+    return Quality(min(marks)[0], problem, turn, float(nose[1] - eyes[1]) / height)
