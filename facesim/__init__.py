@@ -1,1 +1,63 @@
+"""Face verification and identification at an error rate that you choose. What is exported here stays."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from facesim.errors import (
+    ConflictError,
+    FacesimError,
+    GalleryError,
+    InvalidInputError,
+    ModelError,
+    NoFaceError,
+    NotFoundError,
+    PhotoError,
+    PoorPhotoError,
+    UnreadablePhotoError,
+    WrongEmbedderError,
+)
+
+if TYPE_CHECKING:
+    from facesim.gallery.records import Person
+    from facesim.matching.candidates import Candidate
+    from facesim.matching.thresholds import Threshold
+    from facesim.recognizer import Recognizer
+    from facesim.recognizer.results import Enrollment, Face, Identification, Portrait, Verification
+
 __version__ = "0.1.0"
+__all__ = [
+    "Candidate",
+    "ConflictError",
+    "Enrollment",
+    "Face",
+    "FacesimError",
+    "GalleryError",
+    "Identification",
+    "InvalidInputError",
+    "ModelError",
+    "NoFaceError",
+    "NotFoundError",
+    "Person",
+    "PhotoError",
+    "PoorPhotoError",
+    "Portrait",
+    "Recognizer",
+    "Threshold",
+    "UnreadablePhotoError",
+    "Verification",
+    "WrongEmbedderError",
+]
+
+# Loaded on first use, so that `facesim --help` does not wait for NumPy.
+_HOMES = {
+    "Person": "gallery.records",
+    "Candidate": "matching.candidates",
+    "Threshold": "matching.thresholds",
+    "Recognizer": "recognizer",
+} | dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "recognizer.results")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'facesim' has no attribute {name!r}")
+    return getattr(import_module(f"facesim.{_HOMES[name]}"), name)

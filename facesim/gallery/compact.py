@@ -49,13 +49,23 @@ class CompactTemplates:
             with path.open("rb") as file, np.load(file) as saved:
                 if str(saved["token"]) != token:
                     return None
-                return cls(**{item.name: saved[item.name][()] for item in fields(cls) if item.init} | {"revision": int(saved["revision"])})
+                return cls(
+                    **{item.name: saved[item.name][()] for item in fields(cls) if item.init}
+                    | {"revision": int(saved["revision"])}
+                )
         except Exception:  # A damaged zip or array header can raise nearly anything.
             return None
 
     def save(self, path: Path, token: str) -> None:
         with replacing(path, private=True) as file:
             np.savez(file, token=token, **{item.name: getattr(self, item.name) for item in fields(self) if item.init})
+
+    def agrees_with(self, current: "CompactTemplates", changed: Integers) -> bool:
+        """Whether both hold the same for everybody but the `changed`."""
+        own, theirs = (np.flatnonzero(~np.isin(side.ids, changed)) for side in (self, current))
+        own, theirs = own[np.argsort(self.ids[own])], theirs[np.argsort(current.ids[theirs])]
+        columns = ("ids", "last_days", "codes", "scales")
+        return all(np.array_equal(vars(self)[key][own], vars(current)[key][theirs]) for key in columns)
 
     def drop(self, ids: Integers) -> None:
         self._dropped = np.union1d(self._dropped, np.flatnonzero(np.isin(self.ids, ids)))
@@ -70,7 +80,9 @@ class CompactTemplates:
         scores = np.multiply(dots, self.scales, dtype=np.float32)
         scores[self._skipped(today)] = -np.inf
         # At least `top` rows reach the top-th highest of the blocks' maxima, which is far cheaper to find than a sort.
-        peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK)) if len(scores) > 4 * top * _BLOCK else scores
+        peaks = (
+            np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK)) if len(scores) > 4 * top * _BLOCK else scores
+        )
         rank = min(top, len(peaks))
         reached = np.partition(peaks, -rank)[-rank]
         # By Cauchy-Schwarz no score is off by more than this, neither the ones that reach it nor a rival's.

@@ -98,11 +98,15 @@ class MemoryIndex:
             self._load(transaction)
         fresh = list(changed_since(transaction, self._revision))
         removed = sa.select(removals.c.person_id).where(removals.c.revision > self._revision)
-        outdated = np.concatenate([np.fromiter(transaction.execute(removed).scalars(), np.int64), *(part.ids for part in fresh)])
+        outdated = np.concatenate(
+            [np.fromiter(transaction.execute(removed).scalars(), np.int64), *(part.ids for part in fresh)]
+        )
         if len(outdated):
             kept = ~np.isin(self._recent.ids, outdated)
             columns = vars(self._recent).items()
-            self._recent = Templates(*(np.concatenate([old[kept], *(vars(part)[key] for part in fresh)]) for key, old in columns))
+            self._recent = Templates(
+                *(np.concatenate([old[kept], *(vars(part)[key] for part in fresh)]) for key, old in columns)
+            )
             if self._compact:
                 self._compact.drop(outdated)
         self._revision = transaction.revision

@@ -51,6 +51,10 @@ def count(transaction: Transaction, search: str = "", *, expired: bool = False) 
     return int(transaction.execute(_filtered(sa.func.count(), search, expired)).scalar_one())
 
 
+def count_photos(transaction: Transaction) -> int:
+    return int(transaction.execute(sa.select(sa.func.sum(people.c.photos))).scalar() or 0)
+
+
 def page(transaction: Transaction, search: str, offset: int, limit: int | None, *, expired: bool) -> Iterator[Person]:
     """In the order of their names."""
     # Skipping along the index of names, and not along whole rows, keeps a late page as quick as the first.
@@ -86,6 +90,12 @@ def edit(transaction: Transaction, person_id: int, changes: dict[str, Any]) -> P
         values["name_key"] = name_key(values["name"])
     transaction.execute(people.update().where(people.c.id == person_id), {**values, "revision": transaction.revision})
     return get(transaction, person_id)
+
+
+def inherit(transaction: Transaction, heir: Person, source: Person) -> Person:
+    """Fill the fields that `heir` lacks."""
+    keys = ("external_id", "note", "consent", "expiry")
+    return edit(transaction, heir.id, {key: vars(heir)[key] or vars(source)[key] for key in keys})
 
 
 def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:

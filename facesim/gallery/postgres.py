@@ -12,6 +12,7 @@ from facesim.gallery.state import Transaction
 # Up to this size, a scan of every template is quick enough.
 APPROXIMATE_FROM = 20_000
 _NOMINEES = 200
+_WIDEST = 2000  # pgvector indexes no longer vector.
 _INDEX = "people_template_hnsw"
 
 
@@ -41,8 +42,9 @@ def engine_for(url: str) -> tuple[sa.Engine, str]:
     return engine, address.set(query={}).render_as_string(hide_password=True)
 
 
-def has_index(transaction: Transaction) -> bool:
-    return transaction.execute(sa.select(sa.func.to_regclass(_INDEX))).scalar() is not None
+def needs_index(transaction: Transaction) -> bool:
+    missing = transaction.execute(sa.select(sa.func.to_regclass(_INDEX))).scalar() is None
+    return missing and people.count(transaction) >= APPROXIMATE_FROM and transaction.state["dimension"] <= _WIDEST
 
 
 def drop_index(transaction: Transaction) -> None:
@@ -57,6 +59,7 @@ def build_index(transaction: Transaction) -> None:
             "WITH (m = 16, ef_construction = 100)"
         )
     )
+    transaction.execute(sa.text("ANALYZE people"))
 
 
 def _indexed(transaction: Transaction) -> str:

@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, Literal
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
@@ -13,6 +13,9 @@ MAX_NAME_LENGTH = 200
 MAX_NOTE_LENGTH = 2000
 MAX_ID = 2**62
 MAX_LOG_DAYS = 3650
+
+FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
+OnConflict = Literal["stop", "skip", "merge"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class Person:
     def expired(self) -> bool:
         return self.expiry is not None and self.expiry < date.today()
 
+    def as_json(self) -> dict[str, Any]:
+        dates = {key: day.isoformat() for key, day in vars(self).items() if isinstance(day, date)}
+        return vars(self) | dates | {"expired": self.expired}
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -47,6 +54,9 @@ class Sample:
     id: int = 0
     person_id: int = 0
 
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.id, "source": self.source, "quality": self.quality, "added": self.added.isoformat()}
+
 
 @dataclass(frozen=True)
 class Visit:
@@ -55,6 +65,40 @@ class Visit:
     external_id: str | None
     time: datetime
     score: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that the audit wants a person to look at."""
+
+    kind: FindingKind
+    people: tuple[Person, ...]
+    """The owner first. For a wrong photo, a second person is the one that it looks like."""
+    score: float
+    """A cosine or, for a weak enrollment, the quality of the best photo."""
+    photo_id: int | None = None
+
+    def __str__(self) -> str:
+        owner, other = self.people[0].name, self.people[-1].name
+        rival = f"looks like {other}" if len(self.people) > 1 else "does not look like their other photos"
+        return {
+            "same_person": f"{owner} and {other} seem to be one person.",
+            "wrong_photo": f"Photo {self.photo_id} of {owner} {rival}.",
+            "look_alike": f"{owner} and {other} look alike, and may be confused.",
+            "weak": f"Even the best photo of {owner} is poor.",
+        }[self.kind]
+
+    def as_json(self) -> dict[str, Any]:
+        names, ids = [person.name for person in self.people], [person.id for person in self.people]
+        return {"kind": self.kind, "names": names, "ids": ids, "score": self.score, "photo_id": self.photo_id}
+
+
+@dataclass(frozen=True)
+class Imported:
+    people: int
+    photos: int
+    conflicts: int
+    """How many people were already there, and were skipped or merged."""
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,13 @@ def remove(transaction: Transaction, sample_id: int) -> None:
     transaction.note_removal()
 
 
+def move(transaction: Transaction, sample_id: int, target: Person) -> None:
+    sample = get(transaction, sample_id)
+    if sample.person_id != target.id:
+        remove(transaction, sample_id)
+        enroll(transaction, target.name, sample, {})
+
+
 def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     """Give `target` the photos and visits of `source`, and those fields that it lacks."""
     if source.id == target.id:
@@ -77,8 +84,7 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
     people.remove(transaction, [source.id])
     refresh_template(transaction, target.id)
-    inherited = ("external_id", "note", "consent", "expiry")
-    return people.edit(transaction, target.id, {key: vars(target)[key] or vars(source)[key] for key in inherited})
+    return people.inherit(transaction, target, source)
 
 
 def refresh_template(transaction: Transaction, person_id: int) -> None:

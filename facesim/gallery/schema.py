@@ -25,7 +25,8 @@ class PackedVector(sa.TypeDecorator[Floats]):
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Floats:
         # A damaged length must reach `gallery check` as a short vector, not as an exception.
-        return np.frombuffer(value, "<f4", len(value) // 4)
+        packed = value if isinstance(value, bytes) else b""
+        return np.frombuffer(packed, "<f4", len(packed) // 4)
 
 
 class SearchableVector(PackedVector):

@@ -11,11 +11,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
+from facesim.gallery import postgres
 from facesim.gallery.database import Database
 from facesim.gallery.index import MemoryIndex
 from facesim.gallery.people import in_batches
 from facesim.gallery.postgres import DatabaseIndex
-from facesim.gallery.records import Binding, Settings
+from facesim.gallery.records import Settings
 from facesim.gallery.schema import people
 from facesim.gallery.state import Transaction
 from facesim.matching.candidates import Candidate
@@ -43,23 +44,36 @@ class Searcher:
         # Taken before the transaction, so that the index in memory never sees an older revision after a newer one.
         self._turn: AbstractContextManager[Any] = nullcontext() if database.in_postgres else threading.Lock()
 
-    def search(self, binding: Binding | None, queries: Sequence[Floats], top: int, also: Collection[int] = ()) -> Found:
+    def search(self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]) -> Found:
         """At least the best `top` people for each query, and those of `also` who can still be matched."""
         with self._turn:
             with self._database.reading() as transaction:
-                if binding:
-                    transaction.check_embedder(binding.pack, binding.embedder)
+                transaction.check_embedder(pack, embedder)
                 matchable = self._index.matchable(transaction)
                 rankings = [self._rank(transaction, query, top, also) if matchable else [] for query in queries]
             if isinstance(self._index, MemoryIndex):
                 self._index.save()
         return Found(rankings, matchable, transaction.settings)
 
+    def prepare(self) -> None:
+        """Build the index of a large gallery now, so that the next search does not have to."""
+        with self._turn:
+            with self._database.reading() as transaction:
+                self._index.matchable(transaction)
+                missing = transaction.in_postgres and postgres.needs_index(transaction)
+            if isinstance(self._index, MemoryIndex):
+                self._index.save()
+        if missing:
+            with self._database.writing() as transaction:
+                postgres.build_index(transaction)
+
     def _rank(self, transaction: Transaction, query: Floats, top: int, also: Collection[int]) -> list[Candidate]:
         candidates = []
         for ids in in_batches({*self._index.nominate(transaction, query, top), *also}):
             if rows := transaction.execute(_NOMINEES, {"ids": ids, "today": date.today()}).all():
                 scores = row_scores(np.array([row.template for row in rows]), query).tolist()
-                candidates += [Candidate(row.name, row.id, row.external_id, score) for row, score in zip(rows, scores, strict=True)]
+                candidates += [
+                    Candidate(row.name, row.id, row.external_id, score) for row, score in zip(rows, scores, strict=True)
+                ]
         candidates.sort(key=lambda candidate: (-candidate.score, candidate.id))
         return [candidate for rank, candidate in enumerate(candidates) if rank < top or candidate.id in also]

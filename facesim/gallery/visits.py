@@ -27,7 +27,10 @@ def oldest_kept(transaction: Transaction) -> datetime:
 
 
 def has_outdated(transaction: Transaction) -> bool:
-    return transaction.execute(visits.select().where(visits.c.time < oldest_kept(transaction)).limit(1)).first() is not None
+    return (
+        transaction.execute(visits.select().where(visits.c.time < oldest_kept(transaction)).limit(1)).first()
+        is not None
+    )
 
 
 def prune(transaction: Transaction) -> None:

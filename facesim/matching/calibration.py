@@ -40,6 +40,7 @@ class Calibration:
     _same_owners: Integers = field(repr=False)
     _best_strangers: Doubles = field(repr=False)
     _stranger_owners: Integers = field(repr=False)
+    embedder: str = field(default="", repr=False)
 
     def strangers_named(self, cosine: float) -> Rate:
         """How often one of these people, were they not enrolled, would be taken for one of the others."""
@@ -50,7 +51,9 @@ class Calibration:
         return _per_person(self.same < cosine, self._same_owners) if len(self.same) else None
 
 
-def calibrate(vectors: Floats, norms: Doubles, owners: Integers, base: Curve | None, current: Curve | None) -> Calibration:
+def calibrate(
+    vectors: Floats, norms: Doubles, owners: Integers, base: Curve | None, current: Curve | None
+) -> Calibration:
     """`owners` number the people in rising order. `base` is the pack's curve, `current` the one in use."""
     if len(np.unique(owners)) < 2:
         raise InvalidInputError("Calibration needs photos of at least two people.")
@@ -65,8 +68,16 @@ def calibrate(vectors: Floats, norms: Doubles, owners: Integers, base: Curve | N
         shift = _shift(curve, best, known.owners[probes], known.people)
         curve = curve.shifted(shift if enough else max(shift, 0))
     result = Calibration(
-        known.people, len(rows), own[paired], different, curve, _compare_measures(known, norms[rows], random), [],
-        known.owners[paired], best, known.owners[probes],
+        known.people,
+        len(rows),
+        own[paired],
+        different,
+        curve,
+        _compare_measures(known, norms[rows], random),
+        [],
+        known.owners[paired],
+        best,
+        known.owners[probes],
     )
     return replace(result, notes=_notes(result, copies=len(owners) - len(rows)))
 
@@ -92,7 +103,11 @@ def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integer
         best.append(scores.max(axis=1))
         sampled.append(scores.ravel() if share == 1 else random.choice(scores.ravel(), int(scores.size * share)))
     different = np.concatenate(sampled, dtype=np.float64)
-    return probes, np.concatenate(best, dtype=np.float64), different[different > -1] if different.max() > -1 else different
+    return (
+        probes,
+        np.concatenate(best, dtype=np.float64),
+        different[different > -1] if different.max() > -1 else different,
+    )
 
 
 def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
@@ -104,7 +119,9 @@ def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
     for share in np.geomspace(rarest, max(rarest, 0.2), 4).tolist():
         seen = best[order][min(int(np.searchsorted(shares, share)), len(best) - 1)]
         rate = Rate.of(share, people).high if people >= ENOUGH_PEOPLE else share
-        shifts.append(math.atanh(min(max(seen, -0.99), 0.99)) - math.atanh(curve.cosine_at(comparison_rate(rate, people - 1))))
+        shifts.append(
+            math.atanh(min(max(seen, -0.99), 0.99)) - math.atanh(curve.cosine_at(comparison_rate(rate, people - 1)))
+        )
     return max(shifts)
 
 

@@ -108,7 +108,15 @@ class Threshold:
         if self.fmr is None:
             origin = "the publisher's" if self.basis == "publisher" else "fixed"
             return f"{start} ({origin}, uncalibrated): nobody has measured how often it accepts a stranger."
-        remarks = [word for word, holds in (("fixed", self.basis == "fixed"), ("calibrated", self.basis == "calibration"), ("extrapolated", self.extrapolated)) if holds]
+        remarks = [
+            word
+            for word, holds in (
+                ("fixed", self.basis == "fixed"),
+                ("calibrated", self.basis == "calibration"),
+                ("extrapolated", self.extrapolated),
+            )
+            if holds
+        ]
         whom = f"one of the {self.people:,} people" if self.people > 1 else "the person"
         remark = f" ({', '.join(remarks)})" if remarks else ""
         return f"{start}{remark}: about {one_in(self.fmr)} photos of strangers is taken for {whom}."

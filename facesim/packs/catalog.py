@@ -7,6 +7,9 @@ from facesim.matching.thresholds import Curve
 
 DEFAULT_PACK = "sface"
 
+Precision = Literal["auto", "exact", "int8"]
+Device = Literal["cpu", "cuda"]
+
 
 @dataclass(frozen=True)
 class ModelFile:

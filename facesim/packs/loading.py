@@ -1,6 +1,6 @@
 """From a pack's published files to sessions that run."""
 
-from facesim.packs.catalog import Pack
+from facesim.packs.catalog import LIVENESS, Device, Pack, Precision
 from facesim.packs.derived import derived
 from facesim.packs.folder import ModelFolder
 from facesim.packs.sessions import Session, open_session
@@ -19,7 +19,11 @@ def detector_session(folder: ModelFolder, pack: Pack) -> Session:
     return open_session(model, pack.detector.name, varying_sizes=True)
 
 
-def embedder_session(folder: ModelFolder, pack: Pack) -> Session:
+def liveness_session(folder: ModelFolder) -> Session:
+    return open_session(folder.read(LIVENESS), LIVENESS.name)
+
+
+def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> Session:
     def make(published: bytes) -> bytes:
         from facesim.packs.graphs import exact_embedder
 

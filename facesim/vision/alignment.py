@@ -9,7 +9,9 @@ from facesim.arrays import Doubles, Floats, Pixels
 
 CROP_SIZE = 112
 # Where ArcFace-style embedders were trained to find the five landmarks.
-TEMPLATE = np.array([[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]])
+TEMPLATE = np.array(
+    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
+)
 
 
 def similarity_transform(source: Floats | Doubles, target: Doubles) -> Doubles:

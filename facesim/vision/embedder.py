@@ -12,12 +12,13 @@ from facesim.vision.alignment import CROP_SIZE
 
 
 class Embedder:
-    def __init__(self, session: Session, pack: Pack) -> None:
+    def __init__(self, session: Session, pack: Pack, *, batched: bool) -> None:
         self._session, self._name = session, pack.embedder.name
         inputs = session.get_inputs()
         shape = inputs[0].shape[1:] if len(inputs) == 1 and inputs[0].type == "tensor(float)" else []
         if len(shape) != 3 or any(
-            isinstance(side, int) and side != wanted for side, wanted in zip(shape, (3, CROP_SIZE, CROP_SIZE), strict=True)
+            isinstance(side, int) and side != wanted
+            for side, wanted in zip(shape, (3, CROP_SIZE, CROP_SIZE), strict=True)
         ):
             raise ModelError(f"{self._name} must take one float input of N x 3 x {CROP_SIZE} x {CROP_SIZE}.")
         self._input = inputs[0].name

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.errors import NoFaceError
 from facesim.matching.vectors import normalise
-from facesim.packs.catalog import Pack
+from facesim.packs.catalog import Device, Pack, Precision
 from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session
 from facesim.vision.alignment import CROP_SIZE, align
@@ -53,19 +54,21 @@ class EmbeddedFace:
 class Pipeline:
     """One pack, loaded. Safe to share between threads."""
 
-    def __init__(self, folder: ModelFolder, pack: Pack) -> None:
+    def __init__(self, folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> None:
         self.pack = pack
+        # Each core works on a photo of its own; OpenCV's threads would only get in their way.
+        cv2.setNumThreads(1)
         detector = {"yunet": YuNet, "scrfd": Scrfd}[pack.detector_kind](detector_session(folder, pack))
         self._finder = FaceFinder(detector)
-        self._embedder = Embedder(embedder_session(folder, pack), pack)
+        self._embedder = Embedder(embedder_session(folder, pack, precision, device), pack, batched=device != "cpu")
 
     @cached_property
     def dimension(self) -> int:
         return len(self._embedder([np.full((CROP_SIZE, CROP_SIZE, 3), 100, np.uint8)])[0])
 
-    def look(self, source: PhotoSource, wanted: Wanted) -> Scene:
-        """Find the faces of a photo, decoding no more of a large JPEG than they need."""
-        enough = _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else FINEST // 2
+    def look(self, source: PhotoSource, wanted: Wanted, *, whole: bool = False) -> Scene:
+        """Find the faces of a photo, decoding no more of a large JPEG than they need, unless it is wanted `whole`."""
+        enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else FINEST // 2
         while True:
             photo = load_photo(source, enough=enough)
             faces = self._finder.in_photo(photo.pixels, wanted)
@@ -74,14 +77,15 @@ class Pipeline:
             if photo.reduction == 1 or smallest >= CROP_SIZE or enough > 4 * FINEST:
                 return Scene(photo, faces)
 
-    def look_for_one(self, source: PhotoSource) -> Scene:
-        scene = self.look(source, "main")
+    def look_for_one(self, source: PhotoSource, *, whole: bool = False) -> Scene:
+        scene = self.look(source, "main", whole=whole)
         if not scene.faces:
             raise NoFaceError(f"No face was found in {label_of(source)}.")
         return scene
 
-    def look_at_frame(self, photo: Photo) -> Scene:
-        return Scene(photo, self._finder.in_frame(photo.pixels))
+    def look_at_frame(self, photo: Photo, known: list[Detection]) -> Scene:
+        """Follow the `known` faces of the last frame or, without any, search the whole of this one."""
+        return Scene(photo, (known and self._finder.follow(photo.pixels, known)) or self._finder.in_frame(photo.pixels))
 
     def embed(self, scene: Scene, faces: Sequence[Detection]) -> list[EmbeddedFace]:
         crops = [align(scene.photo.pixels, face.landmarks) for face in faces]

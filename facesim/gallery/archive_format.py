@@ -1,0 +1,85 @@
+"""The records of an archive, and what each may hold. docs/gallery.md describes the format."""
+
+import io
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from PIL import Image
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+
+from facesim.gallery.records import clean_external_id, clean_name, clean_note, storable
+
+ARCHIVE_VERSION = 1
+MANIFEST, RECORDS = "manifest.json", "records.jsonl"
+_CROP_SIZE = (112, 112)
+
+
+def _checked_crop(crop: bytes) -> bytes:
+    try:
+        with Image.open(io.BytesIO(crop), formats=["PNG"]) as image:
+            image.verify()
+    except Exception as error:  # Image decoders raise nearly every built-in error on damaged data.
+        raise ValueError("it is not a whole PNG") from error
+    if image.size != _CROP_SIZE:
+        raise ValueError("it is not 112 x 112 pixels")
+    return crop
+
+
+_Id = Annotated[int, Field(gt=0, lt=2**40)]
+_Text = Annotated[str, Field(max_length=1000), AfterValidator(storable)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Manifest(_Record):
+    format: Literal["facesim"]
+    version: int
+    pack: _Text | None
+    embedder: _Text | None
+    dimension: Annotated[int, Field(gt=0, le=16_000)] | None
+    settings: dict[str, Any] | None
+    people: int
+
+
+class PersonRecord(_Record):
+    type: Literal["person"] = "person"
+    id: _Id
+    name: Annotated[str, AfterValidator(clean_name)]
+    external_id: Annotated[str | None, AfterValidator(clean_external_id)]
+    note: Annotated[str | None, AfterValidator(clean_note)]
+    consent: date | None
+    expiry: date | None
+    photos: Annotated[int, Field(gt=0)]
+
+
+class SampleRecord(_Record):
+    type: Literal["sample"] = "sample"
+    id: _Id
+    vector: bytes
+    norm: Annotated[float, Field(gt=0)]
+    crop: Annotated[bytes, AfterValidator(_checked_crop)] | None
+    quality: Annotated[float, Field(ge=0, le=1)] | None
+    source: _Text | None
+    content_hash: _Text | None
+    added: AwareDatetime
+
+
+class VisitRecord(_Record):
+    type: Literal["visit"] = "visit"
+    person_id: _Id
+    time: AwareDatetime
+    score: float
+
+
+class DismissalRecord(_Record):
+    type: Literal["dismissal"] = "dismissal"
+    kind: _Text
+    person_id: _Id
+    other_id: _Id | None
+    sample_id: _Id | None
+
+
+Record = PersonRecord | SampleRecord | VisitRecord | DismissalRecord
+RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])

@@ -1,0 +1,112 @@
+"""Verifying a gallery, and rebuilding whatever in it is derived."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import sqlalchemy as sa
+
+from facesim.arrays import Floats
+from facesim.gallery import samples as stored_samples
+from facesim.gallery.compact import CompactTemplates
+from facesim.gallery.database import Database
+from facesim.gallery.index import INDEX_FILE, compact_all
+from facesim.gallery.records import name_key
+from facesim.gallery.schema import people, samples
+from facesim.gallery.state import Transaction
+from facesim.gallery.switching import EmbedCrops
+from facesim.matching.vectors import template_of
+
+_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class _Fault:
+    message: str
+    person_id: int
+    damaged_samples: tuple[int, ...] = ()
+
+
+def problems(database: Database) -> list[str]:
+    with database.reading() as transaction:
+        found = [*_structure(transaction), *(fault.message for fault in _faults(transaction))]
+        if not found and database.folder and not _index_is_sound(transaction, database.folder / INDEX_FILE):
+            found.append("The search index is damaged.")
+    return found
+
+
+def repair(database: Database, embed: EmbedCrops) -> None:
+    """Vectors follow from crops, templates from vectors, and the index from templates. Nothing is deleted."""
+    with database.writing() as transaction:
+        if not transaction.in_postgres:
+            transaction.execute(sa.text("REINDEX"))
+        for fault in list(_faults(transaction)):
+            faces = [stored_samples.get(transaction, id) for id in fault.damaged_samples]
+            crops = {face.id: face.crop for face in faces if face.crop}
+            for id, (vector, norm) in zip(crops, embed(crops.values()), strict=True):
+                transaction.execute(samples.update().where(samples.c.id == id), {"vector": vector, "norm": norm})
+            if len(crops) == len(faces) and stored_samples.of_person(transaction, fault.person_id, 1):
+                stored_samples.refresh_template(transaction, fault.person_id)
+        transaction.state["index_token"] = None
+        if database.folder:
+            (database.folder / INDEX_FILE).unlink(missing_ok=True)
+
+
+def _structure(transaction: Transaction) -> Iterator[str]:
+    """PostgreSQL looks after its own pages and keys."""
+    if transaction.in_postgres:
+        return
+    for verdict in transaction.execute(sa.text("PRAGMA integrity_check(5)")).scalars():
+        if verdict != "ok":
+            yield f"The database is damaged: {' '.join(verdict.split())[:200]}."
+    for table in sorted(set(transaction.execute(sa.text("PRAGMA foreign_key_check")).scalars())):
+        yield f"The table {table} has rows that belong to nobody."
+
+
+def _faults(transaction: Transaction) -> Iterator[_Fault]:
+    dimension = transaction.state["dimension"]
+    query = sa.select(people.c.id, people.c.name, people.c.name_key, people.c.photos, people.c.template)
+    query = query.add_columns(samples.c.id.label("sample_id"), samples.c.vector).outerjoin_from(people, samples)
+    for id, group in groupby(transaction.stream(query.order_by(people.c.id)), key=lambda row: row.id):
+        rows = list(group)
+        person = rows[0]
+        if person.sample_id is None:
+            yield _Fault(f"{person.name!r} has no photo. Enroll one, or remove them.", id)
+        elif damaged := tuple(row.sample_id for row in rows if not _is_unit(row.vector, dimension)):
+            yield _Fault(f"{person.name!r} has a damaged vector, in photo {damaged[0]}.", id, damaged)
+        elif person.photos != len(rows) or not _is_template(person.template, [row.vector for row in rows]):
+            yield _Fault(f"The template of {person.name!r} does not follow from their photos.", id)
+        elif person.name_key != name_key(person.name):
+            yield _Fault(f"{person.name!r} is filed under another name. Rename them, by their id {id}.", id)
+
+
+def _is_unit(vector: Floats, dimension: int) -> bool:
+    with np.errstate(all="ignore"):
+        return len(vector) == dimension and bool(abs(vector @ vector - 1) < 3 * _TOLERANCE)
+
+
+def _is_template(template: Floats, vectors: list[Floats]) -> bool:
+    expected = vectors[0] if len(vectors) == 1 else template_of(np.array(vectors))
+    return len(template) == len(expected) and bool(np.abs(template - expected).max() < _TOLERANCE)
+
+
+def _index_is_sound(transaction: Transaction, path: Path) -> bool:
+    """One that is missing or merely out of date is no fault: the next search makes a new one."""
+    saved = CompactTemplates.load(path, transaction.state["index_token"])
+    if saved is None:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                return archive.testzip() is None
+        except FileNotFoundError:
+            return True
+        except (OSError, zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, ValueError):
+            return False
+    current = compact_all(transaction)
+    later = sa.select(people.c.id).where(people.c.revision > saved.revision)
+    return current is not None and saved.agrees_with(
+        current, np.fromiter(transaction.execute(later).scalars(), np.int64)
+    )

@@ -1,0 +1,63 @@
+"""Writing a gallery, or one person of it, to an archive, a row at a time."""
+
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from typing import BinaryIO
+
+import sqlalchemy as sa
+
+from facesim.errors import GalleryError
+from facesim.gallery import people, samples, schema, visits
+from facesim.gallery.archive_format import (
+    ARCHIVE_VERSION,
+    MANIFEST,
+    RECORDS,
+    DismissalRecord,
+    Manifest,
+    PersonRecord,
+    Record,
+    SampleRecord,
+    VisitRecord,
+)
+from facesim.gallery.records import Person
+from facesim.gallery.state import Transaction
+
+
+def export(transaction: Transaction, file: BinaryIO, only: Person | None) -> int:
+    """Returns the number of people written."""
+    manifest = Manifest(
+        format="facesim",
+        version=ARCHIVE_VERSION,
+        **{key: transaction.state[key] for key in ("pack", "embedder", "dimension")},
+        settings=None if only else transaction.settings.as_json(),
+        people=1 if only else people.count(transaction),
+    )
+    # Crops and vectors hardly compress, so deflating them would only cost time.
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+        with archive.open(RECORDS, "w", force_zip64=True) as member:
+            for record in _records(transaction, only):
+                member.write(record.model_dump_json().encode() + b"\n")
+    return manifest.people
+
+
+def _records(transaction: Transaction, only: Person | None) -> Iterator[Record]:
+    def rows(query: sa.Select[*tuple[object, ...]], owner: sa.Column[int]) -> Iterator[sa.RowMapping]:
+        return iter(transaction.stream(query.where(owner == only.id) if only else query, 200).mappings())
+
+    owner = schema.samples.c.person_id
+    faces = rows(sa.select(*samples.COLUMNS).order_by(owner, schema.samples.c.id), owner)
+    for person in rows(sa.select(*people.COLUMNS).order_by(schema.people.c.id), schema.people.c.id):
+        yield PersonRecord.model_construct(**person)
+        own = [dict(face) for face in islice(faces, person["photos"])]
+        if [face.pop("person_id") for face in own] != [person["id"]] * person["photos"]:
+            raise GalleryError("A count of photos in the gallery is wrong. Run `facesim gallery check --repair`.")
+        for face in own:
+            yield SampleRecord.model_construct(**face | {"vector": face["vector"].tobytes()})
+    kept = schema.visits.select().where(schema.visits.c.time >= visits.oldest_kept(transaction))
+    for visit in rows(kept.order_by(schema.visits.c.time), schema.visits.c.person_id):
+        yield VisitRecord.model_construct(**visit)
+    for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
+        if only is None or dismissal["other_id"] is None:
+            yield DismissalRecord.model_construct(**dismissal)

@@ -1,0 +1,182 @@
+"""Reading an archive, or an .npz of names and vectors, into a gallery: all of it or none."""
+
+import json
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import count, islice
+from typing import IO, BinaryIO
+
+import numpy as np
+import pydantic
+import sqlalchemy as sa
+
+from facesim.errors import InvalidInputError
+from facesim.gallery import people, schema
+from facesim.gallery.archive_format import (
+    ARCHIVE_VERSION,
+    MANIFEST,
+    RECORD,
+    RECORDS,
+    DismissalRecord,
+    Manifest,
+    PersonRecord,
+    Record,
+    SampleRecord,
+    VisitRecord,
+)
+from facesim.gallery.database import Database
+from facesim.gallery.intake import Intake
+from facesim.gallery.records import Binding, Imported, OnConflict, Person, Sample, Settings, clean_name, name_key
+from facesim.matching.vectors import normalise
+
+MOST_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
+MOST_NPZ_BYTES = 8 * 10**9
+_LONGEST_LINE = 10**6
+_NPZ_MEMBERS = {"names.npy", "vectors.npy"}
+
+
+def import_file(
+    file: BinaryIO,
+    label: str,
+    database: Database,
+    npz_binding: Callable[[], Binding],
+    on_conflict: OnConflict,
+) -> Imported:
+    with _blaming(label), zipfile.ZipFile(file) as archive:
+        inflated = sum(member.file_size for member in archive.infolist())
+        if inflated > max(ALWAYS_ALLOWED_BYTES, MOST_INFLATION * file.seek(0, 2)):
+            raise ValueError(f"it inflates past the limit of {MOST_INFLATION} times its size")
+        if set(archive.namelist()) >= _NPZ_MEMBERS:
+            if inflated > MOST_NPZ_BYTES:
+                raise ValueError(f"it is over the limit of {MOST_NPZ_BYTES // 10**9} GB; split it")
+            return _import_vectors(archive, database, npz_binding(), on_conflict)
+        return _import_archive(archive, database, on_conflict)
+
+
+@contextmanager
+def _blaming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, MemoryError) as error:
+        raise InvalidInputError(
+            f"Cannot import {label}: it is cut off, damaged, or neither a facesim archive nor an .npz."
+        ) from error
+    except (ValueError, OverflowError) as error:
+        raise InvalidInputError(f"Cannot import {label}: {_cause(error).rstrip('.')}.") from error
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, pydantic.ValidationError):
+        return str(error)
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc'])) or 'a record'}: {first['msg'].removeprefix('Value error, ')}"
+
+
+def _import_archive(archive: zipfile.ZipFile, database: Database, on_conflict: OnConflict) -> Imported:
+    manifest = _manifest(archive)
+    with database.writing() as transaction, archive.open(RECORDS) as member:
+        if manifest.pack and manifest.embedder and manifest.dimension:
+            transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
+        elif manifest.people:
+            raise ValueError("it does not say which embedder made its vectors")
+        if manifest.settings is not None and not people.count(transaction):
+            transaction.settings = pydantic.TypeAdapter(Settings).validate_python(manifest.settings)
+        intake, records, seen = Intake(transaction, on_conflict), _records(member), 0
+        try:
+            for record in records:
+                if isinstance(record, PersonRecord):
+                    faces = [_sample(one, transaction.state["dimension"]) for one in islice(records, record.photos)]
+                    if len(faces) < record.photos:
+                        raise EOFError
+                    intake.add(Person(**record.model_dump(exclude={"type"})), faces)
+                    seen += 1
+                else:
+                    _add_history(intake, record)
+            if seen != manifest.people:
+                raise ValueError(f"it should hold {manifest.people:,} people, but has {seen:,}")
+            return intake.finish()
+        except sa.exc.IntegrityError as error:
+            raise ValueError("it repeats a person or a photo, or refers to one that it lacks") from error
+
+
+def _manifest(archive: zipfile.ZipFile) -> Manifest:
+    if MANIFEST not in archive.namelist():
+        raise ValueError("it is neither a facesim archive nor an .npz with `names` and `vectors`")
+    with archive.open(MANIFEST) as member:
+        fields = json.loads(member.read(_LONGEST_LINE))
+    if isinstance(fields, dict) and isinstance(fields.get("version"), int) and fields["version"] > ARCHIVE_VERSION:
+        raise ValueError(f"it has format {fields['version']}, from a newer facesim. Upgrade facesim to read it")
+    if sorted(archive.namelist()) != [MANIFEST, RECORDS]:
+        raise ValueError(f"it must hold {MANIFEST} and {RECORDS} and nothing else, but has {archive.namelist()[:5]}")
+    return Manifest.model_validate(fields)
+
+
+def _records(member: IO[bytes]) -> Iterator[Record]:
+    for number, line in enumerate(iter(lambda: member.readline(_LONGEST_LINE), b""), 1):
+        try:
+            yield RECORD.validate_json(line)
+        except pydantic.ValidationError as error:
+            raise ValueError(f"line {number:,}, {_cause(error)}") from error
+
+
+def _sample(record: Record, dimension: int | None) -> Sample:
+    if not isinstance(record, SampleRecord):
+        raise ValueError("a person has fewer photos than it says")
+    if len(record.vector) != 4 * (dimension or 0):
+        raise ValueError(f"the vector of photo {record.id} does not have {dimension} numbers")
+    vector = np.frombuffer(record.vector, "<f4")
+    if not abs(np.linalg.norm(vector.astype(np.float64)) - 1) < 1e-3:
+        raise ValueError(f"the vector of photo {record.id} holds NaN, or is not of length one")
+    return Sample(**record.model_dump(exclude={"type", "vector"}), vector=vector)
+
+
+def _add_history(intake: Intake, record: SampleRecord | VisitRecord | DismissalRecord) -> None:
+    """Visits and dismissed findings come along only for people who were new to the gallery."""
+    if isinstance(record, SampleRecord):
+        raise ValueError("a person has more photos than it says")
+    intake.flush()
+    row = record.model_dump(exclude={"type"}, exclude_none=True)
+    row |= {key: intake.person_id(row[key]) for key in ("person_id", "other_id") if key in row}
+    if "sample_id" in row:
+        row["sample_id"] = intake.sample_id(row["sample_id"])
+    if None not in row.values():
+        intake.transaction.execute((schema.visits if record.type == "visit" else schema.dismissals).insert(), row)
+
+
+def _import_vectors(
+    archive: zipfile.ZipFile, database: Database, binding: Binding, on_conflict: OnConflict
+) -> Imported:
+    try:
+        names, vectors = (np.lib.format.read_array(archive.open(member)) for member in sorted(_NPZ_MEMBERS))
+    except ValueError as error:
+        raise ValueError("its arrays are damaged or pickled; save the names as np.array(names, dtype=str)") from error
+    if names.ndim != 1 or names.dtype.kind not in "US" or vectors.dtype.kind not in "fiu":
+        raise ValueError("`names` must be a list of text, and `vectors` a matrix of numbers")
+    if vectors.shape != (len(names), binding.dimension):
+        raise ValueError(
+            f"{len(names):,} names need {len(names):,} vectors of {binding.pack}'s {binding.dimension} numbers, "
+            f"but `vectors` has the shape {vectors.shape}"
+        )
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    names = np.strings.decode(names) if names.dtype.kind == "S" else names
+    for row, name in enumerate(names.tolist()):
+        rows_of[name_key(name)].append(row)
+    now, person_ids, sample_ids = datetime.now(UTC), count(1), count(1)
+    with database.writing() as transaction:
+        transaction.bind(binding)
+        intake = Intake(transaction, on_conflict)
+        for groups in people.in_batches(rows_of.values()):
+            rows = [row for group in groups for row in group]
+            raw = vectors[rows].astype(np.float64)
+            norms = np.linalg.norm(raw, axis=1)
+            if len(bad := np.flatnonzero(~(np.isfinite(norms) & (norms > 0)))):
+                raise ValueError(f"the vector of {str(names[rows[bad[0]]])!r} is all zeros, or holds NaN or infinity")
+            faces = zip(normalise(raw), norms.tolist(), strict=True)
+            for group in groups:
+                own = [Sample(unit, norm, added=now, id=next(sample_ids)) for unit, norm in islice(faces, len(group))]
+                intake.add(Person(next(person_ids), clean_name(str(names[group[0]]))), own)
+        return intake.finish()

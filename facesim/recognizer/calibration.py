@@ -1,0 +1,76 @@
+"""Calibrating on the gallery's people, or on labelled photos."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from facesim.errors import InvalidInputError, PhotoError
+from facesim.gallery.records import Settings, name_key
+from facesim.gallery.vectors import load_vectors
+from facesim.matching.calibration import ENOUGH_PEOPLE, MOST_PEOPLE, MOST_PHOTOS_EACH, Calibration, calibrate
+from facesim.matching.thresholds import Rule
+from facesim.recognizer.engine import Engine, binding_of
+from facesim.recognizer.recognition import main_portrait
+from facesim.vision.photos import PhotoSource
+
+
+def on_gallery(engine: Engine) -> Calibration:
+    pack = engine.pack(refresh=True)
+    with engine.database.reading() as transaction:
+        transaction.check_embedder(pack.name, pack.embedder_id)
+        stored = load_vectors(transaction, MOST_PEOPLE, MOST_PHOTOS_EACH)
+    current = transaction.settings.calibration or pack.curve
+    result = calibrate(stored.known.vectors, stored.norms, stored.known.owners, pack.curve, current)
+    return replace(result, embedder=pack.embedder_id)
+
+
+def on_photos(
+    engine: Engine, entries: Iterable[tuple[str, PhotoSource]], progress: Callable[[int, int], None]
+) -> Calibration:
+    pack = engine.pack(refresh=True)
+    current, pipeline = engine.settings(pack).calibration or pack.curve, engine.models.pipeline(pack)
+    groups: dict[str, list[PhotoSource]] = {}
+    for name, photo in entries:
+        groups.setdefault(name_key(name), []).append(photo)
+    everybody = list(groups.values())
+    chosen = np.random.default_rng(0).permutation(len(everybody))[:MOST_PEOPLE]
+    photos = [(person, photo) for person in sorted(chosen) for photo in everybody[person][:MOST_PHOTOS_EACH]]
+
+    def embedded(entry: tuple[int, PhotoSource]) -> tuple[int, np.ndarray, float] | None:
+        try:
+            portrait = main_portrait(engine, pipeline, entry[1])
+        except PhotoError:
+            return None
+        return entry[0], portrait.vector, portrait.norm
+
+    rows = []
+    for done, row in enumerate(engine.map(embedded, photos), 1):
+        rows += [row] if row else []
+        progress(done, len(photos))
+    owners, vectors, norms = (np.array([row[column] for row in rows]) for column in range(3))
+    result = calibrate(vectors, norms, np.unique(owners, return_inverse=True)[1], pack.curve, current)
+    unusable = [f"Photos that could not be read or had no face: {len(photos) - len(rows):,}."] * (
+        len(rows) < len(photos)
+    )
+    return replace(result, embedder=pack.embedder_id, notes=result.notes + unusable)
+
+
+def apply(engine: Engine, result: Calibration, rule: Rule) -> Settings:
+    """Save the curve, and with it the `rule` if one is given."""
+    if result.curve is None:
+        raise InvalidInputError(f"There is nothing to apply: it takes {ENOUGH_PEOPLE} people to make a curve.")
+    pack = engine.pack(refresh=True)
+    if pack.embedder_id != result.embedder:
+        raise InvalidInputError("This calibration was made with another embedder than the gallery's. Run it again.")
+    with engine.database.writing() as transaction:
+        # A curve belongs to one embedder, so it binds a gallery that has no face yet.
+        transaction.bind(transaction.binding or binding_of(engine.models.pipeline(pack)))
+        transaction.check_embedder(pack.name, pack.embedder_id)
+        settings = replace(transaction.settings, calibration=result.curve)
+        if rule:
+            settings = replace(settings, fmr=rule.fmr, threshold=rule.threshold)
+        elif result.people >= ENOUGH_PEOPLE:
+            settings = replace(settings, threshold=None)
+        transaction.settings = settings
+    return settings

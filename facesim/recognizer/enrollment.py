@@ -1,0 +1,170 @@
+"""Deciding which faces enter the gallery."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from facesim.errors import ConflictError, InvalidInputError, PhotoError, PoorPhotoError, WrongEmbedderError
+from facesim.gallery import people, samples
+from facesim.gallery.records import Binding, Sample, clean_name, name_key, storable
+from facesim.matching.diversity import choose
+from facesim.matching.labelled import Labelled
+from facesim.matching.thresholds import Rule
+from facesim.matching.vectors import row_scores
+from facesim.recognizer.engine import Engine
+from facesim.recognizer.recognition import main_portrait, path_of
+from facesim.recognizer.results import Enrollment, Portrait
+from facesim.vision.photos import PhotoSource, content_hash, encode
+
+Entry = tuple[str, PhotoSource] | tuple[str, PhotoSource, str | None]
+"""A name, a photo, and perhaps an external id."""
+_REFUSALS = (PhotoError, InvalidInputError, ConflictError)
+
+
+@dataclass(frozen=True)
+class _Job:
+    name: str
+    photo: PhotoSource
+    details: dict[str, Any]
+    force: bool
+
+    def rejected(self, reason: str) -> Enrollment:
+        return Enrollment(path_of(self.photo), self.name, "rejected", reason)
+
+
+def enroll(
+    engine: Engine, name: str, photo: PhotoSource | Portrait, force: bool, details: dict[str, Any]
+) -> Enrollment:
+    people.cleaned({"name": name, **details})
+    if isinstance(photo, Portrait):
+        return _store(engine, name, _accepted(replace(photo, stands_out=True), force), details)
+    job = _Job(name, photo, details, force)
+    return _finish(engine, job, _portrait(engine, job))
+
+
+def enroll_many(
+    engine: Engine, entries: Iterable[Entry], force: bool, keep: int | None, details: dict[str, Any]
+) -> Iterator[Enrollment]:
+    if keep is not None and keep < 1:
+        raise InvalidInputError(f"At least one photo must be kept, not {keep}.")
+    people.cleaned(details)
+    jobs = (
+        _Job(name, photo, details | ({"external_id": rest[0]} if any(rest) else {}), force)
+        for name, photo, *rest in entries
+    )
+    if keep is None:
+        examined = engine.map(lambda job: (job, _examine(engine, job, skip_held=True)), jobs)
+        return (_outcome(engine, job, found) for job, found in examined)
+    return _enroll_best(engine, jobs, keep)
+
+
+def _enroll_best(engine: Engine, jobs: Iterable[_Job], keep: int) -> Iterator[Enrollment]:
+    groups: dict[str, list[_Job]] = {}
+    for job in jobs:
+        groups.setdefault(name_key(job.name), []).append(job)
+    examined = engine.map(
+        lambda job: _examine(engine, job, skip_held=False), (job for own in groups.values() for job in own)
+    )
+    for own in groups.values():
+        found = list(islice(examined, len(own)))
+        kept = {
+            portrait.content_hash for portrait in best_of([one for one in found if isinstance(one, Portrait)], keep)
+        }
+        for job, one in zip(own, found, strict=True):
+            if isinstance(one, Portrait) and one.content_hash not in kept:
+                yield replace(job.rejected(f"Not among the {keep} best and most varied photos."), surplus=True)
+            else:
+                yield _outcome(engine, job, one)
+
+
+def best_of(portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
+    """Good and varied ones."""
+    distinct = list({portrait.content_hash: portrait for portrait in portraits}.values())
+    if not distinct:
+        return []
+    return [distinct[row] for row in choose([one.vector for one in distinct], [one.quality for one in distinct], keep)]
+
+
+def _examine(engine: Engine, job: _Job, *, skip_held: bool) -> Portrait | Enrollment:
+    """The part of the work that runs on every core."""
+    try:
+        name = clean_name(job.name)
+        if skip_held:
+            # A run that was cut off need not embed again what it has already stored.
+            digest = content_hash(job.photo)
+            with engine.database.reading() as transaction:
+                person = people.find(transaction, name)
+                unchanged = person and all(vars(person)[key] == value for key, value in job.details.items() if value)
+                if person and unchanged and samples.holds(transaction, person.id, digest):
+                    return Enrollment(path_of(job.photo), person.name, "already_enrolled", id=person.id)
+        return _portrait(engine, job)
+    except _REFUSALS as error:
+        return job.rejected(str(error))
+
+
+def _outcome(engine: Engine, job: _Job, found: Portrait | Enrollment) -> Enrollment:
+    try:
+        return _finish(engine, job, found) if isinstance(found, Portrait) else found
+    except _REFUSALS as error:
+        return job.rejected(str(error))
+
+
+def _portrait(engine: Engine, job: _Job) -> Portrait:
+    return _accepted(main_portrait(engine, engine.models.pipeline(engine.pack()), job.photo), job.force)
+
+
+def _accepted(portrait: Portrait, force: bool) -> Portrait:
+    if not force and not portrait.stands_out:
+        raise PoorPhotoError(f"The photo shows {portrait.faces} faces, and none is clearly the main one. Crop it.")
+    if not force and portrait.problem:
+        raise PoorPhotoError(portrait.problem)
+    return portrait
+
+
+def _finish(engine: Engine, job: _Job, portrait: Portrait) -> Enrollment:
+    try:
+        return _store(engine, job.name, portrait, job.details)
+    except WrongEmbedderError:
+        if engine.pack(refresh=True).embedder_id == portrait.embedder:
+            raise
+        return _store(engine, job.name, _portrait(engine, job), job.details)
+
+
+def _store(engine: Engine, name: str, portrait: Portrait, details: dict[str, Any]) -> Enrollment:
+    pack = engine.pack()
+    if portrait.embedder != pack.embedder_id:
+        raise WrongEmbedderError(f"This face was not embedded by {pack.name}, the gallery's pack. Take it again.")
+    source = portrait.path and storable(PurePath(portrait.path).name)
+    crop = encode(portrait.crop, ".png")
+    sample = Sample(portrait.vector, portrait.norm, crop, portrait.quality, source, portrait.content_hash)
+    with engine.database.writing() as transaction:
+        transaction.bind(Binding(pack.name, pack.embedder_id, len(portrait.vector)))
+        person, is_new = samples.enroll(transaction, name, sample, details)
+    return Enrollment(portrait.path, person.name, "enrolled" if is_new else "already_enrolled", id=person.id)
+
+
+def doubts(engine: Engine, name: str, portraits: Sequence[Portrait]) -> list[str]:
+    pack, vectors = engine.pack(refresh=True), [portrait.vector for portrait in portraits]
+    if not vectors or any(portrait.embedder != pack.embedder_id for portrait in portraits):
+        return []
+    found = engine.search(pack, vectors, 2)
+    among_all, one_to_one = (engine.threshold(pack, found.settings, size, Rule()).cosine for size in (found.people, 1))
+    with engine.database.reading() as transaction:
+        person = people.find(transaction, name)
+        template = person and people.template(transaction, person.id)
+    owners = (
+        candidate.name
+        for ranking in found.rankings
+        for candidate in ranking
+        if candidate.score >= among_all and not (person and candidate.id == person.id)
+    )
+    warnings = [f"This face already belongs to {owner}." for owner in dict.fromkeys(owners)]
+    if person and template is not None and (row_scores(np.array(vectors), template) < one_to_one).any():
+        warnings.append(f"This face does not look like the photos that {person.name} already has.")
+    elif (Labelled(np.array(vectors), np.zeros(len(vectors), np.int64)).own_scores() < one_to_one).any():
+        warnings.append("These photos do not all look like the same person.")
+    return warnings

@@ -1,0 +1,235 @@
+"""Looking after the gallery: `recognizer.gallery`."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from facesim.arrays import Floats
+from facesim.disk import check_outputs, replacing
+from facesim.errors import GalleryError, InvalidInputError, NotFoundError
+from facesim.gallery import audit, checking, people, samples, switching, visits
+from facesim.gallery.erasure import finish_erasure
+from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Person, Sample, Settings, Visit
+from facesim.matching.audit import Cuts
+from facesim.matching.thresholds import Rule
+from facesim.packs.catalog import Pack
+from facesim.recognizer.engine import Engine, binding_of
+
+if TYPE_CHECKING:
+    from facesim.matching.calibration import Calibration
+
+
+class Gallery:
+    """`who` is a person's name or, as a number, their id. Whatever removes data also erases it from the files."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._database = engine, engine.database
+
+    @property
+    def place(self) -> str:
+        """The folder, or the database's address without its password."""
+        return self._database.place
+
+    def count(self, search: str = "", *, expired: bool = False) -> int:
+        with self._database.reading() as transaction:
+            return people.count(transaction, search, expired=expired)
+
+    def people(
+        self, search: str = "", *, offset: int = 0, limit: int | None = None, expired: bool = False
+    ) -> list[Person]:
+        """By name. `search` is a part of a name, or a whole external id; `expired` keeps only the expired."""
+        if offset < 0 or (limit or 0) < 0:
+            raise InvalidInputError("An offset or a limit cannot be negative.")
+        with self._database.reading() as transaction:
+            return list(people.page(transaction, search, offset, limit, expired=expired))
+
+    def person(self, who: str | int) -> Person:
+        with self._database.reading() as transaction:
+            return people.get(transaction, who)
+
+    def person_with(self, external_id: str) -> Person:
+        with self._database.reading() as transaction:
+            if person := people.find_external(transaction, external_id):
+                return person
+        raise NotFoundError(f"Nobody in the gallery has the external id {external_id!r}.")
+
+    def photos(self, who: str | int, limit: int | None = None) -> list[Sample]:
+        with self._database.reading() as transaction:
+            return samples.of_person(transaction, people.get(transaction, who).id, limit)
+
+    def template(self, who: str | int) -> Floats:
+        with self._database.reading() as transaction:
+            return people.template(transaction, people.get(transaction, who).id)
+
+    def edit(self, who: str | int, **changes: Any) -> Person:
+        """Change `name`, `external_id`, `note`, `consent` or `expiry`. None clears a field."""
+        with self._database.writing() as transaction:
+            return people.edit(transaction, people.get(transaction, who).id, changes)
+
+    def merge(self, source: str | int, target: str | int) -> Person:
+        """`target` stays, and takes over the photos of `source`."""
+        with self._database.writing() as transaction:
+            merged = samples.merge(transaction, people.get(transaction, source), people.get(transaction, target))
+        finish_erasure(self._database)
+        return merged
+
+    def remove(self, *who: str | int) -> list[Person]:
+        """All of them or, if one is unknown, none."""
+        with self._database.writing() as transaction:
+            removed = {person.id: person for person in (people.get(transaction, one) for one in who)}
+            people.remove(transaction, removed)
+        finish_erasure(self._database)
+        return list(removed.values())
+
+    def remove_expired(self) -> list[Person]:
+        with self._database.writing() as transaction:
+            removed = list(people.page(transaction, "", 0, None, expired=True))
+            people.remove(transaction, [person.id for person in removed])
+        finish_erasure(self._database)
+        return removed
+
+    def remove_photos(self, who: str | int, *photo_ids: int) -> None:
+        with self._database.writing() as transaction:
+            person = people.get(transaction, who)
+            for photo_id in dict.fromkeys(photo_ids):
+                if samples.get(transaction, photo_id).person_id != person.id:
+                    raise NotFoundError(f"{person.name!r} has no photo {photo_id}.")
+                samples.remove(transaction, photo_id)
+        finish_erasure(self._database)
+
+    def move_photo(self, photo_id: int, to: str | int) -> None:
+        with self._database.writing() as transaction:
+            samples.move(transaction, photo_id, people.get(transaction, to))
+        finish_erasure(self._database)
+
+    @property
+    def erasure_pending(self) -> bool:
+        """Whether removed data is still in the files, because a reader held them. `tidy` finishes the job."""
+        with self._database.reading() as transaction:
+            return transaction.erasure_pending
+
+    def tidy(self) -> None:
+        """Finish a pending erasure, and drop log rows that are past their retention."""
+        with self._database.reading() as transaction:
+            outdated = visits.has_outdated(transaction)
+        if outdated:
+            with self._database.writing() as transaction:
+                visits.prune(transaction)
+        finish_erasure(self._database)
+        if self._database.in_postgres:
+            self._engine.searcher.prepare()
+
+    @property
+    def settings(self) -> Settings:
+        with self._database.reading() as transaction:
+            return transaction.settings
+
+    def configure(self, **changes: Any) -> Settings:
+        """Save fields of `Settings`. A rate takes the place of a fixed threshold, and the other way round."""
+        if unknown := sorted(set(changes) - {field.name for field in fields(Settings)}):
+            raise InvalidInputError(f"A gallery has no setting {unknown[0]!r}.")
+        rule = Rule(changes.get("fmr"), changes.get("threshold"))
+        pack = self._engine.pack(refresh=True) if rule else None
+        with self._database.writing() as transaction:
+            settings = transaction.settings = replace(transaction.settings, **changes | (vars(rule) if rule else {}))
+            if pack:
+                self._engine.threshold(pack, settings, 1, rule)
+            visits.prune(transaction)
+        return settings
+
+    def apply(self, result: "Calibration", *, fmr: float | None = None, threshold: float | None = None) -> Settings:
+        """Decide by this calibration from now on, in every front end."""
+        from facesim.recognizer.calibration import apply
+
+        return apply(self._engine, result, Rule(fmr, threshold))
+
+    def visits(self, since: datetime | None = None) -> list[Visit]:
+        """The check-in log, oldest first."""
+        with self._database.reading() as transaction:
+            return list(visits.since(transaction, since))
+
+    def audit(self) -> list[Finding]:
+        """The worst first."""
+        pack = self._engine.pack(refresh=True)
+        with self._database.reading() as transaction:
+            transaction.check_embedder(pack.name, pack.embedder_id)
+            # A calibration rises with the very doubles that the audit looks for, so the pack's curve comes first.
+            curve = pack.curve or transaction.settings.calibration
+            return audit.audit(transaction, Cuts.of(curve, pack.threshold, people.count(transaction)))
+
+    def dismiss(self, finding: Finding) -> None:
+        with self._database.writing() as transaction:
+            audit.dismiss(transaction, finding)
+
+    def check(self, *, repair: bool = False) -> list[str]:
+        """What is wrong, or still wrong after a repair."""
+        if repair:
+            pack = self._engine.pack(refresh=True)
+            self._engine.settings(pack)  # Refuses another embedder than the gallery's.
+            checking.repair(self._database, lambda crops: self._embed(pack, crops))
+        problems = checking.problems(self._database)
+        if not problems:
+            finish_erasure(self._database)
+            if repair:
+                self._engine.searcher.prepare()
+        return problems
+
+    def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: str | int | None = None) -> int:
+        """Write an archive of everybody, or of one person. Returns how many people it holds."""
+        from facesim.gallery.exporting import export
+
+        try:
+            with ExitStack() as stack:
+                if isinstance(target, str | os.PathLike):
+                    path, folder = Path(target), self._database.folder
+                    check_outputs([path])
+                    if folder and folder.resolve() == path.resolve().parent:
+                        raise InvalidInputError(
+                            "Keep an archive outside the gallery's folder: erasure cannot reach it."
+                        )
+                    target = stack.enter_context(replacing(path, private=True))
+                with self._database.reading() as transaction:
+                    return export(transaction, target, None if who is None else people.get(transaction, who))
+        except OSError as error:
+            raise GalleryError(f"Cannot write the archive: {error.strerror}.") from error
+
+    def import_file(self, source: str | os.PathLike[str] | BinaryIO, *, on_conflict: OnConflict = "stop") -> Imported:
+        """An archive or, for a recognizer that was given its `pack`, an .npz of `names` and `vectors`."""
+        from facesim.gallery.importing import import_file
+
+        label = os.fspath(source) if isinstance(source, str | os.PathLike) else "the file"
+        try:
+            with ExitStack() as stack:
+                file = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | os.PathLike) else source
+                imported = import_file(file, label, self._database, self._chosen_binding, on_conflict)
+        except OSError as error:
+            raise InvalidInputError(f"Cannot import {label}: {error.strerror or 'it is damaged'}.") from error
+        self._engine.searcher.prepare()
+        return imported
+
+    def use_pack(self, name: str, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
+        """Embed every stored crop again with another pack. Until that ends, the gallery works as it was."""
+        pack = self._engine.models.folder.pack(name)
+        binding = binding_of(self._engine.models.pipeline(pack))
+        with self._database.reading() as transaction:
+            if transaction.binding == binding:
+                return
+        switching.switch(self._database, binding, lambda crops: self._embed(pack, crops), progress)
+        self._engine.pack(refresh=True)
+        finish_erasure(self._database)
+        self._engine.searcher.prepare()
+
+    def _chosen_binding(self) -> Binding:
+        if self._engine.chosen_pack is None:
+            raise InvalidInputError("say with --pack which embedder made these vectors")
+        return binding_of(self._engine.models.pipeline(self._engine.chosen_pack))
+
+    def _embed(self, pack: Pack, crops: Iterable[bytes]) -> Iterator[tuple[Floats, float]]:
+        from facesim.vision.photos import load_photo
+
+        models = self._engine.models
+        return self._engine.map(lambda crop: models.pipeline(pack).embed_crops([load_photo(crop).pixels])[0], crops)
