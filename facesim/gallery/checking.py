@@ -51,6 +51,8 @@ def repair(database: Database, embed: EmbedCrops) -> None:
                 transaction.execute(samples.update().where(samples.c.id == id), {"vector": vector, "norm": norm})
             if len(crops) == len(faces) and stored_samples.of_person(transaction, fault.person_id, 1):
                 stored_samples.refresh_template(transaction, fault.person_id)
+            name = transaction.execute(sa.select(people.c.name).where(people.c.id == fault.person_id)).scalar_one()
+            transaction.execute(people.update().where(people.c.id == fault.person_id), {"name_key": name_key(name)})
         transaction.state["index_token"] = None
         if database.folder:
             (database.folder / INDEX_FILE).unlink(missing_ok=True)
@@ -81,7 +83,7 @@ def _faults(transaction: Transaction) -> Iterator[_Fault]:
         elif person.photos != len(rows) or not _is_template(person.template, [row.vector for row in rows]):
             yield _Fault(f"The template of {person.name!r} does not follow from their photos.", id)
         elif person.name_key != name_key(person.name):
-            yield _Fault(f"{person.name!r} is filed under another name. Rename them, by their id {id}.", id)
+            yield _Fault(f"{person.name!r} cannot be found by name.", id)
 
 
 def _is_unit(vector: Floats, dimension: int) -> bool:

@@ -66,6 +66,9 @@ class Visit:
     time: datetime
     score: float
 
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"time": self.time.astimezone().isoformat(timespec="seconds")}
+
 
 @dataclass(frozen=True)
 class Finding:

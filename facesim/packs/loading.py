@@ -29,4 +29,4 @@ def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, devi
 
         return exact_embedder(published)
 
-    return open_session(derived(folder, pack.embedder, "exact-1", make, ".onnx"), pack.embedder.name)
+    return open_session(derived(folder, pack.embedder, "exact-1", make, ".onnx"), pack.embedder.name), "exact"

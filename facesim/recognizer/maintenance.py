@@ -85,13 +85,6 @@ class Gallery:
         finish_erasure(self._database)
         return list(removed.values())
 
-    def remove_expired(self) -> list[Person]:
-        with self._database.writing() as transaction:
-            removed = list(people.page(transaction, "", 0, None, expired=True))
-            people.remove(transaction, [person.id for person in removed])
-        finish_erasure(self._database)
-        return removed
-
     def remove_photos(self, who: str | int, *photo_ids: int) -> None:
         with self._database.writing() as transaction:
             person = people.get(transaction, who)

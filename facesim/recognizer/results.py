@@ -27,6 +27,12 @@ class Face:
     """None if that was not checked, or the face is too small to judge."""
     track: int | None = None
 
+    @property
+    def label(self) -> str:
+        if self.liveness_checked and not self.live:
+            return "too small to check" if self.live is None else "not live"
+        return self.name or "unknown"
+
     def as_json(self) -> dict[str, Any]:
         keys = ["name", "id", "external_id", "score", "threshold"]
         keys += ["live"] * self.liveness_checked + ["track"] * (self.track is not None)

@@ -7,6 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from facesim import __version__
 from facesim.arrays import Floats, Pixels
 from facesim.errors import NoFaceError
 from facesim.matching.vectors import normalise
@@ -60,7 +61,12 @@ class Pipeline:
         cv2.setNumThreads(1)
         detector = {"yunet": YuNet, "scrfd": Scrfd}[pack.detector_kind](detector_session(folder, pack))
         self._finder = FaceFinder(detector)
-        self._embedder = Embedder(embedder_session(folder, pack, precision, device), pack, batched=device != "cpu")
+        session, recipe = embedder_session(folder, pack, precision, device)
+        self._embedder = Embedder(session, pack, batched=device != "cpu")
+        self.fingerprint = (
+            f"{__version__} {pack.detector.checksums[0]} {pack.embedder_id} {pack.preprocessing} {recipe}"
+        )
+        """Equal for two pipelines that give the very same vectors."""
 
     @cached_property
     def dimension(self) -> int:

@@ -1,0 +1,3 @@
+from facesim.cli import main
+
+main()

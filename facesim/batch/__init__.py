@@ -1,0 +1,1 @@
+"""Tables and folders of photos in; scores, results and reports out."""

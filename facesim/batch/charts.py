@@ -1,0 +1,83 @@
+"""The geometry of the report's charts. The template draws them as SVG."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facesim.arrays import Doubles
+from facesim.matching.rates import Tradeoff, percent
+
+WIDTH, HEIGHT = 400, 230
+_BIN = 0.025
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: dict[float, str]
+    logarithmic: bool = False
+
+    @classmethod
+    def of_rates(cls, title: str, rates: Doubles) -> "Axis":
+        decades = max(int(np.ceil(-np.log10(rates[rates > 1e-12].min(initial=1)))), 2)
+        return cls(title, 10.0**-decades, 1, {10.0**-n: percent(10.0**-n) for n in range(decades + 1)}, True)
+
+    def share(self, values: ArrayLike) -> Doubles:
+        scale = np.log10 if self.logarithmic else np.asarray
+        shares: Doubles = (scale(np.clip(values, self.low, self.high)) - scale(self.low)) / (
+            scale(self.high) - scale(self.low)
+        )
+        return shares
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    style: str
+    points: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    lines: list[Line] = field(default_factory=list)
+
+    def draw(self, name: str, style: str, xs: ArrayLike, ys: ArrayLike) -> "Chart":
+        points = np.column_stack([self.x.share(xs) * WIDTH, (1 - self.y.share(ys)) * HEIGHT]).round() + 0.0
+        # A million thresholds fall on a few hundred pixels.
+        points = points[np.diff(points, axis=0, prepend=np.nan).any(axis=1)]
+        self.lines.append(Line(name, style, " ".join(f"{x:g},{y:g}" for x, y in points.tolist())))
+        return self
+
+
+def distribution(series: Sequence[tuple[str, str, Doubles]], threshold: float) -> Chart:
+    """Each of `series` is a name, a style and scores."""
+    low = min(np.floor(min(threshold, *(scores.min(initial=0) for _, _, scores in series)) * 5) / 5, -0.2)
+    edges = np.arange(low, 1 + _BIN / 2, _BIN)
+    shares = [np.histogram(scores.clip(max=0.9999), edges)[0] / max(len(scores), 1) for _, _, scores in series]
+    top = np.ceil(max(max(share.max() for share in shares), 0.01) * 25) / 25
+    x = Axis(
+        "Score (cosine)", low, 1, {tick: f"{tick + 0:.1f}" for tick in np.arange(low, 1.01, 0.2).round(1).tolist()}
+    )
+    chart = Chart("Scores", x, Axis("Share of pairs", 0, top, {tick: percent(tick) for tick in (0, top / 2, top)}))
+    for (name, style, scores), share in zip(series, shares, strict=True):
+        if len(scores):
+            chart.draw(name, f"area {style}", np.repeat(edges, 2), [0, *np.repeat(share, 2), 0])
+    return chart.draw("Threshold", "rule", [threshold] * 2, [0, top])
+
+
+def roc(tradeoff: Tradeoff) -> Chart:
+    y = Axis("Same-person pairs accepted", 0, 1, {tick: percent(tick) for tick in (0, 0.25, 0.5, 0.75, 1)})
+    chart = Chart("ROC", Axis.of_rates("False match rate", tradeoff.fmr), y)
+    return chart.draw("", "curve", tradeoff.fmr, 1 - tradeoff.fnmr)
+
+
+def det(tradeoff: Tradeoff) -> Chart:
+    x, y = Axis.of_rates("False match rate", tradeoff.fmr), Axis.of_rates("False non-match rate", tradeoff.fnmr)
+    return Chart("DET", x, y).draw("", "curve", tradeoff.fmr, tradeoff.fnmr)

@@ -1,0 +1,121 @@
+"""Finding a table's header, and what each of its columns is for."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from facesim.batch.tables import ROWS_ABOVE_THE_DATA, Table, looks_like_a_photo
+from facesim.errors import InvalidInputError
+
+_PHOTO = "(image|img|photo|foto|picture|pic|face|file|filename|path)"
+_HEADINGS = {
+    "a": f"{_PHOTO}*(a|1){_PHOTO}*|{_PHOTO}+x|(first|left){_PHOTO}+",
+    "b": f"{_PHOTO}*(b|2){_PHOTO}*|{_PHOTO}+y|(second|right){_PHOTO}+",
+    "label": "labels?|decision|(is)?same(person)?|(ground)?truth|expected|genuine|(is)?match(es)?",
+    "name": "(full|person|employee|student|display)?name|person|identity|subject",
+    "external_id": "(external|badge|employee|student|staff|person|user|member|card)(id|no|number)|badge|id",
+    "photo": f"{_PHOTO}+(name)?",
+}
+_FLAGS = {role: f"--{role.removeprefix('external_')}-column" for role in _HEADINGS}
+_ROWS_TO_SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The rows under a table's header."""
+
+    label: str
+    headings: list[str]
+    """Empty text where the table gives none."""
+    rows: list[tuple[str, ...]]
+    numbers: list[int]
+    named: Mapping[str, str]
+    """The headings that the user gave for some roles."""
+
+    @classmethod
+    def of(cls, table: Table, named: Mapping[str, str | None]) -> "Columns":
+        given = {role: heading for role, heading in named.items() if heading is not None}
+        header, start = _find_header(table, {_plain(heading) for heading in given.values()})
+        rows = table.rows[start:]
+        if not rows:
+            raise InvalidInputError(f"{table.label} has no rows under its header.")
+        width = max(len(header), max(map(len, rows)))
+        headings = [cell.strip() for cell in header] + [""] * (width - len(header))
+        return cls(table.label, headings, rows, table.numbers[start:], given)
+
+    @property
+    def has_header(self) -> bool:
+        return any(self.headings)
+
+    def cells(self, column: int) -> list[str]:
+        return [row[column] if column < len(row) else "" for row in self.rows]
+
+    def heading_of(self, column: int) -> str:
+        return self.headings[column] or f"column {column + 1}"
+
+    def called(self, heading: str) -> int:
+        """By its heading, or by its number from 1."""
+        wanted = _plain(heading)
+        fitting = [column for column, own in enumerate(self.headings) if own and own == heading.strip()]
+        fitting = fitting or [column for column, own in enumerate(self.headings) if wanted and _plain(own) == wanted]
+        if not fitting and heading.isdecimal() and 1 <= int(heading) <= len(self.headings):
+            return int(heading) - 1
+        if len(fitting) != 1:
+            raise self.confusion(f"has {'more than one' if fitting else 'no'} column {heading!r}")
+        return fitting[0]
+
+    def find(self, role: str, taken: tuple[int | None, ...] = ()) -> int | None:
+        """The column that the user named for this role, or else the one with a usual heading."""
+        if role in self.named:
+            return self.called(self.named[role])
+        plain = list(map(_plain, self.headings))
+        fitting = [i for i, own in enumerate(plain) if i not in taken and re.fullmatch(_HEADINGS[role], own)]
+        if role == "label" and "score" in plain:
+            # Beside a score, `match` is an earlier run's verdict and not the truth.
+            fitting = [column for column in fitting if plain[column] != "match"]
+        fitting = [column for column in fitting if plain[column] == _plain(role)] or fitting
+        if len(fitting) > 1:
+            fitting = [column for column in fitting if plain[column] != "id"] or fitting
+        if len(fitting) > 1:
+            raise self.confusion(f"has several columns that could be `{role}`", role)
+        return next(iter(fitting), None)
+
+    def holding_photos(self) -> list[int]:
+        def holds_photos(column: int) -> bool:
+            cells = [row[column] for row in self.rows[:_ROWS_TO_SAMPLE] if column < len(row) and row[column].strip()]
+            return 2 * sum(map(looks_like_a_photo, cells)) >= max(len(cells), 1)
+
+        return list(filter(holds_photos, range(len(self.headings))))
+
+    def confusion(self, cause: str, *roles: str) -> InvalidInputError:
+        shown = self.headings if self.has_header else self.rows[0]
+        where = "Its header is" if self.has_header else f"Row {self.numbers[0]} is"
+        advice = f" Choose with {' and '.join(_FLAGS[role] for role in roles)}." if roles else ""
+        return InvalidInputError(
+            f"{self.label} {cause}. {where} {', '.join(repr(cell[:60]) for cell in shown[:12])}.{advice}"
+        )
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
+def _find_header(table: Table, given: set[str]) -> tuple[tuple[str, ...], int]:
+    """The header, if there is one, and the first row of data. Whatever is above both is a title."""
+    top = table.rows[:ROWS_ABOVE_THE_DATA]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
+    data = next((i for i, row in enumerate(top) if any(map(looks_like_a_photo, row)) and len(row) > 1), None)
+    usual = re.compile("|".join(_HEADINGS.values()))
+
+    def recognised(row: tuple[str, ...]) -> int:
+        return len(
+            {cell for cell in map(_plain, row) if not cell.isdecimal() and (cell in given or usual.fullmatch(cell))}
+        )
+
+    above = range(len(top) if data is None else data)
+    best = max(above, key=lambda row: (recognised(top[row]), row), default=None)
+    if best is not None and recognised(top[best]) >= 2:
+        return top[best], best + 1
+    if data and filled[data - 1] >= 2 and (len(top[data - 1]) >= len(top[data]) or recognised(top[data - 1])):
+        return top[data - 1], data
+    return (), data or 0

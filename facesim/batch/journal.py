@@ -1,0 +1,73 @@
+"""What a batch has learnt about each photo, kept on disk as it goes so that `--resume` need not repeat it."""
+
+import base64
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from facesim.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of a pair: a photo, or an enrolled person."""
+
+    status: str
+    vector: Floats | None = None
+    several_faces: bool = False
+    poor: bool = False
+    content_hash: str | None = None
+
+
+class Journal:
+    def __init__(self, file: TextIO, earlier: dict[str, Side]) -> None:
+        self._file, self._earlier = file, earlier
+
+    def recall(self, path: str) -> Side | None:
+        return self._earlier.get(_stamp(path))
+
+    def note(self, path: str, side: Side) -> None:
+        vector = None if side.vector is None else base64.b64encode(side.vector.tobytes()).decode()
+        print(json.dumps([_stamp(path), vars(side) | {"vector": vector}]), file=self._file, flush=True)
+
+
+def journal_path(out: Path) -> Path:
+    return out.with_name(f"{out.name}.resume")
+
+
+@contextmanager
+def keeping_journal(out: Path, models: str, *, resume: bool) -> Iterator[Journal]:
+    """`models` names what made the vectors. The file holds biometric data, so it goes as soon as the block succeeds."""
+    path, earlier = journal_path(out), {}
+    if resume and path.is_file():
+        with path.open(errors="replace") as file:
+            if file.readline().strip() == models:
+                earlier = dict(filter(None, map(_parsed, file)))
+    with open(path, "a" if earlier else "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        # After a kill the last line may be unfinished.
+        print("" if earlier else models, file=file, flush=True)
+        yield Journal(file, earlier)
+    path.unlink(missing_ok=True)
+
+
+def _stamp(path: str) -> str:
+    """Changes when the photo does."""
+    with suppress(OSError):
+        status = Path(path).stat()
+        return f"{status.st_size} {status.st_mtime_ns} {path}"
+    return path
+
+
+def _parsed(line: str) -> tuple[str, Side] | None:
+    try:
+        stamp, fields = json.loads(line)
+        vector = fields["vector"] and np.frombuffer(base64.b64decode(fields["vector"]), np.float32)
+        return stamp, Side(**fields | {"vector": vector})
+    except (ValueError, TypeError, KeyError):
+        return None

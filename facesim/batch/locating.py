@@ -1,0 +1,107 @@
+"""From a path as somebody typed it to the photo that they meant."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Protocol
+
+_WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+
+
+class Photos(Protocol):
+    place: str
+    """Where paths are looked for, for a message."""
+
+    def find(self, typed: str) -> str | None:
+        """The same key for every way to spell one photo; None if there is no such photo."""
+
+    def open(self, key: str) -> Path | bytes: ...
+
+
+def _tidy(typed: str) -> str:
+    """Explorer's "Copy as path" adds quotes, and a spreadsheet's CSV may put an apostrophe in front."""
+    return re.sub(r"^'(?=[=+@-])", "", typed.strip().strip('"\u202a\u202c'))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class PhotosOnDisk:
+    def __init__(self, root: Path) -> None:
+        self._root, self.place = root, str(root.absolute())
+        self._listing = cache(_listing)
+
+    def open(self, key: str) -> Path:
+        return Path(key)
+
+    def find(self, typed: str) -> str | None:
+        text = _tidy(typed)
+        if not text or "\0" in text:
+            return None
+        found = next((path for path in (self._root / typed, self._root / text) if os.path.isfile(path)), None)  # noqa: PTH113
+        parts = Path(text.replace("\\", "/")).parts
+        # Another machine's drive is not here, so ever shorter ends of its path are tried under the root.
+        for start in range(1, len(parts)) if _WINDOWS_ROOT.match(text) else [0]:
+            found = found or self._walk(parts[start:])
+        return found and os.path.realpath(found)
+
+    def _walk(self, parts: tuple[str, ...]) -> Path | None:
+        """Windows and macOS ignore case and Unicode form, so paths that were typed there do too."""
+        path = self._root
+        for part in parts:
+            alike = [part] if os.path.lexists(path / part) else self._listing(path).get(_folded(part), [])
+            same_case = [
+                name for name in alike if unicodedata.normalize("NFC", name) == unicodedata.normalize("NFC", part)
+            ]
+            if len(names := same_case or alike) != 1:
+                return None
+            path /= names[0]
+        return path if os.path.isfile(path) else None  # noqa: PTH113
+
+
+def _listing(folder: Path) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    try:
+        for entry in folder.iterdir():
+            names[_folded(entry.name)].append(entry.name)
+    except OSError:
+        return {}
+    return names
+
+
+class UploadedPhotos:
+    """Only what was uploaded: a table from a browser must not reach the server's own files."""
+
+    place = "the uploaded photos"
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._files = files
+        self._by_name = defaultdict(list)
+        for key in files:
+            self._by_name[self._parts(key)[-1]].append(key)
+
+    def open(self, key: str) -> bytes:
+        return self._files[key]
+
+    def find(self, typed: str) -> str | None:
+        """The one upload whose path ends most like the typed one, and does not contradict it."""
+        if typed in self._files:
+            return typed
+        wanted, shared = self._parts(_tidy(typed)), {}
+        for key in self._by_name.get(wanted[-1], []):
+            own = self._parts(key)
+            length = len(os.path.commonprefix([own[::-1], wanted[::-1]]))  # noqa: RUF071 - lists of parts
+            # The uploaded folder itself may have been renamed since the table was made.
+            if length >= min(len(own) - 1, len(wanted)) and (length > 1 or 1 in (len(own), len(wanted))):
+                shared[key] = length
+        best = [key for key, length in shared.items() if length == max(shared.values())]
+        return best[0] if len(best) == 1 else None
+
+    @staticmethod
+    def _parts(path: str) -> list[str]:
+        return [part for part in re.split(r"[\\/]", _folded(path)) if part not in ("", ".")] or [""]

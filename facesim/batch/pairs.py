@@ -1,0 +1,164 @@
+"""The pairs to verify, from a table, from LFW's format, or from a folder of named photos."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facesim.arrays import Integers
+from facesim.batch.columns import Columns
+from facesim.batch.tables import Table
+from facesim.errors import InvalidInputError
+from facesim.gallery.records import name_key
+
+SAME, DIFFERENT, UNLABELLED = 1, 0, -1
+MOST_FOLDER_PAIRS = 100_000
+# TRUE and FALSE are also here as Excel writes them in German, French and Spanish.
+_LABELS = {
+    "": UNLABELLED,
+    **dict.fromkeys(["1", "1.0", "yes", "y", "true", "t", "same", "match", "genuine", "wahr", "vrai", "verdadero"], SAME),
+    **dict.fromkeys(
+        ["0", "0.0", "no", "n", "false", "f", "different", "diff", "no match", "mismatch", "impostor", "falsch", "faux", "falso"], DIFFERENT
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Pairs:
+    a: list[str]
+    b: list[str]
+    labels: NDArray[np.int8]
+    others: list[tuple[str, list[str]]] = field(default_factory=list)
+    """The user's other columns, each with its heading."""
+    a_holds: Literal["photo", "name", "external_id"] = "photo"
+    groups: list[str] | None = None
+    folds: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+
+def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str | None = None) -> Pairs:
+    """`named` gives the heading of `a`, `b`, `label`, `name`, `external_id` or `photo`, where the user chose one."""
+    first = " ".join(table.rows[0]).split()
+    if len(first) <= 2 and all(word.isdecimal() and len(word) < 8 for word in first) and group_by is None:
+        return _lfw_pairs(table, list(map(int, first)))
+    columns = Columns.of(table, named)
+    a, b, a_holds = _sides(columns)
+    label = columns.find("label", (a, b))
+    if label is None and not columns.has_header and b + 1 < len(columns.headings):
+        label = b + 1
+    others = [
+        ("label" if column == label and not columns.has_header else columns.heading_of(column), cells)
+        for column in range(len(columns.headings))
+        if column not in (a, b) and (any(cells := columns.cells(column)) or columns.headings[column])
+    ]
+    groups = None if group_by is None else [cell.strip() for cell in columns.cells(columns.called(group_by))]
+    return Pairs(columns.cells(a), columns.cells(b), _labels(columns, label), others, a_holds, groups)
+
+
+def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "external_id"]]:
+    photos = columns.holding_photos()
+    if not columns.named.keys() & {"name", "external_id", "photo"}:
+        a = columns.find("a")
+        b = columns.find("b", (a,))
+        if a is not None and b is not None and a != b:
+            return a, b, "photo"
+        rest = [column for column in photos if column not in (a, b)]
+        if len(rest) == (a, b).count(None) > 0:
+            return rest.pop(0) if a is None else a, rest.pop(0) if b is None else b, "photo"
+        if not columns.has_header and not photos and len(columns.headings) > 1:
+            return 0, 1, "photo"
+        if len(photos) > 1:
+            raise columns.confusion("does not show which two columns hold the photos", "a", "b")
+    photo = photo_column(columns)
+    name = None if "external_id" in columns.named else columns.find("name", (photo,))
+    badge = None if "name" in columns.named else columns.find("external_id", (photo,))
+    # A bare `id` beside a name is as likely to number the rows.
+    if badge is not None and (name is None or columns.headings[badge].casefold() != "id"):
+        return badge, photo, "external_id"
+    if name is not None or (not columns.has_header and photo == 1):
+        return name or 0, photo, "name"
+    raise columns.confusion("has one column of photos, and none of other photos, names or external ids", "a", "b")
+
+
+def photo_column(columns: Columns) -> int:
+    photos = columns.holding_photos()
+    if len(photos) == 1 and "photo" not in columns.named:
+        return photos[0]
+    if (column := columns.find("photo")) is None:
+        raise columns.confusion("does not show which column holds the photos", "photo")
+    return column
+
+
+def people_in_table(table: Table, named: Mapping[str, str | None]) -> list[tuple[str, str, str | None]]:
+    """The name, photo and external id of each row, in that order if the table has no header."""
+    columns = Columns.of(table, named)
+    photo = photo_column(columns)
+    name, badge = columns.find("name", (photo,)), columns.find("external_id", (photo,))
+    if not columns.has_header and name is None and photo == 1:
+        name, badge = 0, 2 if badge is None else badge
+    if name is None:
+        raise columns.confusion("does not show which column holds the names", "name")
+    badges = [cell.strip() or None for cell in columns.cells(len(columns.headings) if badge is None else badge)]
+    return list(zip(columns.cells(name), columns.cells(photo), badges, strict=True))
+
+
+def _labels(columns: Columns, column: int | None) -> NDArray[np.int8]:
+    if column is None:
+        return np.full(len(columns.rows), UNLABELLED, np.int8)
+    cells = columns.cells(column)
+    meanings = {cell: _LABELS.get(cell.strip().casefold()) for cell in dict.fromkeys(cells)}
+    for cell, meaning in meanings.items():
+        if meaning is None:
+            raise InvalidInputError(
+                f"{columns.label}, row {columns.numbers[cells.index(cell)]}: {cell[:60]!r} in "
+                f"{columns.heading_of(column)!r} is not a label. Use 1/0, yes/no, true/false or same/different."
+            )
+    return np.array([meanings[cell] for cell in cells], np.int8)
+
+
+def _lfw_pairs(table: Table, counts: list[int]) -> Pairs:
+    """The first line counts the folds and the pairs; then `name i j` is one person, and `name i name j` two."""
+    sides, labels = [], []
+    for number, row in zip(table.numbers[1:], table.rows[1:], strict=True):
+        words = " ".join(row).split()
+        same = len(words) == 3
+        words = [*words[:2], words[0], words[2]] if same else words
+        if len(words) != 4 or not all(word.isdecimal() for word in words[1::2]):
+            raise InvalidInputError(
+                f"{table.label}, row {number}: {' '.join(row)[:80]!r} is not a pair in LFW's format."
+            )
+        sides.append([f"{name}/{name}_{index.zfill(4)}.jpg" for name, index in (words[:2], words[2:])])
+        labels.append(SAME if same else DIFFERENT)
+    if not sides:
+        raise InvalidInputError(f"{table.label} has no rows under its header.")
+    whole = len(counts) == 2 and counts[0] > 1 and len(sides) == 2 * counts[0] * counts[1]
+    return _labelled([a for a, _ in sides], [b for _, b in sides], labels, counts[0] if whole else None)
+
+
+def pairs_among(named: Sequence[tuple[str, str]], most: int = MOST_FOLDER_PAIRS, seed: int = 0) -> Pairs:
+    """Every pair of (name, photo) or, past `most`, a sample that is up to half pairs of one person."""
+    if len(named) < 2:
+        raise InvalidInputError("It takes at least two photos to make a pair.")
+    keys, photos = zip(*sorted((name_key(name), photo) for name, photo in named), strict=True)
+    rows, owners = np.arange(len(keys)), np.unique(keys, return_inverse=True)[1]
+    ends, random = np.searchsorted(owners, owners, side="right"), np.random.default_rng(seed)
+
+    def draw(starts: Integers, stops: Integers, count: int) -> tuple[Integers, Integers]:
+        """Each photo's partners are a range of rows, so a pair can be picked by its number without listing all."""
+        totals = np.cumsum(stops - starts)
+        picks = np.sort(random.choice(totals[-1], min(count, totals[-1]), replace=False))
+        first = np.searchsorted(totals, picks, side="right")
+        return first, stops[first] - (totals[first] - picks)
+
+    same = draw(rows + 1, ends, max(most // 2, most - int((len(rows) - ends).sum())))
+    different = draw(ends, np.full(len(rows), len(rows)), most - len(same[0]))
+    a, b = ([photos[row] for row in np.concatenate(side)] for side in zip(same, different, strict=True))
+    return _labelled(a, b, [SAME] * len(same[0]) + [DIFFERENT] * len(different[0]), None)
+
+
+def _labelled(a: list[str], b: list[str], labels: list[int], folds: int | None) -> Pairs:
+    return Pairs(a, b, np.array(labels, np.int8), [("label", list(map(str, labels)))], folds=folds)

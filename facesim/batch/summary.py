@@ -1,0 +1,78 @@
+"""How a batch came out. Rates count scored pairs only, so an unusable photo is never a correct rejection."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from facesim.arrays import Integers
+from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
+from facesim.batch.scoring import Scored
+from facesim.matching.rates import Rate, Tradeoff, fold_accuracy, share_of
+
+_FIXED_FMRS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    fmr: float
+    threshold: float
+    fnmr: Rate
+
+
+@dataclass(frozen=True)
+class Summary:
+    pairs: int
+    scored: int
+    matches: int
+    labelled: int
+    accuracy: Rate | None
+    accuracy_of_all: Rate | None
+    """With every pair that could not be scored counted as wrong."""
+    fmr: Rate | None
+    fnmr: Rate | None
+    tradeoff: Tradeoff | None
+    operating_points: list[OperatingPoint]
+    fold_accuracy: float | None
+
+    @classmethod
+    def of(cls, result: Scored, rows: Integers | None = None) -> "Summary":
+        part = slice(None) if rows is None else rows
+        scores, labels = result.scores[part], result.pairs.labels[part]
+        usable, matches = ~np.isnan(scores), scores >= result.threshold.cosine
+        same, different = usable & (labels == SAME), usable & (labels == DIFFERENT)
+        right = (same & matches) | (different & ~matches)
+        tradeoff = Tradeoff.of(scores[same], scores[different]) if same.any() and different.any() else None
+        # A rate of 1 in n cannot be seen with fewer than n pairs of different people.
+        visible = [(rate, *tradeoff.at_fmr(rate)) for rate in _FIXED_FMRS if tradeoff and rate * different.sum() >= 1]
+        folds = result.pairs.folds if rows is None else None
+        return cls(
+            pairs=len(scores),
+            scored=int(usable.sum()),
+            matches=int(matches.sum()),
+            labelled=int((labels != UNLABELLED).sum()),
+            accuracy=share_of(right[same | different]),
+            accuracy_of_all=share_of(right[labels != UNLABELLED]),
+            fmr=share_of(matches[different]),
+            fnmr=share_of(~matches[same]),
+            tradeoff=tradeoff,
+            operating_points=[
+                OperatingPoint(rate, cut, Rate.of(missed, int(same.sum()))) for rate, cut, missed in visible
+            ],
+            fold_accuracy=fold_accuracy(scores, labels == SAME, folds) if folds else None,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"pairs": self.pairs, "scored": self.scored, "matches": self.matches}
+        if self.labelled:
+            rates = {key: getattr(self, key) for key in ("accuracy", "accuracy_of_all", "fmr", "fnmr")}
+            fields |= {key: rate and rate.value for key, rate in rates.items()}
+            fields |= {"eer": self.tradeoff and self.tradeoff.eer, "auc": self.tradeoff and self.tradeoff.auc}
+        return fields | ({} if self.fold_accuracy is None else {"ten_fold_accuracy": self.fold_accuracy})
+
+
+def by_group(result: Scored) -> dict[str, Summary]:
+    rows: dict[str, list[int]] = {}
+    for row, group in enumerate(result.pairs.groups or []):
+        rows.setdefault(group, []).append(row)
+    return {group: Summary.of(result, np.array(rows[group])) for group in sorted(rows)}

@@ -1,0 +1,165 @@
+"""Reading CSV, TSV and .xlsx files as users save them. Every cell comes out as text."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from facesim.batch.folders import PHOTO_SUFFIXES
+from facesim.errors import InvalidInputError
+
+MOST_ROWS = 5_000_000
+MOST_BYTES = 2 * 10**9
+MOST_COLUMNS = 1000
+ROWS_ABOVE_THE_DATA = 100
+_SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+@dataclass(frozen=True)
+class Table:
+    label: str
+    """What to call it in a message."""
+    rows: list[tuple[str, ...]]
+    """Without the empty ones, and without empty cells at their ends."""
+    numbers: list[int]
+    """Where the user sees each row in a spreadsheet."""
+
+
+def looks_like_a_photo(cell: str) -> bool:
+    return cell.strip(" \t\"'\xa0").lower().endswith(PHOTO_SUFFIXES)
+
+
+def read_table(path: Path, sheet: str | None = None, encoding: str | None = None) -> Table:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InvalidInputError(f"{path} is over the limit of {MOST_BYTES // 10**9} GB. Split it.")
+        return parse_table(path.read_bytes(), str(path), sheet, encoding)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def parse_table(content: bytes, label: str, sheet: str | None = None, encoding: str | None = None) -> Table:
+    if content.startswith(_OLD_EXCEL):
+        raise InvalidInputError(f"{label} is an old .xls file or has a password. Save it as .xlsx or CSV.")
+    if content.startswith(b"PK\x03\x04"):
+        table = _from_workbook(content, label, sheet)
+    elif sheet is not None:
+        raise InvalidInputError(f"{label} is not an .xlsx file, so it has no sheets.")
+    else:
+        table = _gathered(label, _text_rows(content, label, encoding))
+    if not table.rows:
+        raise InvalidInputError(f"{table.label} is empty.")
+    return table
+
+
+def _too_long(label: str) -> InvalidInputError:
+    return InvalidInputError(f"{label} is over the limit of {MOST_ROWS:,} rows. Split it.")
+
+
+def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
+    table, known = Table(label, [], []), dict[str, str]()
+    for number, cells in enumerate(rows, 1):
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if len(cells) > MOST_COLUMNS:
+            raise InvalidInputError(f"{label}, row {number:,}, is over the limit of {MOST_COLUMNS:,} columns.")
+        if number > MOST_ROWS + ROWS_ABOVE_THE_DATA:
+            raise _too_long(label)
+        if cells:
+            # A million pairs name the same few thousand photos; each text is held once.
+            table.rows.append(tuple(map(known.setdefault, cells, cells)))
+            table.numbers.append(number)
+    return table
+
+
+def _text_rows(content: bytes, label: str, encoding: str | None) -> Iterator[list[str]]:
+    if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + ROWS_ABOVE_THE_DATA:
+        raise _too_long(label)
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1
+    ).best()
+    if match is None:
+        raise InvalidInputError(f"{label} is not a table in {encoding or 'a usual encoding'}. Save it as UTF-8 CSV.")
+    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", str(match))
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
+        separator, lines = declared[1], lines[1:]
+    else:
+        separator = max(_SEPARATORS, key=lambda candidate: _fit(lines[: 2 * ROWS_ABOVE_THE_DATA], candidate))
+    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False), 0
+    try:
+        for cells in reader:
+            spanned, start = lines[start : reader.line_num], reader.line_num
+            if len(spanned) > 1 and "".join(spanned).count('"') % 2:
+                raise csv.Error("a quotation mark is never closed")
+            yield cells
+    except csv.Error as error:
+        raise InvalidInputError(f"{label} cannot be read as a table, near line {start:,}: {error}.") from error
+
+
+def _fit(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
+    """The right separator sets photos apart in cells of their own, and gives rows of one length."""
+    try:
+        rows = [row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if len(row) > 1]
+    except csv.Error:
+        return 0, 0, 0
+    widths = list(map(len, rows))
+    even = max(map(widths.count, widths), default=0)
+    return sum(looks_like_a_photo(cell) for row in rows for cell in row), even, sum(widths)
+
+
+def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
+    import openpyxl
+
+    try:
+        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MOST_BYTES:
+            raise InvalidInputError(f"{label} inflates past the limit of {MOST_BYTES // 10**9} GB. Save it as CSV.")
+        with warnings.catch_warnings(action="ignore"):  # About styles and other things that do not matter here.
+            workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            pages = workbook.worksheets
+            for page in pages:
+                page.reset_dimensions()  # Some programs write a wrong size, and rows past it would be lost.
+            chosen = _choose_sheet(pages, label, sheet)
+            where = f"{label}, sheet {chosen.title!r}" if len(pages) > 1 else label
+            return _gathered(where, ([_shown(cell) for cell in row] for row in chosen.iter_rows()))
+    except InvalidInputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+        raise InvalidInputError(f"{label} is damaged, or is not an .xlsx workbook.") from error
+
+
+def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:
+    def lists_photos(page: Any) -> bool:
+        rows = islice(page.iter_rows(values_only=True), ROWS_ABOVE_THE_DATA)
+        return page.sheet_state == "visible" and any(looks_like_a_photo(str(cell)) for row in rows for cell in row)
+
+    if wanted is None:
+        fitting = list(filter(lists_photos, pages)) or pages[:1]
+    else:
+        fitting = [page for page in pages if page.title.strip().casefold() == wanted.strip().casefold()]
+    if len(fitting) != 1:
+        cause = "lists photos on several sheets" if wanted is None else f"has no sheet {wanted!r}"
+        raise InvalidInputError(f"{label} {cause}. Choose with --sheet: {', '.join(repr(p.title) for p in pages)}.")
+    return fitting[0]
+
+
+def _shown(cell: Any) -> str:
+    """The cell as Excel shows it, as far as that is plain."""
+    value = cell.value
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float) and value == int(value):
+        return str(int(value)).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    return "" if value is None else str(value)

@@ -1,0 +1,56 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import io
+import os
+import sys
+
+import typer
+
+from facesim import __version__
+from facesim.cli import app, batch, calibrate, embed, enroll, gallery, identify, log, models, verify
+from facesim.cli.console import COULD_NOT_RUN, remark
+from facesim.errors import FacesimError
+
+commands = typer.Typer(
+    help="Face verification and identification at an error rate that you choose.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    app.app,
+    enroll.enroll,
+    identify.identify,
+    verify.verify,
+    batch.batch,
+    embed.embed,
+    calibrate.calibrate,
+    log.log,
+):
+    commands.command()(command)
+commands.add_typer(gallery.commands, name="gallery")
+commands.add_typer(models.commands, name="models")
+
+
+@commands.callback(invoke_without_command=True)
+def _version(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    if version:
+        print(f"facesim {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    # Idle BLAS threads would otherwise spin on the cores that the photos need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        commands(prog_name="facesim")
+    except FacesimError as error:
+        remark(f"Error: {error}")
+        sys.exit(COULD_NOT_RUN)
+    except OSError as error:
+        remark(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        sys.exit(COULD_NOT_RUN)

@@ -1,0 +1,150 @@
+"""facesim batch"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facesim.cli import options
+from facesim.cli.console import SOME_REFUSED, counted, progress_bar, remark, say, say_json, say_table
+from facesim.cli.opening import load_models, open_recognizer
+from facesim.disk import check_outputs, replacing
+from facesim.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from facesim.batch.scoring import Scored
+
+
+def batch(
+    source: Annotated[
+        Path, typer.Argument(metavar="PAIRS|FOLDER", help="A table, LFW's pairs.txt, or Name/photo.jpg.")
+    ],
+    root: options.Root = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The results, as .csv or .xlsx.")] = Path("results.csv"),
+    doubtful: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write only the rows to review.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    no_faces: Annotated[bool, typer.Option("--no-faces", help="Leave the faces out of the report.")] = False,
+    group_by: Annotated[str | None, typer.Option(metavar="HEADING", help="Give the rates for each value here.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from where a stopped run with this --out was.")
+    ] = False,
+    max_pairs: Annotated[
+        int, typer.Option(metavar="N", min=2, max=5_000_000, help="For a folder: sample past this.")
+    ] = 100_000,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="For a folder: the seed of the sample.")] = 0,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    a_column: options.AColumn = None,
+    b_column: options.BColumn = None,
+    label_column: options.LabelColumn = None,
+    name_column: options.NameColumn = None,
+    id_column: options.IdColumn = None,
+    photo_column: options.PhotoColumn = None,
+    fmr: options.Fmr = None,
+    threshold: options.Threshold = None,
+    gallery: options.GalleryIfGiven = None,
+    models: options.Models = None,
+    pack: options.Pack = None,
+    precision: options.Precision = None,
+    device: options.Device = "cpu",
+    workers: options.Workers = None,
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Verify many pairs of photos, or photos against enrolled people.
+
+    Example: facesim batch pairs.xlsx --root photos --report report.html
+    """
+    from facesim.batch.folders import named_photos
+    from facesim.batch.journal import journal_path, keeping_journal
+    from facesim.batch.locating import PhotosOnDisk
+    from facesim.batch.pairs import pairs_among, pairs_in_table
+    from facesim.batch.scoring import check_first_paths, score_pairs
+    from facesim.batch.spreadsheets import check_fits, write_results
+    from facesim.batch.tables import read_table
+    from facesim.recognizer import engine_of
+
+    if source.is_dir():
+        if group_by is not None:
+            raise InvalidInputError("--group-by names a column of a table, and a folder has none.")
+        named = [(name, photo.relative_to(source).as_posix()) for name, photo in named_photos(source)]
+        pairs, photos = pairs_among(named, max_pairs, seed), PhotosOnDisk(source)
+    else:
+        columns = {"a": a_column, "b": b_column, "label": label_column}
+        columns |= {"name": name_column, "external_id": id_column, "photo": photo_column}
+        pairs = pairs_in_table(read_table(source, sheet, encoding), columns, group_by)
+        photos = PhotosOnDisk(root or source.parent)
+    sides = [pairs.a, pairs.b] if pairs.a_holds == "photo" else [pairs.b]
+    check_first_paths([typed for row in zip(*(side[:50] for side in sides), strict=True) for typed in row], photos)
+    outputs = list(filter(None, (out, doubtful, report)))
+    at_risk = set[str]().union(*sides) if any(output.exists() for output in outputs) else ()
+    check_outputs(outputs, [source, *map(Path, filter(None, map(photos.find, at_risk)))])
+    check_outputs([journal_path(out)], [source, *outputs])
+    for table in filter(None, (out, doubtful)):
+        check_fits(table, len(pairs))
+    if pairs.a_holds != "photo" and gallery is None:
+        gallery = os.environ.get("FACESIM_GALLERY") or options.DEFAULT_GALLERY
+    recognizer = open_recognizer(
+        gallery,
+        models=models,
+        pack=pack,
+        fmr=fmr,
+        threshold=threshold,
+        precision=precision,
+        device=device,
+        workers=workers,
+    )
+    load_models(recognizer, yes)
+    engine = engine_of(recognizer)
+    with keeping_journal(out, engine.models.pipeline(engine.pack()).fingerprint, resume=resume) as journal:
+        with progress_bar("Embedding") as update:
+            result = score_pairs(recognizer, pairs, photos, update, journal)
+        with replacing(out) as file:
+            write_results(file, out, result)
+        if doubtful:
+            with replacing(doubtful) as file:
+                write_results(file, doubtful, result, result.doubtful)
+        if report:
+            from facesim.batch.report import render_report
+
+            with replacing(report) as file:
+                file.write(render_report(recognizer, result, photos, source.absolute().name, faces=not no_faces))
+    (_summarise_as_json if json else _summarise)(result)
+    remark(f"Wrote {', '.join(map(str, outputs))}")
+    raise typer.Exit(0 if result.usable.all() else SOME_REFUSED)
+
+
+def _summarise_as_json(result: "Scored") -> None:
+    from facesim.batch.summary import Summary, by_group
+
+    fields = Summary.of(result).as_json() | {"threshold": result.threshold.cosine, "review": len(result.doubtful)}
+    groups = {name: group.as_json() for name, group in by_group(result).items()}
+    say_json(fields | ({"groups": groups} if groups else {}))
+
+
+def _summarise(result: "Scored") -> None:
+    from facesim.batch.summary import Summary, by_group
+    from facesim.matching.rates import percent
+
+    summary = Summary.of(result)
+    say(
+        f"{counted(summary.pairs, 'pair')}: {summary.matches:,} match, {summary.scored - summary.matches:,} do not, "
+        f"{summary.pairs - summary.scored:,} could not be scored. {len(result.doubtful):,} to review."
+    )
+    say(str(result.threshold))
+    figures = {
+        "Accuracy": summary.accuracy,
+        "False match rate": summary.fmr,
+        "False non-match rate": summary.fnmr,
+        "Equal error rate": summary.tradeoff and percent(summary.tradeoff.eer),
+        "Ten-fold accuracy": summary.fold_accuracy and percent(summary.fold_accuracy),
+    }
+    for title, figure in figures.items():
+        if figure:
+            say(f"{title}: {figure}")
+    if groups := by_group(result):
+        rows = [
+            (name, group.pairs, group.scored, group.matches, group.fmr, group.fnmr) for name, group in groups.items()
+        ]
+        say_table(("Group", "Pairs", "Scored", "Match", "FMR", "FNMR"), rows)

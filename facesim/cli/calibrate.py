@@ -1,0 +1,87 @@
+"""facesim calibrate"""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from facesim.cli import options
+from facesim.cli.console import progress_bar, remark, say, say_json, say_table
+from facesim.cli.opening import load_models, open_recognizer, report_written
+
+_RATES_SHOWN = (1e-1, 1e-2, 1e-3, 1e-4)
+
+
+def calibrate(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[FOLDER]", help="Name/photo.jpg.  [default: the gallery]")
+    ] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Save the result, and any --fmr, in the gallery.")] = False,
+    fmr: options.Fmr = None,
+    threshold: options.Threshold = None,
+    gallery: options.GalleryIfGiven = None,
+    models: options.Models = None,
+    pack: options.Pack = None,
+    precision: options.Precision = None,
+    device: options.Device = "cpu",
+    workers: options.Workers = None,
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Measure the error rates on your own people.
+
+    Example: facesim calibrate --apply
+    """
+    from facesim.batch.folders import named_photos
+    from facesim.matching.rates import percent
+    from facesim.matching.thresholds import Rule, Threshold, one_in
+
+    rule, entries = Rule(fmr, threshold), folder and named_photos(folder)
+    if gallery is None and (apply or folder is None):
+        gallery = os.environ.get("FACESIM_GALLERY") or options.DEFAULT_GALLERY
+    recognizer = open_recognizer(
+        gallery,
+        create=apply and bool(folder),
+        models=models,
+        pack=pack,
+        precision=precision,
+        device=device,
+        workers=workers,
+    )
+    if entries:
+        load_models(recognizer, yes)
+    with progress_bar("Embedding") as update:
+        result = recognizer.calibrate(entries, update)
+    now = recognizer.threshold(result.people)
+    cosines = {"now": now.cosine}
+    if result.curve:
+        asked = {"asked": rule} if rule else {}
+        rules = asked | {one_in(rate): Rule(fmr=rate) for rate in _RATES_SHOWN}
+        cosines |= {title: Threshold.following(one, result.curve, result.people).cosine for title, one in rules.items()}
+    rows = [
+        (title, cosine, result.strangers_named(cosine), result.enrolled_missed(cosine))
+        for title, cosine in cosines.items()
+    ]
+    if apply:
+        recognizer.gallery.apply(result, fmr=fmr, threshold=threshold)
+    final = recognizer.threshold() if apply else now
+    if json:
+        points: list[dict[str, Any]] = [
+            {"rule": title, "threshold": cosine, "strangers_named": vars(named), "missed": missed and vars(missed)}
+            for title, cosine, named, missed in rows
+        ]
+        facts = {key: getattr(result, key) for key in ("people", "photos", "measures", "notes")}
+        say_json(facts | {"threshold": final.cosine, "applied": apply, "points": points})
+    else:
+        say(f"{result.people:,} people, {result.photos:,} photos. Intervals are 95 %, and count people.")
+        say_table(
+            ("Rule", "Threshold", "Strangers named", "Enrolled missed"), [(t, f"{c:.3f}", *r) for t, c, *r in rows]
+        )
+        if result.measures:
+            say_table(("Measure", "Equal error rate"), [(name, percent(eer)) for name, eer in result.measures.items()])
+        for note in result.notes:
+            say(note)
+    if apply:
+        remark(f"Applied. {final}")
+        report_written(recognizer.gallery)

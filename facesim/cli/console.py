@@ -1,0 +1,74 @@
+"""Results go to standard output; progress, questions and errors to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from facesim.errors import InvalidInputError
+
+SOME_REFUSED = NO_MATCH = CHECK_FAILED = 1
+COULD_NOT_RUN = 2
+_FEW = 5
+# A file name or a note must not be able to move the cursor or start a new line.
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
+
+
+def say(text: str) -> None:
+    print(text.translate(_CONTROLS), flush=True)
+
+
+def remark(text: str) -> None:
+    print(text.translate(_CONTROLS), file=sys.stderr, flush=True)
+
+
+def say_json(fields: dict[str, Any]) -> None:
+    print(json.dumps(fields), flush=True)
+
+
+def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*("" if cell is None else str(cell).translate(_CONTROLS) for cell in row))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or f'{one}s'}"
+
+
+def confirm(question: str, yes: bool) -> None:
+    try:
+        agreed = yes or typer.confirm(question, err=True)
+    except typer.Abort:
+        agreed = False
+    if not agreed:
+        raise InvalidInputError("Nothing was done. To go ahead without being asked, add --yes.")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function that takes how much is done and how much there is. A few items get no bar."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=sys.stdout.isatty(), refresh_per_second=4)
+    task = bar.add_task(title)
+
+    def update(done: int, total: int) -> None:
+        if total > _FEW:
+            bar.start()
+            bar.update(task, completed=done, total=total)
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,56 @@
+"""facesim embed"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facesim.cli import options
+from facesim.cli.console import SOME_REFUSED, counted, progress_bar, remark, say, say_json
+from facesim.cli.opening import load_models, open_recognizer
+from facesim.disk import check_outputs, replacing
+from facesim.errors import PhotoError
+
+
+def embed(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="An .npz of `paths` and `vectors`.")],
+    gallery: options.GalleryIfGiven = None,
+    models: options.Models = None,
+    pack: options.Pack = None,
+    precision: options.Precision = None,
+    device: options.Device = "cpu",
+    workers: options.Workers = None,
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Write the unit vector of each photo's main face.
+
+    Example: facesim embed photos --out vectors.npz
+    """
+    import numpy as np
+
+    from facesim.batch.folders import photo_files
+    from facesim.recognizer import engine_of
+
+    recognizer = open_recognizer(gallery, models=models, pack=pack, precision=precision, device=device, workers=workers)
+    photos = photo_files(paths)
+    check_outputs([out], photos if out.exists() else ())
+    load_models(recognizer, yes)
+    engine, kept = engine_of(recognizer), list[str]()
+    vectors = np.empty((len(photos), engine.models.pipeline(engine.pack()).dimension), np.float32)
+    with progress_bar("Embedding") as update:
+        for done, (photo, found) in enumerate(zip(photos, recognizer.embed_many(photos), strict=True), 1):
+            if isinstance(found, PhotoError):
+                remark(str(found))
+            else:
+                vectors[len(kept)] = found
+                kept.append(str(photo))
+            update(done, len(photos))
+    with replacing(out, private=True) as file:
+        np.savez(file, paths=np.array(kept, dtype=str), vectors=vectors[: len(kept)])
+    if json:
+        say_json({"photos": len(photos), "embedded": len(kept), "out": str(out)})
+    else:
+        say(f"Wrote {counted(len(kept), 'vector')} to {out}")
+    raise typer.Exit(SOME_REFUSED if len(kept) < len(photos) else 0)

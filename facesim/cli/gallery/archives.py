@@ -1,0 +1,52 @@
+"""facesim gallery export and import"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from facesim.cli import options
+from facesim.cli.console import counted, say, say_json
+from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
+from facesim.errors import InvalidInputError
+
+File = Annotated[Path, typer.Argument(metavar="FILE")]
+
+
+def export_file(
+    file: File,
+    person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+) -> None:
+    """Write an archive, also while the app runs.
+
+    Example: facesim gallery export backup.zip
+    """
+    say(f"Wrote {counted(open_gallery(gallery).export_file(file, person), 'person', 'people')} to {file}")
+
+
+def import_file(
+    file: File,
+    on_conflict: Annotated[Literal["stop", "skip", "merge"], typer.Option(help="For a name that is taken.")] = "stop",
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+    pack: Annotated[str | None, typer.Option(metavar="NAME", help="For an .npz: the pack that made it.")] = None,
+    models: options.Models = None,
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Add the people of an archive, or of an .npz of `names` and `vectors`: all or none.
+
+    Example: facesim gallery import backup.zip
+    """
+    if not file.is_file():
+        raise InvalidInputError(f"Cannot import {file}: there is no such file.")
+    recognizer = open_recognizer(gallery, create=True, models=models, pack=pack)
+    if pack:
+        load_models(recognizer, yes)
+    imported = recognizer.gallery.import_file(file, on_conflict=on_conflict)
+    if json:
+        say_json(vars(imported))
+    else:
+        clashes = f"; {imported.conflicts:,} were already there" if imported.conflicts else ""
+        say(f"Imported {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}{clashes}")
+    report_written(recognizer.gallery)

@@ -1,0 +1,136 @@
+"""The gallery's commands that are about one person or a few."""
+
+from typing import Annotated, Any
+
+import typer
+
+from facesim.cli import options
+from facesim.cli.console import confirm, counted, remark, say, say_json, say_table
+from facesim.cli.opening import open_gallery, report_written
+from facesim.errors import InvalidInputError
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+_ROWS_FOR_A_READER, _ROWS_AT_ONCE, _NAMES_ASKED_ABOUT = 1000, 50_000, 5
+
+
+def list_people(
+    search: Annotated[str, typer.Option(metavar="TEXT", help="A part of a name, or a whole external id.")] = "",
+    expired: Annotated[bool, typer.Option("--expired", help="Only those past their expiry.")] = False,
+    offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**12, help="Skip this many.")] = 0,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=10**12, help="[default: 1000; all with --json]")
+    ] = None,
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+    json: options.Json = False,
+) -> None:
+    """List the people, by name."""
+    opened = open_gallery(gallery)
+    total = opened.count(search, expired=expired)
+    if json:
+        end = min(total, offset + (limit or total))
+        for start in range(offset, end, _ROWS_AT_ONCE):
+            for person in opened.people(search, offset=start, limit=min(_ROWS_AT_ONCE, end - start), expired=expired):
+                say_json(person.as_json())
+        return
+    shown = opened.people(search, offset=offset, limit=limit or _ROWS_FOR_A_READER, expired=expired)
+    rows = [(p.id, p.name, p.external_id, p.photos, f"{p.expiry} (expired)" if p.expired else p.expiry) for p in shown]
+    if rows:
+        say_table(("Id", "Name", "External id", "Photos", "Expiry"), rows)
+    remark(f"{f'{len(rows):,} of ' if len(rows) < total else ''}{counted(total, 'person', 'people')}")
+
+
+def show(name: Name, gallery: options.Gallery = options.DEFAULT_GALLERY, json: options.Json = False) -> None:
+    """Show one person's fields and photos."""
+    from facesim.recognizer.advice import advice_on
+
+    opened = open_gallery(gallery)
+    person = opened.person(name)
+    photos = opened.photos(person.id)
+    if json:
+        say_json(person.as_json() | {"samples": [photo.as_json() for photo in photos]})
+        return
+    for key, value in person.as_json().items():
+        if value:
+            say(f"{key.replace('_', ' ').capitalize()}: {value}")
+    rows = [
+        (p.id, p.source, p.quality and f"{p.quality:.2f}", f"{p.added.astimezone():%Y-%m-%d %H:%M}") for p in photos
+    ]
+    say_table(("Photo", "Source", "Quality", "Added"), rows)
+    if advice := advice_on(photos):
+        say(advice)
+
+
+def rename(
+    name: Name,
+    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+) -> None:
+    """Give a person another name."""
+    opened = open_gallery(gallery)
+    say(f"Renamed to {opened.edit(name, name=new_name).name}")
+    report_written(opened)
+
+
+def edit(
+    name: Name,
+    external_id: options.ExternalId = None,
+    note: options.Note = None,
+    consent: options.Consent = None,
+    expiry: options.Expiry = None,
+    no_expiry: Annotated[bool, typer.Option("--no-expiry", help="Match them for good.")] = False,
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+) -> None:
+    """Change a person's fields. Empty text clears one.
+
+    Example: facesim gallery edit "Ada Lovelace" --expiry 2027-06-30
+    """
+    given = {"external_id": external_id, "note": note, "consent": consent, "expiry": expiry}
+    changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    if not (changes or no_expiry) or (expiry and no_expiry):
+        raise InvalidInputError("Give --external-id, --note, --consent, or one of --expiry and --no-expiry.")
+    opened = open_gallery(gallery)
+    say(f"Saved {opened.edit(name, **changes | ({'expiry': None} if no_expiry else {})).name}")
+    report_written(opened)
+
+
+def merge(
+    source: Annotated[str, typer.Argument(metavar="NAME", help="Who goes.")],
+    target: Annotated[str, typer.Argument(metavar="INTO", help="Who stays, and gets the photos.")],
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+    yes: options.Yes = False,
+) -> None:
+    """Join two entries that are one person."""
+    opened = open_gallery(gallery)
+    going, staying = opened.person(source), opened.person(target)
+    confirm(f"Give the photos of {going.name} to {staying.name}, and remove {going.name}?", yes)
+    merged = opened.merge(going.id, staying.id)
+    say(f"{merged.name} now has {counted(merged.photos, 'photo')}")
+    report_written(opened)
+
+
+def remove(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
+    photo: Annotated[list[int] | None, typer.Option(metavar="ID", help="Remove only this photo of one person.")] = None,
+    expired: Annotated[bool, typer.Option("--expired", help="Remove everybody past their expiry.")] = False,
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+    yes: options.Yes = False,
+) -> None:
+    """Erase people, or single photos, for good.
+
+    Example: facesim gallery remove "Ada Lovelace" --yes
+    """
+    if bool(names) == expired or (photo and len(names or []) != 1):
+        raise InvalidInputError("Give some names, or one name and --photo, or --expired.")
+    opened = open_gallery(gallery)
+    chosen = opened.people(expired=True) if expired else [opened.person(name) for name in names or []]
+    few = 0 < len(chosen) <= _NAMES_ASKED_ABOUT
+    whom = ", ".join(person.name for person in chosen) if few else counted(len(chosen), "person", "people")
+    what = f"{counted(len(photo), 'photo')} of {whom}" if photo else whom
+    if chosen:
+        confirm(f"Erase {what} for good?", yes)
+    if photo:
+        opened.remove_photos(chosen[0].id, *photo)
+    else:
+        opened.remove(*(person.id for person in chosen))
+    say(f"Removed {what}")
+    report_written(opened)

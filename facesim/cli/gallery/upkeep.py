@@ -1,0 +1,94 @@
+"""The gallery's commands that are about the whole of it."""
+
+from typing import Annotated, Any
+
+import typer
+
+from facesim.cli import options
+from facesim.cli.console import CHECK_FAILED, counted, remark, say, say_json, say_table
+from facesim.cli.opening import open_gallery, open_recognizer, report_written
+from facesim.errors import InvalidInputError
+
+
+def audit(
+    dismiss: Annotated[list[int] | None, typer.Option(metavar="N", help="Never show finding number N again.")] = None,
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+    models: options.Models = None,
+    json: options.Json = False,
+) -> None:
+    """Find double names, misfiled photos, look-alikes and weak enrollments."""
+    opened = open_gallery(gallery, models)
+    findings = dict(enumerate(opened.audit(), 1))
+    if dismiss:
+        if unknown := set(dismiss) - set(findings):
+            raise InvalidInputError(f"There is no finding {min(unknown)}; the audit has {len(findings)}.")
+        for number in dict.fromkeys(dismiss):
+            opened.dismiss(findings[number])
+            say(f"Dismissed: {findings[number]}")
+        report_written(opened)
+    elif json:
+        for finding in findings.values():
+            say_json(finding.as_json())
+    else:
+        if findings:
+            say_table(
+                ("#", "Kind", "Score", "Finding"), [(n, f.kind, f"{f.score:.3f}", f) for n, f in findings.items()]
+            )
+        remark(counted(len(findings), "finding"))
+
+
+def check(
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild vectors, templates and the index first.")] = False,
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+    models: options.Models = None,
+    json: options.Json = False,
+) -> None:
+    """Verify the database, the vectors, the templates and the index. Exits 1 if anything is wrong."""
+    opened = open_gallery(gallery, models)
+    problems = opened.check(repair=repair)
+    if json:
+        say_json({"ok": not problems, "problems": problems})
+    else:
+        for line in problems or ["The gallery is sound."]:
+            say(line)
+    if problems:
+        remark("Restore the gallery from a backup, or remove the people named." if repair else "Try --repair.")
+        raise typer.Exit(CHECK_FAILED)
+    if repair or opened.erasure_pending:
+        report_written(opened)
+
+
+def settings(
+    fmr: options.Fmr = None,
+    threshold: options.Threshold = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Forget the rate, the threshold and the calibration.")] = False,
+    liveness: Annotated[
+        bool | None, typer.Option("--liveness/--no-liveness", help="For cameras and the kiosk.")
+    ] = None,
+    log: Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")] = None,
+    log_days: Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")] = None,
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+    models: options.Models = None,
+    json: options.Json = False,
+) -> None:
+    """Show or save what every front end decides by.
+
+    Example: facesim gallery settings --fmr 0.0001 --log
+    """
+    given = {"fmr": fmr, "threshold": threshold, "liveness": liveness, "log": log, "log_days": log_days}
+    changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
+    changes |= {key: value for key, value in given.items() if value is not None}
+    recognizer = open_recognizer(gallery, create=bool(changes) and not reset, models=models)
+    saved = recognizer.gallery.configure(**changes) if changes else recognizer.gallery.settings
+    in_force = recognizer.threshold()
+    if json:
+        facts = {"pack": recognizer.pack, "calibrated": saved.calibration is not None, "in_force": vars(in_force)}
+        say_json(saved.as_json() | facts)
+    else:
+        say(f"Pack: {recognizer.pack}")
+        say(str(in_force))
+        say(f"Calibration: {'on your own people' if saved.calibration else 'none'}")
+        say(f"Liveness for cameras: {'on' if saved.liveness else 'off'}")
+        say(f"Check-in log: {'on' if saved.log else 'off'}, kept for {counted(saved.log_days, 'day')}")
+    if changes:
+        report_written(recognizer.gallery)

@@ -1,0 +1,92 @@
+"""facesim identify"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facesim.cli import options
+from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json
+from facesim.cli.opening import load_models, open_recognizer
+
+if TYPE_CHECKING:
+    from facesim.recognizer.results import Face, Identification
+
+
+def identify(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
+    top: Annotated[int, typer.Option(metavar="N", help="How many candidates to list for each face.")] = 3,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write copies with boxes and names here.")
+    ] = None,
+    liveness: options.Liveness = False,
+    fmr: options.Fmr = None,
+    threshold: options.Threshold = None,
+    gallery: options.Gallery = options.DEFAULT_GALLERY,
+    models: options.Models = None,
+    pack: options.Pack = None,
+    precision: options.Precision = None,
+    device: options.Device = "cpu",
+    workers: options.Workers = None,
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Say who is in each photo.
+
+    Example: facesim identify door.jpg --annotate out
+    """
+    from facesim.batch.folders import photo_files
+
+    recognizer = open_recognizer(
+        gallery,
+        models=models,
+        pack=pack,
+        fmr=fmr,
+        threshold=threshold,
+        precision=precision,
+        device=device,
+        workers=workers,
+    )
+    photos = photo_files(paths)
+    load_models(recognizer, yes, liveness=liveness)
+    if annotate:
+        annotate.mkdir(parents=True, exist_ok=True)
+    if not json:
+        remark(str(recognizer.threshold()))
+    refused, written = False, {str(photo.resolve()).casefold() for photo in photos if annotate}
+    with progress_bar("Identifying") as update:
+        results = recognizer.identify_many(photos, top=top, liveness=liveness)
+        for done, (photo, result) in enumerate(zip(photos, results, strict=True), 1):
+            refused |= result.status == "unreadable"
+            if annotate and result.status != "unreadable":
+                _write_annotated(photo, result.faces, annotate, written)
+            if json:
+                say_json(result.as_json())
+            else:
+                _describe(result)
+            update(done, len(photos))
+    raise typer.Exit(SOME_REFUSED if refused else 0)
+
+
+def _describe(result: "Identification") -> None:
+    if result.reason:
+        remark(result.reason)
+    elif not result.faces:
+        say(f"{result.path}: no face")
+    for face in result.faces:
+        closest = ", ".join(f"{candidate.name} {candidate.score:.3f}" for candidate in face.candidates)
+        say(f"{result.path}: {face.label} at {list(face.box)}{f'  (closest: {closest})' if closest else ''}")
+
+
+def _write_annotated(photo: Path, faces: list["Face"], folder: Path, taken: set[str]) -> None:
+    """Never over an input, or over the copy of another photo with the same name."""
+    from facesim.disk import replacing
+    from facesim.recognizer.drawing import annotated_jpeg
+
+    target, number = folder / f"{photo.stem}.jpg", 1
+    while str(target.resolve()).casefold() in taken:
+        number += 1
+        target = folder / f"{photo.stem}-{number}.jpg"
+    taken.add(str(target.resolve()).casefold())
+    with replacing(target) as file:
+        file.write(annotated_jpeg(photo, faces))

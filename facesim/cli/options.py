@@ -1,0 +1,57 @@
+"""The options that several commands share."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+DEFAULT_GALLERY = "gallery"
+
+
+def _column(what: str) -> Any:
+    return Option(metavar="HEADING", help=f"The column of {what}, by heading or number.")
+
+
+def _day(help: str) -> Any:
+    return Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help)
+
+
+Gallery = Annotated[
+    str, Option("--gallery", envvar="FACESIM_GALLERY", metavar="DIR|URL", help="A folder, or a PostgreSQL address.")
+]
+GalleryIfGiven = Annotated[
+    str | None, Option("--gallery", metavar="DIR|URL", help="Use this gallery's pack and saved threshold.")
+]
+Models = Annotated[
+    Path | None, Option("--models", metavar="DIR", help="The models folder.  [default: ./models, or else your cache]")
+]
+Pack = Annotated[str | None, Option("--pack", metavar="NAME", help="The models.  [default: the gallery's, or sface]")]
+Fmr = Annotated[
+    float | None,
+    Option("--fmr", metavar="RATE", help="How often a stranger's photo may be accepted.  [default: saved, or 0.001]"),
+]
+Threshold = Annotated[float | None, Option("--threshold", metavar="COSINE", help="A fixed cosine, in place of --fmr.")]
+Workers = Annotated[int | None, Option("--workers", metavar="N", help="Photos at a time.  [default: one a core]")]
+Precision = Annotated[
+    str | None, Option("--precision", metavar="auto|exact|int8", help="auto uses INT8 where it is faster and agrees.")
+]
+Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the embedder runs.")]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Answer yes to any question.")]
+Liveness = Annotated[bool, Option("--liveness", help="Accept only a live face, not a print or a screen.")]
+
+Root = Annotated[Path | None, Option(metavar="DIR", help="What paths are relative to.  [default: the table's folder]")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of an .xlsx file.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="A CSV file's encoding, such as cp1251.")]
+AColumn = Annotated[str | None, _column("first photos")]
+BColumn = Annotated[str | None, _column("second photos")]
+LabelColumn = Annotated[str | None, _column("labels")]
+NameColumn = Annotated[str | None, _column("names")]
+IdColumn = Annotated[str | None, _column("external ids")]
+PhotoColumn = Annotated[str | None, _column("each person's photo")]
+
+ExternalId = Annotated[str | None, Option(metavar="TEXT", help="A badge number or the like.")]
+Note = Annotated[str | None, Option(metavar="TEXT", help="A note on the person.")]
+Consent = Annotated[datetime | None, _day("The day on which they agreed to be enrolled.")]
+Expiry = Annotated[datetime | None, _day("The last day on which they are matched.")]

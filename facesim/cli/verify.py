@@ -1,0 +1,57 @@
+"""facesim verify"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facesim.cli import options
+from facesim.cli.console import NO_MATCH, remark, say, say_json
+from facesim.cli.opening import load_models, open_recognizer
+from facesim.errors import InvalidInputError
+
+
+def verify(
+    photos: Annotated[list[Path], typer.Argument(metavar="A B | PHOTO")],
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Compare one photo with this enrolled person.")
+    ] = None,
+    liveness: options.Liveness = False,
+    fmr: options.Fmr = None,
+    threshold: options.Threshold = None,
+    gallery: options.GalleryIfGiven = None,
+    models: options.Models = None,
+    pack: options.Pack = None,
+    precision: options.Precision = None,
+    device: options.Device = "cpu",
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Say whether two photos show one person. Exits 0 if they do, and 1 if not.
+
+    Example: facesim verify badge.jpg today.jpg
+    """
+    if len(photos) != (2 if person is None else 1):
+        raise InvalidInputError("Give two photos, or --person NAME and one photo.")
+    if person is not None and gallery is None:
+        gallery = os.environ.get("FACESIM_GALLERY") or options.DEFAULT_GALLERY
+    recognizer = open_recognizer(
+        gallery, models=models, pack=pack, fmr=fmr, threshold=threshold, precision=precision, device=device
+    )
+    load_models(recognizer, yes, liveness=liveness)
+    if person is None:
+        result = recognizer.verify(photos[0], photos[1], liveness=liveness)
+    else:
+        result = recognizer.verify_person(person, photos[0], liveness=liveness)
+    if json:
+        say_json(result.as_json())
+    else:
+        say(f"{'Match' if result.match else 'No match'}: score {result.score:.3f}, distance {result.distance:.3f}")
+        remark(str(recognizer.threshold(1)))
+        for portrait in result.portraits:
+            if portrait.faces > 1:
+                remark(f"{portrait.path} shows {portrait.faces} faces; the main one was used.")
+            if liveness and not portrait.live:
+                remark(f"{portrait.path}: the face is {'too small to judge' if portrait.live is None else 'not live'}.")
+    raise typer.Exit(0 if result.match else NO_MATCH)

@@ -1,0 +1,27 @@
+"""Drawing the recognizer's answer on a photo."""
+
+from collections.abc import Iterable
+
+import cv2
+
+from facesim.recognizer.results import Face
+from facesim.vision.photos import PhotoSource, encode, load_photo
+
+_KNOWN, _UNKNOWN, _SPOOF = (110, 118, 15), (105, 85, 71), (28, 28, 185)
+
+
+def annotated_jpeg(source: PhotoSource, faces: Iterable[Face], *, enough: int | None = None) -> bytes:
+    """A large JPEG may come out reduced, but with no fewer than `enough` pixels on its long side."""
+    photo = load_photo(source, enough=enough)
+    canvas = photo.pixels.copy()
+    font, size = cv2.FontFace("uni"), max(13, max(canvas.shape) // 45)
+    for face in faces:
+        left, top, right, bottom = (round(edge / photo.reduction) for edge in face.box)
+        colour = _KNOWN if face.name else _SPOOF if face.live is False else _UNKNOWN
+        label = f"{face.label} {face.score:.2f}" if face.name else face.label
+        cv2.rectangle(canvas, (left, top), (right, bottom), colour, max(2, size // 8))
+        width, height = cv2.getTextSize((0, 0), label, (0, size), font, size)[2] + size // 2, size * 3 // 2
+        x, y = max(min(left, canvas.shape[1] - width), 0), max(top - height, 0)
+        cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, cv2.FILLED)
+        cv2.putText(canvas, label, (x + size // 4, y + size * 9 // 8), (255, 255, 255), font, size)
+    return encode(canvas, ".jpg")
