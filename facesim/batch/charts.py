@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facesim.arrays import Doubles
-from facesim.matching.rates import Tradeoff, percent
+from facesim.matching.rates import Tradeoff, histogram, percent
 
 WIDTH, HEIGHT = 400, 230
-_BIN = 0.025
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,8 @@ class Chart:
 def distribution(series: Sequence[tuple[str, str, Doubles]], threshold: float) -> Chart:
     """Each of `series` is a name, a style and scores."""
     low = min(np.floor(min(threshold, *(scores.min(initial=0) for _, _, scores in series)) * 5) / 5, -0.2)
-    edges = np.arange(low, 1 + _BIN / 2, _BIN)
-    shares = [np.histogram(scores.clip(max=0.9999), edges)[0] / max(len(scores), 1) for _, _, scores in series]
+    edges = np.append(histogram(np.empty(0), low)[0], 1)
+    shares = [histogram(scores, low)[1] for _, _, scores in series]
     top = np.ceil(max(max(share.max() for share in shares), 0.01) * 25) / 25
     x = Axis(
         "Score (cosine)", low, 1, {tick: f"{tick + 0:.1f}" for tick in np.arange(low, 1.01, 0.2).round(1).tolist()}

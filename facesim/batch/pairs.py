@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -16,13 +17,9 @@ from facesim.gallery.records import name_key
 SAME, DIFFERENT, UNLABELLED = 1, 0, -1
 MOST_FOLDER_PAIRS = 100_000
 # TRUE and FALSE are also here as Excel writes them in German, French and Spanish.
-_LABELS = {
-    "": UNLABELLED,
-    **dict.fromkeys(["1", "1.0", "yes", "y", "true", "t", "same", "match", "genuine", "wahr", "vrai", "verdadero"], SAME),
-    **dict.fromkeys(
-        ["0", "0.0", "no", "n", "false", "f", "different", "diff", "no match", "mismatch", "impostor", "falsch", "faux", "falso"], DIFFERENT
-    ),
-}
+_YES = ("1", "1.0", "yes", "y", "true", "t", "same", "match", "genuine", "wahr", "vrai", "verdadero")
+_NO = ("0", "0.0", "no", "n", "false", "f", "different", "no match", "mismatch", "impostor", "falsch", "faux", "falso")
+_LABELS = {"": UNLABELLED} | dict.fromkeys(_YES, SAME) | dict.fromkeys(_NO, DIFFERENT)
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,12 @@ class Pairs:
 
     def __len__(self) -> int:
         return len(self.a)
+
+    @property
+    def paths(self) -> list[str]:
+        """Every photo as it was typed, once, in the order of the rows."""
+        both = chain.from_iterable(zip(self.a, self.b, strict=True))
+        return list(dict.fromkeys(both if self.a_holds == "photo" else self.b))
 
 
 def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str | None = None) -> Pairs:

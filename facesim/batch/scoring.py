@@ -10,13 +10,13 @@ from facesim.batch.journal import Journal, Side
 from facesim.batch.locating import Photos
 from facesim.batch.pairs import Pairs
 from facesim.errors import InvalidInputError, NotFoundError, PhotoError
-from facesim.matching.thresholds import Threshold
+from facesim.matching.thresholds import Rule, Threshold
 from facesim.matching.vectors import row_scores
 from facesim.recognizer import Recognizer
 
 NEAR_THRESHOLD = 0.05
 _PAIRS_AT_ONCE = 20_000
-_ROWS_TO_TRY = 50
+_PATHS_TO_TRY = 100
 _UNUSABLE = {
     "missing": "photo not found",
     "unreadable": "unreadable photo",
@@ -51,7 +51,7 @@ class Scored:
 
 def check_first_paths(typed: list[str], photos: Photos) -> None:
     """A wrong root should not take a whole run to show."""
-    first = [path for path in typed[:_ROWS_TO_TRY] if path.strip()]
+    first = [path for path in typed[:_PATHS_TO_TRY] if path.strip()]
     if not any(map(photos.find, first)):
         raise InvalidInputError(
             f"The first photos, such as {next(iter(first), '')!r}, are not in {photos.place}. "
@@ -65,15 +65,15 @@ def score_pairs(
     photos: Photos,
     progress: Callable[[int, int], None],
     journal: Journal | None = None,
+    rule: Rule | None = None,
 ) -> Scored:
-    threshold = recognizer.threshold(1)
-    of_photos = pairs.a_holds == "photo"
-    keys = {typed: photos.find(typed) for typed in dict.fromkeys(pairs.a + pairs.b if of_photos else pairs.b)}
+    threshold = recognizer.threshold(1, **vars(rule or Rule()))
+    keys = {typed: photos.find(typed) for typed in pairs.paths}
     found = _examine(recognizer, list(dict.fromkeys(filter(None, keys.values()))), photos, progress, journal)
     sides = [Side("missing"), *found.values()]
     places = {key: place for place, key in enumerate([None, *found])}
     second = np.array([places[keys[typed]] for typed in pairs.b])
-    if of_photos:
+    if pairs.a_holds == "photo":
         first = np.array([places[keys[typed]] for typed in pairs.a])
     else:
         enrolled = {who: place for place, who in enumerate(dict.fromkeys(pairs.a), len(sides))}

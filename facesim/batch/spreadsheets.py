@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import PurePath
@@ -39,21 +39,17 @@ def _write_table(file: BinaryIO, name: str | PurePath, headings: Sequence[str], 
 
 
 def write_results(file: BinaryIO, name: str | PurePath, result: Scored, only: Integers | None = None) -> None:
+    rows = range(len(result.pairs)) if only is None else only.tolist()
+    _write_table(file, name, headings_of(result), result_rows(result, rows))
+
+
+def result_rows(result: Scored, rows: Iterable[int]) -> Iterator[list[Cell]]:
     pairs, scores = result.pairs, result.scores.tolist()
     verdicts = np.where(result.usable, result.matches.astype(int), 2).tolist()
-    rows = (
-        [
-            pairs.a[row],
-            pairs.b[row],
-            None if verdicts[row] == 2 else scores[row],
-            ("false", "true", "")[verdicts[row]],
-            result.statuses[row],
-            result.reviews[row],
-            *(cells[row] for _, cells in pairs.others),
-        ]
-        for row in (range(len(pairs)) if only is None else only.tolist())
-    )
-    _write_table(file, name, headings_of(result), rows)
+    for row in rows:
+        score, match = None if verdicts[row] == 2 else scores[row], ("false", "true", "")[verdicts[row]]
+        own = pairs.a[row], pairs.b[row], score, match, result.statuses[row], result.reviews[row]
+        yield [*own, *(cells[row] for _, cells in pairs.others)]
 
 
 def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Mapping[str, Any]]) -> None:

@@ -5,6 +5,9 @@ from typing import Annotated
 import typer
 
 from facesim.cli import options
+from facesim.cli.console import remark
+from facesim.cli.opening import load_models, open_recognizer
+from facesim.errors import ModelError
 
 
 def app(
@@ -20,14 +23,18 @@ def app(
     precision: options.Precision = None,
     device: options.Device = "cpu",
     workers: options.Workers = None,
+    yes: options.Yes = False,
 ) -> None:
     """Serve the web app, the kiosk view and the HTTP API.
 
     Example: facesim app --port 8600
     """
-    from facesim.cli.opening import open_recognizer
-    from facesim.server import serve
+    from facesim.recognizer import engine_of
+    from facesim.server import listen, serve
+    from facesim.server.access import Access, is_loopback
 
+    access = Access.for_address(host)
+    listener = listen(host, port)
     recognizer = open_recognizer(
         gallery,
         create=True,
@@ -39,4 +46,17 @@ def app(
         device=device,
         workers=workers,
     )
-    serve(recognizer, host, port)
+    try:
+        load_models(recognizer, yes)
+    except ModelError as error:
+        if not engine_of(recognizer).lacking_files():
+            raise
+        remark(f"{error} The app's first page takes the files too.")
+    remark(f"Gallery: {recognizer.gallery.place}")
+    if not is_loopback(host) and not access.hosts:
+        remark("Only localhost is accepted as this machine's name. List its other names in FACESIM_HOSTS.")
+    if access.hosts and "owner" not in access.tokens:
+        remark("FACESIM_HOSTS is set and FACESIM_TOKEN is not: whoever reaches those names can use the gallery.")
+    shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    remark(f"Open http://{shown}:{port} in a browser. Ctrl-C stops the app.")
+    serve(recognizer, access, listener)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facesim.cli import options
-from facesim.cli.console import SOME_REFUSED, counted, progress_bar, remark, say, say_json, say_table
+from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json, say_table
 from facesim.cli.opening import load_models, open_recognizer
 from facesim.disk import check_outputs, replacing
 from facesim.errors import InvalidInputError
+from facesim.words import counted
 
 if TYPE_CHECKING:
     from facesim.batch.scoring import Scored
@@ -75,10 +76,9 @@ def batch(
         columns |= {"name": name_column, "external_id": id_column, "photo": photo_column}
         pairs = pairs_in_table(read_table(source, sheet, encoding), columns, group_by)
         photos = PhotosOnDisk(root or source.parent)
-    sides = [pairs.a, pairs.b] if pairs.a_holds == "photo" else [pairs.b]
-    check_first_paths([typed for row in zip(*(side[:50] for side in sides), strict=True) for typed in row], photos)
+    check_first_paths(pairs.paths, photos)
     outputs = list(filter(None, (out, doubtful, report)))
-    at_risk = set[str]().union(*sides) if any(output.exists() for output in outputs) else ()
+    at_risk = pairs.paths if any(output.exists() for output in outputs) else ()
     check_outputs(outputs, [source, *map(Path, filter(None, map(photos.find, at_risk)))])
     check_outputs([journal_path(out)], [source, *outputs])
     for table in filter(None, (out, doubtful)):

@@ -39,10 +39,6 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(table)
 
 
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or f'{one}s'}"
-
-
 def confirm(question: str, yes: bool) -> None:
     try:
         agreed = yes or typer.confirm(question, err=True)

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from facesim.cli import options
-from facesim.cli.console import SOME_REFUSED, counted, progress_bar, remark, say, say_json
+from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json
 from facesim.cli.opening import load_models, open_recognizer
 from facesim.disk import check_outputs, replacing
 from facesim.errors import PhotoError
+from facesim.words import counted
 
 
 def embed(

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from facesim.cli import options
-from facesim.cli.console import counted, remark, say_json, say_table
+from facesim.cli.console import remark, say_json, say_table
 from facesim.cli.opening import open_gallery
 from facesim.disk import check_outputs, replacing
+from facesim.words import counted
 
 _FORMATS = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +42,10 @@ class Calibration:
     _best_strangers: Doubles = field(repr=False)
     _stranger_owners: Integers = field(repr=False)
     embedder: str = field(default="", repr=False)
+
+    @cached_property
+    def tradeoff(self) -> Tradeoff | None:
+        return Tradeoff.of(self.same, self.different) if len(self.same) else None
 
     def strangers_named(self, cosine: float) -> Rate:
         """How often one of these people, were they not enrolled, would be taken for one of the others."""

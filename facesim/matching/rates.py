@@ -8,6 +8,7 @@ import numpy as np
 from facesim.arrays import Doubles, Flags
 
 _Z_95 = 1.959964
+_BIN = 0.025
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Rate:
 
 def percent(share: float) -> str:
     return f"{np.format_float_positional(100 * share, precision=4 if share > 0.9 else 3, fractional=False, trim='-')} %"
+
+
+def histogram(scores: Doubles, low: float = -0.4) -> tuple[Doubles, Doubles]:
+    """The left edge of each bin from `low` to 1, and its share of the scores."""
+    counts, edges = np.histogram(scores.clip(low, 1), round((1 - low) / _BIN), (low, 1))
+    return edges[:-1], counts / max(len(scores), 1)
 
 
 def share_of(flags: Flags) -> Rate | None:
@@ -59,6 +66,11 @@ class Tradeoff:
     def eer(self) -> float:
         """Where the two rates cross, on the straight line between the thresholds on either side."""
         return float(np.interp(0, self.fmr - self.fnmr, self.fmr))
+
+    def outline(self) -> tuple[Doubles, Doubles]:
+        """Both rates at a few hundred places, evenly spread over a logarithmic false match rate."""
+        rates = np.geomspace(self.fmr[self.fmr > 0].min(), 1, 200)
+        return rates, self.fnmr[np.searchsorted(self.fmr, rates + 1e-12, side="right") - 1]
 
     def at_fmr(self, rate: float) -> tuple[float, float]:
         """The loosest threshold that keeps to `rate`, and the false non-match rate there."""

@@ -11,7 +11,7 @@ from facesim.arrays import Floats
 from facesim.errors import InvalidInputError, WrongEmbedderError
 from facesim.gallery.records import Binding, Settings
 from facesim.matching.thresholds import Rule, Threshold
-from facesim.packs.catalog import DEFAULT_PACK, Pack
+from facesim.packs.catalog import DEFAULT_PACK, ModelFile, Pack
 from facesim.recognizer.models import Models
 
 if TYPE_CHECKING:
@@ -85,6 +85,10 @@ class Engine:
                     binding = transaction.binding
             pack = self._pack = self.models.folder.pack(binding.pack if binding else DEFAULT_PACK)
         return pack
+
+    def lacking_files(self) -> list[ModelFile]:
+        """Those of the pack's files that are missing or damaged."""
+        return [file for file in self.pack().files if not self.models.folder.is_intact(file)]
 
     def run(self, work: Callable[["Pipeline"], R]) -> R:
         """Do work that touches the gallery, following it if it has moved to another pack meanwhile."""

@@ -41,7 +41,7 @@ def enroll(
 ) -> Enrollment:
     people.cleaned({"name": name, **details})
     if isinstance(photo, Portrait):
-        return _store(engine, name, _accepted(replace(photo, stands_out=True), force), details)
+        return _store(engine, name, accepted(replace(photo, stands_out=True), force), details)
     job = _Job(name, photo, details, force)
     return _finish(engine, job, _portrait(engine, job))
 
@@ -114,10 +114,10 @@ def _outcome(engine: Engine, job: _Job, found: Portrait | Enrollment) -> Enrollm
 
 
 def _portrait(engine: Engine, job: _Job) -> Portrait:
-    return _accepted(main_portrait(engine, engine.models.pipeline(engine.pack()), job.photo), job.force)
+    return accepted(main_portrait(engine, engine.models.pipeline(engine.pack()), job.photo), job.force)
 
 
-def _accepted(portrait: Portrait, force: bool) -> Portrait:
+def accepted(portrait: Portrait, force: bool) -> Portrait:
     if not force and not portrait.stands_out:
         raise PoorPhotoError(f"The photo shows {portrait.faces} faces, and none is clearly the main one. Crop it.")
     if not force and portrait.problem:

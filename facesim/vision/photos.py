@@ -72,10 +72,10 @@ def content_hash(source: PhotoSource) -> str:
         raise UnreadablePhotoError(f"Cannot read {label_of(source)}: {_cause(error)}.") from error
 
 
-def is_image(path: Path) -> bool:
+def is_image(source: Path | bytes) -> bool:
     """Whether the file starts like a photo, whatever its name."""
     try:
-        with _opened(path) as file, Image.open(file, formats=_FORMATS):
+        with _opened(source) as file, Image.open(file, formats=_FORMATS):
             return True
     except Exception:  # As in `load_photo`.
         return False

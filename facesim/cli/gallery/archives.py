@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from facesim.cli import options
-from facesim.cli.console import counted, say, say_json
+from facesim.cli.console import say, say_json
 from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
 from facesim.errors import InvalidInputError
+from facesim.words import counted
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 

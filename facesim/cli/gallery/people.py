@@ -5,9 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from facesim.cli import options
-from facesim.cli.console import confirm, counted, remark, say, say_json, say_table
+from facesim.cli.console import confirm, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, report_written
 from facesim.errors import InvalidInputError
+from facesim.words import counted
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 _ROWS_FOR_A_READER, _ROWS_AT_ONCE, _NAMES_ASKED_ABOUT = 1000, 50_000, 5

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from facesim.cli import options
-from facesim.cli.console import CHECK_FAILED, counted, remark, say, say_json, say_table
+from facesim.cli.console import CHECK_FAILED, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, open_recognizer, report_written
 from facesim.errors import InvalidInputError
+from facesim.words import counted
 
 
 def audit(

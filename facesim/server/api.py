@@ -1,0 +1,124 @@
+"""The HTTP API: its description, its errors, and the routes that look at photos."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import PureWindowsPath
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, Form, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from facesim import __version__
+from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
+from facesim.recognizer import Recognizer, engine_of
+from facesim.recognizer.enrollment import accepted
+from facesim.server import people_api, shapes
+from facesim.server.answers import error_body, error_response, html_page, response_for
+
+_HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
+
+
+def build(recognizer: Recognizer) -> FastAPI:
+    # FastAPI's own docs pages load their scripts from another host.
+    api = FastAPI(
+        title="facesim", version=__version__, openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None
+    )
+    failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Failure}, 503: {"model": shapes.Failure}}
+    # The gate checks the token. This only tells the description about it.
+    token = Depends(HTTPBearer(auto_error=False, description="FACESIM_TOKEN, where one is set."))
+    for router in (_photo_routes(recognizer), people_api.routes(recognizer)):
+        api.include_router(router, prefix="/api/v1", responses=failures, dependencies=[token])
+
+    @api.get("/api/v1/health", response_model=shapes.Health, responses=failures)
+    def health() -> Any:
+        """Whether the gallery answers and the models are loaded. Needs no token."""
+        engine = engine_of(recognizer)
+        try:
+            engine.run(lambda pipeline: engine.settings(pipeline.pack))
+        except (GalleryError, ModelError) as error:
+            # Anybody may ask, so the answer names no folder or host.
+            return error_response(503, error.code, "facesim is not ready.")
+        return {"status": "ok"}
+
+    @api.get("/api/v1/docs", include_in_schema=False)
+    def docs() -> Response:
+        return html_page("api_docs.html", api=api.openapi())
+
+    for kind in (FacesimError, RequestValidationError, HTTPException):
+        api.add_exception_handler(kind, _explain)
+    return api
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, FacesimError):
+        return response_for(error)
+    if isinstance(error, HTTPException):
+        return error_response(
+            error.status_code, _HTTP_CODES.get(error.status_code, "invalid_input"), error.detail, error.headers
+        )
+    assert isinstance(error, RequestValidationError)
+    causes = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors()[:5])
+    return error_response(422, "invalid_input", f"{'; '.join(causes)}.")
+
+
+def _photo_routes(recognizer: Recognizer) -> APIRouter:
+    router, cores = APIRouter(), ThreadPoolExecutor(engine_of(recognizer).workers, "facesim-api")
+
+    async def answer(work: Callable[[], Response]) -> Response:
+        return await asyncio.get_running_loop().run_in_executor(cores, work)
+
+    @router.post("/identify", response_model=shapes.Identification)
+    async def identify(form: Annotated[shapes.IdentifyForm, Form(media_type="multipart/form-data")]) -> Response:
+        """Say who is in a photo."""
+
+        def work() -> Response:
+            faces = recognizer.identify(form.photo.file.read(), top=form.top, **_decision(form))
+            found = {"status": "ok" if faces else "no_face", "faces": [face.as_json() for face in faces]}
+            return JSONResponse({"path": form.photo.filename, **found})
+
+        return await answer(work)
+
+    @router.post("/verify", response_model=shapes.Verification)
+    async def verify(form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Response:
+        """Say whether two photos show one person, or whether a photo shows an enrolled person."""
+
+        def work() -> Response:
+            who = [one for one in (form.person, form.person_id) if one is not None]
+            if form.a and form.b and not who and not form.photo:
+                result = recognizer.verify(form.a.file.read(), form.b.file.read(), **_decision(form))
+            elif form.photo and len(who) == 1 and not form.a and not form.b:
+                result = recognizer.verify_person(who[0], form.photo.file.read(), **_decision(form))
+            else:
+                raise InvalidInputError("Send the photos `a` and `b`, or a `photo` with `person` or `person_id`.")
+            return JSONResponse(result.as_json())
+
+        return await answer(work)
+
+    @router.post("/enroll", response_model=shapes.Enrollment)
+    async def enroll(form: Annotated[shapes.EnrollForm, Form(media_type="multipart/form-data")]) -> Response:
+        """Add a photo's main face to a person, who is created if need be. A refused photo gets a 422."""
+        path = form.photo.filename
+        details = {field: getattr(form, field) for field in shapes.Details.model_fields}
+
+        def work() -> Response:
+            engine_of(recognizer).pack(refresh=True)
+            try:
+                portrait = accepted(recognizer.portrait(form.photo.file.read()), form.force)
+            except PhotoError as error:
+                outcome = {"path": path, "name": form.name, "status": "rejected", "reason": str(error)}
+                return JSONResponse(outcome | error_body(error.code, str(error)), 422)
+            named = replace(portrait, path=path and PureWindowsPath(path).name[:255])
+            return JSONResponse(recognizer.enroll(form.name, named, force=form.force, **details).as_json())
+
+        return await answer(work)
+
+    return router
+
+
+def _decision(form: shapes.Decision) -> dict[str, Any]:
+    return {field: getattr(form, field) for field in shapes.Decision.model_fields}

@@ -1,0 +1,76 @@
+"""The cameras' WebSockets: one JPEG in, one JSON answer out."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pydantic
+from starlette.routing import WebSocketRoute
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from facesim.errors import FacesimError, InvalidInputError
+from facesim.recognizer import Recognizer, engine_of
+from facesim.recognizer.capture import GuidedCapture
+from facesim.recognizer.live import LiveSession
+from facesim.server.answers import error_body
+
+LARGEST_FRAME = 2 * 2**20
+Answer = dict[str, Any]
+
+
+class _LiveSettings(pydantic.BaseModel, extra="forbid", strict=True):
+    fmr: float | None = None
+    threshold: float | None = None
+    liveness: bool | None = None
+
+
+def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
+    # Each socket has one frame here at most, so cameras take turns, and none waits behind the API's queue.
+    cores = ThreadPoolExecutor(engine_of(recognizer).workers, "facesim-live")
+
+    async def converse(socket: WebSocket, on_frame: Callable[[bytes], Answer], on_text: Callable[[str], None]) -> None:
+        await socket.accept()
+        with suppress(WebSocketDisconnect):
+            while (message := await socket.receive())["type"] == "websocket.receive":
+                frame = message.get("bytes")
+                work = partial(on_text, message["text"]) if frame is None else partial(on_frame, frame)
+                if frame is not None and len(frame) > LARGEST_FRAME:
+                    await socket.send_json(error_body("too_large", "A frame may be 2 MB at most."))
+                elif answer := await asyncio.get_running_loop().run_in_executor(cores, _guarded, work):
+                    await socket.send_json(answer)
+
+    async def live(socket: WebSocket) -> None:
+        session, kiosk = recognizer.live(), socket.scope["facesim.role"] == "kiosk"
+        withheld: Answer = {"candidates": []} if kiosk else {}
+        await converse(
+            socket,
+            lambda frame: {"faces": [face.as_json() | withheld for face in session.process(frame)]},
+            lambda text: None if kiosk else _configure(session, text),
+        )
+
+    async def capture(socket: WebSocket) -> None:
+        guide = GuidedCapture(engine_of(recognizer))
+        await converse(socket, lambda frame: vars(guide.process(frame)), lambda text: None)
+
+    return [WebSocketRoute("/api/v1/live", live), WebSocketRoute("/capture", capture)]
+
+
+def _guarded(work: Callable[[], Answer | None]) -> Answer | None:
+    try:
+        return work()
+    except FacesimError as error:
+        return error_body(error.code, str(error))
+
+
+def _configure(session: LiveSession, text: str) -> None:
+    try:
+        settings = _LiveSettings.model_validate_json(text)
+    except pydantic.ValidationError as error:
+        raise InvalidInputError("Settings are a JSON object with `fmr` or `threshold`, and `liveness`.") from error
+    if "liveness" in settings.model_fields_set:
+        session.set_liveness(settings.liveness)
+    if settings.model_fields_set & {"fmr", "threshold"}:
+        session.set_rule(fmr=settings.fmr, threshold=settings.threshold)

@@ -1,0 +1,19 @@
+"""The one recognizer that every browser tab shares with the sockets and the API."""
+
+from facesim.recognizer import Recognizer
+from facesim.recognizer.maintenance import Gallery
+
+_shared: Recognizer
+
+
+def share(recognizer: Recognizer) -> None:
+    global _shared
+    _shared = recognizer
+
+
+def recognizer() -> Recognizer:
+    return _shared
+
+
+def gallery() -> Gallery:
+    return _shared.gallery

@@ -1,0 +1,9 @@
+export default function ({ data, parentElement }) {
+  // Streamlit calls this again whenever the data changes; the camera must keep running.
+  const view = (parentElement.view ??= new LiveView(parentElement));
+  view.configure(data);
+  return () => {
+    view.camera.stop();
+    delete parentElement.view;
+  };
+}

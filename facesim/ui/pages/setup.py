@@ -1,0 +1,81 @@
+"""Shown in place of any page until the models are here."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+
+import streamlit as st
+
+from facesim.errors import InvalidInputError, ModelError
+from facesim.packs.catalog import ModelFile, Pack
+from facesim.packs.folder import ModelFolder
+from facesim.recognizer import engine_of
+from facesim.ui import backend
+from facesim.ui.text import explained, heading, plain, saved
+from facesim.words import counted
+
+
+def models_are_ready() -> bool:
+    engine = engine_of(backend.recognizer())
+    pack = engine.pack(refresh=True)
+    try:
+        engine.models.pipeline(pack)
+    except ModelError:
+        if not (lacking := engine.lacking_files()):
+            raise
+        heading("Set up", f"facesim needs the models of the pack {plain(pack.name)}, once.")
+        offer_files(lacking, pack)
+        return False
+    return True
+
+
+def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
+    folder, key = engine_of(backend.recognizer()).models.folder, f"setup.{files[0].folder}"
+    if pack and pack.non_commercial:
+        st.warning(f"The licence is: {plain(pack.licence)}.")
+        wanted = st.button("Download on those terms", type="primary")
+    else:
+        wanted = st.button("Try the download again", key=f"{key}.again") or key not in st.session_state
+    if wanted:
+        st.session_state[key] = _download(folder, files)
+    if key in st.session_state:
+        st.error(plain(st.session_state[key]), icon=":material/cloud_off:")
+    st.markdown("Get these files on any machine, and upload them or name the folder that has them:")
+    for file in files:
+        st.markdown(f"- [{plain(file.name)}]({file.urls[0]}), for {plain(str(folder.home_of(file).parent))}")
+    uploads = st.file_uploader("Model files", accept_multiple_files=True, key=f"{key}.files")
+    place = st.text_input("A folder on the machine that runs facesim", key=f"{key}.folder").strip().strip('"')
+    with explained():
+        if uploads:
+            _install(folder, (upload.getvalue() for upload in uploads), files)
+        if place:
+            _install(folder, _models_in(Path(place).expanduser()), files)
+
+
+def _download(folder: ModelFolder, files: Sequence[ModelFile]) -> str:
+    """Returns only if it fails, with the reason."""
+    bar = st.progress(0.0, "Downloading from the publisher")
+
+    def show(name: str, done: int, total: int) -> None:
+        bar.progress(min(done / max(total, done, 1), 1.0), f"Downloading {plain(name)}")
+
+    try:
+        folder.fetch(files, show)
+    except ModelError as error:
+        bar.empty()
+        return str(error).partition(" Put ")[0]
+    saved("The models are ready")
+
+
+def _models_in(place: Path) -> Iterable[bytes]:
+    try:
+        yield from (path.read_bytes() for path in chain(*(place.glob(f"{'*/' * depth}*.onnx") for depth in range(3))))
+    except (OSError, ValueError) as error:
+        raise InvalidInputError(f"Cannot read {place}.") from error
+
+
+def _install(folder: ModelFolder, contents: Iterable[bytes], wanted: Sequence[ModelFile]) -> None:
+    installed = [file for content in contents if (file := folder.install(content)) in wanted]
+    if not installed:
+        raise InvalidInputError(f"Nothing there is {' or '.join(file.name for file in wanted)}, as published.")
+    saved(f"Took in {counted(len(installed), 'model file')}")
