@@ -16,6 +16,7 @@ from facesim.errors import (
     UnreadablePhotoError,
     WrongEmbedderError,
 )
+from facesim.version import VERSION
 
 if TYPE_CHECKING:
     from facesim.gallery.records import Person
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from facesim.recognizer import Recognizer
     from facesim.recognizer.results import Enrollment, Face, Identification, Portrait, Verification
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Candidate",
     "ConflictError",

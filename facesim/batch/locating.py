@@ -48,7 +48,7 @@ class PhotosOnDisk:
         # Another machine's drive is not here, so ever shorter ends of its path are tried under the root.
         for start in range(1, len(parts)) if _WINDOWS_ROOT.match(text) else [0]:
             found = found or self._walk(parts[start:])
-        return found and os.path.realpath(found)
+        return os.path.realpath(found) if found else None
 
     def _walk(self, parts: tuple[str, ...]) -> Path | None:
         """Windows and macOS ignore case and Unicode form, so paths that were typed there do too."""

@@ -9,7 +9,6 @@ from functools import cache, partial
 import jinja2
 import numpy as np
 
-from facesim import __version__
 from facesim.arrays import Integers
 from facesim.batch import charts
 from facesim.batch.locating import Photos
@@ -19,6 +18,7 @@ from facesim.batch.summary import Summary, by_group
 from facesim.errors import NotFoundError, PhotoError
 from facesim.matching.rates import percent
 from facesim.recognizer import Recognizer
+from facesim.version import VERSION
 from facesim.vision.photos import encode, load_photo
 
 _DOUBTFUL_SHOWN, _ERRORS_SHOWN = 60, 12
@@ -77,7 +77,7 @@ def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source
     templates.filters |= {"percent": percent, "count": "{:,}".format}
     page = templates.get_template("report.html").render(
         source=source,
-        version=__version__,
+        version=VERSION,
         today=date.today(),
         result=result,
         summary=summary,

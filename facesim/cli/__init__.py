@@ -6,10 +6,10 @@ import sys
 
 import typer
 
-from facesim import __version__
 from facesim.cli import app, batch, calibrate, embed, enroll, gallery, identify, log, models, verify
 from facesim.cli.console import COULD_NOT_RUN, remark
 from facesim.errors import FacesimError
+from facesim.version import VERSION
 
 commands = typer.Typer(
     help="Face verification and identification at an error rate that you choose.",
@@ -37,7 +37,7 @@ commands.add_typer(models.commands, name="models")
 @commands.callback(invoke_without_command=True)
 def _version(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
     if version:
-        print(f"facesim {__version__}")
+        print(f"facesim {VERSION}")
         raise typer.Exit
 
 

@@ -37,7 +37,7 @@ def calibrate(
     from facesim.matching.rates import percent
     from facesim.matching.thresholds import Rule, Threshold, one_in
 
-    rule, entries = Rule(fmr, threshold), folder and named_photos(folder)
+    rule, entries = Rule(fmr, threshold), named_photos(folder) if folder else None
     if gallery is None and (apply or folder is None):
         gallery = os.environ.get("FACESIM_GALLERY") or options.DEFAULT_GALLERY
     recognizer = open_recognizer(

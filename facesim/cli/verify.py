@@ -13,7 +13,7 @@ from facesim.errors import InvalidInputError
 
 
 def verify(
-    photos: Annotated[list[Path], typer.Argument(metavar="A B | PHOTO")],
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO", help="Two photos or, with --person, one.")],
     person: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare one photo with this enrolled person.")
     ] = None,

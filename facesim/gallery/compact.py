@@ -49,10 +49,8 @@ class CompactTemplates:
             with path.open("rb") as file, np.load(file) as saved:
                 if str(saved["token"]) != token:
                     return None
-                return cls(
-                    **{item.name: saved[item.name][()] for item in fields(cls) if item.init}
-                    | {"revision": int(saved["revision"])}
-                )
+                columns = {item.name: saved[item.name][()] for item in fields(cls) if item.init}
+                return cls(**columns | {"revision": saved["revision"].item()})
         except Exception:  # A damaged zip or array header can raise nearly anything.
             return None
 

@@ -26,10 +26,10 @@ class Transaction:
     def save(self) -> None:
         self.connection.execute(gallery.update(), self.state)
 
-    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
+    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
 
-    def stream(self, query: sa.Executable, rows_at_once: int = 500) -> sa.CursorResult[Any]:
+    def stream(self, query: sa.Executable, rows_at_once: int = 500) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(query, execution_options={"yield_per": rows_at_once})
 
     @property

@@ -1,6 +1,7 @@
 """Measuring error rates on known people, and fitting a curve to them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -146,7 +147,7 @@ def _compare_measures(known: Labelled, norms: Doubles, random: np.random.Generat
     own = start + (first - start + random.integers(1, count)) % count
     other = (start + count + random.integers(0, len(norms) - count)) % len(norms)
     raw = known.vectors * norms[:, None].astype(np.float32)
-    candidates = {
+    candidates: dict[str, Callable[[Floats, Floats], Doubles]] = {
         "cosine": measures.cosine,
         "euclidean": lambda a, b: -measures.euclidean(a, b),
         "dot": measures.dot,

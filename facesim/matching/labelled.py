@@ -44,7 +44,7 @@ class Labelled:
     def originals(self) -> Integers:
         """The rows that are not a copy of an earlier photo of the same person. A copy would match itself."""
         keep = np.ones(len(self.owners), bool)
-        for person in np.flatnonzero(self.counts > 1):
+        for person in np.flatnonzero(self.counts > 1).tolist():
             rows = self.rows_of(person)
             own = self.vectors[rows]
             keep[rows] = ~np.triu(own @ own.T > _COPY, 1).any(axis=0)

@@ -14,7 +14,7 @@ _IR_VERSION_WITH_PRIVATE_WEIGHTS = 4
 def exact_embedder(published: bytes) -> bytes:
     model = with_float_weights(published)
     _replace_prelu(model.graph)
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())
 
 
 def any_size_detector(published: bytes) -> bytes:
@@ -23,7 +23,7 @@ def any_size_detector(published: bytes) -> bytes:
     height.dim_param, width.dim_param = "height", "width"
     for output in model.graph.output:
         output.type.tensor_type.ClearField("shape")
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())
 
 
 def with_float_weights(published: bytes) -> onnx.ModelProto:

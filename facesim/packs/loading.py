@@ -23,7 +23,7 @@ def liveness_session(folder: ModelFolder) -> Session:
     return open_session(folder.read(LIVENESS), LIVENESS.name)
 
 
-def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> Session:
+def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> tuple[Session, str]:
     def make(published: bytes) -> bytes:
         from facesim.packs.graphs import exact_embedder
 

@@ -155,7 +155,7 @@ def doubts(engine: Engine, name: str, portraits: Sequence[Portrait]) -> list[str
     among_all, one_to_one = (engine.threshold(pack, found.settings, size, Rule()).cosine for size in (found.people, 1))
     with engine.database.reading() as transaction:
         person = people.find(transaction, name)
-        template = person and people.template(transaction, person.id)
+        template = people.template(transaction, person.id) if person else None
     owners = (
         candidate.name
         for ranking in found.rankings

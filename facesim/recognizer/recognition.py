@@ -72,8 +72,8 @@ def decided(
     best = named or next(iter(ranking), None)
     if checked and not live:
         named, ranking = None, []
-    who = (named.name, named.id, named.external_id) if named else (None, None, None)
-    return Face(face.box, *who, best.score if best else None, threshold, ranking, face.crop, checked, live)
+    name, id, badge = (named.name, named.id, named.external_id) if named else (None, None, None)
+    return Face(face.box, name, id, badge, best.score if best else None, threshold, ranking, face.crop, checked, live)
 
 
 def passing(ranking: list[Candidate], threshold: float) -> Candidate | None:

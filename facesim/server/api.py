@@ -13,21 +13,19 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
-from facesim import __version__
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
 from facesim.recognizer import Recognizer, engine_of
 from facesim.recognizer.enrollment import accepted
 from facesim.server import people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
+from facesim.version import VERSION
 
 _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
 
 
 def build(recognizer: Recognizer) -> FastAPI:
     # FastAPI's own docs pages load their scripts from another host.
-    api = FastAPI(
-        title="facesim", version=__version__, openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None
-    )
+    api = FastAPI(title="facesim", version=VERSION, openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None)
     failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Failure}, 503: {"model": shapes.Failure}}
     # The gate checks the token. This only tells the description about it.
     token = Depends(HTTPBearer(auto_error=False, description="FACESIM_TOKEN, where one is set."))

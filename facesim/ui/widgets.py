@@ -103,5 +103,6 @@ def invite_first_enrollment(why: str) -> None:
 def warn_if_erasure_waits() -> None:
     if backend.gallery().erasure_pending:
         st.warning(
-            "Removed data is still in the gallery's files, which another program is reading. It is erased as soon as that ends."
+            "Removed data is still in the gallery's files, which another program is reading. "
+            "It is erased as soon as that ends."
         )

@@ -7,13 +7,13 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from facesim import __version__
 from facesim.arrays import Floats, Pixels
 from facesim.errors import NoFaceError
 from facesim.matching.vectors import normalise
 from facesim.packs.catalog import Device, Pack, Precision
 from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session
+from facesim.version import VERSION
 from facesim.vision.alignment import CROP_SIZE, align
 from facesim.vision.detectors import Detection, Scrfd, YuNet
 from facesim.vision.embedder import Embedder
@@ -59,13 +59,11 @@ class Pipeline:
         self.pack = pack
         # Each core works on a photo of its own; OpenCV's threads would only get in their way.
         cv2.setNumThreads(1)
-        detector = {"yunet": YuNet, "scrfd": Scrfd}[pack.detector_kind](detector_session(folder, pack))
-        self._finder = FaceFinder(detector)
+        detector = detector_session(folder, pack)
+        self._finder = FaceFinder(YuNet(detector) if pack.detector_kind == "yunet" else Scrfd(detector))
         session, recipe = embedder_session(folder, pack, precision, device)
         self._embedder = Embedder(session, pack, batched=device != "cpu")
-        self.fingerprint = (
-            f"{__version__} {pack.detector.checksums[0]} {pack.embedder_id} {pack.preprocessing} {recipe}"
-        )
+        self.fingerprint = f"{VERSION} {pack.detector.checksums[0]} {pack.embedder_id} {pack.preprocessing} {recipe}"
         """Equal for two pipelines that give the very same vectors."""
 
     @cached_property

@@ -48,7 +48,7 @@ def show() -> None:
         left, right = st.columns(2)
         table = left.file_uploader(
             "Table (CSV or .xlsx)",
-            help="Two columns of photos, or names and photos. Without one, a folder of Name/photo.jpg gives labelled pairs.",
+            help="Two columns of photos, or names and photos. Without one, a folder of Name/photo.jpg gives pairs.",
         )
         with right:
             files = {

@@ -61,7 +61,8 @@ def _show(result: Calibration) -> None:
             rate = backend.gallery().settings.fmr or DEFAULT_FMR
             proposed = Threshold.following(Rule(fmr=rate), result.curve, result.people)
             st.markdown(
-                f"For {one_in(rate)} among this many people, the threshold would be **{proposed.cosine:.3f}**. It goes on following the gallery's size."
+                f"For {one_in(rate)} among this many people, the threshold would be **{proposed.cosine:.3f}**. "
+                "It goes on following the gallery's size."
             )
             if st.button("Apply to the gallery", type="primary"):
                 backend.gallery().apply(result)

@@ -33,7 +33,7 @@ def show() -> None:
             )
         bar = st.container(horizontal=True, vertical_alignment="bottom")
         since = bar.date_input("Since", None, format="YYYY-MM-DD", width=200)
-        rows = [visit.as_json() for visit in gallery.visits(since and datetime.combine(since, time()))]
+        rows = [visit.as_json() for visit in gallery.visits(datetime.combine(since, time()) if since else None)]
         st.caption(counted(len(rows), "visit"))
         if not rows:
             return

@@ -37,7 +37,9 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
     else:
         wanted = st.button("Try the download again", key=f"{key}.again") or key not in st.session_state
     if wanted:
-        st.session_state[key] = _download(folder, files)
+        if (failure := _download(folder, files)) is None:
+            saved("The models are ready")
+        st.session_state[key] = failure
     if key in st.session_state:
         st.error(plain(st.session_state[key]), icon=":material/cloud_off:")
     st.markdown("Get these files on any machine, and upload them or name the folder that has them:")
@@ -52,8 +54,8 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
             _install(folder, _models_in(Path(place).expanduser()), files)
 
 
-def _download(folder: ModelFolder, files: Sequence[ModelFile]) -> str:
-    """Returns only if it fails, with the reason."""
+def _download(folder: ModelFolder, files: Sequence[ModelFile]) -> str | None:
+    """Returns why it failed, if it did."""
     bar = st.progress(0.0, "Downloading from the publisher")
 
     def show(name: str, done: int, total: int) -> None:
@@ -64,7 +66,7 @@ def _download(folder: ModelFolder, files: Sequence[ModelFile]) -> str:
     except ModelError as error:
         bar.empty()
         return str(error).partition(" Put ")[0]
-    saved("The models are ready")
+    return None
 
 
 def _models_in(place: Path) -> Iterable[bytes]:
