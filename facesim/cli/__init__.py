@@ -51,6 +51,11 @@ def main() -> None:
     except FacesimError as error:
         remark(f"Error: {error}")
         sys.exit(COULD_NOT_RUN)
+    except ImportError as error:
+        if "libGL" not in str(error) and "libg" not in str(error):
+            raise
+        remark(f"Error: OpenCV needs system libraries ({error}). On Debian: apt-get install libgl1 libglib2.0-0")
+        sys.exit(COULD_NOT_RUN)
     except OSError as error:
         remark(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         sys.exit(COULD_NOT_RUN)

@@ -116,7 +116,7 @@ def _clean_date(value: object) -> date | None:
 
 def _first(transaction: Transaction, condition: sa.ColumnElement[bool]) -> Person | None:
     row = transaction.execute(sa.select(*COLUMNS).where(condition)).first()
-    return row and Person(*row)
+    return Person(*row) if row else None
 
 
 def _filtered(what: sa.ColumnElement[int], search: str, expired: bool) -> sa.Select[Any]:

@@ -1,6 +1,7 @@
 """The model packs that facesim knows, as data."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from facesim.matching.thresholds import Curve
@@ -47,6 +48,8 @@ class Pack:
     licence: str
     non_commercial: bool = False
     curve: Curve | None = None
+    ranges: Path | None = None
+    """The table that its INT8 form is derived from, if it has one."""
 
     @property
     def embedder_id(self) -> str:
@@ -94,6 +97,7 @@ _PACKS = (
         threshold=0.363,
         licence="MIT (detector), Apache-2.0 (embedder)",
         curve=Curve((1.0, 0.5, 1e-2, 1e-3, 1e-4, 1e-5), (-0.3, 0.08, 0.296, 0.365, 0.427, 0.490), 0.08),
+        ranges=Path(__file__).with_name("sface_ranges.json"),
     ),
     _buffalo(
         "buffalo_sc",

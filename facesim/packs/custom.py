@@ -49,6 +49,7 @@ def _pack_from(folder: Path, fields: dict[str, Any]) -> Pack:
         threshold=float(fields["threshold"]),
         licence=f"{fields.get('licence', 'your own')}; detector as in {detector_pack.name}",
         curve=None,
+        ranges=None,
     )
 
 

@@ -17,6 +17,15 @@ def exact_embedder(published: bytes) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def any_batch_embedder(published: bytes) -> bytes:
+    """For a GPU, where PRelu costs nothing extra."""
+    model = with_float_weights(published)
+    for value in (*model.graph.input, *model.graph.output):
+        for batch in value.type.tensor_type.shape.dim[:1]:
+            batch.dim_param = "batch"
+    return bytes(model.SerializeToString())
+
+
 def any_size_detector(published: bytes) -> bytes:
     model = with_float_weights(published)
     height, width = model.graph.input[0].type.tensor_type.shape.dim[2:]

@@ -1,9 +1,18 @@
-"""From a pack's published files to sessions that run."""
+"""From a pack's published files to sessions that run. The graph rewrites are imported only when one is not cached."""
 
+import json
+import zlib
+from pathlib import Path
+
+from facesim.errors import InvalidInputError
 from facesim.packs.catalog import LIVENESS, Device, Pack, Precision
 from facesim.packs.derived import derived
 from facesim.packs.folder import ModelFolder
 from facesim.packs.sessions import Session, open_session
+from facesim.packs.trial import Trial, compare, processor_key
+
+# Processors without VNNI add pairs of products in 16 bits, which 8-bit weights overflow and 7-bit ones cannot.
+_WEIGHT_BITS = (8, 7)
 
 
 def detector_session(folder: ModelFolder, pack: Pack) -> Session:
@@ -24,9 +33,63 @@ def liveness_session(folder: ModelFolder) -> Session:
 
 
 def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> tuple[Session, str]:
+    """The session, and the name of the recipe that it runs."""
+    if precision == "int8" and (pack.ranges is None or device != "cpu"):
+        raise InvalidInputError(f"The pack {pack.name} has no INT8 form on {device}. Use --precision auto or exact.")
+    if device == "cuda":
+        return open_session(_batch_model(folder, pack), pack.embedder.name, device=device), device
+    if pack.ranges and precision != "exact":
+        trials = _trials(folder, pack, pack.ranges)
+        bits = next((bits for bits, trial in trials.items() if trial.agrees), _WEIGHT_BITS[-1])
+        if precision == "int8" or trials[bits].wins:
+            return _integer_session(folder, pack, pack.ranges, bits), _integer_recipe(pack.ranges, bits)
+    return _exact_session(folder, pack), "exact"
+
+
+def _exact_session(folder: ModelFolder, pack: Pack) -> Session:
     def make(published: bytes) -> bytes:
         from facesim.packs.graphs import exact_embedder
 
         return exact_embedder(published)
 
-    return open_session(derived(folder, pack.embedder, "exact-1", make, ".onnx"), pack.embedder.name), "exact"
+    return open_session(derived(folder, pack.embedder, "exact-1", make, ".onnx"), pack.embedder.name)
+
+
+def _batch_model(folder: ModelFolder, pack: Pack) -> bytes:
+    def make(published: bytes) -> bytes:
+        from facesim.packs.graphs import any_batch_embedder
+
+        return any_batch_embedder(published)
+
+    return derived(folder, pack.embedder, "any-batch-1", make, ".onnx")
+
+
+def _integer_recipe(ranges: Path, bits: int) -> str:
+    return f"int{bits}-1-{zlib.crc32(ranges.read_bytes()):08x}"
+
+
+def _integer_session(folder: ModelFolder, pack: Pack, ranges: Path, bits: int) -> Session:
+    def make(published: bytes) -> bytes:
+        from facesim.packs.integers import integer_embedder
+
+        return integer_embedder(published, json.loads(ranges.read_bytes()), bits)
+
+    return open_session(
+        derived(folder, pack.embedder, _integer_recipe(ranges, bits), make, ".onnx"), pack.embedder.name
+    )
+
+
+def _trials(folder: ModelFolder, pack: Pack, ranges: Path) -> dict[int, Trial]:
+    """For each width of weights, down to the first that agrees with float. Run once on each kind of processor."""
+
+    def make(published: bytes) -> bytes:
+        exact, trials = _exact_session(folder, pack), {}
+        for bits in _WEIGHT_BITS:
+            trials[bits] = compare(exact, _integer_session(folder, pack, ranges, bits))
+            if trials[bits].agrees:
+                break
+        return json.dumps({bits: vars(trial) for bits, trial in trials.items()}).encode()
+
+    recipe = f"trial-{_integer_recipe(ranges, _WEIGHT_BITS[0])}-{processor_key()}"
+    saved = json.loads(derived(folder, pack.embedder, recipe, make, ".json"))
+    return {int(bits): Trial(**trial) for bits, trial in saved.items()}

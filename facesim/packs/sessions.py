@@ -1,15 +1,22 @@
 """onnxruntime sessions. Nothing else in facesim imports it, so its telemetry is always off first."""
 
 import os
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from facesim.errors import ModelError
+from facesim.packs.catalog import Device
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
+RUNTIME_VERSION: str = onnxruntime.__version__
 _FATAL_ONLY = 4
+_PROVIDERS: dict[Device, tuple[str, dict[str, str]]] = {
+    "cpu": ("CPUExecutionProvider", {}),
+    # The default would time every algorithm again for each new size of batch.
+    "cuda": ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}),
+}
 
 
 class Session(Protocol):
@@ -18,15 +25,21 @@ class Session(Protocol):
     def get_outputs(self) -> list[Any]: ...
 
 
-def open_session(model: bytes, name: str, *, varying_sizes: bool = False) -> Session:
+def open_session(model: bytes, name: str, *, varying_sizes: bool = False, device: Device = "cpu") -> Session:
     """A single-threaded session. Callers get their speed from running one photo on each core."""
+    provider = _PROVIDERS[device][0]
+    if provider not in onnxruntime.get_available_providers():
+        raise ModelError(f"The device {device} is missing: install onnxruntime-gpu in place of onnxruntime.")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
     # A memory plan is kept for every input size seen, which would grow with the number of photos.
     options.enable_mem_pattern = not varying_sizes
     try:
-        session: Session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(model, options, providers=[_PROVIDERS[device]], enable_fallback=False)
     except Exception as error:  # onnxruntime's errors derive straight from Exception.
         raise ModelError(f"onnxruntime cannot load {name}: {str(error).splitlines()[0]}") from error
-    return session
+    # When a provider's libraries do not load, onnxruntime only warns and goes on with the CPU.
+    if provider not in session.get_providers():
+        raise ModelError(f"The device {device} did not start. Check its driver, CUDA and cuDNN.")
+    return cast(Session, session)

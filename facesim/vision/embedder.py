@@ -1,6 +1,9 @@
 """From aligned crops to raw embeddings. Every pack's embedder runs through this one class."""
 
+import threading
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import Future
 
 import numpy as np
 
@@ -10,8 +13,12 @@ from facesim.packs.catalog import Pack
 from facesim.packs.sessions import Session
 from facesim.vision.alignment import CROP_SIZE
 
+_LARGEST_BATCH = 64
+
 
 class Embedder:
+    """With `batched`, for a GPU, whatever all threads have waiting runs as one batch. A CPU gains nothing by that."""
+
     def __init__(self, session: Session, pack: Pack, *, batched: bool) -> None:
         self._session, self._name = session, pack.embedder.name
         inputs = session.get_inputs()
@@ -25,15 +32,45 @@ class Embedder:
         self._channels = slice(None, None, -1 if pack.preprocessing.channels == "rgb" else 1)
         self._mean = np.array(pack.preprocessing.mean, np.float32)[:, None, None]
         self._std = np.array(pack.preprocessing.std, np.float32)[:, None, None]
+        self._waiting: deque[tuple[Pixels, Future[Floats]]] = deque()
+        self._device = threading.Lock()
+        self._batched = batched and self._takes_batches()
 
     def __call__(self, crops: Sequence[Pixels]) -> list[Floats]:
-        return [self._embed(crop) for crop in crops]
+        if not self._batched:
+            return [self._embed([crop])[0] for crop in crops]
+        own = [(crop, Future[Floats]()) for crop in crops]
+        self._waiting.extend(own)
+        with self._device:
+            while own and not own[-1][1].done():
+                self._embed_waiting()
+        return [result.result() for _, result in own]
 
-    def _embed(self, crop: Pixels) -> Floats:
-        batch = crop.transpose(2, 0, 1)[None, self._channels].astype(np.float32, order="C")
+    def _embed_waiting(self) -> None:
+        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_BATCH))]
+        try:
+            for (_, result), embedding in zip(taken, self._embed([crop for crop, _ in taken]), strict=True):
+                result.set_result(embedding)
+        except ModelError as error:
+            for _, result in taken:
+                result.set_exception(error)
+
+    def _takes_batches(self) -> bool:
+        """Some graphs have a batch of one built into them."""
+        grey = np.full((CROP_SIZE, CROP_SIZE, 3), 100, np.uint8)
+        try:
+            return len(self._embed([grey, grey])[0]) == len(self._embed([grey])[0])
+        except ModelError:
+            return False
+
+    def _embed(self, crops: Sequence[Pixels]) -> Floats:
+        batch = np.array([crop.transpose(2, 0, 1)[self._channels] for crop in crops], np.float32, order="C")
         batch -= self._mean
         batch /= self._std
-        embedding: Floats = self._session.run(None, {self._input: batch})[0].ravel()
-        if not np.isfinite(embedding).all() or not embedding.any():
+        try:
+            embeddings: Floats = self._session.run(None, {self._input: batch})[0].reshape(len(crops), -1)
+        except Exception as error:  # onnxruntime's errors derive straight from Exception.
+            raise ModelError(f"{self._name} failed to run: {str(error).splitlines()[0]}") from error
+        if not np.isfinite(embeddings).all() or not embeddings.any(axis=1).all():
             raise ModelError(f"{self._name} gave an embedding of zeros or NaN. Check its preprocessing.")
-        return embedding
+        return embeddings
