@@ -134,8 +134,7 @@ class Settings:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Settings":
         saved = fields.get("calibration")
-        curve = saved and Curve(tuple(saved["rates"]), tuple(saved["cosines"]), saved["tail_slope"])
-        return cls(**{**fields, "calibration": curve})
+        return cls(**{**fields, "calibration": saved and Curve.from_json(saved)})
 
 
 def name_key(name: str) -> str:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -52,6 +52,10 @@ class Curve:
         rising = all(-1 < a <= b < 1 for a, b in pairwise(self.cosines))
         if not (falling and rising and len(self.rates) == len(self.cosines) > 1 and 0 < self.tail_slope < math.inf):
             raise InvalidInputError("A curve needs falling rates, a rising cosine for each, and a rising tail.")
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Curve":
+        return cls(tuple(fields["rates"]), tuple(fields["cosines"]), fields["tail_slope"])
 
     def shifted(self, rise: float) -> "Curve":
         return replace(self, cosines=tuple(np.tanh(np.arctanh(self.cosines) + rise).tolist()))
@@ -117,6 +121,6 @@ class Threshold:
             )
             if holds
         ]
-        whom = f"one of the {self.people:,} people" if self.people > 1 else "the person"
+        whom = f"one of the {self.people:,} people" if self.people > 1 else "a match"
         remark = f" ({', '.join(remarks)})" if remarks else ""
         return f"{start}{remark}: about {one_in(self.fmr)} photos of strangers is taken for {whom}."

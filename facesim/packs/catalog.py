@@ -1,5 +1,6 @@
 """The model packs that facesim knows, as data."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from facesim.matching.thresholds import Curve
 
 DEFAULT_PACK = "sface"
+SFACE_CURVE = Path(__file__).with_name("sface_curve.json")
 
 Precision = Literal["auto", "exact", "int8"]
 Device = Literal["cpu", "cuda"]
@@ -96,7 +98,7 @@ _PACKS = (
         preprocessing=Preprocessing(),
         threshold=0.363,
         licence="MIT (detector), Apache-2.0 (embedder)",
-        curve=Curve((1.0, 0.5, 1e-2, 1e-3, 1e-4, 1e-5), (-0.3, 0.08, 0.296, 0.365, 0.427, 0.490), 0.08),
+        curve=Curve.from_json(json.loads(SFACE_CURVE.read_bytes())),
         ranges=Path(__file__).with_name("sface_ranges.json"),
     ),
     _buffalo(

@@ -1,0 +1,75 @@
+"""The system's Chromium, with frames of our choice as its camera."""
+
+import os
+import shutil
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.assets import jpeg
+
+CHROMIUM = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def browsing(camera=None, *, allowed=True, flags=(), hosts=("127.0.0.1", "localhost"), **context):
+    """A page. Asking anything of a host that is not in `hosts`, or an error in a script, fails the caller."""
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        flags = [*_QUIET, *flags, "--use-fake-ui-for-media-stream" if allowed else "--deny-permission-prompts"]
+        if camera:
+            clip = Path(scratch) / "camera.mjpeg"
+            clip.write_bytes(b"".join(map(jpeg, camera)))
+            flags += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={clip}"]
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        page, asked, errors = browser.new_page(**{"viewport": {"width": 1280, "height": 860}} | context), [], []
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("websocket", lambda socket: asked.append(socket.url))
+        page.on("pageerror", errors.append)
+        try:
+            yield page
+        finally:
+            browser.close()
+        assert [url for url in asked if urlsplit(url).hostname not in (None, *hosts)] == []
+        assert errors == []
+
+
+def settle(page):
+    """Wait until Streamlit has finished drawing."""
+    page.wait_for_timeout(300)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def visit(page, url):
+    page.goto(url)
+    expect(page.get_by_role("heading", level=1)).to_be_visible()
+    settle(page)
+
+
+def press(page, label):
+    page.get_by_role("button", name=label).last.click()
+    settle(page)
+
+
+def choose(page, label):
+    """An option of a segmented control, a checkbox or a toggle."""
+    page.get_by_test_id("stMain").get_by_text(label, exact=True).first.click()
+    settle(page)
+
+
+def type_into(page, label, text):
+    field = page.get_by_role("textbox", name=label, exact=True)
+    field.fill(text)
+    field.press("Tab")
+    settle(page)
+
+
+def upload(page, files, nth=0):
+    page.locator("input[type=file]").nth(nth).set_input_files(files)
+    page.wait_for_timeout(500)
+    settle(page)

@@ -1,0 +1,104 @@
+"""facesim as users run it: whole processes."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import httpx
+from websockets.sync.client import connect
+
+from tests.support import assets
+
+FACESIM = [sys.executable, "-m", "facesim"]
+
+
+def environment(**more):
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("FACESIM_")}
+    return inherited | {"FACESIM_MODELS": str(assets.models()), "ORT_DISABLE_TELEMETRY": "1"} | more
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def facesim(*arguments, cwd=None, typed="", **variables):
+    done = subprocess.run(
+        [*FACESIM, *map(str, arguments)],
+        cwd=cwd,
+        env=environment(**variables),
+        input=typed,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=30.0):
+    """What `condition` gives once it is true."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Still false after {seconds} s"
+        time.sleep(0.02)
+    return result
+
+
+@dataclass
+class App:
+    url: str
+    process: subprocess.Popen
+    http: httpx.Client
+
+    def socket(self, path="/api/v1/live", **options):
+        return connect(self.url.replace("http", "ws") + path, proxy=None, compression=None, max_size=None, **options)
+
+    def post(self, route, photo, **fields):
+        return self.http.post(f"/api/v1/{route}", files={"photo": ("photo.jpg", photo)}, data=fields)
+
+
+def exchange(socket, frame):
+    socket.send(frame)
+    return json.loads(socket.recv(timeout=60))
+
+
+@contextmanager
+def running_app(gallery, *options, port=None, command=None, cwd=None, **variables):
+    """`command` takes the place of `facesim app --port`. An app that printed a traceback fails the caller."""
+    port = port or free_port()
+    url, words = f"http://127.0.0.1:{port}", [*(command or [*FACESIM, "app", "--port"]), str(port), *options]
+    env = environment(FACESIM_GALLERY=str(gallery), **variables)
+    with tempfile.TemporaryFile("w+") as log, httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
+        process = subprocess.Popen(words, cwd=cwd, env=env, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
+
+        def answers():
+            assert process.poll() is None, (log.seek(0), log.read())[1]
+            with suppress(httpx.TransportError):
+                return http.get("/api/v1/health")
+
+        try:
+            eventually(answers, 120)
+            yield App(url, process, http)
+        finally:
+            process.terminate()
+            process.wait(30)
+            log.seek(0)
+            print(printed := log.read(), end="", file=sys.stderr)
+        assert "Traceback" not in printed, printed
