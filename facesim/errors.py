@@ -48,6 +48,10 @@ class GalleryError(FacesimError):
     code = "gallery_unavailable"
 
 
+class DamagedGalleryError(GalleryError):
+    """A gallery whose database can no longer be read."""
+
+
 class WrongEmbedderError(GalleryError):
     """The gallery's vectors were made by another embedder than the one in use."""
 

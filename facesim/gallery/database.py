@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from facesim.errors import GalleryError
+from facesim.errors import DamagedGalleryError, GalleryError
 from facesim.gallery import postgres, sqlite
 from facesim.gallery.schema import FORMAT_VERSION, VERSION_TABLE, metadata
 from facesim.gallery.state import Transaction
@@ -65,7 +65,8 @@ class Database:
             with self._turn, self._engine.connect() as connection:
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sa.exc.NoResultFound) as error:
-            raise GalleryError(f"Cannot use the gallery at {self.place}: {_cause(error)}.") from error
+            kind, cause = _explained(error)
+            raise kind(f"Cannot use the gallery at {self.place}: {cause}.") from error
 
     def _check_format(self, create: bool) -> None:
         with self.connection() as connection:
@@ -99,13 +100,13 @@ class Database:
         return version
 
 
-def _cause(error: sa.exc.SQLAlchemyError) -> str:
+def _explained(error: sa.exc.SQLAlchemyError) -> tuple[type[GalleryError], str]:
     original = getattr(error, "orig", error)
     code = getattr(original, "sqlite_errorname", "")
     if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or isinstance(error, sa.exc.NoResultFound):
-        return "its database is damaged; restore it from a backup"
+        return DamagedGalleryError, "its database is damaged; restore it from a backup"
     if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return "the disk is full or failing"
+        return GalleryError, "the disk is full or failing"
     if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
-        return "it is read-only, or permission was denied"
-    return str(original).strip().partition("\n")[0].rstrip(".")
+        return GalleryError, "it is read-only, or permission was denied"
+    return GalleryError, str(original).strip().partition("\n")[0].rstrip(".")

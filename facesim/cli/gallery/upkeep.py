@@ -7,7 +7,7 @@ import typer
 from facesim.cli import options
 from facesim.cli.console import CHECK_FAILED, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, open_recognizer, report_written
-from facesim.errors import InvalidInputError
+from facesim.errors import DamagedGalleryError, InvalidInputError
 from facesim.words import counted
 
 
@@ -45,15 +45,19 @@ def check(
     json: options.Json = False,
 ) -> None:
     """Verify the database, the vectors, the templates and the index. Exits 1 if anything is wrong."""
-    opened = open_gallery(gallery, models)
-    problems = opened.check(repair=repair)
+    advice = "Restore the gallery from a backup, or remove the people named." if repair else "Try --repair."
+    try:
+        opened = open_gallery(gallery, models)
+        problems = opened.check(repair=repair)
+    except DamagedGalleryError as error:
+        problems, advice = [str(error)], "No repair can reach that."
     if json:
         say_json({"ok": not problems, "problems": problems})
     else:
         for line in problems or ["The gallery is sound."]:
             say(line)
     if problems:
-        remark("Restore the gallery from a backup, or remove the people named." if repair else "Try --repair.")
+        remark(advice)
         raise typer.Exit(CHECK_FAILED)
     if repair or opened.erasure_pending:
         report_written(opened)

@@ -1,0 +1,91 @@
+import os
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+from PIL import Image, ImageEnhance, ImageOps
+
+from facesim import Recognizer
+from tests.support import assets, postgres
+from tests.support.browser import CHROMIUM
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+_NEEDS = {
+    "shared": (assets.LFW.is_dir(), f"the face collections are not in {assets.DATA}"),
+    "browser": (CHROMIUM, "there is no `chromium` on the PATH, and CHROMIUM names none"),
+}
+# Around three of the faces in insightface's group photo.
+_HEADS = {"ada": (700, 290, 880, 510), "bob": (420, 215, 620, 460), "cyd": (1090, 225, 1270, 445)}
+
+
+def pytest_configure(config):
+    for variable in [name for name in os.environ if name.startswith("FACESIM_") and name != "FACESIM_SHARED"]:
+        del os.environ[variable]
+    os.environ["FACESIM_MODELS"] = str(assets.models())
+    for marker in _NEEDS:
+        config.addinivalue_line("markers", f"{marker}: skipped, with the reason, where that is lacking")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for marker, (present, reason) in _NEEDS.items():
+            if not present and item.get_closest_marker(marker):
+                item.add_marker(pytest.mark.skip(reason))
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Real faces that need no download: `ada` and `ada2` (mirrored, tilted, darker) and so on, and a `blank`."""
+    folder, group = tmp_path_factory.mktemp("photos"), Image.open(assets.GROUP_PHOTO)
+    for name, box in _HEADS.items():
+        head = ImageOps.scale(group.crop(box), 1.5)
+        head.save(folder / f"{name}.jpg", quality=95)
+        ImageEnhance.Brightness(ImageOps.mirror(head).rotate(9)).enhance(0.85).save(folder / f"{name}2.jpg")
+    Image.new("RGB", (320, 240), "slategray").save(folder / "blank.jpg")
+    return SimpleNamespace(folder=folder, **{path.stem: path for path in folder.iterdir()})
+
+
+@pytest.fixture(scope="session")
+def vision():
+    """For looking at photos. Nobody enrolls here."""
+    return Recognizer()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if not postgres.PROGRAMS:
+        pytest.skip(postgres.LACKING)
+    with postgres.running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_place(request, tmp_path_factory):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_server").new_database
+    return lambda: tmp_path_factory.mktemp("gallery")
+
+
+@pytest.fixture
+def place(new_place):
+    return new_place()
+
+
+@pytest.fixture
+def store(place):
+    """An empty gallery in each kind of database."""
+    with Recognizer(place, pack="sface") as recognizer:
+        yield recognizer
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "gallery"
+
+
+@pytest.fixture
+def recognizer(folder):
+    with Recognizer(folder) as recognizer:
+        yield recognizer

@@ -1,0 +1,27 @@
+from tests.support.made_up import portrait, units
+
+
+def enroll(recognizer, name, face, seeds, quality=0.9):
+    for seed in seeds:
+        recognizer.enroll(name, portrait(seed, units(1, face)[0] + 0.6 * units(1, seed)[0], quality))
+
+
+def found(gallery):
+    return [(finding.kind, [person.name for person in finding.people]) for finding in gallery.audit()]
+
+
+def test_each_kind_of_mistake_is_found_once_and_can_be_dismissed(store):
+    assert found(store.gallery) == []
+    enroll(store, "Ada", 100, [1, 2, 3])
+    enroll(store, "Ada L.", 100, [4, 5])
+    enroll(store, "Bob", 200, [6, 7, 8])
+    enroll(store, "Cyd", 300, [9, 10, 11])
+    enroll(store, "Bob", 300, [12])
+    enroll(store, "Dim", 400, [13], quality=0.1)
+    expected = [("same_person", ["Ada", "Ada L."]), ("wrong_photo", ["Bob", "Cyd"]), ("weak", ["Dim"])]
+    assert found(store.gallery) == expected
+    twins, wrong, _ = store.gallery.audit()
+    store.gallery.dismiss(twins)
+    store.gallery.move_photo(wrong.photo_id, "Cyd")
+    enroll(store, "Ada", 100, [14])
+    assert found(store.gallery) == expected[2:]

@@ -1,0 +1,80 @@
+"""What a released facesim stored must open for good. The fixtures are never made again: a new format adds its own."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from facesim import GalleryError, Recognizer
+from facesim.gallery import migrations, schema
+from facesim.gallery.archive_format import ARCHIVE_VERSION
+from facesim.recognizer import engine_of
+from tests.support.made_up import portrait, search, units
+
+FIXTURES = Path(__file__).with_name("formats")
+
+
+def assert_whole(recognizer):
+    gallery, expected = recognizer.gallery, json.loads((FIXTURES / "expected.json").read_text("utf-8"))
+    assert gallery.check() == []
+    for person, fields in zip(gallery.people(), expected["people"], strict=True):
+        assert person.as_json().items() >= fields.items()
+    assert json.loads(json.dumps(gallery.settings.as_json())).items() >= expected["settings"].items()
+    assert [photo.crop[:4] for photo in gallery.photos("Zoë")] == [b"\x89PNG"] * 2
+    assert search(recognizer, portrait(3).vector)[0].score == pytest.approx(1)
+    assert gallery.template("Bare") == pytest.approx(units(1, 9)[0])
+    with engine_of(recognizer).database.reading() as transaction:
+        for table in (schema.visits, schema.dismissals):
+            assert len(transaction.execute(table.select()).all()) == 1
+
+
+@pytest.mark.parametrize("version", range(1, int(schema.FORMAT_VERSION) + 1))
+def test_a_gallery_of_each_format_opens_whole(folder, version):
+    folder.mkdir()
+    shutil.copy(FIXTURES / f"gallery-{version}.sqlite", folder / "gallery.db")
+    assert_whole(Recognizer(folder))
+
+
+@pytest.mark.parametrize("version", range(1, ARCHIVE_VERSION + 1))
+def test_an_archive_of_each_format_imports_whole(store, version):
+    store.gallery.import_file(FIXTURES / f"archive-{version}.zip")
+    assert_whole(store)
+
+
+def test_the_migrations_lead_to_the_current_schema(store):
+    with engine_of(store).database.connection() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        assert context.get_current_revision() == schema.FORMAT_VERSION
+        assert compare_metadata(context, schema.metadata) == []
+
+
+def test_a_migration_that_fails_leaves_nothing_behind(place, monkeypatch):
+    def fail_at_the_end(connection, upgrade=migrations.upgrade):
+        upgrade(connection)
+        connection.execute(sa.text("SELECT * FROM nowhere"))
+
+    with monkeypatch.context() as patched:
+        patched.setattr(migrations, "upgrade", fail_at_the_end)
+        with pytest.raises(GalleryError, match="nowhere"):
+            Recognizer(place).gallery.count()
+    with pytest.raises(GalleryError, match="no gallery"):
+        Recognizer(place, create=False).gallery.count()
+    with Recognizer(place) as again:
+        assert again.gallery.count() == 0
+
+
+def test_a_gallery_from_a_newer_facesim_is_refused_untouched(recognizer, folder):
+    recognizer.enroll("Ada", portrait(1))
+    recognizer.close()
+    with closing(sqlite3.connect(folder / "gallery.db")) as database, database:
+        database.execute(f"UPDATE {schema.VERSION_TABLE} SET version_num = '99'")
+    before = (folder / "gallery.db").read_bytes()
+    with pytest.raises(GalleryError, match="newer facesim"):
+        Recognizer(folder).enroll("Bob", portrait(2))
+    assert (folder / "gallery.db").read_bytes() == before

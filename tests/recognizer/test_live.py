@@ -1,0 +1,85 @@
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+
+import cv2
+import numpy as np
+import pytest
+
+from facesim import Recognizer
+from facesim.gallery import schema
+from facesim.recognizer import engine_of
+from tests.support import assets
+
+
+def names(session, frames):
+    return [next((face.name for face in session.process(frame)), None) for frame in frames]
+
+
+@pytest.fixture
+def ada(recognizer, photos):
+    """A frame of somebody who is enrolled."""
+    recognizer.enroll("Ada", photos.ada)
+    return cv2.imread(str(photos.ada2))
+
+
+def test_a_name_takes_three_frames_and_never_passes_to_the_next_face(recognizer, ada, photos):
+    stranger = cv2.resize(cv2.imread(str(photos.cyd)), ada.shape[1::-1])
+    assert names(recognizer.live(), [ada] * 4 + [stranger] * 3) == [None, None, "Ada", "Ada", None, None, None]
+
+
+def test_changes_reach_a_running_camera_in_the_next_frame(recognizer, folder, ada):
+    session = recognizer.live()
+    assert names(session, [ada] * 3)[-1] == "Ada"
+    with Recognizer(folder) as other:
+        other.gallery.edit("Ada", name="Ada L.")
+        assert names(session, [ada]) == ["Ada L."]
+        session.set_rule(threshold=0.999)
+        assert names(session, [ada]) == [None]
+        session.set_rule()
+        assert names(session, [ada] * 3)[-1] == "Ada L."
+        other.gallery.remove("Ada L.")
+        assert names(session, [ada]) == [None]
+
+
+def test_several_faces_keep_their_tracks_and_a_small_newcomer_is_found(recognizer, ada, photos):
+    frame, session = np.full((480, 640, 3), 120, np.uint8), recognizer.live()
+    frame[100:430, 20:290] = ada
+    first = session.process(frame)[0].track
+    frame[20:86, 560:614] = cv2.resize(cv2.imread(str(photos.cyd)), (54, 66), interpolation=cv2.INTER_AREA)
+    answers = [session.process(frame) for _ in range(12)]
+    assert [(face.track, face.name) for face in answers[-1]] == [(first, "Ada"), (first + 1, None)]
+
+
+def test_the_log_is_off_until_turned_on_and_keeps_one_row_a_visit(recognizer, ada, photos):
+    names(recognizer.live(), [ada] * 4)
+    assert recognizer.gallery.visits() == []
+    recognizer.gallery.configure(log=True, log_days=7)
+    for _ in range(2):
+        names(recognizer.live(), [ada] * 6 + [photos.bob] * 4)
+    assert [visit.name for visit in recognizer.gallery.visits()] == ["Ada"]
+    with engine_of(recognizer).database.writing() as transaction:
+        transaction.execute(schema.visits.update().values(time=datetime.now(UTC) - timedelta(8)))
+    recognizer.gallery.tidy()
+    recognizer.gallery.configure(log_days=30)
+    assert recognizer.gallery.visits() == []
+
+
+@pytest.mark.shared
+def test_a_walk_is_named_without_flicker_and_a_cut_to_a_stranger_ends_it(recognizer):
+    recognizer.enroll("Walker", assets.frames("book.mkv")[0])
+    session = recognizer.live()
+    seen = names(session, assets.frames("walk.mkv"))
+    assert seen.count("Walker") >= 0.9 * len(seen)
+    assert [name for name, _ in groupby(seen)] == [None, "Walker"]
+    assert set(names(session, assets.frames(assets.STRANGER_CLIP))) == {None}
+
+
+@pytest.mark.shared
+def test_a_spoof_is_marked_and_gets_no_name(recognizer):
+    spoof = assets.DATA / "liveness" / "image_F1.jpg"
+    recognizer.enroll("Ada", spoof, force=True)
+    assert names(recognizer.live(), [spoof] * 3)[-1] == "Ada"
+    session = recognizer.live(liveness=True)
+    face = [session.process(spoof) for _ in range(4)][-1][0]
+    assert (face.live, face.name, face.candidates) == (False, None, [])
+    assert not recognizer.verify(spoof, spoof, liveness=True).match

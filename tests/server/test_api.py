@@ -1,0 +1,98 @@
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import pytest
+
+from facesim.server.limits import LARGEST_BODY, MOST_WAITING
+from tests.support.running import eventually, exchange, running_app
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory, photos):
+    with running_app(tmp_path_factory.mktemp("gallery")) as app:
+        app.post("enroll", photos.ada.read_bytes(), name="Ada").raise_for_status()
+        yield app
+
+
+def announce(app, length):
+    """A connection whose request has sent its head and no body."""
+    connection = socket.create_connection(("127.0.0.1", urlsplit(app.url).port), timeout=30)
+    kind = "multipart/form-data; boundary=x"
+    head = f"POST /api/v1/identify HTTP/1.1\r\nHost: localhost\r\nContent-Type: {kind}\r\nContent-Length: {length}"
+    connection.sendall(f"{head}\r\n\r\n".encode())
+    return connection
+
+
+def test_a_person_is_enrolled_named_edited_and_removed(app, photos):
+    bob, again = photos.bob.read_bytes(), photos.bob2.read_bytes()
+    id = app.post("enroll", bob, name="Bob", external_id="007").json()["id"]
+    assert app.post("enroll", bob, name="bob").json()["status"] == "already_enrolled"
+    assert app.post("identify", again).json()["faces"][0]["external_id"] == "007"
+    assert app.post("verify", again, person="Bob").json()["match"]
+    assert not app.http.post("/api/v1/verify", files={"a": bob, "b": photos.ada.read_bytes()}).json()["match"]
+    app.post("enroll", again, name="Bob")
+    assert app.http.patch(f"/api/v1/people/{id}", json={"name": "Ada"}).status_code == 409
+    assert app.http.patch(f"/api/v1/people/{id}", json={"note": "<b>"}).json()["note"] == "<b>"
+    photo = app.http.get(f"/api/v1/people/{id}").json()["samples"][0]["id"]
+    app.http.delete(f"/api/v1/people/{id}/photos/{photo}").raise_for_status()
+    [found] = app.http.get("/api/v1/people", params={"external_id": "007"}).json()["people"]
+    assert (found["name"], found["photos"]) == ("Bob", 1)
+    assert app.http.delete(f"/api/v1/people/{id}").json() == {"id": id, "erasure_pending": False}
+    assert app.post("identify", again).json()["faces"][0]["name"] is None
+
+
+def test_bad_requests_get_a_stable_code(app, photos):
+    for answer, status, code in [
+        (app.post("identify", b"text"), 422, "unreadable"),
+        (app.post("enroll", photos.blank.read_bytes(), name="Nobody"), 422, "no_face"),
+        (app.post("enroll", photos.bob.read_bytes()), 422, "invalid_input"),
+        (app.post("verify", photos.bob.read_bytes()), 422, "invalid_input"),
+        (app.http.delete(f"/api/v1/people/{10**30}"), 404, "not_found"),
+        (app.http.get("/api/v1/nothing"), 404, "not_found"),
+    ]:
+        assert (answer.status_code, answer.json()["error"]["code"]) == (status, code)
+
+
+def test_a_body_over_the_limit_is_refused_before_it_is_sent(app):
+    with announce(app, LARGEST_BODY + 1) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_past_the_queue_it_asks_to_retry_and_then_recovers(app):
+    with ExitStack() as waiting:
+        for _ in range(MOST_WAITING):
+            waiting.enter_context(announce(app, 100))
+        eventually(lambda: app.http.get("/api/v1/people").status_code == 429)
+        assert app.http.get("/api/v1/people").headers["Retry-After"] == "1"
+        assert app.http.get("/api/v1/health").status_code == 200
+    eventually(lambda: app.http.get("/api/v1/people").status_code == 200)
+
+
+def test_a_bad_frame_or_setting_harms_neither_its_socket_nor_another(app, photos):
+    frame = photos.ada2.read_bytes()
+    with app.socket() as troubled, app.socket() as other:
+        for message, code in [(b"text", "unreadable"), (bytes(3 * 2**20), "too_large"), ('{"fmr": 7}', "invalid_input")]:
+            assert exchange(troubled, message)["error"]["code"] == code
+        troubled.send(json.dumps({"threshold": 0.999}))
+        strict, usual = ([exchange(one, frame)["faces"][0] for _ in range(3)][-1] for one in (troubled, other))
+    assert (strict["name"], strict["threshold"], usual["name"], usual["track"]) == (None, 0.999, "Ada", 1)
+
+
+def test_the_docs_page_lists_the_routes_and_needs_no_other_host(app):
+    page = app.http.get("/api/v1/docs").text
+    assert all(path in page for path in app.http.get("/api/v1/openapi.json").json()["paths"])
+    assert "<script src" not in page
+
+
+def test_schemathesis_finds_no_server_error(place, photos, tmp_path):
+    with running_app(place) as app:
+        app.post("enroll", photos.ada.read_bytes(), name="Ada")
+        checks = "--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"
+        command = "-m", "schemathesis.cli", "run", f"{app.url}/api/v1/openapi.json", "--seed", "1", "-n", "30", *checks
+        done = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Tested: 9" in done.stdout

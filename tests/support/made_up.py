@@ -1,0 +1,65 @@
+"""Made-up vectors and crops, for work on the store that needs no real face."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from facesim import Portrait
+from facesim.matching.vectors import normalise
+from facesim.packs.catalog import BUILT_IN
+from facesim.recognizer import engine_of
+
+SFACE = BUILT_IN["sface"]
+
+
+def units(count, seed=0):
+    return normalise(np.random.default_rng(seed).normal(size=(count, 128)))
+
+
+def portrait(seed, vector=None, quality=0.9):
+    """The same seed gives the same photo."""
+    crop = np.random.default_rng(seed).integers(0, 256, (14, 14, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+    vector = units(1, seed)[0] if vector is None else normalise(vector)
+    return Portrait(vector, 9.0, crop, (0, 0, 112, 112), quality, None, 1, True, None, f"{seed:064x}", SFACE.embedder_id)
+
+
+def npz(names, vectors):
+    file = io.BytesIO()
+    np.savez(file, names=np.array(names), vectors=vectors)
+    file.seek(0)
+    return file
+
+
+def fill(recognizer, count, seed=0):
+    """People named `person 0000000` and so on. The recognizer must have been given its pack."""
+    vectors = units(count, seed)
+    recognizer.gallery.import_file(npz([f"person {number:07}" for number in range(count)], vectors))
+    return vectors
+
+
+def search(recognizer, vector, top=1):
+    engine = engine_of(recognizer)
+    return engine.search(engine.pack(refresh=True), [vector], top).rankings[0]
+
+
+def contents(gallery):
+    """Everything that a gallery holds, to compare with another."""
+
+    def photos(person):
+        return [vars(photo) | {"vector": photo.vector.tobytes()} for photo in gallery.photos(person.id)]
+
+    people = [(person, photos(person), gallery.template(person.id).tobytes()) for person in gallery.people()]
+    return people, gallery.settings, gallery.visits()
+
+
+def traces(gallery, who):
+    """The bytes that would give a person away. Long values span pages, so a piece of each stands for it."""
+    person, photos = gallery.person(who), gallery.photos(who)
+    found = [person.name.encode(), person.name.casefold().encode(), gallery.template(who).tobytes()[:32]]
+    found += [photo.vector.tobytes()[:32] for photo in photos]
+    return found + [photo.crop[200:248] for photo in photos if photo.crop]
+
+
+def bytes_in(folder):
+    return b"".join(path.read_bytes() for path in Path(folder).iterdir())

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+
+from tests.support import assets
+
+
+@pytest.mark.parametrize("canvas", [None, (4000, 3000), (4000, 4000)])
+def test_all_six_faces_of_the_group_are_found(vision, tmp_path, canvas):
+    group = Image.open(assets.GROUP_PHOTO)
+    photo = Image.new("RGB", canvas or group.size, "gray")
+    photo.paste(group, (2500, 300) if canvas else (0, 0))
+    photo.save(tmp_path / "group.jpg", quality=95)
+    found, originals = vision.all_portraits(tmp_path / "group.jpg"), vision.all_portraits(group)
+    assert len(found) == 6
+    assert all(max(face.vector @ other.vector for other in found) > 0.85 for face in originals)
+
+
+@pytest.mark.parametrize("zoom", [0.4, 1, 8])
+def test_a_face_that_fills_the_frame_is_found(vision, photos, zoom):
+    whole = vision.portrait(photos.ada)
+    assert vision.embed(ImageOps.scale(Image.open(photos.ada).crop(whole.box), zoom)) @ whole.vector > 0.6
+
+
+def test_the_main_face_is_the_large_central_one(vision, photos):
+    photo = Image.new("RGB", (900, 500), "gray")
+    photo.paste(ImageOps.scale(Image.open(photos.bob), 0.6), (0, 0))
+    photo.paste(Image.open(photos.ada), (320, 90))
+    main = vision.portrait(photo)
+    assert main.vector @ vision.embed(photos.ada) > 0.9
+    assert main.stands_out
+    assert not vision.portrait(assets.GROUP_PHOTO).stands_out
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda image: ImageOps.scale(image, 0.2), "too small"),
+        (lambda image: image.filter(ImageFilter.GaussianBlur(6)), "blurred"),
+        (lambda image: ImageEnhance.Brightness(image).enhance(0.18), "too dark"),
+    ],
+)
+def test_a_poor_face_says_how_to_retake_it(vision, photos, spoil, reason):
+    assert vision.portrait(photos.ada).problem is None
+    assert reason in vision.portrait(spoil(Image.open(photos.ada))).problem
+
+
+@pytest.mark.shared
+def test_the_quality_gate_accepts_orl_and_a_frontal_video(vision):
+    ordinary = [*assets.ORL.rglob("*.pgm"), *assets.frames("book.mkv")[::5]]
+    assert np.mean([portrait.problem is None for portrait in vision.portrait_many(ordinary)]) > 0.98
+
+
+@pytest.mark.shared
+def test_liveness_tells_the_sample_photos_apart_and_passes_video(vision):
+    def live(photo):
+        return vision.identify(photo, liveness=True)[0].live
+
+    assert [live(assets.DATA / "liveness" / f"image_{name}.jpg") for name in ("T1", "F1", "F2")] == [True, False, False]
+    for clip in ("book.mkv", "walk.mkv"):
+        assert np.mean([live(frame) for frame in assets.frames(clip)[::3]]) >= 0.95
