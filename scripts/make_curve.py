@@ -1,6 +1,6 @@
 """Fit SFace's map from false match rate to cosine, on a seeded sample of LFW's people.
 
-    python -m scripts.make_curve LFW_FOLDER
+python -m scripts.make_curve LFW_FOLDER
 """
 
 import json

@@ -38,7 +38,9 @@ def engine_for(url: str) -> tuple[sa.Engine, str]:
             connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
         )
     except ImportError as error:
-        raise GalleryError('PostgreSQL needs an extra: in a clone of facesim, run pip install ".[postgres]".') from error
+        raise GalleryError(
+            'PostgreSQL needs an extra: in a clone of facesim, run pip install ".[postgres]".'
+        ) from error
     return engine, address.set(query={}).render_as_string(hide_password=True)
 
 

@@ -20,7 +20,7 @@ from facesim.server import people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
 from facesim.version import VERSION
 
-_HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
+_HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 408: "timeout", 413: "too_large"}
 
 
 def build(recognizer: Recognizer) -> FastAPI:

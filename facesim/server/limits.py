@@ -1,5 +1,7 @@
 """Bounds on what one request may send, and on how many may wait."""
 
+import asyncio
+
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -8,6 +10,7 @@ from facesim.server.answers import error_response
 
 LARGEST_BODY = 25 * 10**6
 MOST_WAITING = 64
+LONGEST_SILENCE_SECONDS = 20
 _LARGEST_SIGN_IN = 10_000
 
 
@@ -28,7 +31,11 @@ class Limits:
 
         async def receive_within_limit() -> Message:
             nonlocal received
-            message = await receive()
+            try:
+                # A client that drops off the network mid-request would otherwise hold its place in the queue for good.
+                message = await asyncio.wait_for(receive(), LONGEST_SILENCE_SECONDS)
+            except TimeoutError:
+                raise HTTPException(408, "The rest of the request did not arrive.") from None
             received += len(message.get("body", b""))
             if received > limit:
                 raise HTTPException(413, too_large)

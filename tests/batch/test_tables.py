@@ -48,7 +48,9 @@ CLEAN = [row[0] for row in ROWS], [row[1] for row in ROWS], [1, 0]
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     title=st.sampled_from([[], [["Badge check, March"], []], [[], ["Export", "", "", ""]]]),
-    header=st.sampled_from([[], [HEADER], [["file_x", "file_y", "Decision", "x"]], [["Image 1", "IMAGE_2", "Same", "x"]]]),
+    header=st.sampled_from(
+        [[], [HEADER], [["file_x", "file_y", "Decision", "x"]], [["Image 1", "IMAGE_2", "Same", "x"]]]
+    ),
     gap=st.sampled_from([[], [[]], [["", "", "", ""]]]),
 )
 def test_every_form_of_a_table_reads_like_the_clean_one(separator, ending, encoding, quoting, title, header, gap):

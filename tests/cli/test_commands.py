@@ -26,7 +26,10 @@ def test_a_folder_is_enrolled_past_bad_photos_and_only_once(photos, tmp_path):
     for status in ("enrolled", "already_enrolled"):
         outcome = facesim("enroll", "--from", "staff", "--json", cwd=tmp_path)
         found = [(line["name"], line["status"], bool(line["reason"])) for line in outcome.lines]
-        assert (outcome.code, found) == (1, [("Ada", status, False), ("Ada", "rejected", True), ("[b]Zoë", status, False)])
+        assert (outcome.code, found) == (
+            1,
+            [("Ada", status, False), ("Ada", "rejected", True), ("[b]Zoë", status, False)],
+        )
         assert str(tmp_path / "gallery") in outcome.err
     assert "[b]Zoë" in facesim("gallery", "list", cwd=tmp_path).out
 

@@ -52,7 +52,10 @@ def is_open(app, method, path, headers):
 def test_without_the_token_only_sign_in_and_health_are_open(app, routes):
     assert {("SOCKET", "/_stcore/stream"), ("GET", "/media/1"), ("DELETE", "/api/v1/people/1")} <= routes
     for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "facesim=wrong"}):
-        assert {path for method, path in routes if is_open(app, method, path, headers)} == {"/sign-in", "/api/v1/health"}
+        assert {path for method, path in routes if is_open(app, method, path, headers)} == {
+            "/sign-in",
+            "/api/v1/health",
+        }
     assert all(is_open(app, method, path, OWNER) for method, path in routes if method in ("GET", "SOCKET"))
 
 

@@ -62,9 +62,14 @@ def test_a_body_over_the_limit_is_refused_before_it_is_sent(app):
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 
+def test_a_request_that_stalls_gives_up_its_place(app):
+    with announce(app, 100) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 408")
+
+
 def test_past_the_queue_it_asks_to_retry_and_then_recovers(app):
     with ExitStack() as waiting:
-        for _ in range(MOST_WAITING):
+        for _ in range(2 * MOST_WAITING):
             waiting.enter_context(announce(app, 100))
         eventually(lambda: app.http.get("/api/v1/people").status_code == 429)
         assert app.http.get("/api/v1/people").headers["Retry-After"] == "1"
@@ -75,7 +80,11 @@ def test_past_the_queue_it_asks_to_retry_and_then_recovers(app):
 def test_a_bad_frame_or_setting_harms_neither_its_socket_nor_another(app, photos):
     frame = photos.ada2.read_bytes()
     with app.socket() as troubled, app.socket() as other:
-        for message, code in [(b"text", "unreadable"), (bytes(3 * 2**20), "too_large"), ('{"fmr": 7}', "invalid_input")]:
+        for message, code in [
+            (b"text", "unreadable"),
+            (bytes(3 * 2**20), "too_large"),
+            ('{"fmr": 7}', "invalid_input"),
+        ]:
             assert exchange(troubled, message)["error"]["code"] == code
         troubled.send(json.dumps({"threshold": 0.999}))
         strict, usual = ([exchange(one, frame)["faces"][0] for _ in range(3)][-1] for one in (troubled, other))

@@ -21,7 +21,9 @@ def portrait(seed, vector=None, quality=0.9):
     """The same seed gives the same photo."""
     crop = np.random.default_rng(seed).integers(0, 256, (14, 14, 3), np.uint8).repeat(8, 0).repeat(8, 1)
     vector = units(1, seed)[0] if vector is None else normalise(vector)
-    return Portrait(vector, 9.0, crop, (0, 0, 112, 112), quality, None, 1, True, None, f"{seed:064x}", SFACE.embedder_id)
+    return Portrait(
+        vector, 9.0, crop, (0, 0, 112, 112), quality, None, 1, True, None, f"{seed:064x}", SFACE.embedder_id
+    )
 
 
 def npz(names, vectors):

@@ -20,8 +20,10 @@ def show() -> None:
         if (settings.calibration or Rule(settings.fmr, settings.threshold)) and st.button("Reset"):
             gallery.configure(calibration=None, fmr=None, threshold=None)
             saved("Back to the pack's own curve and the default rate")
-    bar = st.container(horizontal=True, vertical_alignment="bottom")
-    source = bar.segmented_control("Measure on", (_GALLERY, _FOLDER), default=_GALLERY, required=True)
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    source = bar.segmented_control(
+        "Measure on", (_GALLERY, _FOLDER), default=_GALLERY, required=True, label_visibility="collapsed"
+    )
     entries = None
     if source == _FOLDER:
         files = widgets.photo_uploads("A folder", "calibrate.folder", folder=True)

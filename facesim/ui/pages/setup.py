@@ -35,7 +35,9 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
         st.warning(f"The licence is: {plain(pack.licence)}.")
         wanted = st.button("Download on those terms", type="primary")
     else:
-        wanted = st.button("Try the download again", key=f"{key}.again") or key not in st.session_state
+        # Missing files are fetched unasked, as on the command line. A file that is there is replaced only on request.
+        first_use = key not in st.session_state and len(folder.missing(files)) == len(files)
+        wanted = st.button("Download from the publisher", key=f"{key}.download") or first_use
     if wanted:
         if (failure := _download(folder, files)) is None:
             saved("The models are ready")
@@ -47,11 +49,10 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
         st.markdown(f"- [{plain(file.name)}]({file.urls[0]}), for {plain(str(folder.home_of(file).parent))}")
     uploads = st.file_uploader("Model files", accept_multiple_files=True, key=f"{key}.files")
     place = st.text_input("A folder on the machine that runs facesim", key=f"{key}.folder").strip().strip('"')
-    with explained():
-        if uploads:
-            _install(folder, (upload.getvalue() for upload in uploads), files)
-        if place:
-            _install(folder, _models_in(Path(place).expanduser()), files)
+    if uploads or place:
+        with explained():
+            in_place = _models_in(Path(place).expanduser()) if place else ()
+            _install(folder, chain((upload.getvalue() for upload in uploads), in_place), files)
 
 
 def _download(folder: ModelFolder, files: Sequence[ModelFile]) -> str | None:
@@ -79,5 +80,5 @@ def _models_in(place: Path) -> Iterable[bytes]:
 def _install(folder: ModelFolder, contents: Iterable[bytes], wanted: Sequence[ModelFile]) -> None:
     installed = [file for content in contents if (file := folder.install(content)) in wanted]
     if not installed:
-        raise InvalidInputError(f"Nothing there is {' or '.join(file.name for file in wanted)}, as published.")
+        raise InvalidInputError(f"Still needed, as published: {' and '.join(file.name for file in wanted)}.")
     saved(f"Took in {counted(len(installed), 'model file')}")

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: run test lint bench
+
+run: .venv/.running
+	$(BIN)/facesim app $(ARGS)
+
+test: .venv/.testing
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.testing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.testing
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/.running: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt --editable .
+	touch $@
+
+.venv/.testing: .venv/.running requirements-dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	touch $@

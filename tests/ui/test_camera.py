@@ -1,0 +1,124 @@
+"""The pages that use a camera, in Chromium, with the sample videos as that camera."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from facesim import Recognizer
+from tests.support import assets
+from tests.support.browser import browsing, choose, press, settle, type_into, visit
+from tests.support.running import facesim, free_port, running_app
+
+pytestmark = [pytest.mark.browser, pytest.mark.shared]
+NAME = "![x](y) <b>../a"
+
+
+@pytest.fixture
+def walker(folder):
+    with Recognizer(folder) as recognizer:
+        recognizer.enroll("Walker", assets.frames("book.mkv")[0])
+    return folder
+
+
+def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
+    with running_app(folder) as app:
+        with browsing(assets.frames("book.mkv")) as page:
+            visit(page, app.url)
+            press(page, "Enroll the first person")
+            press(page, "Start capture")
+            expect(page.locator(".prompt")).to_contain_text("Turn your head")
+            expect(page.get_by_text("These are the best")).to_be_visible()
+            type_into(page, "Name", NAME)
+            press(page, "Enroll")
+            expect(page.get_by_text("Confirm that this person agreed")).to_be_visible()
+            choose(page, "This person agreed to be enrolled")
+            press(page, "Enroll")
+            expect(page.get_by_test_id("stToast")).to_contain_text(f"Enrolled {NAME} with")
+        assert app.http.get("/api/v1/people").json()["people"][0]["consent"]
+        with browsing(assets.frames(assets.STRANGER_CLIP)) as page:
+            visit(page, app.url)
+            expect(page.locator(".label")).to_have_text("unknown")
+            page.wait_for_timeout(2000)
+            expect(page.locator(".seen")).to_be_hidden()
+        with browsing(assets.frames("walk.mkv")) as page:
+            visit(page, app.url)
+            label, stream = page.locator(".label"), page.locator("video").evaluate("video => video.srcObject.id")
+            expect(label).to_have_text(NAME)
+            expect(page.locator(".seen bdi")).to_have_text(NAME)
+            choose(page, "Fixed cosine")
+            page.get_by_role("slider").press("End")
+            expect(page.get_by_text("Threshold 1.000")).to_be_visible()
+            page.wait_for_timeout(500)
+            assert {page.wait_for_timeout(100) or label.first.text_content() for _ in range(10)} == {"unknown"}
+            choose(page, "Error rate")
+            expect(label).to_have_text(NAME)
+            facesim("gallery", "rename", NAME, "Renamed", "--gallery", folder)
+            expect(label).to_have_text("Renamed")
+            facesim("gallery", "remove", "Renamed", "--yes", "--gallery", folder)
+            page.wait_for_timeout(1000)
+            assert {page.wait_for_timeout(100) or label.first.text_content() for _ in range(10)} == {"unknown"}
+            assert page.locator("video").evaluate("video => video.srcObject.id") == stream
+
+
+def test_the_camera_says_when_the_app_is_gone_and_reconnects(walker):
+    port = free_port()
+    with browsing(assets.frames("book.mkv")) as page:
+        with running_app(walker, port=port) as app:
+            visit(page, app.url)
+            expect(page.locator(".label")).to_have_text("Walker")
+        expect(page.locator(".trouble")).to_contain_text("Reconnecting")
+        with running_app(walker, port=port):
+            expect(page.locator(".label")).to_have_text("Walker")
+
+
+@pytest.mark.parametrize(
+    ("host", "has_camera", "allowed", "advice"),
+    [
+        ("127.0.0.1", True, False, "is blocked"),
+        ("127.0.0.1", False, True, "No camera"),
+        ("door.test", True, True, "HTTPS"),
+    ],
+)
+def test_a_camera_that_cannot_start_says_what_to_do(folder, host, has_camera, allowed, advice):
+    camera = assets.frames("book.mkv")[:2] if has_camera else None
+    flags = ["--host-resolver-rules=MAP door.test 127.0.0.1", "--no-proxy-server"]
+    flags += [] if has_camera else ["--use-fake-device-for-media-stream=device-count=0"]
+    with (
+        running_app(folder, FACESIM_HOSTS="door.test") as app,
+        browsing(camera, allowed=allowed, flags=flags, hosts=[host]) as page,
+    ):
+        visit(page, app.url.replace("127.0.0.1", host))
+        expect(page.locator(".trouble")).to_contain_text(advice)
+
+
+def test_a_snapshot_is_identified(walker):
+    with running_app(walker) as app, browsing(assets.frames("book.mkv")[:5]) as page:
+        visit(page, app.url)
+        choose(page, "Snapshot")
+        page.wait_for_timeout(1500)
+        press(page, "Take Photo")
+        expect(page.get_by_text("Walker", exact=True)).to_be_visible()
+
+
+def test_the_kiosk_greets_and_the_log_page_shows_the_visit(walker):
+    def sign_in(token):
+        page.get_by_label("Access token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+
+    with (
+        running_app(walker, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="kiosk") as app,
+        browsing(assets.frames("book.mkv")) as page,
+    ):
+        page.goto(f"{app.url}/log")
+        sign_in("owner")
+        choose(page, "Keep a log")
+        press(page, "Save")
+        page.context.clear_cookies()
+        page.goto(f"{app.url}/kiosk")
+        sign_in("kiosk")
+        expect(page.locator("#greeting")).to_have_text("Welcome, Walker")
+        page.goto(f"{app.url}/log")
+        sign_in("owner")
+        settle(page)
+        expect(page.get_by_text(re.compile("^1 visit$"))).to_be_visible()
