@@ -58,7 +58,7 @@ def test_a_face_is_chosen_from_a_group_with_a_warning_if_it_is_taken(two, page):
     visit(page, "/enroll")
     choose(page, "Photos")
     upload(page, assets.GROUP_PHOTO)
-    expect(page.get_by_role("button", name="Enroll")).to_be_disabled()
+    expect(page.get_by_role("button", name="Enroll").last).to_be_disabled()
     page.get_by_role("radiogroup", name="Which face").get_by_text("Face 1").click()
     shows(page, "This face already belongs to Bob.")
 

@@ -1,0 +1,32 @@
+import os
+import re
+import sys
+import tempfile
+import time
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+from tests.support import assets
+
+NAMES = ["peers", "accuracy", "strangers", "quality", "audit", "live", "api", "batch", "scale", "postgres", "trust"]
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"There is no benchmark {unknown.pop()}. Choose from: {' '.join(NAMES)}")
+    if not assets.LFW.is_dir():
+        sys.exit(f"The face collections are not in {assets.DATA}. See docs/architecture.md.")
+    os.environ["FACESIM_MODELS"] = str(assets.models())
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "opencv-python", "insightface"))
+    print(f"{len(os.sched_getaffinity(0))} cores of {processor[1] if processor else 'this machine'}; {libraries}")
+    for name in names or NAMES:
+        print(f"\n## {name}\n", flush=True)
+        start = time.monotonic()
+        with tempfile.TemporaryDirectory() as scratch:
+            import_module(f"benchmarks.{name}").run(Path(scratch))
+        print(f"\n(took {time.monotonic() - start:.0f} s)", flush=True)
+
+
+main(sys.argv[1:])

@@ -1,0 +1,41 @@
+"""What speed must not cost: LFW's pairs, all pairs of LFW, and ORL."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.faces import enroll, orl
+from benchmarks.measuring import command, table
+from facesim import Recognizer
+from facesim.matching.rates import percent
+from tests.support import assets
+from tests.support.made_up import search
+
+
+def _missed_of_all_pairs(first: np.ndarray, second: np.ndarray, names: list[str]) -> str:
+    owners = np.unique(names, return_inverse=True)[1]
+    scores, same = first @ second.T, np.triu(owners[:, None] == owners, 1)
+    return percent(float((scores[same] < np.quantile(scores[owners[:, None] < owners], 1 - 1e-4)).mean()))
+
+
+def _rows(scratch: Path) -> Iterator[list[object]]:
+    vectors = {}
+    for precision in ("auto", "exact"):
+        options = ["--root", assets.LFW, "--out", scratch / "results.csv", "--precision", precision, "--json"]
+        pairs = json.loads(command("batch", assets.DATA / "lfw-pairs.txt", *options).out)
+        command("embed", assets.LFW, "--out", scratch / "vectors.npz", "--precision", precision)
+        with np.load(scratch / "vectors.npz") as saved:
+            names, own = [Path(path).parent.name for path in saved["paths"]], saved["vectors"]
+        vectors[precision] = own
+        yield [precision, pairs["scored"], percent(pairs["ten_fold_accuracy"]), _missed_of_all_pairs(own, own, names)]
+    yield ["one against the other", "", "", _missed_of_all_pairs(*vectors.values(), names)]
+
+
+def run(scratch: Path) -> None:
+    table(["Precision", "Pairs scored", "LFW ten-fold", "Missed at 1 in 10,000, all pairs"], _rows(scratch))
+    recognizer = Recognizer()
+    enroll(recognizer, {name: own[:5] for name, own in orl().items()})
+    first = [search(recognizer, one.vector)[0].name == name for name, own in orl().items() for one in own[5:]]
+    print(f"ORL, five photos enrolled: the right person is first for {sum(first)} of the other {len(first)}.")

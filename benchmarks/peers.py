@@ -1,0 +1,70 @@
+"""facesim against OpenCV and insightface: whole processes, the same photos, the same embedder."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import onnx
+from PIL import Image
+
+from benchmarks.faces import lfw_photos
+from benchmarks.measuring import command, median_seconds, table, whole_process
+from facesim.packs.graphs import with_float_weights
+from tests.support import assets
+from tests.support.made_up import SFACE
+
+PHOTOS = 3000
+
+
+def opencv_models(scratch: Path) -> list[str]:
+    """With the weights expanded to float, which is how OpenCV runs them fastest."""
+    for file in SFACE.files:
+        onnx.save(with_float_weights((assets.models() / "sface" / file.name).read_bytes()), scratch / file.name)
+    return [str(scratch / file.name) for file in (SFACE.detector, SFACE.embedder)]
+
+
+def _folder_of(folder: Path, photos: list[Path | str]) -> Path:
+    folder.mkdir()
+    for number, photo in enumerate(photos):
+        shutil.copy(photo, folder / f"{number:05}{Path(photo).suffix}")
+    return folder
+
+
+def run(scratch: Path) -> None:
+    everything, out, models = lfw_photos(), scratch / "vectors.npz", opencv_models(scratch)
+    photos = _folder_of(scratch / "photos", everything[:PHOTOS])
+    insightface = _folder_of(scratch / "insightface", [assets.EXTRA_MODELS / "det_500m.onnx", models[1]])
+    for precision in ("auto", "exact"):
+        command("verify", *everything[:2], "--precision", precision, codes=(0, 1))  # Tunes the models, once for good.
+    runs = {
+        "`facesim embed`": command("embed", photos, "--out", out),
+        "`facesim embed --precision exact`": command("embed", photos, "--out", out, "--precision", "exact"),
+        "OpenCV": whole_process([sys.executable, "-m", "benchmarks.with_opencv", *models, photos]),
+        "insightface": whole_process([sys.executable, "-m", "benchmarks.with_insightface", insightface, photos]),
+    }
+    assert all(int(runs[peer].out.split()[-1]) > 0.99 * PHOTOS for peer in ("OpenCV", "insightface"))
+    ours = runs["`facesim embed`"].seconds
+    table(
+        [f"{PHOTOS:,} LFW photos", "Photos a second", "facesim's lead"],
+        ([name, f"{PHOTOS / run.seconds:.0f}", f"{run.seconds / ours:.2f} x"] for name, run in runs.items()),
+    )
+    _memory_and_start(scratch, photos)
+
+
+def _memory_and_start(scratch: Path, photos: Path) -> None:
+    canvas = Image.new("RGB", (4000, 3000), "grey")
+    canvas.paste(Image.open(assets.GROUP_PHOTO), (2000, 1500))
+    canvas.save(scratch / "large.jpg")
+    large, out, pair = _folder_of(scratch / "large", [scratch / "large.jpg"] * 100), scratch / "v.npz", lfw_photos()[:2]
+    command("enroll", "Ada", pair[0], "--gallery", scratch / "gallery")
+    table(
+        ["Command", "Time and memory"],
+        [
+            [f"`embed`, {PHOTOS:,} photos", command("embed", photos, "--out", out)],
+            [f"`embed`, {len(lfw_photos()):,} photos", command("embed", assets.LFW, "--out", out)],
+            ["`embed`, 100 photos of 4000 x 3000", command("embed", large, "--out", out)],
+            ["`identify`, the same, six faces each", command("identify", large, "--gallery", scratch / "gallery")],
+            ["`verify`", f"{median_seconds(lambda _: command('verify', *pair, codes=(0, 1)), range(5)):.2f} s"],
+            ["`--help`", f"{median_seconds(lambda _: command('--help'), range(5)):.2f} s"],
+        ],
+    )

@@ -1,0 +1,27 @@
+"""Search inside PostgreSQL, at 100,000 people."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.crowds import Crowd
+from benchmarks.measuring import command, seconds_of
+from facesim import Recognizer
+from tests.support import postgres
+from tests.support.made_up import search
+
+
+def run(scratch: Path) -> None:
+    if not postgres.PROGRAMS:
+        print(f"Left out: {postgres.LACKING}.")
+        return
+    crowd = Crowd.of(100_000)
+    with postgres.running_postgres() as server:
+        url = server.new_database()
+        imported = command("gallery", "import", crowd.save(scratch / "crowd.npz"), "--pack", "sface", "--gallery", url)
+        with Recognizer(url) as recognizer:
+            same = sum(search(recognizer, probe)[0].name == crowd.closest(probe) for probe in crowd.probes)
+            median, slow = np.percentile([seconds_of(search, recognizer, one, 3) for one in crowd.probes], [50, 99])
+    print(f"Import, with the index: {imported}")
+    print(f"A search takes {median * 1000:.1f} ms, and 99 in 100 take under {slow * 1000:.1f} ms.")
+    print(f"The same person as an exact search: {same:,} of {len(crowd.probes):,} real probes.")

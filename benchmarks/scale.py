@@ -1,0 +1,76 @@
+"""From one person to a million, in SQLite."""
+
+import time
+from itertools import count
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from benchmarks.crowds import Crowd
+from benchmarks.faces import lfw_photos
+from benchmarks.measuring import command, median_seconds, megabytes, table
+from facesim import Recognizer
+from tests.support.browser import browsing, visit
+from tests.support.made_up import portrait, search
+from tests.support.running import App, running_app
+
+
+def _commands(gallery: Path) -> dict[str, str]:
+    photo, numbers = lfw_photos()[0], count()
+    enroll = median_seconds(lambda _: command("enroll", f"new {next(numbers)}", photo, "--gallery", gallery), range(3))
+    identify = median_seconds(lambda _: command("identify", photo, "--gallery", gallery), range(3))
+    return {"`enroll`, whole": f"{enroll:.2f} s", "`identify`, whole": f"{identify:.2f} s"}
+
+
+def _page_turn(app: App) -> str:
+    """From the click until the next page's names are drawn."""
+    with browsing() as page:
+        visit(page, f"{app.url}/gallery")
+        names, times = page.get_by_test_id("stMain").get_by_test_id("stText"), []
+        for _ in range(5):
+            shown, start = names.last.inner_text(), time.perf_counter()
+            page.get_by_role("button", name="Next").click()
+            while names.last.inner_text() == shown:
+                time.sleep(0.01)
+            times.append(time.perf_counter() - start)
+            expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    return f"{max(times):.2f} s"
+
+
+def _figures(scratch: Path, size: int) -> dict[str, object]:
+    crowd, gallery = Crowd.of(size), scratch / str(size)
+    imported = command("gallery", "import", crowd.save(scratch / "crowd.npz"), "--pack", "sface", "--gallery", gallery)
+    with Recognizer(gallery) as recognizer:
+        same = sum(search(recognizer, probe)[0].name == crowd.closest(probe) for probe in crowd.probes)
+        ours = median_seconds(lambda probe: search(recognizer, probe, 3), crowd.probes[:200])
+        last_page = median_seconds(lambda _: recognizer.gallery.people(offset=size - 20, limit=20), range(5))
+        by_name = median_seconds(lambda _: recognizer.gallery.people("zico", limit=20), range(5))
+    plain = median_seconds(crowd.closest, crowd.probes[:200])
+    commands = _commands(gallery)
+    with running_app(gallery) as app:
+        app.post("identify", lfw_photos()[0].read_bytes()).raise_for_status()
+        turn, memory = _page_turn(app), megabytes(app.process.pid, peak=True)
+    return {
+        "Import": imported,
+        "Search": f"{ours * 1000:.1f} ms",
+        "NumPy in float": f"{plain * 1000:.1f} ms",
+        "The same best match": f"{same:,} of {len(crowd.probes):,}",
+        **commands,
+        "The last page of the list": f"{last_page * 1000:.0f} ms",
+        "A search by name": f"{by_name * 1000:.0f} ms",
+        "Turning a page in the app": turn,
+        "The app's peak": f"{memory:,.0f} MB",
+    }
+
+
+def run(scratch: Path) -> None:
+    with Recognizer(scratch / "crops") as recognizer:
+        for seed in range(5000):
+            recognizer.enroll(f"made up {seed:04}", portrait(seed))
+    with running_app(scratch / "crops") as app:
+        print(f"5,000 people with thumbnails: the slowest of five page turns takes {_page_turn(app)}.\n")
+    columns = {1: _commands(scratch / "one")} | {size: _figures(scratch, size) for size in (10_000, 100_000, 1_000_000)}
+    table(
+        ["People", *(f"{size:,}" for size in columns)],
+        ([row, *(column.get(row, "") for column in columns.values())] for row in columns[10_000]),
+    )

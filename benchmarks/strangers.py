@@ -1,0 +1,123 @@
+"""The promise: how often strangers are named as the gallery grows. No one here helped to fit the curve."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from benchmarks.faces import People, lfw, orl
+from benchmarks.measuring import table
+from facesim import Portrait, Recognizer
+from facesim.matching.rates import Rate, percent
+from facesim.recognizer import engine_of
+from scripts.make_curve import fitted_people
+from tests.support import assets
+from tests.support.made_up import npz
+
+SIZES = (10, 100, 1000, 3000)
+RULES = {"Asked 1 in 100": {"fmr": 0.01}, "Asked 1 in 1,000": {"fmr": 0.001}, "Fixed 0.363": {"threshold": 0.363}}
+PLOT = assets.ROOT / "docs" / "images" / "strangers.svg"
+_VISIT_GALLERIES = 50
+
+
+@dataclass
+class Tally:
+    """Photos of one person err together, so each person counts once, however often they were tried."""
+
+    outcomes: dict[str, list[bool]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def rate(self) -> Rate:
+        return Rate.of(float(np.mean([np.mean(own) for own in self.outcomes.values()])), len(self.outcomes))
+
+
+def _gallery_of(people: People) -> Recognizer:
+    recognizer = Recognizer(pack="sface")
+    rows = [(name, portrait.vector) for name, own in people.items() for portrait in own]
+    recognizer.gallery.import_file(npz([name for name, _ in rows], np.array([vector for _, vector in rows])))
+    return recognizer
+
+
+def _best(recognizer: Recognizer, probes: list[Portrait]) -> list:
+    engine = engine_of(recognizer)
+    return [ranking[0] for ranking in engine.search(engine.pack(), [one.vector for one in probes], 1).rankings]
+
+
+def _draws(people: People, size: int, at_least: int, at_most: int, draws: int) -> Iterator[tuple[People, People]]:
+    """The enrolled, and everybody else."""
+    fit, chance = [name for name, own in people.items() if len(own) >= at_least], np.random.default_rng(size)
+    for _ in range(draws):
+        enrolled = {name: people[name][:at_most] for name in chance.choice(fit, size, replace=False).tolist()}
+        yield enrolled, {name: own for name, own in people.items() if name not in enrolled}
+
+
+def _named(people: People, size: int, at_least: int, at_most: int, draws: int) -> dict[str, Rate]:
+    tallies = {rule: Tally() for rule in RULES}
+    for draw, (enrolled, others) in enumerate(_draws(people, size, at_least, at_most, draws)):
+        with _gallery_of(enrolled) as recognizer:
+            best = _best(recognizer, [own[draw % len(own)] for own in others.values()])
+            for rule, asked in RULES.items():
+                cosine = recognizer.threshold(**asked).cosine
+                for name, candidate in zip(others, best, strict=True):
+                    tallies[rule].outcomes[name].append(candidate.score >= cosine)
+    return {rule: tally.rate for rule, tally in tallies.items()}
+
+
+def _found(people: People, size: int, photos: int) -> list[object]:
+    """Enrolled people's other photos that get the right name."""
+    right: dict[str, list[bool]] = defaultdict(list)
+    for enrolled, _ in _draws(people, size, 2 if photos == 1 else 3, photos, 5):
+        probes = [(name, portrait) for name in enrolled for portrait in people[name][photos:]]
+        with _gallery_of(enrolled) as recognizer:
+            best = _best(recognizer, [portrait for _, portrait in probes])
+            for rule, asked in RULES.items():
+                cosine = recognizer.threshold(**asked).cosine
+                right[rule] += [one.score >= cosine and one.name == p[0] for one, p in zip(best, probes, strict=True)]
+    return [f"{size:,}", photos, *(percent(float(np.mean(flags))) for flags in right.values())]
+
+
+def _visits(people: People, size: int) -> list[object]:
+    """A clip is a real visit. ORL's ten poses of a person stand in for one, in which any passing pose counts."""
+    clips = [list(map(assets.jpeg, assets.frames(clip))) for clip in ("walk.mkv", assets.STRANGER_CLIP)]
+    named, poses = 0, Tally()
+    for enrolled, _ in _draws(people, size, 1, 1, _VISIT_GALLERIES):
+        with _gallery_of(enrolled) as recognizer:
+            for clip in clips:
+                camera = recognizer.live()
+                named += any(face.name for frame in clip for face in camera.process(frame))
+            cosine = recognizer.threshold().cosine
+            for name, own in orl().items():
+                poses.outcomes[name].append(any(one.score >= cosine for one in _best(recognizer, own)))
+    return [f"{size:,}", f"{named} of {len(clips) * _VISIT_GALLERIES}", poses.rate]
+
+
+def _plot(rates: dict[int, dict[str, Rate]]) -> None:
+    figure = Figure(figsize=(7, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for rule, colour in zip(RULES, ("#2563eb", "#0f766e", "#dc2626"), strict=True):
+        axes.plot(SIZES, [100 * rates[size][rule].value for size in SIZES], "o-", color=colour, label=rule)
+        if asked := RULES[rule].get("fmr"):
+            axes.axhline(100 * asked, color=colour, linestyle=":")
+    axes.set(xscale="log", yscale="log", xlabel="People enrolled", ylabel="Strangers given a name")
+    axes.set_xticks(SIZES, [f"{size:,}" for size in SIZES])
+    axes.yaxis.set_major_formatter("{x:g} %")
+    axes.legend(frameon=False, reverse=True)
+    with rc_context({"svg.hashsalt": "facesim", "svg.fonttype": "none"}):
+        figure.savefig(PLOT, metadata={"Date": None, "Creator": None})
+
+
+def run(scratch: Path) -> None:
+    fitted = {person.name for person in fitted_people(assets.LFW)}
+    people = {name: own for name, own in lfw().items() if name not in fitted}
+    single = {size: _named(people, size, 1, 1, 20) for size in SIZES}
+    rows = [["LFW", f"{size:,}", 1, *rates.values()] for size, rates in single.items()]
+    rows += [["LFW", f"{size:,}", "2 to 14", *_named(people, size, 2, 14, 20).values()] for size in SIZES[:3]]
+    rows += [["ORL", 20, photos, *_named(orl(), 20, 1, photos, 200).values()] for photos in (1, 5)]
+    table(["Faces", "People", "Photos each", *RULES], rows)
+    table(["People", "Photos each", *RULES], (_found(people, *case) for case in ((250, 1), (250, 3), (1000, 1))))
+    table(["People", "Clips", "ORL's ten poses"], (_visits(people, size) for size in (100, 1000)))
+    _plot(single)
