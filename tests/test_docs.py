@@ -1,0 +1,109 @@
+"""The manual's examples run as written, and it names everything that is public."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+import typer
+
+import facesim
+from facesim.cli import commands
+from tests.support import assets
+from tests.support.running import environment, running_app
+
+DOCS = assets.ROOT / "docs"
+PAGES = [assets.ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, language)], ids=lambda p: p.name)
+
+
+def every_command(command, words=("facesim",)):
+    if not hasattr(command, "commands"):
+        yield " ".join(words), command
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from every_command(inner, (*words, name))
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, photos, recognizer):
+    """The files that the examples speak of, and an app. Gives what to run in place of an example's text."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(photos.ada, "ada.jpg")
+    shutil.copy(photos.ada2, "door.jpg")
+    Path("pairs.csv").write_text("a,b\nada.jpg,door.jpg\n")
+    for name in ("Bob", "Cyd"):
+        Path("people", name).mkdir(parents=True)
+        for photo in photos.folder.glob(f"{name.lower()}*"):
+            shutil.copy(photo, Path("people", name))
+            recognizer.enroll(name, photo)
+    monkeypatch.setenv("FACESIM_TOKEN", "secret")
+    with running_app("gallery", FACESIM_TOKEN="secret") as app:
+        yield lambda example: example.replace("127.0.0.1:8501", app.url.removeprefix("http://"))
+
+
+@pages_with("console")
+def test_the_commands_of_a_page_succeed(page, desk):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = environment(PATH=path, FACESIM_TOKEN="secret", no_proxy="127.0.0.1")
+    for line in "".join(blocks(page, "console")).splitlines():
+        done = subprocess.run(desk(line.removeprefix("$ ")), shell=True, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, (line, done.stderr)
+
+
+@pages_with("python")
+def test_the_programs_of_a_page_run(page, desk, monkeypatch, capsys):
+    open_video, frame, shown = cv2.VideoCapture, cv2.imread("door.jpg"), []
+    for number in range(4):
+        cv2.imwrite(f"frame{number}.png", frame)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda camera: open_video("frame%d.png"))
+    monkeypatch.setattr(cv2, "waitKey", lambda delay: -1)
+    monkeypatch.setattr(cv2, "imshow", lambda title, drawn: shown.append((drawn != frame).any()))
+    for program in blocks(page, "python"):
+        exec(desk(program), {})
+        assert shown == [True] * 4 if "imshow" in program else capsys.readouterr().out
+
+
+def test_every_command_and_option_is_in_the_manual():
+    manual = "".join(map(text_of, PAGES))
+    for name, command in every_command(typer.main.get_command(commands)):
+        assert f"`{name}" in text_of(DOCS / "cli.md")
+        options = [parameter.opts[0] for parameter in command.params if parameter.opts[0].startswith("--")]
+        assert [option for option in options if not re.search(rf"{option}(?![\w-])", manual)] == []
+
+
+def test_every_route_is_in_the_manual(folder):
+    with running_app(folder) as app:
+        paths = app.http.get("/api/v1/openapi.json").json()["paths"]
+    routes = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
+    assert set(re.findall(r"\| `([A-Z]+ /\S+)` \|", text_of(DOCS / "api.md"))) == routes
+
+
+def test_every_public_member_of_the_library_is_in_the_manual(recognizer):
+    members = [name for owner in (recognizer, recognizer.gallery) for name in dir(owner) if name[0] != "_"]
+    manual = text_of(DOCS / "library.md")
+    assert [name for name in [*members, *facesim.__all__] if not re.search(rf"[`.]{name}\b", manual)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
