@@ -16,7 +16,7 @@ from facesim import Recognizer
 from tests.support import assets
 from tests.support.running import App, exchange, running_app
 
-_FRAMES = 1000
+_FRAMES = 150
 
 
 def _view(app: App, frames: list[bytes], count: int) -> float:
@@ -28,6 +28,12 @@ def _view(app: App, frames: list[bytes], count: int) -> float:
         return count / (time.perf_counter() - start)
 
 
+def _turn(app: App, frames: list[bytes], peer: OpenCv, decoded: list[np.ndarray]) -> tuple[float, float, float]:
+    bare = _FRAMES / seconds_of(lambda: [peer.embed(frame) for frame in islice(cycle(decoded), _FRAMES)])
+    with ThreadPoolExecutor(4) as pool:
+        return bare, _view(app, frames, _FRAMES), min(pool.map(lambda _: _view(app, frames, _FRAMES), range(4)))
+
+
 def run(scratch: Path) -> None:
     with Recognizer(scratch / "gallery") as recognizer:
         list(recognizer.enroll_many(((photo.parent.name, photo) for photo in lfw_photos()[::100][:49]), force=True))
@@ -35,14 +41,14 @@ def run(scratch: Path) -> None:
         assert recognizer.gallery.count() == 50
     frames, peer = list(map(assets.jpeg, assets.frames("walk.mkv"))), OpenCv(*opencv_models(scratch))
     decoded = [cv2.imdecode(np.frombuffer(frame, np.uint8), cv2.IMREAD_COLOR) for frame in frames]
-    bare = _FRAMES / seconds_of(lambda: [peer.embed(frame) for frame in islice(cycle(decoded), _FRAMES)])
     with running_app(scratch / "gallery") as app:
         with app.socket() as socket:
             named = [any(face["name"] == "Walker" for face in exchange(socket, one)["faces"]) for one in frames]
-        rates = {"OpenCV, on decoded frames": bare, "One viewer": _view(app, frames, _FRAMES)}
-        with ThreadPoolExecutor(4) as pool:
-            rates["The slowest of four viewers"] = min(pool.map(lambda _: _view(app, frames, _FRAMES), range(4)))
-        table(["", "Frames a second", "Of OpenCV"], ([n, f"{r:.0f}", f"{r / bare:.2f} x"] for n, r in rates.items()))
+        # They take turns, because a shared machine's speed drifts.
+        rates = np.median([_turn(app, frames, peer, decoded) for _ in range(7)], axis=0)
+        names = ("OpenCV, on decoded frames", "One viewer", "The slowest of four viewers")
+        rows = ([name, f"{rate:.0f}", f"{rate / rates[0]:.2f} x"] for name, rate in zip(names, rates, strict=True))
+        table(["", "Frames a second", "Of OpenCV"], rows)
         before = megabytes(app.process.pid)
         _view(app, frames, 10_000)
         print(

@@ -3,6 +3,7 @@
 import shutil
 import sys
 from pathlib import Path
+from statistics import median
 
 import onnx
 from PIL import Image
@@ -12,8 +13,10 @@ from benchmarks.measuring import command, median_seconds, table, whole_process
 from facesim.packs.graphs import with_float_weights
 from tests.support import assets
 from tests.support.made_up import SFACE
+from tests.support.running import FACESIM
 
 PHOTOS = 3000
+_TURNS = 5
 
 
 def opencv_models(scratch: Path) -> list[str]:
@@ -36,17 +39,22 @@ def run(scratch: Path) -> None:
     insightface = _folder_of(scratch / "insightface", [assets.EXTRA_MODELS / "det_500m.onnx", models[1]])
     for precision in ("auto", "exact"):
         command("verify", *everything[:2], "--precision", precision, codes=(0, 1))  # Tunes the models, once for good.
-    runs = {
-        "`facesim embed`": command("embed", photos, "--out", out),
-        "`facesim embed --precision exact`": command("embed", photos, "--out", out, "--precision", "exact"),
-        "OpenCV": whole_process([sys.executable, "-m", "benchmarks.with_opencv", *models, photos]),
-        "insightface": whole_process([sys.executable, "-m", "benchmarks.with_insightface", insightface, photos]),
+    programs = {
+        "`facesim embed`": [*FACESIM, "embed", photos, "--out", out],
+        "`facesim embed --precision exact`": [*FACESIM, "embed", photos, "--out", out, "--precision", "exact"],
+        "OpenCV": [sys.executable, "-m", "benchmarks.with_opencv", *models, photos],
+        "insightface": [sys.executable, "-m", "benchmarks.with_insightface", insightface, photos],
     }
-    assert all(int(runs[peer].out.split()[-1]) > 0.99 * PHOTOS for peer in ("OpenCV", "insightface"))
-    ours = runs["`facesim embed`"].seconds
+    rates: dict[str, list[float]] = {name: [] for name in programs}
+    # They take turns, because a shared machine's speed drifts. The slowest runs once, in the middle.
+    for turn in range(_TURNS):
+        for name, words in programs.items():
+            if name != "insightface" or turn == _TURNS // 2:
+                rates[name].append(PHOTOS / whole_process(words).seconds)
+    ours = median(rates["`facesim embed`"])
     table(
-        [f"{PHOTOS:,} LFW photos", "Photos a second", "facesim's lead"],
-        ([name, f"{PHOTOS / run.seconds:.0f}", f"{run.seconds / ours:.2f} x"] for name, run in runs.items()),
+        [f"{PHOTOS:,} LFW photos", "Photos a second", "Slowest and fastest run", "facesim's lead"],
+        ([n, f"{median(r):.0f}", f"{min(r):.0f}, {max(r):.0f}", f"{ours / median(r):.2f} x"] for n, r in rates.items()),
     )
     _memory_and_start(scratch, photos)
 

@@ -36,4 +36,4 @@ def _embed_all(photos: list[Path]) -> int:
 if __name__ == "__main__":
     photos, cores = sorted(Path(sys.argv[3]).iterdir()), len(os.sched_getaffinity(0))
     with multiprocessing.get_context("fork").Pool(cores) as pool:
-        print(sum(pool.map(_embed_all, [photos[core::cores] for core in range(cores)])))
+        assert sum(pool.map(_embed_all, [photos[core::cores] for core in range(cores)])) > 0.99 * len(photos)

@@ -9,6 +9,9 @@ from facesim.errors import WrongEmbedderError
 from facesim.gallery.records import Binding, Settings
 from facesim.gallery.schema import gallery
 
+_STATE = gallery.select()
+_LOCKED_STATE = _STATE.with_for_update()
+
 
 @dataclass
 class Transaction:
@@ -18,8 +21,7 @@ class Transaction:
 
     @classmethod
     def begin(cls, connection: sa.Connection, *, write: bool) -> "Transaction":
-        query = gallery.select().with_for_update() if write else gallery.select()
-        transaction = cls(connection, dict(connection.execute(query).mappings().one()))
+        transaction = cls(connection, connection.execute(_LOCKED_STATE if write else _STATE).one()._asdict())
         transaction.state["revision"] += write
         return transaction
 

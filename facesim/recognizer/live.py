@@ -23,7 +23,7 @@ _MOST_FACES = 30
 _CANDIDATES = 3
 _FORGET_AFTER_SECONDS = 2.0
 # Following known faces costs a tenth of a search. Newcomers wait for the next search, at most this long.
-_SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 6, 0.3
+_SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
 
 # The log may have to wait for another writer, which a camera must not.
 _log_writer = ThreadPoolExecutor(1, "facesim-log")

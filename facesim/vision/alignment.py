@@ -17,10 +17,11 @@ TEMPLATE = np.array(
 def similarity_transform(source: Floats | Doubles, target: Doubles) -> Doubles:
     """The 2x3 rotation, scale and shift that takes `source` closest to `target`, by least squares."""
     # As complex numbers, rotating and scaling is one multiplication.
-    points, goals = source @ np.array([1, 1j]), target @ np.array([1, 1j])
-    centred = points - points.mean()
-    factor = np.vdot(centred, goals) / max(np.vdot(centred, centred).real, 1e-9)
-    shift = goals.mean() - factor * points.mean()
+    points, goals = ([complex(x, y) for x, y in five.tolist()] for five in (source, target))
+    centre = sum(points) / len(points)
+    spread = max(sum(abs(point - centre) ** 2 for point in points), 1e-9)
+    factor = sum((point - centre).conjugate() * goal for point, goal in zip(points, goals, strict=True)) / spread
+    shift = sum(goals) / len(goals) - factor * centre
     return np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
 
 

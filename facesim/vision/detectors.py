@@ -1,5 +1,6 @@
 """The detector networks. Each looks once, at an image whose sides are multiples of 32."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -57,28 +58,33 @@ class YuNet:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._outputs = [f"{head}_{stride}" for stride in _STRIDES for head in ("cls", "obj", "bbox", "kps")]
 
     def __call__(self, image: Pixels) -> list[Detection]:
         batch = image.transpose(2, 0, 1)[None].astype(np.float32, order="C")
-        outputs = self._session.run(self._outputs, {"input": batch})
-        rows = []
-        for level, stride in enumerate(_STRIDES):
-            face, thing, boxes, points = (output[0] for output in outputs[4 * level : 4 * level + 4])
-            squared_scores = (face * thing).ravel()
-            cells = np.flatnonzero(squared_scores >= self.floor**2)
-            if len(cells):
-                corners = np.stack(np.divmod(cells, image.shape[1] // stride)[::-1], axis=1)
-                sizes = np.exp(boxes[cells, 2:]) * stride
-                origins = (corners + boxes[cells, :2]) * stride - sizes / 2
-                landmarks = (points[cells] + np.tile(corners, 5)) * stride
-                rows.append(np.hstack([origins, sizes, landmarks, np.sqrt(squared_scores[cells, None])]))
-        if not rows:
-            return []
-        found = np.vstack(rows).astype(np.float32)
-        kept = found[list(cv2.dnn.NMSBoxes(found[:, :4].tolist(), found[:, 14].tolist(), 0, _SAME_FACE_OVERLAP))]
-        kept[:, 2:4] += kept[:, :2]
-        return [Detection(row[:4], row[4:14].reshape(5, 2), float(row[14])) for row in kept]
+        squared_scores, boxes, points = self._session.run(None, {"input": batch})
+        cells = (squared_scores.ravel() >= self.floor**2).nonzero()[0]
+        # Only a handful of cells pass, and for so few plain numbers are quicker than arrays.
+        places = [_place_of(cell, *image.shape[:2]) for cell in cells.tolist()]
+        scores, rectangles = np.sqrt(squared_scores[0, cells, 0]).tolist(), []
+        for (column, row, stride), (x, y, across, down) in zip(places, boxes[0, cells].tolist(), strict=True):
+            width, height = math.exp(across) * stride, math.exp(down) * stride
+            rectangles.append(((column + x) * stride - width / 2, (row + y) * stride - height / 2, width, height))
+        found = []
+        for kept in cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE_OVERLAP):
+            (x, y, width, height), (*corner, stride) = rectangles[kept], places[kept]
+            landmarks = (points[0, cells[kept]].reshape(5, 2) + np.array(corner, np.float32)) * stride
+            found.append(Detection(np.array([x, y, x + width, y + height], np.float32), landmarks, scores[kept]))
+        return found
+
+
+def _place_of(cell: int, height: int, width: int) -> tuple[int, int, int]:
+    """The column, the row and the stride of one of YuNet's cells."""
+    for stride in _STRIDES:
+        row, column = divmod(cell, width // stride)
+        if row < height // stride:
+            break
+        cell -= height * width // stride**2
+    return column, row, stride
 
 
 class Scrfd:

@@ -11,6 +11,7 @@ import numpy as np
 from facesim.arrays import Doubles, Pixels
 from facesim.vision.alignment import TEMPLATE, inverted, similarity_transform, transformed, warp
 from facesim.vision.detectors import SIZE_STEP, Detection, Detector
+from facesim.vision.tiles import detect_in_tiles
 
 Wanted = Literal["main", "all"]
 
@@ -99,7 +100,7 @@ class FaceFinder:
         bottom, right = (margin + -side % SIZE_STEP for side in small.shape[:2])
         padded = cast(Pixels, cv2.copyMakeBorder(small, margin, bottom, margin, right, cv2.BORDER_CONSTANT))
         to_photo[:, 2] -= margin * to_photo.diagonal()
-        return [_Sighting(_moved(face, to_photo), zoom) for face in self._detector(padded)]
+        return [_Sighting(_moved(face, to_photo), zoom) for face in detect_in_tiles(self._detector, padded)]
 
     def _closer_look(self, pixels: Pixels, face: Detection) -> Detection | None:
         """Detect the face again, level and at the detector's best size: its landmarks decide how well it matches."""
@@ -163,8 +164,11 @@ def _turning_back(pixels: Pixels, turns: int) -> Doubles:
 
 
 def _moved(face: Detection, matrix: Doubles) -> Detection:
-    points = transformed(np.vstack([face.centre, face.landmarks]), matrix)
+    (x1, y1, x2, y2), rows = face.box.tolist(), matrix.tolist()
+    x, y = (a * (x1 + x2) / 2 + b * (y1 + y2) / 2 + shift for a, b, shift in rows)
+    along, across, _ = rows[0]
     # A box stays parallel to the photo's edges, so only whole quarter turns change its shape.
-    half = (face.box[2:] - face.box[:2]) / 2 * np.hypot(*matrix[0, :2])
-    half = half if abs(matrix[0, 0]) >= abs(matrix[0, 1]) else half[::-1]
-    return Detection(np.concatenate([points[0] - half, points[0] + half], dtype=np.float32), points[1:], face.score)
+    sides = (x2 - x1, y2 - y1) if abs(along) >= abs(across) else (y2 - y1, x2 - x1)
+    right, down = (side / 2 * math.hypot(along, across) for side in sides)
+    box = np.array([x - right, y - down, x + right, y + down], np.float32)
+    return Detection(box, transformed(face.landmarks, matrix), face.score)

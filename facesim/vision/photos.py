@@ -21,6 +21,7 @@ from facesim.errors import UnreadablePhotoError
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
 MAX_PIXELS = 250_000_000
+_PIXELS_A_STRIP = 1_000_000
 # Named one by one because Pillow would hand some other formats, such as EPS, to an outside program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "HEIF", "AVIF", "JPEG2000")
 
@@ -130,7 +131,12 @@ def _to_bgr(image: Image.Image) -> Pixels:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     if image.mode != "RGB":
         image = image.convert("RGB")
-    return np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
+    pixels, rows = np.empty((image.height, image.width, 3), np.uint8), math.ceil(_PIXELS_A_STRIP / image.width)
+    # In strips, because `tobytes` holds two copies of whatever it is given.
+    for top in range(0, image.height, rows):
+        strip = image if rows >= image.height else image.crop((0, top, image.width, min(top + rows, image.height)))
+        pixels[top : top + rows].ravel()[:] = np.frombuffer(strip.tobytes("raw", "BGR"), np.uint8)
+    return pixels
 
 
 def _from_array(array: NDArray[Any]) -> Pixels:

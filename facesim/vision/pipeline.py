@@ -77,9 +77,12 @@ class Pipeline:
             photo = load_photo(source, enough=enough)
             faces = self._finder.in_photo(photo.pixels, wanted)
             smallest = min((face.size for face in (faces[:1] if wanted == "main" else faces)), default=0)
-            enough = 2 * max(photo.pixels.shape[:2]) - 1
-            if photo.reduction == 1 or smallest >= CROP_SIZE or enough > 4 * FINEST:
+            side = max(photo.pixels.shape[:2])
+            # More pixels would sharpen a face that was found, but the detector has no use for them.
+            if photo.reduction == 1 or smallest >= CROP_SIZE or side > (2 if faces else 0.9) * FINEST:
                 return Scene(photo, faces)
+            needed = min(side * CROP_SIZE / smallest, 2 * FINEST) if smallest else 0
+            enough = max(round(needed), 2 * side - 1)
 
     def look_for_one(self, source: PhotoSource, *, whole: bool = False) -> Scene:
         scene = self.look(source, "main", whole=whole)

@@ -16,6 +16,15 @@ def test_all_six_faces_of_the_group_are_found(vision, tmp_path, canvas):
     assert all(max(face.vector @ other.vector for other in found) > 0.85 for face in originals)
 
 
+@pytest.mark.parametrize("zoom", [0.2, 0.5, 1, 2])
+def test_a_face_is_found_once_wherever_the_seams_of_the_tiles_cross_it(vision, photos, zoom):
+    head = ImageOps.scale(Image.open(photos.ada), zoom)
+    for offset in range(-60, 61, 20):
+        photo = Image.new("RGB", (2048, 1400), "gray")
+        photo.paste(head, (704 + offset - head.width // 2, 704 - offset - head.height // 2))
+        assert len(vision.all_portraits(photo)) == 1
+
+
 @pytest.mark.parametrize("zoom", [0.4, 1, 8])
 def test_a_face_that_fills_the_frame_is_found(vision, photos, zoom):
     whole = vision.portrait(photos.ada)
