@@ -64,9 +64,10 @@ def _suspicions(stored: StoredVectors, cuts: Cuts) -> Iterator[_Suspicion]:
         other = None if photo.looks_like is None else ids[photo.looks_like]
         yield "wrong_photo", ids[known.owners[photo.row]], other, int(stored.sample_ids[photo.row]), photo.score
     # A wrong photo pulls its person's template towards somebody else's; that is the same mistake, not a second one.
-    templates = Labelled(known.vectors[sound], known.owners[sound]).templates
-    for first, second, score in close_pairs(templates, cuts.look_alike):
-        yield "same_person" if score >= cuts.same_person else "look_alike", ids[first], ids[second], None, score
+    cleaned = Labelled(known.vectors[sound], known.owners[sound])
+    for first, second, score in close_pairs(cleaned.templates, cuts.look_alike):
+        cut = cuts.same_templates if cleaned.counts[[first, second]].min() > 1 else cuts.same_person
+        yield "same_person" if score >= cut else "look_alike", ids[first], ids[second], None, score
     best = np.fmax.reduceat(stored.qualities, known.starts)
     for person in sorted(np.flatnonzero(best < _WEAK_QUALITY), key=best.__getitem__):
         yield "weak", ids[person], None, None, float(best[person])

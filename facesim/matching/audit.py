@@ -20,14 +20,16 @@ class Cuts:
     """A photo that scores below this against its person's other photos is not that person."""
     look_alike: float
     same_person: float
+    same_templates: float
+    """For two people with several photos each. Averaging raises every score, a stranger's too."""
 
     @classmethod
     def of(cls, curve: Curve | None, threshold: float, people: int) -> "Cuts":
         if curve is None:
-            return cls(0.9 * threshold, threshold + 0.15 * (1 - threshold), threshold + 0.2 * (1 - threshold))
+            return cls(0.9 * threshold, *(threshold + share * (1 - threshold) for share in (0.15, 0.2, 0.25)))
         # About one pair of strangers in the whole gallery gets this far by chance.
         rate = min(max(2 / max(people, 2) ** 2, 1e-6), 1e-4)
-        return cls(curve.cosine_at(4e-3), curve.cosine_at(3 * rate), curve.cosine_at(rate))
+        return cls(*map(curve.cosine_at, (4e-3, 3 * rate, rate, min(rate, 5e-6))))
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def det_curve(tradeoff: Tradeoff) -> None:
                 "fnmr:Q",
                 title="Missed",
                 scale=alt.Scale(type="symlog", constant=0.001, domain=[0, 1]),
-                axis=alt.Axis(format="~%", values=[0, 1e-3, 1e-2, 1e-1, 1]),
+                axis=alt.Axis(format=".1~%", values=[0, 1e-3, 1e-2, 1e-1, 1]),
             ),
         )
     )

@@ -1,3 +1,5 @@
+import numpy as np
+
 from tests.support.made_up import portrait, units
 
 
@@ -25,3 +27,13 @@ def test_each_kind_of_mistake_is_found_once_and_can_be_dismissed(store):
     store.gallery.move_photo(wrong.photo_id, "Cyd")
     enroll(store, "Ada", 100, [14])
     assert found(store.gallery) == expected[2:]
+
+
+def test_a_score_that_makes_two_photos_one_person_makes_two_averages_only_look_alike(recognizer):
+    axes = np.eye(128)
+    for name, face in (("Ada", axes[0]), ("Bob", 0.48 * axes[0] + 0.877 * axes[1])):
+        recognizer.enroll(name, portrait(1, face))
+    assert found(recognizer.gallery) == [("same_person", ["Ada", "Bob"])]
+    for name in ("Ada", "Bob"):
+        recognizer.enroll(name, portrait(2, recognizer.gallery.template(name)))
+    assert found(recognizer.gallery) == [("look_alike", ["Ada", "Bob"])]

@@ -65,11 +65,12 @@ def _people() -> None:
 
 
 def _card(one: Person) -> None:
-    with st.container(border=True, width=widgets.CARD_WIDTH, gap="xsmall"):
+    with st.container(border=True, width=widgets.CARD_WIDTH, height="stretch", gap="xsmall"):
         widgets.crop(backend.gallery().photos(one.id, 1)[0].crop)
         st.text(one.name)
         if one.expired:
             widgets.badge("expired")
+        st.space("stretch")
         st.button(
             "Open",
             key=f"gallery.open.{one.id}",

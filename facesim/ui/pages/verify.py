@@ -38,7 +38,7 @@ def show() -> None:
 
 def _show(result: Verification, enrolled: list[bytes | None]) -> None:
     with st.container(border=True):
-        with st.container(horizontal=True, gap="medium", vertical_alignment="center"):
+        with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
             for face in (*enrolled, *(portrait.crop for portrait in result.portraits)):
                 widgets.crop(face)
             with st.container(width=160):
