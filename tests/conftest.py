@@ -53,12 +53,16 @@ def vision():
     return Recognizer()
 
 
-@pytest.fixture(scope="session")
-def postgres_server():
+def _postgres_server():
     if not postgres.PROGRAMS:
         pytest.skip(postgres.LACKING)
     with postgres.running_postgres() as server:
         yield server
+
+
+postgres_server = pytest.fixture(_postgres_server, scope="session", name="postgres_server")
+# After a crash PostgreSQL syncs every file of every database, which takes minutes on the shared server.
+own_postgres = pytest.fixture(_postgres_server, name="own_postgres")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -16,8 +16,8 @@ def test_two_apps_on_one_database_see_each_change_at_once(postgres_server, photo
         assert second.post("identify", probe).json()["faces"][0]["name"] is None
 
 
-def test_a_database_crash_under_load_loses_nothing_acknowledged(postgres_server, photos):
-    place, photo, answers, numbers = postgres_server.new_database(), photos.ada.read_bytes(), [], count()
+def test_a_database_crash_under_load_loses_nothing_acknowledged(own_postgres, photos):
+    place, photo, answers, numbers = own_postgres.new_database(), photos.ada.read_bytes(), [], count()
     stopping = threading.Event()
 
     def enroll():
@@ -34,13 +34,13 @@ def test_a_database_crash_under_load_loses_nothing_acknowledged(postgres_server,
             client.start()
         try:
             wait_for(200)
-            postgres_server.crash()
+            own_postgres.crash()
             try:
                 wait_for(503)
                 assert exchange(camera, photo)["error"]["code"] == "gallery_unavailable"
                 assert app.http.get("/api/v1/health").status_code == 503
             finally:
-                postgres_server.start()
+                own_postgres.start()
             wait_for(200)
             assert len(exchange(camera, photo)["faces"]) == 1
         finally:

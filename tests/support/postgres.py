@@ -40,7 +40,7 @@ class Server:
         subprocess.run(
             [Path(PROGRAMS) / program, *map(str, arguments)],
             cwd=self._folder,
-            env={"PGDATA": str(self._folder / "data")},
+            env={"PGDATA": str(self._folder / "data"), "PGCTLTIMEOUT": "300"},
             user=_USER,
             stdout=subprocess.DEVNULL,
             check=True,

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from facesim import Recognizer
 from tests.support import assets
 from tests.support.browser import browsing, choose, press, settle, type_into, visit
-from tests.support.running import facesim, free_port, running_app
+from tests.support.running import eventually, facesim, free_port, running_app
 
 pytestmark = [pytest.mark.browser, pytest.mark.shared]
 NAME = "![x](y) <b>../a"
@@ -43,8 +43,9 @@ def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
             expect(page.locator(".seen")).to_be_hidden()
         with browsing(assets.frames("walk.mkv")) as page:
             visit(page, app.url)
-            label, stream = page.locator(".label"), page.locator("video").evaluate("video => video.srcObject.id")
+            label = page.locator(".label")
             expect(label).to_have_text(NAME)
+            stream = page.locator("video").evaluate("video => video.srcObject.id")
             expect(page.locator(".seen bdi")).to_have_text(NAME)
             choose(page, "Fixed cosine")
             page.get_by_role("slider").press("End")
@@ -96,7 +97,8 @@ def test_a_snapshot_is_identified(walker):
     with running_app(walker) as app, browsing(assets.frames("book.mkv")[:5]) as page:
         visit(page, app.url)
         choose(page, "Snapshot")
-        page.wait_for_timeout(1500)
+        preview = page.get_by_test_id("stCameraInput").locator("video")
+        eventually(lambda: preview.evaluate("video => video.currentTime") > 0.5)
         press(page, "Take Photo")
         expect(page.get_by_text("Walker", exact=True)).to_be_visible()
 
