@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.gallery import samples as stored_samples
+from facesim.gallery import sketches
 from facesim.gallery.compact import CompactTemplates
 from facesim.gallery.database import Database
 from facesim.gallery.index import INDEX_FILE, compact_all
@@ -34,7 +35,7 @@ class _Fault:
 def problems(database: Database) -> list[str]:
     with database.reading() as transaction:
         found = [*_structure(transaction), *(fault.message for fault in _faults(transaction))]
-        if not found and database.folder and not _index_is_sound(transaction, database.folder / INDEX_FILE):
+        if not found and not _index_is_sound(transaction, database.folder):
             found.append("The search index is damaged.")
     return found
 
@@ -54,6 +55,8 @@ def repair(database: Database, embed: EmbedCrops) -> None:
             name = transaction.execute(sa.select(people.c.name).where(people.c.id == fault.person_id)).scalar_one()
             transaction.execute(people.update().where(people.c.id == fault.person_id), {"name_key": name_key(name)})
         transaction.state["index_token"] = None
+        if transaction.in_postgres:
+            sketches.follow(transaction, everybody=True)
         if database.folder:
             (database.folder / INDEX_FILE).unlink(missing_ok=True)
 
@@ -96,8 +99,11 @@ def _is_template(template: Floats, vectors: list[Floats]) -> bool:
     return len(template) == len(expected) and bool(np.abs(template - expected).max() < _TOLERANCE)
 
 
-def _index_is_sound(transaction: Transaction, path: Path) -> bool:
-    """One that is missing or merely out of date is no fault: the next search makes a new one."""
+def _index_is_sound(transaction: Transaction, folder: Path | None) -> bool:
+    """A file that is missing or merely out of date is no fault: the next search makes a new one."""
+    if folder is None:
+        return not transaction.in_postgres or sketches.are_sound(transaction)
+    path = folder / INDEX_FILE
     saved = CompactTemplates.load(path, transaction.state["index_token"])
     if saved is None:
         try:

@@ -1,7 +1,10 @@
 """Templates in 8 bits, scanned with SIMD. The rounding error has a known bound, so the search stays exact."""
 
+import os
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 
 import numkong
@@ -12,7 +15,9 @@ from facesim.arrays import Floats, Integers
 from facesim.disk import replacing
 
 _BLOCK = 512
+_SHARD = 125_000
 _FLOAT_ERROR = 1e-5
+_scanners = ThreadPoolExecutor(os.cpu_count(), "facesim-scan")
 
 
 def _quantised(vectors: Floats) -> tuple[NDArray[np.int8], Floats, float]:
@@ -74,8 +79,14 @@ class CompactTemplates:
 
     def nominate(self, query: Floats, top: int, today: int) -> list[int]:
         code, scale, query_error = _quantised(query[None])
-        dots = np.asarray(numkong.dots_packed(self.codes, numkong.dots_pack(code, dtype="int8"))).ravel()
-        scores = np.multiply(dots, self.scales, dtype=np.float32)
+        scores = np.empty(len(self.ids), np.float32)
+
+        def scan(rows: slice, packed: numkong.PackedMatrix) -> None:
+            dots = np.asarray(numkong.dots_packed(code, packed))[0]
+            np.multiply(dots, self.scales[rows], out=scores[rows], dtype=np.float32)
+
+        for scanning in [_scanners.submit(scan, *shard) for shard in self._shards]:
+            scanning.result()
         scores[self._skipped(today)] = -np.inf
         # At least `top` rows reach the top-th highest of the blocks' maxima, which is far cheaper to find than a sort.
         peaks = (
@@ -86,6 +97,11 @@ class CompactTemplates:
         # By Cauchy-Schwarz no score is off by more than this, neither the ones that reach it nor a rival's.
         bound = self.error + query_error + self.error * query_error + _FLOAT_ERROR
         return list(self.ids[np.flatnonzero(scores > reached - 2 * bound / scale[0])].tolist())
+
+    @cached_property
+    def _shards(self) -> list[tuple[slice, numkong.PackedMatrix]]:
+        parts = (slice(start, start + _SHARD) for start in range(0, len(self.ids), _SHARD))
+        return [(rows, numkong.dots_pack(self.codes[rows], dtype="int8")) for rows in parts]
 
     def _skipped(self, today: int) -> Integers:
         if self._skipped_on is None or self._skipped_on[0] != today:

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from facesim.errors import DamagedGalleryError, GalleryError
-from facesim.gallery import postgres, sqlite
+from facesim.gallery import postgres, sketches, sqlite
 from facesim.gallery.schema import FORMAT_VERSION, VERSION_TABLE, metadata
 from facesim.gallery.state import Transaction
 
@@ -56,6 +56,8 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             transaction = Transaction.begin(connection, write=True)
             yield transaction
+            if self.in_postgres:
+                sketches.follow(transaction)
             transaction.save()
             connection.commit()
 
@@ -89,7 +91,7 @@ class Database:
         tables = set(sa.inspect(connection).get_table_names())
         if VERSION_TABLE not in tables:
             # A PostgreSQL database may be shared with other programs, as long as no table's name clashes.
-            if tables & set(metadata.tables) if self.in_postgres else tables:
+            if tables & {*metadata.tables, sketches.TABLE} if self.in_postgres else tables:
                 raise GalleryError(f"{self.place} is not a facesim gallery: its database belongs to another program.")
             return None
         version = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar_one())

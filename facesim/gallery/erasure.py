@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from facesim.disk import PARTIAL_SUFFIX
 from facesim.errors import GalleryError
+from facesim.gallery import sketches
 from facesim.gallery.database import Database
 from facesim.gallery.index import INDEX_FILE
 from facesim.gallery.schema import metadata
@@ -60,5 +61,7 @@ def _empty_the_log(connection: sa.Connection) -> bool:
 def _vacuum_postgres(connection: sa.Connection) -> bool:
     """PostgreSQL's files are the server's own. All that a client can do is free the dead rows for reuse."""
     connection.execution_options(isolation_level="AUTOCOMMIT")
-    connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(metadata.tables)}")
+    connection.exec_driver_sql(
+        f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(metadata.tables)}, {sketches.TABLE}"
+    )
     return True

@@ -6,14 +6,26 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import GalleryError
-from facesim.gallery import people
+from facesim.gallery import people, sketches
 from facesim.gallery.state import Transaction
 
 # Up to this size, a scan of every template is quick enough.
 APPROXIMATE_FROM = 20_000
-_NOMINEES = 200
-_WIDEST = 2000  # pgvector indexes no longer vector.
-_INDEX = "people_template_hnsw"
+_NOMINEES = 300
+# Leaving out whoever is nearly at right angles saves sorting them, and leaves hundreds in any gallery of that size.
+_FURTHEST_BITS = 232
+_NEAREST = (
+    "SELECT id FROM people WHERE (expiry IS NULL OR expiry >= :today) {} "
+    "ORDER BY template <#> CAST(:query AS vector) LIMIT :top"
+)
+_BITS_APART = f"bits <~> CAST(:sketch AS bit({sketches.BITS}))"
+_NEAREST_OF_ALL = sa.text(_NEAREST.format(""))
+_NEAREST_OF_SKETCHED = sa.text(
+    _NEAREST.format(
+        f"AND id = ANY(ARRAY(SELECT person_id FROM {sketches.TABLE} WHERE {_BITS_APART} < {_FURTHEST_BITS} "
+        f"ORDER BY {_BITS_APART} LIMIT :nominees))"
+    )
+)
 
 
 def engine_for(url: str) -> tuple[sa.Engine, str]:
@@ -44,30 +56,6 @@ def engine_for(url: str) -> tuple[sa.Engine, str]:
     return engine, address.set(query={}).render_as_string(hide_password=True)
 
 
-def needs_index(transaction: Transaction) -> bool:
-    missing = transaction.execute(sa.select(sa.func.to_regclass(_INDEX))).scalar() is None
-    return missing and people.count(transaction) >= APPROXIMATE_FROM and transaction.state["dimension"] <= _WIDEST
-
-
-def drop_index(transaction: Transaction) -> None:
-    transaction.execute(sa.text(f"DROP INDEX IF EXISTS {_INDEX}"))
-
-
-def build_index(transaction: Transaction) -> None:
-    transaction.execute(sa.text("SET LOCAL maintenance_work_mem = '512MB'"))
-    transaction.execute(
-        sa.text(
-            f"CREATE INDEX IF NOT EXISTS {_INDEX} ON people USING hnsw ({_indexed(transaction)} vector_ip_ops) "
-            "WITH (m = 16, ef_construction = 100)"
-        )
-    )
-    transaction.execute(sa.text("ANALYZE people"))
-
-
-def _indexed(transaction: Transaction) -> str:
-    return f"(template::vector({int(transaction.state['dimension'])}))"
-
-
 class DatabaseIndex:
     """Holds nothing but a count, so any number of machines see the same gallery."""
 
@@ -81,14 +69,8 @@ class DatabaseIndex:
         return counted[2]
 
     def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
-        approximate = self.matchable(transaction) >= APPROXIMATE_FROM
-        if approximate:
-            transaction.execute(sa.text(f"SET LOCAL hnsw.ef_search = {_NOMINEES}"))
-        # Only the cast expression is indexed, so the plain column is always scanned in full.
-        column = _indexed(transaction) if approximate else "template"
-        nearest = sa.text(
-            "SELECT id FROM people WHERE expiry IS NULL OR expiry >= :today "
-            f"ORDER BY {column} <#> CAST(:query AS vector) LIMIT :top"
-        )
         values = {"today": date.today(), "query": str(query.tolist()), "top": top}
-        return list(transaction.execute(nearest, values).scalars())
+        if self.matchable(transaction) < APPROXIMATE_FROM:
+            return list(transaction.execute(_NEAREST_OF_ALL, values).scalars())
+        values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": _NOMINEES + top}
+        return list(transaction.execute(_NEAREST_OF_SKETCHED, values).scalars())

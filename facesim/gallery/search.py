@@ -11,7 +11,6 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery import postgres
 from facesim.gallery.database import Database
 from facesim.gallery.index import MemoryIndex
 from facesim.gallery.people import in_batches
@@ -60,12 +59,8 @@ class Searcher:
         with self._turn:
             with self._database.reading() as transaction:
                 self._index.matchable(transaction)
-                missing = transaction.in_postgres and postgres.needs_index(transaction)
             if isinstance(self._index, MemoryIndex):
                 self._index.save()
-        if missing:
-            with self._database.writing() as transaction:
-                postgres.build_index(transaction)
 
     def _rank(self, transaction: Transaction, query: Floats, top: int, also: Collection[int]) -> list[Candidate]:
         candidates = []

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError
-from facesim.gallery import postgres
 from facesim.gallery.database import Database
 from facesim.gallery.people import in_batches
 from facesim.gallery.records import Binding
@@ -64,8 +63,6 @@ def _check_crops(transaction: Transaction) -> None:
 def _swap(
     transaction: Transaction, binding: Binding, owned: dict[int, list[int]], fresh: dict[int, tuple[Floats, float]]
 ) -> None:
-    if transaction.in_postgres:
-        postgres.drop_index(transaction)
     for batch in in_batches(owned.items(), 500):
         faces = [{"row": id, "vector": fresh[id][0], "norm": fresh[id][1]} for _, own in batch for id in own]
         transaction.execute(samples.update().where(samples.c.id == sa.bindparam("row")), faces)

@@ -113,8 +113,6 @@ class Gallery:
             with self._database.writing() as transaction:
                 visits.prune(transaction)
         finish_erasure(self._database)
-        if self._database.in_postgres:
-            self._engine.searcher.prepare()
 
     @property
     def settings(self) -> Settings:

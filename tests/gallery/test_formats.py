@@ -12,7 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from facesim import GalleryError, Recognizer
-from facesim.gallery import migrations, schema
+from facesim.gallery import migrations, schema, sketches
 from facesim.gallery.archive_format import ARCHIVE_VERSION
 from facesim.recognizer import engine_of
 from tests.support.made_up import portrait, search, units
@@ -51,7 +51,8 @@ def test_the_migrations_lead_to_the_current_schema(store):
     with engine_of(store).database.connection() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
         assert context.get_current_revision() == schema.FORMAT_VERSION
-        assert compare_metadata(context, schema.metadata) == []
+        beyond = [(change, table.name) for change, table in compare_metadata(context, schema.metadata)]
+        assert beyond == [("remove_table", sketches.TABLE)] * (connection.dialect.name == "postgresql")
 
 
 def test_a_migration_that_fails_leaves_nothing_behind(place, monkeypatch):

@@ -2,16 +2,19 @@ import shutil
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 
 from facesim import Recognizer
-from facesim.gallery import index, postgres
+from facesim.gallery import compact, index, postgres, sketches
 from facesim.matching.vectors import normalise
+from facesim.recognizer import engine_of
 from tests.support.made_up import fill, portrait, search, units
 
 
 @pytest.fixture(autouse=True)
 def small_galleries_count_as_large(monkeypatch):
     monkeypatch.setattr(index, "COMPACT_FROM", 100)
+    monkeypatch.setattr(compact, "_SHARD", 3000)
     monkeypatch.setattr(postgres, "APPROXIMATE_FROM", 100)
 
 
@@ -34,6 +37,41 @@ def test_an_index_only_nominates_and_scores_stay_exact(store):
     for row, query in enumerate(normalise(vectors[:30] + units(30, seed=5))):
         best = search(store, query)[0]
         assert (best.id - 1, best.score) == (row, pytest.approx(vectors[row] @ query, abs=1e-6))
+
+
+def test_sketches_follow_changes_and_find_the_best_match_of_strangers(postgres_server):
+    with Recognizer(postgres_server.new_database(), pack="sface") as recognizer:
+        vectors = fill(recognizer, 5000)
+        queries = units(100, seed=5)
+        assert [search(recognizer, query)[0].id - 1 for query in queries] == (queries @ vectors.T).argmax(1).tolist()
+        for seed in range(3):
+            recognizer.enroll("person 0000007", portrait(seed, queries[0]), force=True)
+        assert search(recognizer, queries[0])[0].name == "person 0000007"
+        assert recognizer.gallery.check() == []
+
+
+@pytest.mark.parametrize("damage", ["DELETE FROM sketches", "UPDATE sketches SET bits = ~bits"])
+def test_damaged_sketches_are_found_and_repaired(postgres_server, damage):
+    with Recognizer(postgres_server.new_database(), pack="sface") as recognizer:
+        vectors = fill(recognizer, 600)
+        with engine_of(recognizer).database.writing() as transaction:
+            transaction.execute(sa.text(f"{damage} WHERE person_id = 550"))
+        assert recognizer.gallery.check() == ["The search index is damaged."]
+        assert recognizer.gallery.check(repair=True) == []
+        assert search(recognizer, vectors[549])[0].id == 550
+
+
+@pytest.mark.parametrize("dimension", [100, 128, 512, 2048])
+def test_the_bits_in_which_sketches_differ_measure_the_angle(dimension):
+    first, other = normalise(np.random.default_rng(dimension).standard_normal((2, dimension), np.float32))
+    others = normalise(first + np.linspace(0, 5, 20, dtype=np.float32)[:, None] * other)
+    own, *rest = (int(sketch[1:], 16) for sketch in sketches.sketches_of(np.array([first, *others])))
+    angles = [(own ^ sketch).bit_count() / sketches.BITS * np.pi for sketch in rest]
+    assert angles == pytest.approx(np.arccos((others @ first).clip(max=1)), abs=0.2)
+
+
+def test_the_planes_of_stored_sketches_stay_the_same():
+    assert sketches.sketches_of(np.cos(np.arange(128, dtype=np.float32))[None])[0][::8] == "xad8671541a5187ea"
 
 
 def test_another_processs_enrollment_is_followed_without_a_rebuild(large, folder):

@@ -72,3 +72,7 @@ def upgrade() -> None:
         _link("other_id", "people.id", nullable=True),
         _link("sample_id", "samples.id", nullable=True),
     )
+    if in_postgres:
+        op.execute("CREATE TABLE sketches (person_id bigint PRIMARY KEY REFERENCES people ON DELETE CASCADE)")
+        # Otherwise each value gets a short header, and is copied before every comparison.
+        op.execute("ALTER TABLE sketches ADD bits bit(512) NOT NULL, ALTER bits SET STORAGE PLAIN")
