@@ -6,7 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.faces import lfw
+from facesim import Recognizer
 from facesim.matching.vectors import normalise
+from facesim.recognizer import engine_of
+
+
+def best_match(recognizer: Recognizer, probe: np.ndarray) -> str:
+    """By the search that `identify` runs for each face."""
+    engine = engine_of(recognizer)
+    return engine.search(engine.pack(), [probe], 3).rankings[0][0].name
 
 
 @dataclass(frozen=True)

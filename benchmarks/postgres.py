@@ -4,11 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.crowds import Crowd
+from benchmarks.crowds import Crowd, best_match
 from benchmarks.measuring import command, seconds_of
 from facesim import Recognizer
 from tests.support import postgres
-from tests.support.made_up import search
 
 
 def run(scratch: Path) -> None:
@@ -20,8 +19,8 @@ def run(scratch: Path) -> None:
         url = server.new_database()
         imported = command("gallery", "import", crowd.save(scratch / "crowd.npz"), "--pack", "sface", "--gallery", url)
         with Recognizer(url) as recognizer:
-            same = sum(search(recognizer, probe)[0].name == crowd.closest(probe) for probe in crowd.probes)
-            median, slow = np.percentile([seconds_of(search, recognizer, one, 3) for one in crowd.probes], [50, 99])
+            same = sum(best_match(recognizer, probe) == crowd.closest(probe) for probe in crowd.probes)
+            median, slow = np.percentile([seconds_of(best_match, recognizer, one) for one in crowd.probes], [50, 99])
     print(f"Import, with the index: {imported}")
     print(f"A search takes {median * 1000:.1f} ms, and 99 in 100 take under {slow * 1000:.1f} ms.")
     print(f"The same person as an exact search: {same:,} of {len(crowd.probes):,} real probes.")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from benchmarks.crowds import Crowd
+from benchmarks.crowds import Crowd, best_match
 from benchmarks.faces import lfw_photos
 from benchmarks.measuring import command, median_seconds, megabytes, table
 from facesim import Recognizer
 from tests.support.browser import browsing, visit
-from tests.support.made_up import portrait, search
+from tests.support.made_up import portrait
 from tests.support.running import App, running_app
 
 
@@ -41,8 +41,8 @@ def _figures(scratch: Path, size: int) -> dict[str, object]:
     crowd, gallery = Crowd.of(size), scratch / str(size)
     imported = command("gallery", "import", crowd.save(scratch / "crowd.npz"), "--pack", "sface", "--gallery", gallery)
     with Recognizer(gallery) as recognizer:
-        same = sum(search(recognizer, probe)[0].name == crowd.closest(probe) for probe in crowd.probes)
-        ours = median_seconds(lambda probe: search(recognizer, probe, 3), crowd.probes[:200])
+        same = sum(best_match(recognizer, probe) == crowd.closest(probe) for probe in crowd.probes)
+        ours = median_seconds(lambda probe: best_match(recognizer, probe), crowd.probes[:200])
         last_page = median_seconds(lambda _: recognizer.gallery.people(offset=size - 20, limit=20), range(5))
         by_name = median_seconds(lambda _: recognizer.gallery.people("zico", limit=20), range(5))
     plain = median_seconds(crowd.closest, crowd.probes[:200])

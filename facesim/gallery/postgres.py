@@ -14,16 +14,17 @@ APPROXIMATE_FROM = 20_000
 _NOMINEES = 300
 # Leaving out whoever is nearly at right angles saves sorting them, and leaves hundreds in any gallery of that size.
 _FURTHEST_BITS = 232
+# Below about 300,000 sketches, starting a parallel worker takes longer than it saves.
+_ALONE_WHILE_SMALL = sa.text("SET LOCAL min_parallel_table_scan_size = '32MB'")
 _NEAREST = (
     "SELECT id FROM people WHERE (expiry IS NULL OR expiry >= :today) {} "
     "ORDER BY template <#> CAST(:query AS vector) LIMIT :top"
 )
-_BITS_APART = f"bits <~> CAST(:sketch AS bit({sketches.BITS}))"
 _NEAREST_OF_ALL = sa.text(_NEAREST.format(""))
 _NEAREST_OF_SKETCHED = sa.text(
     _NEAREST.format(
-        f"AND id = ANY(ARRAY(SELECT person_id FROM {sketches.TABLE} WHERE {_BITS_APART} < {_FURTHEST_BITS} "
-        f"ORDER BY {_BITS_APART} LIMIT :nominees))"
+        f"AND id = ANY(ARRAY(SELECT person_id FROM {sketches.TABLE} WHERE bits <~> :sketch < {_FURTHEST_BITS} "
+        "ORDER BY bits <~> :sketch LIMIT :nominees))"
     )
 )
 
@@ -72,5 +73,6 @@ class DatabaseIndex:
         values = {"today": date.today(), "query": str(query.tolist()), "top": top}
         if self.matchable(transaction) < APPROXIMATE_FROM:
             return list(transaction.execute(_NEAREST_OF_ALL, values).scalars())
+        transaction.execute(_ALONE_WHILE_SMALL)
         values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": _NOMINEES + top}
         return list(transaction.execute(_NEAREST_OF_SKETCHED, values).scalars())

@@ -1,8 +1,8 @@
 """PostgreSQL's search index: for each template, which side of 512 fixed planes it lies on.
 
 The share of bits in which two sketches differ estimates the angle between their vectors, and a narrow table of them
-scans five times faster than the templates. Faces are spread over too many dimensions for a graph: at 100,000 people
-pgvector's HNSW is no quicker, and misses the best match for 6 probes in 100.
+scans several times faster than the templates. Faces are spread over too many dimensions for a graph: at 100,000 people
+pgvector's HNSW is little quicker, and misses the best match for 6 probes in 100.
 """
 
 import hashlib

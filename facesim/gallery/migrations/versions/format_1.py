@@ -73,6 +73,7 @@ def upgrade() -> None:
         _link("sample_id", "samples.id", nullable=True),
     )
     if in_postgres:
-        op.execute("CREATE TABLE sketches (person_id bigint PRIMARY KEY REFERENCES people ON DELETE CASCADE)")
-        # Otherwise each value gets a short header, and is copied before every comparison.
-        op.execute("ALTER TABLE sketches ADD bits bit(512) NOT NULL, ALTER bits SET STORAGE PLAIN")
+        op.execute(
+            "CREATE TABLE sketches "
+            "(person_id bigint PRIMARY KEY REFERENCES people ON DELETE CASCADE, bits bit(512) NOT NULL)"
+        )
