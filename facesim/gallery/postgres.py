@@ -1,6 +1,7 @@
 """What is particular to PostgreSQL: connecting, and searching inside the database."""
 
 from datetime import date
+from statistics import NormalDist
 
 import sqlalchemy as sa
 
@@ -12,8 +13,6 @@ from facesim.gallery.state import Transaction
 # Up to this size, a scan of every template is quick enough.
 APPROXIMATE_FROM = 20_000
 _NOMINEES = 300
-# Leaving out whoever is nearly at right angles saves sorting them, and leaves hundreds in any gallery of that size.
-_FURTHEST_BITS = 232
 # Below about 300,000 sketches, starting a parallel worker takes longer than it saves.
 _ALONE_WHILE_SMALL = sa.text("SET LOCAL min_parallel_table_scan_size = '32MB'")
 _NEAREST = (
@@ -23,7 +22,7 @@ _NEAREST = (
 _NEAREST_OF_ALL = sa.text(_NEAREST.format(""))
 _NEAREST_OF_SKETCHED = sa.text(
     _NEAREST.format(
-        f"AND id = ANY(ARRAY(SELECT person_id FROM {sketches.TABLE} WHERE bits <~> :sketch < {_FURTHEST_BITS} "
+        f"AND id = ANY(ARRAY(SELECT person_id FROM {sketches.TABLE} WHERE bits <~> :sketch < :furthest "
         "ORDER BY bits <~> :sketch LIMIT :nominees))"
     )
 )
@@ -70,9 +69,12 @@ class DatabaseIndex:
         return counted[2]
 
     def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
+        matchable, nominees = self.matchable(transaction), _NOMINEES + top
         values = {"today": date.today(), "query": str(query.tolist()), "top": top}
-        if self.matchable(transaction) < APPROXIMATE_FROM:
+        if matchable < max(APPROXIMATE_FROM, 2 * nominees):
             return list(transaction.execute(_NEAREST_OF_ALL, values).scalars())
         transaction.execute(_ALONE_WHILE_SMALL)
-        values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": _NOMINEES + top}
+        # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.
+        furthest = round(NormalDist(sketches.BITS / 2, sketches.BITS**0.5 / 2).inv_cdf(nominees / matchable))
+        values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": nominees, "furthest": furthest}
         return list(transaction.execute(_NEAREST_OF_SKETCHED, values).scalars())
