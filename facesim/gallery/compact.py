@@ -17,7 +17,6 @@ from facesim.disk import replacing
 _BLOCK = 512
 _SHARD = 125_000
 _FLOAT_ERROR = 1e-5
-_scanners = ThreadPoolExecutor(os.cpu_count(), "facesim-scan")
 
 
 def _quantised(vectors: Floats) -> tuple[NDArray[np.int8], Floats, float]:
@@ -37,6 +36,8 @@ class CompactTemplates:
     revision: int
     _dropped: Integers = field(init=False, default_factory=lambda: np.empty(0, np.int64))
     _skipped_on: tuple[int, Integers] | None = field(init=False, default=None)
+    # Not shared by the module: a process that forks would leave its child a pool without threads.
+    _scanners: ThreadPoolExecutor = field(init=False, default_factory=lambda: ThreadPoolExecutor(os.cpu_count()))
 
     @classmethod
     def of(cls, parts: Iterable[tuple[Integers, Integers, Floats]], revision: int) -> "CompactTemplates | None":
@@ -85,7 +86,7 @@ class CompactTemplates:
             dots = np.asarray(numkong.dots_packed(code, packed))[0]
             np.multiply(dots, self.scales[rows], out=scores[rows], dtype=np.float32)
 
-        for scanning in [_scanners.submit(scan, *shard) for shard in self._shards]:
+        for scanning in [self._scanners.submit(scan, *shard) for shard in self._shards]:
             scanning.result()
         scores[self._skipped(today)] = -np.inf
         # At least `top` rows reach the top-th highest of the blocks' maxima, which is far cheaper to find than a sort.
