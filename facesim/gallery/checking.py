@@ -101,8 +101,10 @@ def _is_template(template: Floats, vectors: list[Floats]) -> bool:
 
 def _index_is_sound(transaction: Transaction, folder: Path | None) -> bool:
     """A file that is missing or merely out of date is no fault: the next search makes a new one."""
+    if transaction.in_postgres:
+        return sketches.are_sound(transaction)
     if folder is None:
-        return not transaction.in_postgres or sketches.are_sound(transaction)
+        return True
     path = folder / INDEX_FILE
     saved = CompactTemplates.load(path, transaction.state["index_token"])
     if saved is None:

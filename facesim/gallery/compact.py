@@ -1,6 +1,5 @@
 """Templates in 8 bits, scanned with SIMD. The rounding error has a known bound, so the search stays exact."""
 
-import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from facesim.arrays import Floats, Integers
 from facesim.disk import replacing
+from facesim.machine import cores
 
 _BLOCK = 512
 _SHARD = 125_000
@@ -37,7 +37,7 @@ class CompactTemplates:
     _dropped: Integers = field(init=False, default_factory=lambda: np.empty(0, np.int64))
     _skipped_on: tuple[int, Integers] | None = field(init=False, default=None)
     # Not shared by the module: a process that forks would leave its child a pool without threads.
-    _scanners: ThreadPoolExecutor = field(init=False, default_factory=lambda: ThreadPoolExecutor(os.cpu_count()))
+    _scanners: ThreadPoolExecutor = field(init=False, default_factory=lambda: ThreadPoolExecutor(cores()))
 
     @classmethod
     def of(cls, parts: Iterable[tuple[Integers, Integers, Floats]], revision: int) -> "CompactTemplates | None":

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from facesim.errors import DamagedGalleryError, GalleryError
 from facesim.gallery import postgres, sketches, sqlite
-from facesim.gallery.schema import FORMAT_VERSION, VERSION_TABLE, metadata
+from facesim.gallery.schema import FORMAT_VERSION, VERSION_TABLE
 from facesim.gallery.state import Transaction
 
 _MIGRATION_LOCK = 0xFACE
@@ -91,7 +91,7 @@ class Database:
         tables = set(sa.inspect(connection).get_table_names())
         if VERSION_TABLE not in tables:
             # A PostgreSQL database may be shared with other programs, as long as no table's name clashes.
-            if tables & {*metadata.tables, sketches.TABLE} if self.in_postgres else tables:
+            if tables & set(postgres.TABLES) if self.in_postgres else tables:
                 raise GalleryError(f"{self.place} is not a facesim gallery: its database belongs to another program.")
             return None
         version = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar_one())

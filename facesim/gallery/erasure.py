@@ -4,10 +4,9 @@ import sqlalchemy as sa
 
 from facesim.disk import PARTIAL_SUFFIX
 from facesim.errors import GalleryError
-from facesim.gallery import sketches
+from facesim.gallery import postgres
 from facesim.gallery.database import Database
 from facesim.gallery.index import INDEX_FILE
-from facesim.gallery.schema import metadata
 from facesim.gallery.sqlite import WAIT_FOR_WRITER_SECONDS
 
 _WAIT_FOR_READERS_SECONDS = 3
@@ -61,7 +60,5 @@ def _empty_the_log(connection: sa.Connection) -> bool:
 def _vacuum_postgres(connection: sa.Connection) -> bool:
     """PostgreSQL's files are the server's own. All that a client can do is free the dead rows for reuse."""
     connection.execution_options(isolation_level="AUTOCOMMIT")
-    connection.exec_driver_sql(
-        f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(metadata.tables)}, {sketches.TABLE}"
-    )
+    connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(postgres.TABLES)}")
     return True

@@ -8,8 +8,10 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.errors import GalleryError
 from facesim.gallery import people, sketches
+from facesim.gallery.schema import metadata
 from facesim.gallery.state import Transaction
 
+TABLES = (*metadata.tables, sketches.TABLE)
 # Up to this size, a scan of every template is quick enough.
 APPROXIMATE_FROM = 20_000
 _NOMINEES = 300
@@ -71,7 +73,7 @@ class DatabaseIndex:
     def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
         matchable, nominees = self.matchable(transaction), _NOMINEES + top
         values = {"today": date.today(), "query": str(query.tolist()), "top": top}
-        if matchable < max(APPROXIMATE_FROM, 2 * nominees):
+        if matchable < APPROXIMATE_FROM:
             return list(transaction.execute(_NEAREST_OF_ALL, values).scalars())
         transaction.execute(_ALONE_WHILE_SMALL)
         # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.

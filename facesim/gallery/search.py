@@ -56,11 +56,12 @@ class Searcher:
 
     def prepare(self) -> None:
         """Build the index of a large gallery now, so that the next search does not have to."""
+        if not isinstance(self._index, MemoryIndex):
+            return  # PostgreSQL's is kept up by every write.
         with self._turn:
             with self._database.reading() as transaction:
                 self._index.matchable(transaction)
-            if isinstance(self._index, MemoryIndex):
-                self._index.save()
+            self._index.save()
 
     def _rank(self, transaction: Transaction, query: Floats, top: int, also: Collection[int]) -> list[Candidate]:
         candidates = []

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError, WrongEmbedderError
 from facesim.gallery.records import Binding, Settings
+from facesim.machine import cores
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import DEFAULT_PACK, ModelFile, Pack
 from facesim.recognizer.models import Models
@@ -22,10 +23,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 MOST_WORKERS = 256
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Engine:

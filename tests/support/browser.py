@@ -51,6 +51,12 @@ def visit(page, url):
     settle(page)
 
 
+def sign_in(page, url, token):
+    page.goto(url)
+    page.get_by_label("Access token").fill(token)
+    page.get_by_role("button", name="Sign in").click()
+
+
 def press(page, label):
     page.get_by_role("button", name=label).last.click()
     settle(page)

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from facesim import Recognizer
 from tests.support import assets
-from tests.support.browser import browsing, choose, press, settle, type_into, visit
+from tests.support.browser import browsing, choose, press, settle, sign_in, type_into, visit
 from tests.support.running import eventually, facesim, free_port, running_app
 
 pytestmark = [pytest.mark.browser, pytest.mark.shared]
@@ -104,23 +104,16 @@ def test_a_snapshot_is_identified(walker):
 
 
 def test_the_kiosk_greets_and_the_log_page_shows_the_visit(walker):
-    def sign_in(token):
-        page.get_by_label("Access token").fill(token)
-        page.get_by_role("button", name="Sign in").click()
-
     with (
         running_app(walker, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="kiosk") as app,
         browsing(assets.frames("book.mkv")) as page,
     ):
-        page.goto(f"{app.url}/log")
-        sign_in("owner")
+        sign_in(page, f"{app.url}/log", "owner")
         choose(page, "Keep a log")
         press(page, "Save")
         page.context.clear_cookies()
-        page.goto(f"{app.url}/kiosk")
-        sign_in("kiosk")
+        sign_in(page, f"{app.url}/kiosk", "kiosk")
         expect(page.locator("#greeting")).to_have_text("Welcome, Walker")
-        page.goto(f"{app.url}/log")
-        sign_in("owner")
+        sign_in(page, f"{app.url}/log", "owner")
         settle(page)
         expect(page.get_by_text(re.compile("^1 visit$"))).to_be_visible()

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import assets
-from tests.support.browser import browsing, visit
+from tests.support.browser import browsing, sign_in, visit
 from tests.support.running import eventually, free_port, running_app
 
 CADDY = shutil.which(os.environ.get("CADDY", "caddy"))
@@ -45,11 +45,6 @@ def caddy_before(app, home):
 
 
 def test_the_kiosk_and_the_pages_work_behind_caddy(recognizer, folder, photos, tmp_path):
-    def sign_in(url, token):
-        page.goto(url)
-        page.get_by_label("Access token").fill(token)
-        page.get_by_role("button", name="Sign in").click()
-
     recognizer.enroll("Ada", photos.ada)
     flags = [f"--host-resolver-rules=MAP {HOST} 127.0.0.1", "--no-proxy-server", "--ignore-certificate-errors"]
     with (
@@ -57,9 +52,9 @@ def test_the_kiosk_and_the_pages_work_behind_caddy(recognizer, folder, photos, t
         caddy_before(app, tmp_path) as url,
         browsing([cv2.imread(photos.ada2)], flags=flags, hosts=[HOST]) as page,
     ):
-        sign_in(f"{url}/kiosk", "kiosk")
+        sign_in(page, f"{url}/kiosk", "kiosk")
         expect(page.locator("#greeting")).to_have_text("Welcome, Ada")
         assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
-        sign_in(url, "owner")
+        sign_in(page, url, "owner")
         visit(page, url)
         expect(page.locator(".label")).to_have_text("Ada")
