@@ -26,24 +26,6 @@ def any_batch_embedder(published: bytes) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def any_size_detector(published: bytes) -> bytes:
-    """YuNet, with the cells of its three strides in one row, the finest first."""
-    model = with_float_weights(published)
-    height, width = model.graph.input[0].type.tensor_type.shape.dim[2:]
-    height.dim_param, width.dim_param = "height", "width"
-    heads = ("cls", "obj", "bbox", "kps")
-    model.graph.node.extend(
-        [
-            *(helper.make_node("Concat", [f"{head}_{s}" for s in (8, 16, 32)], [head], axis=1) for head in heads),
-            helper.make_node("Mul", ["cls", "obj"], ["squared_scores"]),
-        ]
-    )
-    del model.graph.output[:]
-    for name in ("squared_scores", "bbox", "kps"):
-        model.graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
-    return bytes(model.SerializeToString())
-
-
 def with_float_weights(published: bytes) -> onnx.ModelProto:
     """Expand block-quantised weights, which onnxruntime cannot load, and drop the inputs that are really weights."""
     model = onnx.load_from_string(published)

@@ -17,12 +17,12 @@ _WEIGHT_BITS = (8, 7)
 
 def detector_session(folder: ModelFolder, pack: Pack) -> Session:
     def make(published: bytes) -> bytes:
-        from facesim.packs.graphs import any_size_detector
+        from facesim.packs.yunet import any_size_detector
 
         return any_size_detector(published)
 
     if pack.detector_kind == "yunet":
-        model = derived(folder, pack.detector, "any-size-2", make, ".onnx")
+        model = derived(folder, pack.detector, "any-size-3", make, ".onnx")
     else:
         model = folder.read(pack.detector)
     return open_session(model, pack.detector.name, varying_sizes=True)

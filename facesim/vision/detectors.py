@@ -61,18 +61,18 @@ class YuNet:
 
     def __call__(self, image: Pixels) -> list[Detection]:
         batch = image.transpose(2, 0, 1)[None].astype(np.float32, order="C")
-        squared_scores, boxes, points = self._session.run(None, {"input": batch})
-        cells = (squared_scores.ravel() >= self.floor**2).nonzero()[0]
+        squared_scores, shapes = self._session.run(None, {"input": batch})
+        cells = (squared_scores >= self.floor**2).nonzero()[0]
         # Only a handful of cells pass, and for so few plain numbers are quicker than arrays.
         places = [_place_of(cell, *image.shape[:2]) for cell in cells.tolist()]
-        scores, rectangles = np.sqrt(squared_scores[0, cells, 0]).tolist(), []
-        for (column, row, stride), (x, y, across, down) in zip(places, boxes[0, cells].tolist(), strict=True):
+        scores, rectangles = np.sqrt(squared_scores[cells]).tolist(), []
+        for (column, row, stride), (x, y, across, down) in zip(places, shapes[cells, :4].tolist(), strict=True):
             width, height = math.exp(across) * stride, math.exp(down) * stride
             rectangles.append(((column + x) * stride - width / 2, (row + y) * stride - height / 2, width, height))
         found = []
         for kept in cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE_OVERLAP):
             (x, y, width, height), (*corner, stride) = rectangles[kept], places[kept]
-            landmarks = (points[0, cells[kept]].reshape(5, 2) + np.array(corner, np.float32)) * stride
+            landmarks = (shapes[cells[kept], 4:].reshape(5, 2) + np.array(corner, np.float32)) * stride
             found.append(Detection(np.array([x, y, x + width, y + height], np.float32), landmarks, scores[kept]))
         return found
 

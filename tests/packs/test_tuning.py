@@ -15,6 +15,7 @@ from facesim.packs.graphs import any_batch_embedder, with_float_weights
 from facesim.packs.integers import integer_embedder
 from facesim.packs.sessions import open_session
 from facesim.packs.trial import Trial
+from facesim.vision.detectors import YuNet
 from facesim.vision.embedder import Embedder
 from tests.support import assets
 from tests.support.made_up import SFACE
@@ -42,6 +43,16 @@ def test_the_exact_rewrite_computes_what_opencv_does(published, exact, tmp_path)
     opencv = cv2.FaceRecognizerSF.create(str(tmp_path / "float.onnx"), "")
     for face in exact:
         assert cosine(opencv.feature(face.crop)[0], face.vector) > 0.99999
+
+
+def test_the_rewritten_detector_finds_what_opencv_does(tmp_path):
+    folder, pixels = ModelFolder(), cv2.resize(cv2.imread(str(assets.GROUP_PHOTO)), (640, 448))
+    (tmp_path / "float.onnx").write_bytes(with_float_weights(folder.read(SFACE.detector)).SerializeToString())
+    theirs = cv2.FaceDetectorYN.create(str(tmp_path / "float.onnx"), "", (640, 448), YuNet.floor).detect(pixels)[1]
+    ours = YuNet(loading.detector_session(folder, SFACE))(pixels)
+    rows = [[*face.box[:2], *(face.box[2:] - face.box[:2]), *face.landmarks.ravel(), face.score] for face in ours]
+    assert len(rows) == 6
+    np.testing.assert_allclose(rows, theirs, atol=0.01)
 
 
 def test_int8_agrees_with_float(exact):

@@ -1,0 +1,68 @@
+"""YuNet's graph, rewritten to take any size and to run in half as many steps. It computes the same."""
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from facesim.packs.graphs import with_float_weights
+
+_STRIDES = (8, 16, 32)
+# Two scores, a box and five landmarks: 16 numbers, which fill the blocks that onnxruntime's fast kernels work in.
+_HEADS, _SCORES, _SHAPE = ("cls", "obj", "bbox", "kps"), 2, 14
+
+
+def any_size_detector(published: bytes) -> bytes:
+    """Gives a row for each cell, those of the finest stride first: its squared score, and its box and landmarks."""
+    model = with_float_weights(published)
+    graph = model.graph
+    height, width = graph.input[0].type.tensor_type.shape.dim[2:]
+    height.dim_param, width.dim_param = "height", "width"
+    for name, numbers in {"rows": [-1, _SCORES + _SHAPE], "parts": [_SCORES, _SHAPE], "across": [1]}.items():
+        graph.initializer.append(numpy_helper.from_array(np.array(numbers, np.int64), name))
+    nodes = [
+        *graph.node,
+        *(node for stride in _STRIDES for node in _joined_heads(graph, stride)),
+        helper.make_node("Concat", [f"cells_{stride}" for stride in _STRIDES], ["cells"], axis=0),
+        helper.make_node("Split", ["cells", "parts"], ["logits", "shapes"], axis=1),
+        helper.make_node("Sigmoid", ["logits"], ["scores"]),
+        helper.make_node("ReduceProd", ["scores", "across"], ["squared_scores"], keepdims=0),
+    ]
+    outputs = ("squared_scores", "shapes")
+    needed, kept = set(outputs), list[onnx.NodeProto]()
+    for node in reversed(nodes):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            kept.insert(0, node)
+    tensors = [tensor for tensor in graph.initializer if tensor.name in needed]
+    results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs]
+    graph.CopyFrom(helper.make_graph(kept, graph.name, list(graph.input), results, tensors))
+    return bytes(model.SerializeToString())
+
+
+def _joined_heads(graph: onnx.GraphProto, stride: int) -> list[onnx.NodeProto]:
+    """Each head is a pointwise and then a depthwise convolution of the same features, so side by side they are one."""
+    makers = {node.output[0]: node for node in graph.node}
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+
+    def convolution_before(value: str) -> onnx.NodeProto:
+        node = makers[value]
+        return node if node.op_type == "Conv" else convolution_before(node.input[0])
+
+    def joined(parts: list[onnx.NodeProto], name: str) -> list[str]:
+        names = [f"{name}_weights", f"{name}_bias"]
+        for position, tensor in enumerate(names, 1):
+            arrays = [numpy_helper.to_array(stored[part.input[position]]) for part in parts]
+            graph.initializer.append(numpy_helper.from_array(np.concatenate(arrays), tensor))
+        return names
+
+    depthwise = [convolution_before(f"{head}_{stride}") for head in _HEADS]
+    pointwise = [convolution_before(node.input[0]) for node in depthwise]
+    mixed, smoothed, grid = (f"{step}_{stride}" for step in ("mixed", "smoothed", "grid"))
+    return [
+        helper.make_node("Conv", [pointwise[0].input[0], *joined(pointwise, mixed)], [mixed]),
+        helper.make_node(
+            "Conv", [mixed, *joined(depthwise, smoothed)], [smoothed], group=_SCORES + _SHAPE, pads=[1] * 4
+        ),
+        helper.make_node("Transpose", [smoothed], [grid], perm=[0, 2, 3, 1]),
+        helper.make_node("Reshape", [grid, "rows"], [f"cells_{stride}"]),
+    ]
