@@ -18,7 +18,10 @@ from facesim.packs.graphs import with_float_weights
 
 _ZERO, _PEAK = 128, 127
 _OPSET, _IR_VERSION = 21, 10
+# The operators of onnxruntime's own, whose integer convolution takes the channels last.
+_RUNTIME = "com.microsoft"
 _LARGEST_BIAS = 2**30
+_WIDE = 512
 
 
 class _Graph:
@@ -51,12 +54,20 @@ class _Graph:
         kernel = self.constant(weights, np.int8), self.constant(scales, np.float32), self.constant(0 * scales, np.int8)
         bias = self.constant(np.rint(layer.bias / scales), np.int32)
         unit = self.one, self.zero
-        return self.add("QLinearConv", source, *unit, *kernel, *unit, bias, **layer.attributes)
+        return self.add(
+            "QLinearConv", source, *unit, *kernel, *unit, bias, domain=_RUNTIME, channels_last=1, **layer.attributes
+        )
+
+    def prelu(self, source: str, slopes: Doubles) -> str:
+        # The kernel is called once a pixel, so narrow layers pass several pixels off as one.
+        slopes = np.tile(slopes, max(_WIDE // len(slopes), 1))
+        rows = self.add("Reshape", source, self.constant([1, 1, -1, len(slopes)], np.int64))
+        sloped = self.convolve(rows, Layer(slopes.reshape(-1, 1, 1, 1), 0 * slopes, {"group": len(slopes)}))
+        return self.add("Max", source, self.add("Reshape", sloped, self.add("Shape", source)))
 
     def project(self, source: str, layer: Layer) -> str:
         weights, scales = self._rounded(layer)
-        # onnxruntime runs integer convolutions with the channels last, so this transpose cancels its own.
-        row = self.add("Flatten", self.add("Transpose", source, perm=[0, 2, 3, 1]))
+        row = self.add("Flatten", source)
         matrix = self.constant(weights.transpose(2, 3, 1, 0).reshape(-1, len(scales)), np.int8)
         sums = self.add("Cast", self.add("MatMulInteger", row, matrix, self.zero), to=TensorProto.FLOAT)
         scaled = self.add("Mul", sums, self.constant(scales, np.float32))
@@ -67,24 +78,24 @@ def integer_embedder(published: bytes, peaks: Sequence[Sequence[float]], weight_
     """`peaks` holds how far each channel of each convolution gets from zero. The input is pixels from 0 to 255."""
     model = with_float_weights(published)
     chain, graph, source = read_chain(model), _Graph(weight_bits), model.graph.input[0]
+    source.type.tensor_type.shape.dim[0].dim_param = "batch"
     first = chain.convolutions[0]
     first.bias += (_ZERO - chain.pixel_offset) * first.weights.sum(axis=(1, 2, 3))
     # The fast kernels take channels in fours.
     first.weights = np.pad(first.weights, ((0, 0), (0, 1), (0, 0), (0, 0)))
     pixels = graph.add("QuantizeLinear", source.name, graph.one, graph.constant(0, np.uint8))
-    value = graph.add("Pad", pixels, graph.constant([0, 0, 0, 0, 0, 1, 0, 0], np.int64))
+    padded = graph.add("Pad", pixels, graph.constant([0, 0, 0, 0, 0, 1, 0, 0], np.int64))
+    value = graph.add("Transpose", padded, perm=[0, 2, 3, 1])
     for layer, following, peak in zip(chain.convolutions, [*chain.convolutions[1:], chain.dense], peaks, strict=True):
         # PRelu is max(x, a x) only for a <= 1. For a steeper slope it is -a max(-x, -x / a).
         steep, step = layer.slopes > 1, np.array(peak) / _PEAK
         layer.scale_outputs(np.where(steep, -1, 1) / step)
         following.scale_inputs(np.where(steep, -layer.slopes, 1) * step)
         slopes = np.where(steep, 1 / layer.slopes.clip(min=1), layer.slopes)
-        value = graph.convolve(value, layer)
-        sloped = graph.convolve(value, Layer(slopes.reshape(-1, 1, 1, 1), 0 * slopes, {"group": len(slopes)}))
-        value = graph.add("Max", value, sloped)
+        value = graph.prelu(graph.convolve(value, layer), slopes)
     output = helper.make_tensor_value_info(
-        graph.project(value, chain.dense), TensorProto.FLOAT, [1, len(chain.dense.bias)]
+        graph.project(value, chain.dense), TensorProto.FLOAT, ["batch", len(chain.dense.bias)]
     )
     built = helper.make_graph(graph.nodes, "int8", [source], [output], graph.tensors)
-    opsets = [helper.make_opsetid("", _OPSET)]
+    opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME, 1)]
     return bytes(helper.make_model(built, opset_imports=opsets, ir_version=_IR_VERSION).SerializeToString())

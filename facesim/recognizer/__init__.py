@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 from facesim.errors import PhotoError
 from facesim.matching.thresholds import Rule, Threshold
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from facesim.recognizer.live import LiveSession
     from facesim.recognizer.maintenance import Gallery
     from facesim.vision.photos import PhotoSource
-
-T = TypeVar("T")
 
 
 class Recognizer:
@@ -77,26 +75,30 @@ class Recognizer:
 
     def embed(self, photo: "PhotoSource") -> "Floats":
         """The unit vector of the main face."""
-        from facesim.recognizer.recognition import main_vector
+        from facesim.recognizer.portraits import main_vector
 
         return main_vector(self._engine.models.pipeline(self._engine.pack()), photo)
 
     def embed_many(self, photos: Iterable["PhotoSource"]) -> Iterator["Floats | PhotoError"]:
         """In order, on every core. A photo that cannot be used gives its error in place of a vector."""
-        return self._each(self.embed, photos)
+        from facesim.recognizer.portraits import cut_for_vector, of_each
+
+        return of_each(self._engine, cut_for_vector, photos)
 
     def portrait(self, photo: "PhotoSource") -> Portrait:
         """The main face, with its crop and its quality."""
-        from facesim.recognizer.recognition import main_portrait
+        from facesim.recognizer.portraits import main_portrait
 
         return main_portrait(self._engine, self._engine.models.pipeline(self._engine.pack()), photo)
 
     def portrait_many(self, photos: Iterable["PhotoSource"]) -> Iterator[Portrait | PhotoError]:
-        return self._each(self.portrait, photos)
+        from facesim.recognizer.portraits import cut_for_portrait, of_each
+
+        return of_each(self._engine, cut_for_portrait, photos)
 
     def all_portraits(self, photo: "PhotoSource") -> list[Portrait]:
         """Every face, the main one first. Pass one to `enroll` to choose it."""
-        from facesim.recognizer.recognition import all_portraits
+        from facesim.recognizer.portraits import all_portraits
 
         return all_portraits(self._engine.models.pipeline(self._engine.pack()), photo)
 
@@ -202,16 +204,6 @@ class Recognizer:
             if entries is None
             else calibration.on_photos(self._engine, entries, progress)
         )
-
-    def _each(self, work: Callable[["PhotoSource"], T], photos: Iterable["PhotoSource"]) -> Iterator[T | PhotoError]:
-        def guarded(photo: "PhotoSource") -> T | PhotoError:
-            try:
-                return work(photo)
-            except PhotoError as error:
-                # Its traceback would keep the decoded photo alive.
-                return type(error)(str(error))
-
-        return self._engine.map(guarded, photos)
 
 
 def engine_of(recognizer: Recognizer) -> Engine:

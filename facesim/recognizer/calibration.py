@@ -11,7 +11,7 @@ from facesim.gallery.vectors import load_vectors
 from facesim.matching.calibration import ENOUGH_PEOPLE, MOST_PEOPLE, MOST_PHOTOS_EACH, Calibration, calibrate
 from facesim.matching.thresholds import Rule
 from facesim.recognizer.engine import Engine, binding_of
-from facesim.recognizer.recognition import main_portrait
+from facesim.recognizer.portraits import cut_for_portrait, of_each
 from facesim.vision.photos import PhotoSource
 
 
@@ -29,24 +29,17 @@ def on_photos(
     engine: Engine, entries: Iterable[tuple[str, PhotoSource]], progress: Callable[[int, int], None]
 ) -> Calibration:
     pack = engine.pack(refresh=True)
-    current, pipeline = engine.settings(pack).calibration or pack.curve, engine.models.pipeline(pack)
+    current = engine.settings(pack).calibration or pack.curve
     groups: dict[str, list[PhotoSource]] = {}
     for name, photo in entries:
         groups.setdefault(name_key(name), []).append(photo)
     everybody = list(groups.values())
     chosen = np.random.default_rng(0).permutation(len(everybody))[:MOST_PEOPLE]
     photos = [(person, photo) for person in sorted(chosen) for photo in everybody[person][:MOST_PHOTOS_EACH]]
-
-    def embedded(entry: tuple[int, PhotoSource]) -> tuple[int, np.ndarray, float] | None:
-        try:
-            portrait = main_portrait(engine, pipeline, entry[1])
-        except PhotoError:
-            return None
-        return entry[0], portrait.vector, portrait.norm
-
-    rows = []
-    for done, row in enumerate(engine.map(embedded, photos), 1):
-        rows += [row] if row else []
+    rows, portraits = [], of_each(engine, cut_for_portrait, (photo for _, photo in photos))
+    for done, ((person, _), found) in enumerate(zip(photos, portraits, strict=True), 1):
+        if not isinstance(found, PhotoError):
+            rows.append((person, found.vector, found.norm))
         progress(done, len(photos))
     owners, vectors, norms = (np.array([row[column] for row in rows]) for column in range(3))
     result = calibrate(vectors, norms, np.unique(owners, return_inverse=True)[1], pack.curve, current)

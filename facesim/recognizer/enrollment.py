@@ -16,7 +16,7 @@ from facesim.matching.labelled import Labelled
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
 from facesim.recognizer.engine import Engine
-from facesim.recognizer.recognition import main_portrait, path_of
+from facesim.recognizer.portraits import main_portrait, path_of
 from facesim.recognizer.results import Enrollment, Portrait
 from facesim.vision.photos import PhotoSource, content_hash, encode
 

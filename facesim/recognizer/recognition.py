@@ -1,7 +1,5 @@
 """Deciding on still photos: who is this, and are these two the same?"""
 
-import os
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from facesim.arrays import Floats
@@ -10,54 +8,15 @@ from facesim.matching.candidates import Candidate
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
 from facesim.recognizer.engine import Engine
+from facesim.recognizer.portraits import main_portrait, path_of
 from facesim.recognizer.results import Face, Identification, Portrait, Verification
-from facesim.vision.photos import PhotoSource, content_hash
-from facesim.vision.pipeline import EmbeddedFace, Pipeline, Scene
-from facesim.vision.quality import assess
+from facesim.vision.photos import PhotoSource
+from facesim.vision.pipeline import EmbeddedFace, Pipeline
 
 if TYPE_CHECKING:
     from facesim.gallery.records import Person
 
 MOST_CANDIDATES = 1000
-
-
-def path_of(photo: PhotoSource) -> str | None:
-    return os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
-
-
-def main_vector(pipeline: Pipeline, photo: PhotoSource) -> Floats:
-    scene = pipeline.look_for_one(photo)
-    return pipeline.embed(scene, scene.faces[:1])[0].vector
-
-
-def main_portrait(engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool = False) -> Portrait:
-    scene = pipeline.look_for_one(photo, whole=liveness)
-    portrait = _portrait(pipeline, scene, pipeline.embed(scene, scene.faces[:1])[0], photo, content_hash(photo))
-    return (
-        replace(portrait, live=engine.models.liveness()(scene.photo.pixels, scene.faces[0])) if liveness else portrait
-    )
-
-
-def all_portraits(pipeline: Pipeline, photo: PhotoSource) -> list[Portrait]:
-    scene, digest = pipeline.look(photo, "all"), content_hash(photo)
-    return [_portrait(pipeline, scene, face, photo, digest) for face in pipeline.embed(scene, scene.faces)]
-
-
-def _portrait(pipeline: Pipeline, scene: Scene, face: EmbeddedFace, photo: PhotoSource, digest: str) -> Portrait:
-    quality = assess(face.crop, face.detection.landmarks, face.detection.size * scene.photo.reduction)
-    return Portrait(
-        vector=face.vector,
-        norm=face.norm,
-        crop=face.crop,
-        box=face.box,
-        quality=quality.score,
-        problem=quality.problem,
-        faces=len(scene.faces),
-        stands_out=face.detection is scene.faces[0] and scene.has_clear_main_face,
-        path=path_of(photo),
-        content_hash=digest,
-        embedder=pipeline.pack.embedder_id,
-    )
 
 
 def decided(

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
+from typing import Literal
 
 import numpy as np
 
@@ -13,13 +14,17 @@ from facesim.packs.catalog import Pack
 from facesim.packs.sessions import Session
 from facesim.vision.alignment import CROP_SIZE
 
-_LARGEST_BATCH = 64
+Batching = Literal["none", "own", "pooled"]
+"""In float, a CPU gains nothing from a batch. In integers it takes a few of the caller's own crops at once, to fetch
+the weights less often. For a GPU, whatever all threads have waiting is pooled."""
+
+# Any more, and the first layers no longer fit the processor's cache.
+BEST_BATCH = 4
+_LARGEST_POOL = 64
 
 
 class Embedder:
-    """With `batched`, for a GPU, whatever all threads have waiting runs as one batch. A CPU gains nothing by that."""
-
-    def __init__(self, session: Session, pack: Pack, *, batched: bool) -> None:
+    def __init__(self, session: Session, pack: Pack, batching: Batching) -> None:
         self._session, self._name = session, pack.embedder.name
         inputs = session.get_inputs()
         shape = inputs[0].shape[1:] if len(inputs) == 1 and inputs[0].type == "tensor(float)" else []
@@ -34,11 +39,13 @@ class Embedder:
         self._std = np.array(pack.preprocessing.std, np.float32)[:, None, None]
         self._waiting: deque[tuple[Pixels, Future[Floats]]] = deque()
         self._device = threading.Lock()
-        self._batched = batched and self._takes_batches()
+        self._pooled = batching == "pooled" and self._takes_batches()
+        self._at_once = BEST_BATCH if batching == "own" else 1
 
     def __call__(self, crops: Sequence[Pixels]) -> list[Floats]:
-        if not self._batched:
-            return [self._embed([crop])[0] for crop in crops]
+        if not self._pooled:
+            starts = range(0, len(crops), self._at_once)
+            return [embedding for start in starts for embedding in self._embed(crops[start : start + self._at_once])]
         own = [(crop, Future[Floats]()) for crop in crops]
         self._waiting.extend(own)
         with self._device:
@@ -47,7 +54,7 @@ class Embedder:
         return [result.result() for _, result in own]
 
     def _embed_waiting(self) -> None:
-        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_BATCH))]
+        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_POOL))]
         try:
             for (_, result), embedding in zip(taken, self._embed([crop for crop, _ in taken]), strict=True):
                 result.set_result(embedding)

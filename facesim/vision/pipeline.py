@@ -16,7 +16,7 @@ from facesim.packs.loading import detector_session, embedder_session
 from facesim.version import VERSION
 from facesim.vision.alignment import CROP_SIZE, align
 from facesim.vision.detectors import Detection, Scrfd, YuNet
-from facesim.vision.embedder import Embedder
+from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.finder import FINEST, FaceFinder, Wanted, has_clear_main_face
 from facesim.vision.photos import Photo, PhotoSource, label_of, load_photo
 
@@ -41,6 +41,9 @@ class Scene:
         x1, y1, x2, y2 = (round(value * self.photo.reduction) for value in inside.tolist())
         return x1, y1, x2, y2
 
+    def crop_of(self, face: Detection) -> Pixels:
+        return align(self.photo.pixels, face.landmarks)
+
 
 @dataclass(frozen=True)
 class EmbeddedFace:
@@ -62,7 +65,8 @@ class Pipeline:
         detector = detector_session(folder, pack)
         self._finder = FaceFinder(YuNet(detector) if pack.detector_kind == "yunet" else Scrfd(detector))
         session, recipe = embedder_session(folder, pack, precision, device)
-        self._embedder = Embedder(session, pack, batched=device != "cpu")
+        batching: Batching = "pooled" if device != "cpu" else "none" if recipe == "exact" else "own"
+        self._embedder = Embedder(session, pack, batching)
         self.fingerprint = f"{VERSION} {pack.detector.checksums[0]} {pack.embedder_id} {pack.preprocessing} {recipe}"
         """Equal for two pipelines that give the very same vectors."""
 
@@ -95,7 +99,7 @@ class Pipeline:
         return Scene(photo, (known and self._finder.follow(photo.pixels, known)) or self._finder.in_frame(photo.pixels))
 
     def embed(self, scene: Scene, faces: Sequence[Detection]) -> list[EmbeddedFace]:
-        crops = [align(scene.photo.pixels, face.landmarks) for face in faces]
+        crops = [scene.crop_of(face) for face in faces]
         return [
             EmbeddedFace(face, scene.box_of(face), crop, vector, norm)
             for face, crop, (vector, norm) in zip(faces, crops, self.embed_crops(crops), strict=True)

@@ -62,7 +62,7 @@ def test_int8_agrees_with_float(exact):
 
 def test_seven_bit_weights_agree_too(published, exact):
     session = open_session(integer_embedder(published, json.loads(SFACE.ranges.read_text()), 7), "seven")
-    vectors = Embedder(session, SFACE, batched=False)([face.crop for face in exact])
+    vectors = Embedder(session, SFACE, "own")([face.crop for face in exact])
     assert cosine(vectors, [face.vector for face in exact]).min() > 0.98
 
 
@@ -101,7 +101,7 @@ def test_batches_from_many_threads_give_each_its_own_vectors(published, exact):
     session, sizes = open_session(any_batch_embedder(published), "batches"), []
     run = session.run
     session.run = lambda names, feed: sizes.append(len(feed["data"])) or run(names, feed)
-    embedder, faces = Embedder(session, SFACE, batched=True), exact * 4
+    embedder, faces = Embedder(session, SFACE, "pooled"), exact * 4
     with ThreadPoolExecutor(8) as pool:
         vectors = list(pool.map(lambda face: embedder([face.crop])[0], faces))
     assert cosine(vectors, [face.vector for face in faces]).min() > 0.99999
@@ -117,3 +117,11 @@ def test_cuda_runs_or_is_an_error_but_never_falls_back(photos, exact):
             recognizer.embed(photos.ada)
     with pytest.raises(InvalidInputError, match="no INT8 form on cuda"):
         Recognizer(device="cuda", precision="int8").embed(photos.ada)
+
+
+def test_photos_in_groups_give_the_very_vectors_and_errors_that_each_gives_alone(photos):
+    recognizer, three = Recognizer(precision="int8", workers=1), [photos.ada, photos.bob, photos.cyd]
+    alone = [recognizer.embed(photo).tolist() for photo in three]
+    together = list(recognizer.embed_many([*three, b"junk", np.zeros((99, 99, 3), np.uint8)] * 5))
+    expected = [*alone, "unreadable", "no_face"] * 5
+    assert [one.tolist() if isinstance(one, np.ndarray) else one.code for one in together] == expected
