@@ -29,9 +29,9 @@ def replacing(target: Path, *, private: bool = False) -> Iterator[BinaryIO]:
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or would overwrite another file of the run."""
-    taken = {path.resolve() for path in inputs}
+    taken = {_identity(path) for path in inputs}
     for output in filter(None, outputs):
-        if output.resolve() in taken:
+        if _identity(output) in taken:
             raise InvalidInputError(f"{output} is also an input or another output of this run. Choose another name.")
         if output.is_dir():
             raise InvalidInputError(f"{output} is a folder. Give a file name.")
@@ -39,4 +39,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -
             raise InvalidInputError(f"Cannot write {output}: the folder {output.parent} does not exist.")
         if not os.access(output.parent, os.W_OK) or (output.exists() and not os.access(output, os.W_OK)):
             raise InvalidInputError(f"Cannot write {output}: permission denied.")
-        taken.add(output.resolve())
+        taken.add(_identity(output))
+
+
+def _identity(path: Path) -> tuple[int, int] | Path:
+    """The same for every name of one file, also where the disk ignores case."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path.resolve()
+    return status.st_dev, status.st_ino

@@ -17,7 +17,7 @@ Wanted = Literal["main", "all"]
 
 # Long sides to look at, coarse to fine. Each sees faces down to about 12 of its pixels.
 _GLANCE, _MEDIUM, FINEST = 128, 640, 2048
-_SMALLEST_PHOTO = 96
+_GLANCE_SHORT_SIDE = _SMALLEST_PHOTO = 96
 _SOUND_LANDMARKS_SIZE = 32
 _CLOSE_UP_SIDE = 128
 _CLOSE_UP_LANDMARKS = (TEMPLATE - [56, 62]) * 0.75 + _CLOSE_UP_SIDE / 2
@@ -45,7 +45,8 @@ class FaceFinder:
         faces = self._scan(pixels, wanted, FINEST)
         if _best_score(faces) < self._detector.sure:
             # A photo may lie on its side with no EXIF tag to say so; the detector then gives nothing or nonsense.
-            scores = {turns: _best_score(self._scan(_turned(pixels, turns), "main", _MEDIUM)) for turns in (1, 3, 2)}
+            finest = _GLANCE if faces and self._shows_at_a_glance(faces[0], pixels) else _MEDIUM
+            scores = {turns: _best_score(self._scan(_turned(pixels, turns), "main", finest)) for turns in (1, 3, 2)}
             turns = max(scores, key=scores.__getitem__)
             if scores[turns] > max(_best_score(faces), self._detector.plausible):
                 back = _turning_back(pixels, turns)
@@ -58,9 +59,9 @@ class FaceFinder:
 
     def _scan(self, pixels: Pixels, wanted: Wanted, finest: int) -> list[Detection]:
         seen: list[_Sighting] = []
-        for zoom in _zooms(pixels, finest):
+        for step, zoom in enumerate(_zooms(pixels, finest)):
             self._merge(seen, self._look(pixels, zoom))
-            if zoom * max(pixels.shape) <= _GLANCE + 1 and not any(map(self._is_settled, seen)):
+            if step == 0 and not any(map(self._is_settled, seen)):
                 # A face that fills the frame is easier to see with some room around it.
                 self._merge(seen, self._look(pixels, _SMALLEST_PHOTO / max(pixels.shape), margin=SIZE_STEP))
             if wanted == "main" and any(map(self._is_settled, seen)):
@@ -83,6 +84,9 @@ class FaceFinder:
                 return None
             faces.append(face)
         return sorted(faces, key=lambda face: -_prominence(face, pixels, reach=0.3))
+
+    def _shows_at_a_glance(self, face: Detection, pixels: Pixels) -> bool:
+        return self._is_settled(_Sighting(face, next(_zooms(pixels, _GLANCE))))
 
     def _is_settled(self, sighting: _Sighting) -> bool:
         return sighting.large_enough and sighting.face.score >= self._detector.plausible
@@ -132,8 +136,8 @@ def _best_score(faces: list[Detection]) -> float:
 
 
 def _zooms(pixels: Pixels, finest: int) -> Iterator[float]:
-    long_side = max(pixels.shape[:2])
-    for side in (_GLANCE, _MEDIUM, FINEST):
+    short_side, long_side = sorted(pixels.shape[:2])
+    for side in (min(_GLANCE, _GLANCE_SHORT_SIDE * long_side / short_side), _MEDIUM, FINEST):
         if side <= finest:
             yield min(side, max(long_side, _SMALLEST_PHOTO)) / long_side
         if side >= long_side:
