@@ -28,10 +28,12 @@ def _view(app: App, frames: list[bytes], count: int) -> float:
         return count / (time.perf_counter() - start)
 
 
-def _turn(app: App, frames: list[bytes], peer: OpenCv, decoded: list[np.ndarray]) -> tuple[float, float, float]:
+def _turn(app: App, frames: list[bytes], peer: OpenCv, decoded: list[np.ndarray]) -> list[float]:
     bare = _FRAMES / seconds_of(lambda: [peer.embed(frame) for frame in islice(cycle(decoded), _FRAMES)])
+    alone, hurried = _view(app, frames, _FRAMES), _view(app, frames[::5], _FRAMES)
     with ThreadPoolExecutor(4) as pool:
-        return bare, _view(app, frames, _FRAMES), min(pool.map(lambda _: _view(app, frames, _FRAMES), range(4)))
+        slowest = min(pool.map(lambda _: _view(app, frames, _FRAMES), range(4)))
+    return [bare, alone, hurried, slowest]
 
 
 def run(scratch: Path) -> None:
@@ -46,7 +48,12 @@ def run(scratch: Path) -> None:
             named = [any(face["name"] == "Walker" for face in exchange(socket, one)["faces"]) for one in frames]
         # They take turns, because a shared machine's speed drifts.
         rates = np.median([_turn(app, frames, peer, decoded) for _ in range(7)], axis=0)
-        names = ("OpenCV, on decoded frames", "One viewer", "The slowest of four viewers")
+        names = (
+            "OpenCV, on decoded frames",
+            "One viewer",
+            "The video five times as fast",
+            "The slowest of four viewers",
+        )
         rows = ([name, f"{rate:.0f}", f"{rate / rates[0]:.2f} x"] for name, rate in zip(names, rates, strict=True))
         table(["", "Frames a second", "Of OpenCV"], rows)
         before = megabytes(app.process.pid)

@@ -13,6 +13,7 @@ from facesim.matching.thresholds import Rule, Threshold
 from facesim.recognizer.engine import Engine
 from facesim.recognizer.recognition import decided
 from facesim.recognizer.results import Face
+from facesim.recognizer.stills import Still, embed_changed
 from facesim.recognizer.tracks import Bars, Track
 from facesim.vision.detectors import Detection
 from facesim.vision.photos import Photo, PhotoSource, load_photo
@@ -37,6 +38,7 @@ class LiveSession:
         self.threshold: Threshold | None = None
         """The one that the last frame was decided by."""
         self._tracks: list[Track] = []
+        self._stills: list[Still] = []
         self._numbers = count(1)
         self._embedder = ""
         self._last_scene: Scene | None = None
@@ -62,19 +64,23 @@ class LiveSession:
         same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id
         self._tracks = [track for track in self._tracks if same_pack and now - track.seen_at < _FORGET_AFTER_SECONDS]
         scene = self._last_scene = pipeline.look_at_frame(photo, self._faces_to_follow(photo, now))
-        faces = pipeline.embed(scene, scene.faces[:_MOST_FACES])
+        stills = embed_changed(pipeline, scene, scene.faces[:_MOST_FACES], self._stills if self._tracks else [])
         held = {track.held for track in self._tracks if track.held}
-        found = engine.search(pack, [face.vector for face in faces], _CANDIDATES, held)
+        found = engine.search(pack, [still.face.vector for still in stills], _CANDIDATES, held)
         self.threshold = engine.threshold(pack, found.settings, found.people, self._rule)
         bars = Bars.around(self.threshold.cosine, pack.threshold)
         checked = found.settings.liveness if self._liveness is None else self._liveness
-        answers, unclaimed = [], list(self._tracks)
-        for face, ranking in zip(faces, found.rankings, strict=True):
+        answers, unclaimed, self._stills = [], list(self._tracks), []
+        for still, ranking in zip(stills, found.rankings, strict=True):
+            face = still.face
             track = self._track_of(face, ranking, bars, unclaimed, now)
             live = engine.models.liveness()(photo.pixels, face.detection) if checked else None
             named = track.advance(ranking, bars, trusted=bool(live) or not checked)
             answer = decided(face, ranking[:_CANDIDATES], named, bars.threshold, checked, live)
             answers.append(replace(answer, track=track.number))
+            # One vector must not count as several of the frames that earn a name.
+            if not track.is_acquiring:
+                self._stills.append(still)
         if found.settings.log:
             self._log(answers, now)
         return answers

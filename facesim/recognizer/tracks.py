@@ -40,6 +40,10 @@ class Track:
     _passes: int = 0
     _spoofed: int = 0
 
+    @property
+    def is_acquiring(self) -> bool:
+        return self._contender not in (None, self.held)
+
     def continues_with(self, vector: Floats, ranking: list[Candidate], bars: Bars) -> bool:
         """After a jump the face is a new one, unless it passes by itself as the person who was being followed."""
         best = passing(ranking, bars.threshold)

@@ -8,6 +8,7 @@ import pytest
 from facesim import Recognizer
 from facesim.gallery import schema
 from facesim.recognizer import engine_of
+from facesim.recognizer.stills import UNCHANGED_FROM, outline_of
 from tests.support import assets
 
 
@@ -25,6 +26,33 @@ def ada(recognizer, photos):
 def test_a_name_takes_three_frames_and_never_passes_to_the_next_face(recognizer, ada, photos):
     stranger = cv2.resize(cv2.imread(str(photos.cyd)), ada.shape[1::-1])
     assert names(recognizer.live(), [ada] * 4 + [stranger] * 3) == [None, None, "Ada", "Ada", None, None, None]
+
+
+def test_a_still_face_earns_its_name_with_three_vectors_and_is_then_embedded_every_third_frame(
+    recognizer, ada, photos, monkeypatch
+):
+    engine, embedded = engine_of(recognizer), []
+    pipeline = engine.models.pipeline(engine.pack())
+    embed = pipeline.embed_crops
+    monkeypatch.setattr(pipeline, "embed_crops", lambda crops: embedded.append(len(crops)) or embed(crops))
+    assert names(recognizer.live(), [ada] * 9) == [None] * 2 + ["Ada"] * 7
+    assert embedded == [1, 1, 1, 0, 0, 1, 0, 0, 1]
+
+
+@pytest.mark.parametrize("frames", [3, 4, 5])
+def test_another_face_in_the_very_same_place_never_borrows_the_last_vector(recognizer, ada, photos, frames):
+    own, other = (
+        np.pad(recognizer.portrait(photo).crop, ((60, 60), (60, 60), (0, 0)), "edge") for photo in (ada, photos.cyd)
+    )
+    assert names(recognizer.live(), [own] * frames + [other])[-2:] == ["Ada", None]
+
+
+@pytest.mark.shared
+def test_no_two_people_of_orl_look_like_one_unchanged_face(vision):
+    photos = sorted(assets.ORL.rglob("*.pgm"))
+    outlines = np.array([outline_of(portrait.crop) for portrait in vision.portrait_many(photos)])
+    owners = np.array([photo.parent.name for photo in photos])
+    assert (outlines @ outlines.T)[owners[:, None] != owners].max() < UNCHANGED_FROM - 0.02
 
 
 def test_changes_reach_a_running_camera_in_the_next_frame(recognizer, folder, ada):
