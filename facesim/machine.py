@@ -1,6 +1,9 @@
 """What this process may use of the machine."""
 
 import os
+from typing import Literal
+
+Device = Literal["cpu", "cuda"]
 
 
 def cores() -> int:

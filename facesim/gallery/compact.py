@@ -1,17 +1,17 @@
 """Templates in 8 bits, scanned with SIMD. The rounding error has a known bound, so the search stays exact."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
 from facesim.arrays import Floats, Integers
 from facesim.disk import replacing
+from facesim.gallery.scanner import QUERY_PEAK, Scanner, scan_graph
 from facesim.machine import cores
 
 _BLOCK = 512
@@ -19,34 +19,49 @@ _SHARD = 125_000
 _FLOAT_ERROR = 1e-5
 
 
-def _quantised(vectors: Floats) -> tuple[NDArray[np.int8], Floats, float]:
-    """Codes, each row's scale, and the furthest that any row has moved."""
-    scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12) / 127
+def _quantised(vectors: Floats, peak: int = 127) -> tuple[NDArray[np.int8], Floats, Floats]:
+    """Codes, each row's scale, and how far each row has moved."""
+    scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12) / peak
     codes = np.rint(vectors / scales)
-    return codes.astype(np.int8), scales.ravel(), float(np.linalg.norm(codes * scales - vectors, axis=1).max())
+    return codes.astype(np.int8), scales.ravel(), np.linalg.norm(codes * scales - vectors, axis=1) + _FLOAT_ERROR
+
+
+def _contenders(scores: Floats, top: int, error: float) -> Integers:
+    """The places that could be among the best `top`, if no score is off by more than `error`."""
+    if len(scores) <= top:
+        return np.flatnonzero(scores > -np.inf)
+    # At least `top` scores reach the top-th highest of the blocks' maxima, which is far cheaper to find than a sort.
+    many = len(scores) > 4 * top * _BLOCK
+    peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK)) if many else scores
+    return np.flatnonzero(scores > np.partition(peaks, -top)[-top] - 2 * error)
 
 
 @dataclass
 class CompactTemplates:
     ids: Integers
     last_days: Integers
-    codes: NDArray[np.int8]
+    shards: NDArray[np.int8]
+    """One after the other. Each is a matrix with the codes of `shard_size` people, or the last few, as its columns."""
+    shard_size: int
+    sums: NDArray[np.int32]
     scales: Floats
-    error: float
+    errors: Floats
+    graph: NDArray[np.uint8]
     revision: int
     _dropped: Integers = field(init=False, default_factory=lambda: np.empty(0, np.int64))
     _skipped_on: tuple[int, Integers] | None = field(init=False, default=None)
     # Not shared by the module: a process that forks would leave its child a pool without threads.
-    _scanners: ThreadPoolExecutor = field(init=False, default_factory=lambda: ThreadPoolExecutor(cores()))
+    _threads: ThreadPoolExecutor = field(init=False, default_factory=lambda: ThreadPoolExecutor(cores()))
 
     @classmethod
     def of(cls, parts: Iterable[tuple[Integers, Integers, Floats]], revision: int) -> "CompactTemplates | None":
         rows = [(ids, last_days, *_quantised(vectors)) for ids, last_days, vectors in parts]
         if not rows:
             return None
-        *columns, errors = zip(*rows, strict=True)
-        ids, last_days, codes, scales = map(np.concatenate, columns)
-        return cls(ids, last_days, codes, scales, max(errors), revision)
+        ids, last_days, codes, scales, errors = map(np.concatenate, zip(*rows, strict=True))
+        shards = np.concatenate([codes[start : start + _SHARD].T for start in range(0, len(ids), _SHARD)], axis=None)
+        sums = codes.sum(axis=1, dtype=np.int32)
+        return cls(ids, last_days, shards, _SHARD, sums, scales, errors, scan_graph(), revision)
 
     @classmethod
     def load(cls, path: Path, token: str | None) -> "CompactTemplates | None":
@@ -68,8 +83,9 @@ class CompactTemplates:
         """Whether both hold the same for everybody but the `changed`."""
         own, theirs = (np.flatnonzero(~np.isin(side.ids, changed)) for side in (self, current))
         own, theirs = own[np.argsort(self.ids[own])], theirs[np.argsort(current.ids[theirs])]
-        columns = ("ids", "last_days", "codes", "scales")
-        return all(np.array_equal(vars(self)[key][own], vars(current)[key][theirs]) for key in columns)
+        columns = ("ids", "last_days", "sums", "scales", "errors")
+        alike = all(np.array_equal(vars(self)[key][own], vars(current)[key][theirs]) for key in columns)
+        return alike and np.array_equal(self._codes_of(own), current._codes_of(theirs))
 
     def drop(self, ids: Integers) -> None:
         self._dropped = np.union1d(self._dropped, np.flatnonzero(np.isin(self.ids, ids)))
@@ -79,30 +95,48 @@ class CompactTemplates:
         return len(self.ids) - len(self._skipped(today))
 
     def nominate(self, query: Floats, top: int, today: int) -> list[int]:
-        code, scale, query_error = _quantised(query[None])
-        scores = np.empty(len(self.ids), np.float32)
+        [code], [scale], [query_error] = _quantised(query[None], QUERY_PEAK)
+        # By Cauchy-Schwarz no score is off by more than this.
+        error = (self._worst_error * (1 + query_error) + query_error) / scale
+        skipped, scanner = self._skipped(today), self._scanner
 
-        def scan(rows: slice, packed: numkong.PackedMatrix) -> None:
-            dots = np.asarray(numkong.dots_packed(code, packed))[0]
-            np.multiply(dots, self.scales[rows], out=scores[rows], dtype=np.float32)
+        def scan(span: slice, codes: NDArray[np.int8]) -> tuple[Integers, Floats]:
+            scores = scanner(code, codes, self.sums[span], self.scales[span])
+            scores[skipped[slice(*skipped.searchsorted([span.start, span.stop]))] - span.start] = -np.inf
+            places = _contenders(scores, top, error)
+            return places + span.start, scores[places]
 
-        for scanning in [self._scanners.submit(scan, *shard) for shard in self._shards]:
-            scanning.result()
-        scores[self._skipped(today)] = -np.inf
-        # At least `top` rows reach the top-th highest of the blocks' maxima, which is far cheaper to find than a sort.
-        peaks = (
-            np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK)) if len(scores) > 4 * top * _BLOCK else scores
-        )
-        rank = min(top, len(peaks))
-        reached = np.partition(peaks, -rank)[-rank]
-        # By Cauchy-Schwarz no score is off by more than this, neither the ones that reach it nor a rival's.
-        bound = self.error + query_error + self.error * query_error + _FLOAT_ERROR
-        return list(self.ids[np.flatnonzero(scores > reached - 2 * bound / scale[0])].tolist())
+        scanning = [self._threads.submit(scan, *shard) for shard in self._matrices()]
+        rows, rough = map(np.concatenate, zip(*(one.result() for one in scanning), strict=True))
+        rows = rows[_contenders(rough, top, error)]
+        # With the unrounded query and each row's own error, the database is spared most of these.
+        closer = np.einsum("ij,j->i", self._codes_of(rows), query) * self.scales[rows]
+        surely_reached = np.sort(closer - self.errors[rows])[-top:].min(initial=np.inf)
+        return list(self.ids[rows[closer + self.errors[rows] >= surely_reached]].tolist())
 
     @cached_property
-    def _shards(self) -> list[tuple[slice, numkong.PackedMatrix]]:
-        parts = (slice(start, start + _SHARD) for start in range(0, len(self.ids), _SHARD))
-        return [(rows, numkong.dots_pack(self.codes[rows], dtype="int8")) for rows in parts]
+    def _worst_error(self) -> float:
+        return float(self.errors.max())
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        return Scanner(self.graph)
+
+    @property
+    def _dimension(self) -> int:
+        return len(self.shards) // len(self.ids)
+
+    def _matrices(self) -> Iterator[tuple[slice, NDArray[np.int8]]]:
+        for start in range(0, len(self.ids), self.shard_size):
+            stop, dimension = start + self.shard_size, self._dimension
+            yield slice(start, stop), self.shards[start * dimension : stop * dimension].reshape(dimension, -1)
+
+    def _codes_of(self, rows: Integers) -> NDArray[np.int8]:
+        codes = np.empty((len(rows), self._dimension), np.int8)
+        for span, matrix in self._matrices():
+            inside = (span.start <= rows) & (rows < span.stop)
+            codes[inside] = matrix[:, rows[inside] - span.start].T
+        return codes
 
     def _skipped(self, today: int) -> Integers:
         if self._skipped_on is None or self._skipped_on[0] != today:

@@ -11,7 +11,6 @@ DEFAULT_PACK = "sface"
 SFACE_CURVE = Path(__file__).with_name("sface_curve.json")
 
 Precision = Literal["auto", "exact", "int8"]
-Device = Literal["cpu", "cuda"]
 
 
 @dataclass(frozen=True)

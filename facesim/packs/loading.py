@@ -5,11 +5,12 @@ import zlib
 from pathlib import Path
 
 from facesim.errors import InvalidInputError
-from facesim.packs.catalog import LIVENESS, Device, Pack, Precision
+from facesim.machine import Device
+from facesim.packs.catalog import LIVENESS, Pack, Precision
 from facesim.packs.derived import derived
 from facesim.packs.folder import ModelFolder
-from facesim.packs.sessions import Session, open_session
 from facesim.packs.trial import Trial, compare, processor_key
+from facesim.sessions import Session, open_session
 
 # Processors without VNNI add pairs of products in 16 bits, which 8-bit weights overflow and 7-bit ones cannot.
 _WEIGHT_BITS = (8, 7)

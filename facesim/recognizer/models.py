@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast, get_args
 
 from facesim.errors import InvalidInputError, ModelError
-from facesim.packs.catalog import LIVENESS, Device, ModelFile, Pack, Precision
+from facesim.machine import Device
+from facesim.packs.catalog import LIVENESS, ModelFile, Pack, Precision
 from facesim.packs.folder import ModelFolder
 
 if TYPE_CHECKING:

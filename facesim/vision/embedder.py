@@ -11,7 +11,7 @@ import numpy as np
 from facesim.arrays import Floats, Pixels
 from facesim.errors import ModelError
 from facesim.packs.catalog import Pack
-from facesim.packs.sessions import Session
+from facesim.sessions import Session
 from facesim.vision.alignment import CROP_SIZE
 
 Batching = Literal["none", "own", "pooled"]

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from facesim import Recognizer
 from facesim.gallery import compact, index, postgres, sketches
+from facesim.gallery.scanner import QUERY_PEAK, Scanner, scan_graph
 from facesim.matching.vectors import normalise
 from facesim.recognizer import engine_of
 from tests.support.made_up import fill, portrait, search, units
@@ -30,6 +31,26 @@ def test_the_compact_search_is_exact_even_for_strangers(large):
         best = np.argsort(-(vectors @ query))[:3]
         assert [one.id - 1 for one in search(recognizer, query, 3)] == best.tolist()
         assert search(recognizer, query)[0].score == pytest.approx(vectors[best[0]] @ query, abs=1e-6)
+
+
+@pytest.mark.parametrize("dimension", [3, 100, 128, 512])
+def test_the_scan_is_exact_even_where_products_are_at_their_largest(dimension):
+    random = np.random.default_rng(dimension)
+    query = random.choice([-QUERY_PEAK, QUERY_PEAK], dimension).astype(np.int8)
+    codes = random.choice([-127, 127], (dimension, 1001)).astype(np.int8)
+    scores = Scanner(scan_graph())(query, codes, codes.sum(axis=0, dtype=np.int32), np.full(1001, 0.5, np.float32))
+    assert scores.tolist() == (query.astype(int) @ codes / 2).tolist()
+
+
+@pytest.mark.parametrize(("people", "top"), [(2, 3), (3001, 1), (3001, 5), (7000, 1), (7000, 1000)])
+def test_near_ties_are_all_nominated_and_the_dropped_and_expired_never(people, top):
+    query, ids = units(1, seed=1)[0], np.arange(people)
+    vectors = normalise(query + 0.3 * units(people, seed=2))
+    templates = compact.CompactTemplates.of([(ids, ids % 3, vectors)], revision=1)
+    templates.drop(ids[1::7])
+    current = ids[(ids % 3 > 0) & (ids % 7 != 1)]
+    best = current[np.argsort(-(vectors[current] @ query))[:top]]
+    assert set(best) <= set(templates.nominate(query, top, today=1)) <= set(current)
 
 
 def test_an_index_only_nominates_and_scores_stay_exact(store):

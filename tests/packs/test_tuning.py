@@ -13,8 +13,8 @@ from facesim.packs import loading
 from facesim.packs.folder import ModelFolder
 from facesim.packs.graphs import any_batch_embedder, with_float_weights
 from facesim.packs.integers import integer_embedder
-from facesim.packs.sessions import open_session
 from facesim.packs.trial import Trial
+from facesim.sessions import open_session
 from facesim.vision.detectors import YuNet
 from facesim.vision.embedder import Embedder
 from tests.support import assets

@@ -4,7 +4,7 @@ import os
 from typing import Any, Protocol, cast
 
 from facesim.errors import ModelError
-from facesim.packs.catalog import Device
+from facesim.machine import Device
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
