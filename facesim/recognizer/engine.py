@@ -121,14 +121,14 @@ class Engine:
             return Threshold(pack.threshold, None, people, "publisher")
         return Threshold(rule.threshold, None, people, "fixed")
 
-    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """In order, one item on each core, and never far ahead of whoever takes the results."""
+    def map(self, work: Callable[[T], R], items: Iterable[T], ahead: int = 8) -> Iterator[R]:
+        """In order, one item on each core, and at most `ahead` items a core ahead of whoever takes the results."""
         pool = ThreadPoolExecutor(self.workers, "facesim")
         running: deque[Future[R]] = deque()
         try:
             for item in items:
                 running.append(pool.submit(work, item))
-                while running and (running[0].done() or len(running) >= 8 * self.workers):
+                while running and (running[0].done() or len(running) >= ahead * self.workers):
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

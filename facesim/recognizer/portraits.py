@@ -18,6 +18,8 @@ from facesim.vision.pipeline import Pipeline, Scene
 from facesim.vision.quality import assess
 
 T = TypeVar("T")
+# The detector and the embedder push each other out of the cache, so they take turns rarely.
+_LARGEST_GROUP = 3 * BEST_BATCH
 
 
 @dataclass(frozen=True)
@@ -78,14 +80,14 @@ def of_each(
         results = iter(_finished(pipeline, [one for one in cuts if isinstance(one, Cut)]))
         return [next(results) if isinstance(one, Cut) else one for one in cuts]
 
-    return chain.from_iterable(engine.map(work, _in_groups(photos, engine.workers)))
+    return chain.from_iterable(engine.map(work, _in_groups(photos, engine.workers), ahead=2))
 
 
 def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[PhotoSource]]:
     """The groups start small, so that a few large photos do not all go to one core."""
     remaining = iter(photos)
     for number in count():
-        if not (group := list(islice(remaining, min(1 + number // (2 * workers), BEST_BATCH)))):
+        if not (group := list(islice(remaining, min(1 + number // (2 * workers), _LARGEST_GROUP)))):
             return
         yield group
 
