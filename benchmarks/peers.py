@@ -5,12 +5,18 @@ import sys
 from pathlib import Path
 from statistics import median
 
+import cv2
 import onnx
 from PIL import Image
 
 from benchmarks.faces import lfw_photos
-from benchmarks.measuring import command, median_seconds, table, whole_process
+from benchmarks.measuring import command, median_seconds, seconds_of, table, whole_process
+from benchmarks.with_opencv import OpenCv
+from facesim import Recognizer
 from facesim.packs.graphs import with_float_weights
+from facesim.recognizer import engine_of
+from facesim.recognizer.portraits import cut_for_vector
+from facesim.vision.photos import load_photo
 from tests.support import assets
 from tests.support.made_up import SFACE
 from tests.support.running import FACESIM
@@ -56,7 +62,23 @@ def run(scratch: Path) -> None:
         [f"{PHOTOS:,} LFW photos", "Photos a second", "Slowest and fastest run", "facesim's lead"],
         ([n, f"{median(r):.0f}", f"{min(r):.0f}, {max(r):.0f}", f"{ours / median(r):.2f} x"] for n, r in rates.items()),
     )
+    _stages(everything[:200], OpenCv(*models))
     _memory_and_start(scratch, photos)
+
+
+def _stages(photos: list[Path], peer: OpenCv) -> None:
+    """Where one core's time goes."""
+    engine = engine_of(Recognizer())
+    pipeline, decoded = engine.models.pipeline(engine.pack()), [load_photo(photo).pixels for photo in photos]
+    crops = [cut_for_vector(pipeline, pixels).crop for pixels in decoded]
+    stages = {
+        "Decoding": lambda: [load_photo(photo) for photo in photos],
+        "Finding and aligning": lambda: [cut_for_vector(pipeline, pixels) for pixels in decoded],
+        "Embedding": lambda: pipeline.embed_crops(crops),
+        "OpenCV, all of it": lambda: [peer.embed(cv2.imread(str(photo))) for photo in photos],
+    }
+    turns = [[seconds_of(stage) * 1000 / len(photos) for stage in stages.values()] for _ in range(_TURNS)]
+    table(["", *stages], [["ms a photo", *(f"{median(times):.1f}" for times in zip(*turns, strict=True))]])
 
 
 def _memory_and_start(scratch: Path, photos: Path) -> None:
