@@ -1,9 +1,11 @@
 """From one person to a million, in SQLite."""
 
 import time
+from functools import partial
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 from playwright.sync_api import expect
 
 from benchmarks.crowds import Crowd, best_match
@@ -20,6 +22,13 @@ def _commands(gallery: Path) -> dict[str, str]:
     enroll = median_seconds(lambda _: command("enroll", f"new {next(numbers)}", photo, "--gallery", gallery), range(3))
     identify = median_seconds(lambda _: command("identify", photo, "--gallery", gallery), range(3))
     return {"`enroll`, whole": f"{enroll:.2f} s", "`identify`, whole": f"{identify:.2f} s"}
+
+
+def _searches(recognizer: Recognizer, crowd: Crowd) -> np.ndarray:
+    """Our seconds and NumPy's. They take turns, because the machine's speed drifts."""
+    searches = partial(best_match, recognizer), crowd.closest
+    turns = [[median_seconds(search, probes) for search in searches] for probes in np.array_split(crowd.probes, 10)]
+    return np.median(turns, axis=0)
 
 
 def _page_turn(app: App) -> str:
@@ -42,10 +51,9 @@ def _figures(scratch: Path, size: int) -> dict[str, object]:
     imported = command("gallery", "import", crowd.save(scratch / "crowd.npz"), "--pack", "sface", "--gallery", gallery)
     with Recognizer(gallery) as recognizer:
         same = sum(best_match(recognizer, probe) == crowd.closest(probe) for probe in crowd.probes)
-        ours = median_seconds(lambda probe: best_match(recognizer, probe), crowd.probes[:200])
+        ours, plain = _searches(recognizer, crowd)
         last_page = median_seconds(lambda _: recognizer.gallery.people(offset=size - 20, limit=20), range(5))
         by_name = median_seconds(lambda _: recognizer.gallery.people("zico", limit=20), range(5))
-    plain = median_seconds(crowd.closest, crowd.probes[:200])
     commands = _commands(gallery)
     with running_app(gallery) as app:
         app.post("identify", lfw_photos()[0].read_bytes()).raise_for_status()
@@ -53,7 +61,7 @@ def _figures(scratch: Path, size: int) -> dict[str, object]:
     return {
         "Import": imported,
         "Search": f"{ours * 1000:.1f} ms",
-        "NumPy in float": f"{plain * 1000:.1f} ms",
+        "NumPy in float": f"{plain * 1000:.1f} ms ({plain / ours:.2g} x)",
         "The same best match": f"{same:,} of {len(crowd.probes):,}",
         **commands,
         "The last page of the list": f"{last_page * 1000:.0f} ms",
