@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from facesim.arrays import Floats, Integers
 from facesim.disk import replacing
-from facesim.gallery.scanner import QUERY_PEAK, Scanner, scan_graph
+from facesim.gallery.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.machine import cores
 
 _BLOCK = 512
-_SHARD = 125_000
+_SHARD = 250_000
 _FLOAT_ERROR = 1e-5
 
 
@@ -43,7 +43,7 @@ class CompactTemplates:
     shards: NDArray[np.int8]
     """One after the other. Each is a matrix with the codes of `shard_size` people, or the last few, as its columns."""
     shard_size: int
-    sums: NDArray[np.int32]
+    surpluses: NDArray[np.int32]
     scales: Floats
     errors: Floats
     graph: NDArray[np.uint8]
@@ -60,8 +60,7 @@ class CompactTemplates:
             return None
         ids, last_days, codes, scales, errors = map(np.concatenate, zip(*rows, strict=True))
         shards = np.concatenate([codes[start : start + _SHARD].T for start in range(0, len(ids), _SHARD)], axis=None)
-        sums = codes.sum(axis=1, dtype=np.int32)
-        return cls(ids, last_days, shards, _SHARD, sums, scales, errors, scan_graph(), revision)
+        return cls(ids, last_days, shards, _SHARD, surpluses_of(codes), scales, errors, scan_graph(), revision)
 
     @classmethod
     def load(cls, path: Path, token: str | None) -> "CompactTemplates | None":
@@ -83,7 +82,7 @@ class CompactTemplates:
         """Whether both hold the same for everybody but the `changed`."""
         own, theirs = (np.flatnonzero(~np.isin(side.ids, changed)) for side in (self, current))
         own, theirs = own[np.argsort(self.ids[own])], theirs[np.argsort(current.ids[theirs])]
-        columns = ("ids", "last_days", "sums", "scales", "errors")
+        columns = ("ids", "last_days", "surpluses", "scales", "errors")
         alike = all(np.array_equal(vars(self)[key][own], vars(current)[key][theirs]) for key in columns)
         return alike and np.array_equal(self._codes_of(own), current._codes_of(theirs))
 
@@ -101,7 +100,7 @@ class CompactTemplates:
         skipped, scanner = self._skipped(today), self._scanner
 
         def scan(span: slice, codes: NDArray[np.int8]) -> tuple[Integers, Floats]:
-            scores = scanner(code, codes, self.sums[span], self.scales[span])
+            scores = scanner(code, codes, self.surpluses[span], self.scales[span])
             scores[skipped[slice(*skipped.searchsorted([span.start, span.stop]))] - span.start] = -np.inf
             places = _contenders(scores, top, error)
             return places + span.start, scores[places]

@@ -8,17 +8,18 @@ from facesim.arrays import Floats
 # The kernel wants the query unsigned, and without VNNI it adds pairs of products in 16 bits. So a query gets 7 bits.
 QUERY_PEAK = 63
 _SHIFT = QUERY_PEAK + 1
-_GRAPH = f"""
+_GRAPH = """
 <ir_version: 10, opset_import: ["" : 21]>
-scan (uint8[1, D] query, int8[D, N] codes, int32[N] sums, float[N] scales) => (float[1, N] scores)
-<int32 shift = {{{_SHIFT}}}> {{
+scan (uint8[1, D] query, int8[D, N] codes) => (int32[1, N] products) {
     products = MatMulInteger(query, codes)
-    surplus = Mul(sums, shift)
-    whole = Sub(products, surplus)
-    unscaled = Cast<to = 1>(whole)
-    scores = Mul(unscaled, scales)
-}}
+}
 """
+
+
+def surpluses_of(codes: NDArray[np.int8]) -> NDArray[np.int32]:
+    """What making the query unsigned adds to its product with each row."""
+    surpluses: NDArray[np.int32] = codes.sum(axis=1, dtype=np.int32) * _SHIFT
+    return surpluses
 
 
 def scan_graph() -> NDArray[np.uint8]:
@@ -35,9 +36,11 @@ class Scanner:
         self._session = open_session(graph.tobytes(), "the search index", varying_sizes=True)
 
     def __call__(
-        self, query: NDArray[np.int8], codes: NDArray[np.int8], sums: NDArray[np.int32], scales: Floats
+        self, query: NDArray[np.int8], codes: NDArray[np.int8], surpluses: NDArray[np.int32], scales: Floats
     ) -> Floats:
-        """`query @ codes * scales`. Each vector is a column of `codes`, and `sums` holds what each adds up to."""
-        feed = {"query": (query + _SHIFT).astype(np.uint8)[None], "codes": codes, "sums": sums, "scales": scales}
-        scores: Floats = self._session.run(None, feed)[0][0]
+        """`query @ codes * scales`. Each vector is a column of `codes`."""
+        [[products]] = self._session.run(None, {"query": (query + _SHIFT).astype(np.uint8)[None], "codes": codes})
+        # In the graph, each of these steps would be a pass of its own into fresh memory.
+        products -= surpluses
+        scores: Floats = np.multiply(products, scales, dtype=np.float32)
         return scores

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from facesim import Recognizer
 from facesim.gallery import compact, index, postgres, sketches
-from facesim.gallery.scanner import QUERY_PEAK, Scanner, scan_graph
+from facesim.gallery.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.matching.vectors import normalise
 from facesim.recognizer import engine_of
 from tests.support.made_up import fill, portrait, search, units
@@ -38,7 +38,7 @@ def test_the_scan_is_exact_even_where_products_are_at_their_largest(dimension):
     random = np.random.default_rng(dimension)
     query = random.choice([-QUERY_PEAK, QUERY_PEAK], dimension).astype(np.int8)
     codes = random.choice([-127, 127], (dimension, 1001)).astype(np.int8)
-    scores = Scanner(scan_graph())(query, codes, codes.sum(axis=0, dtype=np.int32), np.full(1001, 0.5, np.float32))
+    scores = Scanner(scan_graph())(query, codes, surpluses_of(codes.T), np.full(1001, 0.5, np.float32))
     assert scores.tolist() == (query.astype(int) @ codes / 2).tolist()
 
 
