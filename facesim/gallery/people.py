@@ -10,9 +10,9 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
+from facesim.gallery.database.schema import people, removals
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import MAX_ID, Person, clean_external_id, clean_name, clean_note, name_key, storable
-from facesim.gallery.schema import people, removals
-from facesim.gallery.state import Transaction
 
 T = TypeVar("T")
 COLUMNS = [people.c[field.name] for field in fields(Person)]

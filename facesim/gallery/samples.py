@@ -7,10 +7,11 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
-from facesim.gallery import people, schema
+from facesim.gallery import people
+from facesim.gallery.database import schema
+from facesim.gallery.database.schema import samples
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import MAX_ID, Person, Sample
-from facesim.gallery.schema import samples
-from facesim.gallery.state import Transaction
 from facesim.matching.vectors import template_of
 
 COLUMNS = [samples.c[field.name] for field in fields(Sample)]

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from facesim.arrays import Doubles, Integers
 from facesim.errors import GalleryError
+from facesim.gallery.database.schema import people, samples
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
-from facesim.gallery.schema import people, samples
-from facesim.gallery.state import Transaction
 from facesim.matching.labelled import Labelled
 
 

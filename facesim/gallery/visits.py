@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
+from facesim.gallery.database.schema import people, visits
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import Visit
-from facesim.gallery.schema import people, visits
-from facesim.gallery.state import Transaction
 
 VISIT_GAP = timedelta(minutes=1)
 """Somebody who is seen again within this time is still on the same visit."""

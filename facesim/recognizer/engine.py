@@ -17,7 +17,7 @@ from facesim.recognizer.models import Models
 
 if TYPE_CHECKING:
     from facesim.gallery.database import Database
-    from facesim.gallery.search import Found, Searcher
+    from facesim.gallery.search.searcher import Found, Searcher
     from facesim.vision.pipeline import Pipeline
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class Engine:
 
     def _open(self) -> tuple["Database", "Searcher"]:
         from facesim.gallery.database import Database
-        from facesim.gallery.search import Searcher
+        from facesim.gallery.search.searcher import Searcher
 
         with self._opening:
             if self._store is None:

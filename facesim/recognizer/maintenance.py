@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from facesim.arrays import Floats
 from facesim.disk import check_outputs, replacing
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
-from facesim.gallery import audit, checking, people, samples, switching, visits
-from facesim.gallery.erasure import finish_erasure
+from facesim.gallery import people, samples, visits
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Person, Sample, Settings, Visit
+from facesim.gallery.upkeep import audit, checking, switching
+from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.audit import Cuts
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
@@ -171,7 +172,7 @@ class Gallery:
 
     def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: str | int | None = None) -> int:
         """Write an archive of everybody, or of one person. Returns how many people it holds."""
-        from facesim.gallery.exporting import export
+        from facesim.gallery.archives.exporting import export
 
         try:
             with ExitStack() as stack:
@@ -190,7 +191,7 @@ class Gallery:
 
     def import_file(self, source: str | os.PathLike[str] | BinaryIO, *, on_conflict: OnConflict = "stop") -> Imported:
         """An archive or, for a recognizer that was given its `pack`, an .npz of `names` and `vectors`."""
-        from facesim.gallery.importing import import_file
+        from facesim.gallery.archives.importing import import_file
 
         label = os.fspath(source) if isinstance(source, str | os.PathLike) else "the file"
         try:

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from facesim import GalleryError, Recognizer
-from facesim.gallery import schema
+from facesim.gallery.database import schema
 from facesim.recognizer import engine_of
 from tests.support.made_up import contents, portrait, units
 from tests.support.postgres import PASSWORD

@@ -2,13 +2,15 @@ import sqlite3
 from contextlib import closing
 
 from facesim import Recognizer
-from facesim.gallery import erasure, index, visits
+from facesim.gallery import visits
+from facesim.gallery.search import memory_index
+from facesim.gallery.upkeep import erasure
 from facesim.recognizer import engine_of
 from tests.support.made_up import bytes_in, portrait, search, traces
 
 
 def test_nothing_of_the_removed_stays_in_the_files_while_another_process_has_them_open(recognizer, folder, monkeypatch):
-    monkeypatch.setattr(index, "COMPACT_FROM", 100)
+    monkeypatch.setattr(memory_index, "COMPACT_FROM", 100)
     for seed in range(300):
         recognizer.enroll(f"Person No. {seed:04}", portrait(seed))
     with Recognizer(folder) as running:
@@ -17,11 +19,11 @@ def test_nothing_of_the_removed_stays_in_the_files_while_another_process_has_the
         secrets = [trace for id in going for trace in traces(recognizer.gallery, id)]
         before = bytes_in(folder)
         assert sum(secret in before for secret in secrets) > 0.9 * len(secrets)
-        assert (folder / index.INDEX_FILE).exists()
+        assert (folder / memory_index.INDEX_FILE).exists()
         recognizer.gallery.remove(*going)
         after = bytes_in(folder)
         assert [secret for secret in secrets if secret in after] == []
-        assert not (folder / index.INDEX_FILE).exists()
+        assert not (folder / memory_index.INDEX_FILE).exists()
         assert search(running, portrait(0).vector)[0].score < 0.5
 
 

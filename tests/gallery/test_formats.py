@@ -12,8 +12,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from facesim import GalleryError, Recognizer
-from facesim.gallery import migrations, schema, sketches
-from facesim.gallery.archive_format import ARCHIVE_VERSION
+from facesim.gallery.archives.archive_format import ARCHIVE_VERSION
+from facesim.gallery.database import migrations, schema
+from facesim.gallery.search import sketches
 from facesim.recognizer import engine_of
 from tests.support.made_up import portrait, search, units
 

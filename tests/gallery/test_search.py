@@ -5,8 +5,9 @@ import pytest
 import sqlalchemy as sa
 
 from facesim import Recognizer
-from facesim.gallery import compact, index, postgres, sketches
-from facesim.gallery.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
+from facesim.gallery.database import postgres
+from facesim.gallery.search import compact, memory_index, sketches
+from facesim.gallery.search.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.matching.vectors import normalise
 from facesim.recognizer import engine_of
 from tests.support.made_up import fill, portrait, search, units
@@ -14,7 +15,7 @@ from tests.support.made_up import fill, portrait, search, units
 
 @pytest.fixture(autouse=True)
 def small_galleries_count_as_large(monkeypatch):
-    monkeypatch.setattr(index, "COMPACT_FROM", 100)
+    monkeypatch.setattr(memory_index, "COMPACT_FROM", 100)
     monkeypatch.setattr(compact, "_SHARD", 3000)
     monkeypatch.setattr(postgres, "APPROXIMATE_FROM", 100)
 
@@ -96,22 +97,22 @@ def test_the_planes_of_stored_sketches_stay_the_same():
 
 
 def test_another_processs_enrollment_is_followed_without_a_rebuild(large, folder):
-    written = (folder / index.INDEX_FILE).stat().st_mtime_ns
+    written = (folder / memory_index.INDEX_FILE).stat().st_mtime_ns
     with Recognizer(folder) as other:
         other.enroll("Ada", ada := portrait(10**6))
     with Recognizer(folder) as latecomer:
         assert search(large[0], ada.vector)[0].name == search(latecomer, ada.vector)[0].name == "Ada"
-    assert (folder / index.INDEX_FILE).stat().st_mtime_ns == written
+    assert (folder / memory_index.INDEX_FILE).stat().st_mtime_ns == written
 
 
 @pytest.mark.parametrize("fault", ["missing", "cut off", "flipped", "of another gallery"])
 def test_a_bad_index_is_rebuilt_and_gives_no_wrong_name(large, folder, tmp_path, fault):
-    path = folder / index.INDEX_FILE
+    path = folder / memory_index.INDEX_FILE
     content = path.read_bytes()
     path.unlink()
     if fault == "of another gallery":
         fill(Recognizer(tmp_path / "other", pack="sface"), 7000, seed=1)
-        shutil.copy(tmp_path / "other" / index.INDEX_FILE, path)
+        shutil.copy(tmp_path / "other" / memory_index.INDEX_FILE, path)
     elif fault != "missing":
         path.write_bytes(content[:200_000] + (b"" if fault == "cut off" else bytes(9000) + content[209_000:]))
         assert large[0].gallery.check() == ["The search index is damaged."]

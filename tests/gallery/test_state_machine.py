@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from facesim import ConflictError, Recognizer
-from facesim.gallery import index
+from facesim.gallery.search import memory_index
 from tests.support.made_up import portrait, search, units
 
 names, seeds = st.sampled_from(["Ada", "Zoë", "李", "%_'; --", "../x", "Bo"]), st.integers(1, 8)
@@ -112,7 +112,7 @@ class Store(RuleBasedStateMachine):
         assert self.watcher.threshold().people == len(expected)
 
 
-@pytest.mark.parametrize("compact_from", [index.COMPACT_FROM, 3])
+@pytest.mark.parametrize("compact_from", [memory_index.COMPACT_FROM, 3])
 def test_the_store_follows_its_model(new_place, monkeypatch, compact_from):
-    monkeypatch.setattr(index, "COMPACT_FROM", compact_from)
+    monkeypatch.setattr(memory_index, "COMPACT_FROM", compact_from)
     run_state_machine_as_test(lambda: Store(new_place()), settings=settings(max_examples=15, stateful_step_count=30))

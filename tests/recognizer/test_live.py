@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from facesim import Recognizer
-from facesim.gallery import schema
+from facesim.gallery.database import schema
 from facesim.recognizer import engine_of
 from facesim.recognizer.stills import UNCHANGED_FROM, outline_of
 from tests.support import assets

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from facesim.arrays import Floats, Integers
 from facesim.disk import replacing
-from facesim.gallery.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
+from facesim.gallery.search.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.machine import cores
 
 _BLOCK = 512

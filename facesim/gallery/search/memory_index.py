@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats, Integers
 from facesim.errors import GalleryError
-from facesim.gallery.compact import CompactTemplates
 from facesim.gallery.database import Database
-from facesim.gallery.schema import people, removals
-from facesim.gallery.state import Transaction
+from facesim.gallery.database.schema import people, removals
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.search.compact import CompactTemplates
 
 INDEX_FILE = "index.npz"
 # With fewer templates than this, reading them all from the database is quicker than keeping a file.

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
 from facesim.gallery import people, samples
+from facesim.gallery.database.schema import dismissals
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import Finding, FindingKind
-from facesim.gallery.schema import dismissals
-from facesim.gallery.state import Transaction
 from facesim.gallery.vectors import StoredVectors, load_vectors
 from facesim.matching.audit import MOST_FINDINGS, Cuts, close_pairs, wrong_photos
 from facesim.matching.labelled import Labelled

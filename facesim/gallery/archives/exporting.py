@@ -8,8 +8,8 @@ from typing import BinaryIO
 import sqlalchemy as sa
 
 from facesim.errors import GalleryError
-from facesim.gallery import people, samples, schema, visits
-from facesim.gallery.archive_format import (
+from facesim.gallery import people, samples, visits
+from facesim.gallery.archives.archive_format import (
     ARCHIVE_VERSION,
     MANIFEST,
     RECORDS,
@@ -20,8 +20,9 @@ from facesim.gallery.archive_format import (
     SampleRecord,
     VisitRecord,
 )
+from facesim.gallery.database import schema
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import Person
-from facesim.gallery.state import Transaction
 
 
 def export(transaction: Transaction, file: BinaryIO, only: Person | None) -> int:

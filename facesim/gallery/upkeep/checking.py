@@ -12,14 +12,14 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.gallery import samples as stored_samples
-from facesim.gallery import sketches
-from facesim.gallery.compact import CompactTemplates
 from facesim.gallery.database import Database
-from facesim.gallery.index import INDEX_FILE, compact_all
+from facesim.gallery.database.schema import people, samples
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import name_key
-from facesim.gallery.schema import people, samples
-from facesim.gallery.state import Transaction
-from facesim.gallery.switching import EmbedCrops
+from facesim.gallery.search import sketches
+from facesim.gallery.search.compact import CompactTemplates
+from facesim.gallery.search.memory_index import INDEX_FILE, compact_all
+from facesim.gallery.upkeep.switching import EmbedCrops
 from facesim.matching.vectors import template_of
 
 _TOLERANCE = 1e-3

@@ -7,9 +7,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.errors import ConflictError, InvalidInputError
-from facesim.gallery import people, samples, schema
+from facesim.gallery import people, samples
+from facesim.gallery.database import schema
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import Imported, OnConflict, Person, Sample, name_key
-from facesim.gallery.state import Transaction
 from facesim.matching.vectors import template_of
 
 _ROWS_AT_ONCE = 1000

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from facesim.gallery.schema import Id, SearchableVector
+from facesim.gallery.database.schema import Id, SearchableVector
 
 revision = "1"
 down_revision = None

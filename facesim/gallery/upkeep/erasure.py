@@ -4,10 +4,9 @@ import sqlalchemy as sa
 
 from facesim.disk import PARTIAL_SUFFIX
 from facesim.errors import GalleryError
-from facesim.gallery import postgres
-from facesim.gallery.database import Database
-from facesim.gallery.index import INDEX_FILE
-from facesim.gallery.sqlite import WAIT_FOR_WRITER_SECONDS
+from facesim.gallery.database import Database, postgres
+from facesim.gallery.database.sqlite import WAIT_FOR_WRITER_SECONDS
+from facesim.gallery.search.memory_index import INDEX_FILE
 
 _WAIT_FOR_READERS_SECONDS = 3
 

@@ -10,9 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from facesim.errors import DamagedGalleryError, GalleryError
-from facesim.gallery import postgres, sketches, sqlite
-from facesim.gallery.schema import FORMAT_VERSION, VERSION_TABLE
-from facesim.gallery.state import Transaction
+from facesim.gallery.database import postgres, sqlite
+from facesim.gallery.database.schema import FORMAT_VERSION, VERSION_TABLE
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.search import sketches
 
 _MIGRATION_LOCK = 0xFACE
 
@@ -77,7 +78,7 @@ class Database:
                 return
             if version is None and not create:
                 raise sqlite.no_gallery(self.place)
-            from facesim.gallery.migrations import upgrade
+            from facesim.gallery.database.migrations import upgrade
 
             if self.in_postgres:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))

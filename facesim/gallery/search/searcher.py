@@ -12,12 +12,12 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.gallery.database import Database
-from facesim.gallery.index import MemoryIndex
+from facesim.gallery.database.postgres import DatabaseIndex
+from facesim.gallery.database.schema import people
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
-from facesim.gallery.postgres import DatabaseIndex
 from facesim.gallery.records import Settings
-from facesim.gallery.schema import people
-from facesim.gallery.state import Transaction
+from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.matching.candidates import Candidate
 from facesim.matching.vectors import row_scores
 

@@ -7,9 +7,10 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import GalleryError
-from facesim.gallery import people, sketches
-from facesim.gallery.schema import metadata
-from facesim.gallery.state import Transaction
+from facesim.gallery import people
+from facesim.gallery.database.schema import metadata
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.search import sketches
 
 TABLES = (*metadata.tables, sketches.TABLE)
 # Up to this size, a scan of every template is quick enough.

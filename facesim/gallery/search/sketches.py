@@ -13,8 +13,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery.schema import people
-from facesim.gallery.state import Transaction
+from facesim.gallery.database.schema import people
+from facesim.gallery.database.transaction import Transaction
 
 TABLE = "sketches"
 BITS = 512

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.errors import ConflictError
 from facesim.gallery.database import Database
+from facesim.gallery.database.schema import people, samples
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
 from facesim.gallery.records import Binding
-from facesim.gallery.schema import people, samples
-from facesim.gallery.state import Transaction
 from facesim.matching.vectors import template_of
 
 EmbedCrops = Callable[[Iterable[bytes]], Iterator[tuple[Floats, float]]]

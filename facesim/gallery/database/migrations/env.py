@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from facesim.gallery.schema import VERSION_TABLE
+from facesim.gallery.database.schema import VERSION_TABLE
 
 context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 context.run_migrations()

@@ -15,8 +15,8 @@ import pydantic
 import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
-from facesim.gallery import people, schema
-from facesim.gallery.archive_format import (
+from facesim.gallery import people
+from facesim.gallery.archives.archive_format import (
     ARCHIVE_VERSION,
     MANIFEST,
     RECORD,
@@ -28,8 +28,8 @@ from facesim.gallery.archive_format import (
     SampleRecord,
     VisitRecord,
 )
-from facesim.gallery.database import Database
-from facesim.gallery.intake import Intake
+from facesim.gallery.archives.intake import Intake
+from facesim.gallery.database import Database, schema
 from facesim.gallery.records import Binding, Imported, OnConflict, Person, Sample, Settings, clean_name, name_key
 from facesim.matching.vectors import normalise
 

@@ -6,8 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from facesim.errors import WrongEmbedderError
+from facesim.gallery.database.schema import gallery
 from facesim.gallery.records import Binding, Settings
-from facesim.gallery.schema import gallery
 
 _STATE = gallery.select()
 _LOCKED_STATE = _STATE.with_for_update()
