@@ -13,7 +13,7 @@ from benchmarks.faces import lfw_photos
 from benchmarks.measuring import command, median_seconds, seconds_of, table, whole_process
 from benchmarks.with_opencv import OpenCv
 from facesim import Recognizer
-from facesim.packs.graphs import with_float_weights
+from facesim.inference.graphs import with_float_weights
 from facesim.recognizer import engine_of
 from facesim.recognizer.portraits import cut_for_vector
 from facesim.vision.photos import load_photo

@@ -1,1 +1,1 @@
-"""The models: which files exist, and fetching, checking, tuning and loading them."""
+"""The models: which files exist, and fetching, checking and loading them."""

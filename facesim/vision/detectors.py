@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
-from facesim.sessions import Session
+from facesim.inference.sessions import Session
 
 SIZE_STEP = 32
 _STRIDES = (8, 16, 32)

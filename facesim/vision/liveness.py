@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Pixels
-from facesim.sessions import Session
+from facesim.inference.sessions import Session
 from facesim.vision.detectors import Detection
 
 SMALLEST_FACE = 40

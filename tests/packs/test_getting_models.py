@@ -9,9 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from facesim import InvalidInputError, ModelError, Recognizer
+from facesim.inference.graphs import with_float_weights
 from facesim.packs.catalog import BUILT_IN
 from facesim.packs.folder import ModelFolder
-from facesim.packs.graphs import with_float_weights
 from tests.support import assets
 from tests.support.made_up import SFACE
 from tests.support.running import facesim, free_port

@@ -8,13 +8,13 @@ import onnxruntime
 import pytest
 
 from facesim import InvalidInputError, ModelError, Recognizer
+from facesim.inference.graphs import any_batch_embedder, with_float_weights
+from facesim.inference.integers import integer_embedder
+from facesim.inference.sessions import open_session
+from facesim.inference.trial import Trial
 from facesim.matching.measures import cosine
 from facesim.packs import loading
 from facesim.packs.folder import ModelFolder
-from facesim.packs.graphs import any_batch_embedder, with_float_weights
-from facesim.packs.integers import integer_embedder
-from facesim.packs.trial import Trial
-from facesim.sessions import open_session
 from facesim.vision.detectors import YuNet
 from facesim.vision.embedder import Embedder
 from tests.support import assets

@@ -31,7 +31,7 @@ def scan_graph() -> NDArray[np.uint8]:
 
 class Scanner:
     def __init__(self, graph: NDArray[np.uint8]) -> None:
-        from facesim.sessions import open_session
+        from facesim.inference.sessions import open_session
 
         self._session = open_session(graph.tobytes(), "the search index", varying_sizes=True)
 

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
 from facesim.arrays import Doubles
-from facesim.packs.chain import Layer, read_chain
-from facesim.packs.graphs import with_float_weights
+from facesim.inference.chain import Layer, read_chain
+from facesim.inference.graphs import with_float_weights
 
 _ZERO, _PEAK = 128, 127
 _OPSET, _IR_VERSION = 21, 10

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from facesim.packs.graphs import with_float_weights
+from facesim.inference.graphs import with_float_weights
 
 _STRIDES = (8, 16, 32)
 # Two scores, a box and five landmarks: 16 numbers, which fill the blocks that onnxruntime's fast kernels work in.

@@ -8,7 +8,7 @@ import onnx
 from onnx import numpy_helper
 
 from facesim.arrays import Doubles
-from facesim.packs.graphs import attributes_of
+from facesim.inference.graphs import attributes_of
 
 
 @dataclass

@@ -13,8 +13,8 @@ from PIL import Image
 
 from facesim.arrays import Floats
 from facesim.errors import ModelError
+from facesim.inference.sessions import RUNTIME_VERSION, Session
 from facesim.matching.measures import cosine
-from facesim.sessions import RUNTIME_VERSION, Session
 
 # Sound kernels give 0.99 or more on the sample, and saturating ones far less.
 _AGREES_FROM = 0.985
