@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facesim.arrays import Integers
-from facesim.batch.columns import Columns
-from facesim.batch.tables import Table
 from facesim.errors import InvalidInputError
 from facesim.gallery.records import name_key
+from facesim.tables.columns import Columns, photo_column
+from facesim.tables.reading import Table
 
 SAME, DIFFERENT, UNLABELLED = 1, 0, -1
 MOST_FOLDER_PAIRS = 100_000
@@ -85,28 +85,6 @@ def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "extern
     if name is not None or (not columns.has_header and photo == 1):
         return name or 0, photo, "name"
     raise columns.confusion("has one column of photos, and none of other photos, names or external ids", "a", "b")
-
-
-def photo_column(columns: Columns) -> int:
-    photos = columns.holding_photos()
-    if len(photos) == 1 and "photo" not in columns.named:
-        return photos[0]
-    if (column := columns.find("photo")) is None:
-        raise columns.confusion("does not show which column holds the photos", "photo")
-    return column
-
-
-def people_in_table(table: Table, named: Mapping[str, str | None]) -> list[tuple[str, str, str | None]]:
-    """The name, photo and external id of each row, in that order if the table has no header."""
-    columns = Columns.of(table, named)
-    photo = photo_column(columns)
-    name, badge = columns.find("name", (photo,)), columns.find("external_id", (photo,))
-    if not columns.has_header and name is None and photo == 1:
-        name, badge = 0, 2 if badge is None else badge
-    if name is None:
-        raise columns.confusion("does not show which column holds the names", "name")
-    badges = [cell.strip() or None for cell in columns.cells(len(columns.headings) if badge is None else badge)]
-    return list(zip(columns.cells(name), columns.cells(photo), badges, strict=True))
 
 
 def _labels(columns: Columns, column: int | None) -> NDArray[np.int8]:

@@ -11,13 +11,13 @@ import numpy as np
 
 from facesim.arrays import Integers
 from facesim.batch import charts
-from facesim.batch.locating import Photos
 from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
 from facesim.batch.scoring import Scored
 from facesim.batch.summary import Summary, by_group
 from facesim.errors import NotFoundError, PhotoError
 from facesim.matching.rates import percent
 from facesim.recognizer import Recognizer
+from facesim.tables.locating import Photos
 from facesim.version import VERSION
 from facesim.vision.photos import encode, load_photo
 

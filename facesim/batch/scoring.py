@@ -7,16 +7,15 @@ import numpy as np
 
 from facesim.arrays import Doubles, Flags, Integers
 from facesim.batch.journal import Journal, Side
-from facesim.batch.locating import Photos
 from facesim.batch.pairs import Pairs
-from facesim.errors import InvalidInputError, NotFoundError, PhotoError
+from facesim.errors import NotFoundError, PhotoError
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.matching.vectors import row_scores
 from facesim.recognizer import Recognizer
+from facesim.tables.locating import Photos
 
 NEAR_THRESHOLD = 0.05
 _PAIRS_AT_ONCE = 20_000
-_PATHS_TO_TRY = 100
 _UNUSABLE = {
     "missing": "photo not found",
     "unreadable": "unreadable photo",
@@ -47,16 +46,6 @@ class Scored:
     @property
     def doubtful(self) -> Integers:
         return np.flatnonzero(list(map(bool, self.reviews)))
-
-
-def check_first_paths(typed: list[str], photos: Photos) -> None:
-    """A wrong root should not take a whole run to show."""
-    first = [path for path in typed[:_PATHS_TO_TRY] if path.strip()]
-    if not any(map(photos.find, first)):
-        raise InvalidInputError(
-            f"The first photos, such as {next(iter(first), '')!r}, are not in {photos.place}. "
-            "Paths are relative to --root, or else to the table."
-        )
 
 
 def score_pairs(

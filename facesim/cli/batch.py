@@ -57,14 +57,15 @@ def batch(
 
     Example: facesim batch pairs.xlsx --root photos --report report.html
     """
-    from facesim.batch.folders import named_photos
     from facesim.batch.journal import journal_path, keeping_journal
-    from facesim.batch.locating import PhotosOnDisk
     from facesim.batch.pairs import pairs_among, pairs_in_table
-    from facesim.batch.scoring import check_first_paths, score_pairs
-    from facesim.batch.spreadsheets import check_fits, write_results
-    from facesim.batch.tables import read_table
+    from facesim.batch.results import write_results
+    from facesim.batch.scoring import score_pairs
     from facesim.recognizer import engine_of
+    from facesim.tables.folders import named_photos
+    from facesim.tables.locating import PhotosOnDisk, check_first_paths
+    from facesim.tables.reading import read_table
+    from facesim.tables.writing import check_fits
 
     if source.is_dir():
         if group_by is not None:

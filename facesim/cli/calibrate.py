@@ -33,9 +33,9 @@ def calibrate(
 
     Example: facesim calibrate --apply
     """
-    from facesim.batch.folders import named_photos
     from facesim.matching.rates import percent
     from facesim.matching.thresholds import Rule, Threshold, one_in
+    from facesim.tables.folders import named_photos
 
     rule, entries = Rule(fmr, threshold), named_photos(folder) if folder else None
     if gallery is None and (apply or folder is None):

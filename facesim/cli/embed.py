@@ -31,8 +31,8 @@ def embed(
     """
     import numpy as np
 
-    from facesim.batch.folders import photo_files
     from facesim.recognizer import engine_of
+    from facesim.tables.folders import photo_files
 
     recognizer = open_recognizer(gallery, models=models, pack=pack, precision=precision, device=device, workers=workers)
     photos = photo_files(paths)

@@ -48,8 +48,8 @@ def enroll(
 
     Example: facesim enroll "Ada Lovelace" ada1.jpg ada2.jpg
     """
-    from facesim.batch.folders import named_photos, photo_files
     from facesim.gallery.records import clean_name
+    from facesim.tables.folders import named_photos, photo_files
 
     entries: list[tuple[str, Path, str | None]]
     if source is None and name is not None and photos:
@@ -86,10 +86,9 @@ def enroll(
 def _from_table(
     path: Path, root: Path, sheet: str | None, encoding: str | None, named: dict[str, str | None]
 ) -> list[tuple[str, Path, str | None]]:
-    from facesim.batch.locating import PhotosOnDisk
-    from facesim.batch.pairs import people_in_table
-    from facesim.batch.scoring import check_first_paths
-    from facesim.batch.tables import read_table
+    from facesim.tables.locating import PhotosOnDisk, check_first_paths
+    from facesim.tables.people import people_in_table
+    from facesim.tables.reading import read_table
 
     rows, photos = people_in_table(read_table(path, sheet, encoding), named), PhotosOnDisk(root)
     check_first_paths([typed for _, typed, _ in rows], photos)

@@ -35,7 +35,7 @@ def identify(
 
     Example: facesim identify door.jpg --annotate out
     """
-    from facesim.batch.folders import photo_files
+    from facesim.tables.folders import photo_files
 
     recognizer = open_recognizer(
         gallery,

@@ -33,7 +33,7 @@ def log(
     if not opened.settings.log:
         remark("The check-in log is off. Turn it on with `facesim gallery settings --log`.")
     if out:
-        from facesim.batch.spreadsheets import write_visits
+        from facesim.tables.writing import write_visits
 
         with replacing(out, private=True) as file:
             write_visits(file, out, rows)

@@ -8,8 +8,8 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from facesim.arrays import Pixels
-from facesim.batch.folders import PHOTO_SUFFIXES, is_litter, name_in
 from facesim.gallery.records import Person
+from facesim.tables.folders import PHOTO_SUFFIXES, is_litter, name_in
 from facesim.ui import backend
 from facesim.ui.navigation import go_to
 from facesim.ui.text import plain

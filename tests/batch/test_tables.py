@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import InvalidInputError
-from facesim.batch import tables
-from facesim.batch.locating import PhotosOnDisk, UploadedPhotos
-from facesim.batch.pairs import pairs_among, pairs_in_table, people_in_table
-from facesim.batch.tables import parse_table
+from facesim.batch.pairs import pairs_among, pairs_in_table
+from facesim.tables import reading
+from facesim.tables.locating import PhotosOnDisk, UploadedPhotos
+from facesim.tables.people import people_in_table
+from facesim.tables.reading import parse_table
 
 HEADER = ["a", "b", "label", "badge"]
 ROWS = [["Zoë, 1.jpg", "new/Müller; é.jpg", "1", "00123"], ["b.jpg", "c d.JPG", "0", "7"]]
@@ -120,7 +121,7 @@ def test_any_bytes_give_pairs_or_a_message(content):
 
 def test_too_many_rows_are_refused():
     with pytest.raises(InvalidInputError, match="5,000,000 rows"):
-        read("a,b\n" * (tables.MOST_ROWS + 200))
+        read("a,b\n" * (reading.MOST_ROWS + 200))
 
 
 def test_lfws_format_is_known_by_its_first_line():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facesim import NoFaceError, UnreadablePhotoError
-from facesim.batch.folders import photo_files
+from facesim.tables.folders import photo_files
 from facesim.vision.photos import load_photo
 
 _UNDO_ORIENTATION = {2: 0, 3: 3, 4: 1, 5: 5, 6: 2, 7: 6, 8: 4}

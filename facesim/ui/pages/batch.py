@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from facesim.batch.locating import UploadedPhotos
 from facesim.batch.pairs import pairs_among, pairs_in_table
 from facesim.batch.report import crop_of, render_report
-from facesim.batch.scoring import Scored, check_first_paths, score_pairs
-from facesim.batch.spreadsheets import check_fits, headings_of, result_rows, write_results
+from facesim.batch.results import headings_of, result_rows, write_results
+from facesim.batch.scoring import Scored, score_pairs
 from facesim.batch.summary import Summary
-from facesim.batch.tables import parse_table
 from facesim.matching.rates import percent
+from facesim.tables.locating import UploadedPhotos, check_first_paths
+from facesim.tables.reading import parse_table
+from facesim.tables.writing import check_fits
 from facesim.ui import backend, deciding, widgets
 from facesim.ui.text import explained, heading, plain
 

@@ -5,8 +5,8 @@ from datetime import datetime, time
 
 import streamlit as st
 
-from facesim.batch.spreadsheets import write_visits
 from facesim.gallery.records import MAX_LOG_DAYS
+from facesim.tables.writing import write_visits
 from facesim.ui import backend
 from facesim.ui.text import heading, saved
 from facesim.words import counted

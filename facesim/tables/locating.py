@@ -9,6 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
+from facesim.errors import InvalidInputError
+
+_PATHS_TO_TRY = 100
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
@@ -20,6 +23,16 @@ class Photos(Protocol):
         """The same key for every way to spell one photo; None if there is no such photo."""
 
     def open(self, key: str) -> Path | bytes: ...
+
+
+def check_first_paths(typed: list[str], photos: Photos) -> None:
+    """A wrong root should not take a whole run to show."""
+    first = [path for path in typed[:_PATHS_TO_TRY] if path.strip()]
+    if not any(map(photos.find, first)):
+        raise InvalidInputError(
+            f"The first photos, such as {next(iter(first), '')!r}, are not in {photos.place}. "
+            "Paths are relative to --root, or else to the table."
+        )
 
 
 def _tidy(typed: str) -> str:

@@ -14,8 +14,8 @@ from typing import Any
 
 import charset_normalizer
 
-from facesim.batch.folders import PHOTO_SUFFIXES
 from facesim.errors import InvalidInputError
+from facesim.tables.folders import PHOTO_SUFFIXES
 
 MOST_ROWS = 5_000_000
 MOST_BYTES = 2 * 10**9

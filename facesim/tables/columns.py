@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from facesim.batch.tables import ROWS_ABOVE_THE_DATA, Table, looks_like_a_photo
 from facesim.errors import InvalidInputError
+from facesim.tables.reading import ROWS_ABOVE_THE_DATA, Table, looks_like_a_photo
 
 _PHOTO = "(image|img|photo|foto|picture|pic|face|file|filename|path)"
 _HEADINGS = {
@@ -94,6 +94,15 @@ class Columns:
         return InvalidInputError(
             f"{self.label} {cause}. {where} {', '.join(repr(cell[:60]) for cell in shown[:12])}.{advice}"
         )
+
+
+def photo_column(columns: Columns) -> int:
+    photos = columns.holding_photos()
+    if len(photos) == 1 and "photo" not in columns.named:
+        return photos[0]
+    if (column := columns.find("photo")) is None:
+        raise columns.confusion("does not show which column holds the photos", "photo")
+    return column
 
 
 def _plain(heading: str) -> str:

@@ -4,21 +4,16 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
-import numpy as np
-
-from facesim.arrays import Integers
-from facesim.batch.scoring import Scored
 from facesim.errors import InvalidInputError
 
 Cell = str | float | None
 _EXCEL_ROWS = 1_048_575
-_OWN_COLUMNS = ("a", "b", "score", "match", "status", "review")
 _FORMULA = re.compile(r"[\t\r]|\s*[=@+-]")
 _NUMBER = re.compile(r"\s*[+-]\d+([.,]\d+)?([eE][+-]?\d+)?\s*")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -33,42 +28,15 @@ def check_fits(name: str | PurePath, rows: int) -> None:
         raise InvalidInputError(f"Excel holds {_EXCEL_ROWS:,} rows, not {rows:,}. Write a .csv in place of {name}.")
 
 
-def _write_table(file: BinaryIO, name: str | PurePath, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def write_table(file: BinaryIO, name: str | PurePath, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     """As .xlsx or as CSV, going by `name`."""
     (_write_workbook if is_workbook(name) else _write_csv)(file, chain([headings], rows))
-
-
-def write_results(file: BinaryIO, name: str | PurePath, result: Scored, only: Integers | None = None) -> None:
-    rows = range(len(result.pairs)) if only is None else only.tolist()
-    _write_table(file, name, headings_of(result), result_rows(result, rows))
-
-
-def result_rows(result: Scored, rows: Iterable[int]) -> Iterator[list[Cell]]:
-    pairs, scores = result.pairs, result.scores.tolist()
-    verdicts = np.where(result.usable, result.matches.astype(int), 2).tolist()
-    for row in rows:
-        score, match = None if verdicts[row] == 2 else scores[row], ("false", "true", "")[verdicts[row]]
-        own = pairs.a[row], pairs.b[row], score, match, result.statuses[row], result.reviews[row]
-        yield [*own, *(cells[row] for _, cells in pairs.others)]
 
 
 def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Mapping[str, Any]]) -> None:
     check_fits(name, len(visits))
     headings = ("time", "name", "external_id", "score")
-    _write_table(file, name, headings, ([visit[key] for key in headings] for visit in visits))
-
-
-def headings_of(result: Scored) -> list[str]:
-    headings: list[str] = list(_OWN_COLUMNS)
-    theirs = {heading.casefold() for heading, _ in result.pairs.others}
-    for original, _ in result.pairs.others:
-        heading = original
-        while heading.casefold() in map(str.casefold, headings) or (
-            heading != original and heading.casefold() in theirs
-        ):
-            heading = f"input_{heading}"
-        headings.append(heading)
-    return headings
+    write_table(file, name, headings, ([visit[key] for key in headings] for visit in visits))
 
 
 @lru_cache(maxsize=100_000)
