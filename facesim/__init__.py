@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from facesim.matching.candidates import Candidate
     from facesim.matching.thresholds import Threshold
     from facesim.recognizer import Recognizer
-    from facesim.recognizer.results import Enrollment, Face, Identification, Portrait, Verification
+    from facesim.results import Enrollment, Face, Identification, Portrait, Verification
 
 __version__ = VERSION
 __all__ = [
@@ -55,7 +55,7 @@ _HOMES = {
     "Candidate": "matching.candidates",
     "Threshold": "matching.thresholds",
     "Recognizer": "recognizer",
-} | dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "recognizer.results")
+} | dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "results")
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_jso
 from facesim.cli.opening import load_models, open_recognizer
 
 if TYPE_CHECKING:
-    from facesim.recognizer.results import Face, Identification
+    from facesim.results import Face, Identification
 
 
 def identify(

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from facesim.packs.catalog import ModelFile, Pack
     from facesim.packs.folder import ModelFolder
     from facesim.recognizer import Recognizer
-    from facesim.recognizer.maintenance import Gallery
+    from facesim.recognizer.gallery import Gallery
 
 
 def open_recognizer(place: str | None, *, create: bool = False, **options: Any) -> "Recognizer":

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from typing import TYPE_CHECKING, Self
 
+from facesim.engine import Engine
+from facesim.engine.models import Models
 from facesim.errors import PhotoError
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.folder import ModelFolder
-from facesim.recognizer.engine import Engine
-from facesim.recognizer.models import Models
-from facesim.recognizer.results import Enrollment, Face, Identification, Portrait, Verification
+from facesim.results import Enrollment, Face, Identification, Portrait, Verification
 
 # The uses are imported when they are called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
     from facesim.arrays import Floats
+    from facesim.live.session import LiveSession
     from facesim.matching.calibration import Calibration
     from facesim.recognizer.enrollment import Entry
-    from facesim.recognizer.live import LiveSession
-    from facesim.recognizer.maintenance import Gallery
+    from facesim.recognizer.gallery import Gallery
     from facesim.vision.photos import PhotoSource
 
 
@@ -57,7 +57,7 @@ class Recognizer:
 
     @property
     def gallery(self) -> "Gallery":
-        from facesim.recognizer.maintenance import Gallery
+        from facesim.recognizer.gallery import Gallery
 
         return Gallery(self._engine)
 
@@ -187,7 +187,7 @@ class Recognizer:
         self, *, liveness: bool | None = None, fmr: float | None = None, threshold: float | None = None
     ) -> "LiveSession":
         """For one camera: names that hold steady from frame to frame."""
-        from facesim.recognizer.live import LiveSession
+        from facesim.live.session import LiveSession
 
         return LiveSession(self._engine, Rule(fmr, threshold), liveness)
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from facesim.engine import Engine, binding_of
 from facesim.errors import InvalidInputError, PhotoError
 from facesim.gallery.records import Settings, name_key
 from facesim.gallery.vectors import load_vectors
 from facesim.matching.calibration import ENOUGH_PEOPLE, MOST_PEOPLE, MOST_PHOTOS_EACH, Calibration, calibrate
 from facesim.matching.thresholds import Rule
-from facesim.recognizer.engine import Engine, binding_of
 from facesim.recognizer.portraits import cut_for_portrait, of_each
 from facesim.vision.photos import PhotoSource
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import cv2
 
-from facesim.recognizer.results import Face
+from facesim.results import Face
 from facesim.vision.photos import PhotoSource, encode, load_photo
 
 _KNOWN, _UNKNOWN, _SPOOF = (110, 118, 15), (105, 85, 71), (28, 28, 185)

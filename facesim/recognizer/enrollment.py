@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from facesim.engine import Engine
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, PoorPhotoError, WrongEmbedderError
 from facesim.gallery import people, samples
 from facesim.gallery.records import Binding, Sample, clean_name, name_key, storable
@@ -15,9 +16,8 @@ from facesim.matching.diversity import choose
 from facesim.matching.labelled import Labelled
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
-from facesim.recognizer.engine import Engine
 from facesim.recognizer.portraits import main_portrait, path_of
-from facesim.recognizer.results import Enrollment, Portrait
+from facesim.results import Enrollment, Portrait
 from facesim.vision.photos import PhotoSource, content_hash, encode
 
 Entry = tuple[str, PhotoSource] | tuple[str, PhotoSource, str | None]

@@ -8,9 +8,9 @@ from itertools import chain, count, islice
 from typing import Generic, TypeVar
 
 from facesim.arrays import Floats, Pixels
+from facesim.engine import Engine
 from facesim.errors import PhotoError
-from facesim.recognizer.engine import Engine
-from facesim.recognizer.results import Portrait
+from facesim.results import Portrait
 from facesim.vision.detectors import Detection
 from facesim.vision.embedder import BEST_BATCH
 from facesim.vision.photos import PhotoSource, content_hash

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from facesim.arrays import Floats
+from facesim.engine import Engine
 from facesim.errors import ConflictError, InvalidInputError, UnreadablePhotoError
 from facesim.matching.candidates import Candidate
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
-from facesim.recognizer.engine import Engine
 from facesim.recognizer.portraits import main_portrait, path_of
-from facesim.recognizer.results import Face, Identification, Portrait, Verification
+from facesim.results import Face, Identification, Portrait, Verification
 from facesim.vision.photos import PhotoSource
 from facesim.vision.pipeline import EmbeddedFace, Pipeline
 

@@ -12,9 +12,9 @@ from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from facesim.errors import FacesimError, InvalidInputError
+from facesim.live.capture import GuidedCapture
+from facesim.live.session import LiveSession
 from facesim.recognizer import Recognizer, engine_of
-from facesim.recognizer.capture import GuidedCapture
-from facesim.recognizer.live import LiveSession
 from facesim.server.answers import error_body
 
 LARGEST_FRAME = 2 * 2**20

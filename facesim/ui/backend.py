@@ -1,7 +1,7 @@
 """The one recognizer that every browser tab shares with the sockets and the API."""
 
 from facesim.recognizer import Recognizer
-from facesim.recognizer.maintenance import Gallery
+from facesim.recognizer.gallery import Gallery
 
 _shared: Recognizer
 

@@ -7,8 +7,8 @@ import pytest
 
 from facesim import Recognizer
 from facesim.gallery.database import schema
+from facesim.live.vector_cache import UNCHANGED_FROM, outline_of
 from facesim.recognizer import engine_of
-from facesim.recognizer.stills import UNCHANGED_FROM, outline_of
 from tests.support import assets
 
 

@@ -9,7 +9,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from facesim.errors import InvalidInputError, PhotoError
 from facesim.recognizer import engine_of
 from facesim.recognizer.enrollment import best_of, doubts
-from facesim.recognizer.results import Portrait
+from facesim.results import Portrait
 from facesim.ui import backend, widgets
 from facesim.ui.camera import guided_capture
 from facesim.ui.text import explained, heading, plain, saved

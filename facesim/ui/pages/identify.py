@@ -3,7 +3,7 @@
 import streamlit as st
 
 from facesim.recognizer.drawing import annotated_jpeg
-from facesim.recognizer.results import Face
+from facesim.results import Face
 from facesim.ui import backend, deciding, widgets
 from facesim.ui.camera import live_camera
 from facesim.ui.text import explained, heading

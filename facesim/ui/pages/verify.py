@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from facesim.recognizer.results import Verification
+from facesim.results import Verification
 from facesim.ui import backend, charts, deciding, widgets
 from facesim.ui.text import explained, heading
 

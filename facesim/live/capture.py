@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from facesim.arrays import Floats
-from facesim.recognizer.engine import Engine
-from facesim.recognizer.live import MOST_FRAME_PIXELS
+from facesim.engine import Engine
+from facesim.live.session import MOST_FRAME_PIXELS
 from facesim.vision.photos import load_photo
 from facesim.vision.quality import Quality, assess
 

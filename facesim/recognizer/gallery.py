@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from facesim.arrays import Floats
 from facesim.disk import check_outputs, replacing
+from facesim.engine import Engine, binding_of
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
 from facesim.gallery import people, samples, visits
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Person, Sample, Settings, Visit
@@ -18,7 +19,6 @@ from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.audit import Cuts
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
-from facesim.recognizer.engine import Engine, binding_of
 
 if TYPE_CHECKING:
     from facesim.matching.calibration import Calibration

@@ -8,12 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
 from facesim.arrays import Floats
+from facesim.engine.models import Models
 from facesim.errors import InvalidInputError, WrongEmbedderError
 from facesim.gallery.records import Binding, Settings
 from facesim.machine import cores
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import DEFAULT_PACK, ModelFile, Pack
-from facesim.recognizer.models import Models
 
 if TYPE_CHECKING:
     from facesim.gallery.database import Database

@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from itertools import count
 
+from facesim.engine import Engine
 from facesim.errors import GalleryError
 from facesim.gallery import visits
+from facesim.live.tracks import Bars, Track
+from facesim.live.vector_cache import Still, embed_changed
 from facesim.matching.candidates import Candidate
 from facesim.matching.thresholds import Rule, Threshold
-from facesim.recognizer.engine import Engine
 from facesim.recognizer.recognition import decided
-from facesim.recognizer.results import Face
-from facesim.recognizer.stills import Still, embed_changed
-from facesim.recognizer.tracks import Bars, Track
+from facesim.results import Face
 from facesim.vision.detectors import Detection
 from facesim.vision.photos import Photo, PhotoSource, load_photo
 from facesim.vision.pipeline import EmbeddedFace, Pipeline, Scene

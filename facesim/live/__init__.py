@@ -1,0 +1,1 @@
+"""Cameras: names that hold from frame to frame, arrivals and departures, and the guided capture."""
