@@ -39,7 +39,7 @@ def enroll(transaction: Transaction, name: str, sample: Sample, details: dict[st
     details = {field: value for field, value in people.cleaned({"name": name, **details}).items() if value is not None}
     person = people.find(transaction, name)
     if person is None:
-        person = Person(transaction.next_id("last_person_id"), **details)
+        person = Person(transaction.next_person_id(), **details)
         people.check_free(transaction, person.id, None, person.external_id)
         transaction.execute(schema.people.insert(), people.row_of(transaction, person, sample.vector))
     else:
@@ -52,7 +52,7 @@ def enroll(transaction: Transaction, name: str, sample: Sample, details: dict[st
         people.edit(transaction, person.id, details)
     is_new = not holds(transaction, person.id, sample.content_hash)
     if is_new:
-        stored = replace(sample, id=transaction.next_id("last_sample_id"), person_id=person.id)
+        stored = replace(sample, id=transaction.next_sample_id(), person_id=person.id)
         transaction.execute(samples.insert(), vars(stored))
         refresh_template(transaction, person.id)
     return people.get(transaction, person.id), is_new

@@ -32,7 +32,7 @@ def load_vectors(transaction: Transaction, most_people: int, most_each: int | No
         ids = np.sort(np.random.default_rng(0).choice(ids, most_people, replace=False))
     rows = list(_rows(transaction, ids.tolist(), most_each))
     owners, sample_ids, norms, qualities, vectors = zip(*rows, strict=True) if rows else [()] * 5
-    dimension = transaction.state["dimension"] or 0
+    dimension = transaction.dimension
     if any(len(vector) != dimension for vector in vectors) or not np.isfinite(vectors).all():
         raise GalleryError("A vector in the gallery is damaged. Run `facesim gallery check --repair`.")
     person_ids, numbered = np.unique(np.array(owners, np.int64), return_inverse=True)

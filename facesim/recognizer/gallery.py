@@ -29,6 +29,7 @@ class Gallery:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._database = engine, engine.database
+        self._index = engine.searcher.index
 
     @property
     def place(self) -> str:
@@ -75,7 +76,7 @@ class Gallery:
         """`target` stays, and takes over the photos of `source`."""
         with self._database.writing() as transaction:
             merged = samples.merge(transaction, people.get(transaction, source), people.get(transaction, target))
-        finish_erasure(self._database)
+        finish_erasure(self._database, self._index)
         return merged
 
     def remove(self, *who: str | int) -> list[Person]:
@@ -83,7 +84,7 @@ class Gallery:
         with self._database.writing() as transaction:
             removed = {person.id: person for person in (people.get(transaction, one) for one in who)}
             people.remove(transaction, removed)
-        finish_erasure(self._database)
+        finish_erasure(self._database, self._index)
         return list(removed.values())
 
     def remove_photos(self, who: str | int, *photo_ids: int) -> None:
@@ -93,12 +94,12 @@ class Gallery:
                 if samples.get(transaction, photo_id).person_id != person.id:
                     raise NotFoundError(f"{person.name!r} has no photo {photo_id}.")
                 samples.remove(transaction, photo_id)
-        finish_erasure(self._database)
+        finish_erasure(self._database, self._index)
 
     def move_photo(self, photo_id: int, to: str | int) -> None:
         with self._database.writing() as transaction:
             samples.move(transaction, photo_id, people.get(transaction, to))
-        finish_erasure(self._database)
+        finish_erasure(self._database, self._index)
 
     @property
     def erasure_pending(self) -> bool:
@@ -113,7 +114,7 @@ class Gallery:
         if outdated:
             with self._database.writing() as transaction:
                 visits.prune(transaction)
-        finish_erasure(self._database)
+        finish_erasure(self._database, self._index)
 
     @property
     def settings(self) -> Settings:
@@ -162,10 +163,10 @@ class Gallery:
         if repair:
             pack = self._engine.pack(refresh=True)
             self._engine.settings(pack)  # Refuses another embedder than the gallery's.
-            checking.repair(self._database, lambda crops: self._embed(pack, crops))
-        problems = checking.problems(self._database)
+            checking.repair(self._database, self._index, lambda crops: self._embed(pack, crops))
+        problems = checking.problems(self._database, self._index)
         if not problems:
-            finish_erasure(self._database)
+            finish_erasure(self._database, self._index)
             if repair:
                 self._engine.searcher.prepare()
         return problems
@@ -177,7 +178,7 @@ class Gallery:
         try:
             with ExitStack() as stack:
                 if isinstance(target, str | os.PathLike):
-                    path, folder = Path(target), self._database.folder
+                    path, folder = Path(target), self._database.backend.folder
                     check_outputs([path])
                     if folder and folder.resolve() == path.resolve().parent:
                         raise InvalidInputError(
@@ -212,7 +213,7 @@ class Gallery:
                 return
         switching.switch(self._database, binding, lambda crops: self._embed(pack, crops), progress)
         self._engine.pack(refresh=True)
-        finish_erasure(self._database)
+        finish_erasure(self._database, self._index)
         self._engine.searcher.prepare()
 
     def _chosen_binding(self) -> Binding:

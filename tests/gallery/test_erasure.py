@@ -3,8 +3,8 @@ from contextlib import closing
 
 from facesim import Recognizer
 from facesim.gallery import visits
+from facesim.gallery.database import sqlite
 from facesim.gallery.search import memory_index
-from facesim.gallery.upkeep import erasure
 from facesim.recognizer import engine_of
 from tests.support.made_up import bytes_in, portrait, search, traces
 
@@ -37,7 +37,7 @@ def test_a_removed_photo_is_erased(recognizer, folder):
 
 
 def test_an_erasure_that_a_reader_blocks_is_finished_later(recognizer, folder, monkeypatch):
-    monkeypatch.setattr(erasure, "_WAIT_FOR_READERS_SECONDS", 0)
+    monkeypatch.setattr(sqlite, "_WAIT_FOR_READERS_SECONDS", 0)
     recognizer.enroll("Ada Lovelace", portrait(1))
     with closing(sqlite3.connect(folder / "gallery.db")) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM people").fetchall()

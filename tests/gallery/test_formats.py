@@ -14,7 +14,6 @@ from alembic.migration import MigrationContext
 from facesim import GalleryError, Recognizer
 from facesim.gallery.archives.archive_format import ARCHIVE_VERSION
 from facesim.gallery.database import migrations, schema
-from facesim.gallery.search import sketches
 from facesim.recognizer import engine_of
 from tests.support.made_up import portrait, search, units
 
@@ -53,7 +52,7 @@ def test_the_migrations_lead_to_the_current_schema(store):
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
         assert context.get_current_revision() == schema.FORMAT_VERSION
         beyond = [(change, table.name) for change, table in compare_metadata(context, schema.metadata)]
-        assert beyond == [("remove_table", sketches.TABLE)] * (connection.dialect.name == "postgresql")
+        assert beyond == [("remove_table", schema.SKETCHES_TABLE)] * (connection.dialect.name == "postgresql")
 
 
 def test_a_migration_that_fails_leaves_nothing_behind(place, monkeypatch):

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from facesim import ConflictError, InvalidInputError, NotFoundError, Recognizer, WrongEmbedderError
 from facesim.gallery import people
-from facesim.gallery.database import postgres
 from facesim.gallery.records import Binding, name_key
-from facesim.gallery.search import memory_index, searcher
+from facesim.gallery.search import memory_index, postgres_index, searcher
 from facesim.recognizer import engine_of
 from tests.support import made_up
 from tests.support.made_up import fill, portrait
@@ -92,7 +91,7 @@ def test_expiry_takes_effect_overnight_in_a_running_recognizer(store, monkeypatc
 
     store.enroll("Ada", ada := portrait(1), expiry=date.today())
     assert made_up.search(store, ada.vector)[0].name == "Ada"
-    for module in (memory_index, people, postgres, searcher):
+    for module in (memory_index, people, postgres_index, searcher):
         monkeypatch.setattr(module, "date", Tomorrow)
     assert made_up.search(store, ada.vector) == []
     assert store.threshold().people == 0

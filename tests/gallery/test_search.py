@@ -5,8 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from facesim import Recognizer
-from facesim.gallery.database import postgres
-from facesim.gallery.search import compact, memory_index, sketches
+from facesim.gallery.search import compact, memory_index, postgres_index, sketches
 from facesim.gallery.search.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.matching.vectors import normalise
 from facesim.recognizer import engine_of
@@ -17,7 +16,7 @@ from tests.support.made_up import fill, portrait, search, units
 def small_galleries_count_as_large(monkeypatch):
     monkeypatch.setattr(memory_index, "COMPACT_FROM", 100)
     monkeypatch.setattr(compact, "_SHARD", 3000)
-    monkeypatch.setattr(postgres, "APPROXIMATE_FROM", 100)
+    monkeypatch.setattr(postgres_index, "APPROXIMATE_FROM", 100)
 
 
 @pytest.fixture

@@ -30,7 +30,9 @@ def export(transaction: Transaction, file: BinaryIO, only: Person | None) -> int
     manifest = Manifest(
         format="facesim",
         version=ARCHIVE_VERSION,
-        **{key: transaction.state[key] for key in ("pack", "embedder", "dimension")},
+        pack=transaction.state.pack,
+        embedder=transaction.state.embedder,
+        dimension=transaction.state.dimension,
         settings=None if only else transaction.settings.as_json(),
         people=1 if only else people.count(transaction),
     )

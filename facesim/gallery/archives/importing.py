@@ -89,7 +89,7 @@ def _import_archive(archive: zipfile.ZipFile, database: Database, on_conflict: O
         try:
             for record in records:
                 if isinstance(record, PersonRecord):
-                    faces = [_sample(one, transaction.state["dimension"]) for one in islice(records, record.photos)]
+                    faces = [_sample(one, transaction.dimension) for one in islice(records, record.photos)]
                     if len(faces) < record.photos:
                         raise EOFError
                     intake.add(Person(**record.model_dump(exclude={"type"})), faces)
@@ -123,10 +123,10 @@ def _records(member: IO[bytes]) -> Iterator[Record]:
             raise ValueError(f"line {number:,}, {_cause(error)}") from error
 
 
-def _sample(record: Record, dimension: int | None) -> Sample:
+def _sample(record: Record, dimension: int) -> Sample:
     if not isinstance(record, SampleRecord):
         raise ValueError("a person has fewer photos than it says")
-    if len(record.vector) != 4 * (dimension or 0):
+    if len(record.vector) != 4 * dimension:
         raise ValueError(f"the vector of photo {record.id} does not have {dimension} numbers")
     vector = np.frombuffer(record.vector, "<f4")
     if not abs(np.linalg.norm(vector.astype(np.float64)) - 1) < 1e-3:

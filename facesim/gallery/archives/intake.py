@@ -33,8 +33,8 @@ class Intake:
     def __post_init__(self) -> None:
         if self.on_conflict not in ("stop", "skip", "merge"):
             raise InvalidInputError(f"On a conflict, an import can stop, skip or merge, not {self.on_conflict!r}.")
-        self._person_offset: int = self.transaction.state["last_person_id"]
-        self._sample_offset: int = self.transaction.state["last_sample_id"]
+        self._person_offset = self.transaction.state.last_person_id
+        self._sample_offset = self.transaction.state.last_sample_id
 
     def add(self, person: Person, faces: list[Sample]) -> None:
         self._pending.append((person, faces))
@@ -65,10 +65,7 @@ class Intake:
             template = template_of(np.array([face.vector for face in faces]))
             person_rows.append(people.row_of(self.transaction, person, template) | {"id": id, "photos": len(faces)})
             sample_rows += [vars(face) | {"id": self.sample_id(face.id), "person_id": id} for face in faces]
-        self._insert(schema.people, person_rows, "last_person_id")
-        self._insert(schema.samples, sample_rows, "last_sample_id")
-        self._people += len(person_rows)
-        self._photos += len(sample_rows)
+        self._insert(person_rows, sample_rows)
 
     def finish(self) -> Imported:
         self.flush()
@@ -84,10 +81,16 @@ class Intake:
         query = sa.select(column, *people.COLUMNS).where(column.in_(values))
         return {value: Person(*fields) for value, *fields in self.transaction.execute(query)} if values else {}
 
-    def _insert(self, table: sa.Table, rows: list[dict[str, Any]], counter: str) -> None:
-        if rows:
-            self.transaction.execute(table.insert(), rows)
-            self.transaction.state[counter] = max(self.transaction.state[counter], *(row["id"] for row in rows))
+    def _insert(self, person_rows: list[dict[str, Any]], sample_rows: list[dict[str, Any]]) -> None:
+        state = self.transaction.state
+        if person_rows:
+            self.transaction.execute(schema.people.insert(), person_rows)
+            state.last_person_id = max(state.last_person_id, *(row["id"] for row in person_rows))
+        if sample_rows:
+            self.transaction.execute(schema.samples.insert(), sample_rows)
+            state.last_sample_id = max(state.last_sample_id, *(row["id"] for row in sample_rows))
+        self._people += len(person_rows)
+        self._photos += len(sample_rows)
 
     def _clash(self, person: Person, faces: list[Sample], namesake: Person | None, holder: Person | None) -> None:
         self._clashed.add(person.id)
@@ -107,7 +110,6 @@ class Intake:
         hashes, vectors = {one.content_hash for one in held} - {None}, {one.vector.tobytes() for one in held}
         fresh = [face for face in faces if face.content_hash not in hashes and face.vector.tobytes() not in vectors]
         rows = [vars(replace(face, id=self.sample_id(face.id), person_id=target.id)) for face in fresh]
-        self._insert(schema.samples, rows, "last_sample_id")
-        self._photos += len(rows)
+        self._insert([], rows)
         samples.refresh_template(self.transaction, target.id)
         people.inherit(self.transaction, target, person)

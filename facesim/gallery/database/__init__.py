@@ -1,71 +1,68 @@
 """One gallery's database: its format check and its transactions."""
 
+import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from facesim.errors import DamagedGalleryError, GalleryError
-from facesim.gallery.database import postgres, sqlite
+from facesim.gallery.database.backend import Backend, no_gallery
+from facesim.gallery.database.postgres import PostgresBackend
 from facesim.gallery.database.schema import FORMAT_VERSION, VERSION_TABLE
+from facesim.gallery.database.sqlite import SqliteBackend
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.search import sketches
 
-_MIGRATION_LOCK = 0xFACE
+logger = logging.getLogger(__name__)
 
 
 class Database:
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
         """`place` is a folder, a PostgreSQL address, or None for a gallery in memory."""
-        self.folder: Path | None = None
-        self.in_postgres = isinstance(place, str) and "://" in place
+        self.backend: Backend = (
+            PostgresBackend(place) if isinstance(place, str) and "://" in place else SqliteBackend(place, create=create)
+        )
+        self.place = self.backend.place
+        self.before_commit: list[Callable[[Transaction], None]] = []
+        """Each is called at the end of every write, inside its transaction."""
         # A database in memory has a single connection, which threads must take in turns.
         self._turn: AbstractContextManager[Any] = nullcontext() if place is not None else threading.RLock()
-        if place is None:
-            self._engine, self.place = sqlite.memory_engine(), "memory"
-        elif self.in_postgres:
-            self._engine, self.place = postgres.engine_for(str(place))
-        else:
-            self.folder = Path(place).expanduser().absolute()
-            self._engine, self.place = sqlite.file_engine(self.folder, create=create), str(self.folder)
         try:
             self._check_format(create or place is None)
         except GalleryError:
             self.close()
             raise
+        logger.info("Opened the gallery at %s", self.place)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self.backend.engine.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
         """One consistent view, whatever others commit meanwhile."""
         with self.connection() as connection:
-            snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ" if self.in_postgres else "BEGIN"
-            connection.exec_driver_sql(snapshot)
+            self.backend.begin_reading(connection)
             yield Transaction.begin(connection, write=False)
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """All or nothing, one writer at a time, and on the disk when the block ends."""
         with self.connection() as connection:
-            if not self.in_postgres:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self.backend.begin_writing(connection)
             transaction = Transaction.begin(connection, write=True)
             yield transaction
-            if self.in_postgres:
-                sketches.follow(transaction)
+            for follower in self.before_commit:
+                follower(transaction)
             transaction.save()
             connection.commit()
 
     @contextmanager
     def connection(self) -> Iterator[sa.Connection]:
         try:
-            with self._turn, self._engine.connect() as connection:
+            with self._turn, self.backend.engine.connect() as connection:
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sa.exc.NoResultFound) as error:
             kind, cause = _explained(error)
@@ -77,22 +74,18 @@ class Database:
             if version == FORMAT_VERSION:
                 return
             if version is None and not create:
-                raise sqlite.no_gallery(self.place)
+                raise no_gallery(self.place)
             from facesim.gallery.database.migrations import upgrade
 
-            if self.in_postgres:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            else:
-                sqlite.enable_wal(connection)
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            logger.info("Bringing the gallery from format %s to format %s", version or "none", FORMAT_VERSION)
+            self.backend.begin_migration(connection)
             upgrade(connection)
             connection.commit()
 
     def _version(self, connection: sa.Connection) -> str | None:
         tables = set(sa.inspect(connection).get_table_names())
         if VERSION_TABLE not in tables:
-            # A PostgreSQL database may be shared with other programs, as long as no table's name clashes.
-            if tables & set(postgres.TABLES) if self.in_postgres else tables:
+            if self.backend.belongs_to_another_program(tables):
                 raise GalleryError(f"{self.place} is not a facesim gallery: its database belongs to another program.")
             return None
         version = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar_one())

@@ -1,37 +1,50 @@
-"""What is particular to PostgreSQL: connecting, and searching inside the database."""
+"""A gallery in PostgreSQL with pgvector, which several machines can share."""
 
-from datetime import date
-from statistics import NormalDist
+from pathlib import Path
 
 import sqlalchemy as sa
 
-from facesim.arrays import Floats
 from facesim.errors import GalleryError
-from facesim.gallery import people
-from facesim.gallery.database.schema import metadata
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.search import sketches
+from facesim.gallery.database.schema import SKETCHES_TABLE, metadata
 
-TABLES = (*metadata.tables, sketches.TABLE)
-# Up to this size, a scan of every template is quick enough.
-APPROXIMATE_FROM = 20_000
-_NOMINEES = 300
-# Below about 300,000 sketches, starting a parallel worker takes longer than it saves.
-_ALONE_WHILE_SMALL = sa.text("SET LOCAL min_parallel_table_scan_size = '32MB'")
-_NEAREST = (
-    "SELECT id FROM people WHERE (expiry IS NULL OR expiry >= :today) {} "
-    "ORDER BY template <#> CAST(:query AS vector) LIMIT :top"
-)
-_NEAREST_OF_ALL = sa.text(_NEAREST.format(""))
-_NEAREST_OF_SKETCHED = sa.text(
-    _NEAREST.format(
-        f"AND id = ANY(ARRAY(SELECT person_id FROM {sketches.TABLE} WHERE bits <~> :sketch < :furthest "
-        "ORDER BY bits <~> :sketch LIMIT :nominees))"
-    )
-)
+_TABLES = (*metadata.tables, SKETCHES_TABLE)
+_MIGRATION_LOCK = 0xFACE
 
 
-def engine_for(url: str) -> tuple[sa.Engine, str]:
+class PostgresBackend:
+    folder: Path | None = None
+
+    def __init__(self, url: str) -> None:
+        self.engine, self.place = _engine_for(url)
+
+    def begin_reading(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+    def begin_writing(self, connection: sa.Connection) -> None:
+        """The driver begins the transaction, and the lock on the gallery's row of state makes writers take turns."""
+
+    def begin_migration(self, connection: sa.Connection) -> None:
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+
+    def belongs_to_another_program(self, tables: set[str]) -> bool:
+        """A database may be shared with other programs, as long as no table's name clashes."""
+        return not tables.isdisjoint(_TABLES)
+
+    def structural_problems(self, connection: sa.Connection) -> list[str]:
+        """PostgreSQL looks after its own pages and keys."""
+        return []
+
+    def rebuild_table_indexes(self, connection: sa.Connection) -> None:
+        """PostgreSQL looks after its own indexes."""
+
+    def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
+        """PostgreSQL's files are the server's own. All that a client can do is free the dead rows for reuse."""
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(_TABLES)}")
+        return True
+
+
+def _engine_for(url: str) -> tuple[sa.Engine, str]:
     """The engine, and the address without its secrets."""
     try:
         address = sa.make_url(url)
@@ -57,27 +70,3 @@ def engine_for(url: str) -> tuple[sa.Engine, str]:
             'PostgreSQL needs an extra: in a clone of facesim, run pip install ".[postgres]".'
         ) from error
     return engine, address.set(query={}).render_as_string(hide_password=True)
-
-
-class DatabaseIndex:
-    """Holds nothing but a count, so any number of machines see the same gallery."""
-
-    def __init__(self) -> None:
-        self._counted: tuple[int, date, int] | None = None
-
-    def matchable(self, transaction: Transaction) -> int:
-        counted, now = self._counted, (transaction.revision, date.today())
-        if counted is None or counted[:2] != now:
-            counted = self._counted = (*now, people.count(transaction) - people.count(transaction, expired=True))
-        return counted[2]
-
-    def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
-        matchable, nominees = self.matchable(transaction), _NOMINEES + top
-        values = {"today": date.today(), "query": str(query.tolist()), "top": top}
-        if matchable < APPROXIMATE_FROM:
-            return list(transaction.execute(_NEAREST_OF_ALL, values).scalars())
-        transaction.execute(_ALONE_WHILE_SMALL)
-        # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.
-        furthest = round(NormalDist(sketches.BITS / 2, sketches.BITS**0.5 / 2).inv_cdf(nominees / matchable))
-        values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": nominees, "furthest": furthest}
-        return list(transaction.execute(_NEAREST_OF_SKETCHED, values).scalars())

@@ -10,6 +10,8 @@ from facesim.arrays import Floats
 
 FORMAT_VERSION = "1"
 VERSION_TABLE = "facesim_format"
+SKETCHES_TABLE = "sketches"
+"""The search index, which exists in PostgreSQL only."""
 
 Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
@@ -65,7 +67,8 @@ def _owner(name: str, table: str = "people", *, nullable: bool = False, index: b
 
 metadata = sa.MetaData()
 
-# One row. Every writer locks it first, so revisions and ids are handed out in the order of the commits.
+# One row, which `GalleryState` describes. Every writer locks it first, so revisions and ids are handed out in the
+# order of the commits.
 gallery = sa.Table(
     "gallery",
     metadata,
@@ -74,11 +77,11 @@ gallery = sa.Table(
     sa.Column("dimension", sa.Integer),
     sa.Column("settings", sa.JSON, nullable=False),
     sa.Column("revision", Id, nullable=False),
-    sa.Column("removed_at", Id, nullable=False),  # The revision of the last removal.
-    sa.Column("erased_at", Id, nullable=False),  # The revision up to which removals have left the files.
+    sa.Column("removed_at", Id, nullable=False),
+    sa.Column("erased_at", Id, nullable=False),
     sa.Column("last_person_id", Id, nullable=False),
     sa.Column("last_sample_id", Id, nullable=False),
-    sa.Column("index_token", sa.Text),  # Names the one index file that belongs to this database.
+    sa.Column("index_token", sa.Text),
 )
 
 people = sa.Table(

@@ -1,4 +1,4 @@
-"""Opening a gallery's SQLite file, durably and for its owner alone."""
+"""A gallery in SQLite: one durable file that only its owner can read."""
 
 import os
 import sqlite3
@@ -8,22 +8,66 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from facesim.errors import GalleryError
+from facesim.gallery.database.backend import no_gallery
 
 DATABASE_FILE = "gallery.db"
 # Long enough to wait out another process's import of a million people.
-WAIT_FOR_WRITER_SECONDS = 900
+_WAIT_FOR_WRITER_SECONDS = 900
+_WAIT_FOR_READERS_SECONDS = 3
 _HARMLESS_FILES = ("readme.md", "thumbs.db", "desktop.ini", "lost+found")
 
 
-def no_gallery(place: object) -> GalleryError:
-    return GalleryError(f"There is no gallery at {place}. Enroll someone first, or choose one with --gallery.")
+class SqliteBackend:
+    def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
+        """Without a `place`, the database is in memory."""
+        self.folder = None if place is None else Path(place).expanduser().absolute()
+        self.engine = _file_engine(self.folder, create=create) if self.folder else _memory_engine()
+        self.place = str(self.folder or "memory")
+
+    def begin_reading(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_writing(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def begin_migration(self, connection: sa.Connection) -> None:
+        _enable_wal(connection)
+        self.begin_writing(connection)
+
+    def belongs_to_another_program(self, tables: set[str]) -> bool:
+        return bool(tables)
+
+    def structural_problems(self, connection: sa.Connection) -> list[str]:
+        verdicts = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars()
+        damage = [f"The database is damaged: {' '.join(one.split())[:200]}." for one in verdicts if one != "ok"]
+        with_orphans = sorted(set(connection.exec_driver_sql("PRAGMA foreign_key_check").scalars()))
+        return damage + [f"The table {table} has rows that belong to nobody." for table in with_orphans]
+
+    def rebuild_table_indexes(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("REINDEX")
+
+    def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
+        # secure_delete misses the copies that page splits leave; only VACUUM reaches those. It goes through the log,
+        # so the first checkpoint keeps it from adding a whole database to a log that a reader will not let go of.
+        if not _empty_the_log(connection):
+            return False
+        connection.exec_driver_sql("VACUUM")
+        return _empty_the_log(connection)
 
 
-def memory_engine() -> sa.Engine:
+def _empty_the_log(connection: sa.Connection) -> bool:
+    try:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_FOR_READERS_SECONDS * 1000}").close()
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_FOR_WRITER_SECONDS * 1000}").close()
+
+
+def _memory_engine() -> sa.Engine:
     return sa.create_engine("sqlite://", creator=lambda: _connect(":memory:"), poolclass=sa.StaticPool)
 
 
-def file_engine(folder: Path, *, create: bool) -> sa.Engine:
+def _file_engine(folder: Path, *, create: bool) -> sa.Engine:
     path = folder / DATABASE_FILE
     try:
         if not path.is_file():
@@ -40,7 +84,7 @@ def file_engine(folder: Path, *, create: bool) -> sa.Engine:
     )
 
 
-def enable_wal(connection: sa.Connection) -> None:
+def _enable_wal(connection: sa.Connection) -> None:
     """WAL lets cameras read while somebody writes. SQLite does not wait for a lock on this one statement."""
     for _ in range(200):
         try:
@@ -68,7 +112,7 @@ def _claim(folder: Path) -> None:
 
 def _connect(address: str) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        address, uri=True, timeout=WAIT_FOR_WRITER_SECONDS, isolation_level=None, check_same_thread=False
+        address, uri=True, timeout=_WAIT_FOR_WRITER_SECONDS, isolation_level=None, check_same_thread=False
     )
     connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
     return connection

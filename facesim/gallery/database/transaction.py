@@ -1,6 +1,6 @@
 """The gallery's one row of state, and the transaction that carries it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,19 +14,40 @@ _LOCKED_STATE = _STATE.with_for_update()
 
 
 @dataclass
+class GalleryState:
+    """The one row of the `gallery` table."""
+
+    pack: str | None
+    embedder: str | None
+    dimension: int | None
+    settings: dict[str, Any]
+    revision: int
+    """Every write raises it by one."""
+    removed_at: int
+    """The revision of the last removal."""
+    erased_at: int
+    """The revision up to which removals have left the files."""
+    last_person_id: int
+    last_sample_id: int
+    index_token: str | None
+    """Names the one index file that belongs to this database."""
+
+
+@dataclass
 class Transaction:
     connection: sa.Connection
-    state: dict[str, Any]
-    """The row of the `gallery` table. What a writer changes here is saved with the commit."""
+    state: GalleryState
+    """What a writer changes here is saved with the commit."""
 
     @classmethod
     def begin(cls, connection: sa.Connection, *, write: bool) -> "Transaction":
-        transaction = cls(connection, connection.execute(_LOCKED_STATE if write else _STATE).one()._asdict())
-        transaction.state["revision"] += write
-        return transaction
+        state = GalleryState(**connection.execute(_LOCKED_STATE if write else _STATE).one()._asdict())
+        if write:
+            state.revision += 1
+        return cls(connection, state)
 
     def save(self) -> None:
-        self.connection.execute(gallery.update(), self.state)
+        self.connection.execute(gallery.update(), vars(self.state))
 
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
@@ -35,31 +56,36 @@ class Transaction:
         return self.connection.execute(query, execution_options={"yield_per": rows_at_once})
 
     @property
-    def in_postgres(self) -> bool:
-        return self.connection.dialect.name == "postgresql"
+    def dimension(self) -> int:
+        """The length of the gallery's vectors; 0 until the first face is stored."""
+        return self.state.dimension or 0
 
     @property
     def revision(self) -> int:
-        return int(self.state["revision"])
+        return self.state.revision
 
     @property
     def settings(self) -> Settings:
-        return Settings.from_json(self.state["settings"])
+        return Settings.from_json(self.state.settings)
 
     @settings.setter
     def settings(self, settings: Settings) -> None:
-        self.state["settings"] = settings.as_json()
+        self.state.settings = settings.as_json()
 
     @property
     def binding(self) -> Binding | None:
         """None until the first face is stored."""
         state = self.state
-        return Binding(state["pack"], state["embedder"], state["dimension"]) if state["embedder"] else None
+        return Binding(state.pack, state.embedder, self.dimension) if state.pack and state.embedder else None
+
+    @binding.setter
+    def binding(self, binding: Binding) -> None:
+        self.state = replace(self.state, pack=binding.pack, embedder=binding.embedder, dimension=binding.dimension)
 
     def bind(self, binding: Binding) -> None:
         """Make sure that vectors of this embedder belong here."""
         if self.binding is None:
-            self.state.update(vars(binding))
+            self.binding = binding
         self.check_embedder(binding.pack, binding.embedder)
 
     def check_embedder(self, pack: str, embedder: str) -> None:
@@ -72,15 +98,19 @@ class Transaction:
             f"Use its own pack, choose another gallery, or convert it with `facesim models use {pack}`."
         )
 
-    def next_id(self, counter: str) -> int:
+    def next_person_id(self) -> int:
         """Ids are never used twice, so one that a client kept cannot come to mean somebody else."""
-        self.state[counter] += 1
-        return int(self.state[counter])
+        self.state.last_person_id += 1
+        return self.state.last_person_id
+
+    def next_sample_id(self) -> int:
+        self.state.last_sample_id += 1
+        return self.state.last_sample_id
 
     @property
     def erasure_pending(self) -> bool:
-        return bool(self.state["removed_at"] > self.state["erased_at"])
+        return self.state.removed_at > self.state.erased_at
 
     def note_removal(self) -> None:
         """Record, in the removal's own commit, that the files must be scrubbed, so that a crash cannot skip it."""
-        self.state.update(removed_at=self.revision, index_token=None)
+        self.state.removed_at, self.state.index_token = self.revision, None

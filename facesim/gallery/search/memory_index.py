@@ -1,15 +1,22 @@
 """The search index of a SQLite gallery: a copy of the templates in memory that follows the database's revisions."""
 
+import logging
 import secrets
+import threading
+import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats, Integers
+from facesim.disk import PARTIAL_SUFFIX
 from facesim.errors import GalleryError
 from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, removals
@@ -20,6 +27,8 @@ INDEX_FILE = "index.npz"
 # With fewer templates than this, reading them all from the database is quicker than keeping a file.
 COMPACT_FROM = 20_000
 _NEVER = date.max.toordinal()
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Templates:
 
 def changed_since(transaction: Transaction, revision: int) -> Iterator[Templates]:
     query = sa.select(people.c.id, people.c.expiry, sa.type_coerce(people.c.template, sa.LargeBinary))
-    dimension = transaction.state["dimension"]
+    dimension = transaction.dimension
     for rows in transaction.stream(query.where(people.c.revision > revision), 10_000).partitions():
         ids, expiries, packed = zip(*rows, strict=True)
         sound = set(map(len, packed)) == {4 * dimension}
@@ -47,12 +56,24 @@ def compact_all(transaction: Transaction) -> CompactTemplates | None:
     return CompactTemplates.of(parts, transaction.revision)
 
 
+def _is_damaged_zip(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is not None
+    except FileNotFoundError:
+        return False
+    except (OSError, zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, ValueError):
+        return True
+
+
 class MemoryIndex:
-    """Recent templates in float and, in a large gallery, all earlier ones in 8 bits. One thread at a time."""
+    """Recent templates in float and, in a large gallery, all earlier ones in 8 bits."""
 
     def __init__(self, database: Database) -> None:
+        # Taken before the transaction, so that the index never sees an older revision after a newer one.
+        self.turn: AbstractContextManager[Any] = threading.Lock()
         self._database = database
-        self._path = database.folder and database.folder / INDEX_FILE
+        self._path = database.backend.folder and database.backend.folder / INDEX_FILE
         self._reset(None, 0)
 
     def _reset(self, embedder: str | None, dimension: int) -> None:
@@ -67,7 +88,6 @@ class MemoryIndex:
         return int((self._recent.last_days >= today).sum()) + (self._compact.matchable(today) if self._compact else 0)
 
     def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
-        """Ids among which the best `top` are sure to be."""
         self._follow(transaction)
         today = date.today().toordinal()
         current = np.flatnonzero(self._recent.last_days >= today)
@@ -76,22 +96,53 @@ class MemoryIndex:
         best = current[np.argpartition(-scores, top)[:top]] if len(current) > top else current
         return [*self._recent.ids[best].tolist(), *(self._compact.nominate(query, top, today) if self._compact else ())]
 
+    def before_commit(self, transaction: Transaction) -> None:
+        """The next search follows the change by its revision, whichever process made it."""
+
     def save(self) -> None:
-        """Keep freshly compacted templates for the next process. Call it outside a transaction."""
         compact, self._unsaved = self._unsaved, None
         if compact is None or self._path is None:
             return
-        # The index is only a shortcut: a full or read-only disk must not stop a search.
-        with suppress(GalleryError, OSError), self._database.writing() as transaction:
+        try:
             # Under the write lock, so that an erasure cannot be followed by a file that still holds the person.
-            if transaction.state["removed_at"] <= compact.revision:
-                transaction.state["index_token"] = secrets.token_hex(16)
-                compact.save(self._path, transaction.state["index_token"])
+            with self._database.writing() as transaction:
+                if transaction.state.removed_at <= compact.revision:
+                    transaction.state.index_token = secrets.token_hex(16)
+                    compact.save(self._path, transaction.state.index_token)
+        except (GalleryError, OSError) as error:
+            # The file is only a shortcut, so a full or read-only disk must not stop a search.
+            logger.info("The search index was not saved, so the next start builds it again: %s", error)
+
+    def erase_removed(self) -> None:
+        if self._path is None:
+            return
+        with self._database.writing() as transaction:
+            for leftover in self._path.parent.glob(f".{INDEX_FILE}.*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
+            if transaction.state.index_token is None:
+                self._path.unlink(missing_ok=True)
+
+    def is_sound(self, transaction: Transaction) -> bool:
+        """A file that is missing or merely out of date is no fault: the next search makes a new one."""
+        if self._path is None:
+            return True
+        saved = CompactTemplates.load(self._path, transaction.state.index_token)
+        if saved is None:
+            return not _is_damaged_zip(self._path)
+        current = compact_all(transaction)
+        changed = transaction.execute(sa.select(people.c.id).where(people.c.revision > saved.revision)).scalars()
+        return current is not None and saved.agrees_with(current, np.fromiter(changed, np.int64))
+
+    def rebuild(self, transaction: Transaction) -> None:
+        """Drop the file, which the next search then makes again."""
+        transaction.state.index_token = None
+        if self._path:
+            self._path.unlink(missing_ok=True)
 
     def _follow(self, transaction: Transaction) -> None:
         state = transaction.state
-        if state["embedder"] != self._embedder or transaction.revision < self._revision:
-            self._reset(state["embedder"], state["dimension"] or 0)
+        if state.embedder != self._embedder or transaction.revision < self._revision:
+            self._reset(state.embedder, transaction.dimension)
         if transaction.revision == self._revision or self._embedder is None:
             return
         if self._revision == 0 or self._is_far_behind(transaction):
@@ -117,10 +168,11 @@ class MemoryIndex:
         return count + len(self._recent.ids) >= COMPACT_FROM
 
     def _load(self, transaction: Transaction) -> None:
-        self._reset(self._embedder, transaction.state["dimension"])
-        if self._path and (saved := CompactTemplates.load(self._path, transaction.state["index_token"])):
+        self._reset(self._embedder, transaction.dimension)
+        if self._path and (saved := CompactTemplates.load(self._path, transaction.state.index_token)):
             self._compact, self._revision = saved, saved.revision
         if self._is_far_behind(transaction):
+            logger.info("Building the search index")
             self._compact = None  # Lets go of the old one before the new one is built.
             self._compact = self._unsaved = compact_all(transaction)
             self._revision = transaction.revision

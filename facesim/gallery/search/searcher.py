@@ -1,26 +1,28 @@
 """Who is closest to a face. An index only nominates; every score comes from the database's own template."""
 
-import threading
-from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.gallery.database import Database
-from facesim.gallery.database.postgres import DatabaseIndex
 from facesim.gallery.database.schema import people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
 from facesim.gallery.records import Settings
+from facesim.gallery.search.index import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
+from facesim.gallery.search.postgres_index import PostgresIndex
 from facesim.matching.candidates import Candidate
 from facesim.matching.vectors import row_scores
 
+_INDEXES: dict[str, Callable[[Database], SearchIndex]] = {
+    "sqlite": MemoryIndex,
+    "postgresql": lambda database: PostgresIndex(),
+}
 _NOMINEES = sa.select(people.c.name, people.c.id, people.c.external_id, people.c.template).where(
     people.c.id.in_(sa.bindparam("ids", expanding=True)),
     people.c.expiry.is_(None) | (people.c.expiry >= sa.bindparam("today")),
@@ -39,33 +41,29 @@ class Found:
 class Searcher:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._index = DatabaseIndex() if database.in_postgres else MemoryIndex(database)
-        # Taken before the transaction, so that the index in memory never sees an older revision after a newer one.
-        self._turn: AbstractContextManager[Any] = nullcontext() if database.in_postgres else threading.Lock()
+        self.index = _INDEXES[database.backend.engine.name](database)
+        database.before_commit.append(self.index.before_commit)
 
     def search(self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]) -> Found:
         """At least the best `top` people for each query, and those of `also` who can still be matched."""
-        with self._turn:
+        with self.index.turn:
             with self._database.reading() as transaction:
                 transaction.check_embedder(pack, embedder)
-                matchable = self._index.matchable(transaction)
+                matchable = self.index.matchable(transaction)
                 rankings = [self._rank(transaction, query, top, also) if matchable else [] for query in queries]
-            if isinstance(self._index, MemoryIndex):
-                self._index.save()
+            self.index.save()
         return Found(rankings, matchable, transaction.settings)
 
     def prepare(self) -> None:
         """Build the index of a large gallery now, so that the next search does not have to."""
-        if not isinstance(self._index, MemoryIndex):
-            return  # PostgreSQL's is kept up by every write.
-        with self._turn:
+        with self.index.turn:
             with self._database.reading() as transaction:
-                self._index.matchable(transaction)
-            self._index.save()
+                self.index.matchable(transaction)
+            self.index.save()
 
     def _rank(self, transaction: Transaction, query: Floats, top: int, also: Collection[int]) -> list[Candidate]:
         candidates = []
-        for ids in in_batches({*self._index.nominate(transaction, query, top), *also}):
+        for ids in in_batches({*self.index.nominate(transaction, query, top), *also}):
             if rows := transaction.execute(_NOMINEES, {"ids": ids, "today": date.today()}).all():
                 scores = row_scores(np.array([row.template for row in rows]), query).tolist()
                 candidates += [

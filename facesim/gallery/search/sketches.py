@@ -13,20 +13,19 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery.database.schema import people
+from facesim.gallery.database.schema import SKETCHES_TABLE, people
 from facesim.gallery.database.transaction import Transaction
 
-TABLE = "sketches"
 BITS = 512
 # Rounding differs between machines, and may tip a template that lies almost in a plane.
 _MAY_DIFFER = 8
 _TEMPLATES = sa.select(people.c.id, people.c.template)
 _GIVEN = f"unnest(CAST(:ids AS bigint[]), CAST(CAST(:bits AS text[]) AS bit({BITS})[])) AS given(person_id, bits)"
 _STORE = sa.text(
-    f"INSERT INTO {TABLE} SELECT * FROM {_GIVEN} ON CONFLICT (person_id) DO UPDATE SET bits = excluded.bits"
+    f"INSERT INTO {SKETCHES_TABLE} SELECT * FROM {_GIVEN} ON CONFLICT (person_id) DO UPDATE SET bits = excluded.bits"
 )
 _AGREEING = sa.text(
-    f"SELECT count(*) FROM {_GIVEN} JOIN {TABLE} AS stored USING (person_id) "
+    f"SELECT count(*) FROM {_GIVEN} JOIN {SKETCHES_TABLE} AS stored USING (person_id) "
     f"WHERE stored.bits <~> given.bits <= {_MAY_DIFFER}"
 )
 
@@ -41,7 +40,7 @@ def sketches_of(vectors: Floats) -> list[str]:
     return [f"x{row.tobytes().hex()}" for row in np.packbits(sides, axis=1)]
 
 
-def follow(transaction: Transaction, *, everybody: bool = False) -> None:
+def update(transaction: Transaction, *, everybody: bool = False) -> None:
     """Sketch the people whom this transaction changed."""
     query = _TEMPLATES if everybody else _TEMPLATES.where(people.c.revision == transaction.revision)
     for rows in transaction.stream(query).partitions():
@@ -57,6 +56,6 @@ def are_sound(transaction: Transaction) -> bool:
 
 def _parameters(rows: Sequence[sa.Row[int, Floats]], transaction: Transaction) -> dict[str, object]:
     # A damaged template of another length must not stop a write, or its repair.
-    sound = [row for row in rows if len(row.template) == transaction.state["dimension"]]
+    sound = [row for row in rows if len(row.template) == transaction.dimension]
     bits = sketches_of(np.array([row.template for row in sound])) if sound else []
     return {"ids": [row.id for row in sound], "bits": bits}

@@ -1,11 +1,8 @@
 """Verifying a gallery, and rebuilding whatever in it is derived."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,9 +13,7 @@ from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import name_key
-from facesim.gallery.search import sketches
-from facesim.gallery.search.compact import CompactTemplates
-from facesim.gallery.search.memory_index import INDEX_FILE, compact_all
+from facesim.gallery.search.index import SearchIndex
 from facesim.gallery.upkeep.switching import EmbedCrops
 from facesim.matching.vectors import template_of
 
@@ -32,19 +27,19 @@ class _Fault:
     damaged_samples: tuple[int, ...] = ()
 
 
-def problems(database: Database) -> list[str]:
+def problems(database: Database, index: SearchIndex) -> list[str]:
     with database.reading() as transaction:
-        found = [*_structure(transaction), *(fault.message for fault in _faults(transaction))]
-        if not found and not _index_is_sound(transaction, database.folder):
+        found = database.backend.structural_problems(transaction.connection)
+        found += [fault.message for fault in _faults(transaction)]
+        if not found and not index.is_sound(transaction):
             found.append("The search index is damaged.")
     return found
 
 
-def repair(database: Database, embed: EmbedCrops) -> None:
+def repair(database: Database, index: SearchIndex, embed: EmbedCrops) -> None:
     """Vectors follow from crops, templates from vectors, and the index from templates. Nothing is deleted."""
     with database.writing() as transaction:
-        if not transaction.in_postgres:
-            transaction.execute(sa.text("REINDEX"))
+        database.backend.rebuild_table_indexes(transaction.connection)
         for fault in list(_faults(transaction)):
             faces = [stored_samples.get(transaction, id) for id in fault.damaged_samples]
             crops = {face.id: face.crop for face in faces if face.crop}
@@ -54,26 +49,11 @@ def repair(database: Database, embed: EmbedCrops) -> None:
                 stored_samples.refresh_template(transaction, fault.person_id)
             name = transaction.execute(sa.select(people.c.name).where(people.c.id == fault.person_id)).scalar_one()
             transaction.execute(people.update().where(people.c.id == fault.person_id), {"name_key": name_key(name)})
-        transaction.state["index_token"] = None
-        if transaction.in_postgres:
-            sketches.follow(transaction, everybody=True)
-        if database.folder:
-            (database.folder / INDEX_FILE).unlink(missing_ok=True)
-
-
-def _structure(transaction: Transaction) -> Iterator[str]:
-    """PostgreSQL looks after its own pages and keys."""
-    if transaction.in_postgres:
-        return
-    for verdict in transaction.execute(sa.text("PRAGMA integrity_check(5)")).scalars():
-        if verdict != "ok":
-            yield f"The database is damaged: {' '.join(verdict.split())[:200]}."
-    for table in sorted(set(transaction.execute(sa.text("PRAGMA foreign_key_check")).scalars())):
-        yield f"The table {table} has rows that belong to nobody."
+        index.rebuild(transaction)
 
 
 def _faults(transaction: Transaction) -> Iterator[_Fault]:
-    dimension = transaction.state["dimension"]
+    dimension = transaction.dimension
     query = sa.select(people.c.id, people.c.name, people.c.name_key, people.c.photos, people.c.template)
     query = query.add_columns(samples.c.id.label("sample_id"), samples.c.vector).outerjoin_from(people, samples)
     for id, group in groupby(transaction.stream(query.order_by(people.c.id)), key=lambda row: row.id):
@@ -97,26 +77,3 @@ def _is_unit(vector: Floats, dimension: int) -> bool:
 def _is_template(template: Floats, vectors: list[Floats]) -> bool:
     expected = vectors[0] if len(vectors) == 1 else template_of(np.array(vectors))
     return len(template) == len(expected) and bool(np.abs(template - expected).max() < _TOLERANCE)
-
-
-def _index_is_sound(transaction: Transaction, folder: Path | None) -> bool:
-    """A file that is missing or merely out of date is no fault: the next search makes a new one."""
-    if transaction.in_postgres:
-        return sketches.are_sound(transaction)
-    if folder is None:
-        return True
-    path = folder / INDEX_FILE
-    saved = CompactTemplates.load(path, transaction.state["index_token"])
-    if saved is None:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                return archive.testzip() is None
-        except FileNotFoundError:
-            return True
-        except (OSError, zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, ValueError):
-            return False
-    current = compact_all(transaction)
-    later = sa.select(people.c.id).where(people.c.revision > saved.revision)
-    return current is not None and saved.agrees_with(
-        current, np.fromiter(transaction.execute(later).scalars(), np.int64)
-    )

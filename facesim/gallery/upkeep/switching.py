@@ -72,7 +72,7 @@ def _swap(
         ]
         update = people.update().where(people.c.id == sa.bindparam("row")).values(revision=transaction.revision)
         transaction.execute(update, templates)
-    transaction.state.update(vars(binding))
+    transaction.binding = binding
     # Both are cosines of the old embedder. A false match rate means the same under any.
     transaction.settings = replace(transaction.settings, threshold=None, calibration=None)
     transaction.note_removal()

@@ -1,0 +1,31 @@
+"""What a search index does. There is one for each kind of database."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from facesim.arrays import Floats
+from facesim.gallery.database.transaction import Transaction
+
+
+class SearchIndex(Protocol):
+    turn: AbstractContextManager[Any]
+    """Held around a search and its transaction, for an index that serves one thread at a time."""
+
+    def matchable(self, transaction: Transaction) -> int:
+        """How many people can be matched today."""
+
+    def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
+        """The ids of the people among whom the best `top` are to be found."""
+
+    def before_commit(self, transaction: Transaction) -> None:
+        """Take in the changes of a write, as a part of it."""
+
+    def save(self) -> None:
+        """Keep what was built during a search for other processes. It is called outside any transaction."""
+
+    def erase_removed(self) -> None:
+        """Delete whatever the index still stores about removed people. It is called outside any transaction."""
+
+    def is_sound(self, transaction: Transaction) -> bool: ...
+
+    def rebuild(self, transaction: Transaction) -> None: ...
