@@ -8,13 +8,11 @@ import numpy as np
 from benchmarks.faces import lfw
 from facesim import Recognizer
 from facesim.matching.vectors import normalise
-from facesim.recognizer import engine_of
+from tests.support.inside import rankings
 
 
 def best_match(recognizer: Recognizer, probe: np.ndarray) -> str:
-    """By the search that `identify` runs for each face."""
-    engine = engine_of(recognizer)
-    return engine.search(engine.pack(), [probe], 3).rankings[0][0].name
+    return rankings(recognizer, [probe], 3)[0][0].name
 
 
 @dataclass(frozen=True)

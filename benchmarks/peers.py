@@ -14,10 +14,10 @@ from benchmarks.measuring import command, median_seconds, seconds_of, table, who
 from benchmarks.with_opencv import OpenCv
 from facesim import Recognizer
 from facesim.inference.graphs import with_float_weights
-from facesim.recognizer import engine_of
 from facesim.recognizer.portraits import cut_for_vector
 from facesim.vision.photos import load_photo
 from tests.support import assets
+from tests.support.inside import pipeline_of
 from tests.support.made_up import SFACE
 from tests.support.running import FACESIM
 
@@ -68,8 +68,7 @@ def run(scratch: Path) -> None:
 
 def _stages(photos: list[Path], peer: OpenCv) -> None:
     """Where one core's time goes."""
-    engine = engine_of(Recognizer())
-    pipeline, decoded = engine.models.pipeline(engine.pack()), [load_photo(photo).pixels for photo in photos]
+    pipeline, decoded = pipeline_of(Recognizer()), [load_photo(photo).pixels for photo in photos]
     crops = [cut_for_vector(pipeline, pixels).crop for pixels in decoded]
     stages = {
         "Decoding": lambda: [load_photo(photo) for photo in photos],

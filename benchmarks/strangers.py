@@ -13,9 +13,9 @@ from benchmarks.faces import People, lfw, orl
 from benchmarks.measuring import table
 from facesim import Portrait, Recognizer
 from facesim.matching.rates import Rate, percent
-from facesim.recognizer import engine_of
 from scripts.make_curve import fitted_people
 from tests.support import assets
+from tests.support.inside import rankings
 from tests.support.made_up import npz
 
 SIZES = (10, 100, 1000, 3000)
@@ -43,8 +43,7 @@ def _gallery_of(people: People) -> Recognizer:
 
 
 def _best(recognizer: Recognizer, probes: list[Portrait]) -> list:
-    engine = engine_of(recognizer)
-    return [ranking[0] for ranking in engine.search(engine.pack(), [one.vector for one in probes], 1).rankings]
+    return [ranking[0] for ranking in rankings(recognizer, [one.vector for one in probes], 1)]
 
 
 def _draws(people: People, size: int, at_least: int, at_most: int, draws: int) -> Iterator[tuple[People, People]]:

@@ -4,6 +4,7 @@ import os
 from typing import Literal
 
 Device = Literal["cpu", "cuda"]
+Precision = Literal["auto", "exact", "int8"]
 
 
 def cores() -> int:

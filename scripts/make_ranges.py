@@ -13,6 +13,7 @@ from onnx import TensorProto, helper
 
 from facesim import Portrait, Recognizer
 from facesim.arrays import Pixels
+from facesim.config import Config
 from facesim.inference.chain import read_chain
 from facesim.inference.graphs import with_float_weights
 from facesim.inference.sessions import open_session
@@ -41,7 +42,7 @@ def main(lfw: Path) -> None:
     pack, random = BUILT_IN["sface"], np.random.default_rng(0)
     people = sorted(path for path in lfw.iterdir() if path.is_dir())
     photos = [min(people[row].iterdir()) for row in random.choice(len(people), FACES, replace=False)]
-    model = with_float_weights(ModelFolder().read(pack.embedder))
+    model = with_float_weights(ModelFolder(Config.resolve()).read(pack.embedder))
     names = [layer.activation for layer in read_chain(model).convolutions]
     model.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names)
     session, peaks = open_session(model.SerializeToString(), pack.name), []

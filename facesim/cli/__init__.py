@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import io
-import os
 import sys
 
 import typer
@@ -42,8 +41,6 @@ def _version(version: bool = typer.Option(False, "--version", help="Show the ver
 
 
 def main() -> None:
-    # Idle BLAS threads would otherwise spin on the cores that the photos need.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

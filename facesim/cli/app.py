@@ -4,52 +4,36 @@ from typing import Annotated
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import remark
 from facesim.cli.opening import load_models, open_recognizer
+from facesim.config import Config
 from facesim.errors import ModelError
 
 
+@shared.configured(shared.RULE, shared.GALLERY, shared.PACK, shared.INFERENCE)
 def app(
+    config: Config,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Anything but loopback needs FACESIM_TOKEN.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=1, max=65535)] = 8501,
-    fmr: options.Fmr = None,
-    threshold: options.Threshold = None,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-    models: options.Models = None,
-    pack: options.Pack = None,
-    precision: options.Precision = None,
-    device: options.Device = "cpu",
-    workers: options.Workers = None,
     yes: options.Yes = False,
 ) -> None:
     """Serve the web app, the kiosk view and the HTTP API.
 
     Example: facesim app --port 8600
     """
-    from facesim.recognizer import engine_of
     from facesim.server import listen, serve
     from facesim.server.access import Access, is_loopback
 
-    access = Access.for_address(host)
+    access = Access.for_address(host, config)
     listener = listen(host, port)
-    recognizer = open_recognizer(
-        gallery,
-        create=True,
-        models=models,
-        pack=pack,
-        fmr=fmr,
-        threshold=threshold,
-        precision=precision,
-        device=device,
-        workers=workers,
-    )
+    recognizer = open_recognizer(config, create=True)
     try:
         load_models(recognizer, yes)
     except ModelError as error:
-        if not engine_of(recognizer).lacking_files():
+        if not recognizer.models.lacking():
             raise
         remark(f"{error} The app's first page takes the files too.")
     remark(f"Gallery: {recognizer.gallery.place}")

@@ -1,14 +1,14 @@
 """facesim batch"""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json, say_table
 from facesim.cli.opening import load_models, open_recognizer
+from facesim.config import Config
 from facesim.disk import check_outputs, replacing
 from facesim.errors import InvalidInputError
 from facesim.words import counted
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from facesim.batch.scoring import Scored
 
 
+@shared.configured(shared.RULE, shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
 def batch(
+    config: Config,
     source: Annotated[
         Path, typer.Argument(metavar="PAIRS|FOLDER", help="A table, LFW's pairs.txt, or Name/photo.jpg.")
     ],
@@ -42,14 +44,6 @@ def batch(
     name_column: options.NameColumn = None,
     id_column: options.IdColumn = None,
     photo_column: options.PhotoColumn = None,
-    fmr: options.Fmr = None,
-    threshold: options.Threshold = None,
-    gallery: options.GalleryIfGiven = None,
-    models: options.Models = None,
-    pack: options.Pack = None,
-    precision: options.Precision = None,
-    device: options.Device = "cpu",
-    workers: options.Workers = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -61,7 +55,6 @@ def batch(
     from facesim.batch.pairs import pairs_among, pairs_in_table
     from facesim.batch.results import write_results
     from facesim.batch.scoring import score_pairs
-    from facesim.recognizer import engine_of
     from facesim.tables.folders import named_photos
     from facesim.tables.locating import PhotosOnDisk, check_first_paths
     from facesim.tables.reading import read_table
@@ -84,21 +77,11 @@ def batch(
     check_outputs([journal_path(out)], [source, *outputs])
     for table in filter(None, (out, doubtful)):
         check_fits(table, len(pairs))
-    if pairs.a_holds != "photo" and gallery is None:
-        gallery = os.environ.get("FACESIM_GALLERY") or options.DEFAULT_GALLERY
-    recognizer = open_recognizer(
-        gallery,
-        models=models,
-        pack=pack,
-        fmr=fmr,
-        threshold=threshold,
-        precision=precision,
-        device=device,
-        workers=workers,
-    )
+    if pairs.a_holds != "photo":
+        config = config.with_a_gallery()
+    recognizer = open_recognizer(config)
     load_models(recognizer, yes)
-    engine = engine_of(recognizer)
-    with keeping_journal(out, engine.models.pipeline(engine.pack()).fingerprint, resume=resume) as journal:
+    with keeping_journal(out, recognizer.models.fingerprint, resume=resume) as journal:
         with progress_bar("Embedding") as update:
             result = score_pairs(recognizer, pairs, photos, update, journal)
         with replacing(out) as file:

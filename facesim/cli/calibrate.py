@@ -1,31 +1,27 @@
 """facesim calibrate"""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import progress_bar, remark, say, say_json, say_table
 from facesim.cli.opening import load_models, open_recognizer, report_written
+from facesim.config import Config
 
 _RATES_SHOWN = (1e-1, 1e-2, 1e-3, 1e-4)
 
 
+@shared.configured(shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
 def calibrate(
+    config: Config,
     folder: Annotated[
         Path | None, typer.Argument(metavar="[FOLDER]", help="Name/photo.jpg.  [default: the gallery]")
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Save the result, and any --fmr, in the gallery.")] = False,
     fmr: options.Fmr = None,
     threshold: options.Threshold = None,
-    gallery: options.GalleryIfGiven = None,
-    models: options.Models = None,
-    pack: options.Pack = None,
-    precision: options.Precision = None,
-    device: options.Device = "cpu",
-    workers: options.Workers = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -38,17 +34,9 @@ def calibrate(
     from facesim.tables.folders import named_photos
 
     rule, entries = Rule(fmr, threshold), named_photos(folder) if folder else None
-    if gallery is None and (apply or folder is None):
-        gallery = os.environ.get("FACESIM_GALLERY") or options.DEFAULT_GALLERY
-    recognizer = open_recognizer(
-        gallery,
-        create=apply and bool(folder),
-        models=models,
-        pack=pack,
-        precision=precision,
-        device=device,
-        workers=workers,
-    )
+    if apply or folder is None:
+        config = config.with_a_gallery()
+    recognizer = open_recognizer(config, create=apply and bool(folder))
     if entries:
         load_models(recognizer, yes)
     with progress_bar("Embedding") as update:

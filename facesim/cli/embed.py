@@ -5,23 +5,20 @@ from typing import Annotated
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json
 from facesim.cli.opening import load_models, open_recognizer
+from facesim.config import Config
 from facesim.disk import check_outputs, replacing
 from facesim.errors import PhotoError
 from facesim.words import counted
 
 
+@shared.configured(shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
 def embed(
+    config: Config,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="An .npz of `paths` and `vectors`.")],
-    gallery: options.GalleryIfGiven = None,
-    models: options.Models = None,
-    pack: options.Pack = None,
-    precision: options.Precision = None,
-    device: options.Device = "cpu",
-    workers: options.Workers = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -31,15 +28,14 @@ def embed(
     """
     import numpy as np
 
-    from facesim.recognizer import engine_of
     from facesim.tables.folders import photo_files
 
-    recognizer = open_recognizer(gallery, models=models, pack=pack, precision=precision, device=device, workers=workers)
+    recognizer = open_recognizer(config)
     photos = photo_files(paths)
     check_outputs([out], photos if out.exists() else ())
     load_models(recognizer, yes)
-    engine, kept = engine_of(recognizer), list[str]()
-    vectors = np.empty((len(photos), engine.models.pipeline(engine.pack()).dimension), np.float32)
+    kept: list[str] = []
+    vectors = np.empty((len(photos), recognizer.models.dimension), np.float32)
     with progress_bar("Embedding") as update:
         for done, (photo, found) in enumerate(zip(photos, recognizer.embed_many(photos), strict=True), 1):
             if isinstance(found, PhotoError):

@@ -6,13 +6,16 @@ from typing import Annotated
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json
 from facesim.cli.opening import load_models, open_recognizer, report_written
+from facesim.config import Config
 from facesim.errors import InvalidInputError
 
 
+@shared.configured(shared.GALLERY, shared.PACK, shared.INFERENCE)
 def enroll(
+    config: Config,
     name: Annotated[str | None, typer.Argument(metavar="NAME")] = None,
     photos: Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...")] = None,
     source: Annotated[
@@ -35,12 +38,6 @@ def enroll(
     name_column: options.NameColumn = None,
     photo_column: options.PhotoColumn = None,
     id_column: options.IdColumn = None,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-    models: options.Models = None,
-    pack: options.Pack = None,
-    precision: options.Precision = None,
-    device: options.Device = "cpu",
-    workers: options.Workers = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -61,9 +58,7 @@ def enroll(
     else:
         named = {"name": name_column, "photo": photo_column, "external_id": id_column}
         entries = _from_table(source, root or source.parent, sheet, encoding, named)
-    recognizer = open_recognizer(
-        gallery, create=True, models=models, pack=pack, precision=precision, device=device, workers=workers
-    )
+    recognizer = open_recognizer(config, create=True)
     load_models(recognizer, yes)
     details = {"consent": consent and consent.date(), "expiry": expiry and expiry.date()}
     counts = Counter[str]()

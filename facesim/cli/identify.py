@@ -5,29 +5,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json
 from facesim.cli.opening import load_models, open_recognizer
+from facesim.config import Config
 
 if TYPE_CHECKING:
     from facesim.results import Face, Identification
 
 
+@shared.configured(shared.RULE, shared.GALLERY, shared.PACK, shared.INFERENCE)
 def identify(
+    config: Config,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
     top: Annotated[int, typer.Option(metavar="N", help="How many candidates to list for each face.")] = 3,
     annotate: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write copies with boxes and names here.")
     ] = None,
     liveness: options.Liveness = False,
-    fmr: options.Fmr = None,
-    threshold: options.Threshold = None,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-    models: options.Models = None,
-    pack: options.Pack = None,
-    precision: options.Precision = None,
-    device: options.Device = "cpu",
-    workers: options.Workers = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -37,16 +32,7 @@ def identify(
     """
     from facesim.tables.folders import photo_files
 
-    recognizer = open_recognizer(
-        gallery,
-        models=models,
-        pack=pack,
-        fmr=fmr,
-        threshold=threshold,
-        precision=precision,
-        device=device,
-        workers=workers,
-    )
+    recognizer = open_recognizer(config)
     photos = photo_files(paths)
     load_models(recognizer, yes, liveness=liveness)
     if annotate:

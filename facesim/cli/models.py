@@ -4,21 +4,23 @@ from typing import Annotated
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import confirm, progress_bar, remark, say, say_json, say_table
 from facesim.cli.opening import fetch, open_recognizer, report_written
+from facesim.config import Config
 from facesim.errors import ModelError
 
 commands = typer.Typer(help="List and fetch model packs, and move a gallery to another.", no_args_is_help=True)
 
 
 @commands.command("list")
-def list_packs(models: options.Models = None, json: options.Json = False) -> None:
+@shared.configured(shared.MODELS)
+def list_packs(config: Config, json: options.Json = False) -> None:
     """Show each pack, its licence, and whether its files are here."""
     from facesim.packs.catalog import LIVENESS, ModelFile
     from facesim.packs.folder import ModelFolder
 
-    folder = ModelFolder(models)
+    folder = ModelFolder(config)
 
     def state(*files: ModelFile) -> str:
         return "missing" if folder.missing(files) else "ready" if all(map(folder.is_intact, files)) else "damaged"
@@ -42,12 +44,12 @@ def list_packs(models: options.Models = None, json: options.Json = False) -> Non
 
 
 @commands.command("fetch")
+@shared.configured(shared.PACK, shared.MODELS)
 def fetch_packs(
+    config: Config,
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[PACK]...", help="Or `liveness`.  [default: sface]")
     ] = None,
-    pack: options.Pack = None,
-    models: options.Models = None,
     yes: options.Yes = False,
 ) -> None:
     """Download packs from their publishers, or replace damaged files.
@@ -57,8 +59,8 @@ def fetch_packs(
     from facesim.packs.catalog import DEFAULT_PACK, LIVENESS
     from facesim.packs.folder import ModelFolder
 
-    folder = ModelFolder(models)
-    for name in [*(names or []), *filter(None, [pack])] or [DEFAULT_PACK]:
+    folder = ModelFolder(config)
+    for name in [*(names or []), *filter(None, [config.pack])] or [DEFAULT_PACK]:
         chosen = None if name == LIVENESS.folder else folder.pack(name)
         fetch(
             folder,
@@ -70,23 +72,16 @@ def fetch_packs(
 
 
 @commands.command()
-def use(
-    name: Annotated[str, typer.Argument(metavar="PACK")],
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-    models: options.Models = None,
-    precision: options.Precision = None,
-    device: options.Device = "cpu",
-    workers: options.Workers = None,
-    yes: options.Yes = False,
-) -> None:
+@shared.configured(shared.GALLERY, shared.INFERENCE)
+def use(config: Config, name: Annotated[str, typer.Argument(metavar="PACK")], yes: options.Yes = False) -> None:
     """Move the gallery to another pack, by embedding its stored crops again.
 
     Example: facesim models use buffalo_l
     """
     from facesim.packs.folder import ModelFolder
 
-    opened = open_recognizer(gallery, models=models, precision=precision, device=device, workers=workers).gallery
-    folder = ModelFolder(models)
+    opened = open_recognizer(config).gallery
+    folder = ModelFolder(config)
     pack = folder.pack(name)
     confirm(
         f"Move the gallery to {name}? Its calibration, a fixed threshold and vectors without a crop are dropped.", yes

@@ -2,10 +2,10 @@
 
 import atexit
 from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from facesim.cli.console import confirm, progress_bar, remark
+from facesim.config import Config
 from facesim.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -15,31 +15,31 @@ if TYPE_CHECKING:
     from facesim.recognizer.gallery import Gallery
 
 
-def open_recognizer(place: str | None, *, create: bool = False, **options: Any) -> "Recognizer":
+def open_recognizer(config: Config, *, create: bool = False) -> "Recognizer":
     from facesim.recognizer import Recognizer
 
-    if place is not None and not place.strip():
+    if config.gallery is not None and not str(config.gallery).strip():
         raise InvalidInputError("--gallery is empty. Give a folder or a PostgreSQL address.")
-    recognizer = Recognizer(place, create=create, download=False, **options)
+    recognizer = Recognizer.from_config(config, create=create, download=False)
     # Closing folds SQLite's log back into the one file.
     atexit.register(recognizer.close)
     return recognizer
 
 
-def open_gallery(place: str, models: Path | None = None, *, create: bool = False, **options: Any) -> "Gallery":
-    return open_recognizer(place, create=create, models=models, **options).gallery
+def open_gallery(config: Config) -> "Gallery":
+    return open_recognizer(config).gallery
 
 
 def load_models(recognizer: "Recognizer", yes: bool, *, liveness: bool = False) -> None:
     from facesim.packs.catalog import LIVENESS
-    from facesim.recognizer import engine_of
 
-    engine = engine_of(recognizer)
-    folder, pack = engine.models.folder, engine.pack()
     # A wrong pack or an impossible rate is better said before a download than after it.
     recognizer.threshold(1)
-    fetch(folder, folder.missing([*pack.files, *[LIVENESS] * liveness]), pack, yes)
-    engine.models.pipeline(pack)
+    models = recognizer.models
+    pack = models.pack
+    needed = [*pack.files, LIVENESS] if liveness else pack.files
+    fetch(models.folder, models.folder.missing(needed), pack, yes)
+    models.load()
 
 
 def fetch(folder: "ModelFolder", files: Sequence["ModelFile"], pack: "Pack | None", yes: bool) -> None:

@@ -1,12 +1,10 @@
-"""The options that several commands share."""
+"""Single options that several commands take. Those that make up a `Config` are in `shared`."""
 
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
-
-DEFAULT_GALLERY = "gallery"
 
 
 def _column(what: str) -> Any:
@@ -17,26 +15,11 @@ def _day(help: str) -> Any:
     return Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help)
 
 
-Gallery = Annotated[
-    str, Option("--gallery", envvar="FACESIM_GALLERY", metavar="DIR|URL", help="A folder, or a PostgreSQL address.")
-]
-GalleryIfGiven = Annotated[
-    str | None, Option("--gallery", metavar="DIR|URL", help="Use this gallery's pack and saved threshold.")
-]
-Models = Annotated[
-    Path | None, Option("--models", metavar="DIR", help="The models folder.  [default: ./models, or else your cache]")
-]
-Pack = Annotated[str | None, Option("--pack", metavar="NAME", help="The models.  [default: the gallery's, or sface]")]
 Fmr = Annotated[
     float | None,
     Option("--fmr", metavar="RATE", help="How often a stranger's photo may be accepted.  [default: saved, or 0.001]"),
 ]
 Threshold = Annotated[float | None, Option("--threshold", metavar="COSINE", help="A fixed cosine, in place of --fmr.")]
-Workers = Annotated[int | None, Option("--workers", metavar="N", help="Photos at a time.  [default: one a core]")]
-Precision = Annotated[
-    str | None, Option("--precision", metavar="auto|exact|int8", help="auto uses INT8 where it is faster and agrees.")
-]
-Device = Annotated[str, Option("--device", metavar="cpu|cuda", help="Where the embedder runs.")]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Answer yes to any question.")]
 Liveness = Annotated[bool, Option("--liveness", help="Accept only a live face, not a print or a screen.")]

@@ -1,30 +1,25 @@
 """facesim verify"""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import NO_MATCH, remark, say, say_json
 from facesim.cli.opening import load_models, open_recognizer
+from facesim.config import Config
 from facesim.errors import InvalidInputError
 
 
+@shared.configured(shared.RULE, shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
 def verify(
+    config: Config,
     photos: Annotated[list[Path], typer.Argument(metavar="PHOTO", help="Two photos or, with --person, one.")],
     person: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare one photo with this enrolled person.")
     ] = None,
     liveness: options.Liveness = False,
-    fmr: options.Fmr = None,
-    threshold: options.Threshold = None,
-    gallery: options.GalleryIfGiven = None,
-    models: options.Models = None,
-    pack: options.Pack = None,
-    precision: options.Precision = None,
-    device: options.Device = "cpu",
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -34,11 +29,9 @@ def verify(
     """
     if len(photos) != (2 if person is None else 1):
         raise InvalidInputError("Give two photos, or --person NAME and one photo.")
-    if person is not None and gallery is None:
-        gallery = os.environ.get("FACESIM_GALLERY") or options.DEFAULT_GALLERY
-    recognizer = open_recognizer(
-        gallery, models=models, pack=pack, fmr=fmr, threshold=threshold, precision=precision, device=device
-    )
+    if person is not None:
+        config = config.with_a_gallery()
+    recognizer = open_recognizer(config)
     load_models(recognizer, yes, liveness=liveness)
     if person is None:
         result = recognizer.verify(photos[0], photos[1], liveness=liveness)

@@ -1,13 +1,13 @@
-"""The loaded models of one recognizer."""
+"""A recognizer's models, each loaded on first use."""
 
-import os
+import logging
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast, get_args
+from typing import TYPE_CHECKING
 
-from facesim.errors import InvalidInputError, ModelError
-from facesim.machine import Device
-from facesim.packs.catalog import LIVENESS, ModelFile, Pack, Precision
+from facesim.config import Config
+from facesim.errors import ModelError
+from facesim.packs.catalog import LIVENESS, ModelFile, Pack
 from facesim.packs.folder import ModelFolder
 
 if TYPE_CHECKING:
@@ -15,14 +15,12 @@ if TYPE_CHECKING:
     from facesim.vision.pipeline import Pipeline
 
 
-class Models:
-    def __init__(self, folder: ModelFolder, precision: str | None, device: str, download: bool) -> None:
-        precision = precision or os.environ.get("FACESIM_PRECISION") or "auto"
-        for what, value, choices in (("precision", precision, Precision), ("device", device, Device)):
-            if value not in get_args(choices):
-                raise InvalidInputError(f"The {what} is one of {', '.join(get_args(choices))}, not {value!r}.")
-        self.folder, self._download = folder, download
-        self._precision, self._device = cast(Precision, precision), cast(Device, device)
+logger = logging.getLogger(__name__)
+
+
+class LoadedModels:
+    def __init__(self, config: Config, *, download: bool) -> None:
+        self.folder, self._config, self._download = ModelFolder(config), config, download
         self._pipelines: dict[Pack, Pipeline] = {}
         self._liveness: LivenessCheck | None = None
         self._loading = threading.Lock()
@@ -35,7 +33,8 @@ class Models:
                 self._fetch(pack.files, pack)
                 from facesim.vision.pipeline import Pipeline
 
-                self._pipelines[pack] = Pipeline(self.folder, pack, self._precision, self._device)
+                self._pipelines[pack] = Pipeline(self.folder, pack, self._config.precision, self._config.device)
+                logger.info("Loaded the pack %s", pack.name)
             return self._pipelines[pack]
 
     def liveness(self) -> "LivenessCheck":
@@ -46,6 +45,7 @@ class Models:
                 from facesim.vision.liveness import LivenessCheck
 
                 self._liveness = LivenessCheck(liveness_session(self.folder))
+                logger.info("Loaded the liveness model")
             return self._liveness
 
     def _fetch(self, files: Sequence[ModelFile], pack: Pack | None) -> None:

@@ -44,7 +44,7 @@ class GuidedCapture:
         self._straight: tuple[Quality, Floats] | None = None
 
     def process(self, frame: bytes) -> Guidance:
-        now, pipeline = time.monotonic(), self._engine.models.pipeline(self._engine.pack())
+        now, pipeline = time.monotonic(), self._engine.pipeline()
         scene = pipeline.look_at_frame(load_photo(frame, max_pixels=MOST_FRAME_PIXELS), [])
         if self._straight and self._step < len(_POSES) and now - self._step_began > _PATIENCE_SECONDS:
             self._next_step(now)

@@ -47,8 +47,8 @@ class LiveSession:
 
     def set_rule(self, *, fmr: float | None = None, threshold: float | None = None) -> None:
         """With neither, go back to the recognizer's."""
-        rule, pack = Rule(fmr, threshold), self._engine.pack(refresh=True)
-        self._engine.threshold(pack, self._engine.settings(pack), 1, rule)
+        rule = Rule(fmr, threshold)
+        self._engine.current_policy(rule)  # Refuses an error rate for a pack without a curve.
         self._rule = rule
 
     def set_liveness(self, liveness: bool | None) -> None:
@@ -66,8 +66,8 @@ class LiveSession:
         scene = self._last_scene = pipeline.look_at_frame(photo, self._faces_to_follow(photo, now))
         stills = embed_changed(pipeline, scene, scene.faces[:_MOST_FACES], self._stills if self._tracks else [])
         held = {track.held for track in self._tracks if track.held}
-        found = engine.search(pack, [still.face.vector for still in stills], _CANDIDATES, held)
-        self.threshold = engine.threshold(pack, found.settings, found.people, self._rule)
+        found = engine.store.search(pack, [still.face.vector for still in stills], _CANDIDATES, held)
+        self.threshold = engine.policy(pack, found.settings, self._rule).threshold(found.people)
         bars = Bars.around(self.threshold.cosine, pack.threshold)
         checked = found.settings.liveness if self._liveness is None else self._liveness
         answers, unclaimed, self._stills = [], list(self._tracks), []
@@ -118,7 +118,7 @@ class LiveSession:
 
     def _record(self, person_id: int, score: float) -> None:
         try:
-            with self._engine.database.writing() as transaction:
+            with self._engine.store.database.writing() as transaction:
                 visits.record(transaction, person_id, score)
         except GalleryError as error:
             logging.getLogger("facesim").warning("A visit was not logged. %s", error)

@@ -10,8 +10,6 @@ from facesim.matching.thresholds import Curve
 DEFAULT_PACK = "sface"
 SFACE_CURVE = Path(__file__).with_name("sface_curve.json")
 
-Precision = Literal["auto", "exact", "int8"]
-
 
 @dataclass(frozen=True)
 class ModelFile:

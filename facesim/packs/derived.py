@@ -1,5 +1,6 @@
 """The cache of files that are derived from a publisher's model."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,7 +8,9 @@ from contextlib import suppress
 from facesim.disk import replacing
 from facesim.errors import ModelError
 from facesim.packs.catalog import ModelFile
-from facesim.packs.folder import ModelFolder, cache_folder
+from facesim.packs.folder import ModelFolder
+
+logger = logging.getLogger(__name__)
 
 
 def derived(folder: ModelFolder, file: ModelFile, recipe: str, make: Callable[[bytes], bytes], suffix: str) -> bytes:
@@ -18,7 +21,7 @@ def derived(folder: ModelFolder, file: ModelFile, recipe: str, make: Callable[[b
     """
     published = folder.read(file)
     stem = f"{file.checksums[0][:16]}.{recipe}"
-    places = [folder.path / file.folder / "tuned", cache_folder() / "tuned"]
+    places = [folder.path / file.folder / "tuned", folder.cache / "tuned"]
     for place in places:
         for path in place.glob(f"{stem}.*{suffix}"):
             with suppress(OSError):
@@ -26,6 +29,7 @@ def derived(folder: ModelFolder, file: ModelFile, recipe: str, make: Callable[[b
                 if path.name == f"{stem}.{zlib.crc32(content):08x}{suffix}":
                     return content
                 path.unlink()
+    logger.info("Deriving %s from %s", recipe, file.name)
     try:
         content = make(published)
     except ModelError:

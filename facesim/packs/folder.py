@@ -1,12 +1,10 @@
 """The models folder: finding packs and their files, checking them, and taking in new ones."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import platformdirs
-
+from facesim.config import Config
 from facesim.disk import replacing
 from facesim.errors import ModelError
 from facesim.packs.catalog import BUILT_IN, LIVENESS, ModelFile, Pack
@@ -16,17 +14,11 @@ DownloadProgress = Callable[[str, int, int], None]
 """Called with a file's name, the bytes received and the bytes in all (0 if unknown)."""
 
 
-def cache_folder() -> Path:
-    return platformdirs.user_cache_path("facesim", appauthor=False)
-
-
 class ModelFolder:
     """Files lie in `<path>/<pack>/`. The originals are never changed."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        local = Path("models")
-        chosen = path or os.environ.get("FACESIM_MODELS") or (local if local.is_dir() else cache_folder())
-        self.path = Path(chosen).expanduser().absolute()
+    def __init__(self, config: Config) -> None:
+        self.path, self.cache, self._insightface_home = config.models, config.cache, config.insightface_home
 
     def pack_names(self) -> list[str]:
         custom = sorted(path.parent.name for path in self.path.glob(f"*/{DESCRIPTION_FILE}"))
@@ -45,8 +37,7 @@ class ModelFolder:
     def find(self, file: ModelFile) -> Path | None:
         places = [self.home_of(file)]
         if file.zip_checksum:
-            insightface = Path(os.environ.get("INSIGHTFACE_HOME") or Path.home() / ".insightface")
-            places += [root / "models" / file.folder / file.name for root in (self.path, insightface)]
+            places += [root / "models" / file.folder / file.name for root in (self.path, self._insightface_home)]
         return next((place for place in places if place.is_file()), None)
 
     def missing(self, files: Iterable[ModelFile]) -> list[ModelFile]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from facesim.errors import InvalidInputError
 from facesim.inference.sessions import Session, open_session
 from facesim.inference.trial import Trial, compare, processor_key
-from facesim.machine import Device
-from facesim.packs.catalog import LIVENESS, Pack, Precision
+from facesim.machine import Device, Precision
+from facesim.packs.catalog import LIVENESS, Pack
 from facesim.packs.derived import derived
 from facesim.packs.folder import ModelFolder
 

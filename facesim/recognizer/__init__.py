@@ -1,20 +1,22 @@
 """The one entry that the library, the command line, the pages and the HTTP API all go through."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Self
 
+from facesim.config import Config
 from facesim.engine import Engine
-from facesim.engine.models import Models
+from facesim.engine.workers import parallel_map
 from facesim.errors import PhotoError
 from facesim.matching.thresholds import Rule, Threshold
-from facesim.packs.folder import ModelFolder
+from facesim.recognizer.models import Models
 from facesim.results import Enrollment, Face, Identification, Portrait, Verification
 
 # The uses are imported when they are called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
     from facesim.arrays import Floats
+    from facesim.live.capture import GuidedCapture
     from facesim.live.session import LiveSession
     from facesim.matching.calibration import Calibration
     from facesim.recognizer.enrollment import Entry
@@ -43,8 +45,23 @@ class Recognizer:
         create: bool = True,
         download: bool = True,
     ) -> None:
-        loaded = Models(ModelFolder(models), precision, device, download)
-        self._engine = Engine(gallery, loaded, pack, Rule(fmr, threshold), workers, create)
+        config = Config.resolve(
+            gallery,
+            pack=pack,
+            models=models,
+            fmr=fmr,
+            threshold=threshold,
+            precision=precision,
+            device=device,
+            workers=workers,
+        )
+        self._engine = Engine(config, create=create, download=download)
+
+    @classmethod
+    def from_config(cls, config: Config, *, create: bool = True, download: bool = True) -> Self:
+        recognizer = cls.__new__(cls)
+        recognizer._engine = Engine(config, create=create, download=download)  # noqa: SLF001
+        return recognizer
 
     def __enter__(self) -> Self:
         return self
@@ -53,7 +70,15 @@ class Recognizer:
         self.close()
 
     def close(self) -> None:
-        self._engine.close()
+        self._engine.store.close()
+
+    @property
+    def config(self) -> Config:
+        return self._engine.config
+
+    @property
+    def models(self) -> Models:
+        return Models(self._engine)
 
     @property
     def gallery(self) -> "Gallery":
@@ -63,21 +88,26 @@ class Recognizer:
 
     @property
     def pack(self) -> str:
-        return self._engine.pack(refresh=True).name
+        return self.models.pack.name
+
+    def check_health(self) -> None:
+        """Raise the error that a recognition would meet now, if the gallery or the models do not answer."""
+        self._engine.run(lambda pipeline: self._engine.store.settings(pipeline.pack))
 
     def threshold(
         self, people: int | None = None, *, fmr: float | None = None, threshold: float | None = None
     ) -> Threshold:
         """What a score must reach among that many people; by default, among those who can be matched now."""
-        engine, pack = self._engine, self._engine.pack(refresh=True)
-        people = engine.search(pack, [], 1).people if people is None else people
-        return engine.threshold(pack, engine.settings(pack), people, Rule(fmr, threshold))
+        policy = self._engine.current_policy(Rule(fmr, threshold))
+        if people is None:
+            people = self._engine.store.search(self._engine.pack(), [], 1).people
+        return policy.threshold(people)
 
     def embed(self, photo: "PhotoSource") -> "Floats":
         """The unit vector of the main face."""
         from facesim.recognizer.portraits import main_vector
 
-        return main_vector(self._engine.models.pipeline(self._engine.pack()), photo)
+        return main_vector(self._engine.pipeline(), photo)
 
     def embed_many(self, photos: Iterable["PhotoSource"]) -> Iterator["Floats | PhotoError"]:
         """In order, on every core. A photo that cannot be used gives its error in place of a vector."""
@@ -89,7 +119,7 @@ class Recognizer:
         """The main face, with its crop and its quality."""
         from facesim.recognizer.portraits import main_portrait
 
-        return main_portrait(self._engine, self._engine.models.pipeline(self._engine.pack()), photo)
+        return main_portrait(self._engine, self._engine.pipeline(), photo)
 
     def portrait_many(self, photos: Iterable["PhotoSource"]) -> Iterator[Portrait | PhotoError]:
         from facesim.recognizer.portraits import cut_for_portrait, of_each
@@ -100,7 +130,7 @@ class Recognizer:
         """Every face, the main one first. Pass one to `enroll` to choose it."""
         from facesim.recognizer.portraits import all_portraits
 
-        return all_portraits(self._engine.models.pipeline(self._engine.pack()), photo)
+        return all_portraits(self._engine.pipeline(), photo)
 
     def identify(
         self,
@@ -121,7 +151,9 @@ class Recognizer:
     ) -> Iterator[Identification]:
         from facesim.recognizer.recognition import identification
 
-        return self._engine.map(lambda photo: identification(self._engine, photo, top, liveness, Rule()), photos)
+        return parallel_map(
+            lambda photo: identification(self._engine, photo, top, liveness, Rule()), photos, self.config.workers
+        )
 
     def verify(
         self,
@@ -157,16 +189,20 @@ class Recognizer:
         photo: "PhotoSource | Portrait",
         *,
         force: bool = False,
+        file_name: str | None = None,
         external_id: str | None = None,
         note: str | None = None,
         consent: date | None = None,
         expiry: date | None = None,
     ) -> Enrollment:
-        """Add the main face to this person, who is created if need be. `force` takes a poor or doubtful one too."""
+        """Add the main face to this person, who is created if need be.
+
+        `force` takes a poor or doubtful face too. `file_name` is recorded in place of the photo's own path.
+        """
         from facesim.recognizer.enrollment import enroll
 
         details = {"external_id": external_id, "note": note, "consent": consent, "expiry": expiry}
-        return enroll(self._engine, name, photo, force, details)
+        return enroll(self._engine, name, photo, force, file_name, details)
 
     def enroll_many(
         self,
@@ -182,6 +218,24 @@ class Recognizer:
         from facesim.recognizer.enrollment import enroll_many
 
         return enroll_many(self._engine, entries, force, keep, {"note": note, "consent": consent, "expiry": expiry})
+
+    def enrollment_warnings(self, name: str, portraits: Sequence[Portrait]) -> list[str]:
+        """Reasons to doubt that these faces are this person's. Nothing is stored."""
+        from facesim.recognizer.enrollment import warnings_for
+
+        return warnings_for(self._engine, name, portraits)
+
+    def best_portraits(self, portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
+        """The `keep` portraits that best combine quality with variety."""
+        from facesim.recognizer.enrollment import best_of
+
+        return best_of(portraits, keep)
+
+    def guided_capture(self) -> "GuidedCapture":
+        """For one camera: leads a person through a few head poses, and says which frames to keep."""
+        from facesim.live.capture import GuidedCapture
+
+        return GuidedCapture(self._engine)
 
     def live(
         self, *, liveness: bool | None = None, fmr: float | None = None, threshold: float | None = None
@@ -204,8 +258,3 @@ class Recognizer:
             if entries is None
             else calibration.on_photos(self._engine, entries, progress)
         )
-
-
-def engine_of(recognizer: Recognizer) -> Engine:
-    """For facesim's own front ends, which also set up models and guide a capture. Not part of the library."""
-    return recognizer._engine

@@ -17,7 +17,7 @@ from facesim.vision.photos import PhotoSource
 
 def on_gallery(engine: Engine) -> Calibration:
     pack = engine.pack(refresh=True)
-    with engine.database.reading() as transaction:
+    with engine.store.database.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
         stored = load_vectors(transaction, MOST_PEOPLE, MOST_PHOTOS_EACH)
     current = transaction.settings.calibration or pack.curve
@@ -29,7 +29,7 @@ def on_photos(
     engine: Engine, entries: Iterable[tuple[str, PhotoSource]], progress: Callable[[int, int], None]
 ) -> Calibration:
     pack = engine.pack(refresh=True)
-    current = engine.settings(pack).calibration or pack.curve
+    current = engine.store.settings(pack).calibration or pack.curve
     groups: dict[str, list[PhotoSource]] = {}
     for name, photo in entries:
         groups.setdefault(name_key(name), []).append(photo)
@@ -56,7 +56,7 @@ def apply(engine: Engine, result: Calibration, rule: Rule) -> Settings:
     pack = engine.pack(refresh=True)
     if pack.embedder_id != result.embedder:
         raise InvalidInputError("This calibration was made with another embedder than the gallery's. Run it again.")
-    with engine.database.writing() as transaction:
+    with engine.store.database.writing() as transaction:
         # A curve belongs to one embedder, so it binds a gallery that has no face yet.
         transaction.bind(transaction.binding or binding_of(engine.models.pipeline(pack)))
         transaction.check_embedder(pack.name, pack.embedder_id)

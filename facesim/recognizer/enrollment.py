@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from facesim.engine import Engine
+from facesim.engine.workers import parallel_map
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, PoorPhotoError, WrongEmbedderError
 from facesim.gallery import people, samples
 from facesim.gallery.records import Binding, Sample, clean_name, name_key, storable
@@ -31,18 +32,26 @@ class _Job:
     photo: PhotoSource
     details: dict[str, Any]
     force: bool
+    file_name: str | None = None
 
     def rejected(self, reason: str) -> Enrollment:
         return Enrollment(path_of(self.photo), self.name, "rejected", reason)
 
 
 def enroll(
-    engine: Engine, name: str, photo: PhotoSource | Portrait, force: bool, details: dict[str, Any]
+    engine: Engine,
+    name: str,
+    photo: PhotoSource | Portrait,
+    force: bool,
+    file_name: str | None,
+    details: dict[str, Any],
 ) -> Enrollment:
     people.cleaned({"name": name, **details})
     if isinstance(photo, Portrait):
-        return _store(engine, name, accepted(replace(photo, stands_out=True), force), details)
-    job = _Job(name, photo, details, force)
+        return _store(
+            engine, name, _accepted(replace(photo, stands_out=True, path=file_name or photo.path), force), details
+        )
+    job = _Job(name, photo, details, force, file_name)
     return _finish(engine, job, _portrait(engine, job))
 
 
@@ -57,7 +66,7 @@ def enroll_many(
         for name, photo, *rest in entries
     )
     if keep is None:
-        examined = engine.map(lambda job: (job, _examine(engine, job, skip_held=True)), jobs)
+        examined = parallel_map(lambda job: (job, _examine(engine, job, skip_held=True)), jobs, engine.config.workers)
         return (_outcome(engine, job, found) for job, found in examined)
     return _enroll_best(engine, jobs, keep)
 
@@ -66,8 +75,10 @@ def _enroll_best(engine: Engine, jobs: Iterable[_Job], keep: int) -> Iterator[En
     groups: dict[str, list[_Job]] = {}
     for job in jobs:
         groups.setdefault(name_key(job.name), []).append(job)
-    examined = engine.map(
-        lambda job: _examine(engine, job, skip_held=False), (job for own in groups.values() for job in own)
+    examined = parallel_map(
+        lambda job: _examine(engine, job, skip_held=False),
+        (job for own in groups.values() for job in own),
+        engine.config.workers,
     )
     for own in groups.values():
         found = list(islice(examined, len(own)))
@@ -82,7 +93,7 @@ def _enroll_best(engine: Engine, jobs: Iterable[_Job], keep: int) -> Iterator[En
 
 
 def best_of(portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
-    """Good and varied ones."""
+    """The `keep` portraits that best combine quality with variety."""
     distinct = list({portrait.content_hash: portrait for portrait in portraits}.values())
     if not distinct:
         return []
@@ -96,7 +107,7 @@ def _examine(engine: Engine, job: _Job, *, skip_held: bool) -> Portrait | Enroll
         if skip_held:
             # A run that was cut off need not embed again what it has already stored.
             digest = content_hash(job.photo)
-            with engine.database.reading() as transaction:
+            with engine.store.database.reading() as transaction:
                 person = people.find(transaction, name)
                 unchanged = person and all(vars(person)[key] == value for key, value in job.details.items() if value)
                 if person and unchanged and samples.holds(transaction, person.id, digest):
@@ -114,10 +125,11 @@ def _outcome(engine: Engine, job: _Job, found: Portrait | Enrollment) -> Enrollm
 
 
 def _portrait(engine: Engine, job: _Job) -> Portrait:
-    return accepted(main_portrait(engine, engine.models.pipeline(engine.pack()), job.photo), job.force)
+    portrait = main_portrait(engine, engine.pipeline(), job.photo)
+    return _accepted(replace(portrait, path=job.file_name or portrait.path), job.force)
 
 
-def accepted(portrait: Portrait, force: bool) -> Portrait:
+def _accepted(portrait: Portrait, force: bool) -> Portrait:
     if not force and not portrait.stands_out:
         raise PoorPhotoError(f"The photo shows {portrait.faces} faces, and none is clearly the main one. Crop it.")
     if not force and portrait.problem:
@@ -141,19 +153,21 @@ def _store(engine: Engine, name: str, portrait: Portrait, details: dict[str, Any
     source = portrait.path and storable(PurePath(portrait.path).name)
     crop = encode(portrait.crop, ".png")
     sample = Sample(portrait.vector, portrait.norm, crop, portrait.quality, source, portrait.content_hash)
-    with engine.database.writing() as transaction:
+    with engine.store.database.writing() as transaction:
         transaction.bind(Binding(pack.name, pack.embedder_id, len(portrait.vector)))
         person, is_new = samples.enroll(transaction, name, sample, details)
     return Enrollment(portrait.path, person.name, "enrolled" if is_new else "already_enrolled", id=person.id)
 
 
-def doubts(engine: Engine, name: str, portraits: Sequence[Portrait]) -> list[str]:
+def warnings_for(engine: Engine, name: str, portraits: Sequence[Portrait]) -> list[str]:
     pack, vectors = engine.pack(refresh=True), [portrait.vector for portrait in portraits]
     if not vectors or any(portrait.embedder != pack.embedder_id for portrait in portraits):
         return []
-    found = engine.search(pack, vectors, 2)
-    among_all, one_to_one = (engine.threshold(pack, found.settings, size, Rule()).cosine for size in (found.people, 1))
-    with engine.database.reading() as transaction:
+    found = engine.store.search(pack, vectors, 2)
+    among_all, one_to_one = (
+        engine.policy(pack, found.settings, Rule()).threshold(size).cosine for size in (found.people, 1)
+    )
+    with engine.store.database.reading() as transaction:
         person = people.find(transaction, name)
         template = people.template(transaction, person.id) if person else None
     owners = (

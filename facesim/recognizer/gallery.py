@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from facesim.arrays import Floats
 from facesim.disk import check_outputs, replacing
 from facesim.engine import Engine, binding_of
+from facesim.engine.workers import parallel_map
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
 from facesim.gallery import people, samples, visits
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Person, Sample, Settings, Visit
@@ -28,8 +29,8 @@ class Gallery:
     """`who` is a person's name or, as a number, their id. Whatever removes data also erases it from the files."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._database = engine, engine.database
-        self._index = engine.searcher.index
+        self._engine, self._database = engine, engine.store.database
+        self._index = engine.store.searcher.index
 
     @property
     def place(self) -> str:
@@ -116,6 +117,10 @@ class Gallery:
                 visits.prune(transaction)
         finish_erasure(self._database, self._index)
 
+    def prepare_search(self) -> None:
+        """Build a large gallery's search index now, so that the first recognition does not wait for it."""
+        self._engine.store.searcher.prepare()
+
     @property
     def settings(self) -> Settings:
         with self._database.reading() as transaction:
@@ -130,7 +135,7 @@ class Gallery:
         with self._database.writing() as transaction:
             settings = transaction.settings = replace(transaction.settings, **changes | (vars(rule) if rule else {}))
             if pack:
-                self._engine.threshold(pack, settings, 1, rule)
+                self._engine.policy(pack, settings, rule)  # Refuses an error rate for a pack without a curve.
             visits.prune(transaction)
         return settings
 
@@ -162,13 +167,13 @@ class Gallery:
         """What is wrong, or still wrong after a repair."""
         if repair:
             pack = self._engine.pack(refresh=True)
-            self._engine.settings(pack)  # Refuses another embedder than the gallery's.
+            self._engine.store.settings(pack)  # Refuses another embedder than the gallery's.
             checking.repair(self._database, self._index, lambda crops: self._embed(pack, crops))
         problems = checking.problems(self._database, self._index)
         if not problems:
             finish_erasure(self._database, self._index)
             if repair:
-                self._engine.searcher.prepare()
+                self.prepare_search()
         return problems
 
     def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: str | int | None = None) -> int:
@@ -201,7 +206,7 @@ class Gallery:
                 imported = import_file(file, label, self._database, self._chosen_binding, on_conflict)
         except OSError as error:
             raise InvalidInputError(f"Cannot import {label}: {error.strerror or 'it is damaged'}.") from error
-        self._engine.searcher.prepare()
+        self.prepare_search()
         return imported
 
     def use_pack(self, name: str, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
@@ -214,15 +219,17 @@ class Gallery:
         switching.switch(self._database, binding, lambda crops: self._embed(pack, crops), progress)
         self._engine.pack(refresh=True)
         finish_erasure(self._database, self._index)
-        self._engine.searcher.prepare()
+        self.prepare_search()
 
     def _chosen_binding(self) -> Binding:
-        if self._engine.chosen_pack is None:
+        if not self._engine.config.pack:
             raise InvalidInputError("say with --pack which embedder made these vectors")
-        return binding_of(self._engine.models.pipeline(self._engine.chosen_pack))
+        return binding_of(self._engine.pipeline())
 
     def _embed(self, pack: Pack, crops: Iterable[bytes]) -> Iterator[tuple[Floats, float]]:
         from facesim.vision.photos import load_photo
 
-        models = self._engine.models
-        return self._engine.map(lambda crop: models.pipeline(pack).embed_crops([load_photo(crop).pixels])[0], crops)
+        models, workers = self._engine.models, self._engine.config.workers
+        return parallel_map(
+            lambda crop: models.pipeline(pack).embed_crops([load_photo(crop).pixels])[0], crops, workers
+        )

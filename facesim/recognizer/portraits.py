@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from facesim.arrays import Floats, Pixels
 from facesim.engine import Engine
+from facesim.engine.workers import parallel_map
 from facesim.errors import PhotoError
 from facesim.results import Portrait
 from facesim.vision.detectors import Detection
@@ -75,12 +76,13 @@ def of_each(
             return type(error)(str(error))
 
     def work(group: list[PhotoSource]) -> list[T | PhotoError]:
-        pipeline = engine.models.pipeline(engine.pack())
+        pipeline = engine.pipeline()
         cuts = [guarded(pipeline, photo) for photo in group]
         results = iter(_finished(pipeline, [one for one in cuts if isinstance(one, Cut)]))
         return [next(results) if isinstance(one, Cut) else one for one in cuts]
 
-    return chain.from_iterable(engine.map(work, _in_groups(photos, engine.workers), ahead=2))
+    workers = engine.config.workers
+    return chain.from_iterable(parallel_map(work, _in_groups(photos, workers), workers, ahead=2))
 
 
 def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[PhotoSource]]:

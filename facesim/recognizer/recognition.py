@@ -47,8 +47,8 @@ def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule:
     def work(pipeline: Pipeline) -> list[Face]:
         scene = pipeline.look(photo, "all", whole=liveness)
         faces = pipeline.embed(scene, scene.faces)
-        found = engine.search(pipeline.pack, [face.vector for face in faces], top)
-        cosine = engine.threshold(pipeline.pack, found.settings, found.people, rule).cosine
+        found = engine.store.search(pipeline.pack, [face.vector for face in faces], top)
+        cosine = engine.policy(pipeline.pack, found.settings, rule).threshold(found.people).cosine
         lives = [check(scene.photo.pixels, face.detection) if check else None for face in faces]
         return [
             decided(face, ranking, passing(ranking, cosine), cosine, liveness, live)
@@ -68,7 +68,7 @@ def identification(engine: Engine, photo: PhotoSource, top: int, liveness: bool,
 
 def verify(engine: Engine, photos: tuple[PhotoSource, PhotoSource], liveness: bool, rule: Rule) -> Verification:
     def work(pipeline: Pipeline) -> Verification:
-        cosine = engine.threshold(pipeline.pack, engine.settings(pipeline.pack), 1, rule).cosine
+        cosine = engine.policy(pipeline.pack, engine.store.settings(pipeline.pack), rule).threshold(1).cosine
         first, second = (main_portrait(engine, pipeline, photo, liveness=liveness) for photo in photos)
         return _verdict(first.vector, second.vector, cosine, (first, second), liveness)
 
@@ -79,12 +79,12 @@ def verify_person(engine: Engine, who: str | int, photo: PhotoSource, liveness: 
     from facesim.gallery import people
 
     def work(pipeline: Pipeline) -> Verification:
-        with engine.database.reading() as transaction:
+        with engine.store.database.reading() as transaction:
             transaction.check_embedder(pipeline.pack.name, pipeline.pack.embedder_id)
             person = people.get(transaction, who)
             template = people.template(transaction, person.id)
         check_not_expired(person)
-        cosine = engine.threshold(pipeline.pack, transaction.settings, 1, rule).cosine
+        cosine = engine.policy(pipeline.pack, transaction.settings, rule).threshold(1).cosine
         portrait = main_portrait(engine, pipeline, photo, liveness=liveness)
         return _verdict(portrait.vector, template, cosine, (portrait,), liveness)
 

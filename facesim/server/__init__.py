@@ -10,7 +10,9 @@ import uvicorn
 from starlette.middleware import Middleware
 from starlette.routing import Route
 
+from facesim.config import Config
 from facesim.errors import FacesimError, InvalidInputError
+from facesim.process import set_up_process
 from facesim.recognizer import Recognizer
 from facesim.server import api, pages, sockets, streamlit_settings
 from facesim.server.access import Access, Gate
@@ -39,9 +41,11 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
 
 def parts_for_streamlit_run() -> dict[str, Any]:
     """`streamlit run` has no flags of ours, so the environment says everything."""
+    set_up_process(verbose=False)
     try:
-        access = Access.for_address(st.get_option("server.address") or "0.0.0.0")
-        return app_parts(Recognizer(os.environ.get("FACESIM_GALLERY") or "gallery", download=False), access)
+        config = Config.resolve().with_a_gallery()
+        access = Access.for_address(st.get_option("server.address") or "0.0.0.0", config)
+        return app_parts(Recognizer.from_config(config, download=False), access)
     except FacesimError as error:
         print(f"Error: {error}", file=sys.stderr)
         raise SystemExit(2) from error

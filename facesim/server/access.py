@@ -1,7 +1,6 @@
 """Who may reach what. Every request and socket passes here before Streamlit or the API sees it."""
 
 import hmac
-import os
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Literal
@@ -12,6 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from facesim.config import Config
 from facesim.errors import InvalidInputError
 from facesim.server.answers import error_response, html_page
 
@@ -45,17 +45,16 @@ class Access:
     """Accepted beside loopback."""
 
     @classmethod
-    def for_address(cls, address: str) -> "Access":
-        variables: dict[Role, str] = {"owner": "FACESIM_TOKEN", "kiosk": "FACESIM_KIOSK_TOKEN"}
-        tokens = {role: token for role, name in variables.items() if (token := os.environ.get(name, "").strip())}
+    def for_address(cls, address: str, config: Config) -> "Access":
+        given: dict[Role, str] = {"owner": config.token, "kiosk": config.kiosk_token}
+        tokens = {role: token for role, token in given.items() if token}
         if "owner" not in tokens and not is_loopback(address):
             raise InvalidInputError(
                 f"Serving on {address} would open the gallery to the network. Set FACESIM_TOKEN first."
             )
         if len(set(tokens.values())) < len(tokens):
             raise InvalidInputError("FACESIM_KIOSK_TOKEN must differ from FACESIM_TOKEN.")
-        listed = os.environ.get("FACESIM_HOSTS", "").replace(",", " ").split()
-        return cls(tokens, frozenset(_name_in(host) or host for host in listed))
+        return cls(tokens, frozenset(_name_in(host) or host for host in config.hosts))
 
     def role_of_token(self, token: str) -> Role | None:
         return next((role for role, own in self.tokens.items() if _equal(token.strip(), own)), None)

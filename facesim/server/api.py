@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
@@ -14,8 +13,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
-from facesim.recognizer import Recognizer, engine_of
-from facesim.recognizer.enrollment import accepted
+from facesim.recognizer import Recognizer
 from facesim.server import people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
 from facesim.version import VERSION
@@ -35,9 +33,8 @@ def build(recognizer: Recognizer) -> FastAPI:
     @api.get("/api/v1/health", response_model=shapes.Health, responses=failures)
     def health() -> Any:
         """Whether the gallery answers and the models are loaded. Needs no token."""
-        engine = engine_of(recognizer)
         try:
-            engine.run(lambda pipeline: engine.settings(pipeline.pack))
+            recognizer.check_health()
         except (GalleryError, ModelError) as error:
             # Anybody may ask, so the answer names no folder or host.
             return error_response(503, error.code, "facesim is not ready.")
@@ -65,7 +62,7 @@ async def _explain(request: Request, error: Exception) -> Response:
 
 
 def _photo_routes(recognizer: Recognizer) -> APIRouter:
-    router, cores = APIRouter(), ThreadPoolExecutor(engine_of(recognizer).workers, "facesim-api")
+    router, cores = APIRouter(), ThreadPoolExecutor(recognizer.config.workers, "facesim-api")
 
     async def answer(work: Callable[[], Response]) -> Response:
         return await asyncio.get_running_loop().run_in_executor(cores, work)
@@ -104,14 +101,13 @@ def _photo_routes(recognizer: Recognizer) -> APIRouter:
         details = {field: getattr(form, field) for field in shapes.Details.model_fields}
 
         def work() -> Response:
-            engine_of(recognizer).pack(refresh=True)
+            photo, file_name = form.photo.file.read(), path and PureWindowsPath(path).name[:255]
             try:
-                portrait = accepted(recognizer.portrait(form.photo.file.read()), form.force)
+                enrollment = recognizer.enroll(form.name, photo, force=form.force, file_name=file_name, **details)
             except PhotoError as error:
                 outcome = {"path": path, "name": form.name, "status": "rejected", "reason": str(error)}
                 return JSONResponse(outcome | error_body(error.code, str(error)), 422)
-            named = replace(portrait, path=path and PureWindowsPath(path).name[:255])
-            return JSONResponse(recognizer.enroll(form.name, named, force=form.force, **details).as_json())
+            return JSONResponse(enrollment.as_json())
 
         return await answer(work)
 

@@ -12,9 +12,8 @@ from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from facesim.errors import FacesimError, InvalidInputError
-from facesim.live.capture import GuidedCapture
 from facesim.live.session import LiveSession
-from facesim.recognizer import Recognizer, engine_of
+from facesim.recognizer import Recognizer
 from facesim.server.answers import error_body
 
 LARGEST_FRAME = 2 * 2**20
@@ -29,7 +28,7 @@ class _LiveSettings(pydantic.BaseModel, extra="forbid", strict=True):
 
 def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
     # Each socket has one frame here at most, so cameras take turns, and none waits behind the API's queue.
-    cores = ThreadPoolExecutor(engine_of(recognizer).workers, "facesim-live")
+    cores = ThreadPoolExecutor(recognizer.config.workers, "facesim-live")
 
     async def converse(socket: WebSocket, on_frame: Callable[[bytes], Answer], on_text: Callable[[str], None]) -> None:
         await socket.accept()
@@ -52,7 +51,7 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
         )
 
     async def capture(socket: WebSocket) -> None:
-        guide = GuidedCapture(engine_of(recognizer))
+        guide = recognizer.guided_capture()
         await converse(socket, lambda frame: vars(guide.process(frame)), lambda text: None)
 
     return [WebSocketRoute("/api/v1/live", live), WebSocketRoute("/capture", capture)]

@@ -1,13 +1,38 @@
 """What a running app does by itself: warm up, finish pending erasures, and let old log rows go."""
 
+import logging
 import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from facesim.errors import FacesimError
-from facesim.recognizer import Recognizer, engine_of
+from facesim.recognizer import Recognizer
 
 _EVERY_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+class _Chore:
+    """Work that is tried again and again. A failure is logged when it begins and when it ends, not at every try."""
+
+    def __init__(self, title: str, work: Callable[[], object]) -> None:
+        self._title, self._work = title, work
+        self._last_failure: str | None = None
+
+    def attempt(self) -> None:
+        failure = None
+        try:
+            self._work()
+        except FacesimError as error:
+            failure = str(error)
+        except Exception as error:  # The thread must go on. A library's message is left out: it might quote a row.
+            failure = f"Unexpected {type(error).__name__}."
+        if failure and failure != self._last_failure:
+            logger.warning("%s failed. %s", self._title, failure)
+        elif self._last_failure and not failure:
+            logger.warning("%s works again.", self._title)
+        self._last_failure = failure
 
 
 @asynccontextmanager
@@ -15,14 +40,11 @@ async def upkeep(recognizer: Recognizer) -> AsyncIterator[None]:
     stopping = threading.Event()
 
     def work() -> None:
-        # Whatever fails here fails again, with its message, for the page or request that needs it.
-        with suppress(FacesimError):
-            engine = engine_of(recognizer)
-            engine.searcher.prepare()
-            engine.models.pipeline(engine.pack())
+        _Chore("Preparing the search", lambda: recognizer.gallery.prepare_search()).attempt()
+        _Chore("Loading the models", recognizer.models.load).attempt()
+        tidying = _Chore("Tidying the gallery", lambda: recognizer.gallery.tidy())
         while not stopping.wait(_EVERY_SECONDS):
-            with suppress(FacesimError):
-                recognizer.gallery.tidy()
+            tidying.attempt()
 
     threading.Thread(target=work, name="facesim-upkeep", daemon=True).start()
     try:

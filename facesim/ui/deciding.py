@@ -8,7 +8,6 @@ import streamlit as st
 from facesim.errors import ModelError
 from facesim.matching.thresholds import Rule, one_in
 from facesim.packs.catalog import LIVENESS
-from facesim.recognizer import engine_of
 from facesim.ui import backend
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.text import plain, saved
@@ -73,7 +72,7 @@ def _rule(people: int | None) -> Rule:
 
 def _liveness_is_ready() -> bool:
     try:
-        engine_of(backend.recognizer()).models.liveness()
+        backend.recognizer().models.load_liveness()
     except ModelError:
         offer_files([LIVENESS], None)
         return False

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from facesim.arrays import Pixels
 from facesim.gallery.records import Person

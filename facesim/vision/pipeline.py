@@ -9,9 +9,9 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.errors import NoFaceError
-from facesim.machine import Device
+from facesim.machine import Device, Precision
 from facesim.matching.vectors import normalise
-from facesim.packs.catalog import Pack, Precision
+from facesim.packs.catalog import Pack
 from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session
 from facesim.version import VERSION

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from facesim import GalleryError, Recognizer
 from facesim.gallery.database import schema
-from facesim.recognizer import engine_of
+from tests.support.inside import database_of
 from tests.support.made_up import contents, portrait, units
 from tests.support.postgres import PASSWORD
 from tests.support.running import facesim, free_port
@@ -29,7 +29,7 @@ def test_only_the_owner_can_read_the_files(recognizer, folder):
 )
 def test_check_finds_and_repair_rebuilds_what_is_derived(store, photos, damage):
     store.enroll("Ada", photos.ada)
-    with engine_of(store).database.writing() as transaction:
+    with database_of(store).writing() as transaction:
         transaction.execute(damage)
     assert "'Ada'" in store.gallery.check()[0]
     assert store.gallery.check(repair=True) == []
@@ -61,7 +61,7 @@ def test_a_folder_that_is_not_a_gallery_is_refused(tmp_path):
 def test_a_disk_that_takes_no_more_loses_nothing(recognizer, pragma, cause):
     recognizer.enroll("Ada", portrait(1))
     before = contents(recognizer.gallery)
-    with engine_of(recognizer).database.connection() as connection:
+    with database_of(recognizer).connection() as connection:
         sa.event.listen(connection.engine, "checkout", lambda driver, *_: driver.execute(f"PRAGMA {pragma}"))
     with pytest.raises(GalleryError, match=cause):
         recognizer.enroll("Bob", portrait(2), note="x" * 2000)

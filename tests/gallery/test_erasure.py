@@ -5,7 +5,7 @@ from facesim import Recognizer
 from facesim.gallery import visits
 from facesim.gallery.database import sqlite
 from facesim.gallery.search import memory_index
-from facesim.recognizer import engine_of
+from tests.support.inside import database_of
 from tests.support.made_up import bytes_in, portrait, search, traces
 
 
@@ -52,9 +52,9 @@ def test_an_erasure_that_a_reader_blocks_is_finished_later(recognizer, folder, m
 def test_visits_go_with_their_person(store):
     id = store.enroll("Ada", portrait(1)).id
     store.gallery.configure(log=True)
-    with engine_of(store).database.writing() as transaction:
+    with database_of(store).writing() as transaction:
         visits.record(transaction, id, 0.7)
     store.gallery.remove(id)
     assert not store.gallery.erasure_pending
-    with engine_of(store).database.reading() as transaction:
+    with database_of(store).reading() as transaction:
         assert transaction.execute(visits.visits.select()).all() == []

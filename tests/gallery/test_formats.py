@@ -14,7 +14,7 @@ from alembic.migration import MigrationContext
 from facesim import GalleryError, Recognizer
 from facesim.gallery.archives.archive_format import ARCHIVE_VERSION
 from facesim.gallery.database import migrations, schema
-from facesim.recognizer import engine_of
+from tests.support.inside import database_of
 from tests.support.made_up import portrait, search, units
 
 FIXTURES = Path(__file__).with_name("formats")
@@ -29,7 +29,7 @@ def assert_whole(recognizer):
     assert [photo.crop[:4] for photo in gallery.photos("Zoë")] == [b"\x89PNG"] * 2
     assert search(recognizer, portrait(3).vector)[0].score == pytest.approx(1)
     assert gallery.template("Bare") == pytest.approx(units(1, 9)[0])
-    with engine_of(recognizer).database.reading() as transaction:
+    with database_of(recognizer).reading() as transaction:
         for table in (schema.visits, schema.dismissals):
             assert len(transaction.execute(table.select()).all()) == 1
 
@@ -48,7 +48,7 @@ def test_an_archive_of_each_format_imports_whole(store, version):
 
 
 def test_the_migrations_lead_to_the_current_schema(store):
-    with engine_of(store).database.connection() as connection:
+    with database_of(store).connection() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
         assert context.get_current_revision() == schema.FORMAT_VERSION
         beyond = [(change, table.name) for change, table in compare_metadata(context, schema.metadata)]

@@ -10,8 +10,8 @@ from facesim import ConflictError, InvalidInputError, NotFoundError, Recognizer,
 from facesim.gallery import people
 from facesim.gallery.records import Binding, name_key
 from facesim.gallery.search import memory_index, postgres_index, searcher
-from facesim.recognizer import engine_of
 from tests.support import made_up
+from tests.support.inside import database_of
 from tests.support.made_up import fill, portrait
 
 
@@ -70,7 +70,7 @@ def test_removing_many_is_all_or_nothing_and_ids_are_not_used_again(store):
 
 
 def test_a_gallery_refuses_another_embedder(place, store):
-    with engine_of(store).database.writing() as transaction:
+    with database_of(store).writing() as transaction:
         transaction.bind(Binding("buffalo_l", "another checksum", 512))
     with pytest.raises(WrongEmbedderError, match="facesim models use sface"):
         store.enroll("Ada", portrait(1))

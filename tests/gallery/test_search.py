@@ -8,7 +8,7 @@ from facesim import Recognizer
 from facesim.gallery.search import compact, memory_index, postgres_index, sketches
 from facesim.gallery.search.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.matching.vectors import normalise
-from facesim.recognizer import engine_of
+from tests.support.inside import database_of
 from tests.support.made_up import fill, portrait, search, units
 
 
@@ -75,7 +75,7 @@ def test_sketches_follow_changes_and_find_the_best_match_of_strangers(postgres_s
 def test_damaged_sketches_are_found_and_repaired(postgres_server, damage):
     with Recognizer(postgres_server.new_database(), pack="sface") as recognizer:
         vectors = fill(recognizer, 600)
-        with engine_of(recognizer).database.writing() as transaction:
+        with database_of(recognizer).writing() as transaction:
             transaction.execute(sa.text(f"{damage} WHERE person_id = 550"))
         assert recognizer.gallery.check() == ["The search index is damaged."]
         assert recognizer.gallery.check(repair=True) == []

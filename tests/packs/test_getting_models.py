@@ -11,8 +11,8 @@ import pytest
 from facesim import InvalidInputError, ModelError, Recognizer
 from facesim.inference.graphs import with_float_weights
 from facesim.packs.catalog import BUILT_IN
-from facesim.packs.folder import ModelFolder
 from tests.support import assets
+from tests.support.inside import model_folder
 from tests.support.made_up import SFACE
 from tests.support.running import facesim, free_port
 
@@ -29,8 +29,8 @@ def publisher(tmp_path, monkeypatch):
 
 
 def test_a_download_shows_progress_and_tries_the_second_address(publisher, tmp_path):
-    (site, url), seen, folder = publisher, [], ModelFolder(tmp_path / "models")
-    size = (site / "good").write_bytes(ModelFolder().read(SFACE.detector))
+    (site, url), seen, folder = publisher, [], model_folder(tmp_path / "models")
+    size = (site / "good").write_bytes(model_folder().read(SFACE.detector))
     folder.fetch([replace(SFACE.detector, urls=(f"{url}/gone", f"{url}/good"))], lambda *step: seen.append(step))
     assert folder.is_intact(SFACE.detector)
     assert seen[-1] == ("good", size, size)
@@ -38,9 +38,9 @@ def test_a_download_shows_progress_and_tries_the_second_address(publisher, tmp_p
 
 def test_a_broken_download_is_never_kept(publisher, tmp_path):
     site, url = publisher
-    (site / "cut").write_bytes(ModelFolder().read(SFACE.detector)[:-1])
+    (site / "cut").write_bytes(model_folder().read(SFACE.detector)[:-1])
     with pytest.raises(ModelError, match="checksum"):
-        ModelFolder(tmp_path / "models").fetch([replace(SFACE.detector, urls=(f"{url}/cut",))])
+        model_folder(tmp_path / "models").fetch([replace(SFACE.detector, urls=(f"{url}/cut",))])
     assert not (tmp_path / "models").exists()
 
 
@@ -48,8 +48,8 @@ def test_files_are_taken_out_of_a_publishers_zip(publisher, tmp_path):
     site, url = publisher
     with zipfile.ZipFile(site / "pack.zip", "w") as archive:
         for file in SFACE.files:
-            archive.writestr(f"pack/{file.name}", ModelFolder().read(file))
-    checksum, folder = hashlib.sha256((site / "pack.zip").read_bytes()).hexdigest(), ModelFolder(tmp_path / "models")
+            archive.writestr(f"pack/{file.name}", model_folder().read(file))
+    checksum, folder = hashlib.sha256((site / "pack.zip").read_bytes()).hexdigest(), model_folder(tmp_path / "models")
     folder.fetch([replace(file, urls=(f"{url}/pack.zip",), zip_checksum=checksum) for file in SFACE.files])
     assert all(map(folder.is_intact, SFACE.files))
 
@@ -57,7 +57,7 @@ def test_files_are_taken_out_of_a_publishers_zip(publisher, tmp_path):
 def test_offline_the_message_says_which_files_go_where(tmp_path):
     files = [replace(file, urls=(f"http://127.0.0.1:{free_port()}/{file.name}",)) for file in SFACE.files]
     with pytest.raises(ModelError, match="cannot be reached") as caught:
-        ModelFolder(tmp_path).fetch(files)
+        model_folder(tmp_path).fetch(files)
     assert all(part in str(caught.value) for part in (files[0].name, files[1].name, str(tmp_path / "sface")))
 
 
@@ -82,7 +82,7 @@ def test_insightfaces_detector_is_found_in_its_folder_and_runs(tmp_path, monkeyp
     (home := tmp_path / "insightface" / "models" / "buffalo_sc").mkdir(parents=True)
     shutil.copy(assets.EXTRA_MODELS / BUILT_IN["buffalo_sc"].detector.name, home)
     (own := tmp_path / "models" / "own").mkdir(parents=True)
-    (own / "float.onnx").write_bytes(with_float_weights(ModelFolder().read(SFACE.embedder)).SerializeToString())
+    (own / "float.onnx").write_bytes(with_float_weights(model_folder().read(SFACE.embedder)).SerializeToString())
     (own / "pack.toml").write_text('embedder = "float.onnx"\nthreshold = 0.363\ndetector = "buffalo_sc"')
     recognizer = Recognizer(pack="own", models=own.parent, download=False)
     assert len(recognizer.all_portraits(assets.GROUP_PHOTO)) == 6

@@ -14,16 +14,16 @@ from facesim.inference.sessions import open_session
 from facesim.inference.trial import Trial
 from facesim.matching.measures import cosine
 from facesim.packs import loading
-from facesim.packs.folder import ModelFolder
 from facesim.vision.detectors import YuNet
 from facesim.vision.embedder import Embedder
 from tests.support import assets
+from tests.support.inside import model_folder
 from tests.support.made_up import SFACE
 
 
 @pytest.fixture(scope="module")
 def published():
-    return ModelFolder().read(SFACE.embedder)
+    return model_folder().read(SFACE.embedder)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_the_exact_rewrite_computes_what_opencv_does(published, exact, tmp_path)
 
 
 def test_the_rewritten_detector_finds_what_opencv_does(tmp_path):
-    folder, pixels = ModelFolder(), cv2.resize(cv2.imread(str(assets.GROUP_PHOTO)), (640, 448))
+    folder, pixels = model_folder(), cv2.resize(cv2.imread(str(assets.GROUP_PHOTO)), (640, 448))
     (tmp_path / "float.onnx").write_bytes(with_float_weights(folder.read(SFACE.detector)).SerializeToString())
     theirs = cv2.FaceDetectorYN.create(str(tmp_path / "float.onnx"), "", (640, 448), YuNet.floor).detect(pixels)[1]
     ours = YuNet(loading.detector_session(folder, SFACE))(pixels)
@@ -79,7 +79,7 @@ def test_int8_is_used_only_where_it_wins_and_is_tried_once(fresh, monkeypatch, t
     outcomes = iter(trials)
     monkeypatch.setattr(loading, "compare", lambda *sessions: next(outcomes))
     for _ in range(2):
-        assert loading.embedder_session(ModelFolder(fresh), SFACE, "auto", "cpu")[1].startswith(chosen)
+        assert loading.embedder_session(model_folder(fresh), SFACE, "auto", "cpu")[1].startswith(chosen)
 
 
 def test_damaged_tuned_files_are_made_again_and_the_originals_stay(fresh, photos):
@@ -88,7 +88,7 @@ def test_damaged_tuned_files_are_made_again_and_the_originals_stay(fresh, photos
         content = path.read_bytes()
         path.write_bytes(content[: len(content) // 2] + bytes(40) + content[len(content) // 2 + 40 :])
     assert Recognizer(models=fresh, precision="int8").embed(photos.ada).tolist() == before.tolist()
-    assert all(map(ModelFolder(fresh).is_intact, SFACE.files))
+    assert all(map(model_folder(fresh).is_intact, SFACE.files))
 
 
 def test_a_models_folder_that_cannot_be_written_still_works(fresh, photos, vision):

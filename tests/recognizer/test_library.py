@@ -7,9 +7,7 @@ from PIL import Image, ImageFilter
 
 import facesim
 from facesim import NoFaceError, PoorPhotoError, Recognizer
-from facesim.recognizer import engine_of
 from facesim.recognizer.advice import advice_on
-from facesim.recognizer.enrollment import doubts
 from tests.support import assets
 from tests.support.made_up import portrait, units
 
@@ -53,9 +51,9 @@ def test_keep_chooses_varied_photos(recognizer, photos):
 def test_enrolling_warns_of_a_face_that_is_somebody_elses(recognizer, photos):
     recognizer.enroll("Ada", photos.ada)
     recognizer.enroll("Bob", photos.bob)
-    engine, ada = engine_of(recognizer), [recognizer.portrait(photos.ada2)]
-    assert doubts(engine, "ada", ada) == []
-    assert doubts(engine, "Bob", ada) == [
+    ada = [recognizer.portrait(photos.ada2)]
+    assert recognizer.enrollment_warnings("ada", ada) == []
+    assert recognizer.enrollment_warnings("Bob", ada) == [
         "This face already belongs to Ada.",
         "This face does not look like the photos that Bob already has.",
     ]

@@ -8,8 +8,8 @@ import pytest
 from facesim import Recognizer
 from facesim.gallery.database import schema
 from facesim.live.vector_cache import UNCHANGED_FROM, outline_of
-from facesim.recognizer import engine_of
 from tests.support import assets
+from tests.support.inside import database_of, pipeline_of
 
 
 def names(session, frames):
@@ -31,8 +31,7 @@ def test_a_name_takes_three_frames_and_never_passes_to_the_next_face(recognizer,
 def test_a_still_face_earns_its_name_with_three_vectors_and_is_then_embedded_every_third_frame(
     recognizer, ada, photos, monkeypatch
 ):
-    engine, embedded = engine_of(recognizer), []
-    pipeline = engine.models.pipeline(engine.pack())
+    pipeline, embedded = pipeline_of(recognizer), []
     embed = pipeline.embed_crops
     monkeypatch.setattr(pipeline, "embed_crops", lambda crops: embedded.append(len(crops)) or embed(crops))
     assert names(recognizer.live(), [ada] * 9) == [None] * 2 + ["Ada"] * 7
@@ -85,7 +84,7 @@ def test_the_log_is_off_until_turned_on_and_keeps_one_row_a_visit(recognizer, ad
     for _ in range(2):
         names(recognizer.live(), [ada] * 6 + [photos.bob] * 4)
     assert [visit.name for visit in recognizer.gallery.visits()] == ["Ada"]
-    with engine_of(recognizer).database.writing() as transaction:
+    with database_of(recognizer).writing() as transaction:
         transaction.execute(schema.visits.update().values(time=datetime.now(UTC) - timedelta(8)))
     recognizer.gallery.tidy()
     recognizer.gallery.configure(log_days=30)

@@ -8,7 +8,7 @@ import numpy as np
 from facesim import Portrait
 from facesim.matching.vectors import normalise
 from facesim.packs.catalog import BUILT_IN
-from facesim.recognizer import engine_of
+from tests.support.inside import rankings
 
 SFACE = BUILT_IN["sface"]
 
@@ -41,8 +41,7 @@ def fill(recognizer, count, seed=0):
 
 
 def search(recognizer, vector, top=1):
-    engine = engine_of(recognizer)
-    return engine.search(engine.pack(refresh=True), [vector], top).rankings[0]
+    return rankings(recognizer, [vector], top)[0]
 
 
 def contents(gallery):

@@ -5,44 +5,47 @@ from typing import Annotated, Literal
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import say, say_json
 from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
+from facesim.config import Config
 from facesim.errors import InvalidInputError
 from facesim.words import counted
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 
 
+@shared.configured(shared.GALLERY)
 def export_file(
+    config: Config,
     file: File,
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
 ) -> None:
     """Write an archive, also while the app runs.
 
     Example: facesim gallery export backup.zip
     """
-    say(f"Wrote {counted(open_gallery(gallery).export_file(file, person), 'person', 'people')} to {file}")
+    say(f"Wrote {counted(open_gallery(config).export_file(file, person), 'person', 'people')} to {file}")
 
 
+@shared.configured(shared.GALLERY, shared.PACK, shared.MODELS)
 def import_file(
+    config: Config,
     file: File,
     on_conflict: Annotated[Literal["stop", "skip", "merge"], typer.Option(help="For a name that is taken.")] = "stop",
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-    pack: Annotated[str | None, typer.Option(metavar="NAME", help="For an .npz: the pack that made it.")] = None,
-    models: options.Models = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
     """Add the people of an archive, or of an .npz of `names` and `vectors`: all or none.
 
+    For an .npz, --pack says which pack made it.
+
     Example: facesim gallery import backup.zip
     """
     if not file.is_file():
         raise InvalidInputError(f"Cannot import {file}: there is no such file.")
-    recognizer = open_recognizer(gallery, create=True, models=models, pack=pack)
-    if pack:
+    recognizer = open_recognizer(config, create=True)
+    if config.pack:
         load_models(recognizer, yes)
     imported = recognizer.gallery.import_file(file, on_conflict=on_conflict)
     if json:

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import confirm, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, report_written
+from facesim.config import Config
 from facesim.errors import InvalidInputError
 from facesim.words import counted
 
@@ -14,18 +15,19 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 _ROWS_FOR_A_READER, _ROWS_AT_ONCE, _NAMES_ASKED_ABOUT = 1000, 50_000, 5
 
 
+@shared.configured(shared.GALLERY)
 def list_people(
+    config: Config,
     search: Annotated[str, typer.Option(metavar="TEXT", help="A part of a name, or a whole external id.")] = "",
     expired: Annotated[bool, typer.Option("--expired", help="Only those past their expiry.")] = False,
     offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**12, help="Skip this many.")] = 0,
     limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=10**12, help="[default: 1000; all with --json]")
     ] = None,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
     json: options.Json = False,
 ) -> None:
     """List the people, by name."""
-    opened = open_gallery(gallery)
+    opened = open_gallery(config)
     total = opened.count(search, expired=expired)
     if json:
         end = min(total, offset + (limit or total))
@@ -40,11 +42,12 @@ def list_people(
     remark(f"{f'{len(rows):,} of ' if len(rows) < total else ''}{counted(total, 'person', 'people')}")
 
 
-def show(name: Name, gallery: options.Gallery = options.DEFAULT_GALLERY, json: options.Json = False) -> None:
+@shared.configured(shared.GALLERY)
+def show(config: Config, name: Name, json: options.Json = False) -> None:
     """Show one person's fields and photos."""
     from facesim.recognizer.advice import advice_on
 
-    opened = open_gallery(gallery)
+    opened = open_gallery(config)
     person = opened.person(name)
     photos = opened.photos(person.id)
     if json:
@@ -61,25 +64,23 @@ def show(name: Name, gallery: options.Gallery = options.DEFAULT_GALLERY, json: o
         say(advice)
 
 
-def rename(
-    name: Name,
-    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-) -> None:
+@shared.configured(shared.GALLERY)
+def rename(config: Config, name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")]) -> None:
     """Give a person another name."""
-    opened = open_gallery(gallery)
+    opened = open_gallery(config)
     say(f"Renamed to {opened.edit(name, name=new_name).name}")
     report_written(opened)
 
 
+@shared.configured(shared.GALLERY)
 def edit(
+    config: Config,
     name: Name,
     external_id: options.ExternalId = None,
     note: options.Note = None,
     consent: options.Consent = None,
     expiry: options.Expiry = None,
     no_expiry: Annotated[bool, typer.Option("--no-expiry", help="Match them for good.")] = False,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
 ) -> None:
     """Change a person's fields. Empty text clears one.
 
@@ -89,19 +90,20 @@ def edit(
     changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     if not (changes or no_expiry) or (expiry and no_expiry):
         raise InvalidInputError("Give --external-id, --note, --consent, or one of --expiry and --no-expiry.")
-    opened = open_gallery(gallery)
+    opened = open_gallery(config)
     say(f"Saved {opened.edit(name, **changes | ({'expiry': None} if no_expiry else {})).name}")
     report_written(opened)
 
 
+@shared.configured(shared.GALLERY)
 def merge(
+    config: Config,
     source: Annotated[str, typer.Argument(metavar="NAME", help="Who goes.")],
     target: Annotated[str, typer.Argument(metavar="INTO", help="Who stays, and gets the photos.")],
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
     yes: options.Yes = False,
 ) -> None:
     """Join two entries that are one person."""
-    opened = open_gallery(gallery)
+    opened = open_gallery(config)
     going, staying = opened.person(source), opened.person(target)
     confirm(f"Give the photos of {going.name} to {staying.name}, and remove {going.name}?", yes)
     merged = opened.merge(going.id, staying.id)
@@ -109,11 +111,12 @@ def merge(
     report_written(opened)
 
 
+@shared.configured(shared.GALLERY)
 def remove(
+    config: Config,
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
     photo: Annotated[list[int] | None, typer.Option(metavar="ID", help="Remove only this photo of one person.")] = None,
     expired: Annotated[bool, typer.Option("--expired", help="Remove everybody past their expiry.")] = False,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
     yes: options.Yes = False,
 ) -> None:
     """Erase people, or single photos, for good.
@@ -122,7 +125,7 @@ def remove(
     """
     if bool(names) == expired or (photo and len(names or []) != 1):
         raise InvalidInputError("Give some names, or one name and --photo, or --expired.")
-    opened = open_gallery(gallery)
+    opened = open_gallery(config)
     chosen = opened.people(expired=True) if expired else [opened.person(name) for name in names or []]
     few = 0 < len(chosen) <= _NAMES_ASKED_ABOUT
     whom = ", ".join(person.name for person in chosen) if few else counted(len(chosen), "person", "people")

@@ -4,21 +4,22 @@ from typing import Annotated, Any
 
 import typer
 
-from facesim.cli import options
+from facesim.cli import options, shared
 from facesim.cli.console import CHECK_FAILED, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, open_recognizer, report_written
+from facesim.config import Config
 from facesim.errors import DamagedGalleryError, InvalidInputError
 from facesim.words import counted
 
 
+@shared.configured(shared.GALLERY, shared.MODELS)
 def audit(
+    config: Config,
     dismiss: Annotated[list[int] | None, typer.Option(metavar="N", help="Never show finding number N again.")] = None,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-    models: options.Models = None,
     json: options.Json = False,
 ) -> None:
     """Find double names, misfiled photos, look-alikes and weak enrollments."""
-    opened = open_gallery(gallery, models)
+    opened = open_gallery(config)
     findings = dict(enumerate(opened.audit(), 1))
     if dismiss:
         if unknown := set(dismiss) - set(findings):
@@ -38,16 +39,16 @@ def audit(
         remark(counted(len(findings), "finding"))
 
 
+@shared.configured(shared.GALLERY, shared.MODELS)
 def check(
+    config: Config,
     repair: Annotated[bool, typer.Option("--repair", help="Rebuild vectors, templates and the index first.")] = False,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-    models: options.Models = None,
     json: options.Json = False,
 ) -> None:
     """Verify the database, the vectors, the templates and the index. Exits 1 if anything is wrong."""
     advice = "Restore the gallery from a backup, or remove the people named." if repair else "Try --repair."
     try:
-        opened = open_gallery(gallery, models)
+        opened = open_gallery(config)
         problems = opened.check(repair=repair)
     except DamagedGalleryError as error:
         problems, advice = [str(error)], "No repair can reach that."
@@ -63,7 +64,9 @@ def check(
         report_written(opened)
 
 
+@shared.configured(shared.GALLERY, shared.MODELS)
 def settings(
+    config: Config,
     fmr: options.Fmr = None,
     threshold: options.Threshold = None,
     reset: Annotated[bool, typer.Option("--reset", help="Forget the rate, the threshold and the calibration.")] = False,
@@ -72,8 +75,6 @@ def settings(
     ] = None,
     log: Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")] = None,
     log_days: Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")] = None,
-    gallery: options.Gallery = options.DEFAULT_GALLERY,
-    models: options.Models = None,
     json: options.Json = False,
 ) -> None:
     """Show or save what every front end decides by.
@@ -83,7 +84,7 @@ def settings(
     given = {"fmr": fmr, "threshold": threshold, "liveness": liveness, "log": log, "log_days": log_days}
     changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
     changes |= {key: value for key, value in given.items() if value is not None}
-    recognizer = open_recognizer(gallery, create=bool(changes) and not reset, models=models)
+    recognizer = open_recognizer(config, create=bool(changes) and not reset)
     saved = recognizer.gallery.configure(**changes) if changes else recognizer.gallery.settings
     in_force = recognizer.threshold()
     if json:

@@ -84,7 +84,7 @@ class CompactTemplates:
         own, theirs = own[np.argsort(self.ids[own])], theirs[np.argsort(current.ids[theirs])]
         columns = ("ids", "last_days", "surpluses", "scales", "errors")
         alike = all(np.array_equal(vars(self)[key][own], vars(current)[key][theirs]) for key in columns)
-        return alike and np.array_equal(self._codes_of(own), current._codes_of(theirs))
+        return alike and np.array_equal(self.codes_of(own), current.codes_of(theirs))
 
     def drop(self, ids: Integers) -> None:
         self._dropped = np.union1d(self._dropped, np.flatnonzero(np.isin(self.ids, ids)))
@@ -109,7 +109,7 @@ class CompactTemplates:
         rows, rough = map(np.concatenate, zip(*(one.result() for one in scanning), strict=True))
         rows = rows[_contenders(rough, top, error)]
         # With the unrounded query and each row's own error, the database is spared most of these.
-        closer = np.einsum("ij,j->i", self._codes_of(rows), query) * self.scales[rows]
+        closer = np.einsum("ij,j->i", self.codes_of(rows), query) * self.scales[rows]
         surely_reached = np.sort(closer - self.errors[rows])[-top:].min(initial=np.inf)
         return list(self.ids[rows[closer + self.errors[rows] >= surely_reached]].tolist())
 
@@ -130,7 +130,7 @@ class CompactTemplates:
             stop, dimension = start + self.shard_size, self._dimension
             yield slice(start, stop), self.shards[start * dimension : stop * dimension].reshape(dimension, -1)
 
-    def _codes_of(self, rows: Integers) -> NDArray[np.int8]:
+    def codes_of(self, rows: Integers) -> NDArray[np.int8]:
         codes = np.empty((len(rows), self._dimension), np.int8)
         for span, matrix in self._matrices():
             inside = (span.start <= rows) & (rows < span.stop)

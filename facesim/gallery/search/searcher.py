@@ -30,7 +30,7 @@ _NOMINEES = sa.select(people.c.name, people.c.id, people.c.external_id, people.c
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     rankings: list[list[Candidate]]
     """For each query, best first."""
     people: int
@@ -44,7 +44,9 @@ class Searcher:
         self.index = _INDEXES[database.backend.engine.name](database)
         database.before_commit.append(self.index.before_commit)
 
-    def search(self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]) -> Found:
+    def search(
+        self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]
+    ) -> SearchResult:
         """At least the best `top` people for each query, and those of `also` who can still be matched."""
         with self.index.turn:
             with self._database.reading() as transaction:
@@ -52,7 +54,7 @@ class Searcher:
                 matchable = self.index.matchable(transaction)
                 rankings = [self._rank(transaction, query, top, also) if matchable else [] for query in queries]
             self.index.save()
-        return Found(rankings, matchable, transaction.settings)
+        return SearchResult(rankings, matchable, transaction.settings)
 
     def prepare(self) -> None:
         """Build the index of a large gallery now, so that the next search does not have to."""

@@ -4,11 +4,9 @@ from dataclasses import replace
 from datetime import date
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from facesim.errors import InvalidInputError, PhotoError
-from facesim.recognizer import engine_of
-from facesim.recognizer.enrollment import best_of, doubts
 from facesim.results import Portrait
 from facesim.ui import backend, widgets
 from facesim.ui.camera import guided_capture
@@ -50,7 +48,8 @@ def _captured(key: str) -> list[Portrait]:
     if key not in st.session_state:
         if frames := guided_capture():
             found = [one for one in backend.recognizer().portrait_many(frames) if isinstance(one, Portrait)]
-            st.session_state[key] = best_of([one for one in found if not one.problem] or found, _KEPT_FROM_A_CAPTURE)
+            usable = [one for one in found if not one.problem] or found
+            st.session_state[key] = backend.recognizer().best_portraits(usable, _KEPT_FROM_A_CAPTURE)
             st.rerun()
         return []
     st.markdown("These are the best and most varied frames. Untick any that should not be kept.")
@@ -124,8 +123,8 @@ def _form(portraits: list[Portrait], key: str) -> None:
     force = any(one.problem for one in portraits) and st.checkbox("Enroll the poor photos too", key=f"{key}.force")
     portraits = [one for one in portraits if force or not one.problem]
     with st.container():
-        for doubt in doubts(engine_of(recognizer), name, portraits):
-            st.warning(plain(doubt), icon=":material/warning:")
+        for warning in recognizer.enrollment_warnings(name, portraits):
+            st.warning(plain(warning), icon=":material/warning:")
     if not st.button("Enroll", type="primary", icon=":material/person_add:", disabled=not portraits, width="stretch"):
         return
     if not agreed:

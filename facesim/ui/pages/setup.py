@@ -9,19 +9,18 @@ import streamlit as st
 from facesim.errors import InvalidInputError, ModelError
 from facesim.packs.catalog import ModelFile, Pack
 from facesim.packs.folder import ModelFolder
-from facesim.recognizer import engine_of
 from facesim.ui import backend
 from facesim.ui.text import explained, heading, plain, saved
 from facesim.words import counted
 
 
 def models_are_ready() -> bool:
-    engine = engine_of(backend.recognizer())
-    pack = engine.pack(refresh=True)
+    models = backend.recognizer().models
+    pack = models.pack
     try:
-        engine.models.pipeline(pack)
+        models.load()
     except ModelError:
-        if not (lacking := engine.lacking_files()):
+        if not (lacking := models.lacking()):
             raise
         heading("Set up", f"facesim needs the models of the pack {plain(pack.name)}, once.")
         offer_files(lacking, pack)
@@ -30,7 +29,7 @@ def models_are_ready() -> bool:
 
 
 def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
-    folder, key = engine_of(backend.recognizer()).models.folder, f"setup.{files[0].folder}"
+    folder, key = backend.recognizer().models.folder, f"setup.{files[0].folder}"
     if pack and pack.non_commercial:
         st.warning(f"The licence is: {plain(pack.licence)}.")
         wanted = st.button("Download on those terms", type="primary")

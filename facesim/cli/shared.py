@@ -1,0 +1,73 @@
+"""Groups of options that commands share. A command gets each group as one argument."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from facesim.cli.options import Fmr, Threshold
+from facesim.config import Config
+from facesim.process import set_up_process
+
+Command = Callable[..., None]
+Options = Mapping[str, tuple[Any, Any]]
+"""Each option's name, with its annotation for Typer and its default."""
+
+
+def _text(metavar: str, help: str, default: str | None = None) -> tuple[Any, Any]:
+    return Annotated[str | None, Option(metavar=metavar, help=help)], default
+
+
+GALLERY = {"gallery": _text("DIR|URL", "A folder, or a PostgreSQL address.  [default: FACESIM_GALLERY, or ./gallery]")}
+GALLERY_IF_GIVEN = {"gallery": _text("DIR|URL", "Use this gallery's pack and saved threshold.")}
+RULE = {"fmr": (Fmr, None), "threshold": (Threshold, None)}
+MODELS = {
+    "models": (
+        Annotated[
+            Path | None, Option(metavar="DIR", help="The models folder.  [default: ./models, or else your cache]")
+        ],
+        None,
+    )
+}
+PACK = {"pack": _text("NAME", "The models.  [default: the gallery's, or sface]")}
+INFERENCE = MODELS | {
+    "precision": _text("auto|exact|int8", "auto uses INT8 where it is faster and agrees."),
+    "device": _text("cpu|cuda", "Where the embedder runs.", "cpu"),
+    "workers": (Annotated[int | None, Option(metavar="N", help="Photos at a time.  [default: one a core]")], None),
+}
+_VERBOSE = {"verbose": (Annotated[bool, Option("--verbose", help="Say what is being done, on standard error.")], False)}
+
+
+def configured(*groups: Options) -> Callable[[Command], Command]:
+    """Give a command these options and --verbose. It gets them resolved, as its `config`."""
+
+    def resolve(*, verbose: bool, **given: Any) -> Config:
+        set_up_process(verbose=verbose)
+        config = Config.resolve(**given)
+        return config.with_a_gallery() if GALLERY in groups else config
+
+    return _as_one_argument("config", {name: group[name] for group in (*groups, _VERBOSE) for name in group}, resolve)
+
+
+def _as_one_argument(argument: str, options: Options, combine: Callable[..., object]) -> Callable[[Command], Command]:
+    """Typer reads a command's options from its signature, so they are written into that in place of `argument`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            combined = combine(**{name: arguments.pop(name) for name in options})
+            command(**{argument: combined}, **arguments)
+
+        parameters = [one for one in inspect.signature(command).parameters.values() if one.name != argument]
+        parameters += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            for name, (annotation, default) in options.items()
+        ]
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
+        return run
+
+    return decorate

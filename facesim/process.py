@@ -1,0 +1,26 @@
+"""Settings that reach the whole process. Only facesim's own entry points make them; the library never does."""
+
+import logging
+import os
+import warnings
+
+from facesim.config import MOST_PHOTO_PIXELS
+
+
+def set_up_process(*, verbose: bool) -> None:
+    """Call it before any photo is looked at."""
+    # Each core works on a photo of its own, so the libraries' own threads would only get in the way.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    from PIL import Image
+
+    # facesim checks every photo against its own, higher limit.
+    Image.MAX_IMAGE_PIXELS = MOST_PHOTO_PIXELS
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+    warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    # Only facesim's own loggers are turned up, because those of its libraries might print users' data.
+    logger = logging.getLogger("facesim")
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.INFO if verbose else logging.WARNING)
