@@ -14,7 +14,6 @@ from benchmarks.measuring import command, median_seconds, seconds_of, table, who
 from benchmarks.with_opencv import OpenCv
 from facesim import Recognizer
 from facesim.inference.graphs import with_float_weights
-from facesim.recognizer.portraits import cut_for_vector
 from facesim.vision.photos import load_photo
 from tests.support import assets
 from tests.support.inside import pipeline_of
@@ -69,10 +68,10 @@ def run(scratch: Path) -> None:
 def _stages(photos: list[Path], peer: OpenCv) -> None:
     """Where one core's time goes."""
     pipeline, decoded = pipeline_of(Recognizer()), [load_photo(photo).pixels for photo in photos]
-    crops = [cut_for_vector(pipeline, pixels).crop for pixels in decoded]
+    crops = [pipeline.detect_main(pixels).main_face().crop for pixels in decoded]
     stages = {
         "Decoding": lambda: [load_photo(photo) for photo in photos],
-        "Finding and aligning": lambda: [cut_for_vector(pipeline, pixels) for pixels in decoded],
+        "Finding and aligning": lambda: [pipeline.detect_main(pixels).main_face() for pixels in decoded],
         "Embedding": lambda: pipeline.embed_crops(crops),
         "OpenCV, all of it": lambda: [peer.embed(cv2.imread(str(photo))) for photo in photos],
     }

@@ -19,7 +19,9 @@ from facesim.errors import (
 from facesim.version import VERSION
 
 if TYPE_CHECKING:
+    from facesim.config import Config
     from facesim.gallery.records import Person
+    from facesim.live.events import Event
     from facesim.matching.candidates import Candidate
     from facesim.matching.thresholds import Threshold
     from facesim.recognizer import Recognizer
@@ -28,8 +30,10 @@ if TYPE_CHECKING:
 __version__ = VERSION
 __all__ = [
     "Candidate",
+    "Config",
     "ConflictError",
     "Enrollment",
+    "Event",
     "Face",
     "FacesimError",
     "GalleryError",
@@ -51,6 +55,8 @@ __all__ = [
 
 # Loaded on first use, so that `facesim --help` does not wait for NumPy.
 _HOMES = {
+    "Config": "config",
+    "Event": "live.events",
     "Person": "gallery.records",
     "Candidate": "matching.candidates",
     "Threshold": "matching.thresholds",

@@ -1,11 +1,15 @@
 """What the recognizer answers with."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from facesim.arrays import Floats, Pixels
 from facesim.matching.candidates import Candidate
+from facesim.matching.decision import Comparisons, Decision, Outcome
 from facesim.matching.measures import unit_distance
+
+if TYPE_CHECKING:
+    from facesim.vision.faces import EmbeddedFace
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +30,46 @@ class Face:
     live: bool | None = None
     """None if that was not checked, or the face is too small to judge."""
     track: int | None = None
+    outcome: Outcome = "unknown"
+
+    @classmethod
+    def decided(
+        cls,
+        face: "EmbeddedFace",
+        ranking: list[Candidate],
+        comparison: Comparisons,
+        decision: Decision,
+        named: Candidate | None,
+    ) -> "Face":
+        """`named` is who the face is taken for. On video, that depends on earlier frames too."""
+        best = named or next(iter(ranking), None)
+        if decision.refused:
+            # A refused face gets no name, not even as a candidate.
+            named, ranking = None, []
+        return cls(
+            box=face.box,
+            name=named.name if named else None,
+            id=named.id if named else None,
+            external_id=named.external_id if named else None,
+            score=best.score if best else None,
+            threshold=decision.threshold,
+            candidates=ranking,
+            crop=face.crop,
+            liveness_checked=comparison.liveness_checked,
+            live=comparison.live,
+            outcome=decision.outcome if decision.refused else "named" if named else "unknown",
+        )
 
     @property
     def label(self) -> str:
-        if self.liveness_checked and not self.live:
-            return "too small to check" if self.live is None else "not live"
-        return self.name or "unknown"
+        return self.name or ("too small to check" if self.outcome == "too_small" else self.outcome.replace("_", " "))
 
     def as_json(self) -> dict[str, Any]:
         keys = ["name", "id", "external_id", "score", "threshold"]
-        keys += ["live"] * self.liveness_checked + ["track"] * (self.track is not None)
+        if self.liveness_checked:
+            keys.append("live")
+        if self.track is not None:
+            keys.append("track")
         candidates = [dict(vars(candidate)) for candidate in self.candidates]
         return {"box": list(self.box), **{key: getattr(self, key) for key in keys}, "candidates": candidates}
 
@@ -92,7 +126,9 @@ class Verification:
         return unit_distance(self.score)
 
     def as_json(self) -> dict[str, Any]:
-        keys = ["match", "score", "threshold", "distance"] + ["live"] * self.liveness_checked
+        keys = ["match", "score", "threshold", "distance"]
+        if self.liveness_checked:
+            keys.append("live")
         return {key: getattr(self, key) for key in keys} | {"face_counts": [one.faces for one in self.portraits]}
 
 

@@ -15,26 +15,27 @@ from facesim.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Side:
-    """One side of a pair: a photo, or an enrolled person."""
+class BatchInput:
+    """What a batch knows about one cell of its table: a photo, or an enrolled person."""
 
     status: str
     vector: Floats | None = None
     several_faces: bool = False
     poor: bool = False
     content_hash: str | None = None
+    expired: bool = False
 
 
 class Journal:
-    def __init__(self, file: TextIO, earlier: dict[str, Side]) -> None:
+    def __init__(self, file: TextIO, earlier: dict[str, BatchInput]) -> None:
         self._file, self._earlier = file, earlier
 
-    def recall(self, path: str) -> Side | None:
+    def recall(self, path: str) -> BatchInput | None:
         return self._earlier.get(_stamp(path))
 
-    def note(self, path: str, side: Side) -> None:
-        vector = None if side.vector is None else base64.b64encode(side.vector.tobytes()).decode()
-        print(json.dumps([_stamp(path), vars(side) | {"vector": vector}]), file=self._file, flush=True)
+    def note(self, path: str, photo: BatchInput) -> None:
+        vector = None if photo.vector is None else base64.b64encode(photo.vector.tobytes()).decode()
+        print(json.dumps([_stamp(path), vars(photo) | {"vector": vector}]), file=self._file, flush=True)
 
 
 def journal_path(out: Path) -> Path:
@@ -64,10 +65,10 @@ def _stamp(path: str) -> str:
     return path
 
 
-def _parsed(line: str) -> tuple[str, Side] | None:
+def _parsed(line: str) -> tuple[str, BatchInput] | None:
     try:
         stamp, fields = json.loads(line)
         vector = fields["vector"] and np.frombuffer(base64.b64decode(fields["vector"]), np.float32)
-        return stamp, Side(**fields | {"vector": vector})
+        return stamp, BatchInput(**fields | {"vector": vector})
     except (ValueError, TypeError, KeyError):
         return None

@@ -39,7 +39,7 @@ class Summary:
     def of(cls, result: Scored, rows: Integers | None = None) -> "Summary":
         part = slice(None) if rows is None else rows
         scores, labels = result.scores[part], result.pairs.labels[part]
-        usable, matches = ~np.isnan(scores), scores >= result.threshold.cosine
+        usable, matches = ~np.isnan(scores), result.matches[part]
         same, different = usable & (labels == SAME), usable & (labels == DIFFERENT)
         right = (same & matches) | (different & ~matches)
         tradeoff = Tradeoff.of(scores[same], scores[different]) if same.any() and different.any() else None

@@ -13,12 +13,18 @@ VISIT_GAP = timedelta(minutes=1)
 """Somebody who is seen again within this time is still on the same visit."""
 
 
-def record(transaction: Transaction, person_id: int, score: float) -> None:
-    now = datetime.now(UTC)
-    same_visit = sa.exists().where(visits.c.person_id == person_id, visits.c.time > now - VISIT_GAP)
+def record(
+    transaction: Transaction, person_id: int, score: float, time: datetime, last_left: datetime | None = None
+) -> None:
+    """Log an arrival, unless it belongs to a visit that began, or was last seen, within `VISIT_GAP` of it."""
+    if last_left and abs(time - last_left) < VISIT_GAP:
+        return
+    same_visit = sa.exists().where(
+        visits.c.person_id == person_id, visits.c.time.between(time - VISIT_GAP, time + VISIT_GAP)
+    )
     is_new = sa.select(people.c.id).where(people.c.id == person_id, ~same_visit)
     if transaction.settings.log and transaction.execute(is_new).first():
-        transaction.execute(visits.insert(), {"person_id": person_id, "time": now, "score": score})
+        transaction.execute(visits.insert(), {"person_id": person_id, "time": time, "score": score})
     prune(transaction)
 
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.live.session import MOST_FRAME_PIXELS
+from facesim.matching.decision import Comparisons, decide
+from facesim.matching.policy import Policy
 from facesim.vision.photos import load_photo
-from facesim.vision.quality import Quality, assess
+from facesim.vision.quality import Quality
 
 _FRAMES_FOR_EACH_POSE = 2
 _SECONDS_BETWEEN_FRAMES = 0.3
@@ -45,7 +47,7 @@ class GuidedCapture:
 
     def process(self, frame: bytes) -> Guidance:
         now, pipeline = time.monotonic(), self._engine.pipeline()
-        scene = pipeline.look_at_frame(load_photo(frame, max_pixels=MOST_FRAME_PIXELS), [])
+        scene = pipeline.detect_in_frame(load_photo(frame, max_pixels=MOST_FRAME_PIXELS), [])
         if self._straight and self._step < len(_POSES) and now - self._step_began > _PATIENCE_SECONDS:
             self._next_step(now)
         if self._step == len(_POSES):
@@ -54,8 +56,8 @@ class GuidedCapture:
             return self._say("Come into the picture")
         if not scene.has_clear_main_face:
             return self._say("One person at a time, please")
-        face = pipeline.embed(scene, scene.faces[:1])[0]
-        quality = assess(face.crop, face.detection.landmarks, face.detection.size)
+        [face] = pipeline.embed([scene.main_face()])
+        quality = face.quality
         straight, first_vector = self._straight or (quality, face.vector)
         prompt, is_in_pose = _POSES[self._step]
         take = (
@@ -63,7 +65,7 @@ class GuidedCapture:
             and is_in_pose(quality, straight)
             and now - self._taken_at > _SECONDS_BETWEEN_FRAMES
             and first_vector.shape == face.vector.shape
-            and float(first_vector @ face.vector) >= pipeline.pack.threshold
+            and decide(Policy.fixed(pipeline.pack.threshold), Comparisons(first_vector @ face.vector))[0].matches
         )
         guidance = self._say(quality.problem or prompt, face.box, take)
         if take:

@@ -1,67 +1,88 @@
-"""When a face on live video gets a name, and how long it keeps it. Only ever decided on single frames."""
+"""When a face on video gets a name, and how long it keeps it. Every score comes from a single frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from facesim.arrays import Floats
 from facesim.matching.candidates import Candidate
-from facesim.recognizer.recognition import passing
+from facesim.matching.decision import Comparisons, Decision, decide
+from facesim.matching.policy import Policy
 from facesim.vision.detectors import Detection
 
 FRAMES_TO_ACQUIRE = 3
-_FRAMES_TO_DOUBT = 3
+FORGET_AFTER_SECONDS = 2.0
+_REFUSALS_TO_LOSE_A_NAME = 3
 
 
 @dataclass(frozen=True)
-class Bars:
-    """The cosines that one frame is held against."""
+class TrackThresholds:
+    """The cosines that say whether a track still follows the same face. They never give a name."""
 
-    threshold: float
-    steady: float
-    """To the frame before, for it to count as the same face."""
-    floor: float
-    """To the held person: below it a slow drift has ended at somebody else."""
+    same_face: float
+    """Between a frame and the one before."""
+    drifted: float
+    """Against the person whose name the track holds. Below it, a slow drift has ended at somebody else."""
 
     @classmethod
-    def around(cls, threshold: float, one_to_one: float) -> "Bars":
-        """`one_to_one` is the pack's usual threshold, so that a loose slider cannot make strangers look steady."""
-        return cls(threshold, one_to_one + (1 - one_to_one) / 3, min(one_to_one / 2, threshold))
+    def of(cls, publishers_cosine: float, threshold: float) -> "TrackThresholds":
+        """They follow the publisher's cosine, so that a loose threshold cannot make two strangers one track."""
+        return cls(publishers_cosine + (1 - publishers_cosine) / 3, min(publishers_cosine / 2, threshold))
 
 
 @dataclass
 class Track:
+    """One face, followed from frame to frame."""
+
     number: int
     detection: Detection
     vector: Floats
     seen_at: float
     held: int | None = None
     """The id of the person whose name it carries."""
-    _last_pass: float = -1.0
+    _last_match: Comparisons | None = None
     _contender: int | None = None
-    _passes: int = 0
-    _spoofed: int = 0
+    """The id of the person whom the last frame matched."""
+    _matches_in_a_row: int = 0
+    _refusals_in_a_row: int = 0
 
     @property
     def is_acquiring(self) -> bool:
         return self._contender not in (None, self.held)
 
-    def continues_with(self, vector: Floats, ranking: list[Candidate], bars: Bars) -> bool:
+    def continues_with(self, vector: Floats, passed_as: int | None, thresholds: TrackThresholds) -> bool:
         """After a jump the face is a new one, unless it passes by itself as the person who was being followed."""
-        best = passing(ranking, bars.threshold)
-        return float(self.vector @ vector) >= bars.steady or (
-            best is not None and best.id in (self.held, self._contender)
-        )
+        if passed_as is not None and passed_as in (self.held, self._contender):
+            return True
+        return float(self.vector @ vector) >= thresholds.same_face
 
-    def advance(self, ranking: list[Candidate], bars: Bars, *, trusted: bool) -> Candidate | None:
-        """Take one more frame of the same face. `trusted` is False if it failed the liveness check."""
-        best = passing(ranking, bars.threshold) if trusted else None
-        self._passes = self._passes + 1 if best and best.id == self._contender else int(best is not None)
+    def advance(
+        self,
+        ranking: list[Candidate],
+        comparison: Comparisons,
+        decision: Decision,
+        policy: Policy,
+        thresholds: TrackThresholds,
+    ) -> Candidate | None:
+        """Take the decision on one more frame of the same face, and say whose name the track now carries."""
+        best = ranking[0] if decision.matches else None
+        if best is None or best.id != self._contender:
+            self._matches_in_a_row = 0
+        if best:
+            self._matches_in_a_row += 1
         self._contender = best.id if best else None
-        self._spoofed = 0 if trusted else self._spoofed + 1
-        if best and (best.id == self.held or self._passes >= FRAMES_TO_ACQUIRE):
-            self.held, self._last_pass = best.id, best.score
+        self._refusals_in_a_row = self._refusals_in_a_row + 1 if decision.refused else 0
+        if best and (best.id == self.held or self._matches_in_a_row >= FRAMES_TO_ACQUIRE):
+            self.held, self._last_match = best.id, comparison
             return best
         held = next((candidate for candidate in ranking if candidate.id == self.held), None)
-        # A threshold that is raised past the last passing score takes the name away at once.
-        if not held or held.score < bars.floor or self._last_pass < bars.threshold or self._spoofed >= _FRAMES_TO_DOUBT:
-            self.held = None
-        return held if self.held else None
+        if (
+            held is None
+            or held.score < thresholds.drifted
+            or self._refusals_in_a_row >= _REFUSALS_TO_LOSE_A_NAME
+            or not self._last_match_stands(policy, comparison.people)
+        ):
+            self.held = held = None
+        return held
+
+    def _last_match_stands(self, policy: Policy, people: int) -> bool:
+        """A threshold that is raised past the last matching score takes the name away at once."""
+        return self._last_match is not None and decide(policy, replace(self._last_match, people=people))[0].matches

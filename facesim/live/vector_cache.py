@@ -1,54 +1,69 @@
 """Sparing the embedder a face on video that has not changed since it was last embedded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
-from facesim.vision.detectors import Detection
-from facesim.vision.pipeline import EmbeddedFace, Pipeline, Scene
+from facesim.vision.faces import AlignedFace, EmbeddedFace
+from facesim.vision.pipeline import Pipeline
 
 MOST_REUSES = 2
-# Well above any two of ORL's people, who share a camera, a pose and a backdrop.
+# This is well above the correlation of any two of ORL's people, who share a camera, a pose and a backdrop.
 UNCHANGED_FROM = 0.96
 _SAME_PLACE_OVERLAP = 0.6
 
 
-@dataclass(frozen=True)
-class Still:
-    face: EmbeddedFace
-    outline: Floats
+class _Entry(NamedTuple):
+    thumbnail: Floats
     """Of the crop that the vector came from, so that small changes cannot add up unnoticed."""
-    reuses: int = 0
-
-    def stands_for(self, face: Detection, outline: Floats) -> bool:
-        return (
-            self.reuses < MOST_REUSES
-            and self.face.detection.overlap(face) >= _SAME_PLACE_OVERLAP
-            and float(self.outline @ outline) >= UNCHANGED_FROM
-        )
+    reuses: int
 
 
-def outline_of(crop: Pixels) -> Floats:
-    """The eyes, nose and mouth in coarse grey. The product of two outlines is their correlation."""
+class VectorCache:
+    """The faces of the last frame."""
+
+    def __init__(self) -> None:
+        self._entries: dict[EmbeddedFace, _Entry] = {}
+
+    def embed(self, pipeline: Pipeline, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
+        """Embed the faces of the next frame. One that looks as it did in the last keeps its vector."""
+        thumbnails = [thumbnail_of(face.crop) for face in faces]
+        earlier = list(map(self._unchanged_from, faces, thumbnails))
+        fresh = iter(pipeline.embed([face for face, old in zip(faces, earlier, strict=True) if old is None]))
+        entries = {}
+        for face, thumbnail, old in zip(faces, thumbnails, earlier, strict=True):
+            if old is None:
+                entries[next(fresh)] = _Entry(thumbnail, 0)
+            else:
+                entry = self._entries[old]
+                entries[face.with_vector(old.vector, old.norm)] = _Entry(entry.thumbnail, entry.reuses + 1)
+        self._entries = entries
+        return list(entries)
+
+    def discard(self, face: EmbeddedFace) -> None:
+        del self._entries[face]
+
+    def clear(self) -> None:
+        self._entries.clear()
+
+    def _unchanged_from(self, face: AlignedFace, thumbnail: Floats) -> EmbeddedFace | None:
+        for old, entry in self._entries.items():
+            if (
+                entry.reuses < MOST_REUSES
+                and old.detection.overlap(face.detection) >= _SAME_PLACE_OVERLAP
+                and float(entry.thumbnail @ thumbnail) >= UNCHANGED_FROM
+            ):
+                return old
+        return None
+
+
+def thumbnail_of(crop: Pixels) -> Floats:
+    """The eyes, nose and mouth in coarse grey. The product of two thumbnails is their correlation."""
     grey = cv2.cvtColor(crop[32:104, 24:88], cv2.COLOR_BGR2GRAY)
     coarse = cv2.resize(grey, (16, 18), interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
     coarse -= coarse.mean()
     coarse /= max(float(np.linalg.norm(coarse)), 1)
     return coarse
-
-
-def embed_changed(pipeline: Pipeline, scene: Scene, faces: Sequence[Detection], before: list[Still]) -> list[Still]:
-    """A still for each face, with the vector of one from `before` if it looks the same."""
-    crops = [scene.crop_of(face) for face in faces]
-    outlines = [outline_of(crop) for crop in crops]
-    olds = [next((old for old in before if old.stands_for(*new)), None) for new in zip(faces, outlines, strict=True)]
-    fresh = iter(pipeline.embed_crops([crop for crop, old in zip(crops, olds, strict=True) if old is None]))
-    stills = []
-    for face, crop, outline, old in zip(faces, crops, outlines, olds, strict=True):
-        vector, norm = (old.face.vector, old.face.norm) if old else next(fresh)
-        embedded = EmbeddedFace(face, scene.box_of(face), crop, vector, norm)
-        stills.append(Still(embedded, old.outline, old.reuses + 1) if old else Still(embedded, outline))
-    return stills

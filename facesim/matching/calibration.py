@@ -10,7 +10,9 @@ import numpy as np
 from facesim.arrays import Doubles, Flags, Floats, Integers
 from facesim.errors import InvalidInputError
 from facesim.matching import measures
+from facesim.matching.decision import Comparisons, decide
 from facesim.matching.labelled import Labelled
+from facesim.matching.policy import Policy
 from facesim.matching.rates import Rate, Tradeoff
 from facesim.matching.thresholds import Curve, comparison_rate, one_in
 
@@ -50,11 +52,11 @@ class Calibration:
 
     def strangers_named(self, cosine: float) -> Rate:
         """How often one of these people, were they not enrolled, would be taken for one of the others."""
-        return _per_person(self._best_strangers >= cosine, self._stranger_owners)
+        return _per_person(_matching(self._best_strangers, cosine), self._stranger_owners)
 
     def enrolled_missed(self, cosine: float) -> Rate | None:
         """None if nobody has two photos."""
-        return _per_person(self.same < cosine, self._same_owners) if len(self.same) else None
+        return _per_person(~_matching(self.same, cosine), self._same_owners) if len(self.same) else None
 
 
 def calibrate(
@@ -129,6 +131,10 @@ def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
             math.atanh(min(max(seen, -0.99), 0.99)) - math.atanh(curve.cosine_at(comparison_rate(rate, people - 1)))
         )
     return max(shifts)
+
+
+def _matching(scores: Doubles, cosine: float) -> Flags:
+    return decide(Policy.fixed(cosine), Comparisons(scores)).matches
 
 
 def _per_person(errors: Flags, owners: Integers) -> Rate:

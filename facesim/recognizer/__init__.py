@@ -9,6 +9,7 @@ from facesim.config import Config
 from facesim.engine import Engine
 from facesim.engine.workers import parallel_map
 from facesim.errors import PhotoError
+from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.recognizer.models import Models
 from facesim.results import Enrollment, Face, Identification, Portrait, Verification
@@ -94,11 +95,15 @@ class Recognizer:
         """Raise the error that a recognition would meet now, if the gallery or the models do not answer."""
         self._engine.run(lambda pipeline: self._engine.store.settings(pipeline.pack))
 
+    def policy(self, *, fmr: float | None = None, threshold: float | None = None) -> Policy:
+        """How strictly this recognizer decides now, for a caller who scores vectors itself."""
+        return self._engine.current_policy(Rule(fmr, threshold))
+
     def threshold(
         self, people: int | None = None, *, fmr: float | None = None, threshold: float | None = None
     ) -> Threshold:
         """What a score must reach among that many people; by default, among those who can be matched now."""
-        policy = self._engine.current_policy(Rule(fmr, threshold))
+        policy = self.policy(fmr=fmr, threshold=threshold)
         if people is None:
             people = self._engine.store.search(self._engine.pack(), [], 1).people
         return policy.threshold(people)
@@ -111,9 +116,9 @@ class Recognizer:
 
     def embed_many(self, photos: Iterable["PhotoSource"]) -> Iterator["Floats | PhotoError"]:
         """In order, on every core. A photo that cannot be used gives its error in place of a vector."""
-        from facesim.recognizer.portraits import cut_for_vector, of_each
+        from facesim.recognizer.portraits import main_vectors
 
-        return of_each(self._engine, cut_for_vector, photos)
+        return main_vectors(self._engine, photos)
 
     def portrait(self, photo: "PhotoSource") -> Portrait:
         """The main face, with its crop and its quality."""
@@ -122,9 +127,9 @@ class Recognizer:
         return main_portrait(self._engine, self._engine.pipeline(), photo)
 
     def portrait_many(self, photos: Iterable["PhotoSource"]) -> Iterator[Portrait | PhotoError]:
-        from facesim.recognizer.portraits import cut_for_portrait, of_each
+        from facesim.recognizer.portraits import main_portraits
 
-        return of_each(self._engine, cut_for_portrait, photos)
+        return main_portraits(self._engine, photos)
 
     def all_portraits(self, photo: "PhotoSource") -> list[Portrait]:
         """Every face, the main one first. Pass one to `enroll` to choose it."""
@@ -238,12 +243,18 @@ class Recognizer:
         return GuidedCapture(self._engine)
 
     def live(
-        self, *, liveness: bool | None = None, fmr: float | None = None, threshold: float | None = None
+        self,
+        *,
+        liveness: bool | None = None,
+        fmr: float | None = None,
+        threshold: float | None = None,
+        log: bool = True,
     ) -> "LiveSession":
-        """For one camera: names that hold steady from frame to frame."""
+        """For one camera: names that hold steady from frame to frame. `log=False` keeps it out of the check-in log."""
         from facesim.live.session import LiveSession
+        from facesim.live.visit_log import VisitLog
 
-        return LiveSession(self._engine, Rule(fmr, threshold), liveness)
+        return LiveSession(self._engine, Rule(fmr, threshold), liveness, VisitLog(self._engine.store) if log else None)
 
     def calibrate(
         self,

@@ -11,7 +11,7 @@ from facesim.gallery.records import Settings, name_key
 from facesim.gallery.vectors import load_vectors
 from facesim.matching.calibration import ENOUGH_PEOPLE, MOST_PEOPLE, MOST_PHOTOS_EACH, Calibration, calibrate
 from facesim.matching.thresholds import Rule
-from facesim.recognizer.portraits import cut_for_portrait, of_each
+from facesim.recognizer.portraits import main_portraits
 from facesim.vision.photos import PhotoSource
 
 
@@ -36,17 +36,16 @@ def on_photos(
     everybody = list(groups.values())
     chosen = np.random.default_rng(0).permutation(len(everybody))[:MOST_PEOPLE]
     photos = [(person, photo) for person in sorted(chosen) for photo in everybody[person][:MOST_PHOTOS_EACH]]
-    rows, portraits = [], of_each(engine, cut_for_portrait, (photo for _, photo in photos))
+    rows, portraits = [], main_portraits(engine, (photo for _, photo in photos))
     for done, ((person, _), found) in enumerate(zip(photos, portraits, strict=True), 1):
         if not isinstance(found, PhotoError):
             rows.append((person, found.vector, found.norm))
         progress(done, len(photos))
     owners, vectors, norms = (np.array([row[column] for row in rows]) for column in range(3))
     result = calibrate(vectors, norms, np.unique(owners, return_inverse=True)[1], pack.curve, current)
-    unusable = [f"Photos that could not be read or had no face: {len(photos) - len(rows):,}."] * (
-        len(rows) < len(photos)
-    )
-    return replace(result, embedder=pack.embedder_id, notes=result.notes + unusable)
+    if unusable := len(photos) - len(rows):
+        result.notes.append(f"Photos that could not be read or had no face: {unusable:,}.")
+    return replace(result, embedder=pack.embedder_id)
 
 
 def apply(engine: Engine, result: Calibration, rule: Rule) -> Settings:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import compress, islice
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
+from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.engine.workers import parallel_map
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, PoorPhotoError, WrongEmbedderError
 from facesim.gallery import people, samples
 from facesim.gallery.records import Binding, Sample, clean_name, name_key, storable
+from facesim.matching.decision import Comparisons, decide
 from facesim.matching.diversity import choose
 from facesim.matching.labelled import Labelled
 from facesim.matching.thresholds import Rule
@@ -164,21 +166,21 @@ def warnings_for(engine: Engine, name: str, portraits: Sequence[Portrait]) -> li
     if not vectors or any(portrait.embedder != pack.embedder_id for portrait in portraits):
         return []
     found = engine.store.search(pack, vectors, 2)
-    among_all, one_to_one = (
-        engine.policy(pack, found.settings, Rule()).threshold(size).cosine for size in (found.people, 1)
-    )
+    policy = engine.policy(pack, found.settings, Rule())
     with engine.store.database.reading() as transaction:
         person = people.find(transaction, name)
         template = people.template(transaction, person.id) if person else None
-    owners = (
-        candidate.name
-        for ranking in found.rankings
-        for candidate in ranking
-        if candidate.score >= among_all and not (person and candidate.id == person.id)
-    )
-    warnings = [f"This face already belongs to {owner}." for owner in dict.fromkeys(owners)]
-    if person and template is not None and (row_scores(np.array(vectors), template) < one_to_one).any():
+
+    def any_mismatch(scores: Floats) -> bool:
+        return not decide(policy, Comparisons(scores)).matches.all()
+
+    others = [one for ranking in found.rankings for one in ranking if not (person and one.id == person.id)]
+    taken = decide(policy, Comparisons([one.score for one in others], found.people)).matches
+    owners = dict.fromkeys(one.name for one in compress(others, taken))
+    warnings = [f"This face already belongs to {owner}." for owner in owners]
+    together = Labelled(np.array(vectors), np.zeros(len(vectors), np.int64))
+    if person and template is not None and any_mismatch(row_scores(together.vectors, template)):
         warnings.append(f"This face does not look like the photos that {person.name} already has.")
-    elif (Labelled(np.array(vectors), np.zeros(len(vectors), np.int64)).own_scores() < one_to_one).any():
+    elif len(vectors) > 1 and any_mismatch(together.own_scores()):
         warnings.append("These photos do not all look like the same person.")
     return warnings

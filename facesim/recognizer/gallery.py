@@ -17,7 +17,7 @@ from facesim.gallery import people, samples, visits
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Person, Sample, Settings, Visit
 from facesim.gallery.upkeep import audit, checking, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
-from facesim.matching.audit import Cuts
+from facesim.matching.audit import AuditThresholds
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
 
@@ -157,7 +157,7 @@ class Gallery:
             transaction.check_embedder(pack.name, pack.embedder_id)
             # A calibration rises with the very doubles that the audit looks for, so the pack's curve comes first.
             curve = pack.curve or transaction.settings.calibration
-            return audit.audit(transaction, Cuts.of(curve, pack.threshold, people.count(transaction)))
+            return audit.audit(transaction, AuditThresholds.of(curve, pack.threshold, people.count(transaction)))
 
     def dismiss(self, finding: Finding) -> None:
         with self._database.writing() as transaction:

@@ -1,42 +1,20 @@
 """Deciding on still photos: who is this, and are these two the same?"""
 
-from typing import TYPE_CHECKING
+import math
+from dataclasses import replace
 
 from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.errors import ConflictError, InvalidInputError, UnreadablePhotoError
-from facesim.matching.candidates import Candidate
+from facesim.matching.decision import Comparisons, Decision, decide
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
 from facesim.recognizer.portraits import main_portrait, path_of
 from facesim.results import Face, Identification, Portrait, Verification
 from facesim.vision.photos import PhotoSource
-from facesim.vision.pipeline import EmbeddedFace, Pipeline
-
-if TYPE_CHECKING:
-    from facesim.gallery.records import Person
+from facesim.vision.pipeline import Pipeline
 
 MOST_CANDIDATES = 1000
-
-
-def decided(
-    face: EmbeddedFace,
-    ranking: list[Candidate],
-    named: Candidate | None,
-    threshold: float,
-    checked: bool,
-    live: bool | None,
-) -> Face:
-    """With the liveness check on, a face that is not live gets no name, not even as a candidate."""
-    best = named or next(iter(ranking), None)
-    if checked and not live:
-        named, ranking = None, []
-    name, id, badge = (named.name, named.id, named.external_id) if named else (None, None, None)
-    return Face(face.box, name, id, badge, best.score if best else None, threshold, ranking, face.crop, checked, live)
-
-
-def passing(ranking: list[Candidate], threshold: float) -> Candidate | None:
-    return ranking[0] if ranking and ranking[0].score >= threshold else None
 
 
 def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule: Rule) -> list[Face]:
@@ -45,15 +23,16 @@ def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule:
     check = engine.models.liveness() if liveness else None
 
     def work(pipeline: Pipeline) -> list[Face]:
-        scene = pipeline.look(photo, "all", whole=liveness)
-        faces = pipeline.embed(scene, scene.faces)
+        scene = pipeline.detect(photo, "all", whole=liveness)
+        faces = pipeline.embed(scene.all_faces())
         found = engine.store.search(pipeline.pack, [face.vector for face in faces], top)
-        cosine = engine.policy(pipeline.pack, found.settings, rule).threshold(found.people).cosine
-        lives = [check(scene.photo.pixels, face.detection) if check else None for face in faces]
-        return [
-            decided(face, ranking, passing(ranking, cosine), cosine, liveness, live)
-            for face, ranking, live in zip(faces, found.rankings, lives, strict=True)
-        ]
+        policy, answers = engine.policy(pipeline.pack, found.settings, rule), []
+        for row, (face, ranking) in enumerate(zip(faces, found.rankings, strict=True)):
+            live = check(scene.photo.pixels, face.detection) if check else None
+            comparison = replace(found.best_comparison(row), liveness_checked=liveness, live=live)
+            decision = decide(policy, comparison)[0]
+            answers.append(Face.decided(face, ranking, comparison, decision, ranking[0] if decision.matches else None))
+        return answers
 
     return engine.run(work)
 
@@ -68,9 +47,10 @@ def identification(engine: Engine, photo: PhotoSource, top: int, liveness: bool,
 
 def verify(engine: Engine, photos: tuple[PhotoSource, PhotoSource], liveness: bool, rule: Rule) -> Verification:
     def work(pipeline: Pipeline) -> Verification:
-        cosine = engine.policy(pipeline.pack, engine.store.settings(pipeline.pack), rule).threshold(1).cosine
+        policy = engine.policy(pipeline.pack, engine.store.settings(pipeline.pack), rule)
         first, second = (main_portrait(engine, pipeline, photo, liveness=liveness) for photo in photos)
-        return _verdict(first.vector, second.vector, cosine, (first, second), liveness)
+        comparison = _one_to_one((first, second), first.vector, liveness)
+        return _verification((first, second), comparison, decide(policy, comparison)[0])
 
     return engine.run(work)
 
@@ -83,22 +63,27 @@ def verify_person(engine: Engine, who: str | int, photo: PhotoSource, liveness: 
             transaction.check_embedder(pipeline.pack.name, pipeline.pack.embedder_id)
             person = people.get(transaction, who)
             template = people.template(transaction, person.id)
-        check_not_expired(person)
-        cosine = engine.policy(pipeline.pack, transaction.settings, rule).threshold(1).cosine
-        portrait = main_portrait(engine, pipeline, photo, liveness=liveness)
-        return _verdict(portrait.vector, template, cosine, (portrait,), liveness)
+        policy = engine.policy(pipeline.pack, transaction.settings, rule)
+        # What the rules say about the person alone is said before the photo is read, whatever that shows.
+        if decide(policy, Comparisons(math.nan, expired=person.expired))[0].outcome == "expired":
+            raise ConflictError(
+                f"{person.name!r} expired on {person.expiry}, and is not matched until they are renewed."
+            )
+        portraits = (main_portrait(engine, pipeline, photo, liveness=liveness),)
+        comparison = _one_to_one(portraits, template, liveness)
+        return _verification(portraits, comparison, decide(policy, comparison)[0])
 
     return engine.run(work)
 
 
-def check_not_expired(person: "Person") -> None:
-    if person.expired:
-        raise ConflictError(f"{person.name!r} expired on {person.expiry}, and is not matched until they are renewed.")
-
-
-def _verdict(
-    first: Floats, second: Floats, cosine: float, portraits: tuple[Portrait, ...], checked: bool
-) -> Verification:
-    score, lives = float(row_scores(first, second)), {portrait.live for portrait in portraits}
+def _one_to_one(portraits: tuple[Portrait, ...], reference: Floats, liveness: bool) -> Comparisons:
+    """The last portrait against the reference. The comparison is live only if every portrait is."""
+    lives = {portrait.live for portrait in portraits}
     live = False if False in lives else None if None in lives else True
-    return Verification(score >= cosine and (live is True or not checked), score, cosine, portraits, checked, live)
+    return Comparisons(row_scores(portraits[-1].vector, reference), liveness_checked=liveness, live=live)
+
+
+def _verification(portraits: tuple[Portrait, ...], comparison: Comparisons, decision: Decision) -> Verification:
+    return Verification(
+        decision.matches, decision.score, decision.threshold, portraits, comparison.liveness_checked, comparison.live
+    )

@@ -44,11 +44,12 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
     async def live(socket: WebSocket) -> None:
         session, kiosk = recognizer.live(), socket.scope["facesim.role"] == "kiosk"
         withheld: Answer = {"candidates": []} if kiosk else {}
-        await converse(
-            socket,
-            lambda frame: {"faces": [face.as_json() | withheld for face in session.process(frame)]},
-            lambda text: None if kiosk else _configure(session, text),
-        )
+        with session:
+            await converse(
+                socket,
+                lambda frame: {"faces": [face.as_json() | withheld for face in session.process(frame)]},
+                lambda text: None if kiosk else _configure(session, text),
+            )
 
     async def capture(socket: WebSocket) -> None:
         guide = recognizer.guided_capture()

@@ -1,4 +1,4 @@
-"""The detector networks. Each looks once, at an image whose sides are multiples of 32."""
+"""The detector networks. Each makes one pass over an image whose sides are multiples of 32."""
 
 import math
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ class Detection:
     landmarks: Floats
     """Five points: the eyes, the nose and the corners of the mouth, each pair from the viewer's left."""
     score: float
+    zoom: float = 1.0
+    """How many pixels the detector saw for each pixel of the photo."""
 
     @property
     def size(self) -> float:

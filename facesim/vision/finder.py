@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, cast
 
 import cv2
@@ -15,25 +15,14 @@ from facesim.vision.tiles import detect_in_tiles
 
 Wanted = Literal["main", "all"]
 
-# Long sides to look at, coarse to fine. Each sees faces down to about 12 of its pixels.
-_GLANCE, _MEDIUM, FINEST = 128, 640, 2048
-_GLANCE_SHORT_SIDE = _SMALLEST_PHOTO = 96
+# The long sides at which the detector runs, coarse to fine. Each pass finds faces down to about 12 of its pixels.
+_COARSE, _MEDIUM, FINEST = 128, 640, 2048
+_COARSE_SHORT_SIDE = _SMALLEST_PHOTO = 96
 _SOUND_LANDMARKS_SIZE = 32
 _CLOSE_UP_SIDE = 128
 _CLOSE_UP_LANDMARKS = (TEMPLATE - [56, 62]) * 0.75 + _CLOSE_UP_SIDE / 2
 _SAME_FACE_OVERLAP = 0.6
 _RIVAL_SHARE = 0.75
-
-
-@dataclass(frozen=True)
-class _Sighting:
-    face: Detection
-    zoom: float
-    """The detector's pixels for each of the photo's."""
-
-    @property
-    def large_enough(self) -> bool:
-        return self.face.size * self.zoom >= _SOUND_LANDMARKS_SIZE
 
 
 class FaceFinder:
@@ -45,7 +34,7 @@ class FaceFinder:
         faces = self._scan(pixels, wanted, FINEST)
         if _best_score(faces) < self._detector.sure:
             # A photo may lie on its side with no EXIF tag to say so; the detector then gives nothing or nonsense.
-            finest = _GLANCE if faces and self._shows_at_a_glance(faces[0], pixels) else _MEDIUM
+            finest = _COARSE if faces and self._shows_at_the_coarsest(faces[0], pixels) else _MEDIUM
             scores = {turns: _best_score(self._scan(_turned(pixels, turns), "main", finest)) for turns in (1, 3, 2)}
             turns = max(scores, key=scores.__getitem__)
             if scores[turns] > max(_best_score(faces), self._detector.plausible):
@@ -58,21 +47,21 @@ class FaceFinder:
         return self._scan(pixels, "all", _MEDIUM)
 
     def _scan(self, pixels: Pixels, wanted: Wanted, finest: int) -> list[Detection]:
-        seen: list[_Sighting] = []
+        found: list[Detection] = []
         for step, zoom in enumerate(_zooms(pixels, finest)):
-            self._merge(seen, self._look(pixels, zoom))
-            if step == 0 and not any(map(self._is_settled, seen)):
-                # A face that fills the frame is easier to see with some room around it.
-                self._merge(seen, self._look(pixels, _SMALLEST_PHOTO / max(pixels.shape), margin=SIZE_STEP))
-            if wanted == "main" and any(map(self._is_settled, seen)):
+            self._merge(found, self._detect_at(pixels, zoom))
+            if step == 0 and not any(map(self._is_reliable, found)):
+                # A face that fills the frame is easier to detect with some room around it.
+                self._merge(found, self._detect_at(pixels, _SMALLEST_PHOTO / max(pixels.shape), margin=SIZE_STEP))
+            if wanted == "main" and any(map(self._is_reliable, found)):
                 break
-        seen.sort(key=lambda sighting: -_prominence(sighting.face, pixels, reach=0.3))
+        found.sort(key=lambda face: -_prominence(face, pixels, reach=0.3))
         faces: list[Detection] = []
-        for sighting in seen:
+        for rough in found:
             only_counted = wanted == "main" and faces
-            face = sighting.face if only_counted else self._closer_look(pixels, sighting.face)
-            if face is not None or sighting.face.score >= self._detector.plausible or not faces:
-                faces.append(face or sighting.face)
+            refined = rough if only_counted else self._refined(pixels, rough)
+            if refined is not None or rough.score >= self._detector.plausible or not faces:
+                faces.append(refined or rough)
         return faces
 
     def follow(self, pixels: Pixels, known: list[Detection]) -> list[Detection] | None:
@@ -85,28 +74,29 @@ class FaceFinder:
             faces.append(face)
         return sorted(faces, key=lambda face: -_prominence(face, pixels, reach=0.3))
 
-    def _shows_at_a_glance(self, face: Detection, pixels: Pixels) -> bool:
-        return self._is_settled(_Sighting(face, next(_zooms(pixels, _GLANCE))))
+    def _shows_at_the_coarsest(self, face: Detection, pixels: Pixels) -> bool:
+        return self._is_reliable(replace(face, zoom=next(_zooms(pixels, _COARSE))))
 
-    def _is_settled(self, sighting: _Sighting) -> bool:
-        return sighting.large_enough and sighting.face.score >= self._detector.plausible
+    def _is_reliable(self, face: Detection) -> bool:
+        """Whether the detector saw the face clearly enough for a finer pass to add nothing."""
+        return face.size * face.zoom >= _SOUND_LANDMARKS_SIZE and face.score >= self._detector.plausible
 
-    def _merge(self, seen: list[_Sighting], fresh: list[_Sighting]) -> None:
-        for sighting in fresh:
-            twin = next((i for i, old in enumerate(seen) if old.face.overlap(sighting.face) > _SAME_FACE_OVERLAP), None)
+    def _merge(self, found: list[Detection], fresh: list[Detection]) -> None:
+        for face in fresh:
+            twin = next((i for i, old in enumerate(found) if old.overlap(face) > _SAME_FACE_OVERLAP), None)
             if twin is None:
-                seen.append(sighting)
-            elif not self._is_settled(seen[twin]) and sighting.face.score > seen[twin].face.score:
-                seen[twin] = sighting
+                found.append(face)
+            elif not self._is_reliable(found[twin]) and face.score > found[twin].score:
+                found[twin] = face
 
-    def _look(self, pixels: Pixels, zoom: float, margin: int = 0) -> list[_Sighting]:
+    def _detect_at(self, pixels: Pixels, zoom: float, margin: int = 0) -> list[Detection]:
         small, to_photo = _resized(pixels, zoom)
         bottom, right = (margin + -side % SIZE_STEP for side in small.shape[:2])
         padded = cast(Pixels, cv2.copyMakeBorder(small, margin, bottom, margin, right, cv2.BORDER_CONSTANT))
         to_photo[:, 2] -= margin * to_photo.diagonal()
-        return [_Sighting(_moved(face, to_photo), zoom) for face in detect_in_tiles(self._detector, padded)]
+        return [replace(_moved(face, to_photo), zoom=zoom) for face in detect_in_tiles(self._detector, padded)]
 
-    def _closer_look(self, pixels: Pixels, face: Detection) -> Detection | None:
+    def _refined(self, pixels: Pixels, face: Detection) -> Detection | None:
         """Detect the face again, level and at the detector's best size: its landmarks decide how well it matches."""
         again = self._detect_around(pixels, face)
         return again and (face if again.score < face.score - 0.05 else replace(again, box=face.box))
@@ -137,7 +127,7 @@ def _best_score(faces: list[Detection]) -> float:
 
 def _zooms(pixels: Pixels, finest: int) -> Iterator[float]:
     short_side, long_side = sorted(pixels.shape[:2])
-    for side in (min(_GLANCE, _GLANCE_SHORT_SIDE * long_side / short_side), _MEDIUM, FINEST):
+    for side in (min(_COARSE, _COARSE_SHORT_SIDE * long_side / short_side), _MEDIUM, FINEST):
         if side <= finest:
             yield min(side, max(long_side, _SMALLEST_PHOTO)) / long_side
         if side >= long_side:

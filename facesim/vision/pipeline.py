@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
@@ -18,10 +17,10 @@ from facesim.version import VERSION
 from facesim.vision.alignment import CROP_SIZE, align
 from facesim.vision.detectors import Detection, Scrfd, YuNet
 from facesim.vision.embedder import Batching, Embedder
+from facesim.vision.faces import AlignedFace, EmbeddedFace
 from facesim.vision.finder import FINEST, FaceFinder, Wanted, has_clear_main_face
 from facesim.vision.photos import Photo, PhotoSource, label_of, load_photo
 
-Box = tuple[int, int, int, int]
 _ENOUGH_FOR_A_PORTRAIT = 480
 
 
@@ -36,24 +35,23 @@ class Scene:
     def has_clear_main_face(self) -> bool:
         return has_clear_main_face(self.faces, self.photo.pixels)
 
-    def box_of(self, face: Detection) -> Box:
-        """In pixels of the upright original, and inside it."""
-        inside = face.box.clip(0, self.photo.pixels.shape[1::-1] * 2)
-        x1, y1, x2, y2 = (round(value * self.photo.reduction) for value in inside.tolist())
-        return x1, y1, x2, y2
+    def aligned(self, face: Detection) -> AlignedFace:
+        pixels, reduction = self.photo.pixels, self.photo.reduction
+        x1, y1, x2, y2 = (round(edge * reduction) for edge in face.box.clip(0, pixels.shape[1::-1] * 2).tolist())
+        return AlignedFace(
+            detection=face,
+            box=(x1, y1, x2, y2),
+            size=face.size * reduction,
+            crop=align(pixels, face.landmarks),
+            faces_in_photo=len(self.faces),
+            stands_out=face is self.faces[0] and self.has_clear_main_face,
+        )
 
-    def crop_of(self, face: Detection) -> Pixels:
-        return align(self.photo.pixels, face.landmarks)
+    def main_face(self) -> AlignedFace:
+        return self.aligned(self.faces[0])
 
-
-@dataclass(frozen=True)
-class EmbeddedFace:
-    detection: Detection
-    box: Box
-    crop: Pixels
-    vector: Floats
-    norm: float
-    """The embedding's length before it was normalised."""
+    def all_faces(self, at_most: int | None = None) -> list[AlignedFace]:
+        return [self.aligned(face) for face in self.faces[:at_most]]
 
 
 class Pipeline:
@@ -61,8 +59,6 @@ class Pipeline:
 
     def __init__(self, folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> None:
         self.pack = pack
-        # Each core works on a photo of its own; OpenCV's threads would only get in their way.
-        cv2.setNumThreads(1)
         detector = detector_session(folder, pack)
         self._finder = FaceFinder(YuNet(detector) if pack.detector_kind == "yunet" else Scrfd(detector))
         session, recipe = embedder_session(folder, pack, precision, device)
@@ -75,7 +71,7 @@ class Pipeline:
     def dimension(self) -> int:
         return len(self._embedder([np.full((CROP_SIZE, CROP_SIZE, 3), 100, np.uint8)])[0])
 
-    def look(self, source: PhotoSource, wanted: Wanted, *, whole: bool = False) -> Scene:
+    def detect(self, source: PhotoSource, wanted: Wanted, *, whole: bool = False) -> Scene:
         """Find the faces of a photo, decoding no more of a large JPEG than they need, unless it is wanted `whole`."""
         enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else FINEST // 2
         while True:
@@ -89,22 +85,19 @@ class Pipeline:
             needed = min(side * CROP_SIZE / smallest, 2 * FINEST) if smallest else 0
             enough = max(round(needed), 2 * side - 1)
 
-    def look_for_one(self, source: PhotoSource, *, whole: bool = False) -> Scene:
-        scene = self.look(source, "main", whole=whole)
+    def detect_main(self, source: PhotoSource, *, whole: bool = False) -> Scene:
+        scene = self.detect(source, "main", whole=whole)
         if not scene.faces:
             raise NoFaceError(f"No face was found in {label_of(source)}.")
         return scene
 
-    def look_at_frame(self, photo: Photo, known: list[Detection]) -> Scene:
+    def detect_in_frame(self, photo: Photo, known: list[Detection]) -> Scene:
         """Follow the `known` faces of the last frame or, without any, search the whole of this one."""
         return Scene(photo, (known and self._finder.follow(photo.pixels, known)) or self._finder.in_frame(photo.pixels))
 
-    def embed(self, scene: Scene, faces: Sequence[Detection]) -> list[EmbeddedFace]:
-        crops = [scene.crop_of(face) for face in faces]
-        return [
-            EmbeddedFace(face, scene.box_of(face), crop, vector, norm)
-            for face, crop, (vector, norm) in zip(faces, crops, self.embed_crops(crops), strict=True)
-        ]
+    def embed(self, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
+        embeddings = self.embed_crops([face.crop for face in faces])
+        return [face.with_vector(vector, norm) for face, (vector, norm) in zip(faces, embeddings, strict=True)]
 
     def embed_crops(self, crops: Sequence[Pixels]) -> list[tuple[Floats, float]]:
         """The unit vector of each aligned crop, and its length before normalising."""

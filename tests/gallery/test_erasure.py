@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 
 from facesim import Recognizer
 from facesim.gallery import visits
@@ -53,7 +54,7 @@ def test_visits_go_with_their_person(store):
     id = store.enroll("Ada", portrait(1)).id
     store.gallery.configure(log=True)
     with database_of(store).writing() as transaction:
-        visits.record(transaction, id, 0.7)
+        visits.record(transaction, id, 0.7, datetime.now(UTC))
     store.gallery.remove(id)
     assert not store.gallery.erasure_pending
     with database_of(store).reading() as transaction:

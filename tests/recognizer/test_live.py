@@ -7,7 +7,7 @@ import pytest
 
 from facesim import Recognizer
 from facesim.gallery.database import schema
-from facesim.live.vector_cache import UNCHANGED_FROM, outline_of
+from facesim.live.vector_cache import UNCHANGED_FROM, thumbnail_of
 from tests.support import assets
 from tests.support.inside import database_of, pipeline_of
 
@@ -49,9 +49,9 @@ def test_another_face_in_the_very_same_place_never_borrows_the_last_vector(recog
 @pytest.mark.shared
 def test_no_two_people_of_orl_look_like_one_unchanged_face(vision):
     photos = sorted(assets.ORL.rglob("*.pgm"))
-    outlines = np.array([outline_of(portrait.crop) for portrait in vision.portrait_many(photos)])
+    thumbnails = np.array([thumbnail_of(portrait.crop) for portrait in vision.portrait_many(photos)])
     owners = np.array([photo.parent.name for photo in photos])
-    assert (outlines @ outlines.T)[owners[:, None] != owners].max() < UNCHANGED_FROM - 0.02
+    assert (thumbnails @ thumbnails.T)[owners[:, None] != owners].max() < UNCHANGED_FROM - 0.02
 
 
 def test_changes_reach_a_running_camera_in_the_next_frame(recognizer, folder, ada):

@@ -17,6 +17,7 @@ from facesim.gallery.search.index import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.gallery.search.postgres_index import PostgresIndex
 from facesim.matching.candidates import Candidate
+from facesim.matching.decision import Comparisons
 from facesim.matching.vectors import row_scores
 
 _INDEXES: dict[str, Callable[[Database], SearchIndex]] = {
@@ -36,6 +37,11 @@ class SearchResult:
     people: int
     """How many could have matched."""
     settings: Settings
+
+    def best_comparison(self, query: int) -> Comparisons:
+        """One query against the person who is closest to it, ready to be decided."""
+        ranking = self.rankings[query]
+        return Comparisons(ranking[0].score if ranking else np.nan, self.people)
 
 
 class Searcher:

@@ -12,7 +12,7 @@ from facesim.gallery.database.schema import dismissals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import Finding, FindingKind
 from facesim.gallery.vectors import StoredVectors, load_vectors
-from facesim.matching.audit import MOST_FINDINGS, Cuts, close_pairs, wrong_photos
+from facesim.matching.audit import MOST_FINDINGS, AuditThresholds, close_pairs, wrong_photos
 from facesim.matching.labelled import Labelled
 
 MOST_PEOPLE, MOST_PHOTOS = 50_000, 250_000
@@ -23,7 +23,7 @@ _KINDS: tuple[FindingKind, ...] = ("same_person", "wrong_photo", "look_alike", "
 _Suspicion = tuple[FindingKind, int, int | None, int | None, float]
 
 
-def audit(transaction: Transaction, cuts: Cuts) -> list[Finding]:
+def audit(transaction: Transaction, thresholds: AuditThresholds) -> list[Finding]:
     if people.count(transaction) > MOST_PEOPLE or people.count_photos(transaction) > MOST_PHOTOS:
         raise InvalidInputError(
             f"The audit compares everybody with everybody, so it stops at {MOST_PEOPLE:,} people "
@@ -33,7 +33,7 @@ def audit(transaction: Transaction, cuts: Cuts) -> list[Finding]:
     if not len(stored.person_ids):
         return []
     dismissed = {tuple(row) for row in transaction.execute(dismissals.select())}
-    open_ones = [found for found in _suspicions(stored, cuts) if _key(*found[:4]) not in dismissed]
+    open_ones = [found for found in _suspicions(stored, thresholds) if _key(*found[:4]) not in dismissed]
     return [
         Finding(kind, tuple(people.get(transaction, id) for id in (owner, other) if id), score, photo)
         for wanted in _KINDS
@@ -56,18 +56,17 @@ def _key(
     return kind, owner, None, photo
 
 
-def _suspicions(stored: StoredVectors, cuts: Cuts) -> Iterator[_Suspicion]:
+def _suspicions(stored: StoredVectors, thresholds: AuditThresholds) -> Iterator[_Suspicion]:
     known, ids = stored.known, stored.person_ids.tolist()
     sound = np.ones(len(known.owners), bool)
-    for photo in wrong_photos(known, cuts):
+    for photo in wrong_photos(known, thresholds):
         sound[photo.row] = False
         other = None if photo.looks_like is None else ids[photo.looks_like]
         yield "wrong_photo", ids[known.owners[photo.row]], other, int(stored.sample_ids[photo.row]), photo.score
     # A wrong photo pulls its person's template towards somebody else's; that is the same mistake, not a second one.
     cleaned = Labelled(known.vectors[sound], known.owners[sound])
-    for first, second, score in close_pairs(cleaned.templates, cuts.look_alike):
-        cut = cuts.same_templates if cleaned.counts[[first, second]].min() > 1 else cuts.same_person
-        yield "same_person" if score >= cut else "look_alike", ids[first], ids[second], None, score
+    for pair in close_pairs(cleaned, thresholds):
+        yield "same_person" if pair.is_one_person else "look_alike", ids[pair.first], ids[pair.second], None, pair.score
     best = np.fmax.reduceat(stored.qualities, known.starts)
     for person in sorted(np.flatnonzero(best < _WEAK_QUALITY), key=best.__getitem__):
         yield "weak", ids[person], None, None, float(best[person])

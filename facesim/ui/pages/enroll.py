@@ -58,7 +58,8 @@ def _captured(key: str) -> list[Portrait]:
         for portrait in st.session_state[key]:
             with st.container(border=True, width=widgets.CARD_WIDTH):
                 widgets.crop(portrait.crop)
-                kept += [portrait] * st.checkbox("Keep", True, key=f"{key}.{portrait.content_hash}")
+                if st.checkbox("Keep", True, key=f"{key}.{portrait.content_hash}"):
+                    kept.append(portrait)
     if st.button("Capture again", icon=":material/replay:"):
         del st.session_state[key]
         st.rerun()
@@ -152,7 +153,8 @@ def _enroll_many(files: list[UploadedFile]) -> None:
     update, refused = widgets.progress_bar("Enrolling"), []
     outcomes = backend.recognizer().enroll_many(entries, consent=date.today())
     for done, (file, outcome) in enumerate(zip(files, outcomes, strict=True), 1):
-        refused += [{"Photo": file.name, "Why it was refused": outcome.reason}] if outcome.reason else []
+        if outcome.reason:
+            refused.append({"Photo": file.name, "Why it was refused": outcome.reason})
         update(done, len(files))
     st.success(f"{counted(len(files) - len(refused), 'photo')} enrolled, {len(refused):,} refused.")
     if refused:

@@ -52,6 +52,6 @@ def _show(result: Verification, enrolled: list[bytes | None]) -> None:
                 help="Euclidean, between unit vectors. It says the same as the score.",
                 width="content",
             )
-        charts.score_scale(result.score, result.threshold)
+        charts.score_scale(result.score, result.threshold, match=result.match)
         if any(portrait.faces > 1 for portrait in result.portraits):
             st.caption("A photo shows several faces. The largest and most central was used.")

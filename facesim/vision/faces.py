@@ -1,0 +1,42 @@
+"""What a `Detection` becomes on its way through the pipeline: first aligned, then embedded."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from facesim.arrays import Floats, Pixels
+from facesim.vision.detectors import Detection
+from facesim.vision.quality import Quality, assess
+
+Box = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedFace:
+    """A face that was cut out for the embedder. It does not keep its photo in memory."""
+
+    detection: Detection
+    """In the pixels that were decoded, which may be fewer than the original's."""
+    box: Box
+    """In pixels of the upright original, and inside it."""
+    size: float
+    """In pixels of the original."""
+    crop: Pixels
+    faces_in_photo: int
+    stands_out: bool
+    """Whether nobody could have meant another face of the photo."""
+
+    def with_vector(self, vector: Floats, norm: float) -> "EmbeddedFace":
+        return EmbeddedFace(
+            self.detection, self.box, self.size, self.crop, self.faces_in_photo, self.stands_out, vector, norm
+        )
+
+    @cached_property
+    def quality(self) -> Quality:
+        return assess(self.crop, self.detection.landmarks, self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddedFace(AlignedFace):
+    vector: Floats
+    norm: float
+    """The embedding's length before it was normalised."""
