@@ -20,7 +20,7 @@ from facesim.version import VERSION
 
 if TYPE_CHECKING:
     from facesim.config import Config
-    from facesim.gallery.records import Person
+    from facesim.gallery.person import Person
     from facesim.live.events import Event
     from facesim.matching.candidates import Candidate
     from facesim.matching.thresholds import Threshold
@@ -57,7 +57,7 @@ __all__ = [
 _HOMES = {
     "Config": "config",
     "Event": "live.events",
-    "Person": "gallery.records",
+    "Person": "gallery.person",
     "Candidate": "matching.candidates",
     "Threshold": "matching.thresholds",
     "Recognizer": "recognizer",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from facesim.arrays import Integers
 from facesim.errors import InvalidInputError
-from facesim.gallery.records import name_key
+from facesim.gallery.person import name_key
 from facesim.tables.columns import Columns, photo_column
 from facesim.tables.reading import Table
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,8 +14,10 @@ from facesim.errors import InvalidInputError
 
 
 @shared.configured(shared.GALLERY, shared.PACK, shared.INFERENCE)
+@shared.with_details
 def enroll(
     config: Config,
+    details: dict[str, Any],
     name: Annotated[str | None, typer.Argument(metavar="NAME")] = None,
     photos: Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...")] = None,
     source: Annotated[
@@ -28,10 +30,6 @@ def enroll(
     keep: Annotated[
         int | None, typer.Option(metavar="K", min=1, help="Take only each person's K best, most varied.")
     ] = None,
-    external_id: options.ExternalId = None,
-    note: options.Note = None,
-    consent: options.Consent = None,
-    expiry: options.Expiry = None,
     root: options.Root = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
@@ -45,9 +43,10 @@ def enroll(
 
     Example: facesim enroll "Ada Lovelace" ada1.jpg ada2.jpg
     """
-    from facesim.gallery.records import clean_name
+    from facesim.gallery.person import clean_name
     from facesim.tables.folders import named_photos, photo_files
 
+    external_id = details.pop("external_id", None)
     entries: list[tuple[str, Path, str | None]]
     if source is None and name is not None and photos:
         entries = [(clean_name(name), photo, external_id) for photo in photo_files(photos)]
@@ -60,10 +59,9 @@ def enroll(
         entries = _from_table(source, root or source.parent, sheet, encoding, named)
     recognizer = open_recognizer(config, create=True)
     load_models(recognizer, yes)
-    details = {"consent": consent and consent.date(), "expiry": expiry and expiry.date()}
     counts = Counter[str]()
     with progress_bar("Enrolling") as update:
-        for outcome in recognizer.enroll_many(entries, force=force, keep=keep, note=note, **details):
+        for outcome in recognizer.enroll_many(entries, force=force, keep=keep, **details):
             counts["not kept" if outcome.surplus else outcome.status.replace("_", " ")] += 1
             if json:
                 say_json(outcome.as_json())

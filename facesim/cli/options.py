@@ -1,6 +1,5 @@
 """Single options that several commands take. Those that make up a `Config` are in `shared`."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,10 +8,6 @@ from typer import Option
 
 def _column(what: str) -> Any:
     return Option(metavar="HEADING", help=f"The column of {what}, by heading or number.")
-
-
-def _day(help: str) -> Any:
-    return Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help)
 
 
 Fmr = Annotated[
@@ -33,8 +28,3 @@ LabelColumn = Annotated[str | None, _column("labels")]
 NameColumn = Annotated[str | None, _column("names")]
 IdColumn = Annotated[str | None, _column("external ids")]
 PhotoColumn = Annotated[str | None, _column("each person's photo")]
-
-ExternalId = Annotated[str | None, Option(metavar="TEXT", help="A badge number or the like.")]
-Note = Annotated[str | None, Option(metavar="TEXT", help="A note on the person.")]
-Consent = Annotated[datetime | None, _day("The day on which they agreed to be enrolled.")]
-Expiry = Annotated[datetime | None, _day("The last day on which they are matched.")]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from typer import Option
 
 from facesim.cli.options import Fmr, Threshold
 from facesim.config import Config
+from facesim.gallery.person import DETAILS, Detail, cleaned
 from facesim.process import set_up_process
 
 Command = Callable[..., None]
@@ -50,6 +52,22 @@ def configured(*groups: Options) -> Callable[[Command], Command]:
         return config.with_a_gallery() if GALLERY in groups else config
 
     return _as_one_argument("config", {name: group[name] for group in (*groups, _VERBOSE) for name in group}, resolve)
+
+
+def with_details(command: Command) -> Command:
+    """Give a command an option for each detail of a person. It gets those that were given, as its `details`."""
+
+    def option_for(detail: Detail) -> tuple[Any, Any]:
+        if detail.kind != "day":
+            return _text("TEXT", detail.description)
+        return Annotated[
+            datetime | None, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=detail.description)
+        ], None
+
+    def given(**values: object) -> dict[str, Any]:
+        return cleaned({field: value for field, value in values.items() if value is not None})
+
+    return _as_one_argument("details", {field: option_for(detail) for field, detail in DETAILS.items()}, given)(command)
 
 
 def _as_one_argument(argument: str, options: Options, combine: Callable[..., object]) -> Callable[[Command], Command]:

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.errors import ConflictError, InvalidInputError, NotFoundError
+from facesim.errors import ConflictError, NotFoundError
 from facesim.gallery.database.schema import people, removals
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.records import MAX_ID, Person, clean_external_id, clean_name, clean_note, name_key, storable
+from facesim.gallery.person import DETAILS, Person, cleaned, name_key, storable
+from facesim.gallery.records import MAX_ID
 
 T = TypeVar("T")
 COLUMNS = [people.c[field.name] for field in fields(Person)]
@@ -67,15 +68,6 @@ def row_of(transaction: Transaction, person: Person, vector: Floats) -> dict[str
     return {**vars(person), "name_key": name_key(person.name), "template": vector, "revision": transaction.revision}
 
 
-def cleaned(changes: dict[str, Any]) -> dict[str, Any]:
-    """A person's fields as they are stored."""
-    cleaners: dict[str, Any] = {"name": clean_name, "external_id": clean_external_id, "note": clean_note}
-    cleaners |= dict.fromkeys(("consent", "expiry"), _clean_date)
-    if unknown := sorted(set(changes) - set(cleaners)):
-        raise InvalidInputError(f"A person has no field {unknown[0]!r}; the fields are {', '.join(cleaners)}.")
-    return {field: cleaners[field](value) for field, value in changes.items()}
-
-
 def check_free(transaction: Transaction, person_id: int, name: str | None, external_id: str | None) -> None:
     if name and (other := find(transaction, name)) and other.id != person_id:
         raise ConflictError(f"{other.name!r} is already in the gallery. If they are the same person, merge the two.")
@@ -94,8 +86,7 @@ def edit(transaction: Transaction, person_id: int, changes: dict[str, Any]) -> P
 
 def inherit(transaction: Transaction, heir: Person, source: Person) -> Person:
     """Fill the fields that `heir` lacks."""
-    keys = ("external_id", "note", "consent", "expiry")
-    return edit(transaction, heir.id, {key: vars(heir)[key] or vars(source)[key] for key in keys})
+    return edit(transaction, heir.id, {key: vars(heir)[key] or vars(source)[key] for key in DETAILS})
 
 
 def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
@@ -104,14 +95,6 @@ def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
         transaction.execute(people.delete().where(people.c.id.in_(batch)))
         transaction.execute(removals.insert(), [{"person_id": id, "revision": transaction.revision} for id in batch])
         transaction.note_removal()
-
-
-def _clean_date(value: object) -> date | None:
-    if value is None:
-        return None
-    if not isinstance(value, date):
-        raise InvalidInputError(f"A consent or expiry must be a date, not {value!r}.")
-    return date(value.year, value.month, value.day)
 
 
 def _first(transaction: Transaction, condition: sa.ColumnElement[bool]) -> Person | None:

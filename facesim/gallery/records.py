@@ -1,42 +1,19 @@
 """What a gallery holds, as plain values."""
 
-import unicodedata
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
+from facesim.gallery.person import Person
 from facesim.matching.thresholds import Curve, Rule
 
-MAX_NAME_LENGTH = 200
-MAX_NOTE_LENGTH = 2000
 MAX_ID = 2**62
 MAX_LOG_DAYS = 3650
 
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
 OnConflict = Literal["stop", "skip", "merge"]
-
-
-@dataclass(frozen=True)
-class Person:
-    id: int
-    name: str
-    external_id: str | None = None
-    note: str | None = None
-    consent: date | None = None
-    """The day on which they agreed to be enrolled."""
-    expiry: date | None = None
-    """The last day on which they are matched."""
-    photos: int = 0
-
-    @property
-    def expired(self) -> bool:
-        return self.expiry is not None and self.expiry < date.today()
-
-    def as_json(self) -> dict[str, Any]:
-        dates = {key: day.isoformat() for key, day in vars(self).items() if isinstance(day, date)}
-        return vars(self) | dates | {"expired": self.expired}
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,39 +112,3 @@ class Settings:
     def from_json(cls, fields: dict[str, Any]) -> "Settings":
         saved = fields.get("calibration")
         return cls(**{**fields, "calibration": saved and Curve.from_json(saved)})
-
-
-def name_key(name: str) -> str:
-    """Equal for two names that differ only in case, outer spaces or Unicode form."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", storable(name)).casefold()).strip()
-
-
-def storable(text: str) -> str:
-    """Text that came from a file name or the command line, without what no database can hold."""
-    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
-
-
-def clean_name(name: str) -> str:
-    cleaned = _clean_text(name, "name", MAX_NAME_LENGTH)
-    if cleaned is None or all(unicodedata.category(letter) in ("Cf", "Zs") for letter in cleaned):
-        raise InvalidInputError("The name is empty.")
-    return cleaned
-
-
-def clean_external_id(external_id: str | None) -> str | None:
-    return _clean_text(external_id, "external id", MAX_NAME_LENGTH)
-
-
-def clean_note(note: str | None) -> str | None:
-    return _clean_text(note, "note", MAX_NOTE_LENGTH, allowed="\r\n\t")
-
-
-def _clean_text(text: str | None, what: str, limit: int, allowed: str = "") -> str | None:
-    if not isinstance(text, str | None):
-        raise InvalidInputError(f"The {what} must be text, not {type(text).__name__}.")
-    text = unicodedata.normalize("NFC", text or "").strip()
-    if len(text) > limit:
-        raise InvalidInputError(f"The {what} is longer than {limit} characters.")
-    if any(unicodedata.category(letter) in ("Cc", "Cs") and letter not in allowed for letter in text):
-        raise InvalidInputError(f"The {what} {text!r} holds a line break or another character that is not text.")
-    return text or None

@@ -11,7 +11,8 @@ from facesim.gallery import people
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import samples
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.records import MAX_ID, Person, Sample
+from facesim.gallery.person import Person, cleaned
+from facesim.gallery.records import MAX_ID, Sample
 from facesim.matching.vectors import template_of
 
 COLUMNS = [samples.c[field.name] for field in fields(Sample)]
@@ -36,7 +37,7 @@ def holds(transaction: Transaction, person_id: int, content_hash: str | None) ->
 
 def enroll(transaction: Transaction, name: str, sample: Sample, details: dict[str, Any]) -> tuple[Person, bool]:
     """Store a face under a name, new or not. Returns the person, and whether they did not have this photo yet."""
-    details = {field: value for field, value in people.cleaned({"name": name, **details}).items() if value is not None}
+    details = {field: value for field, value in cleaned({"name": name, **details}).items() if value is not None}
     person = people.find(transaction, name)
     if person is None:
         person = Person(transaction.next_person_id(), **details)

@@ -195,18 +195,15 @@ class Recognizer:
         *,
         force: bool = False,
         file_name: str | None = None,
-        external_id: str | None = None,
-        note: str | None = None,
-        consent: date | None = None,
-        expiry: date | None = None,
+        **details: str | date | None,
     ) -> Enrollment:
         """Add the main face to this person, who is created if need be.
 
         `force` takes a poor or doubtful face too. `file_name` is recorded in place of the photo's own path.
+        `details` are optional fields of `Person`, such as `external_id` or `expiry`.
         """
         from facesim.recognizer.enrollment import enroll
 
-        details = {"external_id": external_id, "note": note, "consent": consent, "expiry": expiry}
         return enroll(self._engine, name, photo, force, file_name, details)
 
     def enroll_many(
@@ -215,14 +212,12 @@ class Recognizer:
         *,
         force: bool = False,
         keep: int | None = None,
-        note: str | None = None,
-        consent: date | None = None,
-        expiry: date | None = None,
+        **details: str | date | None,
     ) -> Iterator[Enrollment]:
         """Enroll (name, photo) or (name, photo, external id) as the results are read. A bad one does not stop it."""
         from facesim.recognizer.enrollment import enroll_many
 
-        return enroll_many(self._engine, entries, force, keep, {"note": note, "consent": consent, "expiry": expiry})
+        return enroll_many(self._engine, entries, force, keep, details)
 
     def enrollment_warnings(self, name: str, portraits: Sequence[Portrait]) -> list[str]:
         """Reasons to doubt that these faces are this person's. Nothing is stored."""

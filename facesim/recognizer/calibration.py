@@ -7,7 +7,8 @@ import numpy as np
 
 from facesim.engine import Engine, binding_of
 from facesim.errors import InvalidInputError, PhotoError
-from facesim.gallery.records import Settings, name_key
+from facesim.gallery.person import name_key
+from facesim.gallery.records import Settings
 from facesim.gallery.vectors import load_vectors
 from facesim.matching.calibration import ENOUGH_PEOPLE, MOST_PEOPLE, MOST_PHOTOS_EACH, Calibration, calibrate
 from facesim.matching.thresholds import Rule

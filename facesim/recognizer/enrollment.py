@@ -13,7 +13,8 @@ from facesim.engine import Engine
 from facesim.engine.workers import parallel_map
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, PoorPhotoError, WrongEmbedderError
 from facesim.gallery import people, samples
-from facesim.gallery.records import Binding, Sample, clean_name, name_key, storable
+from facesim.gallery.person import clean_name, cleaned, name_key, storable
+from facesim.gallery.records import Binding, Sample
 from facesim.matching.decision import Comparisons, decide
 from facesim.matching.diversity import choose
 from facesim.matching.labelled import Labelled
@@ -48,7 +49,7 @@ def enroll(
     file_name: str | None,
     details: dict[str, Any],
 ) -> Enrollment:
-    people.cleaned({"name": name, **details})
+    cleaned({"name": name, **details})
     if isinstance(photo, Portrait):
         return _store(
             engine, name, _accepted(replace(photo, stands_out=True, path=file_name or photo.path), force), details
@@ -62,7 +63,7 @@ def enroll_many(
 ) -> Iterator[Enrollment]:
     if keep is not None and keep < 1:
         raise InvalidInputError(f"At least one photo must be kept, not {keep}.")
-    people.cleaned(details)
+    cleaned(details)
     jobs = (
         _Job(name, photo, details | ({"external_id": rest[0]} if any(rest) else {}), force)
         for name, photo, *rest in entries

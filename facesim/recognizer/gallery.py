@@ -14,7 +14,8 @@ from facesim.engine import Engine, binding_of
 from facesim.engine.workers import parallel_map
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
 from facesim.gallery import people, samples, visits
-from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Person, Sample, Settings, Visit
+from facesim.gallery.person import Person
+from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Sample, Settings, Visit
 from facesim.gallery.upkeep import audit, checking, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.audit import AuditThresholds

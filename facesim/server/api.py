@@ -13,6 +13,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
+from facesim.gallery.person import DETAILS
 from facesim.recognizer import Recognizer
 from facesim.server import people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
@@ -64,25 +65,25 @@ async def _explain(request: Request, error: Exception) -> Response:
 def _photo_routes(recognizer: Recognizer) -> APIRouter:
     router, cores = APIRouter(), ThreadPoolExecutor(recognizer.config.workers, "facesim-api")
 
-    async def answer(work: Callable[[], Response]) -> Response:
+    async def answer(work: Callable[[], Any]) -> Any:
         return await asyncio.get_running_loop().run_in_executor(cores, work)
 
-    @router.post("/identify", response_model=shapes.Identification)
-    async def identify(form: Annotated[shapes.IdentifyForm, Form(media_type="multipart/form-data")]) -> Response:
+    @router.post("/identify", response_model=shapes.Identification, response_model_exclude_unset=True)
+    async def identify(form: Annotated[shapes.IdentifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say who is in a photo."""
 
-        def work() -> Response:
+        def work() -> Any:
             faces = recognizer.identify(form.photo.file.read(), top=form.top, **_decision(form))
-            found = {"status": "ok" if faces else "no_face", "faces": [face.as_json() for face in faces]}
-            return JSONResponse({"path": form.photo.filename, **found})
+            status = "ok" if faces else "no_face"
+            return {"path": form.photo.filename, "status": status, "faces": [face.as_json() for face in faces]}
 
         return await answer(work)
 
-    @router.post("/verify", response_model=shapes.Verification)
-    async def verify(form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Response:
+    @router.post("/verify", response_model=shapes.Verification, response_model_exclude_unset=True)
+    async def verify(form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say whether two photos show one person, or whether a photo shows an enrolled person."""
 
-        def work() -> Response:
+        def work() -> Any:
             who = [one for one in (form.person, form.person_id) if one is not None]
             if form.a and form.b and not who and not form.photo:
                 result = recognizer.verify(form.a.file.read(), form.b.file.read(), **_decision(form))
@@ -90,24 +91,24 @@ def _photo_routes(recognizer: Recognizer) -> APIRouter:
                 result = recognizer.verify_person(who[0], form.photo.file.read(), **_decision(form))
             else:
                 raise InvalidInputError("Send the photos `a` and `b`, or a `photo` with `person` or `person_id`.")
-            return JSONResponse(result.as_json())
+            return result.as_json()
 
         return await answer(work)
 
     @router.post("/enroll", response_model=shapes.Enrollment)
-    async def enroll(form: Annotated[shapes.EnrollForm, Form(media_type="multipart/form-data")]) -> Response:
+    async def enroll(form: Annotated[shapes.EnrollForm, Form(media_type="multipart/form-data")]) -> Any:
         """Add a photo's main face to a person, who is created if need be. A refused photo gets a 422."""
         path = form.photo.filename
-        details = {field: getattr(form, field) for field in shapes.Details.model_fields}
+        details = {field: getattr(form, field) for field in DETAILS}
 
-        def work() -> Response:
+        def work() -> Any:
             photo, file_name = form.photo.file.read(), path and PureWindowsPath(path).name[:255]
             try:
                 enrollment = recognizer.enroll(form.name, photo, force=form.force, file_name=file_name, **details)
             except PhotoError as error:
                 outcome = {"path": path, "name": form.name, "status": "rejected", "reason": str(error)}
                 return JSONResponse(outcome | error_body(error.code, str(error)), 422)
-            return JSONResponse(enrollment.as_json())
+            return enrollment.as_json()
 
         return await answer(work)
 

@@ -1,11 +1,12 @@
-"""The API's requests and answers, as its OpenAPI description gives them."""
+"""The API's requests and answers, which FastAPI checks and describes."""
 
-from datetime import date, datetime
-from typing import Literal
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from facesim.gallery.person import DETAILS
 from facesim.recognizer.recognition import MOST_CANDIDATES
 
 
@@ -28,11 +29,13 @@ class VerifyForm(Decision):
     person_id: int | None = None
 
 
-class Details(BaseModel):
-    external_id: str | None = Field(None, description="A badge number or the like.")
-    note: str | None = None
-    consent: date | None = Field(None, description="The day on which they agreed to be enrolled.")
-    expiry: date | None = Field(None, description="The last day on which they are matched.")
+_DETAIL_FIELDS: dict[str, Any] = {
+    field: (detail.type | None, Field(None, description=detail.description)) for field, detail in DETAILS.items()
+}
+if TYPE_CHECKING:
+    Details = BaseModel
+else:
+    Details = create_model("Details", **_DETAIL_FIELDS)
 
 
 class EnrollForm(Details):
@@ -45,14 +48,24 @@ class PersonChanges(Details, extra="forbid"):
     name: str = Field("", description="Left as it is when absent.")
 
 
-class Candidate(BaseModel):
+def _allow_later_keys(schema: dict[str, Any]) -> None:
+    del schema["additionalProperties"]
+
+
+class Answer(BaseModel):
+    """A key that is not declared here is an error on our side, but clients must expect new keys in later releases."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra=_allow_later_keys)
+
+
+class Candidate(Answer):
     name: str
     id: int
     external_id: str | None
     score: float
 
 
-class Face(BaseModel):
+class Face(Answer):
     box: list[int] = Field(description="x1, y1, x2, y2, in pixels of the upright photo.")
     name: str | None = Field(description="Null for a stranger.")
     id: int | None
@@ -63,13 +76,13 @@ class Face(BaseModel):
     live: bool | None = Field(None, description="Only with `liveness`. Null if the face is too small to judge.")
 
 
-class Identification(BaseModel):
+class Identification(Answer):
     path: str | None = Field(description="The upload's file name.")
     status: Literal["ok", "no_face"]
     faces: list[Face] = Field(description="The main face first.")
 
 
-class Verification(BaseModel):
+class Verification(Answer):
     match: bool
     score: float
     threshold: float
@@ -78,22 +91,23 @@ class Verification(BaseModel):
     live: bool | None = Field(None, description="Only with `liveness`.")
 
 
-class Enrollment(BaseModel):
+class Enrollment(Answer):
     path: str | None = Field(description="The upload's file name.")
     name: str
     status: Literal["enrolled", "already_enrolled"]
     reason: None
     id: int = Field(description="The person's.")
+    surplus: bool = Field(description="Always false here. The command line sets it for a photo that `--keep` left out.")
 
 
-class Person(Details):
+class Person(Answer, Details):
     id: int
     name: str
     photos: int
     expired: bool
 
 
-class Photo(BaseModel):
+class Photo(Answer):
     id: int
     source: str | None
     quality: float | None
@@ -104,26 +118,26 @@ class PersonInFull(Person):
     samples: list[Photo]
 
 
-class People(BaseModel):
+class People(Answer):
     people: list[Person]
     total: int = Field(description="On all pages.")
     offset: int
     limit: int
 
 
-class Removal(BaseModel):
+class Removal(Answer):
     id: int
     erasure_pending: bool = Field(description="Whether the files are still to be scrubbed. The app does that soon.")
 
 
-class Health(BaseModel):
+class Health(Answer):
     status: Literal["ok"]
 
 
-class Error(BaseModel):
+class Error(Answer):
     code: str = Field(description="Stable, for programs.")
     message: str = Field(description="For people.")
 
 
-class Failure(BaseModel):
+class Failure(Answer):
     error: Error

@@ -1,14 +1,15 @@
 """What several pages show in the same way."""
 
 from collections.abc import Callable
+from datetime import date
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.arrays import Pixels
-from facesim.gallery.records import Person
+from facesim.gallery.person import DETAILS, Person
 from facesim.tables.folders import PHOTO_SUFFIXES, is_litter, name_in
 from facesim.ui import backend
 from facesim.ui.navigation import go_to
@@ -19,6 +20,7 @@ LARGEST_PHOTO_MB = 50
 CARD_WIDTH = 146
 _CROP_WIDTH = 112
 _PEOPLE_OFFERED = 200
+_FIRST_DAY_OFFERED = date(1900, 1, 1)
 _BADGES: dict[str, tuple[str, Literal["green", "gray", "red", "orange"], str]] = {
     "match": ("Match", "green", "check"),
     "no match": ("No match", "gray", "close"),
@@ -91,6 +93,16 @@ def choose_person(label: str, key: str, *, other_than: int | None = None) -> Per
     people = {person.id: person for person in gallery.people(search, limit=_PEOPLE_OFFERED) if person.id != other_than}
     chosen = st.selectbox(label, people, None, lambda id: people[id].name, key=key, placeholder="Choose a person")
     return None if chosen is None else people.get(chosen)
+
+
+def detail_input(field: str, value: Any, key: str | None = None, *, earliest: date = date.min) -> Any:
+    """The control for one detail of a person. An empty one gives None."""
+    detail = DETAILS[field]
+    if detail.kind == "day":
+        first = max(earliest, min(value or _FIRST_DAY_OFFERED, _FIRST_DAY_OFFERED))
+        return st.date_input(detail.title, value, first, date.max, key, detail.description, format="YYYY-MM-DD")
+    control = st.text_area if detail.kind == "paragraph" else st.text_input
+    return control(detail.title, value or "", key=key, help=detail.description) or None
 
 
 def invite_first_enrollment(why: str) -> None:

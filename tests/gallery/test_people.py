@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from facesim import ConflictError, InvalidInputError, NotFoundError, Recognizer, WrongEmbedderError
 from facesim.gallery import people
-from facesim.gallery.records import Binding, name_key
+from facesim.gallery.person import name_key
+from facesim.gallery.records import Binding
 from facesim.gallery.search import memory_index, postgres_index, searcher
 from tests.support import made_up
 from tests.support.inside import database_of

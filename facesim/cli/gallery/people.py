@@ -73,25 +73,23 @@ def rename(config: Config, name: Name, new_name: Annotated[str, typer.Argument(m
 
 
 @shared.configured(shared.GALLERY)
+@shared.with_details
 def edit(
     config: Config,
+    details: dict[str, Any],
     name: Name,
-    external_id: options.ExternalId = None,
-    note: options.Note = None,
-    consent: options.Consent = None,
-    expiry: options.Expiry = None,
     no_expiry: Annotated[bool, typer.Option("--no-expiry", help="Match them for good.")] = False,
 ) -> None:
     """Change a person's fields. Empty text clears one.
 
     Example: facesim gallery edit "Ada Lovelace" --expiry 2027-06-30
     """
-    given = {"external_id": external_id, "note": note, "consent": consent, "expiry": expiry}
-    changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    if not (changes or no_expiry) or (expiry and no_expiry):
-        raise InvalidInputError("Give --external-id, --note, --consent, or one of --expiry and --no-expiry.")
+    if not (details or no_expiry) or ("expiry" in details and no_expiry):
+        raise InvalidInputError("Give a field to change, such as --note, and at most one of --expiry and --no-expiry.")
+    if no_expiry:
+        details["expiry"] = None
     opened = open_gallery(config)
-    say(f"Saved {opened.edit(name, **changes | ({'expiry': None} if no_expiry else {})).name}")
+    say(f"Saved {opened.edit(name, **details).name}")
     report_written(opened)
 
 

@@ -1,13 +1,12 @@
 """The records of an archive, and what each may hold. docs/gallery.md describes the format."""
 
 import io
-from datetime import date
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from PIL import Image
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, create_model
 
-from facesim.gallery.records import clean_external_id, clean_name, clean_note, storable
+from facesim.gallery.person import DETAILS, clean_name, storable
 
 ARCHIVE_VERSION = 1
 MANIFEST, RECORDS = "manifest.json", "records.jsonl"
@@ -43,14 +42,23 @@ class Manifest(_Record):
     people: int
 
 
-class PersonRecord(_Record):
+class _NamedRecord(_Record):
     type: Literal["person"] = "person"
     id: _Id
     name: Annotated[str, AfterValidator(clean_name)]
-    external_id: Annotated[str | None, AfterValidator(clean_external_id)]
-    note: Annotated[str | None, AfterValidator(clean_note)]
-    consent: date | None
-    expiry: date | None
+
+
+_DETAIL_FIELDS: dict[str, Any] = {
+    field: (Annotated[detail.type | None, AfterValidator(detail.clean)], ... if detail.since_format == 1 else None)
+    for field, detail in DETAILS.items()
+}
+if TYPE_CHECKING:
+    _DetailedRecord = _NamedRecord
+else:
+    _DetailedRecord = create_model("_DetailedRecord", __base__=_NamedRecord, **_DETAIL_FIELDS)
+
+
+class PersonRecord(_DetailedRecord):
     photos: Annotated[int, Field(gt=0)]
 
 

@@ -22,7 +22,7 @@ from facesim.gallery.archives.archive_format import (
 )
 from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.records import Person
+from facesim.gallery.person import Person
 
 
 def export(transaction: Transaction, file: BinaryIO, only: Person | None) -> int:

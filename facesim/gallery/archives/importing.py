@@ -30,7 +30,8 @@ from facesim.gallery.archives.archive_format import (
 )
 from facesim.gallery.archives.intake import Intake
 from facesim.gallery.database import Database, schema
-from facesim.gallery.records import Binding, Imported, OnConflict, Person, Sample, Settings, clean_name, name_key
+from facesim.gallery.person import Person, clean_name, name_key
+from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings
 from facesim.matching.vectors import normalise
 
 MOST_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6

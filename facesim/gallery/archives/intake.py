@@ -10,7 +10,8 @@ from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import people, samples
 from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.records import Imported, OnConflict, Person, Sample, name_key
+from facesim.gallery.person import Person, name_key
+from facesim.gallery.records import Imported, OnConflict, Sample
 from facesim.matching.vectors import template_of
 
 _ROWS_AT_ONCE = 1000

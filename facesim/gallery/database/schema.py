@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
+from facesim.gallery.person import DETAILS
 
 FORMAT_VERSION = "1"
 VERSION_TABLE = "facesim_format"
@@ -90,10 +91,10 @@ people = sa.Table(
     sa.Column("id", Id, primary_key=True, autoincrement=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("name_key", sa.Text, nullable=False, unique=True),
-    sa.Column("external_id", sa.Text, unique=True),
-    sa.Column("note", sa.Text),
-    sa.Column("consent", sa.Date),
-    sa.Column("expiry", sa.Date, index=True),
+    *(
+        sa.Column(field, sa.Date if detail.kind == "day" else sa.Text, unique=detail.unique, index=detail.indexed)
+        for field, detail in DETAILS.items()
+    ),
     sa.Column("photos", sa.Integer, nullable=False),
     sa.Column("revision", Id, nullable=False, index=True),
     sa.Column("template", SearchableVector, nullable=False),

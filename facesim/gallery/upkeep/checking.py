@@ -12,7 +12,7 @@ from facesim.gallery import samples as stored_samples
 from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, samples
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.records import name_key
+from facesim.gallery.person import name_key
 from facesim.gallery.search.index import SearchIndex
 from facesim.gallery.upkeep.switching import EmbedCrops
 from facesim.matching.vectors import template_of

@@ -5,7 +5,8 @@ from datetime import date
 
 import streamlit as st
 
-from facesim.gallery.records import OnConflict, Person
+from facesim.gallery.person import Person
+from facesim.gallery.records import OnConflict
 from facesim.ui import backend
 from facesim.ui.text import explained, saved
 from facesim.words import counted

@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.errors import InvalidInputError, PhotoError
+from facesim.gallery.person import DETAILS
 from facesim.results import Portrait
 from facesim.ui import backend, widgets
 from facesim.ui.camera import guided_capture
@@ -115,11 +116,13 @@ def _form(portraits: list[Portrait], key: str) -> None:
     recognizer = backend.recognizer()
     name = st.text_input("Name", st.query_params.get("name", ""), key=f"{key}.name")
     with st.expander("More fields"):
-        external_id = st.text_input("External id", key=f"{key}.badge", help="A badge number or the like.")
-        note = st.text_area("Note", key=f"{key}.note")
-        expiry = st.date_input(
-            "Last day to be matched", None, min_value="today", key=f"{key}.expiry", format="YYYY-MM-DD"
-        )
+        # The day of consent is not typed in: the box below records it.
+        earliest = {"expiry": date.today()}
+        details = {
+            field: widgets.detail_input(field, None, f"{key}.detail.{field}", earliest=earliest.get(field, date.min))
+            for field in DETAILS
+            if field != "consent"
+        }
     agreed = st.checkbox("This person agreed to be enrolled", key=f"{key}.consent", help="Today's date is recorded.")
     force = any(one.problem for one in portraits) and st.checkbox("Enroll the poor photos too", key=f"{key}.force")
     portraits = [one for one in portraits if force or not one.problem]
@@ -130,12 +133,7 @@ def _form(portraits: list[Portrait], key: str) -> None:
         return
     if not agreed:
         raise InvalidInputError("Confirm that this person agreed.")
-    outcomes = [
-        recognizer.enroll(
-            name, one, force=force, external_id=external_id, note=note, consent=date.today(), expiry=expiry
-        )
-        for one in portraits
-    ]
+    outcomes = [recognizer.enroll(name, one, force=force, consent=date.today(), **details) for one in portraits]
     added = sum(outcome.status == "enrolled" for outcome in outcomes)
     st.session_state["enroll.round"] += 1
     for used in (key, f"{key}.faces"):

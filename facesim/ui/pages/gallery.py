@@ -5,7 +5,7 @@ import math
 import streamlit as st
 
 from facesim.errors import NotFoundError
-from facesim.gallery.records import Person
+from facesim.gallery.person import Person
 from facesim.ui import backend, widgets
 from facesim.ui.pages import audit, backup, person
 from facesim.ui.text import explained, heading, saved

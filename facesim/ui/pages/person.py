@@ -1,18 +1,17 @@
 """One person of the gallery: their fields, their photos, and what can be done with them."""
 
-from datetime import date
+from typing import Any
 
 import streamlit as st
 
-from facesim.gallery.records import Person, Sample
+from facesim.gallery.person import DETAILS, Person
+from facesim.gallery.records import Sample
 from facesim.recognizer.advice import advice_on
 from facesim.ui import backend, widgets
 from facesim.ui.navigation import go_to
 from facesim.ui.pages.backup import offer_archive
 from facesim.ui.text import explained, plain, saved
 from facesim.words import counted
-
-_ANY_DAY = date(1900, 1, 1), date(9999, 12, 31)
 
 
 def show(person: Person) -> None:
@@ -22,17 +21,11 @@ def show(person: Person) -> None:
         widgets.badge("expired")
         st.caption("No longer matched. Edit the last day to renew them.")
     widgets.warn_if_erasure_waits()
-    fields = {
-        "External id": person.external_id,
-        "Agreed on": person.consent,
-        "Last day to be matched": person.expiry,
-        "Note": person.note,
-    }
     with st.container(horizontal=True, gap="large"):
-        for title, value in fields.items():
+        for field, detail in DETAILS.items():
             with st.container(width="content", gap=None):
-                st.caption(title)
-                st.text(str(value or "none"))
+                st.caption(detail.title)
+                st.text(str(getattr(person, field) or "none"))
     with st.container(horizontal=True):
         if st.button("Add photos", type="primary", icon=":material/add_a_photo:"):
             go_to("enroll", name=person.name)
@@ -58,13 +51,8 @@ def show(person: Person) -> None:
 @st.dialog("Edit")
 def _edit(person: Person) -> None:
     with st.form("person.edit", border=False):
-        typed = {
-            "name": st.text_input("Name", person.name),
-            "external_id": st.text_input("External id", person.external_id or "") or None,
-            "note": st.text_area("Note", person.note or "") or None,
-            "consent": _day("Agreed on", person.consent),
-            "expiry": _day("Last day to be matched", person.expiry),
-        }
+        typed: dict[str, Any] = {"name": st.text_input("Name", person.name)}
+        typed |= {field: widgets.detail_input(field, getattr(person, field)) for field in DETAILS}
         if person.expiry and st.checkbox("No last day"):
             typed["expiry"] = None
         if st.form_submit_button("Save", type="primary"):
@@ -72,10 +60,6 @@ def _edit(person: Person) -> None:
             changes = {field: value for field, value in typed.items() if value != getattr(person, field)}
             with explained():
                 saved(f"Saved {backend.gallery().edit(person.id, **changes).name}")
-
-
-def _day(label: str, value: date | None) -> date | None:
-    return st.date_input(label, value, min(value or _ANY_DAY[0], _ANY_DAY[0]), _ANY_DAY[1], format="YYYY-MM-DD")
 
 
 @st.dialog("Merge")

@@ -1,0 +1,111 @@
+"""A person, and the details that can be stored about them."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any, Literal, get_type_hints
+
+from facesim.errors import InvalidInputError
+
+_LONGEST_LINE, _LONGEST_PARAGRAPH = 200, 2000
+
+
+@dataclass(frozen=True)
+class Detail:
+    """Describes an optional field of `Person` to the database, the archive, the API, the commands and the pages."""
+
+    kind: Literal["line", "paragraph", "day"]
+    title: str
+    description: str
+    unique: bool = False
+    indexed: bool = False
+    since_format: int = 1
+    """Archives of an earlier format lack the field."""
+
+    @property
+    def type(self) -> Any:
+        return date if self.kind == "day" else str
+
+    def clean(self, value: Any) -> str | date | None:
+        """The value as it is stored."""
+        if self.kind == "day":
+            return _clean_day(value)
+        if self.kind == "paragraph":
+            return _clean_text(value, self.title.lower(), _LONGEST_PARAGRAPH, allowed="\r\n\t")
+        return _clean_text(value, self.title.lower(), _LONGEST_LINE)
+
+
+@dataclass(frozen=True)
+class Person:
+    """Programs may give the fields by position, so a new one goes last."""
+
+    id: int
+    name: str
+    external_id: Annotated[str | None, Detail("line", "External id", "A badge number or the like.", unique=True)] = None
+    note: Annotated[str | None, Detail("paragraph", "Note", "A note on the person.")] = None
+    consent: Annotated[date | None, Detail("day", "Agreed on", "The day on which they agreed to be enrolled.")] = None
+    expiry: Annotated[
+        date | None, Detail("day", "Last day to be matched", "The last day on which they are matched.", indexed=True)
+    ] = None
+    photos: int = 0
+
+    @property
+    def expired(self) -> bool:
+        return self.expiry is not None and self.expiry < date.today()
+
+    def as_json(self) -> dict[str, Any]:
+        dates = {key: day.isoformat() for key, day in vars(self).items() if isinstance(day, date)}
+        return vars(self) | dates | {"expired": self.expired}
+
+
+DETAILS: dict[str, Detail] = {
+    field: hint.__metadata__[0]
+    for field, hint in get_type_hints(Person, include_extras=True).items()
+    if hasattr(hint, "__metadata__")
+}
+
+
+def cleaned(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A name and details, as they are stored."""
+    if unknown := sorted(set(changes) - {"name", *DETAILS}):
+        raise InvalidInputError(f"A person has no field {unknown[0]!r}; the fields are name, {', '.join(DETAILS)}.")
+    return {
+        field: clean_name(value) if field == "name" else DETAILS[field].clean(value) for field, value in changes.items()
+    }
+
+
+def name_key(name: str) -> str:
+    """Equal for two names that differ only in case, outer spaces or Unicode form."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", storable(name)).casefold()).strip()
+
+
+def storable(text: str) -> str:
+    """Text that came from a file name or the command line, without what no database can hold."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def clean_name(name: str) -> str:
+    cleaned = _clean_text(name, "name", _LONGEST_LINE)
+    if cleaned is None or all(unicodedata.category(letter) in ("Cf", "Zs") for letter in cleaned):
+        raise InvalidInputError("The name is empty.")
+    return cleaned
+
+
+def _clean_text(text: str | None, what: str, limit: int, allowed: str = "") -> str | None:
+    if not isinstance(text, str | None):
+        raise InvalidInputError(f"The {what} must be text, not {type(text).__name__}.")
+    text = unicodedata.normalize("NFC", text or "").strip()
+    if len(text) > limit:
+        raise InvalidInputError(f"The {what} is longer than {limit} characters.")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") and letter not in allowed for letter in text):
+        raise InvalidInputError(f"The {what} {text!r} holds a line break or another character that is not text.")
+    return text or None
+
+
+def _clean_day(value: object) -> date | None:
+    if value is None:
+        return None
+    if not isinstance(value, date):
+        raise InvalidInputError(f"A person's consent, expiry or other day must be a date, not {value!r}.")
+    return date(value.year, value.month, value.day)
