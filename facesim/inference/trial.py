@@ -1,23 +1,30 @@
 """Trying the INT8 embedder on this processor, where it may be slower than float, or saturate."""
 
-import importlib.util
 import platform
+import re
 import timeit
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import numkong
 import numpy as np
-from PIL import Image
 
-from facesim.arrays import Floats
-from facesim.errors import ModelError
+from facesim.arrays import Doubles, Floats
 from facesim.inference.sessions import RUNTIME_VERSION, Session
 from facesim.matching.measures import cosine
 
-# Sound kernels give 0.99 or more on the sample, and saturating ones far less.
+# On the drawn face, sound kernels give 0.99 or more, and saturating ones about 0.96.
 _AGREES_FROM = 0.985
+# The centre, width and height of each eye and brow, of the nose and of the mouth.
+_DRAWN_FEATURES = (
+    (38, 52, 8, 4),
+    (74, 52, 8, 4),
+    (38, 42, 12, 2.5),
+    (74, 42, 12, 2.5),
+    (56, 77, 9, 3),
+    (56, 92, 16, 3),
+)
+_LINUX_PROCESSORS = Path("/proc/cpuinfo")
 
 
 @dataclass(frozen=True)
@@ -36,13 +43,17 @@ class Trial:
 
 
 def processor_key() -> str:
-    """Differs where a trial could end differently, as when machines share one models folder."""
-    features = sorted(name for name, present in numkong.get_capabilities().items() if present)
-    return f"{zlib.crc32(f'{platform.machine()} {features} {RUNTIME_VERSION}'.encode()):08x}"
+    """Identify the kind of processor, so that machines that share a models folder each run their own trial."""
+    # Linux lists the processor's features. Other systems name its model, from which the features follow.
+    if _LINUX_PROCESSORS.is_file():
+        processor = str(re.findall(r"^(?:flags|Features).*", _LINUX_PROCESSORS.read_text(), re.MULTILINE)[:1])
+    else:
+        processor = platform.processor()
+    return f"{zlib.crc32(f'{platform.machine()} {processor} {RUNTIME_VERSION}'.encode()):08x}"
 
 
 def compare(exact: Session, candidate: Session) -> Trial:
-    feed = {exact.get_inputs()[0].name: _sample_face()}
+    feed = {exact.get_inputs()[0].name: _drawn_face()}
 
     def seconds(session: Session) -> float:
         return min(timeit.repeat(lambda: session.run(None, feed), number=1, repeat=5))
@@ -51,12 +62,16 @@ def compare(exact: Session, candidate: Session) -> Trial:
     return Trial(float(cosine(*vectors)), seconds(exact) / seconds(candidate))
 
 
-def _sample_face() -> Floats:
-    """The aligned crop that insightface ships. It is found without importing the library, which takes seconds."""
-    library = importlib.util.find_spec("insightface")
-    try:
-        folder = Path(library.origin or "").parent if library else Path()
-        with Image.open(folder / "data" / "images" / "Tom_Hanks_54745.png") as image:
-            return np.asarray(image.convert("RGB"), np.float32).transpose(2, 0, 1)[None].copy()
-    except OSError as error:
-        raise ModelError("insightface's sample face is missing. Reinstall it, or use --precision exact.") from error
+def _drawn_face() -> Floats:
+    """An oval with eyes, brows, a nose and a mouth. It drives the kernels as a photo does, and needs no file."""
+    rows, columns = np.mgrid[:112, :112]
+
+    def blob(x: float, y: float, width: float, height: float) -> Doubles:
+        spot: Doubles = np.exp(-(((columns - x) / width) ** 2) - ((rows - y) / height) ** 2)
+        return spot
+
+    grey = 40 + 170 * blob(56, 62, 48, 64)
+    for feature in _DRAWN_FEATURES:
+        grey *= 1 - 0.6 * blob(*feature)
+    face: Floats = (grey * np.array([1, 0.8, 0.7])[:, None, None]).round()[None].astype(np.float32)
+    return face

@@ -13,6 +13,8 @@ from facesim.packs.catalog import ModelFile
 
 _CONNECT_AND_READ_SECONDS = (3, 30)
 
+logger = logging.getLogger(__name__)
+
 
 class _ProgressBar:
     """The part of tqdm's interface that pooch calls."""
@@ -30,13 +32,12 @@ class _ProgressBar:
         self._done = 0
 
     def close(self) -> None:
-        """Whoever shows the progress owns the display."""
+        """There is nothing to close, because the display belongs to the caller."""
 
 
 def download(files: Sequence[ModelFile], progress: Callable[[str, int, int], None] | None) -> list[bytes]:
     """The checked contents of files that share their addresses: one file, or several members of one zip."""
     first = files[0]
-    pooch.get_logger().setLevel(logging.WARNING)
     cause = "it has no publisher's address"
     for url in first.urls:
         name = PurePosixPath(url).name
@@ -44,14 +45,18 @@ def download(files: Sequence[ModelFile], progress: Callable[[str, int, int], Non
             progressbar=_ProgressBar(name, progress), chunk_size=1 << 16, timeout=_CONNECT_AND_READ_SECONDS
         )
         with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "download")
+            logger.info("Downloading %s", url)
             try:
-                path = pooch.retrieve(url, first.zip_checksum or first.checksums[0], name, scratch, None, downloader)
-            except ValueError:
-                cause = "what arrived does not have the publisher's checksum"
-            except OSError:
+                # `pooch.retrieve` would print through a logger that belongs to the host program.
+                downloader(url, str(path), None)
+            except (OSError, ValueError) as error:
+                logger.info("The download failed with %s", type(error).__name__)
                 cause = "its publisher cannot be reached"
-            else:
-                return _members(Path(path), files) if first.zip_checksum else [Path(path).read_bytes()]
+                continue
+            if pooch.file_hash(str(path)) == (first.zip_checksum or first.checksums[0]):
+                return _members(path, files) if first.zip_checksum else [path.read_bytes()]
+            cause = "what arrived does not have the publisher's checksum"
     raise ModelError(f"Could not download {first.name}: {cause}.")
 
 

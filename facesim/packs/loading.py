@@ -1,6 +1,7 @@
 """From a pack's published files to sessions that run. The graph rewrites are imported only when one is not cached."""
 
 import json
+import logging
 import zlib
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from facesim.packs.folder import ModelFolder
 
 # Processors without VNNI add pairs of products in 16 bits, which 8-bit weights overflow and 7-bit ones cannot.
 _WEIGHT_BITS = (8, 7)
+
+logger = logging.getLogger(__name__)
 
 
 def detector_session(folder: ModelFolder, pack: Pack) -> Session:
@@ -42,6 +45,7 @@ def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, devi
     if pack.ranges and precision != "exact":
         trials = _trials(folder, pack, pack.ranges)
         bits = next((bits for bits, trial in trials.items() if trial.agrees), _WEIGHT_BITS[-1])
+        logger.info("On this processor, %d-bit weights gave %s", bits, trials[bits])
         if precision == "int8" or trials[bits].wins:
             return _integer_session(folder, pack, pack.ranges, bits), _integer_recipe(pack.ranges, bits)
     return _exact_session(folder, pack), "exact"
@@ -81,7 +85,7 @@ def _integer_session(folder: ModelFolder, pack: Pack, ranges: Path, bits: int) -
 
 
 def _trials(folder: ModelFolder, pack: Pack, ranges: Path) -> dict[int, Trial]:
-    """For each width of weights, down to the first that agrees with float. Run once on each kind of processor."""
+    """Try ever narrower weights until the vectors agree with float. The result is cached for this processor."""
 
     def make(published: bytes) -> bytes:
         exact, trials = _exact_session(folder, pack), {}

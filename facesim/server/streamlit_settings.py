@@ -1,4 +1,7 @@
-"""Streamlit's configuration. It is set from here because an installed package has no config.toml of its own."""
+"""Streamlit's configuration. It is set from here because an installed package has no config.toml of its own.
+
+`st.set_option` refuses most of these options, so this module, and no other, reaches past Streamlit's public API.
+"""
 
 from collections.abc import Mapping
 

@@ -4,33 +4,23 @@ import hashlib
 import io
 import math
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias, cast
 
 import cv2
 import numpy as np
-import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from facesim.arrays import Pixels
+from facesim.config import MOST_PHOTO_PIXELS
 from facesim.errors import UnreadablePhotoError
+from facesim.vision.formats import load_pixels, open_image
 
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
-MAX_PIXELS = 250_000_000
 _PIXELS_A_STRIP = 1_000_000
-# Named one by one because Pillow would hand some other formats, such as EPS, to an outside program.
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "HEIF", "AVIF", "JPEG2000")
-
-pillow_heif.register_heif_opener()
-# Pillow's own limit would refuse the 200-megapixel photos of some phones. It only ever moves up to ours.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
 @dataclass(frozen=True)
@@ -45,7 +35,7 @@ def label_of(source: PhotoSource) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "the photo"
 
 
-def load_photo(source: PhotoSource, *, enough: int | None = None, max_pixels: int = MAX_PIXELS) -> Photo:
+def load_photo(source: PhotoSource, *, enough: int | None = None, max_pixels: int = MOST_PHOTO_PIXELS) -> Photo:
     """Decode a photo. A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side."""
     if isinstance(source, np.ndarray):
         return Photo(_from_array(source))
@@ -76,7 +66,7 @@ def content_hash(source: PhotoSource) -> str:
 def is_image(source: Path | bytes) -> bool:
     """Whether the file starts like a photo, whatever its name."""
     try:
-        with _opened(source) as file, Image.open(file, formats=_FORMATS):
+        with _opened(source) as file, open_image(file):
             return True
     except Exception:  # As in `load_photo`.
         return False
@@ -98,11 +88,12 @@ def _opened(source: str | os.PathLike[str] | bytes) -> BinaryIO:
 def _decode(file: BinaryIO, enough: int | None, max_pixels: int) -> Photo:
     if not file.read(1):
         raise ValueError("the file is empty")
-    image = Image.open(file, formats=_FORMATS)
+    image = open_image(file)
     _check_size(image, max_pixels)
     long_side = max(image.size)
     if enough and long_side >= 2 * enough:
         image.draft(None, (math.ceil(image.width * enough / long_side), math.ceil(image.height * enough / long_side)))
+    load_pixels(image)
     ImageOps.exif_transpose(image, in_place=True)
     return Photo(_to_bgr(image), long_side / max(image.size))
 
@@ -116,7 +107,9 @@ def _cause(error: Exception) -> str:
     if isinstance(error, UnidentifiedImageError):
         return "it is not an image in a known format"
     if isinstance(error, Image.DecompressionBombError):
-        return f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
+        return (
+            f"it is over the limit of {MOST_PHOTO_PIXELS // 10**6} megapixels, or the lower one that Pillow is set to"
+        )
     if isinstance(error, OSError):
         return error.strerror.lower() if error.strerror else "the image is cut off or damaged"
     return " ".join(str(error).split()).rstrip(".") or "the image is cut off or damaged"
@@ -145,8 +138,8 @@ def _from_array(array: NDArray[Any]) -> Pixels:
         raise UnreadablePhotoError(
             f"An array must be uint8, height x width x 3 in BGR order, but this is {array.dtype}, {array.shape}."
         )
-    if array.size // channels > MAX_PIXELS:
-        raise UnreadablePhotoError(f"The array is over the limit of {MAX_PIXELS // 10**6} megapixels.")
+    if array.size // channels > MOST_PHOTO_PIXELS:
+        raise UnreadablePhotoError(f"The array is over the limit of {MOST_PHOTO_PIXELS // 10**6} megapixels.")
     array = np.ascontiguousarray(array)
     if channels == 3:
         return array

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -80,6 +81,12 @@ def test_int8_is_used_only_where_it_wins_and_is_tried_once(fresh, monkeypatch, t
     monkeypatch.setattr(loading, "compare", lambda *sessions: next(outcomes))
     for _ in range(2):
         assert loading.embedder_session(model_folder(fresh), SFACE, "auto", "cpu")[1].startswith(chosen)
+
+
+def test_automatic_precision_needs_nothing_from_insightface(fresh, photos, vision, monkeypatch):
+    monkeypatch.setitem(sys.modules, "insightface", None)
+    assert Recognizer(models=fresh).embed(photos.ada) @ vision.embed(photos.ada) > 0.98
+    assert list((fresh / "sface" / "tuned").glob("*trial*"))
 
 
 def test_damaged_tuned_files_are_made_again_and_the_originals_stay(fresh, photos):

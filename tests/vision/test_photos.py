@@ -4,6 +4,7 @@ import zlib
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,8 @@ from PIL import Image
 from facesim import NoFaceError, UnreadablePhotoError
 from facesim.tables.folders import photo_files
 from facesim.vision.photos import load_photo
+
+pillow_heif.register_heif_opener()  # To write the test photos. facesim reads HEIC without it.
 
 _UNDO_ORIENTATION = {2: 0, 3: 3, 4: 1, 5: 5, 6: 2, 7: 6, 8: 4}
 
