@@ -43,7 +43,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -
 
 
 def _identity(path: Path) -> tuple[int, int] | Path:
-    """The same for every name of one file, also where the disk ignores case."""
+    """Return a key that is equal for all names of one file, also where the disk ignores case."""
     try:
         status = path.stat()
     except OSError:

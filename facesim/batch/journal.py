@@ -58,7 +58,7 @@ def keeping_journal(out: Path, models: str, *, resume: bool) -> Iterator[Journal
 
 
 def _stamp(path: str) -> str:
-    """Changes when the photo does."""
+    """Return a value that changes whenever the photo's file does."""
     with suppress(OSError):
         status = Path(path).stat()
         return f"{status.st_size} {status.st_mtime_ns} {path}"

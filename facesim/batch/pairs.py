@@ -38,7 +38,7 @@ class Pairs:
 
     @property
     def paths(self) -> list[str]:
-        """Every photo as it was typed, once, in the order of the rows."""
+        """List each distinct photo path as it was typed, in the order of the rows."""
         both = chain.from_iterable(zip(self.a, self.b, strict=True))
         return list(dict.fromkeys(both if self.a_holds == "photo" else self.b))
 

@@ -27,7 +27,7 @@ def in_batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
 
 
 def find(transaction: Transaction, who: str | int) -> Person | None:
-    """By name, or by id if given a number."""
+    """Look a person up by name, or by id if `who` is a number."""
     if isinstance(who, str):
         return _first(transaction, people.c.name_key == name_key(who))
     return _first(transaction, people.c.id == int(who)) if 0 < who < MAX_ID else None
@@ -57,7 +57,7 @@ def count_photos(transaction: Transaction) -> int:
 
 
 def page(transaction: Transaction, search: str, offset: int, limit: int | None, *, expired: bool) -> Iterator[Person]:
-    """In the order of their names."""
+    """List one page of people, sorted by name."""
     # Skipping along the index of names, and not along whole rows, keeps a late page as quick as the first.
     ids = _filtered(people.c.id, search, expired).order_by(people.c.name_key).offset(offset).limit(limit)
     query = sa.select(*COLUMNS).where(people.c.id.in_(ids)).order_by(people.c.name_key)
@@ -90,7 +90,7 @@ def inherit(transaction: Transaction, heir: Person, source: Person) -> Person:
 
 
 def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
-    """Their samples, visits and dismissed findings go with them."""
+    """Delete people, with their samples, visits and dismissed findings."""
     for batch in in_batches(person_ids):
         transaction.execute(people.delete().where(people.c.id.in_(batch)))
         transaction.execute(removals.insert(), [{"person_id": id, "revision": transaction.revision} for id in batch])

@@ -28,7 +28,7 @@ class Detail:
         return date if self.kind == "day" else str
 
     def clean(self, value: Any) -> str | date | None:
-        """The value as it is stored."""
+        """Check the value, and return it in the form that is stored."""
         if self.kind == "day":
             return _clean_day(value)
         if self.kind == "paragraph":
@@ -67,7 +67,7 @@ DETAILS: dict[str, Detail] = {
 
 
 def cleaned(changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A name and details, as they are stored."""
+    """Check a name and details, and return them in the form that is stored."""
     if unknown := sorted(set(changes) - {"name", *DETAILS}):
         raise InvalidInputError(f"A person has no field {unknown[0]!r}; the fields are name, {', '.join(DETAILS)}.")
     return {
@@ -76,12 +76,12 @@ def cleaned(changes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def name_key(name: str) -> str:
-    """Equal for two names that differ only in case, outer spaces or Unicode form."""
+    """Return a key that is equal for names that differ only in case, outer spaces or Unicode form."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", storable(name)).casefold()).strip()
 
 
 def storable(text: str) -> str:
-    """Text that came from a file name or the command line, without what no database can hold."""
+    """Replace the characters that a file name or an argument may hold, but a database cannot."""
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
 
 

@@ -26,7 +26,7 @@ class StoredVectors:
 
 
 def load_vectors(transaction: Transaction, most_people: int, most_each: int | None = None) -> StoredVectors:
-    """Everybody's or, in a larger gallery, those of a seeded sample of people."""
+    """Load everybody's vectors or, from a larger gallery, those of a seeded sample of people."""
     ids = np.fromiter(transaction.execute(sa.select(people.c.id).order_by(people.c.id)).scalars(), np.int64)
     if len(ids) > most_people:
         ids = np.sort(np.random.default_rng(0).choice(ids, most_people, replace=False))

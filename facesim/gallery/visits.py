@@ -44,7 +44,7 @@ def prune(transaction: Transaction) -> None:
 
 
 def since(transaction: Transaction, start: datetime | None) -> Iterator[Visit]:
-    """Oldest first."""
+    """List the visits since a time, oldest first."""
     query = sa.select(people.c.name, people.c.id, people.c.external_id, visits.c.time, visits.c.score)
     query = query.join_from(visits, people).where(visits.c.time >= oldest_kept(transaction)).order_by(visits.c.time)
     return (Visit(*row) for row in transaction.stream(query.where(visits.c.time >= start) if start else query))

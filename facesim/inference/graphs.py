@@ -18,7 +18,7 @@ def exact_embedder(published: bytes) -> bytes:
 
 
 def any_batch_embedder(published: bytes) -> bytes:
-    """For a GPU, where PRelu costs nothing extra."""
+    """Rewrite the embedder to take a batch of any size. This is for a GPU, where PRelu costs nothing extra."""
     model = with_float_weights(published)
     for value in (*model.graph.input, *model.graph.output):
         for batch in value.type.tensor_type.shape.dim[:1]:

@@ -55,7 +55,7 @@ class Calibration:
         return _per_person(_matching(self._best_strangers, cosine), self._stranger_owners)
 
     def enrolled_missed(self, cosine: float) -> Rate | None:
-        """None if nobody has two photos."""
+        """How often a photo misses its own person at this cosine. It is None if nobody has two photos."""
         return _per_person(~_matching(self.same, cosine), self._same_owners) if len(self.same) else None
 
 
@@ -119,7 +119,7 @@ def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integer
 
 
 def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
-    """How far the curve must move to hold for these strangers, with their rates taken at the upper end."""
+    """Return how far the curve must rise to hold for these strangers, at the top of each rate's interval."""
     order = np.argsort(-best)
     shares = np.cumsum(1 / np.bincount(owners)[owners[order]]) / people
     rarest = min(max(_PEOPLE_BEYOND / people, 0.01), 0.5)

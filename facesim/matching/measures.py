@@ -8,7 +8,7 @@ from facesim.errors import InvalidInputError
 
 
 def cosine(a: ArrayLike, b: ArrayLike) -> Doubles:
-    """From -1 to 1, and 0 for a vector of zeros."""
+    """The cosine of the angle between the vectors, from -1 to 1. It is 0 if one is all zeros."""
     return np.clip(tempered_dot(a, b, 0), -1, 1)
 
 

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def derived(folder: ModelFolder, file: ModelFile, recipe: str, make: Callable[[bytes], bytes], suffix: str) -> bytes:
-    """What `make` makes of the published file, made once for each name of a recipe.
+    """Return `make(published file)`. The result is cached on the disk under the name of its `recipe`.
 
     It is kept beside the original or, where that is read-only, in the user's cache. Its name ends in its own CRC, so
     a damaged copy is noticed and made again.

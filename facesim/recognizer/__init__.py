@@ -115,7 +115,7 @@ class Recognizer:
         return main_vector(self._engine.pipeline(), photo)
 
     def embed_many(self, photos: Iterable["PhotoSource"]) -> Iterator["Floats | PhotoError"]:
-        """In order, on every core. A photo that cannot be used gives its error in place of a vector."""
+        """Embed photos on every core, in order. A photo that cannot be used gives its error in place of a vector."""
         from facesim.recognizer.portraits import main_vectors
 
         return main_vectors(self._engine, photos)
@@ -132,7 +132,7 @@ class Recognizer:
         return main_portraits(self._engine, photos)
 
     def all_portraits(self, photo: "PhotoSource") -> list[Portrait]:
-        """Every face, the main one first. Pass one to `enroll` to choose it."""
+        """Describe every face of the photo, the main one first. Pass one to `enroll` to choose it."""
         from facesim.recognizer.portraits import all_portraits
 
         return all_portraits(self._engine.pipeline(), photo)
@@ -146,7 +146,7 @@ class Recognizer:
         fmr: float | None = None,
         threshold: float | None = None,
     ) -> list[Face]:
-        """Every face, the main one first."""
+        """Say who each face of the photo is. The main face comes first."""
         from facesim.recognizer.recognition import identify
 
         return identify(self._engine, photo, top, liveness, Rule(fmr, threshold))
@@ -232,7 +232,7 @@ class Recognizer:
         return best_of(portraits, keep)
 
     def guided_capture(self) -> "GuidedCapture":
-        """For one camera: leads a person through a few head poses, and says which frames to keep."""
+        """Start a capture that leads one person through a few head poses, and says which frames to keep."""
         from facesim.live.capture import GuidedCapture
 
         return GuidedCapture(self._engine)
@@ -245,7 +245,7 @@ class Recognizer:
         threshold: float | None = None,
         log: bool = True,
     ) -> "LiveSession":
-        """For one camera: names that hold steady from frame to frame. `log=False` keeps it out of the check-in log."""
+        """Start a session that names the faces of one camera. `log=False` keeps it out of the check-in log."""
         from facesim.live.session import LiveSession
         from facesim.live.visit_log import VisitLog
 

@@ -45,7 +45,7 @@ class Gallery:
     def people(
         self, search: str = "", *, offset: int = 0, limit: int | None = None, expired: bool = False
     ) -> list[Person]:
-        """By name. `search` is a part of a name, or a whole external id; `expired` keeps only the expired."""
+        """List people by name. `search` is part of a name or a whole external id; `expired` keeps only those."""
         if offset < 0 or (limit or 0) < 0:
             raise InvalidInputError("An offset or a limit cannot be negative.")
         with self._database.reading() as transaction:
@@ -75,14 +75,14 @@ class Gallery:
             return people.edit(transaction, people.get(transaction, who).id, changes)
 
     def merge(self, source: str | int, target: str | int) -> Person:
-        """`target` stays, and takes over the photos of `source`."""
+        """Give the photos and visits of `source` to `target`, and remove `source`."""
         with self._database.writing() as transaction:
             merged = samples.merge(transaction, people.get(transaction, source), people.get(transaction, target))
         finish_erasure(self._database, self._index)
         return merged
 
     def remove(self, *who: str | int) -> list[Person]:
-        """All of them or, if one is unknown, none."""
+        """Erase these people. If one of them is not in the gallery, nobody is erased."""
         with self._database.writing() as transaction:
             removed = {person.id: person for person in (people.get(transaction, one) for one in who)}
             people.remove(transaction, removed)
@@ -152,7 +152,7 @@ class Gallery:
             return list(visits.since(transaction, since))
 
     def audit(self) -> list[Finding]:
-        """The worst first."""
+        """Look for wrong photos, and for one person under two names. The worst finding comes first."""
         pack = self._engine.pack(refresh=True)
         with self._database.reading() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
@@ -165,7 +165,7 @@ class Gallery:
             audit.dismiss(transaction, finding)
 
     def check(self, *, repair: bool = False) -> list[str]:
-        """What is wrong, or still wrong after a repair."""
+        """List the gallery's faults. With `repair`, mend what can be mended, and list what remains."""
         if repair:
             pack = self._engine.pack(refresh=True)
             self._engine.store.settings(pack)  # Refuses another embedder than the gallery's.
@@ -197,7 +197,7 @@ class Gallery:
             raise GalleryError(f"Cannot write the archive: {error.strerror}.") from error
 
     def import_file(self, source: str | os.PathLike[str] | BinaryIO, *, on_conflict: OnConflict = "stop") -> Imported:
-        """An archive or, for a recognizer that was given its `pack`, an .npz of `names` and `vectors`."""
+        """Import an archive or, if the recognizer was given its `pack`, an .npz of `names` and `vectors`."""
         from facesim.gallery.archives.importing import import_file
 
         label = os.fspath(source) if isinstance(source, str | os.PathLike) else "the file"

@@ -98,7 +98,7 @@ def _equal(given: str, secret: str) -> bool:
 
 
 class Gate:
-    """Pure ASGI, because Starlette's HTTP middleware would let WebSockets past."""
+    """Checks access to every request. It is pure ASGI, because HTTP middleware would let WebSockets past."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access

@@ -15,7 +15,7 @@ _LARGEST_SIGN_IN = 10_000
 
 
 class Limits:
-    """For the API and the sign-in form. Streamlit limits its own uploads."""
+    """Limits the requests to the API and the sign-in form. Streamlit limits its own uploads."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app, self._waiting = app, 0

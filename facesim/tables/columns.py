@@ -54,7 +54,7 @@ class Columns:
         return self.headings[column] or f"column {column + 1}"
 
     def called(self, heading: str) -> int:
-        """By its heading, or by its number from 1."""
+        """Find a column by its heading, or by its number counted from 1."""
         wanted = _plain(heading)
         fitting = [column for column, own in enumerate(self.headings) if own and own == heading.strip()]
         fitting = fitting or [column for column, own in enumerate(self.headings) if wanted and _plain(own) == wanted]

@@ -33,7 +33,7 @@ def is_litter(name: str) -> bool:
 
 
 def photo_files(paths: Iterable[Path]) -> list[Path]:
-    """Each folder gives way to the photos in it, at any depth, in sorted order."""
+    """List the paths, with each folder replaced by the photos in it, at any depth and in sorted order."""
     found: list[Path] = []
     for path in paths:
         inside = list(_walk(path, frozenset())) if os.path.isdir(path) else [path]  # noqa: PTH112 - it never raises
@@ -44,7 +44,7 @@ def photo_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def name_in(relative: PurePath) -> str:
-    """`Name/photo.jpg`, or a flat `Name.jpg`."""
+    """Take a person's name from a path such as `Name/photo.jpg` or `Name.jpg`."""
     return relative.parts[0] if len(relative.parts) > 1 else relative.stem
 
 

@@ -20,13 +20,13 @@ class Photos(Protocol):
     """Where paths are looked for, for a message."""
 
     def find(self, typed: str) -> str | None:
-        """The same key for every way to spell one photo; None if there is no such photo."""
+        """Return a key that is equal for every spelling of one photo's path, or None if there is no such photo."""
 
     def open(self, key: str) -> Path | bytes: ...
 
 
 def check_first_paths(typed: list[str], photos: Photos) -> None:
-    """A wrong root should not take a whole run to show."""
+    """Raise at once if the first photos cannot be found, so that a wrong root does not cost a whole run."""
     first = [path for path in typed[:_PATHS_TO_TRY] if path.strip()]
     if not any(map(photos.find, first)):
         raise InvalidInputError(

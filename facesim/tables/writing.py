@@ -29,7 +29,7 @@ def check_fits(name: str | PurePath, rows: int) -> None:
 
 
 def write_table(file: BinaryIO, name: str | PurePath, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """As .xlsx or as CSV, going by `name`."""
+    """Write the table as .xlsx if `name` ends so, and otherwise as CSV."""
     (_write_workbook if is_workbook(name) else _write_csv)(file, chain([headings], rows))
 
 

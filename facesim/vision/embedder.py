@@ -63,7 +63,7 @@ class Embedder:
                 result.set_exception(error)
 
     def _takes_batches(self) -> bool:
-        """Some graphs have a batch of one built into them."""
+        """Try a batch of two crops, because some graphs have a batch size of one built into them."""
         grey = np.full((CROP_SIZE, CROP_SIZE, 3), 100, np.uint8)
         try:
             return len(self._embed([grey, grey])[0]) == len(self._embed([grey])[0])

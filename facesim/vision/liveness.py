@@ -18,7 +18,7 @@ class LivenessCheck:
         self._session, self._input = session, session.get_inputs()[0].name
 
     def __call__(self, pixels: Pixels, face: Detection) -> bool | None:
-        """None if the face is too small to judge."""
+        """Return whether the face is live, or None if it is too small to judge."""
         if face.size < SMALLEST_FACE:
             return None
         # The model was trained on windows that shrink and shift to fit the photo. Padding looks like a frame to it.

@@ -65,7 +65,7 @@ class Pipeline:
         batching: Batching = "pooled" if device != "cpu" else "none" if recipe == "exact" else "own"
         self._embedder = Embedder(session, pack, batching)
         self.fingerprint = f"{VERSION} {pack.detector.checksums[0]} {pack.embedder_id} {pack.preprocessing} {recipe}"
-        """Equal for two pipelines that give the very same vectors."""
+        """A text that is equal for two pipelines only if they give the very same vectors."""
 
     @cached_property
     def dimension(self) -> int:

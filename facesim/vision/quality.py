@@ -44,7 +44,7 @@ class Quality:
 
 
 def assess(crop: Pixels, landmarks: Floats, size: float) -> Quality:
-    """`size` is the face's in pixels of the original photo."""
+    """Judge an aligned crop. `size` is the face's size in pixels of the original photo."""
     grey = cv2.cvtColor(crop[_INNER_FACE], cv2.COLOR_BGR2GRAY).astype(np.float32)
     # Detail against the face's own contrast, so that skin tone and exposure do not count as blur, nor noise as detail.
     detail = (cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 2))[4:-4, 4:-4]

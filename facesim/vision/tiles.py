@@ -15,7 +15,7 @@ _MARGIN = 64
 
 
 def detect_in_tiles(detector: Detector, image: Pixels) -> Iterator[Detection]:
-    """A face that lies right on a seam may come twice."""
+    """Run the detector on overlapping tiles. A face on the seam between two may be reported twice."""
     for (top, bottom), (left, right) in product(_cores(image.shape[0]), _cores(image.shape[1])):
         x, y = max(left - _MARGIN, 0), max(top - _MARGIN, 0)
         for face in detector(image[y : bottom + _MARGIN, x : right + _MARGIN]):

@@ -26,7 +26,7 @@ from facesim.gallery.person import Person
 
 
 def export(transaction: Transaction, file: BinaryIO, only: Person | None) -> int:
-    """Returns the number of people written."""
+    """Write the archive, and return how many people it holds."""
     manifest = Manifest(
         format="facesim",
         version=ARCHIVE_VERSION,

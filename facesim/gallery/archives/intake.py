@@ -44,7 +44,7 @@ class Intake:
             self.flush()
 
     def person_id(self, old: int) -> int | None:
-        """None for somebody who was already here."""
+        """Return the new id of an archived person, or None if they were already in the gallery."""
         return None if old in self._clashed else old + self._person_offset
 
     def sample_id(self, old: int) -> int:

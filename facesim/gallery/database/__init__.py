@@ -42,14 +42,14 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
-        """One consistent view, whatever others commit meanwhile."""
+        """Open a read transaction. It sees one snapshot, whatever others commit meanwhile."""
         with self.connection() as connection:
             self.backend.begin_reading(connection)
             yield Transaction.begin(connection, write=False)
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
-        """All or nothing, one writer at a time, and on the disk when the block ends."""
+        """Open a write transaction. Writers take turns, and the changes are on the disk when the block ends."""
         with self.connection() as connection:
             self.backend.begin_writing(connection)
             transaction = Transaction.begin(connection, write=True)

@@ -18,7 +18,7 @@ Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 class PackedVector(sa.TypeDecorator[Floats]):
-    """Little-endian float32."""
+    """A vector that is stored as little-endian float32 bytes."""
 
     impl = sa.LargeBinary
     cache_ok = True
@@ -33,7 +33,7 @@ class PackedVector(sa.TypeDecorator[Floats]):
 
 
 class SearchableVector(PackedVector):
-    """pgvector's own type in PostgreSQL, where the search runs."""
+    """A vector that PostgreSQL stores in pgvector's type, so that it can search it."""
 
     cache_ok = True
 

@@ -74,7 +74,7 @@ class Transaction:
 
     @property
     def binding(self) -> Binding | None:
-        """None until the first face is stored."""
+        """The embedder that the gallery belongs to. It is None until the first face is stored."""
         state = self.state
         return Binding(state.pack, state.embedder, self.dimension) if state.pack and state.embedder else None
 

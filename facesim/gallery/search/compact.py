@@ -20,7 +20,7 @@ _FLOAT_ERROR = 1e-5
 
 
 def _quantised(vectors: Floats, peak: int = 127) -> tuple[NDArray[np.int8], Floats, Floats]:
-    """Codes, each row's scale, and how far each row has moved."""
+    """Round vectors to 8 bits. Returns the codes, and each row's scale and rounding error."""
     scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12) / peak
     codes = np.rint(vectors / scales)
     return codes.astype(np.int8), scales.ravel(), np.linalg.norm(codes * scales - vectors, axis=1) + _FLOAT_ERROR
@@ -64,7 +64,7 @@ class CompactTemplates:
 
     @classmethod
     def load(cls, path: Path, token: str | None) -> "CompactTemplates | None":
-        """None if the file is missing, damaged (the zip's checksums tell) or not the one that `token` names."""
+        """Read the saved codes. Returns None if the file is missing, damaged or not the one that `token` names."""
         try:
             with path.open("rb") as file, np.load(file) as saved:
                 if str(saved["token"]) != token:

@@ -17,13 +17,13 @@ scan (uint8[1, D] query, int8[D, N] codes) => (int32[1, N] products) {
 
 
 def surpluses_of(codes: NDArray[np.int8]) -> NDArray[np.int32]:
-    """What making the query unsigned adds to its product with each row."""
+    """The kernel shifts the query to make it unsigned. Return what that shift adds to each row's product."""
     surpluses: NDArray[np.int32] = codes.sum(axis=1, dtype=np.int32) * _SHIFT
     return surpluses
 
 
 def scan_graph() -> NDArray[np.uint8]:
-    """It is kept with the codes, because importing onnx takes longer than the rest of a command."""
+    """Build the scan's ONNX graph. It is saved with the codes, because importing onnx is slow."""
     from onnx import parser
 
     return np.frombuffer(parser.parse_model(_GRAPH).SerializeToString(), np.uint8)

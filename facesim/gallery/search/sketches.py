@@ -31,7 +31,7 @@ _AGREEING = sa.text(
 
 
 def sketches_of(vectors: Floats) -> list[str]:
-    """As PostgreSQL's literals. They are stored, so the planes must never change."""
+    """Return each vector's sketch as a PostgreSQL bit string. Sketches are stored, so the planes must not change."""
     turns, dimension = math.ceil(BITS / vectors.shape[1]), vectors.shape[1]
     flips = np.frombuffer(hashlib.shake_128(b"facesim").digest(turns * dimension), np.uint8) % 2
     # Flipping signs and taking the Hartley transform is a rotation, and planes at right angles tell the most.

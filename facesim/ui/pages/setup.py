@@ -55,7 +55,7 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
 
 
 def _download(folder: ModelFolder, files: Sequence[ModelFile]) -> str | None:
-    """Returns why it failed, if it did."""
+    """Download the models. Returns the reason if that failed."""
     bar = st.progress(0.0, "Downloading from the publisher")
 
     def show(name: str, done: int, total: int) -> None:
