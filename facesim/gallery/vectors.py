@@ -18,7 +18,7 @@ from facesim.matching.labelled import Labelled
 class StoredVectors:
     known: Labelled
     person_ids: Integers
-    """Of each of `known`'s people."""
+    """The database id of each person in `known`."""
     sample_ids: Integers
     norms: Doubles
     qualities: Doubles

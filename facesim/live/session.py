@@ -24,7 +24,7 @@ from facesim.vision.pipeline import Pipeline, Scene
 MOST_FRAME_PIXELS = 36_000_000
 _MOST_FACES = 30
 _CANDIDATES = 3
-# Following known faces costs a tenth of a search. Newcomers wait for the next search, at most this long.
+# Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
 _SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
 
 

@@ -24,7 +24,7 @@ class TrackThresholds:
 
     @classmethod
     def of(cls, publishers_cosine: float, threshold: float) -> "TrackThresholds":
-        """They follow the publisher's cosine, so that a loose threshold cannot make two strangers one track."""
+        """Derive them from the pack's published threshold, so that a loose rule cannot join two people's tracks."""
         return cls(publishers_cosine + (1 - publishers_cosine) / 3, min(publishers_cosine / 2, threshold))
 
 
@@ -49,7 +49,7 @@ class Track:
         return self._contender not in (None, self.held)
 
     def continues_with(self, vector: Floats, passed_as: int | None, thresholds: TrackThresholds) -> bool:
-        """After a jump the face is a new one, unless it passes by itself as the person who was being followed."""
+        """Whether a face is this track's next: it is close to the last frame, or matches the person followed."""
         if passed_as is not None and passed_as in (self.held, self._contender):
             return True
         return float(self.vector @ vector) >= thresholds.same_face

@@ -58,7 +58,7 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
     for rows, scores in known.scores_against_others(doubtful):
         rival[rows], rival_score[rows] = scores.argmax(axis=1), scores.max(axis=1)
     has_rival = decide(thresholds.same_person, Comparisons(rival_score)).matches
-    # A photo that is plainly somebody else's must score nearly as well against its own person.
+    # A photo is also wrong if it matches somebody else clearly better than the person that it is filed under.
     usual = decide(thresholds.own_photo, Comparisons(own)).thresholds
     needed = np.maximum(usual, np.where(has_rival, rival_score - _CLEARLY_CLOSER, -1))
     found = []

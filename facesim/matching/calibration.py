@@ -119,7 +119,7 @@ def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integer
 
 
 def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
-    """Return how far the curve must rise to hold for these strangers, at the top of each rate's interval."""
+    """Return how far the curve must rise so that even the upper bound of each measured rate is kept."""
     order = np.argsort(-best)
     shares = np.cumsum(1 / np.bincount(owners)[owners[order]]) / people
     rarest = min(max(_PEOPLE_BEYOND / people, 0.01), 0.5)

@@ -1,4 +1,4 @@
-"""The one place where a score meets a threshold. Whatever must hold for a face to get a name is a rule here."""
+"""The one place that decides whether a score earns a name or a match. Every condition for that is a rule here."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -77,7 +77,8 @@ def decide(policy: Policy, comparisons: Comparisons) -> Decisions:
     scores = np.atleast_1d(np.asarray(comparisons.scores, np.float64))
     thresholds = np.full(scores.shape, policy.threshold(comparisons.people).cosine)
     passed = scores >= thresholds
-    # The first rule that applies gives the outcome, and a face to which none applies is named.
+    # The first rule that applies gives the outcome, and a face to which none applies is named. Refusals come before
+    # `unknown`, because a live track keeps its name through a frame that is merely unknown.
     rules: list[tuple[Outcome, Flags | bool]] = [
         ("expired", comparisons.expired),
         ("too_small", comparisons.liveness_checked and comparisons.live is None),

@@ -14,7 +14,7 @@ from facesim.matching.thresholds import Rule, Threshold
 from facesim.recognizer.models import Models
 from facesim.results import Enrollment, Face, Identification, Portrait, Verification
 
-# The uses are imported when they are called, so that a command loads the models or the database only if it needs them.
+# Methods import their modules when called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
     from facesim.arrays import Floats
     from facesim.live.capture import GuidedCapture

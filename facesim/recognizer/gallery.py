@@ -70,7 +70,7 @@ class Gallery:
             return people.template(transaction, people.get(transaction, who).id)
 
     def edit(self, who: str | int, **changes: Any) -> Person:
-        """Change `name`, `external_id`, `note`, `consent` or `expiry`. None clears a field."""
+        """Change the `name`, or an optional field of `Person` such as `expiry`. None clears a field."""
         with self._database.writing() as transaction:
             return people.edit(transaction, people.get(transaction, who).id, changes)
 
@@ -156,7 +156,7 @@ class Gallery:
         pack = self._engine.pack(refresh=True)
         with self._database.reading() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
-            # A calibration rises with the very doubles that the audit looks for, so the pack's curve comes first.
+            # People under two names raise a calibration, which would then hide them. So the pack's curve comes first.
             curve = pack.curve or transaction.settings.calibration
             return audit.audit(transaction, AuditThresholds.of(curve, pack.threshold, people.count(transaction)))
 

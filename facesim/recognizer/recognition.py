@@ -64,7 +64,7 @@ def verify_person(engine: Engine, who: str | int, photo: PhotoSource, liveness: 
             person = people.get(transaction, who)
             template = people.template(transaction, person.id)
         policy = engine.policy(pipeline.pack, transaction.settings, rule)
-        # What the rules say about the person alone is said before the photo is read, whatever that shows.
+        # An expired person is reported first, so that a bad photo cannot hide the real reason.
         if decide(policy, Comparisons(math.nan, expired=person.expired))[0].outcome == "expired":
             raise ConflictError(
                 f"{person.name!r} expired on {person.expiry}, and is not matched until they are renewed."

@@ -115,5 +115,5 @@ def _photo_routes(recognizer: Recognizer) -> APIRouter:
     return router
 
 
-def _decision(form: shapes.Decision) -> dict[str, Any]:
-    return {field: getattr(form, field) for field in shapes.Decision.model_fields}
+def _decision(form: shapes.DecisionOptions) -> dict[str, Any]:
+    return {field: getattr(form, field) for field in shapes.DecisionOptions.model_fields}

@@ -10,18 +10,18 @@ from facesim.gallery.person import DETAILS
 from facesim.recognizer.recognition import MOST_CANDIDATES
 
 
-class Decision(BaseModel):
+class DecisionOptions(BaseModel):
     liveness: bool = Field(False, description="Accept only a live face.")
     fmr: float | None = Field(None, gt=0, lt=1, description="A false match rate, for this request only.")
     threshold: float | None = Field(None, ge=-1, le=1, description="A fixed cosine, in place of `fmr`.")
 
 
-class IdentifyForm(Decision):
+class IdentifyForm(DecisionOptions):
     photo: UploadFile
     top: int = Field(3, ge=1, le=MOST_CANDIDATES, description="How many candidates to list for each face.")
 
 
-class VerifyForm(Decision):
+class VerifyForm(DecisionOptions):
     a: UploadFile | None = Field(None, description="With `b`: two photos.")
     b: UploadFile | None = None
     photo: UploadFile | None = Field(None, description="With `person` or `person_id`: one photo.")

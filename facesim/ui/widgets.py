@@ -33,7 +33,7 @@ _BADGES: dict[str, tuple[str, Literal["green", "gray", "red", "orange"], str]] =
 
 
 def badge(state: str) -> None:
-    label, colour, icon = _BADGES[state]
+    label, colour, icon = _BADGES.get(state, (state.capitalize(), "orange", "block"))
     st.badge(label, color=colour, icon=f":material/{icon}:")
 
 

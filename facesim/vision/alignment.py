@@ -9,7 +9,7 @@ from facesim.arrays import Doubles, Floats, Pixels
 
 CROP_SIZE = 112
 # Where ArcFace-style embedders were trained to find the five landmarks.
-TEMPLATE = np.array(
+REFERENCE_LANDMARKS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
 
@@ -49,4 +49,4 @@ def warp(pixels: Pixels, matrix: Doubles, side: int) -> Pixels:
 
 
 def align(pixels: Pixels, landmarks: Floats) -> Pixels:
-    return warp(pixels, similarity_transform(landmarks, TEMPLATE), CROP_SIZE)
+    return warp(pixels, similarity_transform(landmarks, REFERENCE_LANDMARKS), CROP_SIZE)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Doubles, Pixels
-from facesim.vision.alignment import TEMPLATE, inverted, similarity_transform, transformed, warp
+from facesim.vision.alignment import REFERENCE_LANDMARKS, inverted, similarity_transform, transformed, warp
 from facesim.vision.detectors import SIZE_STEP, Detection, Detector
 from facesim.vision.tiles import detect_in_tiles
 
@@ -20,7 +20,7 @@ _COARSE, _MEDIUM, FINEST = 128, 640, 2048
 _COARSE_SHORT_SIDE = _SMALLEST_PHOTO = 96
 _SOUND_LANDMARKS_SIZE = 32
 _CLOSE_UP_SIDE = 128
-_CLOSE_UP_LANDMARKS = (TEMPLATE - [56, 62]) * 0.75 + _CLOSE_UP_SIDE / 2
+_CLOSE_UP_LANDMARKS = (REFERENCE_LANDMARKS - [56, 62]) * 0.75 + _CLOSE_UP_SIDE / 2
 _SAME_FACE_OVERLAP = 0.6
 _RIVAL_SHARE = 0.75
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
-from facesim.vision.alignment import TEMPLATE, similarity_transform, transformed
+from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
 
 PASS_MARK = 0.3
 _INNER_FACE = np.s_[32:104, 24:88]
@@ -48,7 +48,7 @@ def assess(crop: Pixels, landmarks: Floats, size: float) -> Quality:
     grey = cv2.cvtColor(crop[_INNER_FACE], cv2.COLOR_BGR2GRAY).astype(np.float32)
     # Detail against the face's own contrast, so that skin tone and exposure do not count as blur, nor noise as detail.
     detail = (cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 2))[4:-4, 4:-4]
-    level = transformed(landmarks, similarity_transform(landmarks, TEMPLATE))
+    level = transformed(landmarks, similarity_transform(landmarks, REFERENCE_LANDMARKS))
     eyes, nose, mouth = level[:2].mean(axis=0), level[2], level[3:].mean(axis=0)
     height = max(float(mouth[1] - eyes[1]), 1)
     turn = float(nose[0] - (eyes[0] + mouth[0]) / 2) / height

@@ -26,7 +26,7 @@ class GalleryState:
     removed_at: int
     """The revision of the last removal."""
     erased_at: int
-    """The revision up to which removals have left the files."""
+    """Whatever was removed up to this revision has been scrubbed from the files."""
     last_person_id: int
     last_sample_id: int
     index_token: str | None

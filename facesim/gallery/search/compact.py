@@ -79,7 +79,7 @@ class CompactTemplates:
             np.savez(file, token=token, **{item.name: getattr(self, item.name) for item in fields(self) if item.init})
 
     def agrees_with(self, current: "CompactTemplates", changed: Integers) -> bool:
-        """Whether both hold the same for everybody but the `changed`."""
+        """Whether this index and `current` are equal, leaving out the people whose ids are in `changed`."""
         own, theirs = (np.flatnonzero(~np.isin(side.ids, changed)) for side in (self, current))
         own, theirs = own[np.argsort(self.ids[own])], theirs[np.argsort(current.ids[theirs])]
         columns = ("ids", "last_days", "surpluses", "scales", "errors")

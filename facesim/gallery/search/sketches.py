@@ -34,7 +34,7 @@ def sketches_of(vectors: Floats) -> list[str]:
     """Return each vector's sketch as a PostgreSQL bit string. Sketches are stored, so the planes must not change."""
     turns, dimension = math.ceil(BITS / vectors.shape[1]), vectors.shape[1]
     flips = np.frombuffer(hashlib.shake_128(b"facesim").digest(turns * dimension), np.uint8) % 2
-    # Flipping signs and taking the Hartley transform is a rotation, and planes at right angles tell the most.
+    # Flipping signs and taking the Hartley transform is a rotation, which gives orthogonal hyperplanes.
     spectrum = np.fft.fft(vectors[:, None] * (1.0 - 2 * flips).reshape(turns, dimension))
     sides = (spectrum.real > spectrum.imag).reshape(len(vectors), -1)[:, :BITS]
     return [f"x{row.tobytes().hex()}" for row in np.packbits(sides, axis=1)]

@@ -50,7 +50,7 @@ def dismiss(transaction: Transaction, finding: Finding) -> None:
 def _key(
     kind: FindingKind, owner: int, other: int | None, photo: int | None
 ) -> tuple[str, int, int | None, int | None]:
-    """Twins stay dismissed when a new photo moves their score from one kind of finding to the other."""
+    """Identify a finding for its dismissal. Both kinds of pair share a key, since a new photo can change the kind."""
     if kind in ("same_person", "look_alike"):
         return "pair", owner, other, None
     return kind, owner, None, photo
