@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
-from PIL import Image, ImageEnhance, ImageOps
+from PIL import Image
 
 from facesim import Recognizer
-from tests.support import assets, postgres
+from tests.support import assets, faces, postgres
 from tests.support.browser import CHROMIUM
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -16,8 +16,12 @@ _NEEDS = {
     "shared": (assets.LFW.is_dir(), f"the face collections are not in {assets.DATA}"),
     "browser": (CHROMIUM, "there is no `chromium` on the PATH, and CHROMIUM names none"),
 }
-# Around three of the faces in insightface's group photo.
-_HEADS = {"ada": (700, 290, 880, 510), "bob": (420, 215, 620, 460), "cyd": (1090, 225, 1270, 445)}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--forbid-skips", action="store_true", help="Fail a test that skips for any reason but the face collections."
+    )
 
 
 def pytest_configure(config):
@@ -35,14 +39,21 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(pytest.mark.skip(reason))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--forbid-skips") and _NEEDS["shared"][1] not in report.longrepr[2]:
+        report.outcome, report.longrepr = "failed", f"--forbid-skips does not allow this. {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def photos(tmp_path_factory):
     """Real faces that need no download: `ada` and `ada2` (mirrored, tilted, darker) and so on, and a `blank`."""
-    folder, group = tmp_path_factory.mktemp("photos"), Image.open(assets.GROUP_PHOTO)
-    for name, box in _HEADS.items():
-        head = ImageOps.scale(group.crop(box), 1.5)
-        head.save(folder / f"{name}.jpg", quality=95)
-        ImageEnhance.Brightness(ImageOps.mirror(head).rotate(9)).enhance(0.85).save(folder / f"{name}2.jpg")
+    folder = tmp_path_factory.mktemp("photos")
+    for name in faces.NAMES:
+        faces.head(name).save(folder / f"{name}.jpg", quality=95)
+        faces.another_photo(name).save(folder / f"{name}2.jpg")
     Image.new("RGB", (320, 240), "slategray").save(folder / "blank.jpg")
     return SimpleNamespace(folder=folder, **{path.stem: path for path in folder.iterdir()})
 

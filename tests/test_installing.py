@@ -31,6 +31,7 @@ def test_installed_outside_the_checkout_it_enrolls_identifies_and_serves(origin,
     else:
         pytest.skip("this is not a git clone")
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", tmp_path / "x", source)
+    assert (tmp_path / "x" / "facesim" / "py.typed").is_file()
     # The dependencies come from this environment. Without `site`, its link to the checkout is not followed.
     search_path = [str(tmp_path / "x"), sysconfig.get_path("purelib")]
     script = str(tmp_path / "x" / "bin" / "facesim")

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from facesim import Recognizer
-from tests.support import assets
+from tests.support import faces
 from tests.support.running import facesim
 
 
@@ -116,14 +116,18 @@ def test_what_cannot_run_says_why_in_one_line_and_makes_nothing(run, tmp_path, a
     assert not (tmp_path / "new").exists()
 
 
-@pytest.mark.shared
-def test_a_calibration_is_applied_follows_the_gallery_and_is_reset(run):
+def test_a_calibration_is_applied_follows_the_gallery_and_is_reset(run, photos, tmp_path):
+    for name in faces.NAMES:
+        (tmp_path / "people" / name).mkdir(parents=True)
+        for photo in photos.folder.glob(f"{name}*"):
+            shutil.copy(photo, tmp_path / "people" / name)
+
     def in_force():
         return run("gallery", "settings", "--json").lines[0]["in_force"]
 
     before = in_force()
-    [result] = run("calibrate", assets.ORL, "--apply", "--json").lines
-    assert (result["people"], len(result["measures"])) == (40, 4)
+    [result] = run("calibrate", "people", "--apply", "--json").lines
+    assert (result["people"], len(result["measures"])) == (3, 4)
     calibrated = in_force()
     assert (calibrated["basis"], calibrated["cosine"] >= before["cosine"] - 1e-9) == ("calibration", True)
     run("enroll", "Cyd", "cyd.jpg")

@@ -1,9 +1,6 @@
-import pytest
-
 from tests.support.stress import Crashes, write_together
 
 
-@pytest.mark.shared
 def test_a_kill_at_any_moment_loses_nothing_that_was_acknowledged(tmp_path):
     assert Crashes(tmp_path).inflict(kills=12, seed=1).total() == 12
 

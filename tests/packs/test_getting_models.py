@@ -76,8 +76,17 @@ def test_a_non_commercial_licence_is_shown_before_any_download(tmp_path):
     assert "Nothing was done" in outcome.err
 
 
+def test_a_file_in_insightfaces_own_folder_is_used_where_it_lies(tmp_path, monkeypatch):
+    monkeypatch.setenv("INSIGHTFACE_HOME", str(tmp_path / "insightface"))
+    file = replace(BUILT_IN["buffalo_sc"].detector, checksums=(hashlib.sha256(b"weights").hexdigest(),))
+    assert model_folder(tmp_path / "models").missing([file]) == [file]
+    (home := tmp_path / "insightface" / "models" / "buffalo_sc").mkdir(parents=True)
+    (home / file.name).write_bytes(b"weights")
+    assert model_folder(tmp_path / "models").read(file) == b"weights"
+
+
 @pytest.mark.shared
-def test_insightfaces_detector_is_found_in_its_folder_and_runs(tmp_path, monkeypatch, photos):
+def test_insightfaces_detector_finds_and_aligns_the_group(tmp_path, monkeypatch, photos):
     monkeypatch.setenv("INSIGHTFACE_HOME", str(tmp_path / "insightface"))
     (home := tmp_path / "insightface" / "models" / "buffalo_sc").mkdir(parents=True)
     shutil.copy(assets.EXTRA_MODELS / BUILT_IN["buffalo_sc"].detector.name, home)
@@ -90,17 +99,17 @@ def test_insightfaces_detector_is_found_in_its_folder_and_runs(tmp_path, monkeyp
     assert not recognizer.verify(photos.ada, photos.bob).match
 
 
-@pytest.mark.shared
-def test_a_users_own_embedder_uses_its_threshold_and_borrows_no_curve(photos):
-    recognizer = Recognizer(pack="mobile")
+@pytest.mark.parametrize("pack", [assets.SECOND_PACK, pytest.param("mobile", marks=pytest.mark.shared)])
+def test_a_users_own_embedder_uses_its_threshold_and_borrows_no_curve(photos, pack):
+    recognizer = Recognizer(pack=pack)
     assert recognizer.verify(photos.ada, photos.ada2).match
     assert not recognizer.verify(photos.ada, photos.bob).match
     assert str(recognizer.threshold(1)).startswith("Threshold 0.500 (the publisher's, uncalibrated)")
-    outcome = facesim("verify", photos.ada, photos.ada2, "--pack", "mobile", "--fmr", "0.01")
+    outcome = facesim("verify", photos.ada, photos.ada2, "--pack", pack, "--fmr", "0.01")
     assert outcome.code == 2
     assert "has no curve" in outcome.err
     with pytest.raises(InvalidInputError, match="no INT8"):
-        Recognizer(pack="mobile", precision="int8").embed(photos.ada)
+        Recognizer(pack=pack, precision="int8").embed(photos.ada)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from facesim import Recognizer
+from facesim.engine.models import LoadedModels
 from facesim.gallery.database import schema
 from facesim.live.vector_cache import UNCHANGED_FROM, thumbnail_of
 from tests.support import assets
+from tests.support.faces import clip
 from tests.support.inside import database_of, pipeline_of
 
 
@@ -89,6 +91,28 @@ def test_the_log_is_off_until_turned_on_and_keeps_one_row_a_visit(recognizer, ad
     recognizer.gallery.tidy()
     recognizer.gallery.configure(log_days=30)
     assert recognizer.gallery.visits() == []
+
+
+def test_a_moving_face_is_named_without_flicker_and_a_cut_to_a_stranger_ends_it(recognizer, ada):
+    session = recognizer.live()
+    assert names(session, clip("ada", mirrored=True)) == [None] * 2 + ["Ada"] * 38
+    assert set(names(session, clip("cyd"))) == {None}
+
+
+@pytest.mark.parametrize(("live", "outcome"), [(False, "not_live"), (None, "too_small"), (True, "named")])
+def test_only_a_live_face_gets_a_name_or_a_match(recognizer, ada, monkeypatch, live, outcome):
+    """No package ships the liveness model, so its verdict is given here. The model itself is tested on spoofs."""
+    monkeypatch.setattr(LoadedModels, "liveness", lambda models: lambda pixels, face: live)
+    session = recognizer.live(liveness=True)
+    for [face] in ([session.process(ada) for _ in range(4)][-1], recognizer.identify(ada, liveness=True)):
+        assert (face.live, face.outcome, face.name, bool(face.candidates)) == (
+            live,
+            outcome,
+            "Ada" if live else None,
+            bool(live),
+        )
+    assert recognizer.verify(ada, ada, liveness=True).match == bool(live)
+    assert recognizer.verify_person("Ada", ada, liveness=True).match == bool(live)
 
 
 @pytest.mark.shared

@@ -13,7 +13,7 @@ from itertools import count, cycle
 import psutil
 
 from facesim import Recognizer
-from tests.support import assets
+from tests.support import assets, faces
 from tests.support.made_up import bytes_in, portrait, traces
 from tests.support.running import FACESIM, environment, exchange, facesim, running_app
 
@@ -46,10 +46,10 @@ class Crashes:
 
     def __init__(self, scratch):
         self._base, self._gallery, photos = scratch / "base", scratch / "gallery", scratch / "photos"
-        for name, own in list(assets.lfw_people(3).items())[:20]:
-            (photos / name).mkdir(parents=True)
-            for photo in own[:3]:
-                shutil.copy(photo, photos / name)
+        for number in range(20):
+            (own := photos / f"visitor {number:02}").mkdir(parents=True)
+            for lean in range(3):
+                faces.head(faces.NAMES[number % 3]).rotate(lean + number / 4).save(own / f"{lean}.jpg")
         with Recognizer(self._base, models=assets.models()) as base, Recognizer(models=assets.models()) as other:
             for seed in range(_BASE_PEOPLE + _IMPORTED_PEOPLE):
                 (base if seed < _BASE_PEOPLE else other).enroll(f"made up {seed:04}", portrait(seed))
@@ -61,7 +61,7 @@ class Crashes:
             "enroll": ["enroll", "--from", photos, "--force", "--json"],
             "remove": ["gallery", "remove", *self._leavers, "--yes"],
             "import": ["gallery", "import", scratch / "others.zip"],
-            "switch": ["models", "use", "mobile", "--yes"],
+            "switch": ["models", "use", assets.SECOND_PACK, "--yes"],
         }
 
     def inflict(self, kills, seed):
@@ -108,8 +108,8 @@ class Crashes:
 
     def _after_switch(self, recognizer, out):
         assert _photo_counts(recognizer.gallery) == self._before
-        assert recognizer.pack == "mobile" or not out
-        return "done" if recognizer.pack == "mobile" else "undone"
+        assert recognizer.pack == assets.SECOND_PACK or not out
+        return "done" if recognizer.pack == assets.SECOND_PACK else "undone"
 
 
 def write_together(gallery, photo, seconds):

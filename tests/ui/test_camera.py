@@ -1,4 +1,4 @@
-"""The pages that use a camera, in Chromium, with the sample videos as that camera."""
+"""The pages that use a camera, in Chromium, with made-up clips of real faces as that camera."""
 
 import re
 
@@ -6,24 +6,24 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim import Recognizer
-from tests.support import assets
 from tests.support.browser import browsing, choose, press, settle, sign_in, type_into, visit
+from tests.support.faces import clip
 from tests.support.running import eventually, facesim, free_port, running_app
 
-pytestmark = [pytest.mark.browser, pytest.mark.shared]
+pytestmark = pytest.mark.browser
 NAME = "![x](y) <b>../a"
 
 
 @pytest.fixture
 def walker(folder):
     with Recognizer(folder) as recognizer:
-        recognizer.enroll("Walker", assets.frames("book.mkv")[0])
+        recognizer.enroll("Walker", clip("ada")[0])
     return folder
 
 
 def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
     with running_app(folder) as app:
-        with browsing(assets.frames("book.mkv")) as page:
+        with browsing(clip("ada")) as page:
             visit(page, app.url)
             press(page, "Enroll the first person")
             press(page, "Start capture")
@@ -36,12 +36,12 @@ def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
             press(page, "Enroll")
             expect(page.get_by_test_id("stToast")).to_contain_text(f"Enrolled {NAME} with")
         assert app.http.get("/api/v1/people").json()["people"][0]["consent"]
-        with browsing(assets.frames(assets.STRANGER_CLIP)) as page:
+        with browsing(clip("cyd")) as page:
             visit(page, app.url)
             expect(page.locator(".label")).to_have_text("unknown")
             page.wait_for_timeout(2000)
             expect(page.locator(".seen")).to_be_hidden()
-        with browsing(assets.frames("walk.mkv")) as page:
+        with browsing(clip("ada", mirrored=True)) as page:
             visit(page, app.url)
             label = page.locator(".label")
             expect(label).to_have_text(NAME)
@@ -64,7 +64,7 @@ def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
 
 def test_the_camera_says_when_the_app_is_gone_and_reconnects(walker):
     port = free_port()
-    with browsing(assets.frames("book.mkv")) as page:
+    with browsing(clip("ada")) as page:
         with running_app(walker, port=port) as app:
             visit(page, app.url)
             expect(page.locator(".label")).to_have_text("Walker")
@@ -82,7 +82,7 @@ def test_the_camera_says_when_the_app_is_gone_and_reconnects(walker):
     ],
 )
 def test_a_camera_that_cannot_start_says_what_to_do(folder, host, has_camera, allowed, advice):
-    camera = assets.frames("book.mkv")[:2] if has_camera else None
+    camera = clip("ada")[:2] if has_camera else None
     flags = ["--host-resolver-rules=MAP door.test 127.0.0.1", "--no-proxy-server"]
     flags += [] if has_camera else ["--use-fake-device-for-media-stream=device-count=0"]
     with (
@@ -94,7 +94,7 @@ def test_a_camera_that_cannot_start_says_what_to_do(folder, host, has_camera, al
 
 
 def test_a_snapshot_is_identified(walker):
-    with running_app(walker) as app, browsing(assets.frames("book.mkv")[:5]) as page:
+    with running_app(walker) as app, browsing(clip("ada")[:5]) as page:
         visit(page, app.url)
         choose(page, "Snapshot")
         preview = page.get_by_test_id("stCameraInput").locator("video")
@@ -106,7 +106,7 @@ def test_a_snapshot_is_identified(walker):
 def test_the_kiosk_greets_and_the_log_page_shows_the_visit(walker):
     with (
         running_app(walker, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="kiosk") as app,
-        browsing(assets.frames("book.mkv")) as page,
+        browsing(clip("ada")) as page,
     ):
         sign_in(page, f"{app.url}/log", "owner")
         choose(page, "Keep a log")
