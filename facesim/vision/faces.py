@@ -1,6 +1,6 @@
 """What a `Detection` becomes on its way through the pipeline: first aligned, then embedded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 from facesim.arrays import Floats, Pixels
@@ -21,14 +21,15 @@ class AlignedFace:
     size: float
     """In pixels of the original."""
     crop: Pixels
+    photo_shape: tuple[int, ...]
+    """The height and width of the decoded pixels."""
     faces_in_photo: int
     stands_out: bool
     """Whether nobody could have meant another face of the photo."""
 
     def with_vector(self, vector: Floats, norm: float) -> "EmbeddedFace":
-        return EmbeddedFace(
-            self.detection, self.box, self.size, self.crop, self.faces_in_photo, self.stands_out, vector, norm
-        )
+        aligned = {field.name: getattr(self, field.name) for field in fields(AlignedFace)}
+        return EmbeddedFace(**aligned, vector=vector, norm=norm)
 
     @cached_property
     def quality(self) -> Quality:

@@ -43,6 +43,7 @@ class Scene:
             box=(x1, y1, x2, y2),
             size=face.size * reduction,
             crop=align(pixels, face.landmarks),
+            photo_shape=pixels.shape[:2],
             faces_in_photo=len(self.faces),
             stands_out=face is self.faces[0] and self.has_clear_main_face,
         )
