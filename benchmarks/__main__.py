@@ -9,7 +9,21 @@ from pathlib import Path
 
 from tests.support import assets
 
-NAMES = ["peers", "accuracy", "strangers", "quality", "audit", "live", "api", "batch", "scale", "postgres", "trust"]
+NAMES = [
+    "peers",
+    "accuracy",
+    "strangers",
+    "groups",
+    "conditions",
+    "quality",
+    "audit",
+    "live",
+    "api",
+    "batch",
+    "scale",
+    "postgres",
+    "trust",
+]
 
 
 def main(names: list[str]) -> None:

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from facesim import Portrait, Recognizer
+from scripts.make_curve import fitted_people
 from tests.support import assets
 
 People = dict[str, list[Portrait]]
@@ -21,6 +22,12 @@ def _portraits(folders: Iterable[Path]) -> People:
 @cache
 def lfw() -> People:
     return _portraits(filter(Path.is_dir, assets.LFW.iterdir()))
+
+
+def lfw_held_out() -> People:
+    """Without the people whom the curve and the background model were fitted on."""
+    fitted = {person.name for person in fitted_people(assets.LFW)}
+    return {name: own for name, own in lfw().items() if name not in fitted}
 
 
 @cache

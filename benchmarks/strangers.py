@@ -9,14 +9,15 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from benchmarks.faces import People, lfw, orl
+from benchmarks.faces import People, lfw_held_out, orl
 from benchmarks.measuring import table
-from facesim import Portrait, Recognizer
+from benchmarks.populations import identified
+from facesim import Recognizer
+from facesim.matching.policy import Policy
 from facesim.matching.rates import Rate, percent
-from scripts.make_curve import fitted_people
+from facesim.matching.thresholds import Rule
 from tests.support import assets
-from tests.support.inside import rankings
-from tests.support.made_up import npz
+from tests.support.made_up import SFACE, npz
 
 SIZES = (10, 100, 1000, 3000)
 RULES = {"Asked 1 in 100": {"fmr": 0.01}, "Asked 1 in 1,000": {"fmr": 0.001}, "Fixed 0.363": {"threshold": 0.363}}
@@ -42,8 +43,8 @@ def _gallery_of(people: People) -> Recognizer:
     return recognizer
 
 
-def _best(recognizer: Recognizer, probes: list[Portrait]) -> list:
-    return [ranking[0] for ranking in rankings(recognizer, [one.vector for one in probes], 1)]
+def _policy(asked: dict[str, float]) -> Policy:
+    return SFACE.policy(Rule(**asked))
 
 
 def _draws(people: People, size: int, at_least: int, at_most: int, draws: int) -> Iterator[tuple[People, People]]:
@@ -57,12 +58,11 @@ def _draws(people: People, size: int, at_least: int, at_most: int, draws: int) -
 def _named(people: People, size: int, at_least: int, at_most: int, draws: int) -> dict[str, Rate]:
     tallies = {rule: Tally() for rule in RULES}
     for draw, (enrolled, others) in enumerate(_draws(people, size, at_least, at_most, draws)):
-        with _gallery_of(enrolled) as recognizer:
-            best = _best(recognizer, [own[draw % len(own)] for own in others.values()])
-            for rule, asked in RULES.items():
-                cosine = recognizer.threshold(**asked).cosine
-                for name, candidate in zip(others, best, strict=True):
-                    tallies[rule].outcomes[name].append(candidate.score >= cosine)
+        probes = [own[draw % len(own)] for own in others.values()]
+        for rule, asked in RULES.items():
+            decisions = identified(_policy(asked), list(enrolled.values()), probes)[1]
+            for name, is_named in zip(others, decisions.matches.tolist(), strict=True):
+                tallies[rule].outcomes[name].append(is_named)
     return {rule: tally.rate for rule, tally in tallies.items()}
 
 
@@ -70,12 +70,12 @@ def _found(people: People, size: int, photos: int) -> list[object]:
     """Enrolled people's other photos that get the right name."""
     right: dict[str, list[bool]] = defaultdict(list)
     for enrolled, _ in _draws(people, size, 2 if photos == 1 else 3, photos, 5):
-        probes = [(name, portrait) for name in enrolled for portrait in people[name][photos:]]
-        with _gallery_of(enrolled) as recognizer:
-            best = _best(recognizer, [portrait for _, portrait in probes])
-            for rule, asked in RULES.items():
-                cosine = recognizer.threshold(**asked).cosine
-                right[rule] += [one.score >= cosine and one.name == p[0] for one, p in zip(best, probes, strict=True)]
+        owners, probes = zip(
+            *((row, one) for row, name in enumerate(enrolled) for one in people[name][photos:]), strict=True
+        )
+        for rule, asked in RULES.items():
+            closest, decisions = identified(_policy(asked), list(enrolled.values()), probes)
+            right[rule] += (decisions.matches & (closest == owners)).tolist()
     return [f"{size:,}", photos, *(percent(float(np.mean(flags))) for flags in right.values())]
 
 
@@ -88,9 +88,8 @@ def _visits(people: People, size: int) -> list[object]:
             for clip in clips:
                 camera = recognizer.live()
                 named += any(face.name for frame in clip for face in camera.process(frame))
-            cosine = recognizer.threshold().cosine
-            for name, own in orl().items():
-                poses.outcomes[name].append(any(one.score >= cosine for one in _best(recognizer, own)))
+        for name, own in orl().items():
+            poses.outcomes[name].append(identified(_policy({}), list(enrolled.values()), own)[1].matches.any())
     return [f"{size:,}", f"{named} of {len(clips) * _VISIT_GALLERIES}", poses.rate]
 
 
@@ -110,8 +109,7 @@ def _plot(rates: dict[int, dict[str, Rate]]) -> None:
 
 
 def run(scratch: Path) -> None:
-    fitted = {person.name for person in fitted_people(assets.LFW)}
-    people = {name: own for name, own in lfw().items() if name not in fitted}
+    people = lfw_held_out()
     single = {size: _named(people, size, 1, 1, 20) for size in SIZES}
     rows = [["LFW", f"{size:,}", 1, *rates.values()] for size, rates in single.items()]
     rows += [["LFW", f"{size:,}", "2 to 14", *_named(people, size, 2, 14, 20).values()] for size in SIZES[:3]]

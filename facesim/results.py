@@ -1,12 +1,15 @@
 """What the recognizer answers with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from facesim.arrays import Floats, Pixels
 from facesim.matching.candidates import Candidate
-from facesim.matching.decision import Comparisons, Decision, Outcome
+from facesim.matching.cautions import Caution
+from facesim.matching.comparisons import Comparisons, Traits
+from facesim.matching.decision import Decision, Outcome
 from facesim.matching.measures import unit_distance
+from facesim.matching.policy import Policy
 
 if TYPE_CHECKING:
     from facesim.vision.faces import EmbeddedFace
@@ -24,6 +27,7 @@ class Face:
     score: float | None
     """Against the named person, or else the closest one. None if there is nobody to compare with."""
     threshold: float
+    """The one that this face was held to. Under an error rate it differs from face to face."""
     candidates: list[Candidate]
     crop: Pixels = field(repr=False)
     liveness_checked: bool = False
@@ -31,6 +35,8 @@ class Face:
     """None if that was not checked, or the face is too small to judge."""
     track: int | None = None
     outcome: Outcome = "unknown"
+    warnings: list[str] = field(default_factory=list)
+    """Why the error rate cannot be promised for this name."""
 
     @classmethod
     def decided(
@@ -40,8 +46,9 @@ class Face:
         comparison: Comparisons,
         decision: Decision,
         named: Candidate | None,
+        warnings: list[str],
     ) -> "Face":
-        """`named` is who the face is taken for. On video, that depends on earlier frames too."""
+        """`named` is who the face is taken for. On video, that and its `warnings` depend on earlier frames too."""
         best = named or next(iter(ranking), None)
         if decision.refused:
             # A refused face gets no name, not even as a candidate.
@@ -58,6 +65,7 @@ class Face:
             liveness_checked=comparison.liveness_checked,
             live=comparison.live,
             outcome=decision.outcome if decision.refused else "named" if named else "unknown",
+            warnings=list(warnings) if named else [],
         )
 
     @property
@@ -65,13 +73,25 @@ class Face:
         return self.name or ("too small to check" if self.outcome == "too_small" else self.outcome.replace("_", " "))
 
     def as_json(self) -> dict[str, Any]:
-        keys = ["name", "id", "external_id", "score", "threshold"]
+        keys = ["name", "id", "external_id", "score", "threshold", "outcome", "warnings"]
         if self.liveness_checked:
             keys.append("live")
         if self.track is not None:
             keys.append("track")
         candidates = [dict(vars(candidate)) for candidate in self.candidates]
         return {"box": list(self.box), **{key: getattr(self, key) for key in keys}, "candidates": candidates}
+
+
+def with_double_names_flagged(faces: list[Face]) -> list[Face]:
+    """Nobody is in one picture twice, so of the faces that got one name, all but the best get a warning."""
+    named = sorted((face for face in faces if face.id is not None), key=lambda face: face.score or 0)
+    best = {face.id: face for face in named}
+    return [
+        face
+        if best.get(face.id, face) is face
+        else replace(face, warnings=[*face.warnings, Caution.NAMED_TWICE.message])
+        for face in faces
+    ]
 
 
 @dataclass(frozen=True)
@@ -107,6 +127,11 @@ class Portrait:
     content_hash: str
     embedder: str = field(repr=False)
     live: bool | None = None
+    obscured: bool = False
+    """Whether it has a `problem`, or seems to wear a mask."""
+
+    def traits(self, policy: Policy) -> Traits:
+        return policy.traits(self.vector, self.norm, self.obscured)
 
 
 @dataclass(frozen=True)
@@ -119,6 +144,8 @@ class Verification:
     liveness_checked: bool = False
     live: bool | None = None
     """Whether every face was live; None if that was not checked, or one is too small to judge."""
+    warnings: list[str] = field(default_factory=list)
+    """Why the error rate cannot be promised for this pair."""
 
     @property
     def distance(self) -> float:
@@ -126,7 +153,7 @@ class Verification:
         return unit_distance(self.score)
 
     def as_json(self) -> dict[str, Any]:
-        keys = ["match", "score", "threshold", "distance"]
+        keys = ["match", "score", "threshold", "distance", "warnings"]
         if self.liveness_checked:
             keys.append("live")
         return {key: getattr(self, key) for key in keys} | {"face_counts": [one.faces for one in self.portraits]}

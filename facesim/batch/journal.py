@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +25,8 @@ class BatchInput:
     poor: bool = False
     content_hash: str | None = None
     expired: bool = False
+    norm: float = math.nan
+    obscured: bool = False
 
 
 class Journal:
@@ -69,6 +72,7 @@ def _parsed(line: str) -> tuple[str, BatchInput] | None:
     try:
         stamp, fields = json.loads(line)
         vector = fields["vector"] and np.frombuffer(base64.b64decode(fields["vector"]), np.float32)
-        return stamp, BatchInput(**fields | {"vector": vector})
+        # A line from a release that noted less about a photo lacks `norm`, and its photo is looked at again.
+        return stamp, BatchInput(**fields | {"vector": vector, "norm": fields["norm"]})
     except (ValueError, TypeError, KeyError):
         return None

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesim.arrays import Doubles, Flags, Integers
+from facesim.arrays import Doubles, Flags, Floats, Integers
 from facesim.batch.journal import BatchInput, Journal
 from facesim.batch.pairs import Pairs
 from facesim.errors import NotFoundError, PhotoError
-from facesim.matching.decision import Comparisons, Decisions, decide
+from facesim.matching.comparisons import Comparisons
+from facesim.matching.decision import Decisions, decide
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.matching.vectors import row_scores
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Photos
 
 _PAIRS_AT_ONCE = 20_000
+_NEAR = 0.05
 _UNUSABLE = {
     "missing": "photo not found",
     "unreadable": "unreadable photo",
@@ -33,6 +35,7 @@ class Scored:
     statuses: list[str]
     reviews: list[str]
     threshold: Threshold
+    """For ordinary faces. Each pair's own is in `decisions`."""
     pack: str
 
     @property
@@ -42,6 +45,15 @@ class Scored:
     @property
     def matches(self) -> Flags:
         return self.decisions.matches
+
+    @property
+    def warned(self) -> int:
+        """For how many pairs the error rate cannot be promised."""
+        return int((self.usable & np.any(list(self.decisions.warnings.values()), axis=0)).sum())
+
+    @property
+    def promise(self) -> str:
+        return self.threshold.statement(self.warned, int(self.usable.sum()), "pair")
 
     @property
     def doubtful(self) -> Integers:
@@ -69,7 +81,11 @@ def score_pairs(
         sides += [_enrolled(recognizer, who, by_name=pairs.a_holds == "name") for who in enrolled]
         first = np.array([enrolled[who] for who in pairs.a])
     expired = np.array([side.expired for side in sides])[first]
-    decisions = decide(policy, Comparisons(_scores(sides, first, second), expired=expired))
+    vectors = _vectors(sides, recognizer.models.dimension)
+    traits = policy.traits(vectors, [side.norm for side in sides], [side.obscured for side in sides])
+    decisions = decide(
+        policy, Comparisons(_scores(vectors, first, second), 1, traits[second], traits[first], expired=expired)
+    )
     scores = np.where(decisions.having("expired"), np.nan, decisions.scores)
     statuses, reviews = _remarks(sides, first, second, decisions)
     return Scored(pairs, scores, decisions, statuses, reviews, policy.threshold(1), recognizer.pack)
@@ -88,7 +104,15 @@ def _examine(
         if isinstance(found, PhotoError):
             sides[key] = BatchInput(found.code)
         else:
-            sides[key] = BatchInput("ok", found.vector, found.faces > 1, bool(found.problem), found.content_hash)
+            sides[key] = BatchInput(
+                "ok",
+                found.vector,
+                found.faces > 1,
+                bool(found.problem),
+                found.content_hash,
+                norm=found.norm,
+                obscured=found.obscured,
+            )
         # What could not be read is tried again: a network drive may be back by then.
         if journal and sides[key].status != "unreadable":
             journal.note(key, sides[key])
@@ -100,14 +124,20 @@ def _enrolled(recognizer: Recognizer, who: str, *, by_name: bool) -> BatchInput:
     gallery = recognizer.gallery
     try:
         person = gallery.person(who) if by_name else gallery.person_with(who)
-        return BatchInput("ok", gallery.template(person.id), expired=person.expired)
+        reference = gallery.reference(person.id)
+        return BatchInput(
+            "ok", reference.template, expired=person.expired, norm=reference.norm, obscured=reference.obscured
+        )
     except NotFoundError:
         return BatchInput("unknown_person")
 
 
-def _scores(sides: list[BatchInput], first: Integers, second: Integers) -> Doubles:
-    nothing = np.full(max((len(side.vector) for side in sides if side.vector is not None), default=1), np.nan)
-    vectors = np.array([nothing if side.vector is None else side.vector for side in sides], np.float32)
+def _vectors(sides: list[BatchInput], dimension: int) -> Floats:
+    nothing = np.full(dimension, np.nan)
+    return np.array([nothing if side.vector is None else side.vector for side in sides], np.float32)
+
+
+def _scores(vectors: Floats, first: Integers, second: Integers) -> Doubles:
     parts = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(first), _PAIRS_AT_ONCE))
     scores = [row_scores(vectors[first[part]], vectors[second[part]]) for part in parts]
     return np.concatenate(scores, dtype=np.float64).round(6)
@@ -118,7 +148,8 @@ def _remarks(
 ) -> tuple[list[str], list[str]]:
     """Each pair's status, and its reasons for a review."""
     of_a, of_b = ([[f"{trouble} ({column})" for trouble in _troubles(side)] for side in sides] for column in "ab")
-    warnings = {text: flags.tolist() for text, flags in decisions.warnings.items()}
+    warnings = {"near the threshold": (np.abs(decisions.scores - decisions.thresholds) < _NEAR).tolist()}
+    warnings |= {caution.label: flags.tolist() for caution, flags in decisions.warnings.items() if flags.any()}
     expired = decisions.having("expired").tolist()
     statuses, reviews, distinct = [], [], dict[str, str]()
     for row, (a, b) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):

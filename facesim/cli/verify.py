@@ -40,8 +40,12 @@ def verify(
     if json:
         say_json(result.as_json())
     else:
-        say(f"{'Match' if result.match else 'No match'}: score {result.score:.3f}, distance {result.distance:.3f}")
-        remark(str(recognizer.threshold(1)))
+        figures = f"score {result.score:.3f}, distance {result.distance:.3f}, threshold {result.threshold:.3f}"
+        say(f"{'Match' if result.match else 'No match'}: {figures}")
+        for warning in result.warnings:
+            remark(f"Warning: {warning}")
+        if not result.warnings:
+            remark(str(recognizer.threshold(1)))
         for portrait in result.portraits:
             if portrait.faces > 1:
                 remark(f"{portrait.path} shows {portrait.faces} faces; the main one was used.")

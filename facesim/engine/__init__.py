@@ -56,7 +56,7 @@ class Engine:
                 "Give a threshold, or calibrate the pack on your own people."
             )
         saved = Rule(settings.fmr, settings.threshold)
-        return Policy(asked or saved, curve, settings.calibration is not None, pack.threshold)
+        return pack.policy(asked or saved, settings.calibration)
 
     def current_policy(self, rule: Rule) -> Policy:
         """The policy by the gallery's pack and settings as they are now."""

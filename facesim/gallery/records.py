@@ -1,5 +1,6 @@
 """What a gallery holds, as plain values."""
 
+import math
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -7,6 +8,8 @@ from typing import Any, Literal
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
 from facesim.gallery.person import Person
+from facesim.matching.comparisons import Traits
+from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve, Rule
 
 MAX_ID = 2**62
@@ -33,6 +36,20 @@ class Sample:
 
     def as_json(self) -> dict[str, Any]:
         return {"id": self.id, "source": self.source, "quality": self.quality, "added": self.added.isoformat()}
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """An enrolled person as a face is compared with them."""
+
+    template: Floats = field(repr=False)
+    norm: float = math.nan
+    """The mean length of their photos' raw embeddings."""
+    obscured: bool = False
+    """Whether every photo of theirs is too poor to be enrolled without force."""
+
+    def traits(self, policy: Policy) -> Traits:
+        return policy.traits(self.template, self.norm, self.obscured)
 
 
 @dataclass(frozen=True)

@@ -6,21 +6,32 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from facesim.arrays import Floats
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
 from facesim.gallery import people
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import Person, cleaned
-from facesim.gallery.records import MAX_ID, Sample
+from facesim.gallery.records import MAX_ID, Reference, Sample
+from facesim.matching.comparisons import PASS_MARK
 from facesim.matching.vectors import template_of
 
 COLUMNS = [samples.c[field.name] for field in fields(Sample)]
+_CLARITY = sa.select(sa.func.avg(samples.c.norm), sa.func.max(samples.c.quality)).where(
+    samples.c.person_id == sa.bindparam("person_id"), samples.c.quality.is_not(None)
+)
 
 
 def of_person(transaction: Transaction, person_id: int, limit: int | None = None) -> list[Sample]:
     query = sa.select(*COLUMNS).where(samples.c.person_id == person_id).order_by(samples.c.id).limit(limit)
     return [Sample(*row) for row in transaction.execute(query)]
+
+
+def reference_of(transaction: Transaction, person_id: int, template: Floats) -> Reference:
+    norm, best_quality = transaction.execute(_CLARITY, {"person_id": person_id}).one()
+    # A bare vector has no quality, and its length says nothing about a photo.
+    return Reference(template) if best_quality is None else Reference(template, norm, best_quality < PASS_MARK)
 
 
 def get(transaction: Transaction, sample_id: int) -> Sample:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.live.session import MOST_FRAME_PIXELS
-from facesim.matching.decision import Comparisons, decide
+from facesim.matching.comparisons import Comparisons
+from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
 from facesim.vision.photos import load_photo
 from facesim.vision.quality import Quality

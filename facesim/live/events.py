@@ -21,6 +21,7 @@ class Event:
     score: float | None
     time: float
     """The time of the frame, in seconds. For a departure, it is the last frame that showed the face."""
+    warnings: tuple[str, ...] = ()
 
 
 Subscriber = Callable[[Event], None]
@@ -44,7 +45,9 @@ class Presence:
             if who != track and track in self._latest:
                 events += self._depart([track])
             had_arrived = self._has_arrived(who)
-            self._latest[who] = Event("arrival", face.outcome, face.name, face.id, face.external_id, face.score, time)
+            self._latest[who] = Event(
+                "arrival", face.outcome, face.name, face.id, face.external_id, face.score, time, tuple(face.warnings)
+            )
             self._frames[who] = self._frames.get(who, 0) + 1
             if self._has_arrived(who) and not had_arrived:
                 events.append(self._latest[who])

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Self
 
 from facesim.engine import Engine
+from facesim.engine.comparing import with_closest_person
 from facesim.errors import InvalidInputError
 from facesim.gallery.search.searcher import SearchResult
 from facesim.live.events import Event, Presence, Subscriber
@@ -15,7 +16,7 @@ from facesim.live.vector_cache import VectorCache
 from facesim.matching.decision import decide
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import Pack
-from facesim.results import Face
+from facesim.results import Face, with_double_names_flagged
 from facesim.vision.detectors import Detection
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.photos import Photo, PhotoSource, load_photo
@@ -38,7 +39,7 @@ class LiveSession:
         """`log` is subscribed for as long as the gallery's check-in log is on."""
         self._engine, self._rule, self._liveness, self._log = engine, rule, liveness, log
         self.threshold: Threshold | None = None
-        """The one that the last frame was decided by."""
+        """The last frame's threshold for ordinary faces. Each `Face` has its own."""
         self._tracks: list[Track] = []
         self._track_numbers = count(1)
         self._vectors, self._presence = VectorCache(), Presence()
@@ -104,17 +105,16 @@ class LiveSession:
         checked = found.settings.liveness if self._liveness is None else self._liveness
         faces, unclaimed = [], list(self._tracks)
         for row, (face, ranking) in enumerate(zip(embedded, found.rankings, strict=True)):
-            live = self._engine.models.liveness()(photo.pixels, face.detection) if checked else None
-            comparison = replace(found.best_comparison(row), liveness_checked=checked, live=live)
+            comparison = with_closest_person(self._engine, policy, found, row, face, photo if checked else None)
             decision = decide(policy, comparison)[0]
             track = self._track_of(face, ranking[0].id if decision.passed else None, thresholds, unclaimed, time)
             named = track.advance(ranking, comparison, decision, policy, thresholds)
-            answer = Face.decided(face, ranking[:_CANDIDATES], comparison, decision, named)
+            answer = Face.decided(face, ranking[:_CANDIDATES], comparison, decision, named, track.warnings)
             faces.append(replace(answer, track=track.number))
             if track.is_acquiring:
                 # One vector must not count as several of the frames that earn a name.
                 self._vectors.discard(face)
-        return faces
+        return with_double_names_flagged(faces)
 
     def _forget_old_tracks(self, pack: Pack, time: float) -> None:
         same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id

@@ -1,10 +1,11 @@
 """When a face on video gets a name, and how long it keeps it. Every score comes from a single frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from facesim.arrays import Floats
 from facesim.matching.candidates import Candidate
-from facesim.matching.decision import Comparisons, Decision, decide
+from facesim.matching.comparisons import Comparisons
+from facesim.matching.decision import Decision, decide
 from facesim.matching.policy import Policy
 from facesim.vision.detectors import Detection
 
@@ -38,6 +39,8 @@ class Track:
     seen_at: float
     held: int | None = None
     """The id of the person whose name it carries."""
+    warnings: list[str] = field(default_factory=list)
+    """Those of the latest matching frame, until one frame matches without any. That keeps them from flickering."""
     _last_match: Comparisons | None = None
     _contender: int | None = None
     """The id of the person whom the last frame matched."""
@@ -71,6 +74,8 @@ class Track:
         self._contender = best.id if best else None
         self._refusals_in_a_row = self._refusals_in_a_row + 1 if decision.refused else 0
         if best and (best.id == self.held or self._matches_in_a_row >= FRAMES_TO_ACQUIRE):
+            if best.id != self.held or self.warnings:
+                self.warnings = decision.warnings
             self.held, self._last_match = best.id, comparison
             return best
         held = next((candidate for candidate in ranking if candidate.id == self.held), None)

@@ -1,14 +1,16 @@
 """Looking for mistakes among labelled vectors: photos under the wrong person, and one person under two names."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facesim.arrays import Floats, Integers
-from facesim.matching.decision import Comparisons, decide
-from facesim.matching.labelled import Labelled
+from facesim.arrays import Integers
+from facesim.matching.comparisons import Comparisons
+from facesim.matching.decision import decide
+from facesim.matching.labelled import Labelled, rivals_among
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import Curve, Rule
+from facesim.matching.thresholds import Rule
 
 MOST_FINDINGS = 1000
 """Of each kind."""
@@ -26,13 +28,13 @@ class AuditThresholds:
     """For two people with several photos each. Averaging raises every score, a stranger's too."""
 
     @classmethod
-    def of(cls, curve: Curve | None, publishers_cosine: float, people: int) -> "AuditThresholds":
-        if curve is None:
+    def of(cls, policy: Policy, publishers_cosine: float, people: int) -> "AuditThresholds":
+        if policy.curve is None:
             stricter = (publishers_cosine + share * (1 - publishers_cosine) for share in (0.15, 0.2, 0.25))
             return cls(*map(Policy.fixed, (0.9 * publishers_cosine, *stricter)))
         # About one pair of strangers in the whole gallery gets this far by chance.
         rate = min(max(2 / max(people, 2) ** 2, 1e-6), 1e-4)
-        return cls(*(Policy(Rule(fmr=fmr), curve) for fmr in (4e-3, 3 * rate, rate, min(rate, 5e-6))))
+        return cls(*(replace(policy, rule=Rule(fmr=fmr)) for fmr in (4e-3, 3 * rate, rate, min(rate, 5e-6))))
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,18 @@ class ClosePair:
 
 
 def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhoto]:
-    own = known.own_scores()
-    doubtful = np.flatnonzero(~np.isnan(own) & ~decide(thresholds.same_person, Comparisons(own)).matches)
+    own, policy = known.own_scores(), thresholds.same_person
+    photos, people = policy.traits(known.vectors), policy.traits(known.templates)
+    with_own = Comparisons(own, 1, photos, people[known.owners])
+    doubtful = np.flatnonzero(~np.isnan(own) & ~decide(policy, with_own).matches)
     rival, rival_score = np.zeros(len(own), np.int64), np.full(len(own), -1, np.float32)
+    has_rival = np.zeros(len(own), bool)
     for rows, scores in known.scores_against_others(doubtful):
         rival[rows], rival_score[rows] = scores.argmax(axis=1), scores.max(axis=1)
-    has_rival = decide(thresholds.same_person, Comparisons(rival_score)).matches
+        with_rival = Comparisons(rival_score[rows], 1, photos[rows], people[rival[rows]], rivals_among(scores))
+        has_rival[rows] = decide(policy, with_rival).matches
     # A photo is also wrong if it matches somebody else clearly better than the person that it is filed under.
-    usual = decide(thresholds.own_photo, Comparisons(own)).thresholds
+    usual = decide(thresholds.own_photo, with_own).thresholds
     needed = np.maximum(usual, np.where(has_rival, rival_score - _CLEARLY_CLOSER, -1))
     found = []
     for person in np.unique(known.owners[own < needed]):
@@ -80,22 +86,29 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
 
 def close_pairs(known: Labelled, thresholds: AuditThresholds) -> list[ClosePair]:
     """The pairs of people who look alike or are one person, the closest first."""
-    pairs = []
-    for (first, second), score in _neighbours(known.templates, thresholds.look_alike).items():
-        both_averaged = known.counts[[first, second]].min() > 1
-        policy = thresholds.same_templates if both_averaged else thresholds.same_person
-        pairs.append(ClosePair(first, second, score, decide(policy, Comparisons(score))[0].matches))
-    return sorted(pairs, key=lambda pair: -pair.score)
-
-
-def _neighbours(templates: Floats, policy: Policy) -> dict[tuple[int, int], float]:
-    rows: Integers = np.arange(len(templates))
-    pairs = {}
-    for part, scores in Labelled(templates, rows).scores_against_others(rows):
-        for place in np.flatnonzero(decide(policy, Comparisons(scores.max(axis=1))).matches):
-            near = np.flatnonzero(decide(policy, Comparisons(scores[place])).matches)
+    everybody, traits, pairs = np.arange(known.people), thresholds.look_alike.traits(known.templates), list[ClosePair]()
+    for rows, scores in Labelled(known.templates, everybody).scores_against_others(everybody):
+        # Allowances only raise a threshold, so whoever fails without them has no close neighbour.
+        for place in np.flatnonzero(decide(thresholds.look_alike, Comparisons(scores.max(axis=1))).matches):
             # One face under a thousand names would otherwise make half a million pairs.
-            for other in near[np.argsort(-scores[place, near], kind="stable")[:_NEIGHBOURS]].tolist():
-                first, second = sorted((int(part[place]), other))
-                pairs[first, second] = min(float(scores[place, other]), 1.0)
-    return pairs
+            near = np.argsort(-scores[place], kind="stable")[: min(_NEIGHBOURS, known.people - 1)]
+            rivals = rivals_among(np.tile(scores[place], (len(near), 1)))
+            compared = Comparisons(scores[place, near].clip(max=1), 1, traits[rows[[place]]], traits[near], rivals)
+            pairs += _pairs_with(int(rows[place]), near, compared, known, thresholds)
+    # Each pair is seen from both sides, and is one person only if both say so.
+    distinct = {(pair.first, pair.second): pair for pair in sorted(pairs, key=lambda pair: not pair.is_one_person)}
+    return sorted(distinct.values(), key=lambda pair: (-pair.score, pair.first, pair.second))
+
+
+def _pairs_with(
+    person: int, others: Integers, compared: Comparisons, known: Labelled, thresholds: AuditThresholds
+) -> Iterator[ClosePair]:
+    alike = decide(thresholds.look_alike, compared)
+    both_averaged = (known.counts[others] > 1) & (known.counts[person] > 1)
+    as_templates, as_photos = (
+        decide(one, compared).matches for one in (thresholds.same_templates, thresholds.same_person)
+    )
+    is_one_person = np.where(both_averaged, as_templates, as_photos)
+    for row in np.flatnonzero(alike.matches):
+        first, second = sorted((person, int(others[row])))
+        yield ClosePair(first, second, float(alike.scores[row]), bool(is_one_person[row]))

@@ -10,11 +10,12 @@ import numpy as np
 from facesim.arrays import Doubles, Flags, Floats, Integers
 from facesim.errors import InvalidInputError
 from facesim.matching import measures
-from facesim.matching.decision import Comparisons, decide
+from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, highest
+from facesim.matching.decision import decide
 from facesim.matching.labelled import Labelled
 from facesim.matching.policy import Policy
 from facesim.matching.rates import Rate, Tradeoff
-from facesim.matching.thresholds import Curve, comparison_rate, one_in
+from facesim.matching.thresholds import Curve, Rule, comparison_rate, one_in
 
 ENOUGH_PEOPLE = 100
 """With fewer, a calibration can only make the threshold stricter."""
@@ -25,6 +26,13 @@ _MEASURE_PAIRS = 30_000
 # A rate counts as measured when this many pairs of people lie beyond it, so a few double names cannot bend it.
 _PAIRS_BEYOND = 30
 _PEOPLE_BEYOND = 10
+
+
+@dataclass(frozen=True)
+class _Trials:
+    comparisons: Comparisons
+    owners: Integers
+    """The person whose photo each comparison tries."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +49,9 @@ class Calibration:
     """The equal error rate of each similarity measure on pairs of raw embeddings."""
     notes: list[str]
     """What cannot be concluded."""
-    _same_owners: Integers = field(repr=False)
-    _best_strangers: Doubles = field(repr=False)
-    _stranger_owners: Integers = field(repr=False)
+    _policy: Policy = field(repr=False)
+    _strangers: _Trials = field(repr=False)
+    _enrolled: _Trials | None = field(repr=False)
     embedder: str = field(default="", repr=False)
 
     @cached_property
@@ -51,30 +59,44 @@ class Calibration:
         return Tradeoff.of(self.same, self.different) if len(self.same) else None
 
     def strangers_named(self, cosine: float) -> Rate:
-        """How often one of these people, were they not enrolled, would be taken for one of the others."""
-        return _per_person(_matching(self._best_strangers, cosine), self._stranger_owners)
+        """How often one of these people, were they not enrolled, would pass this fixed threshold as another."""
+        return self.rates(Policy.fixed(cosine))[0]
 
     def enrolled_missed(self, cosine: float) -> Rate | None:
-        """How often a photo misses its own person at this cosine. It is None if nobody has two photos."""
-        return _per_person(~_matching(self.same, cosine), self._same_owners) if len(self.same) else None
+        """How often a photo misses its own person at this fixed threshold. It is None if nobody has two photos."""
+        return self.rates(Policy.fixed(cosine))[1]
+
+    def rates(self, policy: Policy) -> tuple[Rate, Rate | None]:
+        """The strangers named and the enrolled people missed, when each face gets the threshold that is its due."""
+        named = _per_person(decide(policy, self._strangers.comparisons).matches, self._strangers.owners)
+        if self._enrolled is None:
+            return named, None
+        return named, _per_person(~decide(policy, self._enrolled.comparisons).matches, self._enrolled.owners)
+
+    def policy(self, rule: Rule) -> Policy:
+        """How this rule would decide once the calibration is applied."""
+        return replace(self._policy, rule=rule, calibration=self.curve)
 
 
-def calibrate(
-    vectors: Floats, norms: Doubles, owners: Integers, base: Curve | None, current: Curve | None
-) -> Calibration:
-    """`owners` number the people in rising order. `base` is the pack's curve, `current` the one in use."""
+def calibrate(vectors: Floats, norms: Doubles, owners: Integers, policy: Policy) -> Calibration:
+    """`owners` number the people in rising order. `policy` is the one in use."""
     if len(np.unique(owners)) < 2:
         raise InvalidInputError("Calibration needs photos of at least two people.")
     rows = Labelled(vectors, owners).originals()
     known, random = Labelled(vectors[rows], owners[rows]), np.random.default_rng(0)
     own = known.own_scores().astype(np.float64)
     paired = ~np.isnan(own)
-    probes, best, different = _as_strangers(known, random)
+    probes, closest, best, different = _as_strangers(known, random)
     enough = known.people >= ENOUGH_PEOPLE
-    curve = (base or fit_curve(different, known.people)) if enough else current
+    curve = (policy.pack_curve or fit_curve(different, known.people)) if enough else policy.curve
     if curve is not None:
-        shift = _shift(curve, best, known.owners[probes], known.people)
+        shift = _shift(curve, best[:, 0].astype(np.float64), known.owners[probes], known.people)
         curve = curve.shifted(shift if enough else max(shift, 0))
+    photos, people = policy.traits(known.vectors[probes], norms[rows][probes]), policy.traits(known.templates)
+    as_strangers = Comparisons(best[:, 0], known.people, photos, people[closest], Rivals(best[:, 1:], known.people - 1))
+    tried = np.flatnonzero(paired[probes])
+    persons, rivals = known.owners[probes[tried]], Rivals(best[tried, :RIVALS], known.people)
+    as_enrolled = Comparisons(own[probes[tried]], known.people, photos[tried], people[persons], rivals)
     result = Calibration(
         known.people,
         len(rows),
@@ -83,9 +105,9 @@ def calibrate(
         curve,
         _compare_measures(known, norms[rows], random),
         [],
-        known.owners[paired],
-        best,
-        known.owners[probes],
+        policy,
+        _Trials(as_strangers, known.owners[probes]),
+        _Trials(as_enrolled, persons) if len(tried) else None,
     )
     return replace(result, notes=_notes(result, copies=len(owners) - len(rows)))
 
@@ -101,19 +123,24 @@ def fit_curve(different: Doubles, people: int) -> Curve:
     return Curve(tuple(rates.tolist()), tuple(np.tanh(heights).tolist()), float(slope))
 
 
-def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integers, Doubles, Doubles]:
-    """The rows that were tried, the best score of each against the other people, and a sample of all such scores."""
+def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integers, Integers, Floats, Doubles]:
+    """Try photos against the other people.
+
+    Returns the rows that were tried, the closest person and the highest scores of each, and a sample of all scores.
+    """
     place = np.arange(len(known.owners)) - known.starts[known.owners]
     probes = np.sort(np.argsort(place, kind="stable")[:_MOST_PROBES])
     share = min(_MOST_PAIRS / (len(probes) * known.people), 1)
-    best, sampled = [], []
+    closest, best, sampled = [], [], []
     for _, scores in known.scores_against_others(probes):
-        best.append(scores.max(axis=1))
+        closest.append(scores.argmax(axis=1))
+        best.append(highest(scores, min(1 + RIVALS, known.people - 1)))
         sampled.append(scores.ravel() if share == 1 else random.choice(scores.ravel(), int(scores.size * share)))
     different = np.concatenate(sampled, dtype=np.float64)
     return (
         probes,
-        np.concatenate(best, dtype=np.float64),
+        np.concatenate(closest),
+        np.concatenate(best),
         different[different > -1] if different.max() > -1 else different,
     )
 
@@ -131,10 +158,6 @@ def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
             math.atanh(min(max(seen, -0.99), 0.99)) - math.atanh(curve.cosine_at(comparison_rate(rate, people - 1)))
         )
     return max(shifts)
-
-
-def _matching(scores: Doubles, cosine: float) -> Flags:
-    return decide(Policy.fixed(cosine), Comparisons(scores)).matches
 
 
 def _per_person(errors: Flags, owners: Integers) -> Rate:

@@ -1,33 +1,25 @@
 """The one place that decides whether a score earns a name or a match. Every condition for that is a rule here."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from facesim.arrays import Doubles, Flags
+from facesim.matching.allowances import allowances, has_enough_rivals, mean_excess_crowding
+from facesim.matching.cautions import Caution
+from facesim.matching.comparisons import Comparisons
 from facesim.matching.policy import Policy
 
 Outcome = Literal["named", "unknown", "expired", "not_live", "too_small"]
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
-NEAR_THE_THRESHOLD = "near the threshold"
-_NEAR = 0.05
-
-
-@dataclass(frozen=True)
-class Comparisons:
-    """All that is known about one comparison or many. A field that is a single value holds for them all."""
-
-    scores: ArrayLike
-    """Cosines. NaN stands for a comparison that could not be made."""
-    people: int = 1
-    """Among how many people each score was the best."""
-    expired: Flags | bool = False
-    liveness_checked: bool = False
-    live: bool | None = None
-    """None if the face is too small to judge."""
+# No allowance leads past this, so that one face under many names is still recognised.
+_HIGHEST_RAISED = 0.9
+# Past this excess crowding, which is typical of infants, the allowances were not enough in the measurements.
+_TOO_CROWDED = 0.18
 
 
 @dataclass(frozen=True)
@@ -57,7 +49,7 @@ class Decisions:
     scores: Doubles
     passed: Flags
     thresholds: Doubles
-    warnings: dict[str, Flags]
+    warnings: dict[Caution, Flags]
 
     def having(self, outcome: Outcome) -> Flags:
         flags: Flags = self._outcome_codes == _OUTCOMES.index(outcome)
@@ -69,13 +61,14 @@ class Decisions:
 
     def __getitem__(self, row: int) -> Decision:
         outcome = _OUTCOMES[self._outcome_codes[row]]
-        warnings = [text for text, flags in self.warnings.items() if flags[row]]
+        warnings = [caution.message for caution, flags in self.warnings.items() if flags[row]]
         return Decision(outcome, float(self.scores[row]), bool(self.passed[row]), float(self.thresholds[row]), warnings)
 
 
 def decide(policy: Policy, comparisons: Comparisons) -> Decisions:
     scores = np.atleast_1d(np.asarray(comparisons.scores, np.float64))
-    thresholds = np.full(scores.shape, policy.threshold(comparisons.people).cosine)
+    usual, allowed = policy.threshold(comparisons.people), allowances(policy, comparisons)
+    thresholds = _raised(usual.cosine, 0 if usual.basis == "fixed" else allowed.needed, scores.shape)
     passed = scores >= thresholds
     # The first rule that applies gives the outcome, and a face to which none applies is named. Refusals come before
     # `unknown`, because a live track keeps its name through a frame that is merely unknown.
@@ -88,4 +81,28 @@ def decide(policy: Policy, comparisons: Comparisons) -> Decisions:
     codes = np.full(scores.shape, _OUTCOMES.index("named"), np.int8)
     for outcome, applies in reversed(rules):
         codes[applies] = _OUTCOMES.index(outcome)
-    return Decisions(codes, scores, passed, thresholds, {NEAR_THE_THRESHOLD: np.abs(scores - thresholds) < _NEAR})
+    cautious = _raised(usual.cosine, allowed.cautious, scores.shape)
+    return Decisions(codes, scores, passed, thresholds, _warnings(comparisons, scores, thresholds, cautious))
+
+
+def _raised(cosine: float, allowance: Doubles | float, shape: tuple[int, ...]) -> Doubles:
+    raised = np.minimum(np.tanh(math.atanh(min(max(cosine, -0.999), 0.999)) + allowance), _HIGHEST_RAISED)
+    # Without an allowance the cosine stays exact, and does not pick up the rounding of atanh and tanh.
+    return np.full(shape, np.where(np.greater(allowance, 0), np.maximum(raised, cosine), cosine))
+
+
+def _warnings(
+    comparisons: Comparisons, scores: Doubles, thresholds: Doubles, cautious: Doubles
+) -> dict[Caution, Flags]:
+    passed, compared, rivals = scores >= thresholds, ~np.isnan(scores), comparisons.rivals
+    too_crowded = compared & (mean_excess_crowding(comparisons) > _TOO_CROWDED)
+    both_obscured = compared & np.logical_and(comparisons.probe.obscured, comparisons.reference.obscured)
+    # In a larger gallery, the rivals show what such photos do to strangers' scores, and the threshold follows that.
+    both_obscured &= not has_enough_rivals(comparisons.people)
+    another_passed = passed & (rivals is not None and rivals.scores.size > 0 and rivals.scores[:, 0] >= thresholds)
+    return {
+        Caution.ALIKE_TO_THE_MODEL: too_crowded,
+        Caution.BOTH_OBSCURED: both_obscured,
+        Caution.ANOTHER_PERSON_MATCHES: another_passed,
+        Caution.WEAK_FOR_SUCH_FACES: passed & (scores < cautious) & ~(too_crowded | both_obscured | another_passed),
+    }

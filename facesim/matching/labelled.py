@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from facesim.arrays import Floats, Integers
+from facesim.matching.comparisons import RIVALS, Rivals, highest
 
 _SCORES_AT_ONCE = 4_000_000
 _COPY = 0.995
@@ -63,6 +64,12 @@ class Labelled:
             scores = self.vectors[part] @ self.templates.T
             scores[np.arange(len(part)), self.owners[part]] = -1
             yield part, scores
+
+
+def rivals_among(scores: Floats) -> Rivals:
+    """The rivals in rows of `Labelled.scores_against_others`."""
+    others = scores.shape[1] - 1
+    return Rivals(highest(scores, min(1 + RIVALS, others))[:, 1:], others)
 
 
 def _directions(totals: Floats) -> Floats:

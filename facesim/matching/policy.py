@@ -1,9 +1,16 @@
 """How strictly to decide."""
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
-from facesim.matching.thresholds import Curve, Rule, Threshold
+from facesim.matching.background import Background
+from facesim.matching.comparisons import Traits
+from facesim.matching.thresholds import DEFAULT_FMR, Curve, Rule, Threshold, comparison_rate
 
 
 @dataclass(frozen=True)
@@ -11,21 +18,42 @@ class Policy:
     """A rule, with what it takes to turn that into a cosine."""
 
     rule: Rule
-    curve: Curve | None = None
-    calibrated: bool = False
-    """Whether the curve was fitted to the gallery's own people."""
+    pack_curve: Curve | None = None
+    calibration: Curve | None = None
+    """A curve that was fitted to the gallery's own people. It comes before the pack's."""
     publishers_cosine: float | None = None
     """Serves where there is neither a curve nor a fixed threshold."""
+    background: Background | None = None
 
     @classmethod
     def fixed(cls, cosine: float) -> "Policy":
         return cls(Rule(threshold=cosine))
 
+    @property
+    def curve(self) -> Curve | None:
+        return self.calibration or self.pack_curve
+
     def threshold(self, people: int) -> Threshold:
+        """The threshold for ordinary faces, before any allowance."""
         if self.curve:
-            return Threshold.following(self.rule, self.curve, people, calibrated=self.calibrated)
+            return Threshold.following(self.rule, self.curve, people, calibrated=self.calibration is not None)
         if self.rule.threshold is not None:
             return Threshold(self.rule.threshold, None, people, "fixed")
         if self.publishers_cosine is None:
             raise InvalidInputError("Without a curve, it takes a fixed threshold to decide.")
         return Threshold(self.publishers_cosine, None, people, "publisher")
+
+    def raised_by_calibration(self, people: int) -> float:
+        """How far the calibration lies above the pack's curve, in atanh(cosine)."""
+        if self.calibration is None or self.pack_curve is None:
+            return 0
+        rate = comparison_rate(self.rule.fmr or DEFAULT_FMR, people)
+        own, usual = (math.atanh(min(curve.cosine_at(rate), 0.999)) for curve in (self.calibration, self.pack_curve))
+        return max(own - usual, 0)
+
+    def traits(self, vectors: Floats, norms: ArrayLike = np.nan, obscured: ArrayLike = False) -> Traits:
+        """Describe one face or template, or a matrix of them. `norms` are the lengths of their raw embeddings."""
+        if self.background is None:
+            return Traits(obscured=obscured)
+        excess_crowding = self.background.crowding(vectors) - self.background.usual_crowding
+        return Traits(excess_crowding, np.divide(norms, self.background.usual_norm), obscured)

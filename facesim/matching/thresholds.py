@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from facesim.errors import InvalidInputError
+from facesim.words import counted
 
 DEFAULT_FMR = 1e-3
 _SMALLEST_RATE = 1e-300
@@ -107,6 +108,14 @@ class Threshold:
         rate = comparison_rate(fmr, people)
         return cls(curve.cosine_at(rate), fmr, people, "calibration" if calibrated else "curve", rate < curve.rates[-1])
 
+    def statement(self, warned: int, of: int, result: str) -> str:
+        """The promise for a number of results, such as pairs, of which some may carry a warning."""
+        if not warned or self.fmr is None:
+            return str(self)
+        if warned == of:
+            return f"Threshold {self.cosine:.3f} for ordinary faces. No error rate is promised here: see the warning."
+        return f"{self} That is not promised for the {counted(warned, result)} with a warning."
+
     def __str__(self) -> str:
         start = f"Threshold {self.cosine:.3f}"
         if self.fmr is None:
@@ -123,4 +132,6 @@ class Threshold:
         ]
         whom = f"one of the {self.people:,} people" if self.people > 1 else "a match"
         remark = f" ({', '.join(remarks)})" if remarks else ""
+        if self.basis != "fixed":
+            remark += ", or more for faces that strangers resemble"
         return f"{start}{remark}: about {one_in(self.fmr)} photos of strangers is taken for {whom}."

@@ -1,14 +1,17 @@
 """The model packs that facesim knows, as data."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from facesim.matching.thresholds import Curve
+from facesim.matching.background import Background
+from facesim.matching.policy import Policy
+from facesim.matching.thresholds import Curve, Rule
 
 DEFAULT_PACK = "sface"
 SFACE_CURVE = Path(__file__).with_name("sface_curve.json")
+SFACE_BACKGROUND = Path(__file__).with_name("sface_background.json")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,10 @@ class Pack:
     curve: Curve | None = None
     ranges: Path | None = None
     """The table that its INT8 form is derived from, if it has one."""
+    background: Background | None = field(default=None, repr=False, compare=False)
+
+    def policy(self, rule: Rule, calibration: Curve | None = None) -> Policy:
+        return Policy(rule, self.curve, calibration, self.threshold, self.background)
 
     @property
     def embedder_id(self) -> str:
@@ -97,6 +104,7 @@ _PACKS = (
         licence="MIT (detector), Apache-2.0 (embedder)",
         curve=Curve.from_json(json.loads(SFACE_CURVE.read_bytes())),
         ranges=Path(__file__).with_name("sface_ranges.json"),
+        background=Background.from_json(json.loads(SFACE_BACKGROUND.read_bytes())),
     ),
     _buffalo(
         "buffalo_sc",

@@ -21,8 +21,8 @@ def on_gallery(engine: Engine) -> Calibration:
     with engine.store.database.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
         stored = load_vectors(transaction, MOST_PEOPLE, MOST_PHOTOS_EACH)
-    current = transaction.settings.calibration or pack.curve
-    result = calibrate(stored.known.vectors, stored.norms, stored.known.owners, pack.curve, current)
+    policy = pack.policy(Rule(), transaction.settings.calibration)
+    result = calibrate(stored.known.vectors, stored.norms, stored.known.owners, policy)
     return replace(result, embedder=pack.embedder_id)
 
 
@@ -30,7 +30,7 @@ def on_photos(
     engine: Engine, entries: Iterable[tuple[str, PhotoSource]], progress: Callable[[int, int], None]
 ) -> Calibration:
     pack = engine.pack(refresh=True)
-    current = engine.store.settings(pack).calibration or pack.curve
+    policy = pack.policy(Rule(), engine.store.settings(pack).calibration)
     groups: dict[str, list[PhotoSource]] = {}
     for name, photo in entries:
         groups.setdefault(name_key(name), []).append(photo)
@@ -43,7 +43,7 @@ def on_photos(
             rows.append((person, found.vector, found.norm))
         progress(done, len(photos))
     owners, vectors, norms = (np.array([row[column] for row in rows]) for column in range(3))
-    result = calibrate(vectors, norms, np.unique(owners, return_inverse=True)[1], pack.curve, current)
+    result = calibrate(vectors, norms, np.unique(owners, return_inverse=True)[1], policy)
     if unusable := len(photos) - len(rows):
         result.notes.append(f"Photos that could not be read or had no face: {unusable:,}.")
     return replace(result, embedder=pack.embedder_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, islice
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
@@ -15,7 +15,8 @@ from facesim.errors import ConflictError, InvalidInputError, PhotoError, PoorPho
 from facesim.gallery import people, samples
 from facesim.gallery.person import clean_name, cleaned, name_key, storable
 from facesim.gallery.records import Binding, Sample
-from facesim.matching.decision import Comparisons, decide
+from facesim.matching.comparisons import Comparisons
+from facesim.matching.decision import decide
 from facesim.matching.diversity import choose
 from facesim.matching.labelled import Labelled
 from facesim.matching.thresholds import Rule
@@ -175,9 +176,13 @@ def warnings_for(engine: Engine, name: str, portraits: Sequence[Portrait]) -> li
     def any_mismatch(scores: Floats) -> bool:
         return not decide(policy, Comparisons(scores)).matches.all()
 
-    others = [one for ranking in found.rankings for one in ranking if not (person and one.id == person.id)]
-    taken = decide(policy, Comparisons([one.score for one in others], found.people)).matches
-    owners = dict.fromkeys(one.name for one in compress(others, taken))
+    owners = dict.fromkeys(
+        candidate.name
+        for row, (portrait, ranking) in enumerate(zip(portraits, found.rankings, strict=True))
+        for rank, candidate in enumerate(ranking)
+        if not (person and candidate.id == person.id)
+        and decide(policy, found.comparison(policy, row, portrait.traits(policy), rank))[0].matches
+    )
     warnings = [f"This face already belongs to {owner}." for owner in owners]
     together = Labelled(np.array(vectors), np.zeros(len(vectors), np.int64))
     if person and template is not None and any_mismatch(row_scores(together.vectors, template)):

@@ -15,7 +15,7 @@ from facesim.engine.workers import parallel_map
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
 from facesim.gallery import people, samples, visits
 from facesim.gallery.person import Person
-from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Sample, Settings, Visit
+from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Reference, Sample, Settings, Visit
 from facesim.gallery.upkeep import audit, checking, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.audit import AuditThresholds
@@ -68,6 +68,18 @@ class Gallery:
     def template(self, who: str | int) -> Floats:
         with self._database.reading() as transaction:
             return people.template(transaction, people.get(transaction, who).id)
+
+    def reference(self, who: str | int) -> Reference:
+        """The template, with what a decision needs to know about the photos behind it."""
+        with self._database.reading() as transaction:
+            person = people.get(transaction, who)
+            return samples.reference_of(transaction, person.id, people.template(transaction, person.id))
+
+    def advice(self, who: str | int) -> list[str]:
+        """Why this person may often be missed, and which photos would help."""
+        from facesim.recognizer.advice import advice_for
+
+        return advice_for(self._engine, self.photos(who))
 
     def edit(self, who: str | int, **changes: Any) -> Person:
         """Change the `name`, or an optional field of `Person` such as `expiry`. None clears a field."""
@@ -157,8 +169,8 @@ class Gallery:
         with self._database.reading() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
             # People under two names raise a calibration, which would then hide them. So the pack's curve comes first.
-            curve = pack.curve or transaction.settings.calibration
-            return audit.audit(transaction, AuditThresholds.of(curve, pack.threshold, people.count(transaction)))
+            policy = pack.policy(Rule(), None if pack.curve else transaction.settings.calibration)
+            return audit.audit(transaction, AuditThresholds.of(policy, pack.threshold, people.count(transaction)))
 
     def dismiss(self, finding: Finding) -> None:
         with self._database.writing() as transaction:

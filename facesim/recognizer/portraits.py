@@ -101,4 +101,5 @@ def _portrait_of(face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, dig
         path=path_of(photo),
         content_hash=digest,
         embedder=pipeline.pack.embedder_id,
+        obscured=face.quality.obscured,
     )

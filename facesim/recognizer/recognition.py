@@ -1,16 +1,17 @@
 """Deciding on still photos: who is this, and are these two the same?"""
 
 import math
-from dataclasses import replace
 
 from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.errors import ConflictError, InvalidInputError, UnreadablePhotoError
-from facesim.matching.decision import Comparisons, Decision, decide
+from facesim.matching.comparisons import Comparisons, Traits
+from facesim.matching.decision import decide
+from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
 from facesim.recognizer.portraits import main_portrait, path_of
-from facesim.results import Face, Identification, Portrait, Verification
+from facesim.results import Face, Identification, Portrait, Verification, with_double_names_flagged
 from facesim.vision.photos import PhotoSource
 from facesim.vision.pipeline import Pipeline
 
@@ -18,9 +19,12 @@ MOST_CANDIDATES = 1000
 
 
 def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule: Rule) -> list[Face]:
+    from facesim.engine.comparing import with_closest_person
+
     if not 1 <= top <= MOST_CANDIDATES:
         raise InvalidInputError(f"The number of candidates runs from 1 to {MOST_CANDIDATES}, not {top}.")
-    check = engine.models.liveness() if liveness else None
+    if liveness:
+        engine.models.liveness()  # A missing model is an error even for a photo without a face.
 
     def work(pipeline: Pipeline) -> list[Face]:
         scene = pipeline.detect(photo, "all", whole=liveness)
@@ -28,11 +32,11 @@ def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule:
         found = engine.store.search(pipeline.pack, [face.vector for face in faces], top)
         policy, answers = engine.policy(pipeline.pack, found.settings, rule), []
         for row, (face, ranking) in enumerate(zip(faces, found.rankings, strict=True)):
-            live = check(scene.photo.pixels, face.detection) if check else None
-            comparison = replace(found.best_comparison(row), liveness_checked=liveness, live=live)
+            comparison = with_closest_person(engine, policy, found, row, face, scene.photo if liveness else None)
             decision = decide(policy, comparison)[0]
-            answers.append(Face.decided(face, ranking, comparison, decision, ranking[0] if decision.matches else None))
-        return answers
+            named = ranking[0] if decision.matches else None
+            answers.append(Face.decided(face, ranking, comparison, decision, named, decision.warnings))
+        return with_double_names_flagged(answers)
 
     return engine.run(work)
 
@@ -49,20 +53,19 @@ def verify(engine: Engine, photos: tuple[PhotoSource, PhotoSource], liveness: bo
     def work(pipeline: Pipeline) -> Verification:
         policy = engine.policy(pipeline.pack, engine.store.settings(pipeline.pack), rule)
         first, second = (main_portrait(engine, pipeline, photo, liveness=liveness) for photo in photos)
-        comparison = _one_to_one((first, second), first.vector, liveness)
-        return _verification((first, second), comparison, decide(policy, comparison)[0])
+        return _verification(policy, (first, second), first.vector, first.traits(policy), liveness)
 
     return engine.run(work)
 
 
 def verify_person(engine: Engine, who: str | int, photo: PhotoSource, liveness: bool, rule: Rule) -> Verification:
-    from facesim.gallery import people
+    from facesim.gallery import people, samples
 
     def work(pipeline: Pipeline) -> Verification:
         with engine.store.database.reading() as transaction:
             transaction.check_embedder(pipeline.pack.name, pipeline.pack.embedder_id)
             person = people.get(transaction, who)
-            template = people.template(transaction, person.id)
+            reference = samples.reference_of(transaction, person.id, people.template(transaction, person.id))
         policy = engine.policy(pipeline.pack, transaction.settings, rule)
         # An expired person is reported first, so that a bad photo cannot hide the real reason.
         if decide(policy, Comparisons(math.nan, expired=person.expired))[0].outcome == "expired":
@@ -70,20 +73,21 @@ def verify_person(engine: Engine, who: str | int, photo: PhotoSource, liveness: 
                 f"{person.name!r} expired on {person.expiry}, and is not matched until they are renewed."
             )
         portraits = (main_portrait(engine, pipeline, photo, liveness=liveness),)
-        comparison = _one_to_one(portraits, template, liveness)
-        return _verification(portraits, comparison, decide(policy, comparison)[0])
+        return _verification(policy, portraits, reference.template, reference.traits(policy), liveness)
 
     return engine.run(work)
 
 
-def _one_to_one(portraits: tuple[Portrait, ...], reference: Floats, liveness: bool) -> Comparisons:
-    """The last portrait against the reference. The comparison is live only if every portrait is."""
-    lives = {portrait.live for portrait in portraits}
+def _verification(
+    policy: Policy, portraits: tuple[Portrait, ...], reference: Floats, traits: Traits, liveness: bool
+) -> Verification:
+    """Decide on the last portrait against the reference. The comparison is live only if every portrait is."""
+    probe, lives = portraits[-1], {portrait.live for portrait in portraits}
     live = False if False in lives else None if None in lives else True
-    return Comparisons(row_scores(portraits[-1].vector, reference), liveness_checked=liveness, live=live)
-
-
-def _verification(portraits: tuple[Portrait, ...], comparison: Comparisons, decision: Decision) -> Verification:
+    score = row_scores(probe.vector, reference)
+    decision = decide(
+        policy, Comparisons(score, 1, probe.traits(policy), traits, liveness_checked=liveness, live=live)
+    )[0]
     return Verification(
-        decision.matches, decision.score, decision.threshold, portraits, comparison.liveness_checked, comparison.live
+        decision.matches, decision.score, decision.threshold, portraits, liveness, live, decision.warnings
     )

@@ -7,6 +7,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from facesim.gallery.person import DETAILS
+from facesim.matching.decision import Outcome
 from facesim.recognizer.recognition import MOST_CANDIDATES
 
 
@@ -71,7 +72,9 @@ class Face(Answer):
     id: int | None
     external_id: str | None
     score: float | None = Field(description="A cosine. Null if nobody is enrolled.")
-    threshold: float
+    threshold: float = Field(description="The one that this face was held to.")
+    outcome: Outcome
+    warnings: list[str] = Field(description="Why the error rate cannot be promised for this name. Usually empty.")
     candidates: list[Candidate]
     live: bool | None = Field(None, description="Only with `liveness`. Null if the face is too small to judge.")
 
@@ -87,6 +90,7 @@ class Verification(Answer):
     score: float
     threshold: float
     distance: float = Field(description="The Euclidean distance that equals the score.")
+    warnings: list[str] = Field(description="Why the error rate cannot be promised for this pair. Usually empty.")
     face_counts: list[int] = Field(description="How many faces each photo shows. The main one is used.")
     live: bool | None = Field(None, description="Only with `liveness`.")
 

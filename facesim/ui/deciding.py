@@ -1,5 +1,6 @@
 """The controls for how strictly to decide. They hold for one browser tab, until somebody saves them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,10 +22,18 @@ class Choice:
     rule: Rule
     """Empty while the tab follows the gallery."""
     liveness: bool
+    withdraw_promise: Callable[[], object]
+    """Takes the sentence on the error rate off the page, for a result that carries a warning."""
 
     @property
     def arguments(self) -> dict[str, Any]:
         return vars(self.rule) | {"liveness": self.liveness}
+
+
+def show_warnings(warnings: list[str], choice: Choice) -> None:
+    for warning in warnings:
+        st.warning(warning, icon=":material/warning:")
+        choice.withdraw_promise()
 
 
 def controls(people: int | None, *, with_liveness: bool = True) -> Choice:
@@ -32,7 +41,8 @@ def controls(people: int | None, *, with_liveness: bool = True) -> Choice:
     recognizer, settings = backend.recognizer(), backend.gallery().settings
     with st.container(border=True):
         rule = _rule(people)
-        st.caption(plain(str(recognizer.threshold(people, **vars(rule)))))
+        promise = st.empty()
+        promise.caption(plain(str(recognizer.threshold(people, **vars(rule)))))
         liveness = with_liveness and st.toggle(
             "Liveness check",
             settings.liveness,
@@ -47,7 +57,9 @@ def controls(people: int | None, *, with_liveness: bool = True) -> Choice:
         if changes and ready and st.button("Save for everybody", help="Until then, this holds for this tab only."):
             backend.gallery().configure(**changes)
             saved("Saved in the gallery")
-    return Choice(rule, liveness)
+    return Choice(
+        rule, liveness, lambda: promise.caption("The error rate is not promised for a result with a warning.")
+    )
 
 
 def _rule(people: int | None) -> Rule:

@@ -33,7 +33,7 @@ class AlignedFace:
 
     @cached_property
     def quality(self) -> Quality:
-        return assess(self.crop, self.detection.landmarks, self.size)
+        return assess(self.crop, self.detection.landmarks, self.size, self.photo_shape)
 
 
 @dataclass(frozen=True, eq=False)

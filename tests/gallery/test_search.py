@@ -50,7 +50,7 @@ def test_near_ties_are_all_nominated_and_the_dropped_and_expired_never(people, t
     templates.drop(ids[1::7])
     current = ids[(ids % 3 > 0) & (ids % 7 != 1)]
     best = current[np.argsort(-(vectors[current] @ query))[:top]]
-    assert set(best) <= set(templates.nominate(query, top, today=1)) <= set(current)
+    assert set(best) <= set(templates.nominate(query, top, today=1).ids) <= set(current)
 
 
 def test_an_index_only_nominates_and_scores_stay_exact(store):

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from facesim import InvalidInputError
 from facesim.matching.calibration import calibrate
-from facesim.matching.thresholds import comparison_rate
+from facesim.matching.policy import Policy
+from facesim.matching.thresholds import Rule, comparison_rate
 from facesim.matching.vectors import normalise
 from tests.support.made_up import SFACE, units
 
@@ -17,7 +18,7 @@ def population(people, each, likeness=0.0, seed=0):
 
 
 def calibrated(vectors, owners, curve=SFACE.curve):
-    return calibrate(vectors, np.full(len(owners), 9.0), owners, curve, curve)
+    return calibrate(vectors, np.full(len(owners), 9.0), owners, Policy(Rule(), curve))
 
 
 @pytest.mark.parametrize("curve", [SFACE.curve, None])

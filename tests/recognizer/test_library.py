@@ -7,7 +7,6 @@ from PIL import Image, ImageFilter
 
 import facesim
 from facesim import NoFaceError, PoorPhotoError, Recognizer
-from facesim.recognizer.advice import advice_on
 from tests.support import assets
 from tests.support.made_up import portrait, units
 
@@ -63,7 +62,7 @@ def test_enrolling_warns_of_a_face_that_is_somebody_elses(recognizer, photos):
 def test_near_copies_are_pointed_out(recognizer, spread, near_copies):
     for seed in (1, 2, 3):
         recognizer.enroll("Ada", portrait(seed, units(1)[0] + spread * units(1, seed)[0]))
-    assert ("near copies" in (advice_on(recognizer.gallery.photos("Ada")) or "")) == near_copies
+    assert ("near copies" in "".join(recognizer.gallery.advice("Ada"))) == near_copies
 
 
 def test_one_recognizer_in_memory_serves_many_threads(photos):

@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[2]
 SHARED = Path(os.environ.get("FACESIM_SHARED") or ROOT.parent / "shared")
 DATA, EXTRA_MODELS = SHARED / "data", SHARED / "models"
 LFW, ORL, VIDEO = DATA / "lfw", DATA / "orl", DATA / "video"
+FAIRFACE = DATA / "fairface"
 STRANGER_CLIP = "head-pose-face-detection-female.gif"
 GROUP_PHOTO = Path(importlib.util.find_spec("insightface").origin).parent / "data" / "images" / "t1.jpg"
 SECOND_PACK = "projected"

@@ -64,3 +64,18 @@ def traces(gallery, who):
 
 def bytes_in(folder):
     return b"".join(path.read_bytes() for path in Path(folder).iterdir())
+
+
+def alike(count, shared, seed=0):
+    """Strangers' vectors, which have the `shared` vector in common and are otherwise spread like real ones."""
+    return normalise(shared + np.sqrt(1 - shared @ shared) * units(count, seed))
+
+
+def at_cosine(vector, cosine, seed=0):
+    """A vector with exactly that cosine to the given one."""
+    other = units(1, 10**6 + seed)[0]
+    return cosine * vector + np.sqrt(1 - cosine**2) * normalise(other - (other @ vector) * vector)
+
+
+CLUSTERS = sorted(np.array(SFACE.background.cluster_means), key=np.linalg.norm)
+"""The longer a cluster's mean, the more alike its faces are."""

@@ -45,8 +45,6 @@ def list_people(
 @shared.configured(shared.GALLERY)
 def show(config: Config, name: Name, json: options.Json = False) -> None:
     """Show one person's fields and photos."""
-    from facesim.recognizer.advice import advice_on
-
     opened = open_gallery(config)
     person = opened.person(name)
     photos = opened.photos(person.id)
@@ -60,7 +58,7 @@ def show(config: Config, name: Name, json: options.Json = False) -> None:
         (p.id, p.source, p.quality and f"{p.quality:.2f}", f"{p.added.astimezone():%Y-%m-%d %H:%M}") for p in photos
     ]
     say_table(("Photo", "Source", "Quality", "Added"), rows)
-    if advice := advice_on(photos):
+    for advice in opened.advice(person.id):
         say(advice)
 
 

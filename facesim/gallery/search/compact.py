@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from facesim.arrays import Floats, Integers
 from facesim.disk import replacing
+from facesim.gallery.search.index import Shortlist
 from facesim.gallery.search.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.machine import cores
+from facesim.matching.comparisons import RIVALS, highest
 
 _BLOCK = 512
 _SHARD = 250_000
@@ -26,14 +28,15 @@ def _quantised(vectors: Floats, peak: int = 127) -> tuple[NDArray[np.int8], Floa
     return codes.astype(np.int8), scales.ravel(), np.linalg.norm(codes * scales - vectors, axis=1) + _FLOAT_ERROR
 
 
-def _contenders(scores: Floats, top: int, error: float) -> Integers:
-    """The places that could be among the best `top`, if no score is off by more than `error`."""
-    if len(scores) <= top:
+def _contenders(scores: Floats, top: int, error: float, at_least: int = 1) -> Integers:
+    """The places that could be among the best `top` if no score is off by over `error`, and the best `at_least`."""
+    wanted = max(top, at_least)
+    if len(scores) <= wanted:
         return np.flatnonzero(scores > -np.inf)
     # At least `top` scores reach the top-th highest of the blocks' maxima, which is far cheaper to find than a sort.
-    many = len(scores) > 4 * top * _BLOCK
-    peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK)) if many else scores
-    return np.flatnonzero(scores > np.partition(peaks, -top)[-top] - 2 * error)
+    many = len(scores) > 4 * wanted * _BLOCK
+    peaks = highest(np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK)) if many else scores, wanted)
+    return np.flatnonzero(scores > min(peaks[top - 1] - 2 * error, np.nextafter(peaks[at_least - 1], -np.inf)))
 
 
 @dataclass
@@ -93,7 +96,7 @@ class CompactTemplates:
     def matchable(self, today: int) -> int:
         return len(self.ids) - len(self._skipped(today))
 
-    def nominate(self, query: Floats, top: int, today: int) -> list[int]:
+    def nominate(self, query: Floats, top: int, today: int) -> Shortlist:
         [code], [scale], [query_error] = _quantised(query[None], QUERY_PEAK)
         # By Cauchy-Schwarz no score is off by more than this.
         error = (self._worst_error * (1 + query_error) + query_error) / scale
@@ -102,7 +105,7 @@ class CompactTemplates:
         def scan(span: slice, codes: NDArray[np.int8]) -> tuple[Integers, Floats]:
             scores = scanner(code, codes, self.surpluses[span], self.scales[span])
             scores[skipped[slice(*skipped.searchsorted([span.start, span.stop]))] - span.start] = -np.inf
-            places = _contenders(scores, top, error)
+            places = _contenders(scores, top, error, 1 + RIVALS)
             return places + span.start, scores[places]
 
         scanning = [self._threads.submit(scan, *shard) for shard in self._matrices()]
@@ -111,7 +114,8 @@ class CompactTemplates:
         # With the unrounded query and each row's own error, the database is spared most of these.
         closer = np.einsum("ij,j->i", self.codes_of(rows), query) * self.scales[rows]
         surely_reached = np.sort(closer - self.errors[rows])[-top:].min(initial=np.inf)
-        return list(self.ids[rows[closer + self.errors[rows] >= surely_reached]].tolist())
+        ids = self.ids[rows[closer + self.errors[rows] >= surely_reached]].tolist()
+        return Shortlist(ids, highest(rough, 1 + RIVALS) * scale)
 
     @cached_property
     def _worst_error(self) -> float:

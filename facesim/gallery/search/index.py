@@ -1,10 +1,17 @@
 """What a search index does. There is one for each kind of database."""
 
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from facesim.arrays import Floats
 from facesim.gallery.database.transaction import Transaction
+
+
+class Shortlist(NamedTuple):
+    ids: list[int]
+    """The people among whom the best are to be found."""
+    best_scores: Floats
+    """The highest scores of the whole gallery, the highest first: the best one and its rivals. They may be rounded."""
 
 
 class SearchIndex(Protocol):
@@ -14,8 +21,8 @@ class SearchIndex(Protocol):
     def matchable(self, transaction: Transaction) -> int:
         """How many people can be matched today."""
 
-    def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
-        """The ids of the people among whom the best `top` are to be found."""
+    def nominate(self, transaction: Transaction, query: Floats, top: int) -> Shortlist:
+        """Shortlist the people who could be among the best `top`."""
 
     def before_commit(self, transaction: Transaction) -> None:
         """Take in the changes of a write, as a part of it."""

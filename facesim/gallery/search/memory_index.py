@@ -22,6 +22,8 @@ from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, removals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search.compact import CompactTemplates
+from facesim.gallery.search.index import Shortlist
+from facesim.matching.comparisons import RIVALS, highest
 
 INDEX_FILE = "index.npz"
 # With fewer templates than this, reading them all from the database is quicker than keeping a file.
@@ -87,14 +89,18 @@ class MemoryIndex:
         today = date.today().toordinal()
         return int((self._recent.last_days >= today).sum()) + (self._compact.matchable(today) if self._compact else 0)
 
-    def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
+    def nominate(self, transaction: Transaction, query: Floats, top: int) -> Shortlist:
         self._follow(transaction)
         today = date.today().toordinal()
         current = np.flatnonzero(self._recent.last_days >= today)
         # BLAS would wake its own threads for this, and they would fight the embedder for the cores.
         scores = np.einsum("ij,j->i", self._recent.vectors, query)[current]
         best = current[np.argpartition(-scores, top)[:top]] if len(current) > top else current
-        return [*self._recent.ids[best].tolist(), *(self._compact.nominate(query, top, today) if self._compact else ())]
+        ids = self._recent.ids[best].tolist()
+        if self._compact:
+            earlier = self._compact.nominate(query, top, today)
+            ids, scores = ids + earlier.ids, np.concatenate([scores, earlier.best_scores])
+        return Shortlist(ids, highest(scores, 1 + RIVALS))
 
     def before_commit(self, transaction: Transaction) -> None:
         """The next search follows the change by its revision, whichever process made it."""

@@ -5,6 +5,7 @@ from datetime import date
 from statistics import NormalDist
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
@@ -12,6 +13,8 @@ from facesim.gallery import people
 from facesim.gallery.database.schema import SKETCHES_TABLE
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search import sketches
+from facesim.gallery.search.index import Shortlist
+from facesim.matching.comparisons import RIVALS
 
 # Up to this size, a scan of every template is quick enough.
 APPROXIMATE_FROM = 20_000
@@ -19,8 +22,8 @@ _NOMINEES = 300
 # Below about 300,000 sketches, starting a parallel worker takes longer than it saves.
 _ALONE_WHILE_SMALL = sa.text("SET LOCAL min_parallel_table_scan_size = '32MB'")
 _NEAREST = (
-    "SELECT id FROM people WHERE (expiry IS NULL OR expiry >= :today) {} "
-    "ORDER BY template <#> CAST(:query AS vector) LIMIT :top"
+    "SELECT id, template <#> CAST(:query AS vector) AS negated_score FROM people "
+    "WHERE (expiry IS NULL OR expiry >= :today) {} ORDER BY negated_score LIMIT :top"
 )
 _NEAREST_OF_ALL = sa.text(_NEAREST.format(""))
 _NEAREST_OF_SKETCHED = sa.text(
@@ -42,16 +45,18 @@ class PostgresIndex:
             counted = self._counted = (*now, people.count(transaction) - people.count(transaction, expired=True))
         return counted[2]
 
-    def nominate(self, transaction: Transaction, query: Floats, top: int) -> list[int]:
-        matchable, nominees = self.matchable(transaction), _NOMINEES + top
-        values = {"today": date.today(), "query": str(query.tolist()), "top": top}
-        if matchable < APPROXIMATE_FROM:
-            return list(transaction.execute(_NEAREST_OF_ALL, values).scalars())
-        transaction.execute(_ALONE_WHILE_SMALL)
-        # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.
-        furthest = round(NormalDist(sketches.BITS / 2, sketches.BITS**0.5 / 2).inv_cdf(nominees / matchable))
-        values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": nominees, "furthest": furthest}
-        return list(transaction.execute(_NEAREST_OF_SKETCHED, values).scalars())
+    def nominate(self, transaction: Transaction, query: Floats, top: int) -> Shortlist:
+        matchable, nominees, statement = self.matchable(transaction), _NOMINEES + top, _NEAREST_OF_ALL
+        values = {"today": date.today(), "query": str(query.tolist()), "top": max(top, 1 + RIVALS)}
+        if matchable >= APPROXIMATE_FROM:
+            transaction.execute(_ALONE_WHILE_SMALL)
+            # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.
+            furthest = round(NormalDist(sketches.BITS / 2, sketches.BITS**0.5 / 2).inv_cdf(nominees / matchable))
+            values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": nominees, "furthest": furthest}
+            statement = _NEAREST_OF_SKETCHED
+        rows = transaction.execute(statement, values).all()
+        best_scores = np.array([-negated_score for _, negated_score in rows[: 1 + RIVALS]], np.float32)
+        return Shortlist([id for id, _ in rows[:top]], best_scores)
 
     def before_commit(self, transaction: Transaction) -> None:
         sketches.update(transaction)

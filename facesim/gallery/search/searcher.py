@@ -12,12 +12,15 @@ from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
-from facesim.gallery.records import Settings
+from facesim.gallery.records import Reference, Settings
+from facesim.gallery.samples import reference_of
 from facesim.gallery.search.index import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.gallery.search.postgres_index import PostgresIndex
+from facesim.matching.allowances import has_enough_rivals
 from facesim.matching.candidates import Candidate
-from facesim.matching.decision import Comparisons
+from facesim.matching.comparisons import Comparisons, Rivals, Traits
+from facesim.matching.policy import Policy
 from facesim.matching.vectors import row_scores
 
 _INDEXES: dict[str, Callable[[Database], SearchIndex]] = {
@@ -31,17 +34,35 @@ _NOMINEES = sa.select(people.c.name, people.c.id, people.c.external_id, people.c
 
 
 @dataclass(frozen=True)
+class _Ranking:
+    candidates: list[Candidate]
+    references: list[Reference]
+    """What each candidate's score came from."""
+    rivals: Floats
+
+
+@dataclass(frozen=True)
 class SearchResult:
-    rankings: list[list[Candidate]]
-    """For each query, best first."""
+    _rankings: list[_Ranking]
     people: int
     """How many could have matched."""
     settings: Settings
 
-    def best_comparison(self, query: int) -> Comparisons:
-        """One query against the person who is closest to it, ready to be decided."""
-        ranking = self.rankings[query]
-        return Comparisons(ranking[0].score if ranking else np.nan, self.people)
+    @property
+    def rankings(self) -> list[list[Candidate]]:
+        """For each query, the closest people, the best first."""
+        return [ranking.candidates for ranking in self._rankings]
+
+    def closest_is_obscured(self, query: int) -> bool:
+        return any(reference.obscured for reference in self._rankings[query].references[:1])
+
+    def comparison(self, policy: Policy, query: int, probe: Traits, rank: int = 0) -> Comparisons:
+        """One query against the person at that place of its ranking, ready to be decided."""
+        ranking = self._rankings[query]
+        if not ranking.candidates:
+            return Comparisons(np.nan, self.people)
+        reference, rivals = ranking.references[rank].traits(policy), Rivals(ranking.rivals[None], self.people)
+        return Comparisons(ranking.candidates[rank].score, self.people, probe, reference, rivals)
 
 
 class Searcher:
@@ -58,7 +79,7 @@ class Searcher:
             with self._database.reading() as transaction:
                 transaction.check_embedder(pack, embedder)
                 matchable = self.index.matchable(transaction)
-                rankings = [self._rank(transaction, query, top, also) if matchable else [] for query in queries]
+                rankings = [self._rank(transaction, query, top, also, matchable) for query in queries]
             self.index.save()
         return SearchResult(rankings, matchable, transaction.settings)
 
@@ -69,13 +90,23 @@ class Searcher:
                 self.index.matchable(transaction)
             self.index.save()
 
-    def _rank(self, transaction: Transaction, query: Floats, top: int, also: Collection[int]) -> list[Candidate]:
-        candidates = []
-        for ids in in_batches({*self.index.nominate(transaction, query, top), *also}):
+    def _rank(
+        self, transaction: Transaction, query: Floats, top: int, also: Collection[int], matchable: int
+    ) -> _Ranking:
+        if not matchable:
+            return _Ranking([], [], np.empty(0, np.float32))
+        shortlist, candidates, templates = self.index.nominate(transaction, query, top), [], dict[int, Floats]()
+        for ids in in_batches({*shortlist.ids, *also}):
             if rows := transaction.execute(_NOMINEES, {"ids": ids, "today": date.today()}).all():
+                templates |= {row.id: row.template for row in rows}
                 scores = row_scores(np.array([row.template for row in rows]), query).tolist()
                 candidates += [
                     Candidate(row.name, row.id, row.external_id, score) for row, score in zip(rows, scores, strict=True)
                 ]
         candidates.sort(key=lambda candidate: (-candidate.score, candidate.id))
-        return [candidate for rank, candidate in enumerate(candidates) if rank < top or candidate.id in also]
+        candidates = [candidate for rank, candidate in enumerate(candidates) if rank < top or candidate.id in also]
+        references = [Reference(templates[candidate.id]) for candidate in candidates]
+        if candidates and not has_enough_rivals(matchable):
+            # Only a decision without rivals asks how clear the enrolled photos were.
+            references[0] = reference_of(transaction, candidates[0].id, references[0].template)
+        return _Ranking(candidates, references, shortlist.best_scores[1:])

@@ -6,6 +6,7 @@ function markOf(face) {
   const mark = { key: face.track, box: face.box };
   if (face.live === false) return { ...mark, label: "not live", tone: "spoof" };
   if (face.live === null) return { ...mark, label: "come closer", tone: "" };
+  if (face.warnings.length) return { ...mark, label: `${face.name}?`, tone: "doubtful" };
   return { ...mark, label: face.name ?? "unknown", tone: face.name === null ? "" : "known" };
 }
 
@@ -15,10 +16,14 @@ class LiveView {
     this.seen = new Map();
     this.camera.stream("/api/v1/live", 640, {
       onOpen: () => this.sendSettings(),
-      onTrouble: () => onFaces([]),
+      onTrouble: () => {
+        this.warn([]);
+        onFaces([]);
+      },
       onAnswer: ({ faces }) => {
         this.camera.draw(faces.map(markOf));
         faces.filter((face) => face.name !== null).forEach((face) => this.remember(face));
+        this.warn(faces);
         onFaces(faces);
       },
     });
@@ -33,7 +38,13 @@ class LiveView {
     if (this.settings && this.camera.socket?.readyState === WebSocket.OPEN) this.camera.socket.send(this.settings);
   }
 
-  remember({ id, name }) {
+  warn(faces) {
+    const text = faces.flatMap((face) => face.warnings.map((warning) => `${face.name}: ${warning}`)).join("\n");
+    const element = this.camera.find(".warnings");
+    if (element.textContent !== text) element.textContent = text;
+  }
+
+  remember({ id, name, warnings }) {
     if (!this.seen.has(id)) {
       const item = document.createElement("li");
       item.append(document.createElement("bdi"), document.createElement("time"));
@@ -43,7 +54,7 @@ class LiveView {
     // Those who stay in view keep their places; one who comes back moves to the front.
     if (!(Date.now() - item.dataset.seenAt < 5000)) this.camera.find(".seen ul").prepend(item);
     item.dataset.seenAt = Date.now();
-    item.firstChild.textContent = name;
+    item.firstChild.textContent = warnings.length ? `${name}?` : name;
     item.lastChild.textContent = new Date().toLocaleTimeString();
     this.camera.find(".seen").hidden = false;
     this.camera.find(".seen ul").children[SEEN_SHOWN]?.remove();

@@ -104,7 +104,7 @@ def _totals(run: _Run) -> None:
                     help=f"95 % interval: {percent(rate.low)} to {percent(rate.high)}",
                     width="content",
                 )
-    st.caption(plain(str(run.result.threshold)))
+    st.caption(plain(run.result.promise))
 
 
 def _downloads(run: _Run) -> None:

@@ -41,12 +41,19 @@ def _show(result: Calibration) -> None:
     recognizer = backend.recognizer()
     st.subheader(f"{result.people:,} people, {result.photos:,} photos", anchor=False)
     now = recognizer.threshold(result.people).cosine
+    title, *cells = st.columns([2, 1, 1], gap="medium")
+    title.markdown("**As facesim decides now**")
+    for cell, label, rate in zip(
+        cells, ("Strangers named", "Enrolled people missed"), result.rates(recognizer.policy()), strict=True
+    ):
+        with cell:
+            _rate(label, rate)
     slider, named, missed = st.columns([2, 1, 1], gap="medium")
-    cosine = slider.slider("Try a threshold", min(now, 0.0), 1.0, now, 0.005, "%.3f")
+    cosine = slider.slider("Try a fixed threshold", min(now, 0.0), 1.0, now, 0.005, "%.3f")
     with named:
-        _rate("Strangers named", result.strangers_named(cosine))
+        _rate("Strangers named at that", result.strangers_named(cosine))
     with missed:
-        _rate("Enrolled people missed", result.enrolled_missed(cosine))
+        _rate("Missed at that", result.enrolled_missed(cosine))
     scores, det = st.columns(2, gap="medium")
     with scores:
         st.markdown("**Scores**")
@@ -60,10 +67,10 @@ def _show(result: Calibration) -> None:
         for note in result.notes:
             st.info(note, icon=":material/info:")
         if result.curve:
-            rate = backend.gallery().settings.fmr or DEFAULT_FMR
-            proposed = Threshold.following(Rule(fmr=rate), result.curve, result.people)
+            fmr = backend.gallery().settings.fmr or DEFAULT_FMR
+            proposed = Threshold.following(Rule(fmr=fmr), result.curve, result.people)
             st.markdown(
-                f"For {one_in(rate)} among this many people, the threshold would be **{proposed.cosine:.3f}**. "
+                f"For {one_in(fmr)} among this many people, the threshold would be **{proposed.cosine:.3f}**. "
                 "It goes on following the gallery's size."
             )
             if st.button("Apply to the gallery", type="primary"):

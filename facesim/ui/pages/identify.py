@@ -43,10 +43,10 @@ def _identify(photo: bytes | None, choice: deciding.Choice) -> None:
         return
     st.image(annotated_jpeg(photo, faces, enough=1200))
     for face in faces:
-        _describe(face)
+        _describe(face, choice)
 
 
-def _describe(face: Face) -> None:
+def _describe(face: Face, choice: deciding.Choice) -> None:
     with st.container(border=True, horizontal=True, gap="medium"):
         widgets.crop(face.crop)
         with st.container(width=180):
@@ -58,3 +58,4 @@ def _describe(face: Face) -> None:
                 st.caption(f"Closest, against a threshold of {face.threshold:.3f}")
                 for candidate in face.candidates:
                     st.text(f"{candidate.score:.3f}   {candidate.name}")
+        deciding.show_warnings(face.warnings, choice)

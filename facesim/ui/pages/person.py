@@ -6,7 +6,6 @@ import streamlit as st
 
 from facesim.gallery.person import DETAILS, Person
 from facesim.gallery.records import Sample
-from facesim.recognizer.advice import advice_on
 from facesim.ui import backend, widgets
 from facesim.ui.navigation import go_to
 from facesim.ui.pages.backup import offer_archive
@@ -35,7 +34,7 @@ def show(person: Person) -> None:
         offer_archive("Export", person)
     photos = backend.gallery().photos(person.id)
     st.subheader(counted(len(photos), "photo"), anchor=False)
-    if advice := advice_on(photos):
+    for advice in backend.gallery().advice(person.id):
         st.info(advice, icon=":material/lightbulb:")
     with st.container(horizontal=True):
         for photo in photos:

@@ -30,13 +30,13 @@ def show() -> None:
         if first is None or second is None:
             return
         if isinstance(first, bytes):
-            _show(backend.recognizer().verify(first, second, **choice.arguments), [])
+            _show(backend.recognizer().verify(first, second, **choice.arguments), [], choice)
         else:
             result = backend.recognizer().verify_person(first.id, second, **choice.arguments)
-            _show(result, [backend.gallery().photos(first.id, 1)[0].crop])
+            _show(result, [backend.gallery().photos(first.id, 1)[0].crop], choice)
 
 
-def _show(result: Verification, enrolled: list[bytes | None]) -> None:
+def _show(result: Verification, enrolled: list[bytes | None], choice: deciding.Choice) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
             for face in (*enrolled, *(portrait.crop for portrait in result.portraits)):
@@ -52,6 +52,7 @@ def _show(result: Verification, enrolled: list[bytes | None]) -> None:
                 help="Euclidean, between unit vectors. It says the same as the score.",
                 width="content",
             )
+        deciding.show_warnings(result.warnings, choice)
         charts.score_scale(result.score, result.threshold, match=result.match)
         if any(portrait.faces > 1 for portrait in result.portraits):
             st.caption("A photo shows several faces. The largest and most central was used.")

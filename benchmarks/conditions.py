@@ -1,0 +1,42 @@
+"""Strangers who share a condition with the enrolled, such as dark glasses. Everybody is enrolled by force."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.faces import lfw_held_out
+from benchmarks.measuring import table
+from benchmarks.populations import People, asking, one_curve, pairs_matched, strangers_named
+from facesim import Portrait, Recognizer
+from facesim.matching.rates import percent
+from tests.support.conditions import FITTED, HELD_OUT, Condition, spoiled
+
+_PEOPLE, _PEOPLE_OF_MANY, _MANY = 400, 20, 12
+
+
+def _under(recognizer: Recognizer, condition: Condition, people: People) -> People:
+    photos = [one.path for own in people for one in own]
+    found = recognizer.portrait_many(spoiled(recognizer, photo, condition, seed) for seed, photo in enumerate(photos))
+    kept = [[one for _, one in zip(own, found, strict=False) if isinstance(one, Portrait)] for own in people]
+    return [own for own in kept if own]
+
+
+def _rows() -> Iterator[list[object]]:
+    recognizer, everybody = Recognizer(), list(lfw_held_out().values())
+    singles = [own[:1] for own in everybody[:: len(everybody) // _PEOPLE]][:_PEOPLE]
+    of_many = [own[:_MANY] for own in sorted(everybody, key=len, reverse=True)[:_PEOPLE_OF_MANY]]
+    for condition in (*FITTED, *HELD_OUT):
+        people, many = _under(recognizer, condition, singles), _under(recognizer, condition, of_many)
+        faces = [own[0] for own in people]
+        yield [
+            condition.__name__.replace("_", " ").capitalize() + (" (held out)" if condition in HELD_OUT else ""),
+            percent(strangers_named(one_curve(0.01, 100), people, 100).all.value),
+            strangers_named(asking(0.01), people, 100).all,
+            percent(strangers_named(asking(0.01), people, 10).unwarned.value),
+            percent(strangers_named(asking(0.01), many, 5, 400).unwarned.value),
+            percent(pairs_matched(asking(0.001), faces).unwarned.value),
+        ]
+
+
+def run(scratch: Path) -> None:
+    headings = ["100, one curve", "100", "10, no warning", f"5 of {_MANY} photos, no warning", "Pairs, no warning"]
+    table(["Condition", *headings], _rows())

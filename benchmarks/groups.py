@@ -1,0 +1,94 @@
+"""The promise for each group of FairFace, on the half that the background model never saw, and what it costs."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.faces import lfw, lfw_held_out
+from benchmarks.measuring import table
+from benchmarks.populations import (
+    asking,
+    found,
+    identified,
+    one_curve,
+    pairs_matched,
+    strangers_named,
+    vectors_of,
+)
+from facesim import Portrait, Recognizer
+from facesim.matching.rates import percent
+from scripts.make_background import is_fitted
+from tests.support import assets
+
+_AGES = {"0-2": "Age 0 to 2", "3-9": "Age 3 to 9", "10-19": "Age 10 to 19", "60-69": "Over 60", "70+": "Over 60"}
+_INFANTS, _CHILDREN = _AGES["0-2"], _AGES["3-9"]
+# FairFace shows some people several times, and has no names to tell. A face with a partner this close is left out.
+_PROBABLY_ONE_PERSON, _PROBABLY_ONE_INFANT = 0.62, 0.85
+
+
+def fairface_groups() -> dict[str, list[Portrait]]:
+    """People from 20 to 59 are grouped by FairFace's label of race, and the others by age."""
+    with (assets.DATA / "fairface-labels.csv").open() as file:
+        labels = list(csv.DictReader(file))
+    groups: dict[str, list[Portrait]] = {}
+    for label, face in zip(
+        labels, Recognizer().portrait_many(assets.FAIRFACE / one["file"] for one in labels), strict=True
+    ):
+        if isinstance(face, Portrait):
+            groups.setdefault(_AGES.get(label["age"], label["race"].replace("_", " or ")), []).append(face)
+    others = vectors_of([face for name, faces in groups.items() if name != _INFANTS for face in faces])
+    for name, faces in groups.items():
+        among, limit = (vectors_of(faces), _PROBABLY_ONE_INFANT) if name == _INFANTS else (others, _PROBABLY_ONE_PERSON)
+        partners = (vectors_of(faces) @ among.T > limit).sum(axis=1) - 1
+        groups[name] = [
+            face for face, twice in zip(faces, partners, strict=True) if not twice and not is_fitted(Path(face.path))
+        ]
+    return {name: groups[name] for name in [*sorted(set(groups) - set(_AGES.values())), *_AGES.values()]}
+
+
+def _stranger_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
+    for name, faces in groups.items():
+        people, most = [[face] for face in faces], len(faces) * 3 // 4
+        named = [strangers_named(asking(0.01), people, size) for size in (10, 100, most)]
+        before = strangers_named(one_curve(0.01, 100), people, 100).all.value
+        pairs = pairs_matched(asking(0.001), faces)
+        yield [name, percent(before), named[0].all, named[1].all, f"{most}: {named[2].all}", pairs.all]
+        if name == _INFANTS:
+            yield ["The same, no warning", "", *(errors.unwarned for errors in named), pairs.unwarned]
+
+
+def _default_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
+    """FairFace has no second photos, so a group's misses are those of LFW's scores at that group's thresholds."""
+    own_scores = np.sort([own[0].vector @ other.vector for own in lfw().values() for other in own[1:]])
+    for name, faces in groups.items():
+        people = [[face] for face in faces]
+        # Each enrolled face is tried as its own second photo. Only the threshold that it gets is used.
+        draws = (np.random.default_rng(seed).permutation(len(faces))[:100] for seed in range(10))
+        thresholds = np.concatenate(
+            [
+                identified(asking(0.001), [people[row] for row in rows], [faces[row] for row in rows])[1].thresholds
+                for rows in draws
+            ]
+        )
+        missed = np.searchsorted(own_scores, thresholds).mean() / len(own_scores)
+        before, after = (strangers_named(policy, people, 100).all for policy in (one_curve(0.001, 100), asking(0.001)))
+        yield [name, percent(before.value), after, f"{np.median(thresholds):.2f}", percent(missed)]
+
+
+def _cost_rows() -> Iterator[list[object]]:
+    people = [own for own in lfw_held_out().values() if len(own) > 1]
+    for size, fmr, draws in ((3, 0.001, 2000), (10, 0.001, 1000), (250, 0.01, 40), (250, 0.001, 40)):
+        before, after = found(one_curve(fmr, size), people, size, draws), found(asking(fmr), people, size, draws)
+        yield [size, fmr, percent(before[0]), *map(percent, after)]
+
+
+def run(scratch: Path) -> None:
+    groups = {"LFW": [own[0] for own in lfw_held_out().values()][::3]} | fairface_groups()
+    table(["Group", "100, one curve", "10", "100", "The most", "Pairs"], _stranger_rows(groups))
+    table(["Group", "Named, one curve", "Named", "Threshold", "Missed"], _default_rows(groups))
+    adults, children = ([[face] for face in groups[name]] for name in ("LFW", _CHILDREN))
+    mixed = strangers_named(asking(0.01), children, 10, others=adults[:90]).all
+    print(f"Unknown children among 90 adults and 10 children, asked 1 in 100: {mixed}\n")
+    table(["People", "Asked", "Found, one curve", "Found", "With a warning"], _cost_rows())

@@ -1,0 +1,104 @@
+"""Trying the faces of one population against each other, through the product's own decision.
+
+The scores come from one matrix product and not from a search for each face. A test holds that both decide alike.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from facesim import Portrait
+from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, Traits, highest
+from facesim.matching.decision import Decisions, decide
+from facesim.matching.policy import Policy
+from facesim.matching.rates import Rate
+from facesim.matching.thresholds import Rule
+from facesim.matching.vectors import template_of
+from facesim.packs.catalog import BUILT_IN
+
+People = Sequence[Sequence[Portrait]]
+
+
+def asking(fmr: float) -> Policy:
+    return BUILT_IN["sface"].policy(Rule(fmr))
+
+
+def one_curve(fmr: float, people: int) -> Policy:
+    """The same rate without any allowance."""
+    return Policy.fixed(asking(fmr).threshold(people).cosine)
+
+
+def vectors_of(portraits: Sequence[Portrait]) -> np.ndarray:
+    return np.array([one.vector for one in portraits])
+
+
+def traits_of(policy: Policy, portraits: Sequence[Portrait]) -> Traits:
+    return policy.traits(vectors_of(portraits), [one.norm for one in portraits], [one.obscured for one in portraits])
+
+
+def identified(policy: Policy, enrolled: People, probes: Sequence[Portrait]) -> tuple[np.ndarray, Decisions]:
+    """Each probe's closest person, and the decision on that."""
+    templates = np.array([template_of(vectors_of(own)) for own in enrolled])
+    norms = [np.mean([one.norm for one in own]) for own in enrolled]
+    references = policy.traits(templates, norms, [all(one.problem for one in own) for own in enrolled])
+    scores = vectors_of(probes) @ templates.T
+    closest, best = scores.argmax(axis=1), highest(scores, 1 + RIVALS)
+    rivals = Rivals(best[:, 1:], len(enrolled))
+    return closest, decide(
+        policy, Comparisons(best[:, 0], len(enrolled), traits_of(policy, probes), references[closest], rivals)
+    )
+
+
+def warned(decisions: Decisions) -> np.ndarray:
+    return np.any(list(decisions.warnings.values()), axis=0)
+
+
+@dataclass(frozen=True)
+class Errors:
+    all: Rate
+    unwarned: Rate
+
+
+def strangers_named(policy: Policy, people: People, size: int, draws: int = 100, others: People = ()) -> Errors:
+    """`size` of the people are enrolled, beside the `others`, and the rest are tried. Intervals count people."""
+    chance, tries, named, unwarned = np.random.default_rng(size), *np.zeros((3, len(people)))
+    for draw in range(draws):
+        enrolled, strangers = np.split(chance.permutation(len(people)), [size])
+        probes = [people[person][draw % len(people[person])] for person in strangers]
+        decisions = identified(policy, [*others, *(people[person] for person in enrolled)], probes)[1]
+        tries[strangers] += 1
+        named[strangers] += decisions.matches
+        unwarned[strangers] += decisions.matches & ~warned(decisions)
+    tried = tries > 0
+    return Errors(
+        *(Rate.of(float((count[tried] / tries[tried]).mean()), int(tried.sum())) for count in (named, unwarned))
+    )
+
+
+def pairs_matched(policy: Policy, strangers: Sequence[Portrait]) -> Errors:
+    """Over all pairs. Pairs that share a face err together, so the intervals come from resampling the faces."""
+    first, second = np.triu_indices(len(strangers), 1)
+    vectors, traits = vectors_of(strangers), traits_of(policy, strangers)
+    decisions = decide(policy, Comparisons((vectors @ vectors.T)[first, second], 1, traits[first], traits[second]))
+    weights = np.random.default_rng(0).multinomial(len(strangers), [1 / len(strangers)] * len(strangers), 400)
+
+    def rate(errors: np.ndarray) -> Rate:
+        resampled = (weights[:, first[errors]] * weights[:, second[errors]]).sum(axis=1) / len(first)
+        return Rate(float(errors.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())
+
+    return Errors(rate(decisions.matches), rate(decisions.matches & ~warned(decisions)))
+
+
+def found(policy: Policy, people: People, size: int, draws: int) -> tuple[float, float]:
+    """Enroll people's first photos. Gives the share of their others that is named rightly, and with a warning."""
+    chance, right, doubted = np.random.default_rng(size), [], []
+    for _ in range(draws):
+        enrolled = [people[person] for person in chance.permutation(len(people))[:size]]
+        owners = np.repeat(np.arange(size), [len(own) - 1 for own in enrolled])
+        closest, decisions = identified(
+            policy, [own[:1] for own in enrolled], [one for own in enrolled for one in own[1:]]
+        )
+        right += (decisions.matches & (closest == owners)).tolist()
+        doubted += (decisions.matches & warned(decisions)).tolist()
+    return float(np.mean(right)), float(np.mean(doubted))

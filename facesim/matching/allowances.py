@@ -1,0 +1,110 @@
+"""How much higher than the curve says strangers would score, if they were like the faces of a comparison.
+
+All amounts are in atanh(cosine), where strangers' scores are near normal and no sum leads past a cosine of 1. The
+constants were fitted with `python -m benchmarks groups conditions`; docs/thresholds.md explains the method.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facesim.arrays import Doubles
+from facesim.matching.comparisons import Comparisons, Rivals
+from facesim.matching.policy import Policy
+from facesim.matching.thresholds import Curve
+
+# Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
+_CROWDING_GAIN, _RIVALS_GAIN = 1.6, 1.3
+# Rivals' scores vary by chance. This, over the root of the number of people, is taken off or added on for that.
+_RIVALS_SLACK, _RIVALS_CAUTION = 0.03, 0.1
+# Up to so many rivals are taken for relatives or double names, if they stand so far above the others.
+MOST_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
+# Spoiled photos spread wider still, so their rivals count for more.
+_SPOILED_BELOW, _SPOILED_GAIN, _MOST_FOR_SPOILED = 0.92, 0.3, 0.075
+# Without rivals, only the photos' clarity hints at a condition that no background has seen.
+_DOUBTED_BELOW, _DOUBT_GAIN, _MOST_DOUBT = 1.09, 0.75, 0.22
+# Without a curve, the threshold stays this share of the publisher's cosine above the rivals.
+_SHARE_ABOVE_RIVALS = 0.4
+
+
+@dataclass(frozen=True)
+class Allowances:
+    needed: Doubles
+    """What keeps the error rate, by the best estimate. It is never negative."""
+    cautious: Doubles
+    """What might be needed, given how little is known. It is never less than `needed`."""
+
+
+def allowances(policy: Policy, comparisons: Comparisons) -> Allowances:
+    probe, reference, rivals = comparisons.probe, comparisons.reference, comparisons.rivals
+    # The background and the rivals measure the same thing in two ways, so the larger one counts and not their sum.
+    needed = np.maximum(_CROWDING_GAIN * mean_excess_crowding(comparisons), 0)
+    cautious = needed
+    if not has_enough_rivals(comparisons.people if rivals is None else rivals.people):
+        cautious = needed + _shortfall(
+            np.fmax(probe.clarity, reference.clarity), _DOUBTED_BELOW, _DOUBT_GAIN, _MOST_DOUBT
+        )
+    if rivals is not None and rivals.scores.size:
+        by_rivals = _by_rivals(policy, rivals, probe.clarity)
+        needed, cautious = np.maximum(needed, by_rivals.needed), np.maximum(cautious, by_rivals.cautious)
+    # A calibration on such faces has already raised the curve for them.
+    included = policy.raised_by_calibration(comparisons.people)
+    return Allowances(np.maximum(needed - included, 0), np.maximum(np.maximum(cautious, needed) - included, 0))
+
+
+def mean_excess_crowding(comparisons: Comparisons) -> Doubles:
+    return np.add(comparisons.probe.excess_crowding, comparisons.reference.excess_crowding, dtype=np.float64) / 2
+
+
+def has_enough_rivals(people: int) -> bool:
+    """Whether a gallery is large enough to tell of strangers, even if the closest people are one family."""
+    return people - 1 > MOST_RELATIVES
+
+
+def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Doubles:
+    """How much an unclear photo adds. One whose clarity is not known adds nothing."""
+    return np.minimum(np.fmax(gain * np.subtract(below, clarity, dtype=np.float64), 0), most)
+
+
+def _by_rivals(policy: Policy, rivals: Rivals, clarity: ArrayLike) -> Allowances:
+    heights = np.arctanh(rivals.scores.clip(-0.999, 0.999), dtype=np.float64)
+    enough, nothing = heights.shape[1] > MOST_RELATIVES, np.zeros(len(heights))
+    curve = policy.pack_curve or policy.curve
+    if curve is None:
+        if not enough or policy.publishers_cosine is None:
+            return Allowances(nothing, nothing)
+        level = heights[:, MOST_RELATIVES:].mean(axis=1)
+        needed = level - (1 - _SHARE_ABOVE_RIVALS) * math.atanh(min(max(policy.publishers_cosine, 0), 0.999))
+        return Allowances(needed, needed)
+    excess = heights - _expected_heights(curve, rivals.people, heights.shape[1])
+    spoiled, chance = _shortfall(clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MOST_FOR_SPOILED), rivals.people**-0.5
+    of_all = excess.mean(axis=1)
+    cautious = _RIVALS_GAIN * (of_all + spoiled + _RIVALS_CAUTION * chance)
+    if not enough:
+        return Allowances(nothing, cautious)
+    stand_out = (
+        excess[:, :MOST_RELATIVES] > excess[:, MOST_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
+    )
+    relatives, of_strangers = stand_out.cumprod(axis=1).sum(axis=1), of_all.copy()
+    for count in set(relatives.tolist()) - {0}:
+        # Without the relatives, the other rivals move up in rank.
+        rest = heights[relatives == count, count:]
+        of_strangers[relatives == count] = (rest - _expected_heights(curve, rivals.people - count, rest.shape[1])).mean(
+            axis=1
+        )
+    return Allowances(_RIVALS_GAIN * (of_strangers + spoiled - _RIVALS_SLACK * chance), cautious)
+
+
+@lru_cache(maxsize=256)
+def _expected_heights(curve: Curve, people: int, count: int) -> Doubles:
+    """Where the curve expects a stranger's second best score among so many people, the third best, and so on."""
+
+    def height(rate: float) -> float:
+        # A curve is exact only for its upper half, so the lower half is taken to mirror that.
+        return math.atanh(curve.cosine_at(rate)) if rate <= 0.5 else 2 * height(0.5) - height(1 - rate)
+
+    # This is Blom's estimate of the quantile at which each rank lies.
+    return np.array([height((rank - 0.375) / (people + 0.25)) for rank in range(2, count + 2)])

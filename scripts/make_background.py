@@ -1,0 +1,62 @@
+"""Make SFace's background model from half of FairFace, and from the people of LFW whom the curve was fitted on.
+
+python -m scripts.make_background FAIRFACE_FOLDER LFW_FOLDER
+"""
+
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from sklearn.cluster import KMeans
+
+from facesim import Portrait, Recognizer
+from facesim.matching.background import Background
+from facesim.packs.catalog import SFACE_BACKGROUND
+from scripts.make_curve import PHOTOS_EACH, fitted_people
+
+# With more clusters, a face's crowding says more about chance neighbours and less about its kind of face.
+CLUSTERS = 32
+# A smaller cluster is dropped, so that no mean comes close to one person's vector.
+FEWEST_FACES = 100
+_MARGIN = 60
+
+
+def is_fitted(photo: Path) -> bool:
+    """FairFace's photos are numbered. The benchmarks measure on the odd ones."""
+    return int(photo.stem) % 2 == 0
+
+
+def with_margin(photo: Path) -> np.ndarray:
+    """FairFace's crops are tight, so aligning them leaves black edges that ordinary photos do not have."""
+    return cv2.copyMakeBorder(cv2.imread(photo), *[_MARGIN] * 4, cv2.BORDER_REPLICATE)
+
+
+def main(fairface: Path, lfw: Path) -> None:
+    recognizer = Recognizer(precision="exact")
+
+    def portraits(photos: Iterable[Path | np.ndarray]) -> list[Portrait]:
+        return [found for found in recognizer.portrait_many(photos) if isinstance(found, Portrait)]
+
+    crops = sorted(filter(is_fitted, fairface.glob("*.jpg")))
+    usual = portraits(photo for person in fitted_people(lfw) for photo in sorted(person.iterdir())[:PHOTOS_EACH])
+    faces = usual + portraits(crops) + portraits(map(with_margin, crops[::2]))
+    clusters = KMeans(CLUSTERS, n_init=10, random_state=0).fit(np.array([face.vector for face in faces], np.float64))
+    sizes = np.bincount(clusters.labels_)
+    means = clusters.cluster_centers_[sizes >= FEWEST_FACES].round(4).tolist()
+    crowding = Background(means, 0, 1).crowding(np.array([face.vector for face in usual]))
+    fields = {
+        "usual_crowding": round(float(np.quantile(crowding, 0.75)), 4),
+        "usual_norm": round(float(np.median([face.norm for face in usual])), 2),
+        "cluster_means": means,
+    }
+    SFACE_BACKGROUND.write_text(json.dumps(fields) + "\n")
+    print(
+        f"Wrote {SFACE_BACKGROUND}: {len(means)} means of {len(faces):,} faces; the smallest cluster has {sizes.min()}."
+    )
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:3]))
