@@ -1,4 +1,4 @@
-"""Whether a face is fit to be enrolled. Each limit lies where missed matches start to climb; see docs/thresholds.md."""
+"""Whether a face is fit to be enrolled. docs/thresholds.md lists the limits."""
 
 from dataclasses import dataclass
 from typing import cast
