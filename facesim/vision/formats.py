@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
+from facesim.vision.raw import is_raw
+
 # Each format with its plugin. They are listed because Pillow hands some others, such as EPS, to an outside program.
 _PLUGINS = {
     "JPEG": "Jpeg",
@@ -24,10 +26,22 @@ _PLUGINS = {
     "JPEG2000": "Jpeg2K",
 }
 _NOT_THIS_FORMAT = (SyntaxError, IndexError, TypeError, struct.error)
+_UNDO_ORIENTATION = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_MOST_PAGES_COUNTED = 100
 
 
 def open_image(file: BinaryIO) -> ImageFile.ImageFile:
     """Read the header only. The caller checks the size."""
+    if is_raw(file):
+        raise ValueError("it is a camera's RAW file. Export it as a JPEG first")
     file.seek(0)
     start = file.read(16)
     if start[4:8] == b"ftyp" and start[8:11] != b"avi":
@@ -44,6 +58,30 @@ def open_image(file: BinaryIO) -> ImageFile.ImageFile:
                 file.seek(0)
                 return reader(file, "")
     raise UnidentifiedImageError
+
+
+def turn_to_page(image: ImageFile.ImageFile, page: int) -> int:
+    """Return how many pages there are. Only a TIFF has several: the frames of an animation are not pages."""
+    if image.format != "TIFF":
+        return 1
+    pages = 1
+    # The pages end with an EOFError, or with whatever a damaged one raises, which must not spoil those before it.
+    with suppress(Exception):
+        while pages < _MOST_PAGES_COUNTED:
+            image.seek(pages)
+            pages += 1
+    image.seek(page - 1)
+    return pages
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Apply the EXIF orientation, if one can be read. Pillow's own function also rewrites the other tags, and fails."""
+    image.load()
+    try:
+        how = _UNDO_ORIENTATION.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Damaged EXIF raises nearly every built-in error, and the pixels are good without it.
+        return image
+    return image if how is None else image.transpose(how)
 
 
 def load_pixels(image: ImageFile.ImageFile) -> None:

@@ -11,12 +11,13 @@ from typing import Any, BinaryIO, TypeAlias, cast
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from facesim.arrays import Pixels
 from facesim.config import MOST_PHOTO_PIXELS
 from facesim.errors import UnreadablePhotoError
-from facesim.vision.formats import load_pixels, open_image
+from facesim.vision.formats import load_pixels, open_image, turn_to_page, upright
+from facesim.vision.pdf import is_pdf, render_page
 
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
@@ -28,6 +29,9 @@ class Photo:
     pixels: Pixels
     reduction: float = 1.0
     """How many pixels of the upright original one of these pixels spans."""
+    page: int = 1
+    pages: int = 1
+    """More than one only for a PDF or a TIFF."""
 
 
 def label_of(source: PhotoSource) -> str:
@@ -35,8 +39,13 @@ def label_of(source: PhotoSource) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "the photo"
 
 
-def load_photo(source: PhotoSource, *, enough: int | None = None, max_pixels: int = MOST_PHOTO_PIXELS) -> Photo:
-    """Decode a photo. A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side."""
+def load_photo(
+    source: PhotoSource, *, enough: int | None = None, max_pixels: int = MOST_PHOTO_PIXELS, page: int = 1
+) -> Photo:
+    """Decode a photo, or one page of a document.
+
+    A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side.
+    """
     if isinstance(source, np.ndarray):
         return Photo(_from_array(source))
     if not isinstance(source, str | os.PathLike | bytes | Image.Image):
@@ -45,9 +54,9 @@ def load_photo(source: PhotoSource, *, enough: int | None = None, max_pixels: in
     try:
         if isinstance(source, Image.Image):
             _check_size(source, max_pixels)
-            return Photo(_to_bgr(ImageOps.exif_transpose(source)))
+            return Photo(_to_bgr(upright(source)))
         with _opened(source) as file:
-            return _decode(file, enough, max_pixels)
+            return _decode(file, enough, max_pixels, page)
     except Exception as error:  # Image decoders raise nearly every built-in error on damaged data.
         raise UnreadablePhotoError(f"Cannot read {label_of(source)}: {_cause(error)}.") from error
 
@@ -64,11 +73,20 @@ def content_hash(source: PhotoSource) -> str:
 
 
 def is_image(source: Path | bytes) -> bool:
-    """Whether the file starts like a photo, whatever its name."""
+    """Whether the file starts like a photo, whatever its name. A PDF and a RAW file do not."""
     try:
         with _opened(source) as file, open_image(file):
             return True
     except Exception:  # As in `load_photo`.
+        return False
+
+
+def is_document(source: Path | bytes) -> bool:
+    """Whether the file starts like a PDF, whatever its name."""
+    try:
+        with _opened(source) as file:
+            return is_pdf(file)
+    except (OSError, ValueError):
         return False
 
 
@@ -85,17 +103,24 @@ def _opened(source: str | os.PathLike[str] | bytes) -> BinaryIO:
     return path.open("rb")
 
 
-def _decode(file: BinaryIO, enough: int | None, max_pixels: int) -> Photo:
+def _decode(file: BinaryIO, enough: int | None, max_pixels: int, page: int) -> Photo:
     if not file.read(1):
         raise ValueError("the file is empty")
+    if is_pdf(file):
+        pixels, pages = render_page(file, page, max_pixels)
+        return Photo(pixels, page=page, pages=pages)
     image = open_image(file)
+    pages = turn_to_page(image, page)
     _check_size(image, max_pixels)
     long_side = max(image.size)
     if enough and long_side >= 2 * enough:
         image.draft(None, (math.ceil(image.width * enough / long_side), math.ceil(image.height * enough / long_side)))
     load_pixels(image)
-    ImageOps.exif_transpose(image, in_place=True)
-    return Photo(_to_bgr(image), long_side / max(image.size))
+    reduction, turned = long_side / max(image.size), upright(image)
+    if turned is not image:
+        # Otherwise a large photo would be in memory three times.
+        image.close()
+    return Photo(_to_bgr(turned), reduction, page, pages)
 
 
 def _check_size(image: Image.Image, max_pixels: int) -> None:
