@@ -37,6 +37,8 @@ class Face:
     outcome: Outcome = "unknown"
     warnings: list[str] = field(default_factory=list)
     """Why the error rate cannot be promised for this name."""
+    page: int | None = None
+    """The page that `box` is on, counted from 1, if the photo is a PDF or a TIFF of several pages."""
 
     @classmethod
     def decided(
@@ -62,6 +64,7 @@ class Face:
             threshold=decision.threshold,
             candidates=ranking,
             crop=face.crop,
+            page=face.page,
             liveness_checked=comparison.liveness_checked,
             live=comparison.live,
             outcome=decision.outcome if decision.refused else "named" if named else "unknown",
@@ -78,6 +81,8 @@ class Face:
             keys.append("live")
         if self.track is not None:
             keys.append("track")
+        if self.page is not None:
+            keys.append("page")
         candidates = [dict(vars(candidate)) for candidate in self.candidates]
         return {"box": list(self.box), **{key: getattr(self, key) for key in keys}, "candidates": candidates}
 

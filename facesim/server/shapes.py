@@ -77,6 +77,7 @@ class Face(Answer):
     warnings: list[str] = Field(description="Why the error rate cannot be promised for this name. Usually empty.")
     candidates: list[Candidate]
     live: bool | None = Field(None, description="Only with `liveness`. Null if the face is too small to judge.")
+    page: int | None = Field(None, description="Only for a PDF or a TIFF of several pages. Counted from 1.")
 
 
 class Identification(Answer):

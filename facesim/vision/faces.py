@@ -1,6 +1,6 @@
 """What a `Detection` becomes on its way through the pipeline: first aligned, then embedded."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from facesim.arrays import Floats, Pixels
@@ -26,9 +26,11 @@ class AlignedFace:
     faces_in_photo: int
     stands_out: bool
     """Whether nobody could have meant another face of the photo."""
+    page: int | None = field(default=None, kw_only=True)
+    """Counted from 1, in a document that has several."""
 
     def with_vector(self, vector: Floats, norm: float) -> "EmbeddedFace":
-        aligned = {field.name: getattr(self, field.name) for field in fields(AlignedFace)}
+        aligned = {one.name: getattr(self, one.name) for one in fields(AlignedFace)}
         return EmbeddedFace(**aligned, vector=vector, norm=norm)
 
     @cached_property
