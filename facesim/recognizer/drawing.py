@@ -1,6 +1,6 @@
 """Drawing the recognizer's answer on a photo."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import cv2
 
@@ -10,9 +10,12 @@ from facesim.vision.photos import PhotoSource, encode, load_photo
 _KNOWN, _UNKNOWN, _SPOOF = (110, 118, 15), (105, 85, 71), (28, 28, 185)
 
 
-def annotated_jpeg(source: PhotoSource, faces: Iterable[Face], *, enough: int | None = None) -> bytes:
-    """A large JPEG may come out reduced, but with no fewer than `enough` pixels on its long side."""
-    photo = load_photo(source, enough=enough)
+def annotated_jpeg(source: PhotoSource, faces: Sequence[Face], *, enough: int | None = None) -> bytes:
+    """Draw the faces on the photo, or on the page of a document where they were found.
+
+    A large JPEG may come out reduced, but with no fewer than `enough` pixels on its long side.
+    """
+    photo = load_photo(source, enough=enough, page=next((face.page for face in faces if face.page), 1))
     canvas = photo.pixels.copy()
     font, size = cv2.FontFace("uni"), max(13, max(canvas.shape) // 45)
     for face in faces:

@@ -33,6 +33,18 @@ def inverted(matrix: Doubles) -> Doubles:
     return cast(Doubles, cv2.invertAffineTransform(matrix))
 
 
+def composed(first: Doubles, second: Doubles) -> Doubles:
+    """The transform that does `first` and then `second`."""
+    both = second[:, :2] @ first
+    both[:, 2] += second[:, 2]
+    return both
+
+
+def rotation(centre: tuple[float, float], degrees: float, scale: float = 1.0) -> Doubles:
+    """The transform that stands up what leans clockwise by `degrees`, and leaves `centre` where it is."""
+    return cast(Doubles, cv2.getRotationMatrix2D(centre, degrees, scale))
+
+
 def warp(pixels: Pixels, matrix: Doubles, side: int) -> Pixels:
     """The square that `matrix` maps the photo onto, black where the photo ends."""
     step = int(1 / max(np.hypot(*matrix[0, :2]), 1e-6))

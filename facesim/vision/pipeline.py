@@ -18,10 +18,16 @@ from facesim.vision.alignment import CROP_SIZE, align
 from facesim.vision.detectors import Detection, Scrfd, YuNet
 from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.faces import AlignedFace, EmbeddedFace
-from facesim.vision.finder import FINEST, FaceFinder, Wanted, has_clear_main_face
+from facesim.vision.finder import FaceFinder
 from facesim.vision.photos import Photo, PhotoSource, label_of, load_photo
+from facesim.vision.prominence import has_clear_main_face
+from facesim.vision.scans import FINEST, finest_side
+from facesim.vision.search import Wanted
 
+MOST_PAGES = 10
 _ENOUGH_FOR_A_PORTRAIT = 480
+# A JPEG is reduced by halves, and a scan that is a little coarser than the finest is not worth four times the pixels.
+_NEARLY = 0.9
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Scene:
             photo_shape=pixels.shape[:2],
             faces_in_photo=len(self.faces),
             stands_out=face is self.faces[0] and self.has_clear_main_face,
+            page=self.photo.page if self.photo.pages > 1 else None,
         )
 
     def main_face(self) -> AlignedFace:
@@ -73,23 +80,42 @@ class Pipeline:
         return len(self._embedder([np.full((CROP_SIZE, CROP_SIZE, 3), 100, np.uint8)])[0])
 
     def detect(self, source: PhotoSource, wanted: Wanted, *, whole: bool = False) -> Scene:
-        """Find the faces of a photo, decoding no more of a large JPEG than they need, unless it is wanted `whole`."""
-        enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else FINEST // 2
-        while True:
-            photo = load_photo(source, enough=enough)
-            faces = self._finder.in_photo(photo.pixels, wanted)
+        """Find the faces of a photo, or of the first page of a document that has any.
+
+        No more of a large JPEG is decoded than its faces need, unless it is wanted `whole`.
+        """
+        scene = self._detect_on_page(source, 1, wanted, whole)
+        for page in range(2, min(scene.photo.pages, MOST_PAGES) + 1):
+            if scene.faces:
+                break
+            scene = self._detect_on_page(source, page, wanted, whole)
+        return scene
+
+    def _detect_on_page(self, source: PhotoSource, page: int, wanted: Wanted, whole: bool) -> Scene:
+        enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else round(_NEARLY * FINEST)
+        photo = load_photo(source, enough=enough, page=page)
+        faces = self._finder.in_photo(photo.pixels, wanted)
+        while photo.reduction > 1:
+            side, finest = max(photo.pixels.shape[:2]), finest_side(photo.pixels)
             smallest = min((face.size for face in (faces[:1] if wanted == "main" else faces)), default=0)
-            side = max(photo.pixels.shape[:2])
             # More pixels would sharpen a face that was found, but the detector has no use for them.
-            if photo.reduction == 1 or smallest >= CROP_SIZE or side > (2 if faces else 0.9) * FINEST:
-                return Scene(photo, faces)
-            needed = min(side * CROP_SIZE / smallest, 2 * FINEST) if smallest else 0
-            enough = max(round(needed), 2 * side - 1)
+            all_seen = side >= _NEARLY * finest or (wanted == "main" and smallest >= CROP_SIZE)
+            if all_seen and (not faces or smallest >= CROP_SIZE or side > 2 * finest):
+                break
+            needed = min(side * CROP_SIZE / smallest, 2 * finest) if smallest else 0
+            photo = load_photo(source, enough=max(round(needed), 2 * side - 1), page=page)
+            if all_seen and wanted == "all":
+                enlarged = np.eye(2, 3) * max(photo.pixels.shape[:2]) / side
+                faces = self._finder.sharpened(photo.pixels, [face.moved(enlarged) for face in faces])
+            else:
+                faces = self._finder.in_photo(photo.pixels, wanted)
+        return Scene(photo, faces)
 
     def detect_main(self, source: PhotoSource, *, whole: bool = False) -> Scene:
         scene = self.detect(source, "main", whole=whole)
         if not scene.faces:
-            raise NoFaceError(f"No face was found in {label_of(source)}.")
+            part = f"the first {MOST_PAGES} pages of " if scene.photo.pages > MOST_PAGES else ""
+            raise NoFaceError(f"No face was found in {part}{label_of(source)}.")
         return scene
 
     def detect_in_frame(self, photo: Photo, known: list[Detection]) -> Scene:

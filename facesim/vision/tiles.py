@@ -14,11 +14,11 @@ _LARGEST_CORE = 704
 _MARGIN = 64
 
 
-def detect_in_tiles(detector: Detector, image: Pixels) -> Iterator[Detection]:
+def detect_in_tiles(detector: Detector, image: Pixels, floor: float) -> Iterator[Detection]:
     """Run the detector on overlapping tiles. A face on the seam between two may be reported twice."""
     for (top, bottom), (left, right) in product(_cores(image.shape[0]), _cores(image.shape[1])):
         x, y = max(left - _MARGIN, 0), max(top - _MARGIN, 0)
-        for face in detector(image[y : bottom + _MARGIN, x : right + _MARGIN]):
+        for face in detector(image[y : bottom + _MARGIN, x : right + _MARGIN], floor):
             if x or y:
                 shift = np.array([x, y], np.float32)
                 face = Detection(face.box + np.tile(shift, 2), face.landmarks + shift, face.score)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
-from tests.support import assets
+from facesim.vision.detectors import YuNet
+from tests.support import assets, faces
 
 
 @pytest.mark.parametrize("canvas", [None, (4000, 3000), (4000, 4000)])
@@ -29,6 +30,50 @@ def test_a_face_is_found_once_wherever_the_seams_of_the_tiles_cross_it(vision, p
 def test_a_face_that_fills_the_frame_is_found(vision, photos, zoom):
     whole = vision.portrait(photos.ada)
     assert vision.embed(ImageOps.scale(Image.open(photos.ada).crop(whole.box), zoom)) @ whole.vector > 0.6
+
+
+def head_of_size(vision, name, size):
+    """A head whose face is `size` pixels large."""
+    left, top, right, bottom = vision.portrait(faces.head(name)).box
+    return ImageOps.scale(faces.head(name), size / ((right - left) * (bottom - top)) ** 0.5)
+
+
+@pytest.mark.parametrize(("size", "small"), [((4096, 3072), 36), ((6000, 4000), 60)])
+@pytest.mark.parametrize("name", ["bob", "cyd"])
+def test_a_small_face_is_found_beside_a_large_one_in_a_large_jpeg(vision, tmp_path, name, size, small):
+    photo = Image.new("RGB", size, "gray")
+    photo.paste(head_of_size(vision, "ada", 800), (300, 600))
+    photo.paste(head_of_size(vision, name, small), (3211, 1507))
+    photo.save(tmp_path / "both.jpg", quality=92)
+    _, found = vision.all_portraits(tmp_path / "both.jpg")
+    assert found.vector @ vision.embed(faces.head(name)) > 0.6
+    assert found.box[:2] == pytest.approx((3211, 1507), abs=small)
+
+
+@pytest.mark.parametrize(("width", "height", "size"), [(14_000, 2500, 70), (1080, 20_000, 100), (40_000, 600, 100)])
+def test_every_face_of_a_panorama_is_found(vision, tmp_path, width, height, size):
+    photo = Image.new("RGB", (width, height), "gray")
+    for place, name in enumerate(faces.NAMES * 2):
+        photo.paste(head_of_size(vision, name, size), ((width - 300) * place // 5, (height - 300) * place // 5))
+    photo.save(tmp_path / "long.jpg", quality=92)
+    assert len(vision.all_portraits(tmp_path / "long.jpg")) == 6
+
+
+def test_an_upright_portrait_and_a_steady_face_cost_few_detector_pixels(vision, monkeypatch):
+    seen, detect = [], YuNet.__call__
+
+    def counting(detector, image, *floor):
+        seen.append(image.shape[0] * image.shape[1])
+        return detect(detector, image, *floor)
+
+    monkeypatch.setattr(YuNet, "__call__", counting)
+    vision.embed(faces.head("bob"))
+    assert 0 < sum(seen) <= 3 * 128**2
+    seen.clear()
+    live, frame = vision.live(), faces.clip("bob", frames=1)[0]
+    for number in range(10):
+        live.process(frame, number / 100)
+    assert sum(seen) <= 640 * 480 + 11 * 128**2
 
 
 def test_the_main_face_is_the_large_central_one(vision, photos):

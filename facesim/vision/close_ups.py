@@ -1,0 +1,81 @@
+"""Detecting one face again, in a small window that shows it level and at the detector's best size."""
+
+import math
+
+import numpy as np
+
+from facesim.arrays import Doubles, Pixels
+from facesim.vision.alignment import REFERENCE_LANDMARKS, composed, inverted, rotation, similarity_transform, warp
+from facesim.vision.detectors import Detection, Detector
+
+SLIGHT_DEGREES = 15
+_SIDE = 96
+_CENTRE = (_SIDE / 2, _SIDE / 2)
+_LANDMARKS = (REFERENCE_LANDMARKS - [56, 62]) * 0.75 + _SIDE / 2
+# The size of a face's box when its landmarks lie there.
+_FACE_SIZE = 69
+_DISTANT_FACE_SIZE = 45
+_MIRROR = np.array([[-1.0, 0, _SIDE - 1], [0, 1, 0]])
+_MOST_LEVELLINGS = 6
+_LEVEL_WITHIN_DEGREES = 3
+_LONGEST_TURN_DEGREES = 30
+_LIKE_SCALES = 1.25
+_ASTRAY_BELOW = 0.03
+
+
+class CloseUps:
+    def __init__(self, detector: Detector, pixels: Pixels) -> None:
+        self._detector, self._pixels = detector, pixels
+
+    def levelled(self, face: Detection, within_degrees: float = _LEVEL_WITHIN_DEGREES) -> Detection | None:
+        """Turn the window after the head until the landmarks lie level in it. None if it shows no face.
+
+        The landmarks decide how well a face matches, and the detector draws them more upright than the head is.
+        """
+        found, window, window_lean = None, similarity_transform(face.landmarks, _LANDMARKS), face.lean
+        for _ in range(_MOST_LEVELLINGS):
+            seen = self._look(window, face)
+            # On a covered face the landmarks can lead the window astray.
+            if seen is None or (found and seen.score < found.score - _ASTRAY_BELOW):
+                break
+            found, remaining = seen, angle_between(seen.lean, window_lean)
+            fitted = similarity_transform(seen.landmarks, _LANDMARKS)
+            # Most heads are level from the start. One that is not is worth following further.
+            is_level = abs(remaining) < (within_degrees if abs(window_lean) < SLIGHT_DEGREES else within_degrees / 2)
+            if is_level and _have_like_scales(window, fitted):
+                break
+            turn = min(max(remaining * self._detector.lean_gain, -_LONGEST_TURN_DEGREES), _LONGEST_TURN_DEGREES)
+            window = composed(fitted, rotation(_CENTRE, turn - remaining))
+            window_lean = angle_between(window_lean + turn, 0)
+        return found
+
+    def at_lean(self, face: Detection, lean: float) -> Detection | None:
+        """What the face's box shows if the head is taken to lean that far, whatever its landmarks say."""
+        return self._look(_window_on_box(face, lean, _FACE_SIZE), face)
+
+    def from_afar(self, face: Detection) -> list[Detection | None]:
+        """Two more opinions, one of them mirrored. They show the whole head, which gives a covered face away."""
+        window = _window_on_box(face, face.lean, _DISTANT_FACE_SIZE)
+        return [self._look(window, face), self._look(composed(window, _MIRROR), face)]
+
+    def _look(self, window: Doubles, face: Detection) -> Detection | None:
+        to_photo, view = inverted(window), warp(self._pixels, window, _SIDE)
+        seen = (found.moved(to_photo) for found in self._detector(view, self._detector.faint))
+        return max(filter(face.is_same_face, seen), key=lambda found: found.score, default=None)
+
+
+def _window_on_box(face: Detection, lean: float, size: float) -> Doubles:
+    x, y = face.centre.tolist()
+    window = rotation((x, y), lean, size / max(face.size, 1))
+    window[:, 2] += _CENTRE[0] - x, _CENTRE[1] - y
+    return window
+
+
+def _have_like_scales(window: Doubles, other: Doubles) -> bool:
+    smaller, larger = sorted(math.hypot(matrix[0, 0], matrix[0, 1]) for matrix in (window, other))
+    return larger < _LIKE_SCALES * smaller
+
+
+def angle_between(lean: float, other: float) -> float:
+    """How far `lean` is clockwise of `other`, from -180 to 180 degrees."""
+    return (lean - other + 180) % 360 - 180
