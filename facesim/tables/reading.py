@@ -37,7 +37,7 @@ class Table:
 
 
 def looks_like_a_photo(cell: str) -> bool:
-    return cell.strip(" \t\"'\xa0").lower().endswith(PHOTO_SUFFIXES)
+    return cell.strip(" \t\"'\xa0").lower().endswith((*PHOTO_SUFFIXES, ".pdf"))
 
 
 def read_table(path: Path, sheet: str | None = None, encoding: str | None = None) -> Table:
