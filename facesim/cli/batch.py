@@ -55,15 +55,16 @@ def batch(
     from facesim.batch.pairs import pairs_among, pairs_in_table
     from facesim.batch.results import write_results
     from facesim.batch.scoring import score_pairs
-    from facesim.tables.folders import named_photos
+    from facesim.tables.folders import SkippedFiles, named_photos
     from facesim.tables.locating import PhotosOnDisk, check_first_paths
     from facesim.tables.reading import read_table
     from facesim.tables.writing import check_fits
 
+    skipped = SkippedFiles()
     if source.is_dir():
         if group_by is not None:
             raise InvalidInputError("--group-by names a column of a table, and a folder has none.")
-        named = [(name, photo.relative_to(source).as_posix()) for name, photo in named_photos(source)]
+        named = [(name, photo.relative_to(source).as_posix()) for name, photo in named_photos(source, skipped)]
         pairs, photos = pairs_among(named, max_pairs, seed), PhotosOnDisk(source)
     else:
         columns = {"a": a_column, "b": b_column, "label": label_column}
@@ -95,6 +96,8 @@ def batch(
             with replacing(report) as file:
                 file.write(render_report(recognizer, result, photos, source.absolute().name, faces=not no_faces))
     (_summarise_as_json if json else _summarise)(result)
+    if skipped:
+        remark(str(skipped))
     remark(f"Wrote {', '.join(map(str, outputs))}")
     raise typer.Exit(0 if result.usable.all() else SOME_REFUSED)
 

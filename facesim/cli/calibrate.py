@@ -31,9 +31,10 @@ def calibrate(
     """
     from facesim.matching.rates import percent
     from facesim.matching.thresholds import Rule, Threshold, one_in
-    from facesim.tables.folders import named_photos
+    from facesim.tables.folders import SkippedFiles, named_photos
 
-    rule, entries = Rule(fmr, threshold), named_photos(folder) if folder else None
+    skipped = SkippedFiles()
+    rule, entries = Rule(fmr, threshold), named_photos(folder, skipped) if folder else None
     if apply or folder is None:
         config = config.with_a_gallery()
     recognizer = open_recognizer(config, create=apply and bool(folder))
@@ -70,6 +71,8 @@ def calibrate(
             say_table(("Measure", "Equal error rate"), [(name, percent(eer)) for name, eer in result.measures.items()])
         for note in result.notes:
             say(note)
+    if skipped:
+        remark(str(skipped))
     if apply:
         remark(f"Applied. {final}")
         report_written(recognizer.gallery)

@@ -28,10 +28,11 @@ def embed(
     """
     import numpy as np
 
-    from facesim.tables.folders import photo_files
+    from facesim.tables.folders import SkippedFiles, photo_files
 
     recognizer = open_recognizer(config)
-    photos = photo_files(paths)
+    skipped = SkippedFiles()
+    photos = photo_files(paths, skipped)
     check_outputs([out], photos if out.exists() else ())
     load_models(recognizer, yes)
     kept: list[str] = []
@@ -50,4 +51,6 @@ def embed(
         say_json({"photos": len(photos), "embedded": len(kept), "out": str(out)})
     else:
         say(f"Wrote {counted(len(kept), 'vector')} to {out}")
+    if skipped:
+        remark(str(skipped))
     raise typer.Exit(SOME_REFUSED if len(kept) < len(photos) else 0)

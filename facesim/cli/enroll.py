@@ -44,16 +44,17 @@ def enroll(
     Example: facesim enroll "Ada Lovelace" ada1.jpg ada2.jpg
     """
     from facesim.gallery.person import clean_name
-    from facesim.tables.folders import named_photos, photo_files
+    from facesim.tables.folders import SkippedFiles, named_photos, photo_files
 
     external_id = details.pop("external_id", None)
+    skipped = SkippedFiles()
     entries: list[tuple[str, Path, str | None]]
     if source is None and name is not None and photos:
-        entries = [(clean_name(name), photo, external_id) for photo in photo_files(photos)]
+        entries = [(clean_name(name), photo, external_id) for photo in photo_files(photos, skipped)]
     elif source is None or name is not None or external_id is not None:
         raise InvalidInputError("Give a name and at least one photo, or else --from with a folder or a table.")
     elif source.is_dir():
-        entries = [(owner, photo, None) for owner, photo in named_photos(source)]
+        entries = [(owner, photo, None) for owner, photo in named_photos(source, skipped)]
     else:
         named = {"name": name_column, "photo": photo_column, "external_id": id_column}
         entries = _from_table(source, root or source.parent, sheet, encoding, named)
@@ -72,6 +73,8 @@ def enroll(
             update(counts.total(), len(entries))
     if len(entries) > 1:
         remark(f"Photos: {', '.join(f'{number:,} {status}' for status, number in counts.items())}.")
+    if skipped:
+        remark(str(skipped))
     report_written(recognizer.gallery)
     raise typer.Exit(SOME_REFUSED if counts["rejected"] else 0)
 

@@ -30,10 +30,11 @@ def identify(
 
     Example: facesim identify door.jpg --annotate out
     """
-    from facesim.tables.folders import photo_files
+    from facesim.tables.folders import SkippedFiles, photo_files
 
     recognizer = open_recognizer(config)
-    photos = photo_files(paths)
+    skipped = SkippedFiles()
+    photos = photo_files(paths, skipped)
     load_models(recognizer, yes, liveness=liveness)
     if annotate:
         annotate.mkdir(parents=True, exist_ok=True)
@@ -51,6 +52,8 @@ def identify(
             else:
                 _describe(result)
             update(done, len(photos))
+    if skipped:
+        remark(str(skipped))
     raise typer.Exit(SOME_REFUSED if refused else 0)
 
 
@@ -61,7 +64,8 @@ def _describe(result: "Identification") -> None:
         say(f"{result.path}: no face")
     for face in result.faces:
         closest = ", ".join(f"{candidate.name} {candidate.score:.3f}" for candidate in face.candidates)
-        say(f"{result.path}: {face.label} at {list(face.box)}{f'  (closest: {closest})' if closest else ''}")
+        place = f"{list(face.box)}{f' on page {face.page}' if face.page else ''}"
+        say(f"{result.path}: {face.label} at {place}{f'  (closest: {closest})' if closest else ''}")
 
 
 def _write_annotated(photo: Path, faces: list["Face"], folder: Path, taken: set[str]) -> None:

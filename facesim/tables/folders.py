@@ -1,11 +1,13 @@
 """Finding the photos in folders."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 from facesim.errors import InvalidInputError
-from facesim.vision.photos import is_image
+from facesim.vision.photos import is_document, is_image
+from facesim.words import counted
 
 PHOTO_SUFFIXES = (
     ".jpg",
@@ -25,20 +27,48 @@ PHOTO_SUFFIXES = (
     ".ppm",
     ".jp2",
 )
-_LITTER = ("thumbs.db", "__macosx", "@eadir")
+_LITTER = ("thumbs.db", "__macosx", "@eadir", "desktop.ini")
+_MOST_KINDS_LISTED = 6
+
+
+class SkippedFiles:
+    """Counts the files of a folder that are neither photos nor litter, so that the user can be told of them."""
+
+    def __init__(self) -> None:
+        self._kinds = Counter[str]()
+
+    def add(self, name: str) -> None:
+        self._kinds[PurePath(name).suffix.lower() or "without an extension"] += 1
+
+    def __bool__(self) -> bool:
+        return bool(self._kinds)
+
+    def __str__(self) -> str:
+        listed = self._kinds.most_common(_MOST_KINDS_LISTED)
+        if others := self._kinds.total() - sum(number for _, number in listed):
+            listed.append(("of other kinds", others))
+        files = counted(self._kinds.total(), "file that is not read as a photo", "files that are not read as photos")
+        hint = " A PDF is read only when it is given by itself." if ".pdf" in self._kinds else ""
+        return f"Skipped {files}: {', '.join(f'{number:,} {kind}' for kind, number in listed)}.{hint}"
 
 
 def is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _LITTER
 
 
-def photo_files(paths: Iterable[Path]) -> list[Path]:
+def is_photo_in_folder(name: str, content: Path | bytes) -> bool:
+    """A file with a photo's extension counts even if it is damaged, so that it is reported by name."""
+    return not is_document(content) if PurePath(name).suffix.lower() in PHOTO_SUFFIXES else is_image(content)
+
+
+def photo_files(paths: Iterable[Path], skipped: SkippedFiles | None = None) -> list[Path]:
     """List the paths, with each folder replaced by the photos in it, at any depth and in sorted order."""
     found: list[Path] = []
+    skipped = SkippedFiles() if skipped is None else skipped
     for path in paths:
-        inside = list(_walk(path, frozenset())) if os.path.isdir(path) else [path]  # noqa: PTH112 - it never raises
+        inside = list(_walk(path, frozenset(), skipped)) if _is_folder(path) else [path]
         if not inside:
-            raise InvalidInputError(f"There are no photos in {path}.")
+            raise InvalidInputError(f"There are no photos in {path}.{f' {skipped}' if skipped else ''}")
         found += inside
     return found
 
@@ -48,13 +78,17 @@ def name_in(relative: PurePath) -> str:
     return relative.parts[0] if len(relative.parts) > 1 else relative.stem
 
 
-def named_photos(folder: Path) -> list[tuple[str, Path]]:
+def named_photos(folder: Path, skipped: SkippedFiles | None = None) -> list[tuple[str, Path]]:
     if not folder.is_dir():
         raise InvalidInputError(f"{folder} is not a folder.")
-    return [(name_in(path.relative_to(folder)), path) for path in photo_files([folder])]
+    return [(name_in(path.relative_to(folder)), path) for path in photo_files([folder], skipped)]
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 - it never raises
+
+
+def _walk(folder: Path, above: frozenset[Path], skipped: SkippedFiles) -> Iterator[Path]:
     real = folder.resolve()
     # A link back up would repeat the same photos without end.
     if any(outer.is_relative_to(real) for outer in above):
@@ -66,7 +100,9 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
         yield folder  # To be reported like any photo that cannot be read.
         return
     for path in map(folder.joinpath, names):
-        if os.path.isdir(path):  # noqa: PTH112
-            yield from _walk(path, above | {real})
-        elif path.suffix.lower() in PHOTO_SUFFIXES or is_image(path):
+        if _is_folder(path):
+            yield from _walk(path, above | {real}, skipped)
+        elif is_photo_in_folder(path.name, path):
             yield path
+        else:
+            skipped.add(path.name)

@@ -10,11 +10,10 @@ from streamlit.typing import UploadedFile
 
 from facesim.arrays import Pixels
 from facesim.gallery.person import DETAILS, Person
-from facesim.tables.folders import PHOTO_SUFFIXES, is_litter, name_in
+from facesim.tables.folders import SkippedFiles, is_litter, is_photo_in_folder, name_in
 from facesim.ui import backend
 from facesim.ui.navigation import go_to
 from facesim.ui.text import plain
-from facesim.vision.photos import is_image
 
 LARGEST_PHOTO_MB = 50
 CARD_WIDTH = 146
@@ -51,19 +50,26 @@ def photo_upload(label: str, key: str) -> bytes | None:
 
 
 def photo_uploads(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
-    """A folder's other files are left out, as on the command line."""
+    """A folder's other files are left out and counted, as on the command line."""
     files = st.file_uploader(
         label,
         accept_multiple_files="directory" if folder else True,
         key=f"{key}.{folder}",
         max_upload_size=LARGEST_PHOTO_MB,
     )
-
-    def is_photo(file: UploadedFile) -> bool:
-        hidden = any(map(is_litter, file.name.split("/")[1:]))
-        return not hidden and (file.name.lower().endswith(PHOTO_SUFFIXES) or is_image(file.getvalue()))
-
-    return sorted(filter(is_photo, files), key=lambda file: file.name) if folder else files
+    if not folder:
+        return files
+    photos, skipped = [], SkippedFiles()
+    for file in sorted(files, key=lambda file: file.name):
+        if any(map(is_litter, file.name.split("/")[1:])):
+            continue
+        if is_photo_in_folder(file.name, file.getvalue()):
+            photos.append(file)
+        else:
+            skipped.add(file.name)
+    if skipped:
+        st.caption(plain(str(skipped)))
+    return photos
 
 
 def name_in_upload(path: str) -> str:
