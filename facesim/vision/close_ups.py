@@ -8,7 +8,6 @@ from facesim.arrays import Doubles, Pixels
 from facesim.vision.alignment import REFERENCE_LANDMARKS, composed, inverted, rotation, similarity_transform, warp
 from facesim.vision.detectors import Detection, Detector
 
-SLIGHT_DEGREES = 15
 _SIDE = 96
 _CENTRE = (_SIDE / 2, _SIDE / 2)
 _LANDMARKS = (REFERENCE_LANDMARKS - [56, 62]) * 0.75 + _SIDE / 2
@@ -18,7 +17,7 @@ _DISTANT_FACE_SIZE = 45
 _MIRROR = np.array([[-1.0, 0, _SIDE - 1], [0, 1, 0]])
 _MOST_LEVELLINGS = 6
 _LEVEL_WITHIN_DEGREES = 3
-_LONGEST_TURN_DEGREES = 30
+_STEEP_DEGREES = _LONGEST_TURN_DEGREES = 30
 _LIKE_SCALES = 1.25
 _ASTRAY_BELOW = 0.03
 
@@ -40,8 +39,8 @@ class CloseUps:
                 break
             found, remaining = seen, angle_between(seen.lean, window_lean)
             fitted = similarity_transform(seen.landmarks, _LANDMARKS)
-            # Most heads are level from the start. One that is not is worth following further.
-            is_level = abs(remaining) < (within_degrees if abs(window_lean) < SLIGHT_DEGREES else within_degrees / 2)
+            # The window stops short of a steep lean unless it is held to a closer limit.
+            is_level = abs(remaining) < (within_degrees if abs(window_lean) < _STEEP_DEGREES else within_degrees / 2)
             if is_level and _have_like_scales(window, fitted):
                 break
             turn = min(max(remaining * self._detector.lean_gain, -_LONGEST_TURN_DEGREES), _LONGEST_TURN_DEGREES)

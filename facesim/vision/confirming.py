@@ -4,11 +4,11 @@ from dataclasses import replace
 from statistics import fmean
 
 from facesim.arrays import Pixels
-from facesim.vision.close_ups import SLIGHT_DEGREES, CloseUps, angle_between
+from facesim.vision.close_ups import CloseUps, angle_between
 from facesim.vision.detectors import Detection, Detector
 from facesim.vision.prominence import is_portrait_of
 
-_UPRIGHT_WITHIN_DEGREES = 45
+_SLIGHT_DEGREES, _UPRIGHT_WITHIN_DEGREES = 15, 45
 # Closer than this, two scores say nothing about which view is the better one.
 _SCORE_NOISE = 0.02
 _WORSE_VIEW = 0.05
@@ -30,7 +30,8 @@ class Confirmer:
         `upright` is the lean that the picture's faces should have. `thorough` also tries the unlikely angles.
         """
         close_up = self._close_ups.levelled(candidate)
-        turned = self._better_turned(candidate, close_up, thorough)
+        is_worth_turning = max(candidate.score, _score(close_up)) >= self._detector.faint
+        turned = self._better_turned(candidate, close_up, thorough) if is_worth_turning else None
         if turned and not is_near(turned.lean, candidate.lean):
             return replace(turned, zoom=candidate.zoom)
         close_up = turned or close_up
@@ -42,7 +43,7 @@ class Confirmer:
         # The scan's box is the better one, unless the head leaned too far for it.
         is_sound = (
             candidate.score >= self._detector.floor
-            and abs(angle_between(close_up.lean, candidate.lean)) < SLIGHT_DEGREES
+            and abs(angle_between(close_up.lean, candidate.lean)) < _SLIGHT_DEGREES
         )
         return replace(close_up, box=candidate.box if is_sound else close_up.box, zoom=candidate.zoom)
 
@@ -69,7 +70,7 @@ class Confirmer:
         upside_down = ((180,), sure + _SCORE_NOISE / 2)
         if thorough:
             return [upside_down, ((45, -45), sure), ((135, -135), sure), ((90, -90), sure)]
-        return [upside_down, ((45, -45), sure - _SCORE_NOISE), ((90, -90), (self._detector.floor + sure) / 2)]
+        return [upside_down, ((45, -45, 90, -90), (self._detector.floor + sure) / 2)]
 
     def _is_face(self, candidate: Detection, close_up: Detection | None, upright: float) -> bool:
         if _score(close_up) >= self._detector.plausible:

@@ -73,7 +73,7 @@ class Detector(Protocol):
     plausible: float
     """At this score it is a face, with sound landmarks unless it is upside down."""
     sure: float
-    """At this score it is an upright face."""
+    """At this score in a close-up it is an upright face."""
     lean_gain: float
     """How many times further a head leans than its landmarks do."""
 
@@ -92,7 +92,8 @@ class YuNet:
         self._session = session
 
     def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
-        batch = image.transpose(2, 0, 1)[None].astype(np.float32, order="C")
+        # OpenCV separates the channels twice as fast as NumPy does.
+        batch = np.array(cv2.split(image), np.float32)[None]
         squared_scores, shapes = self._session.run(None, {"input": batch})
         cells = (squared_scores >= (floor or self.floor) ** 2).nonzero()[0]
         # Only a handful of cells pass, and for so few plain numbers are quicker than arrays.
@@ -125,7 +126,7 @@ class Scrfd:
     faint = 0.35
     floor = 0.5
     plausible = 0.65
-    sure = 0.75
+    sure = 0.83
     lean_gain = 1.0
 
     def __init__(self, session: Session) -> None:

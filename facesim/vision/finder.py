@@ -9,7 +9,8 @@ from facesim.vision.scans import COARSE, MEDIUM, scan_sides
 from facesim.vision.search import Search, Wanted
 
 _CROSSWISE, _QUARTER_TURNS, _DIAGONALS = (90,), (90, 270, 180), (45, -45, 135, -135)
-_TURNED_FRAME_SIDE = 256
+_SMALL_PORTRAIT_SIDE = 256
+_CROSSWISE_FRAME_SIDE, _TURNED_FRAME_SIDE = 168, 256
 _TURNED_SHARE = 0.4
 # The next frame's close-up goes on levelling where this one stops.
 _STEADY_WITHIN_DEGREES = 7
@@ -25,12 +26,11 @@ class FaceFinder:
         """The faces, the main one first. With "main", the search stops short of faces too small to rival it."""
         search, sides = Search(self._detector, pixels, wanted), scan_sides(pixels)
         search.scan_upright(sides)
-        if not search.is_of_a_portrait():
+        # A portrait has no room for a rival, and a small one has little for any other face.
+        has_room = not search.is_of_a_portrait() or (wanted == "all" and sides[-1] > _SMALL_PORTRAIT_SIDE)
+        if has_room:
             only_rivals = wanted == "main" and search.has_a_plausible_face()
             search.scan_turned(sides[:1] if only_rivals else _turned_sides(sides), _QUARTER_TURNS)
-        elif wanted == "all":
-            # A face on its head shows in a scan too, so with the upright scans this one covers all four sides.
-            search.scan_turned(sides[:1], _CROSSWISE)
         for side, leans in ((MEDIUM, _QUARTER_TURNS), (MEDIUM / 2, _DIAGONALS)):
             if not search.has_a_plausible_face():
                 search.scan_turned([min(side, sides[-1])], leans)
@@ -44,7 +44,11 @@ class FaceFinder:
         """The faces of a video frame, with less effort for small ones than a photo gets."""
         search = Search(self._detector, pixels, "all")
         search.scan_upright(scan_sides(pixels)[:2])
-        search.scan_turned([_TURNED_FRAME_SIDE], _CROSSWISE if search.has_a_plausible_face() else _QUARTER_TURNS)
+        if search.has_a_plausible_face():
+            # A face on its head shows faintly in a scan too, so one across the upright one covers all four sides.
+            search.scan_turned([_CROSSWISE_FRAME_SIDE], _CROSSWISE)
+        else:
+            search.scan_turned([_TURNED_FRAME_SIDE], _QUARTER_TURNS)
         return search.faces()
 
     def sharpened(self, pixels: Pixels, faces: list[Detection]) -> list[Detection]:
@@ -64,5 +68,5 @@ class FaceFinder:
 
 
 def _turned_sides(sides: list[float]) -> list[float]:
-    """Few faces are turned, so the three other orientations together get half the pixels of the upright one."""
+    """Few faces are turned, so each other orientation gets a quarter of the upright one's pixels or fewer."""
     return [max(side * _TURNED_SHARE, min(side, MEDIUM) / 2, COARSE) for side in sides[1:]] or sides

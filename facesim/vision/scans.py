@@ -20,6 +20,8 @@ _FINEST_SHORT_SIDE = FINEST * 9 // 16
 _MOST_PIXELS_SCANNED = 8_000_000
 # With a longer step, a face could be too large for the seams of one scan's tiles and too small for the scan before.
 _LONGEST_STEP = 5
+# A face that is tiny in a fine scan scores little there, though a close-up of the photo's own pixels shows it well.
+_FINE_SCAN_FLOOR_SHARE = 0.55
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Scanner:
         padded = cast(Pixels, cv2.copyMakeBorder(small, scan.margin, bottom, scan.margin, right, cv2.BORDER_CONSTANT))
         if scan.margin:
             to_photo[:, 2] -= scan.margin * to_photo[:, :2].sum(axis=1)
-        return [face.moved(to_photo, zoom) for face in detect_in_tiles(self._detector, padded, self._detector.faint)]
+        floor = self._detector.faint * (_FINE_SCAN_FLOOR_SHARE if scan.side > MEDIUM else 1)
+        return [face.moved(to_photo, zoom) for face in detect_in_tiles(self._detector, padded, floor)]
 
     def _resized(self, zoom: float) -> tuple[Pixels, Doubles]:
         """The photo at another size, and the transform from that back to the photo."""

@@ -91,9 +91,9 @@ def test_lfw_photos_cut_to_their_own_box_match_the_whole_photo(vision):
 @pytest.mark.shared
 @pytest.mark.parametrize("degrees", [30, 45, -60, 135])
 def test_turned_lfw_photos_match_as_upright_ones_do(vision, degrees):
-    pairs = [photos[:2] for photos in assets.lfw_people(at_least=2).values()][:40]
+    pairs = [photos[:2] for photos in assets.lfw_people(at_least=2).values()][:200]
     upright = sum(vision.verify(first, second).match for first, second in pairs)
-    assert sum(vision.verify(one, turned(Image.open(other), degrees)).match for one, other in pairs) >= upright - 1
+    assert sum(vision.verify(one, turned(Image.open(other), degrees)).match for one, other in pairs) >= 0.97 * upright
 
 
 @pytest.mark.shared
