@@ -69,7 +69,8 @@ class Confirmer:
         # An upside-down face scores nearly as much as an upright one, and a face on its side scores the least.
         upside_down = ((180,), sure + _SCORE_NOISE / 2)
         if thorough:
-            return [upside_down, ((45, -45), sure), ((135, -135), sure), ((90, -90), sure)]
+            # A slight turn is tried too, because the landmarks of a half profile can hide its lean altogether.
+            return [upside_down, *(((turn, -turn), sure) for turn in (22, 45, 135, 90))]
         return [upside_down, ((45, -45, 90, -90), (self._detector.floor + sure) / 2)]
 
     def _is_face(self, candidate: Detection, close_up: Detection | None, upright: float) -> bool:
