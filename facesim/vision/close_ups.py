@@ -20,6 +20,7 @@ _LEVEL_WITHIN_DEGREES = 3
 _STEEP_DEGREES = _LONGEST_TURN_DEGREES = 30
 _LIKE_SCALES = 1.25
 _ASTRAY_BELOW = 0.03
+_PROFILE_EYE_SPACING = 0.75
 
 
 class CloseUps:
@@ -41,7 +42,8 @@ class CloseUps:
             fitted = similarity_transform(seen.landmarks, _LANDMARKS)
             # The window stops short of a steep lean unless it is held to a closer limit.
             is_level = abs(remaining) < (within_degrees if abs(window_lean) < _STEEP_DEGREES else within_degrees / 2)
-            if is_level and _have_like_scales(window, fitted):
+            # A profile's landmarks follow the window wherever it turns, so turning it again would only add noise.
+            if (is_level or _is_profile(seen)) and _have_like_scales(window, fitted):
                 break
             turn = min(max(remaining * self._detector.lean_gain, -_LONGEST_TURN_DEGREES), _LONGEST_TURN_DEGREES)
             window = composed(fitted, rotation(_CENTRE, turn - remaining))
@@ -68,6 +70,12 @@ def _window_on_box(face: Detection, lean: float, size: float) -> Doubles:
     window = rotation((x, y), lean, size / max(face.size, 1))
     window[:, 2] += _CENTRE[0] - x, _CENTRE[1] - y
     return window
+
+
+def _is_profile(face: Detection) -> bool:
+    """Whether the eyes lie close together for their distance from the mouth."""
+    left, right, _, *mouth = (complex(x, y) for x, y in face.landmarks.tolist())
+    return abs(right - left) < _PROFILE_EYE_SPACING * abs(sum(mouth) - left - right) / 2
 
 
 def _have_like_scales(window: Doubles, other: Doubles) -> bool:

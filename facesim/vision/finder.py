@@ -1,8 +1,10 @@
 """Finding faces of any size and at any angle with a detector that knows only a range of sizes, upright."""
 
+from dataclasses import replace
+
 from facesim.arrays import Pixels
 from facesim.vision.close_ups import CloseUps
-from facesim.vision.confirming import Confirmer, is_near
+from facesim.vision.confirming import is_near
 from facesim.vision.detectors import Detection, Detector
 from facesim.vision.prominence import prominence
 from facesim.vision.scans import COARSE, MEDIUM, scan_sides
@@ -12,7 +14,8 @@ _CROSSWISE, _QUARTER_TURNS, _DIAGONALS = (90,), (90, 270, 180), (45, -45, 135, -
 _SMALL_PORTRAIT_SIDE = 256
 _CROSSWISE_FRAME_SIDE, _TURNED_FRAME_SIDE = 168, 256
 _TURNED_SHARE = 0.4
-# The next frame's close-up goes on levelling where this one stops.
+_LARGE_FACE_SHARE = 0.15
+# A face that was levelled before needs no more than this. Further turns would only let a profile drift.
 _STEADY_WITHIN_DEGREES = 7
 
 
@@ -30,7 +33,8 @@ class FaceFinder:
         has_room = not search.is_of_a_portrait() or (wanted == "all" and sides[-1] > _SMALL_PORTRAIT_SIDE)
         if has_room:
             only_rivals = wanted == "main" and search.has_a_plausible_face()
-            search.scan_turned(sides[:1] if only_rivals else _turned_sides(sides), _QUARTER_TURNS)
+            main_share = max((face.size for face in search.faces()[:1]), default=0) / max(pixels.shape[:2])
+            search.scan_turned(sides[:1] if only_rivals else _turned_sides(sides, main_share), _QUARTER_TURNS)
         for side, leans in ((MEDIUM, _QUARTER_TURNS), (MEDIUM / 2, _DIAGONALS)):
             if not search.has_a_plausible_face():
                 search.scan_turned([min(side, sides[-1])], leans)
@@ -53,8 +57,12 @@ class FaceFinder:
 
     def sharpened(self, pixels: Pixels, faces: list[Detection]) -> list[Detection]:
         """The faces that a reduced copy showed, with the landmarks that these pixels give them."""
-        confirmer = Confirmer(self._detector, pixels)
-        return [confirmer(face, face.lean, thorough=False) or face for face in faces]
+        close_ups = CloseUps(self._detector, pixels)
+        seen = (close_ups.levelled(face, _STEADY_WITHIN_DEGREES) for face in faces)
+        return [
+            replace(face, landmarks=again.landmarks) if again and again.score >= self._detector.floor else face
+            for face, again in zip(faces, seen, strict=True)
+        ]
 
     def follow(self, pixels: Pixels, known: list[Detection]) -> list[Detection] | None:
         """Where the last frame's faces are now, for a fraction of a search's cost. None if one has gone."""
@@ -67,6 +75,8 @@ class FaceFinder:
         return sorted(faces, key=lambda face: -prominence(face, pixels))
 
 
-def _turned_sides(sides: list[float]) -> list[float]:
+def _turned_sides(sides: list[float], main_share: float) -> list[float]:
     """Few faces are turned, so each other orientation gets a quarter of the upright one's pixels or fewer."""
-    return [max(side * _TURNED_SHARE, min(side, MEDIUM) / 2, COARSE) for side in sides[1:]] or sides
+    # Beside a large face, the fine scans would only find turned faces of a fraction of its size.
+    finer = sides[1:2] if main_share >= _LARGE_FACE_SHARE else sides[1:]
+    return [max(side * _TURNED_SHARE, min(side, MEDIUM) / 2, COARSE) for side in finer] or sides

@@ -13,7 +13,7 @@ from facesim.vision.detectors import SIZE_STEP, Detection, Detector
 from facesim.vision.tiles import detect_in_tiles
 
 # The long sides at which the detector runs, coarse to fine. Each scan finds faces down to about 12 of its pixels.
-COARSE, MEDIUM, FINEST = 128, 640, 2560
+COARSE, MEDIUM, FINEST = 128, 640, 2048
 SMALLEST_PHOTO = _COARSE_SHORT_SIDE = 96
 # A panorama is scanned until its short side is that of a 16:9 photo at the finest, within a bound on the work.
 _FINEST_SHORT_SIDE = FINEST * 9 // 16
