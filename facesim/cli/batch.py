@@ -106,6 +106,7 @@ def _summarise_as_json(result: "Scored") -> None:
     from facesim.batch.summary import Summary, by_group
 
     fields = Summary.of(result).as_json() | {"threshold": result.threshold.cosine, "review": len(result.doubtful)}
+    fields["warned"] = result.warned
     groups = {name: group.as_json() for name, group in by_group(result).items()}
     say_json(fields | ({"groups": groups} if groups else {}))
 
@@ -119,7 +120,7 @@ def _summarise(result: "Scored") -> None:
         f"{counted(summary.pairs, 'pair')}: {summary.matches:,} match, {summary.scored - summary.matches:,} do not, "
         f"{summary.pairs - summary.scored:,} could not be scored. {len(result.doubtful):,} to review."
     )
-    say(str(result.threshold))
+    say(result.promise)
     figures = {
         "Accuracy": summary.accuracy,
         "False match rate": summary.fmr,

@@ -30,7 +30,7 @@ def calibrate(
     Example: facesim calibrate --apply
     """
     from facesim.matching.rates import percent
-    from facesim.matching.thresholds import Rule, Threshold, one_in
+    from facesim.matching.thresholds import Rule, one_in
     from facesim.tables.folders import SkippedFiles, named_photos
 
     skipped = SkippedFiles()
@@ -43,14 +43,13 @@ def calibrate(
     with progress_bar("Embedding") as update:
         result = recognizer.calibrate(entries, update)
     now = recognizer.threshold(result.people)
-    cosines = {"now": now.cosine}
+    policies = {"now": recognizer.policy()}
     if result.curve:
         asked = {"asked": rule} if rule else {}
         rules = asked | {one_in(rate): Rule(fmr=rate) for rate in _RATES_SHOWN}
-        cosines |= {title: Threshold.following(one, result.curve, result.people).cosine for title, one in rules.items()}
+        policies |= {title: result.policy(one) for title, one in rules.items()}
     rows = [
-        (title, cosine, result.strangers_named(cosine), result.enrolled_missed(cosine))
-        for title, cosine in cosines.items()
+        (title, policy.threshold(result.people).cosine, *result.rates(policy)) for title, policy in policies.items()
     ]
     if apply:
         recognizer.gallery.apply(result, fmr=fmr, threshold=threshold)

@@ -38,13 +38,13 @@ def identify(
     load_models(recognizer, yes, liveness=liveness)
     if annotate:
         annotate.mkdir(parents=True, exist_ok=True)
-    if not json:
-        remark(str(recognizer.threshold()))
+    warned: list[bool] = []
     refused, written = False, {str(photo.resolve()).casefold() for photo in photos if annotate}
     with progress_bar("Identifying") as update:
         results = recognizer.identify_many(photos, top=top, liveness=liveness)
         for done, (photo, result) in enumerate(zip(photos, results, strict=True), 1):
             refused |= result.status == "unreadable"
+            warned += [bool(face.warnings) for face in result.faces if face.name]
             if annotate and result.status != "unreadable":
                 _write_annotated(photo, result.faces, annotate, written)
             if json:
@@ -52,6 +52,8 @@ def identify(
             else:
                 _describe(result)
             update(done, len(photos))
+    if not json:
+        remark(recognizer.threshold().statement(sum(warned), len(warned), "name"))
     if skipped:
         remark(str(skipped))
     raise typer.Exit(SOME_REFUSED if refused else 0)
@@ -65,7 +67,10 @@ def _describe(result: "Identification") -> None:
     for face in result.faces:
         closest = ", ".join(f"{candidate.name} {candidate.score:.3f}" for candidate in face.candidates)
         place = f"{list(face.box)}{f' on page {face.page}' if face.page else ''}"
-        say(f"{result.path}: {face.label} at {place}{f'  (closest: {closest})' if closest else ''}")
+        figures = f"  (closest: {closest}; threshold {face.threshold:.3f})" if closest else ""
+        say(f"{result.path}: {face.label} at {place}{figures}")
+        for warning in face.warnings:
+            remark(f"Warning for {face.name} in {result.path}: {warning}")
 
 
 def _write_annotated(photo: Path, faces: list["Face"], folder: Path, taken: set[str]) -> None:

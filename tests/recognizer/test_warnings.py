@@ -49,7 +49,7 @@ def test_the_commands_warn_instead_of_promising(blurred, photos, tmp_path):
 
 
 def test_the_api_the_socket_and_events_carry_the_warning(blurred, folder, recognizer):
-    photo, events = blurred[1].read_bytes(), []
+    photo, events = blurred[0].read_bytes(), []
     with running_app(folder) as app, app.socket() as socket:
         assert app.post("verify", photo, person="Ada").json()["warnings"] == [OBSCURED]
         assert app.post("identify", photo).json()["faces"][0]["warnings"] == [OBSCURED]
@@ -62,14 +62,14 @@ def test_the_api_the_socket_and_events_carry_the_warning(blurred, folder, recogn
 
 
 def test_on_video_one_clear_frame_ends_the_warning(blurred, recognizer, photos):
-    session, frames = recognizer.live(), [blurred[1]] * 3 + [photos.ada2] + [blurred[1]] * 3
+    session, frames = recognizer.live(), [blurred[0]] * 3 + [photos.ada] + [blurred[0]] * 3
     faces = [session.process(frame)[0] for frame in frames][2:]
     assert [(face.name, bool(face.warnings)) for face in faces] == [("Ada", True)] + [("Ada", False)] * 4
 
 
 @pytest.mark.browser
 def test_the_pages_and_the_kiosk_warn_instead_of_promising(blurred, folder):
-    with running_app(folder) as app, browsing([cv2.imread(blurred[1])]) as page:
+    with running_app(folder) as app, browsing([cv2.imread(blurred[0])]) as page:
         visit(page, app.url)
         expect(page.locator(".label")).to_have_text("Ada?")
         expect(page.locator(".warnings")).to_contain_text(OBSCURED)
