@@ -54,7 +54,7 @@ class Confirmer:
         """
         best, best_score, lean = None, _score(close_up), (close_up or candidate).lean
         for turns, ruled_out_from in self._turns_to_try(thorough):
-            if best_score >= ruled_out_from:
+            if max(best_score, candidate.score) >= ruled_out_from:
                 continue
             glimpse = max((self._close_ups.at_lean(candidate, lean + turn) for turn in turns), key=_score)
             if glimpse and glimpse.score >= max(self._detector.floor, best_score - _SCORE_NOISE):

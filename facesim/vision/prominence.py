@@ -17,7 +17,7 @@ def has_clear_main_face(faces: list[Detection], pixels: Pixels) -> bool:
 
 def is_portrait_of(face: Detection, pixels: Pixels) -> bool:
     """Whether the face is so large and central that it leaves no room for a rival."""
-    return bool(prominence(face, pixels) >= _PORTRAIT_SHARE * max(pixels.shape[:2]))
+    return bool(prominence(face, pixels) >= _PORTRAIT_SHARE * min(pixels.shape[:2]))
 
 
 def prominence(face: Detection, pixels: Pixels, reach: float = 0.3) -> float:
