@@ -19,11 +19,11 @@ from facesim.matching.thresholds import Curve
 # Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
 _CROWDING_GAIN, _RIVALS_GAIN = 1.6, 1.3
 # Rivals' scores vary by chance. This, over the root of the number of people, is taken off or added on for that.
-_RIVALS_SLACK, _RIVALS_CAUTION = 0.03, 0.05
+_RIVALS_SLACK, _RIVALS_CAUTION = 0.08, 0.05
 # Up to so many rivals are taken for relatives or double names, if they stand so far above the others.
 MOST_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
 # Spoiled photos spread wider still, so their rivals count for more.
-_SPOILED_BELOW, _SPOILED_GAIN, _MOST_FOR_SPOILED = 0.92, 0.3, 0.075
+_SPOILED_BELOW, _SPOILED_GAIN, _MOST_FOR_SPOILED = 0.89, 0.3, 0.075
 # Without rivals, only the photos' clarity hints at a condition that no background has seen.
 _DOUBTED_BELOW, _DOUBT_GAIN, _MOST_DOUBT = 1.06, 1.1, 0.2
 # Without a curve, the threshold stays this share of the publisher's cosine above the rivals.

@@ -69,6 +69,7 @@ class Searcher:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.index = _INDEXES[database.backend.engine.name](database)
+        self._latest_reference: tuple[tuple[int, int], Reference] | None = None
         database.before_commit.append(self.index.before_commit)
 
     def search(
@@ -107,6 +108,9 @@ class Searcher:
         candidates = [candidate for rank, candidate in enumerate(candidates) if rank < top or candidate.id in also]
         references = [Reference(templates[candidate.id]) for candidate in candidates]
         if candidates and not has_enough_rivals(matchable):
-            # Only a decision without rivals asks how clear the enrolled photos were.
-            references[0] = reference_of(transaction, candidates[0].id, references[0].template)
+            # Only a decision without rivals asks how clear the enrolled photos were. A camera asks for every frame.
+            key, latest = (transaction.revision, candidates[0].id), self._latest_reference
+            if latest is None or latest[0] != key:
+                latest = self._latest_reference = key, reference_of(transaction, key[1], references[0].template)
+            references[0] = latest[1]
         return _Ranking(candidates, references, shortlist.best_scores[1:])
