@@ -15,16 +15,18 @@ from facesim.errors import (
     PoorPhotoError,
     UnreadablePhotoError,
     WrongEmbedderError,
+    WrongPersonError,
 )
 from facesim.version import VERSION
 
 if TYPE_CHECKING:
     from facesim.config import Config
-    from facesim.gallery.person import Person
+    from facesim.gallery.person import ExternalId, Person
     from facesim.live.events import Event
     from facesim.matching.candidates import Candidate
     from facesim.matching.thresholds import Threshold
     from facesim.recognizer import Recognizer
+    from facesim.recognizer.roster import Member
     from facesim.results import Enrollment, Face, Identification, Portrait, Verification
 
 __version__ = VERSION
@@ -34,11 +36,13 @@ __all__ = [
     "ConflictError",
     "Enrollment",
     "Event",
+    "ExternalId",
     "Face",
     "FacesimError",
     "GalleryError",
     "Identification",
     "InvalidInputError",
+    "Member",
     "ModelError",
     "NoFaceError",
     "NotFoundError",
@@ -51,15 +55,18 @@ __all__ = [
     "UnreadablePhotoError",
     "Verification",
     "WrongEmbedderError",
+    "WrongPersonError",
 ]
 
 # Loaded on first use, so that `facesim --help` does not wait for NumPy.
 _HOMES = {
     "Config": "config",
     "Event": "live.events",
+    "ExternalId": "gallery.person",
     "Person": "gallery.person",
     "Candidate": "matching.candidates",
     "Threshold": "matching.thresholds",
+    "Member": "recognizer.roster",
     "Recognizer": "recognizer",
 } | dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "results")
 

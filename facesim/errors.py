@@ -36,6 +36,10 @@ class PoorPhotoError(PhotoError):
     code = "rejected"
 
 
+class WrongPersonError(PoorPhotoError):
+    """A face that is clearly not the person whom it was to be added to."""
+
+
 class ModelError(FacesimError):
     """A model file that is missing, damaged or cannot run here."""
 
@@ -46,6 +50,10 @@ class GalleryError(FacesimError):
     """A gallery that cannot be opened, read or written."""
 
     code = "gallery_unavailable"
+
+
+class NoGalleryError(GalleryError):
+    """A gallery that does not exist, and was not to be created."""
 
 
 class DamagedGalleryError(GalleryError):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from facesim.arrays import Floats, Pixels
+from facesim.errors import PoorPhotoError
 from facesim.matching.candidates import Candidate
 from facesim.matching.cautions import Caution
 from facesim.matching.comparisons import Comparisons, Traits
@@ -135,6 +136,13 @@ class Portrait:
     obscured: bool = False
     """Whether it has a `problem`, or seems to wear a mask."""
 
+    @property
+    def refusal(self) -> PoorPhotoError | None:
+        """Why it cannot be enrolled without force, whoever it shows."""
+        if not self.stands_out:
+            return PoorPhotoError(f"The photo shows {self.faces} faces, and none is clearly the main one. Crop it.")
+        return PoorPhotoError(self.problem) if self.problem else None
+
     def traits(self, policy: Policy) -> Traits:
         return policy.traits(self.vector, self.norm, self.obscured)
 
@@ -173,6 +181,8 @@ class Enrollment:
     id: int | None = None
     surplus: bool = False
     """Rejected only because `keep` chose other photos."""
+    warnings: list[str] = field(default_factory=list)
+    """Why somebody should look at this enrollment, although it was stored."""
 
     def as_json(self) -> dict[str, Any]:
         return dict(vars(self))

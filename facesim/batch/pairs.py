@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from facesim.arrays import Integers
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import name_key
-from facesim.tables.columns import Columns, photo_column
+from facesim.gallery.person import is_placeholder, name_key
+from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.reading import Table
 
 SAME, DIFFERENT, UNLABELLED = 1, 0, -1
@@ -32,6 +32,8 @@ class Pairs:
     a_holds: Literal["photo", "name", "external_id"] = "photo"
     groups: list[str] | None = None
     folds: int | None = None
+    unread_labels: int = 0
+    """How many rows have something like n/a or #DIV/0! for a label."""
 
     def __len__(self) -> int:
         return len(self.a)
@@ -59,7 +61,13 @@ def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str 
         if column not in (a, b) and (any(cells := columns.cells(column)) or columns.headings[column])
     ]
     groups = None if group_by is None else [cell.strip() for cell in columns.cells(columns.called(group_by))]
-    return Pairs(columns.cells(a), columns.cells(b), _labels(columns, label), others, a_holds, groups)
+    unread = 0 if label is None else sum(bool(cell.strip()) and is_placeholder(cell) for cell in columns.cells(label))
+    first_side = columns.cells(a)
+    if a_holds == "name":
+        first_side = names_in(columns, name_columns(columns, (b,)) or [a])
+    elif a_holds == "external_id":
+        first_side = [external_id_in(cell) or "" for cell in first_side]
+    return Pairs(first_side, columns.cells(b), _labels(columns, label), others, a_holds, groups, unread_labels=unread)
 
 
 def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "external_id"]]:
@@ -77,7 +85,7 @@ def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "extern
         if len(photos) > 1:
             raise columns.confusion("does not show which two columns hold the photos", "a", "b")
     photo = photo_column(columns)
-    name = None if "external_id" in columns.named else columns.find("name", (photo,))
+    name = None if "external_id" in columns.named else next(iter(name_columns(columns, (photo,))), None)
     badge = None if "name" in columns.named else columns.find("external_id", (photo,))
     # A bare `id` beside a name is as likely to number the rows.
     if badge is not None and (name is None or columns.headings[badge].casefold() != "id"):
@@ -91,7 +99,10 @@ def _labels(columns: Columns, column: int | None) -> NDArray[np.int8]:
     if column is None:
         return np.full(len(columns.rows), UNLABELLED, np.int8)
     cells = columns.cells(column)
-    meanings = {cell: _LABELS.get(cell.strip().casefold()) for cell in dict.fromkeys(cells)}
+    meanings = {
+        cell: UNLABELLED if is_placeholder(cell) else _LABELS.get(cell.strip().casefold())
+        for cell in dict.fromkeys(cells)
+    }
     for cell, meaning in meanings.items():
         if meaning is None:
             raise InvalidInputError(

@@ -1,8 +1,9 @@
 """facesim enroll"""
 
 from collections import Counter
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,12 +13,19 @@ from facesim.cli.opening import load_models, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
 
+if TYPE_CHECKING:
+    from facesim.gallery.enrollees import Namesakes
+    from facesim.recognizer.enrollment import Entry
+    from facesim.results import Enrollment
+
 
 @shared.configured(shared.GALLERY, shared.PACK, shared.INFERENCE)
 @shared.with_details
+@shared.with_table_options
 def enroll(
     config: Config,
     details: dict[str, Any],
+    reading: shared.PeopleTableOptions,
     name: Annotated[str | None, typer.Argument(metavar="NAME")] = None,
     photos: Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...")] = None,
     source: Annotated[
@@ -25,17 +33,13 @@ def enroll(
         typer.Option("--from", metavar="FOLDER|TABLE", help="Name/photo.jpg, Name.jpg, or a table of name and photo."),
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Also take poor photos, and those with no clear main face.")
+        bool, typer.Option("--force", help="Also take poor photos, and faces that seem to be somebody else.")
     ] = False,
     keep: Annotated[
         int | None, typer.Option(metavar="K", min=1, help="Take only each person's K best, most varied.")
     ] = None,
-    root: options.Root = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    name_column: options.NameColumn = None,
-    photo_column: options.PhotoColumn = None,
-    id_column: options.IdColumn = None,
+    by_external_id: options.ByExternalId = False,
+    namesake: options.Namesake = False,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -46,32 +50,35 @@ def enroll(
     from facesim.gallery.person import clean_name
     from facesim.tables.folders import SkippedFiles, named_photos, photo_files
 
-    external_id = details.pop("external_id", None)
     skipped = SkippedFiles()
-    entries: list[tuple[str, Path, str | None]]
+    namesakes: Namesakes = "always" if namesake else "never"
+    entries: list[Entry]
+    unreadable_rows: list[Enrollment] = []
+    if namesake and source is None and not details.get("external_id"):
+        raise InvalidInputError("A namesake needs an --external-id, which tells the two apart.")
     if source is None and name is not None and photos:
-        entries = [(clean_name(name), photo, external_id) for photo in photo_files(photos, skipped)]
-    elif source is None or name is not None or external_id is not None:
+        who = options.who(clean_name(name), by_external_id)
+        entries = [(who, photo) for photo in photo_files(photos, skipped)]
+    elif source is None or name is not None or details.get("external_id") is not None:
         raise InvalidInputError("Give a name and at least one photo, or else --from with a folder or a table.")
     elif source.is_dir():
-        entries = [(owner, photo, None) for owner, photo in named_photos(source, skipped)]
+        entries = [(options.who(owner, by_external_id), photo) for owner, photo in named_photos(source, skipped)]
     else:
-        named = {"name": name_column, "photo": photo_column, "external_id": id_column}
-        entries = _from_table(source, root or source.parent, sheet, encoding, named)
-    recognizer = open_recognizer(config, create=True)
+        entries, unreadable_rows = _from_table(source, reading)
+        namesakes = "always" if namesake else "if_ids_differ"
+    recognizer = open_recognizer(config, create=not by_external_id)
     load_models(recognizer, yes)
-    counts = Counter[str]()
+    counts, total = Counter[str](), len(entries) + len(unreadable_rows)
     with progress_bar("Enrolling") as update:
-        for outcome in recognizer.enroll_many(entries, force=force, keep=keep, **details):
+        outcomes = recognizer.enroll_many(entries, force=force, keep=keep, namesakes=namesakes, **details)
+        for outcome in chain(outcomes, unreadable_rows):
             counts["not kept" if outcome.surplus else outcome.status.replace("_", " ")] += 1
             if json:
                 say_json(outcome.as_json())
-            elif outcome.reason:
-                remark(f"{outcome.path}: not enrolled. {outcome.reason}")
             else:
-                say(f"{outcome.path}: {outcome.status.replace('_', ' ')} as {outcome.name}")
-            update(counts.total(), len(entries))
-    if len(entries) > 1:
+                _describe(outcome)
+            update(counts.total(), total)
+    if total > 1:
         remark(f"Photos: {', '.join(f'{number:,} {status}' for status, number in counts.items())}.")
     if skipped:
         remark(str(skipped))
@@ -79,13 +86,33 @@ def enroll(
     raise typer.Exit(SOME_REFUSED if counts["rejected"] else 0)
 
 
-def _from_table(
-    path: Path, root: Path, sheet: str | None, encoding: str | None, named: dict[str, str | None]
-) -> list[tuple[str, Path, str | None]]:
-    from facesim.tables.locating import PhotosOnDisk, check_first_paths
-    from facesim.tables.people import people_in_table
-    from facesim.tables.reading import read_table
+def _describe(outcome: "Enrollment") -> None:
+    if outcome.reason:
+        remark(f"{outcome.path}: not enrolled. {outcome.reason}")
+    else:
+        say(f"{outcome.path}: {outcome.status.replace('_', ' ')} as {outcome.name}")
+    for warning in outcome.warnings:
+        remark(f"Warning for {outcome.path}: {warning}")
 
-    rows, photos = people_in_table(read_table(path, sheet, encoding), named), PhotosOnDisk(root)
-    check_first_paths([typed for _, typed, _ in rows], photos)
-    return [(name, Path(photos.find(typed) or root / typed), badge) for name, typed, badge in rows]
+
+def _from_table(path: Path, reading: shared.PeopleTableOptions) -> tuple[list["Entry"], list["Enrollment"]]:
+    """The rows to enroll, and the results of those that cannot be read. A blank cell changes nothing."""
+    from facesim.results import Enrollment
+    from facesim.tables.locating import PhotosOnDisk, check_first_paths, locate
+    from facesim.tables.people import guess_about
+
+    root = reading.root or path.parent
+    rows, photos = reading.read(path).rows, PhotosOnDisk(root)
+    check_first_paths([row.photo for row in rows], photos)
+    located, refused = locate((row.photo for row in rows), photos), []
+    entries: list[Entry] = []
+    for row in rows:
+        location, given = located[row.photo], {"external_id": row.external_id} | row.fields
+        name, photo = given.pop("name") or "", Path(location.key or root / row.photo)
+        if row.problem:
+            refused.append(Enrollment(str(photo), name, "rejected", row.problem))
+            continue
+        if location.key and location.remark:
+            remark(f"Warning: {guess_about(row.photo)}")
+        entries.append((name, photo, {field: value for field, value in given.items() if value}))
+    return entries, refused

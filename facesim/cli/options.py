@@ -1,9 +1,11 @@
 """Single options that several commands take. Those that make up a `Config` are in `shared`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
+
+from facesim.gallery.person import ExternalId
 
 
 def _column(what: str) -> Any:
@@ -28,3 +30,15 @@ LabelColumn = Annotated[str | None, _column("labels")]
 NameColumn = Annotated[str | None, _column("names")]
 IdColumn = Annotated[str | None, _column("external ids")]
 PhotoColumn = Annotated[str | None, _column("each person's photo")]
+ExpiryColumn = Annotated[str | None, _column("last days")]
+ConsentColumn = Annotated[str | None, _column("days of consent")]
+NoteColumn = Annotated[str | None, _column("notes")]
+GroupsColumn = Annotated[str | None, _column("groups")]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether 01/02/2027 has its day or its month first.")]
+
+ByExternalId = Annotated[bool, Option("--by-external-id", help="Take each NAME for an external id.")]
+Namesake = Annotated[bool, Option("--namesake", help="Let two people with different external ids share the name.")]
+
+
+def who(name: str, by_external_id: bool) -> str | ExternalId:
+    return ExternalId(name) if by_external_id else name

@@ -2,17 +2,22 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from facesim.cli.options import Fmr, Threshold
+from facesim.cli import options
+from facesim.cli.console import remark
 from facesim.config import Config
 from facesim.gallery.person import DETAILS, Detail, cleaned
 from facesim.process import set_up_process
+
+if TYPE_CHECKING:
+    from facesim.tables.people import PeopleTable
 
 Command = Callable[..., None]
 Options = Mapping[str, tuple[Any, Any]]
@@ -25,7 +30,7 @@ def _text(metavar: str, help: str, default: str | None = None) -> tuple[Any, Any
 
 GALLERY = {"gallery": _text("DIR|URL", "A folder, or a PostgreSQL address.  [default: FACESIM_GALLERY, or ./gallery]")}
 GALLERY_IF_GIVEN = {"gallery": _text("DIR|URL", "Use this gallery's pack and saved threshold.")}
-RULE = {"fmr": (Fmr, None), "threshold": (Threshold, None)}
+RULE = {"fmr": (options.Fmr, None), "threshold": (options.Threshold, None)}
 MODELS = {
     "models": (
         Annotated[
@@ -58,6 +63,9 @@ def with_details(command: Command) -> Command:
     """Give a command an option for each detail of a person. It gets those that were given, as its `details`."""
 
     def option_for(detail: Detail) -> tuple[Any, Any]:
+        if detail.kind == "groups":
+            help = f"{detail.description} Repeat it for several."
+            return Annotated[list[str] | None, Option("--group", metavar="GROUP", help=help)], None
         if detail.kind != "day":
             return _text("TEXT", detail.description)
         return Annotated[
@@ -68,6 +76,48 @@ def with_details(command: Command) -> Command:
         return cleaned({field: value for field, value in values.items() if value is not None})
 
     return _as_one_argument("details", {field: option_for(detail) for field, detail in DETAILS.items()}, given)(command)
+
+
+@dataclass(frozen=True)
+class PeopleTableOptions:
+    root: Path | None
+    sheet: str | None
+    encoding: str | None
+    date_order: Literal["dmy", "mdy"] | None
+    columns: dict[str, str | None]
+
+    def read(self, path: Path, *, as_roster: bool = False) -> "PeopleTable":
+        """Read the table, and say which of its columns were used."""
+        from facesim.tables.people import PeopleTable
+        from facesim.tables.reading import read_table
+
+        table = read_table(path, self.sheet, self.encoding)
+        people = PeopleTable.of(table, self.columns, self.date_order, as_roster=as_roster)
+        for note in people.notes:
+            remark(note)
+        return people
+
+
+def with_table_options(command: Command) -> Command:
+    """Give a command the options for reading a table of people. It gets them as its `reading`."""
+    how = {"root": options.Root, "sheet": options.Sheet, "encoding": options.Encoding, "date_order": options.DateOrder}
+    columns = {
+        "name_column": options.NameColumn,
+        "photo_column": options.PhotoColumn,
+        "id_column": options.IdColumn,
+        "expiry_column": options.ExpiryColumn,
+        "consent_column": options.ConsentColumn,
+        "note_column": options.NoteColumn,
+        "groups_column": options.GroupsColumn,
+    }
+
+    def combine(**given: Any) -> PeopleTableOptions:
+        roles = {
+            "external_id" if key == "id_column" else key.removesuffix("_column"): given.pop(key) for key in columns
+        }
+        return PeopleTableOptions(**given, columns=roles)
+
+    return _as_one_argument("reading", {name: (kind, None) for name, kind in (how | columns).items()}, combine)(command)
 
 
 def _as_one_argument(argument: str, options: Options, combine: Callable[..., object]) -> Callable[[Command], Command]:

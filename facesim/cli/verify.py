@@ -19,6 +19,7 @@ def verify(
     person: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare one photo with this enrolled person.")
     ] = None,
+    by_external_id: options.ByExternalId = False,
     liveness: options.Liveness = False,
     json: options.Json = False,
     yes: options.Yes = False,
@@ -36,7 +37,7 @@ def verify(
     if person is None:
         result = recognizer.verify(photos[0], photos[1], liveness=liveness)
     else:
-        result = recognizer.verify_person(person, photos[0], liveness=liveness)
+        result = recognizer.verify_person(options.who(person, by_external_id), photos[0], liveness=liveness)
     if json:
         say_json(result.as_json())
     else:

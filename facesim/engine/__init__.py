@@ -10,12 +10,13 @@ from facesim.errors import InvalidInputError, WrongEmbedderError
 from facesim.gallery.records import Binding, Settings
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
-from facesim.packs.catalog import DEFAULT_PACK, Pack
+from facesim.packs.catalog import BUILT_IN, DEFAULT_PACK, Pack
 
 if TYPE_CHECKING:
     from facesim.vision.pipeline import Pipeline
 
 R = TypeVar("R")
+_SAME_VECTOR_FROM = 0.99
 
 
 class Engine:
@@ -26,6 +27,7 @@ class Engine:
         self.models = LoadedModels(config, download=download)
         self.store = Store(config.gallery, create=create)
         self._pack = self.models.folder.pack(config.pack) if config.pack else None
+        self._reproduced: tuple[Pack, bytes] | None = None
 
     def pack(self, *, refresh: bool = False) -> Pack:
         """The pack that was asked for, or else the gallery's own. With `refresh`, the gallery is asked again."""
@@ -36,7 +38,31 @@ class Engine:
         return pack
 
     def pipeline(self) -> "Pipeline":
-        return self.models.pipeline(self.pack())
+        return self._checked(self.models.pipeline(self.pack()))
+
+    def reproduces_stored_vectors(self, pipeline: "Pipeline") -> bool:
+        """Whether a stored crop still gives its stored vector. It does not once a pack's preprocessing is edited."""
+        from facesim.vision.photos import load_photo
+
+        sample = self.store.sample_with_a_crop(pipeline.pack)
+        if sample is None or sample.crop is None:
+            return True
+        if self._reproduced != (evidence := (pipeline.pack, sample.vector.tobytes())):
+            [(vector, _)] = pipeline.embed_crops([load_photo(sample.crop).pixels])
+            # A vector of another length is damaged, which is for `gallery check` to report.
+            if vector.shape == sample.vector.shape and vector @ sample.vector < _SAME_VECTOR_FROM:
+                return False
+            self._reproduced = evidence
+        return True
+
+    def _checked(self, pipeline: "Pipeline") -> "Pipeline":
+        pack = pipeline.pack
+        if pack.name not in BUILT_IN and not self.reproduces_stored_vectors(pipeline):
+            raise WrongEmbedderError(
+                f"The pack {pack.name} no longer gives the vectors that this gallery holds: its mean, std or channels "
+                f"were changed. Change them back, or embed the gallery again with `facesim models use {pack.name}`."
+            )
+        return pipeline
 
     def run(self, work: Callable[["Pipeline"], R]) -> R:
         """Do work that touches the gallery, and do it again if the gallery has moved to another pack meanwhile."""
@@ -45,7 +71,7 @@ class Engine:
         except WrongEmbedderError:
             if self.config.pack:
                 raise
-            return work(self.models.pipeline(self.pack(refresh=True)))
+            return work(self._checked(self.models.pipeline(self.pack(refresh=True))))
 
     def policy(self, pack: Pack, settings: Settings, rule: Rule) -> Policy:
         """The call's `rule` comes first, then the recognizer's, then the one in the gallery's settings."""

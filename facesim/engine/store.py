@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from facesim.arrays import Floats
-from facesim.gallery.records import Binding, Settings
+from facesim.gallery.records import Binding, Sample, Settings
 from facesim.packs.catalog import Pack
 
 if TYPE_CHECKING:
@@ -28,6 +28,10 @@ class Store:
     def searcher(self) -> "Searcher":
         return self._open()[1]
 
+    @property
+    def is_open(self) -> bool:
+        return self._opened is not None
+
     def close(self) -> None:
         with self._opening:
             if self._opened:
@@ -47,6 +51,15 @@ class Store:
         with self.database.reading() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
             return transaction.settings
+
+    def sample_with_a_crop(self, pack: Pack) -> Sample | None:
+        """The latest one, if the gallery belongs to this pack's embedder."""
+        if self._is_untouched_memory:
+            return None
+        from facesim.gallery import samples
+
+        with self.database.reading() as transaction:
+            return samples.latest_with_a_crop(transaction) if transaction.state.embedder == pack.embedder_id else None
 
     def search(self, pack: Pack, queries: Sequence[Floats], top: int, also: Collection[int] = ()) -> "SearchResult":
         return self.searcher.search(pack.name, pack.embedder_id, queries, top, also)

@@ -1,22 +1,26 @@
 """Finding, listing, editing and removing people."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError, NotFoundError
-from facesim.gallery.database.schema import people, removals
+from facesim.gallery.database.schema import leavers, people, removals
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import DETAILS, Person, cleaned, name_key, storable
+from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, storable
 from facesim.gallery.records import MAX_ID
 
 T = TypeVar("T")
 COLUMNS = [people.c[field.name] for field in fields(Person)]
+_BY_NAME = people.c.name_key, people.c.id
 
 
 def in_batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
@@ -26,20 +30,43 @@ def in_batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
         yield batch
 
 
-def find(transaction: Transaction, who: str | int) -> Person | None:
-    """Look a person up by name, or by id if `who` is a number."""
-    if isinstance(who, str):
-        return _first(transaction, people.c.name_key == name_key(who))
-    return _first(transaction, people.c.id == int(who)) if 0 < who < MAX_ID else None
+def named(transaction: Transaction, name: str) -> list[Person]:
+    """Everybody who has this name."""
+    query = sa.select(*COLUMNS).where(people.c.name_key == name_key(name)).order_by(people.c.id)
+    found = [Person(*row) for row in transaction.execute(query)]
+    # Format 1 took names that differ in their spacing for two people, and each must stay within reach.
+    return [person for person in found if folded(person.name) == folded(name)] or found
+
+
+def find(transaction: Transaction, who: Who) -> Person | None:
+    """Look a person up. A name that several people share is an error."""
+    if isinstance(who, ExternalId):
+        return find_external(transaction, who.value)
+    if not isinstance(who, str):
+        return _first(transaction, people.c.id == int(who)) if 0 < who < MAX_ID else None
+    if len(found := named(transaction, who)) > 1:
+        listed = ", ".join(repr(person.external_id) if person.external_id else "one without" for person in found[:20])
+        raise ConflictError(f"{len(found)} people are named {who!r}. Choose one by their external id: {listed}.")
+    return next(iter(found), None)
 
 
 def find_external(transaction: Transaction, external_id: str) -> Person | None:
-    return _first(transaction, people.c.external_id == storable(external_id).strip())
+    spellings = spellings_of(unicodedata.normalize("NFC", storable(external_id)).strip())
+    return next(filter(None, (_first(transaction, people.c.external_id == one) for one in spellings)), None)
 
 
-def get(transaction: Transaction, who: str | int) -> Person:
+def spellings_of(external_id: str) -> list[str]:
+    """A spreadsheet may have turned the id 1001 into 1001.0, before it was stored or since."""
+    if number := re.fullmatch(r"(\d+)(\.0+)?", external_id):
+        return list(dict.fromkeys([external_id, number[1], f"{number[1]}.0"]))
+    return [external_id]
+
+
+def get(transaction: Transaction, who: Who) -> Person:
     if person := find(transaction, who):
         return person
+    if isinstance(who, ExternalId):
+        raise NotFoundError(f"Nobody in the gallery has the external id {who.value!r}.")
     raise NotFoundError(f"Nobody {'named' if isinstance(who, str) else 'with the id'} {who!r} is in the gallery.")
 
 
@@ -48,19 +75,31 @@ def template(transaction: Transaction, person_id: int) -> Floats:
     return vector
 
 
-def count(transaction: Transaction, search: str = "", *, expired: bool = False) -> int:
-    return int(transaction.execute(_filtered(sa.func.count(), search, expired)).scalar_one())
+def expired_templates(transaction: Transaction) -> tuple[list[Person], Floats]:
+    rows = transaction.execute(sa.select(people.c.template, *COLUMNS).where(people.c.expiry < date.today())).all()
+    return [Person(*row[1:]) for row in rows], np.array([row[0] for row in rows])
+
+
+def count(transaction: Transaction, search: str = "", *, expired: bool = False, group: str | None = None) -> int:
+    return int(transaction.execute(_filtered(transaction, sa.func.count(), search, expired, group)).scalar_one())
+
+
+def groups(transaction: Transaction) -> list[str]:
+    spellings = {name_key(group): group for own in _distinct_groups(transaction) for group in own}
+    return [spellings[key] for key in sorted(spellings)]
 
 
 def count_photos(transaction: Transaction) -> int:
     return int(transaction.execute(sa.select(sa.func.sum(people.c.photos))).scalar() or 0)
 
 
-def page(transaction: Transaction, search: str, offset: int, limit: int | None, *, expired: bool) -> Iterator[Person]:
+def page(
+    transaction: Transaction, search: str, offset: int, limit: int | None, *, expired: bool, group: str | None = None
+) -> Iterator[Person]:
     """List one page of people, sorted by name."""
     # Skipping along the index of names, and not along whole rows, keeps a late page as quick as the first.
-    ids = _filtered(people.c.id, search, expired).order_by(people.c.name_key).offset(offset).limit(limit)
-    query = sa.select(*COLUMNS).where(people.c.id.in_(ids)).order_by(people.c.name_key)
+    ids = _filtered(transaction, people.c.id, search, expired, group).order_by(*_BY_NAME).offset(offset).limit(limit)
+    query = sa.select(*COLUMNS).where(people.c.id.in_(ids)).order_by(*_BY_NAME)
     return (Person(*row) for row in transaction.stream(query))
 
 
@@ -68,25 +107,37 @@ def row_of(transaction: Transaction, person: Person, vector: Floats) -> dict[str
     return {**vars(person), "name_key": name_key(person.name), "template": vector, "revision": transaction.revision}
 
 
-def check_free(transaction: Transaction, person_id: int, name: str | None, external_id: str | None) -> None:
-    if name and (other := find(transaction, name)) and other.id != person_id:
-        raise ConflictError(f"{other.name!r} is already in the gallery. If they are the same person, merge the two.")
+def check_external_id_is_free(transaction: Transaction, person_id: int | None, external_id: str | None) -> None:
     if external_id and (other := find_external(transaction, external_id)) and other.id != person_id:
         raise ConflictError(f"The external id {external_id!r} belongs to {other.name!r}.")
 
 
-def edit(transaction: Transaction, person_id: int, changes: dict[str, Any]) -> Person:
-    values = cleaned(changes)
-    check_free(transaction, person_id, values.get("name"), values.get("external_id"))
-    if "name" in values:
-        values["name_key"] = name_key(values["name"])
-    transaction.execute(people.update().where(people.c.id == person_id), {**values, "revision": transaction.revision})
-    return get(transaction, person_id)
-
-
-def inherit(transaction: Transaction, heir: Person, source: Person) -> Person:
-    """Fill the fields that `heir` lacks."""
-    return edit(transaction, heir.id, {key: vars(heir)[key] or vars(source)[key] for key in DETAILS})
+def edit(transaction: Transaction, person_id: int, changes: dict[str, Any], *, namesake: bool = False) -> Person:
+    """With `namesake`, the new name may be somebody else's too."""
+    old, values = get(transaction, person_id), cleaned(changes)
+    new = replace(old, **values)
+    if new == old:
+        return old
+    if new.external_id != old.external_id:
+        check_external_id_is_free(transaction, person_id, new.external_id)
+    is_renamed = name_key(new.name) != name_key(old.name)
+    others = [other for other in named(transaction, new.name) if other.id != person_id]
+    if others and is_renamed and not namesake:
+        raise ConflictError(
+            f"{others[0].name!r} is already in the gallery. If they are the same person, merge the two. "
+            "If not, say that this is a namesake."
+        )
+    if others and not new.external_id and (is_renamed or old.external_id):
+        raise ConflictError(f"Somebody else is named {new.name!r} too, so this person needs an external id.")
+    if any(
+        before and not isinstance(before, date) and before != vars(new)[field] for field, before in vars(old).items()
+    ):
+        transaction.note_overwritten_text()
+    if new.expiry != old.expiry:
+        transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
+    values |= {"name_key": name_key(new.name), "revision": transaction.revision}
+    transaction.execute(people.update().where(people.c.id == person_id), values)
+    return new
 
 
 def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
@@ -102,8 +153,20 @@ def _first(transaction: Transaction, condition: sa.ColumnElement[bool]) -> Perso
     return Person(*row) if row else None
 
 
-def _filtered(what: sa.ColumnElement[int], search: str, expired: bool) -> sa.Select[Any]:
+def _distinct_groups(transaction: Transaction) -> list[tuple[str, ...]]:
+    return list(
+        transaction.execute(sa.select(people.c.groups).where(people.c.groups.is_not(None)).distinct()).scalars()
+    )
+
+
+def _filtered(
+    transaction: Transaction, what: sa.ColumnElement[int], search: str, expired: bool, group: str | None
+) -> sa.Select[Any]:
     query = sa.select(what).select_from(people)
+    if group is not None:
+        # SQLite cannot ignore the case of most letters, so the few distinct values are compared here.
+        fitting = [own for own in _distinct_groups(transaction) if name_key(group) in map(name_key, own)]
+        query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(["\n".join(own) for own in fitting]))
     if key := name_key(search):
         owner = people.alias()
         badge = sa.select(owner.c.id).where(owner.c.external_id == storable(search).strip()).scalar_subquery()

@@ -1,5 +1,6 @@
 """A person, and the details that can be stored about them."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,14 +9,15 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from facesim.errors import InvalidInputError
 
-_LONGEST_LINE, _LONGEST_PARAGRAPH = 200, 2000
+_LONGEST_LINE, LONGEST_PARAGRAPH, _LONGEST_GROUPS = 200, 2000, 500
+_PLACEHOLDER = re.compile(r"[-\u2013\u2014?]*|#?n[/.]?a\.?|none|null|nan|nat|tb[ad]|#[a-z0-9/]+[!?]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Detail:
     """Describes an optional field of `Person` to the database, the archive, the API, the commands and the pages."""
 
-    kind: Literal["line", "paragraph", "day"]
+    kind: Literal["line", "paragraph", "day", "groups"]
     title: str
     description: str
     unique: bool = False
@@ -25,14 +27,16 @@ class Detail:
 
     @property
     def type(self) -> Any:
-        return date if self.kind == "day" else str
+        return {"day": date, "groups": list[str]}.get(self.kind, str)
 
-    def clean(self, value: Any) -> str | date | None:
+    def clean(self, value: Any) -> str | date | tuple[str, ...] | None:
         """Check the value, and return it in the form that is stored."""
         if self.kind == "day":
             return _clean_day(value)
+        if self.kind == "groups":
+            return _clean_groups(value)
         if self.kind == "paragraph":
-            return _clean_text(value, self.title.lower(), _LONGEST_PARAGRAPH, allowed="\r\n\t")
+            return _clean_text(value, self.title.lower(), LONGEST_PARAGRAPH, allowed="\r\n\t")
         return _clean_text(value, self.title.lower(), _LONGEST_LINE)
 
 
@@ -49,6 +53,14 @@ class Person:
         date | None, Detail("day", "Last day to be matched", "The last day on which they are matched.", indexed=True)
     ] = None
     photos: int = 0
+    groups: Annotated[
+        tuple[str, ...], Detail("groups", "Groups", "The groups that they belong to.", indexed=True, since_format=2)
+    ] = ()
+
+    @property
+    def label(self) -> str:
+        """The name, with the external id that tells namesakes apart."""
+        return f"{self.name} ({self.external_id})" if self.external_id else self.name
 
     @property
     def expired(self) -> bool:
@@ -56,8 +68,18 @@ class Person:
 
     def as_json(self) -> dict[str, Any]:
         dates = {key: day.isoformat() for key, day in vars(self).items() if isinstance(day, date)}
-        return vars(self) | dates | {"expired": self.expired}
+        return vars(self) | dates | {"groups": list(self.groups), "expired": self.expired}
 
+
+@dataclass(frozen=True)
+class ExternalId:
+    """Stands in place of a name, to mean the person with this external id."""
+
+    value: str
+
+
+Who = str | int | ExternalId
+"""A person's name, their id in the gallery, or their external id."""
 
 DETAILS: dict[str, Detail] = {
     field: hint.__metadata__[0]
@@ -71,13 +93,32 @@ def cleaned(changes: Mapping[str, Any]) -> dict[str, Any]:
     if unknown := sorted(set(changes) - {"name", *DETAILS}):
         raise InvalidInputError(f"A person has no field {unknown[0]!r}; the fields are name, {', '.join(DETAILS)}.")
     return {
-        field: clean_name(value) if field == "name" else DETAILS[field].clean(value) for field, value in changes.items()
+        field: clean_name(_single_spaced(value)) if field == "name" else DETAILS[field].clean(value)
+        for field, value in changes.items()
     }
 
 
 def name_key(name: str) -> str:
-    """Return a key that is equal for names that differ only in case, outer spaces or Unicode form."""
+    """Return a key that is equal for names that differ only in case, spacing or Unicode form."""
+    return " ".join(folded(name).split())
+
+
+def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", storable(name)).casefold()).strip()
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether the text is what people and spreadsheets write where there is no value."""
+    return bool(_PLACEHOLDER.fullmatch(text.strip()))
+
+
+def shown(value: object) -> str:
+    """A field's value for a reader."""
+    return ", ".join(value) if isinstance(value, tuple | list) else "" if value is None else str(value)
+
+
+def _single_spaced(name: Any) -> Any:
+    return re.sub(r"[ \xa0]{2,}", " ", name) if isinstance(name, str) else name
 
 
 def storable(text: str) -> str:
@@ -101,6 +142,20 @@ def _clean_text(text: str | None, what: str, limit: int, allowed: str = "") -> s
     if any(unicodedata.category(letter) in ("Cc", "Cs") and letter not in allowed for letter in text):
         raise InvalidInputError(f"The {what} {text!r} holds a line break or another character that is not text.")
     return text or None
+
+
+def _clean_groups(value: object) -> tuple[str, ...]:
+    """Groups come as a list, or as text that separates them with commas or semicolons."""
+    items: Any = [] if value is None else value if isinstance(value, list | tuple | set | frozenset) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise InvalidInputError("Each group must be text.")
+    names = (_clean_text(name, "group", _LONGEST_LINE) for item in items for name in re.split(r"[,;|\n]", item))
+    spellings: dict[str, str] = {}
+    for name in filter(None, names):
+        spellings.setdefault(name_key(name), _single_spaced(name))
+    if sum(len(name) + 1 for name in spellings.values()) > _LONGEST_GROUPS:
+        raise InvalidInputError(f"A person's groups are together longer than {_LONGEST_GROUPS} characters.")
+    return tuple(spellings[key] for key in sorted(spellings))
 
 
 def _clean_day(value: object) -> date | None:

@@ -14,6 +14,7 @@ from facesim.matching.thresholds import Curve, Rule
 
 MAX_ID = 2**62
 MAX_LOG_DAYS = 3650
+_SWITCHES = ("liveness", "log")
 
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
 OnConflict = Literal["stop", "skip", "merge"]
@@ -96,6 +97,8 @@ class Imported:
     photos: int
     conflicts: int
     """How many people were already there, and were skipped or merged."""
+    lost: list[str] = field(default_factory=list, compare=False)
+    """The fields of merged people that gave way to the gallery's own."""
 
 
 @dataclass(frozen=True)
@@ -119,8 +122,13 @@ class Settings:
 
     def __post_init__(self) -> None:
         Rule(self.fmr, self.threshold)
-        if not 1 <= self.log_days <= MAX_LOG_DAYS:
-            raise InvalidInputError(f"The log is kept for 1 to {MAX_LOG_DAYS} days, not {self.log_days}.")
+        for key in _SWITCHES:
+            if getattr(self, key) not in (True, False):
+                raise InvalidInputError(f"The setting {key} is True or False, not {getattr(self, key)!r}.")
+        if not isinstance(self.calibration, Curve | None):
+            raise InvalidInputError("A calibration is saved with `apply`.")
+        if not isinstance(self.log_days, int | float) or not 1 <= self.log_days <= MAX_LOG_DAYS:
+            raise InvalidInputError(f"The log is kept for 1 to {MAX_LOG_DAYS} days, not {self.log_days!r}.")
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -128,4 +136,10 @@ class Settings:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Settings":
         saved = fields.get("calibration")
-        return cls(**{**fields, "calibration": saved and Curve.from_json(saved)})
+        # Format 1 stored a switch as it was given, even as text.
+        switches = {key: _is_on(fields[key]) for key in _SWITCHES if key in fields}
+        return cls(**{**fields, **switches, "calibration": saved and Curve.from_json(saved)})
+
+
+def _is_on(switch: object) -> bool:
+    return switch.strip().lower() not in ("", "0", "false", "no", "off") if isinstance(switch, str) else bool(switch)

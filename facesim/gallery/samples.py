@@ -1,7 +1,6 @@
 """A person's enrolled faces, and the template that follows from them."""
 
 from dataclasses import fields, replace
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -12,7 +11,8 @@ from facesim.gallery import people
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import samples
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import Person, cleaned
+from facesim.gallery.merging import Merge
+from facesim.gallery.person import Person
 from facesim.gallery.records import MAX_ID, Reference, Sample
 from facesim.matching.comparisons import PASS_MARK
 from facesim.matching.vectors import template_of
@@ -41,33 +41,34 @@ def get(transaction: Transaction, sample_id: int) -> Sample:
     raise NotFoundError(f"There is no photo {sample_id} in the gallery.")
 
 
+def latest_with_a_crop(transaction: Transaction) -> Sample | None:
+    query = sa.select(*COLUMNS).where(samples.c.crop.is_not(None)).order_by(samples.c.id.desc()).limit(1)
+    row = transaction.execute(query).first()
+    return Sample(*row) if row else None
+
+
+def hashes_by_person(transaction: Transaction) -> set[tuple[int, str]]:
+    query = sa.select(samples.c.person_id, samples.c.content_hash).where(samples.c.content_hash.is_not(None))
+    return {(owner, digest) for owner, digest in transaction.execute(query)}
+
+
 def holds(transaction: Transaction, person_id: int, content_hash: str | None) -> bool:
     query = sa.select(samples.c.id).where(samples.c.person_id == person_id, samples.c.content_hash == content_hash)
     return content_hash is not None and transaction.execute(query).first() is not None
 
 
-def enroll(transaction: Transaction, name: str, sample: Sample, details: dict[str, Any]) -> tuple[Person, bool]:
-    """Store a face under a name, new or not. Returns the person, and whether they did not have this photo yet."""
-    details = {field: value for field, value in cleaned({"name": name, **details}).items() if value is not None}
-    person = people.find(transaction, name)
-    if person is None:
-        person = Person(transaction.next_person_id(), **details)
-        people.check_free(transaction, person.id, None, person.external_id)
-        transaction.execute(schema.people.insert(), people.row_of(transaction, person, sample.vector))
-    else:
-        del details["name"]
-        if person.external_id not in (None, details.get("external_id", person.external_id)):
-            raise ConflictError(
-                f"{person.name!r} is enrolled with the external id {person.external_id!r}, not "
-                f"{details['external_id']!r}. Two people of one name need names that tell them apart."
-            )
-        people.edit(transaction, person.id, details)
-    is_new = not holds(transaction, person.id, sample.content_hash)
-    if is_new:
-        stored = replace(sample, id=transaction.next_sample_id(), person_id=person.id)
-        transaction.execute(samples.insert(), vars(stored))
-        refresh_template(transaction, person.id)
-    return people.get(transaction, person.id), is_new
+def add(transaction: Transaction, person_id: int, sample: Sample) -> bool:
+    """Give a person a photo. Returns whether they did not have it yet."""
+    if holds(transaction, person_id, sample.content_hash):
+        return False
+    transaction.execute(samples.insert(), vars(replace(sample, id=transaction.next_sample_id(), person_id=person_id)))
+    refresh_template(transaction, person_id)
+    return True
+
+
+def vectors_of(transaction: Transaction, person_id: int) -> Floats:
+    query = sa.select(samples.c.vector).where(samples.c.person_id == person_id).order_by(samples.c.id)
+    return np.array(transaction.execute(query).scalars().all())
 
 
 def remove(transaction: Transaction, sample_id: int) -> None:
@@ -83,11 +84,11 @@ def move(transaction: Transaction, sample_id: int, target: Person) -> None:
     sample = get(transaction, sample_id)
     if sample.person_id != target.id:
         remove(transaction, sample_id)
-        enroll(transaction, target.name, sample, {})
+        add(transaction, target.id, sample)
 
 
 def merge(transaction: Transaction, source: Person, target: Person) -> Person:
-    """Give `target` the photos and visits of `source`, and those fields that it lacks."""
+    """Give `target` the photos and visits of `source`, and its fields as `Merge` says."""
     if source.id == target.id:
         raise InvalidInputError(f"{source.name!r} cannot be merged with themselves.")
     theirs = samples.alias()
@@ -97,11 +98,10 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
     people.remove(transaction, [source.id])
     refresh_template(transaction, target.id)
-    return people.inherit(transaction, target, source)
+    return people.edit(transaction, target.id, Merge.of(source, target).details)
 
 
 def refresh_template(transaction: Transaction, person_id: int) -> None:
-    query = sa.select(samples.c.vector).where(samples.c.person_id == person_id).order_by(samples.c.id)
-    vectors = np.array(transaction.execute(query).scalars().all())
+    vectors = vectors_of(transaction, person_id)
     values = {"template": template_of(vectors), "photos": len(vectors), "revision": transaction.revision}
     transaction.execute(schema.people.update().where(schema.people.c.id == person_id), values)

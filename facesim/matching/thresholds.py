@@ -22,6 +22,8 @@ class Rule:
     threshold: float | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.fmr, str) or isinstance(self.threshold, str):
+            raise InvalidInputError("A false match rate or a threshold is a number, not text.")
         if self.fmr is not None and self.threshold is not None:
             raise InvalidInputError("Give a false match rate or a threshold, not both.")
         if self.fmr is not None and not 0 < self.fmr < 1:

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from facesim.config import Config
 from facesim.engine import Engine
@@ -17,11 +16,15 @@ from facesim.results import Enrollment, Face, Identification, Portrait, Verifica
 # Methods import their modules when called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
     from facesim.arrays import Floats
+    from facesim.gallery.enrollees import Namesakes
+    from facesim.gallery.person import ExternalId, Who
     from facesim.live.capture import GuidedCapture
     from facesim.live.session import LiveSession
     from facesim.matching.calibration import Calibration
     from facesim.recognizer.enrollment import Entry
     from facesim.recognizer.gallery import Gallery
+    from facesim.recognizer.roster import Leavers, Member
+    from facesim.recognizer.syncing import SyncPlan
     from facesim.vision.photos import PhotoSource
 
 
@@ -137,6 +140,11 @@ class Recognizer:
 
         return all_portraits(self._engine.pipeline(), photo)
 
+    def all_portraits_many(self, photos: Iterable["PhotoSource"]) -> Iterator[list[Portrait] | PhotoError]:
+        from facesim.recognizer.portraits import or_its_error
+
+        return parallel_map(lambda photo: or_its_error(self.all_portraits, photo), photos, self.config.workers)
+
     def identify(
         self,
         photo: "PhotoSource",
@@ -176,35 +184,38 @@ class Recognizer:
 
     def verify_person(
         self,
-        who: str | int,
+        who: "Who",
         photo: "PhotoSource",
         *,
         liveness: bool = False,
         fmr: float | None = None,
         threshold: float | None = None,
     ) -> Verification:
-        """Whether the main face is this enrolled person, given by name or id."""
+        """Whether the main face is this enrolled person, given by name, id or `ExternalId`."""
         from facesim.recognizer.recognition import verify_person
 
         return verify_person(self._engine, who, photo, liveness, Rule(fmr, threshold))
 
     def enroll(
         self,
-        name: str,
+        name: "str | ExternalId",
         photo: "PhotoSource | Portrait",
         *,
         force: bool = False,
         file_name: str | None = None,
-        **details: str | date | None,
+        namesake: bool = False,
+        **details: Any,
     ) -> Enrollment:
         """Add the main face to this person, who is created if need be.
 
-        `force` takes a poor or doubtful face too. `file_name` is recorded in place of the photo's own path.
-        `details` are optional fields of `Person`, such as `external_id` or `expiry`.
+        `force` takes a poor face too, and one that seems to be somebody else. `file_name` is recorded in place of the
+        photo's own path. With `namesake`, a new `external_id` means a second person of this name. `details` are
+        optional fields of `Person`, such as `external_id` or `expiry`.
         """
-        from facesim.recognizer.enrollment import enroll
+        from facesim.recognizer.enrollment import Job, Options, enroll
 
-        return enroll(self._engine, name, photo, force, file_name, details)
+        options = Options(force, namesakes="always" if namesake else "never")
+        return enroll(self._engine, Job(0, name, photo, details, file_name), options)
 
     def enroll_many(
         self,
@@ -212,18 +223,31 @@ class Recognizer:
         *,
         force: bool = False,
         keep: int | None = None,
-        **details: str | date | None,
+        namesakes: "Namesakes" = "never",
+        agreed: bool = False,
+        preview: bool = False,
+        **details: Any,
     ) -> Iterator[Enrollment]:
-        """Enroll (name, photo) or (name, photo, external id) as the results are read. A bad one does not stop it."""
-        from facesim.recognizer.enrollment import enroll_many
+        """Enroll (name, photo) or (name, photo, external id) as the results are read. A bad one does not stop it.
 
-        return enroll_many(self._engine, entries, force, keep, details)
+        `agreed` records today as the day of consent of whoever has none. `preview` stores nothing.
+        """
+        from facesim.recognizer.enrollment import Options, enroll_many
 
-    def enrollment_warnings(self, name: str, portraits: Sequence[Portrait]) -> list[str]:
-        """Reasons to doubt that these faces are this person's. Nothing is stored."""
-        from facesim.recognizer.enrollment import warnings_for
+        return enroll_many(self._engine, entries, Options(force, keep, namesakes, agreed, preview), details)
 
-        return warnings_for(self._engine, name, portraits)
+    def plan_sync(
+        self,
+        members: Sequence["Member"],
+        *,
+        leavers: "Leavers" = "expire",
+        force: bool = False,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> "SyncPlan":
+        """Work out what would make the gallery follow a roster. Nothing changes until the plan's `apply`."""
+        from facesim.recognizer.syncing import SyncPlan
+
+        return SyncPlan(self._engine, members, leavers, force, progress)
 
     def best_portraits(self, portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
         """The `keep` portraits that best combine quality with variety."""

@@ -1,99 +1,93 @@
-"""Deciding which faces enter the gallery."""
+"""From photos and names to checked, stored faces. One person's photos are judged and stored together."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from datetime import date
+from itertools import groupby, islice
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
-
-from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.engine.workers import parallel_map
-from facesim.errors import ConflictError, InvalidInputError, PhotoError, PoorPhotoError, WrongEmbedderError
-from facesim.gallery import people, samples
-from facesim.gallery.person import clean_name, cleaned, name_key, storable
+from facesim.errors import ConflictError, FacesimError, InvalidInputError, NotFoundError, PhotoError, WrongEmbedderError
+from facesim.gallery import samples
+from facesim.gallery.enrollees import Enrollee, Namesakes
+from facesim.gallery.person import ExternalId, cleaned, name_key, storable
 from facesim.gallery.records import Binding, Sample
-from facesim.matching.comparisons import Comparisons
-from facesim.matching.decision import decide
+from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.diversity import choose
-from facesim.matching.labelled import Labelled
-from facesim.matching.thresholds import Rule
-from facesim.matching.vectors import row_scores
 from facesim.recognizer.portraits import main_portrait, path_of
+from facesim.recognizer.vetting import Verdict, Vetting
 from facesim.results import Enrollment, Portrait
 from facesim.vision.photos import PhotoSource, content_hash, encode
 
-Entry = tuple[str, PhotoSource] | tuple[str, PhotoSource, str | None]
-"""A name, a photo, and perhaps an external id."""
-_REFUSALS = (PhotoError, InvalidInputError, ConflictError)
+Entry = (
+    tuple[str | ExternalId, PhotoSource | Portrait]
+    | tuple[str | ExternalId, PhotoSource | Portrait, str | dict[str, Any] | None]
+)
+"""A name, a photo, and perhaps an external id or a dict of the person's details."""
+REFUSALS = (PhotoError, InvalidInputError, ConflictError, NotFoundError)
+_MOST_JUDGED_TOGETHER = 200
 
 
 @dataclass(frozen=True)
-class _Job:
-    name: str
-    photo: PhotoSource
+class Options:
+    force: bool = False
+    keep: int | None = None
+    namesakes: Namesakes = "never"
+    agreed: bool = False
+    preview: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    place: int
+    """Among the entries."""
+    who: str | ExternalId
+    photo: PhotoSource | Portrait
     details: dict[str, Any]
-    force: bool
     file_name: str | None = None
 
-    def rejected(self, reason: str) -> Enrollment:
-        return Enrollment(path_of(self.photo), self.name, "rejected", reason)
+    @property
+    def path(self) -> str | None:
+        return self.file_name or (self.photo.path if isinstance(self.photo, Portrait) else path_of(self.photo))
+
+    @property
+    def person_key(self) -> tuple[object, ...]:
+        return name_key(self.who) if isinstance(self.who, str) else self.who, self.details.get("external_id") or None
+
+    def rejected(self, reason: object) -> Enrollment:
+        name = self.who.value if isinstance(self.who, ExternalId) else self.who
+        return Enrollment(self.path, name, "rejected", str(reason))
 
 
-def enroll(
-    engine: Engine,
-    name: str,
-    photo: PhotoSource | Portrait,
-    force: bool,
-    file_name: str | None,
-    details: dict[str, Any],
-) -> Enrollment:
-    cleaned({"name": name, **details})
-    if isinstance(photo, Portrait):
-        return _store(
-            engine, name, _accepted(replace(photo, stands_out=True, path=file_name or photo.path), force), details
-        )
-    job = _Job(name, photo, details, force, file_name)
-    return _finish(engine, job, _portrait(engine, job))
+def enroll(engine: Engine, job: Job, options: Options) -> Enrollment:
+    [outcome] = _Run(engine, options).settle([(job, _examine(engine, job, options))])
+    if isinstance(outcome, FacesimError):
+        raise outcome
+    _erase_overwritten(engine)
+    return outcome
 
 
 def enroll_many(
-    engine: Engine, entries: Iterable[Entry], force: bool, keep: int | None, details: dict[str, Any]
+    engine: Engine, entries: Iterable[Entry], options: Options, details: dict[str, Any]
 ) -> Iterator[Enrollment]:
-    if keep is not None and keep < 1:
-        raise InvalidInputError(f"At least one photo must be kept, not {keep}.")
+    if options.keep is not None and options.keep < 1:
+        raise InvalidInputError(f"At least one photo must be kept, not {options.keep}.")
     cleaned(details)
-    jobs = (
-        _Job(name, photo, details | ({"external_id": rest[0]} if any(rest) else {}), force)
-        for name, photo, *rest in entries
-    )
-    if keep is None:
-        examined = parallel_map(lambda job: (job, _examine(engine, job, skip_held=True)), jobs, engine.config.workers)
-        return (_outcome(engine, job, found) for job, found in examined)
-    return _enroll_best(engine, jobs, keep)
 
+    def job_of(place: int, who: str | ExternalId, photo: PhotoSource | Portrait, own: Any = None) -> Job:
+        return Job(place, who, photo, details | (own if isinstance(own, dict) else {"external_id": own} if own else {}))
 
-def _enroll_best(engine: Engine, jobs: Iterable[_Job], keep: int) -> Iterator[Enrollment]:
-    groups: dict[str, list[_Job]] = {}
-    for job in jobs:
-        groups.setdefault(name_key(job.name), []).append(job)
-    examined = parallel_map(
-        lambda job: _examine(engine, job, skip_held=False),
-        (job for own in groups.values() for job in own),
-        engine.config.workers,
-    )
-    for own in groups.values():
-        found = list(islice(examined, len(own)))
-        kept = {
-            portrait.content_hash for portrait in best_of([one for one in found if isinstance(one, Portrait)], keep)
-        }
-        for job, one in zip(own, found, strict=True):
-            if isinstance(one, Portrait) and one.content_hash not in kept:
-                yield replace(job.rejected(f"Not among the {keep} best and most varied photos."), surplus=True)
-            else:
-                yield _outcome(engine, job, one)
+    jobs: Iterable[Job] = (job_of(place, *entry) for place, entry in enumerate(entries))
+    if options.keep is not None or isinstance(entries, Sequence):
+        # Where all entries are known, a person's photos are judged together even if they are not neighbours.
+        by_person: dict[object, list[Job]] = {}
+        for job in jobs:
+            by_person.setdefault(job.person_key, []).append(job)
+        jobs = [job for own in by_person.values() for job in own]
+    return _in_order(_outcomes(engine, jobs, options))
 
 
 def best_of(portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
@@ -104,89 +98,124 @@ def best_of(portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
     return [distinct[row] for row in choose([one.vector for one in distinct], [one.quality for one in distinct], keep)]
 
 
-def _examine(engine: Engine, job: _Job, *, skip_held: bool) -> Portrait | Enrollment:
-    """The part of the work that runs on every core."""
-    try:
-        name = clean_name(job.name)
-        if skip_held:
-            # A run that was cut off need not embed again what it has already stored.
-            digest = content_hash(job.photo)
-            with engine.store.database.reading() as transaction:
-                person = people.find(transaction, name)
-                unchanged = person and all(vars(person)[key] == value for key, value in job.details.items() if value)
-                if person and unchanged and samples.holds(transaction, person.id, digest):
-                    return Enrollment(path_of(job.photo), person.name, "already_enrolled", id=person.id)
-        return _portrait(engine, job)
-    except _REFUSALS as error:
-        return job.rejected(str(error))
-
-
-def _outcome(engine: Engine, job: _Job, found: Portrait | Enrollment) -> Enrollment:
-    try:
-        return _finish(engine, job, found) if isinstance(found, Portrait) else found
-    except _REFUSALS as error:
-        return job.rejected(str(error))
-
-
-def _portrait(engine: Engine, job: _Job) -> Portrait:
-    portrait = main_portrait(engine, engine.pipeline(), job.photo)
-    return _accepted(replace(portrait, path=job.file_name or portrait.path), job.force)
-
-
-def _accepted(portrait: Portrait, force: bool) -> Portrait:
-    if not force and not portrait.stands_out:
-        raise PoorPhotoError(f"The photo shows {portrait.faces} faces, and none is clearly the main one. Crop it.")
-    if not force and portrait.problem:
-        raise PoorPhotoError(portrait.problem)
-    return portrait
-
-
-def _finish(engine: Engine, job: _Job, portrait: Portrait) -> Enrollment:
-    try:
-        return _store(engine, job.name, portrait, job.details)
-    except WrongEmbedderError:
-        if engine.pack(refresh=True).embedder_id == portrait.embedder:
-            raise
-        return _store(engine, job.name, _portrait(engine, job), job.details)
-
-
-def _store(engine: Engine, name: str, portrait: Portrait, details: dict[str, Any]) -> Enrollment:
-    pack = engine.pack()
-    if portrait.embedder != pack.embedder_id:
-        raise WrongEmbedderError(f"This face was not embedded by {pack.name}, the gallery's pack. Take it again.")
+def sample_of(portrait: Portrait) -> Sample:
     source = portrait.path and storable(PurePath(portrait.path).name)
     crop = encode(portrait.crop, ".png")
-    sample = Sample(portrait.vector, portrait.norm, crop, portrait.quality, source, portrait.content_hash)
-    with engine.store.database.writing() as transaction:
-        transaction.bind(Binding(pack.name, pack.embedder_id, len(portrait.vector)))
-        person, is_new = samples.enroll(transaction, name, sample, details)
-    return Enrollment(portrait.path, person.name, "enrolled" if is_new else "already_enrolled", id=person.id)
+    return Sample(portrait.vector, portrait.norm, crop, portrait.quality, source, portrait.content_hash)
 
 
-def warnings_for(engine: Engine, name: str, portraits: Sequence[Portrait]) -> list[str]:
-    pack, vectors = engine.pack(refresh=True), [portrait.vector for portrait in portraits]
-    if not vectors or any(portrait.embedder != pack.embedder_id for portrait in portraits):
-        return []
-    found = engine.store.search(pack, vectors, 2)
-    policy = engine.policy(pack, found.settings, Rule())
-    with engine.store.database.reading() as transaction:
-        person = people.find(transaction, name)
-        template = people.template(transaction, person.id) if person else None
+def _outcomes(engine: Engine, jobs: Iterable[Job], options: Options) -> Iterator[tuple[int, Enrollment]]:
+    run = _Run(engine, options)
+    examined = parallel_map(lambda job: (job, _examine(engine, job, options)), jobs, engine.config.workers)
+    for _, own in groupby(examined, lambda pair: pair[0].person_key):
+        while together := list(islice(own, None if options.keep else _MOST_JUDGED_TOGETHER)):
+            for (job, _), outcome in zip(together, run.settle(together), strict=True):
+                yield job.place, job.rejected(outcome) if isinstance(outcome, FacesimError) else outcome
+    if not options.preview:
+        _erase_overwritten(engine)
 
-    def any_mismatch(scores: Floats) -> bool:
-        return not decide(policy, Comparisons(scores)).matches.all()
 
-    owners = dict.fromkeys(
-        candidate.name
-        for row, (portrait, ranking) in enumerate(zip(portraits, found.rankings, strict=True))
-        for rank, candidate in enumerate(ranking)
-        if not (person and candidate.id == person.id)
-        and decide(policy, found.comparison(policy, row, portrait.traits(policy), rank))[0].matches
-    )
-    warnings = [f"This face already belongs to {owner}." for owner in owners]
-    together = Labelled(np.array(vectors), np.zeros(len(vectors), np.int64))
-    if person and template is not None and any_mismatch(row_scores(together.vectors, template)):
-        warnings.append(f"This face does not look like the photos that {person.name} already has.")
-    elif len(vectors) > 1 and any_mismatch(together.own_scores()):
-        warnings.append("These photos do not all look like the same person.")
-    return warnings
+def _in_order(outcomes: Iterable[tuple[int, Enrollment]]) -> Iterator[Enrollment]:
+    waiting, due = {}, 0
+    for place, outcome in outcomes:
+        waiting[place] = outcome
+        while due in waiting:
+            yield waiting.pop(due)
+            due += 1
+
+
+def _combined(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """One person's details from all their entries. Of two values for a day, neither is taken on trust."""
+    details: dict[str, Any] = {}
+    for row in map(cleaned, rows):
+        for field, value in row.items():
+            if isinstance(value, date) and details.get(field, value) != value:
+                raise ConflictError(f"This person's entries differ in their {field}: {details[field]} and {value}.")
+            if value:
+                details[field] = details.get(field, ()) + value if isinstance(value, tuple) else value
+    return details
+
+
+def _erase_overwritten(engine: Engine) -> None:
+    if engine.store.is_open:
+        finish_erasure(engine.store.database, engine.store.searcher.index)
+
+
+_Examined = Portrait | Enrollment | FacesimError
+
+
+def _examine(engine: Engine, job: Job, options: Options) -> _Examined:
+    """The part of the work that runs on every core."""
+    try:
+        enrollee = Enrollee.of(job.who, job.details, options.namesakes, options.agreed)
+        if isinstance(photo := job.photo, Portrait):
+            return replace(photo, stands_out=True, path=job.path)
+        if options.keep is None and engine.store.is_open:
+            # A run that was cut off need not embed again what it has already stored.
+            digest = content_hash(photo)
+            with engine.store.database.reading() as transaction:
+                person = enrollee.find(transaction)
+                if person and not enrollee.changes_to(person) and samples.holds(transaction, person.id, digest):
+                    return Enrollment(job.path, person.name, "already_enrolled", id=person.id)
+        return replace(engine.run(lambda pipeline: main_portrait(engine, pipeline, photo)), path=job.path)
+    except REFUSALS as error:
+        return error.with_traceback(None)
+
+
+class _Run:
+    def __init__(self, engine: Engine, options: Options) -> None:
+        self._engine, self._options, self._vetting = engine, options, Vetting(engine, force=options.force)
+
+    def settle(self, examined: list[tuple[Job, _Examined]]) -> list[Enrollment | FacesimError]:
+        """Judge and store one person's photos."""
+        try:
+            return self._settle(examined)
+        except WrongEmbedderError:
+            # The gallery may have moved to another pack while these photos were embedded.
+            pack = self._engine.pack(refresh=True)
+            if all(found.embedder == pack.embedder_id for _, found in examined if isinstance(found, Portrait)):
+                raise
+            return self._settle([(job, _examine(self._engine, job, self._options)) for job, _ in examined])
+
+    def _settle(self, examined: list[tuple[Job, _Examined]]) -> list[Enrollment | FacesimError]:
+        pending = [(job, found) for job, found in examined if isinstance(found, Portrait)]
+        try:
+            outcomes = deque(self._store(pending) if pending else [])
+        except REFUSALS as error:
+            outcomes = deque([error] * len(pending))
+        return [outcomes.popleft() if isinstance(found, Portrait) else found for _, found in examined]
+
+    def _store(self, pending: list[tuple[Job, Portrait]]) -> list[Enrollment | FacesimError]:
+        options, database, portraits = self._options, self._engine.store.database, [one for _, one in pending]
+        details = _combined([job.details for job, _ in pending])
+        enrollee = Enrollee.of(pending[0][0].who, details, options.namesakes, options.agreed)
+        owners, pack = self._vetting.owners(portraits), self._engine.pack()
+        faces = [] if options.preview else list(map(sample_of, portraits))
+        with database.reading() if options.preview else database.writing() as transaction:
+            person = enrollee.find(transaction)
+            verdicts = self._vetting.verdicts(transaction, enrollee, person, portraits, owners)
+            surplus = self._surplus(portraits, verdicts)
+            new = [row for row, verdict in enumerate(verdicts) if verdict.is_new and row not in surplus]
+            if not options.preview and any(verdict.refusal is None for verdict in verdicts):
+                transaction.bind(Binding(pack.name, pack.embedder_id, len(portraits[0].vector)))
+                person = enrollee.store(transaction, person, [faces[row] for row in new])
+        if options.preview and new and person is None:
+            self._vetting.note_unstored(enrollee.name, [portraits[row] for row in new])
+        name, id = (person.name, person.id) if person else (enrollee.name, None)
+
+        def outcome(row: int, job: Job, verdict: Verdict) -> Enrollment | FacesimError:
+            if row in surplus:
+                return replace(job.rejected(f"Not among the {options.keep} best and most varied photos."), surplus=True)
+            if verdict.is_new:
+                return Enrollment(job.path, name, "enrolled", id=id, warnings=verdict.warnings)
+            return verdict.refusal or Enrollment(job.path, name, "already_enrolled", id=id)
+
+        return [outcome(row, job, verdicts[row]) for row, (job, _) in enumerate(pending)]
+
+    def _surplus(self, portraits: list[Portrait], verdicts: list[Verdict]) -> set[int]:
+        """The rows that `keep` leaves out. It chooses after the check, or it would favour a wrong face as varied."""
+        if self._options.keep is None:
+            return set()
+        accepted = {row: portraits[row] for row, verdict in enumerate(verdicts) if verdict.refusal is None}
+        kept = {portrait.content_hash for portrait in best_of(list(accepted.values()), self._options.keep)}
+        return {row for row, portrait in accepted.items() if portrait.content_hash not in kept}

@@ -14,7 +14,8 @@ from facesim.engine import Engine, binding_of
 from facesim.engine.workers import parallel_map
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
 from facesim.gallery import people, samples, visits
-from facesim.gallery.person import Person
+from facesim.gallery.merging import Merge
+from facesim.gallery.person import ExternalId, Person, Who
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Reference, Sample, Settings, Visit
 from facesim.gallery.upkeep import audit, checking, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Gallery:
-    """`who` is a person's name or, as a number, their id. Whatever removes data also erases it from the files."""
+    """`who` is a person's name, their id or an `ExternalId`. Whatever removes data also erases it from the files."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._database = engine, engine.store.database
@@ -38,62 +39,79 @@ class Gallery:
         """The folder, or the database's address without its password."""
         return self._database.place
 
-    def count(self, search: str = "", *, expired: bool = False) -> int:
+    def count(self, search: str = "", *, expired: bool = False, group: str | None = None) -> int:
         with self._database.reading() as transaction:
-            return people.count(transaction, search, expired=expired)
+            return people.count(transaction, search, expired=expired, group=group)
+
+    def groups(self) -> list[str]:
+        """Every group that somebody belongs to."""
+        with self._database.reading() as transaction:
+            return people.groups(transaction)
 
     def people(
-        self, search: str = "", *, offset: int = 0, limit: int | None = None, expired: bool = False
+        self,
+        search: str = "",
+        *,
+        offset: int = 0,
+        limit: int | None = None,
+        expired: bool = False,
+        group: str | None = None,
     ) -> list[Person]:
         """List people by name. `search` is part of a name or a whole external id; `expired` keeps only those."""
         if offset < 0 or (limit or 0) < 0:
             raise InvalidInputError("An offset or a limit cannot be negative.")
         with self._database.reading() as transaction:
-            return list(people.page(transaction, search, offset, limit, expired=expired))
+            return list(people.page(transaction, search, offset, limit, expired=expired, group=group))
 
-    def person(self, who: str | int) -> Person:
+    def person(self, who: Who) -> Person:
         with self._database.reading() as transaction:
             return people.get(transaction, who)
 
     def person_with(self, external_id: str) -> Person:
-        with self._database.reading() as transaction:
-            if person := people.find_external(transaction, external_id):
-                return person
-        raise NotFoundError(f"Nobody in the gallery has the external id {external_id!r}.")
+        return self.person(ExternalId(external_id))
 
-    def photos(self, who: str | int, limit: int | None = None) -> list[Sample]:
+    def photos(self, who: Who, limit: int | None = None) -> list[Sample]:
         with self._database.reading() as transaction:
             return samples.of_person(transaction, people.get(transaction, who).id, limit)
 
-    def template(self, who: str | int) -> Floats:
+    def template(self, who: Who) -> Floats:
         with self._database.reading() as transaction:
             return people.template(transaction, people.get(transaction, who).id)
 
-    def reference(self, who: str | int) -> Reference:
+    def reference(self, who: Who) -> Reference:
         """The template, with what a decision needs to know about the photos behind it."""
         with self._database.reading() as transaction:
             person = people.get(transaction, who)
             return samples.reference_of(transaction, person.id, people.template(transaction, person.id))
 
-    def advice(self, who: str | int) -> list[str]:
+    def advice(self, who: Who) -> list[str]:
         """Why this person may often be missed, and which photos would help."""
         from facesim.recognizer.advice import advice_for
 
         return advice_for(self._engine, self.photos(who))
 
-    def edit(self, who: str | int, **changes: Any) -> Person:
-        """Change the `name`, or an optional field of `Person` such as `expiry`. None clears a field."""
-        with self._database.writing() as transaction:
-            return people.edit(transaction, people.get(transaction, who).id, changes)
+    def edit(self, who: Who, *, namesake: bool = False, **changes: Any) -> Person:
+        """Change the `name`, or an optional field of `Person` such as `expiry`. None clears a field.
 
-    def merge(self, source: str | int, target: str | int) -> Person:
+        With `namesake`, the new name may be one that somebody else has.
+        """
+        with self._database.writing() as transaction:
+            edited = people.edit(transaction, people.get(transaction, who).id, changes, namesake=namesake)
+        finish_erasure(self._database, self._index)
+        return edited
+
+    def preview_merge(self, source: Who, target: Who) -> Merge:
+        """What `merge` would keep and lose. Nothing is changed."""
+        return Merge.of(self.person(source), self.person(target))
+
+    def merge(self, source: Who, target: Who) -> Person:
         """Give the photos and visits of `source` to `target`, and remove `source`."""
         with self._database.writing() as transaction:
             merged = samples.merge(transaction, people.get(transaction, source), people.get(transaction, target))
         finish_erasure(self._database, self._index)
         return merged
 
-    def remove(self, *who: str | int) -> list[Person]:
+    def remove(self, *who: Who) -> list[Person]:
         """Erase these people. If one of them is not in the gallery, nobody is erased."""
         with self._database.writing() as transaction:
             removed = {person.id: person for person in (people.get(transaction, one) for one in who)}
@@ -101,7 +119,16 @@ class Gallery:
         finish_erasure(self._database, self._index)
         return list(removed.values())
 
-    def remove_photos(self, who: str | int, *photo_ids: int) -> None:
+    def remove_expired(self, among: Iterable[Person]) -> list[Person]:
+        """Erase those of these people who are still expired. Whoever was renewed meanwhile stays."""
+        with self._database.writing() as transaction:
+            as_they_are = filter(None, (people.find(transaction, person.id) for person in among))
+            removed = {person.id: person for person in as_they_are if person.expired}
+            people.remove(transaction, removed)
+        finish_erasure(self._database, self._index)
+        return list(removed.values())
+
+    def remove_photos(self, who: Who, *photo_ids: int) -> None:
         with self._database.writing() as transaction:
             person = people.get(transaction, who)
             for photo_id in dict.fromkeys(photo_ids):
@@ -110,7 +137,7 @@ class Gallery:
                 samples.remove(transaction, photo_id)
         finish_erasure(self._database, self._index)
 
-    def move_photo(self, photo_id: int, to: str | int) -> None:
+    def move_photo(self, photo_id: int, to: Who) -> None:
         with self._database.writing() as transaction:
             samples.move(transaction, photo_id, people.get(transaction, to))
         finish_erasure(self._database, self._index)
@@ -189,7 +216,7 @@ class Gallery:
                 self.prepare_search()
         return problems
 
-    def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: str | int | None = None) -> int:
+    def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: Who | None = None) -> int:
         """Write an archive of everybody, or of one person. Returns how many people it holds."""
         from facesim.gallery.archives.exporting import export
 
@@ -219,6 +246,7 @@ class Gallery:
                 imported = import_file(file, label, self._database, self._chosen_binding, on_conflict)
         except OSError as error:
             raise InvalidInputError(f"Cannot import {label}: {error.strerror or 'it is damaged'}.") from error
+        finish_erasure(self._database, self._index)
         self.prepare_search()
         return imported
 
@@ -227,8 +255,9 @@ class Gallery:
         pack = self._engine.models.folder.pack(name)
         binding = binding_of(self._engine.models.pipeline(pack))
         with self._database.reading() as transaction:
-            if transaction.binding == binding:
-                return
+            is_bound = transaction.binding == binding
+        if is_bound and self._engine.reproduces_stored_vectors(self._engine.models.pipeline(pack)):
+            return
         switching.switch(self._database, binding, lambda crops: self._embed(pack, crops), progress)
         self._engine.pack(refresh=True)
         finish_erasure(self._database, self._index)

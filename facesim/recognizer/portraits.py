@@ -1,5 +1,6 @@
 """From photos to the vectors and portraits of their faces."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -40,7 +41,9 @@ def main_portrait(engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liv
 
 def all_portraits(pipeline: Pipeline, photo: PhotoSource) -> list[Portrait]:
     faces, digest = pipeline.embed(pipeline.detect(photo, "all").all_faces()), content_hash(photo)
-    return [_portrait_of(face, pipeline, photo, digest) for face in faces]
+    # Each further face of a photo is a photo of its own to the gallery, which knows photos by their hashes.
+    digests = [hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest for row in range(len(faces))]
+    return [_portrait_of(face, pipeline, photo, own) for face, own in zip(faces, digests, strict=True)]
 
 
 def main_vectors(engine: Engine, photos: Iterable[PhotoSource]) -> Iterator[Floats | PhotoError]:
@@ -60,10 +63,10 @@ def _for_each_main_face(
 
     def work(group: list[PhotoSource]) -> list[T | PhotoError]:
         pipeline = engine.pipeline()
-        found = [_or_its_error(lambda photo: pipeline.detect_main(photo).main_face(), photo) for photo in group]
+        found = [or_its_error(lambda photo: pipeline.detect_main(photo).main_face(), photo) for photo in group]
         embedded = iter(pipeline.embed([face for face in found if isinstance(face, AlignedFace)]))
         return [
-            face if isinstance(face, PhotoError) else _or_its_error(result_of, next(embedded), pipeline, photo)
+            face if isinstance(face, PhotoError) else or_its_error(result_of, next(embedded), pipeline, photo)
             for face, photo in zip(found, group, strict=True)
         ]
 
@@ -71,7 +74,7 @@ def _for_each_main_face(
     return chain.from_iterable(parallel_map(work, _in_groups(photos, workers), workers, ahead=2))
 
 
-def _or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
+def or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
     try:
         return work(*arguments)
     except PhotoError as error:

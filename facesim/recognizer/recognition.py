@@ -5,6 +5,7 @@ import math
 from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.errors import ConflictError, InvalidInputError, UnreadablePhotoError
+from facesim.gallery.person import Who
 from facesim.matching.comparisons import Comparisons, Traits
 from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
@@ -58,7 +59,7 @@ def verify(engine: Engine, photos: tuple[PhotoSource, PhotoSource], liveness: bo
     return engine.run(work)
 
 
-def verify_person(engine: Engine, who: str | int, photo: PhotoSource, liveness: bool, rule: Rule) -> Verification:
+def verify_person(engine: Engine, who: Who, photo: PhotoSource, liveness: bool, rule: Rule) -> Verification:
     from facesim.gallery import people, samples
 
     def work(pipeline: Pipeline) -> Verification:

@@ -13,7 +13,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
-from facesim.gallery.person import DETAILS
+from facesim.gallery.person import DETAILS, ExternalId, Who
 from facesim.recognizer import Recognizer
 from facesim.server import people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
@@ -84,13 +84,16 @@ def _photo_routes(recognizer: Recognizer) -> APIRouter:
         """Say whether two photos show one person, or whether a photo shows an enrolled person."""
 
         def work() -> Any:
-            who = [one for one in (form.person, form.person_id) if one is not None]
+            by_badge = None if form.external_id is None else ExternalId(form.external_id)
+            who: list[Who] = [one for one in (form.person, form.person_id, by_badge) if one is not None]
             if form.a and form.b and not who and not form.photo:
                 result = recognizer.verify(form.a.file.read(), form.b.file.read(), **_decision(form))
             elif form.photo and len(who) == 1 and not form.a and not form.b:
                 result = recognizer.verify_person(who[0], form.photo.file.read(), **_decision(form))
             else:
-                raise InvalidInputError("Send the photos `a` and `b`, or a `photo` with `person` or `person_id`.")
+                raise InvalidInputError(
+                    "Send the photos `a` and `b`, or a `photo` with `person`, `person_id` or `external_id`."
+                )
             return result.as_json()
 
         return await answer(work)
@@ -103,8 +106,13 @@ def _photo_routes(recognizer: Recognizer) -> APIRouter:
 
         def work() -> Any:
             photo, file_name = form.photo.file.read(), path and PureWindowsPath(path).name[:255]
+            if form.name is None and not details["external_id"]:
+                raise InvalidInputError("name: Field required, unless `external_id` is an enrolled person's.")
+            who = ExternalId(details["external_id"]) if form.name is None else form.name
             try:
-                enrollment = recognizer.enroll(form.name, photo, force=form.force, file_name=file_name, **details)
+                enrollment = recognizer.enroll(
+                    who, photo, force=form.force, file_name=file_name, namesake=form.namesake, **details
+                )
             except PhotoError as error:
                 outcome = {"path": path, "name": form.name, "status": "rejected", "reason": str(error)}
                 return JSONResponse(outcome | error_body(error.code, str(error)), 422)

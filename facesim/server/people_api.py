@@ -17,13 +17,17 @@ def routes(recognizer: Recognizer) -> APIRouter:
     def list_people(
         search: Annotated[str, Query(max_length=200, description="A part of a name.")] = "",
         external_id: Annotated[str | None, Query(description="Only the person with this external id.")] = None,
+        group: Annotated[str | None, Query(max_length=200, description="Only the members of this group.")] = None,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     ) -> Any:
         """List the people by name, a page at a time."""
         gallery, found = recognizer.gallery, []
         if external_id is None:
-            found, total = gallery.people(search, offset=offset, limit=limit), gallery.count(search)
+            found, total = (
+                gallery.people(search, offset=offset, limit=limit, group=group),
+                gallery.count(search, group=group),
+            )
         else:
             with suppress(NotFoundError):
                 found = [gallery.person_with(external_id)]

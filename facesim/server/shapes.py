@@ -28,6 +28,7 @@ class VerifyForm(DecisionOptions):
     photo: UploadFile | None = Field(None, description="With `person` or `person_id`: one photo.")
     person: str | None = Field(None, description="An enrolled person's name.")
     person_id: int | None = None
+    external_id: str | None = Field(None, description="In place of `person`.")
 
 
 _DETAIL_FIELDS: dict[str, Any] = {
@@ -40,13 +41,15 @@ else:
 
 
 class EnrollForm(Details):
-    name: str
+    name: str | None = Field(None, description="It may be left out for an enrolled person with an `external_id`.")
     photo: UploadFile
-    force: bool = Field(False, description="Also take a poor photo, or one without a clear main face.")
+    force: bool = Field(False, description="Also take a poor photo, or a face that seems to be somebody else.")
+    namesake: bool = Field(False, description="A new `external_id` means a second person of this name.")
 
 
 class PersonChanges(Details, extra="forbid"):
     name: str = Field("", description="Left as it is when absent.")
+    namesake: bool = Field(False, description="Let the new name be one that somebody else has.")
 
 
 def _allow_later_keys(schema: dict[str, Any]) -> None:
@@ -102,6 +105,7 @@ class Enrollment(Answer):
     status: Literal["enrolled", "already_enrolled"]
     reason: None
     id: int = Field(description="The person's.")
+    warnings: list[str] = Field(description="Why somebody should look at this enrollment, although it was stored.")
     surplus: bool = Field(description="Always false here. The command line sets it for a photo that `--keep` left out.")
 
 

@@ -5,18 +5,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from facesim.errors import InvalidInputError
+from facesim.gallery.person import is_placeholder
 from facesim.tables.reading import ROWS_ABOVE_THE_DATA, Table, looks_like_a_photo
 
 _PHOTO = "(image|img|photo|foto|picture|pic|face|file|filename|path)"
+_HOLDER = "(external|badge|emp|employee|student|staff|person|personnel|user|member|membership|card)"
 _HEADINGS = {
     "a": f"{_PHOTO}*(a|1){_PHOTO}*|{_PHOTO}+x|(first|left){_PHOTO}+",
     "b": f"{_PHOTO}*(b|2){_PHOTO}*|{_PHOTO}+y|(second|right){_PHOTO}+",
     "label": "labels?|decision|(is)?same(person)?|(ground)?truth|expected|genuine|(is)?match(es)?",
-    "name": "(full|person|employee|student|display)?name|person|identity|subject",
-    "external_id": "(external|badge|employee|student|staff|person|user|member|card)(id|no|number)|badge|id",
+    "name": "(full|person|employee|student|member|display)?name|person|identity|subject|nom|nombre",
+    "first_name": "(first|given|fore|christian)names?|vorname|pr[eé]nom|voornaam",
+    "middle_name": "middle(names?|initial)",
+    "last_name": "(last|family|sur)name|nachname|familienname|nomdefamille|apellidos?|achternaam",
+    "external_id": f"{_HOLDER}(id|no|nr|num|number)|badge|id|(personal|mitglieds|ausweis)(nr|nummer)|matricule",
+    "note": "notes?|comments?|remarks?|notiz|bemerkung",
+    "consent": "consent(ed)?(date|on|given)?|agreed(on)?|dateofconsent|einwilligung",
+    "expiry": "expir(y|es|ation)(date|on)?|valid(until|till|to|thru|through)|enddate|lastday(tobematched)?|gültigbis",
+    "groups": "groups?|teams?|class|gruppen?|groupes?|grupos?",
     "photo": f"{_PHOTO}+(name)?",
 }
 _FLAGS = {role: f"--{role.removeprefix('external_')}-column" for role in _HEADINGS}
+_FLAGS |= dict.fromkeys(("first_name", "middle_name", "last_name"), "--name-column")
+_WHOLE_OR_PART = ("name", "nom", "nombre")
 _ROWS_TO_SAMPLE = 200
 
 
@@ -105,6 +116,37 @@ def photo_column(columns: Columns) -> int:
     return column
 
 
+def name_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
+    """The column of names, or the columns of their parts, in the order in which a name is said."""
+    whole = columns.find("name", taken)
+    if "name" in columns.named or (whole is not None and _plain(columns.headings[whole]) not in _WHOLE_OR_PART):
+        return [] if whole is None else [whole]
+    first, middle, last = (columns.find(f"{part}_name", taken) for part in ("first", "middle", "last"))
+    # Beside one part of a name, a column called `Name` is the other part.
+    if whole is not None and (first is None) == (last is None):
+        return [whole]
+    parts = (whole if first is None else first, middle, whole if last is None else last)
+    return [] if parts[0] is None or parts[2] is None else [column for column in parts if column is not None]
+
+
+def names_in(columns: Columns, parts: list[int]) -> list[str]:
+    def joined(*cells: str) -> str:
+        words = [cell.strip() for cell in cells if cell.strip()]
+        # A column called `Name` may hold the whole name after all.
+        whole = [
+            one for one in words if all(f" {other} " in f" {one.replace(',', '')} " for other in words if other != one)
+        ]
+        return whole[0] if whole and " " in whole[0] else " ".join(words)
+
+    cells = list(map(columns.cells, parts))
+    return cells[0] if len(cells) == 1 else list(map(joined, *cells))
+
+
+def external_id_in(cell: str) -> str | None:
+    """Spreadsheets write the id 1001 as 1001.0, and people write N/A where there is none."""
+    return None if is_placeholder(cell) else re.sub(r"^(\d+)[.,]0$", r"\1", cell.strip())
+
+
 def _plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
@@ -127,4 +169,7 @@ def _find_header(table: Table, given: set[str]) -> tuple[tuple[str, ...], int]:
         return top[best], best + 1
     if data and filled[data - 1] >= 2 and (len(top[data - 1]) >= len(top[data]) or recognised(top[data - 1])):
         return top[data - 1], data
+    if data is None and best is not None and recognised(top[best]):
+        # A roster may have nothing but its ids.
+        return top[best], best + 1
     return (), data or 0

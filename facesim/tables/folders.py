@@ -27,7 +27,17 @@ PHOTO_SUFFIXES = (
     ".ppm",
     ".jp2",
 )
-_LITTER = ("thumbs.db", "__macosx", "@eadir", "desktop.ini")
+_LITTER = (
+    "thumbs.db",
+    "__macosx",
+    "@eadir",
+    "desktop.ini",
+    "#recycle",
+    "@recycle",
+    "$recycle.bin",
+    "#snapshot",
+    "system volume information",
+)
 _MOST_KINDS_LISTED = 6
 
 

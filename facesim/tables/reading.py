@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -34,6 +34,8 @@ class Table:
     """Without the empty ones, and without empty cells at their ends."""
     numbers: list[int]
     """Where the user sees each row in a spreadsheet."""
+    is_encoding_assumed: bool = False
+    """Whether it is not Unicode, and was taken for Windows-1252 without the user saying so."""
 
 
 def looks_like_a_photo(cell: str) -> bool:
@@ -57,7 +59,8 @@ def parse_table(content: bytes, label: str, sheet: str | None = None, encoding: 
     elif sheet is not None:
         raise InvalidInputError(f"{label} is not an .xlsx file, so it has no sheets.")
     else:
-        table = _gathered(label, _text_rows(content, label, encoding))
+        text, is_assumed = _decoded(content, label, encoding)
+        table = replace(_gathered(label, _text_rows(text, label)), is_encoding_assumed=is_assumed)
     if not table.rows:
         raise InvalidInputError(f"{table.label} is empty.")
     return table
@@ -83,15 +86,22 @@ def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
     return table
 
 
-def _text_rows(content: bytes, label: str, encoding: str | None) -> Iterator[list[str]]:
+def _decoded(content: bytes, label: str, encoding: str | None) -> tuple[str, bool]:
     if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + ROWS_ABOVE_THE_DATA:
         raise _too_long(label)
     match = charset_normalizer.from_bytes(
         content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1
     ).best()
     if match is None:
-        raise InvalidInputError(f"{label} is not a table in {encoding or 'a usual encoding'}. Save it as UTF-8 CSV.")
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", str(match))
+        raise InvalidInputError(
+            f"{label} is not a table in {encoding or 'a usual encoding'}. "
+            "Save it as UTF-8 CSV, or name its encoding with --encoding."
+        )
+    return str(match), encoding is None and match.encoding == "cp1252" and not content.isascii()
+
+
+def _text_rows(text: str, label: str) -> Iterator[list[str]]:
+    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
         separator, lines = declared[1], lines[1:]
     else:
@@ -127,6 +137,11 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
         with warnings.catch_warnings(action="ignore"):  # About styles and other things that do not matter here.
             workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             pages = workbook.worksheets
+            if not pages:
+                raise InvalidInputError(
+                    f"{label} has no sheet that can be read. If it is a Strict Open XML Spreadsheet, "
+                    "save it as an Excel Workbook (.xlsx) or as CSV."
+                )
             for page in pages:
                 page.reset_dimensions()  # Some programs write a wrong size, and rows past it would be lost.
             chosen = _choose_sheet(pages, label, sheet)
@@ -144,7 +159,11 @@ def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:
         return page.sheet_state == "visible" and any(looks_like_a_photo(str(cell)) for row in rows for cell in row)
 
     if wanted is None:
-        fitting = list(filter(lists_photos, pages)) or pages[:1]
+        fitting = (
+            list(filter(lists_photos, pages))
+            or [page for page in pages if page.sheet_state == "visible"][:1]
+            or pages[:1]
+        )
     else:
         fitting = [page for page in pages if page.title.strip().casefold() == wanted.strip().casefold()]
     if len(fitting) != 1:

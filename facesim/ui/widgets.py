@@ -97,7 +97,7 @@ def choose_person(label: str, key: str, *, other_than: int | None = None) -> Per
     gallery = backend.gallery()
     search = st.text_input("Search by name", key=f"{key}.search") if gallery.count() > _PEOPLE_OFFERED else ""
     people = {person.id: person for person in gallery.people(search, limit=_PEOPLE_OFFERED) if person.id != other_than}
-    chosen = st.selectbox(label, people, None, lambda id: people[id].name, key=key, placeholder="Choose a person")
+    chosen = st.selectbox(label, people, None, lambda id: people[id].label, key=key, placeholder="Choose a person")
     return None if chosen is None else people.get(chosen)
 
 
@@ -107,6 +107,18 @@ def detail_input(field: str, value: Any, key: str | None = None, *, earliest: da
     if detail.kind == "day":
         first = max(earliest, min(value or _FIRST_DAY_OFFERED, _FIRST_DAY_OFFERED))
         return st.date_input(detail.title, value, first, date.max, key, detail.description, format="YYYY-MM-DD")
+    if detail.kind == "groups":
+        offered = list(dict.fromkeys([*(value or ()), *backend.gallery().groups()]))
+        chosen = st.multiselect(
+            detail.title,
+            offered,
+            value,
+            key=key,
+            help=detail.description,
+            accept_new_options=True,
+            placeholder="Choose or type one",
+        )
+        return tuple(chosen)
     control = st.text_area if detail.kind == "paragraph" else st.text_input
     return control(detail.title, value or "", key=key, help=detail.description) or None
 

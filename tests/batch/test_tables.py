@@ -11,7 +11,7 @@ from facesim import InvalidInputError
 from facesim.batch.pairs import pairs_among, pairs_in_table
 from facesim.tables import reading
 from facesim.tables.locating import PhotosOnDisk, UploadedPhotos
-from facesim.tables.people import people_in_table
+from facesim.tables.people import PeopleTable
 from facesim.tables.reading import parse_table
 
 HEADER = ["a", "b", "label", "badge"]
@@ -132,7 +132,8 @@ def test_lfws_format_is_known_by_its_first_line():
 
 @pytest.mark.parametrize("content", [b"Photo;Badge No;Full Name\nada.jpg;007;Ada", b"Ada,ada.jpg,007"])
 def test_a_table_of_people(content):
-    assert people_in_table(parse_table(content, "people"), {}) == [("Ada", "ada.jpg", "007")]
+    [row] = PeopleTable.of(parse_table(content, "people"), {}).rows
+    assert (row.fields, row.photo, row.external_id) == ({"name": "Ada"}, "ada.jpg", "007")
 
 
 @given(st.lists(st.sampled_from("abc"), min_size=2, max_size=12), st.integers(2, 70))

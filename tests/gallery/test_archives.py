@@ -14,7 +14,7 @@ from tests.support.made_up import SFACE, contents, npz, portrait, search, units
 @pytest.fixture
 def original(recognizer):
     recognizer.enroll("Zoë", portrait(1), external_id="007", note="a\nb", consent=date(2026, 1, 2))
-    recognizer.enroll("Zoë", portrait(2))
+    recognizer.enroll("Zoë", portrait(2), force=True)
     recognizer.enroll("=1+1", portrait(3), expiry=date(2020, 1, 1))
     recognizer.gallery.configure(fmr=0.01, log=True, calibration=SFACE.curve.shifted(0.1))
     return recognizer

@@ -5,7 +5,7 @@ from tests.support.made_up import portrait, units
 
 def enroll(recognizer, name, face, seeds, quality=0.9):
     for seed in seeds:
-        recognizer.enroll(name, portrait(seed, units(1, face)[0] + 0.6 * units(1, seed)[0], quality))
+        recognizer.enroll(name, portrait(seed, units(1, face)[0] + 0.6 * units(1, seed)[0], quality), force=True)
 
 
 def found(gallery):

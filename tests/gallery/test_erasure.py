@@ -30,7 +30,7 @@ def test_nothing_of_the_removed_stays_in_the_files_while_another_process_has_the
 
 def test_a_removed_photo_is_erased(recognizer, folder):
     for seed in (1, 2):
-        recognizer.enroll("Ada", portrait(seed))
+        recognizer.enroll("Ada", portrait(seed), force=True)
     first = recognizer.gallery.photos("Ada")[0]
     recognizer.gallery.remove_photos("Ada", first.id)
     assert first.vector.tobytes()[:32] not in bytes_in(folder)

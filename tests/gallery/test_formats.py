@@ -20,8 +20,11 @@ from tests.support.made_up import portrait, search, units
 FIXTURES = Path(__file__).with_name("formats")
 
 
-def assert_whole(recognizer):
-    gallery, expected = recognizer.gallery, json.loads((FIXTURES / "expected.json").read_text("utf-8"))
+def assert_whole(recognizer, version=1):
+    gallery, expected = (
+        recognizer.gallery,
+        json.loads((FIXTURES / ("expected.json" if version == 1 else f"expected-{version}.json")).read_text("utf-8")),
+    )
     assert gallery.check() == []
     for person, fields in zip(gallery.people(), expected["people"], strict=True):
         assert person.as_json().items() >= fields.items()
@@ -32,19 +35,20 @@ def assert_whole(recognizer):
     with database_of(recognizer).reading() as transaction:
         for table in (schema.visits, schema.dismissals):
             assert len(transaction.execute(table.select()).all()) == 1
+        assert len(transaction.execute(schema.leavers.select()).all()) == expected.get("leavers", 0)
 
 
 @pytest.mark.parametrize("version", range(1, int(schema.FORMAT_VERSION) + 1))
 def test_a_gallery_of_each_format_opens_whole(folder, version):
     folder.mkdir()
     shutil.copy(FIXTURES / f"gallery-{version}.sqlite", folder / "gallery.db")
-    assert_whole(Recognizer(folder))
+    assert_whole(Recognizer(folder), version)
 
 
 @pytest.mark.parametrize("version", range(1, ARCHIVE_VERSION + 1))
 def test_an_archive_of_each_format_imports_whole(store, version):
     store.gallery.import_file(FIXTURES / f"archive-{version}.zip")
-    assert_whole(store)
+    assert_whole(store, version)
 
 
 def test_the_migrations_lead_to_the_current_schema(store):

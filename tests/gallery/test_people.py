@@ -18,7 +18,7 @@ from tests.support.made_up import fill, portrait
 
 def test_names_that_differ_in_case_spaces_or_unicode_form_are_one_person(store):
     for seed, name in enumerate(["Zoë Straße", "  ZOË STRASSE ", unicodedata.normalize("NFD", "zoë straße")]):
-        store.enroll(name, portrait(seed))
+        store.enroll(name, portrait(seed), force=True)
     assert [(person.name, person.photos) for person in store.gallery.people()] == [("Zoë Straße", 3)]
 
 

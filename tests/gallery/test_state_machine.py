@@ -38,7 +38,7 @@ class Store(RuleBasedStateMachine):
     def enroll(self, name, seed):
         typed = f" {name.upper()} " if name in self.photos else name
         status = "already_enrolled" if seed in self.photos.get(name, ()) else "enrolled"
-        assert self.recognizer.enroll(typed, portrait(seed)).status == status
+        assert self.recognizer.enroll(typed, portrait(seed), force=True).status == status
         self.photos.setdefault(name, set()).add(seed)
 
     @precondition(lambda self: self.photos)
@@ -81,7 +81,6 @@ class Store(RuleBasedStateMachine):
     def merge(self, data):
         source, target = data.draw(st.permutations(sorted(self.photos)))[:2]
         self.gallery.merge(source, target)
-        self.expired |= {target} if source in self.expired else set()
         self.photos[target] |= self.forget(source)
 
     @precondition(lambda self: self.photos)

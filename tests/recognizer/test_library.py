@@ -50,12 +50,10 @@ def test_keep_chooses_varied_photos(recognizer, photos):
 def test_enrolling_warns_of_a_face_that_is_somebody_elses(recognizer, photos):
     recognizer.enroll("Ada", photos.ada)
     recognizer.enroll("Bob", photos.bob)
-    ada = [recognizer.portrait(photos.ada2)]
-    assert recognizer.enrollment_warnings("ada", ada) == []
-    assert recognizer.enrollment_warnings("Bob", ada) == [
-        "This face already belongs to Ada.",
-        "This face does not look like the photos that Bob already has.",
-    ]
+    own, other = recognizer.enroll_many([("ada", photos.ada2), ("Bob", photos.ada2)], force=True, preview=True)
+    assert own.warnings == []
+    assert "is not the same person as the photos that are enrolled for Bob" in other.warnings[0]
+    assert other.warnings[1:] == ["This face already belongs to Ada."]
 
 
 @pytest.mark.parametrize(("spread", "near_copies"), [(0.1, True), (0.7, False)])

@@ -27,7 +27,7 @@ def two(recognizer, photos):
 
 
 def shows(page, text, **options):
-    expect(page.get_by_test_id("stMain").get_by_text(text, **options).first).to_be_visible()
+    expect(page.get_by_test_id("stMain").get_by_text(text, **options).filter(visible=True).first).to_be_visible()
 
 
 def downloaded(page, label):
@@ -134,6 +134,8 @@ def test_the_audit_fixes_a_double_name_and_a_backup_restores_it(two, recognizer,
     (tmp_path / "backup.zip").write_bytes(downloaded(page, "Export the gallery"))
     choose(page, "Audit")
     press(page, "Merge under the first name")
+    expect(page.get_by_role("dialog")).to_contain_text("Kept: Ada")
+    press(page, "Merge for good")
     shows(page, "No double names")
     choose(page, "Backup")
     upload(page, tmp_path / "backup.zip")

@@ -2,7 +2,7 @@
 
 import typer
 
-from facesim.cli.gallery import archives, people, upkeep
+from facesim.cli.gallery import archives, people, sync, upkeep
 
 commands = typer.Typer(help="Look at and look after the enrolled people.", no_args_is_help=True)
 commands.command("list")(people.list_people)
@@ -12,6 +12,7 @@ for command in (
     people.edit,
     people.merge,
     people.remove,
+    sync.sync,
     upkeep.audit,
     upkeep.check,
     upkeep.settings,

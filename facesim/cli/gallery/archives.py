@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from facesim.cli import options, shared
-from facesim.cli.console import say, say_json
+from facesim.cli.console import remark, say, say_json
 from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
@@ -20,12 +20,14 @@ def export_file(
     config: Config,
     file: File,
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
+    by_external_id: options.ByExternalId = False,
 ) -> None:
     """Write an archive, also while the app runs.
 
     Example: facesim gallery export backup.zip
     """
-    say(f"Wrote {counted(open_gallery(config).export_file(file, person), 'person', 'people')} to {file}")
+    who = None if person is None else options.who(person, by_external_id)
+    say(f"Wrote {counted(open_gallery(config).export_file(file, who), 'person', 'people')} to {file}")
 
 
 @shared.configured(shared.GALLERY, shared.PACK, shared.MODELS)
@@ -53,4 +55,6 @@ def import_file(
     else:
         clashes = f"; {imported.conflicts:,} were already there" if imported.conflicts else ""
         say(f"Imported {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}{clashes}")
+    for lost in imported.lost:
+        remark(f"Not taken over for {lost}")
     report_written(recognizer.gallery)

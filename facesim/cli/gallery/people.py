@@ -9,6 +9,7 @@ from facesim.cli.console import confirm, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
+from facesim.gallery.person import shown
 from facesim.words import counted
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -20,6 +21,9 @@ def list_people(
     config: Config,
     search: Annotated[str, typer.Option(metavar="TEXT", help="A part of a name, or a whole external id.")] = "",
     expired: Annotated[bool, typer.Option("--expired", help="Only those past their expiry.")] = False,
+    group: Annotated[
+        str | None, typer.Option("--group", metavar="GROUP", help="Only the members of this group.")
+    ] = None,
     offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**12, help="Skip this many.")] = 0,
     limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=10**12, help="[default: 1000; all with --json]")
@@ -28,32 +32,37 @@ def list_people(
 ) -> None:
     """List the people, by name."""
     opened = open_gallery(config)
-    total = opened.count(search, expired=expired)
+    total = opened.count(search, expired=expired, group=group)
     if json:
         end = min(total, offset + (limit or total))
         for start in range(offset, end, _ROWS_AT_ONCE):
-            for person in opened.people(search, offset=start, limit=min(_ROWS_AT_ONCE, end - start), expired=expired):
+            for person in opened.people(
+                search, offset=start, limit=min(_ROWS_AT_ONCE, end - start), expired=expired, group=group
+            ):
                 say_json(person.as_json())
         return
-    shown = opened.people(search, offset=offset, limit=limit or _ROWS_FOR_A_READER, expired=expired)
-    rows = [(p.id, p.name, p.external_id, p.photos, f"{p.expiry} (expired)" if p.expired else p.expiry) for p in shown]
+    listed = opened.people(search, offset=offset, limit=limit or _ROWS_FOR_A_READER, expired=expired, group=group)
+    rows = [
+        (p.id, p.name, p.external_id, p.photos, f"{p.expiry} (expired)" if p.expired else p.expiry, shown(p.groups))
+        for p in listed
+    ]
     if rows:
-        say_table(("Id", "Name", "External id", "Photos", "Expiry"), rows)
+        say_table(("Id", "Name", "External id", "Photos", "Expiry", "Groups"), rows)
     remark(f"{f'{len(rows):,} of ' if len(rows) < total else ''}{counted(total, 'person', 'people')}")
 
 
 @shared.configured(shared.GALLERY)
-def show(config: Config, name: Name, json: options.Json = False) -> None:
+def show(config: Config, name: Name, by_external_id: options.ByExternalId = False, json: options.Json = False) -> None:
     """Show one person's fields and photos."""
     opened = open_gallery(config)
-    person = opened.person(name)
+    person = opened.person(options.who(name, by_external_id))
     photos = opened.photos(person.id)
     if json:
         say_json(person.as_json() | {"samples": [photo.as_json() for photo in photos]})
         return
     for key, value in person.as_json().items():
         if value:
-            say(f"{key.replace('_', ' ').capitalize()}: {value}")
+            say(f"{key.replace('_', ' ').capitalize()}: {shown(value)}")
     rows = [
         (p.id, p.source, p.quality and f"{p.quality:.2f}", f"{p.added.astimezone():%Y-%m-%d %H:%M}") for p in photos
     ]
@@ -63,10 +72,16 @@ def show(config: Config, name: Name, json: options.Json = False) -> None:
 
 
 @shared.configured(shared.GALLERY)
-def rename(config: Config, name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")]) -> None:
+def rename(
+    config: Config,
+    name: Name,
+    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
+    by_external_id: options.ByExternalId = False,
+    namesake: options.Namesake = False,
+) -> None:
     """Give a person another name."""
     opened = open_gallery(config)
-    say(f"Renamed to {opened.edit(name, name=new_name).name}")
+    say(f"Renamed to {opened.edit(options.who(name, by_external_id), name=new_name, namesake=namesake).name}")
     report_written(opened)
 
 
@@ -77,6 +92,7 @@ def edit(
     details: dict[str, Any],
     name: Name,
     no_expiry: Annotated[bool, typer.Option("--no-expiry", help="Match them for good.")] = False,
+    by_external_id: options.ByExternalId = False,
 ) -> None:
     """Change a person's fields. Empty text clears one.
 
@@ -87,7 +103,7 @@ def edit(
     if no_expiry:
         details["expiry"] = None
     opened = open_gallery(config)
-    say(f"Saved {opened.edit(name, **details).name}")
+    say(f"Saved {opened.edit(options.who(name, by_external_id), **details).name}")
     report_written(opened)
 
 
@@ -96,12 +112,15 @@ def merge(
     config: Config,
     source: Annotated[str, typer.Argument(metavar="NAME", help="Who goes.")],
     target: Annotated[str, typer.Argument(metavar="INTO", help="Who stays, and gets the photos.")],
+    by_external_id: options.ByExternalId = False,
     yes: options.Yes = False,
 ) -> None:
     """Join two entries that are one person."""
     opened = open_gallery(config)
-    going, staying = opened.person(source), opened.person(target)
-    confirm(f"Give the photos of {going.name} to {staying.name}, and remove {going.name}?", yes)
+    going, staying = (opened.person(options.who(name, by_external_id)) for name in (source, target))
+    for line in opened.preview_merge(going.id, staying.id).summary():
+        remark(line)
+    confirm(f"Give the photos of {going.label} to {staying.label}, and remove {going.label}?", yes)
     merged = opened.merge(going.id, staying.id)
     say(f"{merged.name} now has {counted(merged.photos, 'photo')}")
     report_written(opened)
@@ -113,6 +132,7 @@ def remove(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
     photo: Annotated[list[int] | None, typer.Option(metavar="ID", help="Remove only this photo of one person.")] = None,
     expired: Annotated[bool, typer.Option("--expired", help="Remove everybody past their expiry.")] = False,
+    by_external_id: options.ByExternalId = False,
     yes: options.Yes = False,
 ) -> None:
     """Erase people, or single photos, for good.
@@ -122,7 +142,11 @@ def remove(
     if bool(names) == expired or (photo and len(names or []) != 1):
         raise InvalidInputError("Give some names, or one name and --photo, or --expired.")
     opened = open_gallery(config)
-    chosen = opened.people(expired=True) if expired else [opened.person(name) for name in names or []]
+    chosen = (
+        opened.people(expired=True)
+        if expired
+        else [opened.person(options.who(name, by_external_id)) for name in names or []]
+    )
     few = 0 < len(chosen) <= _NAMES_ASKED_ABOUT
     whom = ", ".join(person.name for person in chosen) if few else counted(len(chosen), "person", "people")
     what = f"{counted(len(photo), 'photo')} of {whom}" if photo else whom
@@ -130,6 +154,9 @@ def remove(
         confirm(f"Erase {what} for good?", yes)
     if photo:
         opened.remove_photos(chosen[0].id, *photo)
+    elif expired:
+        if len(removed := opened.remove_expired(chosen)) < len(chosen):
+            what = f"{counted(len(removed), 'person', 'people')}; the others were renewed or removed meanwhile"
     else:
         opened.remove(*(person.id for person in chosen))
     say(f"Removed {what}")

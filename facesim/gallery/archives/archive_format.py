@@ -1,6 +1,7 @@
 """The records of an archive, and what each may hold. docs/gallery.md describes the format."""
 
 import io
+from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from PIL import Image
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from facesim.gallery.person import DETAILS, clean_name, storable
 
-ARCHIVE_VERSION = 1
+ARCHIVE_VERSION = 2
 MANIFEST, RECORDS = "manifest.json", "records.jsonl"
 _CROP_SIZE = (112, 112)
 
@@ -24,7 +25,8 @@ def _checked_crop(crop: bytes) -> bytes:
     return crop
 
 
-_Id = Annotated[int, Field(gt=0, lt=2**40)]
+# Past this, JavaScript would round an id.
+_Id = Annotated[int, Field(gt=0, lt=2**53)]
 _Text = Annotated[str, Field(max_length=1000), AfterValidator(storable)]
 
 
@@ -60,6 +62,8 @@ else:
 
 class PersonRecord(_DetailedRecord):
     photos: Annotated[int, Field(gt=0)]
+    namesake: bool = False
+    """Whether somebody else in their gallery has the same name."""
 
 
 class SampleRecord(_Record):
@@ -89,5 +93,12 @@ class DismissalRecord(_Record):
     sample_id: _Id | None
 
 
-Record = PersonRecord | SampleRecord | VisitRecord | DismissalRecord
+class LeaverRecord(_Record):
+    type: Literal["leaver"] = "leaver"
+    person_id: _Id
+    earlier_expiry: date | None
+
+
+HistoryRecord = VisitRecord | DismissalRecord | LeaverRecord
+Record = PersonRecord | SampleRecord | HistoryRecord
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])

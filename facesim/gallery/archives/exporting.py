@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
@@ -14,6 +14,7 @@ from facesim.gallery.archives.archive_format import (
     MANIFEST,
     RECORDS,
     DismissalRecord,
+    LeaverRecord,
     Manifest,
     PersonRecord,
     Record,
@@ -51,8 +52,12 @@ def _records(transaction: Transaction, only: Person | None) -> Iterator[Record]:
 
     owner = schema.samples.c.person_id
     faces = rows(sa.select(*samples.COLUMNS).order_by(owner, schema.samples.c.id), owner)
-    for person in rows(sa.select(*people.COLUMNS).order_by(schema.people.c.id), schema.people.c.id):
-        yield PersonRecord.model_construct(**person)
+    other = schema.people.alias()
+    namesake = sa.exists().where(other.c.name_key == schema.people.c.name_key, other.c.id != schema.people.c.id)
+    everybody = sa.select(*people.COLUMNS, namesake.label("namesake")).order_by(schema.people.c.id)
+    for person in rows(everybody, schema.people.c.id):
+        fields: dict[str, Any] = {**person, "groups": list(person["groups"])}
+        yield PersonRecord.model_construct(**fields)
         own = [dict(face) for face in islice(faces, person["photos"])]
         if [face.pop("person_id") for face in own] != [person["id"]] * person["photos"]:
             raise GalleryError("A count of photos in the gallery is wrong. Run `facesim gallery check --repair`.")
@@ -64,3 +69,5 @@ def _records(transaction: Transaction, only: Person | None) -> Iterator[Record]:
     for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
         if only is None or dismissal["other_id"] is None:
             yield DismissalRecord.model_construct(**dismissal)
+    for leaver in rows(schema.leavers.select(), schema.leavers.c.person_id):
+        yield LeaverRecord.model_construct(**leaver)

@@ -21,12 +21,11 @@ from facesim.gallery.archives.archive_format import (
     MANIFEST,
     RECORD,
     RECORDS,
-    DismissalRecord,
+    HistoryRecord,
     Manifest,
     PersonRecord,
     Record,
     SampleRecord,
-    VisitRecord,
 )
 from facesim.gallery.archives.intake import Intake
 from facesim.gallery.database import Database, schema
@@ -37,6 +36,7 @@ from facesim.matching.vectors import normalise
 MOST_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
 MOST_NPZ_BYTES = 8 * 10**9
 _LONGEST_LINE = 10**6
+_HISTORY_TABLES = {"visit": schema.visits, "dismissal": schema.dismissals, "leaver": schema.leavers}
 _NPZ_MEMBERS = {"names.npy", "vectors.npy"}
 
 
@@ -93,14 +93,17 @@ def _import_archive(archive: zipfile.ZipFile, database: Database, on_conflict: O
                     faces = [_sample(one, transaction.dimension) for one in islice(records, record.photos)]
                     if len(faces) < record.photos:
                         raise EOFError
-                    intake.add(Person(**record.model_dump(exclude={"type"})), faces)
+                    fields = {
+                        key: value for key, value in record if key not in ("type", "namesake") and value is not None
+                    }
+                    intake.add(Person(**fields), faces, namesake=record.namesake)
                     seen += 1
                 else:
                     _add_history(intake, record)
             if seen != manifest.people:
                 raise ValueError(f"it should hold {manifest.people:,} people, but has {seen:,}")
             return intake.finish()
-        except sa.exc.IntegrityError as error:
+        except (sa.exc.IntegrityError, KeyError) as error:
             raise ValueError("it repeats a person or a photo, or refers to one that it lacks") from error
 
 
@@ -135,17 +138,17 @@ def _sample(record: Record, dimension: int) -> Sample:
     return Sample(**record.model_dump(exclude={"type", "vector"}), vector=vector)
 
 
-def _add_history(intake: Intake, record: SampleRecord | VisitRecord | DismissalRecord) -> None:
-    """Visits and dismissed findings come along only for people who were new to the gallery."""
+def _add_history(intake: Intake, record: SampleRecord | HistoryRecord) -> None:
+    """Visits, dismissed findings and leaving come along only for people who were new to the gallery."""
     if isinstance(record, SampleRecord):
         raise ValueError("a person has more photos than it says")
     intake.flush()
     row = record.model_dump(exclude={"type"}, exclude_none=True)
     row |= {key: intake.person_id(row[key]) for key in ("person_id", "other_id") if key in row}
-    if "sample_id" in row:
+    if "sample_id" in row and None not in row.values():
         row["sample_id"] = intake.sample_id(row["sample_id"])
     if None not in row.values():
-        intake.transaction.execute((schema.visits if record.type == "visit" else schema.dismissals).insert(), row)
+        intake.transaction.execute(_HISTORY_TABLES[record.type].insert(), row)
 
 
 def _import_vectors(

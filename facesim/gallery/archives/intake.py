@@ -1,6 +1,6 @@
 """Bringing many people into a gallery at once, inside one transaction."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import people, samples
 from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.merging import Merge
 from facesim.gallery.person import Person, name_key
 from facesim.gallery.records import Imported, OnConflict, Sample
 from facesim.matching.vectors import template_of
@@ -18,15 +19,34 @@ _ROWS_AT_ONCE = 1000
 _CONFLICTS_SHOWN = 20
 
 
+class _NewIds:
+    """A gallery that never held anybody keeps an archive's ids. Any other gives out its next ones."""
+
+    def __init__(self, last: int) -> None:
+        self.last, self._keeps = last, last == 0
+        self._given: dict[int, int] = {}
+
+    def give(self, old: int) -> int:
+        if old in self._given:
+            raise KeyError(old)
+        new = old if self._keeps else self.last + 1
+        self.last = max(self.last, new)
+        if not self._keeps:
+            self._given[old] = new
+        return new
+
+    def __getitem__(self, old: int) -> int:
+        return old if self._keeps else self._given[old]
+
+
 @dataclass
 class Intake:
-    """Newcomers' ids are their old ones plus the gallery's last, so an empty gallery keeps them as they were."""
-
     transaction: Transaction
     on_conflict: OnConflict
-    _pending: list[tuple[Person, list[Sample]]] = field(default_factory=list)
+    _pending: list[tuple[Person, list[Sample], bool]] = field(default_factory=list)
     _pending_rows: int = 0
     _conflicts: list[str] = field(default_factory=list)
+    _lost: list[str] = field(default_factory=list)
     _clashed: set[int] = field(default_factory=set)
     _people: int = 0
     _photos: int = 0
@@ -34,38 +54,44 @@ class Intake:
     def __post_init__(self) -> None:
         if self.on_conflict not in ("stop", "skip", "merge"):
             raise InvalidInputError(f"On a conflict, an import can stop, skip or merge, not {self.on_conflict!r}.")
-        self._person_offset = self.transaction.state.last_person_id
-        self._sample_offset = self.transaction.state.last_sample_id
+        self._last_resident = self.transaction.state.last_person_id
+        self._person_ids = _NewIds(self._last_resident)
+        self._sample_ids = _NewIds(self.transaction.state.last_sample_id)
 
-    def add(self, person: Person, faces: list[Sample]) -> None:
-        self._pending.append((person, faces))
+    def add(self, person: Person, faces: list[Sample], *, namesake: bool = False) -> None:
+        """`namesake` says that the person's own gallery knew somebody else of that name."""
+        self._pending.append((person, faces, namesake))
         self._pending_rows += len(faces)
         if self._pending_rows >= _ROWS_AT_ONCE:
             self.flush()
 
     def person_id(self, old: int) -> int | None:
         """Return the new id of an archived person, or None if they were already in the gallery."""
-        return None if old in self._clashed else old + self._person_offset
+        return None if old in self._clashed else self._person_ids[old]
 
     def sample_id(self, old: int) -> int:
-        return old + self._sample_offset
+        return self._sample_ids[old]
 
     def flush(self) -> None:
         if not self._pending:
             return
         batch, self._pending, self._pending_rows = self._pending, [], 0
-        keys = [name_key(person.name) for person, _ in batch]
-        names = self._holders(schema.people.c.name_key, keys)
-        badges = self._holders(schema.people.c.external_id, [one.external_id for one, _ in batch if one.external_id])
+        keys = [name_key(person.name) for person, *_ in batch]
+        names = self._residents(schema.people.c.name_key, keys)
+        badges = self._residents(schema.people.c.external_id, [one.external_id for one, *_ in batch if one.external_id])
         person_rows, sample_rows = [], []
-        for key, (person, faces) in zip(keys, batch, strict=True):
-            if key in names or person.external_id in badges:
-                self._clash(person, faces, names.get(key), badges.get(person.external_id))
+        for key, (person, faces, namesake) in zip(keys, batch, strict=True):
+            same_name, holder = names.get(key, []), next(iter(badges.get(person.external_id, [])), None)
+            if namesake:
+                # The name alone does not say who this is, so only an entry with the same external id, or none, clashes.
+                same_name = [one for one in same_name if one.external_id == person.external_id]
+            if same_name or holder:
+                self._clash(person, faces, same_name, holder)
                 continue
-            id = person.id + self._person_offset
+            id = self._person_ids.give(person.id)
             template = template_of(np.array([face.vector for face in faces]))
             person_rows.append(people.row_of(self.transaction, person, template) | {"id": id, "photos": len(faces)})
-            sample_rows += [vars(face) | {"id": self.sample_id(face.id), "person_id": id} for face in faces]
+            sample_rows += self._rows_of(faces, id)
         self._insert(person_rows, sample_rows)
 
     def finish(self) -> Imported:
@@ -76,33 +102,42 @@ class Intake:
                 f"Nothing was imported: {'; '.join(self._conflicts[:_CONFLICTS_SHOWN])}"
                 f"{f'; and {more:,} more conflicts' if more > 0 else ''}. Rename them, or choose to skip or merge."
             )
-        return Imported(self._people, self._photos, len(self._clashed))
+        return Imported(self._people, self._photos, len(self._clashed), self._lost)
 
-    def _holders(self, column: sa.Column[str], values: list[str]) -> dict[str | None, Person]:
+    def _residents(self, column: sa.Column[str], values: list[str]) -> dict[str | None, list[Person]]:
+        """Those who were here before the import. The archive's people never clash with each other."""
+        found: dict[str | None, list[Person]] = {}
         query = sa.select(column, *people.COLUMNS).where(column.in_(values))
-        return {value: Person(*fields) for value, *fields in self.transaction.execute(query)} if values else {}
+        for value, *fields in self.transaction.execute(query) if values and self._last_resident else ():
+            if (person := Person(*fields)).id <= self._last_resident:
+                found.setdefault(value, []).append(person)
+        return found
+
+    def _rows_of(self, faces: list[Sample], owner: int) -> list[dict[str, Any]]:
+        return [vars(face) | {"id": self._sample_ids.give(face.id), "person_id": owner} for face in faces]
 
     def _insert(self, person_rows: list[dict[str, Any]], sample_rows: list[dict[str, Any]]) -> None:
+        for table, rows in ((schema.people, person_rows), (schema.samples, sample_rows)):
+            if rows:
+                self.transaction.execute(table.insert(), rows)
         state = self.transaction.state
-        if person_rows:
-            self.transaction.execute(schema.people.insert(), person_rows)
-            state.last_person_id = max(state.last_person_id, *(row["id"] for row in person_rows))
-        if sample_rows:
-            self.transaction.execute(schema.samples.insert(), sample_rows)
-            state.last_sample_id = max(state.last_sample_id, *(row["id"] for row in sample_rows))
+        state.last_person_id, state.last_sample_id = self._person_ids.last, self._sample_ids.last
         self._people += len(person_rows)
         self._photos += len(sample_rows)
 
-    def _clash(self, person: Person, faces: list[Sample], namesake: Person | None, holder: Person | None) -> None:
+    def _clash(self, person: Person, faces: list[Sample], same_name: list[Person], holder: Person | None) -> None:
         self._clashed.add(person.id)
         if self.on_conflict == "skip":
             return
-        if holder and holder != namesake:
+        target = holder or next((one for one in same_name if one.name == person.name), same_name[0])
+        if holder and holder not in same_name:
             self._conflicts.append(f"the external id of {person.name!r} belongs to {holder.name!r}")
-        elif namesake and person.external_id and namesake.external_id not in (None, person.external_id):
-            self._conflicts.append(f"{namesake.name!r} is already here with another external id")
-        elif namesake and self.on_conflict == "merge":
-            self._merge(namesake, person, faces)
+        elif person.external_id and target.external_id not in (None, person.external_id):
+            self._conflicts.append(f"{target.name!r} is already here with another external id")
+        elif not holder and sum(one.name == target.name for one in same_name) > 1:
+            self._conflicts.append(f"several people here are named {person.name!r}")
+        elif self.on_conflict == "merge":
+            self._merge(people.get(self.transaction, target.id), person, faces)
         else:
             self._conflicts.append(f"{person.name!r} is already in the gallery")
 
@@ -110,7 +145,8 @@ class Intake:
         held = samples.of_person(self.transaction, target.id)
         hashes, vectors = {one.content_hash for one in held} - {None}, {one.vector.tobytes() for one in held}
         fresh = [face for face in faces if face.content_hash not in hashes and face.vector.tobytes() not in vectors]
-        rows = [vars(replace(face, id=self.sample_id(face.id), person_id=target.id)) for face in fresh]
-        self._insert([], rows)
+        self._insert([], self._rows_of(fresh, target.id))
         samples.refresh_template(self.transaction, target.id)
-        people.inherit(self.transaction, target, person)
+        merge = Merge.of(person, target)
+        people.edit(self.transaction, target.id, merge.details)
+        self._lost += [f"{target.name}: {lost}" for lost in merge.lost]

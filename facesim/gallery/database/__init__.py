@@ -71,16 +71,21 @@ class Database:
     def _check_format(self, create: bool) -> None:
         with self.connection() as connection:
             version = self._version(connection)
-            if version == FORMAT_VERSION:
-                return
-            if version is None and not create:
-                raise no_gallery(self.place)
-            from facesim.gallery.database.migrations import upgrade
+        if version == FORMAT_VERSION:
+            return
+        if version is None and not create:
+            raise no_gallery(self.place)
+        from facesim.gallery.database.migrations import upgrade
 
-            logger.info("Bringing the gallery from format %s to format %s", version or "none", FORMAT_VERSION)
+        if version is not None and self.backend.copy_if_read_only():
+            logger.warning("The gallery is read-only and has format %s. Its later changes will not be seen", version)
+            self._turn = threading.RLock()
+        logger.info("Bringing the gallery from format %s to format %s", version or "none", FORMAT_VERSION)
+        with self.connection() as connection:
             self.backend.begin_migration(connection)
             upgrade(connection)
             connection.commit()
+            self.backend.end_migration(connection)
 
     def _version(self, connection: sa.Connection) -> str | None:
         tables = set(sa.inspect(connection).get_table_names())

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
-from facesim.errors import GalleryError
+from facesim.errors import GalleryError, NoGalleryError
 
 
 class Backend(Protocol):
@@ -22,6 +22,12 @@ class Backend(Protocol):
     def begin_migration(self, connection: sa.Connection) -> None:
         """Keep every other process out until the commit."""
 
+    def end_migration(self, connection: sa.Connection) -> None:
+        """Undo what `begin_migration` did to the connection."""
+
+    def copy_if_read_only(self) -> bool:
+        """Where nothing can be written, go on with a copy in memory that can be migrated. Returns whether it did."""
+
     def belongs_to_another_program(self, tables: set[str]) -> bool:
         """Whether a database with these tables, and without facesim's mark, must be left alone."""
 
@@ -34,4 +40,4 @@ class Backend(Protocol):
 
 
 def no_gallery(place: object) -> GalleryError:
-    return GalleryError(f"There is no gallery at {place}. Enroll someone first, or choose one with --gallery.")
+    return NoGalleryError(f"There is no gallery at {place}. Enroll someone first, or choose one with --gallery.")

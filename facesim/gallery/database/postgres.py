@@ -26,6 +26,12 @@ class PostgresBackend:
     def begin_migration(self, connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 
+    def end_migration(self, connection: sa.Connection) -> None:
+        """The lock ends with the transaction."""
+
+    def copy_if_read_only(self) -> bool:
+        return False
+
     def belongs_to_another_program(self, tables: set[str]) -> bool:
         """A database may be shared with other programs, as long as no table's name clashes."""
         return not tables.isdisjoint(_TABLES)

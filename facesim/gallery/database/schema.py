@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.gallery.person import DETAILS
 
-FORMAT_VERSION = "1"
+FORMAT_VERSION = "2"
 VERSION_TABLE = "facesim_format"
 SKETCHES_TABLE = "sketches"
 """The search index, which exists in PostgreSQL only."""
@@ -62,6 +62,22 @@ class UtcTime(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class Lines(sa.TypeDecorator[tuple[str, ...]]):
+    """A few names, one a line. None of them is NULL, which keeps the column's index small."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: tuple[str, ...] | None, dialect: sa.Dialect) -> Any:
+        return "\n".join(value or ()) or None
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> tuple[str, ...]:
+        return tuple(value.split("\n")) if value else ()
+
+
+_DETAIL_TYPES: dict[str, sa.types.TypeEngine[Any]] = {"day": sa.Date(), "groups": Lines()}
+
+
 def _owner(name: str, table: str = "people", *, nullable: bool = False, index: bool = True) -> sa.Column[int]:
     return sa.Column(name, Id, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=nullable, index=index)
 
@@ -90,9 +106,9 @@ people = sa.Table(
     metadata,
     sa.Column("id", Id, primary_key=True, autoincrement=False),
     sa.Column("name", sa.Text, nullable=False),
-    sa.Column("name_key", sa.Text, nullable=False, unique=True),
+    sa.Column("name_key", sa.Text, nullable=False, index=True),
     *(
-        sa.Column(field, sa.Date if detail.kind == "day" else sa.Text, unique=detail.unique, index=detail.indexed)
+        sa.Column(field, _DETAIL_TYPES.get(detail.kind, sa.Text()), unique=detail.unique, index=detail.indexed)
         for field, detail in DETAILS.items()
     ),
     sa.Column("photos", sa.Integer, nullable=False),
@@ -138,4 +154,12 @@ dismissals = sa.Table(
     _owner("person_id"),
     _owner("other_id", nullable=True),
     _owner("sample_id", "samples", nullable=True),
+)
+
+# People whom a roster made expire, so that their return can undo just that.
+leavers = sa.Table(
+    "leavers",
+    metadata,
+    sa.Column("person_id", Id, sa.ForeignKey("people.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    sa.Column("earlier_expiry", sa.Date),
 )

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import time
 from pathlib import Path
+from typing import cast
 
 import sqlalchemy as sa
 
@@ -23,6 +24,7 @@ class SqliteBackend:
         self.folder = None if place is None else Path(place).expanduser().absolute()
         self.engine = _file_engine(self.folder, create=create) if self.folder else _memory_engine()
         self.place = str(self.folder or "memory")
+        self._is_a_copy = False
 
     def begin_reading(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
@@ -32,7 +34,25 @@ class SqliteBackend:
 
     def begin_migration(self, connection: sa.Connection) -> None:
         _enable_wal(connection)
+        # SQLite alters a table by copying it, and dropping the old one would otherwise delete every person's photos.
+        connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
         self.begin_writing(connection)
+
+    def end_migration(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+        if self._is_a_copy:
+            connection.exec_driver_sql("PRAGMA query_only = ON")
+
+    def copy_if_read_only(self) -> bool:
+        if self.folder is None or all(os.access(path, os.W_OK) for path in (self.folder, self.folder / DATABASE_FILE)):
+            return False
+        original, self.engine, self._is_a_copy = self.engine, _memory_engine(), True
+        with original.connect() as source, self.engine.connect() as copy:
+            cast(sqlite3.Connection, source.connection.driver_connection).backup(
+                cast(sqlite3.Connection, copy.connection.driver_connection)
+            )
+        original.dispose()
+        return True
 
     def belongs_to_another_program(self, tables: set[str]) -> bool:
         return bool(tables)

@@ -114,3 +114,7 @@ class Transaction:
     def note_removal(self) -> None:
         """Record, in the removal's own commit, that the files must be scrubbed, so that a crash cannot skip it."""
         self.state.removed_at, self.state.index_token = self.revision, None
+
+    def note_overwritten_text(self) -> None:
+        """Record that the files must be scrubbed. The search index holds no text, so it stays."""
+        self.state.removed_at = self.revision

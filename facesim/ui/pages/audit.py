@@ -2,10 +2,11 @@
 
 import streamlit as st
 
+from facesim.gallery.person import Person
 from facesim.gallery.records import Finding
 from facesim.ui import backend, widgets
 from facesim.ui.navigation import go_to
-from facesim.ui.text import saved
+from facesim.ui.text import explained, saved
 from facesim.words import counted
 
 _FINDINGS_SHOWN, _CROPS_SHOWN = 20, 3
@@ -54,6 +55,17 @@ def _crops(finding: Finding) -> None:
                 st.text(title)
 
 
+@st.dialog("Merge")
+def _merge(going: Person, staying: Person) -> None:
+    with explained():
+        st.text(f"The photos and visits of {going.label} go to {staying.label}.")
+        for line in backend.gallery().preview_merge(going.id, staying.id).summary():
+            st.text(line)
+        if st.button("Merge for good", type="primary"):
+            backend.gallery().merge(going.id, staying.id)
+            saved(f"Merged into {staying.name}")
+
+
 def _fixes(finding: Finding, key: str) -> None:
     gallery, owner, other = backend.gallery(), finding.people[0], finding.people[-1]
     if finding.kind == "same_person":
@@ -62,8 +74,7 @@ def _fixes(finding: Finding, key: str) -> None:
             ("Merge under the second", owner, other),
         ):
             if st.button(label, key=f"{key}.{label}", type="primary" if staying is owner else "secondary"):
-                gallery.merge(going.id, staying.id)
-                saved(f"Merged into {staying.name}")
+                _merge(going, staying)
     elif finding.photo_id:
         if st.button("Remove the photo", key=f"{key}.remove", type="primary"):
             gallery.remove_photos(owner.id, finding.photo_id)
@@ -72,7 +83,7 @@ def _fixes(finding: Finding, key: str) -> None:
             gallery.move_photo(finding.photo_id, other.id)
             saved(f"Moved the photo to {other.name}")
     elif st.button("Add better photos", key=f"{key}.add", type="primary"):
-        go_to("enroll", name=min(finding.people, key=lambda person: person.photos).name)
+        go_to("enroll", person=str(min(finding.people, key=lambda person: person.photos).id))
     if st.button("Dismiss for good", key=f"{key}.dismiss"):
         gallery.dismiss(finding)
         saved("Dismissed")

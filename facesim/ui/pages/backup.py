@@ -46,4 +46,8 @@ def show() -> None:
         if st.button("Import", type="primary", disabled=archive is None) and archive:
             imported = backend.gallery().import_file(archive, on_conflict=on_conflict)
             st.session_state["backup.round"] += 1
+            st.session_state["backup.lost"] = imported.lost
             saved(f"Imported {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}")
+        if lost := st.session_state.get("backup.lost"):
+            st.caption("In the last import, the gallery's own fields stayed in place of these.")
+            st.dataframe({"Not taken over": lost}, hide_index=True)

@@ -1,18 +1,16 @@
 """Enrolling a person, from a guided capture or from photos."""
 
 from dataclasses import replace
-from datetime import date
 
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from facesim.errors import InvalidInputError, PhotoError
-from facesim.gallery.person import DETAILS
+from facesim.errors import PhotoError
 from facesim.results import Portrait
 from facesim.ui import backend, widgets
 from facesim.ui.camera import guided_capture
-from facesim.ui.text import explained, heading, plain, saved
-from facesim.words import counted
+from facesim.ui.pages.enroll_forms import enroll_many, enroll_one
+from facesim.ui.text import explained, heading, plain
 
 _WEBCAM, _PHOTOS, _FOLDER, _SNAPSHOT = "Webcam", "Photos", "Folder", "Snapshot"
 _KEPT_FROM_A_CAPTURE = 5
@@ -38,11 +36,11 @@ def show() -> None:
                 "A folder" if source == _FOLDER else "Photos of one person", key, folder=source == _FOLDER
             )
             if many:
-                _enroll_many(files)
+                enroll_many(files)
                 return
             portraits = _chosen(files, key)
     with form, st.container(border=True), explained():
-        _form(portraits, key)
+        enroll_one(portraits, key)
 
 
 def _captured(key: str) -> list[Portrait]:
@@ -110,50 +108,3 @@ def _choose_face(faces: list[Portrait], key: str) -> Portrait | None:
         "Which face is theirs?", range(len(faces)), start, lambda row: f"Face {row + 1}", key=key, horizontal=True
     )
     return None if row is None else faces[row]
-
-
-def _form(portraits: list[Portrait], key: str) -> None:
-    recognizer = backend.recognizer()
-    name = st.text_input("Name", st.query_params.get("name", ""), key=f"{key}.name")
-    with st.expander("More fields"):
-        # The day of consent is not typed in: the box below records it.
-        earliest = {"expiry": date.today()}
-        details = {
-            field: widgets.detail_input(field, None, f"{key}.detail.{field}", earliest=earliest.get(field, date.min))
-            for field in DETAILS
-            if field != "consent"
-        }
-    agreed = st.checkbox("This person agreed to be enrolled", key=f"{key}.consent", help="Today's date is recorded.")
-    force = any(one.problem for one in portraits) and st.checkbox("Enroll the poor photos too", key=f"{key}.force")
-    portraits = [one for one in portraits if force or not one.problem]
-    with st.container():
-        for warning in recognizer.enrollment_warnings(name, portraits):
-            st.warning(plain(warning), icon=":material/warning:")
-    if not st.button("Enroll", type="primary", icon=":material/person_add:", disabled=not portraits, width="stretch"):
-        return
-    if not agreed:
-        raise InvalidInputError("Confirm that this person agreed.")
-    outcomes = [recognizer.enroll(name, one, force=force, consent=date.today(), **details) for one in portraits]
-    added = sum(outcome.status == "enrolled" for outcome in outcomes)
-    st.session_state["enroll.round"] += 1
-    for used in (key, f"{key}.faces"):
-        st.session_state.pop(used, None)
-    st.query_params.clear()
-    saved(f"Enrolled {outcomes[0].name} with {counted(added, 'new photo')}")
-
-
-def _enroll_many(files: list[UploadedFile]) -> None:
-    entries = [(widgets.name_in_upload(file.name), file.getvalue()) for file in files]
-    st.caption(f"{counted(len(entries), 'photo')} of {counted(len({name for name, _ in entries}), 'person', 'people')}")
-    agreed = st.checkbox("All of them agreed to be enrolled")
-    if not st.button("Enroll all", type="primary", disabled=not (agreed and entries)):
-        return
-    update, refused = widgets.progress_bar("Enrolling"), []
-    outcomes = backend.recognizer().enroll_many(entries, consent=date.today())
-    for done, (file, outcome) in enumerate(zip(files, outcomes, strict=True), 1):
-        if outcome.reason:
-            refused.append({"Photo": file.name, "Why it was refused": outcome.reason})
-        update(done, len(files))
-    st.success(f"{counted(len(files) - len(refused), 'photo')} enrolled, {len(refused):,} refused.")
-    if refused:
-        st.dataframe(refused, hide_index=True)

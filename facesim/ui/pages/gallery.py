@@ -7,8 +7,8 @@ import streamlit as st
 from facesim.errors import NotFoundError
 from facesim.gallery.person import Person
 from facesim.ui import backend, widgets
-from facesim.ui.pages import audit, backup, person
-from facesim.ui.text import explained, heading, saved
+from facesim.ui.pages import audit, backup, person, roster
+from facesim.ui.text import explained, heading, plain, saved
 from facesim.words import counted
 
 _PEOPLE_ON_A_PAGE = 21
@@ -24,8 +24,8 @@ def show() -> None:
             st.query_params.clear()
     heading("Gallery", "The people who are enrolled.")
     widgets.warn_if_erasure_waits()
-    tabs = st.tabs(["People", "Audit", "Backup"], key="gallery.tab", on_change="rerun")
-    for tab, content in zip(tabs, (_people, audit.show, backup.show), strict=True):
+    tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="gallery.tab", on_change="rerun")
+    for tab, content in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
         if tab.open:
             with tab:
                 content()
@@ -46,20 +46,26 @@ def _people() -> None:
             width=340,
             persist_state="session",
         )
+        groups = gallery.groups()
+        group = (
+            st.selectbox("Group", groups, None, placeholder="All groups", label_visibility="collapsed", width=200)
+            if groups
+            else None
+        )
         expired = st.toggle("Only expired", key="gallery.expired")
-        total = gallery.count(search, expired=expired)
+        total = gallery.count(search, expired=expired, group=group)
         st.caption(counted(total, "person", "people"), width="content")
         if expired and total and st.button("Delete these", icon=":material/delete:"):
-            _delete_all(gallery.people(search, expired=True))
+            _delete_all(gallery.people(search, expired=True, group=group))
     cards, pages = st.container(horizontal=True), math.ceil(total / _PEOPLE_ON_A_PAGE)
     page = (
-        st.pagination(pages, key=f"gallery.page.{search}.{expired}.{pages}", persist_state="session")
+        st.pagination(pages, key=f"gallery.page.{search}.{expired}.{group}.{pages}", persist_state="session")
         if pages > 1
         else 1
     )
     with cards:
         for one in gallery.people(
-            search, offset=(page - 1) * _PEOPLE_ON_A_PAGE, limit=_PEOPLE_ON_A_PAGE, expired=expired
+            search, offset=(page - 1) * _PEOPLE_ON_A_PAGE, limit=_PEOPLE_ON_A_PAGE, expired=expired, group=group
         ):
             _card(one)
 
@@ -68,6 +74,8 @@ def _card(one: Person) -> None:
     with st.container(border=True, width=widgets.CARD_WIDTH, height="stretch", gap="xsmall"):
         widgets.crop(backend.gallery().photos(one.id, 1)[0].crop)
         st.text(one.name)
+        if one.external_id:
+            st.caption(plain(one.external_id))
         if one.expired:
             widgets.badge("expired")
         st.space("stretch")
@@ -86,5 +94,6 @@ def _delete_all(people: list[Person]) -> None:
     st.markdown(f"This erases {whom} for good, with their photos and their visits.")
     if st.button("Delete for good", type="primary"):
         with explained():
-            backend.gallery().remove(*(one.id for one in people))
-            saved(f"Deleted {whom}")
+            removed = backend.gallery().remove_expired(people)
+            stayed = "" if len(removed) == len(people) else ". The others were renewed or removed meanwhile"
+            saved(f"Deleted {counted(len(removed), 'person', 'people')}{stayed}")

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from facesim.gallery.person import DETAILS, Person
+from facesim.gallery.person import DETAILS, Person, shown
 from facesim.gallery.records import Sample
 from facesim.ui import backend, widgets
 from facesim.ui.navigation import go_to
@@ -24,10 +24,10 @@ def show(person: Person) -> None:
         for field, detail in DETAILS.items():
             with st.container(width="content", gap=None):
                 st.caption(detail.title)
-                st.text(str(getattr(person, field) or "none"))
+                st.text(shown(getattr(person, field)) or "none")
     with st.container(horizontal=True):
         if st.button("Add photos", type="primary", icon=":material/add_a_photo:"):
-            go_to("enroll", name=person.name)
+            go_to("enroll", person=str(person.id))
         for label, icon, dialog in (("Edit", "edit", _edit), ("Merge", "merge", _merge), ("Delete", "delete", _delete)):
             if st.button(label, icon=f":material/{icon}:"):
                 dialog(person)
@@ -54,11 +54,12 @@ def _edit(person: Person) -> None:
         typed |= {field: widgets.detail_input(field, getattr(person, field)) for field in DETAILS}
         if person.expiry and st.checkbox("No last day"):
             typed["expiry"] = None
+        namesake = st.checkbox("Somebody else has this name too", help="Their external ids tell them apart.")
         if st.form_submit_button("Save", type="primary"):
             # Only what was changed here, so that a change from another tab survives.
             changes = {field: value for field, value in typed.items() if value != getattr(person, field)}
             with explained():
-                saved(f"Saved {backend.gallery().edit(person.id, **changes).name}")
+                saved(f"Saved {backend.gallery().edit(person.id, namesake=namesake, **changes).name}")
 
 
 @st.dialog("Merge")
@@ -66,6 +67,8 @@ def _merge(person: Person) -> None:
     st.text(f"The photos and visits of {person.name} go to the person you choose, whose name stays.")
     with explained():
         target = widgets.choose_person("Merge into", "person.merge", other_than=person.id)
+        for line in backend.gallery().preview_merge(person.id, target.id).summary() if target else ():
+            st.text(line)
         if st.button("Merge for good", type="primary", disabled=target is None) and target:
             backend.gallery().merge(person.id, target.id)
             st.query_params["person"] = str(target.id)

@@ -1,0 +1,84 @@
+"""facesim gallery sync"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from facesim.cli import options, shared
+from facesim.cli.console import SOME_REFUSED, confirm, progress_bar, remark, say, say_json
+from facesim.cli.opening import load_models, open_recognizer, report_written
+from facesim.config import Config
+from facesim.errors import NoGalleryError
+
+if TYPE_CHECKING:
+    from facesim.recognizer.roster import Change
+
+
+@shared.configured(shared.GALLERY, shared.PACK, shared.INFERENCE)
+@shared.with_table_options
+def sync(
+    config: Config,
+    reading: shared.PeopleTableOptions,
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="The roster, with a column of external ids.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")] = False,
+    leavers: Annotated[
+        Literal["expire", "keep", "remove"], typer.Option(help="What becomes of those who are not on the roster.")
+    ] = "expire",
+    allow_mass_leave: Annotated[
+        bool, typer.Option("--allow-mass-leave", help="Go on although over ten people and over a fifth would leave.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Also take poor photos, and faces that seem to be somebody else.")
+    ] = False,
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Make the gallery follow a roster: add joiners, update fields, and let leavers expire.
+
+    Example: facesim gallery sync members.xlsx --dry-run
+    """
+    from facesim.recognizer.roster import tally
+    from facesim.tables.locating import PhotosOnDisk
+
+    members = reading.read(table, as_roster=True).members(PhotosOnDisk(reading.root or table.parent))
+    recognizer = open_recognizer(config, create=not dry_run)
+    try:
+        recognizer.gallery.count()
+    except NoGalleryError:
+        # A dry run makes no gallery, so it plans against an empty one in memory.
+        recognizer = open_recognizer(replace(config, gallery=None))
+    load_models(recognizer, yes)
+    with progress_bar("Checking photos") as update:
+        plan = recognizer.plan_sync(members, leavers=leavers, force=force, progress=update)
+    if dry_run or plan.is_empty:
+        changes = _report(plan.changes, json)
+        remark(f"{'Plan' if dry_run else 'Nothing to change'}: {tally(changes)}.")
+        if plan.mass_leave and not allow_mass_leave:
+            remark(f"{plan.mass_leave} Without --allow-mass-leave, it would be refused.")
+    else:
+        applying = plan.apply(allow_mass_leave=allow_mass_leave)
+        if not yes:
+            for change in plan.changes:
+                for line in change.lines():
+                    remark(line)
+        confirm(f"Plan: {tally(plan.changes)}. Apply it?", yes)
+        changes = _report(applying, json, quiet=not yes)
+        remark(f"Done: {tally(changes)}.")
+        report_written(recognizer.gallery)
+    raise typer.Exit(SOME_REFUSED if any(one.change == "rejected" or one.refused_photos for one in changes) else 0)
+
+
+def _report(changes: Iterable["Change"], json: bool, *, quiet: bool = False) -> list["Change"]:
+    """With `quiet` the plan has been shown, and only refusals are repeated."""
+    seen = []
+    for change in changes:
+        seen.append(change)
+        if json:
+            say_json(change.as_json())
+        elif not quiet or change.change == "rejected":
+            for line in change.lines():
+                say(line)
+    return seen

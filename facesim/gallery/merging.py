@@ -1,0 +1,41 @@
+"""What becomes of two entries' fields when they turn out to be one person."""
+
+from dataclasses import dataclass, replace
+
+from facesim.errors import InvalidInputError
+from facesim.gallery.person import DETAILS, Person, cleaned, shown
+
+
+@dataclass(frozen=True)
+class Merge:
+    kept: Person
+    """The person who stays, with their fields as they will be."""
+    lost: list[str]
+    """Each field of the other entry that is dropped, with its value."""
+
+    @classmethod
+    def of(cls, source: Person, target: Person) -> "Merge":
+        """The target's fields stay. It gains those that it lacks, and the source's note and groups, but no expiry."""
+        kept, lost = target, []
+        for field, detail in DETAILS.items():
+            own, theirs = getattr(target, field), getattr(source, field)
+            if not theirs or theirs == own or (detail.kind == "paragraph" and theirs in (own or "")):
+                continue
+            joined = {"paragraph": f"{own or ''}\n{theirs}", "groups": target.groups + source.groups}.get(detail.kind)
+            try:
+                if field != "expiry" and (joined or not own):
+                    kept = replace(kept, **cleaned({field: joined or theirs}))
+                    continue
+            except InvalidInputError:
+                pass  # The two do not fit into one field.
+            lost.append(f"{detail.title}: {shown(theirs)}")
+        return cls(kept, lost)
+
+    @property
+    def details(self) -> dict[str, object]:
+        return {field: getattr(self.kept, field) for field in DETAILS}
+
+    def summary(self) -> list[str]:
+        kept = [f"{DETAILS[field].title}: {shown(value)}" for field, value in self.details.items() if value]
+        lines = [f"Kept: {'; '.join([self.kept.name, *kept])}"]
+        return [*lines, f"Lost: {'; '.join(self.lost)}"] if self.lost else lines

@@ -1,0 +1,240 @@
+"""Making the gallery follow a roster, by external id."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args
+
+from facesim.engine import Engine
+from facesim.engine.workers import parallel_map
+from facesim.errors import ConflictError, InvalidInputError, PhotoError
+from facesim.gallery import leavers, people, samples
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.enrollees import Enrollee
+from facesim.gallery.person import DETAILS, ExternalId, Person, cleaned, is_placeholder, shown
+from facesim.gallery.records import Binding
+from facesim.gallery.upkeep.erasure import finish_erasure
+from facesim.recognizer.enrollment import REFUSALS, sample_of
+from facesim.recognizer.portraits import main_portrait
+from facesim.recognizer.roster import Change, Leavers, Member
+from facesim.recognizer.vetting import Vetting
+from facesim.results import Portrait
+from facesim.vision.photos import PhotoSource, content_hash
+from facesim.words import counted
+
+_MASS_LEAVE_PEOPLE, _MASS_LEAVE_SHARE = 10, 0.2
+
+
+@dataclass
+class _Step:
+    member: Member
+    person: Person | None
+    """As they were when the plan was made."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    portraits: list[Portrait] = field(default_factory=list)
+    """Of the photos that the person does not have yet."""
+    unusable: list[str] = field(default_factory=list)
+
+
+class SyncPlan:
+    """`changes` has a line for each member and each leaver."""
+
+    def __init__(
+        self, engine: Engine, members: Sequence[Member], how: Leavers, force: bool, progress: Callable[[int, int], None]
+    ) -> None:
+        if how not in get_args(Leavers):
+            raise InvalidInputError(f"Leavers can expire, be kept or be removed, not {how!r}.")
+        self._engine, self._how, self._force = engine, how, force
+        engine.pack(refresh=True)
+        with engine.store.database.reading() as transaction:
+            everybody = people.page(transaction, "", 0, None, expired=False)
+            known = {
+                one.external_id: one for one in everybody if one.external_id and not is_placeholder(one.external_id)
+            }
+            held, earlier_expiries = samples.hashes_by_person(transaction), leavers.earlier_expiries(transaction)
+        self._steps = [_step_for(member, known) for member in members]
+        listed = {step.person.id for step in self._steps if step.person}
+        absent = [person for person in known.values() if person.id not in listed]
+        _check_ids(self._steps, absent)
+        for step in self._steps:
+            if step.person and step.person.id in earlier_expiries:
+                step.fields.setdefault("expiry", earlier_expiries[step.person.id])
+        self._leavers = [person for person in absent if how == "remove" or not person.expired]
+        self._staying = sum(how == "remove" or not person.expired for person in known.values()) - len(self._leavers)
+        self._embed_new_photos(held, progress)
+        preview = Vetting(engine, force=force)
+        self._planned = [self._take(step, preview, save=False) for step in self._steps]
+        self.changes = [*self._planned, *map(self._leaving, self._leavers)]
+
+    @property
+    def is_empty(self) -> bool:
+        return all(one.change in ("unchanged", "rejected") for one in self.changes)
+
+    @property
+    def mass_leave(self) -> str | None:
+        """Says so if this many would leave that the roster may be cut off."""
+        leaving, total = len(self._leavers), len(self._leavers) + self._staying
+        if self._how == "keep" or leaving <= _MASS_LEAVE_PEOPLE or leaving <= _MASS_LEAVE_SHARE * total:
+            return None
+        return f"{leaving:,} of {total:,} people would leave. Check that the roster is whole."
+
+    def apply(self, *, allow_mass_leave: bool = False) -> Iterator[Change]:
+        """Save person by person as the results are read, the leavers last. A second run finishes a broken one."""
+        if self.mass_leave and not allow_mass_leave:
+            raise ConflictError(f"Nothing was changed: {self.mass_leave} If it is, add --allow-mass-leave.")
+        return self._apply()
+
+    def _apply(self) -> Iterator[Change]:
+        store, vetting = self._engine.store, Vetting(self._engine, force=self._force)
+        for step, planned in zip(self._steps, self._planned, strict=True):
+            yield self._take(step, vetting, save=True) if planned.change in ("added", "updated") else planned
+        if self._leavers and self._how != "keep":
+            with store.database.writing() as transaction:
+                # Somebody who was renewed or otherwise edited since the plan was shown is not who was asked about.
+                gone = {one.id: one for one in self._leavers if people.find(transaction, one.id) == one}
+                if self._how == "remove":
+                    people.remove(transaction, gone)
+                else:
+                    for person in gone.values():
+                        leavers.expire(transaction, person)
+        else:
+            gone = {one.id: one for one in self._leavers}
+        finish_erasure(store.database, store.searcher.index)
+        for person in self._leavers:
+            changed = Change(person.external_id, person.name, "unchanged", "They were edited meanwhile, and stay.")
+            yield self._leaving(person) if person.id in gone else changed
+
+    def _leaving(self, person: Person) -> Change:
+        fate = {"expire": "expired as of yesterday", "keep": "kept as they are", "remove": "erased"}[self._how]
+        change = Change(person.external_id, person.name, "left", f"Not on the roster: {fate}.")
+        return replace(change, change="unchanged") if self._how == "keep" else change
+
+    def _embed_new_photos(self, held: set[tuple[int, str]], progress: Callable[[int, int], None]) -> None:
+        def examine(job: tuple[_Step, str, PhotoSource | Portrait]) -> Portrait | str | None:
+            step, file_name, photo = job
+            try:
+                digest = photo.content_hash if isinstance(photo, Portrait) else content_hash(photo)
+                if step.person and (step.person.id, digest) in held:
+                    return None
+                if not isinstance(photo, Portrait):
+                    photo = main_portrait(self._engine, self._engine.pipeline(), photo)
+                return replace(photo, path=file_name)
+            except PhotoError as error:
+                return f"{file_name}: {error}"
+
+        jobs = [(step, *photo) for step in self._steps if not step.member.problem for photo in step.member.photos]
+        for done, ((step, *_), found) in enumerate(
+            zip(jobs, parallel_map(examine, jobs, self._engine.config.workers), strict=True), 1
+        ):
+            if isinstance(found, Portrait):
+                step.portraits.append(found)
+            elif found:
+                step.unusable.append(found)
+            progress(done, len(jobs))
+
+    def _take(self, step: _Step, vetting: Vetting, *, save: bool) -> Change:
+        member, person = step.member, step.person
+        rejected = Change(
+            member.external_id, step.fields.get("name", person and person.name) or member.fields.get("name"), "rejected"
+        )
+        if member.problem:
+            return replace(rejected, reason=member.problem)
+        if person and not save and not step.portraits:
+            return _change_of(step, person, [], [], step.unusable)
+        database = self._engine.store.database
+        try:
+            owners = vetting.owners(step.portraits) if step.portraits else []
+            with database.writing() if save else database.reading() as transaction:
+                enrollee, person = self._enrollee(transaction, step)
+                verdicts = vetting.verdicts(transaction, enrollee, person, step.portraits, owners)
+                judged = list(zip(step.portraits, verdicts, strict=True))
+                new = [portrait for portrait, verdict in judged if verdict.is_new]
+                refusals = [
+                    *step.unusable,
+                    *(f"{one.path}: {verdict.refusal}" for one, verdict in judged if verdict.refusal),
+                ]
+                if person is None and not new:
+                    return replace(
+                        rejected,
+                        reason=" ".join(refusals + member.missing_photos) or "A newcomer needs a photo.",
+                        refused_photos=len(refusals),
+                    )
+                if save:
+                    self._save(transaction, step, enrollee, person, new)
+        except REFUSALS as error:
+            return replace(rejected, reason=str(error))
+        if person is None and not save:
+            vetting.note_unstored(enrollee.name, new)
+        warnings = list(dict.fromkeys(warning for verdict in verdicts for warning in verdict.warnings))
+        return _change_of(step, person, new, warnings + member.warnings if new else warnings, refusals)
+
+    def _enrollee(self, transaction: Transaction, step: _Step) -> tuple[Enrollee, Person | None]:
+        external_id = step.member.external_id or ""
+        person = people.find(transaction, ExternalId(external_id))
+        if person is None and "name" not in step.fields:
+            raise InvalidInputError("A newcomer needs a name.")
+        details = {"external_id": external_id, "expiry": step.fields.get("expiry", person and person.expiry)}
+        return Enrollee(step.fields.get("name") or (person.name if person else ""), details, "always"), person
+
+    def _save(
+        self, transaction: Transaction, step: _Step, enrollee: Enrollee, person: Person | None, new: list[Portrait]
+    ) -> None:
+        if new:
+            pack = self._engine.pack()
+            transaction.bind(Binding(pack.name, new[0].embedder, len(new[0].vector)))
+        person = enrollee.store(transaction, person, list(map(sample_of, new)))
+        people.edit(transaction, person.id, step.fields, namesake=True)
+
+
+def _step_for(member: Member, known: dict[str, Person]) -> _Step:
+    if member.external_id is None:
+        return _Step(replace(member, problem=member.problem or "The external id is missing."), None)
+    person = None
+    try:
+        member = replace(member, external_id=cleaned({"external_id": member.external_id})["external_id"])
+        person = next((known[one] for one in people.spellings_of(member.external_id or "") if one in known), None)
+        return _Step(member, person, cleaned(member.fields))
+    except InvalidInputError as error:
+        return _Step(replace(member, problem=member.problem or str(error)), person)
+
+
+def _check_ids(steps: list[_Step], absent: list[Person]) -> None:
+    """Refuse a roster that would make one person both a leaver and a joiner, or list them twice."""
+    ids = [step.member.external_id for step in steps if step.member.external_id]
+    if len(set(ids)) < len(ids):
+        raise InvalidInputError("Two members have the same external id. Give each member all their photos at once.")
+    if not ids:
+        raise InvalidInputError("Nobody on the roster has an external id, and that is what it is followed by.")
+    leaving = {(person.external_id or "").lstrip("0").casefold(): person for person in absent}
+    for step in steps:
+        own = step.member.external_id
+        if own and step.person is None and (other := leaving.get(own.lstrip("0").casefold())):
+            raise InvalidInputError(
+                f"The roster has the id {own!r}, and the gallery has {other.external_id!r} for {other.name!r}. "
+                "A spreadsheet may have dropped its zeros. Make the column text, or edit the gallery's id."
+            )
+
+
+def _change_of(
+    step: _Step, person: Person | None, new: list[Portrait], warnings: list[str], refusals: list[str]
+) -> Change:
+    titles = {"name": "Name"} | {key: detail.title for key, detail in DETAILS.items()}
+    edits = [
+        f"{titles[key]}: {shown(value) or 'none'}"
+        + (f" (was {before})." if (before := shown(vars(person)[key])) else ".")
+        for key, value in step.fields.items()
+        if person and value != vars(person)[key]
+    ]
+    if new:
+        edits.append(f"{counted(len(new), 'new photo')}.")
+    name = step.fields.get("name", person and person.name)
+    change = Change(
+        step.member.external_id,
+        name,
+        "added",
+        " ".join(edits + refusals + step.member.missing_photos) or None,
+        warnings,
+        len(refusals),
+    )
+    if person is None:
+        return change
+    return replace(change, change="updated" if edits else "rejected" if refusals else "unchanged")

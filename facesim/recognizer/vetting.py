@@ -1,0 +1,148 @@
+"""The one check that every enrollment passes, whichever front end it comes from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+
+from facesim.arrays import Floats
+from facesim.engine import Engine
+from facesim.errors import PhotoError, WrongEmbedderError, WrongPersonError
+from facesim.gallery import people, samples
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.enrollees import Enrollee
+from facesim.gallery.person import Person
+from facesim.matching.belonging import Belonging, belonging
+from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, highest
+from facesim.matching.decision import decide
+from facesim.matching.thresholds import Rule
+from facesim.matching.vectors import template_of
+from facesim.results import Portrait
+
+_OWNERS_NAMED = 3
+
+
+@dataclass
+class Verdict:
+    refusal: PhotoError | None = None
+    is_held: bool = False
+    """Whether the person has this very photo already."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_new(self) -> bool:
+        return self.refusal is None and not self.is_held
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Somebody whose face a new photo shows."""
+
+    id: int | None
+    description: str
+
+
+class Vetting:
+    """Serves one run of enrollments."""
+
+    def __init__(self, engine: Engine, *, force: bool) -> None:
+        self._engine, self._force = engine, force
+        self._unsearchable: list[Owner] | None = None
+        """Those whom a search does not find: expired people, and newcomers whom a preview has not stored."""
+        self._templates: Floats = np.empty((0, 0), np.float32)
+
+    def owners(self, portraits: Sequence[Portrait]) -> list[list[Owner]]:
+        """Whom each face is already enrolled as. This searches, so it is called outside any transaction."""
+        pack = self._engine.pack()
+        if any(portrait.embedder != pack.embedder_id for portrait in portraits):
+            raise WrongEmbedderError(f"This face was not embedded by {pack.name}, the gallery's pack. Take it again.")
+        found = self._engine.store.search(pack, [portrait.vector for portrait in portraits], _OWNERS_NAMED)
+        policy, others = self._engine.policy(pack, found.settings, Rule()), self._others(portraits)
+        owners = []
+        for row, (portrait, ranking) in enumerate(zip(portraits, found.rankings, strict=True)):
+            traits, own = portrait.traits(policy), []
+            for rank, candidate in enumerate(ranking):
+                if not decide(policy, found.comparison(policy, row, traits, rank))[0].matches:
+                    break
+                own.append(Owner(candidate.id, f"already belongs to {candidate.name}"))
+            if others:
+                templates = self._templates[: len(others)]
+                scores = np.einsum("ij,j->i", templates, portrait.vector)
+                best, rivals = int(scores.argmax()), Rivals(highest(scores, 1 + RIVALS)[None, 1:], len(others))
+                comparison = Comparisons(
+                    scores[best], found.people + len(others), traits, policy.traits(templates[best]), rivals
+                )
+                if decide(policy, comparison)[0].matches:
+                    own.append(others[best])
+            owners.append(own)
+        return owners
+
+    def note_unstored(self, name: str, portraits: Sequence[Portrait]) -> None:
+        """A preview stores nobody, but the same face under a second name must show in it."""
+        others = self._others(portraits)
+        if len(others) == len(self._templates):
+            self._templates = np.resize(self._templates, (2 * len(others) + 1, len(portraits[0].vector)))
+        self._templates[len(others)] = template_of(np.array([portrait.vector for portrait in portraits]))
+        others.append(Owner(None, f"is also about to be enrolled as {name}"))
+
+    def verdicts(
+        self,
+        transaction: Transaction,
+        enrollee: Enrollee,
+        person: Person | None,
+        portraits: Sequence[Portrait],
+        owners: Iterable[list[Owner]],
+    ) -> list[Verdict]:
+        """Judge one person's photos, in the transaction that will store them."""
+        verdicts = [Verdict(None if self._force else portrait.refusal) for portrait in portraits]
+        firsts: dict[str, int] = {}
+        for row, (portrait, verdict) in enumerate(zip(portraits, verdicts, strict=True)):
+            if person and samples.holds(transaction, person.id, portrait.content_hash):
+                verdict.refusal, verdict.is_held = None, True
+            elif verdict.refusal is None:
+                firsts.setdefault(portrait.content_hash, row)
+        policy = self._engine.pack().policy(Rule(), transaction.settings.calibration)
+        stored = samples.vectors_of(transaction, person.id) if person else np.empty(0, np.float32)
+        judged = belonging(policy, stored, np.array([portraits[row].vector for row in firsts.values()]))
+        by_hash = dict(zip(firsts, judged, strict=True))
+        name, expiry = (
+            person.name if person else enrollee.name,
+            enrollee.details.get("expiry", person and person.expiry),
+        )
+        for row, (portrait, verdict, own) in enumerate(zip(portraits, verdicts, owners, strict=True)):
+            if not verdict.is_new:
+                continue
+            fit = by_hash[portrait.content_hash]
+            objection = _objection(fit, name, "the photos that are enrolled for" if person else "the other photos of")
+            if objection and fit.verdict != "doubtful" and not self._force:
+                verdict.refusal = WrongPersonError(f"{objection} Force it if it is right all the same.")
+            elif firsts[portrait.content_hash] != row:
+                verdict.is_held = True
+            else:
+                verdict.warnings += filter(None, [objection])
+                verdict.warnings += [
+                    f"This face {one.description}." for one in own if not (person and one.id == person.id)
+                ]
+                if person and expiry and expiry < date.today():
+                    verdict.warnings.append(f"{name} expired on {expiry}, and is not matched until they are renewed.")
+        return verdicts
+
+    def _others(self, portraits: Sequence[Portrait]) -> list[Owner]:
+        # Templates of another length belong to the pack that the gallery had when the run began.
+        if self._unsearchable is None or (
+            self._unsearchable and portraits and self._templates.shape[1] != len(portraits[0].vector)
+        ):
+            with self._engine.store.database.reading() as transaction:
+                expired, self._templates = people.expired_templates(transaction)
+            self._unsearchable = [Owner(one.id, f"already belongs to {one.name}, who has expired") for one in expired]
+        return self._unsearchable
+
+
+def _objection(fit: Belonging, name: str, photos: str) -> str | None:
+    return {
+        "belongs": None,
+        "doubtful": f"This face may not be the same person as {photos} {name}: it scores only {fit.score:.2f}.",
+        "somebody_else": f"This face is not the same person as {photos} {name}: it scores {fit.score:.2f}.",
+        "no_majority": f"The photos of {name} are not of the same person, and it is not clear which are theirs.",
+    }[fit.verdict]

@@ -1,0 +1,72 @@
+"""Reading a column of dates without guessing."""
+
+import re
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from dateutil import parser
+
+from facesim.errors import InvalidInputError
+
+DateOrder = Literal["dmy", "mdy"]
+# A day that is merely unknown, such as "TBD" or "#N/A", must not clear an expiry.
+_NO_DATE = ("", "-", "\u2013", "\u2014", "n/a", "na", "none", "null", "nan", "nat", "never", "unlimited", "permanent")
+# Excel counts days from here. A cell that has lost its date format shows that count.
+_EXCEL_EPOCH, _EXCEL_DAYS = date(1899, 12, 30), range(20_000, 80_000)
+
+
+def dates_in(cells: list[str], order: DateOrder | None, where: str) -> list[date | InvalidInputError | None]:
+    """Each cell's date, or why it is none. A date that reads two ways is an error, unless others in the column tell."""
+    readings = {cell: _readings(cell.strip()) for cell in dict.fromkeys(cells)}
+    orders = {next(iter(own)) for own in readings.values() if len(own) == 1}
+    if order is None and len(orders) == 1:
+        [order] = orders
+    for cell, own in readings.items():
+        if order is None and len(set(own.values())) > 1:
+            raise InvalidInputError(
+                f"{where}: {cell!r} could be {own['dmy']} or {own['mdy']}. Choose with --date-order dmy or mdy."
+            )
+
+    def meaning(cell: str) -> date | InvalidInputError | None:
+        if cell.strip().casefold() in _NO_DATE:
+            return None
+        own = readings[cell]
+        day = own.get(order) if order else next(iter(own.values()), None)
+        return day or InvalidInputError(f"{cell[:60]!r} is not a whole date, such as 2027-06-30.")
+
+    return list(map(meaning, cells))
+
+
+def _readings(text: str) -> dict[DateOrder, date]:
+    """What the text means in each order in which it is a date."""
+    day: date | None
+    if numbers := re.fullmatch(r"(\d{1,2}) ?[-./] ?(\d{1,2}) ?[-./] ?(\d{4}|[0-6]\d)\.?(,?[ T].*)?", text):
+        first, second, year = map(int, numbers.groups()[:3])
+        year += 2000 if year < 100 else 0
+        days: dict[DateOrder, date | None] = {"dmy": _day(year, second, first), "mdy": _day(year, first, second)}
+        return {order: day for order, day in days.items() if day}
+    if re.fullmatch(r"\d{5}(\.0)?", text) and int(text[:5]) in _EXCEL_DAYS:
+        day = _EXCEL_EPOCH + timedelta(int(text[:5]))
+    else:
+        # What is left reads one way only if it begins with its year or spells its month.
+        day = _parsed(text) if re.match(r"\d{4}|.*[A-Za-z]{3}", text) else None
+    return {"dmy": day, "mdy": day} if day else {}
+
+
+def _day(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day)
+    except ValueError:
+        return None
+
+
+def _parsed(text: str) -> date | None:
+    """The parser fills in what a date lacks, so it is asked twice with different fillings."""
+    try:
+        days = {
+            parser.parse(text, default=datetime(year, month, month), ignoretz=True).date()
+            for year, month in ((2000, 1), (2004, 3))
+        }
+    except (ValueError, OverflowError):
+        return None
+    return days.pop() if len(days) == 1 else None

@@ -1,0 +1,88 @@
+"""From format 1 to the present one, in each kind of database."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+
+from facesim import GalleryError, Recognizer
+from facesim.gallery.database import schema
+from facesim.gallery.search import sketches
+from tests.gallery.test_formats import FIXTURES, assert_whole
+from tests.support.inside import database_of
+from tests.support.made_up import portrait
+from tests.support.running import environment
+
+KILLED_HALFWAY = """
+import os, signal, sys
+from alembic import op
+import facesim
+op.create_table = lambda *arguments: os.kill(os.getpid(), signal.SIGKILL)
+facesim.Recognizer(sys.argv[1]).gallery.count()
+"""
+
+
+def copy_of_format_1(folder):
+    folder.mkdir(exist_ok=True)
+    return shutil.copy(FIXTURES / "gallery-1.sqlite", folder / "gallery.db")
+
+
+@pytest.fixture
+def released(place, monkeypatch):
+    """The released gallery. PostgreSQL gets format 1's own tables, filled with the same rows."""
+    if not isinstance(place, str):
+        copy_of_format_1(place)
+        return place
+    upgrade, source = (
+        command.upgrade,
+        sa.create_engine(f"sqlite:///file:{FIXTURES / 'gallery-1.sqlite'}?immutable=1&uri=true"),
+    )
+    with monkeypatch.context() as patched:
+        patched.setattr(command, "upgrade", lambda config, revision: upgrade(config, "1"))
+        with Recognizer(place) as empty, source.connect() as old, database_of(empty).writing() as transaction:
+            for table in schema.metadata.sorted_tables:
+                if table not in (schema.gallery, schema.leavers):
+                    columns = [column for column in table.columns if column.name != "groups"]
+                    for row in old.execute(sa.select(*columns)).mappings():
+                        transaction.execute(table.insert().values(**row))
+            vars(transaction.state).update(old.execute(schema.gallery.select()).mappings().one())
+            sketches.update(transaction, everybody=True)
+    return place
+
+
+def test_a_migration_that_is_killed_halfway_loses_nothing(released):
+    killed = subprocess.run([sys.executable, "-c", KILLED_HALFWAY, released], env=environment())
+    assert killed.returncode == -9
+    with Recognizer(released) as recognizer:
+        assert_whole(recognizer)
+        recognizer.enroll("Zoë", portrait(77), external_id="other", namesake=True)
+        recognizer.gallery.remove(1)
+        assert recognizer.gallery.check() == []
+
+
+def test_names_that_differ_only_in_spacing_stay_two_people_within_reach(folder):
+    with closing(sqlite3.connect(copy_of_format_1(folder))) as database, database:
+        for id, name in ((2, "Ann Lee"), (3, "Ann  Lee")):
+            database.execute("UPDATE people SET name = ?, name_key = ? WHERE id = ?", (name, name.lower(), id))
+    gallery, copy = Recognizer(folder).gallery, Recognizer().gallery
+    gallery.export_file(folder.parent / "all.zip")
+    copy.import_file(folder.parent / "all.zip")
+    for one in (gallery, copy):
+        assert ([one.person(name).id for name in ("ann lee", "ann  lee")], one.check()) == ([2, 3], [])
+
+
+def test_a_read_only_gallery_opens_whole_and_stays_as_it_is(folder, monkeypatch):
+    before = copy_of_format_1(folder).read_bytes()
+    # Permissions would not stop root.
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
+    with Recognizer(folder) as recognizer:
+        assert_whole(recognizer)
+        with pytest.raises(GalleryError, match="read-only"):
+            recognizer.gallery.edit(1, note="lost at the next start")
+    assert (folder / "gallery.db").read_bytes() == before
