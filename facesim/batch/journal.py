@@ -27,6 +27,8 @@ class BatchInput:
     expired: bool = False
     norm: float = math.nan
     obscured: bool = False
+    remark: str | None = None
+    """On how its path was found."""
 
 
 class Journal:

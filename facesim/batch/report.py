@@ -87,9 +87,9 @@ def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source
         size=(charts.WIDTH, charts.HEIGHT),
         faces=faces,
         doubtful_count=len(doubtful),
-        doubtful=shown(
-            doubtful, np.nan_to_num(np.abs(scores - result.decisions.thresholds), nan=0.02), _DOUBTFUL_SHOWN
-        ),
+        doubtful=shown(doubtful, result.doubt_order, _DOUBTFUL_SHOWN),
+        repeated=[] if result.photos_searched is None else result.repeated,
+        repeats=shown(np.flatnonzero(matches), -scores, 0 if result.photos_searched is None else _DOUBTFUL_SHOWN),
         false_matches=shown(np.flatnonzero(different & matches), -scores, _ERRORS_SHOWN),
         misses=shown(np.flatnonzero(same & ~matches), scores, _ERRORS_SHOWN),
     )

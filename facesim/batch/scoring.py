@@ -1,29 +1,28 @@
 """Scoring pairs, with each photo embedded once, and saying which need a person's look."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from facesim.arrays import Doubles, Flags, Floats, Integers
+from facesim.batch.duplicates import check_size, close_pairs, groups_of
 from facesim.batch.journal import BatchInput, Journal
-from facesim.batch.pairs import Pairs
-from facesim.errors import NotFoundError, PhotoError
-from facesim.matching.comparisons import Comparisons
+from facesim.batch.other_faces import OtherFaces, could_change_the_answer
+from facesim.batch.pairs import SAME, UNLABELLED, Pairs
+from facesim.batch.reviews import remarks_on
+from facesim.errors import ConflictError, NotFoundError, PhotoError
+from facesim.matching.cautions import Caution
+from facesim.matching.comparisons import Comparisons, Traits
 from facesim.matching.decision import Decisions, decide
+from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.matching.vectors import row_scores
 from facesim.recognizer import Recognizer
-from facesim.tables.locating import Photos
+from facesim.tables.locating import Location, Photos, locate
+from facesim.words import counted
 
 _PAIRS_AT_ONCE = 20_000
-_NEAR = 0.05
-_UNUSABLE = {
-    "missing": "photo not found",
-    "unreadable": "unreadable photo",
-    "no_face": "no face",
-    "unknown_person": "not in the gallery",
-}
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,9 @@ class Scored:
     threshold: Threshold
     """For ordinary faces. Each pair's own is in `decisions`."""
     pack: str
+    doubt_order: Doubles
+    photos_searched: int | None = None
+    """Set if this is a search for people who appear twice, and not a list of pairs."""
 
     @property
     def usable(self) -> Flags:
@@ -59,6 +61,24 @@ class Scored:
     def doubtful(self) -> Integers:
         return np.flatnonzero(list(map(bool, self.reviews)))
 
+    @property
+    def most_doubtful_first(self) -> Integers:
+        doubtful = self.doubtful
+        return doubtful[np.argsort(self.doubt_order[doubtful], kind="stable")]
+
+    @property
+    def notes(self) -> list[str]:
+        if self.photos_searched is not None:
+            people = counted(len(self.repeated), "person appears", "people appear")
+            return [f"Among {self.photos_searched:,} photos, {people} more than once. Only close pairs are listed."]
+        unread = self.pairs.unread_labels
+        return [f"Taken as unlabelled, for a label such as n/a: {counted(unread, 'row')}."] if unread else []
+
+    @property
+    def repeated(self) -> list[list[str]]:
+        """For a folder without names: the photos of each person who appears more than once."""
+        return groups_of((self.pairs.a[row], self.pairs.b[row]) for row in np.flatnonzero(self.matches))
+
 
 def score_pairs(
     recognizer: Recognizer,
@@ -68,27 +88,96 @@ def score_pairs(
     journal: Journal | None = None,
     rule: Rule | None = None,
 ) -> Scored:
-    policy = recognizer.policy(**vars(rule or Rule()))
-    keys = {typed: photos.find(typed) for typed in pairs.paths}
-    found = _examine(recognizer, list(dict.fromkeys(filter(None, keys.values()))), photos, progress, journal)
-    sides = [BatchInput("missing"), *found.values()]
-    places = {key: place for place, key in enumerate([None, *found])}
-    second = np.array([places[keys[typed]] for typed in pairs.b])
+    policy, located = recognizer.policy(**vars(rule or Rule())), locate(pairs.paths, photos)
+    locations = list(dict.fromkeys(located.values()))
+    sides = _inputs_at(recognizer, locations, photos, progress, journal)
+    places = {location: place for place, location in enumerate(locations)}
+    place_of = {typed: places[location] for typed, location in located.items()}
+    second = np.array([place_of[typed] for typed in pairs.b])
     if pairs.a_holds == "photo":
-        first = np.array([places[keys[typed]] for typed in pairs.a])
+        first = np.array([place_of[typed] for typed in pairs.a])
     else:
         enrolled = {who: place for place, who in enumerate(dict.fromkeys(pairs.a), len(sides))}
         sides += [_enrolled(recognizer, who, by_name=pairs.a_holds == "name") for who in enrolled]
         first = np.array([enrolled[who] for who in pairs.a])
     expired = np.array([side.expired for side in sides])[first]
-    vectors = _vectors(sides, recognizer.models.dimension)
-    traits = policy.traits(vectors, [side.norm for side in sides], [side.obscured for side in sides])
+    vectors, traits = _vectors_and_traits(recognizer, policy, sides)
     decisions = decide(
         policy, Comparisons(_scores(vectors, first, second), 1, traits[second], traits[first], expired=expired)
     )
     scores = np.where(decisions.having("expired"), np.nan, decisions.scores)
-    statuses, reviews = _remarks(sides, first, second, decisions)
-    return Scored(pairs, scores, decisions, statuses, reviews, policy.threshold(1), recognizer.pack)
+    crowded = {
+        place: key for place, location in enumerate(locations) if sides[place].several_faces and (key := location.key)
+    }
+    others = _other_faces(recognizer, crowded, photos)
+    changeable = could_change_the_answer(policy, sides, (first, second), decisions, others)
+    disagrees = ~np.isnan(scores) & (pairs.labels != UNLABELLED) & (decisions.matches != (pairs.labels == SAME))
+    remarks = remarks_on(sides, first, second, decisions, disagrees, changeable)
+    return Scored(
+        pairs, scores, decisions, remarks.statuses, remarks.reviews, policy.threshold(1), recognizer.pack, remarks.order
+    )
+
+
+def find_duplicates(
+    recognizer: Recognizer,
+    paths: list[str],
+    photos: Photos,
+    progress: Callable[[int, int], None],
+    journal: Journal | None = None,
+    rule: Rule | None = None,
+) -> Scored:
+    """A row for each pair of photos that matches or nearly does, and then one for each photo that cannot be used."""
+    check_size(len(paths))
+    policy = recognizer.policy(**vars(rule or Rule()))
+    sides = _inputs_at(recognizer, [Location(photos.find(path)) for path in paths], photos, progress, journal)
+    usable = np.array([side.vector is not None for side in sides])
+    rows, (vectors, traits) = np.flatnonzero(usable), _vectors_and_traits(recognizer, policy, sides)
+    first, second, comparisons = close_pairs(policy, vectors[rows], traits[rows], padding=int((~usable).sum()))
+    # A photo that cannot be used is paired with nothing, which is the last of the sides.
+    first = np.concatenate([rows[first], np.flatnonzero(~usable)])
+    second = np.concatenate([rows[second], np.full((~usable).sum(), len(sides))])
+    decisions, typed = decide(policy, comparisons), [*paths, ""]
+    # Here a third photo of the same person is no surprise.
+    decisions.warnings.pop(Caution.ANOTHER_PERSON_MATCHES)
+    none = np.zeros(len(first), bool)
+    remarks = remarks_on([*sides, BatchInput("ok", vectors[0])], first, second, decisions, none, (none, none))
+    pairs = Pairs(
+        [typed[row] for row in first], [typed[row] for row in second], np.full(len(first), UNLABELLED, np.int8)
+    )
+    threshold = policy.threshold(comparisons.people)
+    return Scored(
+        pairs,
+        decisions.scores,
+        decisions,
+        remarks.statuses,
+        remarks.reviews,
+        threshold,
+        recognizer.pack,
+        remarks.order,
+        len(paths),
+    )
+
+
+def _inputs_at(
+    recognizer: Recognizer,
+    locations: list[Location],
+    photos: Photos,
+    progress: Callable[[int, int], None],
+    journal: Journal | None,
+) -> list[BatchInput]:
+    found = _examine(
+        recognizer, list(dict.fromkeys(filter(None, (one.key for one in locations)))), photos, progress, journal
+    )
+    return [replace(found[one.key] if one.key else BatchInput("missing"), remark=one.remark) for one in locations]
+
+
+def _other_faces(recognizer: Recognizer, keys: dict[int, str], photos: Photos) -> dict[int, OtherFaces]:
+    found = recognizer.all_portraits_many(map(photos.open, keys.values()))
+    return {
+        place: OtherFaces.of(faces)
+        for place, faces in zip(keys, found, strict=True)
+        if isinstance(faces, list) and faces[1:]
+    }
 
 
 def _examine(
@@ -130,47 +219,17 @@ def _enrolled(recognizer: Recognizer, who: str, *, by_name: bool) -> BatchInput:
         )
     except NotFoundError:
         return BatchInput("unknown_person")
+    except ConflictError:
+        return BatchInput("unknown_person", remark="several people have this name; use external ids")
 
 
-def _vectors(sides: list[BatchInput], dimension: int) -> Floats:
-    nothing = np.full(dimension, np.nan)
-    return np.array([nothing if side.vector is None else side.vector for side in sides], np.float32)
+def _vectors_and_traits(recognizer: Recognizer, policy: Policy, sides: list[BatchInput]) -> tuple[Floats, Traits]:
+    nothing = np.full(recognizer.models.dimension, np.nan)
+    vectors = np.array([nothing if side.vector is None else side.vector for side in sides], np.float32)
+    return vectors, policy.traits(vectors, [side.norm for side in sides], [side.obscured for side in sides])
 
 
 def _scores(vectors: Floats, first: Integers, second: Integers) -> Doubles:
     parts = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(first), _PAIRS_AT_ONCE))
     scores = [row_scores(vectors[first[part]], vectors[second[part]]) for part in parts]
     return np.concatenate(scores, dtype=np.float64).round(6)
-
-
-def _remarks(
-    sides: list[BatchInput], first: Integers, second: Integers, decisions: Decisions
-) -> tuple[list[str], list[str]]:
-    """Each pair's status, and its reasons for a review."""
-    of_a, of_b = ([[f"{trouble} ({column})" for trouble in _troubles(side)] for side in sides] for column in "ab")
-    warnings = {"near the threshold": (np.abs(decisions.scores - decisions.thresholds) < _NEAR).tolist()}
-    warnings |= {caution.label: flags.tolist() for caution, flags in decisions.warnings.items() if flags.any()}
-    expired = decisions.having("expired").tolist()
-    statuses, reviews, distinct = [], [], dict[str, str]()
-    for row, (a, b) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
-        if expired[row]:
-            status, reasons = "expired", ["enrollment expired (a)"]
-        else:
-            status = sides[b if sides[a].status == "ok" else a].status
-            reasons = [text for text, flags in warnings.items() if flags[row]]
-        if sides[a].content_hash is not None and sides[a].content_hash == sides[b].content_hash:
-            reasons.append("same file on both sides")
-        review = "; ".join(reasons + of_a[a] + of_b[b])
-        statuses.append(status)
-        # A million pairs have only a few different reviews, so each text is held once.
-        reviews.append(distinct.setdefault(review, review))
-    return statuses, reviews
-
-
-def _troubles(side: BatchInput) -> Iterator[str]:
-    if side.vector is None:
-        yield _UNUSABLE[side.status]
-    if side.several_faces:
-        yield "several faces"
-    if side.poor:
-        yield "poor quality"

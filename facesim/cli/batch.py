@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def batch(
     config: Config,
     source: Annotated[
-        Path, typer.Argument(metavar="PAIRS|FOLDER", help="A table, LFW's pairs.txt, or Name/photo.jpg.")
+        Path, typer.Argument(metavar="PAIRS|FOLDER", help="A table, LFW's pairs.txt, Name/photo.jpg, or a flat folder.")
     ],
     root: options.Root = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The results, as .csv or .xlsx.")] = Path("results.csv"),
@@ -51,40 +51,46 @@ def batch(
 
     Example: facesim batch pairs.xlsx --root photos --report report.html
     """
+    from facesim.batch.duplicates import is_flat
     from facesim.batch.journal import journal_path, keeping_journal
     from facesim.batch.pairs import pairs_among, pairs_in_table
     from facesim.batch.results import write_results
-    from facesim.batch.scoring import score_pairs
+    from facesim.batch.scoring import find_duplicates, score_pairs
     from facesim.tables.folders import SkippedFiles, named_photos
     from facesim.tables.locating import PhotosOnDisk, check_first_paths
     from facesim.tables.reading import read_table
     from facesim.tables.writing import check_fits
 
-    skipped = SkippedFiles()
+    skipped, pairs = SkippedFiles(), None
     if source.is_dir():
         if group_by is not None:
             raise InvalidInputError("--group-by names a column of a table, and a folder has none.")
         named = [(name, photo.relative_to(source).as_posix()) for name, photo in named_photos(source, skipped)]
-        pairs, photos = pairs_among(named, max_pairs, seed), PhotosOnDisk(source)
+        paths, photos = [path for _, path in named], PhotosOnDisk(source)
+        if not is_flat(paths):
+            pairs = pairs_among(named, max_pairs, seed)
     else:
         columns = {"a": a_column, "b": b_column, "label": label_column}
         columns |= {"name": name_column, "external_id": id_column, "photo": photo_column}
         pairs = pairs_in_table(read_table(source, sheet, encoding), columns, group_by)
-        photos = PhotosOnDisk(root or source.parent)
-    check_first_paths(pairs.paths, photos)
+        paths, photos = pairs.paths, PhotosOnDisk(root or source.parent)
+    check_first_paths(paths, photos)
     outputs = list(filter(None, (out, doubtful, report)))
-    at_risk = pairs.paths if any(output.exists() for output in outputs) else ()
+    at_risk = paths if any(output.exists() for output in outputs) else ()
     check_outputs(outputs, [source, *map(Path, filter(None, map(photos.find, at_risk)))])
     check_outputs([journal_path(out)], [source, *outputs])
     for table in filter(None, (out, doubtful)):
-        check_fits(table, len(pairs))
-    if pairs.a_holds != "photo":
+        check_fits(table, len(pairs or paths))
+    if pairs and pairs.a_holds != "photo":
         config = config.with_a_gallery()
     recognizer = open_recognizer(config)
     load_models(recognizer, yes)
     with keeping_journal(out, recognizer.models.fingerprint, resume=resume) as journal:
         with progress_bar("Embedding") as update:
-            result = score_pairs(recognizer, pairs, photos, update, journal)
+            if pairs is None:
+                result = find_duplicates(recognizer, paths, photos, update, journal)
+            else:
+                result = score_pairs(recognizer, pairs, photos, update, journal)
         with replacing(out) as file:
             write_results(file, out, result)
         if doubtful:
@@ -107,6 +113,10 @@ def _summarise_as_json(result: "Scored") -> None:
 
     fields = Summary.of(result).as_json() | {"threshold": result.threshold.cosine, "review": len(result.doubtful)}
     fields["warned"] = result.warned
+    if result.pairs.unread_labels:
+        fields["unread_labels"] = result.pairs.unread_labels
+    if result.photos_searched is not None:
+        fields |= {"photos": result.photos_searched, "repeated": result.repeated}
     groups = {name: group.as_json() for name, group in by_group(result).items()}
     say_json(fields | ({"groups": groups} if groups else {}))
 
@@ -121,6 +131,10 @@ def _summarise(result: "Scored") -> None:
         f"{summary.pairs - summary.scored:,} could not be scored. {len(result.doubtful):,} to review."
     )
     say(result.promise)
+    for note in result.notes:
+        say(note)
+    for photos in [] if result.photos_searched is None else result.repeated:
+        say(f"One person: {', '.join(photos)}")
     figures = {
         "Accuracy": summary.accuracy,
         "False match rate": summary.fmr,

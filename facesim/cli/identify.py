@@ -12,6 +12,9 @@ from facesim.config import Config
 
 if TYPE_CHECKING:
     from facesim.results import Face, Identification
+    from facesim.tables.writing import Cell
+
+_HEADINGS = ["photo", "name", "score", "external_id", "outcome", "threshold", "box", "warnings"]
 
 
 @shared.configured(shared.RULE, shared.GALLERY, shared.PACK, shared.INFERENCE)
@@ -22,6 +25,9 @@ def identify(
     annotate: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write copies with boxes and names here.")
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a row for each face, as .csv or .xlsx.")
+    ] = None,
     liveness: options.Liveness = False,
     json: options.Json = False,
     yes: options.Yes = False,
@@ -30,21 +36,26 @@ def identify(
 
     Example: facesim identify door.jpg --annotate out
     """
+    from facesim.disk import check_outputs
     from facesim.tables.folders import SkippedFiles, photo_files
 
     recognizer = open_recognizer(config)
     skipped = SkippedFiles()
     photos = photo_files(paths, skipped)
+    check_outputs([out] if out else [], photos if out else [])
     load_models(recognizer, yes, liveness=liveness)
     if annotate:
         annotate.mkdir(parents=True, exist_ok=True)
     warned: list[bool] = []
+    rows: list[list[Cell]] = []
     refused, written = False, {str(photo.resolve()).casefold() for photo in photos if annotate}
     with progress_bar("Identifying") as update:
         results = recognizer.identify_many(photos, top=top, liveness=liveness)
         for done, (photo, result) in enumerate(zip(photos, results, strict=True), 1):
             refused |= result.status == "unreadable"
             warned += [bool(face.warnings) for face in result.faces if face.name]
+            if out:
+                rows += _rows_of(result)
             if annotate and result.status != "unreadable":
                 _write_annotated(photo, result.faces, annotate, written)
             if json:
@@ -52,6 +63,8 @@ def identify(
             else:
                 _describe(result)
             update(done, len(photos))
+    if out:
+        _write_table(out, rows)
     if not json:
         remark(recognizer.threshold().statement(sum(warned), len(warned), "name"))
     if skipped:
@@ -71,6 +84,36 @@ def _describe(result: "Identification") -> None:
         say(f"{result.path}: {face.label} at {place}{figures}")
         for warning in face.warnings:
             remark(f"Warning for {face.name} in {result.path}: {warning}")
+
+
+def _rows_of(result: "Identification") -> list[list["Cell"]]:
+    """A photo without a face gets a row too."""
+    rows: list[list[Cell]] = []
+    for face in result.faces:
+        score, box = face.score and round(face.score, 6), " ".join(map(str, face.box))
+        rows.append(
+            [
+                result.path,
+                face.name,
+                score,
+                face.external_id,
+                face.outcome,
+                round(face.threshold, 6),
+                box,
+                " ".join(face.warnings),
+            ]
+        )
+    return rows or [[result.path, None, None, None, result.status, None, None, result.reason]]
+
+
+def _write_table(out: Path, rows: list[list["Cell"]]) -> None:
+    from facesim.disk import replacing
+    from facesim.tables.writing import check_fits, write_table
+
+    check_fits(out, len(rows))
+    with replacing(out) as file:
+        write_table(file, out, _HEADINGS, rows)
+    remark(f"Wrote {out}")
 
 
 def _write_annotated(photo: Path, faces: list["Face"], folder: Path, taken: set[str]) -> None:

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from facesim.batch.duplicates import is_flat
 from facesim.batch.pairs import pairs_among, pairs_in_table
 from facesim.batch.report import crop_of, render_report
 from facesim.batch.results import headings_of, result_rows, write_results
-from facesim.batch.scoring import Scored, score_pairs
+from facesim.batch.scoring import Scored, find_duplicates, score_pairs
 from facesim.batch.summary import Summary
 from facesim.matching.rates import percent
 from facesim.tables.locating import UploadedPhotos, check_first_paths
@@ -49,12 +50,11 @@ def show() -> None:
         left, right = st.columns(2)
         table = left.file_uploader(
             "Table (CSV or .xlsx)",
-            help="Two columns of photos, or names and photos. Without one, a folder of Name/photo.jpg gives pairs.",
+            help="Two columns of photos, or names and photos. Without one, "
+            "Name/photo.jpg gives pairs, and a flat folder is searched for people who appear twice.",
         )
         with right:
-            files = {
-                file.name: file.getvalue() for file in widgets.photo_uploads("Photos", "batch.photos", folder=folder)
-            }
+            files = widgets.photo_uploads("Photos", "batch.photos", folder=folder)
         with st.expander("Sheet and columns"), st.container(horizontal=True):
             sheet, encoding, group_by = (
                 st.text_input(label, width=170) or None for label in ("Sheet", "Encoding", "Group by")
@@ -65,15 +65,17 @@ def show() -> None:
             }
         if st.button("Run", type="primary", icon=":material/play_arrow:", disabled=not files or not (table or folder)):
             st.session_state.pop("batch.run", None)
-            if table:
-                pairs = pairs_in_table(parse_table(table.getvalue(), table.name, sheet, encoding), named, group_by)
+            photos = UploadedPhotos.of((file.name, file.getvalue()) for file in files)
+            paths, progress = [file.name for file in files], widgets.progress_bar("Embedding")
+            if not table and is_flat(path.split("/", 1)[-1] for path in paths):
+                result = find_duplicates(backend.recognizer(), paths, photos, progress, rule=choice.rule)
             else:
-                pairs = pairs_among([(widgets.name_in_upload(path), path) for path in files])
-            photos = UploadedPhotos(files)
-            check_first_paths(pairs.paths, photos)
-            result = score_pairs(
-                backend.recognizer(), pairs, photos, widgets.progress_bar("Embedding"), rule=choice.rule
-            )
+                if table:
+                    pairs = pairs_in_table(parse_table(table.getvalue(), table.name, sheet, encoding), named, group_by)
+                else:
+                    pairs = pairs_among([(widgets.name_in_upload(path), path) for path in paths])
+                check_first_paths(pairs.paths, photos)
+                result = score_pairs(backend.recognizer(), pairs, photos, progress, rule=choice.rule)
             st.session_state["batch.run"] = _Run(
                 result, Summary.of(result), photos, table.name if table else "A folder"
             )
@@ -105,6 +107,10 @@ def _totals(run: _Run) -> None:
                     width="content",
                 )
     st.caption(plain(run.result.promise))
+    for note in run.result.notes:
+        st.info(note, icon=":material/info:")
+    if run.result.photos_searched is not None and (repeated := run.result.repeated):
+        st.dataframe({"Photos of one person": [", ".join(photos) for photos in repeated]}, hide_index=True)
 
 
 def _downloads(run: _Run) -> None:
@@ -126,9 +132,10 @@ def _downloads(run: _Run) -> None:
 
 def _rows(run: _Run) -> None:
     result, pairs = run.result, run.result.pairs
+    doubtful = result.most_doubtful_first
     filters = {
-        "All": np.arange(len(pairs)),
-        "To review": result.doubtful,
+        "All": np.concatenate([doubtful, np.setdiff1d(np.arange(len(pairs)), doubtful)]),
+        "To review": doubtful,
         "Match": np.flatnonzero(result.matches),
         "No match": np.flatnonzero(result.usable & ~result.matches),
         "Not scored": np.flatnonzero(~result.usable),

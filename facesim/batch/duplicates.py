@@ -1,0 +1,72 @@
+"""Who appears more than once in a folder of photos that has no names."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from facesim.arrays import Floats, Integers
+from facesim.batch.reviews import NEAR
+from facesim.errors import InvalidInputError
+from facesim.matching.comparisons import Comparisons, Rivals, Traits
+from facesim.matching.labelled import Labelled, rivals_among
+from facesim.matching.policy import Policy
+
+MOST_PHOTOS = 100_000
+# One face in a thousand photos would otherwise make half a million pairs. Fewer still join them into one group.
+_MOST_PARTNERS = 10
+
+
+def is_flat(paths: Iterable[str]) -> bool:
+    """Whether no photo, by its path inside the folder, lies in a folder that could be a person's name."""
+    return all(len(PurePosixPath(path).parts) == 1 for path in paths)
+
+
+def check_size(photos: int) -> None:
+    if photos < 2:
+        raise InvalidInputError("It takes at least two photos to make a pair.")
+    if photos > MOST_PHOTOS:
+        raise InvalidInputError(f"Every photo is compared with every other, so a folder may hold {MOST_PHOTOS:,}.")
+
+
+def close_pairs(
+    policy: Policy, vectors: Floats, traits: Traits, padding: int
+) -> tuple[Integers, Integers, Comparisons]:
+    """The pairs that match or nearly do, the closest first. Each photo is a search among all the others.
+
+    After them come `padding` comparisons without a score.
+    """
+    people, rows = max(len(vectors) - 1, 1), np.arange(len(vectors))
+    lowest, found = policy.threshold(people).cosine - NEAR, dict[tuple[int, int], tuple[float, Floats]]()
+    for part, scores in Labelled(vectors, rows).scores_against_others(rows) if len(rows) > 1 else ():
+        close = np.flatnonzero(scores.max(axis=1) >= lowest)
+        for place, own_rivals in zip(close, rivals_among(scores[close]).scores, strict=True):
+            for other in _partners(scores[place], lowest, int(part[place])):
+                first, second = sorted((int(part[place]), other))
+                found.setdefault((first, second), (min(float(scores[place, other]), 1), own_rivals))
+    ordered = sorted(found, key=lambda pair: -found[pair][0])
+    firsts, seconds = np.array(ordered, np.int64).reshape(-1, 2).T
+    if not ordered:
+        return firsts, seconds, Comparisons(np.full(padding, np.nan), people)
+    pair_scores = np.round([found[pair][0] for pair in ordered] + [np.nan] * padding, 6)
+    padded = np.minimum(np.arange(len(pair_scores)), len(ordered) - 1)
+    rivals = Rivals(np.array([found[pair][1] for pair in ordered], np.float32)[padded], people)
+    return firsts, seconds, Comparisons(pair_scores, people, traits[firsts[padded]], traits[seconds[padded]], rivals)
+
+
+def _partners(scores: Floats, lowest: float, own: int) -> Iterator[int]:
+    close = np.flatnonzero(scores >= lowest)
+    return (
+        other for other in close[np.argsort(-scores[close], kind="stable")[:_MOST_PARTNERS]].tolist() if other != own
+    )
+
+
+def groups_of(pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
+    """The photos that matches join, directly or through others."""
+    group_of: dict[str, set[str]] = {}
+    for pair in pairs:
+        smaller, larger = sorted((group_of.setdefault(photo, {photo}) for photo in pair), key=len)
+        if smaller is not larger:
+            larger |= smaller
+            group_of |= dict.fromkeys(smaller, larger)
+    return sorted(map(sorted, {id(group): group for group in group_of.values()}.values()))
