@@ -16,6 +16,7 @@ NAMES = [
     "groups",
     "conditions",
     "quality",
+    "enrolling",
     "audit",
     "live",
     "api",

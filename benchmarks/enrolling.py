@@ -1,0 +1,52 @@
+"""What the check on enrollments catches and costs, and how long a roster takes."""
+
+import csv
+import json
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.faces import lfw, lfw_photos
+from benchmarks.measuring import command, table
+from facesim import Recognizer
+from facesim.matching.rates import percent
+
+_PEOPLE, _MEMBERS = 500, 10_000
+
+
+def _checked(recognizer: Recognizer, entries: list) -> list[object]:
+    outcomes = [next(recognizer.enroll_many([entry], preview=True)) for entry in entries]
+    counts = Counter("refused" if one.reason else "warned" if one.warnings else "taken" for one in outcomes)
+    return [len(entries), *(percent(counts[kind] / len(entries)) for kind in ("refused", "warned", "taken"))]
+
+
+def _roster(scratch: Path) -> None:
+    """LFW has fewer photos than that, so some are listed for two members."""
+    photos = lfw_photos()
+    with (scratch / "roster.csv").open("w", newline="") as file:
+        rows = ([f"m{number}", f"Member {number}", photos[number % len(photos)]] for number in range(_MEMBERS))
+        csv.writer(file).writerows([["external_id", "name", "photo"], *rows])
+    for title in ("First run", "Unchanged"):
+        run = command(
+            "gallery", "sync", scratch / "roster.csv", "--gallery", scratch / "gallery", "--force", "--yes", "--json"
+        )
+        print(f"{title}: {run}; {dict(Counter(json.loads(line)['change'] for line in run.out.splitlines()))}")
+
+
+def run(scratch: Path) -> None:
+    # Poor photos are left out, so that every refusal is for the face.
+    everybody = {name: good for name, own in lfw().items() if (good := [one for one in own if not one.problem])}
+    enrolled = [name for name, own in everybody.items() if len(own) > 1][::3][:_PEOPLE]
+    strangers = [own[0] for name, own in everybody.items() if name not in enrolled]
+    recognizer = Recognizer()
+    for name in enrolled:
+        recognizer.enroll(name, everybody[name][0])
+    cases = {
+        "Their own": [(name, one) for name in enrolled for one in everybody[name][1:]],
+        "A stranger's": [(enrolled[row % _PEOPLE], one) for row, one in enumerate(strangers[::-1][: 5 * _PEOPLE])],
+        "Another member's": [(name, everybody[enrolled[row - 250]][1]) for row, name in enumerate(enrolled)],
+    }
+    table(
+        ["Photo", "Tried", "Refused", "Warned of", "Taken"],
+        ([name, *_checked(recognizer, own)] for name, own in cases.items()),
+    )
+    _roster(scratch)
