@@ -1,6 +1,6 @@
 """The pairs to verify, from a table, from LFW's format, or from a folder of named photos."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
@@ -131,8 +131,13 @@ def _lfw_pairs(table: Table, counts: list[int]) -> Pairs:
     return _labelled([a for a, _ in sides], [b for _, b in sides], labels, counts[0] if whole else None)
 
 
-def pairs_among(named: Sequence[tuple[str, str]], most: int = MOST_FOLDER_PAIRS, seed: int = 0) -> Pairs:
-    """Every pair of (name, photo) or, past `most`, a sample that is up to half pairs of one person."""
+def pairs_among(
+    named: Sequence[tuple[str, str]], most: int = MOST_FOLDER_PAIRS, seed: int = 0, *, loose: Container[str] = ()
+) -> Pairs:
+    """Every pair of (name, photo) or, past `most`, a sample that is up to half pairs of one person.
+
+    The `loose` photos lie in nobody's folder, so nothing says that they differ from any other.
+    """
     if len(named) < 2:
         raise InvalidInputError("It takes at least two photos to make a pair.")
     keys, photos = zip(*sorted((name_key(name), photo) for name, photo in named), strict=True)
@@ -149,8 +154,18 @@ def pairs_among(named: Sequence[tuple[str, str]], most: int = MOST_FOLDER_PAIRS,
     same = draw(rows + 1, ends, max(most // 2, most - int((len(rows) - ends).sum())))
     different = draw(ends, np.full(len(rows), len(rows)), most - len(same[0]))
     a, b = ([photos[row] for row in np.concatenate(side)] for side in zip(same, different, strict=True))
-    return _labelled(a, b, [SAME] * len(same[0]) + [DIFFERENT] * len(different[0]), None)
+    labels = [
+        SAME if row < len(same[0]) else UNLABELLED if first in loose or second in loose else DIFFERENT
+        for row, (first, second) in enumerate(zip(a, b, strict=True))
+    ]
+    return _labelled(a, b, labels, None)
 
 
 def _labelled(a: list[str], b: list[str], labels: list[int], folds: int | None) -> Pairs:
-    return Pairs(a, b, np.array(labels, np.int8), [("label", list(map(str, labels)))], folds=folds)
+    return Pairs(
+        a,
+        b,
+        np.array(labels, np.int8),
+        [("label", ["" if label == UNLABELLED else str(label) for label in labels])],
+        folds=folds,
+    )

@@ -68,7 +68,7 @@ def batch(
         named = [(name, photo.relative_to(source).as_posix()) for name, photo in named_photos(source, skipped)]
         paths, photos = [path for _, path in named], PhotosOnDisk(source)
         if not is_flat(paths):
-            pairs = pairs_among(named, max_pairs, seed)
+            pairs = pairs_among(named, max_pairs, seed, loose={path for path in paths if is_flat([path])})
     else:
         columns = {"a": a_column, "b": b_column, "label": label_column}
         columns |= {"name": name_column, "external_id": id_column, "photo": photo_column}

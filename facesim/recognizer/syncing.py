@@ -6,17 +6,17 @@ from typing import Any, get_args
 
 from facesim.engine import Engine
 from facesim.engine.workers import parallel_map
-from facesim.errors import ConflictError, InvalidInputError, PhotoError
+from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
 from facesim.gallery import leavers, people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.enrollees import Enrollee
-from facesim.gallery.person import DETAILS, ExternalId, Person, cleaned, is_placeholder, shown
+from facesim.gallery.person import DETAILS, ExternalId, Person, cleaned, is_placeholder, name_key, shown
 from facesim.gallery.records import Binding
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.recognizer.enrollment import REFUSALS, sample_of
 from facesim.recognizer.portraits import main_portrait
 from facesim.recognizer.roster import Change, Leavers, Member
-from facesim.recognizer.vetting import Vetting
+from facesim.recognizer.vetting import Owner, Verdict, Vetting
 from facesim.results import Portrait
 from facesim.vision.photos import PhotoSource, content_hash
 from facesim.words import counted
@@ -53,7 +53,13 @@ class SyncPlan:
             held, earlier_expiries = samples.hashes_by_person(transaction), leavers.earlier_expiries(transaction)
         self._steps = [_step_for(member, known) for member in members]
         listed = {step.person.id for step in self._steps if step.person}
-        absent = [person for person in known.values() if person.id not in listed]
+        # A row whose id is missing may be anybody of its name, so nobody of that name is taken for a leaver.
+        unsure = {
+            name_key(str(step.member.fields.get("name") or "")) for step in self._steps if not step.member.external_id
+        }
+        absent = [
+            person for person in known.values() if person.id not in listed and name_key(person.name) not in unsure
+        ]
         _check_ids(self._steps, absent)
         for step in self._steps:
             if step.person and step.person.id in earlier_expiries:
@@ -146,6 +152,8 @@ class SyncPlan:
             with database.writing() if save else database.reading() as transaction:
                 enrollee, person = self._enrollee(transaction, step)
                 verdicts = vetting.verdicts(transaction, enrollee, person, step.portraits, owners)
+                if not self._force:
+                    _check_identity(transaction, enrollee, person, verdicts, owners)
                 judged = list(zip(step.portraits, verdicts, strict=True))
                 new = [portrait for portrait, verdict in judged if verdict.is_new]
                 refusals = [
@@ -212,6 +220,29 @@ def _check_ids(steps: list[_Step], absent: list[Person]) -> None:
                 f"The roster has the id {own!r}, and the gallery has {other.external_id!r} for {other.name!r}. "
                 "A spreadsheet may have dropped its zeros. Make the column text, or edit the gallery's id."
             )
+
+
+def _check_identity(
+    transaction: Transaction,
+    enrollee: Enrollee,
+    person: Person | None,
+    verdicts: list[Verdict],
+    owners: list[list[Owner]],
+) -> None:
+    """Refuse a row whose photos show that its id is not about the person whom the gallery takes it for."""
+    if person is None:
+        without_id = {one.id for one in people.named(transaction, enrollee.name) if one.external_id is None}
+        if any(owner.id in without_id for own in owners for owner in own):
+            raise ConflictError(
+                f"{enrollee.name} is already enrolled, without an external id. Give them this one first."
+            )
+    elif name_key(enrollee.name) != name_key(person.name) and any(
+        isinstance(one.refusal, WrongPersonError) for one in verdicts
+    ):
+        raise ConflictError(
+            f"This id belongs to {person.name}, and both the name and the face differ. "
+            "If it was given to somebody new, remove its former holder first."
+        )
 
 
 def _change_of(

@@ -27,6 +27,7 @@ _HEADINGS = {
 }
 _FLAGS = {role: f"--{role.removeprefix('external_')}-column" for role in _HEADINGS}
 _FLAGS |= dict.fromkeys(("first_name", "middle_name", "last_name"), "--name-column")
+_PERHAPS_NO_NAME = ("person", "identity", "subject")
 _WHOLE_OR_PART = ("name", "nom", "nombre")
 _ROWS_TO_SAMPLE = 200
 
@@ -44,9 +45,9 @@ class Columns:
     """The headings that the user gave for some roles."""
 
     @classmethod
-    def of(cls, table: Table, named: Mapping[str, str | None]) -> "Columns":
+    def of(cls, table: Table, named: Mapping[str, str | None], *, of_people: bool = False) -> "Columns":
         given = {role: heading for role, heading in named.items() if heading is not None}
-        header, start = _find_header(table, {_plain(heading) for heading in given.values()})
+        header, start = _find_header(table, {_plain(heading) for heading in given.values()}, of_people)
         rows = table.rows[start:]
         if not rows:
             raise InvalidInputError(f"{table.label} has no rows under its header.")
@@ -119,9 +120,14 @@ def photo_column(columns: Columns) -> int:
 def name_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
     """The column of names, or the columns of their parts, in the order in which a name is said."""
     whole = columns.find("name", taken)
-    if "name" in columns.named or (whole is not None and _plain(columns.headings[whole]) not in _WHOLE_OR_PART):
-        return [] if whole is None else [whole]
+    heading = "" if whole is None else _plain(columns.headings[whole])
+    if whole is not None and ("name" in columns.named or heading not in (*_WHOLE_OR_PART, *_PERHAPS_NO_NAME)):
+        return [whole]
     first, middle, last = (columns.find(f"{part}_name", taken) for part in ("first", "middle", "last"))
+    if heading in _PERHAPS_NO_NAME and first is not None and last is not None:
+        whole = None
+    elif whole is not None and heading in _PERHAPS_NO_NAME:
+        return [whole]
     # Beside one part of a name, a column called `Name` is the other part.
     if whole is not None and (first is None) == (last is None):
         return [whole]
@@ -131,12 +137,15 @@ def name_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
 
 def names_in(columns: Columns, parts: list[int]) -> list[str]:
     def joined(*cells: str) -> str:
-        words = [cell.strip() for cell in cells if cell.strip()]
-        # A column called `Name` may hold the whole name after all.
-        whole = [
-            one for one in words if all(f" {other} " in f" {one.replace(',', '')} " for other in words if other != one)
-        ]
-        return whole[0] if whole and " " in whole[0] else " ".join(words)
+        words = [cell.strip() for cell in cells]
+        for column, own in zip(parts, words, strict=True):
+            # A column called `Name` may hold the whole name after all.
+            holds_the_rest = all(
+                f" {other} " in f" {own.replace(',', '')} " for other in words if other not in (own, "")
+            )
+            if _plain(columns.headings[column]) in _WHOLE_OR_PART and " " in own and holds_the_rest:
+                return own
+        return " ".join(filter(None, words))
 
     cells = list(map(columns.cells, parts))
     return cells[0] if len(cells) == 1 else list(map(joined, *cells))
@@ -151,12 +160,15 @@ def _plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 
 
-def _find_header(table: Table, given: set[str]) -> tuple[tuple[str, ...], int]:
+def _find_header(table: Table, given: set[str], of_people: bool) -> tuple[tuple[str, ...], int]:
     """The header, if there is one, and the first row of data. Whatever is above both is a title."""
     top = table.rows[:ROWS_ABOVE_THE_DATA]
     filled = [sum(bool(cell.strip()) for cell in row) for row in top]
     data = next((i for i, row in enumerate(top) if any(map(looks_like_a_photo, row)) and len(row) > 1), None)
-    usual = re.compile("|".join(_HEADINGS.values()))
+    # Among people, a cell such as `A` is a shift or a class, and no heading.
+    usual = re.compile(
+        "|".join(words for role, words in _HEADINGS.items() if not (of_people and role in ("a", "b", "label")))
+    )
 
     def recognised(row: tuple[str, ...]) -> int:
         return len(
@@ -164,9 +176,14 @@ def _find_header(table: Table, given: set[str]) -> tuple[tuple[str, ...], int]:
         )
 
     above = range(len(top) if data is None else data)
-    best = max(above, key=lambda row: (recognised(top[row]), row), default=None)
+    best = max(above, key=lambda row: (recognised(top[row]), -row if data is None else row), default=None)
     if best is not None and recognised(top[best]) >= 2:
         return top[best], best + 1
+    if data and of_people:
+        # People who have no photo may come before the first who has one.
+        photo = next(column for column, cell in enumerate(top[data]) if looks_like_a_photo(cell))
+        while data and filled[data - 1] >= 2 and not "".join(top[data - 1][photo : photo + 1]).strip():
+            data -= 1
     if data and filled[data - 1] >= 2 and (len(top[data - 1]) >= len(top[data]) or recognised(top[data - 1])):
         return top[data - 1], data
     if data is None and best is not None and recognised(top[best]):

@@ -40,6 +40,7 @@ def dates_in(cells: list[str], order: DateOrder | None, where: str) -> list[date
 def _readings(text: str) -> dict[DateOrder, date]:
     """What the text means in each order in which it is a date."""
     day: date | None
+    text = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+", "", text, flags=re.IGNORECASE)
     if numbers := re.fullmatch(r"(\d{1,2}) ?[-./] ?(\d{1,2}) ?[-./] ?(\d{4}|[0-6]\d)\.?(,?[ T].*)?", text):
         first, second, year = map(int, numbers.groups()[:3])
         year += 2000 if year < 100 else 0
@@ -49,7 +50,7 @@ def _readings(text: str) -> dict[DateOrder, date]:
         day = _EXCEL_EPOCH + timedelta(int(text[:5]))
     else:
         # What is left reads one way only if it begins with its year or spells its month.
-        day = _parsed(text) if re.match(r"\d{4}|.*[A-Za-z]{3}", text) else None
+        day = _parsed(text) if re.match(r"\d{4}(\d{4})?(\D|$)|.*[A-Za-z]{3}", text) else None
     return {"dmy": day, "mdy": day} if day else {}
 
 

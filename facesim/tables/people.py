@@ -48,7 +48,7 @@ class PeopleTable:
         as_roster: bool = False,
     ) -> "PeopleTable":
         """A roster needs external ids, and any other table names and photos. With no header: name, photo, id."""
-        columns = Columns.of(table, named)
+        columns = Columns.of(table, named, of_people=True)
         roles = _roles(columns, as_roster)
         values: dict[str, list[Any]] = {"name": names_in(columns, roles["name"])} if "name" in roles else {}
         for field in filter(roles.__contains__, _READ_DETAILS):
@@ -114,7 +114,7 @@ def _row(number: int, id_cell: str, photo: str, values: dict[str, Any]) -> Perso
     if is_placeholder(texts.get("groups", "")) and "groups" in values:
         values["groups"] = None
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", id_cell.strip()):
-        problems.append(f"A spreadsheet has rounded the id to {id_cell.strip()}. Make the column text.")
+        raise InvalidInputError(f"Row {number}: a spreadsheet has rounded the id to {id_cell}. Make the column text.")
     fields = {
         field: (value.strip() or None) if isinstance(value, str) else value
         for field, value in values.items()

@@ -105,3 +105,10 @@ def test_identify_writes_a_table(work, tmp_path, recognizer):
     rows = rows_of(tmp_path / "who.csv")
     assert [(row["name"], row["outcome"]) for row in rows] == [("'=Ada", "named"), ("", "unknown"), ("", "no_face")]
     assert (rows[0]["photo"], float(rows[0]["score"]) > 0.6) == (str(work / "ada2.jpg"), True)
+
+
+def test_one_subfolder_does_not_make_the_loose_photos_strangers(work, tmp_path):
+    (work / "old").mkdir()
+    (work / "cyd2.jpg").rename(work / "old" / "cyd2.jpg")
+    [summary] = facesim("batch", work, "--json", cwd=tmp_path).lines
+    assert (summary["matches"], "fmr" in summary) == (3, False)

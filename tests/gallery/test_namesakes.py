@@ -74,3 +74,11 @@ def test_every_command_and_route_takes_an_external_id(photos, tmp_path, folder):
     assert "Lost: External id: c" in run("gallery", "merge", "c", "b", "--by-external-id", "--yes").err
     run("gallery", "remove", "b", "--by-external-id", "--yes")
     assert [(one["external_id"], one["photos"]) for one in run("gallery", "list", "--json").lines] == [("a", 2)]
+
+
+def test_an_import_takes_1001_for_a_stored_1001_point_0(recognizer):
+    recognizer.enroll("Ada L", portrait(1), external_id="1001.0")
+    (other := Recognizer()).enroll("Ada Lovelace", portrait(2), external_id="1001")
+    other.gallery.export_file(archive := io.BytesIO())
+    with pytest.raises(ConflictError, match="belongs to 'Ada L'"):
+        recognizer.gallery.import_file(archive)

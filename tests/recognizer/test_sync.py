@@ -120,6 +120,25 @@ def test_a_wrong_photo_is_refused_while_the_fields_still_follow(recognizer):
     assert sync(recognizer, [wrong], force=True) == {"1": "updated"}
 
 
+def test_a_member_whose_id_is_missing_from_their_row_does_not_leave(recognizer):
+    sync(recognizer, [member(1), member(2)])
+    assert sync(recognizer, [member(1), Member(None, {"name": "person 2"})], leavers="remove") == {
+        "1": "unchanged",
+        None: "rejected",
+    }
+
+
+def test_an_id_that_passed_to_somebody_new_does_not_rename_the_old_face(recognizer):
+    sync(recognizer, [member(1)])
+    assert sync(recognizer, [Member("1", {"name": "Zed"}, [("zed.jpg", portrait(2))])]) == {"1": "rejected"}
+    assert recognizer.gallery.person(1).name == "Person 1"
+
+
+def test_somebody_who_is_enrolled_without_an_id_is_not_added_twice(recognizer):
+    recognizer.enroll("Person 1", member(1).photos[0][1])
+    assert (sync(recognizer, [member(1)]), recognizer.gallery.count()) == ({"1": "rejected"}, 1)
+
+
 @pytest.fixture
 def roster(tmp_path, photos):
     shutil.copytree(photos.folder, tmp_path / "photos")

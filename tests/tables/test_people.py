@@ -29,6 +29,7 @@ def read(content, encoding=None, order=None):
         "Vorname;Name;Foto\nTest;One;1.jpg\nTest;Two;2.jpg",
         "Last name,First name,Photo\nOne,Test,1.jpg\nTwo,Test,2.jpg",
         "Name,Surname,Photo\nTest One,One,1.jpg\nTest Two,Two,2.jpg",
+        "First name,Last name,Subject,Photo\nTest,One,Maths,1.jpg\nTest,Two,Art,2.jpg",
         "First name,Last name,Full name,Photo\nT,O,Test One,1.jpg\nT,T,Test Two,2.jpg",
     ],
 )
@@ -55,6 +56,7 @@ def test_a_column_of_dates_is_read_rightly_or_asked_about(days, data):
         "%Y-%m-%d",
         "%Y/%m/%d",
         "%Y%m%d",
+        "%a %d/%m/%Y",
         "%d.%m.%Y",
         "%m/%d/%Y",
         "%m/%d/%y",
@@ -72,7 +74,9 @@ def test_a_column_of_dates_is_read_rightly_or_asked_about(days, data):
         assert dates_in(cells, "mdy" if form.startswith("%m") else "dmy", "table") == days
 
 
-@pytest.mark.parametrize("cell", ["June 2027", "2027", "31.02.2027", "soon", "12/27", "30/06/99", "yes", "#N/A", "TBD"])
+@pytest.mark.parametrize(
+    "cell", ["June 2027", "2027", "31.02.2027", "soon", "12/27", "30/06/99", "yes", "#N/A", "TBD", "010227"]
+)
 def test_half_a_date_refuses_its_row(cell):
     assert "Row 2" in read(f"name,expiry,photo\nAda,{cell},1.jpg").rows[0].problem
 
@@ -140,3 +144,25 @@ def test_recycle_bins_are_not_people(tmp_path):
         (tmp_path / name).mkdir()
         (tmp_path / name / "1.jpg").touch()
     assert [name for name, _ in named_photos(tmp_path)] == ["Ada"]
+
+
+def test_a_first_name_that_is_part_of_the_last_stays():
+    assert read("First name,Last name,Photo\nAli,Ben Ali,1.jpg").rows[0].fields["name"] == "Ali Ben Ali"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Lidnummer,Naam,Pasfoto\n11,Ada,\n12,Bob,\n13,Cyd,3.jpg",
+        "11,Ada,\n12,Bob,\n13,Cyd,3.jpg",
+        "Emp No,Department,Shift\n11,Sales,A\n12,Sales,B\n13,IT,C",
+    ],
+)
+def test_no_member_is_taken_for_a_title_or_a_header(table):
+    roster = PeopleTable.of(parse_table(table.encode(), "table"), {"external_id": "1"}, as_roster=True)
+    assert [row.external_id for row in roster.rows] == ["11", "12", "13"]
+
+
+def test_ids_that_a_spreadsheet_has_rounded_refuse_the_table():
+    with pytest.raises(InvalidInputError, match="rounded"):
+        read("name,badge,photo\nAda,1.23457E+11,1.jpg")

@@ -19,6 +19,10 @@ _ROWS_AT_ONCE = 1000
 _CONFLICTS_SHOWN = 20
 
 
+def _spellings(person: Person) -> list[str]:
+    return people.spellings_of(person.external_id) if person.external_id else []
+
+
 class _NewIds:
     """A gallery that never held anybody keeps an archive's ids. Any other gives out its next ones."""
 
@@ -78,13 +82,18 @@ class Intake:
         batch, self._pending, self._pending_rows = self._pending, [], 0
         keys = [name_key(person.name) for person, *_ in batch]
         names = self._residents(schema.people.c.name_key, keys)
-        badges = self._residents(schema.people.c.external_id, [one.external_id for one, *_ in batch if one.external_id])
+        badges = self._residents(
+            schema.people.c.external_id, [spelling for one, *_ in batch for spelling in _spellings(one)]
+        )
         person_rows, sample_rows = [], []
         for key, (person, faces, namesake) in zip(keys, batch, strict=True):
-            same_name, holder = names.get(key, []), next(iter(badges.get(person.external_id, [])), None)
+            same_name, holder = (
+                names.get(key, []),
+                next((badges[one][0] for one in _spellings(person) if one in badges), None),
+            )
             if namesake:
                 # The name alone does not say who this is, so only an entry with the same external id, or none, clashes.
-                same_name = [one for one in same_name if one.external_id == person.external_id]
+                same_name = [one for one in same_name if one.external_id in (person.external_id, *_spellings(person))]
             if same_name or holder:
                 self._clash(person, faces, same_name, holder)
                 continue
@@ -132,7 +141,7 @@ class Intake:
         target = holder or next((one for one in same_name if one.name == person.name), same_name[0])
         if holder and holder not in same_name:
             self._conflicts.append(f"the external id of {person.name!r} belongs to {holder.name!r}")
-        elif person.external_id and target.external_id not in (None, person.external_id):
+        elif person.external_id and target.external_id not in (None, *_spellings(person)):
             self._conflicts.append(f"{target.name!r} is already here with another external id")
         elif not holder and sum(one.name == target.name for one in same_name) > 1:
             self._conflicts.append(f"several people here are named {person.name!r}")

@@ -73,7 +73,8 @@ def show() -> None:
                 if table:
                     pairs = pairs_in_table(parse_table(table.getvalue(), table.name, sheet, encoding), named, group_by)
                 else:
-                    pairs = pairs_among([(widgets.name_in_upload(path), path) for path in paths])
+                    loose = {path for path in paths if is_flat([path.split("/", 1)[-1]])}
+                    pairs = pairs_among([(widgets.name_in_upload(path), path) for path in paths], loose=loose)
                 check_first_paths(pairs.paths, photos)
                 result = score_pairs(backend.recognizer(), pairs, photos, progress, rule=choice.rule)
             st.session_state["batch.run"] = _Run(
