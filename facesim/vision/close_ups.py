@@ -8,14 +8,14 @@ from facesim.arrays import Doubles, Pixels
 from facesim.vision.alignment import REFERENCE_LANDMARKS, composed, inverted, rotation, similarity_transform, warp
 from facesim.vision.detectors import Detection, Detector
 
-# The landmarks that align a face come from the larger window. Whether there is a face at all shows in the smaller one.
-_SIDE, _GLIMPSE_SIDE = 128, 96
-_CENTRE = (_SIDE / 2, _SIDE / 2)
-_LANDMARKS = (REFERENCE_LANDMARKS - [56, 62]) * 0.75 + _SIDE / 2
+# The landmarks that align a face come from the larger window. Whether there is a face at all shows in the smaller one,
+# which also does for following a face from frame to frame.
+_SIDE, GLIMPSE_SIDE = 128, 96
+_LANDMARKS = (REFERENCE_LANDMARKS - [56, 62]) * 0.75
 # The size of a face's box when its landmarks lie there.
 _FACE_SIZE = 69
 _DISTANT_FACE_SIZE = 45
-_MIRROR = np.array([[-1.0, 0, _GLIMPSE_SIDE - 1], [0, 1, 0]])
+_MIRROR = np.array([[-1.0, 0, GLIMPSE_SIDE - 1], [0, 1, 0]])
 _MOST_LEVELLINGS = 6
 _LEVEL_WITHIN_DEGREES = 3
 _STEEP_DEGREES = _LONGEST_TURN_DEGREES = 30
@@ -28,29 +28,33 @@ class CloseUps:
     def __init__(self, detector: Detector, pixels: Pixels) -> None:
         self._detector, self._pixels = detector, pixels
 
-    def levelled(self, face: Detection, within_degrees: float = _LEVEL_WITHIN_DEGREES) -> Detection | None:
+    def levelled(
+        self, face: Detection, within_degrees: float = _LEVEL_WITHIN_DEGREES, side: int = _SIDE
+    ) -> Detection | None:
         """Turn the window after the head until the landmarks lie level in it. None if it shows no face.
 
         The landmarks decide how well a face matches, and the detector draws them more upright than the head is.
         """
-        found, window, window_lean = None, similarity_transform(face.landmarks, _LANDMARKS), face.lean
+        centre, wanted = (side / 2, side / 2), _LANDMARKS + side / 2
+        found, window, window_lean = None, similarity_transform(face.landmarks, wanted), face.lean
         turn = 0.0
         for _ in range(_MOST_LEVELLINGS):
-            seen = self._look(window, face, _SIDE)
+            seen = self._look(window, face, side)
             # On a covered face the landmarks can lead the window astray.
             if seen is None or (found and seen.score < found.score - _ASTRAY_BELOW):
                 break
             found, remaining = seen, angle_between(seen.lean, window_lean)
-            fitted = similarity_transform(seen.landmarks, _LANDMARKS)
+            fitted = similarity_transform(seen.landmarks, wanted)
             # The window stops short of a steep lean unless it is held to a closer limit.
-            is_level = abs(remaining) < (within_degrees if abs(window_lean) < _STEEP_DEGREES else within_degrees / 2)
+            is_steep = abs(window_lean) >= _STEEP_DEGREES
+            is_level = abs(remaining) < (within_degrees / 2 if is_steep else within_degrees)
             # After a turn that went slightly too far, the head lies between the two windows and is level enough.
-            is_level |= turn * remaining < 0 and abs(remaining) < 2 * within_degrees
+            is_level |= not is_steep and turn * remaining < 0 and abs(remaining) < 2 * within_degrees
             # A profile's landmarks follow the window wherever it turns, so turning it again would only add noise.
             if (is_level or _is_profile(seen)) and _have_like_scales(window, fitted):
                 break
             turn = min(max(remaining * self._detector.lean_gain, -_LONGEST_TURN_DEGREES), _LONGEST_TURN_DEGREES)
-            window = composed(fitted, rotation(_CENTRE, turn - remaining))
+            window = composed(fitted, rotation(centre, turn - remaining))
             window_lean = angle_between(window_lean + turn, 0)
         return found
 
@@ -63,7 +67,7 @@ class CloseUps:
         window = _window_on_box(face, face.lean, _DISTANT_FACE_SIZE)
         return [self._look(window, face), self._look(composed(window, _MIRROR), face)]
 
-    def _look(self, window: Doubles, face: Detection, side: int = _GLIMPSE_SIDE) -> Detection | None:
+    def _look(self, window: Doubles, face: Detection, side: int = GLIMPSE_SIDE) -> Detection | None:
         to_photo, view = inverted(window), warp(self._pixels, window, side)
         seen = (found.moved(to_photo) for found in self._detector(view, self._detector.faint))
         return max(filter(face.is_same_face, seen), key=lambda found: found.score, default=None)
@@ -72,7 +76,7 @@ class CloseUps:
 def _window_on_box(face: Detection, lean: float, size: float) -> Doubles:
     x, y = face.centre.tolist()
     window = rotation((x, y), lean, size / max(face.size, 1))
-    window[:, 2] += _GLIMPSE_SIDE / 2 - x, _GLIMPSE_SIDE / 2 - y
+    window[:, 2] += GLIMPSE_SIDE / 2 - x, GLIMPSE_SIDE / 2 - y
     return window
 
 

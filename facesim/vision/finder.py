@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from facesim.arrays import Pixels
-from facesim.vision.close_ups import CloseUps
+from facesim.vision.close_ups import GLIMPSE_SIDE, CloseUps
 from facesim.vision.confirming import is_near
 from facesim.vision.detectors import Detection, Detector
 from facesim.vision.prominence import prominence
@@ -68,7 +68,7 @@ class FaceFinder:
         """Where the last frame's faces are now, for a fraction of a search's cost. None if one has gone."""
         close_ups, faces = CloseUps(self._detector, pixels), list[Detection]()
         for old in known:
-            face = close_ups.levelled(old, _STEADY_WITHIN_DEGREES)
+            face = close_ups.levelled(old, _STEADY_WITHIN_DEGREES, GLIMPSE_SIDE)
             if face is None or face.score < self._detector.floor or any(map(face.is_same_face, faces)):
                 return None
             faces.append(face)
