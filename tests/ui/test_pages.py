@@ -158,14 +158,14 @@ def test_calibration_is_measured_and_applied(two, recognizer, page, photos):
 
 
 def test_a_batch_is_run_filtered_and_downloaded(page, photos, tmp_path):
-    (tmp_path / "pairs.csv").write_text("a;b;note\nphotos\\ada.jpg;ada2.jpg;=1+1\nada.jpg;<script>.jpg;\n")
+    (tmp_path / "pairs.csv").write_text("a;b;note\nphotos\\ada.jpg;ada2.jpg;=1+1\nada2.jpg;<script>.jpg;\n")
     visit(page, "/batch")
     upload(page, tmp_path / "pairs.csv")
     upload(page, [photos.ada, photos.ada2], 1)
     press(page, "Run")
     page.get_by_role("radio", name="Not scored").click()
     shows(page, "<script>.jpg", exact=True)
-    assert b",true,ok,,'=1+1" in downloaded(page, "results.csv")
+    assert b",true,ok,folder not found (a),'=1+1" in downloaded(page, "results.csv")
     assert b"&lt;script&gt;.jpg" in downloaded(page, "report.html")
 
 
