@@ -9,8 +9,8 @@ from facesim.vision.alignment import REFERENCE_LANDMARKS, composed, inverted, ro
 from facesim.vision.detectors import Detection, Detector
 
 # The landmarks that align a face come from the larger window. Whether there is a face at all shows in the smaller one,
-# which also does for following a face from frame to frame.
-_SIDE, GLIMPSE_SIDE = 128, 96
+# which also does for video, where every frame needs one.
+PHOTO_SIDE, GLIMPSE_SIDE = 128, 96
 _LANDMARKS = (REFERENCE_LANDMARKS - [56, 62]) * 0.75
 # The size of a face's box when its landmarks lie there.
 _FACE_SIZE = 69
@@ -25,21 +25,20 @@ _PROFILE_EYE_SPACING = 0.75
 
 
 class CloseUps:
-    def __init__(self, detector: Detector, pixels: Pixels) -> None:
-        self._detector, self._pixels = detector, pixels
+    def __init__(self, detector: Detector, pixels: Pixels, side: int) -> None:
+        """`side` is that of the window in which faces are levelled."""
+        self._detector, self._pixels, self._side = detector, pixels, side
 
-    def levelled(
-        self, face: Detection, within_degrees: float = _LEVEL_WITHIN_DEGREES, side: int = _SIDE
-    ) -> Detection | None:
+    def levelled(self, face: Detection, within_degrees: float = _LEVEL_WITHIN_DEGREES) -> Detection | None:
         """Turn the window after the head until the landmarks lie level in it. None if it shows no face.
 
         The landmarks decide how well a face matches, and the detector draws them more upright than the head is.
         """
-        centre, wanted = (side / 2, side / 2), _LANDMARKS + side / 2
+        centre, wanted = (self._side / 2, self._side / 2), _LANDMARKS + self._side / 2
         found, window, window_lean = None, similarity_transform(face.landmarks, wanted), face.lean
         turn = 0.0
         for _ in range(_MOST_LEVELLINGS):
-            seen = self._look(window, face, side)
+            seen = self._look(window, face, self._side)
             # On a covered face the landmarks can lead the window astray.
             if seen is None or (found and seen.score < found.score - _ASTRAY_BELOW):
                 break

@@ -21,8 +21,8 @@ _EVIDENCE_FOR_A_PORTRAIT, _EVIDENCE_ELSEWHERE = 0.5, 0.8
 class Confirmer:
     """Judges the candidates of one picture. A face that is plainly upright costs one close-up."""
 
-    def __init__(self, detector: Detector, pixels: Pixels) -> None:
-        self._detector, self._pixels, self._close_ups = detector, pixels, CloseUps(detector, pixels)
+    def __init__(self, detector: Detector, pixels: Pixels, side: int) -> None:
+        self._detector, self._pixels, self._close_ups = detector, pixels, CloseUps(detector, pixels, side)
 
     def __call__(self, candidate: Detection, upright: float, *, thorough: bool) -> Detection | None:
         """The face with its best landmarks, or None.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from facesim.arrays import Pixels
-from facesim.vision.close_ups import GLIMPSE_SIDE, CloseUps
+from facesim.vision.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUps
 from facesim.vision.confirming import is_near
 from facesim.vision.detectors import Detection, Detector
 from facesim.vision.prominence import prominence
@@ -27,7 +27,7 @@ class FaceFinder:
 
     def in_photo(self, pixels: Pixels, wanted: Wanted) -> list[Detection]:
         """The faces, the main one first. With "main", the search stops short of faces too small to rival it."""
-        search, sides = Search(self._detector, pixels, wanted), scan_sides(pixels)
+        search, sides = Search(self._detector, pixels, wanted, PHOTO_SIDE), scan_sides(pixels)
         search.scan_upright(sides)
         # A portrait has no room for a rival, and a small one has little for any other face.
         has_room = not search.is_of_a_portrait() or (wanted == "all" and sides[-1] > _SMALL_PORTRAIT_SIDE)
@@ -46,7 +46,7 @@ class FaceFinder:
 
     def in_frame(self, pixels: Pixels) -> list[Detection]:
         """The faces of a video frame, with less effort for small ones than a photo gets."""
-        search = Search(self._detector, pixels, "all")
+        search = Search(self._detector, pixels, "all", GLIMPSE_SIDE)
         search.scan_upright(scan_sides(pixels)[:2])
         if search.has_a_plausible_face():
             # A face on its head shows faintly in a scan too, so one across the upright one covers all four sides.
@@ -57,7 +57,7 @@ class FaceFinder:
 
     def sharpened(self, pixels: Pixels, faces: list[Detection]) -> list[Detection]:
         """The faces that a reduced copy showed, with the landmarks that these pixels give them."""
-        close_ups = CloseUps(self._detector, pixels)
+        close_ups = CloseUps(self._detector, pixels, PHOTO_SIDE)
         seen = (close_ups.levelled(face, _STEADY_WITHIN_DEGREES) for face in faces)
         return [
             replace(face, landmarks=again.landmarks) if again and again.score >= self._detector.floor else face
@@ -66,9 +66,9 @@ class FaceFinder:
 
     def follow(self, pixels: Pixels, known: list[Detection]) -> list[Detection] | None:
         """Where the last frame's faces are now, for a fraction of a search's cost. None if one has gone."""
-        close_ups, faces = CloseUps(self._detector, pixels), list[Detection]()
+        close_ups, faces = CloseUps(self._detector, pixels, GLIMPSE_SIDE), list[Detection]()
         for old in known:
-            face = close_ups.levelled(old, _STEADY_WITHIN_DEGREES, GLIMPSE_SIDE)
+            face = close_ups.levelled(old, _STEADY_WITHIN_DEGREES)
             if face is None or face.score < self._detector.floor or any(map(face.is_same_face, faces)):
                 return None
             faces.append(face)

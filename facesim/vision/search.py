@@ -27,9 +27,9 @@ class _Candidate:
 class Search:
     """No scan is run twice, and no candidate gets a close-up before it is asked for."""
 
-    def __init__(self, detector: Detector, pixels: Pixels, wanted: Wanted) -> None:
+    def __init__(self, detector: Detector, pixels: Pixels, wanted: Wanted, close_up_side: int) -> None:
         self._detector, self._pixels, self._wanted = detector, pixels, wanted
-        self._scanner, self._confirmer = Scanner(detector, pixels), Confirmer(detector, pixels)
+        self._scanner, self._confirmer = Scanner(detector, pixels), Confirmer(detector, pixels, close_up_side)
         self._scans: set[Scan] = set()
         self._candidates: list[_Candidate] = []
         self._faces: list[Detection] | None = None
