@@ -50,10 +50,6 @@ def identified(policy: Policy, enrolled: People, probes: Sequence[Portrait]) -> 
     )
 
 
-def warned(decisions: Decisions) -> np.ndarray:
-    return np.any(list(decisions.warnings.values()), axis=0)
-
-
 @dataclass(frozen=True)
 class Errors:
     all: Rate
@@ -69,7 +65,7 @@ def strangers_named(policy: Policy, people: People, size: int, draws: int = 100,
         decisions = identified(policy, [*others, *(people[person] for person in enrolled)], probes)[1]
         tries[strangers] += 1
         named[strangers] += decisions.matches
-        unwarned[strangers] += decisions.matches & ~warned(decisions)
+        unwarned[strangers] += decisions.matches & ~decisions.warned
     tried = tries > 0
     return Errors(
         *(Rate.of(float((count[tried] / tries[tried]).mean()), int(tried.sum())) for count in (named, unwarned))
@@ -87,7 +83,7 @@ def pairs_matched(policy: Policy, strangers: Sequence[Portrait]) -> Errors:
         resampled = (weights[:, first[errors]] * weights[:, second[errors]]).sum(axis=1) / len(first)
         return Rate(float(errors.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())
 
-    return Errors(rate(decisions.matches), rate(decisions.matches & ~warned(decisions)))
+    return Errors(rate(decisions.matches), rate(decisions.matches & ~decisions.warned))
 
 
 def found(policy: Policy, people: People, size: int, draws: int) -> tuple[float, float]:
@@ -100,5 +96,5 @@ def found(policy: Policy, people: People, size: int, draws: int) -> tuple[float,
             policy, [own[:1] for own in enrolled], [one for own in enrolled for one in own[1:]]
         )
         right += (decisions.matches & (closest == owners)).tolist()
-        doubted += (decisions.matches & warned(decisions)).tolist()
+        doubted += (decisions.matches & decisions.warned).tolist()
     return float(np.mean(right)), float(np.mean(doubted))

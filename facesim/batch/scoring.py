@@ -51,7 +51,7 @@ class Scored:
     @property
     def warned(self) -> int:
         """For how many pairs the error rate cannot be promised."""
-        return int((self.usable & np.any(list(self.decisions.warnings.values()), axis=0)).sum())
+        return int((self.usable & self.decisions.warned).sum())
 
     @property
     def promise(self) -> str:

@@ -59,6 +59,11 @@ class Decisions:
     def matches(self) -> Flags:
         return self.having("named")
 
+    @property
+    def warned(self) -> Flags:
+        flags: Flags = np.any(list(self.warnings.values()), axis=0)
+        return flags
+
     def __getitem__(self, row: int) -> Decision:
         outcome = _OUTCOMES[self._outcome_codes[row]]
         warnings = [caution.message for caution, flags in self.warnings.items() if flags[row]]

@@ -72,9 +72,13 @@ def photo_uploads(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
     return photos
 
 
-def name_in_upload(path: str) -> str:
+def path_in_upload(path: str) -> str:
     """A browser puts the chosen folder's own name in front of each path."""
-    return name_in(PurePosixPath(path.split("/", 1)[-1]))
+    return path.split("/", 1)[-1]
+
+
+def name_in_upload(path: str) -> str:
+    return name_in(PurePosixPath(path_in_upload(path)))
 
 
 def snapshot(key: str) -> UploadedFile | None:

@@ -67,13 +67,13 @@ def show() -> None:
             st.session_state.pop("batch.run", None)
             photos = UploadedPhotos.of((file.name, file.getvalue()) for file in files)
             paths, progress = [file.name for file in files], widgets.progress_bar("Embedding")
-            if not table and is_flat(path.split("/", 1)[-1] for path in paths):
+            if not table and is_flat(map(widgets.path_in_upload, paths)):
                 result = find_duplicates(backend.recognizer(), paths, photos, progress, rule=choice.rule)
             else:
                 if table:
                     pairs = pairs_in_table(parse_table(table.getvalue(), table.name, sheet, encoding), named, group_by)
                 else:
-                    loose = {path for path in paths if is_flat([path.split("/", 1)[-1]])}
+                    loose = {path for path in paths if is_flat([widgets.path_in_upload(path)])}
                     pairs = pairs_among([(widgets.name_in_upload(path), path) for path in paths], loose=loose)
                 check_first_paths(pairs.paths, photos)
                 result = score_pairs(backend.recognizer(), pairs, photos, progress, rule=choice.rule)
