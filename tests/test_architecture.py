@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from streamlit import get_option
 
 from facesim import Verification
-from facesim.server import api, streamlit_settings
+from facesim.server import api, streamlit_internals
 from tests.support import assets
 from tests.support.running import exchange, facesim, running_app
 
@@ -84,9 +84,9 @@ def test_only_the_config_reads_the_environment():
 
 def test_only_one_module_reaches_past_streamlits_public_api():
     private = r"^\s*(from streamlit(?!\.typing )\b|import streamlit\.)|\bst\.(_|runtime)"
-    assert files_that_match(private) == {"server/streamlit_settings.py"}
+    assert files_that_match(private) == {"server/streamlit_internals.py"}
 
 
 def test_streamlit_takes_the_settings_that_are_made_behind_its_public_api():
-    streamlit_settings.apply()
-    assert {key: get_option(key) for key in streamlit_settings._SETTINGS} == streamlit_settings._SETTINGS
+    streamlit_internals.apply()
+    assert {key: get_option(key) for key in streamlit_internals._SETTINGS} == streamlit_internals._SETTINGS

@@ -14,7 +14,7 @@ from facesim.config import Config
 from facesim.errors import FacesimError, InvalidInputError
 from facesim.process import set_up_process
 from facesim.recognizer import Recognizer
-from facesim.server import api, pages, sockets, streamlit_settings
+from facesim.server import api, pages, sockets, streamlit_internals
 from facesim.server.access import Access, Gate
 from facesim.server.limits import Limits
 from facesim.server.upkeep import upkeep
@@ -25,7 +25,7 @@ _LARGEST_SOCKET_MESSAGE = 64 * 2**20
 
 def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
     """The arguments of `st.App`."""
-    streamlit_settings.apply()
+    streamlit_internals.apply()
     backend.share(recognizer)
     return {
         "script_path": main,
@@ -65,7 +65,7 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(recognizer: Recognizer, access: Access, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     app = st.App(**app_parts(recognizer, access))
-    streamlit_settings.apply({"server.address": host, "server.port": port})
+    streamlit_internals.apply({"server.address": host, "server.port": port})
     config = uvicorn.Config(
         app,
         log_level="warning",
