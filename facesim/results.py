@@ -135,6 +135,8 @@ class Portrait:
     live: bool | None = None
     obscured: bool = False
     """Whether it has a `problem`, or seems to wear a mask."""
+    page: int | None = None
+    """The page that `box` is on, as for a `Face`."""
 
     @property
     def refusal(self) -> PoorPhotoError | None:

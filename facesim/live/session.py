@@ -2,8 +2,6 @@
 
 import math
 import time as clock
-from dataclasses import replace
-from itertools import count
 from typing import Self
 
 from facesim.engine import Engine
@@ -11,12 +9,13 @@ from facesim.engine.comparing import with_closest_person
 from facesim.errors import InvalidInputError
 from facesim.gallery.search.searcher import SearchResult
 from facesim.live.events import Event, Presence, Subscriber
-from facesim.live.tracks import FORGET_AFTER_SECONDS, Track, TrackThresholds
+from facesim.live.naming import CANDIDATES, Naming, SearchedFace
+from facesim.live.tracks import TrackThresholds
 from facesim.live.vector_cache import VectorCache
-from facesim.matching.decision import decide
+from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import Pack
-from facesim.results import Face, with_double_names_flagged
+from facesim.results import Face
 from facesim.vision.detectors import Detection
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.photos import Photo, PhotoSource, load_photo
@@ -24,7 +23,6 @@ from facesim.vision.pipeline import Pipeline, Scene
 
 MOST_FRAME_PIXELS = 36_000_000
 _MOST_FACES = 30
-_CANDIDATES = 3
 # Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
 _SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
 
@@ -36,13 +34,13 @@ class LiveSession:
     """
 
     def __init__(self, engine: Engine, rule: Rule, liveness: bool | None, log: Subscriber | None) -> None:
-        """`log` is subscribed for as long as the gallery's check-in log is on."""
+        """`log` gets the events of named people, for as long as the gallery's check-in log is on."""
         self._engine, self._rule, self._liveness, self._log = engine, rule, liveness, log
         self.threshold: Threshold | None = None
         """The last frame's threshold for ordinary faces. Each `Face` has its own."""
-        self._tracks: list[Track] = []
-        self._track_numbers = count(1)
-        self._vectors, self._presence = VectorCache(), Presence()
+        # A session may be less strict than the app, so the log gets only whom the common rule names as well.
+        self._namings = self._own_naming, self._common_naming = Naming(), Naming()
+        self._vectors, self._presence, self._logged_presence = VectorCache(), Presence(), Presence()
         self._subscribers: list[Subscriber] = []
         self._embedder = ""
         self._last_scene: Scene | None = None
@@ -56,8 +54,10 @@ class LiveSession:
 
     def close(self) -> None:
         """Report the departure of everybody who is still in view."""
-        self._tracks.clear()
+        for naming in self._namings:
+            naming.tracks.clear()
         self._publish(self._presence.end())
+        self._write_log(self._logged_presence.end())
 
     def subscribe(self, subscriber: Subscriber) -> None:
         """Call `subscriber` with every `Event`, beginning with the arrivals of those who are in view now."""
@@ -87,39 +87,53 @@ class LiveSession:
         self._forget_old_tracks(pipeline.pack, time)
         scene = self._last_scene = pipeline.detect_in_frame(photo, self._faces_to_follow(photo, time))
         embedded = self._vectors.embed(pipeline, scene.all_faces(_MOST_FACES))
-        held = {track.held for track in self._tracks if track.held}
-        found = self._engine.store.search(pipeline.pack, [face.vector for face in embedded], _CANDIDATES, held)
-        faces = self._name(pipeline.pack, photo, embedded, found, time)
+        held = {track.held for naming in self._namings for track in naming.tracks if track.held}
+        found = self._engine.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
+        faces, loggable = self._name(pipeline.pack, photo, embedded, found, time)
         # A face that is about to get a name is not announced as a stranger first.
-        acquiring = {track.number for track in self._tracks if track.is_acquiring}
+        acquiring = self._own_naming.acquiring
         self._publish(self._presence.update([one for one in faces if one.name or one.track not in acquiring], time))
-        self._follow_log_setting(found.settings.log)
+        self._write_log(self._logged_presence.update(loggable, time))
         return faces
 
     def _name(
         self, pack: Pack, photo: Photo, embedded: list[EmbeddedFace], found: SearchResult, time: float
-    ) -> list[Face]:
-        policy = self._engine.policy(pack, found.settings, self._rule)
-        self.threshold = policy.threshold(found.people)
-        thresholds = TrackThresholds.of(pack.threshold, self.threshold.cosine)
-        checked = found.settings.liveness if self._liveness is None else self._liveness
-        faces, unclaimed = [], list(self._tracks)
-        for row, (face, ranking) in enumerate(zip(embedded, found.rankings, strict=True)):
-            comparison = with_closest_person(self._engine, policy, found, row, face, photo if checked else None)
-            decision = decide(policy, comparison)[0]
-            track = self._track_of(face, ranking[0].id if decision.passed else None, thresholds, unclaimed, time)
-            named = track.advance(ranking, comparison, decision, policy, thresholds)
-            answer = Face.decided(face, ranking[:_CANDIDATES], comparison, decision, named, track.warnings)
-            faces.append(replace(answer, track=track.number))
-            if track.is_acquiring:
-                # One vector must not count as several of the frames that earn a name.
-                self._vectors.discard(face)
-        return with_double_names_flagged(faces)
+    ) -> tuple[list[Face], list[Face]]:
+        """The faces as this session decides, and those of them that belong in the check-in log."""
+        settings = found.settings
+        own = self._engine.policy(pack, settings, self._rule)
+        liveness = settings.liveness if self._liveness is None else self._liveness
+        is_logged = self._log is not None and settings.log
+        checked = photo if liveness or (is_logged and settings.liveness) else None
+        searched = [
+            SearchedFace(face, ranking, with_closest_person(self._engine, own, found, row, face, checked))
+            for row, (face, ranking) in enumerate(zip(embedded, found.rankings, strict=True))
+        ]
+
+        def name_with(naming: Naming, policy: Policy, liveness: bool) -> list[Face]:
+            thresholds = TrackThresholds.of(pack.threshold, policy.threshold(found.people).cosine)
+            faces, acquiring = naming.name(searched, policy, liveness, thresholds, time), naming.acquiring
+            # One vector must not count as several of the frames that earn a name.
+            self._vectors.discard(one for one, face in zip(embedded, faces, strict=True) if face.track in acquiring)
+            return faces
+
+        self.threshold = own.threshold(found.people)
+        faces = for_everybody = name_with(self._own_naming, own, liveness)
+        if not is_logged:
+            self._logged_presence.end()
+            return faces, []
+        common = self._engine.policy(pack, settings, Rule())
+        if (own.rule, liveness) != (common.rule, settings.liveness):
+            for_everybody = name_with(self._common_naming, common, settings.liveness)
+        return faces, [
+            face for face, shown in zip(for_everybody, faces, strict=True) if face.id and face.id == shown.id
+        ]
 
     def _forget_old_tracks(self, pack: Pack, time: float) -> None:
         same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id
-        self._tracks = [one for one in self._tracks if same_pack and abs(time - one.seen_at) < FORGET_AFTER_SECONDS]
-        if not self._tracks:
+        for naming in self._namings:
+            naming.forget_old_tracks(time if same_pack else math.inf)
+        if not self._own_naming.tracks:
             self._vectors.clear()
 
     def _faces_to_follow(self, photo: Photo, time: float) -> list[Detection]:
@@ -132,31 +146,10 @@ class LiveSession:
         self._frames_followed, self._searched_at = 0, time
         return []
 
-    def _track_of(
-        self,
-        face: EmbeddedFace,
-        passed_as: int | None,
-        thresholds: TrackThresholds,
-        unclaimed: list[Track],
-        time: float,
-    ) -> Track:
-        """The nearest track that this face can be the next frame of, or a new one."""
-        fitting = [track for track in unclaimed if track.continues_with(face.vector, passed_as, thresholds)]
-        track = max(fitting, key=lambda track: track.detection.overlap(face.detection), default=None)
-        if track is None:
-            track = Track(next(self._track_numbers), face.detection, face.vector, time)
-            self._tracks.append(track)
-        unclaimed[:] = [other for other in unclaimed if other is not track]
-        track.detection, track.vector, track.seen_at = face.detection, face.vector, time
-        return track
-
-    def _follow_log_setting(self, is_on: bool) -> None:
-        if self._log is None or is_on == (self._log in self._subscribers):
-            return
-        if is_on:
-            self.subscribe(self._log)
-        else:
-            self._subscribers.remove(self._log)
+    def _write_log(self, events: list[Event]) -> None:
+        for event in events:
+            if self._log:
+                self._log(event)
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:

@@ -1,6 +1,6 @@
 """Sparing the embedder a face on video that has not changed since it was last embedded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -43,8 +43,9 @@ class VectorCache:
         self._entries = entries
         return list(entries)
 
-    def discard(self, face: EmbeddedFace) -> None:
-        del self._entries[face]
+    def discard(self, faces: Iterable[EmbeddedFace]) -> None:
+        for face in faces:
+            self._entries.pop(face, None)
 
     def clear(self) -> None:
         self._entries.clear()

@@ -105,4 +105,5 @@ def _portrait_of(face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, dig
         content_hash=digest,
         embedder=pipeline.pack.embedder_id,
         obscured=face.quality.obscured,
+        page=face.page,
     )

@@ -7,6 +7,7 @@ import cv2
 import pytest
 
 from facesim import InvalidInputError
+from tests.support import assets
 
 
 @pytest.fixture
@@ -88,3 +89,28 @@ def test_stepping_out_during_a_long_visit_adds_no_row_but_a_return_does(recogniz
     assert len(recognizer.gallery.visits()) == 1
     show(session, "ada2", range(start + 200, start + 204))
     assert len(recognizer.gallery.visits()) == 2
+
+
+def test_a_session_that_is_less_strict_than_the_gallery_logs_no_stranger(recognizer, show):
+    recognizer.gallery.configure(log=True)
+    session = recognizer.live(threshold=-1)
+    assert show(session, "bob", [None] * 6)[0].name == "Ada"
+    assert recognizer.gallery.visits() == []
+    show(session, "ada2", [None] * 4)
+    assert [visit.score > 0.6 for visit in recognizer.gallery.visits()] == [True]
+
+
+def test_a_session_that_is_stricter_than_the_gallery_logs_only_whom_it_names(recognizer, show):
+    recognizer.gallery.configure(log=True)
+    show(recognizer.live(threshold=1), "ada2", [None] * 6)
+    assert recognizer.gallery.visits() == []
+
+
+@pytest.mark.shared
+def test_a_session_without_the_gallerys_liveness_check_logs_no_printed_photo(recognizer):
+    printed = cv2.imread(str(assets.DATA / "liveness" / "image_F1.jpg"))
+    recognizer.enroll("Printed", printed, force=True)
+    recognizer.gallery.configure(log=True, liveness=True)
+    session = recognizer.live(liveness=False)
+    assert [session.process(printed) for _ in range(5)][-1][0].name == "Printed"
+    assert recognizer.gallery.visits() == []
