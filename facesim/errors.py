@@ -7,6 +7,15 @@ class FacesimError(Exception):
     code = "error"
     """A stable word for programs; the HTTP API answers with it."""
 
+    def __init__(self, *message: object, flags: str = "") -> None:
+        """`flags` is a last sentence that names the command line's options. A page has controls for them instead."""
+        super().__init__(*([f"{message[0]} {flags}"] if flags else message))
+        self._flags = flags
+
+    @property
+    def without_flags(self) -> str:
+        return str(self).removesuffix(self._flags).rstrip()
+
 
 class InvalidInputError(FacesimError, ValueError):
     """A name, number, table or option that cannot be used."""

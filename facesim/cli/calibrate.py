@@ -11,6 +11,7 @@ from facesim.cli.opening import load_models, open_recognizer, report_written
 from facesim.config import Config
 
 _RATES_SHOWN = (1e-1, 1e-2, 1e-3, 1e-4)
+_MIX_UPS_SHOWN = 20
 
 
 @shared.configured(shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
@@ -29,6 +30,7 @@ def calibrate(
 
     Example: facesim calibrate --apply
     """
+    from facesim.matching.conclusion import Conclusion
     from facesim.matching.rates import percent
     from facesim.matching.thresholds import Rule, one_in
     from facesim.tables.folders import SkippedFiles, named_photos
@@ -44,6 +46,8 @@ def calibrate(
         result = recognizer.calibrate(entries, update)
     now = recognizer.threshold(result.people)
     policies = {"now": recognizer.policy()}
+    conclusion = Conclusion.of(result, policies["now"])
+    mix_ups = [mix_up.description for mix_up in result.mix_ups]
     if result.curve:
         asked = {"asked": rule} if rule else {}
         rules = asked | {one_in(rate): Rule(fmr=rate) for rate in _RATES_SHOWN}
@@ -60,8 +64,12 @@ def calibrate(
             for title, cosine, named, missed in rows
         ]
         facts = {key: getattr(result, key) for key in ("people", "photos", "measures", "notes")}
+        facts |= {"promise": conclusion.promise, "should_apply": conclusion.should_apply, "mix_ups": mix_ups}
         say_json(facts | {"threshold": final.cosine, "applied": apply, "points": points})
     else:
+        say(f"{conclusion.headline}. {conclusion.evidence} {conclusion.advice}")
+        for mix_up in mix_ups[:_MIX_UPS_SHOWN]:
+            say(f"  {mix_up}")
         say(f"{result.people:,} people, {result.photos:,} photos. Intervals are 95 %, and count people.")
         say_table(
             ("Rule", "Threshold", "Strangers named", "Enrolled missed"), [(t, f"{c:.3f}", *r) for t, c, *r in rows]
@@ -73,5 +81,10 @@ def calibrate(
     if skipped:
         remark(str(skipped))
     if apply:
-        remark(f"Applied. {final}")
+        unused = (
+            " The saved fixed threshold still decides; --fmr takes its place."
+            if final.basis == "fixed" and not rule
+            else ""
+        )
+        remark(f"Applied. {final}{unused}")
         report_written(recognizer.gallery)

@@ -1,4 +1,4 @@
-"""Finding, listing, editing and removing people."""
+"""Finding, editing and removing people."""
 
 import re
 import unicodedata
@@ -15,12 +15,11 @@ from facesim.arrays import Floats
 from facesim.errors import ConflictError, NotFoundError
 from facesim.gallery.database.schema import leavers, people, removals
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, storable
+from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, storable
 from facesim.gallery.records import MAX_ID
 
 T = TypeVar("T")
 COLUMNS = [people.c[field.name] for field in fields(Person)]
-_BY_NAME = people.c.name_key, people.c.id
 
 
 def in_batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
@@ -80,31 +79,35 @@ def expired_templates(transaction: Transaction) -> tuple[list[Person], Floats]:
     return [Person(*row[1:]) for row in rows], np.array([row[0] for row in rows])
 
 
-def count(transaction: Transaction, search: str = "", *, expired: bool = False, group: str | None = None) -> int:
-    return int(transaction.execute(_filtered(transaction, sa.func.count(), search, expired, group)).scalar_one())
+def count(transaction: Transaction) -> int:
+    return int(transaction.execute(sa.select(sa.func.count()).select_from(people)).scalar_one())
 
 
-def groups(transaction: Transaction) -> list[str]:
-    spellings = {name_key(group): group for own in _distinct_groups(transaction) for group in own}
-    return [spellings[key] for key in sorted(spellings)]
+def among(transaction: Transaction, person_ids: Iterable[int]) -> list[Person]:
+    """Those of these people who are still in the gallery, by name."""
+    ids = [id for id in set(person_ids) if 0 < id < MAX_ID]
+    queries = (sa.select(*COLUMNS).where(people.c.id.in_(batch)) for batch in in_batches(ids))
+    found = [Person(*row) for query in queries for row in transaction.execute(query)]
+    return sorted(found, key=lambda person: (name_key(person.name), person.id))
+
+
+def last_change(transaction: Transaction) -> int:
+    """The revision at which a person or a photo was last added, changed or removed."""
+    return max(transaction.execute(sa.select(sa.func.max(t.c.revision))).scalar() or 0 for t in (people, removals))
 
 
 def count_photos(transaction: Transaction) -> int:
     return int(transaction.execute(sa.select(sa.func.sum(people.c.photos))).scalar() or 0)
 
 
-def page(
-    transaction: Transaction, search: str, offset: int, limit: int | None, *, expired: bool, group: str | None = None
-) -> Iterator[Person]:
-    """List one page of people, sorted by name."""
-    # Skipping along the index of names, and not along whole rows, keeps a late page as quick as the first.
-    ids = _filtered(transaction, people.c.id, search, expired, group).order_by(*_BY_NAME).offset(offset).limit(limit)
-    query = sa.select(*COLUMNS).where(people.c.id.in_(ids)).order_by(*_BY_NAME)
-    return (Person(*row) for row in transaction.stream(query))
+def keys_of(name: str, external_id: str | None) -> dict[str, str]:
+    """The columns by which a person is found."""
+    return {"name_key": name_key(name), "search_key": search_key(name, external_id)}
 
 
 def row_of(transaction: Transaction, person: Person, vector: Floats) -> dict[str, Any]:
-    return {**vars(person), "name_key": name_key(person.name), "template": vector, "revision": transaction.revision}
+    keys = keys_of(person.name, person.external_id)
+    return {**vars(person), **keys, "template": vector, "revision": transaction.revision}
 
 
 def check_external_id_is_free(transaction: Transaction, person_id: int | None, external_id: str | None) -> None:
@@ -135,7 +138,7 @@ def edit(transaction: Transaction, person_id: int, changes: dict[str, Any], *, n
         transaction.note_overwritten_text()
     if new.expiry != old.expiry:
         transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
-    values |= {"name_key": name_key(new.name), "revision": transaction.revision}
+    values |= {**keys_of(new.name, new.external_id), "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person_id), values)
     return new
 
@@ -151,24 +154,3 @@ def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
 def _first(transaction: Transaction, condition: sa.ColumnElement[bool]) -> Person | None:
     row = transaction.execute(sa.select(*COLUMNS).where(condition)).first()
     return Person(*row) if row else None
-
-
-def _distinct_groups(transaction: Transaction) -> list[tuple[str, ...]]:
-    return list(
-        transaction.execute(sa.select(people.c.groups).where(people.c.groups.is_not(None)).distinct()).scalars()
-    )
-
-
-def _filtered(
-    transaction: Transaction, what: sa.ColumnElement[int], search: str, expired: bool, group: str | None
-) -> sa.Select[Any]:
-    query = sa.select(what).select_from(people)
-    if group is not None:
-        # SQLite cannot ignore the case of most letters, so the few distinct values are compared here.
-        fitting = [own for own in _distinct_groups(transaction) if name_key(group) in map(name_key, own)]
-        query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(["\n".join(own) for own in fitting]))
-    if key := name_key(search):
-        owner = people.alias()
-        badge = sa.select(owner.c.id).where(owner.c.external_id == storable(search).strip()).scalar_subquery()
-        query = query.where(people.c.name_key.contains(key, autoescape=True) | (people.c.id == badge))
-    return query.where(people.c.expiry < date.today()) if expired else query

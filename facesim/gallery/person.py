@@ -10,6 +10,11 @@ from typing import Annotated, Any, Literal, get_type_hints
 from facesim.errors import InvalidInputError
 
 _LONGEST_LINE, LONGEST_PARAGRAPH, _LONGEST_GROUPS = 200, 2000, 500
+_NOT_A_LETTER = re.compile(r"[\W_\u02bb\u02bc]+")
+# Unicode does not split these into a plain letter and an accent, but people type them as plain letters.
+_PLAIN_LETTERS = str.maketrans(
+    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ħ": "h", "\u0131": "i"}
+)
 _PLACEHOLDER = re.compile(r"[-\u2013\u2014?]*|#?n[/.]?a\.?|none|null|nan|nat|tb[ad]|#[a-z0-9/]+[!?]", re.IGNORECASE)
 
 
@@ -105,6 +110,17 @@ def name_key(name: str) -> str:
 
 def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", storable(name)).casefold()).strip()
+
+
+def search_key(name: str, external_id: str | None) -> str:
+    """The text that a search looks through."""
+    return f"{bare_letters(name)} {bare_letters(external_id or '')}"
+
+
+def bare_letters(text: str) -> str:
+    """Only the letters and digits, in lower case and without accents."""
+    simple = text.lower() if text.isascii() else unicodedata.normalize("NFKD", folded(text)).translate(_PLAIN_LETTERS)
+    return _NOT_A_LETTER.sub("", simple)
 
 
 def is_placeholder(text: str) -> bool:

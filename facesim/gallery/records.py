@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Literal
 
 from facesim.arrays import Floats
@@ -61,8 +61,9 @@ class Visit:
     time: datetime
     score: float
 
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"time": self.time.astimezone().isoformat(timespec="seconds")}
+    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
+        """Without a `zone`, times are in the machine's own."""
+        return vars(self) | {"time": self.time.astimezone(zone).isoformat(timespec="seconds")}
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,17 @@ class Finding:
     score: float
     """A cosine or, for a weak enrollment, the quality of the best photo."""
     photo_id: int | None = None
+    dismissed: bool = False
+
+    @property
+    def is_either_photo(self) -> bool:
+        """Whether two photos disagree, and nothing shows which of them is the wrong one."""
+        return self.kind == "wrong_photo" and len(self.people) == 1 and self.people[0].photos == 2
 
     def __str__(self) -> str:
         owner, other = self.people[0].name, self.people[-1].name
+        if self.is_either_photo:
+            return f"The two photos of {owner} do not look like one person. Either may be the wrong one."
         rival = f"looks like {other}" if len(self.people) > 1 else "does not look like their other photos"
         return {
             "same_person": f"{owner} and {other} seem to be one person.",

@@ -1,5 +1,6 @@
 """A person's enrolled faces, and the template that follows from them."""
 
+from collections.abc import Iterable
 from dataclasses import fields, replace
 
 import numpy as np
@@ -26,6 +27,17 @@ _CLARITY = sa.select(sa.func.avg(samples.c.norm), sa.func.max(samples.c.quality)
 def of_person(transaction: Transaction, person_id: int, limit: int | None = None) -> list[Sample]:
     query = sa.select(*COLUMNS).where(samples.c.person_id == person_id).order_by(samples.c.id).limit(limit)
     return [Sample(*row) for row in transaction.execute(query)]
+
+
+def first_crops(transaction: Transaction, person_ids: Iterable[int]) -> dict[int, bytes]:
+    """The earliest crop of each person who has one."""
+    crops: dict[int, bytes] = {}
+    for batch in people.in_batches(person_ids):
+        with_a_crop = samples.c.person_id.in_(batch) & samples.c.crop.is_not(None)
+        earliest = sa.select(sa.func.min(samples.c.id)).where(with_a_crop).group_by(samples.c.person_id)
+        query = sa.select(samples.c.person_id, samples.c.crop).where(samples.c.id.in_(earliest))
+        crops |= {row.person_id: row.crop for row in transaction.execute(query)}
+    return crops
 
 
 def reference_of(transaction: Transaction, person_id: int, template: Floats) -> Reference:

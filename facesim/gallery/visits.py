@@ -1,6 +1,5 @@
 """The check-in log: one row a visit, and never an image or a stranger."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
@@ -43,8 +42,20 @@ def prune(transaction: Transaction) -> None:
     transaction.execute(visits.delete().where(visits.c.time < oldest_kept(transaction)))
 
 
-def since(transaction: Transaction, start: datetime | None) -> Iterator[Visit]:
-    """List the visits since a time, oldest first."""
+def count(transaction: Transaction, since: datetime | None, until: datetime | None) -> int:
+    query = sa.select(sa.func.count()).select_from(visits).where(*_within(transaction, since, until))
+    return int(transaction.execute(query).scalar_one())
+
+
+def between(
+    transaction: Transaction, since: datetime | None, until: datetime | None, latest: int | None = None
+) -> list[Visit]:
+    """The visits from `since` up to `until`, or only the `latest` of them. The oldest comes first."""
     query = sa.select(people.c.name, people.c.id, people.c.external_id, visits.c.time, visits.c.score)
-    query = query.join_from(visits, people).where(visits.c.time >= oldest_kept(transaction)).order_by(visits.c.time)
-    return (Visit(*row) for row in transaction.stream(query.where(visits.c.time >= start) if start else query))
+    query = query.join_from(visits, people).where(*_within(transaction, since, until))
+    return [Visit(*row) for row in transaction.stream(query.order_by(visits.c.time.desc()).limit(latest))][::-1]
+
+
+def _within(transaction: Transaction, since: datetime | None, until: datetime | None) -> list[sa.ColumnElement[bool]]:
+    conditions = [visits.c.time >= start for start in (oldest_kept(transaction), since) if start]
+    return [*conditions, visits.c.time < until] if until else conditions

@@ -53,6 +53,13 @@ class ClosePair:
     is_one_person: bool
 
 
+def mistakes(known: Labelled, thresholds: AuditThresholds) -> tuple[list[WrongPhoto], list[ClosePair]]:
+    photos = wrong_photos(known, thresholds)
+    # A wrong photo pulls its person's template towards somebody else's; that is the same mistake, not a second one.
+    sound = ~np.isin(np.arange(len(known.owners)), [photo.row for photo in photos])
+    return photos, close_pairs(Labelled(known.vectors[sound], known.owners[sound]), thresholds)
+
+
 def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhoto]:
     own, policy = known.own_scores(), thresholds.same_person
     photos, people = policy.traits(known.vectors), policy.traits(known.templates)

@@ -35,6 +35,15 @@ class _Trials:
     """The person whose photo each comparison tries."""
 
 
+@dataclass(frozen=True)
+class MixUp:
+    """A double name or a misfiled photo among the people who were measured. It looks like a stranger being named."""
+
+    description: str
+    people: tuple[int, ...]
+    """Whom it concerns, as the calibration numbers them."""
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration:
     people: int
@@ -53,6 +62,8 @@ class Calibration:
     _strangers: _Trials = field(repr=False)
     _enrolled: _Trials | None = field(repr=False)
     embedder: str = field(default="", repr=False)
+    mix_ups: list[MixUp] = field(default_factory=list)
+    """They stay in the measurement and the curve: leaving out whoever scores high would hide real look-alikes too."""
 
     @cached_property
     def tradeoff(self) -> Tradeoff | None:
@@ -72,6 +83,13 @@ class Calibration:
         if self._enrolled is None:
             return named, None
         return named, _per_person(~decide(policy, self._enrolled.comparisons).matches, self._enrolled.owners)
+
+    def named_apart_from_mix_ups(self, policy: Policy) -> Rate | None:
+        """The strangers named among the people whom no mix-up concerns. It is None if that leaves nobody."""
+        owners = self._strangers.owners
+        clear = ~np.isin(owners, [person for mix_up in self.mix_ups for person in mix_up.people])
+        named = decide(policy, self._strangers.comparisons).matches
+        return _per_person(named[clear], owners[clear]) if clear.any() else None
 
     def policy(self, rule: Rule) -> Policy:
         """How this rule would decide once the calibration is applied."""

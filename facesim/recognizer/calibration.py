@@ -1,4 +1,4 @@
-"""Calibrating on the gallery's people, or on labelled photos."""
+"""Calibrating on the gallery's people, or on labelled photos. Both are audited first."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -9,11 +9,20 @@ from facesim.engine import Engine, binding_of
 from facesim.errors import InvalidInputError, PhotoError
 from facesim.gallery.person import name_key
 from facesim.gallery.records import Settings
+from facesim.gallery.upkeep.audit import findings_among
 from facesim.gallery.vectors import load_vectors
-from facesim.matching.calibration import ENOUGH_PEOPLE, MOST_PEOPLE, MOST_PHOTOS_EACH, Calibration, calibrate
+from facesim.matching.audit import AuditThresholds, mistakes
+from facesim.matching.calibration import ENOUGH_PEOPLE, MOST_PEOPLE, MOST_PHOTOS_EACH, Calibration, MixUp, calibrate
+from facesim.matching.labelled import Labelled
 from facesim.matching.thresholds import Rule
+from facesim.packs.catalog import Pack
 from facesim.recognizer.portraits import main_portraits
 from facesim.vision.photos import PhotoSource
+
+
+def audit_thresholds(pack: Pack, settings: Settings, people: int) -> AuditThresholds:
+    # People under two names raise a calibration, which would then hide them. So the pack's curve comes first.
+    return AuditThresholds.of(pack.policy(Rule(), None if pack.curve else settings.calibration), pack.threshold, people)
 
 
 def on_gallery(engine: Engine) -> Calibration:
@@ -21,20 +30,28 @@ def on_gallery(engine: Engine) -> Calibration:
     with engine.store.database.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
         stored = load_vectors(transaction, MOST_PEOPLE, MOST_PHOTOS_EACH)
+        thresholds = audit_thresholds(pack, transaction.settings, len(stored.person_ids))
+        findings = findings_among(transaction, stored, thresholds)
+    numbers = {id: number for number, id in enumerate(stored.person_ids.tolist())}
+    mix_ups = [
+        MixUp(str(finding), tuple(numbers[person.id] for person in finding.people))
+        for finding in findings
+        if finding.kind in ("same_person", "wrong_photo") and not finding.dismissed
+    ]
     policy = pack.policy(Rule(), transaction.settings.calibration)
     result = calibrate(stored.known.vectors, stored.norms, stored.known.owners, policy)
-    return replace(result, embedder=pack.embedder_id)
+    return replace(result, embedder=pack.embedder_id, mix_ups=mix_ups)
 
 
 def on_photos(
     engine: Engine, entries: Iterable[tuple[str, PhotoSource]], progress: Callable[[int, int], None]
 ) -> Calibration:
     pack = engine.pack(refresh=True)
-    policy = pack.policy(Rule(), engine.store.settings(pack).calibration)
-    groups: dict[str, list[PhotoSource]] = {}
+    settings = engine.store.settings(pack)
+    groups: dict[str, tuple[str, list[PhotoSource]]] = {}
     for name, photo in entries:
-        groups.setdefault(name_key(name), []).append(photo)
-    everybody = list(groups.values())
+        groups.setdefault(name_key(name), (name, []))[1].append(photo)
+    names, everybody = [name for name, _ in groups.values()], [own for _, own in groups.values()]
     chosen = np.random.default_rng(0).permutation(len(everybody))[:MOST_PEOPLE]
     photos = [(person, photo) for person in sorted(chosen) for photo in everybody[person][:MOST_PHOTOS_EACH]]
     rows, portraits = [], main_portraits(engine, (photo for _, photo in photos))
@@ -43,10 +60,27 @@ def on_photos(
             rows.append((person, found.vector, found.norm))
         progress(done, len(photos))
     owners, vectors, norms = (np.array([row[column] for row in rows]) for column in range(3))
-    result = calibrate(vectors, norms, np.unique(owners, return_inverse=True)[1], policy)
+    measured, numbered = np.unique(owners, return_inverse=True)
+    result = calibrate(vectors, norms, numbered, pack.policy(Rule(), settings.calibration))
+    thresholds = audit_thresholds(pack, settings, len(measured))
+    mix_ups = _mix_ups_among(Labelled(vectors, numbered), [names[person] for person in measured], thresholds)
     if unusable := len(photos) - len(rows):
         result.notes.append(f"Photos that could not be read or had no face: {unusable:,}.")
-    return replace(result, embedder=pack.embedder_id)
+    return replace(result, embedder=pack.embedder_id, mix_ups=mix_ups)
+
+
+def _mix_ups_among(known: Labelled, names: list[str], thresholds: AuditThresholds) -> list[MixUp]:
+    photos, pairs = mistakes(known, thresholds)
+    found = [
+        MixUp(f"{names[pair.first]} and {names[pair.second]} seem to be one person.", (pair.first, pair.second))
+        for pair in pairs
+        if pair.is_one_person
+    ]
+    for photo in photos:
+        owner = int(known.owners[photo.row])
+        involved = (owner,) if photo.looks_like is None else (owner, photo.looks_like)
+        found.append(MixUp(f"A photo of {names[owner]} seems to show somebody else.", involved))
+    return found
 
 
 def apply(engine: Engine, result: Calibration, rule: Rule) -> Settings:

@@ -1,13 +1,32 @@
 """Drawing the recognizer's answer on a photo."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from facesim.results import Face
 from facesim.vision.photos import PhotoSource, encode, load_photo
 
 _KNOWN, _UNKNOWN, _SPOOF = (110, 118, 15), (105, 85, 71), (28, 28, 185)
+
+
+@dataclass(frozen=True)
+class Preview:
+    jpeg: bytes
+    size: tuple[float, float]
+    """The width and height of the upright original, which is what boxes refer to."""
+
+
+def preview_of(source: PhotoSource, long_side: int, page: int | None = None) -> Preview:
+    """A small JPEG that any browser shows, whatever the photo's format."""
+    photo = load_photo(source, enough=long_side, page=page or 1)
+    height, width = photo.pixels.shape[:2]
+    zoom = min(long_side / max(height, width), 1)
+    shown = max(round(width * zoom), 1), max(round(height * zoom), 1)
+    small = cv2.resize(photo.pixels, shown, interpolation=cv2.INTER_AREA)
+    return Preview(encode(np.asarray(small, np.uint8), ".jpg"), (width * photo.reduction, height * photo.reduction))
 
 
 def annotated_jpeg(source: PhotoSource, faces: Sequence[Face], *, enough: int | None = None) -> bytes:

@@ -13,13 +13,12 @@ from facesim.disk import check_outputs, replacing
 from facesim.engine import Engine, binding_of
 from facesim.engine.workers import parallel_map
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
-from facesim.gallery import people, samples, visits
+from facesim.gallery import listing, people, samples, visits
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import ExternalId, Person, Who
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Reference, Sample, Settings, Visit
 from facesim.gallery.upkeep import audit, checking, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
-from facesim.matching.audit import AuditThresholds
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
 
@@ -39,14 +38,26 @@ class Gallery:
         """The folder, or the database's address without its password."""
         return self._database.place
 
+    @property
+    def revision(self) -> int:
+        """A number that rises with every write, by any program."""
+        with self._database.reading() as transaction:
+            return transaction.revision
+
+    @property
+    def people_revision(self) -> int:
+        """A number that rises only when a person or a photo is added, changed or removed."""
+        with self._database.reading() as transaction:
+            return people.last_change(transaction)
+
     def count(self, search: str = "", *, expired: bool = False, group: str | None = None) -> int:
         with self._database.reading() as transaction:
-            return people.count(transaction, search, expired=expired, group=group)
+            return listing.count(transaction, listing.Filter(search, expired, group))
 
     def groups(self) -> list[str]:
         """Every group that somebody belongs to."""
         with self._database.reading() as transaction:
-            return people.groups(transaction)
+            return listing.groups(transaction)
 
     def people(
         self,
@@ -56,12 +67,21 @@ class Gallery:
         limit: int | None = None,
         expired: bool = False,
         group: str | None = None,
+        order: listing.Order = "name",
     ) -> list[Person]:
-        """List people by name. `search` is part of a name or a whole external id; `expired` keeps only those."""
-        if offset < 0 or (limit or 0) < 0:
-            raise InvalidInputError("An offset or a limit cannot be negative.")
+        """List people. Each word of `search` is a part of a name or an external id; `expired` keeps only those."""
         with self._database.reading() as transaction:
-            return list(people.page(transaction, search, offset, limit, expired=expired, group=group))
+            return list(listing.page(transaction, listing.Filter(search, expired, group), order, offset, limit))
+
+    def people_among(self, ids: Iterable[int]) -> list[Person]:
+        """Those of the people with these ids who are still in the gallery."""
+        with self._database.reading() as transaction:
+            return people.among(transaction, ids)
+
+    def crops(self, ids: Iterable[int]) -> dict[int, bytes]:
+        """One PNG for each of the people with these ids who has a crop."""
+        with self._database.reading() as transaction:
+            return samples.first_crops(transaction, ids)
 
     def person(self, who: Who) -> Person:
         with self._database.reading() as transaction:
@@ -100,6 +120,17 @@ class Gallery:
         finish_erasure(self._database, self._index)
         return edited
 
+    def edit_many(self, ids: Iterable[int], changes_for: Callable[[Person], dict[str, Any]]) -> list[Person]:
+        """Edit those who are still here, all or none. `changes_for` gets each as they are now.
+
+        Returns the people who changed.
+        """
+        with self._database.writing() as transaction:
+            before = people.among(transaction, ids)
+            after = [people.edit(transaction, person.id, changes_for(person)) for person in before]
+        finish_erasure(self._database, self._index)
+        return [new for old, new in zip(before, after, strict=True) if new != old]
+
     def preview_merge(self, source: Who, target: Who) -> Merge:
         """What `merge` would keep and lose. Nothing is changed."""
         return Merge.of(self.person(source), self.person(target))
@@ -122,7 +153,7 @@ class Gallery:
     def remove_expired(self, among: Iterable[Person]) -> list[Person]:
         """Erase those of these people who are still expired. Whoever was renewed meanwhile stays."""
         with self._database.writing() as transaction:
-            as_they_are = filter(None, (people.find(transaction, person.id) for person in among))
+            as_they_are = people.among(transaction, (person.id for person in among))
             removed = {person.id: person for person in as_they_are if person.expired}
             people.remove(transaction, removed)
         finish_erasure(self._database, self._index)
@@ -185,23 +216,35 @@ class Gallery:
 
         return apply(self._engine, result, Rule(fmr, threshold))
 
-    def visits(self, since: datetime | None = None) -> list[Visit]:
-        """The check-in log, oldest first."""
+    def visits(
+        self, since: datetime | None = None, until: datetime | None = None, *, latest: int | None = None
+    ) -> list[Visit]:
+        """The check-in log, or only its `latest` rows, oldest first."""
         with self._database.reading() as transaction:
-            return list(visits.since(transaction, since))
+            return visits.between(transaction, since, until, latest)
 
-    def audit(self) -> list[Finding]:
+    def count_visits(self, since: datetime | None = None, until: datetime | None = None) -> int:
+        with self._database.reading() as transaction:
+            return visits.count(transaction, since, until)
+
+    def audit(self, *, with_dismissed: bool = False) -> list[Finding]:
         """Look for wrong photos, and for one person under two names. The worst finding comes first."""
+        from facesim.recognizer.calibration import audit_thresholds
+
         pack = self._engine.pack(refresh=True)
         with self._database.reading() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
-            # People under two names raise a calibration, which would then hide them. So the pack's curve comes first.
-            policy = pack.policy(Rule(), None if pack.curve else transaction.settings.calibration)
-            return audit.audit(transaction, AuditThresholds.of(policy, pack.threshold, people.count(transaction)))
+            thresholds = audit_thresholds(pack, transaction.settings, people.count(transaction))
+            return audit.audit(transaction, thresholds, with_dismissed=with_dismissed)
 
     def dismiss(self, finding: Finding) -> None:
         with self._database.writing() as transaction:
             audit.dismiss(transaction, finding)
+
+    def restore(self, finding: Finding) -> None:
+        """Undo `dismiss`."""
+        with self._database.writing() as transaction:
+            audit.restore(transaction, finding)
 
     def check(self, *, repair: bool = False) -> list[str]:
         """List the gallery's faults. With `repair`, mend what can be mended, and list what remains."""
@@ -216,8 +259,8 @@ class Gallery:
                 self.prepare_search()
         return problems
 
-    def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: Who | None = None) -> int:
-        """Write an archive of everybody, or of one person. Returns how many people it holds."""
+    def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: Who | list[Who] | None = None) -> int:
+        """Write an archive of everybody, of one person or of a list. Returns how many people it holds."""
         from facesim.gallery.archives.exporting import export
 
         try:
@@ -231,7 +274,9 @@ class Gallery:
                         )
                     target = stack.enter_context(replacing(path, private=True))
                 with self._database.reading() as transaction:
-                    return export(transaction, target, None if who is None else people.get(transaction, who))
+                    chosen = who if isinstance(who, list | None) else [who]
+                    only = None if chosen is None else {people.get(transaction, one).id for one in chosen}
+                    return export(transaction, target, only)
         except OSError as error:
             raise GalleryError(f"Cannot write the archive: {error.strerror}.") from error
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from facesim.engine import Engine
 from facesim.engine.workers import parallel_map
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
-from facesim.gallery import leavers, people, samples
+from facesim.gallery import leavers, listing, people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.enrollees import Enrollee
 from facesim.gallery.person import DETAILS, ExternalId, Person, cleaned, is_placeholder, name_key, shown
@@ -46,7 +46,7 @@ class SyncPlan:
         self._engine, self._how, self._force = engine, how, force
         engine.pack(refresh=True)
         with engine.store.database.reading() as transaction:
-            everybody = people.page(transaction, "", 0, None, expired=False)
+            everybody = listing.page(transaction, listing.Filter())
             known = {
                 one.external_id: one for one in everybody if one.external_id and not is_placeholder(one.external_id)
             }
@@ -83,10 +83,14 @@ class SyncPlan:
             return None
         return f"{leaving:,} of {total:,} people would leave. Check that the roster is whole."
 
+    @property
+    def erases_leavers(self) -> bool:
+        return self._how == "remove"
+
     def apply(self, *, allow_mass_leave: bool = False) -> Iterator[Change]:
         """Save person by person as the results are read, the leavers last. A second run finishes a broken one."""
         if self.mass_leave and not allow_mass_leave:
-            raise ConflictError(f"Nothing was changed: {self.mass_leave} If it is, add --allow-mass-leave.")
+            raise ConflictError(f"Nothing was changed: {self.mass_leave}", flags="If it is, add --allow-mass-leave.")
         return self._apply()
 
     def _apply(self) -> Iterator[Change]:

@@ -1,6 +1,7 @@
 import numpy as np
 
-from tests.support.made_up import portrait, units
+from tests.support.made_up import at_cosine, portrait, units
+from tests.support.running import facesim
 
 
 def enroll(recognizer, name, face, seeds, quality=0.9):
@@ -37,3 +38,21 @@ def test_a_score_that_makes_two_photos_one_person_makes_two_averages_only_look_a
     for name in ("Ada", "Bob"):
         recognizer.enroll(name, portrait(2, recognizer.gallery.template(name)))
     assert found(recognizer.gallery) == [("look_alike", ["Ada", "Bob"])]
+
+
+def test_a_dismissed_finding_is_listed_apart_and_can_be_restored(recognizer, folder):
+    recognizer.enroll("Ada", portrait(1))
+    recognizer.enroll("Ada again", portrait(2, at_cosine(portrait(1).vector, 0.9)))
+    gallery, [finding] = recognizer.gallery, recognizer.gallery.audit()
+    gallery.dismiss(finding)
+    gallery.dismiss(finding)
+    assert (gallery.audit(), [one.dismissed for one in gallery.audit(with_dismissed=True)]) == ([], [True])
+    assert len(facesim("gallery", "audit", "--dismissed", "--json", "--gallery", folder).lines) == 1
+    assert "Restored" in facesim("gallery", "audit", "--restore", "1", "--gallery", folder).out
+    assert gallery.audit() == [finding]
+
+
+def test_of_two_photos_that_disagree_neither_is_blamed(recognizer):
+    for seed in (1, 2):
+        recognizer.enroll("Ada", portrait(seed), force=True)
+    assert "Either may be the wrong one" in str(recognizer.gallery.audit()[0])

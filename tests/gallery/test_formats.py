@@ -31,6 +31,7 @@ def assert_whole(recognizer, version=1):
     assert json.loads(json.dumps(gallery.settings.as_json())).items() >= expected["settings"].items()
     assert [photo.crop[:4] for photo in gallery.photos("Zoë")] == [b"\x89PNG"] * 2
     assert search(recognizer, portrait(3).vector)[0].score == pytest.approx(1)
+    assert [person.name for person in gallery.people("zoe")] == ["Zoë"]
     assert gallery.template("Bare") == pytest.approx(units(1, 9)[0])
     with database_of(recognizer).reading() as transaction:
         for table in (schema.visits, schema.dismissals):

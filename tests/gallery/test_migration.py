@@ -48,7 +48,7 @@ def released(place, monkeypatch):
         with Recognizer(place) as empty, source.connect() as old, database_of(empty).writing() as transaction:
             for table in schema.metadata.sorted_tables:
                 if table not in (schema.gallery, schema.leavers):
-                    columns = [column for column in table.columns if column.name != "groups"]
+                    columns = [column for column in table.columns if column.name not in ("groups", "search_key")]
                     for row in old.execute(sa.select(*columns)).mappings():
                         transaction.execute(table.insert().values(**row))
             vars(transaction.state).update(old.execute(schema.gallery.select()).mappings().one())

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import ConflictError, InvalidInputError, NotFoundError, Recognizer, WrongEmbedderError
-from facesim.gallery import people
+from facesim.gallery import listing, people
 from facesim.gallery.person import name_key
 from facesim.gallery.records import Binding
 from facesim.gallery.search import memory_index, postgres_index, searcher
@@ -46,7 +46,7 @@ def test_searching_takes_wildcards_as_text_and_finds_external_ids(store):
     store.enroll("100% Ada", portrait(1))
     store.enroll("Bob", portrait(2), external_id="007")
     found = {text: [person.name for person in store.gallery.people(text)] for text in ("%", "_", "007", "7", "\0")}
-    assert found == {"%": ["100% Ada"], "_": [], "007": ["Bob"], "7": [], "\0": []}
+    assert found == {"%": ["100% Ada"], "_": [], "007": ["Bob"], "7": ["Bob"], "\0": []}
 
 
 def test_pages_follow_the_order_of_names(store):
@@ -92,7 +92,7 @@ def test_expiry_takes_effect_overnight_in_a_running_recognizer(store, monkeypatc
 
     store.enroll("Ada", ada := portrait(1), expiry=date.today())
     assert made_up.search(store, ada.vector)[0].name == "Ada"
-    for module in (memory_index, people, postgres_index, searcher):
+    for module in (listing, memory_index, people, postgres_index, searcher):
         monkeypatch.setattr(module, "date", Tomorrow)
     assert made_up.search(store, ada.vector) == []
     assert store.threshold().people == 0

@@ -19,7 +19,7 @@ _ROWS_FOR_A_READER, _ROWS_AT_ONCE, _NAMES_ASKED_ABOUT = 1000, 50_000, 5
 @shared.configured(shared.GALLERY)
 def list_people(
     config: Config,
-    search: Annotated[str, typer.Option(metavar="TEXT", help="A part of a name, or a whole external id.")] = "",
+    search: Annotated[str, typer.Option(metavar="TEXT", help="Parts of a name or an external id.")] = "",
     expired: Annotated[bool, typer.Option("--expired", help="Only those past their expiry.")] = False,
     group: Annotated[
         str | None, typer.Option("--group", metavar="GROUP", help="Only the members of this group.")

@@ -15,18 +15,24 @@ from facesim.words import counted
 @shared.configured(shared.GALLERY, shared.MODELS)
 def audit(
     config: Config,
-    dismiss: Annotated[list[int] | None, typer.Option(metavar="N", help="Never show finding number N again.")] = None,
+    dismiss: Annotated[list[int] | None, typer.Option(metavar="N", help="Set finding number N aside.")] = None,
+    dismissed: Annotated[bool, typer.Option("--dismissed", help="List the findings that were set aside.")] = False,
+    restore: Annotated[list[int] | None, typer.Option(metavar="N", help="Bring back number N of that list.")] = None,
     json: options.Json = False,
 ) -> None:
     """Find double names, misfiled photos, look-alikes and weak enrollments."""
     opened = open_gallery(config)
-    findings = dict(enumerate(opened.audit(), 1))
-    if dismiss:
-        if unknown := set(dismiss) - set(findings):
+    wants_dismissed = dismissed or bool(restore)
+    if dismiss and wants_dismissed:
+        raise InvalidInputError("--dismiss numbers the open findings, so it goes without --dismissed and --restore.")
+    listed = (one for one in opened.audit(with_dismissed=True) if one.dismissed == wants_dismissed)
+    findings = dict(enumerate(listed, 1))
+    if numbers := dismiss or restore:
+        if unknown := set(numbers) - set(findings):
             raise InvalidInputError(f"There is no finding {min(unknown)}; the audit has {len(findings)}.")
-        for number in dict.fromkeys(dismiss):
-            opened.dismiss(findings[number])
-            say(f"Dismissed: {findings[number]}")
+        for number in dict.fromkeys(numbers):
+            (opened.restore if restore else opened.dismiss)(findings[number])
+            say(f"{'Restored' if restore else 'Dismissed'}: {findings[number]}")
         report_written(opened)
     elif json:
         for finding in findings.values():

@@ -1,7 +1,7 @@
-"""Writing a gallery, or one person of it, to an archive, a row at a time."""
+"""Writing a gallery, or some people of it, to an archive, a row at a time."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -23,19 +23,18 @@ from facesim.gallery.archives.archive_format import (
 )
 from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import Person
 
 
-def export(transaction: Transaction, file: BinaryIO, only: Person | None) -> int:
-    """Write the archive, and return how many people it holds."""
+def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | None) -> int:
+    """Write an archive of everybody, or `only` of the people with these ids. Returns how many it holds."""
     manifest = Manifest(
         format="facesim",
         version=ARCHIVE_VERSION,
         pack=transaction.state.pack,
         embedder=transaction.state.embedder,
         dimension=transaction.state.dimension,
-        settings=None if only else transaction.settings.as_json(),
-        people=1 if only else people.count(transaction),
+        settings=transaction.settings.as_json() if only is None else None,
+        people=people.count(transaction) if only is None else len(only),
     )
     # Crops and vectors hardly compress, so deflating them would only cost time.
     with zipfile.ZipFile(file, "w") as archive:
@@ -46,9 +45,10 @@ def export(transaction: Transaction, file: BinaryIO, only: Person | None) -> int
     return manifest.people
 
 
-def _records(transaction: Transaction, only: Person | None) -> Iterator[Record]:
+def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator[Record]:
     def rows(query: sa.Select[*tuple[object, ...]], owner: sa.Column[int]) -> Iterator[sa.RowMapping]:
-        return iter(transaction.stream(query.where(owner == only.id) if only else query, 200).mappings())
+        parts = [query] if only is None else [query.where(owner.in_(ids)) for ids in people.in_batches(sorted(only))]
+        return (row for part in parts for row in transaction.stream(part, 200).mappings())
 
     owner = schema.samples.c.person_id
     faces = rows(sa.select(*samples.COLUMNS).order_by(owner, schema.samples.c.id), owner)
@@ -67,7 +67,7 @@ def _records(transaction: Transaction, only: Person | None) -> Iterator[Record]:
     for visit in rows(kept.order_by(schema.visits.c.time), schema.visits.c.person_id):
         yield VisitRecord.model_construct(**visit)
     for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
-        if only is None or dismissal["other_id"] is None:
+        if only is None or dismissal["other_id"] is None or dismissal["other_id"] in only:
             yield DismissalRecord.model_construct(**dismissal)
     for leaver in rows(schema.leavers.select(), schema.leavers.c.person_id):
         yield LeaverRecord.model_construct(**leaver)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.gallery.person import DETAILS
 
-FORMAT_VERSION = "2"
+FORMAT_VERSION = "3"
 VERSION_TABLE = "facesim_format"
 SKETCHES_TABLE = "sketches"
 """The search index, which exists in PostgreSQL only."""
@@ -114,6 +114,8 @@ people = sa.Table(
     sa.Column("photos", sa.Integer, nullable=False),
     sa.Column("revision", Id, nullable=False, index=True),
     sa.Column("template", SearchableVector, nullable=False),
+    # A search reads this index from end to end, which is far less than the rows with their templates.
+    sa.Column("search_key", sa.Text, index=True),
 )
 
 samples = sa.Table(

@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery import people
+from facesim.gallery import listing, people
 from facesim.gallery.database.schema import SKETCHES_TABLE
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search import sketches
@@ -42,7 +42,10 @@ class PostgresIndex:
     def matchable(self, transaction: Transaction) -> int:
         counted, now = self._counted, (transaction.revision, date.today())
         if counted is None or counted[:2] != now:
-            counted = self._counted = (*now, people.count(transaction) - people.count(transaction, expired=True))
+            counted = self._counted = (
+                *now,
+                people.count(transaction) - listing.count(transaction, listing.Filter(expired=True)),
+            )
         return counted[2]
 
     def nominate(self, transaction: Transaction, query: Floats, top: int) -> Shortlist:

@@ -12,7 +12,7 @@ from facesim.gallery import samples as stored_samples
 from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, samples
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import name_key
+from facesim.gallery.people import keys_of
 from facesim.gallery.search.index import SearchIndex
 from facesim.gallery.upkeep.switching import EmbedCrops
 from facesim.matching.vectors import template_of
@@ -47,14 +47,16 @@ def repair(database: Database, index: SearchIndex, embed: EmbedCrops) -> None:
                 transaction.execute(samples.update().where(samples.c.id == id), {"vector": vector, "norm": norm})
             if len(crops) == len(faces) and stored_samples.of_person(transaction, fault.person_id, 1):
                 stored_samples.refresh_template(transaction, fault.person_id)
-            name = transaction.execute(sa.select(people.c.name).where(people.c.id == fault.person_id)).scalar_one()
-            transaction.execute(people.update().where(people.c.id == fault.person_id), {"name_key": name_key(name)})
+            is_theirs = people.c.id == fault.person_id
+            name, badge = transaction.execute(sa.select(people.c.name, people.c.external_id).where(is_theirs)).one()
+            transaction.execute(people.update().where(is_theirs), keys_of(name, badge))
         index.rebuild(transaction)
 
 
 def _faults(transaction: Transaction) -> Iterator[_Fault]:
     dimension = transaction.dimension
-    query = sa.select(people.c.id, people.c.name, people.c.name_key, people.c.photos, people.c.template)
+    query = sa.select(people.c.id, people.c.name, people.c.external_id, people.c.photos, people.c.template)
+    query = query.add_columns(people.c.name_key, people.c.search_key)
     query = query.add_columns(samples.c.id.label("sample_id"), samples.c.vector).outerjoin_from(people, samples)
     for id, group in groupby(transaction.stream(query.order_by(people.c.id)), key=lambda row: row.id):
         rows = list(group)
@@ -65,7 +67,7 @@ def _faults(transaction: Transaction) -> Iterator[_Fault]:
             yield _Fault(f"{person.name!r} has a damaged vector, in photo {damaged[0]}.", id, damaged)
         elif person.photos != len(rows) or not _is_template(person.template, [row.vector for row in rows]):
             yield _Fault(f"The template of {person.name!r} does not follow from their photos.", id)
-        elif person.name_key != name_key(person.name):
+        elif keys_of(person.name, person.external_id) != {"name_key": person.name_key, "search_key": person.search_key}:
             yield _Fault(f"{person.name!r} cannot be found by name.", id)
 
 

@@ -1,0 +1,79 @@
+"""Searching, filtering and sorting the list of people."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Literal, get_args
+
+import sqlalchemy as sa
+
+from facesim.errors import InvalidInputError
+from facesim.gallery.database.schema import people
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.people import COLUMNS
+from facesim.gallery.person import Person, bare_letters, name_key
+
+Order = Literal["name", "external_id", "newest", "expiry", "photos"]
+_BY_NAME = people.c.name_key, people.c.id
+_ORDERS: dict[Order, tuple[sa.ColumnElement[Any], ...]] = {
+    "name": _BY_NAME,
+    # Shorter ids come first, so that B-9 stands before B-10.
+    "external_id": (sa.func.length(people.c.external_id).nulls_last(), people.c.external_id, *_BY_NAME),
+    "newest": (people.c.id.desc(),),
+    "expiry": (people.c.expiry.nulls_last(), *_BY_NAME),
+    "photos": (people.c.photos, *_BY_NAME),
+}
+_MOST_WORDS = 20
+
+
+@dataclass(frozen=True)
+class Filter:
+    search: str = ""
+    expired: bool = False
+    group: str | None = None
+
+
+def count(transaction: Transaction, wanted: Filter) -> int:
+    return int(transaction.execute(_filtered(transaction, sa.func.count(), wanted)).scalar_one())
+
+
+def page(
+    transaction: Transaction, wanted: Filter, order: Order = "name", offset: int = 0, limit: int | None = None
+) -> Iterator[Person]:
+    if offset < 0 or (limit or 0) < 0:
+        raise InvalidInputError("An offset or a limit cannot be negative.")
+    if order not in _ORDERS:
+        raise InvalidInputError(f"People are sorted by {', '.join(get_args(Order))}, not by {order!r}.")
+    # Skipping along an index, and not along whole rows, keeps a late page as quick as the first.
+    ids = _filtered(transaction, people.c.id, wanted).order_by(*_ORDERS[order]).offset(offset).limit(limit)
+    query = sa.select(*COLUMNS).where(people.c.id.in_(ids)).order_by(*_ORDERS[order])
+    return (Person(*row) for row in transaction.stream(query))
+
+
+def groups(transaction: Transaction) -> list[str]:
+    spellings = {name_key(group): group for own in _distinct_groups(transaction) for group in own}
+    return [spellings[key] for key in sorted(spellings)]
+
+
+def _distinct_groups(transaction: Transaction) -> list[tuple[str, ...]]:
+    query = sa.select(people.c.groups).where(people.c.groups.is_not(None)).distinct()
+    return list(transaction.execute(query).scalars())
+
+
+def _filtered(transaction: Transaction, what: sa.ColumnElement[int], wanted: Filter) -> sa.Select[Any]:
+    query = sa.select(what).select_from(people).where(*_search_conditions(wanted.search))
+    if wanted.group is not None:
+        # SQLite cannot ignore the case of most letters, so the few distinct values are compared here.
+        fitting = [own for own in _distinct_groups(transaction) if name_key(wanted.group) in map(name_key, own)]
+        query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(["\n".join(own) for own in fitting]))
+    return query.where(people.c.expiry < date.today()) if wanted.expired else query
+
+
+def _search_conditions(search: str) -> list[sa.ColumnElement[bool]]:
+    """Each word must be a part of the name or of the external id, in any order."""
+    key = name_key(search)
+    if words := list(dict.fromkeys(filter(None, map(bare_letters, re.split(r"[ ,_]", key))))):
+        return [people.c.search_key.contains(word) for word in words[:_MOST_WORDS]]
+    # A name or an id may be nothing but signs, and those are then looked for as they are.
+    return [people.c.name_key.contains(key, autoescape=True) | (people.c.external_id == key)] if key else []
