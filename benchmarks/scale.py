@@ -35,7 +35,7 @@ def _page_turn(app: App) -> str:
     """From the click until the next page's names are drawn."""
     with browsing() as page:
         visit(page, f"{app.url}/gallery")
-        names, times = page.get_by_test_id("stMain").get_by_test_id("stText"), []
+        names, times = page.locator(".people .name"), []
         for _ in range(5):
             shown, start = names.last.inner_text(), time.perf_counter()
             page.get_by_role("button", name="Next").click()

@@ -10,6 +10,7 @@ from facesim.arrays import Doubles
 from facesim.matching.rates import Tradeoff, histogram, percent
 
 WIDTH, HEIGHT = 400, 230
+_FEWEST_FOR_AN_AREA, _MARK_HEIGHT = 20, 0.12
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,19 @@ def distribution(series: Sequence[tuple[str, str, Doubles]], threshold: float) -
     """Each of `series` is a name, a style and scores."""
     low = min(np.floor(min(threshold, *(scores.min(initial=0) for _, _, scores in series)) * 5) / 5, -0.2)
     edges = np.append(histogram(np.empty(0), low)[0], 1)
-    shares = [histogram(scores, low)[1] for _, _, scores in series]
+    # A few scores would each be a large share of their series, and flatten the others. They are marked on the axis.
+    fewest = min(_FEWEST_FOR_AN_AREA, max(len(scores) for _, _, scores in series) / 3)
+    shares = [histogram(scores if len(scores) >= fewest else scores[:0], low)[1] for _, _, scores in series]
     top = np.ceil(max(max(share.max() for share in shares), 0.01) * 25) / 25
     x = Axis(
         "Score (cosine)", low, 1, {tick: f"{tick + 0:.1f}" for tick in np.arange(low, 1.01, 0.2).round(1).tolist()}
     )
     chart = Chart("Scores", x, Axis("Share of pairs", 0, top, {tick: percent(tick) for tick in (0, top / 2, top)}))
     for (name, style, scores), share in zip(series, shares, strict=True):
-        if len(scores):
+        if 0 < len(scores) < fewest:
+            heights = np.tile([0, top * _MARK_HEIGHT, 0], len(scores))
+            chart.draw(name, f"marks {style}", np.repeat(np.sort(scores), 3), heights)
+        elif len(scores):
             chart.draw(name, f"area {style}", np.repeat(edges, 2), [0, *np.repeat(share, 2), 0])
     return chart.draw("Threshold", "rule", [threshold] * 2, [0, top])
 

@@ -1,4 +1,4 @@
-"""What a batch has learnt about each photo, kept on disk as it goes so that `--resume` need not repeat it."""
+"""What a batch has learnt about each photo, kept as it goes so that another run need not repeat it."""
 
 import base64
 import json
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Protocol, TextIO
 
 import numpy as np
 
@@ -29,18 +29,43 @@ class BatchInput:
     obscured: bool = False
     remark: str | None = None
     """On how its path was found."""
+    key: str | None = None
+    """What opens the photo."""
+    person_id: int | None = None
+    other_faces: Floats | None = None
+    """The vectors of the faces beside the main one. None until they have been looked for."""
+    stands_out: bool = True
 
 
-class Journal:
+class Journal(Protocol):
+    def recall(self, key: str) -> BatchInput | None: ...
+
+    def note(self, key: str, photo: BatchInput) -> None: ...
+
+
+class JournalInMemory:
+    """For photos that do not change, such as uploads."""
+
+    def __init__(self) -> None:
+        self._photos: dict[str, BatchInput] = {}
+
+    def recall(self, key: str) -> BatchInput | None:
+        return self._photos.get(key)
+
+    def note(self, key: str, photo: BatchInput) -> None:
+        self._photos[key] = photo
+
+
+class _JournalOnDisk:
     def __init__(self, file: TextIO, earlier: dict[str, BatchInput]) -> None:
         self._file, self._earlier = file, earlier
 
-    def recall(self, path: str) -> BatchInput | None:
-        return self._earlier.get(_stamp(path))
+    def recall(self, key: str) -> BatchInput | None:
+        return self._earlier.get(_stamp(key))
 
-    def note(self, path: str, photo: BatchInput) -> None:
-        vector = None if photo.vector is None else base64.b64encode(photo.vector.tobytes()).decode()
-        print(json.dumps([_stamp(path), vars(photo) | {"vector": vector}]), file=self._file, flush=True)
+    def note(self, key: str, photo: BatchInput) -> None:
+        vectors = {"vector": _packed(photo.vector), "other_faces": _packed(photo.other_faces)}
+        print(json.dumps([_stamp(key), vars(photo) | vectors]), file=self._file, flush=True)
 
 
 def journal_path(out: Path) -> Path:
@@ -58,7 +83,7 @@ def keeping_journal(out: Path, models: str, *, resume: bool) -> Iterator[Journal
     with open(path, "a" if earlier else "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         # After a kill the last line may be unfinished.
         print("" if earlier else models, file=file, flush=True)
-        yield Journal(file, earlier)
+        yield _JournalOnDisk(file, earlier)
     path.unlink(missing_ok=True)
 
 
@@ -70,11 +95,21 @@ def _stamp(path: str) -> str:
     return path
 
 
+def _packed(vectors: Floats | None) -> str | None:
+    return None if vectors is None else base64.b64encode(vectors.tobytes()).decode()
+
+
+def _unpacked(text: str | None) -> Floats | None:
+    return None if text is None else np.frombuffer(base64.b64decode(text), np.float32)
+
+
 def _parsed(line: str) -> tuple[str, BatchInput] | None:
     try:
         stamp, fields = json.loads(line)
-        vector = fields["vector"] and np.frombuffer(base64.b64decode(fields["vector"]), np.float32)
+        vector, others = _unpacked(fields["vector"]), _unpacked(fields.get("other_faces"))
+        if vector is not None and others is not None:
+            others = others.reshape(-1, len(vector))
         # A line from a release that noted less about a photo lacks `norm`, and its photo is looked at again.
-        return stamp, BatchInput(**fields | {"vector": vector, "norm": fields["norm"]})
+        return stamp, BatchInput(**fields | {"vector": vector, "other_faces": others, "norm": fields["norm"]})
     except (ValueError, TypeError, KeyError):
         return None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from facesim.arrays import Integers
 from facesim.errors import InvalidInputError
 from facesim.gallery.person import is_placeholder, name_key
+from facesim.tables.cells import typed_column
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.reading import Table
 
@@ -45,21 +46,36 @@ class Pairs:
         return list(dict.fromkeys(both if self.a_holds == "photo" else self.b))
 
 
+def is_in_lfw_format(table: Table) -> bool:
+    first = " ".join(table.rows[0]).split()
+    return len(first) <= 2 and all(word.isdecimal() and len(word) < 8 for word in first)
+
+
+def roles_in(columns: Columns) -> dict[str, int]:
+    """The columns of `a` and `b`, or of `name` or `external_id` and `photo`, in that order, and then of any `label`."""
+    a, b, a_holds = _sides(columns)
+    if a == b:
+        raise columns.confusion("cannot have the same column on both sides of a pair")
+    label = columns.find("label", (a, b))
+    if label is None and "label" not in columns.named and not columns.has_header and b + 1 < len(columns.headings):
+        label = b + 1
+    sides = {"a": a, "b": b} if a_holds == "photo" else {a_holds: a, "photo": b}
+    return sides if label is None else sides | {"label": label}
+
+
 def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str | None = None) -> Pairs:
     """`named` gives the heading of `a`, `b`, `label`, `name`, `external_id` or `photo`, where the user chose one."""
-    first = " ".join(table.rows[0]).split()
-    if len(first) <= 2 and all(word.isdecimal() and len(word) < 8 for word in first) and group_by is None:
-        return _lfw_pairs(table, list(map(int, first)))
+    if is_in_lfw_format(table) and group_by is None:
+        return _lfw_pairs(table, list(map(int, " ".join(table.rows[0]).split())))
     columns = Columns.of(table, named)
-    a, b, a_holds = _sides(columns)
-    label = columns.find("label", (a, b))
-    if label is None and not columns.has_header and b + 1 < len(columns.headings):
-        label = b + 1
+    (a, b, a_holds), label = _sides(columns), roles_in(columns).get("label")
     others = [
         ("label" if column == label and not columns.has_header else columns.heading_of(column), cells)
         for column in range(len(columns.headings))
         if column not in (a, b) and (any(cells := columns.cells(column)) or columns.headings[column])
     ]
+    if not table.has_types:
+        others = [(heading, typed_column(cells)) for heading, cells in others]
     groups = None if group_by is None else [cell.strip() for cell in columns.cells(columns.called(group_by))]
     unread = 0 if label is None else sum(bool(cell.strip()) and is_placeholder(cell) for cell in columns.cells(label))
     first_side = columns.cells(a)
@@ -75,7 +91,7 @@ def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "extern
     if not columns.named.keys() & {"name", "external_id", "photo"}:
         a = columns.find("a")
         b = columns.find("b", (a,))
-        if a is not None and b is not None and a != b:
+        if a is not None and b is not None and (a != b or columns.named.keys() >= {"a", "b"}):
             return a, b, "photo"
         rest = [column for column in photos if column not in (a, b)]
         if len(rest) == (a, b).count(None) > 0:

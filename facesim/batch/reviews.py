@@ -9,7 +9,7 @@ from facesim.batch.journal import BatchInput
 from facesim.matching.decision import Decisions
 
 NEAR = 0.05
-_UNUSABLE = {
+UNUSABLE = {
     "missing": "photo not found",
     "unreadable": "unreadable photo",
     "no_face": "no face",
@@ -69,7 +69,7 @@ def remarks_on(
 def _troubles(side: BatchInput) -> list[str]:
     troubles = [side.remark] if side.remark else []
     if side.vector is None:
-        troubles.insert(0, _UNUSABLE[side.status])
+        troubles.insert(0, UNUSABLE[side.status])
     if side.poor:
         troubles.append("poor quality")
     return troubles

@@ -84,7 +84,7 @@ class ModelFolder:
             try:
                 contents = download(together, progress)
             except ModelError as error:
-                raise ModelError(f"{error} {self.instructions(pending)}") from error
+                raise ModelError(str(error), flags=self.instructions(pending)) from error
             for file, content in zip(together, contents, strict=True):
                 self._store(file, content)
                 pending.remove(file)
@@ -103,4 +103,6 @@ class ModelFolder:
             with replacing(target) as output:
                 output.write(content)
         except OSError as error:
-            raise ModelError(f"Cannot write {target}: {error.strerror}. Choose a folder with --models.") from error
+            raise ModelError(
+                f"Cannot write {target}: {error.strerror}.", flags="Choose a folder with --models."
+            ) from error

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Literal
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from facesim.config import Config
 from facesim.errors import InvalidInputError
 from facesim.server.answers import error_response, html_page
+from facesim.ui.workspace import BROWSER_COOKIE
 
 Role = Literal["owner", "kiosk"]
 COOKIE = "facesim"
@@ -114,6 +116,8 @@ class Gate:
                 headers.update(_HEADERS)
                 if not scope["path"].startswith("/static/"):
                     headers["Cache-Control"] = "no-store"
+                if headers.get("content-type", "").startswith("text/html") and BROWSER_COOKIE not in connection.cookies:
+                    headers.append("Set-Cookie", f"{BROWSER_COOKIE}={uuid4().hex}; Path=/; HttpOnly; SameSite=Lax")
             await send(message)
 
         connection = HTTPConnection(scope)

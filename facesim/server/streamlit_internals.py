@@ -1,12 +1,18 @@
-"""Streamlit's configuration. It is set from here because an installed package has no config.toml of its own.
+"""The one module that reaches past Streamlit's public API, to configure it and to end the sessions of closed tabs.
 
-`st.set_option` refuses most of these options, so this module, and no other, reaches past Streamlit's public API.
+An installed package has no config.toml of its own, and `st.set_option` refuses most of these options.
 """
 
+import time
 from collections.abc import Mapping
 
 from streamlit import config
+from streamlit.runtime import Runtime
 
+from facesim.ui.uploads import LARGEST_ARCHIVE_MB
+
+# A tab that lost its connection for less than this gets its page back as it was.
+_RECONNECT_SECONDS = 10
 _SETTINGS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
@@ -19,9 +25,11 @@ _SETTINGS = {
     "runner.postScriptGC": False,
     "server.fileWatcherType": "none",
     "server.headless": True,
+    "server.maxUploadSize": LARGEST_ARCHIVE_MB,
     "theme.baseRadius": "0.6rem",
     "theme.headingFontSizes": ["2rem", "1.4rem", "1.15rem"],
-    "theme.paddingTop": "2rem",
+    "theme.paddingTop": "1rem",
+    "theme.paddingBottom": "1rem",
     "theme.light.primaryColor": "#0f766e",
     "theme.light.backgroundColor": "#ffffff",
     "theme.light.secondaryBackgroundColor": "#f1f5f6",
@@ -36,3 +44,26 @@ _SETTINGS = {
 def apply(settings: Mapping[str, object] = _SETTINGS) -> None:
     for key, value in settings.items():
         config.set_option(key, value)
+
+
+class ClosedTabs:
+    """By itself, Streamlit keeps a closed tab's uploads and pictures until some later tab closes."""
+
+    def __init__(self) -> None:
+        self._gone_since: dict[str, float] = {}
+        self._has_ended_any = False
+
+    def end_their_sessions(self) -> bool:
+        """Returns whether there were any. It must be called on the event loop's thread."""
+        runtime, now = Runtime.instance(), time.monotonic()
+        if self._has_ended_any:
+            # A download outlives its session by one sweep.
+            runtime.media_file_mgr.remove_orphaned_files()
+        known = [info.session.id for info in runtime._session_mgr.list_sessions()]  # noqa: SLF001
+        gone = [id for id in known if not runtime.is_active_session(id)]
+        self._gone_since = {id: self._gone_since.get(id, now) for id in gone}
+        ending = [id for id, since in self._gone_since.items() if now - since >= _RECONNECT_SECONDS]
+        for id in ending:
+            runtime.close_session(id)
+        self._has_ended_any = bool(ending)
+        return self._has_ended_any

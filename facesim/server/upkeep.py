@@ -1,5 +1,7 @@
-"""What a running app does by itself: warm up, finish pending erasures, and let old log rows go."""
+"""What a running app does by itself: warm up, finish erasures, let old log rows go, and forget closed tabs."""
 
+import asyncio
+import gc
 import logging
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -7,8 +9,11 @@ from contextlib import asynccontextmanager
 
 from facesim.errors import FacesimError
 from facesim.recognizer import Recognizer
+from facesim.server.streamlit_internals import ClosedTabs
+from facesim.ui import workspace
 
 _EVERY_SECONDS = 5
+_TABS_EVERY_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +40,20 @@ class _Chore:
         self._last_failure = failure
 
 
+async def _forget_closed_tabs() -> None:
+    tabs = ClosedTabs()
+
+    def forget() -> None:
+        if any([tabs.end_their_sessions(), workspace.forget_abandoned()]):
+            # A session and its uploads refer to each other, so only the collector frees them.
+            gc.collect()
+
+    chore = _Chore("Forgetting closed tabs", forget)
+    while True:
+        await asyncio.sleep(_TABS_EVERY_SECONDS)
+        chore.attempt()
+
+
 @asynccontextmanager
 async def upkeep(recognizer: Recognizer) -> AsyncIterator[None]:
     stopping = threading.Event()
@@ -47,8 +66,10 @@ async def upkeep(recognizer: Recognizer) -> AsyncIterator[None]:
             tidying.attempt()
 
     threading.Thread(target=work, name="facesim-upkeep", daemon=True).start()
+    forgetting = asyncio.create_task(_forget_closed_tabs())
     try:
         yield
     finally:
+        forgetting.cancel()
         stopping.set()
         recognizer.close()

@@ -42,12 +42,12 @@ class Columns:
     rows: list[tuple[str, ...]]
     numbers: list[int]
     named: Mapping[str, str]
-    """The headings that the user gave for some roles."""
+    """The headings that the user gave for some roles. An empty one says that no column has that role."""
 
     @classmethod
     def of(cls, table: Table, named: Mapping[str, str | None], *, of_people: bool = False) -> "Columns":
         given = {role: heading for role, heading in named.items() if heading is not None}
-        header, start = _find_header(table, {_plain(heading) for heading in given.values()}, of_people)
+        header, start = _find_header(table, {_plain(heading) for heading in given.values() if heading}, of_people)
         rows = table.rows[start:]
         if not rows:
             raise InvalidInputError(f"{table.label} has no rows under its header.")
@@ -65,6 +65,11 @@ class Columns:
     def heading_of(self, column: int) -> str:
         return self.headings[column] or f"column {column + 1}"
 
+    def reference_to(self, column: int) -> str:
+        """What `called` needs to find this column."""
+        heading = self.headings[column]
+        return heading if heading and self.headings.count(heading) == 1 else str(column + 1)
+
     def called(self, heading: str) -> int:
         """Find a column by its heading, or by its number counted from 1."""
         wanted = _plain(heading)
@@ -79,7 +84,7 @@ class Columns:
     def find(self, role: str, taken: tuple[int | None, ...] = ()) -> int | None:
         """The column that the user named for this role, or else the one with a usual heading."""
         if role in self.named:
-            return self.called(self.named[role])
+            return self.called(self.named[role]) if self.named[role] else None
         plain = list(map(_plain, self.headings))
         fitting = [i for i, own in enumerate(plain) if i not in taken and re.fullmatch(_HEADINGS[role], own)]
         if role == "label" and "score" in plain:
@@ -102,9 +107,9 @@ class Columns:
     def confusion(self, cause: str, *roles: str) -> InvalidInputError:
         shown = self.headings if self.has_header else self.rows[0]
         where = "Its header is" if self.has_header else f"Row {self.numbers[0]} is"
-        advice = f" Choose with {' and '.join(_FLAGS[role] for role in roles)}." if roles else ""
+        flags = f"Choose with {' and '.join(_FLAGS[role] for role in roles)}." if roles else ""
         return InvalidInputError(
-            f"{self.label} {cause}. {where} {', '.join(repr(cell[:60]) for cell in shown[:12])}.{advice}"
+            f"{self.label} {cause}. {where} {', '.join(repr(cell[:60]) for cell in shown[:12])}.", flags=flags
         )
 
 

@@ -24,7 +24,8 @@ def dates_in(cells: list[str], order: DateOrder | None, where: str) -> list[date
     for cell, own in readings.items():
         if order is None and len(set(own.values())) > 1:
             raise InvalidInputError(
-                f"{where}: {cell!r} could be {own['dmy']} or {own['mdy']}. Choose with --date-order dmy or mdy."
+                f"{where}: {cell!r} could be {own['dmy']} or {own['mdy']}, so the date order must be given.",
+                flags="Choose with --date-order dmy or mdy.",
             )
 
     def meaning(cell: str) -> date | InvalidInputError | None:

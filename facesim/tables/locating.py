@@ -61,8 +61,8 @@ def check_first_paths(typed: list[str], photos: Photos) -> None:
     first = [path for path in typed[:_PATHS_TO_TRY] if path.strip()]
     if not any(map(photos.find, first)):
         raise InvalidInputError(
-            f"The first photos, such as {next(iter(first), '')!r}, are not in {photos.place}. "
-            "Paths are relative to --root, or else to the table."
+            f"The first photos, such as {next(iter(first), '')!r}, are not in {photos.place}.",
+            flags="Paths are relative to --root, or else to the table.",
         )
 
 

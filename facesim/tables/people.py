@@ -66,7 +66,9 @@ class PeopleTable:
         notes = _column_notes(columns, roles)
         if table.is_encoding_assumed:
             _check_letters(table, values.get("name", []))
-            notes.append("The file is not Unicode, and was read as Windows-1252. If names look wrong, use --encoding.")
+            notes.append(
+                "The file is not Unicode, and was read as Windows-1252. If names look wrong, name its encoding."
+            )
         return cls(rows, notes)
 
     def members(self, photos: Photos) -> list[Member]:
@@ -162,5 +164,6 @@ def _check_letters(table: Table, names: list[str]) -> None:
             if is_all_accents or not any(letters <= set(alphabet) for alphabet in _WESTERN_ALPHABETS):
                 raise InvalidInputError(
                     f"{table.label} is not Unicode, and as Windows-1252 it gives the name {name!r}. Save it as UTF-8 "
-                    "CSV, or name its encoding with --encoding, such as cp1250, cp1251, cp1252 or shift_jis."
+                    "CSV, or name its encoding, such as cp1250, cp1251, cp1252 or shift_jis.",
+                    flags="The option is --encoding.",
                 )

@@ -15,6 +15,7 @@ from typing import Any
 import charset_normalizer
 
 from facesim.errors import InvalidInputError
+from facesim.tables.cells import Typed
 from facesim.tables.folders import PHOTO_SUFFIXES
 
 MOST_ROWS = 5_000_000
@@ -36,6 +37,8 @@ class Table:
     """Where the user sees each row in a spreadsheet."""
     is_encoding_assumed: bool = False
     """Whether it is not Unicode, and was taken for Windows-1252 without the user saying so."""
+    has_types: bool = False
+    """Whether it is a workbook, whose numbers and dates are `Typed` cells."""
 
 
 def looks_like_a_photo(cell: str) -> bool:
@@ -81,7 +84,7 @@ def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
             raise _too_long(label)
         if cells:
             # A million pairs name the same few thousand photos; each text is held once.
-            table.rows.append(tuple(map(known.setdefault, cells, cells)))
+            table.rows.append(tuple(known.setdefault(cell, cell) if type(cell) is str else cell for cell in cells))
             table.numbers.append(number)
     return table
 
@@ -94,8 +97,8 @@ def _decoded(content: bytes, label: str, encoding: str | None) -> tuple[str, boo
     ).best()
     if match is None:
         raise InvalidInputError(
-            f"{label} is not a table in {encoding or 'a usual encoding'}. "
-            "Save it as UTF-8 CSV, or name its encoding with --encoding."
+            f"{label} is not a table in {encoding or 'a usual encoding'}. Save it as UTF-8 CSV, or name its encoding.",
+            flags="The option is --encoding.",
         )
     return str(match), encoding is None and match.encoding == "cp1252" and not content.isascii()
 
@@ -146,7 +149,8 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
                 page.reset_dimensions()  # Some programs write a wrong size, and rows past it would be lost.
             chosen = _choose_sheet(pages, label, sheet)
             where = f"{label}, sheet {chosen.title!r}" if len(pages) > 1 else label
-            return _gathered(where, ([_shown(cell) for cell in row] for row in chosen.iter_rows()))
+            table = _gathered(where, ([_read(cell) for cell in row] for row in chosen.iter_rows()))
+            return replace(table, has_types=True)
     except InvalidInputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -168,8 +172,16 @@ def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:
         fitting = [page for page in pages if page.title.strip().casefold() == wanted.strip().casefold()]
     if len(fitting) != 1:
         cause = "lists photos on several sheets" if wanted is None else f"has no sheet {wanted!r}"
-        raise InvalidInputError(f"{label} {cause}. Choose with --sheet: {', '.join(repr(p.title) for p in pages)}.")
+        raise InvalidInputError(
+            f"{label} {cause}. Its sheets are {', '.join(repr(page.title) for page in pages)}.",
+            flags="Choose with --sheet.",
+        )
     return fitting[0]
+
+
+def _read(cell: Any) -> str:
+    is_text = isinstance(cell.value, str | None)
+    return _shown(cell) if is_text else Typed.of(_shown(cell), cell.value, cell.number_format)
 
 
 def _shown(cell: Any) -> str:

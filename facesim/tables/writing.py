@@ -6,14 +6,16 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice, zip_longest
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from facesim.errors import InvalidInputError
+from facesim.tables.cells import Typed
 
 Cell = str | float | None
-_EXCEL_ROWS = 1_048_575
+EXCEL_ROWS = 1_048_575
+_ROWS_MEASURED, _WIDEST_COLUMN = 1000, 60
 _FORMULA = re.compile(r"[\t\r]|\s*[=@+-]")
 _NUMBER = re.compile(r"\s*[+-]\d+([.,]\d+)?([eE][+-]?\d+)?\s*")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -24,8 +26,8 @@ def is_workbook(name: str | PurePath) -> bool:
 
 
 def check_fits(name: str | PurePath, rows: int) -> None:
-    if is_workbook(name) and rows > _EXCEL_ROWS:
-        raise InvalidInputError(f"Excel holds {_EXCEL_ROWS:,} rows, not {rows:,}. Write a .csv in place of {name}.")
+    if is_workbook(name) and rows > EXCEL_ROWS:
+        raise InvalidInputError(f"Excel holds {EXCEL_ROWS:,} rows, not {rows:,}. Write a .csv in place of {name}.")
 
 
 def write_table(file: BinaryIO, name: str | PurePath, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
@@ -59,16 +61,42 @@ def _write_csv(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:
 def _write_workbook(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
 
     workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet("facesim")
     sheet.freeze_panes = "A2"
 
-    def as_text(text: str) -> Any:
-        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", text))
-        cell.data_type, cell.number_format = "s", "@"
+    def written(content: Cell) -> Any:
+        if isinstance(content, Typed):
+            cell = WriteOnlyCell(sheet, content.value)
+            cell.number_format = content.number_format
+        elif content and isinstance(content, str):
+            cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", content))
+            cell.data_type, cell.number_format = "s", "@"
+        else:
+            return None if content == "" else content
         return cell
 
-    for row in rows:
-        sheet.append([(as_text(cell) if cell else None) if isinstance(cell, str) else cell for cell in row])
+    remaining = iter(rows)
+    headings, *first_rows = islice(remaining, _ROWS_MEASURED)
+    for number, column in enumerate(zip_longest(headings, *first_rows), 1):
+        sheet.column_dimensions[get_column_letter(number)].width = _width_for(column)
+    header = [written(str(heading)) for heading in headings]
+    for cell in filter(None, header):
+        cell.font = Font(bold=True)
+    sheet.append(header)
+    for row in chain(first_rows, remaining):
+        sheet.append(list(map(written, row)))
     workbook.save(file)
+
+
+def _width_for(column: Iterable[Cell]) -> int:
+    def length(cell: Cell) -> int:
+        if isinstance(cell, Typed) and cell.number_format != "General":
+            # A number or a date that does not fit is shown as ####, and its format may spell out a month.
+            return max(len(cell), len(cell.number_format)) + 5
+        return len(cell) if isinstance(cell, str) else len(f"{cell or 0:.6f}")
+
+    return min(max(map(length, column)) + 3, _WIDEST_COLUMN)

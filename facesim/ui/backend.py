@@ -1,5 +1,7 @@
 """The one recognizer that every browser tab shares with the sockets and the API."""
 
+from datetime import date
+
 from facesim.recognizer import Recognizer
 from facesim.recognizer.gallery import Gallery
 
@@ -17,3 +19,12 @@ def recognizer() -> Recognizer:
 
 def gallery() -> Gallery:
     return _shared.gallery
+
+
+def people_and_settings() -> object:
+    """A value that changes whenever a decision could."""
+    return gallery().people_revision, gallery().settings, date.today()
+
+
+def everything() -> object:
+    return gallery().revision, date.today()

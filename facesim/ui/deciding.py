@@ -1,91 +1,175 @@
-"""The controls for how strictly to decide. They hold for one browser tab, until somebody saves them."""
+"""The controls for how strictly to decide. They change a draft, which holds for others only once it is saved."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
 from facesim.errors import ModelError
-from facesim.matching.thresholds import Rule, one_in
+from facesim.matching.thresholds import DEFAULT_FMR, Rule, Threshold, one_in
 from facesim.packs.catalog import LIVENESS
 from facesim.ui import backend
 from facesim.ui.pages.setup import offer_files
-from facesim.ui.text import plain, saved
+from facesim.ui.state import showing
+from facesim.ui.text import Container, details, plain, tell
 
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 _BY_RATE, _FIXED = "Error rate", "Fixed cosine"
 
 
-@dataclass(frozen=True)
-class Choice:
-    rule: Rule
-    """Empty while the tab follows the gallery."""
-    liveness: bool
-    withdraw_promise: Callable[[], object]
-    """Takes the sentence on the error rate off the page, for a result that carries a warning."""
+@dataclass
+class Draft:
+    """Where it differs from what holds for everybody. All else follows the gallery, also when that changes."""
+
+    rule: Rule = field(default_factory=Rule)
+    liveness: bool | None = None
+
+    @property
+    def checks_liveness(self) -> bool:
+        return backend.gallery().settings.liveness if self.liveness is None else self.liveness
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return vars(self.rule) | {"liveness": self.liveness}
+        return vars(self.rule) | {"liveness": self.checks_liveness}
+
+    def clear(self) -> None:
+        self.rule, self.liveness = Rule(), None
 
 
-def show_warnings(warnings: list[str], choice: Choice) -> None:
+def of_this_tab() -> Draft:
+    draft: Draft = st.session_state.setdefault("deciding.draft", Draft())
+    return draft
+
+
+def controls(bar: Container, draft: Draft, people: int | None, *, for_a_batch: bool = False) -> bool:
+    """Add the strictness button to `bar`. `people` is 1 for pairs, and None for the whole gallery.
+
+    Returns False while a model that the choice needs is missing.
+    """
+    common = backend.recognizer().threshold(people)
+    if draft.rule == _rule_behind(common) or (draft.rule.fmr and common.fmr is None):
+        draft.rule = Rule()
+    if draft.liveness == backend.gallery().settings.liveness:
+        draft.liveness = None
+    used = backend.recognizer().threshold(people, **vars(draft.rule))
+    checks_liveness = draft.checks_liveness and not for_a_batch
+    label = f"Strictness: {short_name(used)}{', liveness on' if checks_liveness else ''}"
+    with bar.popover(label, icon=":material/tune:", key="deciding.popover"), st.container(width=360):
+        _edit(draft, used, common, people, with_liveness=not for_a_batch)
+    # The container is always there: an element that comes and goes above the camera would restart it.
+    with st.container():
+        is_ready = not checks_liveness or _liveness_is_ready()
+        if draft != Draft():
+            _offer_to_save(draft, common, "batch" if for_a_batch else "tab", is_ready)
+    return is_ready
+
+
+def short_name(threshold: Threshold) -> str:
+    rule = _rule_behind(threshold)
+    return one_in(rule.fmr) if rule.fmr else f"fixed at {threshold.cosine:.3g}"
+
+
+def promise(threshold: Threshold, people: int | None) -> str:
+    if threshold.fmr is None:
+        return "Nobody has measured how often this accepts a stranger. The Calibrate page can."
+    mistake = "pairs of different people is taken for a match" if people else "strangers is taken for somebody enrolled"
+    return f"About {one_in(threshold.fmr)} {mistake}, unless the result carries a warning."
+
+
+def starting_flag() -> str | None:
+    """The option that the app was started with, if it comes before the gallery's saved rule."""
+    config = backend.recognizer().config
+    given = {"--fmr": config.fmr, "--threshold": config.threshold}
+    return next((f"{flag} {value:g}" for flag, value in given.items() if value is not None), None)
+
+
+def show_warnings(warnings: list[str]) -> None:
     for warning in warnings:
         st.warning(warning, icon=":material/warning:")
-        choice.withdraw_promise()
 
 
-def controls(people: int | None, *, with_liveness: bool = True) -> Choice:
-    """`people` is 1 for one-to-one work, and None for the whole gallery."""
-    recognizer, settings = backend.recognizer(), backend.gallery().settings
-    with st.container(border=True):
-        rule = _rule(people)
-        promise = st.empty()
-        promise.caption(plain(str(recognizer.threshold(people, **vars(rule)))))
-        liveness = with_liveness and st.toggle(
+def _rule_behind(threshold: Threshold) -> Rule:
+    is_fixed = threshold.basis in ("fixed", "publisher")
+    return Rule(threshold=threshold.cosine) if is_fixed else Rule(fmr=threshold.fmr)
+
+
+def _edit(draft: Draft, used: Threshold, common: Threshold, people: int | None, *, with_liveness: bool) -> None:
+    rate, common_rate = _rule_behind(used).fmr, _rule_behind(common).fmr
+
+    def choose(**rule: float) -> None:
+        draft.rule = Rule(**rule)
+
+    def choose_mode(mode: str) -> None:
+        if mode == _BY_RATE:
+            choose(fmr=common_rate or DEFAULT_FMR)
+        else:
+            choose(threshold=round(used.cosine, 2) if common_rate else common.cosine)
+
+    with st.container():
+        if rate:
+            rates = sorted({*_RATES, rate, common_rate or rate}, reverse=True)
+            state = showing("deciding.rate", rate, lambda fmr: choose(fmr=fmr))
+            st.select_slider("Strangers accepted", rates, rate, one_in, **state)
+        else:
+            state = showing("deciding.cosine", float(used.cosine), lambda cosine: choose(threshold=cosine))
+            st.slider("Lowest score that matches", min(used.cosine, 0.0), 1.0, float(used.cosine), 0.01, **state)
+        st.caption(f"{promise(used, people)} The stricter it is, the more often the right person is missed.")
+    if with_liveness:
+        st.toggle(
             "Liveness check",
-            settings.liveness,
-            key=f"deciding.liveness.{settings.liveness}",
-            help="Gives no name to a printed photo or a screen. It is not certified.",
-            persist_state="session",
+            draft.checks_liveness,
+            **showing("deciding.liveness", draft.checks_liveness, lambda on: setattr(draft, "liveness", on)),
         )
-        ready = not liveness or _liveness_is_ready()
-        changes = (vars(rule) if rule else {}) | (
-            {"liveness": liveness} if with_liveness and liveness != settings.liveness else {}
-        )
-        if changes and ready and st.button("Save for everybody", help="Until then, this holds for this tab only."):
-            backend.gallery().configure(**changes)
-            saved("Saved in the gallery")
-    return Choice(
-        rule, liveness, lambda: promise.caption("The error rate is not promised for a result with a warning.")
-    )
+        st.caption("Refuses a printed photo or a screen that is held up to the camera. It is not certified.")
+    with details():
+        if common.fmr is not None:
+            mode = _BY_RATE if rate else _FIXED
+            state = showing("deciding.mode", mode, choose_mode)
+            st.segmented_control("Decide by", (_BY_RATE, _FIXED), default=mode, required=True, **state)
+        st.caption(plain(str(used)))
 
 
-def _rule(people: int | None) -> Rule:
-    usual = backend.recognizer().threshold(people)
-    own_mode = _FIXED if usual.basis in ("fixed", "publisher") else _BY_RATE
-    # The keys hold what is saved, so that the controls start afresh when that changes.
-    key = f"deciding.{usual.cosine if own_mode == _FIXED else usual.fmr}"
-    mode: str | None = own_mode
-    if usual.fmr is not None:
-        mode = st.segmented_control(
-            "Decide by", (_BY_RATE, _FIXED), default=own_mode, required=True, key=f"{key}.mode", persist_state="session"
+def _offer_to_save(draft: Draft, common: Threshold, scope: str, is_ready: bool) -> None:
+    settings, flag = backend.gallery().settings, starting_flag()
+    changes: dict[str, Any] = {} if draft.liveness is None else {"liveness": draft.liveness}
+    others = [f"the liveness check {'on' if settings.liveness else 'off'}"] if changes else []
+    if draft.rule:
+        others.insert(0, short_name(common))
+        if draft.rule != Rule(settings.fmr, settings.threshold):
+            changes |= vars(draft.rule)
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        started = (
+            f" This app was started with `{flag}`, which comes before a saved choice." if flag and draft.rule else ""
         )
-    if mode == _FIXED:
-        start = round(usual.cosine, 2)
-        cosine = st.slider("Threshold", min(start, 0.0), 1.0, start, 0.01, key=f"{key}.cosine", persist_state="session")
-        return Rule() if (mode, cosine) == (own_mode, start) else Rule(threshold=cosine)
-    start = usual.fmr if own_mode == _BY_RATE and usual.fmr else 1e-3
-    rates = sorted({*_RATES, start}, reverse=True)
-    rate = st.select_slider("Strangers accepted", rates, start, one_in, key=f"{key}.rate", persist_state="session")
-    return Rule() if (mode, rate) == (own_mode, start) else Rule(fmr=rate)
+        st.markdown(
+            f"**Changed for this {scope} only.** Everybody else has {' and '.join(others)}.{started}", width="stretch"
+        )
+        if st.button("Save for everybody", "deciding.save", type="primary", disabled=not (changes and is_ready)):
+            _save(changes)
+        st.button("Undo", on_click=draft.clear)
+
+
+def _save(changes: dict[str, Any]) -> None:
+    stored, flag = backend.gallery().configure(**changes), starting_flag()
+    parts = [f"the liveness check {'on' if stored.liveness else 'off'}"] if "liveness" in changes else []
+    if "fmr" in changes:
+        parts.insert(0, one_in(stored.fmr) if stored.fmr else f"a fixed threshold of {stored.threshold:.3g}")
+    if flag and "fmr" in changes:
+        rest = f"This app keeps to {flag} until it is started without that."
+        tell(f"The gallery now holds {' and '.join(parts)}. {rest}", as_asked=False)
+    else:
+        tell(f"Saved for everybody: {' and '.join(parts)}")
+    st.rerun()
 
 
 def _liveness_is_ready() -> bool:
     try:
         backend.recognizer().models.load_liveness()
     except ModelError:
-        offer_files([LIVENESS], None)
+        with st.container(border=True):
+            st.markdown(
+                "**The liveness check needs one more model.** Nobody is named until it is here, or the check is off."
+            )
+            offer_files([LIVENESS], None)
         return False
     return True

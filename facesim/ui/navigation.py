@@ -1,13 +1,44 @@
-"""Links between pages, which would otherwise have to import each other."""
+"""Going from page to page."""
 
-from typing import Any
+from typing import Any, NoReturn
+from urllib.parse import urlencode
+from uuid import uuid4
 
 import streamlit as st
 
-
-def remember(pages: dict[str, Any]) -> None:
-    st.session_state["app.pages"] = pages
+from facesim.ui.components import component
 
 
-def go_to(path: str, **query: str) -> None:
-    st.switch_page(st.session_state["app.pages"][path], query_params=query)
+def arrive(path: str) -> None:
+    if st.session_state.get("app.path") != path:
+        st.session_state["app.path"], st.session_state["app.visit"] = path, {}
+
+
+def this_visit() -> dict[str, Any]:
+    """A place for what should be forgotten as soon as the tab goes to another page."""
+    values: dict[str, Any] = st.session_state.setdefault("app.visit", {})
+    return values
+
+
+def address_of(path: str, **query: object) -> str:
+    return f"/{path}?{urlencode(query)}" if query else f"/{path}"
+
+
+def go_to(address: str, *, in_place: bool = False) -> NoReturn:
+    """With `in_place`, the page that is left is taken out of the browser's history.
+
+    `st.switch_page` adds several entries to that history, which breaks the Back button.
+    """
+    leave = component("facesim.ui", "leave", "leave.js")
+    leave(key=f"leave.{uuid4().hex}", data={"address": address, "inPlace": in_place})
+    st.stop()
+
+
+def remember_the_list() -> None:
+    st.session_state["app.list"] = address_of("gallery", **st.query_params.to_dict())
+
+
+def address_of_the_list() -> str:
+    """The gallery's page with the filters, the page number and the tab that it last had."""
+    address: str = st.session_state.get("app.list", "/gallery")
+    return address

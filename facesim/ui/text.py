@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import TypeAlias
 
 import streamlit as st
 
 from facesim.errors import FacesimError
+from facesim.matching.rates import Rate
+from facesim.matching.thresholds import one_in
+
+Container: TypeAlias = st.delta_generator.DeltaGenerator
 
 # Streamlit makes emoji, icons, links and arrows of these even when they are escaped. An invisible joiner parts them.
 _STILL_SPECIAL = re.compile(r"(?<=:)(?=\S)|(?<=@)(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
@@ -18,8 +22,24 @@ def plain(text: str) -> str:
 
 
 def heading(title: str, caption: str) -> None:
-    st.title(title, anchor=False)
-    st.caption(caption)
+    with st.container(gap=None, key="heading"):
+        st.title(title, anchor=False)
+        st.caption(caption)
+
+
+def details() -> Container:
+    """The fold for what only experts need."""
+    return st.expander("Details", icon=":material/info:", type="compact")
+
+
+def how_often(share: float) -> str:
+    """The one form that rates have on the pages."""
+    return one_in(share) if share else "None"
+
+
+def likely_range(rate: Rate) -> str:
+    highest = one_in(rate.high)
+    return f"Probably between {one_in(rate.low)} and {highest}" if rate.value else f"Probably rarer than {highest}"
 
 
 @contextmanager
@@ -27,15 +47,16 @@ def explained() -> Iterator[None]:
     try:
         yield
     except FacesimError as error:
-        st.error(plain(str(error)), icon=":material/error:")
+        st.error(plain(error.without_flags), icon=":material/error:")
 
 
-def saved(message: str) -> NoReturn:
-    """Draw the page afresh, and say what was saved."""
-    st.session_state["app.toast"] = message
-    st.rerun()
+def tell(message: str, *, as_asked: bool = True) -> None:
+    """Say what an action did, in words made from what was stored. It is shown at the end of a whole run."""
+    st.session_state["app.toast"] = message, as_asked
 
 
 def show_toast() -> None:
-    if message := st.session_state.pop("app.toast", None):
-        st.toast(plain(message), icon=":material/check_circle:")
+    if toast := st.session_state.pop("app.toast", None):
+        message, as_asked = toast
+        icon = ":material/check_circle:" if as_asked else ":material/warning:"
+        st.toast(plain(message), icon=icon, duration=6 if as_asked else 15)

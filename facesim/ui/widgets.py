@@ -1,28 +1,29 @@
 """What several pages show in the same way."""
 
-from collections.abc import Callable
-from datetime import date
-from pathlib import PurePosixPath
-from typing import Any, Literal
+import io
+import math
+from collections.abc import Callable, Sequence
+from datetime import UTC, date, tzinfo
+from typing import Any, BinaryIO, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import streamlit as st
-from streamlit.typing import UploadedFile
 
 from facesim.arrays import Pixels
 from facesim.gallery.person import DETAILS, Person
-from facesim.tables.folders import SkippedFiles, is_litter, is_photo_in_folder, name_in
 from facesim.ui import backend
-from facesim.ui.navigation import go_to
-from facesim.ui.text import plain
+from facesim.ui.faces import people_list
+from facesim.ui.navigation import go_to, this_visit
+from facesim.ui.text import Container
 
-LARGEST_PHOTO_MB = 50
 CARD_WIDTH = 146
 _CROP_WIDTH = 112
-_PEOPLE_OFFERED = 200
+_PEOPLE_OFFERED = 8
 _FIRST_DAY_OFFERED = date(1900, 1, 1)
 _BADGES: dict[str, tuple[str, Literal["green", "gray", "red", "orange"], str]] = {
     "match": ("Match", "green", "check"),
     "no match": ("No match", "gray", "close"),
+    "not scored": ("Not scored", "orange", "question_mark"),
     "unknown": ("Unknown", "gray", "question_mark"),
     "not live": ("Not live", "red", "block"),
     "too small to check": ("Too small to check", "orange", "zoom_in"),
@@ -36,81 +37,91 @@ def badge(state: str) -> None:
     st.badge(label, color=colour, icon=f":material/{icon}:")
 
 
-def crop(face: Pixels | bytes | None) -> None:
-    if face is None:
+def crop(face: Pixels | bytes | str | None) -> None:
+    """Text says why there is no face."""
+    if face is None or isinstance(face, str):
         with st.container(width=_CROP_WIDTH, height=_CROP_WIDTH, border=True, vertical_alignment="center"):
-            st.caption("No picture", text_alignment="center")
+            st.caption(face or "No picture", text_alignment="center")
     else:
         st.image(face, width=_CROP_WIDTH, channels="RGB" if isinstance(face, bytes) else "BGR")
 
 
-def photo_upload(label: str, key: str) -> bytes | None:
-    file = st.file_uploader(label, key=key, max_upload_size=LARGEST_PHOTO_MB)
-    return file.getvalue() if file else None
+def browsers_zone() -> tzinfo:
+    try:
+        return ZoneInfo(st.context.timezone or "UTC")
+    except (ZoneInfoNotFoundError, ValueError):
+        return UTC
 
 
-def photo_uploads(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
-    """A folder's other files are left out and counted, as on the command line."""
-    files = st.file_uploader(
+def toolbar() -> Container:
+    """The row of switches at the top of a page. On a phone too, they stand above what they govern."""
+    return st.container(horizontal=True, vertical_alignment="center")
+
+
+def switch(bar: Container, label: str, options: Sequence[str], key: str) -> str:
+    chosen = bar.segmented_control(
         label,
-        accept_multiple_files="directory" if folder else True,
-        key=f"{key}.{folder}",
-        max_upload_size=LARGEST_PHOTO_MB,
+        options,
+        default=options[0],
+        required=True,
+        key=key,
+        label_visibility="collapsed",
+        persist_state="session",
     )
-    if not folder:
-        return files
-    photos, skipped = [], SkippedFiles()
-    for file in sorted(files, key=lambda file: file.name):
-        if any(map(is_litter, file.name.split("/")[1:])):
-            continue
-        if is_photo_in_folder(file.name, file.getvalue()):
-            photos.append(file)
-        else:
-            skipped.add(file.name)
-    if skipped:
-        st.caption(plain(str(skipped)))
-    return photos
+    return chosen or options[0]
 
 
-def path_in_upload(path: str) -> str:
-    """A browser puts the chosen folder's own name in front of each path."""
-    return path.split("/", 1)[-1]
+def danger_button(label: str, key: str, icon: str | None = ":material/delete:", **options: Any) -> bool:
+    return st.button(label, key=f"danger-{key}", icon=icon, **options)
 
 
-def name_in_upload(path: str) -> str:
-    return name_in(PurePosixPath(path_in_upload(path)))
+def download_button(label: str, name: str, write: Callable[[BinaryIO], object], **options: Any) -> None:
+    """The file is written when the button is clicked, so it holds what is true then."""
+
+    def content() -> io.BytesIO:
+        write(file := io.BytesIO())
+        return file
+
+    st.download_button(label, content, name, icon=":material/download:", on_click="ignore", **options)
 
 
-def snapshot(key: str) -> UploadedFile | None:
-    return st.camera_input("Take a snapshot", key=key, resolution="720p")
-
-
-def progress_bar(title: str) -> Callable[[int, int], None]:
-    bar = st.empty()
-
-    def update(done: int, total: int) -> None:
-        if done >= total:
-            bar.empty()
-        elif done % max(total // 100, 1) == 0:
-            bar.progress(done / total, f"{title} {done:,} of {total:,}")
-
-    return update
+def page_of(items: int, per_page: int, key: str, place: Container, **options: Any) -> slice:
+    """Draw the page numbers in `place`, and give the items of the chosen page."""
+    pages = max(math.ceil(items / per_page), 1)
+    if st.session_state.get(key, 1) > pages:
+        st.session_state[key] = pages
+    page = place.pagination(pages, key=key, persist_state="session", **options) if pages > 1 else 1
+    return slice((page - 1) * per_page, page * per_page)
 
 
 def choose_person(label: str, key: str, *, other_than: int | None = None) -> Person | None:
-    gallery = backend.gallery()
-    search = st.text_input("Search by name", key=f"{key}.search") if gallery.count() > _PEOPLE_OFFERED else ""
-    people = {person.id: person for person in gallery.people(search, limit=_PEOPLE_OFFERED) if person.id != other_than}
-    chosen = st.selectbox(label, people, None, lambda id: people[id].label, key=key, placeholder="Choose a person")
-    return None if chosen is None else people.get(chosen)
+    """A search box and the faces that fit it, and then the one who was clicked."""
+    gallery, choices = backend.gallery(), this_visit().setdefault("chosen people", {})
+    if chosen := next(iter(gallery.people_among([choices.get(key, 0)])), None):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            crop(gallery.crops([chosen.id]).get(chosen.id))
+            with st.container(gap="xsmall"):
+                st.text(chosen.label)
+                st.button("Choose somebody else", key=f"{key}.again", on_click=choices.pop, args=(key, None))
+        return chosen
+    search = st.text_input(label, key=f"{key}.search", placeholder="Name or external id", live=True, type="search")
+    found = [person for person in gallery.people(search, limit=_PEOPLE_OFFERED + 2) if person.id != other_than]
+    if clicked := people_list(found[:_PEOPLE_OFFERED], f"{key}.people", "compact"):
+        choices[key] = clicked
+        st.rerun()
+    more = " Type to find the others." if len(found) > _PEOPLE_OFFERED else ""
+    st.caption(f"Click a face.{more}" if found else "Nobody fits that." if search else "There is nobody to choose.")
+    return None
 
 
-def detail_input(field: str, value: Any, key: str | None = None, *, earliest: date = date.min) -> Any:
+def detail_input(field: str, value: Any, key: str, *, earliest: date = date.min) -> Any:
     """The control for one detail of a person. An empty one gives None."""
     detail = DETAILS[field]
     if detail.kind == "day":
         first = max(earliest, min(value or _FIRST_DAY_OFFERED, _FIRST_DAY_OFFERED))
-        return st.date_input(detail.title, value, first, date.max, key, detail.description, format="YYYY-MM-DD")
+        # Streamlit puts a date back when it is emptied, unless the widget's own default is none.
+        st.session_state.setdefault(key, value)
+        return st.date_input(detail.title, None, first, date.max, key, detail.description, format="YYYY-MM-DD")
     if detail.kind == "groups":
         offered = list(dict.fromkeys([*(value or ()), *backend.gallery().groups()]))
         chosen = st.multiselect(
@@ -127,11 +138,11 @@ def detail_input(field: str, value: Any, key: str | None = None, *, earliest: da
     return control(detail.title, value or "", key=key, help=detail.description) or None
 
 
-def invite_first_enrollment(why: str) -> None:
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**Nobody is enrolled yet.** {plain(why)}", width="stretch")
+def invite_first_enrollment() -> None:
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        st.markdown("**Nobody is enrolled yet.**", width="content")
         if st.button("Enroll the first person", type="primary", icon=":material/person_add:"):
-            go_to("enroll")
+            go_to("/enroll")
 
 
 def warn_if_erasure_waits() -> None:

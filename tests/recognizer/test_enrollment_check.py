@@ -99,8 +99,7 @@ def test_the_form_for_many_people_previews_and_holds_back_warnings(cases, recogn
         shutil.copy(case.photo, own)
     with running_app(folder) as app, browsing() as page:
         visit(page, f"{app.url}/enroll")
-        choose(page, "Folder")
-        choose(page, "Many people, as Name/photo.jpg or Name.jpg")
+        choose(page, "Many people")
         upload(page, tmp_path / "people")
         expect(
             page.get_by_text("5 photos of 4 people: 4 photos to enroll, 0 already enrolled, 1 refused")
@@ -111,9 +110,7 @@ def test_the_form_for_many_people_previews_and_holds_back_warnings(cases, recogn
         expect(
             page.get_by_text("1 photo enrolled, 0 already enrolled, 1 refused. 3 photos with a warning left out.")
         ).to_be_visible()
-        visit(page, f"{app.url}/enroll")
-        choose(page, "Folder")
-        choose(page, "Many people, as Name/photo.jpg or Name.jpg")
+        press(page, "Enroll another folder")
         upload(page, tmp_path / "people")
         choose(page, "Also enroll the 3 photos with a warning")
         choose(page, "All of them agreed to be enrolled")

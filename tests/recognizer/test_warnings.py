@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from facesim.matching.cautions import Caution
 from tests.support import conditions
-from tests.support.browser import browsing, choose, upload, visit
+from tests.support.browser import browsing, choose, press, upload, visit
 from tests.support.running import exchange, facesim, running_app
 
 OBSCURED = Caution.BOTH_OBSCURED.message
@@ -74,14 +74,16 @@ def test_the_pages_and_the_kiosk_warn_instead_of_promising(blurred, folder):
         expect(page.locator(".label")).to_have_text("Ada?")
         expect(page.locator(".warnings")).to_contain_text(OBSCURED)
         choose(page, "Upload")
-        expect(page.get_by_text("about 1 in 1,000")).to_be_visible()
+        press(page, "Strictness")
+        expect(page.get_by_text("unless the result carries a warning")).to_be_visible()
+        page.keyboard.press("Escape")
         for path, files in (("", blurred[1:]), ("/verify", blurred)):
             if path:
                 visit(page, app.url + path)
             for place, file in enumerate(files):
                 upload(page, file, place)
             expect(page.get_by_text(OBSCURED)).to_be_visible()
-            expect(page.get_by_text("about 1 in 1,000")).to_have_count(0)
+            expect(page.get_by_text("about 1 in 1,000").filter(visible=True)).to_have_count(0)
         visit(page, f"{app.url}/gallery?person=1")
         expect(page.get_by_text("will often be missed")).to_be_visible()
         page.goto(f"{app.url}/kiosk")

@@ -27,7 +27,8 @@ def browsing(camera=None, *, allowed=True, flags=(), hosts=("127.0.0.1", "localh
             clip.write_bytes(b"".join(map(jpeg, camera)))
             flags += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={clip}"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-        page, asked, errors = browser.new_page(**{"viewport": {"width": 1280, "height": 860}} | context), [], []
+        page = browser.new_context(**{"viewport": {"width": 1280, "height": 860}} | context).new_page()
+        asked, errors = [], []
         page.on("request", lambda request: asked.append(request.url))
         page.on("websocket", lambda socket: asked.append(socket.url))
         page.on("pageerror", errors.append)
@@ -79,3 +80,69 @@ def upload(page, files, nth=0):
     page.locator("input[type=file]").nth(nth).set_input_files(files)
     page.wait_for_timeout(500)
     settle(page)
+
+
+def shows(page, text, **options):
+    expect(page.get_by_test_id("stMain").get_by_text(text, **options).filter(visible=True).first).to_be_visible()
+
+
+def toasts(page, text):
+    """Also closes the messages, so that a later one with the same words is a new one."""
+    expect(page.get_by_test_id("stToast").filter(has_text=text).first).to_be_visible()
+    page.get_by_test_id("stToast").get_by_role("button", name="Close").evaluate_all(
+        "all => all.forEach(b => b.click())"
+    )
+    settle(page)
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        press(page, label)
+    return download.value.path().read_bytes()
+
+
+def open_page(page, title):
+    """By the menu, which keeps the tab's session, as `visit` does not."""
+    page.get_by_test_id("stHeader").get_by_role("link", name=title).click()
+    settle(page)
+
+
+def second_tab(page, path):
+    visit(tab := page.context.new_page(), path)
+    return tab
+
+
+def search_for(page, text):
+    page.get_by_role("searchbox").last.fill(text)
+    page.wait_for_timeout(400)
+    settle(page)
+
+
+def click_face(page, name):
+    page.get_by_test_id("stBidiComponentIsolated").get_by_role("link", name=name).last.click()
+    settle(page)
+
+
+def pick(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+
+
+def slide(page, *keys):
+    """Move the strictness slider."""
+    press(page, "Strictness")
+    for key in keys:
+        page.get_by_role("slider").first.press(key)
+        settle(page)
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def fix_the_threshold(page, key):
+    press(page, "Strictness")
+    page.get_by_test_id("stPopoverBody").get_by_text("Details").click()
+    page.get_by_text("Fixed cosine").click()
+    page.get_by_role("slider", name="Lowest score").press(key)
+    settle(page)
+    page.keyboard.press("Escape")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim import Recognizer
-from tests.support.browser import browsing, choose, press, settle, sign_in, type_into, visit
+from tests.support.browser import browsing, choose, fix_the_threshold, press, settle, sign_in, type_into, visit
 from tests.support.faces import clip
 from tests.support.running import eventually, facesim, free_port, running_app
 
@@ -27,6 +27,9 @@ def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
             visit(page, app.url)
             press(page, "Enroll the first person")
             press(page, "Start capture")
+            press(page, "Cancel")
+            expect(page.locator(".prompt")).to_be_hidden()
+            press(page, "Start capture")
             expect(page.locator(".prompt")).to_contain_text("Turn your head")
             expect(page.get_by_text("These are the best")).to_be_visible()
             type_into(page, "Name", NAME)
@@ -40,19 +43,19 @@ def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
             visit(page, app.url)
             expect(page.locator(".label")).to_have_text("unknown")
             page.wait_for_timeout(2000)
-            expect(page.locator(".seen")).to_be_hidden()
-        with browsing(clip("ada", mirrored=True)) as page:
+            expect(page.locator(".seen li")).to_have_count(0)
+        with browsing(clip("ada", mirrored=True), viewport={"width": 1280, "height": 800}) as page:
             visit(page, app.url)
             label = page.locator(".label")
             expect(label).to_have_text(NAME)
             stream = page.locator("video").evaluate("video => video.srcObject.id")
             expect(page.locator(".seen bdi")).to_have_text(NAME)
-            choose(page, "Fixed cosine")
-            page.get_by_role("slider").press("End")
-            expect(page.get_by_text("Threshold 1.000")).to_be_visible()
+            assert page.get_by_test_id("stMain").evaluate("main => main.scrollHeight <= main.clientHeight")
+            fix_the_threshold(page, "End")
+            expect(page.get_by_role("button", name="Strictness: fixed at 1")).to_be_visible()
             page.wait_for_timeout(500)
             assert {page.wait_for_timeout(100) or label.first.text_content() for _ in range(10)} == {"unknown"}
-            choose(page, "Error rate")
+            press(page, "Undo")
             expect(label).to_have_text(NAME)
             facesim("gallery", "rename", NAME, "Renamed", "--gallery", folder)
             expect(label).to_have_text("Renamed")
@@ -111,9 +114,10 @@ def test_the_kiosk_greets_and_the_log_page_shows_the_visit(walker):
         sign_in(page, f"{app.url}/log", "owner")
         choose(page, "Keep a log")
         press(page, "Save")
+        expect(page.get_by_role("link", name="Kiosk")).to_have_attribute("href", f"{app.url}/kiosk")
         page.context.clear_cookies()
         sign_in(page, f"{app.url}/kiosk", "kiosk")
         expect(page.locator("#greeting")).to_have_text("Welcome, Walker")
         sign_in(page, f"{app.url}/log", "owner")
         settle(page)
-        expect(page.get_by_text(re.compile("^1 visit$"))).to_be_visible()
+        expect(page.get_by_text(re.compile("^1 visit\\."))).to_be_visible()

@@ -61,9 +61,9 @@ def test_a_folder_upload_counts_what_it_skipped(people, monkeypatch):
     def page():
         import streamlit as st
 
-        from facesim.ui.widgets import photo_uploads
+        from facesim.ui.uploads import photos
 
-        st.text(len(photo_uploads("Photos", "photos", folder=True)))
+        st.text(len(photos("Photos", "photos", folder=True)))
 
     files = [uploaded(path) for path in people.rglob("*") if path.is_file()]
     monkeypatch.setattr("streamlit.file_uploader", lambda *_, **__: files)

@@ -14,6 +14,7 @@ class LiveView {
   constructor(root, onFaces = () => {}) {
     this.camera = new Camera(root);
     this.seen = new Map();
+    this.camera.find(".seen").hidden = false;
     this.camera.stream("/api/v1/live", 640, {
       onOpen: () => this.sendSettings(),
       onTrouble: () => {
@@ -56,7 +57,6 @@ class LiveView {
     item.dataset.seenAt = Date.now();
     item.firstChild.textContent = warnings.length ? `${name}?` : name;
     item.lastChild.textContent = new Date().toLocaleTimeString();
-    this.camera.find(".seen").hidden = false;
     this.camera.find(".seen ul").children[SEEN_SHOWN]?.remove();
   }
 }

@@ -1,89 +1,111 @@
 """The gallery page's audit tab."""
 
+from functools import partial
+
 import streamlit as st
 
-from facesim.gallery.person import Person
-from facesim.gallery.records import Finding
-from facesim.ui import backend, widgets
-from facesim.ui.navigation import go_to
-from facesim.ui.text import explained, saved
+from facesim.errors import FacesimError
+from facesim.gallery.records import Finding, Sample
+from facesim.ui import backend, dialogs, widgets
+from facesim.ui.navigation import address_of, go_to
+from facesim.ui.pages import photo_actions
+from facesim.ui.state import remembered
+from facesim.ui.text import plain, tell
 from facesim.words import counted
 
-_FINDINGS_SHOWN, _CROPS_SHOWN = 20, 3
+_FINDINGS_ON_A_PAGE, _CROPS_SHOWN = 10, 3
+_OPEN, _DISMISSED = "To look at", "Dismissed"
 _TITLES = {
     "same_person": "One person, two names",
     "wrong_photo": "Wrong photo",
     "look_alike": "Look-alikes",
-    "weak": "Weak enrollment",
+    "weak": "Poor photos",
 }
 
 
 def show() -> None:
+    gallery, bar = backend.gallery(), widgets.toolbar()
+    wants_dismissed = widgets.switch(bar, "Show", (_OPEN, _DISMISSED), "audit.show") == _DISMISSED
     with st.spinner("Comparing everybody with everybody"):
-        findings = backend.gallery().audit()
-    if not findings:
+        every = remembered("findings", gallery.revision, lambda: gallery.audit(with_dismissed=True))
+    findings = [finding for finding in every if finding.dismissed == wants_dismissed]
+    dismissed = sum(finding.dismissed for finding in every)
+    bar.caption(f"{counted(len(every) - dismissed, 'finding')}, the worst first. {dismissed:,} dismissed.")
+    if not findings and wants_dismissed:
+        st.info("Findings that you dismiss are kept here, and can be brought back.")
+    elif not findings:
         st.success(
-            "No double names, misfiled photos, look-alikes or weak enrollments were found.",
-            icon=":material/check_circle:",
+            "No double names, misfiled photos, look-alikes or poor photos are left.", icon=":material/check_circle:"
         )
-        return
-    st.caption(f"{counted(len(findings), 'finding')}, the worst first")
-    for finding in findings[:_FINDINGS_SHOWN]:
-        with st.container(border=True):
-            st.markdown(
-                f"**{_TITLES[finding.kind]}** · {'quality' if finding.kind == 'weak' else 'score'} {finding.score:.2f}"
-            )
-            st.text(str(finding))
-            _crops(finding)
-            with st.container(horizontal=True):
-                _fixes(finding, f"audit.{finding.kind}.{finding.photo_id}.{[person.id for person in finding.people]}")
+    cards = st.container()
+    rows = widgets.page_of(len(findings), _FINDINGS_ON_A_PAGE, f"audit.page.{wants_dismissed}", st.container())
+    for finding in findings[rows]:
+        with cards.container(border=True):
+            _show(finding, f"audit.{finding.kind}.{finding.photo_id}.{[person.id for person in finding.people]}")
 
 
-def _crops(finding: Finding) -> None:
+def _show(finding: Finding, key: str) -> None:
+    owner = finding.people[0]
     photos = [backend.gallery().photos(person.id) for person in finding.people]
-    groups = [("This photo", [photo for photo in photos[0] if photo.id == finding.photo_id])]
-    groups += [
-        (person.name, [p for p in own if p.id != finding.photo_id])
-        for person, own in zip(finding.people, photos, strict=True)
-    ]
+    suspect = [photo for photo in photos[0] if photo.id == finding.photo_id]
+    with st.container(gap=None):
+        st.markdown(f"**{_TITLES[finding.kind]}**")
+        st.text(str(finding))
+    can_remove = bool(suspect) and not finding.dismissed
     with st.container(horizontal=True, gap="large"):
-        for title, own in filter(lambda group: group[1], groups):
-            with st.container(width="content", gap="xsmall"):
-                with st.container(horizontal=True, width="content", gap="xsmall"):
-                    for photo in own[:_CROPS_SHOWN]:
-                        widgets.crop(photo.crop)
-                st.text(title)
+        if suspect and not finding.is_either_photo:
+            _crops("This photo", suspect, finding, key if can_remove else None)
+        for person, own in zip(finding.people, photos, strict=True):
+            rest = own if finding.is_either_photo else [photo for photo in own if photo not in suspect]
+            # Of two photos, the one that the audit did not point at may be the wrong one as well.
+            _crops(person.label, rest, finding, key if can_remove and person is owner and len(own) == 2 else None)
+    with st.container(horizontal=True):
+        if finding.dismissed:
+            st.button("Bring back", key=f"{key}.restore", on_click=_restore, args=(finding,))
+        else:
+            _fixes(finding, suspect, key)
+            st.button("Dismiss", key=f"{key}.dismiss", on_click=_dismiss, args=(finding,), help="It is fine as it is.")
 
 
-@st.dialog("Merge")
-def _merge(going: Person, staying: Person) -> None:
-    with explained():
-        st.text(f"The photos and visits of {going.label} go to {staying.label}.")
-        for line in backend.gallery().preview_merge(going.id, staying.id).summary():
-            st.text(line)
-        if st.button("Merge for good", type="primary"):
-            backend.gallery().merge(going.id, staying.id)
-            saved(f"Merged into {staying.name}")
+def _crops(title: str, photos: list[Sample], finding: Finding, key_to_remove: str | None) -> None:
+    with st.container(width="content", gap="xsmall"):
+        st.text(title)
+        with st.container(horizontal=True, width="content", gap="xsmall"):
+            for photo in photos[:_CROPS_SHOWN]:
+                with st.container(width=112, gap="xsmall"):
+                    widgets.crop(photo.crop)
+                    if key_to_remove:
+                        photo_actions.remove_button(finding.people[0], photo, key_to_remove)
 
 
-def _fixes(finding: Finding, key: str) -> None:
-    gallery, owner, other = backend.gallery(), finding.people[0], finding.people[-1]
+def _fixes(finding: Finding, suspect: list[Sample], key: str) -> None:
+    owner, other = finding.people[0], finding.people[-1]
     if finding.kind == "same_person":
-        for label, going, staying in (
-            ("Merge under the first name", other, owner),
-            ("Merge under the second", owner, other),
-        ):
-            if st.button(label, key=f"{key}.{label}", type="primary" if staying is owner else "secondary"):
-                _merge(going, staying)
-    elif finding.photo_id:
-        if st.button("Remove the photo", key=f"{key}.remove", type="primary"):
-            gallery.remove_photos(owner.id, finding.photo_id)
-            saved("Removed the photo")
-        if other is not owner and st.button("Move it to the other person", key=f"{key}.move"):
-            gallery.move_photo(finding.photo_id, other.id)
-            saved(f"Moved the photo to {other.name}")
-    elif st.button("Add better photos", key=f"{key}.add", type="primary"):
-        go_to("enroll", person=str(min(finding.people, key=lambda person: person.photos).id))
-    if st.button("Dismiss for good", key=f"{key}.dismiss"):
-        gallery.dismiss(finding)
-        saved("Dismissed")
+        for going, staying in ((other, owner), (owner, other)):
+            if st.button(
+                f"Merge into {plain(staying.label)}", key=f"{key}.merge.{staying.id}", icon=":material/merge:"
+            ):
+                dialogs.show("Merge", partial(photo_actions.confirm_merge, going, staying))
+    elif suspect:
+        if other is not owner and st.button(f"Move it to {plain(other.label)}", key=f"{key}.move"):
+            dialogs.show("Move this photo", partial(photo_actions.confirm_move, owner, suspect[0], other))
+    elif st.button("Add better photos", key=f"{key}.add", icon=":material/add_a_photo:"):
+        go_to(address_of("enroll", person=min(finding.people, key=lambda person: person.photos).id))
+
+
+def _dismiss(finding: Finding) -> None:
+    try:
+        backend.gallery().dismiss(finding)
+    except FacesimError as error:
+        tell(f"It was not dismissed. {error}", as_asked=False)
+    else:
+        tell(f"Dismissed. It can be brought back under “{_DISMISSED}”.")
+
+
+def _restore(finding: Finding) -> None:
+    try:
+        backend.gallery().restore(finding)
+    except FacesimError as error:
+        tell(f"It was not brought back. {error}", as_asked=False)
+    else:
+        tell(f"It is back under “{_OPEN}”.")

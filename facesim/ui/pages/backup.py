@@ -1,31 +1,24 @@
 """The gallery page's backup tab."""
 
-import io
 from datetime import date
 
 import streamlit as st
+from streamlit.typing import UploadedFile
 
-from facesim.gallery.person import Person
-from facesim.gallery.records import OnConflict
-from facesim.ui import backend
-from facesim.ui.text import explained, saved
+from facesim.gallery.records import Imported, OnConflict
+from facesim.ui import backend, widgets, workspace
+from facesim.ui.state import fresh_key, renew
+from facesim.ui.text import details, explained
+from facesim.ui.uploads import LARGEST_ARCHIVE_MB
 from facesim.words import counted
 
+_JOB = "import"
 _ON_CONFLICT: dict[OnConflict, str] = {
     "stop": "Stop and list them",
     "skip": "Skip them",
     "merge": "Add the photos to them",
 }
-
-
-def offer_archive(label: str, person: Person | None = None) -> None:
-    def archive() -> io.BytesIO:
-        file = io.BytesIO()
-        backend.gallery().export_file(file, person.id if person else None)
-        return file
-
-    name = f"facesim-{f'person-{person.id}' if person else date.today()}.zip"
-    st.download_button(label, archive, name, "application/zip", icon=":material/download:", on_click="ignore")
+_PHOTOS_IN_A_MEGABYTE = 30
 
 
 def show() -> None:
@@ -33,21 +26,56 @@ def show() -> None:
     with left:
         st.subheader("Export", anchor=False)
         st.markdown(
-            "One archive of the people, their crops and vectors, the log and the settings. It is biometric data, and "
-            "deleting somebody here does not reach it. For a large gallery, use `facesim gallery export`."
+            "One file with the people, their faces, the log and the settings. Keep it safe: it is biometric data, "
+            "and deleting somebody here does not reach it."
         )
-        offer_archive("Export the gallery")
+        widgets.download_button("Export the gallery", f"facesim-{date.today()}.zip", backend.gallery().export_file)
     with right, explained():
         st.subheader("Import", anchor=False)
-        archive = st.file_uploader(
-            "An archive from facesim", type="zip", key=f"backup.{st.session_state.setdefault('backup.round', 0)}"
+        _import()
+    with details():
+        st.markdown(
+            "The page holds a backup in memory. `facesim gallery export` and `facesim gallery import` do not, "
+            "and take one of any size."
         )
-        on_conflict = st.radio("If people are already here", _ON_CONFLICT, format_func=_ON_CONFLICT.__getitem__)
-        if st.button("Import", type="primary", disabled=archive is None) and archive:
-            imported = backend.gallery().import_file(archive, on_conflict=on_conflict)
-            st.session_state["backup.round"] += 1
-            st.session_state["backup.lost"] = imported.lost
-            saved(f"Imported {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}")
-        if lost := st.session_state.get("backup.lost"):
-            st.caption("In the last import, the gallery's own fields stayed in place of these.")
-            st.dataframe({"Not taken over": lost}, hide_index=True)
+
+
+def _import() -> None:
+    work, most_photos = workspace.current(), LARGEST_ARCHIVE_MB * _PHOTOS_IN_A_MEGABYTE
+    archive = st.file_uploader(
+        f"A backup from facesim, of up to {LARGEST_ARCHIVE_MB // 1000} GB, which is about {most_photos:,} photos",
+        type="zip",
+        key=fresh_key("backup"),
+        max_upload_size=LARGEST_ARCHIVE_MB,
+    )
+    on_conflict = st.radio("If people are already here", _ON_CONFLICT, format_func=_ON_CONFLICT.__getitem__)
+    inputs = archive and (archive.file_id, on_conflict)
+    if st.button("Import", type="primary", disabled=archive is None or work.is_running(_JOB)) and archive:
+        work.start(_JOB, "Importing", lambda progress: _imported(archive, on_conflict), inputs, saves=True)
+    job = work.jobs.get(_JOB)
+    if job and not job.is_running and inputs not in (None, job.inputs):
+        work.end(_JOB)
+    elif job and (outcome := job.outcome()):
+        if archive:
+            renew("backup")
+            st.rerun()
+        _show_outcome(*outcome)
+
+
+def _imported(archive: UploadedFile, on_conflict: OnConflict) -> tuple[Imported, OnConflict, bool]:
+    gallery = backend.gallery()
+    settings = gallery.settings
+    return gallery.import_file(archive, on_conflict=on_conflict), on_conflict, gallery.settings != settings
+
+
+def _show_outcome(imported: Imported, on_conflict: OnConflict, took_settings: bool) -> None:
+    parts = [f"Imported {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}."]
+    if imported.conflicts:
+        verb = "Skipped" if on_conflict == "skip" else "Joined their entries"
+        parts.append(f"{verb}, because they were already here: {counted(imported.conflicts, 'person', 'people')}.")
+    if took_settings:
+        parts.append("The gallery was empty, so it took the backup's settings too.")
+    (st.success if imported.photos else st.info)(f"**Last import.** {' '.join(parts)}")
+    if imported.lost:
+        st.caption("The gallery's own fields stayed in place of these.")
+        st.dataframe({"Not taken over": imported.lost}, hide_index=True)

@@ -1,55 +1,149 @@
 """Measuring the error rates on the user's own people."""
 
+from functools import partial
+
 import streamlit as st
 
 from facesim.matching.calibration import Calibration
-from facesim.matching.rates import Rate, percent
-from facesim.matching.thresholds import DEFAULT_FMR, Rule, Threshold, one_in
-from facesim.ui import backend, charts, widgets
-from facesim.ui.text import heading, plain, saved
+from facesim.matching.conclusion import Conclusion
+from facesim.matching.rates import Rate
+from facesim.ui import backend, charts, deciding, dialogs, uploads, widgets
+from facesim.ui.jobs import Job
+from facesim.ui.navigation import go_to
+from facesim.ui.state import remembered
+from facesim.ui.text import details, heading, how_often, likely_range, plain, tell
 
-_GALLERY, _FOLDER = "The gallery", "A folder of Name/photo.jpg"
+_GALLERY, _FOLDER = "The gallery", "A folder"
+_MIX_UPS_SHOWN = 10
+_TONES = {"kept": st.success, "broken": st.error, "clouded": st.warning, "none": st.warning, "not_disproved": st.info}
 
 
 def show() -> None:
-    heading("Calibrate", "Error rates differ between cameras and groups of people. Measure them on yours.")
-    recognizer, gallery = backend.recognizer(), backend.gallery()
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**Now in use.** {plain(str(recognizer.threshold()))}", width="stretch")
-        settings = gallery.settings
-        if (settings.calibration or Rule(settings.fmr, settings.threshold)) and st.button("Reset"):
-            gallery.configure(calibration=None, fmr=None, threshold=None)
-            saved("Back to the pack's own curve and the default rate")
-    bar = st.container(horizontal=True, vertical_alignment="center")
-    source = bar.segmented_control(
-        "Measure on", (_GALLERY, _FOLDER), default=_GALLERY, required=True, label_visibility="collapsed"
-    )
-    entries = None
+    heading("Calibrate", "facesim promises how rarely it names a stranger. Check that on your own people.")
+    recognizer, gallery, bar = backend.recognizer(), backend.gallery(), widgets.toolbar()
+    entries, source = None, widgets.switch(bar, "Measure on", (_GALLERY, _FOLDER), "calibrate.source")
+    inputs: object = gallery.people_revision
     if source == _FOLDER:
-        files = widgets.photo_uploads("A folder", "calibrate.folder", folder=True)
-        entries = [(widgets.name_in_upload(file.name), file.getvalue()) for file in files]
-    key = f"calibrate.result.{recognizer.pack}"
-    if bar.button("Measure", type="secondary" if key in st.session_state else "primary", icon=":material/straighten:"):
-        st.session_state.pop(key, None)
-        with st.spinner("Measuring"):
-            st.session_state[key] = recognizer.calibrate(entries, widgets.progress_bar("Embedding"))
-    if key in st.session_state:
-        _show(st.session_state[key])
-
-
-def _show(result: Calibration) -> None:
-    recognizer = backend.recognizer()
-    st.subheader(f"{result.people:,} people, {result.photos:,} photos", anchor=False)
-    now = recognizer.threshold(result.people).cosine
-    title, *cells = st.columns([2, 1, 1], gap="medium")
-    title.markdown("**As facesim decides now**")
-    for cell, label, rate in zip(
-        cells, ("Strangers named", "Enrolled people missed"), result.rates(recognizer.policy()), strict=True
+        files = uploads.photos("A folder that has a folder of photos for each person", "calibrate.folder", folder=True)
+        entries = [(uploads.name_in_folder(file.name), file.getvalue()) for file in files]
+        inputs = recognizer.pack, [file.file_id for file in files]
+    job: Job[Calibration] | None = st.session_state.get("calibrate.job")
+    has_too_few = len(gallery.people(limit=2) if entries is None else entries) < 2
+    if bar.button(
+        "Measure",
+        "calibrate.measure",
+        type="secondary" if job else "primary",
+        icon=":material/straighten:",
+        disabled=has_too_few,
     ):
-        with cell:
-            _rate(label, rate)
+        if job:
+            job.stop()
+        measure = partial(recognizer.calibrate, entries)
+        job = st.session_state["calibrate.job"] = Job("Measuring", measure, (inputs, gallery.settings.calibration))
+    result_place = st.container()
+    _show_what_is_in_use()
+    with result_place:
+        if has_too_few:
+            st.info("It takes at least two people. A hundred, with two photos or more each, give a good answer.")
+        elif job and job.inputs[0] != inputs:
+            st.warning("The people have changed since the last measurement. Measure again.", icon=":material/update:")
+        elif job and (result := job.outcome()):
+            if gallery.settings.calibration in (job.inputs[1], result.curve):
+                _show(result, is_of_the_gallery=entries is None)
+            else:
+                st.warning("The calibration in use has changed since then. Measure again.", icon=":material/update:")
+
+
+def _show_what_is_in_use() -> None:
+    threshold, is_calibrated = backend.recognizer().threshold(), backend.gallery().settings.calibration is not None
+    basis = (
+        "a fixed threshold"
+        if threshold.basis == "fixed"
+        else "your own calibration"
+        if is_calibrated
+        else "no calibration"
+    )
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**Now in use: {basis}.** {deciding.promise(threshold, None)}", width="stretch")
+        if is_calibrated and widgets.danger_button("Reset", "calibration", icon=None):
+            dialogs.show("Forget the calibration", _confirm_reset)
+
+
+def _confirm_reset() -> None:
+    st.markdown("facesim goes back to its own measurements. The strictness that you saved stays as it is.")
+    if dialogs.confirmed("Forget it", destroys=True):
+        backend.gallery().configure(calibration=None)
+        dialogs.finish(
+            f"The calibration is gone. The strictness is {deciding.short_name(backend.recognizer().threshold())}."
+        )
+
+
+def _show(result: Calibration, *, is_of_the_gallery: bool) -> None:
+    policy = backend.recognizer().policy()
+    conclusion = remembered(
+        "conclusion", (result, policy.rule, policy.calibration), lambda: Conclusion.of(result, policy)
+    )
+    _TONES[conclusion.promise](f"### {conclusion.headline}\n{conclusion.evidence}")
+    if result.mix_ups:
+        with st.expander(f"What the audit found ({len(result.mix_ups):,})", expanded=conclusion.promise == "clouded"):
+            st.text("\n".join(mix_up.description for mix_up in result.mix_ups[:_MIX_UPS_SHOWN]))
+            if is_of_the_gallery and st.button("Open the audit", type="primary"):
+                go_to("/gallery?tab=Audit")
+    is_in_use = policy.calibration == result.curve and policy.rule.threshold is None
+    outcomes = {"Now": conclusion.now} | (
+        {} if is_in_use or not conclusion.applied else {"If applied": conclusion.applied}
+    )
+    for column, (title, own) in zip(st.columns(len(outcomes), border=True), outcomes.items(), strict=True):
+        column.markdown(f"**{title}**")
+        with column.container(horizontal=True):
+            _rate("Strangers named", own.named)
+            _rate("Enrolled people missed", own.missed)
+    if is_in_use and result.curve:
+        st.markdown("This calibration is the one in use.")
+    elif conclusion.applied:
+        _offer_to_apply(conclusion)
+    with details():
+        _show_details(result, conclusion.now.cosine)
+
+
+def _offer_to_apply(conclusion: Conclusion) -> None:
+    gallery, flag = backend.gallery(), deciding.starting_flag()
+    is_fixed = gallery.settings.threshold is not None
+    st.markdown(conclusion.advice)
+    if is_fixed:
+        st.markdown(f"Applying it replaces the saved fixed threshold with {how_often(conclusion.rule.fmr or 0)}.")
+    if not st.button(
+        "Apply to the gallery", "calibrate.apply", type="primary" if conclusion.should_apply else "secondary"
+    ):
+        return
+    before = backend.recognizer().threshold()
+    gallery.apply(conclusion.calibration, fmr=conclusion.rule.fmr if is_fixed else None)
+    after = backend.recognizer().threshold()
+    if after.basis == "fixed":
+        tell(
+            f"The gallery holds the calibration, but this app keeps to {flag} until it is started without that.",
+            as_asked=False,
+        )
+    elif (old := f"{before.cosine:.3f}") == (new := f"{after.cosine:.3f}"):
+        tell(f"The calibration is saved. The score that a name takes stays at {new}.")
+    else:
+        tell(f"Applied. The score that a name takes went from {old} to {new}.")
+    st.rerun()
+
+
+def _rate(title: str, rate: Rate | None) -> None:
+    with st.container(gap=None):
+        st.metric(title, how_often(rate.value) if rate else "Unknown")
+        st.caption(likely_range(rate) if rate else "Nobody has two photos")
+
+
+def _show_details(result: Calibration, cosine_now: float) -> None:
+    st.markdown(f"{result.people:,} people, {result.photos:,} photos. The ranges are 95 % intervals that count people.")
+    st.caption(plain(str(backend.recognizer().threshold(result.people))))
+    for note in result.notes:
+        st.caption(note)
     slider, named, missed = st.columns([2, 1, 1], gap="medium")
-    cosine = slider.slider("Try a fixed threshold", min(now, 0.0), 1.0, now, 0.005, "%.3f")
+    cosine = slider.slider("Try a fixed threshold", min(cosine_now, 0.0), 1.0, cosine_now, 0.005, "%.3f")
     with named:
         _rate("Strangers named at that", result.strangers_named(cosine))
     with missed:
@@ -62,31 +156,8 @@ def _show(result: Calibration) -> None:
         with det:
             st.markdown("**DET curve**")
             charts.det_curve(result.tradeoff)
-    notes, measures = st.columns(2, gap="medium")
-    with notes:
-        for note in result.notes:
-            st.info(note, icon=":material/info:")
-        if result.curve:
-            fmr = backend.gallery().settings.fmr or DEFAULT_FMR
-            proposed = Threshold.following(Rule(fmr=fmr), result.curve, result.people)
-            st.markdown(
-                f"For {one_in(fmr)} among this many people, the threshold would be **{proposed.cosine:.3f}**. "
-                "It goes on following the gallery's size."
-            )
-            if st.button("Apply to the gallery", type="primary"):
-                backend.gallery().apply(result)
-                saved("Applied for every front end")
     if result.measures:
-        with measures:
-            st.markdown("**Similarity measures on the raw embeddings**")
-            st.dataframe(
-                [{"Measure": name, "Equal error rate": percent(eer)} for name, eer in result.measures.items()],
-                hide_index=True,
-            )
-            st.caption("Lower is better. Decisions use cosine, which these models were trained with.")
-
-
-def _rate(title: str, rate: Rate | None) -> None:
-    st.metric(title, percent(rate.value) if rate else "unknown")
-    if rate:
-        st.caption(f"95 % interval, counting people: {percent(rate.low)} to {percent(rate.high)}")
+        st.markdown("**Similarity measures on the raw embeddings**")
+        rows = [{"Measure": name, "Equal error rate": how_often(eer)} for name, eer in result.measures.items()]
+        st.dataframe(rows, hide_index=True)
+        st.caption("Rarer is better. Decisions use cosine, which these models were trained with.")

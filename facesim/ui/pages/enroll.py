@@ -1,110 +1,139 @@
 """Enrolling a person, from a guided capture or from photos."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.errors import PhotoError
+from facesim.gallery.person import Person
+from facesim.recognizer.drawing import Preview, preview_of
 from facesim.results import Portrait
-from facesim.ui import backend, widgets
+from facesim.ui import backend, uploads, widgets
 from facesim.ui.camera import guided_capture
-from facesim.ui.pages.enroll_forms import enroll_many, enroll_one
+from facesim.ui.faces import PREVIEW_PIXELS, face_picker
+from facesim.ui.navigation import address_of, go_to, this_visit
+from facesim.ui.pages import enroll_many
+from facesim.ui.pages.enroll_forms import enroll_one
+from facesim.ui.state import fresh_key
 from facesim.ui.text import explained, heading, plain
 
-_WEBCAM, _PHOTOS, _FOLDER, _SNAPSHOT = "Webcam", "Photos", "Folder", "Snapshot"
+_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, _MANY = "Webcam", "Photos", "Snapshot", "Folder", "Many people"
 _KEPT_FROM_A_CAPTURE = 5
 _MOST_PHOTOS = 100
 
 
+@dataclass
+class _Upload:
+    faces: list[Portrait]
+    trouble: str | None = None
+    preview: Preview | None = None
+    """Only a photo of several faces has one."""
+    chosen: int | None = None
+
+
 def show() -> None:
-    heading("Enroll", "Only people who agree. The face is kept as a small crop and a vector; the photo is not.")
-    # Widgets are emptied by giving them new keys.
-    key = f"enroll.{st.session_state.setdefault('enroll.round', 0)}.{backend.recognizer().pack}"
+    heading("Enroll", "Only people who agree. facesim keeps a small picture of the face, and not the photo.")
+    if just_enrolled := backend.gallery().people_among([this_visit().get("enrolled", 0)]):
+        _offer_next_steps(just_enrolled[0])
+        return
+    key = f"{fresh_key('enroll')}.{backend.recognizer().pack}"
+    source = widgets.switch(widgets.toolbar(), "Source", (_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, _MANY), "enroll.source")
+    if source == _MANY or enroll_many.is_saving():
+        enroll_many.show()
+        return
     pictures, form = st.columns([7, 3], gap="medium")
-    source = form.segmented_control(
-        "Source", (_WEBCAM, _PHOTOS, _FOLDER, _SNAPSHOT), default=_WEBCAM, required=True, key="enroll.source"
-    )
     with pictures:
         if source == _WEBCAM:
             portraits = _captured(key)
         elif source == _SNAPSHOT:
-            portraits = _chosen([taken] if (taken := widgets.snapshot(f"{key}.snapshot")) else [], key)
+            portraits = _chosen([taken] if (taken := uploads.snapshot(f"{key}.snapshot")) else [])
         else:
-            many = source == _FOLDER and st.toggle("Many people, as Name/photo.jpg or Name.jpg")
-            files = widgets.photo_uploads(
-                "A folder" if source == _FOLDER else "Photos of one person", key, folder=source == _FOLDER
-            )
-            if many:
-                enroll_many(files)
-                return
-            portraits = _chosen(files, key)
+            label = "A folder with photos of one person" if source == _FOLDER else "Photos of one person"
+            portraits = _chosen(uploads.photos(label, key, folder=source == _FOLDER))
     with form, st.container(border=True), explained():
-        enroll_one(portraits, key)
+        enroll_one(portraits, key, "Start the capture first." if source == _WEBCAM else "It takes a photo first.")
+
+
+def _offer_next_steps(person: Person) -> None:
+    with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
+        widgets.crop(backend.gallery().crops([person.id]).get(person.id))
+        with st.container():
+            state = "has expired, and is not recognised until renewed" if person.expired else "can be recognised now"
+            st.markdown(f"**{plain(person.label)}** {state}.")
+            with st.container(horizontal=True):
+                if st.button("Try it", type="primary", icon=":material/familiar_face_and_zone:"):
+                    go_to("/")
+                st.button("Enroll somebody else", on_click=this_visit().pop, args=("enrolled", None))
+                if st.button("Open their page"):
+                    go_to(address_of("person", id=person.id))
 
 
 def _captured(key: str) -> list[Portrait]:
-    if key not in st.session_state:
+    if key not in this_visit():
         if frames := guided_capture():
             found = [one for one in backend.recognizer().portrait_many(frames) if isinstance(one, Portrait)]
             usable = [one for one in found if not one.problem] or found
-            st.session_state[key] = backend.recognizer().best_portraits(usable, _KEPT_FROM_A_CAPTURE)
+            this_visit()[key] = backend.recognizer().best_portraits(usable, _KEPT_FROM_A_CAPTURE)
             st.rerun()
         return []
     st.markdown("These are the best and most varied frames. Untick any that should not be kept.")
     kept = []
     with st.container(horizontal=True):
-        for portrait in st.session_state[key]:
+        for portrait in this_visit()[key]:
             with st.container(border=True, width=widgets.CARD_WIDTH):
                 widgets.crop(portrait.crop)
                 if st.checkbox("Keep", True, key=f"{key}.{portrait.content_hash}"):
                     kept.append(portrait)
     if st.button("Capture again", icon=":material/replay:"):
-        del st.session_state[key]
+        del this_visit()[key]
         st.rerun()
     return kept
 
 
-def _chosen(files: list[UploadedFile], key: str) -> list[Portrait]:
+def _chosen(files: list[UploadedFile]) -> list[Portrait]:
     if len(files) > _MOST_PHOTOS:
-        st.error(f"That is {len(files):,} photos. One person takes up to {_MOST_PHOTOS} at a time here.")
+        st.error(f"That is {len(files):,} photos. One person takes up to {_MOST_PHOTOS}. For more, choose “{_MANY}”.")
         return []
-    earlier = st.session_state.get(f"{key}.faces", {})
-    examined = {file.file_id: earlier.get(file.file_id) or _faces_in(file) for file in files}
-    st.session_state[f"{key}.faces"] = examined
+    earlier = this_visit().get("uploads", {})
+    examined = this_visit()["uploads"] = {file.file_id: earlier.get(file.file_id) or _examine(file) for file in files}
     chosen = []
-    for file in files:
-        with st.container(border=True):
-            st.text(file.name)
-            found = examined[file.file_id]
-            if isinstance(found, str):
-                st.warning(plain(found))
-            elif portrait := _choose_face(found, f"{key}.{file.file_id}"):
-                chosen.append(replace(portrait, path=file.name))
-                if portrait.problem:
-                    widgets.badge("poor")
-                    st.caption(portrait.problem)
+    with st.container(horizontal=True):
+        for file in files:
+            upload = examined[file.file_id]
+            is_plain = upload.preview is None and not upload.trouble and not upload.faces[0].problem
+            with st.container(border=True, width=widgets.CARD_WIDTH if is_plain else "stretch", gap="xsmall"):
+                if portrait := _show_upload(upload, file):
+                    chosen.append(replace(portrait, path=file.name))
     return chosen
 
 
-def _faces_in(file: UploadedFile) -> list[Portrait] | str:
+def _examine(file: UploadedFile) -> _Upload:
     try:
-        return backend.recognizer().all_portraits(file.getvalue()) or "No face was found in the photo."
+        faces = backend.recognizer().all_portraits(file.getvalue())
     except PhotoError as error:
-        return str(error)
+        return _Upload([], str(error))
+    if not faces:
+        return _Upload([], "No face was found in the photo.")
+    preview = preview_of(file.getvalue(), PREVIEW_PIXELS, faces[0].page) if len(faces) > 1 else None
+    return _Upload(faces, None, preview, 0 if faces[0].stands_out else None)
 
 
-def _choose_face(faces: list[Portrait], key: str) -> Portrait | None:
-    with st.container(horizontal=True):
-        for number, face in enumerate(faces, 1):
-            with st.container(width="content", gap=None):
-                widgets.crop(face.crop)
-                if len(faces) > 1:
-                    st.caption(f"Face {number}")
-    if len(faces) == 1:
-        return faces[0]
-    start = 0 if faces[0].stands_out else None
-    row = st.radio(
-        "Which face is theirs?", range(len(faces)), start, lambda row: f"Face {row + 1}", key=key, horizontal=True
-    )
-    return None if row is None else faces[row]
+def _show_upload(upload: _Upload, file: UploadedFile) -> Portrait | None:
+    st.text(file.name, wrap=False)
+    if upload.trouble:
+        st.warning(plain(upload.trouble))
+    if upload.preview:
+        st.markdown("**Click the face to enroll.**" if upload.chosen is None else "Click another face to change.")
+        clicked = face_picker(upload.preview, upload.faces, upload.chosen, f"enroll.{file.file_id}")
+        if clicked not in (None, upload.chosen):
+            upload.chosen = clicked
+            st.rerun()
+    if upload.chosen is None:
+        return None
+    face = upload.faces[upload.chosen]
+    widgets.crop(face.crop)
+    if face.problem:
+        widgets.badge("poor")
+        st.caption(face.problem)
+    return face

@@ -1,99 +1,91 @@
 """The enrolled people."""
 
-import math
+from typing import Any
 
 import streamlit as st
 
-from facesim.errors import NotFoundError
-from facesim.gallery.person import Person
+from facesim.gallery.listing import Order
 from facesim.ui import backend, widgets
-from facesim.ui.pages import audit, backup, person, roster
-from facesim.ui.text import explained, heading, plain, saved
+from facesim.ui.faces import Selection, people_list
+from facesim.ui.navigation import address_of, go_to, remember_the_list
+from facesim.ui.pages import audit, backup, people_actions, roster
+from facesim.ui.text import heading
 from facesim.words import counted
 
-_PEOPLE_ON_A_PAGE = 21
+_PEOPLE_ON_A_PAGE = 48
+_MOST_SELECTED = 20_000
+_ORDERS: dict[str, Order] = {
+    "By name": "name",
+    "By external id": "external_id",
+    "Newest first": "newest",
+    "By last day": "expiry",
+    "Fewest photos first": "photos",
+}
+# These widgets' keys are in the page's address, and their values outlast a visit to another page.
+_KEPT: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 
 
 def show() -> None:
-    chosen = st.query_params.get("person", "")
-    if chosen.isdecimal() and len(chosen) < 19:
-        try:
-            person.show(backend.gallery().person(int(chosen)))
-            return
-        except NotFoundError:
-            st.query_params.clear()
+    if chosen := st.query_params.get("person"):
+        go_to(address_of("person", id=chosen), in_place=True)
     heading("Gallery", "The people who are enrolled.")
     widgets.warn_if_erasure_waits()
-    tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="gallery.tab", on_change="rerun")
+    tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params")
     for tab, content in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
         if tab.open:
             with tab:
                 content()
+    remember_the_list()
 
 
 def _people() -> None:
     gallery = backend.gallery()
     if not gallery.people(limit=1):
-        widgets.invite_first_enrollment("People who are will show here.")
+        widgets.invite_first_enrollment()
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        search = st.text_input(
-            "Search",
-            key="gallery.search",
-            placeholder="Name or external id",
-            icon=":material/search:",
-            label_visibility="collapsed",
-            width=340,
-            persist_state="session",
+    with widgets.toolbar():
+        search, wanted, order = _filters()
+        view = st.segmented_control(
+            "View", ("Cards", "List"), default="Cards", required=True, key="view", label_visibility="collapsed", **_KEPT
         )
-        groups = gallery.groups()
-        group = (
-            st.selectbox("Group", groups, None, placeholder="All groups", label_visibility="collapsed", width=200)
-            if groups
-            else None
+    total, selection = gallery.count(search, **wanted), st.session_state.setdefault("gallery.selection", Selection())
+    selected = gallery.people_among(selection.ids)
+    with st.container(horizontal=True, vertical_alignment="center", key="selection-bar"):
+        st.markdown(
+            f"**{len(selected):,} selected**" if selected else counted(total, "person", "people"), width="content"
         )
-        expired = st.toggle("Only expired", key="gallery.expired")
-        total = gallery.count(search, expired=expired, group=group)
-        st.caption(counted(total, "person", "people"), width="content")
-        if expired and total and st.button("Delete these", icon=":material/delete:"):
-            _delete_all(gallery.people(search, expired=True, group=group))
-    cards, pages = st.container(horizontal=True), math.ceil(total / _PEOPLE_ON_A_PAGE)
-    page = (
-        st.pagination(pages, key=f"gallery.page.{search}.{expired}.{group}.{pages}", persist_state="session")
-        if pages > 1
-        else 1
-    )
+        if 0 < total <= _MOST_SELECTED and st.button(f"Select all {total:,}", type="tertiary"):
+            selection.replace({person.id for person in gallery.people(search, **wanted)})
+            st.rerun()
+        if selected:
+            st.button("Select none", type="tertiary", on_click=selection.replace, args=(set(),))
+            st.space("stretch")
+            people_actions.buttons(selected)
+    cards, foot = st.container(), st.container(horizontal_alignment="center")
+    rows = widgets.page_of(total, _PEOPLE_ON_A_PAGE, "page", foot, bind="query-params")
+    people = gallery.people(search, offset=rows.start, limit=_PEOPLE_ON_A_PAGE, order=order, **wanted)
     with cards:
-        for one in gallery.people(
-            search, offset=(page - 1) * _PEOPLE_ON_A_PAGE, limit=_PEOPLE_ON_A_PAGE, expired=expired, group=group
-        ):
-            _card(one)
+        if not people:
+            st.info("Nobody fits that search and those filters.", icon=":material/search_off:")
+        elif opened := people_list(people, "gallery.people", "list" if view == "List" else "cards", selection):
+            go_to(address_of("person", id=opened))
 
 
-def _card(one: Person) -> None:
-    with st.container(border=True, width=widgets.CARD_WIDTH, height="stretch", gap="xsmall"):
-        widgets.crop(backend.gallery().photos(one.id, 1)[0].crop)
-        st.text(one.name)
-        if one.external_id:
-            st.caption(plain(one.external_id))
-        if one.expired:
-            widgets.badge("expired")
-        st.space("stretch")
-        st.button(
-            "Open",
-            key=f"gallery.open.{one.id}",
-            on_click=st.query_params.update,
-            args=({"person": str(one.id)},),
-            width="stretch",
-        )
+def _filters() -> tuple[str, dict[str, Any], Order]:
+    def back_to_the_first_page() -> None:
+        st.session_state["page"] = 1
 
-
-@st.dialog("Delete expired people")
-def _delete_all(people: list[Person]) -> None:
-    whom = counted(len(people), "person", "people")
-    st.markdown(f"This erases {whom} for good, with their photos and their visits.")
-    if st.button("Delete for good", type="primary"):
-        with explained():
-            removed = backend.gallery().remove_expired(people)
-            stayed = "" if len(removed) == len(people) else ". The others were renewed or removed meanwhile"
-            saved(f"Deleted {counted(len(removed), 'person', 'people')}{stayed}")
+    options: dict[str, Any] = {"on_change": back_to_the_first_page, **_KEPT}
+    unlabelled = {"label_visibility": "collapsed", **options}
+    search = st.text_input(
+        "Search", key="search", type="search", live=True, placeholder="Name or external id", width=300, **unlabelled
+    )
+    groups = backend.gallery().groups()
+    group = (
+        st.selectbox("Group", groups, None, key="group", placeholder="All groups", width=170, **unlabelled)
+        if groups
+        else None
+    )
+    order = st.selectbox("Sort", _ORDERS, key="sort", width=170, **unlabelled)
+    expired = st.toggle("Only expired", key="expired", **options)
+    return search, {"group": group, "expired": expired}, _ORDERS[order]

@@ -1,58 +1,111 @@
 """The check-in log."""
 
-import io
-from datetime import datetime, time
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import partial
+from typing import Any, BinaryIO
 
 import streamlit as st
 
 from facesim.gallery.records import MAX_LOG_DAYS
 from facesim.tables.writing import write_visits
-from facesim.ui import backend
-from facesim.ui.text import heading, saved
+from facesim.ui import backend, dialogs, widgets
+from facesim.ui.navigation import this_visit
+from facesim.ui.state import showing
+from facesim.ui.text import heading, plain
 from facesim.words import counted
+
+_VISITS_SHOWN = 1000
 
 
 def show() -> None:
     heading("Check-in log", "Who was named at a live camera, and when. Never an image or a stranger.")
-    gallery = backend.gallery()
-    settings = gallery.settings
-    table, side = st.columns([7, 3], gap="medium")
-    with side, st.form(f"log.settings.{settings.log}.{settings.log_days}"):
-        keep = st.toggle("Keep a log", settings.log)
-        days = st.number_input(
-            "Days to keep a visit", 1, MAX_LOG_DAYS, settings.log_days, help="Older visits are deleted."
-        )
-        if st.form_submit_button("Save", type="primary"):
-            gallery.configure(log=keep, log_days=days)
-            saved(f"The log is {'on' if keep else 'off'}")
-    with table:
-        if not settings.log:
-            st.info(
-                "The log is off. Turn it on only if the people who are enrolled know about it.",
-                icon=":material/visibility_off:",
+    _settings()
+    gallery, zone, bar = (
+        backend.gallery(),
+        widgets.browsers_zone(),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    )
+    first, last = (bar.date_input(label, None, format="YYYY-MM-DD", width=160) for label in ("From", "To"))
+    span = _start_of(first, zone), _start_of(last and last + timedelta(days=1), zone)
+    total = gallery.count_visits(*span)
+    if not total:
+        st.info(_why_empty(is_filtered=bool(first or last)), icon=":material/history:")
+        return
+
+    def write(file: BinaryIO) -> None:
+        write_visits(file, "log.csv", [visit.as_json(zone) for visit in gallery.visits(*span)])
+
+    with bar:
+        widgets.download_button("Download CSV", "log.csv", write)
+    rest = f" The latest {_VISITS_SHOWN:,} are shown, and the download has all." if total > _VISITS_SHOWN else ""
+    st.caption(f"{counted(total, 'visit')}. Times are in the zone {plain(str(zone))}.{rest}")
+    rows = [
+        {
+            "Time": f"{visit.time.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}",
+            "Name": visit.name,
+            "External id": visit.external_id or "",
+        }
+        for visit in reversed(gallery.visits(*span, latest=_VISITS_SHOWN))
+    ]
+    st.dataframe(rows, hide_index=True, height=min(35 * len(rows) + 38, 600))
+
+
+def _start_of(day: date | None, zone: tzinfo) -> datetime | None:
+    return datetime.combine(day, time(), zone) if day else None
+
+
+def _why_empty(*, is_filtered: bool) -> str:
+    if is_filtered:
+        return "There is no visit on those days."
+    if backend.gallery().settings.log:
+        return "No visits yet. One appears here as soon as a live camera or the kiosk names somebody."
+    return "The log is off. Turn it on only if the people who are enrolled know about it."
+
+
+def _settings() -> None:
+    stored = backend.gallery().settings
+    edits: dict[str, Any] = this_visit().setdefault("edits", {})
+
+    def field(name: str) -> dict[str, Any]:
+        if edits.get(name) == getattr(stored, name):
+            del edits[name]
+        value = edits.get(name, getattr(stored, name))
+        return {"value": value, **showing(f"log.{name}", value, partial(edits.__setitem__, name))}
+
+    with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
+        st.toggle("Keep a log", **field("log"))
+        with st.container(horizontal=True, vertical_alignment="center", width="content"):
+            st.markdown("Days to keep a visit", width="content")
+            st.number_input(
+                "Days to keep a visit", 1, MAX_LOG_DAYS, width=140, label_visibility="collapsed", **field("log_days")
             )
-        bar = st.container(horizontal=True, vertical_alignment="bottom")
-        since = bar.date_input("Since", None, format="YYYY-MM-DD", width=200)
-        rows = [visit.as_json() for visit in gallery.visits(datetime.combine(since, time()) if since else None)]
-        st.caption(counted(len(rows), "visit"))
-        if not rows:
-            return
+        # It is never disabled, because a typed number arrives only with the click.
+        if st.button("Save", "log.save", type="primary" if edits else "secondary"):
+            if _visits_lost(edits):
+                dialogs.show("Delete older visits", partial(_confirm, edits))
+            else:
+                _save(edits)
+        if edits:
+            st.caption("Not saved yet.", width="content")
 
-        def as_csv() -> io.BytesIO:
-            file = io.BytesIO()
-            write_visits(file, "log.csv", rows)
-            return file
 
-        bar.download_button(
-            "Download CSV", as_csv, "log.csv", "text/csv", icon=":material/download:", on_click="ignore"
-        )
-        shown = [
-            {
-                "Time": row["time"][:19].replace("T", " "),
-                "Name": row["name"],
-                "External id": row["external_id"] or "",
-                "Score": row["score"],
-            }
-            for row in reversed(rows)
-        ]
-        st.dataframe(shown, hide_index=True, column_config={"Score": st.column_config.NumberColumn(format="%.3f")})
+def _visits_lost(edits: dict[str, Any]) -> int:
+    days = edits.get("log_days")
+    return backend.gallery().count_visits(until=datetime.now(UTC) - timedelta(days=days)) if days else 0
+
+
+def _confirm(edits: dict[str, Any]) -> None:
+    lost = counted(_visits_lost(edits), "visit")
+    st.markdown(
+        f"Keeping visits for {counted(edits.get('log_days', 0), 'day')} deletes **{lost}** now. It cannot be undone."
+    )
+    if dialogs.confirmed(f"Delete {lost}", destroys=True):
+        _save(edits)
+
+
+def _save(edits: dict[str, Any]) -> None:
+    lost, stored = _visits_lost(edits), backend.gallery().configure(**edits)
+    edits.clear()
+    deleted = f" Deleted {counted(lost, 'older visit')}." if lost else ""
+    kept = counted(stored.log_days, "day")
+    dialogs.finish(f"The log is {'on' if stored.log else 'off'}, and visits are kept for {kept}.{deleted}")

@@ -1,94 +1,110 @@
 """One person of the gallery: their fields, their photos, and what can be done with them."""
 
+from functools import partial
+from textwrap import shorten
 from typing import Any
 
 import streamlit as st
 
 from facesim.gallery.person import DETAILS, Person, shown
 from facesim.gallery.records import Sample
-from facesim.ui import backend, widgets
-from facesim.ui.navigation import go_to
-from facesim.ui.pages.backup import offer_archive
-from facesim.ui.text import explained, plain, saved
+from facesim.ui import backend, dialogs, widgets
+from facesim.ui.navigation import address_of, address_of_the_list, go_to, this_visit
+from facesim.ui.pages import people_actions, photo_actions
+from facesim.ui.text import heading, plain
 from facesim.words import counted
 
+_PHOTOS_ON_A_PAGE = 35
+_TITLES = {"name": "Name"} | {field: detail.title for field, detail in DETAILS.items()}
 
-def show(person: Person) -> None:
-    st.button("All people", icon=":material/arrow_back:", type="tertiary", on_click=st.query_params.clear)
-    st.title(plain(person.name), anchor=False)
+
+def show() -> None:
+    if st.button("All people", icon=":material/arrow_back:", type="tertiary"):
+        go_to(address_of_the_list())
+    typed = st.query_params.get("id", "")
+    found = backend.gallery().people_among([int(typed)] if typed.isdecimal() and len(typed) < 19 else [])
+    if found:
+        _show(found[0])
+    elif this_visit().get("deleted here"):
+        go_to(address_of_the_list(), in_place=True)
+    else:
+        heading("Not in the gallery", "This person was deleted or merged into another, or the address is incomplete.")
+
+
+def _show(person: Person) -> None:
+    heading(plain(person.name), counted(person.photos, "photo"))
     if person.expired:
-        widgets.badge("expired")
-        st.caption("No longer matched. Edit the last day to renew them.")
+        st.warning(f"Expired after {person.expiry}, and no longer recognised.", icon=":material/event_busy:")
     widgets.warn_if_erasure_waits()
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True):
+        if st.button("Add photos", type="primary", icon=":material/add_a_photo:"):
+            go_to(address_of("enroll", person=person.id))
+        if st.button("Edit", icon=":material/edit:"):
+            dialogs.show("Edit", partial(_edit, person, {}))
+        if person.expiry:
+            people_actions.renew_button([person])
+        if st.button("Merge", icon=":material/merge:"):
+            dialogs.show("Merge", partial(_choose_merge, person))
+        people_actions.export_button([person])
+        people_actions.delete_button([person])
+    with st.container(horizontal=True, gap="large", border=True):
         for field, detail in DETAILS.items():
             with st.container(width="content", gap=None):
                 st.caption(detail.title)
-                st.text(shown(getattr(person, field)) or "none")
-    with st.container(horizontal=True):
-        if st.button("Add photos", type="primary", icon=":material/add_a_photo:"):
-            go_to("enroll", person=str(person.id))
-        for label, icon, dialog in (("Edit", "edit", _edit), ("Merge", "merge", _merge), ("Delete", "delete", _delete)):
-            if st.button(label, icon=f":material/{icon}:"):
-                dialog(person)
-        offer_archive("Export", person)
-    photos = backend.gallery().photos(person.id)
-    st.subheader(counted(len(photos), "photo"), anchor=False)
+                st.text(shown(getattr(person, field)) or "None")
     for advice in backend.gallery().advice(person.id):
         st.info(advice, icon=":material/lightbulb:")
-    with st.container(horizontal=True):
-        for photo in photos:
-            with st.container(border=True, width=widgets.CARD_WIDTH, gap="xsmall"):
-                widgets.crop(photo.crop)
-                st.text(photo.source or ("camera" if photo.crop else "imported"), wrap=False)
-                quality = "" if photo.quality is None else f"  \nQuality {photo.quality:.2f}"
-                st.caption(f"{photo.added.astimezone():%Y-%m-%d}{quality}")
-                if len(photos) > 1 and st.button("Remove", key=f"person.remove.{photo.id}", width="stretch"):
-                    _remove_photo(photo)
+    photos, cards = backend.gallery().photos(person.id), st.container(horizontal=True)
+    for photo in photos[widgets.page_of(len(photos), _PHOTOS_ON_A_PAGE, f"person.{person.id}.page", st.container())]:
+        with cards.container(border=True, width=widgets.CARD_WIDTH, gap="xsmall"):
+            _photo_card(person, photo)
 
 
-@st.dialog("Edit")
-def _edit(person: Person) -> None:
-    with st.form("person.edit", border=False):
-        typed: dict[str, Any] = {"name": st.text_input("Name", person.name)}
-        typed |= {field: widgets.detail_input(field, getattr(person, field)) for field in DETAILS}
-        if person.expiry and st.checkbox("No last day"):
-            typed["expiry"] = None
-        namesake = st.checkbox("Somebody else has this name too", help="Their external ids tell them apart.")
-        if st.form_submit_button("Save", type="primary"):
-            # Only what was changed here, so that a change from another tab survives.
-            changes = {field: value for field, value in typed.items() if value != getattr(person, field)}
-            with explained():
-                saved(f"Saved {backend.gallery().edit(person.id, namesake=namesake, **changes).name}")
-
-
-@st.dialog("Merge")
-def _merge(person: Person) -> None:
-    st.text(f"The photos and visits of {person.name} go to the person you choose, whose name stays.")
-    with explained():
-        target = widgets.choose_person("Merge into", "person.merge", other_than=person.id)
-        for line in backend.gallery().preview_merge(person.id, target.id).summary() if target else ():
-            st.text(line)
-        if st.button("Merge for good", type="primary", disabled=target is None) and target:
-            backend.gallery().merge(person.id, target.id)
-            st.query_params["person"] = str(target.id)
-            saved(f"Merged into {target.name}")
-
-
-@st.dialog("Delete")
-def _delete(person: Person) -> None:
-    st.text(f"This erases {person.name} for good, with {counted(person.photos, 'photo')} and their visits.")
-    if st.button("Delete for good", type="primary"):
-        with explained():
-            backend.gallery().remove(person.id)
-            st.query_params.clear()
-            saved(f"Deleted {person.name}")
-
-
-@st.dialog("Remove this photo")
-def _remove_photo(photo: Sample) -> None:
+def _photo_card(person: Person, photo: Sample) -> None:
     widgets.crop(photo.crop)
-    if st.button("Remove for good", type="primary"):
-        with explained():
-            backend.gallery().remove_photos(photo.person_id, photo.id)
-            saved("Removed the photo")
+    st.text(photo.source or ("Camera" if photo.crop else "Imported"), wrap=False)
+    quality = "" if photo.quality is None else f"  \nQuality {photo.quality * 100:.0f} of 100"
+    st.caption(f"{photo.added.astimezone():%Y-%m-%d}{quality}")
+    if person.photos > 1:
+        photo_actions.remove_button(person, photo, "person")
+
+
+def _edit(opened: Person, overruled: dict[str, Any]) -> None:
+    """`opened` is the person as the dialog first showed them. `overruled` holds others' changes that it has told of."""
+    typed: dict[str, Any] = {"name": st.text_input("Name", opened.name, key=dialogs.key("name"))}
+    typed |= {field: widgets.detail_input(field, getattr(opened, field), dialogs.key(field)) for field in DETAILS}
+    namesake = st.checkbox(
+        "Somebody else has this name too", key=dialogs.key("namesake"), help="Their external ids tell them apart."
+    )
+    notices = st.container()
+    if not dialogs.confirmed("Save"):
+        return
+    # Only what was changed here is saved, so that a change from another tab survives.
+    changes = {field: value for field, value in typed.items() if value != getattr(opened, field)}
+    before = backend.gallery().person(opened.id)
+    clashes = {
+        field: theirs
+        for field, value in changes.items()
+        if (theirs := getattr(before, field)) not in (value, overruled.get(field, getattr(opened, field)))
+    }
+    if clashes:
+        overruled |= clashes
+        notices.warning(
+            plain(f"Somebody changed this meanwhile. {_described(clashes)} Save again to put yours in its place.")
+        )
+        return
+    after = backend.gallery().edit(opened.id, namesake=namesake, **changes)
+    stored = {field: getattr(after, field) for field in changes if getattr(after, field) != getattr(before, field)}
+    dialogs.finish(f"Saved. {_described(stored)}" if stored else "Nothing was changed.", as_asked=bool(stored))
+
+
+def _described(values: dict[str, Any]) -> str:
+    return " ".join(f"{_TITLES[field]}: {shorten(shown(value), 80) or 'none'}." for field, value in values.items())
+
+
+def _choose_merge(person: Person) -> None:
+    st.text(f"For somebody who is enrolled twice. Choose the other entry of {person.name}; that one stays.")
+    if target := widgets.choose_person("Merge into", dialogs.key("target"), other_than=person.id):
+        photo_actions.confirm_merge(person, target, then_open=True)
+    else:
+        dialogs.confirmed("Merge for good", destroys=True, disabled=True)

@@ -1,8 +1,10 @@
 """The gallery page's roster tab: a preview of what a roster would change, and then the change."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
+from streamlit.typing import UploadedFile
 
 from facesim.recognizer.roster import Change, Leavers, tally
 from facesim.recognizer.syncing import SyncPlan
@@ -10,10 +12,19 @@ from facesim.tables.dates import DateOrder
 from facesim.tables.locating import UploadedPhotos
 from facesim.tables.people import PeopleTable
 from facesim.tables.reading import parse_table
-from facesim.ui import backend, widgets
-from facesim.ui.text import explained, plain
+from facesim.tables.writing import write_table
+from facesim.ui import backend, uploads, widgets, workspace
+from facesim.ui.jobs import Job, Progress
+from facesim.ui.navigation import this_visit
+from facesim.ui.state import fresh_key, renew
+from facesim.ui.text import plain
 from facesim.words import counted
 
+_JOB = "roster"
+_SAMPLE = (
+    ("Member id", "Name", "Photo", "Last day", "Groups"),
+    [("1001", "First member", "1001.jpg", "2030-12-31", "Staff"), ("1002", "Second member", "1002.jpg", "", "")],
+)
 _LEAVERS: dict[Leavers, str] = {"expire": "Expire as of yesterday", "keep": "Stay as they are", "remove": "Are erased"}
 _DATE_ORDERS: dict[DateOrder | None, str] = {None: "Found by itself", "dmy": "Day first", "mdy": "Month first"}
 _COLUMNS = {
@@ -28,11 +39,22 @@ _COLUMNS = {
 
 
 def show() -> None:
-    st.markdown("Make the gallery follow a list of members, by their external ids. People without one are left alone.")
+    if _JOB in workspace.current().jobs:
+        _show_outcome()
+        return
+    key = fresh_key("roster")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            "Make the gallery follow your list of members: add who joined, update who changed, and expire who left. "
+            "People are known by their external id, and those without one are left alone.",
+            width="stretch",
+        )
+        widgets.download_button("Sample sheet", "roster.xlsx", lambda file: write_table(file, "roster.xlsx", *_SAMPLE))
     left, right = st.columns(2)
-    table = left.file_uploader("Roster (CSV or .xlsx)", key="roster.table")
+    with left:
+        table = uploads.table("Roster (CSV or .xlsx)", f"{key}.table")
     with right:
-        files = widgets.photo_uploads("The folder of its photos", "roster.photos", folder=True)
+        files = uploads.photos("The folder of its photos", f"{key}.photos", folder=True)
     leavers = st.radio("People who are not on it", _LEAVERS, format_func=_LEAVERS.__getitem__, horizontal=True)
     with st.expander("Sheet, columns and more"), st.container(horizontal=True):
         sheet, encoding = (st.text_input(label, width=170) or None for label in ("Sheet", "Encoding"))
@@ -42,48 +64,65 @@ def show() -> None:
             for role, label in _COLUMNS.items()
         }
         force = st.checkbox("Also take poor photos, and faces that seem to be somebody else")
-    # A preview holds only for the inputs that it was made from.
-    inputs = repr(
-        (table and table.file_id, [file.file_id for file in files], leavers, sheet, encoding, order, named, force)
-    )
-    if st.session_state.get("roster.preview", (inputs,))[0] != inputs:
-        del st.session_state["roster.preview"]
-    with explained():
-        if st.button("Preview", disabled=table is None, icon=":material/visibility:") and table:
-            st.session_state.pop("roster.preview", None)
-            people = PeopleTable.of(
-                parse_table(table.getvalue(), table.name, sheet, encoding), named, order, as_roster=True
-            )
-            members = people.members(UploadedPhotos.of((file.name, file.getvalue()) for file in files))
-            progress = widgets.progress_bar("Checking photos")
-            plan = backend.recognizer().plan_sync(members, leavers=leavers, force=force, progress=progress)
-            st.session_state["roster.preview"] = inputs, plan, people.notes
-        if "roster.preview" in st.session_state:
-            _offer(*st.session_state["roster.preview"][1:])
+    # A preview holds only for the inputs, and the gallery, that it was made from.
+    ids = [file.file_id for file in filter(None, (table, *files))]
+    inputs = (ids, leavers, sheet, encoding, order, named, force), backend.people_and_settings()
+
+    def plan(table: UploadedFile, progress: Progress) -> tuple[SyncPlan, list[str]]:
+        people = PeopleTable.of(
+            parse_table(table.getvalue(), table.name, sheet, encoding), named, order, as_roster=True
+        )
+        members = people.members(UploadedPhotos.of((file.name, file.getvalue()) for file in files))
+        return backend.recognizer().plan_sync(members, leavers=leavers, force=force, progress=progress), people.notes
+
+    if st.button("Preview", type="primary", disabled=table is None, icon=":material/visibility:") and table:
+        this_visit()["preview"] = Job("Checking photos", partial(plan, table), inputs)
+    if not (table and (job := this_visit().get("preview"))):
+        return
+    if job.inputs != inputs:
+        job.stop()
+    if job.is_stopped:
+        st.info("The roster, its options or the gallery changed after the preview. Preview it again.")
+    elif planned := job.outcome():
+        _offer(*planned)
 
 
 def _offer(plan: SyncPlan, notes: list[str]) -> None:
-    preview = st.empty()
-    with preview.container():
-        for note in notes:
-            st.caption(plain(note))
-        st.markdown(f"**{'Nothing to change' if plan.is_empty else 'Preview'}:** {tally(plan.changes)}")
-        _table(plan.changes)
-        if plan.mass_leave:
-            st.warning(plan.mass_leave, icon=":material/warning:")
-        is_allowed = not plan.mass_leave or st.checkbox("The roster is whole, and they have all left")
-        has_joiners = any(change.change == "added" for change in plan.changes)
-        have_agreed = not has_joiners or st.checkbox("The joiners agreed to be enrolled")
-        if plan.is_empty or not st.button("Apply", type="primary", disabled=not (is_allowed and have_agreed)):
-            return
-    del st.session_state["roster.preview"]
-    update, done = widgets.progress_bar("Saving"), []
-    for change in plan.apply(allow_mass_leave=is_allowed):
+    for note in notes:
+        st.caption(plain(note))
+    st.markdown(f"**{'Nothing to change' if plan.is_empty else 'Preview'}:** {tally(plan.changes)}")
+    _table(plan.changes)
+    if plan.mass_leave:
+        st.warning(plan.mass_leave, icon=":material/warning:")
+    is_allowed = not plan.mass_leave or st.checkbox("The roster is whole, and they have all left")
+    has_joiners = any(change.change == "added" for change in plan.changes)
+    have_agreed = not has_joiners or st.checkbox("The joiners agreed to be enrolled")
+    erased = sum(change.change == "left" for change in plan.changes) if plan.erases_leavers else 0
+    label = f"Apply, and erase {counted(erased, 'person', 'people')} for good" if erased else "Apply"
+    key = f"{'danger-' * bool(erased)}roster.apply"
+    if not plan.is_empty and st.button(label, key, type="primary", disabled=not (is_allowed and have_agreed)):
+        workspace.current().start(_JOB, "Saving", partial(_apply, plan), saves=True)
+        del this_visit()["preview"]
+        renew("roster")
+        st.rerun()
+
+
+def _apply(plan: SyncPlan, progress: Progress) -> list[Change]:
+    done = []
+    for change in plan.apply(allow_mass_leave=True):
         done.append(change)
-        update(len(done), len(plan.changes))
-    with preview.container():
-        st.success(f"Done: {tally(done)}.")
-        _table(done)
+        progress(len(done), len(plan.changes))
+    return done
+
+
+def _show_outcome() -> None:
+    work, summary = workspace.current(), st.container()
+    if not work.is_running(_JOB):
+        st.button("Follow another roster", on_click=work.end, args=(_JOB,))
+    with summary:
+        if done := work.jobs[_JOB].outcome():
+            (st.warning if any(one.change == "rejected" for one in done) else st.success)(f"Done: {tally(done)}.")
+            _table(done)
 
 
 def _table(changes: Sequence[Change]) -> None:

@@ -1,83 +1,147 @@
 """Shown in place of any page until the models are here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
 import streamlit as st
 
-from facesim.errors import InvalidInputError, ModelError
+from facesim.errors import FacesimError, InvalidInputError, ModelError
 from facesim.packs.catalog import ModelFile, Pack
-from facesim.packs.folder import ModelFolder
-from facesim.ui import backend
-from facesim.ui.text import explained, heading, plain, saved
-from facesim.words import counted
+from facesim.ui import backend, workspace
+from facesim.ui.jobs import Progress
+from facesim.ui.state import fresh_key, renew
+from facesim.ui.text import details, heading, plain, tell
+
+_LARGEST_MODEL_MB = 500
+_MEGABYTE = 10**6
 
 
-def models_are_ready() -> bool:
+def lacking_models() -> list[ModelFile]:
     models = backend.recognizer().models
-    pack = models.pack
     try:
         models.load()
     except ModelError:
         if not (lacking := models.lacking()):
             raise
-        heading("Set up", f"facesim needs the models of the pack {plain(pack.name)}, once.")
-        offer_files(lacking, pack)
-        return False
-    return True
+        return lacking
+    return []
+
+
+def show() -> None:
+    models = backend.recognizer().models
+    with st.container(horizontal_alignment="center"), st.container(width=680):
+        heading("Welcome to facesim", "One step first: it needs its face models. That is done once.")
+        offer_files(models.pack.files, models.pack)
 
 
 def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
-    folder, key = backend.recognizer().models.folder, f"setup.{files[0].folder}"
-    if pack and pack.non_commercial:
-        st.warning(f"The licence is: {plain(pack.licence)}.")
-        wanted = st.button("Download on those terms", type="primary")
+    folder, name = backend.recognizer().models.folder, f"setup.{files[0].folder}"
+    lacking, work = [file for file in files if not folder.is_intact(file)], workspace.current()
+    needs_consent = bool(pack and pack.non_commercial)
+
+    def download(progress: Progress) -> str | None:
+        try:
+            folder.fetch(files, lambda _, done, total: progress(done // _MEGABYTE, total // _MEGABYTE))
+        except ModelError as error:
+            return error.without_flags
+        return None
+
+    def start_download() -> None:
+        work.start(name, "Downloading megabytes", download)
+
+    # Missing files are fetched unasked, as on the command line. A file that is there is replaced only on request.
+    if name not in work.jobs and not needs_consent and len(folder.missing(files)) == len(files):
+        start_download()
+    was_running = work.is_running(name)
+    failure = work.jobs[name].outcome() if name in work.jobs else None
+    if was_running:
+        return
+    if all(map(folder.is_intact, files)):
+        st.rerun()
+    if failure or len(lacking) < len(files):
+        _offer_by_hand(files, lacking, name, download_failed=bool(failure))
+        st.button("Try the download again", on_click=start_download, type="tertiary", icon=":material/refresh:")
     else:
-        # Missing files are fetched unasked, as on the command line. A file that is there is replaced only on request.
-        first_use = key not in st.session_state and len(folder.missing(files)) == len(files)
-        wanted = st.button("Download from the publisher", key=f"{key}.download") or first_use
-    if wanted:
-        if (failure := _download(folder, files)) is None:
-            saved("The models are ready")
-        st.session_state[key] = failure
-    if key in st.session_state:
-        st.error(plain(st.session_state[key]), icon=":material/cloud_off:")
-    st.markdown("Get these files on any machine, and upload them or name the folder that has them:")
-    for file in files:
-        st.markdown(f"- [{plain(file.name)}]({file.urls[0]}), for {plain(str(folder.home_of(file).parent))}")
-    uploads = st.file_uploader("Model files", accept_multiple_files=True, key=f"{key}.files")
-    place = st.text_input("A folder on the machine that runs facesim", key=f"{key}.folder").strip().strip('"')
-    if uploads or place:
-        with explained():
-            in_place = _models_in(Path(place).expanduser()) if place else ()
-            _install(folder, chain((upload.getvalue() for upload in uploads), in_place), files)
+        if pack and needs_consent:
+            st.markdown(f"Their licence is: {plain(pack.licence)}.")
+        st.button("Download on those terms" if needs_consent else "Download", type="primary", on_click=start_download)
+        with st.expander("Or add the files yourself", expanded=f"{name}.trouble" in st.session_state):
+            _offer_by_hand(files, lacking, name, download_failed=False)
+    with details():
+        st.text(f"{f'{failure} ' if failure else ''}The files are kept in {folder.home_of(files[0]).parent}.")
 
 
-def _download(folder: ModelFolder, files: Sequence[ModelFile]) -> str | None:
-    """Download the models. Returns the reason if that failed."""
-    bar = st.progress(0.0, "Downloading from the publisher")
+def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], name: str, *, download_failed: bool) -> None:
+    key, is_untouched = fresh_key(name), len(lacking) == len(files)
+    reason = "This computer could not download them. " if download_failed and is_untouched else ""
+    what, them = ("this file", "it") if len(lacking) == 1 else ("these files", "them")
+    st.markdown(f"{reason}Get {what} on any computer, and drop {them} below.")
+    lines = (
+        f":material/download: [{plain(file.name)}]({next(iter(file.urls), '')})"
+        if file in lacking
+        else f":green[:material/check_circle:] {plain(file.name)} is here"
+        for file in files
+    )
+    st.markdown("  \n".join(lines))
 
-    def show(name: str, done: int, total: int) -> None:
-        bar.progress(min(done / max(total, done, 1), 1.0), f"Downloading {plain(name)}")
+    def take(contents: Iterable[bytes], none_fits: str) -> None:
+        st.session_state.pop(f"{name}.trouble", None)
+        try:
+            _install(contents, files, lacking, none_fits)
+        except FacesimError as error:
+            st.session_state[f"{name}.trouble"] = error.without_flags
 
+    def take_uploads() -> None:
+        take(
+            (file.getvalue() for file in st.session_state[f"{key}.files"]),
+            "That is not one of the files above, or it is incomplete.",
+        )
+        renew(name)
+
+    def take_folder() -> None:
+        st.session_state.pop(f"{name}.trouble", None)
+        if place := st.session_state[f"{name}.folder"].strip().strip('"'):
+            take(_models_in(place), f"The files above are not in {place}.")
+
+    st.file_uploader(
+        "Model files",
+        accept_multiple_files=True,
+        key=f"{key}.files",
+        on_change=take_uploads,
+        max_upload_size=_LARGEST_MODEL_MB,
+        label_visibility="collapsed",
+    )
+    st.text_input(
+        "Or a folder on the machine that runs facesim",
+        key=f"{name}.folder",
+        on_change=take_folder,
+        placeholder="Type its path and press Enter",
+    )
+    if trouble := st.session_state.get(f"{name}.trouble"):
+        st.warning(plain(trouble), icon=":material/warning:")
+
+
+def _models_in(typed: str) -> Iterator[bytes]:
     try:
-        folder.fetch(files, show)
-    except ModelError as error:
-        bar.empty()
-        return str(error).partition(" Put ")[0]
-    return None
-
-
-def _models_in(place: Path) -> Iterable[bytes]:
-    try:
+        place = Path(typed).expanduser()
+        if not place.is_dir():
+            raise NotADirectoryError
         yield from (path.read_bytes() for path in chain(*(place.glob(f"{'*/' * depth}*.onnx") for depth in range(3))))
+    except (NotADirectoryError, RuntimeError) as error:
+        raise InvalidInputError(f"There is no such folder: {typed}") from error
     except (OSError, ValueError) as error:
-        raise InvalidInputError(f"Cannot read {place}.") from error
+        raise InvalidInputError(f"Cannot read {typed}.") from error
 
 
-def _install(folder: ModelFolder, contents: Iterable[bytes], wanted: Sequence[ModelFile]) -> None:
-    installed = [file for content in contents if (file := folder.install(content)) in wanted]
-    if not installed:
-        raise InvalidInputError(f"Still needed, as published: {' and '.join(file.name for file in wanted)}.")
-    saved(f"Took in {counted(len(installed), 'model file')}")
+def _install(contents: Iterable[bytes], files: Sequence[ModelFile], lacking: list[ModelFile], none_fits: str) -> None:
+    folder = backend.recognizer().models.folder
+    offered = [file for content in contents if (file := folder.install(content)) in files]
+    if not offered:
+        raise InvalidInputError(none_fits)
+    if all(file in offered for file in lacking):
+        tell("The models are ready")
+    elif not any(file in offered for file in lacking):
+        raise InvalidInputError(
+            f"That one is here already. Still needed: {' and '.join(file.name for file in lacking)}."
+        )

@@ -1,58 +1,109 @@
 """Whether two faces are one person."""
 
-import streamlit as st
+from dataclasses import dataclass
 
-from facesim.results import Verification
-from facesim.ui import backend, charts, deciding, widgets
-from facesim.ui.text import explained, heading
+import streamlit as st
+from streamlit.typing import UploadedFile
+
+from facesim.errors import NoFaceError, PhotoError
+from facesim.gallery.person import Person
+from facesim.recognizer.drawing import Preview, preview_of
+from facesim.results import Portrait, Verification
+from facesim.ui import backend, charts, deciding, uploads, widgets
+from facesim.ui.faces import PREVIEW_PIXELS, photo_with_face
+from facesim.ui.state import remembered
+from facesim.ui.text import Container, details, explained, heading, plain
 
 _TWO_PHOTOS, _A_PERSON = "Two photos", "An enrolled person"
 
 
+@dataclass(frozen=True)
+class _Examined:
+    preview: Preview | None
+    face: Portrait | None
+    trouble: str | None = None
+
+
 def show() -> None:
     heading("Verify", "Compare two photos, or a photo with one enrolled person.")
-    main, side = st.columns([7, 3], gap="medium")
-    with side:
-        mode = st.segmented_control(
-            "Compare", (_TWO_PHOTOS, _A_PERSON), default=_TWO_PHOTOS, required=True, key="verify.mode"
+    bar, draft = widgets.toolbar(), deciding.of_this_tab()
+    with_person = widgets.switch(bar, "Compare", (_TWO_PHOTOS, _A_PERSON), "verify.mode") == _A_PERSON
+    if not deciding.controls(bar, draft, 1):
+        return
+    verdict, (left, right) = st.container(), st.columns(2, gap="medium")
+    titles = ["Photo"] if with_person else ["First photo", "Second photo"]
+    with left:
+        first = (
+            widgets.choose_person("Person", "verify.person") if with_person else _photo(titles[0], "verify.a", verdict)
         )
-        choice = deciding.controls(1)
-    with main, explained():
-        left, right = st.columns(2)
-        with left:
-            first = (
-                widgets.photo_upload("First photo", "verify.a")
-                if mode == _TWO_PHOTOS
-                else widgets.choose_person("Person", "verify.person")
-            )
-        with right:
-            second = widgets.photo_upload("Second photo" if mode == _TWO_PHOTOS else "Photo", "verify.b")
-        if first is None or second is None:
-            return
-        if isinstance(first, bytes):
-            _show(backend.recognizer().verify(first, second, **choice.arguments), [], choice)
+    with right:
+        second = _photo(titles[-1], "verify.b", verdict)
+    if first is None or second is None:
+        return
+    result = None
+    with verdict, explained():
+        if isinstance(first, Person):
+            result = backend.recognizer().verify_person(first.id, second, **draft.arguments)
         else:
-            result = backend.recognizer().verify_person(first.id, second, **choice.arguments)
-            _show(result, [backend.gallery().photos(first.id, 1)[0].crop], choice)
+            result = backend.recognizer().verify(first, second, **draft.arguments)
+        _show_verdict(result, titles)
+    if result:
+        _show_score(result)
 
 
-def _show(result: Verification, enrolled: list[bytes | None], choice: deciding.Choice) -> None:
-    with st.container(border=True):
-        with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
-            for face in (*enrolled, *(portrait.crop for portrait in result.portraits)):
-                widgets.crop(face)
-            with st.container(width=160):
-                widgets.badge("match" if result.match else "no match")
-                if result.liveness_checked and not result.live:
-                    widgets.badge("too small to check" if result.live is None else "not live")
-                st.metric("Score", f"{result.score:.3f}")
-            st.metric(
-                "Distance",
-                f"{result.distance:.3f}",
-                help="Euclidean, between unit vectors. It says the same as the score.",
-                width="content",
-            )
-        deciding.show_warnings(result.warnings, choice)
+def _photo(title: str, key: str, problems: Container) -> bytes | None:
+    """Take and show one side. It gives None until that has a face."""
+    picture, file = st.container(), uploads.photo(title, key)
+    if file is None:
+        return None
+    examined = remembered(key, (file.file_id, backend.recognizer().pack), lambda: _examine(file))
+    if examined.preview:
+        with picture:
+            photo_with_face(examined.preview, examined.face, f"{key}.picture")
+    if examined.trouble:
+        problems.error(f"**{title}:** {plain(examined.trouble)}", icon=":material/error:")
+    return file.getvalue() if examined.face else None
+
+
+def _examine(file: UploadedFile) -> _Examined:
+    try:
+        face = backend.recognizer().portrait(file.getvalue())
+    except NoFaceError:
+        return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS), None, "No face was found in it.")
+    except PhotoError as error:
+        return _Examined(None, None, str(error))
+    return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS, face.page), face)
+
+
+def _show_verdict(result: Verification, titles: list[str]) -> None:
+    if result.liveness_checked and not result.live:
+        st.error("### Not accepted\nThe liveness check did not pass.")
+    elif result.match and result.warnings:
+        st.warning("### Match, but not a sure one\nLook at the two faces yourself.")
+    elif result.match:
+        st.success("### Match\nThis is the same person.")
+    else:
+        st.error("### No match\nThese do not seem to be the same person.")
+    for title, face in zip(titles, result.portraits, strict=True):
+        for remark in _remarks_on(face, result.liveness_checked):
+            st.warning(f"**{title}:** {remark}", icon=":material/warning:")
+    deciding.show_warnings(result.warnings)
+
+
+def _remarks_on(face: Portrait, liveness_checked: bool) -> list[str]:
+    remarks = [face.problem] if face.problem else []
+    if face.faces > 1:
+        remarks.append(f"It shows {face.faces} faces. The marked one was used. To use another, crop the photo.")
+    if liveness_checked and not face.live:
+        too_small = "The face is too small for the liveness check."
+        remarks.append(too_small if face.live is None else "It looks like a printed photo or a screen.")
+    return remarks
+
+
+def _show_score(result: Verification) -> None:
+    with details():
+        st.markdown(
+            f"The score is **{result.score:.3f}**, and a match takes {result.threshold:.3f}. "
+            f"The Euclidean distance, which says the same, is {result.distance:.3f}."
+        )
         charts.score_scale(result.score, result.threshold, match=result.match)
-        if any(portrait.faces > 1 for portrait in result.portraits):
-            st.caption("A photo shows several faces. The largest and most central was used.")

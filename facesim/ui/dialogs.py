@@ -1,0 +1,60 @@
+"""Dialogs. One stays open when its page is drawn again, and each opening starts with fresh fields."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NoReturn
+from uuid import uuid4
+
+import streamlit as st
+
+from facesim.ui.navigation import this_visit
+from facesim.ui.text import explained, tell
+
+
+@dataclass(frozen=True)
+class _Opening:
+    title: str
+    body: Callable[[], object]
+    width: Literal["small", "medium"]
+    id: str = field(default_factory=lambda: uuid4().hex)
+
+
+def show(title: str, body: Callable[[], object], width: Literal["small", "medium"] = "small") -> None:
+    this_visit()["dialog"] = _Opening(title, body, width)
+
+
+def draw() -> None:
+    if opening := this_visit().get("dialog"):
+        st.dialog(opening.title, width=opening.width, on_dismiss=_forget)(_fill)(opening)
+
+
+def _fill(opening: _Opening) -> None:
+    # A second click may arrive after the first has closed the dialog.
+    if this_visit().get("dialog") is not opening:
+        st.rerun()
+    with explained():
+        opening.body()
+
+
+def key(name: str) -> str:
+    """A widget's key that holds for this opening only."""
+    return f"dialog.{this_visit()['dialog'].id}.{name}"
+
+
+def confirmed(label: str, *, destroys: bool = False, disabled: bool = False) -> bool:
+    """Draw Cancel and the button that acts, and say whether that was clicked."""
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        if st.button("Cancel", key=key("cancel")):
+            _forget()
+            st.rerun()
+        return st.button(label, key=f"{'danger-' * destroys}{key('confirm')}", type="primary", disabled=disabled)
+
+
+def finish(message: str, *, as_asked: bool = True) -> NoReturn:
+    _forget()
+    tell(message, as_asked=as_asked)
+    st.rerun()
+
+
+def _forget() -> None:
+    this_visit().pop("dialog", None)

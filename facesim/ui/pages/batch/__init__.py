@@ -1,0 +1,71 @@
+"""Verifying a table of pairs."""
+
+import streamlit as st
+
+from facesim.ui import backend, deciding, dialogs, widgets, workspace
+from facesim.ui.pages.batch import inputs, results
+from facesim.ui.pages.batch.desk import Desk
+from facesim.ui.text import explained, heading, plain
+from facesim.words import counted
+
+_JOB = "batch"
+
+
+def show() -> None:
+    heading("Batch", "Check many pairs of photos at once, and look at the doubtful ones yourself.")
+    work, bar = workspace.current(), widgets.toolbar()
+    desk = work.kept(Desk)
+    deciding.controls(bar, desk.draft, 1, for_a_batch=True)
+    with bar:
+        inputs.offer_sample()
+        if (desk.table or desk.photos) and widgets.danger_button("Start over", "batch", icon=":material/restart_alt:"):
+            dialogs.show("Start over", _confirm_starting_over)
+    has_run = _JOB in work.jobs and work.jobs[_JOB].inputs[0] == desk.edition and not work.jobs[_JOB].has_failed
+    with st.expander(_title_for(desk), expanded=not has_run, icon=":material/upload_file:"):
+        is_ready = inputs.show(desk)
+    job, conditions = work.jobs.get(_JOB), (desk.draft.rule, backend.people_and_settings())
+    is_of_these_inputs = job is not None and job.inputs[0] == desk.edition and not job.is_stopped
+    if job and not is_of_these_inputs:
+        job.stop()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        is_clicked = st.button(
+            "Run",
+            key="batch.run",
+            type="secondary" if is_of_these_inputs else "primary",
+            icon=":material/play_arrow:",
+            disabled=not is_ready or work.is_running(_JOB),
+        )
+        # No photo is embedded twice, so a finished run can follow another threshold or gallery by itself.
+        if is_clicked or (job and is_of_these_inputs and not job.is_running and job.inputs[1] != conditions):
+            work.start(_JOB, "Looking at photos", desk.work(), (desk.edition, conditions))
+            st.rerun()
+        if job and job.is_running:
+            st.button("Stop", on_click=job.stop)
+            st.caption("It goes on if you reload or visit another page. Keep one tab of facesim open.")
+    if job and job.inputs[0] != desk.edition:
+        st.warning(
+            "The table, its columns or the photos have changed since the last run. Run it again.",
+            icon=":material/update:",
+        )
+    elif job and job.is_stopped:
+        st.info("Stopped. Run goes on from where it was.")
+    elif job:
+        with explained():
+            if run := job.outcome():
+                results.show(run, desk)
+
+
+def _title_for(desk: Desk) -> str:
+    parts = [plain(desk.table.name) if desk.table else "", counted(len(desk.photos), "photo") if desk.photos else ""]
+    return " and ".join(filter(None, parts)) or "What to check"
+
+
+def _confirm_starting_over() -> None:
+    work = workspace.current()
+    marks = len(work.kept(Desk).marks)
+    with_marks = f", and your {counted(marks, 'mark')}" if marks else ""
+    st.markdown(f"This forgets the table, the photos and the results{with_marks}.")
+    if dialogs.confirmed("Forget them", destroys=True):
+        work.end(_JOB)
+        work.discard(Desk)
+        dialogs.finish("The batch is forgotten.")

@@ -1,0 +1,92 @@
+"""One browser's batch: its files, its choices and its marks. Widgets only show these, so nothing is lost with one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from facesim.batch.duplicates import is_flat
+from facesim.batch.journal import JournalInMemory
+from facesim.batch.pairs import pairs_among, pairs_in_table
+from facesim.batch.results import Mark
+from facesim.batch.scoring import Scored, find_duplicates, score_pairs
+from facesim.batch.summary import Summary
+from facesim.tables.locating import UploadedPhotos, check_first_paths
+from facesim.tables.reading import Table, parse_table
+from facesim.ui import backend, uploads
+from facesim.ui.deciding import Draft
+from facesim.ui.jobs import Progress
+
+
+@dataclass(frozen=True)
+class TableFile:
+    name: str
+    content: bytes
+    sheet: str = ""
+    encoding: str = ""
+
+    @cached_property
+    def parsed(self) -> Table:
+        return parse_table(self.content, self.name, self.sheet or None, self.encoding or None)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    result: Scored
+    summary: Summary
+    photos: UploadedPhotos
+    source: str
+
+
+@dataclass
+class Desk:
+    table: TableFile | None = None
+    photos: dict[str, bytes] = field(default_factory=dict)
+    skipped: str = ""
+    """Says which files of a folder were not taken."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The headings that the user chose. It is empty for as long as the recognised ones are right."""
+    group_by: str | None = None
+    edition: int = 0
+    """It rises with every change to the fields above, and so tells whether a run is still theirs."""
+    draft: Draft = field(default_factory=Draft)
+    faces_in_report: bool = True
+    marks: dict[tuple[str, str], Mark] = field(default_factory=dict)
+    pair_in_review: int = 0
+    _journals: dict[str, JournalInMemory] = field(default_factory=dict)
+
+    def change(self, **fields: object) -> None:
+        vars(self).update(fields, edition=self.edition + 1, pair_in_review=0)
+
+    def use_table(self, table: TableFile | None) -> None:
+        self.change(table=table, columns={}, group_by=None)
+
+    def add_photos(self, files: list[tuple[str, bytes]], skipped: str) -> None:
+        UploadedPhotos.of([*self.photos.items(), *files])  # Refuses two different photos of one name.
+        self.change(photos=self.photos | dict(files), skipped=skipped)
+
+    def remove_photos(self) -> None:
+        # Other photos may come under the same names, and neither the vectors nor the marks would be theirs.
+        self.change(photos={}, skipped="", marks={}, _journals={})
+
+    def work(self) -> Callable[[Progress], Run]:
+        """A run on the inputs as they are now, for another thread."""
+        recognizer, rule, table, photos = backend.recognizer(), self.draft.rule, self.table, UploadedPhotos(self.photos)
+        paths, columns, group_by = sorted(self.photos), dict(self.columns), self.group_by
+        journal = self._journals.setdefault(recognizer.models.fingerprint, JournalInMemory())
+
+        def score(progress: Progress) -> Scored:
+            loose = {path for path in paths if is_flat([uploads.path_in_folder(path)])}
+            if table:
+                pairs = pairs_in_table(table.parsed, columns, group_by)
+            elif len(loose) == len(paths):
+                return find_duplicates(recognizer, paths, photos, progress, journal, rule)
+            else:
+                pairs = pairs_among([(uploads.name_in_folder(path), path) for path in paths], loose=loose)
+            check_first_paths(pairs.paths, photos)
+            return score_pairs(recognizer, pairs, photos, progress, journal, rule)
+
+        def run(progress: Progress) -> Run:
+            result = score(progress)
+            return Run(result, Summary.of(result), photos, table.name if table else "A folder")
+
+        return run

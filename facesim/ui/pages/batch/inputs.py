@@ -1,0 +1,172 @@
+"""The Batch page's table, its columns and its photos."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from facesim.batch.duplicates import is_flat
+from facesim.batch.pairs import is_in_lfw_format, roles_in
+from facesim.errors import InvalidInputError
+from facesim.tables.columns import Columns
+from facesim.tables.writing import write_table
+from facesim.ui import dialogs, uploads, widgets
+from facesim.ui.pages.batch.desk import Desk, TableFile
+from facesim.ui.state import fresh_key, renew, showing
+from facesim.ui.text import explained, plain, tell
+from facesim.words import counted
+
+_SAMPLE = (
+    ("First photo", "Second photo", "Same person", "Your own notes"),
+    [
+        ("badge-1001.jpg", "visit-1001.jpg", "", "Each row names two of the photos that you upload."),
+        ("badge-1002.jpg", "visit-1002.jpg", "yes", "If you know the answer, give it, and errors are counted."),
+        ("badge-1001.jpg", "visit-1002.jpg", "no", "Any other column comes back unchanged."),
+    ],
+)
+_FILES, _FOLDER = "Files", "A folder"
+_KINDS = {
+    "Two photos": {"a": "First photo", "b": "Second photo"},
+    "An enrolled name and a photo": {"name": "Name", "photo": "Photo"},
+    "An external id and a photo": {"external_id": "External id", "photo": "Photo"},
+}
+_NONE = -1
+
+
+def offer_sample() -> None:
+    widgets.download_button("Sample sheet", "pairs.xlsx", lambda file: write_table(file, "pairs.xlsx", *_SAMPLE))
+
+
+def show(desk: Desk) -> bool:
+    """Returns whether there is enough to run."""
+    left, right = st.columns(2, gap="large")
+    has_columns = desk.table is None
+    with left, explained():
+        st.markdown("**1. The table**")
+        if desk.table:
+            has_columns = _show_table(desk, desk.table)
+        else:
+            _take_table(desk)
+    with right:
+        st.markdown("**2. The photos**")
+        _photos(desk)
+    return has_columns and bool(desk.photos)
+
+
+def _take_table(desk: Desk) -> None:
+    if file := uploads.table("A CSV or Excel file with a pair on each row", fresh_key("batch.table")):
+        desk.use_table(TableFile(file.name, file.getvalue()))
+        renew("batch.table")
+        st.rerun()
+    if desk.photos and not is_flat(map(uploads.path_in_folder, desk.photos)):
+        st.caption("Without a table, each folder is taken for one person, and photos are paired across all of them.")
+    else:
+        st.caption("Without a table, the photos are searched for people who appear more than once.")
+
+
+def _show_table(desk: Desk, table: TableFile) -> bool:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(table.name, width="stretch")
+        st.button("Remove", key="batch.remove.table", on_click=partial(desk.use_table, None), size="small")
+    columns = st.container()
+    with st.expander("Sheet and encoding", type="compact"), st.container(horizontal=True):
+        sheet = showing("batch.sheet", table.sheet, lambda text: desk.use_table(replace(table, sheet=text.strip())))
+        st.text_input("Sheet", table.sheet, placeholder="Found by itself", **sheet)
+        encoding = showing(
+            "batch.encoding", table.encoding, lambda text: desk.use_table(replace(table, encoding=text.strip()))
+        )
+        st.text_input("Encoding", table.encoding, placeholder="Found by itself", **encoding)
+    with columns:
+        if is_in_lfw_format(table.parsed):
+            st.caption("A list of pairs in the format of the LFW benchmark.")
+            return True
+        return _choose_columns(desk, Columns.of(table.parsed, desk.columns))
+
+
+def _choose_columns(desk: Desk, columns: Columns) -> bool:
+    """Show what each column was taken for, and let that be corrected."""
+    roles, trouble = _roles(columns)
+    kind = next((kind for kind, own in _KINDS.items() if own.keys() <= roles.keys()), next(iter(_KINDS)))
+    chosen = {role: roles.get(role, _NONE) for role in (*_KINDS[kind], "label")}
+
+    def reference(column: int) -> str:
+        return "" if column == _NONE else columns.reference_to(column)
+
+    def choose(chosen: dict[str, int]) -> None:
+        desk.change(columns={role: reference(column) for role, column in chosen.items()})
+
+    def choose_column(role: str, column: int) -> None:
+        choose(chosen | {role: column})
+
+    def choose_kind(kind: str) -> None:
+        choose(dict(zip((*_KINDS[kind], "label"), chosen.values(), strict=True)))
+
+    def pick(title: str, key: str, column: int, on_edit: Callable[[int], object], help: str | None = None) -> None:
+        options = [_NONE, *range(len(columns.headings))]
+        names = ["None", *(_title_of(columns, column) for column in options[1:])]
+        state = showing(f"batch.{key}.{names}", column, on_edit)
+        st.selectbox(title, options, column + 1, format_func=lambda column: names[column + 1], help=help, **state)
+
+    st.selectbox(
+        f"Each of its {counted(len(columns.rows), 'row')} has",
+        _KINDS,
+        list(_KINDS).index(kind),
+        **showing("batch.kind", kind, choose_kind),
+    )
+    with st.grid(2, min_column_width=130):
+        for role, title in _KINDS[kind].items():
+            pick(title, role, chosen[role], partial(choose_column, role))
+        known = "A column that says yes or no. With it, errors are counted."
+        pick("Known answer", "label", chosen["label"], partial(choose_column, "label"), known)
+        grouped = columns.called(desk.group_by) if desk.group_by else _NONE
+        apart = "The report gives the figures for each value of this column."
+        pick("Report by", "group", grouped, lambda column: desk.change(group_by=reference(column) or None), apart)
+    if trouble:
+        st.warning(plain(trouble), icon=":material/warning:")
+    return trouble is None
+
+
+def _roles(columns: Columns) -> tuple[dict[str, int], str | None]:
+    """The column for each role, and why that will not do."""
+    chosen = {role: columns.called(heading) if heading else _NONE for role, heading in columns.named.items()}
+    if any(column == _NONE for role, column in chosen.items() if role != "label"):
+        return chosen, "Choose both columns of a pair."
+    try:
+        return roles_in(columns), None
+    except InvalidInputError as error:
+        return chosen, f"{error.without_flags} Choose the columns here."
+
+
+def _title_of(columns: Columns, column: int) -> str:
+    heading = columns.headings[column]
+    first = columns.rows[0][column : column + 1]
+    return heading if columns.reference_to(column) == heading else f"{column + 1}: {heading or ''.join(first)}"
+
+
+def _photos(desk: Desk) -> None:
+    if desk.photos:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(counted(len(desk.photos), "photo"), width="stretch")
+            if st.button("Remove", key="batch.remove.photos", size="small"):
+                dialogs.show("Remove the photos", partial(_confirm_removal, desk))
+        if desk.skipped:
+            st.caption(plain(desk.skipped))
+    folder = widgets.switch(st.container(), "Photos as", (_FILES, _FOLDER), "batch.source") == _FOLDER
+    label = "Add more" if desk.photos else "The photos that the table names"
+    if files := uploads.any_files(label, f"{fresh_key('batch.photos')}.{folder}", folder=folder):
+        found, skipped = uploads.photos_in_folder(files) if folder else (files, None)
+        try:
+            desk.add_photos([(file.name, file.getvalue()) for file in found], str(skipped or ""))
+        except InvalidInputError as error:
+            tell(f"No photo was added. {error}", as_asked=False)
+        renew("batch.photos")
+        st.rerun()
+
+
+def _confirm_removal(desk: Desk) -> None:
+    marks = f" Your {counted(len(desk.marks), 'mark')} on them will go too." if desk.marks else ""
+    st.markdown(f"This takes {counted(len(desk.photos), 'photo')} out of the batch.{marks}")
+    if dialogs.confirmed("Remove them", destroys=True):
+        desk.remove_photos()
+        dialogs.finish("The batch has no photos now.")

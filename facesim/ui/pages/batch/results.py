@@ -1,0 +1,106 @@
+"""A batch's totals, its downloads and its rows."""
+
+from functools import partial
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from facesim.batch.report import render_report
+from facesim.batch.results import headings_of, result_rows, write_results
+from facesim.tables.writing import EXCEL_ROWS
+from facesim.ui import backend, deciding, widgets
+from facesim.ui.pages.batch import review
+from facesim.ui.pages.batch.desk import Desk, Run
+from facesim.ui.state import remembered, showing
+from facesim.ui.text import details, how_often, likely_range, plain
+
+_ROWS_SHOWN = 50_000
+_REVIEW, _ALL = "To review", "All"
+
+
+def show(run: Run, desk: Desk) -> None:
+    st.subheader("Results", anchor=False)
+    _totals(run)
+    _downloads(run, desk)
+    result = run.result
+    filters = {
+        _ALL: np.arange(len(result.pairs)),
+        "Match": np.flatnonzero(result.matches),
+        "No match": np.flatnonzero(result.usable & ~result.matches),
+        "Not scored": np.flatnonzero(~result.usable),
+    }
+    chosen = widgets.switch(widgets.toolbar(), "Show", (_REVIEW, *filters), "batch.filter")
+    if chosen == _REVIEW:
+        review.step_through(run, desk)
+    else:
+        _rows(run, desk, chosen, filters[chosen].tolist())
+    with details():
+        st.caption(plain(result.promise))
+
+
+def _totals(run: Run) -> None:
+    summary, result = run.summary, run.result
+    counts = {
+        "Pairs": summary.pairs,
+        "Match": summary.matches,
+        "No match": summary.scored - summary.matches,
+        "Not scored": summary.pairs - summary.scored,
+        _REVIEW: len(result.doubtful),
+    }
+    with st.container(horizontal=True, gap="large"):
+        for title, count in counts.items():
+            st.metric(title, f"{count:,}", width="content")
+        for title, rate in (("Wrongly matched", summary.fmr), ("Wrongly missed", summary.fnmr)):
+            if rate:
+                st.metric(
+                    title, how_often(rate.value), help=f"By the known answers. {likely_range(rate)}.", width="content"
+                )
+    if result.photos_searched is None and result.warned < summary.scored:
+        st.caption(deciding.promise(result.threshold, 1))
+    for note in result.notes:
+        st.info(note, icon=":material/info:")
+    if result.photos_searched is not None and result.repeated:
+        st.dataframe({"Photos of one person": [", ".join(photos) for photos in result.repeated]}, hide_index=True)
+
+
+def _downloads(run: Run, desk: Desk) -> None:
+    def write_report(file: BinaryIO) -> None:
+        file.write(render_report(backend.recognizer(), run.result, run.photos, run.source, faces=desk.faces_in_report))
+
+    state = showing("batch.faces", desk.faces_in_report, partial(setattr, desk, "faces_in_report"))
+    st.toggle("Faces in the report", desk.faces_in_report, **state)
+    with st.container(horizontal=True):
+        for name, rows in (("results.xlsx", None), ("results.csv", None), ("to-review.xlsx", run.result.doubtful)):
+            too_long = name.endswith(".xlsx") and len(run.result.pairs if rows is None else rows) > EXCEL_ROWS
+            write = partial(write_results, name=name, result=run.result, only=rows, marks=desk.marks)
+            widgets.download_button(
+                name, name, write, disabled=too_long, help="Excel holds fewer rows." if too_long else None
+            )
+        widgets.download_button("report.html", "report.html", write_report)
+
+
+def _rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
+    if not rows:
+        st.caption("There is no such pair.")
+        return
+    shown, marks = rows[:_ROWS_SHOWN], dict(desk.marks)
+    rest = f" These are the first {len(shown):,}, and the downloads hold all." if len(shown) < len(rows) else ""
+    st.caption(f"Tick a row to see its photos.{rest}")
+    frame = remembered(
+        "rows",
+        (run, name, marks),
+        lambda: pd.DataFrame(result_rows(run.result, shown, marks), columns=headings_of(run.result, marks)),
+    )
+    picked = st.dataframe(
+        frame,
+        hide_index=True,
+        on_select="rerun",
+        selection_mode="single-row",
+        key=f"batch.rows.{name}.{id(run)}",
+        column_config={"score": st.column_config.NumberColumn(format="%.3f"), "threshold_used": None},
+        placeholder="",
+    )["selection"]["rows"]
+    with st.container(border=True):
+        review.show_pair(run, desk, shown[picked[0] if picked else 0])

@@ -1,0 +1,55 @@
+"""The dialogs that take photos from a person: remove, move and merge. The audit and a person's page share them."""
+
+from functools import partial
+
+import streamlit as st
+
+from facesim.errors import NotFoundError
+from facesim.gallery.person import Person
+from facesim.gallery.records import Sample
+from facesim.ui import backend, dialogs, widgets
+from facesim.words import counted
+
+
+def remove_button(owner: Person, photo: Sample, key: str) -> None:
+    if widgets.danger_button("Remove", f"{key}.remove.{photo.id}", icon=None, width=112):
+        dialogs.show("Remove this photo", partial(_remove, owner, photo))
+
+
+def confirm_move(owner: Person, photo: Sample, target: Person) -> None:
+    widgets.crop(photo.crop)
+    st.text(f"This photo goes from {owner.label} to {target.label}.")
+    if dialogs.confirmed("Move the photo"):
+        backend.gallery().move_photo(photo.id, target.id)
+        dialogs.finish(f"Moved the photo. {_holding(target.id)}")
+
+
+def confirm_merge(going: Person, staying: Person, *, then_open: bool = False) -> None:
+    try:
+        summary = backend.gallery().preview_merge(going.id, staying.id).summary()
+    except NotFoundError:
+        dialogs.finish("Nothing was merged: one of the two has just been deleted or merged.", as_asked=False)
+    st.text(f"The photos and visits of {going.label} go to {staying.label}. It cannot be undone.")
+    for line in summary:
+        st.text(line)
+    if dialogs.confirmed("Merge for good", destroys=True):
+        merged = backend.gallery().merge(going.id, staying.id)
+        if then_open:
+            st.query_params["id"] = str(merged.id)
+        dialogs.finish(f"Merged into {merged.name}, who has {counted(merged.photos, 'photo')} now.")
+
+
+def _remove(owner: Person, photo: Sample) -> None:
+    widgets.crop(photo.crop)
+    st.text(f"This erases this photo of {owner.label}. It cannot be undone.")
+    if dialogs.confirmed("Remove for good", destroys=True):
+        try:
+            backend.gallery().remove_photos(owner.id, photo.id)
+        except NotFoundError:
+            dialogs.finish("Somebody else has just removed or moved that photo.", as_asked=False)
+        dialogs.finish(f"Removed the photo. {_holding(owner.id)}")
+
+
+def _holding(person_id: int) -> str:
+    person = backend.gallery().person(person_id)
+    return f"{person.name} has {counted(person.photos, 'photo')} now."

@@ -1,0 +1,61 @@
+"""Taking photos and tables from the browser."""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+import streamlit as st
+from streamlit.typing import UploadedFile
+
+from facesim.tables.folders import SkippedFiles, is_litter, is_photo_in_folder, name_in
+from facesim.ui.text import plain
+
+LARGEST_PHOTO_MB, LARGEST_FILE_MB, LARGEST_ARCHIVE_MB = 50, 200, 2000
+
+
+def photo(label: str, key: str) -> UploadedFile | None:
+    return st.file_uploader(label, key=key, max_upload_size=LARGEST_PHOTO_MB)
+
+
+def table(label: str, key: str, **options: Any) -> UploadedFile | None:
+    file: UploadedFile | None = st.file_uploader(label, key=key, max_upload_size=LARGEST_FILE_MB, **options)
+    return file
+
+
+def photos(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
+    """A folder's other files are left out and counted, as on the command line."""
+    files = any_files(label, f"{key}.{folder}", folder=folder)
+    found, skipped = photos_in_folder(files) if folder else (files, SkippedFiles())
+    if skipped:
+        st.caption(plain(str(skipped)))
+    return found
+
+
+def any_files(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
+    return st.file_uploader(
+        label, accept_multiple_files="directory" if folder else True, key=key, max_upload_size=LARGEST_PHOTO_MB
+    )
+
+
+def photos_in_folder(files: list[UploadedFile]) -> tuple[list[UploadedFile], SkippedFiles]:
+    found, skipped = [], SkippedFiles()
+    for file in sorted(files, key=lambda file: file.name):
+        if any(map(is_litter, file.name.split("/")[1:])):
+            continue
+        if is_photo_in_folder(file.name, file.getvalue()):
+            found.append(file)
+        else:
+            skipped.add(file.name)
+    return found, skipped
+
+
+def snapshot(key: str) -> UploadedFile | None:
+    return st.camera_input("Take a snapshot", key=key, resolution="720p", width=720)
+
+
+def path_in_folder(path: str) -> str:
+    """A browser puts the chosen folder's own name in front of each path."""
+    return path.split("/", 1)[-1]
+
+
+def name_in_folder(path: str) -> str:
+    return name_in(PurePosixPath(path_in_folder(path)))

@@ -1,0 +1,80 @@
+"""What belongs to one browser, and outlasts a reload: a batch, and long work. It goes when the last tab has closed."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import streamlit as st
+
+from facesim.ui.jobs import Job, Progress
+
+BROWSER_COOKIE = "facesim_browser"
+"""It tells browsers apart, and grants nothing."""
+KEPT_SECONDS = 30
+T = TypeVar("T")
+
+
+@dataclass
+class Workspace:
+    jobs: dict[str, Job[Any]] = field(default_factory=dict)
+    _kept: dict[type, Any] = field(default_factory=dict)
+    open_tabs: int = 0
+    left_at: float = 0
+
+    def kept(self, kind: type[T]) -> T:
+        """The browser's one object of this class."""
+        found: T = self._kept.setdefault(kind, kind())
+        return found
+
+    def discard(self, kind: type) -> None:
+        self._kept.pop(kind, None)
+
+    def start(
+        self, name: str, title: str, work: Callable[[Progress], object], inputs: object = None, *, saves: bool = False
+    ) -> None:
+        self.end(name)
+        self.jobs[name] = Job(title, work, inputs, saves=saves)
+
+    def is_running(self, name: str) -> bool:
+        return name in self.jobs and self.jobs[name].is_running
+
+    def end(self, name: str) -> None:
+        if job := self.jobs.pop(name, None):
+            job.stop()
+
+
+_workspaces: dict[str, Workspace] = {}
+_turn = threading.Lock()
+
+
+def current() -> Workspace:
+    browser = st.context.cookies.get(BROWSER_COOKIE) or st.session_state.setdefault("app.browser", uuid4().hex)
+    return _enter(browser)
+
+
+def forget_abandoned() -> bool:
+    """Returns whether there were any."""
+    with _turn:
+        outdated = time.monotonic() - KEPT_SECONDS
+        gone = [browser for browser, own in _workspaces.items() if not own.open_tabs and own.left_at < outdated]
+        for browser in gone:
+            for job in _workspaces.pop(browser).jobs.values():
+                job.stop()
+    return bool(gone)
+
+
+def _leave(workspace: Workspace) -> None:
+    with _turn:
+        workspace.open_tabs, workspace.left_at = workspace.open_tabs - 1, time.monotonic()
+
+
+# Streamlit releases a session's resources as soon as its tab disconnects.
+@st.cache_resource(scope="session", on_release=_leave, show_spinner=False)
+def _enter(browser: str) -> Workspace:
+    with _turn:
+        workspace = _workspaces.setdefault(browser, Workspace())
+        workspace.open_tabs += 1
+    return workspace

@@ -1,0 +1,149 @@
+"""The audit, backups, calibration and the log."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from facesim.gallery.database import schema
+from tests.support.browser import (
+    choose,
+    downloaded,
+    press,
+    settle,
+    shows,
+    toasts,
+    upload,
+    visit,
+)
+from tests.support.inside import database_of
+from tests.support.made_up import at_cosine, fill, portrait
+
+pytestmark = pytest.mark.browser
+
+
+def test_the_audit_asks_before_it_merges_and_keeps_what_was_dismissed(recognizer, page):
+    for seed, vector in enumerate(fill(recognizer, 25)):
+        recognizer.enroll(f"again {seed}", portrait(seed, at_cosine(vector, 0.99 - seed / 200, seed)), force=True)
+    visit(page, "/gallery?tab=Audit")
+    page.get_by_role("button", name="Page 3").click()
+    shows(page, "again 24", exact=True)
+    press(page, "Dismiss")
+    shows(page, "24 findings, the worst first. 1 dismissed.")
+    visit(page, "/gallery?tab=Audit")
+    choose(page, "Dismissed")
+    shows(page, "again 24", exact=True)
+    press(page, "Bring back")
+    choose(page, "To look at")
+    press(page, "Merge into again 0")
+    assert (len(recognizer.gallery.audit()), recognizer.gallery.count()) == (25, 50)
+    press(page, "Merge for good")
+    toasts(page, "Merged into again 0, who has 2 photos now.")
+    press(page, "Merge into again 10")
+    recognizer.gallery.merge("again 10", "person 0000010")
+    toasts(page, "Nothing was merged")
+
+
+def test_the_audit_offers_to_remove_either_of_two_photos(recognizer, page, photos):
+    recognizer.enroll("Ada", photos.bob)
+    recognizer.enroll("Ada", photos.ada, force=True)
+    visit(page, "/gallery?tab=Audit")
+    page.get_by_role("button", name="Remove").first.click()
+    settle(page)
+    assert recognizer.gallery.person("Ada").photos == 2
+    press(page, "Remove for good")
+    shows(page, "No double names")
+    assert [photo.source[-7:] for photo in recognizer.gallery.photos("Ada")] == ["ada.jpg"]
+
+
+def test_a_backup_past_200_megabytes_is_imported_and_the_skipped_are_counted(two, page, tmp_path):
+    visit(page, "/gallery?tab=Backup")
+    shows(page, "up to 2 GB")
+    # A zip is read from its end, so what comes before it only makes the file large.
+    (tmp_path / "backup.zip").write_bytes(bytes(210 * 2**20) + downloaded(page, "Export the gallery"))
+    two.remove("Bob")
+    upload(page, tmp_path / "backup.zip")
+    press(page, "Import")
+    shows(page, "Nothing was imported")
+    choose(page, "Skip them")
+    press(page, "Import")
+    shows(page, "Imported 1 person and 1 photo. Skipped, because they were already here: 1 person.")
+    (tmp_path / "again.zip").write_bytes(downloaded(page, "Export the gallery"))
+    upload(page, tmp_path / "again.zip")
+    press(page, "Import")
+    shows(page, "Imported 0 people and 0 photos. Skipped, because they were already here: 2 people.")
+
+
+def test_applying_a_calibration_of_nine_people_replaces_a_saved_fixed_threshold(recognizer, page):
+    fill(recognizer, 9)
+    recognizer.gallery.configure(threshold=0.1)
+    visit(page, "/calibrate")
+    press(page, "Measure")
+    shows(page, "replaces the saved fixed threshold")
+    press(page, "Apply to the gallery")
+    toasts(page, "went from 0.100 to 0.")
+    assert recognizer.threshold().basis == "calibration"
+    shows(page, "This calibration is the one in use")
+
+
+def test_a_reset_forgets_the_calibration_and_keeps_the_rate(recognizer, page):
+    fill(recognizer, 9)
+    recognizer.gallery.apply(recognizer.calibrate(), fmr=1e-4)
+    visit(page, "/calibrate")
+    press(page, "Reset")
+    press(page, "Forget it")
+    toasts(page, "The strictness is 1 in 10,000.")
+    assert (recognizer.gallery.settings.calibration, recognizer.gallery.settings.fmr) == (None, 1e-4)
+
+
+def test_a_measurement_opens_with_its_conclusion_and_goes_when_the_gallery_changes(recognizer, page):
+    recognizer.enroll("again", portrait(1, at_cosine(fill(recognizer, 150)[0], 0.9)))
+    visit(page, "/calibrate")
+    press(page, "Measure")
+    shows(page, "Sort out 1 mix-up first")
+    assert not re.search("extrapolated|tempered|pack |%|--", page.get_by_test_id("stMain").inner_text())
+    recognizer.gallery.configure(fmr=0.1)
+    shows(page, "The promise is 1 in 10.")
+    recognizer.gallery.remove("again")
+    shows(page, "Measure again")
+    expect(page.get_by_role("button", name="Apply")).to_have_count(0)
+    press(page, "Measure")
+    shows(page, "The promise holds for these people")
+    choose(page, "Details")
+    expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()
+
+
+def log_visits(recognizer, **days_ago):
+    recognizer.gallery.configure(log=True)
+    noon = datetime.now(UTC).replace(hour=3, minute=0, second=0, microsecond=0)
+    rows = [
+        {"person_id": recognizer.gallery.person(name).id, "time": noon - timedelta(days=days), "score": 0.9}
+        for name, days in days_ago.items()
+    ]
+    with database_of(recognizer).writing() as transaction:
+        transaction.execute(schema.visits.insert(), rows)
+
+
+def test_fewer_days_delete_visits_only_after_a_question(two, recognizer, page):
+    log_visits(recognizer, Ada=10, Bob=2)
+    visit(page, "/log")
+    page.get_by_role("spinbutton", name="Days to keep").fill("5")
+    press(page, "Save")
+    press(page, "Cancel")
+    assert (len(two.visits()), two.settings.log_days) == (2, 30)
+    two.configure(log=False)
+    press(page, "Save")
+    press(page, "Delete 1 visit")
+    toasts(page, "The log is off, and visits are kept for 5 days. Deleted 1 older visit.")
+    assert [visit.name for visit in two.visits()] == ["Bob"]
+
+
+def test_an_open_log_follows_the_gallery_and_names_its_zone(two, recognizer, page):
+    visit(page, "/log")
+    log_visits(recognizer, Ada=1, Bob=2)
+    shows(page, "2 visits. Times are in the zone Asia")
+    two.remove("Ada")
+    exported = downloaded(page, "Download CSV")
+    assert (b"Ada" in exported, b"T12:00:00+09:00,Bob" in exported) == (False, True)
+    shows(page, "1 visit.")
