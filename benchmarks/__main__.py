@@ -22,6 +22,7 @@ NAMES = [
     "api",
     "batch",
     "scale",
+    "pages",
     "postgres",
     "trust",
 ]

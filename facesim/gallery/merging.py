@@ -12,6 +12,8 @@ class Merge:
     """The person who stays, with their fields as they will be."""
     lost: list[str]
     """Each field of the other entry that is dropped, with its value."""
+    faces_differ: bool = False
+    """Whether the two do not look like one person."""
 
     @classmethod
     def of(cls, source: Person, target: Person) -> "Merge":
@@ -38,4 +40,6 @@ class Merge:
     def summary(self) -> list[str]:
         kept = [f"{DETAILS[field].title}: {shown(value)}" for field, value in self.details.items() if value]
         lines = [f"Kept: {'; '.join([self.kept.name, *kept])}"]
+        if self.faces_differ:
+            lines.insert(0, "Careful: these two do not look like the same person.")
         return [*lines, f"Lost: {'; '.join(self.lost)}"] if self.lost else lines

@@ -12,6 +12,7 @@ from facesim.words import counted
 Promise = Literal["kept", "not_disproved", "broken", "clouded", "none"]
 # Thresholds that are closer than this decide alike.
 _SAME_COSINE = 0.002
+_MANY_MISSED = 0.25
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Outcomes:
     @classmethod
     def of(cls, calibration: Calibration, policy: Policy) -> "Outcomes":
         threshold = policy.threshold(calibration.people)
-        return cls(threshold.cosine, threshold.fmr, *calibration.rates(policy))
+        # The rate of a fixed threshold is an estimate of what it does, which nobody asked for.
+        return cls(threshold.cosine, None if threshold.basis == "fixed" else threshold.fmr, *calibration.rates(policy))
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,10 @@ class Conclusion:
             return "clouded"
         if promised is None:
             return "none"
-        return "broken" if named.low > promised else "kept" if named.high <= promised else "not_disproved"
+        # Two people who are taken for each other are two errors, but only one piece of evidence.
+        if Rate.of(named.value, self.calibration.people // 2).low > promised:
+            return "broken"
+        return "kept" if named.high <= promised else "not_disproved"
 
     @property
     def changes_the_threshold(self) -> bool:
@@ -67,10 +72,11 @@ class Conclusion:
             return False
         before, after = self.now.missed, self.applied.missed
         if self.applied.cosine > self.now.cosine:
-            return self.promise in ("broken", "none")
+            names_too_many = self.now.named.value > (self.applied.promised or 0)
+            return self.promise == "broken" or (self.promise == "none" and names_too_many)
         # A looser threshold is worth having only if fewer people are missed, and strangers stay within the promise.
         finds_more = before is not None and after is not None and after.value < before.value
-        return self.promise == "none" or (finds_more and self.applied.named.value <= (self.applied.promised or 0))
+        return finds_more and self.applied.named.value <= (self.applied.promised or 0)
 
     @property
     def headline(self) -> str:
@@ -79,8 +85,15 @@ class Conclusion:
             "not_disproved": "Nothing here speaks against the promise",
             "broken": "The promise does not hold for these people",
             "clouded": f"Sort out {counted(len(self.calibration.mix_ups), 'mix-up')} first",
-            "none": "No error rate is promised yet",
-        }[self.promise]
+            "none": "A fixed threshold promises no error rate",
+        }[self.promise] + (", but many enrolled people are missed" if self.misses_many else "")
+
+    @property
+    def misses_many(self) -> bool:
+        """Whether the promise is kept at a price that needs saying."""
+        return self.promise in ("kept", "not_disproved") and bool(
+            self.now.missed and self.now.missed.value > _MANY_MISSED
+        )
 
     @property
     def evidence(self) -> str:
@@ -88,8 +101,8 @@ class Conclusion:
         seen = f"Each of the {people:,} people was tried as a stranger, and {_how_many(named)} got another's name."
         promised = f" The promise is {one_in(self.now.promised)}." if self.now.promised else ""
         if self.promise == "clouded":
-            rest = f" Without the people concerned, it is {_how_many(clear)}." if clear else ""
-            return f"{seen}{promised} A person under two names, or a misfiled photo, counts as such an error.{rest}"
+            rest = f" Of the people without a mix-up, {_how_many(clear)} got a wrong name." if clear else ""
+            return f"{seen}{promised} A person under two names, or a misfiled photo, is counted as such an error.{rest}"
         if self.promise == "not_disproved":
             return f"{seen}{promised} This many people are too few to confirm it, or to show it wrong."
         return f"{seen}{promised}"
@@ -99,7 +112,7 @@ class Conclusion:
         if self.applied is None:
             return "There is nothing to apply."
         if self.promise == "clouded":
-            return "Do not apply this calibration yet. Correct or dismiss the mix-ups, and measure again."
+            return "Do not apply this calibration yet. Sort out the mix-ups, and measure again."
         if not self.changes_the_threshold:
             return "There is no need to apply this calibration. It would leave the threshold as it is."
         start = "Apply this calibration." if self.should_apply else "There is no need to apply this calibration."

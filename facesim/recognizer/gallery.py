@@ -19,6 +19,7 @@ from facesim.gallery.person import ExternalId, Person, Who
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Reference, Sample, Settings, Visit
 from facesim.gallery.upkeep import audit, checking, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
+from facesim.matching.belonging import belonging
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
 
@@ -46,7 +47,7 @@ class Gallery:
 
     @property
     def people_revision(self) -> int:
-        """A number that rises only when a person or a photo is added, changed or removed."""
+        """A number that rises only when a person or a photo changes, or a finding is dismissed or restored."""
         with self._database.reading() as transaction:
             return people.last_change(transaction)
 
@@ -133,7 +134,11 @@ class Gallery:
 
     def preview_merge(self, source: Who, target: Who) -> Merge:
         """What `merge` would keep and lose. Nothing is changed."""
-        return Merge.of(self.person(source), self.person(target))
+        policy = self._engine.pack(refresh=True).policy(Rule(), self.settings.calibration)
+        with self._database.reading() as transaction:
+            going, staying = people.get(transaction, source), people.get(transaction, target)
+            faces = samples.vectors_of(transaction, staying.id), people.template(transaction, going.id)[None]
+        return replace(Merge.of(going, staying), faces_differ=belonging(policy, *faces)[0].verdict != "belongs")
 
     def merge(self, source: Who, target: Who) -> Person:
         """Give the photos and visits of `source` to `target`, and remove `source`."""

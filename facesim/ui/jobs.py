@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
@@ -17,56 +18,70 @@ class _StoppedError(Exception):
     pass
 
 
+@dataclass
+class _Run(Generic[R]):
+    """What the thread holds. It does not hold the job, so that a job that no page keeps can be collected."""
+
+    counts: tuple[int, int] = (0, 0)
+    is_stopped: bool = False
+    result: R | None = None
+    error: Exception | None = None
+
+    def do(self, work: Callable[[Progress], R]) -> None:
+        try:
+            self.result = work(self._note_progress)
+        except _StoppedError:
+            pass
+        except Exception as error:  # It is raised again on the page that asks for the outcome.
+            self.error = error
+
+    def _note_progress(self, done: int, total: int) -> None:
+        if self.is_stopped:
+            raise _StoppedError
+        self.counts = done, total
+
+
 class Job(Generic[R]):
     def __init__(self, title: str, work: Callable[[Progress], R], inputs: Any = None, *, saves: bool = False) -> None:
-        """`inputs` are what the result holds for. A job that `saves` always runs to its end."""
-        self.title, self.inputs, self._saves = title, inputs, saves
-        self.is_stopped, self._counts = False, (0, 0)
-        self._result: R | None = None
-        self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._run, args=(work,), name="facesim-job", daemon=True)
+        """`inputs` are what the result holds for. Unless it `saves`, a job stops when nobody keeps it."""
+        self.title, self.inputs, self._saves, self._run = title, inputs, saves, _Run[R]()
+        self._thread = threading.Thread(target=self._run.do, args=(work,), name="facesim-job", daemon=True)
         self._thread.start()
         self._thread.join(_PATIENCE_SECONDS)
+
+    def __del__(self) -> None:
+        self.stop()
 
     @property
     def is_running(self) -> bool:
         return self._thread.is_alive() and not self.is_stopped
 
     @property
+    def is_stopped(self) -> bool:
+        return self._run.is_stopped
+
+    @property
     def has_failed(self) -> bool:
-        return self._error is not None
+        return self._run.error is not None
 
     def stop(self) -> None:
-        self.is_stopped = not self._saves
+        self._run.is_stopped = not self._saves
 
     def outcome(self) -> R | None:
         """The result, or the work's error raised again. Until there is one, a progress bar is drawn."""
         if self.is_running:
             self._show_progress()
             return None
-        if self._error:
-            raise self._error.with_traceback(None)
-        return None if self.is_stopped else self._result
-
-    def _run(self, work: Callable[[Progress], R]) -> None:
-        try:
-            self._result = work(self._note_progress)
-        except _StoppedError:
-            pass
-        except Exception as error:  # It is raised again on the page that asks for the outcome.
-            self._error = error
-
-    def _note_progress(self, done: int, total: int) -> None:
-        if self.is_stopped:
-            raise _StoppedError
-        self._counts = done, total
+        if self._run.error:
+            raise self._run.error.with_traceback(None)
+        return None if self.is_stopped else self._run.result
 
     def _show_progress(self) -> None:
         @st.fragment(run_every=_LOOK_EVERY_SECONDS)
         def bar() -> None:
             if not self.is_running:
                 st.rerun()
-            done, total = self._counts
+            done, total = self._run.counts
             st.progress(min(done / max(total, 1), 1), f"{self.title}: {done:,} of {total:,}" if total else self.title)
 
         bar()

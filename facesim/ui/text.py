@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import streamlit as st
 
@@ -27,9 +27,9 @@ def heading(title: str, caption: str) -> None:
         st.caption(caption)
 
 
-def details() -> Container:
+def details(**options: Any) -> Any:
     """The fold for what only experts need."""
-    return st.expander("Details", icon=":material/info:", type="compact")
+    return st.expander("Details", icon=":material/info:", type="compact", **options)
 
 
 def how_often(share: float) -> str:

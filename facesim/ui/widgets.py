@@ -3,14 +3,14 @@
 import io
 import math
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, tzinfo
+from datetime import UTC, tzinfo
 from typing import Any, BinaryIO, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import streamlit as st
 
 from facesim.arrays import Pixels
-from facesim.gallery.person import DETAILS, Person
+from facesim.gallery.person import Person
 from facesim.ui import backend
 from facesim.ui.faces import people_list
 from facesim.ui.navigation import go_to, this_visit
@@ -19,7 +19,6 @@ from facesim.ui.text import Container
 CARD_WIDTH = 146
 _CROP_WIDTH = 112
 _PEOPLE_OFFERED = 8
-_FIRST_DAY_OFFERED = date(1900, 1, 1)
 _BADGES: dict[str, tuple[str, Literal["green", "gray", "red", "orange"], str]] = {
     "match": ("Match", "green", "check"),
     "no match": ("No match", "gray", "close"),
@@ -67,6 +66,7 @@ def switch(bar: Container, label: str, options: Sequence[str], key: str) -> str:
         key=key,
         label_visibility="collapsed",
         persist_state="session",
+        wrap=True,
     )
     return chosen or options[0]
 
@@ -112,30 +112,6 @@ def choose_person(label: str, key: str, *, other_than: int | None = None) -> Per
     more = " Type to find the others." if len(found) > _PEOPLE_OFFERED else ""
     st.caption(f"Click a face.{more}" if found else "Nobody fits that." if search else "There is nobody to choose.")
     return None
-
-
-def detail_input(field: str, value: Any, key: str, *, earliest: date = date.min) -> Any:
-    """The control for one detail of a person. An empty one gives None."""
-    detail = DETAILS[field]
-    if detail.kind == "day":
-        first = max(earliest, min(value or _FIRST_DAY_OFFERED, _FIRST_DAY_OFFERED))
-        # Streamlit puts a date back when it is emptied, unless the widget's own default is none.
-        st.session_state.setdefault(key, value)
-        return st.date_input(detail.title, None, first, date.max, key, detail.description, format="YYYY-MM-DD")
-    if detail.kind == "groups":
-        offered = list(dict.fromkeys([*(value or ()), *backend.gallery().groups()]))
-        chosen = st.multiselect(
-            detail.title,
-            offered,
-            value,
-            key=key,
-            help=detail.description,
-            accept_new_options=True,
-            placeholder="Choose or type one",
-        )
-        return tuple(chosen)
-    control = st.text_area if detail.kind == "paragraph" else st.text_input
-    return control(detail.title, value or "", key=key, help=detail.description) or None
 
 
 def invite_first_enrollment() -> None:

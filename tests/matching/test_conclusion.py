@@ -49,3 +49,14 @@ def test_a_folder_is_audited_too(vision, photos):
     result = vision.calibrate(entries)
     assert [mix_up.description for mix_up in result.mix_ups] == ["Ada and Ada L seem to be one person."]
     assert np.isclose(Conclusion.of(result, vision.policy()).now.named.value, 2 / 3)
+
+
+def test_a_loose_fixed_threshold_is_not_approved_for_doing_what_it_does():
+    conclusion = concluded(*population(200, 2), Rule(threshold=0.25))
+    assert (conclusion.promise, conclusion.should_apply) == ("none", True)
+
+
+def test_one_close_pair_among_500_people_is_no_broken_promise():
+    vectors = units(500)
+    vectors[1] = at_cosine(vectors[0], 0.7)
+    assert concluded(vectors, np.arange(500), Rule()).promise == "not_disproved"

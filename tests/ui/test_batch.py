@@ -16,6 +16,7 @@ from tests.support.browser import (
     open_page,
     pick,
     press,
+    second_tab,
     settle,
     shows,
     slide,
@@ -143,3 +144,15 @@ def test_200_uploads_leave_the_page_short(page, many, path):
         "all => all.map(one => one.scrollHeight)"
     )
     assert max(heights) < 1200
+
+
+def test_correcting_another_column_keeps_a_name_that_is_joined_from_two(recognizer, page, photos, table):
+    recognizer.enroll("Ada Lovelace", photos.ada)
+    load(page, table("First name,Last name,Photo,ok\nAda,Lovelace,ada2.jpg,yes\n"), [photos.ada2, photos.bob])
+    pick(page, "Known answer", "ok")
+    shows(page, "Names are joined from First name and Last name")
+    press(page, "Run")
+    metric(page, "Match").to_contain_text("1")
+    other = second_tab(page, "/batch")
+    choose(other, "Faces in the report")
+    expect(page.get_by_label("Faces in the report")).not_to_be_checked()

@@ -131,3 +131,22 @@ def test_set_up_says_what_is_still_needed_and_drops_an_old_complaint(folder, tmp
         shows(page, "no such folder")
         type_into(page, label, str(assets.models()))
         expect(page.get_by_role("heading", level=1)).to_have_text("Identify")
+
+
+def test_a_half_typed_last_day_enrolls_nobody_and_a_typed_group_is_kept(recognizer, page, photos):
+    visit(page, "/enroll")
+    choose(page, "Photos")
+    upload(page, photos.ada)
+    type_into(page, "Name", "Ada")
+    choose(page, "This person agreed to be enrolled")
+    choose(page, "Id, groups, last day and note")
+    page.get_by_label("Last day").press_sequentially("0131")
+    press(page, "Enroll")
+    shows(page, "is half typed")
+    assert recognizer.gallery.count() == 0
+    page.get_by_label("Last day").fill("2099-01-31")
+    page.get_by_label("A new group").fill("Visitors")
+    press(page, "Enroll")
+    toasts(page, "Enrolled Ada")
+    ada = recognizer.gallery.person("Ada")
+    assert (ada.expiry.isoformat(), ada.groups) == ("2099-01-31", ("Visitors",))

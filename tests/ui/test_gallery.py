@@ -34,12 +34,9 @@ def open_person(page, gallery, name):
     visit(page, f"/person?id={gallery.person(name).id}")
 
 
-def day_field(page, label):
-    return page.get_by_test_id("stDateInput").filter(has_text=label)
-
-
 def type_day(page, label, digits):
-    day_field(page, label).get_by_role("spinbutton").first.click()
+    """The month comes first, as in the browser's language."""
+    page.get_by_label(label).click(position={"x": 20, "y": 20})
     page.keyboard.type(digits)
 
 
@@ -91,13 +88,11 @@ def test_many_are_selected_grouped_renewed_exported_and_deleted(recognizer, page
     shows(page, "4 selected")
     for message in ("Added to Night: 4 people.", "Nothing was changed. Already in it: 4."):
         press(page, "Group")
-        page.get_by_role("dialog").get_by_role("combobox").press_sequentially("Night")
-        page.keyboard.press("Enter")
-        settle(page)
+        page.get_by_label("A new group").fill("Night")
         press(page, "Save")
         toasts(page, message)
     press(page, "Renew")
-    type_day(page, "Last day", "20991231")
+    type_day(page, "Last day", "12312099")
     press(page, "Renew")
     toasts(page, "Renewed until 2099-12-31: 4 people.")
     assert [(one.groups, one.expiry) for one in gallery.people(group="night")] == [(("Night",), date(2099, 12, 31))] * 4
@@ -115,7 +110,7 @@ def test_an_abandoned_edit_is_not_saved_with_a_later_one(two, page, leave):
     open_person(page, two, "Ada")
     press(page, "Edit")
     type_into(page, "Name", "Abandoned")
-    type_day(page, "Last day", "20300101")
+    type_day(page, "Last day", "01012030")
     page.get_by_role("dialog").get_by_role("button", name=leave, exact=True).click()
     settle(page)
     press(page, "Edit")
@@ -132,10 +127,14 @@ def test_an_emptied_date_is_saved_as_none(two, page):
     two.edit("Ada", consent=date(2026, 1, 2), expiry=date(2099, 3, 4))
     open_person(page, two, "Ada")
     press(page, "Edit")
-    day_field(page, "Agreed on").get_by_role("button", name="Clear").click()
-    for part in day_field(page, "Last day").get_by_role("spinbutton").all():
-        for _ in range(len(part.inner_text().lstrip("0"))):
-            part.press("Backspace")
+    for label in ("Agreed on", "Last day"):
+        type_day(page, label, "")
+        page.keyboard.press("Backspace")
+        press(page, "Save")
+        expect(page.get_by_role("dialog")).to_contain_text(re.compile(f"{label}.* is half typed"))
+        type_day(page, label, "")
+        for key in ("Tab", "Backspace") * 2:
+            page.keyboard.press(key)
     press(page, "Save")
     toasts(page, "Saved. Agreed on: none. Last day to be matched: none.")
     assert (two.person("Ada").consent, two.person("Ada").expiry) == (None, None)
@@ -161,6 +160,7 @@ def test_a_person_is_merged_into_one_far_down_the_list_and_then_deleted(two, rec
     press(page, "Merge")
     search_for(page, "0000299")
     click_face(page, "person 0000299")
+    expect(page.get_by_role("dialog")).to_contain_text("do not look like the same person")
     press(page, "Merge for good")
     toasts(page, "Merged into person 0000299, who has 2 photos now.")
     press(page, "Remove")

@@ -105,7 +105,7 @@ def test_a_measurement_opens_with_its_conclusion_and_goes_when_the_gallery_chang
     assert not re.search("extrapolated|tempered|pack |%|--", page.get_by_test_id("stMain").inner_text())
     recognizer.gallery.configure(fmr=0.1)
     shows(page, "The promise is 1 in 10.")
-    recognizer.gallery.remove("again")
+    recognizer.gallery.dismiss(recognizer.gallery.audit()[0])
     shows(page, "Measure again")
     expect(page.get_by_role("button", name="Apply")).to_have_count(0)
     press(page, "Measure")

@@ -107,9 +107,10 @@ class Intake:
         self.flush()
         if self._conflicts:
             more = len(self._conflicts) - _CONFLICTS_SHOWN
+            choice = "skip them" if self.on_conflict == "merge" else "skip or merge"
             raise ConflictError(
                 f"Nothing was imported: {'; '.join(self._conflicts[:_CONFLICTS_SHOWN])}"
-                f"{f'; and {more:,} more conflicts' if more > 0 else ''}. Rename them, or choose to skip or merge."
+                f"{f'; and {more:,} more conflicts' if more > 0 else ''}. Rename them, or choose to {choice}."
             )
         return Imported(self._people, self._photos, len(self._clashed), self._lost)
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
 from facesim.gallery import people, samples
+from facesim.gallery.database import schema
 from facesim.gallery.database.schema import dismissals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import Finding, FindingKind
@@ -62,6 +63,9 @@ def dismiss(transaction: Transaction, finding: Finding) -> None:
 def restore(transaction: Transaction, finding: Finding) -> None:
     same = (column == value for column, value in zip(dismissals.columns, _key_of(finding), strict=True))
     transaction.execute(dismissals.delete().where(*same))
+    # Whatever was worked out from these people, such as a calibration's conclusion, is now out of date.
+    concerned = schema.people.c.id.in_([person.id for person in finding.people])
+    transaction.execute(schema.people.update().where(concerned).values(revision=transaction.revision))
 
 
 def _key_of(finding: Finding) -> tuple[str, int, int | None, int | None]:

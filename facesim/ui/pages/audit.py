@@ -27,7 +27,7 @@ def show() -> None:
     gallery, bar = backend.gallery(), widgets.toolbar()
     wants_dismissed = widgets.switch(bar, "Show", (_OPEN, _DISMISSED), "audit.show") == _DISMISSED
     with st.spinner("Comparing everybody with everybody"):
-        every = remembered("findings", gallery.revision, lambda: gallery.audit(with_dismissed=True))
+        every = remembered("findings", backend.people_and_settings(), lambda: gallery.audit(with_dismissed=True))
     findings = [finding for finding in every if finding.dismissed == wants_dismissed]
     dismissed = sum(finding.dismissed for finding in every)
     bar.caption(f"{counted(len(every) - dismissed, 'finding')}, the worst first. {dismissed:,} dismissed.")
@@ -52,7 +52,7 @@ def _show(finding: Finding, key: str) -> None:
         st.markdown(f"**{_TITLES[finding.kind]}**")
         st.text(str(finding))
     can_remove = bool(suspect) and not finding.dismissed
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         if suspect and not finding.is_either_photo:
             _crops("This photo", suspect, finding, key if can_remove else None)
         for person, own in zip(finding.people, photos, strict=True):
@@ -68,14 +68,14 @@ def _show(finding: Finding, key: str) -> None:
 
 
 def _crops(title: str, photos: list[Sample], finding: Finding, key_to_remove: str | None) -> None:
-    with st.container(width="content", gap="xsmall"):
-        st.text(title)
-        with st.container(horizontal=True, width="content", gap="xsmall"):
-            for photo in photos[:_CROPS_SHOWN]:
+    with st.container(width=max(120 * len(shown := photos[:_CROPS_SHOWN]), 140), gap="xsmall"):
+        with st.container(horizontal=True, gap="xsmall"):
+            for photo in shown:
                 with st.container(width=112, gap="xsmall"):
                     widgets.crop(photo.crop)
                     if key_to_remove:
                         photo_actions.remove_button(finding.people[0], photo, key_to_remove)
+        st.text(title)
 
 
 def _fixes(finding: Finding, suspect: list[Sample], key: str) -> None:

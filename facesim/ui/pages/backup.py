@@ -1,6 +1,7 @@
 """The gallery page's backup tab."""
 
 from datetime import date
+from functools import partial
 
 import streamlit as st
 from streamlit.typing import UploadedFile
@@ -16,7 +17,7 @@ _JOB = "import"
 _ON_CONFLICT: dict[OnConflict, str] = {
     "stop": "Stop and list them",
     "skip": "Skip them",
-    "merge": "Add the photos to them",
+    "merge": "Merge: add the photos to them",
 }
 _PHOTOS_IN_A_MEGABYTE = 30
 
@@ -42,24 +43,31 @@ def show() -> None:
 
 def _import() -> None:
     work, most_photos = workspace.current(), LARGEST_ARCHIVE_MB * _PHOTOS_IN_A_MEGABYTE
+    is_running = work.is_running(_JOB)
     archive = st.file_uploader(
         f"A backup from facesim, of up to {LARGEST_ARCHIVE_MB // 1000} GB, which is about {most_photos:,} photos",
         type="zip",
         key=fresh_key("backup"),
         max_upload_size=LARGEST_ARCHIVE_MB,
+        disabled=is_running,
+        on_change=None if is_running else partial(work.end, _JOB),
     )
-    on_conflict = st.radio("If people are already here", _ON_CONFLICT, format_func=_ON_CONFLICT.__getitem__)
-    inputs = archive and (archive.file_id, on_conflict)
-    if st.button("Import", type="primary", disabled=archive is None or work.is_running(_JOB)) and archive:
-        work.start(_JOB, "Importing", lambda progress: _imported(archive, on_conflict), inputs, saves=True)
-    job = work.jobs.get(_JOB)
-    if job and not job.is_running and inputs not in (None, job.inputs):
-        work.end(_JOB)
-    elif job and (outcome := job.outcome()):
-        if archive:
-            renew("backup")
-            st.rerun()
-        _show_outcome(*outcome)
+    on_conflict = st.radio(
+        "If people are already here", _ON_CONFLICT, format_func=_ON_CONFLICT.__getitem__, disabled=is_running
+    )
+    if st.button("Import", "backup.import", type="primary", disabled=archive is None or is_running) and archive:
+        work.start(_JOB, "Importing", lambda progress: _imported(archive, on_conflict), archive.file_id, saves=True)
+        st.rerun()
+    if not (job := work.jobs.get(_JOB)):
+        return
+    with explained():
+        if outcome := job.outcome():
+            if archive and archive.file_id == job.inputs:
+                renew("backup")
+                st.rerun()
+            _show_outcome(*outcome)
+    if not is_running:
+        st.button("OK", on_click=work.end, args=(_JOB,))
 
 
 def _imported(archive: UploadedFile, on_conflict: OnConflict) -> tuple[Imported, OnConflict, bool]:

@@ -1,6 +1,7 @@
 """Measuring the error rates on the user's own people."""
 
 from functools import partial
+from typing import NoReturn
 
 import streamlit as st
 
@@ -11,10 +12,10 @@ from facesim.ui import backend, charts, deciding, dialogs, uploads, widgets
 from facesim.ui.jobs import Job
 from facesim.ui.navigation import go_to
 from facesim.ui.state import remembered
-from facesim.ui.text import details, heading, how_often, likely_range, plain, tell
+from facesim.ui.text import details, heading, how_often, likely_range, plain
 
 _GALLERY, _FOLDER = "The gallery", "A folder"
-_MIX_UPS_SHOWN = 10
+_MIX_UPS_SHOWN = 5
 _TONES = {"kept": st.success, "broken": st.error, "clouded": st.warning, "none": st.warning, "not_disproved": st.info}
 
 
@@ -83,13 +84,18 @@ def _show(result: Calibration, *, is_of_the_gallery: bool) -> None:
     conclusion = remembered(
         "conclusion", (result, policy.rule, policy.calibration), lambda: Conclusion.of(result, policy)
     )
-    _TONES[conclusion.promise](f"### {conclusion.headline}\n{conclusion.evidence}")
+    is_in_use = policy.calibration == result.curve and policy.rule.threshold is None
+    advice = "This calibration is the one in use." if is_in_use and result.curve else conclusion.advice
+    (st.warning if conclusion.misses_many else _TONES[conclusion.promise])(
+        f"### {conclusion.headline}\n{conclusion.evidence}\n\n**{advice}**"
+    )
     if result.mix_ups:
         with st.expander(f"What the audit found ({len(result.mix_ups):,})", expanded=conclusion.promise == "clouded"):
             st.text("\n".join(mix_up.description for mix_up in result.mix_ups[:_MIX_UPS_SHOWN]))
+            if len(result.mix_ups) > _MIX_UPS_SHOWN:
+                st.caption(f"And {len(result.mix_ups) - _MIX_UPS_SHOWN:,} more.")
             if is_of_the_gallery and st.button("Open the audit", type="primary"):
                 go_to("/gallery?tab=Audit")
-    is_in_use = policy.calibration == result.curve and policy.rule.threshold is None
     outcomes = {"Now": conclusion.now} | (
         {} if is_in_use or not conclusion.applied else {"If applied": conclusion.applied}
     )
@@ -98,37 +104,43 @@ def _show(result: Calibration, *, is_of_the_gallery: bool) -> None:
         with column.container(horizontal=True):
             _rate("Strangers named", own.named)
             _rate("Enrolled people missed", own.missed)
-    if is_in_use and result.curve:
-        st.markdown("This calibration is the one in use.")
-    elif conclusion.applied:
+    if conclusion.applied and not is_in_use:
         _offer_to_apply(conclusion)
-    with details():
-        _show_details(result, conclusion.now.cosine)
+    with details(key="calibrate.details", on_change="rerun") as fold:
+        if fold.open:
+            _show_details(result, conclusion.now.cosine)
 
 
 def _offer_to_apply(conclusion: Conclusion) -> None:
-    gallery, flag = backend.gallery(), deciding.starting_flag()
-    is_fixed = gallery.settings.threshold is not None
-    st.markdown(conclusion.advice)
-    if is_fixed:
+    if backend.gallery().settings.threshold is not None:
         st.markdown(f"Applying it replaces the saved fixed threshold with {how_often(conclusion.rule.fmr or 0)}.")
     if not st.button(
         "Apply to the gallery", "calibrate.apply", type="primary" if conclusion.should_apply else "secondary"
     ):
         return
+    if conclusion.should_apply or not conclusion.changes_the_threshold:
+        _apply(conclusion)
+    dialogs.show("Apply it all the same?", partial(_confirm_applying, conclusion))
+
+
+def _confirm_applying(conclusion: Conclusion) -> None:
+    st.markdown(conclusion.advice)
+    if dialogs.confirmed("Apply it all the same", destroys=True):
+        _apply(conclusion)
+
+
+def _apply(conclusion: Conclusion) -> NoReturn:
+    gallery, flag = backend.gallery(), deciding.starting_flag()
+    is_fixed = gallery.settings.threshold is not None
     before = backend.recognizer().threshold()
     gallery.apply(conclusion.calibration, fmr=conclusion.rule.fmr if is_fixed else None)
     after = backend.recognizer().threshold()
     if after.basis == "fixed":
-        tell(
-            f"The gallery holds the calibration, but this app keeps to {flag} until it is started without that.",
-            as_asked=False,
-        )
-    elif (old := f"{before.cosine:.3f}") == (new := f"{after.cosine:.3f}"):
-        tell(f"The calibration is saved. The score that a name takes stays at {new}.")
-    else:
-        tell(f"Applied. The score that a name takes went from {old} to {new}.")
-    st.rerun()
+        overruled = f"The gallery holds the calibration, but this app keeps to {flag} until it is started without that."
+        dialogs.finish(overruled, as_asked=False)
+    if (old := f"{before.cosine:.3f}") == (new := f"{after.cosine:.3f}"):
+        dialogs.finish(f"The calibration is saved. The score that a name takes stays at {new}.")
+    dialogs.finish(f"Applied. The score that a name takes went from {old} to {new}.")
 
 
 def _rate(title: str, rate: Rate | None) -> None:

@@ -38,7 +38,8 @@ def show() -> None:
         _offer_next_steps(just_enrolled[0])
         return
     key = f"{fresh_key('enroll')}.{backend.recognizer().pack}"
-    source = widgets.switch(widgets.toolbar(), "Source", (_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, _MANY), "enroll.source")
+    sources = (_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, *(() if "person" in st.query_params else (_MANY,)))
+    source = widgets.switch(widgets.toolbar(), "Source", sources, f"enroll.source.{len(sources)}")
     if source == _MANY or enroll_many.is_saving():
         enroll_many.show()
         return
@@ -52,7 +53,13 @@ def show() -> None:
             label = "A folder with photos of one person" if source == _FOLDER else "Photos of one person"
             portraits = _chosen(uploads.photos(label, key, folder=source == _FOLDER))
     with form, st.container(border=True), explained():
-        enroll_one(portraits, key, "Start the capture first." if source == _WEBCAM else "It takes a photo first.")
+        enroll_one(
+            portraits,
+            key,
+            "Start the capture first."
+            if source == _WEBCAM
+            else "Add a photo with a face, and in a group click the face.",
+        )
 
 
 def _offer_next_steps(person: Person) -> None:
@@ -98,24 +105,29 @@ def _chosen(files: list[UploadedFile]) -> list[Portrait]:
     earlier = this_visit().get("uploads", {})
     examined = this_visit()["uploads"] = {file.file_id: earlier.get(file.file_id) or _examine(file) for file in files}
     chosen = []
-    with st.container(horizontal=True):
-        for file in files:
-            upload = examined[file.file_id]
-            is_plain = upload.preview is None and not upload.trouble and not upload.faces[0].problem
-            with st.container(border=True, width=widgets.CARD_WIDTH if is_plain else "stretch", gap="xsmall"):
-                if portrait := _show_upload(upload, file):
-                    chosen.append(replace(portrait, path=file.name))
+    rows, cards = st.container(), st.container(horizontal=True)
+    for file in files:
+        upload = examined[file.file_id]
+        needs_a_look = upload.preview or upload.trouble or upload.faces[0].problem
+        place = rows.container(border=True) if needs_a_look else cards.container(border=True, width=widgets.CARD_WIDTH)
+        with place:
+            if portrait := _show_upload(upload, file):
+                chosen.append(replace(portrait, path=file.name))
     return chosen
 
 
 def _examine(file: UploadedFile) -> _Upload:
     try:
-        faces = backend.recognizer().all_portraits(file.getvalue())
+        main, faces = (
+            backend.recognizer().portrait(file.getvalue()),
+            backend.recognizer().all_portraits(file.getvalue()),
+        )
     except PhotoError as error:
         return _Upload([], str(error))
-    if not faces:
-        return _Upload([], "No face was found in the photo.")
-    preview = preview_of(file.getvalue(), PREVIEW_PIXELS, faces[0].page) if len(faces) > 1 else None
+    if len(faces) <= 1:
+        # Every other way of enrolling looks for the main face only, and must judge this photo alike.
+        return _Upload([main], chosen=0)
+    preview = preview_of(file.getvalue(), PREVIEW_PIXELS, faces[0].page)
     return _Upload(faces, None, preview, 0 if faces[0].stands_out else None)
 
 
@@ -124,7 +136,11 @@ def _show_upload(upload: _Upload, file: UploadedFile) -> Portrait | None:
     if upload.trouble:
         st.warning(plain(upload.trouble))
     if upload.preview:
-        st.markdown("**Click the face to enroll.**" if upload.chosen is None else "Click another face to change.")
+        st.markdown(
+            "**Click the face to enroll.** Until then, this photo is left out."
+            if upload.chosen is None
+            else "Click another face to change."
+        )
         clicked = face_picker(upload.preview, upload.faces, upload.chosen, f"enroll.{file.file_id}")
         if clicked not in (None, upload.chosen):
             upload.chosen = clicked

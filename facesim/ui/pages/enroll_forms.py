@@ -10,7 +10,7 @@ import streamlit as st
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery.person import DETAILS, Person
 from facesim.results import Enrollment, Portrait
-from facesim.ui import backend, widgets
+from facesim.ui import backend, fields
 from facesim.ui.navigation import this_visit
 from facesim.ui.state import renew
 from facesim.ui.text import plain, tell
@@ -26,18 +26,14 @@ def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
     name = st.text_input("Name", known.name if known else st.query_params.get("name", ""), key=f"{key}.name")
     with st.expander("Id, groups, last day and note"):
         # The day of consent is not typed in: the box below records it.
-        earliest, given = {"expiry": date.today()}, {"external_id": known and known.external_id}
+        given = {"external_id": known and known.external_id}
         details = {
-            field: widgets.detail_input(
-                field, given.get(field), f"{key}.detail.{field}", earliest=earliest.get(field, date.min)
-            )
+            field: fields.detail_input(field, given.get(field), f"{key}.detail.{field}", earliest=date.today())
             for field in DETAILS
             if field != "consent"
         }
-        namesake = st.checkbox(
-            "Somebody else has this name too", key=f"{key}.namesake", help="Their external ids tell them apart."
-        )
-    agreed = st.checkbox("This person agreed to be enrolled", key=f"{key}.consent", help="Today's date is recorded.")
+        namesake = fields.namesake_box(f"{key}.namesake")
+    agreed = st.checkbox("This person agreed to be enrolled", key=f"{key}.consent")
     with_poor = any(one.problem for one in portraits) and st.checkbox("Enroll the poor photos too", key=f"{key}.force")
     entries = [(name, replace(one, problem=None)) for one in portraits if with_poor or not one.problem]
     options: dict[str, Any] = {"agreed": True, "namesakes": "always" if namesake else "never", **details}
@@ -51,6 +47,10 @@ def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
     if not entries:
         st.caption("Take a better photo, or tick the box for poor ones." if portraits else how_to_begin)
         return
+    if is_asked:
+        fields.check_finished(details)
+    else:
+        options |= {field: None for field, detail in DETAILS.items() if detail.kind == "day"}
     if not (is_asked or name.strip()):
         # A face that is taken shows before a name is typed.
         entries, options = [(_NO_NAME_YET, one) for _, one in entries], {}

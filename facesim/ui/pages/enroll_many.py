@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import streamlit as st
 from streamlit.typing import UploadedFile
@@ -13,6 +14,7 @@ from facesim.ui import backend, uploads, workspace
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.navigation import go_to
 from facesim.ui.state import fresh_key, remembered, renew
+from facesim.ui.text import plain
 from facesim.words import counted
 
 _JOB = "enroll many"
@@ -78,6 +80,9 @@ def _offer(checked: _Checked, planned: list[Enrollment]) -> None:
     st.dataframe(rows, hide_index=True)
     _remarks(planned)
     warned = [one for one in planned if one.warnings]
+    if warned:
+        names = plain(", ".join(islice(dict.fromkeys(one.name for one in warned), 10)))
+        st.warning(f"The photos with a warning, of {names}, are left out unless you tick the box.")
     with_warned = bool(warned) and st.checkbox(
         f"Also enroll the {counted(len(warned), 'photo')} with a warning", key=f"enroll.warned.{warned}"
     )
@@ -86,9 +91,9 @@ def _offer(checked: _Checked, planned: list[Enrollment]) -> None:
     if st.button("Enroll all", type="primary", disabled=not (agreed and any(is_chosen))):
         chosen = [entry for entry, take in zip(checked.entries, is_chosen, strict=False) if take]
         rest = [one for one in planned if one.status != "enrolled"]
-        left_out = len(planned) - len(chosen) - len(rest)
+        left_out = [] if with_warned else [one for one in warned if one.status == "enrolled"]
 
-        def save(progress: Progress) -> tuple[list[Enrollment], int]:
+        def save(progress: Progress) -> tuple[list[Enrollment], list[Enrollment]]:
             return [*_enroll(chosen, progress, preview=False), *rest], left_out
 
         workspace.current().start(_JOB, "Enrolling", save, saves=True)
@@ -107,10 +112,10 @@ def _show_outcome() -> None:
     with summary:
         if done := work.jobs[_JOB].outcome():
             outcomes, left_out = done
-            rest = f" {counted(left_out, 'photo')} with a warning left out." if left_out else ""
+            rest = f" {counted(len(left_out), 'photo')} with a warning left out." if left_out else ""
             say = st.warning if left_out or any(one.reason for one in outcomes) else st.success
             say(f"{_tally(outcomes, 'enrolled')}.{rest}")
-            _remarks(outcomes)
+            _remarks([*outcomes, *(replace(one, reason=f"Left out. {' '.join(one.warnings)}") for one in left_out)])
 
 
 def _tally(outcomes: list[Enrollment], verb: str) -> str:

@@ -25,6 +25,10 @@ _ORDERS: dict[str, Order] = {
 _KEPT: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 
 
+def stamp() -> object:
+    return backend.people_and_settings(), backend.gallery().erasure_pending
+
+
 def show() -> None:
     if chosen := st.query_params.get("person"):
         go_to(address_of("person", id=chosen), in_place=True)
@@ -54,7 +58,7 @@ def _people() -> None:
         st.markdown(
             f"**{len(selected):,} selected**" if selected else counted(total, "person", "people"), width="content"
         )
-        if 0 < total <= _MOST_SELECTED and st.button(f"Select all {total:,}", type="tertiary"):
+        if 1 < total <= _MOST_SELECTED and st.button(f"Select all {total:,}", type="tertiary"):
             selection.replace({person.id for person in gallery.people(search, **wanted)})
             st.rerun()
         if selected:

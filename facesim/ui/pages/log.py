@@ -27,6 +27,9 @@ def show() -> None:
     )
     first, last = (bar.date_input(label, None, format="YYYY-MM-DD", width=160) for label in ("From", "To"))
     span = _start_of(first, zone), _start_of(last and last + timedelta(days=1), zone)
+    if first and last and first > last:
+        st.warning("“From” is later than “To”.")
+        return
     total = gallery.count_visits(*span)
     if not total:
         st.info(_why_empty(is_filtered=bool(first or last)), icon=":material/history:")
@@ -104,8 +107,9 @@ def _confirm(edits: dict[str, Any]) -> None:
 
 
 def _save(edits: dict[str, Any]) -> None:
-    lost, stored = _visits_lost(edits), backend.gallery().configure(**edits)
+    is_changed, lost, stored = bool(edits), _visits_lost(edits), backend.gallery().configure(**edits)
     edits.clear()
     deleted = f" Deleted {counted(lost, 'older visit')}." if lost else ""
     kept = counted(stored.log_days, "day")
-    dialogs.finish(f"The log is {'on' if stored.log else 'off'}, and visits are kept for {kept}.{deleted}")
+    state = f"The log is {'on' if stored.log else 'off'}, and visits are kept for {kept}.{deleted}"
+    dialogs.finish(state if is_changed else f"Nothing was changed. {state}", as_asked=is_changed)

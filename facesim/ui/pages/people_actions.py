@@ -5,9 +5,11 @@ from functools import partial
 
 import streamlit as st
 
+from facesim.errors import InvalidInputError
 from facesim.gallery.person import Person, name_key
-from facesim.ui import backend, dialogs, widgets
+from facesim.ui import backend, dialogs, fields, widgets
 from facesim.ui.navigation import this_visit
+from facesim.ui.text import plain
 from facesim.words import counted
 
 _NAMES_SHOWN = 8
@@ -66,16 +68,17 @@ def _regroup(people: list[Person]) -> None:
         == _JOIN
     )
     offered = backend.gallery().groups() if joins else sorted({group for person in people for group in person.groups})
-    typed = st.selectbox(
-        "Group",
-        offered,
-        None,
-        key=dialogs.key(f"group.{joins}"),
-        accept_new_options=joins,
-        placeholder="Choose one, or type a new one and press Enter" if joins else "Choose one",
+    chosen = (
+        st.selectbox("Group", offered, None, key=dialogs.key(f"group.{joins}"), placeholder="Choose one")
+        if offered
+        else None
     )
-    if not dialogs.confirmed("Save", disabled=not (typed or "").strip()) or not typed:
+    new = st.text_input("A new group", key=dialogs.key("new")).strip() if joins else ""
+    if not dialogs.confirmed("Save"):
         return
+    if bool(chosen) == bool(new):
+        raise InvalidInputError("Choose one group, or type a new one." if joins else "Choose a group that they are in.")
+    typed = chosen or new
 
     def regrouped(person: Person) -> dict[str, object]:
         others = [group for group in person.groups if name_key(group) != name_key(typed)]
@@ -89,13 +92,16 @@ def _regroup(people: list[Person]) -> None:
 def _renew(people: list[Person]) -> None:
     _list(people)
     in_a_year = date.today() + timedelta(days=365)
-    last_day = widgets.detail_input("expiry", in_a_year, dialogs.key("day"), earliest=date.today())
+    last_day = fields.detail_input("expiry", in_a_year, dialogs.key("day"), earliest=date.today())
     st.caption(
         "They are recognised up to and including that day." if last_day else "With no last day, they never expire."
     )
-    if last_day and (shortened := [one for one in people if one.expiry is None or one.expiry > last_day]):
-        st.warning(f"This ends it earlier than now for {counted(len(shortened), 'person', 'people')} of these.")
+    if isinstance(last_day, date) and (
+        shortened := [one for one in people if one.expiry is None or one.expiry > last_day]
+    ):
+        st.warning(f"This ends it earlier than it would have ended for {plain(_named(shortened))}.")
     if dialogs.confirmed("Renew"):
+        fields.check_finished({"expiry": last_day})
         changed = backend.gallery().edit_many((person.id for person in people), lambda person: {"expiry": last_day})
         _report(people, changed, f"Renewed until {last_day}" if last_day else "Renewed with no last day", "Already so")
 

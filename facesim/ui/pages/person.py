@@ -8,10 +8,10 @@ import streamlit as st
 
 from facesim.gallery.person import DETAILS, Person, shown
 from facesim.gallery.records import Sample
-from facesim.ui import backend, dialogs, widgets
+from facesim.ui import backend, dialogs, fields, widgets
 from facesim.ui.navigation import address_of, address_of_the_list, go_to, this_visit
 from facesim.ui.pages import people_actions, photo_actions
-from facesim.ui.text import heading, plain
+from facesim.ui.text import explained, heading, plain
 from facesim.words import counted
 
 _PHOTOS_ON_A_PAGE = 35
@@ -72,13 +72,17 @@ def _photo_card(person: Person, photo: Sample) -> None:
 def _edit(opened: Person, overruled: dict[str, Any]) -> None:
     """`opened` is the person as the dialog first showed them. `overruled` holds others' changes that it has told of."""
     typed: dict[str, Any] = {"name": st.text_input("Name", opened.name, key=dialogs.key("name"))}
-    typed |= {field: widgets.detail_input(field, getattr(opened, field), dialogs.key(field)) for field in DETAILS}
-    namesake = st.checkbox(
-        "Somebody else has this name too", key=dialogs.key("namesake"), help="Their external ids tell them apart."
-    )
+    typed |= {field: fields.detail_input(field, getattr(opened, field), dialogs.key(field)) for field in DETAILS}
+    namesake = fields.namesake_box(dialogs.key("namesake"))
     notices = st.container()
     if not dialogs.confirmed("Save"):
         return
+    with notices, explained():
+        fields.check_finished(typed)
+        _save(opened, typed, namesake, overruled)
+
+
+def _save(opened: Person, typed: dict[str, Any], namesake: bool, overruled: dict[str, Any]) -> None:
     # Only what was changed here is saved, so that a change from another tab survives.
     changes = {field: value for field, value in typed.items() if value != getattr(opened, field)}
     before = backend.gallery().person(opened.id)
@@ -89,7 +93,7 @@ def _edit(opened: Person, overruled: dict[str, Any]) -> None:
     }
     if clashes:
         overruled |= clashes
-        notices.warning(
+        st.warning(
             plain(f"Somebody changed this meanwhile. {_described(clashes)} Save again to put yours in its place.")
         )
         return

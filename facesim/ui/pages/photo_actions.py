@@ -26,11 +26,14 @@ def confirm_move(owner: Person, photo: Sample, target: Person) -> None:
 
 def confirm_merge(going: Person, staying: Person, *, then_open: bool = False) -> None:
     try:
-        summary = backend.gallery().preview_merge(going.id, staying.id).summary()
+        merge = backend.gallery().preview_merge(going.id, staying.id)
     except NotFoundError:
         dialogs.finish("Nothing was merged: one of the two has just been deleted or merged.", as_asked=False)
     st.text(f"The photos and visits of {going.label} go to {staying.label}. It cannot be undone.")
-    for line in summary:
+    lines = merge.summary()
+    if merge.faces_differ:
+        st.warning(lines.pop(0), icon=":material/warning:")
+    for line in lines:
         st.text(line)
     if dialogs.confirmed("Merge for good", destroys=True):
         merged = backend.gallery().merge(going.id, staying.id)

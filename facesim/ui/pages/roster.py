@@ -56,7 +56,7 @@ def show() -> None:
     with right:
         files = uploads.photos("The folder of its photos", f"{key}.photos", folder=True)
     leavers = st.radio("People who are not on it", _LEAVERS, format_func=_LEAVERS.__getitem__, horizontal=True)
-    with st.expander("Sheet, columns and more"), st.container(horizontal=True):
+    with st.expander("Sheet, date order, columns and more"), st.container(horizontal=True):
         sheet, encoding = (st.text_input(label, width=170) or None for label in ("Sheet", "Encoding"))
         order = st.selectbox("Date order", _DATE_ORDERS, format_func=_DATE_ORDERS.__getitem__, width=170)
         named = {

@@ -61,7 +61,12 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
         st.rerun()
     if failure or len(lacking) < len(files):
         _offer_by_hand(files, lacking, name, download_failed=bool(failure))
-        st.button("Try the download again", on_click=start_download, type="tertiary", icon=":material/refresh:")
+        st.button(
+            "Try the download again" if failure else "Download the rest",
+            on_click=start_download,
+            type="tertiary",
+            icon=":material/refresh:",
+        )
     else:
         if pack and needs_consent:
             st.markdown(f"Their licence is: {plain(pack.licence)}.")

@@ -1,14 +1,23 @@
 """Verifying a table of pairs."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from facesim.ui import backend, deciding, dialogs, widgets, workspace
+from facesim.ui.navigation import this_visit
 from facesim.ui.pages.batch import inputs, results
-from facesim.ui.pages.batch.desk import Desk
+from facesim.ui.pages.batch.desk import JOB, Desk
 from facesim.ui.text import explained, heading, plain
 from facesim.words import counted
 
-_JOB = "batch"
+
+def stamp() -> object:
+    """The browser's other tabs work on the same batch."""
+    work = workspace.current()
+    desk, job = work.kept(Desk), work.jobs.get(JOB)
+    choices = replace(desk.draft), desk.faces_in_report, dict(desk.marks)
+    return backend.people_and_settings(), id(desk), desk.edition, choices, id(job), job and job.is_stopped
 
 
 def show() -> None:
@@ -20,10 +29,10 @@ def show() -> None:
         inputs.offer_sample()
         if (desk.table or desk.photos) and widgets.danger_button("Start over", "batch", icon=":material/restart_alt:"):
             dialogs.show("Start over", _confirm_starting_over)
-    has_run = _JOB in work.jobs and work.jobs[_JOB].inputs[0] == desk.edition and not work.jobs[_JOB].has_failed
+    has_run = JOB in work.jobs and work.jobs[JOB].inputs[0] == desk.edition and not work.jobs[JOB].has_failed
     with st.expander(_title_for(desk), expanded=not has_run, icon=":material/upload_file:"):
         is_ready = inputs.show(desk)
-    job, conditions = work.jobs.get(_JOB), (desk.draft.rule, backend.people_and_settings())
+    job, conditions = work.jobs.get(JOB), (desk.draft.rule, backend.people_and_settings())
     is_of_these_inputs = job is not None and job.inputs[0] == desk.edition and not job.is_stopped
     if job and not is_of_these_inputs:
         job.stop()
@@ -33,11 +42,11 @@ def show() -> None:
             key="batch.run",
             type="secondary" if is_of_these_inputs else "primary",
             icon=":material/play_arrow:",
-            disabled=not is_ready or work.is_running(_JOB),
+            disabled=not is_ready or work.is_running(JOB),
         )
         # No photo is embedded twice, so a finished run can follow another threshold or gallery by itself.
         if is_clicked or (job and is_of_these_inputs and not job.is_running and job.inputs[1] != conditions):
-            work.start(_JOB, "Looking at photos", desk.work(), (desk.edition, conditions))
+            work.start(JOB, "Looking at photos", desk.work(), (desk.edition, conditions))
             st.rerun()
         if job and job.is_running:
             st.button("Stop", on_click=job.stop)
@@ -66,6 +75,7 @@ def _confirm_starting_over() -> None:
     with_marks = f", and your {counted(marks, 'mark')}" if marks else ""
     st.markdown(f"This forgets the table, the photos and the results{with_marks}.")
     if dialogs.confirmed("Forget them", destroys=True):
-        work.end(_JOB)
+        work.end(JOB)
         work.discard(Desk)
+        this_visit().clear()
         dialogs.finish("The batch is forgotten.")

@@ -16,6 +16,8 @@ from facesim.ui import backend, uploads
 from facesim.ui.deciding import Draft
 from facesim.ui.jobs import Progress
 
+JOB = "batch"
+
 
 @dataclass(frozen=True)
 class TableFile:

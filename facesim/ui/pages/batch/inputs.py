@@ -9,10 +9,11 @@ import streamlit as st
 from facesim.batch.duplicates import is_flat
 from facesim.batch.pairs import is_in_lfw_format, roles_in
 from facesim.errors import InvalidInputError
-from facesim.tables.columns import Columns
+from facesim.tables.columns import Columns, name_columns
 from facesim.tables.writing import write_table
-from facesim.ui import dialogs, uploads, widgets
-from facesim.ui.pages.batch.desk import Desk, TableFile
+from facesim.ui import dialogs, uploads, widgets, workspace
+from facesim.ui.navigation import this_visit
+from facesim.ui.pages.batch.desk import JOB, Desk, TableFile
 from facesim.ui.state import fresh_key, renew, showing
 from facesim.ui.text import explained, plain, tell
 from facesim.words import counted
@@ -90,6 +91,8 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
     kind = next((kind for kind, own in _KINDS.items() if own.keys() <= roles.keys()), next(iter(_KINDS)))
     chosen = {role: roles.get(role, _NONE) for role in (*_KINDS[kind], "label")}
 
+    name_parts = name_columns(columns, (chosen["photo"],)) if "name" in roles and not trouble else []
+
     def reference(column: int) -> str:
         return "" if column == _NONE else columns.reference_to(column)
 
@@ -97,7 +100,9 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
         desk.change(columns={role: reference(column) for role, column in chosen.items()})
 
     def choose_column(role: str, column: int) -> None:
-        choose(chosen | {role: column})
+        # A name that is joined from several columns stays so, unless the name itself is chosen.
+        is_left = role != "name" and len(name_parts) > 1
+        choose({own: one for own, one in (chosen | {role: column}).items() if not (is_left and own == "name")})
 
     def choose_kind(kind: str) -> None:
         choose(dict(zip((*_KINDS[kind], "label"), chosen.values(), strict=True)))
@@ -122,6 +127,8 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
         grouped = columns.called(desk.group_by) if desk.group_by else _NONE
         apart = "The report gives the figures for each value of this column."
         pick("Report by", "group", grouped, lambda column: desk.change(group_by=reference(column) or None), apart)
+    if len(name_parts) > 1:
+        st.caption(plain(f"Names are joined from {' and '.join(map(columns.heading_of, name_parts))}."))
     if trouble:
         st.warning(plain(trouble), icon=":material/warning:")
     return trouble is None
@@ -169,4 +176,6 @@ def _confirm_removal(desk: Desk) -> None:
     st.markdown(f"This takes {counted(len(desk.photos), 'photo')} out of the batch.{marks}")
     if dialogs.confirmed("Remove them", destroys=True):
         desk.remove_photos()
+        workspace.current().end(JOB)
+        this_visit().clear()
         dialogs.finish("The batch has no photos now.")

@@ -67,10 +67,10 @@ def _totals(run: Run) -> None:
 
 def _downloads(run: Run, desk: Desk) -> None:
     def write_report(file: BinaryIO) -> None:
-        file.write(render_report(backend.recognizer(), run.result, run.photos, run.source, faces=desk.faces_in_report))
+        file.write(render_report(backend.recognizer(), run.result, run.photos, run.source, faces=with_faces))
 
     state = showing("batch.faces", desk.faces_in_report, partial(setattr, desk, "faces_in_report"))
-    st.toggle("Faces in the report", desk.faces_in_report, **state)
+    with_faces = st.toggle("Faces in the report", desk.faces_in_report, **state)
     with st.container(horizontal=True):
         for name, rows in (("results.xlsx", None), ("results.csv", None), ("to-review.xlsx", run.result.doubtful)):
             too_long = name.endswith(".xlsx") and len(run.result.pairs if rows is None else rows) > EXCEL_ROWS

@@ -39,7 +39,10 @@ def step_through(run: Run, desk: Desk) -> None:
                 "Next", icon=":material/chevron_right:", on_click=move, args=(1,), disabled=place + 1 == len(rows)
             )
             done = "All are marked" if marked == len(rows) else f"{marked:,} marked"
-            st.markdown(f"**{place + 1:,} of {len(rows):,}.** {done}. The downloads hold your marks.", width="stretch")
+            st.markdown(
+                f"**{place + 1:,} of {len(rows):,}.** {done}. The tables that you download hold your marks.",
+                width="stretch",
+            )
         show_pair(run, desk, rows[place], after_marking=lambda: move(1))
 
 
@@ -63,7 +66,7 @@ def show_pair(run: Run, desk: Desk, row: int, after_marking: Callable[[], None] 
         )
         why = result.reviews[row].replace("(a)", "(left)").replace("(b)", "(right)")
         st.markdown(f"Pair {row + 1:,}{score}{f': **{plain(why)}**' if why else ''}", width="stretch")
-    with st.grid(2, wrap=False):
+    with st.grid(2, min_column_width=120):
         for side, typed in enumerate(pair):
             with st.container(horizontal_alignment="center", gap="xsmall"):
                 st.text(typed)

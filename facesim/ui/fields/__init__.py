@@ -1,0 +1,53 @@
+"""The controls for a person's details. Nothing that is typed into one is dropped without a word."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import streamlit as st
+
+from facesim.errors import InvalidInputError
+from facesim.gallery.person import DETAILS, shown
+from facesim.ui import backend
+from facesim.ui.components import component
+
+_UNFINISHED = "unfinished"
+_FIRST_DAY, _LAST_DAY = date(1900, 1, 1), date(2199, 12, 31)
+
+
+def detail_input(field: str, value: Any, key: str, *, earliest: date = _FIRST_DAY) -> Any:
+    """An empty control gives None. Pass the values to `check_finished` before they are saved."""
+    detail = DETAILS[field]
+    if detail.kind == "day":
+        return _day_input(detail.title, value, key, earliest, date.today() if field == "consent" else _LAST_DAY)
+    if detail.kind == "groups":
+        return _groups_input(detail.title, value or (), key)
+    control = st.text_area if detail.kind == "paragraph" else st.text_input
+    return control(detail.title, value or "", key=key, help=detail.description) or None
+
+
+def check_finished(values: Mapping[str, Any]) -> None:
+    for field, detail in DETAILS.items():
+        if detail.kind == "day" and values.get(field) == _UNFINISHED:
+            raise InvalidInputError(f"“{detail.title}” is half typed, or cannot be that day. Correct it, or empty it.")
+
+
+def namesake_box(key: str) -> bool:
+    return st.checkbox("Somebody else has this name too, with another external id", key=key)
+
+
+def _day_input(title: str, start: date | None, key: str, earliest: date, latest: date) -> date | str | None:
+    data = {"title": title, "start": shown(start), "min": shown(earliest), "max": shown(latest)}
+    draw = component(__name__, "day", "day.html", "day.css", "day.js")
+    typed = draw(key=key, data=data, on_day_change=lambda: None).day
+    if typed is None:
+        return start
+    return _UNFINISHED if typed == _UNFINISHED else date.fromisoformat(typed) if typed else None
+
+
+def _groups_input(title: str, own: tuple[str, ...], key: str) -> tuple[str, ...]:
+    offered = list(dict.fromkeys([*own, *backend.gallery().groups()]))
+    chosen = st.multiselect(title, offered, own, key=key, placeholder="None") if offered else []
+    # A multiselect can take new entries too, but drops one that is not ended with Enter.
+    new = st.text_input("A new group", key=f"{key}.new").strip()
+    return (*chosen, new) if new else tuple(chosen)

@@ -1,0 +1,13 @@
+// A date field that reports a half-typed or impossible date, where Streamlit's own keeps the last good one.
+
+export default function ({ data: { title, start, min, max }, parentElement, setStateValue }) {
+  const input = parentElement.querySelector("input");
+  parentElement.querySelector("span").textContent = title;
+  if (input.reported === undefined) Object.assign(input, { min, max, value: start, reported: start });
+  // A browser fires no input event until every part of a date is filled in.
+  input.oninput = input.onkeyup = input.onblur = () => {
+    const isUntouched = input.value === start && !input.validity.badInput;
+    const day = input.validity.valid || isUntouched ? input.value : "unfinished";
+    if (day !== input.reported) setStateValue("day", (input.reported = day));
+  };
+}
