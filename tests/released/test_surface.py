@@ -113,7 +113,7 @@ def test_the_routes_keep_their_fields_and_their_answers(folder, photos):
 
 
 def test_the_pages_keep_their_paths():
-    assert set(surface.PAGES.split()) <= {path for path, *_ in ui._PAGES}
+    assert set(surface.PAGES.split()) <= {page.path for page in ui._PAGES}
 
 
 @pytest.mark.parametrize("name", surface.ERRORS)

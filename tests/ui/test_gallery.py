@@ -132,9 +132,7 @@ def test_an_emptied_date_is_saved_as_none(two, page):
         page.keyboard.press("Backspace")
         press(page, "Save")
         expect(page.get_by_role("dialog")).to_contain_text(re.compile(f"{label}.* is half typed"))
-        type_day(page, label, "")
-        for key in ("Tab", "Backspace") * 2:
-            page.keyboard.press(key)
+        page.locator(".day").filter(has_text=label).get_by_role("button", name="Clear").click()
     press(page, "Save")
     toasts(page, "Saved. Agreed on: none. Last day to be matched: none.")
     assert (two.person("Ada").consent, two.person("Ada").expiry) == (None, None)

@@ -10,4 +10,8 @@ export default function ({ data: { title, start, min, max }, parentElement, setS
     const day = input.validity.valid || isUntouched ? input.value : "unfinished";
     if (day !== input.reported) setStateValue("day", (input.reported = day));
   };
+  parentElement.querySelector("button").onclick = () => {
+    input.value = "";
+    input.oninput();
+  };
 }
