@@ -53,7 +53,8 @@ def controls(bar: Container, draft: Draft, people: int | None, *, for_a_batch: b
         draft.liveness = None
     used = backend.recognizer().threshold(people, **vars(draft.rule))
     checks_liveness = draft.checks_liveness and not for_a_batch
-    label = f"Strictness: {short_name(used)}{', liveness on' if checks_liveness else ''}"
+    liveness = "" if for_a_batch else f" · Liveness {'on' if checks_liveness else 'off'}"
+    label = f"Strictness: {short_name(used)}{liveness}"
     with bar.popover(label, icon=":material/tune:", key="deciding.popover"), st.container(width=360):
         _edit(draft, used, common, people, with_liveness=not for_a_batch)
     # The container is always there: an element that comes and goes above the camera would restart it.

@@ -83,7 +83,7 @@ def test_a_rosters_preview_holds_only_for_the_gallery_that_it_saw(recognizer, pa
     press(page, "Preview")
     choose(page, "The joiners agreed to be enrolled")
     press(page, "Apply, and erase 1 person for good")
-    shows(page, "Done: 1 added, 1 left")
+    shows(page, "Done: 1 added, 1 erased")
     assert [person.name for person in recognizer.gallery.people()] == ["Ada"]
 
 

@@ -29,7 +29,8 @@ def detail_input(field: str, value: Any, key: str, *, earliest: date = _FIRST_DA
 def check_finished(values: Mapping[str, Any]) -> None:
     for field, detail in DETAILS.items():
         if detail.kind == "day" and values.get(field) == _UNFINISHED:
-            raise InvalidInputError(f"“{detail.title}” is half typed, or cannot be that day. Correct it, or clear it.")
+            wrong = "lies in the future" if field == "consent" else "is over already, or is centuries away"
+            raise InvalidInputError(f"“{detail.title}” is half typed, or that day {wrong}. Correct it, or clear it.")
 
 
 def namesake_box(key: str) -> bool:

@@ -8,8 +8,9 @@ from streamlit.typing import UploadedFile
 
 from facesim.gallery.records import Imported, OnConflict
 from facesim.ui import backend, widgets, workspace
+from facesim.ui.navigation import this_visit
 from facesim.ui.state import fresh_key, renew
-from facesim.ui.text import details, explained
+from facesim.ui.text import details, explained, tell
 from facesim.ui.uploads import LARGEST_ARCHIVE_MB
 from facesim.words import counted
 
@@ -60,6 +61,10 @@ def _import() -> None:
         st.rerun()
     if not (job := work.jobs.get(_JOB)):
         return
+    if job.has_failed and this_visit().get("told of") is not job:
+        # On a phone, the reason lies below the edge of the screen.
+        this_visit()["told of"] = job
+        tell("Nothing was imported. The reason is under the Import button.", as_asked=False)
     with explained():
         if outcome := job.outcome():
             if archive and archive.file_id == job.inputs:
@@ -85,5 +90,5 @@ def _show_outcome(imported: Imported, on_conflict: OnConflict, took_settings: bo
         parts.append("The gallery was empty, so it took the backup's settings too.")
     (st.success if imported.photos else st.info)(f"**Last import.** {' '.join(parts)}")
     if imported.lost:
-        st.caption("The gallery's own fields stayed in place of these.")
-        st.dataframe({"Not taken over": imported.lost}, hide_index=True)
+        st.caption("These people already had other values here, which were kept.")
+        st.dataframe({"In the backup, and not taken over": imported.lost}, hide_index=True)

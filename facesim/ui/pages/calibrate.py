@@ -73,6 +73,8 @@ def _show_what_is_in_use() -> None:
 def _confirm_reset() -> None:
     st.markdown("facesim goes back to its own measurements. The strictness that you saved stays as it is.")
     if dialogs.confirmed("Forget it", destroys=True):
+        if backend.gallery().settings.calibration is None:
+            dialogs.finish("Nothing was changed: somebody has just reset it.", as_asked=False)
         backend.gallery().configure(calibration=None)
         dialogs.finish(
             f"The calibration is gone. The strictness is {deciding.short_name(backend.recognizer().threshold())}."

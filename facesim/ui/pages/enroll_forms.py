@@ -58,7 +58,10 @@ def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
     if is_clicked and not (refusals or warnings):
         _save(entries, options)
     for refusal in refusals:
-        st.error(plain(refusal), icon=":material/block:")
+        st.error(
+            plain(refusal.replace("Force it if it is right all the same.", "Nothing is saved yet.")),
+            icon=":material/block:",
+        )
     for warning in warnings:
         st.warning(plain(warning), icon=":material/warning:")
     if not is_asked:

@@ -62,7 +62,7 @@ def _why_empty(*, is_filtered: bool) -> str:
         return "There is no visit on those days."
     if backend.gallery().settings.log:
         return "No visits yet. One appears here as soon as a live camera or the kiosk names somebody."
-    return "The log is off. Turn it on only if the people who are enrolled know about it."
+    return "Turn the log on only if the people who are enrolled know about it."
 
 
 def _settings() -> None:
@@ -88,6 +88,8 @@ def _settings() -> None:
                 dialogs.show("Delete older visits", partial(_confirm, edits))
             else:
                 _save(edits)
+        if not stored.log and not edits:
+            st.badge("The log is off", color="orange")
         if edits:
             st.caption("Not saved yet.", width="content")
 

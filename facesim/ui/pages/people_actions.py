@@ -99,7 +99,7 @@ def _renew(people: list[Person]) -> None:
     if isinstance(last_day, date) and (
         shortened := [one for one in people if one.expiry is None or one.expiry > last_day]
     ):
-        st.warning(f"This ends it earlier than it would have ended for {plain(_named(shortened))}.")
+        st.warning(f"That cuts it short for {plain(_named(shortened))}, with a later last day or none now.")
     if dialogs.confirmed("Renew"):
         fields.check_finished({"expiry": last_day})
         changed = backend.gallery().edit_many((person.id for person in people), lambda person: {"expiry": last_day})

@@ -10,6 +10,8 @@ from facesim.gallery.records import Sample
 from facesim.ui import backend, dialogs, widgets
 from facesim.words import counted
 
+_GONE = "Somebody else has just removed or moved that photo."
+
 
 def remove_button(owner: Person, photo: Sample, key: str) -> None:
     if widgets.danger_button("Remove", f"{key}.remove.{photo.id}", icon=None, width=112):
@@ -20,6 +22,8 @@ def confirm_move(owner: Person, photo: Sample, target: Person) -> None:
     widgets.crop(photo.crop)
     st.text(f"This photo goes from {owner.label} to {target.label}.")
     if dialogs.confirmed("Move the photo"):
+        if photo.id not in (own.id for own in backend.gallery().photos(owner.id)):
+            dialogs.finish(_GONE, as_asked=False)
         backend.gallery().move_photo(photo.id, target.id)
         dialogs.finish(f"Moved the photo. {_holding(target.id)}")
 
@@ -49,7 +53,7 @@ def _remove(owner: Person, photo: Sample) -> None:
         try:
             backend.gallery().remove_photos(owner.id, photo.id)
         except NotFoundError:
-            dialogs.finish("Somebody else has just removed or moved that photo.", as_asked=False)
+            dialogs.finish(_GONE, as_asked=False)
         dialogs.finish(f"Removed the photo. {_holding(owner.id)}")
 
 

@@ -40,6 +40,7 @@ _COLUMNS = {
 
 def show() -> None:
     if _JOB in workspace.current().jobs:
+        st.caption("The last roster that this browser applied.")
         _show_outcome()
         return
     key = fresh_key("roster")
@@ -90,8 +91,12 @@ def show() -> None:
 def _offer(plan: SyncPlan, notes: list[str]) -> None:
     for note in notes:
         st.caption(plain(note))
-    st.markdown(f"**{'Nothing to change' if plan.is_empty else 'Preview'}:** {tally(plan.changes)}")
+    st.markdown(
+        f"**{'Nothing to change' if plan.is_empty else 'Preview'}:** {_tally(plan.changes, plan.erases_leavers)}"
+    )
     _table(plan.changes)
+    if rejected := sum(change.change == "rejected" for change in plan.changes):
+        st.warning(f"{counted(rejected, 'row')} cannot be used, and will change nothing. The table says why.")
     if plan.mass_leave:
         st.warning(plan.mass_leave, icon=":material/warning:")
     is_allowed = not plan.mass_leave or st.checkbox("The roster is whole, and they have all left")
@@ -101,10 +106,14 @@ def _offer(plan: SyncPlan, notes: list[str]) -> None:
     label = f"Apply, and erase {counted(erased, 'person', 'people')} for good" if erased else "Apply"
     key = f"{'danger-' * bool(erased)}roster.apply"
     if not plan.is_empty and st.button(label, key, type="primary", disabled=not (is_allowed and have_agreed)):
-        workspace.current().start(_JOB, "Saving", partial(_apply, plan), saves=True)
+        workspace.current().start(_JOB, "Saving", partial(_apply, plan), plan.erases_leavers, saves=True)
         del this_visit()["preview"]
         renew("roster")
         st.rerun()
+
+
+def _tally(changes: Sequence[Change], erases_leavers: bool) -> str:
+    return tally(changes).replace(" left", " erased" if erases_leavers else " no longer on the roster")
 
 
 def _apply(plan: SyncPlan, progress: Progress) -> list[Change]:
@@ -121,7 +130,9 @@ def _show_outcome() -> None:
         st.button("Follow another roster", on_click=work.end, args=(_JOB,))
     with summary:
         if done := work.jobs[_JOB].outcome():
-            (st.warning if any(one.change == "rejected" for one in done) else st.success)(f"Done: {tally(done)}.")
+            (st.warning if any(one.change == "rejected" for one in done) else st.success)(
+                f"Done: {_tally(done, work.jobs[_JOB].inputs)}."
+            )
             _table(done)
 
 

@@ -81,7 +81,7 @@ def _show_verdict(result: Verification, titles: list[str]) -> None:
     elif result.match and result.warnings:
         st.warning("### Match, but not a sure one\nLook at the two faces yourself.")
     elif result.match:
-        st.success("### Match\nThis is the same person.")
+        st.success(f"### Match\nThis is the same person.{' The liveness check passed.' * result.liveness_checked}")
     else:
         st.error("### No match\nThese do not seem to be the same person.")
     for title, face in zip(titles, result.portraits, strict=True):

@@ -59,6 +59,9 @@ def _totals(run: Run) -> None:
                 )
     if result.photos_searched is None and result.warned < summary.scored:
         st.caption(deciding.promise(result.threshold, 1))
+    for side, title in enumerate(("first", "second")):
+        if all(result.inputs[place].status == "missing" for place in np.unique(result.places[side])):
+            st.warning(f"No value in the {title} column names an uploaded photo. Check the columns, at the top.")
     for note in result.notes:
         st.info(note, icon=":material/info:")
     if result.photos_searched is not None and result.repeated:

@@ -72,6 +72,8 @@ def show_pair(run: Run, desk: Desk, row: int, after_marking: Callable[[], None] 
                 st.text(typed)
                 if typed:
                     _show_side(run, result.input_at(row, side), side)
+    if not all(pair):
+        return
     with st.container(horizontal=True, horizontal_alignment="center"):
         for verdict, (label, icon) in _MARKS.items():
             is_given = desk.marks.get(pair) == verdict
