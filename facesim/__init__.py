@@ -14,6 +14,7 @@ from facesim.errors import (
     PhotoError,
     PoorPhotoError,
     UnreadablePhotoError,
+    VideoError,
     WrongEmbedderError,
     WrongPersonError,
 )
@@ -54,6 +55,7 @@ __all__ = [
     "Threshold",
     "UnreadablePhotoError",
     "Verification",
+    "VideoError",
     "WrongEmbedderError",
     "WrongPersonError",
 ]

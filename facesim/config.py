@@ -33,6 +33,15 @@ class Config:
     token: str = field(repr=False)
     kiosk_token: str = field(repr=False)
     hosts: tuple[str, ...]
+    webhook_url: str = field(default="", repr=False)
+    webhook_secret: str = field(default="", repr=False)
+    mqtt_url: str = field(default="", repr=False)
+    send_strangers: bool = False
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The kinds of receiver that the app sends events to."""
+        return tuple(name for name, url in (("webhook", self.webhook_url), ("mqtt", self.mqtt_url)) if url)
 
     @classmethod
     def resolve(
@@ -72,6 +81,10 @@ class Config:
             token=variable("FACESIM_TOKEN", "").strip(),
             kiosk_token=variable("FACESIM_KIOSK_TOKEN", "").strip(),
             hosts=tuple(variable("FACESIM_HOSTS", "").replace(",", " ").split()),
+            webhook_url=variable("FACESIM_WEBHOOK_URL", "").strip(),
+            webhook_secret=variable("FACESIM_WEBHOOK_SECRET", "").strip(),
+            mqtt_url=variable("FACESIM_MQTT_URL", "").strip(),
+            send_strangers=variable("FACESIM_SEND_STRANGERS", "").strip().lower() in ("1", "true", "yes", "on"),
         )
 
     def with_a_gallery(self) -> Self:

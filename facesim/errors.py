@@ -49,6 +49,12 @@ class WrongPersonError(PoorPhotoError):
     """A face that is clearly not the person whom it was to be added to."""
 
 
+class VideoError(FacesimError):
+    """A video file, a stream or a camera that cannot be read."""
+
+    code = "unreadable_video"
+
+
 class ModelError(FacesimError):
     """A model file that is missing, damaged or cannot run here."""
 

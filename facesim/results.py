@@ -1,24 +1,21 @@
 """What the recognizer answers with."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from facesim.arrays import Floats, Pixels
 from facesim.errors import PoorPhotoError
-from facesim.matching.candidates import Candidate
+from facesim.matching.candidates import Candidate, Identity
 from facesim.matching.cautions import Caution
-from facesim.matching.comparisons import Comparisons, Traits
-from facesim.matching.decision import Decision, Outcome
+from facesim.matching.comparisons import Traits
+from facesim.matching.decision import Outcome
 from facesim.matching.measures import unit_distance
 from facesim.matching.policy import Policy
-
-if TYPE_CHECKING:
-    from facesim.vision.faces import EmbeddedFace
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """One face in a photo or a frame, and who it is. `name`, `id` and `external_id` are None for a stranger."""
+    """One face in a photo or a frame, and who it is. `name`, `id` and `external_id` are None unless it is `named`."""
 
     box: tuple[int, int, int, int]
     """x1, y1, x2, y2, in pixels of the upright photo."""
@@ -40,41 +37,17 @@ class Face:
     """Why the error rate cannot be promised for this name."""
     page: int | None = None
     """The page that `box` is on, counted from 1, if the photo is a PDF or a TIFF of several pages."""
+    person: Identity | None = None
+    """Who a face is whose outcome is `expired` or `not_allowed`."""
 
-    @classmethod
-    def decided(
-        cls,
-        face: "EmbeddedFace",
-        ranking: list[Candidate],
-        comparison: Comparisons,
-        decision: Decision,
-        named: Candidate | None,
-        warnings: list[str],
-    ) -> "Face":
-        """`named` is who the face is taken for. On video, that and its `warnings` depend on earlier frames too."""
-        best = named or next(iter(ranking), None)
-        if decision.refused:
-            # A refused face gets no name, not even as a candidate.
-            named, ranking = None, []
-        return cls(
-            box=face.box,
-            name=named.name if named else None,
-            id=named.id if named else None,
-            external_id=named.external_id if named else None,
-            score=best.score if best else None,
-            threshold=decision.threshold,
-            candidates=ranking,
-            crop=face.crop,
-            page=face.page,
-            liveness_checked=comparison.liveness_checked,
-            live=comparison.live,
-            outcome=decision.outcome if decision.refused else "named" if named else "unknown",
-            warnings=list(warnings) if named else [],
-        )
+    @property
+    def identity(self) -> Identity | None:
+        """Who the face is, whether or not they may pass."""
+        return Identity(self.name, self.id, self.external_id) if self.name and self.id else self.person
 
     @property
     def label(self) -> str:
-        return self.name or ("too small to check" if self.outcome == "too_small" else self.outcome.replace("_", " "))
+        return label_of(self.outcome, self.identity)
 
     def as_json(self) -> dict[str, Any]:
         keys = ["name", "id", "external_id", "score", "threshold", "outcome", "warnings"]
@@ -85,16 +58,27 @@ class Face:
         if self.page is not None:
             keys.append("page")
         candidates = [dict(vars(candidate)) for candidate in self.candidates]
-        return {"box": list(self.box), **{key: getattr(self, key) for key in keys}, "candidates": candidates}
+        return {
+            "box": list(self.box),
+            **{key: getattr(self, key) for key in keys},
+            "candidates": candidates,
+            "person": self.person and dict(vars(self.person)),
+        }
+
+
+def label_of(outcome: Outcome, identity: Identity | None) -> str:
+    """A name, an outcome in words, or both."""
+    words = "too small to check" if outcome == "too_small" else outcome.replace("_", " ")
+    return words if identity is None else identity.name if outcome == "named" else f"{identity.name}: {words}"
 
 
 def with_double_names_flagged(faces: list[Face]) -> list[Face]:
     """Nobody is in one picture twice, so of the faces that got one name, all but the best get a warning."""
-    named = sorted((face for face in faces if face.id is not None), key=lambda face: face.score or 0)
-    best = {face.id: face for face in named}
+    named = sorted((face for face in faces if face.identity), key=lambda face: face.score or 0)
+    best = {face.identity: face for face in named}
     return [
         face
-        if best.get(face.id, face) is face
+        if best.get(face.identity, face) is face
         else replace(face, warnings=[*face.warnings, Caution.NAMED_TWICE.message])
         for face in faces
     ]

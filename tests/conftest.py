@@ -8,6 +8,7 @@ from PIL import Image
 from facesim import Recognizer
 from tests.support import assets, faces, postgres
 from tests.support.browser import CHROMIUM
+from tests.support.peers import MEDIAMTX, MOSQUITTO
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
@@ -15,6 +16,7 @@ settings.load_profile("seeded")
 _NEEDS = {
     "shared": (assets.LFW.is_dir(), f"the face collections are not in {assets.DATA}"),
     "browser": (CHROMIUM, "there is no `chromium` on the PATH, and CHROMIUM names none"),
+    "peers": (MEDIAMTX and MOSQUITTO, "`mosquitto` and `mediamtx`, or MEDIAMTX, are not on the PATH"),
 }
 
 

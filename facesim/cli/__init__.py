@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from facesim.cli import app, batch, calibrate, embed, enroll, gallery, identify, log, models, verify
+from facesim.cli import app, batch, calibrate, camera, embed, enroll, gallery, identify, log, models, verify, watch
 from facesim.cli.console import COULD_NOT_RUN, remark
 from facesim.errors import FacesimError
 from facesim.version import VERSION
@@ -26,9 +26,12 @@ for command in (
     batch.batch,
     embed.embed,
     calibrate.calibrate,
+    watch.watch,
     log.log,
+    log.attendance,
 ):
     commands.command()(command)
+commands.add_typer(camera.commands, name="camera")
 commands.add_typer(gallery.commands, name="gallery")
 commands.add_typer(models.commands, name="models")
 

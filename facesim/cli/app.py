@@ -30,6 +30,7 @@ def app(
     access = Access.for_address(host, config)
     listener = listen(host, port)
     recognizer = open_recognizer(config, create=True)
+    receivers = recognizer.receivers.addresses.values()
     try:
         load_models(recognizer, yes)
     except ModelError as error:
@@ -37,6 +38,8 @@ def app(
             raise
         remark(f"{error} The app's first page takes the files too.")
     remark(f"Gallery: {recognizer.gallery.place}")
+    for address in receivers:
+        remark(f"Events go to {address}")
     if not is_loopback(host) and not access.hosts:
         remark("Only localhost is accepted as this machine's name. List its other names in FACESIM_HOSTS.")
     if access.hosts and "owner" not in access.tokens:

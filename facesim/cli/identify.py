@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from facesim.results import Face, Identification
     from facesim.tables.writing import Cell
 
-_HEADINGS = ["photo", "name", "score", "external_id", "outcome", "threshold", "box", "warnings"]
+_HEADINGS = ["photo", "name", "score", "external_id", "outcome", "threshold", "box", "warnings", "person"]
 
 
 @shared.configured(shared.RULE, shared.GALLERY, shared.PACK, shared.INFERENCE)
@@ -83,7 +83,7 @@ def _describe(result: "Identification") -> None:
         figures = f"  (closest: {closest}; threshold {face.threshold:.3f})" if closest else ""
         say(f"{result.path}: {face.label} at {place}{figures}")
         for warning in face.warnings:
-            remark(f"Warning for {face.name} in {result.path}: {warning}")
+            remark(f"Warning for {face.label} in {result.path}: {warning}")
 
 
 def _rows_of(result: "Identification") -> list[list["Cell"]]:
@@ -101,9 +101,10 @@ def _rows_of(result: "Identification") -> list[list["Cell"]]:
                 round(face.threshold, 6),
                 box,
                 " ".join(face.warnings),
+                face.person.name if face.person else None,
             ]
         )
-    return rows or [[result.path, None, None, None, result.status, None, None, result.reason]]
+    return rows or [[result.path, None, None, None, result.status, None, None, result.reason, None]]
 
 
 def _write_table(out: Path, rows: list[list["Cell"]]) -> None:

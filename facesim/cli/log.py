@@ -1,48 +1,111 @@
-"""facesim log"""
+"""facesim log and facesim attendance"""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from facesim.cli import options, shared
-from facesim.cli.console import remark, say_json, say_table
-from facesim.cli.opening import open_gallery
+from facesim.cli.console import confirm, remark, say, say_json, say_table
+from facesim.cli.opening import open_gallery, report_written
 from facesim.config import Config
 from facesim.disk import check_outputs, replacing
 from facesim.words import counted
-
-_FORMATS = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 
 
 @shared.configured(shared.GALLERY)
 def log(
     config: Config,
-    since: Annotated[
-        datetime | None, typer.Option(formats=_FORMATS, metavar="DATE", help="Such as 2026-12-01, in local time.")
-    ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .csv or an .xlsx.")] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    out: options.TableOut = None,
+    remove: Annotated[int | None, typer.Option(metavar="VISIT", help="Erase the row with this number.")] = None,
     json: options.Json = False,
+    yes: options.Yes = False,
 ) -> None:
-    """Show who checked in at a live camera, and when.
+    """Show who checked in at a live camera, and when. Dates are in local time.
 
     Example: facesim log --since 2026-12-01 --out log.csv
     """
     opened = open_gallery(config)
+    if remove is not None:
+        visit = opened.visit(remove)
+        what = f"the visit of {visit.name} at {visit.as_json()['time']}"
+        confirm(f"Erase {what}?", yes)
+        opened.remove_visit(remove)
+        say(f"Removed {what}")
+        report_written(opened)
+        return
     check_outputs([out], Path(opened.place).glob("gallery.db*"))
-    rows = [visit.as_json() for visit in opened.visits(since)]
+    visits = opened.visits(since, until)
     if not opened.settings.log:
         remark("The check-in log is off. Turn it on with `facesim gallery settings --log`.")
+    rows = (visit.as_json() for visit in visits)
     if out:
-        from facesim.tables.writing import write_visits
+        from facesim.tables.records import write_visits
 
         with replacing(out, private=True) as file:
-            write_visits(file, out, rows)
-        remark(f"Wrote {counted(len(rows), 'visit')} to {out}")
+            write_visits(file, out, visits)
+        remark(f"Wrote {counted(len(visits), 'visit')} to {out}")
     elif json:
         for row in rows:
             say_json(row)
-    elif rows:
-        shown = [(row["time"], row["name"], row["external_id"], f"{row['score']:.3f}") for row in rows]
-        say_table(("Time", "Name", "External id", "Score"), shown)
+    elif visits:
+        shown = (
+            (
+                row["time"],
+                row["name"],
+                row["external_id"],
+                f"{row['score']:.3f}",
+                row["camera"],
+                row["last_seen"],
+                row["visit_id"],
+            )
+            for row in rows
+        )
+        say_table(("Time", "Name", "External id", "Score", "Camera", "Last seen", "Visit"), shown)
+
+
+@shared.configured(shared.GALLERY)
+def attendance(
+    config: Config,
+    since: options.Since = None,
+    until: options.Until = None,
+    group: Annotated[str | None, typer.Option("--group", metavar="GROUP", help="Only its members.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Such as Europe/Paris.  [default: this machine's]")
+    ] = None,
+    out: options.TableOut = None,
+    json: options.Json = False,
+) -> None:
+    """Show who came on each day, with first in and last out, and who did not. By default, today.
+
+    Example: facesim attendance --since 2026-12-01 --group Staff --out december.xlsx
+    """
+    from facesim.tables.records import STATUS_WORDS, write_attendance
+
+    opened = open_gallery(config)
+    check_outputs([out], Path(opened.place).glob("gallery.db*"))
+    result = opened.attendance(since, until, group=group, zone=timezone)
+    if out:
+        with replacing(out, private=True) as file:
+            write_attendance(file, out, result)
+        remark(f"Wrote {counted(len(result.rows), 'row')} to {out}")
+    elif json:
+        for row in result.rows:
+            say_json(row.as_json())
+    elif result.rows:
+        shown = (
+            (
+                row.day,
+                row.person.name,
+                row.person.external_id,
+                STATUS_WORDS[row.status],
+                *(time and f"{time:%H:%M}" for time in (row.first_in, row.last_out)),
+            )
+            for row in result.rows
+        )
+        say_table(("Date", "Name", "External id", "Status", "First in", "Last out"), shown)
+    for note in result.notes:
+        remark(note)
+    remark(f"Times are in {result.zone_name()}.")

@@ -36,6 +36,10 @@ NoteColumn = Annotated[str | None, _column("notes")]
 GroupsColumn = Annotated[str | None, _column("groups")]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether 01/02/2027 has its day or its month first.")]
 
+Since = Annotated[str | None, Option(metavar="DATE", help="Such as 2026-12-01, or 2026-12-01T08:30.")]
+Until = Annotated[str | None, Option(metavar="DATE", help="A day is included whole.")]
+TableOut = Annotated[Path | None, Option("--out", metavar="FILE", help="Write a .csv or an .xlsx.")]
+
 ByExternalId = Annotated[bool, Option("--by-external-id", help="Take each NAME for an external id.")]
 Namesake = Annotated[bool, Option("--namesake", help="Let two people with different external ids share the name.")]
 

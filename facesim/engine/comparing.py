@@ -1,22 +1,115 @@
-"""From the search for a face to what `decide` needs, for still photos and live frames alike."""
+"""From the search for a face to the decision on it, for still photos and live frames alike."""
 
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from facesim.engine import Engine
+from facesim.gallery.person import name_key
 from facesim.gallery.search.searcher import SearchResult
+from facesim.matching.candidates import Candidate, Identity
 from facesim.matching.comparisons import Comparisons
+from facesim.matching.decision import Decision, admission, decide
 from facesim.matching.policy import Policy
+from facesim.results import Face
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.photos import Photo
 
 
-def with_closest_person(
-    engine: Engine, policy: Policy, found: SearchResult, row: int, face: EmbeddedFace, liveness_in: Photo | None
-) -> Comparisons:
-    """Compare the face that was searched for as `row`. Its liveness is checked if its photo is given."""
-    # Judging a crop takes time, and the verdict counts only against a person whose photos are obscured too.
-    obscured = found.closest_is_obscured(row) and face.quality.obscured
-    comparison = found.comparison(policy, row, policy.traits(face.vector, face.norm, obscured))
-    if liveness_in is None:
-        return comparison
-    return replace(comparison, liveness_checked=True, live=engine.models.liveness()(liveness_in.pixels, face.detection))
+@dataclass(frozen=True)
+class Closest:
+    """The decision on whether a face is the person who comes first in the `ranking`."""
+
+    ranking: list[Candidate]
+    comparison: Comparisons
+    decision: Decision
+
+
+@dataclass(frozen=True)
+class SearchedFace:
+    """A face is first identified, among expired people too. Only then is it asked whether that person may pass."""
+
+    face: EmbeddedFace
+    _current: list[Candidate]
+    _with_current: Comparisons
+    _expired: list[Candidate]
+    _with_expired: Comparisons | None
+    _groups: dict[int, tuple[str, ...]]
+    _live: bool | None
+
+    @classmethod
+    def of(
+        cls,
+        engine: Engine,
+        policy: Policy,
+        found: SearchResult,
+        row: int,
+        face: EmbeddedFace,
+        liveness_in: Photo | None,
+    ) -> "SearchedFace":
+        """The face that was searched for as `row`. Its liveness is checked if its photo is given."""
+        # Judging a crop takes time, and the verdict counts only against a person whose photos are obscured too.
+        is_asked = any(one.closest_is_obscured(row) for one in (found, found.expired) if one)
+        probe = policy.traits(face.vector, face.norm, is_asked and face.quality.obscured)
+        current, expired = found.rankings[row], found.expired.rankings[row] if found.expired else []
+        is_closer = bool(expired) and (not current or expired[0].score > current[0].score)
+        with_expired = found.among_the_expired(policy, row, probe) if is_closer else None
+        live = engine.models.liveness()(liveness_in.pixels, face.detection) if liveness_in else None
+        return cls(face, current, found.comparison(policy, row, probe), expired, with_expired, found.groups(row), live)
+
+    def closest(self, policy: Policy, *, liveness: bool) -> Closest:
+        def decided(ranking: list[Candidate], comparison: Comparisons) -> Closest:
+            checked = replace(comparison, liveness_checked=True, live=self._live) if liveness else comparison
+            return Closest(ranking, checked, decide(policy, checked)[0])
+
+        # An expired person who is closest only by chance must not stand in the way of a current one.
+        if (
+            self._with_expired
+            and (lapsed := decided(self._expired + self._current, self._with_expired)).decision.passed
+        ):
+            return lapsed
+        return decided(self._current + self._expired, self._with_current)
+
+    def answer(
+        self,
+        closest: Closest,
+        identified: Candidate | None,
+        warnings: list[str],
+        top: int,
+        allowed: Collection[str] = (),
+    ) -> Face:
+        """`identified` is who the face is taken for. On video, that and its `warnings` depend on earlier frames too."""
+        decision, candidates = closest.decision, self._current[:top]
+        if decision.refused:
+            # A refused face gets no name, not even as a candidate.
+            outcome, scored, identified, candidates = (
+                decision.outcome,
+                identified or next(iter(candidates), None),
+                None,
+                [],
+            )
+        elif identified:
+            groups, doors = (
+                {name_key(group) for group in own} for own in (self._groups.get(identified.id, ()), allowed)
+            )
+            outcome, scored = admission(expired=identified in self._expired, groups=groups, allowed=doors), identified
+        else:
+            outcome, scored = "unknown", next(iter(candidates), None)
+        named = identified if outcome == "named" else None
+        return Face(
+            box=self.face.box,
+            name=named.name if named else None,
+            id=named.id if named else None,
+            external_id=named.external_id if named else None,
+            score=scored.score if scored else None,
+            threshold=decision.threshold,
+            candidates=candidates,
+            crop=self.face.crop,
+            page=self.face.page,
+            liveness_checked=closest.comparison.liveness_checked,
+            live=closest.comparison.live,
+            outcome=outcome,
+            warnings=list(warnings) if identified else [],
+            person=Identity(identified.name, identified.id, identified.external_id)
+            if identified and not named
+            else None,
+        )

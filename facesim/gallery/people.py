@@ -8,7 +8,6 @@ from datetime import date
 from itertools import islice
 from typing import Any, TypeVar
 
-import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
@@ -72,11 +71,6 @@ def get(transaction: Transaction, who: Who) -> Person:
 def template(transaction: Transaction, person_id: int) -> Floats:
     vector: Floats = transaction.execute(sa.select(people.c.template).where(people.c.id == person_id)).scalar_one()
     return vector
-
-
-def expired_templates(transaction: Transaction) -> tuple[list[Person], Floats]:
-    rows = transaction.execute(sa.select(people.c.template, *COLUMNS).where(people.c.expiry < date.today())).all()
-    return [Person(*row[1:]) for row in rows], np.array([row[0] for row in rows])
 
 
 def count(transaction: Transaction) -> int:

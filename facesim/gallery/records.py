@@ -59,11 +59,17 @@ class Visit:
     id: int
     external_id: str | None
     time: datetime
+    """The first sighting."""
     score: float
+    camera: str | None = None
+    last_seen: datetime | None = None
+    visit_id: int = 0
+    """The row's own id. `id` is the person's."""
 
     def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
         """Without a `zone`, times are in the machine's own."""
-        return vars(self) | {"time": self.time.astimezone(zone).isoformat(timespec="seconds")}
+        times = {"time": self.time, "last_seen": self.last_seen or self.time}
+        return vars(self) | {key: time.astimezone(zone).isoformat(timespec="seconds") for key, time in times.items()}
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     theirs = samples.alias()
     held = sa.select(theirs.c.content_hash).where(theirs.c.person_id == target.id)
     transaction.execute(samples.delete().where(samples.c.person_id == source.id, samples.c.content_hash.in_(held)))
-    for table in (samples, schema.visits):
+    for table in (samples, schema.visits, schema.outbox):
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
     people.remove(transaction, [source.id])
     refresh_template(transaction, target.id)

@@ -4,27 +4,52 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from facesim.gallery.database.schema import people, visits
+from facesim.errors import NotFoundError
+from facesim.gallery.database.schema import log_periods, people, visits
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.records import Visit
+from facesim.gallery.records import MAX_ID, Visit
 
 VISIT_GAP = timedelta(minutes=1)
 """Somebody who is seen again within this time is still on the same visit."""
+_ROWS = sa.select(
+    *people.c["name", "id", "external_id"], *visits.c["time", "score", "camera", "last_seen", "id"]
+).join_from(visits, people)
 
 
-def record(
-    transaction: Transaction, person_id: int, score: float, time: datetime, last_left: datetime | None = None
-) -> None:
-    """Log an arrival, unless it belongs to a visit that began, or was last seen, within `VISIT_GAP` of it."""
-    if last_left and abs(time - last_left) < VISIT_GAP:
-        return
-    same_visit = sa.exists().where(
-        visits.c.person_id == person_id, visits.c.time.between(time - VISIT_GAP, time + VISIT_GAP)
+def record(transaction: Transaction, person_id: int, camera: str | None, score: float, time: datetime) -> None:
+    """Log an arrival, or prolong the visit at that camera that it belongs to."""
+    is_here = transaction.execute(sa.select(people.c.id).where(people.c.id == person_id)).first()
+    if is_here and transaction.settings.log and not prolong(transaction, person_id, camera, time, time):
+        row = {"person_id": person_id, "camera": camera, "score": score, "time": time, "last_seen": time}
+        transaction.execute(visits.insert(), row)
+
+
+def prolong(transaction: Transaction, person_id: int, camera: str | None, seen: datetime, until: datetime) -> bool:
+    """Move on the end of the visit that the sighting `seen` belongs to. Returns whether there is such a visit."""
+    fitting = sa.select(visits.c.id, visits.c.last_seen).where(
+        visits.c.person_id == person_id,
+        visits.c.camera == camera,
+        visits.c.time < seen + VISIT_GAP,
+        visits.c.last_seen > seen - VISIT_GAP,
     )
-    is_new = sa.select(people.c.id).where(people.c.id == person_id, ~same_visit)
-    if transaction.settings.log and transaction.execute(is_new).first():
-        transaction.execute(visits.insert(), {"person_id": person_id, "time": time, "score": score})
-    prune(transaction)
+    visit = transaction.execute(fitting.order_by(visits.c.time.desc()).limit(1)).first()
+    if visit and visit.last_seen < until and transaction.settings.log:
+        transaction.execute(visits.update().where(visits.c.id == visit.id), {"last_seen": until})
+    return visit is not None
+
+
+def get(transaction: Transaction, visit_id: int) -> Visit:
+    row = transaction.execute(_ROWS.where(visits.c.id == visit_id)).first() if 0 < visit_id < MAX_ID else None
+    if row is None:
+        raise NotFoundError(f"The log has no visit {visit_id}.")
+    return Visit(*row)
+
+
+def remove(transaction: Transaction, visit_id: int) -> Visit:
+    visit = get(transaction, visit_id)
+    transaction.execute(visits.delete().where(visits.c.id == visit_id))
+    transaction.note_overwritten_text()
+    return visit
 
 
 def oldest_kept(transaction: Transaction) -> datetime:
@@ -39,7 +64,34 @@ def has_outdated(transaction: Transaction) -> bool:
 
 
 def prune(transaction: Transaction) -> None:
-    transaction.execute(visits.delete().where(visits.c.time < oldest_kept(transaction)))
+    oldest = oldest_kept(transaction)
+    transaction.execute(visits.delete().where(visits.c.time < oldest))
+    # A longer retention later must not make the deleted days look like days on which nobody came.
+    transaction.execute(log_periods.delete().where(log_periods.c.end <= oldest))
+    transaction.execute(log_periods.update().where(log_periods.c.start < oldest), {"start": oldest})
+
+
+def follow_settings(transaction: Transaction) -> None:
+    """Note that the log was turned on or off, and apply its retention. Call it after the settings have changed."""
+    now, is_open = datetime.now(UTC), log_periods.c.end.is_(None)
+    if not transaction.settings.log:
+        transaction.execute(log_periods.update().where(is_open), {"end": now})
+    elif not transaction.execute(log_periods.select().where(is_open)).first():
+        transaction.execute(log_periods.insert(), {"start": now})
+    prune(transaction)
+
+
+def periods(transaction: Transaction) -> list[tuple[datetime, datetime]]:
+    """The times, up to now, for which the log was on and is still kept. They are in order, and do not overlap."""
+    oldest, now = oldest_kept(transaction), datetime.now(UTC)
+    joined: list[tuple[datetime, datetime]] = []
+    for stored in transaction.execute(log_periods.select().order_by(log_periods.c.start)):
+        start, end = max(stored.start, oldest), min(stored.end or now, now)
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        elif start < end:
+            joined.append((start, end))
+    return joined
 
 
 def count(transaction: Transaction, since: datetime | None, until: datetime | None) -> int:
@@ -48,12 +100,11 @@ def count(transaction: Transaction, since: datetime | None, until: datetime | No
 
 
 def between(
-    transaction: Transaction, since: datetime | None, until: datetime | None, latest: int | None = None
+    transaction: Transaction, since: datetime | None, until: datetime | None, latest: int | None = None, skip: int = 0
 ) -> list[Visit]:
-    """The visits from `since` up to `until`, or only the `latest` of them. The oldest comes first."""
-    query = sa.select(people.c.name, people.c.id, people.c.external_id, visits.c.time, visits.c.score)
-    query = query.join_from(visits, people).where(*_within(transaction, since, until))
-    return [Visit(*row) for row in transaction.stream(query.order_by(visits.c.time.desc()).limit(latest))][::-1]
+    """The visits that began from `since` up to `until`, oldest first. `latest` and `skip` count from the newest."""
+    query = _ROWS.where(*_within(transaction, since, until)).order_by(visits.c.time.desc(), visits.c.id.desc())
+    return [Visit(*row) for row in transaction.stream(query.limit(latest).offset(skip))][::-1]
 
 
 def _within(transaction: Transaction, since: datetime | None, until: datetime | None) -> list[sa.ColumnElement[bool]]:

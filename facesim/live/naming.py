@@ -1,12 +1,11 @@
 """Giving the faces of consecutive frames their tracks and their names, under one policy."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import count
 
-from facesim.live.tracks import FORGET_AFTER_SECONDS, Track, TrackThresholds
-from facesim.matching.candidates import Candidate
-from facesim.matching.comparisons import Comparisons
-from facesim.matching.decision import decide
+from facesim.engine.comparing import SearchedFace
+from facesim.live.tracks import Track, TrackThresholds, is_gone
 from facesim.matching.policy import Policy
 from facesim.results import Face, with_double_names_flagged
 from facesim.vision.faces import EmbeddedFace
@@ -15,37 +14,46 @@ CANDIDATES = 3
 
 
 @dataclass(frozen=True)
-class SearchedFace:
-    face: EmbeddedFace
-    ranking: list[Candidate]
-    comparison: Comparisons
-    """With the closest person."""
+class Terms:
+    """What one frame's faces are decided by."""
+
+    policy: Policy
+    liveness: bool
+    allowed: tuple[str, ...]
+    thresholds: TrackThresholds
 
 
 class Naming:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
-        self._track_numbers = count(1)
+        self._track_numbers, self._last_frame_at = count(1), math.nan
 
     @property
     def acquiring(self) -> set[int | None]:
         """The numbers of the tracks that are about to get a name."""
         return {track.number for track in self.tracks if track.is_acquiring}
 
-    def forget_old_tracks(self, time: float) -> None:
-        self.tracks = [track for track in self.tracks if abs(time - track.seen_at) < FORGET_AFTER_SECONDS]
+    def announceable(self, faces: list[Face]) -> list[Face]:
+        """A face that is about to get a name is not announced as a stranger first."""
+        acquiring = self.acquiring
+        return [face for face in faces if face.identity or face.track not in acquiring]
 
-    def name(
-        self, searched: list[SearchedFace], policy: Policy, liveness: bool, thresholds: TrackThresholds, time: float
-    ) -> list[Face]:
+    def forget_old_tracks(self, time: float) -> None:
+        self.tracks = [
+            track
+            for track in self.tracks
+            if not is_gone(track.seen_at, time, was_missed=track.seen_at != self._last_frame_at)
+        ]
+        self._last_frame_at = time
+
+    def name(self, searched: list[SearchedFace], terms: Terms, time: float) -> list[Face]:
         faces, unclaimed = [], list(self.tracks)
         for one in searched:
-            comparison = one.comparison if liveness else replace(one.comparison, liveness_checked=False, live=None)
-            decision = decide(policy, comparison)[0]
-            passed_as = one.ranking[0].id if decision.passed else None
-            track = self._track_of(one.face, passed_as, thresholds, unclaimed, time)
-            named = track.advance(one.ranking, comparison, decision, policy, thresholds)
-            answer = Face.decided(one.face, one.ranking[:CANDIDATES], comparison, decision, named, track.warnings)
+            closest = one.closest(terms.policy, liveness=terms.liveness)
+            passed_as = closest.ranking[0].id if closest.decision.passed else None
+            track = self._track_of(one.face, passed_as, terms.thresholds, unclaimed, time)
+            identified = track.advance(closest, terms.policy, terms.thresholds)
+            answer = one.answer(closest, identified, track.warnings, CANDIDATES, terms.allowed)
             faces.append(replace(answer, track=track.number))
         return with_double_names_flagged(faces)
 
@@ -61,7 +69,7 @@ class Naming:
         fitting = [track for track in unclaimed if track.continues_with(face.vector, passed_as, thresholds)]
         track = max(fitting, key=lambda track: track.detection.overlap(face.detection), default=None)
         if track is None:
-            track = Track(next(self._track_numbers), face.detection, face.vector, time)
+            track = Track(next(self._track_numbers), face.detection, face.vector, time, time)
             self.tracks.append(track)
         unclaimed[:] = [other for other in unclaimed if other is not track]
         track.detection, track.vector, track.seen_at = face.detection, face.vector, time

@@ -5,14 +5,15 @@ import time as clock
 from typing import Self
 
 from facesim.engine import Engine
-from facesim.engine.comparing import with_closest_person
+from facesim.engine.comparing import SearchedFace
 from facesim.errors import InvalidInputError
+from facesim.gallery import cameras
 from facesim.gallery.search.searcher import SearchResult
 from facesim.live.events import Event, Presence, Subscriber
-from facesim.live.naming import CANDIDATES, Naming, SearchedFace
+from facesim.live.naming import CANDIDATES, Naming, Terms
+from facesim.live.recorder import Recorder
 from facesim.live.tracks import TrackThresholds
 from facesim.live.vector_cache import VectorCache
-from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import Pack
 from facesim.results import Face
@@ -23,6 +24,7 @@ from facesim.vision.pipeline import Pipeline, Scene
 
 MOST_FRAME_PIXELS = 36_000_000
 _MOST_FACES = 30
+_NEWCOMER_SECONDS = 1.5
 # Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
 _SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
 
@@ -33,14 +35,19 @@ class LiveSession:
     It serves one thread at a time. Make one for each camera.
     """
 
-    def __init__(self, engine: Engine, rule: Rule, liveness: bool | None, log: Subscriber | None) -> None:
-        """`log` gets the events of named people, for as long as the gallery's check-in log is on."""
-        self._engine, self._rule, self._liveness, self._log = engine, rule, liveness, log
+    def __init__(
+        self, engine: Engine, rule: Rule, liveness: bool | None, recorder: Recorder, camera: str | None = None
+    ) -> None:
+        """`camera` is the name of one of the gallery's cameras, whose allowed groups then hold."""
+        self._engine, self._rule, self._liveness, self._recorder = engine, rule, liveness, recorder
+        self._camera_name, self._camera_as_of = camera, -1
+        self._allowed: tuple[str, ...] = ()
+        self._log_is_on, self._last_frame_at = False, 0.0
         self.threshold: Threshold | None = None
         """The last frame's threshold for ordinary faces. Each `Face` has its own."""
-        # A session may be less strict than the app, so the log gets only whom the common rule names as well.
+        # A session may be less strict than the app, so only whom the common rule names as well is recorded.
         self._namings = self._own_naming, self._common_naming = Naming(), Naming()
-        self._vectors, self._presence, self._logged_presence = VectorCache(), Presence(), Presence()
+        self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
         self._subscribers: list[Subscriber] = []
         self._embedder = ""
         self._last_scene: Scene | None = None
@@ -52,12 +59,26 @@ class LiveSession:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def has_visitors(self) -> bool:
+        """Whether a face is in view, or has not yet been away for long enough to have left."""
+        return bool(self._own_naming.tracks or self._presence)
+
+    @property
+    def is_deciding(self) -> bool:
+        """Whether a face is about to get its name, or has only just come and has none yet."""
+        return any(
+            track.is_acquiring or (track.held is None and self._last_frame_at - track.began_at < _NEWCOMER_SECONDS)
+            for track in self._own_naming.tracks
+            if track.seen_at == self._last_frame_at
+        )
+
     def close(self) -> None:
-        """Report the departure of everybody who is still in view."""
+        """Report the departure of everybody who is still in view. The session can go on afterwards."""
         for naming in self._namings:
             naming.tracks.clear()
         self._publish(self._presence.end())
-        self._write_log(self._logged_presence.end())
+        self._record(self._recorded_presence.end())
 
     def subscribe(self, subscriber: Subscriber) -> None:
         """Call `subscriber` with every `Event`, beginning with the arrivals of those who are in view now."""
@@ -89,50 +110,59 @@ class LiveSession:
         embedded = self._vectors.embed(pipeline, scene.all_faces(_MOST_FACES))
         held = {track.held for naming in self._namings for track in naming.tracks if track.held}
         found = self._engine.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
-        faces, loggable = self._name(pipeline.pack, photo, embedded, found, time)
-        # A face that is about to get a name is not announced as a stranger first.
-        acquiring = self._own_naming.acquiring
-        self._publish(self._presence.update([one for one in faces if one.name or one.track not in acquiring], time))
-        self._write_log(self._logged_presence.update(loggable, time))
+        self._follow_the_camera(found.revision)
+        self._log_is_on, self._last_frame_at = found.settings.log, time
+        faces, to_record = self._name(pipeline.pack, photo, embedded, found, time)
+        self._publish(self._presence.update(self._own_naming.announceable(faces), time, self._camera_name))
+        self._record(self._recorded_presence.update(to_record, time, self._camera_name))
         return faces
 
     def _name(
         self, pack: Pack, photo: Photo, embedded: list[EmbeddedFace], found: SearchResult, time: float
     ) -> tuple[list[Face], list[Face]]:
-        """The faces as this session decides, and those of them that belong in the check-in log."""
+        """The faces as this session decides, and those that the log and the receivers are to hear of."""
         settings = found.settings
-        own = self._engine.policy(pack, settings, self._rule)
-        liveness = settings.liveness if self._liveness is None else self._liveness
-        is_logged = self._log is not None and settings.log
-        checked = photo if liveness or (is_logged and settings.liveness) else None
-        searched = [
-            SearchedFace(face, ranking, with_closest_person(self._engine, own, found, row, face, checked))
-            for row, (face, ranking) in enumerate(zip(embedded, found.rankings, strict=True))
-        ]
 
-        def name_with(naming: Naming, policy: Policy, liveness: bool) -> list[Face]:
+        def terms_for(rule: Rule, liveness: bool) -> Terms:
+            policy = self._engine.policy(pack, settings, rule).for_a_visit()
             thresholds = TrackThresholds.of(pack.threshold, policy.threshold(found.people).cosine)
-            faces, acquiring = naming.name(searched, policy, liveness, thresholds, time), naming.acquiring
+            return Terms(policy, liveness, self._allowed, thresholds)
+
+        def name_with(naming: Naming, terms: Terms) -> list[Face]:
+            faces, acquiring = naming.name(searched, terms, time), naming.acquiring
             # One vector must not count as several of the frames that earn a name.
             self._vectors.discard(one for one, face in zip(embedded, faces, strict=True) if face.track in acquiring)
             return faces
 
-        self.threshold = own.threshold(found.people)
-        faces = for_everybody = name_with(self._own_naming, own, liveness)
-        if not is_logged:
-            self._logged_presence.end()
-            return faces, []
-        common = self._engine.policy(pack, settings, Rule())
-        if (own.rule, liveness) != (common.rule, settings.liveness):
-            for_everybody = name_with(self._common_naming, common, settings.liveness)
-        return faces, [
-            face for face, shown in zip(for_everybody, faces, strict=True) if face.id and face.id == shown.id
+        own = terms_for(self._rule, settings.liveness if self._liveness is None else self._liveness)
+        common = terms_for(Rule(), settings.liveness) if self._recorder.is_wanted(log_is_on=settings.log) else None
+        checked = photo if own.liveness or (common and common.liveness) else None
+        searched = [
+            SearchedFace.of(self._engine, own.policy, found, *numbered, checked) for numbered in enumerate(embedded)
         ]
+        self.threshold = own.policy.threshold(found.people)
+        faces = name_with(self._own_naming, own)
+        if common is None:
+            self._recorded_presence.end()
+            return faces, []
+        if (own.policy.rule, own.liveness) == (common.policy.rule, common.liveness):
+            return faces, self._own_naming.announceable(faces)
+        for_everybody = zip(name_with(self._common_naming, common), faces, strict=True)
+        agreed = [face for face, shown in for_everybody if face.identity in (None, shown.identity)]
+        return faces, self._common_naming.announceable(agreed)
+
+    def _follow_the_camera(self, revision: int) -> None:
+        if self._camera_name is not None and revision != self._camera_as_of:
+            with self._engine.store.database.reading() as transaction:
+                camera = cameras.get(transaction, self._camera_name)
+            self._camera_name, self._allowed, self._camera_as_of = camera.name, camera.allowed, revision
 
     def _forget_old_tracks(self, pack: Pack, time: float) -> None:
         same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id
         for naming in self._namings:
-            naming.forget_old_tracks(time if same_pack else math.inf)
+            if not same_pack:
+                naming.tracks.clear()
+            naming.forget_old_tracks(time)
         if not self._own_naming.tracks:
             self._vectors.clear()
 
@@ -146,10 +176,8 @@ class LiveSession:
         self._frames_followed, self._searched_at = 0, time
         return []
 
-    def _write_log(self, events: list[Event]) -> None:
-        for event in events:
-            if self._log:
-                self._log(event)
+    def _record(self, events: list[Event]) -> None:
+        self._recorder.take(events, self._recorded_presence.arrivals(), log_is_on=self._log_is_on)
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:

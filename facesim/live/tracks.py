@@ -3,15 +3,23 @@
 from dataclasses import dataclass, field, replace
 
 from facesim.arrays import Floats
+from facesim.engine.comparing import Closest
 from facesim.matching.candidates import Candidate
 from facesim.matching.comparisons import Comparisons
-from facesim.matching.decision import Decision, decide
+from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
 from facesim.vision.detectors import Detection
 
 FRAMES_TO_ACQUIRE = 3
 FORGET_AFTER_SECONDS = 2.0
+# A slow camera's frames may be further apart than that, and a face that is in each of them has not left.
+_LONGEST_GAP_SECONDS = 30.0
 _REFUSALS_TO_LOSE_A_NAME = 3
+
+
+def is_gone(seen_at: float, time: float, *, was_missed: bool) -> bool:
+    """`was_missed` says whether a frame since then lacked the face. A clock that is set back makes a gap too."""
+    return abs(time - seen_at) >= (FORGET_AFTER_SECONDS if was_missed else _LONGEST_GAP_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Track:
     detection: Detection
     vector: Floats
     seen_at: float
+    began_at: float
     held: int | None = None
     """The id of the person whose name it carries."""
     warnings: list[str] = field(default_factory=list)
@@ -59,13 +68,12 @@ class Track:
 
     def advance(
         self,
-        ranking: list[Candidate],
-        comparison: Comparisons,
-        decision: Decision,
+        closest: Closest,
         policy: Policy,
         thresholds: TrackThresholds,
     ) -> Candidate | None:
         """Take the decision on one more frame of the same face, and say whose name the track now carries."""
+        ranking, comparison, decision = closest.ranking, closest.comparison, closest.decision
         best = ranking[0] if decision.matches else None
         if best is None or best.id != self._contender:
             self._matches_in_a_row = 0

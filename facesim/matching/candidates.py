@@ -1,4 +1,4 @@
-"""One line of a ranking."""
+"""One line of a ranking, and the person behind it."""
 
 from dataclasses import dataclass
 
@@ -10,3 +10,12 @@ class Candidate:
     external_id: str | None
     score: float
     """The cosine between the face and this person's template."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Who somebody is, whether or not they may pass."""
+
+    name: str
+    id: int
+    external_id: str | None

@@ -1,6 +1,7 @@
 """The one place that decides whether a score earns a name or a match. Every condition for that is a rule here."""
 
 import math
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -13,7 +14,7 @@ from facesim.matching.cautions import Caution
 from facesim.matching.comparisons import Comparisons
 from facesim.matching.policy import Policy
 
-Outcome = Literal["named", "unknown", "expired", "not_live", "too_small"]
+Outcome = Literal["named", "unknown", "expired", "not_live", "too_small", "not_allowed"]
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 # No allowance leads past this, so that one face under many names is still recognised.
@@ -88,6 +89,11 @@ def decide(policy: Policy, comparisons: Comparisons) -> Decisions:
         codes[applies] = _OUTCOMES.index(outcome)
     cautious = _raised(usual.cosine, allowed.cautious, scores.shape)
     return Decisions(codes, scores, passed, thresholds, _warnings(comparisons, scores, thresholds, cautious))
+
+
+def admission(*, expired: bool, groups: Set[str], allowed: Set[str]) -> Outcome:
+    """The outcome for somebody who has been identified. With no `allowed` groups, a camera lets everybody pass."""
+    return "expired" if expired else "not_allowed" if allowed and allowed.isdisjoint(groups) else "named"
 
 
 def _raised(cosine: float, allowance: Doubles | float, shape: tuple[int, ...]) -> Doubles:

@@ -1,7 +1,7 @@
 """How strictly to decide."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from facesim.errors import InvalidInputError
 from facesim.matching.background import Background
 from facesim.matching.comparisons import Traits
 from facesim.matching.thresholds import DEFAULT_FMR, Curve, Rule, Threshold, comparison_rate
+
+TRIES_IN_A_VISIT = 5
+"""Frames of one face are much alike, so a visit is worth only a few independent photos. `make bench` measures it."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ class Policy:
         if self.publishers_cosine is None:
             raise InvalidInputError("Without a curve, it takes a fixed threshold to decide.")
         return Threshold(self.publishers_cosine, None, people, "publisher")
+
+    def for_a_visit(self) -> "Policy":
+        """The policy for each frame of a video, so that a stranger's whole visit keeps to the rate."""
+        if self.curve is None or self.rule.threshold is not None:
+            return self
+        return replace(self, rule=Rule(fmr=(self.rule.fmr or DEFAULT_FMR) / TRIES_IN_A_VISIT))
 
     def raised_by_calibration(self, people: int) -> float:
         """How far the calibration lies above the pack's curve, in atanh(cosine)."""

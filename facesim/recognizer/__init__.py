@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from facesim.config import Config
 from facesim.engine import Engine
@@ -20,9 +21,12 @@ if TYPE_CHECKING:
     from facesim.gallery.person import ExternalId, Who
     from facesim.live.capture import GuidedCapture
     from facesim.live.session import LiveSession
+    from facesim.live.watching import Watch
     from facesim.matching.calibration import Calibration
+    from facesim.recognizer.cameras import Cameras
     from facesim.recognizer.enrollment import Entry
     from facesim.recognizer.gallery import Gallery
+    from facesim.recognizer.receivers import Receivers
     from facesim.recognizer.roster import Leavers, Member
     from facesim.recognizer.syncing import SyncPlan
     from facesim.vision.photos import PhotoSource
@@ -89,6 +93,18 @@ class Recognizer:
         from facesim.recognizer.gallery import Gallery
 
         return Gallery(self._engine)
+
+    @cached_property
+    def cameras(self) -> "Cameras":
+        from facesim.recognizer.cameras import Cameras
+
+        return Cameras(self._engine, lambda name: self.live(camera=name, send=True))
+
+    @cached_property
+    def receivers(self) -> "Receivers":
+        from facesim.recognizer.receivers import Receivers
+
+        return Receivers(self._engine)
 
     @property
     def pack(self) -> str:
@@ -268,12 +284,38 @@ class Recognizer:
         fmr: float | None = None,
         threshold: float | None = None,
         log: bool = True,
+        camera: str | None = None,
+        send: bool = False,
     ) -> "LiveSession":
-        """Start a session that names the faces of one camera. `log=False` keeps it out of the check-in log."""
-        from facesim.live.session import LiveSession
-        from facesim.live.visit_log import VisitLog
+        """Start a session that names the faces of one camera. `log=False` keeps it out of the check-in log.
 
-        return LiveSession(self._engine, Rule(fmr, threshold), liveness, VisitLog(self._engine.store) if log else None)
+        `camera` names one of `cameras`, whose allowed groups then hold. `send` queues its events for the `receivers`.
+        """
+        from facesim.live.recorder import Recorder
+        from facesim.live.session import LiveSession
+
+        channels, strangers = self.config.channels if send else (), self.config.send_strangers
+        recorder = Recorder(self._engine.store, logs=log, channels=channels, with_strangers=strangers)
+        return LiveSession(self._engine, Rule(fmr, threshold), liveness, recorder, camera)
+
+    def watch(
+        self,
+        source: str | int | os.PathLike[str] | BinaryIO,
+        *,
+        annotate: str | os.PathLike[str] | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+        liveness: bool | None = None,
+        fmr: float | None = None,
+        threshold: float | None = None,
+    ) -> "Watch":
+        """Open a video file, a stream or a local camera. Iterate over the result for its arrivals and departures.
+
+        It never writes to the log, or sends events. For a recording, `progress` gets seconds, and `annotate` is an
+        MP4 file to write with boxes and names.
+        """
+        from facesim.live.watching import Watch
+
+        return Watch(self.live(liveness=liveness, fmr=fmr, threshold=threshold, log=False), source, annotate, progress)
 
     def calibrate(
         self,

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import fields, replace
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -13,21 +12,22 @@ from facesim.disk import check_outputs, replacing
 from facesim.engine import Engine, binding_of
 from facesim.engine.workers import parallel_map
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
-from facesim.gallery import listing, people, samples, visits
+from facesim.gallery import listing, outbox, people, samples, visits
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import ExternalId, Person, Who
-from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Reference, Sample, Settings, Visit
+from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Reference, Sample, Settings
 from facesim.gallery.upkeep import audit, checking, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.belonging import belonging
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
+from facesim.recognizer.log import LogCalls
 
 if TYPE_CHECKING:
     from facesim.matching.calibration import Calibration
 
 
-class Gallery:
+class Gallery(LogCalls):
     """`who` is a person's name, their id or an `ExternalId`. Whatever removes data also erases it from the files."""
 
     def __init__(self, engine: Engine) -> None:
@@ -185,12 +185,13 @@ class Gallery:
             return transaction.erasure_pending
 
     def tidy(self) -> None:
-        """Finish a pending erasure, and drop log rows that are past their retention."""
+        """Finish a pending erasure, and drop log rows and queued events that are past their time."""
         with self._database.reading() as transaction:
-            outdated = visits.has_outdated(transaction)
+            outdated = visits.has_outdated(transaction) or outbox.has_outdated(transaction)
         if outdated:
             with self._database.writing() as transaction:
                 visits.prune(transaction)
+                outbox.prune(transaction)
         finish_erasure(self._database, self._index)
 
     def prepare_search(self) -> None:
@@ -212,7 +213,7 @@ class Gallery:
             settings = transaction.settings = replace(transaction.settings, **changes | (vars(rule) if rule else {}))
             if pack:
                 self._engine.policy(pack, settings, rule)  # Refuses an error rate for a pack without a curve.
-            visits.prune(transaction)
+            visits.follow_settings(transaction)
         return settings
 
     def apply(self, result: "Calibration", *, fmr: float | None = None, threshold: float | None = None) -> Settings:
@@ -220,17 +221,6 @@ class Gallery:
         from facesim.recognizer.calibration import apply
 
         return apply(self._engine, result, Rule(fmr, threshold))
-
-    def visits(
-        self, since: datetime | None = None, until: datetime | None = None, *, latest: int | None = None
-    ) -> list[Visit]:
-        """The check-in log, or only its `latest` rows, oldest first."""
-        with self._database.reading() as transaction:
-            return visits.between(transaction, since, until, latest)
-
-    def count_visits(self, since: datetime | None = None, until: datetime | None = None) -> int:
-        with self._database.reading() as transaction:
-            return visits.count(transaction, since, until)
 
     def audit(self, *, with_dismissed: bool = False) -> list[Finding]:
         """Look for wrong photos, and for one person under two names. The worst finding comes first."""

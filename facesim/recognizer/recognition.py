@@ -20,7 +20,7 @@ MOST_CANDIDATES = 1000
 
 
 def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule: Rule) -> list[Face]:
-    from facesim.engine.comparing import with_closest_person
+    from facesim.engine.comparing import SearchedFace
 
     if not 1 <= top <= MOST_CANDIDATES:
         raise InvalidInputError(f"The number of candidates runs from 1 to {MOST_CANDIDATES}, not {top}.")
@@ -32,11 +32,11 @@ def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule:
         faces = pipeline.embed(scene.all_faces())
         found = engine.store.search(pipeline.pack, [face.vector for face in faces], top)
         policy, answers = engine.policy(pipeline.pack, found.settings, rule), []
-        for row, (face, ranking) in enumerate(zip(faces, found.rankings, strict=True)):
-            comparison = with_closest_person(engine, policy, found, row, face, scene.photo if liveness else None)
-            decision = decide(policy, comparison)[0]
-            named = ranking[0] if decision.matches else None
-            answers.append(Face.decided(face, ranking, comparison, decision, named, decision.warnings))
+        for row, face in enumerate(faces):
+            searched = SearchedFace.of(engine, policy, found, row, face, scene.photo if liveness else None)
+            closest = searched.closest(policy, liveness=liveness)
+            identified = closest.ranking[0] if closest.decision.matches else None
+            answers.append(searched.answer(closest, identified, closest.decision.warnings, top))
         return with_double_names_flagged(answers)
 
     return engine.run(work)

@@ -9,7 +9,7 @@ import numpy as np
 from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.errors import PhotoError, WrongEmbedderError, WrongPersonError
-from facesim.gallery import people, samples
+from facesim.gallery import samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.enrollees import Enrollee
 from facesim.gallery.person import Person
@@ -48,8 +48,8 @@ class Vetting:
 
     def __init__(self, engine: Engine, *, force: bool) -> None:
         self._engine, self._force = engine, force
-        self._unsearchable: list[Owner] | None = None
-        """Those whom a search does not find: expired people, and newcomers whom a preview has not stored."""
+        self._unstored: list[Owner] = []
+        """The newcomers of a preview, whom a search does not find."""
         self._templates: Floats = np.empty((0, 0), np.float32)
 
     def owners(self, portraits: Sequence[Portrait]) -> list[list[Owner]]:
@@ -58,7 +58,7 @@ class Vetting:
         if any(portrait.embedder != pack.embedder_id for portrait in portraits):
             raise WrongEmbedderError(f"This face was not embedded by {pack.name}, the gallery's pack. Take it again.")
         found = self._engine.store.search(pack, [portrait.vector for portrait in portraits], _OWNERS_NAMED)
-        policy, others = self._engine.policy(pack, found.settings, Rule()), self._others(portraits)
+        policy, others = self._engine.policy(pack, found.settings, Rule()), self._unstored
         owners = []
         for row, (portrait, ranking) in enumerate(zip(portraits, found.rankings, strict=True)):
             traits, own = portrait.traits(policy), []
@@ -66,6 +66,10 @@ class Vetting:
                 if not decide(policy, found.comparison(policy, row, traits, rank))[0].matches:
                     break
                 own.append(Owner(candidate.id, f"already belongs to {candidate.name}"))
+            with_expired = found.among_the_expired(policy, row, traits)
+            if found.expired and with_expired and decide(policy, with_expired)[0].matches:
+                closest = found.expired.rankings[row][0]
+                own.append(Owner(closest.id, f"already belongs to {closest.name}, who has expired"))
             if others:
                 templates = self._templates[: len(others)]
                 scores = np.einsum("ij,j->i", templates, portrait.vector)
@@ -80,7 +84,7 @@ class Vetting:
 
     def note_unstored(self, name: str, portraits: Sequence[Portrait]) -> None:
         """A preview stores nobody, but the same face under a second name must show in it."""
-        others = self._others(portraits)
+        others = self._unstored
         if len(others) == len(self._templates):
             self._templates = np.resize(self._templates, (2 * len(others) + 1, len(portraits[0].vector)))
         self._templates[len(others)] = template_of(np.array([portrait.vector for portrait in portraits]))
@@ -127,16 +131,6 @@ class Vetting:
                 if person and expiry and expiry < date.today():
                     verdict.warnings.append(f"{name} expired on {expiry}, and is not matched until they are renewed.")
         return verdicts
-
-    def _others(self, portraits: Sequence[Portrait]) -> list[Owner]:
-        # Templates of another length belong to the pack that the gallery had when the run began.
-        if self._unsearchable is None or (
-            self._unsearchable and portraits and self._templates.shape[1] != len(portraits[0].vector)
-        ):
-            with self._engine.store.database.reading() as transaction:
-                expired, self._templates = people.expired_templates(transaction)
-            self._unsearchable = [Owner(one.id, f"already belongs to {one.name}, who has expired") for one in expired]
-        return self._unsearchable
 
 
 def _objection(fit: Belonging, name: str, photos: str) -> str | None:

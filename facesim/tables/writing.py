@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from pathlib import PurePath
@@ -33,12 +33,6 @@ def check_fits(name: str | PurePath, rows: int) -> None:
 def write_table(file: BinaryIO, name: str | PurePath, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     """Write the table as .xlsx if `name` ends so, and otherwise as CSV."""
     (_write_workbook if is_workbook(name) else _write_csv)(file, chain([headings], rows))
-
-
-def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Mapping[str, Any]]) -> None:
-    check_fits(name, len(visits))
-    headings = ("time", "name", "external_id", "score")
-    write_table(file, name, headings, ([visit[key] for key in headings] for visit in visits))
 
 
 @lru_cache(maxsize=100_000)

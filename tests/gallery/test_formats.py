@@ -34,6 +34,9 @@ def assert_whole(recognizer, version=1):
     assert [person.name for person in gallery.people("zoe")] == ["Zoë"]
     assert gallery.template("Bare") == pytest.approx(units(1, 9)[0])
     with database_of(recognizer).reading() as transaction:
+        visit = transaction.execute(schema.visits.select()).one()
+    assert [visit.camera, (visit.last_seen - visit.time).seconds] == expected.get("visit", [None, 0])
+    with database_of(recognizer).reading() as transaction:
         for table in (schema.visits, schema.dismissals):
             assert len(transaction.execute(table.select()).all()) == 1
         assert len(transaction.execute(schema.leavers.select()).all()) == expected.get("leavers", 0)
@@ -43,7 +46,8 @@ def assert_whole(recognizer, version=1):
 def test_a_gallery_of_each_format_opens_whole(folder, version):
     folder.mkdir()
     shutil.copy(FIXTURES / f"gallery-{version}.sqlite", folder / "gallery.db")
-    assert_whole(Recognizer(folder), version)
+    assert_whole(opened := Recognizer(folder), version)
+    assert [(camera.name, camera.allowed) for camera in opened.cameras.all()] == [("Lab", ("Staff",))] * (version >= 3)
 
 
 @pytest.mark.parametrize("version", range(1, ARCHIVE_VERSION + 1))

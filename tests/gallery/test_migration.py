@@ -46,11 +46,14 @@ def released(place, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(command, "upgrade", lambda config, revision: upgrade(config, "1"))
         with Recognizer(place) as empty, source.connect() as old, database_of(empty).writing() as transaction:
-            for table in schema.metadata.sorted_tables:
-                if table not in (schema.gallery, schema.leavers):
-                    columns = [column for column in table.columns if column.name not in ("groups", "search_key")]
-                    for row in old.execute(sa.select(*columns)).mappings():
-                        transaction.execute(table.insert().values(**row))
+            for table in (schema.people, schema.samples, schema.visits, schema.dismissals, schema.removals):
+                of_format_1 = {column["name"] for column in sa.inspect(old).get_columns(table.name)}
+                columns = [
+                    sa.column(column.name, column.type) for column in table.columns if column.name in of_format_1
+                ]
+                earlier = sa.table(table.name, *columns)
+                for row in old.execute(earlier.select()).mappings():
+                    transaction.execute(earlier.insert().values(**row))
             vars(transaction.state).update(old.execute(schema.gallery.select()).mappings().one())
             sketches.update(transaction, everybody=True)
     return place

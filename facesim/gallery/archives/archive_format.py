@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from facesim.gallery.person import DETAILS, clean_name, storable
 
-ARCHIVE_VERSION = 2
+ARCHIVE_VERSION = 3
 MANIFEST, RECORDS = "manifest.json", "records.jsonl"
 _CROP_SIZE = (112, 112)
 
@@ -83,6 +83,14 @@ class VisitRecord(_Record):
     person_id: _Id
     time: AwareDatetime
     score: float
+    camera: _Text | None = None
+    last_seen: AwareDatetime | None = None
+
+
+class LogPeriodRecord(_Record):
+    type: Literal["log_period"] = "log_period"
+    start: AwareDatetime
+    end: AwareDatetime
 
 
 class DismissalRecord(_Record):
@@ -100,5 +108,5 @@ class LeaverRecord(_Record):
 
 
 HistoryRecord = VisitRecord | DismissalRecord | LeaverRecord
-Record = PersonRecord | SampleRecord | HistoryRecord
+Record = PersonRecord | SampleRecord | HistoryRecord | LogPeriodRecord
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])

@@ -15,6 +15,7 @@ from facesim.gallery.archives.archive_format import (
     RECORDS,
     DismissalRecord,
     LeaverRecord,
+    LogPeriodRecord,
     Manifest,
     PersonRecord,
     Record,
@@ -63,11 +64,15 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
             raise GalleryError("A count of photos in the gallery is wrong. Run `facesim gallery check --repair`.")
         for face in own:
             yield SampleRecord.model_construct(**face | {"vector": face["vector"].tobytes()})
-    kept = schema.visits.select().where(schema.visits.c.time >= visits.oldest_kept(transaction))
-    for visit in rows(kept.order_by(schema.visits.c.time), schema.visits.c.person_id):
+    kept = sa.select(*schema.visits.c["person_id", "time", "score", "camera", "last_seen"]).where(
+        schema.visits.c.time >= visits.oldest_kept(transaction)
+    )
+    for visit in rows(kept.order_by(schema.visits.c.time, schema.visits.c.id), schema.visits.c.person_id):
         yield VisitRecord.model_construct(**visit)
     for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
         if only is None or dismissal["other_id"] is None or dismissal["other_id"] in only:
             yield DismissalRecord.model_construct(**dismissal)
     for leaver in rows(schema.leavers.select(), schema.leavers.c.person_id):
         yield LeaverRecord.model_construct(**leaver)
+    for start, end in visits.periods(transaction) if only is None else ():
+        yield LogPeriodRecord(start=start, end=end)

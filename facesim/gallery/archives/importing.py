@@ -15,17 +15,19 @@ import pydantic
 import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
-from facesim.gallery import people
+from facesim.gallery import people, visits
 from facesim.gallery.archives.archive_format import (
     ARCHIVE_VERSION,
     MANIFEST,
     RECORD,
     RECORDS,
     HistoryRecord,
+    LogPeriodRecord,
     Manifest,
     PersonRecord,
     Record,
     SampleRecord,
+    VisitRecord,
 )
 from facesim.gallery.archives.intake import Intake
 from facesim.gallery.database import Database, schema
@@ -84,7 +86,11 @@ def _import_archive(archive: zipfile.ZipFile, database: Database, on_conflict: O
             transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
         elif manifest.people:
             raise ValueError("it does not say which embedder made its vectors")
-        if manifest.settings is not None and not people.count(transaction):
+        was_empty = not people.count(transaction)
+        if was_empty:
+            # An empty gallery's own log says nothing about the people who now come in.
+            transaction.execute(schema.log_periods.delete())
+        if manifest.settings is not None and was_empty:
             transaction.settings = pydantic.TypeAdapter(Settings).validate_python(manifest.settings)
         intake, records, seen = Intake(transaction, on_conflict), _records(member), 0
         try:
@@ -98,10 +104,13 @@ def _import_archive(archive: zipfile.ZipFile, database: Database, on_conflict: O
                     }
                     intake.add(Person(**fields), faces, namesake=record.namesake)
                     seen += 1
-                else:
+                elif not isinstance(record, LogPeriodRecord):
                     _add_history(intake, record)
+                elif was_empty:
+                    transaction.execute(schema.log_periods.insert(), record.model_dump(exclude={"type"}))
             if seen != manifest.people:
                 raise ValueError(f"it should hold {manifest.people:,} people, but has {seen:,}")
+            visits.follow_settings(transaction)
             return intake.finish()
         except (sa.exc.IntegrityError, KeyError) as error:
             raise ValueError("it repeats a person or a photo, or refers to one that it lacks") from error
@@ -145,6 +154,8 @@ def _add_history(intake: Intake, record: SampleRecord | HistoryRecord) -> None:
     intake.flush()
     row = record.model_dump(exclude={"type"}, exclude_none=True)
     row |= {key: intake.person_id(row[key]) for key in ("person_id", "other_id") if key in row}
+    if isinstance(record, VisitRecord):
+        row.setdefault("last_seen", record.time)
     if "sample_id" in row and None not in row.values():
         row["sample_id"] = intake.sample_id(row["sample_id"])
     if None not in row.values():

@@ -6,6 +6,7 @@ from typing import Protocol
 import sqlalchemy as sa
 
 from facesim.errors import GalleryError, NoGalleryError
+from facesim.gallery.database.locks import Locks
 
 
 class Backend(Protocol):
@@ -30,6 +31,8 @@ class Backend(Protocol):
 
     def belongs_to_another_program(self, tables: set[str]) -> bool:
         """Whether a database with these tables, and without facesim's mark, must be left alone."""
+
+    def locks(self) -> Locks: ...
 
     def structural_problems(self, connection: sa.Connection) -> list[str]: ...
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from facesim.errors import GalleryError
+from facesim.gallery.database.locks import AdvisoryLocks, Locks
 from facesim.gallery.database.schema import SKETCHES_TABLE, metadata
 
 _TABLES = (*metadata.tables, SKETCHES_TABLE)
@@ -35,6 +36,9 @@ class PostgresBackend:
     def belongs_to_another_program(self, tables: set[str]) -> bool:
         """A database may be shared with other programs, as long as no table's name clashes."""
         return not tables.isdisjoint(_TABLES)
+
+    def locks(self) -> Locks:
+        return AdvisoryLocks(self.engine)
 
     def structural_problems(self, connection: sa.Connection) -> list[str]:
         """PostgreSQL looks after its own pages and keys."""

@@ -147,6 +147,49 @@ visits = sa.Table(
     _owner("person_id"),
     sa.Column("time", UtcTime, nullable=False, index=True),
     sa.Column("score", sa.Double, nullable=False),
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("camera", sa.Text),
+    sa.Column("last_seen", UtcTime, nullable=False, index=True),
+    # An id is never used twice, so removing a row a second time cannot remove another.
+    sqlite_autoincrement=True,
+)
+
+# When the log was on. The last period has no end while it still is.
+log_periods = sa.Table("log_periods", metadata, sa.Column("start", UtcTime, nullable=False), sa.Column("end", UtcTime))
+
+cameras = sa.Table(
+    "cameras",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("name_key", sa.Text, nullable=False, unique=True),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("allowed", Lines),
+    sa.Column("trouble", sa.Text),
+    sa.Column("frame_rate", sa.Double),
+    sqlite_autoincrement=True,
+)
+
+# Events that wait for a receiver. They hold no name, and go with their person.
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("event_id", sa.Text, nullable=False),
+    _owner("person_id", nullable=True),
+    sa.Column("fields", sa.JSON, nullable=False),
+    sa.Column("queued", UtcTime, nullable=False, index=True),
+    sqlite_autoincrement=True,
+)
+
+receivers = sa.Table(
+    "receivers",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("last_delivery", UtcTime),
+    sa.Column("trouble", sa.Text),
+    sa.Column("given_up", sa.Integer, nullable=False),
 )
 
 dismissals = sa.Table(

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from facesim.errors import GalleryError
 from facesim.gallery.database.backend import no_gallery
+from facesim.gallery.database.locks import FileLocks, Locks
 
 DATABASE_FILE = "gallery.db"
 # Long enough to wait out another process's import of a million people.
@@ -56,6 +57,9 @@ class SqliteBackend:
 
     def belongs_to_another_program(self, tables: set[str]) -> bool:
         return bool(tables)
+
+    def locks(self) -> Locks:
+        return FileLocks(self.folder)
 
     def structural_problems(self, connection: sa.Connection) -> list[str]:
         verdicts = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars()

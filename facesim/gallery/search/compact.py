@@ -53,6 +53,7 @@ class CompactTemplates:
     revision: int
     _dropped: Integers = field(init=False, default_factory=lambda: np.empty(0, np.int64))
     _skipped_on: tuple[int, Integers] | None = field(init=False, default=None)
+    _expired_on: tuple[int, Integers, NDArray[np.int8]] | None = field(init=False, default=None)
     # Not shared by the module: a process that forks would leave its child a pool without threads.
     _threads: ThreadPoolExecutor = field(init=False, default_factory=lambda: ThreadPoolExecutor(cores()))
 
@@ -91,10 +92,11 @@ class CompactTemplates:
 
     def drop(self, ids: Integers) -> None:
         self._dropped = np.union1d(self._dropped, np.flatnonzero(np.isin(self.ids, ids)))
-        self._skipped_on = None
+        self._skipped_on = self._expired_on = None
 
-    def matchable(self, today: int) -> int:
-        return len(self.ids) - len(self._skipped(today))
+    def count(self, today: int, *, expired: bool) -> int:
+        skipped = len(self._skipped(today))
+        return skipped - len(self._dropped) if expired else len(self.ids) - skipped
 
     def nominate(self, query: Floats, top: int, today: int) -> Shortlist:
         [code], [scale], [query_error] = _quantised(query[None], QUERY_PEAK)
@@ -112,10 +114,19 @@ class CompactTemplates:
         rows, rough = map(np.concatenate, zip(*(one.result() for one in scanning), strict=True))
         rows = rows[_contenders(rough, top, error)]
         # With the unrounded query and each row's own error, the database is spared most of these.
-        closer = np.einsum("ij,j->i", self.codes_of(rows), query) * self.scales[rows]
-        surely_reached = np.sort(closer - self.errors[rows])[-top:].min(initial=np.inf)
-        ids = self.ids[rows[closer + self.errors[rows] >= surely_reached]].tolist()
-        return Shortlist(ids, highest(rough, 1 + RIVALS) * scale)
+        return Shortlist(self._closest(rows, self.codes_of(rows), query, top).ids, highest(rough, 1 + RIVALS) * scale)
+
+    def nominate_expired(self, query: Floats, top: int, today: int) -> Shortlist:
+        """They are usually few, so their codes are set apart once a day, which spares a second scan of all."""
+        if self._expired_on is None or self._expired_on[0] != today:
+            rows = np.setdiff1d(self._skipped(today), self._dropped)
+            self._expired_on = today, rows, self.codes_of(rows)
+        return self._closest(*self._expired_on[1:], query, top)
+
+    def _closest(self, rows: Integers, codes: NDArray[np.int8], query: Floats, top: int) -> Shortlist:
+        scores, errors = np.einsum("ij,j->i", codes, query) * self.scales[rows], self.errors[rows]
+        surely_reached = highest(scores - errors, top).min(initial=np.inf)
+        return Shortlist(self.ids[rows[scores + errors >= surely_reached]].tolist(), highest(scores, 1 + RIVALS))
 
     @cached_property
     def _worst_error(self) -> float:

@@ -18,11 +18,11 @@ class SearchIndex(Protocol):
     turn: AbstractContextManager[Any]
     """Held around a search and its transaction, for an index that serves one thread at a time."""
 
-    def matchable(self, transaction: Transaction) -> int:
-        """How many people can be matched today."""
+    def count(self, transaction: Transaction, *, expired: bool) -> int:
+        """How many people can be matched today, or else how many have `expired`."""
 
-    def nominate(self, transaction: Transaction, query: Floats, top: int) -> Shortlist:
-        """Shortlist the people who could be among the best `top`."""
+    def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
+        """Shortlist those of the same people who could be among the best `top`."""
 
     def before_commit(self, transaction: Transaction) -> None:
         """Take in the changes of a write, as a part of it."""

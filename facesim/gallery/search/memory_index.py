@@ -84,21 +84,22 @@ class MemoryIndex:
         self._unsaved: CompactTemplates | None = None
         self._recent = Templates(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, dimension), np.float32))
 
-    def matchable(self, transaction: Transaction) -> int:
+    def count(self, transaction: Transaction, *, expired: bool) -> int:
         self._follow(transaction)
         today = date.today().toordinal()
-        return int((self._recent.last_days >= today).sum()) + (self._compact.matchable(today) if self._compact else 0)
+        recent = int(((self._recent.last_days < today) == expired).sum())
+        return recent + (self._compact.count(today, expired=expired) if self._compact else 0)
 
-    def nominate(self, transaction: Transaction, query: Floats, top: int) -> Shortlist:
+    def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
         self._follow(transaction)
         today = date.today().toordinal()
-        current = np.flatnonzero(self._recent.last_days >= today)
+        current = np.flatnonzero((self._recent.last_days < today) == expired)
         # BLAS would wake its own threads for this, and they would fight the embedder for the cores.
         scores = np.einsum("ij,j->i", self._recent.vectors, query)[current]
         best = current[np.argpartition(-scores, top)[:top]] if len(current) > top else current
         ids = self._recent.ids[best].tolist()
         if self._compact:
-            earlier = self._compact.nominate(query, top, today)
+            earlier = (self._compact.nominate_expired if expired else self._compact.nominate)(query, top, today)
             ids, scores = ids + earlier.ids, np.concatenate([scores, earlier.best_scores])
         return Shortlist(ids, highest(scores, 1 + RIVALS))
 

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
+from functools import cache
 from statistics import NormalDist
 from typing import Any
 
@@ -21,42 +22,42 @@ APPROXIMATE_FROM = 20_000
 _NOMINEES = 300
 # Below about 300,000 sketches, starting a parallel worker takes longer than it saves.
 _ALONE_WHILE_SMALL = sa.text("SET LOCAL min_parallel_table_scan_size = '32MB'")
-_NEAREST = (
-    "SELECT id, template <#> CAST(:query AS vector) AS negated_score FROM people "
-    "WHERE (expiry IS NULL OR expiry >= :today) {} ORDER BY negated_score LIMIT :top"
+_SKETCHED = (
+    f"AND id = ANY(ARRAY(SELECT person_id FROM {SKETCHES_TABLE} WHERE bits <~> :sketch < :furthest "
+    "ORDER BY bits <~> :sketch LIMIT :nominees))"
 )
-_NEAREST_OF_ALL = sa.text(_NEAREST.format(""))
-_NEAREST_OF_SKETCHED = sa.text(
-    _NEAREST.format(
-        f"AND id = ANY(ARRAY(SELECT person_id FROM {SKETCHES_TABLE} WHERE bits <~> :sketch < :furthest "
-        "ORDER BY bits <~> :sketch LIMIT :nominees))"
+
+
+@cache
+def _nearest(*, expired: bool, sketched: bool) -> sa.TextClause:
+    among = "expiry < :today" if expired else "(expiry IS NULL OR expiry >= :today)"
+    return sa.text(
+        "SELECT id, template <#> CAST(:query AS vector) AS negated_score FROM people "
+        f"WHERE {among} {_SKETCHED if sketched else ''} ORDER BY negated_score LIMIT :top"
     )
-)
 
 
 class PostgresIndex:
     def __init__(self) -> None:
         self.turn: AbstractContextManager[Any] = nullcontext()
-        self._counted: tuple[int, date, int] | None = None
+        self._counted: tuple[int, date, int, int] | None = None
 
-    def matchable(self, transaction: Transaction) -> int:
+    def count(self, transaction: Transaction, *, expired: bool) -> int:
         counted, now = self._counted, (transaction.revision, date.today())
         if counted is None or counted[:2] != now:
-            counted = self._counted = (
-                *now,
-                people.count(transaction) - listing.count(transaction, listing.Filter(expired=True)),
-            )
-        return counted[2]
+            lapsed = listing.count(transaction, listing.Filter(expired=True))
+            counted = self._counted = (*now, people.count(transaction) - lapsed, lapsed)
+        return counted[3] if expired else counted[2]
 
-    def nominate(self, transaction: Transaction, query: Floats, top: int) -> Shortlist:
-        matchable, nominees, statement = self.matchable(transaction), _NOMINEES + top, _NEAREST_OF_ALL
+    def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
+        matchable, nominees = self.count(transaction, expired=expired), _NOMINEES + top
+        statement = _nearest(expired=expired, sketched=matchable >= APPROXIMATE_FROM)
         values = {"today": date.today(), "query": str(query.tolist()), "top": max(top, 1 + RIVALS)}
         if matchable >= APPROXIMATE_FROM:
             transaction.execute(_ALONE_WHILE_SMALL)
             # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.
             furthest = round(NormalDist(sketches.BITS / 2, sketches.BITS**0.5 / 2).inv_cdf(nominees / matchable))
             values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": nominees, "furthest": furthest}
-            statement = _NEAREST_OF_SKETCHED
         rows = transaction.execute(statement, values).all()
         best_scores = np.array([-negated_score for _, negated_score in rows[: 1 + RIVALS]], np.float32)
         return Shortlist([id for id, _ in rows[:top]], best_scores)

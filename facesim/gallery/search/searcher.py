@@ -1,7 +1,7 @@
 """Who is closest to a face. An index only nominates; every score comes from the database's own template."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -19,7 +19,7 @@ from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.gallery.search.postgres_index import PostgresIndex
 from facesim.matching.allowances import has_enough_rivals
 from facesim.matching.candidates import Candidate
-from facesim.matching.comparisons import Comparisons, Rivals, Traits
+from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, Traits, highest
 from facesim.matching.policy import Policy
 from facesim.matching.vectors import row_scores
 
@@ -27,9 +27,8 @@ _INDEXES: dict[str, Callable[[Database], SearchIndex]] = {
     "sqlite": MemoryIndex,
     "postgresql": lambda database: PostgresIndex(),
 }
-_NOMINEES = sa.select(people.c.name, people.c.id, people.c.external_id, people.c.template).where(
-    people.c.id.in_(sa.bindparam("ids", expanding=True)),
-    people.c.expiry.is_(None) | (people.c.expiry >= sa.bindparam("today")),
+_NOMINEES = sa.select(*people.c["name", "id", "external_id", "template", "expiry", "groups"]).where(
+    people.c.id.in_(sa.bindparam("ids", expanding=True))
 )
 
 
@@ -39,6 +38,7 @@ class _Ranking:
     references: list[Reference]
     """What each candidate's score came from."""
     rivals: Floats
+    groups: dict[int, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,13 @@ class SearchResult:
     people: int
     """How many could have matched."""
     settings: Settings
+    revision: int
+    expired: "SearchResult | None" = None
+    """The same search among the people who have expired, if there are any."""
+
+    def groups(self, query: int) -> dict[int, tuple[str, ...]]:
+        """The groups of each candidate, by their id."""
+        return self._rankings[query].groups
 
     @property
     def rankings(self) -> list[list[Candidate]]:
@@ -55,6 +62,16 @@ class SearchResult:
 
     def closest_is_obscured(self, query: int) -> bool:
         return any(reference.obscured for reference in self._rankings[query].references[:1])
+
+    def among_the_expired(self, policy: Policy, query: int, probe: Traits) -> Comparisons | None:
+        """One query against the closest expired person. Everybody in the gallery is their rival."""
+        if self.expired is None or not self.expired.rankings[query]:
+            return None
+        own, current = self.expired.comparison(policy, query, probe), self._rankings[query]
+        people, closest = self.people + self.expired.people, [one.score for one in current.candidates[:1]]
+        others = [*(own.rivals.scores[0] if own.rivals else ()), *closest, *current.rivals]
+        rivals = highest(np.array(others, np.float32), RIVALS)
+        return replace(own, people=people, rivals=Rivals(rivals[None], people))
 
     def comparison(self, policy: Policy, query: int, probe: Traits, rank: int = 0) -> Comparisons:
         """One query against the person at that place of its ranking, ready to be decided."""
@@ -69,36 +86,42 @@ class Searcher:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.index = _INDEXES[database.backend.engine.name](database)
-        self._latest_reference: tuple[tuple[int, int], Reference] | None = None
+        self._latest_references: dict[bool, tuple[tuple[int, int], Reference]] = {}
         database.before_commit.append(self.index.before_commit)
 
     def search(
         self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]
     ) -> SearchResult:
-        """At least the best `top` people for each query, and those of `also` who can still be matched."""
+        """At least the best `top` people for each query, and those of `also` who are still there."""
         with self.index.turn:
             with self._database.reading() as transaction:
                 transaction.check_embedder(pack, embedder)
-                matchable = self.index.matchable(transaction)
-                rankings = [self._rank(transaction, query, top, also, matchable) for query in queries]
+                settings, results = transaction.settings, []
+                for expired, own_top in ((False, top), (True, 1)):
+                    count = self.index.count(transaction, expired=expired)
+                    rankings = [self._rank(transaction, query, own_top, also, count, expired) for query in queries]
+                    results.append(SearchResult(rankings, count, settings, transaction.revision))
             self.index.save()
-        return SearchResult(rankings, matchable, transaction.settings)
+        return replace(results[0], expired=results[1] if results[1].people else None)
 
     def prepare(self) -> None:
         """Build the index of a large gallery now, so that the next search does not have to."""
         with self.index.turn:
             with self._database.reading() as transaction:
-                self.index.matchable(transaction)
+                self.index.count(transaction, expired=False)
             self.index.save()
 
     def _rank(
-        self, transaction: Transaction, query: Floats, top: int, also: Collection[int], matchable: int
+        self, transaction: Transaction, query: Floats, top: int, also: Collection[int], matchable: int, expired: bool
     ) -> _Ranking:
         if not matchable:
-            return _Ranking([], [], np.empty(0, np.float32))
-        shortlist, candidates, templates = self.index.nominate(transaction, query, top), [], dict[int, Floats]()
+            return _Ranking([], [], np.empty(0, np.float32), {})
+        shortlist, today = self.index.nominate(transaction, query, top, expired=expired), date.today()
+        candidates, templates, groups = [], dict[int, Floats](), dict[int, tuple[str, ...]]()
         for ids in in_batches({*shortlist.ids, *also}):
-            if rows := transaction.execute(_NOMINEES, {"ids": ids, "today": date.today()}).all():
+            nominees = transaction.execute(_NOMINEES, {"ids": ids})
+            if rows := [row for row in nominees if bool(row.expiry and row.expiry < today) == expired]:
+                groups |= {row.id: row.groups for row in rows}
                 templates |= {row.id: row.template for row in rows}
                 scores = row_scores(np.array([row.template for row in rows]), query).tolist()
                 candidates += [
@@ -109,8 +132,11 @@ class Searcher:
         references = [Reference(templates[candidate.id]) for candidate in candidates]
         if candidates and not has_enough_rivals(matchable):
             # Only a decision without rivals asks how clear the enrolled photos were. A camera asks for every frame.
-            key, latest = (transaction.revision, candidates[0].id), self._latest_reference
+            key, latest = (transaction.revision, candidates[0].id), self._latest_references.get(expired)
             if latest is None or latest[0] != key:
-                latest = self._latest_reference = key, reference_of(transaction, key[1], references[0].template)
+                latest = self._latest_references[expired] = (
+                    key,
+                    reference_of(transaction, key[1], references[0].template),
+                )
             references[0] = latest[1]
-        return _Ranking(candidates, references, shortlist.best_scores[1:])
+        return _Ranking(candidates, references, shortlist.best_scores[1:], groups)

@@ -1,0 +1,135 @@
+"""facesim watch"""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facesim.cli import options, shared
+from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json
+from facesim.cli.opening import load_models, open_recognizer
+from facesim.config import Config
+from facesim.disk import check_outputs, replacing
+from facesim.errors import InvalidInputError, VideoError
+from facesim.words import playing_time
+
+if TYPE_CHECKING:
+    from facesim.live.events import Event
+    from facesim.live.watching import Watch
+
+_LOOK_EVERY_SECONDS = 0.5
+
+
+@shared.configured(shared.RULE, shared.GALLERY, shared.PACK, shared.INFERENCE)
+def watch(
+    config: Config,
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="A video file, a stream's address, or a camera's number.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write who appeared when, as .csv or .xlsx.")
+    ] = None,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For one recording: write an .mp4 with boxes and names.")
+    ] = None,
+    liveness: options.Liveness = False,
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Print who arrives and leaves in a recording or at a camera. Nothing is logged or sent. Ctrl-C ends it.
+
+    Example: facesim watch door.mp4 --out visits.csv --annotate names.mp4
+    """
+    from facesim.video.sources import Source
+
+    if annotate and (len(sources) > 1 or annotate.suffix.lower() != ".mp4"):
+        raise InvalidInputError("--annotate takes the name of an .mp4 file, and goes with one recording.")
+    files = [Path(source.address) for source in map(Source.of, sources) if source.kind == "file"]
+    recognizer = open_recognizer(config)
+    check_outputs([out, annotate], [*files, *Path(recognizer.gallery.place).glob("gallery.db*")])
+    load_models(recognizer, yes, liveness=liveness)
+    printer, live, failures = _Printer(json, len(sources) > 1, for_a_table=out is not None), list["Watch"](), 0
+    with ExitStack() as opened:
+        for source in sources:
+            try:
+                with progress_bar("Seconds watched") as update:
+                    one = recognizer.watch(source, annotate=annotate, progress=update, liveness=liveness or None)
+                    if opened.enter_context(one).is_recording:
+                        printer.follow(one)
+                    else:
+                        live.append(one)
+            except VideoError as error:
+                if len(sources) == 1:
+                    raise
+                remark(str(error))
+                failures += 1
+                continue
+            if one.is_recording and one.trouble:
+                remark(f"{one.name}: {one.trouble}")
+                failures += 1
+        _follow_together(live, printer.follow)
+    if out:
+        from facesim.tables.records import write_appearances
+
+        with replacing(out) as file:
+            write_appearances(file, out, printer.departures)
+    if written := [str(path) for path in (out, annotate) if path]:
+        remark(f"Wrote {' and '.join(written)}")
+    if not printer.has_printed and not json:
+        remark("Nobody appeared.")
+    raise typer.Exit(SOME_REFUSED if failures else 0)
+
+
+class _Printer:
+    def __init__(self, json: bool, with_sources: bool, *, for_a_table: bool) -> None:
+        self._json, self._with_sources, self._for_a_table = json, with_sources, for_a_table
+        self._turn = threading.Lock()
+        self.departures: list[tuple[Event, bool]] = []
+        self.has_printed = False
+
+    def follow(self, watch: "Watch") -> None:
+        for event in watch:
+            with self._turn:
+                self.has_printed = True
+                if event.type == "departure" and self._for_a_table:
+                    self.departures.append((event, watch.is_recording))
+                if self._json:
+                    say_json(event.as_json(of_a_recording=watch.is_recording))
+                else:
+                    self._describe(event, watch.is_recording)
+
+    def _describe(self, event: "Event", of_a_recording: bool) -> None:
+        when = playing_time(event.time) if of_a_recording else f"{datetime.fromtimestamp(event.time):%Y-%m-%d %H:%M:%S}"
+        source = f"{event.camera}  " if self._with_sources else ""
+        say(f"{source}{when}  {'arrived' if event.type == 'arrival' else 'left   '}  {event.label}")
+        for warning in event.warnings if event.type == "arrival" else ():
+            remark(f"Warning for {event.label}: {warning}")
+
+
+def _follow_together(watches: list["Watch"], follow: Callable[["Watch"], None]) -> None:
+    """Until Ctrl-C. It says when a source goes down, and when it is back."""
+    if not watches:
+        return
+    troubles: dict[Watch, str | None] = dict.fromkeys(watches)
+    remark(f"Watching {', '.join(one.name for one in watches)}. Ctrl-C ends it.")
+    with ThreadPoolExecutor(len(watches)) as pool:
+        following = [pool.submit(follow, one) for one in watches]
+        try:
+            with suppress(KeyboardInterrupt):
+                while not wait(following, _LOOK_EVERY_SECONDS).done:
+                    for one, known in troubles.items():
+                        if (trouble := one.trouble) != known:
+                            remark(
+                                f"{one.name} is down. {trouble} Reconnecting." if trouble else f"{one.name} is back."
+                            )
+                            troubles[one] = trouble
+        finally:
+            for one in watches:
+                one.stop()
+    for ended in following:
+        ended.result()

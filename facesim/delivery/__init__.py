@@ -1,0 +1,25 @@
+"""Sending the app's events to the receivers that its owner has set up."""
+
+from typing import Any, Protocol
+
+
+class DeliveryError(Exception):
+    """Its message says why, and never quotes an address, which may hold a secret."""
+
+
+class RefusedError(DeliveryError):
+    """The receiver is there, but did not take this event."""
+
+
+class Receiver(Protocol):
+    channel: str
+    shown: str
+    """Where it is, without any secret."""
+
+    def keep_up(self, cameras: dict[str, bool]) -> None:
+        """It is called several times a second, with each camera's name and whether it works."""
+
+    def deliver(self, message: dict[str, Any]) -> None:
+        """It returns once the receiver has acknowledged the message, and within a bounded time."""
+
+    def close(self) -> None: ...

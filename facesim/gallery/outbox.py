@@ -1,0 +1,86 @@
+"""The events that wait for a receiver, and how each receiver fares."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from facesim.gallery.database.schema import outbox, people, receivers
+from facesim.gallery.database.transaction import Transaction
+from facesim.matching.candidates import Identity
+
+LIFE = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Queued:
+    row: int
+    event_id: str
+    """The same at every try, and for every receiver."""
+    fields: dict[str, Any]
+    person: Identity | None
+
+
+@dataclass(frozen=True)
+class ReceiverStatus:
+    channel: str
+    waiting: int
+    last_delivery: datetime | None = None
+    trouble: str | None = None
+    """Why the last try failed, if it did."""
+    given_up: int = 0
+    """How many events were dropped at the end of their life."""
+
+
+def add(transaction: Transaction, channels: Iterable[str], person_id: int | None, fields: dict[str, Any]) -> None:
+    """Nothing is queued about somebody who has been erased meanwhile."""
+    if person_id is None or transaction.execute(sa.select(people.c.id).where(people.c.id == person_id)).first():
+        row = {"event_id": f"msg_{uuid4().hex}", "person_id": person_id, "fields": fields, "queued": datetime.now(UTC)}
+        for channel in channels:
+            transaction.execute(outbox.insert(), row | {"channel": channel})
+
+
+def oldest(transaction: Transaction, channel: str, apart_from: Collection[int]) -> Queued | None:
+    query = sa.select(*outbox.c["id", "event_id", "fields"], *people.c["name", "id", "external_id"])
+    query = query.outerjoin_from(outbox, people).where(outbox.c.channel == channel, ~_is_outdated())
+    row = transaction.execute(query.where(outbox.c.id.not_in(apart_from)).order_by(outbox.c.id).limit(1)).first()
+    return Queued(row[0], row[1], row[2], Identity(*row[3:]) if row[4] else None) if row else None
+
+
+def note_delivery(transaction: Transaction, channel: str, queued: Queued) -> None:
+    transaction.execute(outbox.delete().where(outbox.c.id == queued.row))
+    _note(transaction, channel, last_delivery=datetime.now(UTC), trouble=None)
+
+
+def note_trouble(transaction: Transaction, channel: str, trouble: str | None) -> None:
+    _note(transaction, channel, trouble=trouble)
+
+
+def status(transaction: Transaction, channel: str) -> ReceiverStatus:
+    waiting = transaction.execute(sa.select(sa.func.count()).where(outbox.c.channel == channel)).scalar_one()
+    query = sa.select(*receivers.c["last_delivery", "trouble", "given_up"]).where(receivers.c.channel == channel)
+    return ReceiverStatus(channel, waiting, *(transaction.execute(query).first() or ()))
+
+
+def has_outdated(transaction: Transaction) -> bool:
+    return transaction.execute(outbox.select().where(_is_outdated()).limit(1)).first() is not None
+
+
+def prune(transaction: Transaction) -> None:
+    outdated = _is_outdated()
+    counts = sa.select(outbox.c.channel, sa.func.count()).where(outdated).group_by(outbox.c.channel)
+    for channel, count in transaction.execute(counts).all():
+        _note(transaction, channel, given_up=status(transaction, channel).given_up + count)
+    transaction.execute(outbox.delete().where(outdated))
+
+
+def _is_outdated() -> sa.ColumnElement[bool]:
+    return outbox.c.queued < datetime.now(UTC) - LIFE
+
+
+def _note(transaction: Transaction, channel: str, **values: Any) -> None:
+    if not transaction.execute(receivers.update().where(receivers.c.channel == channel), values).rowcount:
+        transaction.execute(receivers.insert(), {"channel": channel, "given_up": 0} | values)

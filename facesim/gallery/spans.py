@@ -1,0 +1,75 @@
+"""Spans of time as users give them: days or moments, in a time zone."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from dateutil.tz import tzlocal
+
+from facesim.errors import InvalidInputError
+
+Moment = str | date | datetime
+_DAY_FORMAT = "%Y-%m-%d"
+_TIME_FORMATS = tuple(f"%Y-%m-%d{gap}%H:%M{rest}" for gap in "T " for rest in ("", ":%S", "%z", ":%S%z", ":%S.%f%z"))
+# Near the calendar's own ends, a change of zone overflows.
+_FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(9998, 1, 1)
+
+
+@dataclass(frozen=True)
+class Span:
+    start: datetime | None
+    end: datetime | None
+    """The first moment that is no longer in it."""
+    zone: tzinfo
+
+    @classmethod
+    def of(cls, since: Moment | None, until: Moment | None, zone: str | tzinfo | None = None) -> "Span":
+        """A day that is given for `until` is included whole. Without a `zone`, the machine's own is meant."""
+        own = zone_named(zone) if isinstance(zone, str) else zone or tzlocal()
+        start = None if since is None else _moment(since, own, timedelta(0))
+        end = None if until is None else _moment(until, own, timedelta(days=1))
+        if start and end and start >= end:
+            raise InvalidInputError("The span ends before it begins.")
+        return cls(start, end, own)
+
+
+def zone_named(name: str) -> tzinfo:
+    if (spelled := _zone_names().get(name.strip().casefold())) is None:
+        raise InvalidInputError(f"There is no time zone {name[:60]!r}. Use a name such as Europe/Paris, or UTC.")
+    return ZoneInfo(spelled)
+
+
+def name_of(zone: tzinfo, moment: datetime) -> str:
+    """The machine's own zone has no name, so it goes by its offset at that moment."""
+    if isinstance(zone, ZoneInfo):
+        return zone.key
+    offset = f"{moment.astimezone(zone):%z}"
+    return "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:]}"
+
+
+def start_of(day: date, zone: tzinfo) -> datetime:
+    return datetime.combine(day, time(), zone)
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.casefold(): name for name in available_timezones()}
+
+
+def _moment(given: Moment, zone: tzinfo, past_a_day: timedelta) -> datetime:
+    parsed = _parsed(given.strip()) if isinstance(given, str) else given
+    if isinstance(parsed, datetime) and _FIRST_DAY <= parsed.date() <= _LAST_DAY:
+        return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)
+    day = date(parsed.year, parsed.month, parsed.day)
+    return start_of(min(max(day, _FIRST_DAY), _LAST_DAY) + past_a_day, zone)
+
+
+def _parsed(text: str) -> date | datetime:
+    with suppress(ValueError):
+        return datetime.strptime(text, _DAY_FORMAT).date()
+    for time_format in _TIME_FORMATS:
+        with suppress(ValueError):
+            return datetime.strptime(text, time_format)
+    raise InvalidInputError(f"{text[:60]!r} is not a date. Write it as 2026-12-01, or as 2026-12-01T08:30.")

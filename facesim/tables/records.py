@@ -1,0 +1,74 @@
+"""The tables of the log, of attendance and of a video's events. Every front end writes them from here."""
+
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from pathlib import PurePath
+from typing import TYPE_CHECKING, BinaryIO
+
+from facesim.gallery.attendance import Attendance, Status
+from facesim.gallery.records import Visit
+from facesim.tables.cells import Typed
+from facesim.tables.writing import Cell, check_fits, write_table
+
+if TYPE_CHECKING:
+    from facesim.live.events import Event
+
+STATUS_WORDS: dict[Status, str] = {
+    "present": "Came",
+    "absent": "Did not come",
+    "not_seen": "Not seen in the logged hours",
+    "unknown": "Not known",
+}
+
+
+def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Visit], zone: tzinfo | None = None) -> None:
+    check_fits(name, len(visits))
+    headings = ("time", "name", "external_id", "score", "camera", "last_seen")
+    rows = (visit.as_json(zone) for visit in visits)
+    write_table(file, name, headings, ([row[key] for key in headings] for row in rows))
+
+
+def write_attendance(file: BinaryIO, name: str | PurePath, attendance: Attendance) -> None:
+    def clock(time: datetime | None) -> Cell:
+        return Typed.of(f"{time:%H:%M:%S}", time.time().replace(microsecond=0), "hh:mm:ss") if time else None
+
+    days = {row.day for row in attendance.rows}
+    dates, zones = (
+        {day: Typed.of(str(day), day, "yyyy-mm-dd") for day in days},
+        {day: attendance.zone_name(day) for day in days},
+    )
+    rows = (
+        [
+            dates[row.day],
+            row.person.name,
+            row.person.external_id,
+            row.status,
+            clock(row.first_in),
+            clock(row.last_out),
+            zones[row.day],
+            row.note,
+        ]
+        for row in attendance.rows
+    )
+    write_table(
+        file, name, ("date", "name", "external_id", "status", "first_in", "last_out", "time_zone", "note"), rows
+    )
+
+
+def write_appearances(file: BinaryIO, name: str | PurePath, departures: Sequence[tuple["Event", bool]]) -> None:
+    """Each departure comes with whether it is a recording's. Its times are then seconds from the start."""
+
+    def row(event: "Event", of_a_recording: bool) -> list[Cell]:
+        who, times = event.identity, (event.time if event.since is None else event.since, event.time)
+        shown: list[Cell] = [
+            round(time, 3)
+            if of_a_recording
+            else datetime.fromtimestamp(time).astimezone().isoformat(timespec="seconds")
+            for time in times
+        ]
+        names = [event.name, event.external_id, event.outcome, who.name if who and event.person else None]
+        return [event.camera, *names, *shown, event.score and round(event.score, 6), " ".join(event.warnings)]
+
+    headings = ("camera", "name", "external_id", "outcome", "person", "arrived", "left", "score", "warnings")
+    ordered = sorted(departures, key=lambda one: (one[0].camera or "", one[0].since or 0))
+    write_table(file, name, headings, (row(*one) for one in ordered))

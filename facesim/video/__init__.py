@@ -1,0 +1,1 @@
+"""Frames from recordings, streams and local cameras. It knows nothing about faces."""

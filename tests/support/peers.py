@@ -1,0 +1,208 @@
+"""The real programs around a door, all on loopback: an RTSP server, an MQTT broker and a webhook's receiver."""
+
+import base64
+import json
+import os
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from fractions import Fraction
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+
+import av
+import psutil
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+from standardwebhooks import Webhook
+
+from tests.support.running import eventually, free_port
+from tests.support.videos import EMPTY, RATE, add_h264, scene
+
+MEDIAMTX = shutil.which(os.environ.get("MEDIAMTX", "mediamtx"))
+MOSQUITTO = shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")
+PASSWORD = "s3cret@#!"
+
+
+class _Server:
+    """It can be killed, and started again on the same port."""
+
+    def __init__(self, folder):
+        self.folder, self.port, self.process = folder, free_port(), None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        self.process = subprocess.Popen(self.command(), cwd=self.folder, stdout=subprocess.DEVNULL)
+
+        def listens():
+            assert self.process.poll() is None
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                return True
+
+        eventually(listens)
+        assert {one.laddr.ip for one in psutil.Process(self.process.pid).net_connections()} == {"127.0.0.1"}
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class RtspServer(_Server):
+    def command(self):
+        users = [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {"user": "viewer", "pass": PASSWORD, "permissions": [{"action": "read"}]},
+        ]
+        settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {
+            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspTransports": ["tcp"],
+            "readTimeout": "60s",
+            "authInternalUsers": users,
+            "paths": {"all_others": {}},
+        }
+        (self.folder / "mediamtx.yml").write_text(json.dumps(settings))
+        return [MEDIAMTX, "mediamtx.yml"]
+
+    def address(self, path="door", password=PASSWORD):
+        return f"rtsp://viewer:{password}@127.0.0.1:{self.port}/{path}"
+
+
+class Publisher:
+    """A camera that sends to the RTSP server in real time, and shows whom it is told to."""
+
+    def __init__(self, server, path="door", resize=lambda frame: frame):
+        self._url, self.resize = f"rtsp://127.0.0.1:{server.port}/{path}", resize
+        self._frames, self._stopping, self.is_frozen = [EMPTY], threading.Event(), False
+        self.is_sending = False
+        self._thread = threading.Thread(target=self._keep_sending, daemon=True)
+
+    def __enter__(self):
+        self._thread.start()
+        eventually(lambda: self.is_sending)
+        return self
+
+    def __exit__(self, *_):
+        self._stopping.set()
+        self._thread.join()
+
+    def show(self, name):
+        self._frames = scene((name, 2))
+
+    def _keep_sending(self):
+        while not self._stopping.wait(0.1):
+            with suppress(av.FFmpegError, OSError), av.open(self._url, "w", "rtsp", {"rtsp_transport": "tcp"}) as out:
+                self._send(out)
+            self.is_sending = False
+
+    def _send(self, out):
+        stream, start = add_h264(out, self.resize(EMPTY)), time.monotonic()
+        for number in count():
+            if self._stopping.wait(max(start + number / RATE - time.monotonic(), 0)):
+                return
+            frame = av.VideoFrame.from_ndarray(self.resize(self._frames[number % len(self._frames)]), "bgr24")
+            if frame.width != stream.width:
+                return
+            frame.pts, frame.time_base = number, Fraction(1, RATE)
+            if not self.is_frozen:
+                out.mux(stream.encode(frame))
+                self.is_sending = True
+
+
+class Broker(_Server):
+    def command(self):
+        (self.folder / "mosquitto.conf").write_text(
+            f"listener {self.port} 127.0.0.1\nallow_anonymous true\nlog_dest none\n"
+        )
+        return [MOSQUITTO, "-c", "mosquitto.conf"]
+
+    @property
+    def url(self):
+        return f"mqtt://127.0.0.1:{self.port}"
+
+
+class Listener:
+    """Hears everything on a broker, for as long as that runs."""
+
+    def __init__(self, broker):
+        self.messages, subscribed = [], threading.Event()
+        self.client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
+        self.client.on_message = lambda client, data, message: self.messages.append(message)
+        self.client.on_subscribe = lambda *_: subscribed.set()
+        self.client.connect("127.0.0.1", broker.port)
+        self.client.subscribe("#", 1)
+        self.client.loop_start()
+        assert subscribed.wait(10)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.client.disconnect()
+        self.client.loop_stop()
+
+    @property
+    def events(self):
+        return [json.loads(one.payload) for one in list(self.messages) if one.topic.endswith(("/event", "/test"))]
+
+    def latest(self):
+        return {one.topic: one.payload for one in list(self.messages)}
+
+
+class WebhookReceiver:
+    """Keeps the events that it acknowledged. `answer` gives each request's status, or None to hang."""
+
+    SECRET = f"whsec_{base64.b64encode(b'a secret of thirty-two bytes....').decode()}"
+
+    def __init__(self):
+        self.port, self.events, self.tries, self.answer = free_port(), [], [], lambda event: 200
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    @property
+    def variables(self):
+        return {"FACESIM_WEBHOOK_URL": f"http://127.0.0.1:{self.port}/hook", "FACESIM_WEBHOOK_SECRET": self.SECRET}
+
+    def start(self):
+        receiver = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers["content-length"]))
+                event = Webhook(receiver.SECRET).verify(body, dict(self.headers))
+                receiver.tries.append(self.headers["webhook-id"])
+                if (status := receiver.answer(event)) is None:
+                    time.sleep(8)
+                    return
+                if status == 200:
+                    receiver.events.append(event | {"received": time.time()})
+                self.send_response(status)
+                self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def kill(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+def arrivals(events):
+    """The names, in order. A receiver may get an event twice, and knows that by its id."""
+    return list({one["event_id"]: one["name"] for one in list(events) if one["type"] == "arrival"}.values())
