@@ -27,6 +27,8 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
     """The arguments of `st.App`."""
     streamlit_internals.apply()
     backend.share(recognizer)
+    # A receiver's wrong address or secret must stop the start, so they are read now.
+    channels = list(recognizer.receivers.addresses)
     return {
         "script_path": main,
         "routes": [
@@ -35,7 +37,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
             Route("/api/{rest:path}", api.build(recognizer)),
         ],
         "middleware": [Middleware(Gate, access), Middleware(Limits)],
-        "lifespan": lambda app: upkeep(recognizer),
+        "lifespan": lambda app: upkeep(recognizer, channels),
     }
 
 

@@ -4,7 +4,7 @@ import hmac
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 from uuid import uuid4
 
 from starlette.datastructures import MutableHeaders
@@ -87,12 +87,18 @@ class Access:
         if role == "owner" or path in OPEN_PATHS or (role == "kiosk" and path in KIOSK_PATHS):
             return None
         if "text/html" in connection.headers.get("accept", ""):
-            return html_page("sign_in.html", 403 if role else 401, destination=path, failed=False)
+            return html_page("sign_in.html", 403 if role else 401, destination=_destination(connection), failed=False)
         if role:
             return error_response(403, "forbidden", "The kiosk token opens only the kiosk view and the live socket.")
         return error_response(
             401, "unauthorized", "Send `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"}
         )
+
+
+def _destination(connection: HTTPConnection) -> str:
+    """A kiosk must come back from the sign-in as the same camera."""
+    camera = connection.query_params.get("camera")
+    return f"{connection.scope['path']}?{urlencode({'camera': camera})}" if camera else connection.scope["path"]
 
 
 def _equal(given: str, secret: str) -> bool:

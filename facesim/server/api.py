@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
 from facesim.gallery.person import DETAILS, ExternalId, Who
 from facesim.recognizer import Recognizer
-from facesim.server import people_api, shapes
+from facesim.server import log_api, people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
 from facesim.version import VERSION
 
@@ -28,7 +28,7 @@ def build(recognizer: Recognizer) -> FastAPI:
     failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Failure}, 503: {"model": shapes.Failure}}
     # The gate checks the token. This only tells the description about it.
     token = Depends(HTTPBearer(auto_error=False, description="FACESIM_TOKEN, where one is set."))
-    for router in (_photo_routes(recognizer), people_api.routes(recognizer)):
+    for router in (_photo_routes(recognizer), people_api.routes(recognizer), log_api.routes(recognizer)):
         api.include_router(router, prefix="/api/v1", responses=failures, dependencies=[token])
 
     @api.get("/api/v1/health", response_model=shapes.Health, responses=failures)

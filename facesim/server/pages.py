@@ -22,12 +22,14 @@ def routes(access: Access) -> list[Route]:
             return html_page("sign_in.html", destination="/", failed=False)
         form = {key: values[0] for key, values in parse_qs((await request.body()).decode(errors="replace")).items()}
         # Only a path of our own: anything else would make this a redirect to other sites.
-        destination = form["to"] if re.fullmatch(r"(/[a-z0-9-]+)+", form.get("to", "")) else "/"
+        destination = form["to"] if re.fullmatch(r"(/[a-z0-9-]+)+(\?camera=[\w%+.~-]+)?", form.get("to", "")) else "/"
         role = access.role_of_token(form.get("token", ""))
         if role is None:
             await asyncio.sleep(0.5)
             return html_page("sign_in.html", 401, destination=destination, failed=True)
-        response = RedirectResponse("/kiosk" if role == "kiosk" else destination, 303)
+        response = RedirectResponse(
+            "/kiosk" if role == "kiosk" and not destination.startswith("/kiosk?") else destination, 303
+        )
         secure = request.headers.get("origin", request.url.scheme).startswith("https")
         response.set_cookie(COOKIE, access.cookie_for(role), _COOKIE_SECONDS[role], secure=secure, httponly=True)
         return response

@@ -1,11 +1,12 @@
 """The API's requests and answers, which FastAPI checks and describes."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from facesim.gallery.attendance import Status
 from facesim.gallery.person import DETAILS
 from facesim.matching.decision import Outcome
 from facesim.recognizer.recognition import MOST_CANDIDATES
@@ -69,9 +70,15 @@ class Candidate(Answer):
     score: float
 
 
+class Identity(Answer):
+    name: str
+    id: int
+    external_id: str | None
+
+
 class Face(Answer):
     box: list[int] = Field(description="x1, y1, x2, y2, in pixels of the upright photo.")
-    name: str | None = Field(description="Null for a stranger.")
+    name: str | None = Field(description="Null unless the outcome is `named`.")
     id: int | None
     external_id: str | None
     score: float | None = Field(description="A cosine. Null if nobody is enrolled.")
@@ -79,6 +86,7 @@ class Face(Answer):
     outcome: Outcome
     warnings: list[str] = Field(description="Why the error rate cannot be promised for this name. Usually empty.")
     candidates: list[Candidate]
+    person: Identity | None = Field(description="Who it is, if the outcome is `expired` or `not_allowed`.")
     live: bool | None = Field(None, description="Only with `liveness`. Null if the face is too small to judge.")
     page: int | None = Field(None, description="Only for a PDF or a TIFF of several pages. Counted from 1.")
 
@@ -137,6 +145,35 @@ class People(Answer):
 class Removal(Answer):
     id: int
     erasure_pending: bool = Field(description="Whether the files are still to be scrubbed. The app does that soon.")
+
+
+class Visit(Identity):
+    visit_id: int
+    time: datetime = Field(description="The first sighting.")
+    last_seen: datetime
+    camera: str | None
+    score: float
+
+
+class Log(Answer):
+    visits: list[Visit] = Field(description="The newest first.")
+    total: int = Field(description="On all pages.")
+    offset: int
+    limit: int
+
+
+class AttendanceRow(Identity):
+    date: date
+    status: Status = Field(description="`not_seen` if the log covers only a part of the day, and `unknown` if none.")
+    first_in: datetime | None
+    last_out: datetime | None
+    note: str | None
+
+
+class Attendance(Answer):
+    rows: list[AttendanceRow] = Field(description="One for each person and day.")
+    timezone: str
+    notes: list[str] = Field(description="What the log does not cover.")
 
 
 class Health(Answer):

@@ -42,7 +42,10 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
                     await socket.send_json(answer)
 
     async def live(socket: WebSocket) -> None:
-        session, kiosk = recognizer.live(), socket.scope["facesim.role"] == "kiosk"
+        session, kiosk = (
+            recognizer.live(camera=socket.query_params.get("camera") or None, send=True),
+            socket.scope["facesim.role"] == "kiosk",
+        )
         withheld: Answer = {"candidates": []} if kiosk else {}
         with session:
             await converse(

@@ -1,4 +1,4 @@
-"""What a running app does by itself: warm up, finish erasures, let old log rows go, and forget closed tabs."""
+"""What a running app does by itself: run the cameras, deliver events, tidy the gallery and forget closed tabs."""
 
 import asyncio
 import gc
@@ -6,6 +6,7 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 
 from facesim.errors import FacesimError
 from facesim.recognizer import Recognizer
@@ -13,7 +14,7 @@ from facesim.server.streamlit_internals import ClosedTabs
 from facesim.ui import workspace
 
 _EVERY_SECONDS = 5
-_TABS_EVERY_SECONDS = 2
+_TABS_EVERY_SECONDS = _LAST_WORDS_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ async def _forget_closed_tabs() -> None:
 
 
 @asynccontextmanager
-async def upkeep(recognizer: Recognizer) -> AsyncIterator[None]:
+async def upkeep(recognizer: Recognizer, channels: list[str]) -> AsyncIterator[None]:
     stopping = threading.Event()
 
     def work() -> None:
@@ -66,10 +67,18 @@ async def upkeep(recognizer: Recognizer) -> AsyncIterator[None]:
             tidying.attempt()
 
     threading.Thread(target=work, name="facesim-upkeep", daemon=True).start()
+    runs: list[Callable[[threading.Event], None]] = [recognizer.cameras.run]
+    runs += (partial(recognizer.receivers.run, channel) for channel in channels)
+    workers = [threading.Thread(target=run, args=(stopping,), daemon=True) for run in runs]
+    for worker in workers:
+        worker.start()
     forgetting = asyncio.create_task(_forget_closed_tabs())
     try:
         yield
     finally:
         forgetting.cancel()
         stopping.set()
+        # The cameras report who was in view as they stop. Whatever is not delivered by then stays in the queue.
+        for worker in workers:
+            await asyncio.to_thread(worker.join, _LAST_WORDS_SECONDS)
         recognizer.close()

@@ -8,7 +8,19 @@ from urllib.parse import urljoin
 import streamlit as st
 
 from facesim.ui import backend, dialogs, navigation, state, workspace
-from facesim.ui.pages import batch, calibrate, enroll, gallery, identify, log, person, setup, verify
+from facesim.ui.pages import (
+    attendance,
+    batch,
+    calibrate,
+    cameras,
+    enroll,
+    gallery,
+    identify,
+    log,
+    person,
+    setup,
+    verify,
+)
 from facesim.ui.text import explained, show_toast
 
 _LOGO, _STYLE = (Path(__file__).with_name(name) for name in ("logo.svg", "style.css"))
@@ -26,14 +38,16 @@ class _Page:
 
 
 _PAGES = (
-    _Page("identify", "Identify", "familiar_face_and_zone", identify.show),
+    _Page("identify", "Identify", "familiar_face_and_zone", identify.show, identify.stamp),
     _Page("enroll", "Enroll", "person_add", enroll.show),
     _Page("verify", "Verify", "compare", verify.show),
     _Page("batch", "Batch", "table_rows", batch.show, batch.stamp),
     _Page("gallery", "Gallery", "group", gallery.show, gallery.stamp),
     _Page("person", "Person", "person", person.show, is_in_the_menu=False),
-    _Page("calibrate", "Calibrate", "tune", calibrate.show),
+    _Page("cameras", "Cameras", "videocam", cameras.show, cameras.stamp),
+    _Page("attendance", "Attendance", "event_available", attendance.show, backend.everything),
     _Page("log", "Log", "history", log.show, backend.everything),
+    _Page("calibrate", "Calibrate", "tune", calibrate.show),
 )
 _LINKS = (("/kiosk", "Kiosk", "tablet"), ("/api/v1/docs", "API", "api"))
 

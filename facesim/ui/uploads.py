@@ -9,7 +9,7 @@ from streamlit.typing import UploadedFile
 from facesim.tables.folders import SkippedFiles, is_litter, is_photo_in_folder, name_in
 from facesim.ui.text import plain
 
-LARGEST_PHOTO_MB, LARGEST_FILE_MB, LARGEST_ARCHIVE_MB = 50, 200, 2000
+LARGEST_PHOTO_MB, LARGEST_FILE_MB, LARGEST_VIDEO_MB, LARGEST_ARCHIVE_MB = 50, 200, 1000, 2000
 
 
 def photo(label: str, key: str) -> UploadedFile | None:

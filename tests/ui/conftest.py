@@ -19,6 +19,8 @@ def served(tmp_path_factory):
 def recognizer(served):
     gallery = served[1].gallery
     gallery.remove(*(person.id for person in gallery.people()))
+    for name in served[1].cameras.names():
+        served[1].cameras.remove(name)
     gallery.configure(**vars(Settings()))
     return served[1]
 

@@ -117,10 +117,8 @@ def test_a_measurement_opens_with_its_conclusion_and_goes_when_the_gallery_chang
 def log_visits(recognizer, **days_ago):
     recognizer.gallery.configure(log=True)
     noon = datetime.now(UTC).replace(hour=3, minute=0, second=0, microsecond=0)
-    rows = [
-        {"person_id": recognizer.gallery.person(name).id, "time": noon - timedelta(days=days), "score": 0.9}
-        for name, days in days_ago.items()
-    ]
+    times = {recognizer.gallery.person(name).id: noon - timedelta(days=days) for name, days in days_ago.items()}
+    rows = [{"person_id": id, "time": time, "last_seen": time, "score": 0.9} for id, time in times.items()]
     with database_of(recognizer).writing() as transaction:
         transaction.execute(schema.visits.insert(), rows)
 

@@ -8,9 +8,9 @@ from facesim.ui.components import component
 _SHARED = ("camera.html", "camera.css", "camera.js")
 
 
-def live_camera(rule: Rule, liveness: bool | None) -> None:
+def live_camera(rule: Rule, liveness: bool | None, camera: str | None) -> None:
     draw = component(__name__, "live", *_SHARED, "beside.css", "live.js", "live_component.js")
-    draw(data=vars(rule) | {"liveness": liveness}, key="camera")
+    draw(data={"settings": vars(rule) | {"liveness": liveness}, "camera": camera}, key="camera")
 
 
 def guided_capture() -> list[bytes]:

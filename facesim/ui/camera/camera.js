@@ -3,15 +3,18 @@
 const CAMERA_TROUBLE = {
   NotAllowedError: "The camera is blocked. Allow it for this site, from the icon beside the address, and try again.",
   NotFoundError: "No camera was found. Plug one in and try again, or upload a photo.",
-  NotReadableError: "Another program is using the camera. Close it and try again.",
+  NotReadableError: "Another program is using the camera. It starts here as soon as that lets go.",
   Insecure: "Browsers allow a camera only over HTTPS or on localhost. Open this page with https://, or on the machine that runs facesim.",
-  Ended: "The camera stopped. Check its cable and try again.",
+  Ended: "The camera stopped. Check its cable. It starts again by itself.",
 };
 const LOST = "The connection to facesim was lost. Reconnecting… If this lasts, check that it is running, and reload.";
 const ANSWER_TIMEOUT_MS = 15000;
+const FRAME_TIMEOUT_MS = 6000;
+const RETRY_MS = 3000;
 
 class Camera {
-  constructor(root) {
+  constructor(root, onTrouble = () => {}) {
+    this.onTrouble = onTrouble;
     this.find = (selector) => root.querySelector(selector);
     this.video = this.find("video");
     this.boxes = new Map();
@@ -24,6 +27,7 @@ class Camera {
     this.find(".retry").onclick = () => this.open();
     this.find(".mirror").onchange = () => this.applyMirror();
     this.video.onresize = () => this.find(".stage").style.setProperty("--shape", this.video.videoWidth / this.video.videoHeight);
+    navigator.mediaDevices?.addEventListener("devicechange", () => this.stopped || (this.isStandIn && this.open()));
     this.applyMirror();
     this.open();
   }
@@ -32,29 +36,58 @@ class Camera {
     this.find(".stage").classList.toggle("mirrored", this.find(".mirror").checked);
   }
 
-  async open() {
+  async open(anyCamera = false) {
+    clearTimeout(this.retry);
     this.release();
     if (!navigator.mediaDevices) return this.complain("camera", CAMERA_TROUBLE.Insecure);
     const attempt = (this.attempt = Symbol());
-    const chosen = localStorage.getItem("facesim.camera");
+    const chosen = anyCamera ? null : localStorage.getItem("facesim.camera");
     try {
       const which = chosen ? { deviceId: { exact: chosen } } : { facingMode: "user" };
       const stream = await navigator.mediaDevices.getUserMedia({ video: { width: { ideal: 1280 }, ...which } });
       if (this.stopped || attempt !== this.attempt) return stream.getTracks().forEach((track) => track.stop());
       const [track] = stream.getVideoTracks();
       this.video.srcObject = stream;
-      track.onended = () => this.complain("camera", CAMERA_TROUBLE.Ended);
+      this.isStandIn = anyCamera;
+      track.onended = () => this.fail(CAMERA_TROUBLE.Ended);
+      this.expectFrames(attempt);
       this.complain("camera", null);
       const cameras = (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
       const options = cameras.map(({ label, deviceId }, index) => new Option(label || `Camera ${index + 1}`, deviceId));
       this.find("select").replaceChildren(...options);
       this.find("select").value = track.getSettings().deviceId;
     } catch (error) {
-      // The camera of an earlier day may be gone.
-      localStorage.removeItem("facesim.camera");
-      if (chosen) return this.open();
-      this.complain("camera", CAMERA_TROUBLE[error.name] ?? `The camera cannot start: ${error.message}. Try again, or upload a photo.`);
+      if (this.stopped || attempt !== this.attempt) return;
+      // A camera that is only busy is waited for. Another stands in for one that is gone, and the choice is kept.
+      if (chosen && ["OverconstrainedError", "NotFoundError"].includes(error.name)) return this.open(true);
+      const text = CAMERA_TROUBLE[error.name] ?? `The camera cannot start: ${error.message}. Try again, or upload a photo.`;
+      // Asking again for a permission that was refused would only nag.
+      if (error.name === "NotAllowedError") this.complain("camera", text);
+      else this.fail(text);
     }
+  }
+
+  fail(text) {
+    this.attempt = null;
+    this.complain("camera", text);
+    clearTimeout(this.retry);
+    this.retry = setTimeout(() => this.stopped || this.open(), RETRY_MS);
+  }
+
+  // A camera can freeze without its track ending. A hidden page gets no frames, which is no fault.
+  expectFrames(attempt) {
+    let timer;
+    const wait = () => {
+      clearTimeout(timer);
+      if (this.stopped || attempt !== this.attempt) return;
+      const frozen = () => (document.hidden || attempt !== this.attempt ? wait() : this.fail(CAMERA_TROUBLE.Ended));
+      timer = setTimeout(frozen, FRAME_TIMEOUT_MS);
+    };
+    const onFrame = () => {
+      wait();
+      if (attempt === this.attempt) this.video.requestVideoFrameCallback(onFrame);
+    };
+    onFrame();
   }
 
   release() {
@@ -63,6 +96,7 @@ class Camera {
 
   stop() {
     this.stopped = true;
+    this.attempt = null;
     this.hangUp();
     this.release();
   }
@@ -74,11 +108,13 @@ class Camera {
     this.find(".trouble p").textContent = shown ?? "";
     this.find(".retry").hidden = !this.troubles.camera;
     this.find("select").hidden = Boolean(this.troubles.camera);
-    if (shown) this.draw([]);
+    if (!shown) return;
+    this.draw([]);
+    this.onTrouble();
   }
 
   // The next frame is sent only when the last is answered, so the server is never behind.
-  stream(path, longSide, { onOpen = () => {}, onAnswer, onTrouble = () => {} }) {
+  stream(path, longSide, { onOpen = () => {}, onAnswer }) {
     const socket = (this.socket = new WebSocket(`${location.origin.replace("http", "ws")}${path}`));
     const canvas = document.createElement("canvas");
     let frame, watchdog;
@@ -87,8 +123,7 @@ class Camera {
       if (this.socket !== socket) return;
       this.hangUp();
       this.complain("server", message);
-      onTrouble();
-      this.redial = setTimeout(() => this.stream(path, longSide, { onOpen, onAnswer, onTrouble }), 1000);
+      this.redial = setTimeout(() => this.stream(path, longSide, { onOpen, onAnswer }), 1000);
     };
     const send = async () => {
       await new Promise((resolve) => this.video.requestVideoFrameCallback(resolve));
@@ -113,10 +148,16 @@ class Camera {
       // An error may answer the settings and not a frame, so the exchange starts afresh.
       if (answer.error) return redial(answer.error.message);
       this.complain("server", null);
-      onAnswer(answer, frame);
+      if (!this.troubles.camera) onAnswer(answer, frame);
       send();
     };
-    socket.onclose = () => redial(LOST);
+    socket.onclose = async () => {
+      if (this.socket !== socket) return;
+      redial(LOST);
+      // A socket does not say why it was refused. If the token has changed, a reload leads to the sign-in.
+      const page = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+      if (page?.status === 401) location.reload();
+    };
   }
 
   hangUp() {

@@ -2,30 +2,44 @@
 
 const SEEN_SHOWN = 8;
 
+const REFUSALS = { expired: "expired", not_allowed: "not allowed here" };
+
 function markOf(face) {
   const mark = { key: face.track, box: face.box };
   if (face.live === false) return { ...mark, label: "not live", tone: "spoof" };
   if (face.live === null) return { ...mark, label: "come closer", tone: "" };
-  if (face.warnings.length) return { ...mark, label: `${face.name}?`, tone: "doubtful" };
+  if (face.person || face.warnings.length) return { ...mark, label: labelOf(face), tone: "doubtful" };
   return { ...mark, label: face.name ?? "unknown", tone: face.name === null ? "" : "known" };
 }
 
+function labelOf({ name, person, outcome, warnings }) {
+  return `${name ?? person.name}${warnings.length ? "?" : ""}${person ? `: ${REFUSALS[outcome]}` : ""}`;
+}
+
 class LiveView {
+  // `onFaces` gets null while the camera or the server is in trouble.
   constructor(root, onFaces = () => {}) {
-    this.camera = new Camera(root);
+    this.onFaces = onFaces;
     this.seen = new Map();
+    this.camera = new Camera(root, () => {
+      root.querySelector(".warnings").textContent = "";
+      onFaces(null);
+    });
     this.camera.find(".seen").hidden = false;
-    this.camera.stream("/api/v1/live", 640, {
+  }
+
+  // `name` is one of the gallery's cameras, or null.
+  connectAs(name) {
+    if (name === this.name) return;
+    this.name = name;
+    this.camera.hangUp();
+    this.camera.stream(`/api/v1/live${name ? `?camera=${encodeURIComponent(name)}` : ""}`, 640, {
       onOpen: () => this.sendSettings(),
-      onTrouble: () => {
-        this.warn([]);
-        onFaces([]);
-      },
       onAnswer: ({ faces }) => {
         this.camera.draw(faces.map(markOf));
-        faces.filter((face) => face.name !== null).forEach((face) => this.remember(face));
+        faces.filter((face) => face.name !== null || face.person).forEach((face) => this.remember(face));
         this.warn(faces);
-        onFaces(faces);
+        this.onFaces(faces);
       },
     });
   }
@@ -40,12 +54,13 @@ class LiveView {
   }
 
   warn(faces) {
-    const text = faces.flatMap((face) => face.warnings.map((warning) => `${face.name}: ${warning}`)).join("\n");
+    const text = faces.flatMap((face) => face.warnings.map((warning) => `${face.name ?? face.person.name}: ${warning}`)).join("\n");
     const element = this.camera.find(".warnings");
     if (element.textContent !== text) element.textContent = text;
   }
 
-  remember({ id, name, warnings }) {
+  remember(face) {
+    const { id } = face.person ?? face;
     if (!this.seen.has(id)) {
       const item = document.createElement("li");
       item.append(document.createElement("bdi"), document.createElement("time"));
@@ -55,7 +70,7 @@ class LiveView {
     // Those who stay in view keep their places; one who comes back moves to the front.
     if (!(Date.now() - item.dataset.seenAt < 5000)) this.camera.find(".seen ul").prepend(item);
     item.dataset.seenAt = Date.now();
-    item.firstChild.textContent = warnings.length ? `${name}?` : name;
+    item.firstChild.textContent = labelOf(face);
     item.lastChild.textContent = new Date().toLocaleTimeString();
     this.camera.find(".seen ul").children[SEEN_SHOWN]?.remove();
   }

@@ -1,7 +1,8 @@
 export default function ({ data, parentElement }) {
   // Streamlit calls this again whenever the data changes; the camera must keep running.
   const view = (parentElement.view ??= new LiveView(parentElement));
-  view.configure(data);
+  view.connectAs(data.camera);
+  view.configure(data.settings);
   return () => {
     view.camera.stop();
     delete parentElement.view;

@@ -3,19 +3,26 @@
 import streamlit as st
 
 from facesim.recognizer.drawing import annotated_jpeg
-from facesim.results import Face
+from facesim.results import Face, label_of
 from facesim.ui import backend, deciding, uploads, widgets
 from facesim.ui.camera import live_camera
-from facesim.ui.text import details, explained, heading
+from facesim.ui.pages import video
+from facesim.ui.state import showing
+from facesim.ui.text import Container, details, explained, heading
 
-_LIVE, _UPLOAD, _SNAPSHOT = "Live camera", "Upload", "Snapshot"
+_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO = "Live camera", "Upload", "Snapshot", "Video"
+
+
+def stamp() -> object:
+    return backend.people_and_settings(), backend.recognizer().cameras.names()
 
 
 def show() -> None:
     heading("Identify", "Enrolled people get their name. Everybody else is unknown.")
     bar, draft = widgets.toolbar(), deciding.of_this_tab()
-    source = widgets.switch(bar, "Source", (_LIVE, _UPLOAD, _SNAPSHOT), "identify.source")
+    source = widgets.switch(bar, "Source", (_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO), "identify.source")
     is_ready = deciding.controls(bar, draft, None)
+    camera = _camera_name(bar) if source == _LIVE else None
     if not backend.gallery().people(limit=1):
         with bar:
             widgets.invite_first_enrollment()
@@ -23,13 +30,43 @@ def show() -> None:
         return
     with st.container(), explained():
         if source == _LIVE:
-            live_camera(draft.rule, draft.liveness)
+            live_camera(draft.rule, draft.liveness, camera)
+        elif source == _VIDEO:
+            video.show(draft)
         elif (
             photo := uploads.photo("A photo", "identify.photo")
             if source == _UPLOAD
             else uploads.snapshot("identify.snapshot")
         ):
             _identify(photo.getvalue(), draft)
+
+
+def _camera_name(bar: Container) -> str | None:
+    """A name that is no longer a camera's stays chosen, so that its rule is missed with an error and not in silence."""
+    chosen = st.session_state["identify.camera"] = st.query_params.get("camera") or st.session_state.get(
+        "identify.camera"
+    )
+    names = list(dict.fromkeys([*backend.recognizer().cameras.names(), *filter(None, [chosen])]))
+    if chosen:
+        st.query_params["camera"] = chosen
+
+    def choose(name: str | None) -> None:
+        st.session_state["identify.camera"] = name
+        st.query_params.pop("camera", None)
+
+    if names:
+        options = [None, *names]
+        state = showing("identify.camera.box", chosen, choose)
+        bar.selectbox(
+            "This camera is",
+            options,
+            options.index(chosen),
+            lambda name: f"At: {name}" if name else "At no named camera",
+            label_visibility="collapsed",
+            width=200,
+            **state,
+        )
+    return chosen
 
 
 def _identify(photo: bytes, draft: deciding.Draft) -> None:
@@ -49,9 +86,9 @@ def _describe(face: Face) -> None:
         with st.container(horizontal=True, wrap=False):
             widgets.crop(face.crop)
             with st.container(gap="xsmall"):
-                widgets.badge("match" if face.name else face.label)
-                if face.name:
-                    st.text("\n".join(filter(None, (face.name, face.external_id))))
+                widgets.badge("match" if face.name else label_of(face.outcome, None))
+                if who := face.identity:
+                    st.text("\n".join(filter(None, (who.name, who.external_id))))
                 if face.candidates:
                     with details():
                         st.caption(f"Closest people. A name takes a score of {face.threshold:.3f}.")

@@ -1,13 +1,15 @@
 """The check-in log."""
 
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from typing import Any, BinaryIO
 
 import streamlit as st
 
-from facesim.gallery.records import MAX_LOG_DAYS
-from facesim.tables.writing import write_visits
+from facesim.errors import NotFoundError
+from facesim.gallery.records import MAX_LOG_DAYS, Visit
+from facesim.gallery.spans import Span
+from facesim.tables.records import write_visits
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import this_visit
 from facesim.ui.state import showing
@@ -26,35 +28,57 @@ def show() -> None:
         st.container(horizontal=True, vertical_alignment="bottom"),
     )
     first, last = (bar.date_input(label, None, format="YYYY-MM-DD", width=160) for label in ("From", "To"))
-    span = _start_of(first, zone), _start_of(last and last + timedelta(days=1), zone)
     if first and last and first > last:
         st.warning("“From” is later than “To”.")
         return
+    days = Span.of(first, last, zone)
+    span = days.start, days.end
     total = gallery.count_visits(*span)
     if not total:
         st.info(_why_empty(is_filtered=bool(first or last)), icon=":material/history:")
         return
 
     def write(file: BinaryIO) -> None:
-        write_visits(file, "log.csv", [visit.as_json(zone) for visit in gallery.visits(*span)])
+        write_visits(file, "log.csv", gallery.visits(*span), zone)
 
     with bar:
         widgets.download_button("Download CSV", "log.csv", write)
     rest = f" The latest {_VISITS_SHOWN:,} are shown, and the download has all." if total > _VISITS_SHOWN else ""
     st.caption(f"{counted(total, 'visit')}. Times are in the zone {plain(str(zone))}.{rest}")
+    _table(gallery.visits(*span, latest=_VISITS_SHOWN)[::-1], zone)
+
+
+def _table(visits: list[Visit], zone: tzinfo) -> None:
+    def ask_to_remove() -> None:
+        # The callback belongs to the rows that were on the screen, whatever has been logged since.
+        dialogs.show("Remove this visit", partial(_remove, visits[st.session_state["log.remove"]["row"]], zone))
+
     rows = [
         {
             "Time": f"{visit.time.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}",
             "Name": visit.name,
-            "External id": visit.external_id or "",
+            "External id": visit.external_id,
+            "Camera": visit.camera,
+            "Last seen": f"{(visit.last_seen or visit.time).astimezone(zone):%H:%M:%S}",
+            "": "Remove",
         }
-        for visit in reversed(gallery.visits(*span, latest=_VISITS_SHOWN))
+        for visit in visits
     ]
-    st.dataframe(rows, hide_index=True, height=min(35 * len(rows) + 38, 600))
+    button = st.column_config.ButtonColumn(type="tertiary", width="small", on_click=ask_to_remove, key="log.remove")
+    st.dataframe(
+        rows, hide_index=True, placeholder="", height=min(35 * len(rows) + 38, 600), column_config={"": button}
+    )
 
 
-def _start_of(day: date | None, zone: tzinfo) -> datetime | None:
-    return datetime.combine(day, time(), zone) if day else None
+def _remove(visit: Visit, zone: tzinfo) -> None:
+    what = f"the visit of {visit.name} at {visit.time.astimezone(zone):%Y-%m-%d %H:%M:%S}"
+    st.text(f"This erases {what}. It cannot be undone.")
+    if dialogs.confirmed("Remove for good", destroys=True):
+        try:
+            backend.gallery().remove_visit(visit.visit_id)
+        except NotFoundError:
+            dialogs.finish("That visit is gone already.", as_asked=False)
+        dialogs.finish(f"Removed {what}.")
 
 
 def _why_empty(*, is_filtered: bool) -> str:

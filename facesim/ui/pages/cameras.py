@@ -1,0 +1,137 @@
+"""The named cameras, and where their events go."""
+
+from functools import partial
+
+import streamlit as st
+
+from facesim.errors import InvalidInputError, NotFoundError
+from facesim.gallery.person import shown
+from facesim.live.running import BROWSER
+from facesim.recognizer.cameras import Camera
+from facesim.ui import backend, dialogs, widgets
+from facesim.ui.navigation import address_of
+from facesim.ui.pages import receivers
+from facesim.ui.text import explained, heading, plain
+from facesim.video.sources import with_login
+
+_KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"
+_REFRESH_SECONDS = 1
+_SIGNS = {
+    "up": ":green[●]",
+    "down": ":red[●]",
+    "connecting": ":orange[●]",
+    "not_running": ":orange[●]",
+    "browser": ":gray[●]",
+}
+
+
+def stamp() -> object:
+    return [
+        (one.name, one.source, one.allowed) for one in backend.recognizer().cameras.all()
+    ], backend.gallery().settings
+
+
+def show() -> None:
+    heading("Cameras", "facesim watches these by itself, also with no browser open.")
+    with widgets.toolbar():
+        if st.button("Add a camera", type="primary", icon=":material/add:"):
+            dialogs.show("Add a camera", _add)
+        cameras = backend.recognizer().cameras.all()
+        if cameras and not backend.gallery().settings.log:
+            st.markdown("The [log](/log) is off, so no visits are kept.")
+    if not cameras:
+        st.info(
+            "There is no camera yet. Add one for each door, and say which groups may pass there.",
+            icon=":material/videocam:",
+        )
+    with st.grid(3, min_column_width=300):
+        for camera in cameras:
+            with st.container(border=True, height="stretch", gap="xsmall", key=f"camera-{hash(camera.name)}"):
+                _card(camera)
+    receivers.show()
+
+
+def _card(camera: Camera) -> None:
+    st.subheader(plain(camera.name), anchor=False)
+    if camera.state == "browser":
+        st.markdown(f"{camera.condition}.")
+        st.link_button("Open its kiosk", address_of("kiosk", camera=camera.name), icon=":material/tablet:")
+    else:
+        _picture(camera.name)
+        st.caption(plain(camera.source))
+    st.text(f"Allows: {shown(camera.allowed) or 'everybody who is enrolled'}")
+    st.space("stretch")
+    with st.container(horizontal=True):
+        if st.button("Groups", key=f"camera.groups.{camera.name}", icon=":material/label:"):
+            dialogs.show("Who may pass", partial(_allow, camera))
+        if widgets.danger_button("Remove", f"camera.{camera.name}"):
+            dialogs.show("Remove this camera", partial(_remove, camera))
+
+
+@st.fragment(run_every=_REFRESH_SECONDS)
+def _picture(name: str) -> None:
+    cameras = backend.recognizer().cameras
+    with explained():
+        camera, picture = cameras.get(name), cameras.picture(name)
+        if picture:
+            st.image(picture, width="stretch")
+        else:
+            with st.container(height=160, border=True, vertical_alignment="center"):
+                why = "Another app runs it, and has its picture" if camera.state == "up" else "No picture"
+                st.caption(why, text_alignment="center")
+        st.markdown(f"{_SIGNS[camera.state]} {plain(camera.condition)}")
+
+
+def _groups(chosen: tuple[str, ...]) -> list[str]:
+    offered = list(dict.fromkeys([*chosen, *backend.gallery().groups()]))
+    if not offered:
+        st.caption("Everybody who is enrolled may pass. To narrow that, first put people into groups, in the Gallery.")
+        return []
+    return st.multiselect(
+        "Only these groups may pass", offered, chosen, key=dialogs.key("groups"), placeholder="Everybody"
+    )
+
+
+def _add() -> None:
+    name = st.text_input("Name", key=dialogs.key("name"), placeholder="Front door")
+    kind = st.radio("It is", _KINDS, key=dialogs.key("kind"))
+    source = BROWSER
+    if kind == _NETWORK:
+        address = st.text_input(
+            "Address",
+            key=dialogs.key("address"),
+            placeholder="rtsp://192.0.2.7/stream",
+            help="The camera's manual or its app gives it.",
+        )
+        left, right = st.columns(2)
+        user = left.text_input("User name", key=dialogs.key("user"), autocomplete="off")
+        source = with_login(address, user, right.text_input("Password", key=dialogs.key("password"), type="password"))
+    elif kind == _LOCAL:
+        source = str(st.number_input("Its number, counted from 0", 0, 99, key=dialogs.key("number")))
+    allowed = _groups(())
+    if dialogs.confirmed("Add"):
+        if kind == _NETWORK and "://" not in source:
+            raise InvalidInputError("The address begins with rtsp:// or http://.")
+        added = backend.recognizer().cameras.add(name, source, allowed)
+        dialogs.finish(f"Added {added.name}. It allows {shown(added.allowed) or 'everybody'}.")
+
+
+def _allow(camera: Camera) -> None:
+    st.text(camera.name)
+    allowed = _groups(camera.allowed)
+    if dialogs.confirmed("Save"):
+        if set(allowed) == set(camera.allowed):
+            now = backend.recognizer().cameras.get(camera.name)
+            dialogs.finish(f"Nothing was changed. It allows {shown(now.allowed) or 'everybody'}.", as_asked=False)
+        stored = backend.recognizer().cameras.allow(camera.name, allowed)
+        dialogs.finish(f"{stored.name} now allows {shown(stored.allowed) or 'everybody'}.")
+
+
+def _remove(camera: Camera) -> None:
+    st.text(f"facesim stops watching {camera.name}, and forgets its address. Its visits stay in the log.")
+    if dialogs.confirmed("Remove the camera", destroys=True):
+        try:
+            backend.recognizer().cameras.remove(camera.name)
+        except NotFoundError:
+            dialogs.finish("Somebody else has just removed it.", as_asked=False)
+        dialogs.finish(f"Removed {camera.name}.")

@@ -1,0 +1,151 @@
+"""The queue of events, and its receivers."""
+
+import json
+import re
+import threading
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facesim import Recognizer
+from facesim.delivery import courier
+from facesim.delivery.home_assistant import slug_of
+from facesim.gallery.database import schema
+from tests.support.inside import database_of
+from tests.support.made_up import portrait
+from tests.support.peers import Broker, Listener, WebhookReceiver, arrivals
+from tests.support.running import eventually, facesim, free_port
+
+NAME = 'Zoë "+#/" {{x}}'
+
+
+@pytest.fixture
+def receiver(monkeypatch):
+    monkeypatch.setattr(courier, "_LONGEST_RETRY_SECONDS", 0.1)
+    with WebhookReceiver() as receiver:
+        for variable, value in receiver.variables.items():
+            monkeypatch.setenv(variable, value)
+        yield receiver
+
+
+@contextmanager
+def delivering(recognizer, channel="webhook"):
+    stopping = threading.Event()
+    thread = threading.Thread(target=recognizer.receivers.run, args=(channel, stopping))
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+def pass_by(recognizer, photo, **options):
+    with recognizer.live(send=True, **options) as session:
+        for _ in range(4):
+            session.process(photo)
+
+
+def test_events_wait_through_errors_and_a_hang_and_keep_their_id_and_order(receiver, store, photos):
+    store.enroll(NAME, photos.ada)
+    answers = iter([500, None, 302])
+    receiver.answer = lambda event: next(answers, 200)
+    pass_by(store, photos.ada2)
+    with delivering(store):
+        eventually(lambda: "500" in (store.receivers.status("webhook").trouble or "") or len(receiver.tries) > 1)
+        eventually(lambda: len(receiver.events) == 2)
+    assert [(event["type"], event["name"]) for event in receiver.events] == [("arrival", NAME), ("departure", NAME)]
+    assert receiver.tries[:4] == [receiver.events[0]["event_id"]] * 4
+    status = store.receivers.status("webhook")
+    assert (status.waiting, status.trouble, status.last_delivery is not None) == (0, None, True)
+
+
+def test_one_event_that_is_always_refused_does_not_hold_up_the_rest(receiver, store, photos):
+    store.enroll("Ada", photos.ada)
+    receiver.answer = lambda event: 400 if event["type"] == "test" else 200
+    store.receivers.send_test("webhook")
+    pass_by(store, photos.ada2)
+    with delivering(store):
+        assert eventually(lambda: arrivals(receiver.events)) == ["Ada"]
+
+
+def test_an_event_goes_with_its_person_follows_a_merge_and_has_a_bounded_life(receiver, store, photos):
+    for name in ("ada", "bob", "cyd"):
+        store.enroll(name, getattr(photos, name))
+        pass_by(store, getattr(photos, f"{name}2"))
+    eventually(lambda: store.receivers.status("webhook").waiting == 6)
+    store.enroll("Robert", portrait(1))
+    store.gallery.remove("ada")
+    store.gallery.merge("bob", "Robert")
+    with database_of(store).writing() as transaction:
+        long_ago = {"queued": datetime.now(UTC) - timedelta(hours=25)}
+        transaction.execute(schema.outbox.update().where(schema.outbox.c.person_id == 3), long_ago)
+    store.gallery.tidy()
+    with delivering(store):
+        eventually(lambda: store.receivers.status("webhook").waiting == 0)
+    assert (arrivals(receiver.events), store.receivers.status("webhook").given_up) == (["Robert"], 2)
+
+
+@pytest.mark.parametrize("wanted", ["", "1"])
+def test_strangers_are_sent_only_on_request_and_never_under_a_name(receiver, folder, photos, monkeypatch, wanted):
+    monkeypatch.setenv("FACESIM_SEND_STRANGERS", wanted)
+    with Recognizer(folder) as recognizer, delivering(recognizer):
+        recognizer.enroll("Ada", photos.ada, expiry=date(2020, 1, 1))
+        recognizer.enroll("Bob", photos.bob)
+        pass_by(recognizer, photos.cyd, threshold=-1)
+        pass_by(recognizer, photos.ada2)
+        eventually(lambda: len(receiver.events) == 2 + 2 * bool(wanted))
+    sent = [(event["outcome"], event["name"], event["person"]) for event in receiver.events[::2]]
+    assert sent == [("unknown", None, None)] * bool(wanted) + [
+        ("expired", None, {"name": "Ada", "id": 1, "external_id": None})
+    ]
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"FACESIM_WEBHOOK_URL": "http://127.0.0.1:9/hush"},
+        {"FACESIM_WEBHOOK_URL": "hush", "FACESIM_WEBHOOK_SECRET": WebhookReceiver.SECRET},
+        {"FACESIM_MQTT_URL": "mqtt://user:hush#1@127.0.0.1"},
+    ],
+)
+def test_a_receiver_that_is_set_up_wrongly_stops_the_start(folder, variables):
+    done = facesim("app", "--gallery", folder, "--port", free_port(), **variables)
+    assert (done.code, "FACESIM_" in done.err, "hush" in done.err) == (2, True, False)
+
+
+@given(st.text(min_size=1).filter(lambda text: text.isprintable()), st.sampled_from(["_", " ", "-", "+"]))
+def test_any_name_is_one_plain_level_of_a_topic_and_its_own(name, sign):
+    assert re.fullmatch(r"[a-z0-9][a-z0-9_-]*", slug_of(name))
+    assert slug_of(f"a{sign}{name}") != slug_of(f"a/{name}")
+
+
+@pytest.mark.peers
+def test_home_assistant_discovers_each_camera_and_nothing_about_a_person_is_retained(
+    folder, tmp_path, photos, monkeypatch
+):
+    config = f"homeassistant/event/facesim/{slug_of(NAME)}/config"
+    with Broker(tmp_path) as broker, Listener(broker) as heard:
+        monkeypatch.setenv("FACESIM_MQTT_URL", broker.url)
+        with Recognizer(folder) as recognizer:
+            recognizer.enroll("Ada", photos.ada)
+            recognizer.cameras.add(NAME, "browser")
+            with delivering(recognizer, "mqtt"):
+                pass_by(recognizer, photos.ada2, camera=NAME)
+                eventually(lambda: len(heard.events) == 2)
+                entity = json.loads(heard.latest()[config])
+                arrival = json.loads(next(one.payload for one in heard.messages if one.topic == entity["state_topic"]))
+                assert (entity["device"]["name"], arrival["camera"], arrival["name"]) == (NAME, NAME, "Ada")
+                assert arrival["event_type"] in entity["event_types"]
+                with Listener(broker) as late:
+                    eventually(lambda: len(late.messages) == 3)
+                    assert b"Ada" not in b"".join(late.latest().values())
+                    late.client.publish("homeassistant/status", "online")
+                    eventually(lambda: [one.topic for one in late.messages].count(config) == 2)
+            eventually(lambda: heard.latest()["facesim/status"] == b"offline")
+            recognizer.cameras.remove(NAME)
+            with delivering(recognizer, "mqtt"):
+                eventually(lambda: heard.latest()[config] == b"")
