@@ -27,6 +27,8 @@ _STEPS = {
     "Roster": ("role=tab[name='Roster']", "text=Preview"),
     "Backup": ("role=tab[name='Backup']", "text=Export the gallery"),
     "Log": ("header a:has-text('Log')", "[data-testid=stDataFrame] canvas >> nth=0"),
+    "Attendance": ("header a:has-text('Attendance')", "text=Download .csv"),
+    "Cameras": ("header a:has-text('Cameras')", "text=Where arrivals are sent"),
     "Calibrate": ("header a:has-text('Calibrate')", "text=Now in use"),
     "Batch": ("header a:has-text('Batch')", "text=2. The photos"),
     "Verify": ("header a:has-text('Verify')", "text=Second photo"),
@@ -43,7 +45,10 @@ def _fill(recognizer: Recognizer) -> None:
     times = (now - timedelta(seconds=20 * number) for number in range(VISITS))
     with database_of(recognizer).writing() as transaction:
         transaction.execute(schema.samples.update().values(crop=crop, quality=0.9))
-        rows = [{"person_id": 1 + row % PEOPLE, "time": time, "score": 0.7} for row, time in enumerate(times)]
+        rows = [
+            {"person_id": 1 + row % PEOPLE, "time": time, "last_seen": time, "score": 0.7}
+            for row, time in enumerate(times)
+        ]
         transaction.execute(schema.visits.insert(), rows)
 
 

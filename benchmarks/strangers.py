@@ -12,17 +12,15 @@ from matplotlib.figure import Figure
 from benchmarks.faces import People, lfw_held_out, orl
 from benchmarks.measuring import table
 from benchmarks.populations import identified
-from facesim import Recognizer
 from facesim.matching.policy import Policy
 from facesim.matching.rates import Rate, percent
 from facesim.matching.thresholds import Rule
 from tests.support import assets
-from tests.support.made_up import SFACE, npz
+from tests.support.made_up import SFACE
 
 SIZES = (10, 100, 1000, 3000)
 RULES = {"Asked 1 in 100": {"fmr": 0.01}, "Asked 1 in 1,000": {"fmr": 0.001}, "Fixed 0.363": {"threshold": 0.363}}
 PLOT = assets.ROOT / "docs" / "images" / "strangers.svg"
-_VISIT_GALLERIES = 50
 
 
 @dataclass
@@ -34,13 +32,6 @@ class Tally:
     @property
     def rate(self) -> Rate:
         return Rate.of(float(np.mean([np.mean(own) for own in self.outcomes.values()])), len(self.outcomes))
-
-
-def _gallery_of(people: People) -> Recognizer:
-    recognizer = Recognizer(pack="sface")
-    rows = [(name, portrait.vector) for name, own in people.items() for portrait in own]
-    recognizer.gallery.import_file(npz([name for name, _ in rows], np.array([vector for _, vector in rows])))
-    return recognizer
 
 
 def _policy(asked: dict[str, float]) -> Policy:
@@ -79,20 +70,6 @@ def _found(people: People, size: int, photos: int) -> list[object]:
     return [f"{size:,}", photos, *(percent(float(np.mean(flags))) for flags in right.values())]
 
 
-def _visits(people: People, size: int) -> list[object]:
-    """A clip is a real visit. ORL's ten poses of a person stand in for one, in which any passing pose counts."""
-    clips = [list(map(assets.jpeg, assets.frames(clip))) for clip in ("walk.mkv", assets.STRANGER_CLIP)]
-    named, poses = 0, Tally()
-    for enrolled, _ in _draws(people, size, 1, 1, _VISIT_GALLERIES):
-        with _gallery_of(enrolled) as recognizer:
-            for clip in clips:
-                camera = recognizer.live()
-                named += any(face.name for frame in clip for face in camera.process(frame))
-        for name, own in orl().items():
-            poses.outcomes[name].append(identified(_policy({}), list(enrolled.values()), own)[1].matches.any())
-    return [f"{size:,}", f"{named} of {len(clips) * _VISIT_GALLERIES}", poses.rate]
-
-
 def _plot(rates: dict[int, dict[str, Rate]]) -> None:
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -116,5 +93,4 @@ def run(scratch: Path) -> None:
     rows += [["ORL", 20, photos, *_named(orl(), 20, 1, photos, 200).values()] for photos in (1, 5)]
     table(["Faces", "People", "Photos each", *RULES], rows)
     table(["People", "Photos each", *RULES], (_found(people, *case) for case in ((250, 1), (250, 3), (1000, 1))))
-    table(["People", "Clips", "ORL's ten poses"], (_visits(people, size) for size in (100, 1000)))
     _plot(single)
