@@ -1,20 +1,29 @@
 """The manual's examples run as written, and it names everything that is public."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import cv2
 import pytest
 import typer
+from standardwebhooks import Webhook
 
 import facesim
 from facesim.cli import commands
+from facesim.delivery.courier import message_of
+from facesim.gallery.outbox import Queued
+from facesim.matching.candidates import Identity
 from tests.support import assets
+from tests.support.peers import WebhookReceiver
 from tests.support.running import environment, running_app
+from tests.support.videos import scene, write_video
 
 DOCS = assets.ROOT / "docs"
 PAGES = [assets.ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -45,6 +54,7 @@ def desk(tmp_path, monkeypatch, photos, recognizer):
     monkeypatch.chdir(tmp_path)
     shutil.copy(photos.ada, "ada.jpg")
     shutil.copy(photos.ada2, "door.jpg")
+    write_video("door.mp4", scene(("ada", 1)))
     Path("pairs.csv").write_text("a,b\nada.jpg,door.jpg\n")
     for name in ("Bob", "Cyd"):
         Path("people", name).mkdir(parents=True)
@@ -76,6 +86,24 @@ def test_the_programs_of_a_page_run(page, desk, monkeypatch, capsys):
     for program in blocks(page, "python"):
         exec(desk(program), {})
         assert shown == [True] * 4 if "imshow" in program else capsys.readouterr().out
+
+
+def test_the_door_recipe_opens_only_for_a_fresh_signed_name(monkeypatch):
+    monkeypatch.setenv("FACESIM_WEBHOOK_SECRET", WebhookReceiver.SECRET)
+    exec(blocks(DOCS / "cameras.md", "py")[0], recipe := {})
+
+    def opens(age=0, outcome="named"):
+        fields = {"type": "arrival", "outcome": outcome, "score": 0.8, "time": time.time() - age, "camera": "Lab"}
+        body, now = json.dumps(message_of(Queued(1, "msg_1", fields, Identity("Ada", 1, None)))), datetime.now(UTC)
+        signature = Webhook(WebhookReceiver.SECRET).sign("msg_1", now, body)
+        headers = {
+            "webhook-id": "msg_1",
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": signature,
+        }
+        return recipe["should_open"](body.encode(), headers)
+
+    assert [opens(), opens(age=60), opens(outcome="expired")] == [True, False, False]
 
 
 def test_every_command_and_option_is_in_the_manual():
