@@ -11,6 +11,10 @@ class RefusedError(DeliveryError):
     """The receiver is there, but did not take this event."""
 
 
+class UnwantedError(RefusedError):
+    """The receiver objects to this very event, and may well take the next."""
+
+
 class Receiver(Protocol):
     channel: str
     shown: str

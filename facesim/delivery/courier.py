@@ -1,23 +1,24 @@
 """Taking events from the gallery's queue to one receiver, in order, until each is acknowledged or too old."""
 
 import logging
+import math
 import threading
 import time
-from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from facesim.delivery import DeliveryError, Receiver, RefusedError
+from facesim.delivery import DeliveryError, Receiver, RefusedError, UnwantedError
 from facesim.engine.store import Store
 from facesim.errors import GalleryError
 from facesim.gallery import cameras, outbox
 from facesim.gallery.database.locks import Locks
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.outbox import Queued
 from facesim.live.events import Event
 
 _LOOK_EVERY_SECONDS, _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.1, 0.5, 8.0
-# An event that the receiver keeps refusing steps aside for a while, so that it cannot hold up all later ones.
+# An event that the receiver keeps refusing steps aside, and is then tried only while no other waits.
 _REFUSALS_TO_STEP_ASIDE, _ASIDE_SECONDS = 6, 120
 
 logger = logging.getLogger(__name__)
@@ -38,7 +39,9 @@ class Courier:
 
     def __init__(self, store: Store, receiver: Receiver) -> None:
         self._store, self._receiver = store, receiver
-        self._refusals, self._aside_until = Counter[int](), dict[int, float]()
+        self._refusals, self._last_aside = 0, 0
+        self._aside_until: dict[int, float] = {}
+        """By row, the soonest first."""
         self._noted: str | None = ""
         """The trouble that the gallery was last told of. It is empty until that has been told anything."""
         self._locks: Locks | None = None
@@ -62,33 +65,46 @@ class Courier:
         if not self._locks.hold(channel):
             self._receiver.close()
             return False
-        self._aside_until = {row: until for row, until in self._aside_until.items() if until > time.monotonic()}
         with database.reading() as transaction:
             states = {camera.name: camera.trouble is None for camera in cameras.every(transaction)}
         self._receiver.keep_up(states)
         # The event is read last, so that as little time as possible lies between an erasure and the sending.
         with database.reading() as transaction:
-            queued = outbox.oldest(transaction, channel, list(self._aside_until))
+            queued = outbox.first_from(transaction, channel, self._last_aside + 1) or self._due_again(transaction)
         if queued is None:
             if not self._aside_until:
-                self._refusals.clear()
+                self._refusals = self._last_aside = 0
                 self._note(None)
             return False
-        self._send(queued)
-        with database.writing() as transaction:
-            outbox.note_delivery(transaction, channel, queued)
-        self._noted = None
+        if self._is_taken(queued):
+            with database.writing() as transaction:
+                outbox.note_delivery(transaction, channel, queued)
+            self._noted = None
         return True
 
-    def _send(self, queued: Queued) -> None:
+    def _due_again(self, transaction: Transaction) -> Queued | None:
+        row, until = next(iter(self._aside_until.items()), (0, math.inf))
+        if until > time.monotonic():
+            return None
+        del self._aside_until[row]
+        queued = outbox.first_from(transaction, self._receiver.channel, row)
+        return queued if queued and queued.row == row else None
+
+    def _is_taken(self, queued: Queued) -> bool:
+        """False if the event has stepped aside. A failure that holds up the queue is raised."""
         try:
             self._receiver.deliver(message_of(queued))
-        except RefusedError:
-            self._refusals[queued.row] += 1
-            if self._refusals[queued.row] >= _REFUSALS_TO_STEP_ASIDE:
-                self._aside_until[queued.row] = time.monotonic() + _ASIDE_SECONDS
-            raise
-        del self._refusals[queued.row]
+        except DeliveryError as error:
+            self._refusals += isinstance(error, RefusedError)
+            is_in_turn = queued.row > self._last_aside
+            if is_in_turn and not isinstance(error, UnwantedError) and self._refusals < _REFUSALS_TO_STEP_ASIDE:
+                raise
+            self._aside_until[queued.row] = time.monotonic() + _ASIDE_SECONDS
+            self._refusals, self._last_aside = 0, max(self._last_aside, queued.row)
+            self._note(str(error))
+            return False
+        self._refusals = 0
+        return True
 
     def _note(self, trouble: str | None) -> None:
         if trouble == self._noted:

@@ -9,11 +9,12 @@ import requests
 from standardwebhooks import Webhook
 from standardwebhooks.webhooks import EmptyWebhookSecretError
 
-from facesim.delivery import DeliveryError, RefusedError
+from facesim.delivery import DeliveryError, RefusedError, UnwantedError
 from facesim.errors import InvalidInputError
 from facesim.version import VERSION
 
 _CONNECT_AND_ANSWER_SECONDS = (3, 5)
+_ABOUT_THE_EVENT = (400, 403, 404, 409, 410, 413, 422)
 _NO_PROXY = {"http": "", "https": "", "all": ""}
 _MAKE_ONE = """python -c "import base64, os; print('whsec_' + base64.b64encode(os.urandom(32)).decode())\""""
 
@@ -29,7 +30,7 @@ class WebhookReceiver:
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise InvalidInputError("FACESIM_WEBHOOK_URL should look like https://HOST/PATH.")
         try:
-            self._signer = Webhook(secret)
+            self._signer = Webhook(secret if secret.startswith("whsec_") else "")
         except (ValueError, EmptyWebhookSecretError):
             raise InvalidInputError(
                 f"Webhooks are signed, so FACESIM_WEBHOOK_SECRET must be whsec_ and base64. Make one with: {_MAKE_ONE}"
@@ -67,7 +68,8 @@ class WebhookReceiver:
             raise DeliveryError("It cannot be reached.") from None
         answer.close()
         if not 200 <= answer.status_code < 300:
-            raise RefusedError(f"It answered with the status {answer.status_code}.")
+            kind = UnwantedError if answer.status_code in _ABOUT_THE_EVENT else RefusedError
+            raise kind(f"It answered with the status {answer.status_code}.")
 
     def close(self) -> None:
         """Each request has a connection of its own."""

@@ -61,12 +61,9 @@ class SearchedFace:
             checked = replace(comparison, liveness_checked=True, live=self._live) if liveness else comparison
             return Closest(ranking, checked, decide(policy, checked)[0])
 
-        # An expired person who is closest only by chance must not stand in the way of a current one.
-        if (
-            self._with_expired
-            and (lapsed := decided(self._expired + self._current, self._with_expired)).decision.passed
-        ):
-            return lapsed
+        if self._with_expired:
+            # Even if the expired person falls short, the face is not given to a runner-up.
+            return decided(self._expired + self._current, self._with_expired)
         return decided(self._current + self._expired, self._with_current)
 
     def answer(

@@ -82,8 +82,10 @@ def attendance(transaction: Transaction, span: Span, group: str | None) -> Atten
     rows, notes = [], []
     for day, window in days:
         seen, (missing, note) = _sightings(transaction, window), _coverage(covered, window, zone)
-        if note or not seen:
-            notes.append(f"{day}: {note or 'Nobody at all was logged. Check that a camera was running.'}")
+        if not (note or seen):
+            note = "Nobody at all was logged. Check that a camera was running."
+        if note:
+            notes.append(f"{day}: {note}")
         for person in members:
             if times := seen.get(person.id):
                 first, last = (time.astimezone(zone) for time in times)
@@ -119,7 +121,7 @@ def _sightings(transaction: Transaction, window: _Interval) -> dict[int, _Interv
     """Each person's first and last. A visit across midnight counts for both days."""
     log = schema.visits.c
     query = sa.select(log.person_id, sa.func.min(log.time), sa.func.max(log.last_seen)).group_by(log.person_id)
-    kept = log.time >= visits.oldest_kept(transaction)
+    kept = log.last_seen >= visits.oldest_kept(transaction)
     rows = transaction.execute(query.where(log.time < window[1], log.last_seen >= window[0], kept))
     last_second = window[1] - timedelta.resolution
     return {id: (max(first, window[0]), min(last, last_second)) for id, first, last in rows}

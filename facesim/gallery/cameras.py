@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import sqlalchemy as sa
 
-from facesim.errors import ConflictError, NotFoundError
+from facesim.errors import ConflictError, InvalidInputError, NotFoundError
 from facesim.gallery.database.schema import cameras
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import DETAILS, cleaned, name_key
@@ -63,4 +63,7 @@ def remove(transaction: Transaction, name: str) -> StoredCamera:
 
 
 def _groups(allowed: object) -> tuple[str, ...]:
-    return cast(tuple[str, ...], DETAILS["groups"].clean(allowed))
+    groups = cast(tuple[str, ...], DETAILS["groups"].clean(allowed))
+    if allowed and not groups:
+        raise InvalidInputError("The group is empty. To let everybody pass, give no group at all.")
+    return groups

@@ -1,6 +1,6 @@
 """The events that wait for a receiver, and how each receiver fares."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -35,18 +35,24 @@ class ReceiverStatus:
     """How many events were dropped at the end of their life."""
 
 
-def add(transaction: Transaction, channels: Iterable[str], person_id: int | None, fields: dict[str, Any]) -> None:
+def new_event_id() -> str:
+    return f"msg_{uuid4().hex}"
+
+
+def add(
+    transaction: Transaction, channels: Iterable[str], event_id: str, person_id: int | None, fields: dict[str, Any]
+) -> None:
     """Nothing is queued about somebody who has been erased meanwhile."""
     if person_id is None or transaction.execute(sa.select(people.c.id).where(people.c.id == person_id)).first():
-        row = {"event_id": f"msg_{uuid4().hex}", "person_id": person_id, "fields": fields, "queued": datetime.now(UTC)}
+        row = {"event_id": event_id, "person_id": person_id, "fields": fields, "queued": datetime.now(UTC)}
         for channel in channels:
             transaction.execute(outbox.insert(), row | {"channel": channel})
 
 
-def oldest(transaction: Transaction, channel: str, apart_from: Collection[int]) -> Queued | None:
+def first_from(transaction: Transaction, channel: str, lowest_row: int) -> Queued | None:
     query = sa.select(*outbox.c["id", "event_id", "fields"], *people.c["name", "id", "external_id"])
     query = query.outerjoin_from(outbox, people).where(outbox.c.channel == channel, ~_is_outdated())
-    row = transaction.execute(query.where(outbox.c.id.not_in(apart_from)).order_by(outbox.c.id).limit(1)).first()
+    row = transaction.execute(query.where(outbox.c.id >= lowest_row).order_by(outbox.c.id).limit(1)).first()
     return Queued(row[0], row[1], row[2], Identity(*row[3:]) if row[4] else None) if row else None
 
 

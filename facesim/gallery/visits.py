@@ -58,14 +58,14 @@ def oldest_kept(transaction: Transaction) -> datetime:
 
 def has_outdated(transaction: Transaction) -> bool:
     return (
-        transaction.execute(visits.select().where(visits.c.time < oldest_kept(transaction)).limit(1)).first()
+        transaction.execute(visits.select().where(visits.c.last_seen < oldest_kept(transaction)).limit(1)).first()
         is not None
     )
 
 
 def prune(transaction: Transaction) -> None:
     oldest = oldest_kept(transaction)
-    transaction.execute(visits.delete().where(visits.c.time < oldest))
+    transaction.execute(visits.delete().where(visits.c.last_seen < oldest))
     # A longer retention later must not make the deleted days look like days on which nobody came.
     transaction.execute(log_periods.delete().where(log_periods.c.end <= oldest))
     transaction.execute(log_periods.update().where(log_periods.c.start < oldest), {"start": oldest})
@@ -108,5 +108,5 @@ def between(
 
 
 def _within(transaction: Transaction, since: datetime | None, until: datetime | None) -> list[sa.ColumnElement[bool]]:
-    conditions = [visits.c.time >= start for start in (oldest_kept(transaction), since) if start]
+    conditions = [visits.c.last_seen >= oldest_kept(transaction), *([visits.c.time >= since] if since else [])]
     return [*conditions, visits.c.time < until] if until else conditions

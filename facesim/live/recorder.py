@@ -40,7 +40,9 @@ class Recorder:
 
     def take(self, events: list[Event], in_view: list[Event], *, log_is_on: bool) -> None:
         """`in_view` has the latest sighting of everybody who has arrived and not left."""
-        writes = [partial(self._queue, event) for event in events if event.identity or self._with_strangers]
+        wanted = (event for event in events if event.identity or self._with_strangers)
+        # The id is made now, so that a write that is repeated cannot queue one event under two.
+        writes = [partial(self._queue, event, outbox.new_event_id()) for event in wanted]
         departures = [event for event in events if event.type == "departure"]
         if not (self._logs and log_is_on):
             self._logged_until.clear()
@@ -63,14 +65,14 @@ class Recorder:
             return lambda transaction: visits.record(transaction, person, camera, score, _moment(time))
         return lambda transaction: visits.prolong(transaction, person, camera, _moment(before), _moment(time))
 
-    def _queue(self, event: Event, transaction: Transaction) -> None:
+    def _queue(self, event: Event, event_id: str, transaction: Transaction) -> None:
         fields = {key: getattr(event, key) for key in ("type", "outcome", "score", "time", "warnings", "camera")}
-        outbox.add(transaction, self._channels, event.identity.id if event.identity else None, fields)
+        outbox.add(transaction, self._channels, event_id, event.identity.id if event.identity else None, fields)
 
     def _submit(self, frame: list[_Write]) -> None:
         with self._turn:
             self._waiting.append(frame)
-            if self._writer is None:
+            if self._writer is None or not self._writer.is_alive():
                 self._writer = threading.Thread(target=self._write_all, name="facesim-recorder")
                 self._writer.start()
             writer = self._writer

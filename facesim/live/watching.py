@@ -50,7 +50,7 @@ class Lookout:
         """It waits only briefly. When the feed goes down, whoever was in view has left."""
         if frame := feed.next_frame(_PATIENCE_SECONDS):
             self.look_at(frame)
-        elif feed.trouble and self.sight:
+        elif feed.trouble and (self.sight or self._session.has_visitors):
             self.sight, self._pacer = None, Pacer(self._session)
             self._session.close()
 

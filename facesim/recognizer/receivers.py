@@ -40,7 +40,7 @@ class Receivers:
         if channel not in self.addresses:
             raise InvalidInputError(f"No {channel} receiver is set up.")
         with self._store.database.writing() as transaction:
-            outbox.add(transaction, [channel], None, {"type": "test", "time": time.time()})
+            outbox.add(transaction, [channel], outbox.new_event_id(), None, {"type": "test", "time": time.time()})
 
     def run(self, channel: str, stopping: threading.Event) -> None:
         """Deliver the channel's queue until `stopping` is set. The app calls it on a thread."""

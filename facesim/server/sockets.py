@@ -9,6 +9,7 @@ from typing import Any
 
 import pydantic
 from starlette.routing import WebSocketRoute
+from starlette.types import Message
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from facesim.errors import FacesimError, InvalidInputError
@@ -17,6 +18,8 @@ from facesim.recognizer import Recognizer
 from facesim.server.answers import error_body
 
 LARGEST_FRAME = 2 * 2**20
+# A camera that sends nothing for this long has stopped, and whoever it saw has left.
+_SILENCE_SECONDS = 15
 Answer = dict[str, Any]
 
 
@@ -30,10 +33,22 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
     # Each socket has one frame here at most, so cameras take turns, and none waits behind the API's queue.
     cores = ThreadPoolExecutor(recognizer.config.workers, "facesim-live")
 
-    async def converse(socket: WebSocket, on_frame: Callable[[bytes], Answer], on_text: Callable[[str], None]) -> None:
+    async def next_message(socket: WebSocket, on_silence: Callable[[], None]) -> Message:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                return await socket.receive()
+        await asyncio.get_running_loop().run_in_executor(cores, on_silence)
+        return await socket.receive()
+
+    async def converse(
+        socket: WebSocket,
+        on_frame: Callable[[bytes], Answer],
+        on_text: Callable[[str], None] = lambda text: None,
+        on_silence: Callable[[], None] = lambda: None,
+    ) -> None:
         await socket.accept()
         with suppress(WebSocketDisconnect):
-            while (message := await socket.receive())["type"] == "websocket.receive":
+            while (message := await next_message(socket, on_silence))["type"] == "websocket.receive":
                 frame = message.get("bytes")
                 work = partial(on_text, message["text"]) if frame is None else partial(on_frame, frame)
                 if frame is not None and len(frame) > LARGEST_FRAME:
@@ -52,11 +67,12 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
                 socket,
                 lambda frame: {"faces": [face.as_json() | withheld for face in session.process(frame)]},
                 lambda text: None if kiosk else _configure(session, text),
+                session.close,
             )
 
     async def capture(socket: WebSocket) -> None:
         guide = recognizer.guided_capture()
-        await converse(socket, lambda frame: vars(guide.process(frame)), lambda text: None)
+        await converse(socket, lambda frame: vars(guide.process(frame)))
 
     return [WebSocketRoute("/api/v1/live", live), WebSocketRoute("/capture", capture)]
 

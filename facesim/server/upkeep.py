@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -56,7 +56,7 @@ async def _forget_closed_tabs() -> None:
 
 
 @asynccontextmanager
-async def upkeep(recognizer: Recognizer, channels: list[str]) -> AsyncIterator[None]:
+async def upkeep(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncIterator[None]:
     stopping = threading.Event()
 
     def work() -> None:

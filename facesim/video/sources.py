@@ -11,8 +11,9 @@ from facesim.errors import InvalidInputError
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _ADDRESS = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?:(?P<login>.*)@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.I | re.S)
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
-# Some cameras take the password in the path or the query.
-_SECRET_PART = re.compile(r"\?.*|(pass(w(or)?d)?|pwd|token|key|auth)=.*", re.IGNORECASE)
+# Some cameras take a password or a token in the path or the query, so only short, plain segments are shown.
+_PLAIN_PATH = re.compile(r"(/[\w.-]{0,15}(?=[/?]|$))*")
+_QUERY_WITH_AN_AT = re.compile(r"[\w.-]+(:\d+)?/.*=.*", re.S)
 _LONGEST = 2000
 
 
@@ -44,14 +45,20 @@ class Source:
             raise InvalidInputError(f"A stream's address begins with {', '.join(f'{one}://' for one in _SCHEMES)}.")
         if not _HOST.fullmatch(host) or len(parts[0]) > _LONGEST or not parts[0].isprintable():
             raise InvalidInputError("The address should look like rtsp://USER:PASSWORD@HOST:PORT/PATH.")
+        if _QUERY_WITH_AN_AT.fullmatch(parts["login"] or ""):
+            raise InvalidInputError("The address has an @ after its host. Write that as %40.")
         user, _, password = (parts["login"] or "").partition(":")
         # People paste passwords with @, # or / as they are, so everything up to the last @ is taken for the login.
         login = f"{quote(unquote(user), '')}:{quote(unquote(password), '')}@" if parts["login"] else ""
-        return cls("stream", f"{scheme}://{login}{host}{rest}", f"{scheme}://{host}{_SECRET_PART.sub('…', rest)}")
+        plain = next(_PLAIN_PATH.finditer(rest))[0]
+        return cls("stream", f"{scheme}://{login}{host}{rest}", f"{scheme}://{host}{plain}{'…' * (plain != rest)}")
 
 
 def with_login(address: str, user: str, password: str) -> str:
     """For a form that asks for the three apart."""
-    login = f"://{quote(user, '')}:{quote(password, '')}@"
     parts = _ADDRESS.fullmatch(address.strip())
-    return f"{parts['scheme']}{login}{parts['host']}{parts['rest']}" if parts and (user or password) else address
+    if not (parts and (user or password)):
+        return address
+    own_user, _, own_password = (parts["login"] or "").partition(":")
+    login = f"{quote(user, '') or own_user}:{quote(password, '') or own_password}"
+    return f"{parts['scheme']}://{login}@{parts['host']}{parts['rest']}"

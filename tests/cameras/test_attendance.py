@@ -65,6 +65,19 @@ def test_nobody_is_absent_for_days_that_were_dropped_even_after_a_longer_retenti
     assert set(statuses(gallery, "Ada")) == {"unknown"}
 
 
+def test_a_row_says_when_nobody_at_all_was_logged(store):
+    assert "Nobody at all" in prepare(store).attendance(day(6), day(6), zone=PARIS).rows[0].note
+
+
+def test_a_visit_is_kept_for_as_long_as_its_end_is(store):
+    gallery, now = prepare(store), datetime.now(UTC)
+    with database_of(store).writing() as transaction:
+        stay = {"time": now - timedelta(hours=25), "last_seen": now - timedelta(hours=23)}
+        transaction.execute(schema.visits.insert(), {"person_id": 3, "score": 0.8} | stay)
+    gallery.configure(log_days=1)
+    assert [visit.name for visit in gallery.visits()] == ["=Cyd"]
+
+
 def test_somebody_counts_from_their_enrollment_to_their_last_day(store):
     gallery = prepare(store)
     gallery.edit("=Cyd", expiry=TODAY - timedelta(5))

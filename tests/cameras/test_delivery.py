@@ -63,13 +63,26 @@ def test_events_wait_through_errors_and_a_hang_and_keep_their_id_and_order(recei
     assert (status.waiting, status.trouble, status.last_delivery is not None) == (0, None, True)
 
 
-def test_one_event_that_is_always_refused_does_not_hold_up_the_rest(receiver, store, photos):
+@pytest.mark.parametrize(("status", "events", "tries"), [(400, 20, 1), (500, 2, 6)])
+def test_events_that_are_always_refused_do_not_hold_up_the_rest(receiver, store, photos, status, events, tries):
     store.enroll("Ada", photos.ada)
-    receiver.answer = lambda event: 400 if event["type"] == "test" else 200
-    store.receivers.send_test("webhook")
+    receiver.answer = lambda event: status if event["type"] == "test" else 200
+    for _ in range(events):
+        store.receivers.send_test("webhook")
     pass_by(store, photos.ada2)
     with delivering(store):
         assert eventually(lambda: arrivals(receiver.events)) == ["Ada"]
+    assert receiver.tries.index(receiver.events[0]["event_id"]) == events * tries
+
+
+def test_an_event_that_stepped_aside_is_tried_again(receiver, store, monkeypatch):
+    monkeypatch.setattr(courier, "_ASIDE_SECONDS", 0.2)
+    answers = iter([400, 400])
+    receiver.answer = lambda event: next(answers, 200)
+    store.receivers.send_test("webhook")
+    with delivering(store):
+        eventually(lambda: store.receivers.status("webhook").waiting == 0)
+    assert len(receiver.tries) == 3
 
 
 def test_an_event_goes_with_its_person_follows_a_merge_and_has_a_bounded_life(receiver, store, photos):
@@ -109,6 +122,7 @@ def test_strangers_are_sent_only_on_request_and_never_under_a_name(receiver, fol
     [
         {"FACESIM_WEBHOOK_URL": "http://127.0.0.1:9/hush"},
         {"FACESIM_WEBHOOK_URL": "hush", "FACESIM_WEBHOOK_SECRET": WebhookReceiver.SECRET},
+        {"FACESIM_WEBHOOK_URL": "http://127.0.0.1:9/", "FACESIM_WEBHOOK_SECRET": "hushhush"},
         {"FACESIM_MQTT_URL": "mqtt://user:hush#1@127.0.0.1"},
     ],
 )

@@ -6,7 +6,7 @@ from datetime import date
 import cv2
 import pytest
 
-from facesim import NotFoundError
+from facesim import InvalidInputError, NotFoundError
 from tests.support.inside import pipeline_of
 from tests.support.made_up import at_cosine, fill, portrait
 from tests.support.running import eventually
@@ -61,6 +61,24 @@ def test_an_expired_person_is_not_taken_for_a_current_look_alike_in_a_photo(stor
     [face] = store.identify(photos.ada2)
     assert (face.outcome, face.person.name, [one.name for one in face.candidates]) == ("expired", "Ada", ["Sister"])
     assert store.identify(photos.bob)[0].outcome == "unknown"
+
+
+def test_a_face_that_is_closer_to_somebody_expired_is_never_named_as_the_runner_up(store, photos):
+    vector = store.embed(photos.ada2)
+    fill(store, 500)
+    store.gallery.edit_many(range(1, 500), lambda person: {"expiry": date(2020, 1, 1)})
+    for enough in (step / 100 for step in range(30, 60)):
+        store.enroll("Sister", portrait(1, at_cosine(vector, enough)), force=True)
+        if store.identify(photos.ada2)[0].name == "Sister":
+            break
+        store.gallery.remove("Sister")
+    store.enroll("Ada", portrait(2, at_cosine(vector, enough + 0.01)), force=True, expiry=date(2020, 1, 1))
+    assert store.identify(photos.ada2)[0].outcome == "unknown"
+
+
+def test_an_empty_group_does_not_open_a_door_to_everybody(door):
+    with pytest.raises(InvalidInputError, match="group is empty"):
+        door.cameras.allow("Lab", [""])
 
 
 def test_the_expired_are_found_in_a_gallery_that_has_a_compact_index(store, photos, monkeypatch):

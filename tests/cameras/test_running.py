@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.made_up import bytes_in
 from tests.support.peers import Broker, Listener, Publisher, RtspServer, WebhookReceiver, arrivals
-from tests.support.running import eventually, facesim, running_app
+from tests.support.running import eventually, exchange, facesim, running_app
 
 pytestmark = pytest.mark.peers
 
@@ -138,3 +138,11 @@ def test_a_cameras_password_is_never_shown_or_exported_and_is_erased_with_it(rec
     assert (b"hush" in (tmp_path / "all.zip").read_bytes(), b"hush" in bytes_in(folder)) == (False, True)
     assert [run("camera", "remove", "Lab", "--yes").code for _ in range(2)] == [0, 2]
     assert b"hush" not in bytes_in(folder)
+
+
+def test_whoever_is_in_view_departs_when_a_kiosk_stops_sending(recognizer, folder, photos):
+    recognizer.enroll("Ada", photos.ada)
+    with WebhookReceiver() as hook, running_app(folder, **hook.variables) as app, app.socket() as socket:
+        for _ in range(3):
+            exchange(socket, photos.ada2.read_bytes())
+        eventually(lambda: [event["type"] for event in hook.events] == ["arrival", "departure"])

@@ -20,8 +20,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facesim import VideoError
-from facesim.video.sources import Source
+from facesim import InvalidInputError, VideoError
+from facesim.video.sources import Source, with_login
 from tests.support import assets
 from tests.support.inside import pipeline_of
 from tests.support.peers import Publisher, RtspServer, WebhookReceiver
@@ -117,6 +117,14 @@ def test_any_password_reaches_the_camera_as_typed_and_is_never_shown(password):
     parts = urlsplit(source.address)
     assert (unquote(parts.password), parts.hostname, parts.query) == (password, "127.0.0.1", "token=hush")
     assert (source.shown, repr(source).count("admin")) == ("rtsp://127.0.0.1:554/live…", 0)
+
+
+def test_a_secret_after_the_host_is_not_shown_or_taken_for_the_host():
+    for path in ("user=admin&pw=hush&ch=1", "hush0123456789ABC", "live/admin_hush;1"):
+        assert "hush" not in Source.of(f"rtsp://127.0.0.1/{path}").shown
+    with pytest.raises(InvalidInputError, match="%40"):
+        Source.of("http://127.0.0.1/video.cgi?user=admin&pwd=my@hush")
+    assert with_login("rtsp://admin@127.0.0.1/", "", "hush") == "rtsp://admin:hush@127.0.0.1/"
 
 
 @pytest.mark.peers

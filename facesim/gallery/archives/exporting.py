@@ -65,7 +65,7 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
         for face in own:
             yield SampleRecord.model_construct(**face | {"vector": face["vector"].tobytes()})
     kept = sa.select(*schema.visits.c["person_id", "time", "score", "camera", "last_seen"]).where(
-        schema.visits.c.time >= visits.oldest_kept(transaction)
+        schema.visits.c.last_seen >= visits.oldest_kept(transaction)
     )
     for visit in rows(kept.order_by(schema.visits.c.time, schema.visits.c.id), schema.visits.c.person_id):
         yield VisitRecord.model_construct(**visit)

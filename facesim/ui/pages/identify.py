@@ -46,7 +46,8 @@ def _camera_name(bar: Container) -> str | None:
     chosen = st.session_state["identify.camera"] = st.query_params.get("camera") or st.session_state.get(
         "identify.camera"
     )
-    names = list(dict.fromkeys([*backend.recognizer().cameras.names(), *filter(None, [chosen])]))
+    in_a_browser = (camera.name for camera in backend.recognizer().cameras.all() if camera.state == "browser")
+    names = list(dict.fromkeys([*in_a_browser, *filter(None, [chosen])]))
     if chosen:
         st.query_params["camera"] = chosen
 
