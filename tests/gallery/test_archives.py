@@ -34,9 +34,13 @@ def rewritten(archive, change):
     return file
 
 
+def people_and_photos(members):
+    return [line for line in members["records.jsonl"].splitlines() if b'"log_period"' not in line]
+
+
 def with_last_vector(vector):
     def change(members):
-        *lines, last = members["records.jsonl"].splitlines()
+        *lines, last = people_and_photos(members)
         record = json.loads(last) | {"vector": base64.urlsafe_b64encode(np.float32(vector).tobytes()).decode()}
         return members | {"records.jsonl": b"\n".join([*lines, json.dumps(record).encode()])}
 
@@ -75,7 +79,7 @@ def test_conflicts_are_reported_before_anything_changes(original, store):
         (with_last_vector([1, 0]), "128 numbers"),
         (lambda members: members | {"../outside": b""}, "nothing else"),
         (lambda members: members | {"records.jsonl": bytes(101 * 10**6)}, "inflates"),
-        (lambda members: members | {"records.jsonl": members["records.jsonl"].rsplit(b"\n", 3)[0]}, "should hold"),
+        (lambda members: members | {"records.jsonl": b"\n".join(people_and_photos(members)[:-2])}, "should hold"),
         (lambda members: members | {"manifest.json": b'{"version": 99}'}, "newer facesim"),
     ],
 )

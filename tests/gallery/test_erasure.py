@@ -54,7 +54,7 @@ def test_visits_go_with_their_person(store):
     id = store.enroll("Ada", portrait(1)).id
     store.gallery.configure(log=True)
     with database_of(store).writing() as transaction:
-        visits.record(transaction, id, 0.7, datetime.now(UTC))
+        visits.record(transaction, id, None, 0.7, datetime.now(UTC))
     store.gallery.remove(id)
     assert not store.gallery.erasure_pending
     with database_of(store).reading() as transaction:

@@ -133,7 +133,8 @@ def test_verify_batch_and_live_video_hold_a_face_to_the_threshold_of_identify(re
     probe = normalise(stranger + 0.3 * person)
     recognizer.enroll("Kid", portrait(0, person))
     photo = showing(recognizer, probe)
-    [face], session = recognizer.identify(photo), recognizer.live()
+    # A frame is held to a fifth of the rate.
+    [face], session = recognizer.identify(photo), recognizer.live(fmr=0.005)
     assert recognizer.threshold().cosine < face.score < face.threshold
     (table := folder.parent / "pairs.csv").write_text(f"name,photo\nKid,{photo}\n")
     pairs = pairs_in_table(read_table(table, None, None), {}, None)

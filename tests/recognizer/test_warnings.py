@@ -62,7 +62,8 @@ def test_the_api_the_socket_and_events_carry_the_warning(blurred, folder, recogn
 
 
 def test_on_video_one_clear_frame_ends_the_warning(blurred, recognizer, photos):
-    session, frames = recognizer.live(), [blurred[0]] * 3 + [photos.ada] + [blurred[0]] * 3
+    # A frame is held to a fifth of the rate, and the clear photo matches the blurred one only at a photo's threshold.
+    session, frames = recognizer.live(fmr=0.005), [blurred[0]] * 3 + [photos.ada] + [blurred[0]] * 3
     faces = [session.process(frame)[0] for frame in frames][2:]
     assert [(face.name, bool(face.warnings)) for face in faces] == [("Ada", True)] + [("Ada", False)] * 4
 
