@@ -145,6 +145,8 @@ def test_a_stream_is_watched_until_ctrl_c(ada, folder, tmp_path):
     with RtspServer(tmp_path) as server, Publisher(server) as camera:
         camera.show("ada")
         words = [*FACESIM, "watch", server.address(), "--json", "--gallery", folder, "--out", tmp_path / "who.csv"]
+        # A shell that runs the tests in the background has them ignore Ctrl-C, and a child would inherit that.
+        words = ["env", "--default-signal=INT", *words]
         with subprocess.Popen(words, env=environment(), stdout=subprocess.PIPE, text=True) as watching:
             arrival = json.loads(watching.stdout.readline())
             watching.send_signal(signal.SIGINT)

@@ -11,6 +11,7 @@ import cv2
 import pytest
 from playwright.sync_api import expect
 
+from facesim import Recognizer
 from tests.support import assets
 from tests.support.browser import browsing, sign_in, visit
 from tests.support.running import eventually, free_port, running_app
@@ -44,8 +45,9 @@ def caddy_before(app, home):
             process.terminate()
 
 
-def test_the_kiosk_and_the_pages_work_behind_caddy(recognizer, folder, photos, tmp_path):
-    recognizer.enroll("Ada", photos.ada)
+def test_the_kiosk_and_the_pages_work_behind_caddy(folder, photos, tmp_path):
+    with Recognizer(folder) as recognizer:
+        recognizer.enroll("Ada", photos.ada)
     flags = [f"--host-resolver-rules=MAP {HOST} 127.0.0.1", "--no-proxy-server", "--ignore-certificate-errors"]
     with (
         running_app(folder, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="kiosk", FACESIM_HOSTS=HOST) as app,
