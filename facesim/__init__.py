@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from facesim.errors import (
     ConflictError,
     FacesimError,
+    ForbiddenError,
     GalleryError,
     InvalidInputError,
     ModelError,
@@ -22,6 +23,7 @@ from facesim.version import VERSION
 
 if TYPE_CHECKING:
     from facesim.config import Config
+    from facesim.gallery.callers import Caller
     from facesim.gallery.person import ExternalId, Person
     from facesim.live.events import Event
     from facesim.matching.candidates import Candidate
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
+    "Caller",
     "Candidate",
     "Config",
     "ConflictError",
@@ -40,6 +43,7 @@ __all__ = [
     "ExternalId",
     "Face",
     "FacesimError",
+    "ForbiddenError",
     "GalleryError",
     "Identification",
     "InvalidInputError",
@@ -62,6 +66,7 @@ __all__ = [
 
 # Loaded on first use, so that `facesim --help` does not wait for NumPy.
 _HOMES = {
+    "Caller": "gallery.callers",
     "Config": "config",
     "Event": "live.events",
     "ExternalId": "gallery.person",

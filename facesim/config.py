@@ -12,6 +12,7 @@ from facesim.machine import Device, Precision, cores
 
 MOST_WORKERS = 256
 MOST_PHOTO_PIXELS = 250_000_000
+DECODING_MEGABYTES, _FEWEST_DECODING_MEGABYTES = 600, 200
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Config:
     webhook_secret: str = field(default="", repr=False)
     mqtt_url: str = field(default="", repr=False)
     send_strangers: bool = False
+    decoding_megabytes: int = DECODING_MEGABYTES
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -64,6 +66,9 @@ class Config:
                 raise InvalidInputError(f"The {what} is one of {', '.join(get_args(choices))}, not {value!r}.")
         if workers is not None and not 1 <= workers <= MOST_WORKERS:
             raise InvalidInputError(f"The number of workers runs from 1 to {MOST_WORKERS}, not {workers}.")
+        megabytes = variable("FACESIM_DECODING_MB", "").strip() or str(DECODING_MEGABYTES)
+        if not megabytes.isdecimal() or int(megabytes) < _FEWEST_DECODING_MEGABYTES:
+            raise InvalidInputError(f"FACESIM_DECODING_MB is a number from {_FEWEST_DECODING_MEGABYTES} up.")
         cache = platformdirs.user_cache_path("facesim", appauthor=False)
         models = models or variable("FACESIM_MODELS") or ("models" if Path("models").is_dir() else cache)
         return cls(
@@ -85,6 +90,7 @@ class Config:
             webhook_secret=variable("FACESIM_WEBHOOK_SECRET", "").strip(),
             mqtt_url=variable("FACESIM_MQTT_URL", "").strip(),
             send_strangers=variable("FACESIM_SEND_STRANGERS", "").strip().lower() in ("1", "true", "yes", "on"),
+            decoding_megabytes=int(megabytes),
         )
 
     def with_a_gallery(self) -> Self:

@@ -2,29 +2,62 @@
 
 import os
 import secrets
+import sys
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from facesim.errors import InvalidInputError
 
 PARTIAL_SUFFIX = ".partial"
+_swept: set[Path] = set()
 
 
 @contextmanager
 def replacing(target: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `target` only if the block ends without an error."""
+    # One run may write thousands of pictures to a folder, and would list it for each.
+    if private or target.parent not in _swept:
+        _swept.add(target.parent)
+        _remove_abandoned_files(target.parent)
     partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
     mode = 0o600 if private else 0o666
     try:
-        with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with ExitStack() as in_use:
+            with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+                with suppress(OSError):  # Some network disks have no locks. Nothing is swept there either.
+                    in_use.enter_context(_locked(partial))
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _remove_abandoned_files(folder: Path) -> None:
+    """Delete what killed runs have left half written. It may be biometric data, which no erasure would reach."""
+    for partial in folder.glob(f".*.{'[0-9a-f]' * 8}{PARTIAL_SUFFIX}"):
+        with suppress(OSError):
+            # An empty file may be one whose writer has not locked it yet.
+            if partial.stat().st_size or time.time() - partial.stat().st_mtime > 1:
+                with _locked(partial):
+                    partial.unlink()
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Raises `OSError` if somebody else has the lock. Windows needs none, as it does not delete an open file."""
+    if sys.platform == "win32":
+        yield
+    else:
+        import fcntl
+
+        with path.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:

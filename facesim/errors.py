@@ -91,3 +91,9 @@ class ConflictError(FacesimError):
     """A change that clashes with what the gallery holds, such as a name that is taken."""
 
     code = "conflict"
+
+
+class ForbiddenError(FacesimError):
+    """Something that the role of the caller's key does not allow."""
+
+    code = "forbidden"

@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from facesim.cli import app, batch, calibrate, camera, embed, enroll, gallery, identify, log, models, verify, watch
+from facesim.cli import (
+    app,
+    batch,
+    calibrate,
+    camera,
+    embed,
+    enroll,
+    gallery,
+    history,
+    identify,
+    keys,
+    log,
+    models,
+    verify,
+    watch,
+)
 from facesim.cli.console import COULD_NOT_RUN, remark
 from facesim.errors import FacesimError
 from facesim.version import VERSION
@@ -29,10 +44,12 @@ for command in (
     watch.watch,
     log.log,
     log.attendance,
+    history.history,
 ):
     commands.command()(command)
 commands.add_typer(camera.commands, name="camera")
 commands.add_typer(gallery.commands, name="gallery")
+commands.add_typer(keys.commands, name="keys")
 commands.add_typer(models.commands, name="models")
 
 

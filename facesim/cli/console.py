@@ -13,8 +13,10 @@ from facesim.errors import InvalidInputError
 SOME_REFUSED = NO_MATCH = CHECK_FAILED = 1
 COULD_NOT_RUN = 2
 _FEW = 5
-# A file name or a note must not be able to move the cursor or start a new line.
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
+# A file name or a note must not be able to move the cursor, start a new line, or turn the rest of its line around.
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))} | {
+    code: f"\\u{code:04x}" for code in (0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+}
 
 
 def say(text: str) -> None:
@@ -41,7 +43,7 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def confirm(question: str, yes: bool) -> None:
     try:
-        agreed = yes or typer.confirm(question, err=True)
+        agreed = yes or typer.confirm(question.translate(_CONTROLS), err=True)
     except typer.Abort:
         agreed = False
     if not agreed:

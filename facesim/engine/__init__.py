@@ -1,12 +1,15 @@
 """The parts that all uses of one recognizer share. Front ends may not import this package."""
 
+import copy
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from facesim.config import Config
 from facesim.engine.models import LoadedModels
+from facesim.engine.outcomes import OutcomeCounts
 from facesim.engine.store import Store
 from facesim.errors import InvalidInputError, WrongEmbedderError
+from facesim.gallery.callers import Caller
 from facesim.gallery.records import Binding, Settings
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
@@ -28,6 +31,12 @@ class Engine:
         self.store = Store(config.gallery, create=create)
         self._pack = self.models.folder.pack(config.pack) if config.pack else None
         self._reproduced: tuple[Pack, bytes] | None = None
+        self.outcomes = OutcomeCounts()
+
+    def acting_for(self, caller: Caller) -> Self:
+        view = copy.copy(self)
+        view.store = self.store.acting_for(caller)
+        return view
 
     def pack(self, *, refresh: bool = False) -> Pack:
         """The pack that was asked for, or else the gallery's own. With `refresh`, the gallery is asked again."""

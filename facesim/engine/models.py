@@ -31,8 +31,10 @@ class LoadedModels:
         with self._loading:
             if pack not in self._pipelines:
                 self._fetch(pack.files, pack)
+                from facesim.vision.budget import budget
                 from facesim.vision.pipeline import Pipeline
 
+                budget.megabytes = self._config.decoding_megabytes
                 self._pipelines[pack] = Pipeline(self.folder, pack, self._config.precision, self._config.device)
                 logger.info("Loaded the pack %s", pack.name)
             return self._pipelines[pack]

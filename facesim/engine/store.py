@@ -1,11 +1,13 @@
 """A recognizer's gallery, opened on first use."""
 
+import copy
 import os
 import threading
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from facesim.arrays import Floats
+from facesim.gallery.callers import LOCAL, Caller
 from facesim.gallery.records import Binding, Sample, Settings
 from facesim.packs.catalog import Pack
 
@@ -14,29 +16,54 @@ if TYPE_CHECKING:
     from facesim.gallery.search.searcher import Searcher, SearchResult
 
 
+class _Opening:
+    """What all callers' views of a store share."""
+
+    def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
+        self.place, self._create = place, create
+        self.opened: tuple[Database, Searcher] | None = None
+        self._turn = threading.Lock()
+
+    def open(self) -> tuple["Database", "Searcher"]:
+        from facesim.gallery.database import Database
+        from facesim.gallery.search.searcher import Searcher
+
+        with self._turn:
+            if self.opened is None:
+                database = Database(self.place, create=self._create)
+                self.opened = database, Searcher(database)
+            return self.opened
+
+    def close(self) -> None:
+        with self._turn:
+            if self.opened:
+                self.opened[0].close()
+            self.opened = None
+
+
 class Store:
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
-        self._place, self._create = place, create
-        self._opened: tuple[Database, Searcher] | None = None
-        self._opening = threading.Lock()
+        self._opening, self.caller = _Opening(place, create=create), LOCAL
+
+    def acting_for(self, caller: Caller) -> Self:
+        view = copy.copy(self)
+        view.caller = caller
+        return view
 
     @property
     def database(self) -> "Database":
-        return self._open()[0]
+        return self._opening.open()[0].acting_for(self.caller)
 
     @property
     def searcher(self) -> "Searcher":
-        return self._open()[1]
+        return self._opening.open()[1]
 
     @property
     def is_open(self) -> bool:
-        return self._opened is not None
+        return self._opening.opened is not None
 
     def close(self) -> None:
-        with self._opening:
-            if self._opened:
-                self._opened[0].close()
-            self._opened = None
+        self._opening.close()
 
     def binding(self) -> Binding | None:
         if self._is_untouched_memory:
@@ -67,14 +94,4 @@ class Store:
     @property
     def _is_untouched_memory(self) -> bool:
         """Such a gallery is known to be empty, and opening it would load the database's libraries for nothing."""
-        return self._place is None and self._opened is None
-
-    def _open(self) -> tuple["Database", "Searcher"]:
-        from facesim.gallery.database import Database
-        from facesim.gallery.search.searcher import Searcher
-
-        with self._opening:
-            if self._opened is None:
-                database = Database(self._place, create=self._create)
-                self._opened = database, Searcher(database)
-            return self._opened
+        return self._opening.place is None and not self.is_open

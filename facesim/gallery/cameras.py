@@ -42,12 +42,15 @@ def add(transaction: Transaction, name: str, source: str, allowed: object) -> St
     if transaction.execute(_ROWS.where(cameras.c.name_key == name_key(name))).first():
         raise ConflictError(f"There is already a camera named {name!r}. Remove it first, or choose another name.")
     row = {"name": name, "name_key": name_key(name), "source": source, "allowed": _groups(allowed)}
+    transaction.record("configured", detail=f"added the camera {name}")
     transaction.execute(cameras.insert(), row)
     return get(transaction, name)
 
 
 def allow(transaction: Transaction, name: str, allowed: object) -> StoredCamera:
-    update(transaction, get(transaction, name).id, allowed=_groups(allowed))
+    camera = get(transaction, name)
+    transaction.record("configured", detail=f"changed who may pass the camera {camera.name}")
+    update(transaction, camera.id, allowed=_groups(allowed))
     return get(transaction, name)
 
 
@@ -57,6 +60,7 @@ def update(transaction: Transaction, camera_id: int, **values: Any) -> None:
 
 def remove(transaction: Transaction, name: str) -> StoredCamera:
     camera = get(transaction, name)
+    transaction.record("configured", detail=f"removed the camera {camera.name}")
     transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
     transaction.note_overwritten_text()
     return camera

@@ -132,6 +132,7 @@ def edit(transaction: Transaction, person_id: int, changes: dict[str, Any], *, n
         transaction.note_overwritten_text()
     if new.expiry != old.expiry:
         transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
+    transaction.record("changed", person_id, ", ".join(key for key in values if vars(new)[key] != vars(old)[key]))
     values |= {**keys_of(new.name, new.external_id), "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person_id), values)
     return new
@@ -140,6 +141,8 @@ def edit(transaction: Transaction, person_id: int, changes: dict[str, Any], *, n
 def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
     """Delete people, with their samples, visits and dismissed findings."""
     for batch in in_batches(person_ids):
+        for id in batch:
+            transaction.record("erased", id)
         transaction.execute(people.delete().where(people.c.id.in_(batch)))
         transaction.execute(removals.insert(), [{"person_id": id, "revision": transaction.revision} for id in batch])
         transaction.note_removal()

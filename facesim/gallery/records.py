@@ -134,6 +134,7 @@ class Settings:
     """Whether a live camera starts with the liveness check on."""
     log: bool = False
     log_days: int = 30
+    history_days: int = 365
 
     def __post_init__(self) -> None:
         Rule(self.fmr, self.threshold)
@@ -142,8 +143,9 @@ class Settings:
                 raise InvalidInputError(f"The setting {key} is True or False, not {getattr(self, key)!r}.")
         if not isinstance(self.calibration, Curve | None):
             raise InvalidInputError("A calibration is saved with `apply`.")
-        if not isinstance(self.log_days, int | float) or not 1 <= self.log_days <= MAX_LOG_DAYS:
-            raise InvalidInputError(f"The log is kept for 1 to {MAX_LOG_DAYS} days, not {self.log_days!r}.")
+        for what, days in (("log", self.log_days), ("history", self.history_days)):
+            if not isinstance(days, int | float) or not 1 <= days <= MAX_LOG_DAYS:
+                raise InvalidInputError(f"The {what} is kept for 1 to {MAX_LOG_DAYS} days, not {days!r}.")
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

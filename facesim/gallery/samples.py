@@ -73,6 +73,7 @@ def add(transaction: Transaction, person_id: int, sample: Sample) -> bool:
     """Give a person a photo. Returns whether they did not have it yet."""
     if holds(transaction, person_id, sample.content_hash):
         return False
+    transaction.record("enrolled", person_id)
     transaction.execute(samples.insert(), vars(replace(sample, id=transaction.next_sample_id(), person_id=person_id)))
     refresh_template(transaction, person_id)
     return True
@@ -87,6 +88,7 @@ def remove(transaction: Transaction, sample_id: int) -> None:
     owner = people.get(transaction, get(transaction, sample_id).person_id)
     if owner.photos == 1:
         raise ConflictError(f"That is the only photo of {owner.name!r}. Add another first, or remove the person.")
+    transaction.record("erased_photo", owner.id, f"photo {sample_id}")
     transaction.execute(samples.delete().where(samples.c.id == sample_id))
     refresh_template(transaction, owner.id)
     transaction.note_removal()
@@ -103,6 +105,8 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     """Give `target` the photos and visits of `source`, and its fields as `Merge` says."""
     if source.id == target.id:
         raise InvalidInputError(f"{source.name!r} cannot be merged with themselves.")
+    transaction.record("merged", source.id, f"into id {target.id}")
+    transaction.record("merged", target.id, f"took in id {source.id}")
     theirs = samples.alias()
     held = sa.select(theirs.c.content_hash).where(theirs.c.person_id == target.id)
     transaction.execute(samples.delete().where(samples.c.person_id == source.id, samples.c.content_hash.in_(held)))

@@ -47,6 +47,7 @@ def get(transaction: Transaction, visit_id: int) -> Visit:
 
 def remove(transaction: Transaction, visit_id: int) -> Visit:
     visit = get(transaction, visit_id)
+    transaction.record("erased_visit", visit.id, f"visit {visit_id}")
     transaction.execute(visits.delete().where(visits.c.id == visit_id))
     transaction.note_overwritten_text()
     return visit

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from facesim.arrays import Floats
 from facesim.engine import Engine
-from facesim.live.session import MOST_FRAME_PIXELS
 from facesim.matching.comparisons import Comparisons
 from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
-from facesim.vision.photos import load_photo
+from facesim.vision.photos import load_frame
 from facesim.vision.quality import Quality
 
 _FRAMES_FOR_EACH_POSE = 2
@@ -48,7 +47,7 @@ class GuidedCapture:
 
     def process(self, frame: bytes) -> Guidance:
         now, pipeline = time.monotonic(), self._engine.pipeline()
-        scene = pipeline.detect_in_frame(load_photo(frame, max_pixels=MOST_FRAME_PIXELS), [])
+        scene = pipeline.detect_in_frame(load_frame(frame), [])
         if self._straight and self._step < len(_POSES) and now - self._step_began > _PATIENCE_SECONDS:
             self._next_step(now)
         if self._step == len(_POSES):

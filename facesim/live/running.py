@@ -32,6 +32,7 @@ class Runner:
 
     def __init__(self, camera: StoredCamera, session: LiveSession) -> None:
         self.feed, self.lookout = Feed(Source.of(camera.source)), Lookout(session)
+        self.began_as = camera.name, camera.source
         self._session, self._stopping = session, threading.Event()
         self._failure: str | None = None
         self._thread = threading.Thread(target=self._watch, name="facesim-camera", daemon=True)
@@ -87,9 +88,12 @@ class Supervisor:
         with self._store.database.reading() as transaction:
             stored = cameras.every(transaction)
         own = {camera.id: camera for camera in stored if camera.source != BROWSER and locks.hold(lock_of(camera.id))}
-        for camera_id in self.runners.keys() - own.keys():
+        # In a gallery that was restored from a copy, an id may stand for another camera.
+        wanted = {camera.id: (camera.name, camera.source) for camera in own.values()}
+        for camera_id in [id for id, runner in self.runners.items() if runner.began_as != wanted.get(id)]:
             self.runners.pop(camera_id).stop()
-            locks.release(lock_of(camera_id))
+            if camera_id not in own:
+                locks.release(lock_of(camera_id))
         for camera in own.values():
             if camera.id not in self.runners:
                 self.runners[camera.id] = Runner(camera, self._session_for(camera.name))
@@ -99,7 +103,7 @@ class Supervisor:
     def _note(self, camera: StoredCamera, runner: Runner) -> None:
         trouble, rate, noted = runner.trouble, runner.feed.frame_rate, camera.frame_rate or 0
         if trouble != camera.trouble or abs((rate or 0) - noted) > _NOTICEABLE_CHANGE_OF_RATE * noted:
+            with self._store.database.writing(_EVERY_SECONDS) as transaction:
+                cameras.update(transaction, camera.id, trouble=trouble, frame_rate=rate)
             if trouble != camera.trouble:
                 logger.warning("Camera %d %s", camera.id, f"is down. {trouble}" if trouble else "is no longer down.")
-            with self._store.database.writing() as transaction:
-                cameras.update(transaction, camera.id, trouble=trouble, frame_rate=rate)

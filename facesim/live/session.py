@@ -19,10 +19,9 @@ from facesim.packs.catalog import Pack
 from facesim.results import Face
 from facesim.vision.detectors import Detection
 from facesim.vision.faces import EmbeddedFace
-from facesim.vision.photos import Photo, PhotoSource, load_photo
+from facesim.vision.photos import Photo, PhotoSource, load_frame
 from facesim.vision.pipeline import Pipeline, Scene
 
-MOST_FRAME_PIXELS = 36_000_000
 _MOST_FACES = 30
 _NEWCOMER_SECONDS = 1.5
 # Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
@@ -40,7 +39,7 @@ class LiveSession:
     ) -> None:
         """`camera` is the name of one of the gallery's cameras, whose allowed groups then hold."""
         self._engine, self._rule, self._liveness, self._recorder = engine, rule, liveness, recorder
-        self._camera_name, self._camera_as_of = camera, -1
+        self._camera_name, self._camera_as_of = camera, (-1, -1)
         self._allowed: tuple[str, ...] = ()
         self._log_is_on, self._last_frame_at = False, 0.0
         self.threshold: Threshold | None = None
@@ -101,7 +100,7 @@ class LiveSession:
         time = clock.time() if time is None else time
         if not math.isfinite(time):
             raise InvalidInputError(f"A frame's time is a number of seconds, not {time}.")
-        photo = load_photo(frame, enough=1280, max_pixels=MOST_FRAME_PIXELS)
+        photo = load_frame(frame, enough=1280)
         return self._engine.run(lambda pipeline: self._process(pipeline, photo, time))
 
     def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
@@ -110,10 +109,12 @@ class LiveSession:
         embedded = self._vectors.embed(pipeline, scene.all_faces(_MOST_FACES))
         held = {track.held for naming in self._namings for track in naming.tracks if track.held}
         found = self._engine.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
-        self._follow_the_camera(found.revision)
+        self._follow_the_camera(found.version)
         self._log_is_on, self._last_frame_at = found.settings.log, time
         faces, to_record = self._name(pipeline.pack, photo, embedded, found, time)
-        self._publish(self._presence.update(self._own_naming.announceable(faces), time, self._camera_name))
+        events = self._presence.update(self._own_naming.announceable(faces), time, self._camera_name)
+        self._engine.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
+        self._publish(events)
         self._record(self._recorded_presence.update(to_record, time, self._camera_name))
         return faces
 
@@ -151,11 +152,11 @@ class LiveSession:
         agreed = [face for face, shown in for_everybody if face.identity in (None, shown.identity)]
         return faces, self._common_naming.announceable(agreed)
 
-    def _follow_the_camera(self, revision: int) -> None:
-        if self._camera_name is not None and revision != self._camera_as_of:
+    def _follow_the_camera(self, version: tuple[int, int]) -> None:
+        if self._camera_name is not None and version != self._camera_as_of:
             with self._engine.store.database.reading() as transaction:
                 camera = cameras.get(transaction, self._camera_name)
-            self._camera_name, self._allowed, self._camera_as_of = camera.name, camera.allowed, revision
+            self._camera_name, self._allowed, self._camera_as_of = camera.name, camera.allowed, version
 
     def _forget_old_tracks(self, pack: Pack, time: float) -> None:
         same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id

@@ -120,6 +120,8 @@ _PACKS = (
     ),
 )
 BUILT_IN = {pack.name: pack for pack in _PACKS}
+DIMENSIONS = {pack.embedder_id: 128 if pack.name == "sface" else 512 for pack in _PACKS}
+"""The length of each known embedder's vectors."""
 
 LIVENESS = ModelFile(
     "liveness",

@@ -1,6 +1,7 @@
 """The one entry that the library, the command line, the pages and the HTTP API all go through."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
@@ -9,6 +10,7 @@ from facesim.config import Config
 from facesim.engine import Engine
 from facesim.engine.workers import parallel_map
 from facesim.errors import PhotoError
+from facesim.gallery.callers import Caller
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.recognizer.models import Models
@@ -17,15 +19,19 @@ from facesim.results import Enrollment, Face, Identification, Portrait, Verifica
 # Methods import their modules when called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
     from facesim.arrays import Floats
+    from facesim.engine.outcomes import Origin
     from facesim.gallery.enrollees import Namesakes
     from facesim.gallery.person import ExternalId, Who
     from facesim.live.capture import GuidedCapture
+    from facesim.live.running import Supervisor
     from facesim.live.session import LiveSession
     from facesim.live.watching import Watch
     from facesim.matching.calibration import Calibration
+    from facesim.matching.decision import Outcome
     from facesim.recognizer.cameras import Cameras
     from facesim.recognizer.enrollment import Entry
     from facesim.recognizer.gallery import Gallery
+    from facesim.recognizer.keys import Keys
     from facesim.recognizer.receivers import Receivers
     from facesim.recognizer.roster import Leavers, Member
     from facesim.recognizer.syncing import SyncPlan
@@ -71,6 +77,23 @@ class Recognizer:
         recognizer._engine = Engine(config, create=create, download=download)  # noqa: SLF001
         return recognizer
 
+    def acting_for(self, caller: Caller) -> "Recognizer":
+        """The same recognizer, whose changes are held to the caller's role and recorded under their name."""
+        if caller not in self._views:
+            view = self._views[caller] = Recognizer.__new__(Recognizer)
+            vars(view).update(_engine=self._engine.acting_for(caller), _supervisor=self._supervisor)
+        return self._views[caller]
+
+    @cached_property
+    def _views(self) -> dict[Caller, "Recognizer"]:
+        return {}
+
+    @cached_property
+    def _supervisor(self) -> "Supervisor":
+        from facesim.live.running import Supervisor
+
+        return Supervisor(self._engine.store, lambda name: self.live(camera=name, send=True))
+
     def __enter__(self) -> Self:
         return self
 
@@ -94,11 +117,17 @@ class Recognizer:
 
         return Gallery(self._engine)
 
-    @cached_property
+    @property
+    def keys(self) -> "Keys":
+        from facesim.recognizer.keys import Keys
+
+        return Keys(self._engine.store)
+
+    @property
     def cameras(self) -> "Cameras":
         from facesim.recognizer.cameras import Cameras
 
-        return Cameras(self._engine, lambda name: self.live(camera=name, send=True))
+        return Cameras(self._engine, self._supervisor)
 
     @cached_property
     def receivers(self) -> "Receivers":
@@ -112,7 +141,11 @@ class Recognizer:
 
     def check_health(self) -> None:
         """Raise the error that a recognition would meet now, if the gallery or the models do not answer."""
-        self._engine.run(lambda pipeline: self._engine.store.settings(pipeline.pack))
+        self._engine.run(lambda pipeline: self._engine.store.search(pipeline.pack, [], 1))
+
+    def outcome_counts(self) -> Counter[tuple["Origin", "Outcome"]]:
+        """How many faces in photos, and arrivals at live cameras, have had each outcome since it was made."""
+        return self._engine.outcomes.so_far()
 
     def policy(self, *, fmr: float | None = None, threshold: float | None = None) -> Policy:
         """How strictly this recognizer decides now, for a caller who scores vectors itself."""
@@ -169,11 +202,14 @@ class Recognizer:
         liveness: bool = False,
         fmr: float | None = None,
         threshold: float | None = None,
+        camera: str | None = None,
     ) -> list[Face]:
-        """Say who each face of the photo is. The main face comes first."""
+        """Say who each face of the photo is, the main one first. With `camera`, that one's allowed groups hold."""
         from facesim.recognizer.recognition import identify
 
-        return identify(self._engine, photo, top, liveness, Rule(fmr, threshold))
+        camera = self._engine.store.caller.at(camera)
+        allowed = () if camera is None else self.cameras.allowed_at(camera)
+        return identify(self._engine, photo, top, liveness, Rule(fmr, threshold), allowed)
 
     def identify_many(
         self, photos: Iterable["PhotoSource"], *, top: int = 3, liveness: bool = False
@@ -296,7 +332,7 @@ class Recognizer:
 
         channels, strangers = self.config.channels if send else (), self.config.send_strangers
         recorder = Recorder(self._engine.store, logs=log, channels=channels, with_strangers=strangers)
-        return LiveSession(self._engine, Rule(fmr, threshold), liveness, recorder, camera)
+        return LiveSession(self._engine, Rule(fmr, threshold), liveness, recorder, self._engine.store.caller.at(camera))
 
     def watch(
         self,

@@ -1,7 +1,7 @@
 """The gallery's named cameras: `recognizer.cameras`."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,7 +12,6 @@ from facesim.gallery import cameras
 from facesim.gallery.cameras import StoredCamera
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.live.running import BROWSER, Supervisor, lock_of
-from facesim.live.session import LiveSession
 from facesim.recognizer.drawing import annotated_preview
 from facesim.video.sources import Source
 
@@ -47,8 +46,8 @@ class Camera:
 
 
 class Cameras:
-    def __init__(self, engine: Engine, session_for: Callable[[str], LiveSession]) -> None:
-        self._store, self._supervisor = engine.store, Supervisor(engine.store, session_for)
+    def __init__(self, engine: Engine, supervisor: Supervisor) -> None:
+        self._store, self._supervisor = engine.store, supervisor
 
     def add(self, name: str, source: str | int, allow: Iterable[str] = ()) -> Camera:
         """`source` is a stream's address, a local camera's number, or "browser". It need not be up."""
@@ -78,6 +77,10 @@ class Cameras:
         with self._store.database.reading() as transaction:
             stored = cameras.get(transaction, name)
         return self._described(stored)
+
+    def allowed_at(self, name: str) -> tuple[str, ...]:
+        with self._store.database.reading() as transaction:
+            return cameras.get(transaction, name).allowed
 
     def names(self) -> list[str]:
         return [camera.name for camera in self._stored()]

@@ -12,7 +12,7 @@ from facesim.disk import check_outputs, replacing
 from facesim.engine import Engine, binding_of
 from facesim.engine.workers import parallel_map
 from facesim.errors import GalleryError, InvalidInputError, NotFoundError
-from facesim.gallery import listing, outbox, people, samples, visits
+from facesim.gallery import history, listing, outbox, people, samples, visits
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import ExternalId, Person, Who
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Reference, Sample, Settings
@@ -20,7 +20,7 @@ from facesim.gallery.upkeep import audit, checking, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.belonging import belonging
 from facesim.matching.thresholds import Rule
-from facesim.packs.catalog import Pack
+from facesim.packs.catalog import DIMENSIONS, Pack
 from facesim.recognizer.log import LogCalls
 
 if TYPE_CHECKING:
@@ -185,13 +185,13 @@ class Gallery(LogCalls):
             return transaction.erasure_pending
 
     def tidy(self) -> None:
-        """Finish a pending erasure, and drop log rows and queued events that are past their time."""
+        """Finish a pending erasure, and drop the visits, queued events and history that are past their time."""
         with self._database.reading() as transaction:
-            outdated = visits.has_outdated(transaction) or outbox.has_outdated(transaction)
+            outdated = [table for table in (visits, outbox, history) if table.has_outdated(transaction)]
         if outdated:
             with self._database.writing() as transaction:
-                visits.prune(transaction)
-                outbox.prune(transaction)
+                for table in outdated:
+                    table.prune(transaction)
         finish_erasure(self._database, self._index)
 
     def prepare_search(self) -> None:
@@ -214,6 +214,7 @@ class Gallery(LogCalls):
             if pack:
                 self._engine.policy(pack, settings, rule)  # Refuses an error rate for a pack without a curve.
             visits.follow_settings(transaction)
+            history.prune(transaction)
         return settings
 
     def apply(self, result: "Calibration", *, fmr: float | None = None, threshold: float | None = None) -> Settings:
@@ -256,8 +257,9 @@ class Gallery(LogCalls):
 
     def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: Who | list[Who] | None = None) -> int:
         """Write an archive of everybody, of one person or of a list. Returns how many people it holds."""
-        from facesim.gallery.archives.exporting import export
+        from facesim.gallery.archives.exporting import export, record_export
 
+        self._database.caller.require("owner")
         try:
             with ExitStack() as stack:
                 if isinstance(target, str | os.PathLike):
@@ -271,9 +273,11 @@ class Gallery(LogCalls):
                 with self._database.reading() as transaction:
                     chosen = who if isinstance(who, list | None) else [who]
                     only = None if chosen is None else {people.get(transaction, one).id for one in chosen}
-                    return export(transaction, target, only)
+                    exported = export(transaction, target, only)
         except OSError as error:
             raise GalleryError(f"Cannot write the archive: {error.strerror}.") from error
+        record_export(self._database, only, exported)
+        return exported
 
     def import_file(self, source: str | os.PathLike[str] | BinaryIO, *, on_conflict: OnConflict = "stop") -> Imported:
         """Import an archive or, if the recognizer was given its `pack`, an .npz of `names` and `vectors`."""
@@ -283,7 +287,7 @@ class Gallery(LogCalls):
         try:
             with ExitStack() as stack:
                 file = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | os.PathLike) else source
-                imported = import_file(file, label, self._database, self._chosen_binding, on_conflict)
+                imported = import_file(file, label, self._database, self._chosen_binding, on_conflict, DIMENSIONS)
         except OSError as error:
             raise InvalidInputError(f"Cannot import {label}: {error.strerror or 'it is damaged'}.") from error
         finish_erasure(self._database, self._index)

@@ -1,10 +1,11 @@
-"""The calls of `recognizer.gallery` that are about the check-in log."""
+"""The calls of `recognizer.gallery` that are about the past: the check-in log, and the history of changes."""
 
 from datetime import tzinfo
 
-from facesim.gallery import attendance, visits
+from facesim.gallery import attendance, history, visits
 from facesim.gallery.attendance import Attendance
 from facesim.gallery.database import Database
+from facesim.gallery.history import HistoryEntry
 from facesim.gallery.records import Visit
 from facesim.gallery.search.index import SearchIndex
 from facesim.gallery.spans import Moment, Span
@@ -52,3 +53,16 @@ class LogCalls:
         span = Span.of(since, until, zone)
         with self._database.reading() as transaction:
             return attendance.attendance(transaction, span, group)
+
+    def history(
+        self,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        *,
+        person_id: int | None = None,
+        latest: int | None = None,
+    ) -> list[HistoryEntry]:
+        """Which key enrolled, changed, merged, erased or exported whom, oldest first."""
+        span = Span.of(since, until)
+        with self._database.reading() as transaction:
+            return history.within(transaction, span, person_id, latest)

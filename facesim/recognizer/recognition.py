@@ -1,6 +1,7 @@
 """Deciding on still photos: who is this, and are these two the same?"""
 
 import math
+from collections.abc import Collection
 
 from facesim.arrays import Floats
 from facesim.engine import Engine
@@ -19,7 +20,9 @@ from facesim.vision.pipeline import Pipeline
 MOST_CANDIDATES = 1000
 
 
-def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule: Rule) -> list[Face]:
+def identify(
+    engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule: Rule, allowed: Collection[str] = ()
+) -> list[Face]:
     from facesim.engine.comparing import SearchedFace
 
     if not 1 <= top <= MOST_CANDIDATES:
@@ -36,7 +39,8 @@ def identify(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule:
             searched = SearchedFace.of(engine, policy, found, row, face, scene.photo if liveness else None)
             closest = searched.closest(policy, liveness=liveness)
             identified = closest.ranking[0] if closest.decision.matches else None
-            answers.append(searched.answer(closest, identified, closest.decision.warnings, top))
+            answers.append(searched.answer(closest, identified, closest.decision.warnings, top, allowed))
+        engine.outcomes.add("photo", (face.outcome for face in answers))
         return with_double_names_flagged(answers)
 
     return engine.run(work)

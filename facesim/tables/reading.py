@@ -21,7 +21,11 @@ from facesim.tables.folders import PHOTO_SUFFIXES
 MOST_ROWS = 5_000_000
 MOST_BYTES = 2 * 10**9
 MOST_COLUMNS = 1000
+MOST_INFLATION, _ALWAYS_ALLOWED_BYTES = 150, 5 * 10**6
 ROWS_ABOVE_THE_DATA = 100
+# A sheet may have 16,384 columns of formatted, empty cells, and further lists after its last row.
+_MOST_TAGS_IN_A_ROW = 500_000
+_ROW_TAG = re.compile(rb"[<:]row[ >]")
 _SEPARATORS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -135,8 +139,7 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
     import openpyxl
 
     try:
-        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MOST_BYTES:
-            raise InvalidInputError(f"{label} inflates past the limit of {MOST_BYTES // 10**9} GB. Save it as CSV.")
+        _check_size_of_workbook(content, label)
         with warnings.catch_warnings(action="ignore"):  # About styles and other things that do not matter here.
             workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             pages = workbook.worksheets
@@ -155,6 +158,25 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
         raise InvalidInputError(f"{label} is damaged, or is not an .xlsx workbook.") from error
+
+
+def _check_size_of_workbook(content: bytes, label: str) -> None:
+    """openpyxl builds a whole row, and all styles and texts, before it gives a cell, so the bytes are checked first."""
+    with zipfile.ZipFile(io.BytesIO(content)) as workbook:
+        inflated = sum(member.file_size for member in workbook.infolist())
+        if inflated > MOST_BYTES:
+            raise InvalidInputError(f"{label} inflates past the limit of {MOST_BYTES // 10**9} GB. Save it as CSV.")
+        if inflated > max(_ALWAYS_ALLOWED_BYTES, MOST_INFLATION * len(content)):
+            raise InvalidInputError(
+                f"{label} inflates past the limit of {MOST_INFLATION} times its size. Save it as CSV."
+            )
+        for name in filter(re.compile(r"worksheets/[^/]*\.xml$").search, workbook.namelist()):
+            with workbook.open(name) as sheet:
+                tags = 0
+                while piece := sheet.read(2**16):
+                    tags = 0 if _ROW_TAG.search(piece) else tags + piece.count(b"<")
+                    if tags > _MOST_TAGS_IN_A_ROW:
+                        raise InvalidInputError(f"{label} has a row over the limit of {MOST_COLUMNS:,} columns.")
 
 
 def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:

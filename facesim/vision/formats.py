@@ -26,15 +26,6 @@ _PLUGINS = {
     "JPEG2000": "Jpeg2K",
 }
 _NOT_THIS_FORMAT = (SyntaxError, IndexError, TypeError, struct.error)
-_UNDO_ORIENTATION = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _MOST_PAGES_COUNTED = 100
 
 
@@ -72,16 +63,6 @@ def turn_to_page(image: ImageFile.ImageFile, page: int) -> int:
             pages += 1
     image.seek(page - 1)
     return pages
-
-
-def upright(image: Image.Image) -> Image.Image:
-    """Apply the EXIF orientation, if one can be read. Pillow's own function also rewrites the other tags, and fails."""
-    image.load()
-    try:
-        how = _UNDO_ORIENTATION.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # Damaged EXIF raises nearly every built-in error, and the pixels are good without it.
-        return image
-    return image if how is None else image.transpose(how)
 
 
 def load_pixels(image: ImageFile.ImageFile) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 import os
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias, cast
@@ -16,12 +17,18 @@ from PIL import Image, UnidentifiedImageError
 from facesim.arrays import Pixels
 from facesim.config import MOST_PHOTO_PIXELS
 from facesim.errors import UnreadablePhotoError
-from facesim.vision.formats import load_pixels, open_image, turn_to_page, upright
+from facesim.vision.budget import budget, bytes_to_decode
+from facesim.vision.converting import upright_bgr
+from facesim.vision.formats import load_pixels, open_image, turn_to_page
 from facesim.vision.pdf import is_pdf, render_page
 
 PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
-_PIXELS_A_STRIP = 1_000_000
+# No search looks at more than about half of this, so a larger photo is reduced as it is decoded.
+_MOST_KEPT_PIXELS = 36_000_000
+MOST_FRAME_PIXELS, _MOST_KEPT_FRAME_PIXELS = 36_000_000, 9_000_000
+_LONGEST_SIDE = 100_000
+_BYTES_FOR_A_PDF_PAGE = 150 * 10**6
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class Photo:
     page: int = 1
     pages: int = 1
     """More than one only for a PDF or a TIFF."""
+    is_at_its_largest: bool = True
+    """Whether asking for more pixels would give the same."""
 
 
 def label_of(source: PhotoSource) -> str:
@@ -40,11 +49,17 @@ def label_of(source: PhotoSource) -> str:
 
 
 def load_photo(
-    source: PhotoSource, *, enough: int | None = None, max_pixels: int = MOST_PHOTO_PIXELS, page: int = 1
+    source: PhotoSource,
+    *,
+    enough: int | None = None,
+    max_pixels: int = MOST_PHOTO_PIXELS,
+    kept_pixels: int = _MOST_KEPT_PIXELS,
+    page: int = 1,
 ) -> Photo:
     """Decode a photo, or one page of a document.
 
-    A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side.
+    A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side. Any file of more than
+    `kept_pixels` does.
     """
     if isinstance(source, np.ndarray):
         return Photo(_from_array(source))
@@ -54,11 +69,17 @@ def load_photo(
     try:
         if isinstance(source, Image.Image):
             _check_size(source, max_pixels)
-            return Photo(_to_bgr(upright(source)))
+            source.load()
+            return Photo(upright_bgr(source))
         with _opened(source) as file:
-            return _decode(file, enough, max_pixels, page)
+            return _decode(file, enough, max_pixels, kept_pixels, page)
     except Exception as error:  # Image decoders raise nearly every built-in error on damaged data.
         raise UnreadablePhotoError(f"Cannot read {label_of(source)}: {_cause(error)}.") from error
+
+
+def load_frame(source: PhotoSource, *, enough: int | None = None) -> Photo:
+    """Each camera holds on to its last frame, so frames are kept smaller than photos."""
+    return load_photo(source, enough=enough, max_pixels=MOST_FRAME_PIXELS, kept_pixels=_MOST_KEPT_FRAME_PIXELS)
 
 
 def content_hash(source: PhotoSource) -> str:
@@ -103,29 +124,36 @@ def _opened(source: str | os.PathLike[str] | bytes) -> BinaryIO:
     return path.open("rb")
 
 
-def _decode(file: BinaryIO, enough: int | None, max_pixels: int, page: int) -> Photo:
+def _decode(file: BinaryIO, enough: int | None, max_pixels: int, kept_pixels: int, page: int) -> Photo:
     if not file.read(1):
         raise ValueError("the file is empty")
     if is_pdf(file):
-        pixels, pages = render_page(file, page, max_pixels)
+        with budget.taking(_BYTES_FOR_A_PDF_PAGE):
+            pixels, pages = render_page(file, page, max_pixels)
         return Photo(pixels, page=page, pages=pages)
     image = open_image(file)
     pages = turn_to_page(image, page)
     _check_size(image, max_pixels)
-    long_side = max(image.size)
-    if enough and long_side >= 2 * enough:
-        image.draft(None, (math.ceil(image.width * enough / long_side), math.ceil(image.height * enough / long_side)))
-    load_pixels(image)
-    reduction, turned = long_side / max(image.size), upright(image)
-    if turned is not image:
-        # Otherwise a large photo would be in memory three times.
-        image.close()
-    return Photo(_to_bgr(turned), reduction, page, pages)
+    long_side, full_pixels = max(image.size), image.width * image.height
+    # A JPEG's decoder can halve it up to three times, at no cost.
+    needed = max(math.ceil(math.log(full_pixels / kept_pixels, 4)), 0)
+    if halvings := max(needed, int(math.log2(long_side / (enough or long_side)))):
+        image.draft(None, (max(image.width >> halvings, 1), max(image.height >> halvings, 1)))
+    is_at_its_largest = max(image.size) >= long_side >> needed
+    factor = math.ceil(math.sqrt(image.width * image.height / kept_pixels))
+    with (
+        budget.taking(bytes_to_decode(image, full_pixels) + 3 * image.width * image.height // factor**2),
+        closing(image),
+    ):
+        load_pixels(image)
+        return Photo(upright_bgr(image, factor), long_side / max(image.size) * factor, page, pages, is_at_its_largest)
 
 
 def _check_size(image: Image.Image, max_pixels: int) -> None:
     if not 0 < image.width * image.height <= max_pixels:
         raise ValueError(f"{image.width} x {image.height} is outside the limit of {max_pixels // 10**6} megapixels")
+    if max(image.size) > _LONGEST_SIDE:
+        raise ValueError(f"{image.width} x {image.height} is over the limit of {_LONGEST_SIDE:,} pixels a side")
 
 
 def _cause(error: Exception) -> str:
@@ -138,23 +166,6 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError):
         return error.strerror.lower() if error.strerror else "the image is cut off or damaged"
     return " ".join(str(error).split()).rstrip(".") or "the image is cut off or damaged"
-
-
-def _to_bgr(image: Image.Image) -> Pixels:
-    if image.mode.startswith(("I", "F")):
-        # Pillow would clip these to white. Scanners fill 10, 12 or 16 bits, so the brightest pixel sets the scale.
-        grey = np.nan_to_num(np.asarray(image, dtype=np.float32)).clip(min=0)
-        image = Image.fromarray((grey * (255 / (grey.max() or 1))).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    pixels, rows = np.empty((image.height, image.width, 3), np.uint8), math.ceil(_PIXELS_A_STRIP / image.width)
-    # In strips, because `tobytes` holds two copies of whatever it is given.
-    for top in range(0, image.height, rows):
-        strip = image if rows >= image.height else image.crop((0, top, image.width, min(top + rows, image.height)))
-        pixels[top : top + rows].ravel()[:] = np.frombuffer(strip.tobytes("raw", "BGR"), np.uint8)
-    return pixels
 
 
 def _from_array(array: NDArray[Any]) -> Pixels:

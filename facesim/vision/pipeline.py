@@ -100,7 +100,7 @@ class Pipeline:
             smallest = min((face.size for face in (faces[:1] if wanted == "main" else faces)), default=0)
             # More pixels would sharpen a face that was found, but the detector has no use for them.
             all_seen = side >= _NEARLY * finest or (wanted == "main" and smallest >= CROP_SIZE)
-            if all_seen and (not faces or smallest >= CROP_SIZE or side > 2 * finest):
+            if photo.is_at_its_largest or (all_seen and (not faces or smallest >= CROP_SIZE or side > 2 * finest)):
                 break
             needed = min(side * CROP_SIZE / smallest, 2 * finest) if smallest else 0
             photo = load_photo(source, enough=max(round(needed), 2 * side - 1), page=page)

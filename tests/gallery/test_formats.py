@@ -13,6 +13,7 @@ from alembic.migration import MigrationContext
 
 from facesim import GalleryError, Recognizer
 from facesim.gallery.archives.archive_format import ARCHIVE_VERSION
+from facesim.gallery.callers import Caller
 from facesim.gallery.database import migrations, schema
 from tests.support.inside import database_of
 from tests.support.made_up import portrait, search, units
@@ -48,6 +49,7 @@ def test_a_gallery_of_each_format_opens_whole(folder, version):
     shutil.copy(FIXTURES / f"gallery-{version}.sqlite", folder / "gallery.db")
     assert_whole(opened := Recognizer(folder), version)
     assert [(camera.name, camera.allowed) for camera in opened.cameras.all()] == [("Lab", ("Staff",))] * (version >= 3)
+    assert [key.caller for key in opened.keys.all()] == [Caller("Bell", "identify", "Lab")] * (version >= 4)
 
 
 @pytest.mark.parametrize("version", range(1, ARCHIVE_VERSION + 1))

@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+
+import psutil
 
 from tests.support.running import free_port
 
@@ -31,9 +33,25 @@ class Server:
     def crash(self):
         self._run("pg_ctl", "stop", "--wait", "--mode", "immediate")
 
-    def new_database(self):
+    @contextmanager
+    def frozen(self):
+        """Its processes are stopped, and its connections stay open."""
+        main = psutil.Process(int((self._folder / "data" / "postmaster.pid").read_text().split()[0]))
+        main.suspend()
+        processes = [main, *main.children()]
+        try:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
+    def new_database(self, *options):
         name = f"gallery{next(self._numbers)}"
-        self._run("createdb", "--host", "127.0.0.1", "--port", self._port, "--username", "facesim", name)
+        self._run("createdb", "--host", "127.0.0.1", "--port", self._port, "--username", "facesim", *options, name)
         return f"postgresql://facesim:{PASSWORD}@127.0.0.1:{self._port}/{name}"
 
     def _run(self, program, *arguments):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 from websockets.sync.client import connect
@@ -34,9 +37,10 @@ class Outcome:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
-def facesim(*arguments, cwd=None, typed="", **variables):
+def facesim(*arguments, cwd=None, typed="", under=(), **variables):
+    """`under` is a command that runs it, such as one that limits it."""
     done = subprocess.run(
-        [*FACESIM, *map(str, arguments)],
+        [*under, *FACESIM, *map(str, arguments)],
         cwd=cwd,
         env=environment(**variables),
         input=typed,
@@ -66,12 +70,34 @@ class App:
     url: str
     process: subprocess.Popen
     http: httpx.Client
+    log: Path
+
+    @property
+    def peak_megabytes(self):
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) * 1024 / 1e6
+
+    def connection(self, sent=b""):
+        """A bare one, for what no HTTP client would send."""
+        connection = socket.create_connection(("127.0.0.1", urlsplit(self.url).port), timeout=40)
+        connection.sendall(sent)
+        return connection
+
+    def announce(self, length, path="/api/v1/identify"):
+        """A connection whose request has sent its head, and of its body only the start of a photo's part."""
+        kind = "multipart/form-data; boundary=x"
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {kind}\r\nContent-Length: {length}"
+        part = '--x\r\nContent-Disposition: form-data; name="photo"; filename="a"'
+        return self.connection(f"{head}\r\n\r\n{part}\r\n\r\n".encode())
 
     def socket(self, path="/api/v1/live", **options):
         return connect(self.url.replace("http", "ws") + path, proxy=None, compression=None, max_size=None, **options)
 
     def post(self, route, photo, **fields):
         return self.http.post(f"/api/v1/{route}", files={"photo": ("photo.jpg", photo)}, data=fields)
+
+
+def bearing(key):
+    return {"Authorization": f"Bearer {key}"}
 
 
 def exchange(socket, frame):
@@ -85,7 +111,7 @@ def running_app(gallery, *options, port=None, command=None, cwd=None, **variable
     port = port or free_port()
     url, words = f"http://127.0.0.1:{port}", [*(command or [*FACESIM, "app", "--port"]), str(port), *options]
     env = environment(FACESIM_GALLERY=str(gallery), **variables)
-    with tempfile.TemporaryFile("w+") as log, httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
+    with tempfile.NamedTemporaryFile("a+") as log, httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
         process = subprocess.Popen(words, cwd=cwd, env=env, stdout=log, stderr=log, stdin=subprocess.DEVNULL)
 
         def answers():
@@ -95,7 +121,7 @@ def running_app(gallery, *options, port=None, command=None, cwd=None, **variable
 
         try:
             eventually(answers, 120)
-            yield App(url, process, http)
+            yield App(url, process, http, Path(log.name))
         finally:
             process.terminate()
             process.wait(30)

@@ -81,13 +81,15 @@ def settings(
     ] = None,
     log: Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")] = None,
     log_days: Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")] = None,
+    history_days: Annotated[int | None, typer.Option(metavar="N", help="How long the history keeps an entry.")] = None,
     json: options.Json = False,
 ) -> None:
     """Show or save what every front end decides by.
 
     Example: facesim gallery settings --fmr 0.0001 --log
     """
-    given = {"fmr": fmr, "threshold": threshold, "liveness": liveness, "log": log, "log_days": log_days}
+    given = {"fmr": fmr, "threshold": threshold, "liveness": liveness, "log": log}
+    given |= {"log_days": log_days, "history_days": history_days}
     changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
     changes |= {key: value for key, value in given.items() if value is not None}
     recognizer = open_recognizer(config, create=bool(changes) and not reset)
@@ -102,5 +104,6 @@ def settings(
         say(f"Calibration: {'on your own people' if saved.calibration else 'none'}")
         say(f"Liveness for cameras: {'on' if saved.liveness else 'off'}")
         say(f"Check-in log: {'on' if saved.log else 'off'}, kept for {counted(saved.log_days, 'day')}")
+        say(f"History of changes: kept for {counted(saved.history_days, 'day')}")
     if changes:
         report_written(recognizer.gallery)

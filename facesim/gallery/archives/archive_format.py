@@ -1,7 +1,7 @@
 """The records of an archive, and what each may hold. docs/gallery.md describes the format."""
 
 import io
-from datetime import date
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from PIL import Image
@@ -25,6 +25,14 @@ def _checked_crop(crop: bytes) -> bytes:
     return crop
 
 
+def _checked_time(time: datetime) -> datetime:
+    # Near the calendar's own ends, a change of zone overflows.
+    if not 1 < time.year < 9999:
+        raise ValueError(f"the year {time.year} is out of range")
+    return time
+
+
+_Time = Annotated[AwareDatetime, AfterValidator(_checked_time)]
 # Past this, JavaScript would round an id.
 _Id = Annotated[int, Field(gt=0, lt=2**53)]
 _Text = Annotated[str, Field(max_length=1000), AfterValidator(storable)]
@@ -75,22 +83,22 @@ class SampleRecord(_Record):
     quality: Annotated[float, Field(ge=0, le=1)] | None
     source: _Text | None
     content_hash: _Text | None
-    added: AwareDatetime
+    added: _Time
 
 
 class VisitRecord(_Record):
     type: Literal["visit"] = "visit"
     person_id: _Id
-    time: AwareDatetime
+    time: _Time
     score: float
     camera: _Text | None = None
-    last_seen: AwareDatetime | None = None
+    last_seen: _Time | None = None
 
 
 class LogPeriodRecord(_Record):
     type: Literal["log_period"] = "log_period"
-    start: AwareDatetime
-    end: AwareDatetime
+    start: _Time
+    end: _Time
 
 
 class DismissalRecord(_Record):

@@ -1,5 +1,6 @@
 """Writing a gallery, or some people of it, to an archive, a row at a time."""
 
+import logging
 import zipfile
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -22,8 +23,13 @@ from facesim.gallery.archives.archive_format import (
     SampleRecord,
     VisitRecord,
 )
-from facesim.gallery.database import schema
+from facesim.gallery.database import Database, schema
 from facesim.gallery.database.transaction import Transaction
+from facesim.words import counted
+
+_PATIENCE_SECONDS = 3
+
+logger = logging.getLogger(__name__)
 
 
 def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | None) -> int:
@@ -44,6 +50,18 @@ def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | Non
             for record in _records(transaction, only):
                 member.write(record.model_dump_json().encode() + b"\n")
     return manifest.people
+
+
+def record_export(database: Database, only: Collection[int] | None, exported: int) -> None:
+    """A backup must work on a full or read-only disk and during an import, so failing to record it is no error."""
+    try:
+        with database.writing(_PATIENCE_SECONDS) as transaction:
+            if only is None:
+                transaction.record("exported", detail=f"everybody: {counted(exported, 'person', 'people')}")
+            for person_id in only or ():
+                transaction.record("exported", person_id)
+    except GalleryError as error:
+        logger.warning("An export by %r could not be noted in the history. %s", database.caller.name, error)
 
 
 def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator[Record]:

@@ -1,10 +1,11 @@
 """Reading an archive, or an .npz of names and vectors, into a gallery: all of it or none."""
 
 import json
+import lzma
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import count, islice
@@ -39,6 +40,7 @@ MOST_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
 MOST_NPZ_BYTES = 8 * 10**9
 _LONGEST_LINE = 10**6
 _HISTORY_TABLES = {"visit": schema.visits, "dismissal": schema.dismissals, "leaver": schema.leavers}
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError, MemoryError)
 _NPZ_MEMBERS = {"names.npy", "vectors.npy"}
 
 
@@ -48,7 +50,9 @@ def import_file(
     database: Database,
     npz_binding: Callable[[], Binding],
     on_conflict: OnConflict,
+    dimensions: Mapping[str, int],
 ) -> Imported:
+    """`dimensions` has the length of the vectors of those embedders that are known."""
     with _blaming(label), zipfile.ZipFile(file) as archive:
         inflated = sum(member.file_size for member in archive.infolist())
         if inflated > max(ALWAYS_ALLOWED_BYTES, MOST_INFLATION * file.seek(0, 2)):
@@ -57,14 +61,14 @@ def import_file(
             if inflated > MOST_NPZ_BYTES:
                 raise ValueError(f"it is over the limit of {MOST_NPZ_BYTES // 10**9} GB; split it")
             return _import_vectors(archive, database, npz_binding(), on_conflict)
-        return _import_archive(archive, database, on_conflict)
+        return _import_archive(archive, _manifest(archive, dimensions), database, on_conflict)
 
 
 @contextmanager
 def _blaming(label: str) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, MemoryError) as error:
+    except _DAMAGED as error:
         raise InvalidInputError(
             f"Cannot import {label}: it is cut off, damaged, or neither a facesim archive nor an .npz."
         ) from error
@@ -79,8 +83,9 @@ def _cause(error: Exception) -> str:
     return f"{'.'.join(map(str, first['loc'])) or 'a record'}: {first['msg'].removeprefix('Value error, ')}"
 
 
-def _import_archive(archive: zipfile.ZipFile, database: Database, on_conflict: OnConflict) -> Imported:
-    manifest = _manifest(archive)
+def _import_archive(
+    archive: zipfile.ZipFile, manifest: Manifest, database: Database, on_conflict: OnConflict
+) -> Imported:
     with database.writing() as transaction, archive.open(RECORDS) as member:
         if manifest.pack and manifest.embedder and manifest.dimension:
             transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
@@ -116,7 +121,7 @@ def _import_archive(archive: zipfile.ZipFile, database: Database, on_conflict: O
             raise ValueError("it repeats a person or a photo, or refers to one that it lacks") from error
 
 
-def _manifest(archive: zipfile.ZipFile) -> Manifest:
+def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manifest:
     if MANIFEST not in archive.namelist():
         raise ValueError("it is neither a facesim archive nor an .npz with `names` and `vectors`")
     with archive.open(MANIFEST) as member:
@@ -125,7 +130,10 @@ def _manifest(archive: zipfile.ZipFile) -> Manifest:
         raise ValueError(f"it has format {fields['version']}, from a newer facesim. Upgrade facesim to read it")
     if sorted(archive.namelist()) != [MANIFEST, RECORDS]:
         raise ValueError(f"it must hold {MANIFEST} and {RECORDS} and nothing else, but has {archive.namelist()[:5]}")
-    return Manifest.model_validate(fields)
+    manifest = Manifest.model_validate(fields)
+    if (right := dimensions.get(manifest.embedder or "")) not in (None, manifest.dimension):
+        raise ValueError(f"it states the dimension {manifest.dimension}, but its embedder gives {right} numbers")
+    return manifest
 
 
 def _records(member: IO[bytes]) -> Iterator[Record]:
@@ -167,7 +175,7 @@ def _import_vectors(
 ) -> Imported:
     try:
         names, vectors = (np.lib.format.read_array(archive.open(member)) for member in sorted(_NPZ_MEMBERS))
-    except ValueError as error:
+    except Exception as error:  # A damaged array header can raise nearly anything.
         raise ValueError("its arrays are damaged or pickled; save the names as np.array(names, dtype=str)") from error
     if names.ndim != 1 or names.dtype.kind not in "US" or vectors.dtype.kind not in "fiu":
         raise ValueError("`names` must be a list of text, and `vectors` a matrix of numbers")

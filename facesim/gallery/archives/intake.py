@@ -14,6 +14,7 @@ from facesim.gallery.merging import Merge
 from facesim.gallery.person import Person, name_key
 from facesim.gallery.records import Imported, OnConflict, Sample
 from facesim.matching.vectors import template_of
+from facesim.words import counted
 
 _ROWS_AT_ONCE = 1000
 _CONFLICTS_SHOWN = 20
@@ -112,6 +113,8 @@ class Intake:
                 f"Nothing was imported: {'; '.join(self._conflicts[:_CONFLICTS_SHOWN])}"
                 f"{f'; and {more:,} more conflicts' if more > 0 else ''}. Rename them, or choose to {choice}."
             )
+        newcomers = f", up to id {self._person_ids.last}" if self._people else ""
+        self.transaction.record("imported", detail=f"{counted(self._people, 'new person', 'new people')}{newcomers}")
         return Imported(self._people, self._photos, len(self._clashed), self._lost)
 
     def _residents(self, column: sa.Column[str], values: list[str]) -> dict[str | None, list[Person]]:
@@ -155,6 +158,8 @@ class Intake:
         held = samples.of_person(self.transaction, target.id)
         hashes, vectors = {one.content_hash for one in held} - {None}, {one.vector.tobytes() for one in held}
         fresh = [face for face in faces if face.content_hash not in hashes and face.vector.tobytes() not in vectors]
+        if fresh:
+            self.transaction.record("imported", target.id, counted(len(fresh), "photo"))
         self._insert([], self._rows_of(fresh, target.id))
         samples.refresh_template(self.transaction, target.id)
         merge = Merge.of(person, target)

@@ -1,15 +1,17 @@
 """One gallery's database: its format check and its transactions."""
 
+import copy
 import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from contextlib import contextmanager
+from typing import Self
 
 import sqlalchemy as sa
 
 from facesim.errors import DamagedGalleryError, GalleryError
+from facesim.gallery.callers import LOCAL, Caller
 from facesim.gallery.database.backend import Backend, no_gallery
 from facesim.gallery.database.postgres import PostgresBackend
 from facesim.gallery.database.schema import FORMAT_VERSION, VERSION_TABLE
@@ -25,11 +27,10 @@ class Database:
         self.backend: Backend = (
             PostgresBackend(place) if isinstance(place, str) and "://" in place else SqliteBackend(place, create=create)
         )
-        self.place = self.backend.place
+        self.place, self.caller = self.backend.place, LOCAL
         self.before_commit: list[Callable[[Transaction], None]] = []
         """Each is called at the end of every write, inside its transaction."""
-        # A database in memory has a single connection, which threads must take in turns.
-        self._turn: AbstractContextManager[Any] = nullcontext() if place is not None else threading.RLock()
+        self._reopening = threading.Lock()
         try:
             self._check_format(create or place is None)
         except GalleryError:
@@ -37,40 +38,63 @@ class Database:
             raise
         logger.info("Opened the gallery at %s", self.place)
 
+    def acting_for(self, caller: Caller) -> Self:
+        """The same database, with writes that are held to this caller's role and recorded under their name."""
+        view = copy.copy(self)
+        view.caller = caller
+        return view
+
     def close(self) -> None:
         self.backend.engine.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
         """Open a read transaction. It sees one snapshot, whatever others commit meanwhile."""
+        generation = self._follow_the_files()
         with self.connection() as connection:
             self.backend.begin_reading(connection)
-            yield Transaction.begin(connection, write=False)
+            yield Transaction.begin(connection, self.caller, generation, write=False)
 
     @contextmanager
-    def writing(self) -> Iterator[Transaction]:
-        """Open a write transaction. Writers take turns, and the changes are on the disk when the block ends."""
+    def writing(self, patience: float | None = None) -> Iterator[Transaction]:
+        """Open a write transaction. Writers take turns, and the changes are on the disk when the block ends.
+
+        With `patience`, it fails after waiting that many seconds for another writer.
+        """
+        generation = self._follow_the_files()
         with self.connection() as connection:
-            self.backend.begin_writing(connection)
-            transaction = Transaction.begin(connection, write=True)
+            self.backend.begin_writing(connection, patience)
+            transaction = Transaction.begin(connection, self.caller, generation, write=True)
             yield transaction
             for follower in self.before_commit:
                 follower(transaction)
             transaction.save()
             connection.commit()
+        if self.backend.is_replaced() or generation != self.backend.generation:
+            raise GalleryError(f"The gallery at {self.place} was replaced or deleted while the change was saved.")
 
     @contextmanager
     def connection(self) -> Iterator[sa.Connection]:
         try:
-            with self._turn, self.backend.engine.connect() as connection:
+            with self.backend.connect() as connection:
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sa.exc.NoResultFound) as error:
             kind, cause = _explained(error)
             raise kind(f"Cannot use the gallery at {self.place}: {cause}.") from error
 
+    def _follow_the_files(self) -> int:
+        """Go over to the files that have taken the gallery's place, if any have. Returns their generation."""
+        with self._reopening:
+            if self.backend.is_replaced():
+                with self.backend.reopening():
+                    self._check_format(create=False)
+                logger.warning("The gallery's files were replaced. The new ones are in use now")
+            return self.backend.generation
+
     def _check_format(self, create: bool) -> None:
         with self.connection() as connection:
             version = self._version(connection)
+            self.backend.check_the_server(connection, is_new=version is None)
         if version == FORMAT_VERSION:
             return
         if version is None and not create:
@@ -78,8 +102,7 @@ class Database:
         from facesim.gallery.database.migrations import upgrade
 
         if version is not None and self.backend.copy_if_read_only():
-            logger.warning("The gallery is read-only and has format %s. Its later changes will not be seen", version)
-            self._turn = threading.RLock()
+            logger.info("The gallery cannot be written and has format %s, so a copy in memory is used", version)
         logger.info("Bringing the gallery from format %s to format %s", version or "none", FORMAT_VERSION)
         with self.connection() as connection:
             self.backend.begin_migration(connection)

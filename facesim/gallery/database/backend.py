@@ -1,5 +1,6 @@
 """What differs between the kinds of database that can hold a gallery."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -15,10 +16,23 @@ class Backend(Protocol):
     """Where the gallery is, fit to be shown: an address comes without its password."""
     folder: Path | None
     """The folder that holds the database's files, if they are facesim's to look after."""
+    generation: int
+    """How often other files have taken the place of those that were opened."""
+
+    def connect(self) -> AbstractContextManager[sa.Connection]: ...
+
+    def is_replaced(self) -> bool:
+        """Whether the open connections no longer lead to what is at the gallery's place."""
+
+    def reopening(self) -> AbstractContextManager[None]:
+        """Connect to what is there now. If the block fails, `is_replaced` stays true."""
+
+    def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
+        """Refuse a server that would fail later on."""
 
     def begin_reading(self, connection: sa.Connection) -> None: ...
 
-    def begin_writing(self, connection: sa.Connection) -> None: ...
+    def begin_writing(self, connection: sa.Connection, patience: float | None) -> None: ...
 
     def begin_migration(self, connection: sa.Connection) -> None:
         """Keep every other process out until the commit."""

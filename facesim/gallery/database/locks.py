@@ -32,10 +32,15 @@ class FileLocks:
         self._folder, self._held = folder, dict[str, sqlite3.Connection]()
 
     def hold(self, name: str) -> bool:
-        if self._folder is None or name in self._held:
+        if self._folder is None:
             return True
+        path = self._folder / f".{name}.lock"
+        if name in self._held and path.exists():
+            return True
+        # The folder may have been replaced, and the lock's file has then gone with it.
+        self.release(name)
         try:
-            connection = sqlite3.connect(self._folder / f".{name}.lock", timeout=0, check_same_thread=False)
+            connection = sqlite3.connect(path, timeout=0, check_same_thread=False)
         except sqlite3.Error:
             return False
         try:

@@ -1,6 +1,10 @@
 """A gallery in PostgreSQL with pgvector, which several machines can share."""
 
+import logging
+import re
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -10,19 +14,59 @@ from facesim.gallery.database.schema import SKETCHES_TABLE, metadata
 
 _TABLES = (*metadata.tables, SKETCHES_TABLE)
 _MIGRATION_LOCK = 0xFACE
+_SERVER = sa.text(
+    "SELECT current_setting('server_encoding'), (SELECT coalesce(installed_version, default_version) "
+    "FROM pg_available_extensions WHERE name = 'vector')"
+)
+
+logger = logging.getLogger(__name__)
 
 
 class PostgresBackend:
     folder: Path | None = None
+    generation = 0
 
     def __init__(self, url: str) -> None:
         self.engine, self.place = _engine_for(url)
+        self.can_compare_bits = True
+        """pgvector can from 0.7."""
+
+    def connect(self) -> AbstractContextManager[sa.Connection]:
+        return self.engine.connect()
+
+    def is_replaced(self) -> bool:
+        return False
+
+    def reopening(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
+        """A gallery that is already there still opens, with a warning, so that it can be used and exported."""
+        encoding, pgvector = connection.execute(_SERVER).one()
+        self.can_compare_bits = [int(part) for part in re.findall(r"\d+", pgvector or "")] >= [0, 7]
+        faults = []
+        if encoding != "UTF8":
+            faults.append(
+                f"The database has the encoding {encoding}, and names need UTF8. "
+                "Make one with `createdb --encoding UTF8 --template template0`."
+            )
+        if not self.can_compare_bits:
+            faults.append(
+                f"The server has {f'pgvector {pgvector}' if pgvector else 'no pgvector'}, and the search of a large "
+                "gallery needs 0.7 or later. Install that, and run `ALTER EXTENSION vector UPDATE` if it had another."
+            )
+        if faults and is_new:
+            raise GalleryError(f"Cannot keep a gallery at {self.place}. {' '.join(faults)}")
+        for fault in faults:
+            logger.warning(fault)
 
     def begin_reading(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
-    def begin_writing(self, connection: sa.Connection) -> None:
+    def begin_writing(self, connection: sa.Connection, patience: float | None) -> None:
         """The driver begins the transaction, and the lock on the gallery's row of state makes writers take turns."""
+        if patience is not None:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(round(patience * 1000), 1)}")
 
     def begin_migration(self, connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
@@ -68,15 +112,18 @@ def _engine_for(url: str) -> tuple[sa.Engine, str]:
     try:
         import pgvector  # noqa: F401
 
-        engine = sa.create_engine(
-            address.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
-            hide_parameters=True,
-            max_overflow=30,
-            connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
-        )
+        from facesim.gallery.database.postgres_driver import Connector
     except ImportError as error:
         raise GalleryError(
             'PostgreSQL needs an extra: in a clone of facesim, run pip install ".[postgres]".'
         ) from error
+    engine = sa.create_engine(
+        address.set(drivername="postgresql+psycopg"), pool_pre_ping=True, hide_parameters=True, max_overflow=30
+    )
+    connector = Connector()
+
+    @sa.event.listens_for(engine, "do_connect")
+    def connect(dialect: Any, record: Any, arguments: Any, parameters: dict[str, Any]) -> object:
+        return connector.connect(parameters)
+
     return engine, address.set(query={}).render_as_string(hide_password=True)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.gallery.person import DETAILS
 
-FORMAT_VERSION = "3"
+FORMAT_VERSION = "4"
 VERSION_TABLE = "facesim_format"
 SKETCHES_TABLE = "sketches"
 """The search index, which exists in PostgreSQL only."""
@@ -207,4 +207,31 @@ leavers = sa.Table(
     metadata,
     sa.Column("person_id", Id, sa.ForeignKey("people.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
     sa.Column("earlier_expiry", sa.Date),
+)
+
+keys = sa.Table(
+    "access_keys",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("name_key", sa.Text, nullable=False, unique=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("camera", sa.Text),
+    sa.Column("created", UtcTime, nullable=False),
+)
+
+signed_out = sa.Table(
+    "signed_out", metadata, sa.Column("digest", sa.Text, primary_key=True), sa.Column("until", UtcTime, nullable=False)
+)
+
+# A row outlasts its person, so it has no foreign key.
+history = sa.Table(
+    "gallery_history",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("time", UtcTime, nullable=False, index=True),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("person_id", Id),
+    sa.Column("detail", sa.Text),
 )

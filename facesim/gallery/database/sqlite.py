@@ -1,37 +1,80 @@
 """A gallery in SQLite: one durable file that only its owner can read."""
 
 import os
-import sqlite3
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import cast
 
 import sqlalchemy as sa
 
 from facesim.errors import GalleryError
+from facesim.gallery.database import sqlite_files
 from facesim.gallery.database.backend import no_gallery
 from facesim.gallery.database.locks import FileLocks, Locks
+from facesim.gallery.database.sqlite_files import DATABASE_FILE, WAIT_FOR_WRITER_SECONDS, log_of, status_of
 
-DATABASE_FILE = "gallery.db"
-# Long enough to wait out another process's import of a million people.
-_WAIT_FOR_WRITER_SECONDS = 900
 _WAIT_FOR_READERS_SECONDS = 3
-_HARMLESS_FILES = ("readme.md", "thumbs.db", "desktop.ini", "lost+found")
+# A file that is still being copied must not be opened, because SQLite would write to it.
+_AT_REST_SECONDS = 0.3
 
 
 class SqliteBackend:
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
         """Without a `place`, the database is in memory."""
         self.folder = None if place is None else Path(place).expanduser().absolute()
-        self.engine = _file_engine(self.folder, create=create) if self.folder else _memory_engine()
-        self.place = str(self.folder or "memory")
-        self._is_a_copy = False
+        self.place, self.generation = str(self.folder or "memory"), 0
+        self._path, self._is_a_copy = self.folder and _database_in(self.folder, create=create), False
+        self._opened: object = self._identity()
+        self.engine = sqlite_files.file_engine(self._path) if self._path else sqlite_files.memory_engine()
+        self._turn = threading.RLock()
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        # A database in memory has a single connection, which threads must take in turns.
+        engine = self.engine
+        with self._turn if isinstance(engine.pool, sa.StaticPool) else nullcontext(), engine.connect() as connection:
+            yield connection
+
+    def is_replaced(self) -> bool:
+        return self._identity() != self._opened
+
+    @contextmanager
+    def reopening(self) -> Iterator[None]:
+        assert self._path
+        was_a_copy, self._is_a_copy, self._opened = self._is_a_copy, False, object()
+        with self._turn:
+            self.engine.dispose()
+        if (status := status_of(self._path)) is None:
+            raise GalleryError(f"The gallery at {self.place} is gone. Put its files or a copy of them back.")
+        if not was_a_copy and abs(time.time() - status.st_ctime) < _AT_REST_SECONDS:
+            raise GalleryError(f"The gallery at {self.place} is being replaced. Try again in a moment.")
+        self.engine, self.generation = sqlite_files.file_engine(self._path), self.generation + 1
+        identity = self._identity()
+        yield
+        if not self._is_a_copy:
+            self._opened = identity
+
+    def _identity(self) -> object:
+        """Which file is at the gallery's place. A copy in memory is outdated by any change to it, too."""
+        if self._path is None or (file := status_of(self._path)) is None:
+            return None
+        watched = (file, status_of(log_of(self._path))) if self._is_a_copy else ()
+        return file.st_dev, file.st_ino, [one and (one.st_size, one.st_mtime_ns) for one in watched]
+
+    def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
+        """SQLite comes with Python."""
 
     def begin_reading(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
-    def begin_writing(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def begin_writing(self, connection: sa.Connection, patience: float | None = None) -> None:
+        if obstacle := _driver_of(connection).obstacle:
+            raise sa.exc.OperationalError(None, None, obstacle)
+        with nullcontext() if patience is None else _waiting_at_most(connection, patience):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def begin_migration(self, connection: sa.Connection) -> None:
         _enable_wal(connection)
@@ -45,14 +88,19 @@ class SqliteBackend:
             connection.exec_driver_sql("PRAGMA query_only = ON")
 
     def copy_if_read_only(self) -> bool:
-        if self.folder is None or all(os.access(path, os.W_OK) for path in (self.folder, self.folder / DATABASE_FILE)):
+        if self._path is None:
             return False
-        original, self.engine, self._is_a_copy = self.engine, _memory_engine(), True
-        with original.connect() as source, self.engine.connect() as copy:
-            cast(sqlite3.Connection, source.connection.driver_connection).backup(
-                cast(sqlite3.Connection, copy.connection.driver_connection)
-            )
+        original = self.engine
+        with original.connect() as source:
+            is_permitted = all(os.access(path, os.W_OK) for path in (self._path.parent, self._path))
+            if is_permitted and not _driver_of(source).obstacle:
+                return False
+            self.engine, self._is_a_copy = sqlite_files.memory_engine(), True
+            identity = self._identity()
+            with self.engine.connect() as copy:
+                _driver_of(source).backup(_driver_of(copy))
         original.dispose()
+        self._opened = identity
         return True
 
     def belongs_to_another_program(self, tables: set[str]) -> bool:
@@ -79,33 +127,35 @@ class SqliteBackend:
         return _empty_the_log(connection)
 
 
-def _empty_the_log(connection: sa.Connection) -> bool:
-    try:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_FOR_READERS_SECONDS * 1000}").close()
-        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
-    finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_FOR_WRITER_SECONDS * 1000}").close()
-
-
-def _memory_engine() -> sa.Engine:
-    return sa.create_engine("sqlite://", creator=lambda: _connect(":memory:"), poolclass=sa.StaticPool)
-
-
-def _file_engine(folder: Path, *, create: bool) -> sa.Engine:
+def _database_in(folder: Path, *, create: bool) -> Path:
     path = folder / DATABASE_FILE
     try:
         if not path.is_file():
             if not create:
                 raise no_gallery(folder)
-            _claim(folder)
+            sqlite_files.claim(folder)
     except OSError as error:
         raise GalleryError(f"Cannot keep a gallery at {folder}: {error.strerror}.") from error
-    # Even a reader needs to write WAL's side files, unless it is told that nothing can change.
-    frozen = not os.access(folder, os.W_OK) and not path.with_name(f"{DATABASE_FILE}-wal").exists()
-    address = f"{path.as_uri()}?{'mode=ro&immutable=1' if frozen else 'mode=rw'}"
-    return sa.create_engine(
-        "sqlite://", creator=lambda: _connect(address), poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
-    )
+    return path
+
+
+def _driver_of(connection: sa.Connection) -> sqlite_files.Connection:
+    return cast(sqlite_files.Connection, connection.connection.driver_connection)
+
+
+@contextmanager
+def _waiting_at_most(connection: sa.Connection, seconds: float) -> Iterator[None]:
+    driver = _driver_of(connection)
+    driver.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}").close()
+    try:
+        yield
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {WAIT_FOR_WRITER_SECONDS * 1000}").close()
+
+
+def _empty_the_log(connection: sa.Connection) -> bool:
+    with _waiting_at_most(connection, _WAIT_FOR_READERS_SECONDS):
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
 
 
 def _enable_wal(connection: sa.Connection) -> None:
@@ -119,24 +169,3 @@ def _enable_wal(connection: sa.Connection) -> None:
                 raise
             time.sleep(0.05)
     raise GalleryError("Another program keeps the new gallery locked.")
-
-
-def _claim(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise GalleryError(f"{folder} is a file. A gallery is a folder.")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name in sorted(entry.name for entry in folder.iterdir()):
-        if not name.startswith((".", DATABASE_FILE)) and name.lower() not in _HARMLESS_FILES:
-            raise GalleryError(f"{folder} is not a gallery: it holds {name!r}. Choose an empty or a new folder.")
-    # SQLite gives its side files the permissions of the database.
-    (folder / DATABASE_FILE).touch(mode=0o600)
-    if folder.stat().st_mode & 0o077 and os.name == "posix" and folder.stat().st_uid == os.geteuid():
-        folder.chmod(0o700)
-
-
-def _connect(address: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(
-        address, uri=True, timeout=_WAIT_FOR_WRITER_SECONDS, isolation_level=None, check_same_thread=False
-    )
-    connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
-    return connection

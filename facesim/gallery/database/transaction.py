@@ -1,14 +1,20 @@
 """The gallery's one row of state, and the transaction that carries it."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from facesim.errors import WrongEmbedderError
-from facesim.gallery.database.schema import gallery
+from facesim.gallery.callers import Caller
+from facesim.gallery.database.schema import gallery, history
 from facesim.gallery.records import Binding, Settings
 
+Action = Literal[
+    "enrolled", "changed", "merged", "erased", "erased_photo", "erased_visit", "exported", "imported", "configured"
+]
+_OPEN_TO_THE_DESK = ("enrolled", "changed")
 _STATE = gallery.select()
 _LOCKED_STATE = _STATE.with_for_update()
 
@@ -38,16 +44,32 @@ class Transaction:
     connection: sa.Connection
     state: GalleryState
     """What a writer changes here is saved with the commit."""
+    caller: Caller
+    generation: int
+    """It rises when other files have taken the gallery's place, whose revisions have nothing to do with these."""
+    _recorded: dict[int | Action, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def begin(cls, connection: sa.Connection, *, write: bool) -> "Transaction":
+    def begin(cls, connection: sa.Connection, caller: Caller, generation: int, *, write: bool) -> "Transaction":
         state = GalleryState(**connection.execute(_LOCKED_STATE if write else _STATE).one()._asdict())
         if write:
             state.revision += 1
-        return cls(connection, state)
+        return cls(connection, state, caller, generation)
+
+    def record(self, action: Action, person_id: int | None = None, detail: str | None = None) -> None:
+        """Refuse what the caller's role does not allow, and note the rest for the history.
+
+        A write has one row for each person, whose action is the first that was recorded for them.
+        """
+        self.caller.require("desk" if action in _OPEN_TO_THE_DESK else "owner")
+        row = self._recorded.setdefault(person_id or action, {"action": action, "person_id": person_id, "detail": None})
+        row["detail"] = row["detail"] or detail
 
     def save(self) -> None:
         self.connection.execute(gallery.update(), vars(self.state))
+        if self._recorded:
+            stamp = {"time": datetime.now(UTC), "key": self.caller.name}
+            self.connection.execute(history.insert(), [row | stamp for row in self._recorded.values()])
 
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
@@ -65,11 +87,18 @@ class Transaction:
         return self.state.revision
 
     @property
+    def version(self) -> tuple[int, int]:
+        """Equal for two transactions only if they see the same."""
+        return self.generation, self.revision
+
+    @property
     def settings(self) -> Settings:
         return Settings.from_json(self.state.settings)
 
     @settings.setter
     def settings(self, settings: Settings) -> None:
+        if changed := [name for name, value in vars(settings).items() if value != getattr(self.settings, name)]:
+            self.record("configured", detail=", ".join(changed))
         self.state.settings = settings.as_json()
 
     @property
@@ -87,6 +116,8 @@ class Transaction:
         if self.binding is None:
             self.binding = binding
         self.check_embedder(binding.pack, binding.embedder)
+        if binding.dimension != self.dimension:
+            raise WrongEmbedderError(f"This gallery's vectors have {self.dimension} numbers, not {binding.dimension}.")
 
     def check_embedder(self, pack: str, embedder: str) -> None:
         own = self.binding

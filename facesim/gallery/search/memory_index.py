@@ -76,6 +76,7 @@ class MemoryIndex:
         self.turn: AbstractContextManager[Any] = threading.Lock()
         self._database = database
         self._path = database.backend.folder and database.backend.folder / INDEX_FILE
+        self._generation = 0
         self._reset(None, 0)
 
     def _reset(self, embedder: str | None, dimension: int) -> None:
@@ -112,12 +113,12 @@ class MemoryIndex:
             return
         try:
             # Under the write lock, so that an erasure cannot be followed by a file that still holds the person.
-            with self._database.writing() as transaction:
-                if transaction.state.removed_at <= compact.revision:
+            with self._database.writing(patience=0) as transaction:
+                if transaction.generation == self._generation and transaction.state.removed_at <= compact.revision:
                     transaction.state.index_token = secrets.token_hex(16)
                     compact.save(self._path, transaction.state.index_token)
         except (GalleryError, OSError) as error:
-            # The file is only a shortcut, so a full or read-only disk must not stop a search.
+            # The file is only a shortcut, so another writer, or a full or read-only disk, must not stop a search.
             logger.info("The search index was not saved, so the next start builds it again: %s", error)
 
     def erase_removed(self) -> None:
@@ -148,7 +149,8 @@ class MemoryIndex:
 
     def _follow(self, transaction: Transaction) -> None:
         state = transaction.state
-        if state.embedder != self._embedder or transaction.revision < self._revision:
+        is_replaced, self._generation = transaction.generation != self._generation, transaction.generation
+        if is_replaced or state.embedder != self._embedder or transaction.revision < self._revision:
             self._reset(state.embedder, transaction.dimension)
         if transaction.revision == self._revision or self._embedder is None:
             return

@@ -4,13 +4,15 @@ from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from functools import cache
 from statistics import NormalDist
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.gallery import listing, people
+from facesim.gallery.database import Database
+from facesim.gallery.database.postgres import PostgresBackend
 from facesim.gallery.database.schema import SKETCHES_TABLE
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search import sketches
@@ -38,7 +40,8 @@ def _nearest(*, expired: bool, sketched: bool) -> sa.TextClause:
 
 
 class PostgresIndex:
-    def __init__(self) -> None:
+    def __init__(self, database: Database) -> None:
+        self._uses_sketches = cast(PostgresBackend, database.backend).can_compare_bits
         self.turn: AbstractContextManager[Any] = nullcontext()
         self._counted: tuple[int, date, int, int] | None = None
 
@@ -51,9 +54,10 @@ class PostgresIndex:
 
     def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
         matchable, nominees = self.count(transaction, expired=expired), _NOMINEES + top
-        statement = _nearest(expired=expired, sketched=matchable >= APPROXIMATE_FROM)
+        sketched = self._uses_sketches and matchable >= APPROXIMATE_FROM
+        statement = _nearest(expired=expired, sketched=sketched)
         values = {"today": date.today(), "query": str(query.tolist()), "top": max(top, 1 + RIVALS)}
-        if matchable >= APPROXIMATE_FROM:
+        if sketched:
             transaction.execute(_ALONE_WHILE_SMALL)
             # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.
             furthest = round(NormalDist(sketches.BITS / 2, sketches.BITS**0.5 / 2).inv_cdf(nominees / matchable))
@@ -72,7 +76,7 @@ class PostgresIndex:
         """A sketch is deleted with its person's row."""
 
     def is_sound(self, transaction: Transaction) -> bool:
-        return sketches.are_sound(transaction)
+        return not self._uses_sketches or sketches.are_sound(transaction)
 
     def rebuild(self, transaction: Transaction) -> None:
         sketches.update(transaction, everybody=True)

@@ -23,10 +23,7 @@ from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, Traits, hi
 from facesim.matching.policy import Policy
 from facesim.matching.vectors import row_scores
 
-_INDEXES: dict[str, Callable[[Database], SearchIndex]] = {
-    "sqlite": MemoryIndex,
-    "postgresql": lambda database: PostgresIndex(),
-}
+_INDEXES: dict[str, Callable[[Database], SearchIndex]] = {"sqlite": MemoryIndex, "postgresql": PostgresIndex}
 _NOMINEES = sa.select(*people.c["name", "id", "external_id", "template", "expiry", "groups"]).where(
     people.c.id.in_(sa.bindparam("ids", expanding=True))
 )
@@ -47,7 +44,7 @@ class SearchResult:
     people: int
     """How many could have matched."""
     settings: Settings
-    revision: int
+    version: tuple[int, int]
     expired: "SearchResult | None" = None
     """The same search among the people who have expired, if there are any."""
 
@@ -86,30 +83,28 @@ class Searcher:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.index = _INDEXES[database.backend.engine.name](database)
-        self._latest_references: dict[bool, tuple[tuple[int, int], Reference]] = {}
+        self._latest_references: dict[bool, tuple[object, Reference]] = {}
         database.before_commit.append(self.index.before_commit)
 
     def search(
         self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]
     ) -> SearchResult:
         """At least the best `top` people for each query, and those of `also` who are still there."""
-        with self.index.turn:
-            with self._database.reading() as transaction:
-                transaction.check_embedder(pack, embedder)
-                settings, results = transaction.settings, []
-                for expired, own_top in ((False, top), (True, 1)):
-                    count = self.index.count(transaction, expired=expired)
-                    rankings = [self._rank(transaction, query, own_top, also, count, expired) for query in queries]
-                    results.append(SearchResult(rankings, count, settings, transaction.revision))
-            self.index.save()
+        with self.index.turn, self._database.reading() as transaction:
+            transaction.check_embedder(pack, embedder)
+            settings, results = transaction.settings, []
+            for expired, own_top in ((False, top), (True, 1)):
+                count = self.index.count(transaction, expired=expired)
+                rankings = [self._rank(transaction, query, own_top, also, count, expired) for query in queries]
+                results.append(SearchResult(rankings, count, settings, transaction.version))
+        self.index.save()
         return replace(results[0], expired=results[1] if results[1].people else None)
 
     def prepare(self) -> None:
         """Build the index of a large gallery now, so that the next search does not have to."""
-        with self.index.turn:
-            with self._database.reading() as transaction:
-                self.index.count(transaction, expired=False)
-            self.index.save()
+        with self.index.turn, self._database.reading() as transaction:
+            self.index.count(transaction, expired=False)
+        self.index.save()
 
     def _rank(
         self, transaction: Transaction, query: Floats, top: int, also: Collection[int], matchable: int, expired: bool
@@ -132,7 +127,7 @@ class Searcher:
         references = [Reference(templates[candidate.id]) for candidate in candidates]
         if candidates and not has_enough_rivals(matchable):
             # Only a decision without rivals asks how clear the enrolled photos were. A camera asks for every frame.
-            key, latest = (transaction.revision, candidates[0].id), self._latest_references.get(expired)
+            key, latest = (transaction.version, candidates[0].id), self._latest_references.get(expired)
             if latest is None or latest[0] != key:
                 latest = self._latest_references[expired] = (
                     key,

@@ -34,6 +34,7 @@ def switch(database: Database, binding: Binding, embed: EmbedCrops, progress: Ca
         progress(len(fresh), len(ids))
     with database.writing() as transaction:
         _check_crops(transaction)
+        transaction.record("configured", detail=f"moved to the pack {binding.pack}")
         transaction.execute(samples.delete().where(~_HAS_CROP))
         owned: dict[int, list[int]] = {}
         for id, owner in transaction.execute(sa.select(samples.c.id, samples.c.person_id).order_by(samples.c.id)):

@@ -1,0 +1,93 @@
+"""The folder of a SQLite gallery, and connecting to its file, also where nothing can be written."""
+
+import os
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from facesim.errors import GalleryError
+
+DATABASE_FILE = "gallery.db"
+# Long enough to wait out another process's import of a million people.
+WAIT_FOR_WRITER_SECONDS = 900
+_HARMLESS_FILES = ("readme.md", "thumbs.db", "desktop.ini", "lost+found")
+_CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_IOERR")
+
+
+class Connection(sqlite3.Connection):
+    obstacle: sqlite3.Error | None = None
+    """Why it can only read, and only the file as it is now."""
+
+
+def claim(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise GalleryError(f"{folder} is a file. A gallery is a folder.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name in sorted(entry.name for entry in folder.iterdir()):
+        if not name.startswith((".", DATABASE_FILE)) and name.lower() not in _HARMLESS_FILES:
+            raise GalleryError(f"{folder} is not a gallery: it holds {name!r}. Choose an empty or a new folder.")
+    # SQLite gives its side files the permissions of the database.
+    (folder / DATABASE_FILE).touch(mode=0o600)
+    if folder.stat().st_mode & 0o077 and os.name == "posix" and folder.stat().st_uid == os.geteuid():
+        folder.chmod(0o700)
+
+
+def status_of(path: Path) -> os.stat_result | None:
+    with suppress(OSError):
+        return path.stat()
+    return None
+
+
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def memory_engine() -> sa.Engine:
+    return sa.create_engine("sqlite://", creator=lambda: _connect(":memory:"), poolclass=sa.StaticPool)
+
+
+def file_engine(path: Path) -> sa.Engine:
+    engine = sa.create_engine(
+        "sqlite://", creator=lambda: _open(path), poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
+    )
+
+    @sa.event.listens_for(engine, "checkin")
+    def use_only_once(connection: Connection | None, record: Any) -> None:
+        # Such a connection would never see a later change, such as an erasure.
+        if connection and connection.obstacle:
+            record.close()
+
+    return engine
+
+
+def _open(path: Path) -> Connection:
+    try:
+        return _connect(f"{path.as_uri()}?mode=rw")
+    except sqlite3.OperationalError as error:
+        # Even a reader needs to write WAL's side files, unless it is told that nothing changes. It then skips the log.
+        log = status_of(log_of(path))
+        if not error.sqlite_errorname.startswith(_CANNOT_WRITE) or (log and log.st_size):
+            raise
+        connection = _connect(f"{path.as_uri()}?mode=ro&immutable=1")
+        connection.obstacle = error.with_traceback(None)
+        return connection
+
+
+def _connect(address: str) -> Connection:
+    connection = sqlite3.connect(
+        address,
+        timeout=WAIT_FOR_WRITER_SECONDS,
+        factory=Connection,
+        uri=True,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+    try:
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection

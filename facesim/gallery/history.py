@@ -1,0 +1,57 @@
+"""The record of who changed or exported what. It holds people's ids, and never a name or another detail of theirs."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
+
+import sqlalchemy as sa
+
+from facesim.gallery.database.schema import history, people
+from facesim.gallery.database.transaction import Action, Transaction
+from facesim.gallery.records import MAX_ID
+from facesim.gallery.spans import Span
+
+
+@dataclass(frozen=True)
+class HistoryEntry:
+    time: datetime
+    key: str
+    action: Action
+    id: int | None
+    """The person's, if it is about one."""
+    name: str | None
+    """Looked up now, so it is None for somebody who has been erased."""
+    detail: str | None
+
+    @property
+    def person(self) -> str:
+        """For a reader."""
+        return "" if self.id is None else f"{self.name or 'No longer here'} (id {self.id})"
+
+    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
+        return vars(self) | {"time": self.time.astimezone(zone).isoformat(timespec="seconds")}
+
+
+def within(transaction: Transaction, span: Span, person_id: int | None, latest: int | None) -> list[HistoryEntry]:
+    """The oldest first."""
+    query = sa.select(*history.c["time", "key", "action", "person_id"], people.c.name, history.c.detail)
+    query = query.outerjoin_from(history, people, people.c.id == history.c.person_id).where(~_is_outdated(transaction))
+    if span.start:
+        query = query.where(history.c.time >= span.start)
+    if span.end:
+        query = query.where(history.c.time < span.end)
+    if person_id is not None:
+        query = query.where(history.c.person_id == (person_id if 0 < person_id < MAX_ID else 0))
+    return [HistoryEntry(*row) for row in transaction.stream(query.order_by(history.c.id.desc()).limit(latest))][::-1]
+
+
+def has_outdated(transaction: Transaction) -> bool:
+    return transaction.execute(history.select().where(_is_outdated(transaction)).limit(1)).first() is not None
+
+
+def prune(transaction: Transaction) -> None:
+    transaction.execute(history.delete().where(_is_outdated(transaction)))
+
+
+def _is_outdated(transaction: Transaction) -> sa.ColumnElement[bool]:
+    return history.c.time < datetime.now(UTC) - timedelta(days=transaction.settings.history_days)
