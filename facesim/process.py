@@ -6,6 +6,8 @@ import warnings
 
 from facesim.config import MOST_PHOTO_PIXELS
 
+REQUEST_LOGGER = "facesim.requests"
+
 
 def set_up_process(*, verbose: bool) -> None:
     """Call it before any photo is looked at."""
@@ -24,3 +26,4 @@ def set_up_process(*, verbose: bool) -> None:
     logger = logging.getLogger("facesim")
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO if verbose else logging.WARNING)
+    logging.getLogger(REQUEST_LOGGER).setLevel(logging.INFO)

@@ -25,7 +25,7 @@ def app(
     Example: facesim app --port 8600
     """
     from facesim.server import listen, serve
-    from facesim.server.access import Access, is_loopback
+    from facesim.server.access import Access
 
     access = Access.for_address(host, config)
     listener = listen(host, port)
@@ -40,10 +40,8 @@ def app(
     remark(f"Gallery: {recognizer.gallery.place}")
     for address in receivers:
         remark(f"Events go to {address}")
-    if not is_loopback(host) and not access.hosts:
-        remark("Only localhost is accepted as this machine's name. List its other names in FACESIM_HOSTS.")
-    if access.hosts and "owner" not in access.tokens:
-        remark("FACESIM_HOSTS is set and FACESIM_TOKEN is not: whoever reaches those names can use the gallery.")
+    for caution in access.cautions(host):
+        remark(caution)
     shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     remark(f"Open http://{shown}:{port} in a browser. Ctrl-C stops the app.")
     serve(recognizer, access, listener)

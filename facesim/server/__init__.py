@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import threading
 from typing import Any
 
 import streamlit as st
@@ -14,13 +15,17 @@ from facesim.config import Config
 from facesim.errors import FacesimError, InvalidInputError
 from facesim.process import set_up_process
 from facesim.recognizer import Recognizer
-from facesim.server import api, pages, sockets, streamlit_internals
-from facesim.server.access import Access, Gate
+from facesim.server import api, connections, pages, sockets, streamlit_internals
+from facesim.server.access import Access
+from facesim.server.gate import Gate
+from facesim.server.keyring import Keyring
+from facesim.server.lanes import Lanes
 from facesim.server.limits import Limits
+from facesim.server.monitoring import Metrics, Monitor
 from facesim.server.upkeep import upkeep
 from facesim.ui import backend, main
 
-_LARGEST_SOCKET_MESSAGE = 64 * 2**20
+_SECONDS_TO_EXIT = 3
 
 
 def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
@@ -29,14 +34,17 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
     backend.share(recognizer)
     # A receiver's wrong address or secret must stop the start, so they are read now.
     channels = list(recognizer.receivers.addresses)
+    keyring, lanes = Keyring(access, recognizer), Lanes(recognizer.config.workers)
+    metrics = Metrics(recognizer, lanes)
     return {
         "script_path": main,
         "routes": [
-            *pages.routes(access),
+            *pages.routes(access, keyring),
+            metrics.route(),
             *sockets.routes(recognizer),
-            Route("/api/{rest:path}", api.build(recognizer)),
+            Route("/api/{rest:path}", api.build(recognizer, lanes)),
         ],
-        "middleware": [Middleware(Gate, access), Middleware(Limits)],
+        "middleware": [Middleware(Monitor, metrics), Middleware(Gate, access, keyring), Middleware(Limits)],
         "lifespan": lambda app: upkeep(recognizer, channels),
     }
 
@@ -46,7 +54,9 @@ def parts_for_streamlit_run() -> dict[str, Any]:
     set_up_process(verbose=False)
     try:
         config = Config.resolve().with_a_gallery()
-        access = Access.for_address(st.get_option("server.address") or "0.0.0.0", config)
+        access = Access.for_address(address := st.get_option("server.address") or "0.0.0.0", config)
+        for caution in access.cautions(address):
+            print(caution, file=sys.stderr)
         return app_parts(Recognizer.from_config(config, download=False), access)
     except FacesimError as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -71,8 +81,17 @@ def serve(recognizer: Recognizer, access: Access, listener: socket.socket) -> No
     config = uvicorn.Config(
         app,
         log_level="warning",
-        ws_max_size=_LARGEST_SOCKET_MESSAGE,
+        http=connections.HttpProtocol,
+        backlog=connections.BACKLOG,
+        ws=connections.SocketProtocol,
+        ws_max_size=connections.LARGEST_PAGE_MESSAGE,
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=3,
     )
-    uvicorn.Server(config).run([listener])
+    try:
+        uvicorn.Server(config).run([listener])
+    finally:
+        # Python would wait for a thread that waits for another writer. A write that is cut off changes nothing.
+        last_resort = threading.Timer(_SECONDS_TO_EXIT, os._exit, [1])
+        last_resort.daemon = True
+        last_resort.start()

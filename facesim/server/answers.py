@@ -9,6 +9,7 @@ from starlette.responses import HTMLResponse, JSONResponse
 from facesim.errors import FacesimError
 
 _STATUSES = {
+    "forbidden": 403,
     "not_found": 404,
     "conflict": 409,
     "wrong_embedder": 409,

@@ -1,8 +1,5 @@
 """The HTTP API: its description, its errors, and the routes that look at photos."""
 
-import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
@@ -17,21 +14,27 @@ from facesim.gallery.person import DETAILS, ExternalId, Who
 from facesim.recognizer import Recognizer
 from facesim.server import log_api, people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
+from facesim.server.fields import CheckedRoute
+from facesim.server.gate import caller_of
+from facesim.server.lanes import Lanes
 from facesim.version import VERSION
 
-_HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 408: "timeout", 413: "too_large"}
+_HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 408: "timeout", 413: "too_large", 429: "busy"}
 
 
-def build(recognizer: Recognizer) -> FastAPI:
+def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
+    lanes = lanes or Lanes(recognizer.config.workers)
     # FastAPI's own docs pages load their scripts from another host.
     api = FastAPI(title="facesim", version=VERSION, openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None)
     failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Failure}, 503: {"model": shapes.Failure}}
     # The gate checks the token. This only tells the description about it.
-    token = Depends(HTTPBearer(auto_error=False, description="FACESIM_TOKEN, where one is set."))
-    for router in (_photo_routes(recognizer), people_api.routes(recognizer), log_api.routes(recognizer)):
+    token = Depends(HTTPBearer(auto_error=False, description="A key, or FACESIM_TOKEN."))
+    for add_routes in (_add_photo_routes, people_api.add_routes, log_api.add_routes):
+        add_routes(router := APIRouter(route_class=CheckedRoute), recognizer, lanes)
         api.include_router(router, prefix="/api/v1", responses=failures, dependencies=[token])
 
     @api.get("/api/v1/health", response_model=shapes.Health, responses=failures)
+    @lanes.health
     def health() -> Any:
         """Whether the gallery answers and the models are loaded. Needs no token."""
         try:
@@ -62,65 +65,46 @@ async def _explain(request: Request, error: Exception) -> Response:
     return error_response(422, "invalid_input", f"{'; '.join(causes)}.")
 
 
-def _photo_routes(recognizer: Recognizer) -> APIRouter:
-    router, cores = APIRouter(), ThreadPoolExecutor(recognizer.config.workers, "facesim-api")
-
-    async def answer(work: Callable[[], Any]) -> Any:
-        return await asyncio.get_running_loop().run_in_executor(cores, work)
-
+def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
     @router.post("/identify", response_model=shapes.Identification, response_model_exclude_unset=True)
-    async def identify(form: Annotated[shapes.IdentifyForm, Form(media_type="multipart/form-data")]) -> Any:
+    @lanes.photos
+    def identify(request: Request, form: Annotated[shapes.IdentifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say who is in a photo."""
-
-        def work() -> Any:
-            faces = recognizer.identify(form.photo.file.read(), top=form.top, **_decision(form))
-            status = "ok" if faces else "no_face"
-            return {"path": form.photo.filename, "status": status, "faces": [face.as_json() for face in faces]}
-
-        return await answer(work)
+        own = recognizer.acting_for(caller_of(request))
+        faces = [face.as_json() for face in own.identify(form.photo.file.read(), top=form.top, **_decision(form))]
+        return {"path": form.photo.filename, "status": "ok" if faces else "no_face", "faces": faces, "warnings": []}
 
     @router.post("/verify", response_model=shapes.Verification, response_model_exclude_unset=True)
-    async def verify(form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
+    @lanes.photos
+    def verify(form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say whether two photos show one person, or whether a photo shows an enrolled person."""
-
-        def work() -> Any:
-            by_badge = None if form.external_id is None else ExternalId(form.external_id)
-            who: list[Who] = [one for one in (form.person, form.person_id, by_badge) if one is not None]
-            if form.a and form.b and not who and not form.photo:
-                result = recognizer.verify(form.a.file.read(), form.b.file.read(), **_decision(form))
-            elif form.photo and len(who) == 1 and not form.a and not form.b:
-                result = recognizer.verify_person(who[0], form.photo.file.read(), **_decision(form))
-            else:
-                raise InvalidInputError(
-                    "Send the photos `a` and `b`, or a `photo` with `person`, `person_id` or `external_id`."
-                )
-            return result.as_json()
-
-        return await answer(work)
+        by_badge = None if form.external_id is None else ExternalId(form.external_id)
+        who: list[Who] = [one for one in (form.person, form.person_id, by_badge) if one is not None]
+        if form.a and form.b and not who and not form.photo:
+            return recognizer.verify(form.a.file.read(), form.b.file.read(), **_decision(form)).as_json()
+        if form.photo and len(who) == 1 and not form.a and not form.b:
+            return recognizer.verify_person(who[0], form.photo.file.read(), **_decision(form)).as_json()
+        raise InvalidInputError(
+            "Send the photos `a` and `b`, or a `photo` with `person`, `person_id` or `external_id`."
+        )
 
     @router.post("/enroll", response_model=shapes.Enrollment)
-    async def enroll(form: Annotated[shapes.EnrollForm, Form(media_type="multipart/form-data")]) -> Any:
+    @lanes.writing
+    def enroll(request: Request, form: Annotated[shapes.EnrollForm, Form(media_type="multipart/form-data")]) -> Any:
         """Add a photo's main face to a person, who is created if need be. A refused photo gets a 422."""
-        path = form.photo.filename
-        details = {field: getattr(form, field) for field in DETAILS}
-
-        def work() -> Any:
-            photo, file_name = form.photo.file.read(), path and PureWindowsPath(path).name[:255]
-            if form.name is None and not details["external_id"]:
-                raise InvalidInputError("name: Field required, unless `external_id` is an enrolled person's.")
-            who = ExternalId(details["external_id"]) if form.name is None else form.name
-            try:
-                enrollment = recognizer.enroll(
-                    who, photo, force=form.force, file_name=file_name, namesake=form.namesake, **details
-                )
-            except PhotoError as error:
-                outcome = {"path": path, "name": form.name, "status": "rejected", "reason": str(error)}
-                return JSONResponse(outcome | error_body(error.code, str(error)), 422)
-            return enrollment.as_json()
-
-        return await answer(work)
-
-    return router
+        path, details = form.photo.filename, {field: getattr(form, field) for field in DETAILS}
+        photo, file_name = form.photo.file.read(), path and PureWindowsPath(path).name[:255]
+        if form.name is None and not details["external_id"]:
+            raise InvalidInputError("name: Field required, unless `external_id` is an enrolled person's.")
+        who = ExternalId(details["external_id"]) if form.name is None else form.name
+        try:
+            enrollment = recognizer.acting_for(caller_of(request)).enroll(
+                who, photo, force=form.force, file_name=file_name, namesake=form.namesake, **details
+            )
+        except PhotoError as error:
+            outcome = {"path": path, "name": form.name, "status": "rejected", "reason": str(error)}
+            return JSONResponse(outcome | error_body(error.code, str(error)), 422)
+        return enrollment.as_json()
 
 
 def _decision(form: shapes.DecisionOptions) -> dict[str, Any]:

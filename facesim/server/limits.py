@@ -1,41 +1,54 @@
-"""Bounds on what one request may send, and on how many may wait."""
+"""Bounds on what one request may send, and on how long it may take to send it."""
 
 import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from facesim.server.answers import error_response
+from facesim.server.gate import admitted
 
 LARGEST_BODY = 25 * 10**6
-MOST_WAITING = 64
-LONGEST_SILENCE_SECONDS = 20
-_LARGEST_SIGN_IN = 10_000
+DEADLINE_SECONDS = 20
+MOST_UPLOADS_OF_A_KEY = 256
+# Each further this many bytes earn a request one more second, so a large photo gets through a slow line.
+_BYTES_A_SECOND = 100_000
+_LARGEST_FORM = 10_000
 
 
 class Limits:
     """Limits the requests to the API and the sign-in form. Streamlit limits its own uploads."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self._app, self._waiting = app, 0
+        self._app, self._uploads = app, Counter[object]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not scope["path"].startswith(("/api/", "/sign-in")):
-            await self._app(scope, receive, send)
-            return
-        limit = _LARGEST_SIGN_IN if scope["path"].startswith("/sign-in") else LARGEST_BODY
-        too_large, received = f"The request is over the limit of {limit / 10**6:g} MB.", 0
-        # Those who have not signed in must not be able to fill the queue, nor a full queue to fail a health check.
-        queued = scope["path"].startswith("/api/") and scope["path"] != "/api/v1/health"
+        # A client that hangs up halfway is nothing to report.
+        with suppress(ClientDisconnect):
+            is_limited = scope["type"] == "http" and scope["path"].startswith(("/api/", "/sign-"))
+            await (self._within_limits if is_limited else self._app)(scope, receive, send)
 
-        async def receive_within_limit() -> Message:
-            nonlocal received
+    async def _within_limits(self, scope: Scope, receive: Receive, send: Send) -> None:
+        limit, caller = _LARGEST_FORM if scope["path"].startswith("/sign-") else LARGEST_BODY, admitted(scope)
+        too_large, received, began = f"The request is over the limit of {limit / 10**6:g} MB.", 0, time.monotonic()
+        is_counted = False
+
+        async def receive_within_limits() -> Message:
+            nonlocal received, is_counted
+            if caller and not is_counted:
+                if self._uploads[caller] >= MOST_UPLOADS_OF_A_KEY:
+                    raise HTTPException(429, "This key has too many uploads under way. Try again shortly.")
+                self._uploads[caller], is_counted = self._uploads[caller] + 1, True
+            left = began + DEADLINE_SECONDS + received / _BYTES_A_SECOND - time.monotonic()
             try:
-                # A client that drops off the network mid-request would otherwise hold its place in the queue for good.
-                message = await asyncio.wait_for(receive(), LONGEST_SILENCE_SECONDS)
+                message = await asyncio.wait_for(receive(), min(left, DEADLINE_SECONDS))
             except TimeoutError:
-                raise HTTPException(408, "The rest of the request did not arrive.") from None
+                raise HTTPException(408, "The request did not arrive in time.", {"Connection": "close"}) from None
             received += len(message.get("body", b""))
             if received > limit:
                 raise HTTPException(413, too_large)
@@ -43,11 +56,12 @@ class Limits:
 
         if float(Headers(scope=scope).get("content-length", 0)) > limit:
             await error_response(413, "too_large", too_large)(scope, receive, send)
-        elif queued and self._waiting >= MOST_WAITING:
-            await error_response(429, "busy", "Too many requests are waiting. Try again shortly.")(scope, receive, send)
-        else:
-            self._waiting += queued
-            try:
-                await self._app(scope, receive_within_limit, send)
-            finally:
-                self._waiting -= queued
+            return
+        try:
+            await self._app(scope, receive_within_limits, send)
+        except asyncio.CancelledError:
+            # The app is stopping, and has waited for long enough. uvicorn would answer 500, and print a traceback.
+            with suppress(RuntimeError):
+                await error_response(503, "stopping", "facesim is stopping. Try again later.")(scope, receive, send)
+        finally:
+            self._uploads[caller] -= is_counted

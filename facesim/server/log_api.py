@@ -3,10 +3,12 @@
 import io
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from facesim.recognizer import Recognizer
 from facesim.server import shapes
+from facesim.server.gate import caller_of
+from facesim.server.lanes import Lanes
 from facesim.tables.records import write_attendance
 
 _Since = Annotated[str | None, Query(description="A day or a moment, such as 2026-12-01 or 2026-12-01T08:30.")]
@@ -14,10 +16,9 @@ _Until = Annotated[str | None, Query(description="A day is included whole.")]
 _TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
 
 
-def routes(recognizer: Recognizer) -> APIRouter:
-    router = APIRouter()
-
+def add_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
     @router.get("/log", response_model=shapes.Log)
+    @lanes.reading
     def read_log(
         since: _Since = None,
         until: _Until = None,
@@ -30,9 +31,10 @@ def routes(recognizer: Recognizer) -> APIRouter:
         return {"visits": visits, "total": gallery.count_visits(since, until), "offset": offset, "limit": limit}
 
     @router.delete("/log/{visit_id}", response_model=shapes.Removal)
-    def remove_visit(visit_id: int) -> Any:
+    @lanes.writing
+    def remove_visit(request: Request, visit_id: int) -> Any:
         """Erase one row of the log."""
-        recognizer.gallery.remove_visit(visit_id)
+        recognizer.acting_for(caller_of(request)).gallery.remove_visit(visit_id)
         return {"id": visit_id, "erasure_pending": recognizer.gallery.erasure_pending}
 
     @router.get(
@@ -40,6 +42,7 @@ def routes(recognizer: Recognizer) -> APIRouter:
         response_model=shapes.Attendance,
         responses={200: {"content": {kind: {} for kind in _TYPES.values()}}},
     )
+    @lanes.reading
     def read_attendance(
         since: _Since = None,
         until: _Until = None,
@@ -57,5 +60,3 @@ def routes(recognizer: Recognizer) -> APIRouter:
             }
         write_attendance(file := io.BytesIO(), name := f"attendance.{format}", result)
         return Response(file.getvalue(), 200, {"Content-Disposition": f"attachment; filename={name}"}, _TYPES[format])
-
-    return router

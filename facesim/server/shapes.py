@@ -95,6 +95,7 @@ class Identification(Answer):
     path: str | None = Field(description="The upload's file name.")
     status: Literal["ok", "no_face"]
     faces: list[Face] = Field(description="The main face first.")
+    warnings: list[str] = Field(description="What was ignored in the request. Usually empty.")
 
 
 class Verification(Answer):

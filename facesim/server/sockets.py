@@ -16,6 +16,8 @@ from facesim.errors import FacesimError, InvalidInputError
 from facesim.live.session import LiveSession
 from facesim.recognizer import Recognizer
 from facesim.server.answers import error_body
+from facesim.server.fields import check_names
+from facesim.server.gate import caller_of
 
 LARGEST_FRAME = 2 * 2**20
 # A camera that sends nothing for this long has stopped, and whoever it saw has left.
@@ -57,10 +59,15 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
                     await socket.send_json(answer)
 
     async def live(socket: WebSocket) -> None:
-        session, kiosk = (
-            recognizer.live(camera=socket.query_params.get("camera") or None, send=True),
-            socket.scope["facesim.role"] == "kiosk",
-        )
+        caller, names = caller_of(socket), (name for name, _ in socket.query_params.multi_items())
+        try:
+            check_names(names, ["camera"], _LiveSettings.model_fields, "a text message, not in the query")
+            session = recognizer.acting_for(caller).live(camera=socket.query_params.get("camera") or None, send=True)
+        except FacesimError as error:
+            refusal = error_body(error.code, str(error))
+            await converse(socket, lambda frame: refusal)
+            return
+        kiosk = caller.role == "kiosk"
         withheld: Answer = {"candidates": []} if kiosk else {}
         with session:
             await converse(

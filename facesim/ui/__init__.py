@@ -3,19 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import urljoin
 
 import streamlit as st
 
+from facesim.gallery.callers import Role
 from facesim.ui import backend, dialogs, navigation, state, workspace
 from facesim.ui.pages import (
+    account,
     attendance,
     batch,
     calibrate,
     cameras,
     enroll,
     gallery,
+    history,
     identify,
+    keys,
     log,
     person,
     setup,
@@ -34,22 +39,29 @@ class _Page:
     show: Callable[[], None]
     follows: Callable[[], object] = backend.people_and_settings
     """The page is drawn again when this changes, whoever changed it."""
-    is_in_the_menu: bool = True
+    role: Role = "owner"
+    """The weakest that may see it."""
+    section: str = ""
+    is_in_the_menu: Callable[[], bool] = lambda: True
 
 
+_MORE = "More"
 _PAGES = (
-    _Page("identify", "Identify", "familiar_face_and_zone", identify.show, identify.stamp),
-    _Page("enroll", "Enroll", "person_add", enroll.show),
-    _Page("verify", "Verify", "compare", verify.show),
-    _Page("batch", "Batch", "table_rows", batch.show, batch.stamp),
-    _Page("gallery", "Gallery", "group", gallery.show, gallery.stamp),
-    _Page("person", "Person", "person", person.show, is_in_the_menu=False),
+    _Page("identify", "Identify", "familiar_face_and_zone", identify.show, identify.stamp, "desk"),
+    _Page("enroll", "Enroll", "person_add", enroll.show, role="desk"),
+    _Page("verify", "Verify", "compare", verify.show, role="desk"),
+    _Page("batch", "Batch", "table_rows", batch.show, batch.stamp, "desk"),
+    _Page("gallery", "Gallery", "group", gallery.show, gallery.stamp, "desk"),
+    _Page("person", "Person", "person", person.show, role="desk", is_in_the_menu=lambda: False),
     _Page("cameras", "Cameras", "videocam", cameras.show, cameras.stamp),
-    _Page("attendance", "Attendance", "event_available", attendance.show, backend.everything),
-    _Page("log", "Log", "history", log.show, backend.everything),
+    _Page("attendance", "Attendance", "event_available", attendance.show, backend.everything, "desk"),
+    _Page("log", "Log", "history", log.show, backend.everything, "desk"),
     _Page("calibrate", "Calibrate", "tune", calibrate.show),
+    _Page("keys", "Keys", "key", keys.show, keys.stamp, section=_MORE),
+    _Page("history", "History", "manage_history", history.show, backend.everything, section=_MORE),
+    _Page("account", "Sign out", "logout", account.show, backend.caller, "desk", _MORE, account.is_signed_in),
 )
-_LINKS = (("/kiosk", "Kiosk", "tablet"), ("/api/v1/docs", "API", "api"))
+_LINKS = (("", "/kiosk", "Kiosk", "tablet"), (_MORE, "/api/v1/docs", "API", "api"))
 
 
 def main() -> None:
@@ -57,25 +69,10 @@ def main() -> None:
     st.logo(str(_LOGO), size="large")
     st.html(_STYLE)
     workspace.current()
-    pages = [
-        st.Page(
-            page.show,
-            title=page.title,
-            icon=f":material/{page.icon}:",
-            url_path=page.path,
-            default=page is _PAGES[0],
-            visibility="visible" if page.is_in_the_menu else "hidden",
-        )
-        for page in _PAGES
-    ]
-    links = [
-        st.Page(urljoin(st.context.url, path), title=title, icon=f":material/{icon}:", url_path=f"to-{icon}")
-        for path, title, icon in _LINKS
-        if st.context.url
-    ]
+    account.leave_when_signed_out()
     with st.container(horizontal_alignment="center"), st.container(width=1200), explained():
         needs_set_up = bool(setup.lacking_models())
-        chosen = st.navigation([*pages, *links], position="hidden" if needs_set_up else "top")
+        chosen = st.navigation(_menu(), position="hidden" if needs_set_up else "top")
         page = next(page for page in _PAGES if page.title == chosen.title)
         navigation.arrive(page.path)
         if needs_set_up:
@@ -85,3 +82,22 @@ def main() -> None:
             chosen.run()
     dialogs.draw()
     show_toast()
+
+
+def _menu() -> dict[str, list[Any]]:
+    sections: dict[str, list[Any]] = {"": [], _MORE: []}
+    for page in _PAGES:
+        is_allowed = backend.caller().has(page.role)
+        entry = st.Page(
+            page.show if is_allowed else account.show_refusal,
+            title=page.title,
+            icon=f":material/{page.icon}:",
+            url_path=page.path,
+            default=page is _PAGES[0],
+            visibility="visible" if is_allowed and page.is_in_the_menu() else "hidden",
+        )
+        sections[page.section].append(entry)
+    for section, path, title, icon in _LINKS if st.context.url else ():
+        address = urljoin(st.context.url or "", path)
+        sections[section].append(st.Page(address, title=title, icon=f":material/{icon}:", url_path=f"to-{icon}"))
+    return sections

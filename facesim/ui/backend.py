@@ -1,11 +1,24 @@
-"""The one recognizer that every browser tab shares with the sockets and the API."""
+"""The one recognizer that every browser tab shares with the sockets and the API, as the tab's key may use it."""
 
+import json
+from collections.abc import Callable
+from contextvars import Context, ContextVar
 from datetime import date
+from typing import ParamSpec, TypeVar
 
+import streamlit as st
+
+from facesim.gallery.callers import Caller
 from facesim.recognizer import Recognizer
 from facesim.recognizer.gallery import Gallery
 
+CALLER_HEADER = "x-facesim-caller"
+"""The server's gate sets it on every request that it lets through, in place of any that the client sent."""
+P = ParamSpec("P")
+R = TypeVar("R")
+
 _shared: Recognizer
+_caller_off_the_page = ContextVar[Caller]("caller")
 
 
 def share(recognizer: Recognizer) -> None:
@@ -13,12 +26,31 @@ def share(recognizer: Recognizer) -> None:
     _shared = recognizer
 
 
+def header_for(caller: Caller) -> str:
+    return json.dumps(vars(caller))
+
+
+def caller() -> Caller:
+    return _caller_off_the_page.get(None) or Caller(**json.loads(st.context.headers[CALLER_HEADER]))
+
+
+def is_owner() -> bool:
+    return caller().has("owner")
+
+
+def for_this_caller(work: Callable[P, R]) -> Callable[P, R]:
+    """For work that another thread does for the page. Such a thread cannot see the tab's key."""
+    context = Context()
+    context.run(_caller_off_the_page.set, caller())
+    return lambda *arguments, **options: context.copy().run(work, *arguments, **options)
+
+
 def recognizer() -> Recognizer:
-    return _shared
+    return _shared.acting_for(caller())
 
 
 def gallery() -> Gallery:
-    return _shared.gallery
+    return recognizer().gallery
 
 
 def people_and_settings() -> object:

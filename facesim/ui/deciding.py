@@ -145,7 +145,10 @@ def _offer_to_save(draft: Draft, common: Threshold, scope: str, is_ready: bool) 
         st.markdown(
             f"**Changed for this {scope} only.** Everybody else has {' and '.join(others)}.{started}", width="stretch"
         )
-        if st.button("Save for everybody", "deciding.save", type="primary", disabled=not (changes and is_ready)):
+        is_disabled = not (changes and is_ready)
+        if backend.is_owner() and st.button(
+            "Save for everybody", "deciding.save", type="primary", disabled=is_disabled
+        ):
             _save(changes)
         st.button("Undo", on_click=draft.clear)
 

@@ -7,6 +7,8 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
+from facesim.ui import backend
+
 R = TypeVar("R")
 Progress = Callable[[int, int], None]
 # Work that ends within this time is shown at once, without a bar.
@@ -45,7 +47,9 @@ class Job(Generic[R]):
     def __init__(self, title: str, work: Callable[[Progress], R], inputs: Any = None, *, saves: bool = False) -> None:
         """`inputs` are what the result holds for. Unless it `saves`, a job stops when nobody keeps it."""
         self.title, self.inputs, self._saves, self._run = title, inputs, saves, _Run[R]()
-        self._thread = threading.Thread(target=self._run.do, args=(work,), name="facesim-job", daemon=True)
+        self._thread = threading.Thread(
+            target=self._run.do, args=(backend.for_this_caller(work),), name="facesim-job", daemon=True
+        )
         self._thread.start()
         self._thread.join(_PATIENCE_SECONDS)
 

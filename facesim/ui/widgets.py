@@ -82,7 +82,9 @@ def download_button(label: str, name: str, write: Callable[[BinaryIO], object], 
         write(file := io.BytesIO())
         return file
 
-    st.download_button(label, content, name, icon=":material/download:", on_click="ignore", **options)
+    st.download_button(
+        label, backend.for_this_caller(content), name, icon=":material/download:", on_click="ignore", **options
+    )
 
 
 def page_of(items: int, per_page: int, key: str, place: Container, **options: Any) -> slice:

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import streamlit as st
 
+from facesim.ui import backend
 from facesim.ui.jobs import Job, Progress
 
 BROWSER_COOKIE = "facesim_browser"
@@ -52,7 +53,8 @@ _turn = threading.Lock()
 
 def current() -> Workspace:
     browser = st.context.cookies.get(BROWSER_COOKIE) or st.session_state.setdefault("app.browser", uuid4().hex)
-    return _enter(browser)
+    # Whoever signs in next at this browser must not find the work of the last.
+    return _enter(f"{browser} {backend.caller().name}")
 
 
 def forget_abandoned() -> bool:

@@ -1,4 +1,7 @@
+"""Every route and socket of the app's own tables, with every role and with none."""
+
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import streamlit as st
@@ -8,40 +11,61 @@ from websockets.exceptions import InvalidStatus
 from facesim import Recognizer
 from facesim.server import api, app_parts
 from facesim.server.access import Access
-from tests.support.running import exchange, running_app
+from tests.support.running import bearing, exchange, running_app
 
-OWNER, KIOSK = {"Authorization": "Bearer owners-secret"}, {"Authorization": "Bearer kiosks-secret"}
+OWNER, KIOSK = bearing("owners-secret"), bearing("kiosks-secret")
+# What each role opens beside those before it. A new route fails the walk until it is listed here.
+OPENS = {
+    None: "GET /api/v1/health, GET /sign-in, POST /sign-in, GET /sign-out, POST /sign-out",
+    "kiosk": "GET /kiosk, SOCKET /api/v1/live",
+    "identify": "POST /api/v1/identify, POST /api/v1/verify, GET /api/v1/docs, GET /api/v1/openapi.json, GET /metrics",
+    "desk": "POST /api/v1/enroll, GET /api/v1/people, GET /api/v1/people/1, PATCH /api/v1/people/1, GET /api/v1/log, "
+    "GET /api/v1/attendance, SOCKET /capture",
+    "owner": "DELETE /api/v1/people/1, DELETE /api/v1/people/1/photos/1, DELETE /api/v1/log/1, GET /api/1",
+}
 
 
 @pytest.fixture(scope="module")
-def app(tmp_path_factory, photos):
+def keys(tmp_path_factory, photos):
     with Recognizer(folder := tmp_path_factory.mktemp("gallery")) as recognizer:
+        # The walk erases whoever has the id 1.
+        recognizer.enroll("Cyd", photos.cyd)
         recognizer.enroll("Ada", photos.ada)
+        return folder, {role: recognizer.keys.add(f"A {role}", role)[1] for role in OPENS if role}
+
+
+@pytest.fixture(scope="module")
+def app(keys):
     tokens = {"FACESIM_TOKEN": "owners-secret", "FACESIM_KIOSK_TOKEN": "kiosks-secret"}
-    with running_app(folder, FACESIM_HOSTS="door.example", **tokens) as app:
+    with running_app(keys[0], FACESIM_HOSTS="door.example", **tokens) as app:
         yield app
+
+
+def routes_of(table):
+    return {
+        f"{method} {re.sub(r'{.*?}', '1', route.path) or '/'}"
+        for route in table
+        for method in (["SOCKET"] if isinstance(route, WebSocketRoute) else getattr(route, "methods", None) or ["GET"])
+        if method != "HEAD"
+    }
 
 
 @pytest.fixture(scope="module")
 def routes():
-    """Each method and path in the app's own tables, Streamlit's included."""
-    recognizer = Recognizer()
-    table = st.App(**app_parts(recognizer, Access({}, frozenset())))._build_starlette_app().routes
-    found = {
-        (method, route.path)
-        for route in table
-        for method in (["SOCKET"] if isinstance(route, WebSocketRoute) else getattr(route, "methods", None) or ["GET"])
-    }
+    """All of them, and those that are Streamlit's own."""
+    parts = app_parts(recognizer := Recognizer(), Access({}, frozenset()))
     described = api.build(recognizer).openapi()["paths"]
-    found |= {(method.upper(), path) for path, methods in described.items() for method in methods}
-    found |= {("GET", "/api/v1/docs"), ("GET", "/api/v1/openapi.json")}
-    return {(method, re.sub(r"\{.*?\}", "1", path) or "/") for method, path in found}
+    found = {f"{method.upper()} {re.sub(r'{.*?}', '1', path)}" for path in described for method in described[path]}
+    found |= {"GET /api/v1/docs", "GET /api/v1/openapi.json"}
+    every = routes_of(st.App(**parts)._build_starlette_app().routes)
+    return found | every, every - routes_of(parts["routes"])
 
 
 def is_open(app, method, path, headers):
     if method != "SOCKET":
         answer = app.http.request(method, path, headers=headers)
-        return answer.status_code not in (401, 403) or (path == "/sign-in" and answer.status_code == 401)
+        # Streamlit has refusals of its own, and so has the sign-in form. Those are past the gate.
+        return not re.match(r'{"error":{"code":"(unauthorized|forbidden|foreign_\w+)"', answer.text)
     try:
         with app.socket(path, additional_headers=headers):
             return True
@@ -49,19 +73,36 @@ def is_open(app, method, path, headers):
         return False
 
 
-def test_without_the_token_only_sign_in_and_health_are_open(app, routes):
-    assert {("SOCKET", "/_stcore/stream"), ("GET", "/media/1"), ("DELETE", "/api/v1/people/1")} <= routes
-    for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "facesim=wrong"}):
-        assert {path for method, path in routes if is_open(app, method, path, headers)} == {
-            "/sign-in",
-            "/api/v1/health",
-        }
-    assert all(is_open(app, method, path, OWNER) for method, path in routes if method in ("GET", "SOCKET"))
+def opened(app, routes, headers):
+    with ThreadPoolExecutor(50) as clients:
+        verdicts = clients.map(lambda route: is_open(app, *route.split(), headers), every := sorted(routes[0]))
+        return {route for route, verdict in zip(every, verdicts, strict=True) if verdict}
 
 
-def test_the_kiosk_token_opens_only_the_kiosk(app, routes):
-    opened = {path for method, path in routes if is_open(app, method, path, KIOSK)}
-    assert opened == {"/sign-in", "/api/v1/health", "/kiosk", "/api/v1/live"}
+def open_to(role, routes):
+    roles = list(OPENS)[: list(OPENS).index(role) + 1]
+    return {route for one in roles for route in OPENS[one].split(", ")} | (routes[1] if "desk" in roles else set())
+
+
+def test_without_a_key_only_signing_in_and_the_health_are_open(app, routes):
+    assert {"SOCKET /_stcore/stream", "GET /media/1"} <= routes[1]
+    assert open_to("owner", routes) == routes[0]
+    forged = {"X-Facesim-Caller": '{"name": "x", "role": "owner"}'}
+    for headers in ({}, bearing("wrong"), bearing("fsk_wrong"), {"Cookie": "facesim=wrong"}, forged):
+        assert opened(app, routes, headers) == open_to(None, routes)
+
+
+@pytest.mark.parametrize("role", list(OPENS)[1:])
+def test_a_key_opens_what_its_role_may_as_a_bearer_and_signed_in(app, keys, routes, role):
+    cookie = app.http.post("/sign-in", data={"token": keys[1][role]}).cookies["facesim"]
+    app.http.cookies.clear()
+    assert opened(app, routes, bearing(keys[1][role])) == open_to(role, routes)
+    staying = {"POST /sign-out"}
+    assert opened(app, (routes[0] - staying,), {"Cookie": f"facesim={cookie}"}) == open_to(role, routes) - staying
+
+
+def test_the_two_variables_are_an_owners_and_a_kiosks_key(app, routes):
+    assert [opened(app, routes, one) for one in (KIOSK, OWNER)] == [open_to("kiosk", routes), routes[0]]
 
 
 def test_the_kiosk_cannot_change_settings_or_see_candidates(app, photos):

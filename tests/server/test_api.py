@@ -1,14 +1,11 @@
 import json
-import socket
 import subprocess
 import sys
-from contextlib import ExitStack
-from urllib.parse import urlsplit
 
 import pytest
 
-from facesim.server.limits import LARGEST_BODY, MOST_WAITING
-from tests.support.running import eventually, exchange, running_app
+from facesim.server.limits import LARGEST_BODY
+from tests.support.running import exchange, running_app
 
 
 @pytest.fixture(scope="module")
@@ -16,15 +13,6 @@ def app(tmp_path_factory, photos):
     with running_app(tmp_path_factory.mktemp("gallery")) as app:
         app.post("enroll", photos.ada.read_bytes(), name="Ada").raise_for_status()
         yield app
-
-
-def announce(app, length):
-    """A connection whose request has sent its head and no body."""
-    connection = socket.create_connection(("127.0.0.1", urlsplit(app.url).port), timeout=30)
-    kind = "multipart/form-data; boundary=x"
-    head = f"POST /api/v1/identify HTTP/1.1\r\nHost: localhost\r\nContent-Type: {kind}\r\nContent-Length: {length}"
-    connection.sendall(f"{head}\r\n\r\n".encode())
-    return connection
 
 
 def test_a_person_is_enrolled_named_edited_and_removed(app, photos):
@@ -58,23 +46,8 @@ def test_bad_requests_get_a_stable_code(app, photos):
 
 
 def test_a_body_over_the_limit_is_refused_before_it_is_sent(app):
-    with announce(app, LARGEST_BODY + 1) as connection:
+    with app.announce(LARGEST_BODY + 1) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
-
-
-def test_a_request_that_stalls_gives_up_its_place(app):
-    with announce(app, 100) as connection:
-        assert connection.recv(100).startswith(b"HTTP/1.1 408")
-
-
-def test_past_the_queue_it_asks_to_retry_and_then_recovers(app):
-    with ExitStack() as waiting:
-        for _ in range(2 * MOST_WAITING):
-            waiting.enter_context(announce(app, 100))
-        eventually(lambda: app.http.get("/api/v1/people").status_code == 429)
-        assert app.http.get("/api/v1/people").headers["Retry-After"] == "1"
-        assert app.http.get("/api/v1/health").status_code == 200
-    eventually(lambda: app.http.get("/api/v1/people").status_code == 200)
 
 
 def test_a_bad_frame_or_setting_harms_neither_its_socket_nor_another(app, photos):

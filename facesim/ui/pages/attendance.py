@@ -28,7 +28,7 @@ def show() -> None:
     if not gallery.settings.log:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown("**The log is off**, so nobody's coming is recorded now.", width="stretch")
-            if st.button("Open the log's settings", type="primary"):
+            if backend.is_owner() and st.button("Open the log's settings", type="primary"):
                 go_to("/log")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         since, until, group, zone = choices = _choices()

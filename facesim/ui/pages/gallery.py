@@ -34,11 +34,14 @@ def show() -> None:
         go_to(address_of("person", id=chosen), in_place=True)
     heading("Gallery", "The people who are enrolled.")
     widgets.warn_if_erasure_waits()
-    tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params")
-    for tab, content in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
-        if tab.open:
-            with tab:
-                content()
+    if backend.is_owner():
+        tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params")
+        for tab, content in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
+            if tab.open:
+                with tab:
+                    content()
+    else:
+        _people()
     remember_the_list()
 
 

@@ -43,6 +43,9 @@ def show() -> None:
 
 def _camera_name(bar: Container) -> str | None:
     """A name that is no longer a camera's stays chosen, so that its rule is missed with an error and not in silence."""
+    if tied_to := backend.caller().camera:
+        bar.text(f"At: {tied_to}")
+        return tied_to
     chosen = st.session_state["identify.camera"] = st.query_params.get("camera") or st.session_state.get(
         "identify.camera"
     )

@@ -21,7 +21,8 @@ _VISITS_SHOWN = 1000
 
 def show() -> None:
     heading("Check-in log", "Who was named at a live camera, and when. Never an image or a stranger.")
-    _settings()
+    if backend.is_owner():
+        _settings()
     gallery, zone, bar = (
         backend.gallery(),
         widgets.browsers_zone(),
@@ -60,7 +61,7 @@ def _table(visits: list[Visit], zone: tzinfo) -> None:
             "External id": visit.external_id,
             "Camera": visit.camera,
             "Last seen": f"{(visit.last_seen or visit.time).astimezone(zone):%H:%M:%S}",
-            "": "Remove",
+            **({"": "Remove"} if backend.is_owner() else {}),
         }
         for visit in visits
     ]
@@ -86,6 +87,8 @@ def _why_empty(*, is_filtered: bool) -> str:
         return "There is no visit on those days."
     if backend.gallery().settings.log:
         return "No visits yet. One appears here as soon as a live camera or the kiosk names somebody."
+    if not backend.is_owner():
+        return "The log is off. The owner can turn it on."
     return "Turn the log on only if the people who are enrolled know about it."
 
 

@@ -20,8 +20,9 @@ def buttons(people: list[Person]) -> None:
     if st.button("Group", icon=":material/label:"):
         dialogs.show("Groups", partial(_regroup, people))
     renew_button(people)
-    export_button(people)
-    delete_button(people)
+    if backend.is_owner():
+        export_button(people)
+        delete_button(people)
 
 
 def renew_button(people: list[Person]) -> None:

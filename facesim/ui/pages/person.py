@@ -43,10 +43,11 @@ def _show(person: Person) -> None:
             dialogs.show("Edit", partial(_edit, person, {}))
         if person.expiry:
             people_actions.renew_button([person])
-        if st.button("Merge", icon=":material/merge:"):
-            dialogs.show("Merge", partial(_choose_merge, person))
-        people_actions.export_button([person])
-        people_actions.delete_button([person])
+        if backend.is_owner():
+            if st.button("Merge", icon=":material/merge:"):
+                dialogs.show("Merge", partial(_choose_merge, person))
+            people_actions.export_button([person])
+            people_actions.delete_button([person])
     with st.container(horizontal=True, gap="large", border=True):
         for field, detail in DETAILS.items():
             with st.container(width="content", gap=None):
@@ -65,7 +66,7 @@ def _photo_card(person: Person, photo: Sample) -> None:
     st.text(photo.source or ("Camera" if photo.crop else "Imported"), wrap=False)
     quality = "" if photo.quality is None else f"  \nQuality {photo.quality * 100:.0f} of 100"
     st.caption(f"{photo.added.astimezone():%Y-%m-%d}{quality}")
-    if person.photos > 1:
+    if person.photos > 1 and backend.is_owner():
         photo_actions.remove_button(person, photo, "person")
 
 

@@ -36,6 +36,9 @@ def show() -> None:
 
 
 def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
+    if not backend.is_owner():
+        st.info("Only the owner can add models. Ask whoever runs this facesim.")
+        return
     folder, name = backend.recognizer().models.folder, f"setup.{files[0].folder}"
     lacking, work = [file for file in files if not folder.is_intact(file)], workspace.current()
     needs_consent = bool(pack and pack.non_commercial)

@@ -1,0 +1,69 @@
+"""The limits that have to hold before a request or a message reaches the app. They extend uvicorn's own protocols."""
+
+import asyncio
+from typing import Any, ClassVar
+
+from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+from facesim.server.gate import admitted
+from facesim.server.sockets import LARGEST_FRAME
+
+IDLE_SECONDS = 20
+# Together with three rounds of the backlog, which are accepted before any is counted, this fits in 1,024 descriptors.
+_MOST_UNPROVEN, BACKLOG = 256, 128
+LARGEST_PAGE_MESSAGE = 16 * 2**20
+
+
+class HttpProtocol(H11Protocol):
+    """A connection is idle unless the gate has admitted its request. Sending a head byte by byte does not count."""
+
+    _unproven: ClassVar[dict["HttpProtocol", None]] = {}
+    """Those that have yet to bring a key, the oldest first. They make room when there are too many."""
+    _deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._begin_idling(is_proven=False)
+
+    def on_response_complete(self) -> None:
+        # This comes first, because uvicorn may go straight on to a next request, and that may be a socket.
+        self._begin_idling(is_proven=admitted(dict(self.scope)) is not None)
+        super().on_response_complete()
+
+    def handle_websocket_upgrade(self, event: Any) -> None:
+        self._end_idling()
+        super().handle_websocket_upgrade(event)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._end_idling()
+        super().connection_lost(exc)
+
+    def give_up(self) -> None:
+        self._end_idling()
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
+        elif not admitted(dict(self.scope)):
+            self.transport.abort()
+
+    def _begin_idling(self, *, is_proven: bool) -> None:
+        self._end_idling()
+        self._deadline = self.loop.call_later(IDLE_SECONDS, self.give_up)
+        if not is_proven:
+            self._unproven[self] = None
+        if len(self._unproven) > _MOST_UNPROVEN:
+            next(iter(self._unproven)).give_up()
+
+    def _end_idling(self) -> None:
+        self._unproven.pop(self, None)
+        if self._deadline:
+            self._deadline.cancel()
+
+
+class SocketProtocol(WebSocketsSansIOProtocol):
+    """A camera's message that is far too large ends its socket as soon as it states its length."""
+
+    def data_received(self, data: bytes) -> None:
+        if not self.handshake_initiated and not data.startswith(b"GET /_stcore/stream "):
+            self.conn.max_message_size = 2 * LARGEST_FRAME
+        super().data_received(data)

@@ -1,0 +1,133 @@
+"""Who a token, a key or a cookie stands for. The gallery is asked often enough to notice a revocation in a second."""
+
+import asyncio
+import hmac
+import math
+import secrets
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+from starlette.requests import HTTPConnection
+
+from facesim.errors import GalleryError
+from facesim.gallery.callers import KIOSK_TOKEN, TOKEN, WITHOUT_A_KEY, Caller
+from facesim.gallery.keys import PREFIX, digest_of
+from facesim.recognizer import Recognizer
+from facesim.recognizer.keys import Credentials
+from facesim.server.access import Access
+from facesim.server.guesses import Guesses
+
+COOKIE = "facesim"
+FRESH_SECONDS = 0.5
+# A tablet on a wall should not have to sign in every month. Browsers keep no cookie past 400 days.
+_SESSION_AT_A_DESK, _SESSION_ON_A_WALL = timedelta(days=30), timedelta(days=400)
+_HOLDERS = {"owner": TOKEN, "kiosk": KIOSK_TOKEN}
+_LABEL_LENGTH = 16
+
+
+class Keyring:
+    """A cookie is signed and not stored, so signing in needs no write, and holds on every machine."""
+
+    def __init__(self, access: Access, recognizer: Recognizer) -> None:
+        self._access, self._recognizer, self._guesses = access, recognizer, Guesses()
+        self._known, self._known_since = Credentials({}, set()), -math.inf
+        self._reader = ThreadPoolExecutor(1, "facesim-keys")
+        self._reading: asyncio.Future[None] | None = None
+
+    async def caller_of(self, connection: HTTPConnection, *, is_first_check: bool = True) -> Caller | None:
+        """Raises `GalleryError` if it takes the gallery to tell, and that does not answer."""
+        secret, cookie = _secret_in(connection), connection.cookies.get(COOKIE, "")
+        if secret and (caller := await self._holder_of(secret)):
+            return caller
+        # A revoked key must not open more than it did before, so it is refused also where none is needed.
+        is_wrong = secret.startswith(PREFIX)
+        if cookie and not is_wrong and (caller := await self._signed_in_as(cookie)):
+            return caller
+        if self._access.is_open and not is_wrong and ("." not in cookie or cookie.startswith("owner.")):
+            return WITHOUT_A_KEY
+        if secret and is_first_check:
+            await self._guesses.slow_down(connection)
+        return None
+
+    async def sign_in(self, connection: HTTPConnection, secret: str) -> tuple[Caller, str, timedelta] | None:
+        """Who it is, their cookie, and how long that lasts."""
+        if (caller := await self._holder_of(secret)) is None:
+            await self._guesses.slow_down(connection)
+            return None
+        label, signer = next((label, signer) for label, signer, holder in self._signers() if holder == caller)
+        life = _SESSION_AT_A_DESK if caller.has("desk") else _SESSION_ON_A_WALL
+        session = f"{label}.{secrets.token_hex(16)}.{round(time.time() + life.total_seconds())}"
+        return caller, f"{session}.{_signature(signer, session)}", life
+
+    async def sign_out(self, cookie: str) -> None:
+        if cookie and await self._signed_in_as(cookie):
+            until = datetime.now(UTC) + _SESSION_ON_A_WALL
+            await asyncio.to_thread(self._recognizer.keys.end_session, digest_of(cookie), until)
+            await self._refresh(0)
+
+    async def _holder_of(self, secret: str) -> Caller | None:
+        for role, token in self._access.tokens.items():
+            if _equal(secret, token):
+                return _HOLDERS[role]
+        if not secret.startswith(PREFIX):
+            return None
+        # A key that was made a moment ago works at once.
+        await self._refresh(FRESH_SECONDS if digest_of(secret) in self._known.keys else 0)
+        key = self._known.keys.get(digest_of(secret))
+        return key.caller if key else None
+
+    async def _signed_in_as(self, cookie: str) -> Caller | None:
+        is_of_a_key = "." in cookie and cookie.partition(".")[0] not in _HOLDERS
+        try:
+            await self._refresh(0 if is_of_a_key and self._signer_of(cookie) is None else FRESH_SECONDS)
+        except GalleryError:
+            # The owner must still get the pages, which say what is wrong with the gallery.
+            if is_of_a_key:
+                raise
+        return None if digest_of(cookie) in self._known.ended_sessions else self._signer_of(cookie)
+
+    def _signer_of(self, cookie: str) -> Caller | None:
+        session, _, signature = cookie.rpartition(".")
+        for label, signer, holder in self._signers():
+            # The first release signed a fixed text, and kiosks keep such a cookie for over a year.
+            if not session and label in _HOLDERS and _equal(signature, _signature(signer, "facesim cookie")):
+                return holder
+            if session.startswith(f"{label}.") and _equal(signature, _signature(signer, session)):
+                return holder if int(session.rpartition(".")[2]) > time.time() else None
+        return None
+
+    def _signers(self) -> Iterator[tuple[str, str, Caller]]:
+        """Each label that a cookie may begin with, the secret that signs it, and who it stands for."""
+        for role, token in self._access.tokens.items():
+            yield role, token, _HOLDERS[role]
+        # The owner's token is part of the secret, so that a copy of the database is not enough to forge a cookie.
+        for digest, key in self._known.keys.items():
+            yield digest[:_LABEL_LENGTH], f"{digest} {self._access.tokens.get('owner', '')}", key.caller
+
+    async def _refresh(self, oldest_seconds: float) -> None:
+        needed_since = time.monotonic() - oldest_seconds
+        while self._known_since < needed_since:
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.get_running_loop().run_in_executor(self._reader, self._read)
+                # Whoever waited for it may have hung up, and asyncio would print a failure that nobody took.
+                self._reading.add_done_callback(lambda reading: reading.exception())
+            await asyncio.shield(self._reading)
+
+    def _read(self) -> None:
+        began = time.monotonic()
+        self._known, self._known_since = self._recognizer.keys.credentials(), began
+
+
+def _secret_in(connection: HTTPConnection) -> str:
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def _signature(signer: str, text: str) -> str:
+    return hmac.new(signer.encode(errors="replace"), text.encode(errors="replace"), "sha256").hexdigest()
+
+
+def _equal(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode(errors="replace"))

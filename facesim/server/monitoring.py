@@ -1,0 +1,128 @@
+"""A line for each request, and metrics for Prometheus. Neither names anybody who is enrolled."""
+
+import logging
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import get_args
+
+import prometheus_client as prometheus
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from facesim.errors import FacesimError
+from facesim.process import REQUEST_LOGGER
+from facesim.recognizer import Recognizer
+from facesim.recognizer.cameras import State
+from facesim.server.gate import admitted
+from facesim.server.lanes import Lanes
+from facesim.server.rights import method_of, right_to
+
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "SOCKET")
+_STATUSES_OF_A_SOCKET = {"websocket.accept": 101, "websocket.close": 403}
+# A page's own files would drown the rest, as would a monitor's checks.
+_NOT_LOGGED = re.compile(r"/(static|media|_stcore)/.*|/favicon.*")
+_LOGGED_IF_FAILED = ("/api/v1/health", "/metrics")
+
+logger = logging.getLogger(REQUEST_LOGGER)
+
+
+class Metrics:
+    def __init__(self, recognizer: Recognizer, lanes: Lanes) -> None:
+        self._recognizer, self._lanes = recognizer, lanes
+        registry = self._registry = prometheus.CollectorRegistry()
+        self.requests = prometheus.Counter(
+            "facesim_requests", "Requests that were answered.", ["method", "route", "status"], registry=registry
+        )
+        self.seconds = prometheus.Histogram(
+            "facesim_request_seconds", "The time until an answer began.", ["method", "route"], registry=registry
+        )
+        prometheus.ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def route(self) -> Route:
+        def metrics(request: Request) -> Response:
+            return Response(prometheus.generate_latest(self._registry), media_type=prometheus.CONTENT_TYPE_LATEST)
+
+        return Route("/metrics", metrics)
+
+    def collect(self) -> Iterator[Metric]:
+        outcomes = CounterMetricFamily(
+            "facesim_outcomes", "Faces in photos, and arrivals at live cameras.", labels=["origin", "outcome"]
+        )
+        for labels, count in self._recognizer.outcome_counts().items():
+            outcomes.add_metric(labels, count)
+        yield outcomes
+        lanes = {lane.name: lane.waiting for lane in self._lanes.all}
+        yield _gauge("facesim_requests_waiting", "Requests in each queue, or being worked on.", "queue", lanes)
+        of_the_gallery: list[Metric] = []
+        with suppress(FacesimError):
+            of_the_gallery = list(self._of_the_gallery())
+        yield GaugeMetricFamily("facesim_gallery_up", "Whether the gallery answers.", int(bool(of_the_gallery)))
+        yield from of_the_gallery
+
+    def _of_the_gallery(self) -> Iterator[Metric]:
+        states, receivers = Counter(one.state for one in self._recognizer.cameras.all()), self._recognizer.receivers
+        yield _gauge(
+            "facesim_cameras", "Cameras in each state.", "state", {one: states[one] for one in get_args(State)}
+        )
+        statuses = [receivers.status(channel) for channel in receivers.addresses]
+        waiting, dropped = ({one.channel: vars(one)[key] for one in statuses} for key in ("waiting", "given_up"))
+        yield _gauge("facesim_events_waiting", "Events in the queue of each receiver.", "channel", waiting)
+        yield _gauge("facesim_events_dropped", "Events that waited for a day in vain.", "channel", dropped)
+
+
+def _gauge(name: str, meaning: str, label: str, values: dict[str, int]) -> Metric:
+    gauge = GaugeMetricFamily(name, meaning, labels=[label])
+    for labelled, value in values.items():
+        gauge.add_metric([labelled], value)
+    return gauge
+
+
+class Monitor:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._metrics = app, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began, is_noted = time.monotonic(), scope["type"] == "lifespan"
+
+        def note_once(status: int) -> None:
+            nonlocal is_noted
+            if not is_noted:
+                is_noted = True
+                self._note(scope, status, time.monotonic() - began)
+
+        async def note_and_send(message: Message) -> None:
+            note_once(message.get("status") or _STATUSES_OF_A_SOCKET.get(message["type"], 0))
+            await send(message)
+
+        try:
+            await self._app(scope, receive, note_and_send)
+        except Exception:
+            note_once(500)
+            raise
+
+    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+        path, route = scope["path"], right_to(scope).route
+        method = method_of(scope) if method_of(scope) in _METHODS else "OTHER"
+        self._metrics.requests.labels(method, route or "other", status).inc()
+        self._metrics.seconds.labels(method, route or "other").observe(seconds)
+        if _NOT_LOGGED.fullmatch(path) or (path in _LOGGED_IF_FAILED and status == 200):
+            return
+        # Somebody may have typed a name into a path, so a path is shown only as far as it is one of ours.
+        shown = route or (path if re.fullmatch(r"/[a-z-]{0,20}", path) else "(another path)")
+        address, caller = (scope.get("client") or ["-"])[0], admitted(scope)
+        logger.info(
+            "%s %s %s %d %.0f ms %s",
+            address,
+            method,
+            shown,
+            status,
+            1000 * seconds,
+            repr(caller.name) if caller else "-",
+        )

@@ -1,0 +1,56 @@
+"""The weakest role that may use each route. Changes are checked once more where they are written."""
+
+from typing import NamedTuple
+
+from starlette.routing import compile_path
+from starlette.types import Scope
+
+from facesim.gallery.callers import Role
+
+_ROLES: dict[str, Role | None] = {
+    "GET /api/v1/health": None,
+    "GET /sign-in": None,
+    "POST /sign-in": None,
+    "GET /sign-out": None,
+    "POST /sign-out": None,
+    "GET /kiosk": "kiosk",
+    "SOCKET /api/v1/live": "kiosk",
+    "POST /api/v1/identify": "identify",
+    "POST /api/v1/verify": "identify",
+    "GET /api/v1/docs": "identify",
+    "GET /api/v1/openapi.json": "identify",
+    "GET /metrics": "identify",
+    "POST /api/v1/enroll": "desk",
+    "GET /api/v1/people": "desk",
+    "GET /api/v1/people/{id}": "desk",
+    "PATCH /api/v1/people/{id}": "desk",
+    "GET /api/v1/log": "desk",
+    "GET /api/v1/attendance": "desk",
+    "SOCKET /capture": "desk",
+    "DELETE /api/v1/people/{id}": "owner",
+    "DELETE /api/v1/people/{id}/photos/{photo_id}": "owner",
+    "DELETE /api/v1/log/{visit_id}": "owner",
+}
+_PATTERNS = [
+    (route.split()[0], route.split()[1], compile_path(route.split()[1])[0], role) for route, role in _ROLES.items()
+]
+
+
+class Right(NamedTuple):
+    route: str | None
+    """The path's pattern, if it is listed."""
+    role: Role | None
+    """None if it needs no key."""
+
+
+def method_of(scope: Scope) -> str:
+    return "SOCKET" if scope["type"] == "websocket" else scope["method"]
+
+
+def right_to(scope: Scope) -> Right:
+    """A path that is not listed is Streamlit's, whose pages have roles of their own, or else the owner's alone."""
+    method = "GET" if method_of(scope) == "HEAD" else method_of(scope)
+    for own_method, route, pattern, role in _PATTERNS:
+        if own_method == method and pattern.fullmatch(scope["path"]):
+            return Right(route, role)
+    return Right(None, "owner" if scope["path"].startswith("/api/") else "desk")

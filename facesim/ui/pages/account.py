@@ -1,0 +1,37 @@
+"""Who this browser is signed in as, and signing out."""
+
+import streamlit as st
+
+from facesim.gallery.callers import PURPOSES, WITHOUT_A_KEY
+from facesim.ui import backend
+from facesim.ui.components import component
+from facesim.ui.text import heading, plain
+
+
+def is_signed_in() -> bool:
+    return backend.caller() != WITHOUT_A_KEY
+
+
+def leave_when_signed_out() -> None:
+    if is_signed_in():
+        with st.container(key="unseen-signed-in"):
+            component("facesim.ui", "signed_in", "signed_in.js")(key="signed-in")
+
+
+def show() -> None:
+    if not is_signed_in():
+        heading("Sign out", "This browser is not signed in: this facesim lets its own machine in without a key.")
+        return
+    heading("Sign out", "It ends every tab of this browser, and any copy of its cookie.")
+    _describe_the_key()
+    st.html('<form method="post" action="/sign-out"><button class="sign-out">Sign out</button></form>')
+
+
+def show_refusal() -> None:
+    heading("Not with this key", "This page is for the owner.")
+    _describe_the_key()
+
+
+def _describe_the_key() -> None:
+    caller = backend.caller()
+    st.markdown(f"You are signed in as **{plain(caller.name)}**. The role {caller.role} {PURPOSES[caller.role]}.")

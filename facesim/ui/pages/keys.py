@@ -1,0 +1,72 @@
+"""The keys that open the app and its API."""
+
+from functools import partial
+
+import streamlit as st
+
+from facesim.gallery.callers import PURPOSES
+from facesim.gallery.keys import Key
+from facesim.ui import backend, dialogs, widgets
+from facesim.ui.navigation import this_visit
+from facesim.ui.text import heading, plain
+
+_JUST_MADE = "new key"
+
+
+def stamp() -> object:
+    return backend.recognizer().keys.all()
+
+
+def show() -> None:
+    heading("Keys", "Give each person and device a key of its own, which can do no more than it needs.")
+    if not backend.recognizer().config.token:
+        st.warning(
+            "**This app was started without `FACESIM_TOKEN`, so it is open.** Any browser or program on its machine "
+            "can do everything without a key. One that brings a key has only that key's role.",
+            icon=":material/lock_open:",
+        )
+    if st.button("Make a key", type="primary", icon=":material/add:"):
+        dialogs.show("Make a key", _add)
+    keys, (made, secret) = backend.recognizer().keys.all(), this_visit().get(_JUST_MADE, (None, ""))
+    if made in keys:
+        with st.container(border=True):
+            st.markdown(f"**The key of {plain(made.name)}.** Copy it now: it is not shown again.")
+            st.code(secret, None, wrap_lines=True)
+            st.button("I have copied it", on_click=this_visit().pop, args=(_JUST_MADE, None))
+    if not keys:
+        st.info("There is no key yet.", icon=":material/key:")
+    for key in keys:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            _row(key)
+
+
+def _row(key: Key) -> None:
+    with st.container(gap=None):
+        st.text(key.name)
+        tie = f" · only at {plain(key.camera)}" if key.camera else ""
+        st.caption(f"{key.role.capitalize()}{tie} · made on {key.created.astimezone(widgets.browsers_zone()):%Y-%m-%d}")
+    if widgets.danger_button("Revoke", f"key.{key.digest[:16]}", ":material/key_off:"):
+        dialogs.show("Revoke this key", partial(_revoke, key))
+
+
+def _add() -> None:
+    name = st.text_input("Name", key=dialogs.key("name"), placeholder="Who or what gets it")
+    captions = [f"{purpose.capitalize()}." for purpose in PURPOSES.values()]
+    role = st.radio("Role", list(PURPOSES), 1, str.capitalize, key=dialogs.key("role"), captions=captions)
+    cameras, camera = backend.recognizer().cameras.names(), None
+    if cameras:
+        camera = st.selectbox("Only at this camera", cameras, None, key=dialogs.key("camera"), placeholder="At any")
+    if dialogs.confirmed("Make the key"):
+        key, _ = this_visit()[_JUST_MADE] = backend.recognizer().keys.add(name, role, camera)
+        dialogs.finish(f"Made the {key.role} key {key.name}.")
+
+
+def _revoke(key: Key) -> None:
+    st.text(f"Whoever uses the key {key.name} is shut out within two seconds. It cannot be undone.")
+    if backend.caller() == key.caller:
+        st.warning("You are signed in with this key.")
+    if dialogs.confirmed("Revoke for good", destroys=True):
+        if key not in backend.recognizer().keys.all():
+            dialogs.finish("Somebody else has just revoked it.", as_asked=False)
+        backend.recognizer().keys.revoke(key.name)
+        dialogs.finish(f"Revoked {key.name}.")

@@ -1,0 +1,70 @@
+"""What an operator has of a running app: metrics, the request log, the health check and the systemd unit."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import sqlalchemy as sa
+from prometheus_client.parser import text_string_to_metric_families
+
+from facesim.gallery.database import schema
+from tests.support.inside import database_of
+from tests.support.peers import WebhookReceiver
+from tests.support.running import bearing, eventually, exchange, free_port, running_app
+from tests.test_docs import DOCS, blocks
+
+
+def test_metrics_and_the_log_tell_what_happens_and_name_nobody(folder, recognizer, photos):
+    recognizer.enroll("Zebedee", photos.ada)
+    recognizer.cameras.add("Zebedee's door", f"rtsp://127.0.0.1:{free_port()}/")
+    key = bearing(recognizer.keys.add("Desk", "desk")[1])
+    with running_app(folder, FACESIM_TOKEN="secret", **WebhookReceiver().variables) as app:
+        app.http.headers.update(key)
+        for photo in (photos.ada2, photos.ada2, photos.bob):
+            app.post("identify", photo.read_bytes())
+        for path in ("/api/v1/people?search=Zebedee", "/api/v1/people/Zebedee", "/api/Zebedee", "/Zebedee"):
+            app.http.get(path)
+        with app.socket(additional_headers=key) as socket:
+            for _ in range(3):
+                exchange(socket, photos.ada2.read_bytes())
+
+        def values():
+            families = text_string_to_metric_families(app.http.get("/metrics").text)
+            return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
+
+        expected = {
+            ("facesim_requests_total", "POST", "/api/v1/identify", "200"): 3,
+            ("facesim_request_seconds_count", "POST", "/api/v1/identify"): 3,
+            ("facesim_outcomes_total", "photo", "named"): 2,
+            ("facesim_outcomes_total", "photo", "unknown"): 1,
+            ("facesim_outcomes_total", "live", "named"): 1,
+            ("facesim_cameras", "down"): 1,
+            ("facesim_events_waiting", "webhook"): 2,
+            ("facesim_requests_waiting", "photos"): 0,
+            ("facesim_gallery_up",): 1,
+        }
+        eventually(lambda: values().items() >= expected.items())
+        # The camera is down and the receiver is away.
+        assert app.http.get("/api/v1/health").status_code == 200
+        log = app.log.read_text()
+        assert "zebedee" not in (log + app.http.get("/metrics").text).lower()
+    assert log.count("127.0.0.1 POST /api/v1/identify 200 ") == 3
+    assert "SOCKET /api/v1/live 101" in log
+    assert ("ms 'Desk'" in log, "fsk_" in log, "health" in log) == (True, False, False)
+
+
+def test_the_health_fails_when_no_face_could_be_searched_for(folder, recognizer, photos):
+    recognizer.enroll("Ada", photos.ada)
+    with running_app(folder) as app:
+        with database_of(recognizer).writing() as transaction:
+            transaction.execute(schema.people.update().values(template=sa.literal_column("x'00'"), revision=99))
+        assert app.http.get("/api/v1/health").status_code == 503
+        recognizer.gallery.check(repair=True)
+        assert app.http.get("/api/v1/health").status_code == 200
+
+
+def test_systemd_accepts_the_unit_of_the_manual(tmp_path):
+    [unit] = blocks(DOCS / "operating.md", "ini")
+    (tmp_path / "facesim.service").write_text(unit.replace("/opt/facesim/.venv/bin", str(Path(sys.executable).parent)))
+    done = subprocess.run(["systemd-analyze", "verify", tmp_path / "facesim.service"], capture_output=True, text=True)
+    assert (done.returncode, [line for line in done.stderr.splitlines() if "facesim.service" in line]) == (0, [])
