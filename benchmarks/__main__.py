@@ -27,6 +27,8 @@ NAMES = [
     "pages",
     "postgres",
     "trust",
+    "fuzzing",
+    "endurance",
 ]
 
 
@@ -47,4 +49,5 @@ def main(names: list[str]) -> None:
         print(f"\n(took {time.monotonic() - start:.0f} s)", flush=True)
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])
