@@ -26,7 +26,7 @@ from benchmarks.faces import lfw_photos
 from benchmarks.measuring import command, table
 from facesim import Recognizer
 from tests.support.hostile import blank_png
-from tests.support.made_up import npz, units
+from tests.support.made_up import fill, npz, units
 from tests.support.peers import Publisher, RtspServer, WebhookReceiver
 from tests.support.running import FACESIM, App, environment, eventually, exchange, running_app
 from tests.support.videos import scene
@@ -128,13 +128,13 @@ class _Load:
                 exchange(socket, bytes(60 * 10**6))
 
     def _long_import(self) -> None:
-        first = next(self._numbers)
-        vectors = npz([f"Imported {first} {row}" for row in range(15_000)], units(15_000, first))
-        (self._scratch / "vectors.npz").write_bytes(vectors.getvalue())
+        """Half of its people are new, and half are merged into people who are there."""
+        seed = next(self._numbers)
+        names = [f"person {row:07}" for row in range(2000)] + [f"Imported {seed} {row}" for row in range(2000)]
+        (file := self._scratch / "vectors.npz").write_bytes(npz(names, units(4000, 1 + seed)).getvalue())
         with ThreadPoolExecutor(3) as clients:
-            importing = clients.submit(
-                self._command, "gallery", "import", self._scratch / "vectors.npz", "--pack", "sface"
-            )
+            words = "gallery", "import", file, "--pack", "sface", "--on-conflict", "merge"
+            importing = clients.submit(self._command, *words)
             time.sleep(2)
             for done in (clients.submit(self._enroll), clients.submit(self._enroll), importing):
                 done.result()
@@ -192,7 +192,8 @@ def run(scratch: Path) -> None:
     with ExitStack() as opened:
         server, hook = opened.enter_context(RtspServer(scratch)), opened.enter_context(WebhookReceiver())
         cameras = [opened.enter_context(Publisher(server, f"door{number}")) for number in range(2)]
-        with Recognizer(scratch / "gallery") as recognizer:
+        with Recognizer(scratch / "gallery", pack="sface") as recognizer:
+            fill(recognizer, 30_000)
             list(recognizer.enroll_many((photo.parent.name, photo) for photo in photos[:1000:5]))
             recognizer.enroll("Ada", scene(("ada", 1))[0])
             recognizer.gallery.configure(log=True)

@@ -1,12 +1,16 @@
 """Settings that reach the whole process. Only facesim's own entry points make them; the library never does."""
 
+import ctypes
 import logging
 import os
+import platform
+import sys
 import warnings
 
 from facesim.config import MOST_PHOTO_PIXELS
 
 REQUEST_LOGGER = "facesim.requests"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def set_up_process(*, verbose: bool) -> None:
@@ -27,3 +31,14 @@ def set_up_process(*, verbose: bool) -> None:
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO if verbose else logging.WARNING)
     logging.getLogger(REQUEST_LOGGER).setLevel(logging.INFO)
+
+
+def set_up_for_serving() -> None:
+    """An app runs for months, and its threads serve different people."""
+    # A recognition lets go of the interpreter dozens of times, and waits this long whenever another thread is busy.
+    sys.setswitchinterval(0.001)
+    if platform.libc_ver()[0] == "glibc":
+        # By itself, glibc lets each thread keep the memory of the largest photo that it ever decoded.
+        library = ctypes.CDLL(None)
+        library.mallopt(_M_MMAP_THRESHOLD, 8 * 2**20)
+        library.mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)

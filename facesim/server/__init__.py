@@ -1,5 +1,6 @@
 """The one ASGI app: Streamlit's pages, the live socket, the kiosk view and the HTTP API, behind one gate."""
 
+import errno
 import os
 import socket
 import sys
@@ -13,7 +14,7 @@ from starlette.routing import Route
 
 from facesim.config import Config
 from facesim.errors import FacesimError, InvalidInputError
-from facesim.process import set_up_process
+from facesim.process import set_up_for_serving, set_up_process
 from facesim.recognizer import Recognizer
 from facesim.server import api, connections, pages, sockets, streamlit_internals
 from facesim.server.access import Access
@@ -26,6 +27,11 @@ from facesim.server.upkeep import upkeep
 from facesim.ui import backend, main
 
 _SECONDS_TO_EXIT = 3
+# Windows numbers these errors in its own way, for which `os.strerror` has no words.
+_WHY_NOT_TO_LISTEN = {
+    **dict.fromkeys((errno.EADDRINUSE, 10048), "the port is already in use"),
+    **dict.fromkeys((errno.EACCES, 10013), "the port is reserved, or needs more rights"),
+}
 
 
 def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
@@ -52,6 +58,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
 def parts_for_streamlit_run() -> dict[str, Any]:
     """`streamlit run` has no flags of ours, so the environment says everything."""
     set_up_process(verbose=False)
+    set_up_for_serving()
     try:
         config = Config.resolve().with_a_gallery()
         access = Access.for_address(address := st.get_option("server.address") or "0.0.0.0", config)
@@ -67,7 +74,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        cause = _WHY_NOT_TO_LISTEN.get(error.errno or 0, "this machine has no such address")
         raise InvalidInputError(f"Cannot listen on {host}:{port}: {cause}. Choose with --host and --port.") from error
     # Accepted connections inherit this. Without it, small answers wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -75,6 +82,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(recognizer: Recognizer, access: Access, listener: socket.socket) -> None:
+    set_up_for_serving()
     host, port = listener.getsockname()[:2]
     app = st.App(**app_parts(recognizer, access))
     streamlit_internals.apply({"server.address": host, "server.port": port})
