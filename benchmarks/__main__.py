@@ -12,6 +12,7 @@ from tests.support import assets
 NAMES = [
     "peers",
     "accuracy",
+    "given_faces",
     "strangers",
     "visits",
     "groups",

@@ -31,9 +31,12 @@ if TYPE_CHECKING:
     from facesim.recognizer import Recognizer
     from facesim.recognizer.roster import Member
     from facesim.results import Enrollment, Face, Identification, Portrait, Verification
+    from facesim.serialising import to_frame, to_json
+    from facesim.vision.sources import AlignedCrop, Rgb, WithBoxes
 
 __version__ = VERSION
 __all__ = [
+    "AlignedCrop",
     "Caller",
     "Candidate",
     "Config",
@@ -56,12 +59,16 @@ __all__ = [
     "PoorPhotoError",
     "Portrait",
     "Recognizer",
+    "Rgb",
     "Threshold",
     "UnreadablePhotoError",
     "Verification",
     "VideoError",
+    "WithBoxes",
     "WrongEmbedderError",
     "WrongPersonError",
+    "to_frame",
+    "to_json",
 ]
 
 # Loaded on first use, so that `facesim --help` does not wait for NumPy.
@@ -75,10 +82,15 @@ _HOMES = {
     "Threshold": "matching.thresholds",
     "Member": "recognizer.roster",
     "Recognizer": "recognizer",
-} | dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "results")
+    **dict.fromkeys(("AlignedCrop", "Rgb", "WithBoxes"), "vision.sources"),
+    **dict.fromkeys(("to_frame", "to_json"), "serialising"),
+    **dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "results"),
+}
 
+# A type checker must not see this, or it would accept any misspelled name.
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'facesim' has no attribute {name!r}")
-    return getattr(import_module(f"facesim.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'facesim' has no attribute {name!r}")
+        return getattr(import_module(f"facesim.{_HOMES[name]}"), name)

@@ -121,6 +121,15 @@ class Portrait:
     """Whether it has a `problem`, or seems to wear a mask."""
     page: int | None = None
     """The page that `box` is on, as for a `Face`."""
+    landmarks: tuple[tuple[float, float], ...] = ()
+    """The eyes, the nose and the corners of the mouth, each pair from the viewer's left, in the pixels of `box`."""
+    detection_score: float | None = None
+    """How sure the detector is that this is a face, from 0 to 1."""
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {"path": self.path, "box": list(self.box), "landmarks": [list(point) for point in self.landmarks]}
+        plain = {key: getattr(self, key) for key in ("detection_score", "quality", "problem", "page")}
+        return fields | plain | {"vector": self.vector.tolist()}
 
     @property
     def refusal(self) -> PoorPhotoError | None:

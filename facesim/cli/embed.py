@@ -1,7 +1,7 @@
 """facesim embed"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,19 +10,32 @@ from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_jso
 from facesim.cli.opening import load_models, open_recognizer
 from facesim.config import Config
 from facesim.disk import check_outputs, replacing
-from facesim.errors import PhotoError
+from facesim.errors import InvalidInputError, PhotoError
 from facesim.words import counted
+
+if TYPE_CHECKING:
+    from facesim.recognizer import Recognizer
+    from facesim.vision.sources import PhotoSource
+
+_Arrays = dict[str, Any]
 
 
 @shared.configured(shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
 def embed(
     config: Config,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="An .npz of `paths` and `vectors`.")],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="An .npz of `paths` and `vectors`.")] = None,
+    all_faces: Annotated[
+        bool, typer.Option("--all-faces", help="Every face, with its box, landmarks, detection score and quality.")
+    ] = False,
+    box: Annotated[
+        list[str] | None, typer.Option(metavar="X1,Y1,X2,Y2", help="Where a face of the one photo is. Repeat it.")
+    ] = None,
+    aligned: Annotated[bool, typer.Option("--aligned", help="The photos are aligned 112 x 112 crops.")] = False,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
-    """Write the unit vector of each photo's main face.
+    """Write the unit vector of each photo's main face, or of all its faces.
 
     Example: facesim embed photos --out vectors.npz
     """
@@ -30,27 +43,91 @@ def embed(
 
     from facesim.tables.folders import SkippedFiles, photo_files
 
+    all_faces = all_faces or bool(box)
+    if out is None and not (all_faces and json):
+        raise InvalidInputError("Give --out FILE, or print the faces with --all-faces --json.")
     recognizer = open_recognizer(config)
     skipped = SkippedFiles()
     photos = photo_files(paths, skipped)
-    check_outputs([out], photos if out.exists() else ())
+    sources = _sources(photos, box or [], aligned)
+    check_outputs([out], photos if out and out.exists() else ())
     load_models(recognizer, yes)
+    arrays, failures = (
+        _all_faces(recognizer, photos, sources, json) if all_faces else _main_faces(recognizer, photos, sources)
+    )
+    if out:
+        with replacing(out, private=True) as file:
+            arrays["paths"] = np.array(arrays["paths"], dtype=str)
+            np.savez(file, **arrays)
+    written = f"Wrote {counted(len(arrays['paths']), 'vector')} to {out}"
+    if not json:
+        say(written)
+    elif not all_faces:
+        say_json({"photos": len(photos), "embedded": len(arrays["paths"]), "out": str(out)})
+    elif out:
+        remark(written)
+    if skipped:
+        remark(str(skipped))
+    if empty_boxes := max(len(box or ()) - len(arrays["paths"]), 0):
+        remark(f"No face was found in {counted(empty_boxes, 'box', 'boxes')}.")
+    raise typer.Exit(SOME_REFUSED if failures or empty_boxes else 0)
+
+
+def _sources(photos: list[Path], boxes: list[str], aligned: bool) -> list["PhotoSource"]:
+    from facesim.vision.sources import AlignedCrop, WithBoxes
+
+    if boxes and (aligned or len(photos) != 1):
+        raise InvalidInputError("--box goes with one photo, which is not --aligned.")
+    if boxes:
+        return [WithBoxes(photos[0], [box.split(",") for box in boxes])]
+    return [AlignedCrop(photo) if aligned else photo for photo in photos]
+
+
+def _main_faces(recognizer: "Recognizer", photos: list[Path], sources: list["PhotoSource"]) -> tuple[_Arrays, int]:
+    """The arrays, and how many photos gave nothing."""
+    import numpy as np
+
     kept: list[str] = []
     vectors = np.empty((len(photos), recognizer.models.dimension), np.float32)
     with progress_bar("Embedding") as update:
-        for done, (photo, found) in enumerate(zip(photos, recognizer.embed_many(photos), strict=True), 1):
+        for done, (photo, found) in enumerate(zip(photos, recognizer.embed_many(sources), strict=True), 1):
             if isinstance(found, PhotoError):
                 remark(str(found))
             else:
                 vectors[len(kept)] = found
                 kept.append(str(photo))
             update(done, len(photos))
-    with replacing(out, private=True) as file:
-        np.savez(file, paths=np.array(kept, dtype=str), vectors=vectors[: len(kept)])
-    if json:
-        say_json({"photos": len(photos), "embedded": len(kept), "out": str(out)})
-    else:
-        say(f"Wrote {counted(len(kept), 'vector')} to {out}")
-    if skipped:
-        remark(str(skipped))
-    raise typer.Exit(SOME_REFUSED if len(kept) < len(photos) else 0)
+    return {"paths": kept, "vectors": vectors[: len(kept)]}, len(photos) - len(kept)
+
+
+def _all_faces(
+    recognizer: "Recognizer", photos: list[Path], sources: list["PhotoSource"], json: bool
+) -> tuple[_Arrays, int]:
+    import numpy as np
+
+    layout = {
+        "vectors": ("vector", (-1, recognizer.models.dimension), np.float32),
+        "boxes": ("box", (-1, 4), np.int32),
+        "landmarks": ("landmarks", (-1, 5, 2), np.float32),
+        "detection_scores": ("detection_score", (-1,), np.float32),
+        "qualities": ("quality", (-1,), np.float32),
+    }
+    # Only these fields are kept, because the faces' crops would fill the memory.
+    rows, paths, failures = list[dict[str, Any]](), list[str](), 0
+    with progress_bar("Embedding") as update:
+        for done, (photo, found) in enumerate(zip(photos, recognizer.all_portraits_many(sources), strict=True), 1):
+            faces = [] if isinstance(found, PhotoError) else found
+            if not faces:
+                remark(str(found or f"No face was found in {photo}."))
+                failures += 1
+            for face in faces:
+                rows.append({field: getattr(face, field) for field, *_ in layout.values()})
+                paths.append(str(photo))
+                if json:
+                    say_json(face.as_json())
+            update(done, len(photos))
+    arrays = {
+        name: np.array([row[field] for row in rows], kind).reshape(shape)
+        for name, (field, shape, kind) in layout.items()
+    }
+    return {"paths": paths, **arrays}, failures

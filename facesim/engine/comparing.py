@@ -2,17 +2,18 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
-from facesim.engine import Engine
 from facesim.gallery.person import name_key
 from facesim.gallery.search.searcher import SearchResult
 from facesim.matching.candidates import Candidate, Identity
 from facesim.matching.comparisons import Comparisons
 from facesim.matching.decision import Decision, admission, decide
 from facesim.matching.policy import Policy
-from facesim.results import Face
+from facesim.results import Face, Portrait
 from facesim.vision.faces import EmbeddedFace
-from facesim.vision.photos import Photo
+
+F = TypeVar("F", bound=EmbeddedFace | Portrait)
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,10 @@ class Closest:
 
 
 @dataclass(frozen=True)
-class SearchedFace:
+class SearchedFace(Generic[F]):
     """A face is first identified, among expired people too. Only then is it asked whether that person may pass."""
 
-    face: EmbeddedFace
+    face: F
     _current: list[Candidate]
     _with_current: Comparisons
     _expired: list[Candidate]
@@ -37,23 +38,14 @@ class SearchedFace:
     _live: bool | None
 
     @classmethod
-    def of(
-        cls,
-        engine: Engine,
-        policy: Policy,
-        found: SearchResult,
-        row: int,
-        face: EmbeddedFace,
-        liveness_in: Photo | None,
-    ) -> "SearchedFace":
-        """The face that was searched for as `row`. Its liveness is checked if its photo is given."""
+    def of(cls, policy: Policy, found: SearchResult, row: int, face: F, live: bool | None) -> "SearchedFace[F]":
+        """The face that was searched for as `row`."""
         # Judging a crop takes time, and the verdict counts only against a person whose photos are obscured too.
         is_asked = any(one.closest_is_obscured(row) for one in (found, found.expired) if one)
-        probe = policy.traits(face.vector, face.norm, is_asked and face.quality.obscured)
+        probe = policy.traits(face.vector, face.norm, is_asked and face.obscured)
         current, expired = found.rankings[row], found.expired.rankings[row] if found.expired else []
         is_closer = bool(expired) and (not current or expired[0].score > current[0].score)
         with_expired = found.among_the_expired(policy, row, probe) if is_closer else None
-        live = engine.models.liveness()(liveness_in.pixels, face.detection) if liveness_in else None
         return cls(face, current, found.comparison(policy, row, probe), expired, with_expired, found.groups(row), live)
 
     def closest(self, policy: Policy, *, liveness: bool) -> Closest:

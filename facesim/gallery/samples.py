@@ -29,6 +29,11 @@ def of_person(transaction: Transaction, person_id: int, limit: int | None = None
     return [Sample(*row) for row in transaction.execute(query)]
 
 
+def page(transaction: Transaction, offset: int, limit: int) -> list[Sample]:
+    query = sa.select(*COLUMNS).order_by(samples.c.id).offset(offset).limit(limit)
+    return [Sample(*row) for row in transaction.execute(query)]
+
+
 def first_crops(transaction: Transaction, person_ids: Iterable[int]) -> dict[int, bytes]:
     """The earliest crop of each person who has one."""
     crops: dict[int, bytes] = {}

@@ -46,7 +46,7 @@ class Naming:
         ]
         self._last_frame_at = time
 
-    def name(self, searched: list[SearchedFace], terms: Terms, time: float) -> list[Face]:
+    def name(self, searched: list[SearchedFace[EmbeddedFace]], terms: Terms, time: float) -> list[Face]:
         faces, unclaimed = [], list(self.tracks)
         for one in searched:
             closest = one.closest(terms.policy, liveness=terms.liveness)

@@ -19,8 +19,9 @@ from facesim.packs.catalog import Pack
 from facesim.results import Face
 from facesim.vision.detectors import Detection
 from facesim.vision.faces import EmbeddedFace
-from facesim.vision.photos import Photo, PhotoSource, load_frame
+from facesim.vision.photos import Photo, load_frame
 from facesim.vision.pipeline import Pipeline, Scene
+from facesim.vision.sources import PhotoSource
 
 _MOST_FACES = 30
 _NEWCOMER_SECONDS = 1.5
@@ -137,9 +138,10 @@ class LiveSession:
 
         own = terms_for(self._rule, settings.liveness if self._liveness is None else self._liveness)
         common = terms_for(Rule(), settings.liveness) if self._recorder.is_wanted(log_is_on=settings.log) else None
-        checked = photo if own.liveness or (common and common.liveness) else None
+        check = self._engine.models.liveness() if own.liveness or (common and common.liveness) else None
         searched = [
-            SearchedFace.of(self._engine, own.policy, found, *numbered, checked) for numbered in enumerate(embedded)
+            SearchedFace.of(own.policy, found, row, face, check(photo.pixels, face.detection) if check else None)
+            for row, face in enumerate(embedded)
         ]
         self.threshold = own.policy.threshold(found.people)
         faces = name_with(self._own_naming, own)

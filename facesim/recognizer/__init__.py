@@ -32,17 +32,19 @@ if TYPE_CHECKING:
     from facesim.recognizer.enrollment import Entry
     from facesim.recognizer.gallery import Gallery
     from facesim.recognizer.keys import Keys
+    from facesim.recognizer.probes import Probe
     from facesim.recognizer.receivers import Receivers
     from facesim.recognizer.roster import Leavers, Member
     from facesim.recognizer.syncing import SyncPlan
-    from facesim.vision.photos import PhotoSource
+    from facesim.vision.sources import PhotoSource
 
 
 class Recognizer:
     """Faces in, decisions out. Safe to share between threads.
 
-    `gallery` is a folder, a PostgreSQL address, or None for one in memory. A photo is a path, bytes, a Pillow image
-    or a BGR array. `fmr` or `threshold`, here or on a call, overrides what the gallery has saved.
+    `gallery` is a folder, a PostgreSQL address, or None for one in memory. A photo is a path, bytes, a binary file, a
+    Pillow image, a BGR array, `Rgb`, `WithBoxes` or `AlignedCrop`. `identify` and `verify` also take a `Portrait`
+    or a vector. `fmr` or `threshold`, here or on a call, overrides what the gallery has saved.
     """
 
     def __init__(
@@ -196,7 +198,7 @@ class Recognizer:
 
     def identify(
         self,
-        photo: "PhotoSource",
+        photo: "Probe",
         *,
         top: int = 3,
         liveness: bool = False,
@@ -222,8 +224,8 @@ class Recognizer:
 
     def verify(
         self,
-        a: "PhotoSource",
-        b: "PhotoSource",
+        a: "Probe",
+        b: "Probe",
         *,
         liveness: bool = False,
         fmr: float | None = None,
@@ -237,7 +239,7 @@ class Recognizer:
     def verify_person(
         self,
         who: "Who",
-        photo: "PhotoSource",
+        photo: "Probe",
         *,
         liveness: bool = False,
         fmr: float | None = None,

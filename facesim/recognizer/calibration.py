@@ -17,7 +17,7 @@ from facesim.matching.labelled import Labelled
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
 from facesim.recognizer.portraits import main_portraits
-from facesim.vision.photos import PhotoSource
+from facesim.vision.sources import PhotoSource
 
 
 def audit_thresholds(pack: Pack, settings: Settings, people: int) -> AuditThresholds:

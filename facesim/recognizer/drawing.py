@@ -9,7 +9,8 @@ import numpy as np
 from facesim.arrays import Pixels
 from facesim.live.drawing import draw_faces
 from facesim.results import Face
-from facesim.vision.photos import PhotoSource, encode, load_photo
+from facesim.vision.photos import encode, load_photo
+from facesim.vision.sources import PhotoSource
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,11 @@ from facesim.gallery.person import ExternalId, cleaned, name_key, storable
 from facesim.gallery.records import Binding, Sample
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.diversity import choose
-from facesim.recognizer.portraits import main_portrait, path_of
+from facesim.recognizer.portraits import main_portrait
 from facesim.recognizer.vetting import Verdict, Vetting
 from facesim.results import Enrollment, Portrait
-from facesim.vision.photos import PhotoSource, content_hash, encode
+from facesim.vision.photos import content_hash, encode, path_of
+from facesim.vision.sources import PhotoSource
 
 Entry = (
     tuple[str | ExternalId, PhotoSource | Portrait]

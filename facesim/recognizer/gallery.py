@@ -95,6 +95,15 @@ class Gallery(LogCalls):
         with self._database.reading() as transaction:
             return samples.of_person(transaction, people.get(transaction, who).id, limit)
 
+    def photo(self, photo_id: int) -> Sample:
+        with self._database.reading() as transaction:
+            return samples.get(transaction, photo_id)
+
+    def all_photos(self, offset: int, limit: int) -> tuple[list[Sample], int]:
+        """A page of everybody's photos, the oldest first, and how many there are in all."""
+        with self._database.reading() as transaction:
+            return samples.page(transaction, offset, limit), people.count_photos(transaction)
+
     def template(self, who: Who) -> Floats:
         with self._database.reading() as transaction:
             return people.template(transaction, people.get(transaction, who).id)

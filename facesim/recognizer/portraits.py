@@ -1,7 +1,6 @@
 """From photos to the vectors and portraits of their faces."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, count, islice
@@ -14,16 +13,13 @@ from facesim.errors import PhotoError
 from facesim.results import Portrait
 from facesim.vision.embedder import BEST_BATCH
 from facesim.vision.faces import AlignedFace, EmbeddedFace
-from facesim.vision.photos import PhotoSource, content_hash
+from facesim.vision.photos import content_hash, path_of
 from facesim.vision.pipeline import Pipeline
+from facesim.vision.sources import PhotoSource
 
 T = TypeVar("T")
 # The detector and the embedder push each other out of the processor's cache, so they should take turns rarely.
 _LARGEST_GROUP = 3 * BEST_BATCH
-
-
-def path_of(photo: PhotoSource) -> str | None:
-    return os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
 
 
 def main_vector(pipeline: Pipeline, photo: PhotoSource) -> Floats:
@@ -106,4 +102,6 @@ def _portrait_of(face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, dig
         embedder=pipeline.pack.embedder_id,
         obscured=face.quality.obscured,
         page=face.page,
+        landmarks=tuple((round(x, 1), round(y, 1)) for x, y in (face.detection.landmarks * face.reduction).tolist()),
+        detection_score=float(face.detection.score),
     )

@@ -12,16 +12,19 @@ from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
-from facesim.recognizer.portraits import main_portrait, path_of
+from facesim.recognizer.portraits import main_portrait
+from facesim.recognizer.probes import Probe, resolved
 from facesim.results import Face, Identification, Portrait, Verification, with_double_names_flagged
-from facesim.vision.photos import PhotoSource
+from facesim.vision.faces import EmbeddedFace
+from facesim.vision.photos import path_of
 from facesim.vision.pipeline import Pipeline
+from facesim.vision.sources import PhotoSource
 
 MOST_CANDIDATES = 1000
 
 
 def identify(
-    engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule: Rule, allowed: Collection[str] = ()
+    engine: Engine, photo: Probe, top: int, liveness: bool, rule: Rule, allowed: Collection[str] = ()
 ) -> list[Face]:
     from facesim.engine.comparing import SearchedFace
 
@@ -31,12 +34,11 @@ def identify(
         engine.models.liveness()  # A missing model is an error even for a photo without a face.
 
     def work(pipeline: Pipeline) -> list[Face]:
-        scene = pipeline.detect(photo, "all", whole=liveness)
-        faces = pipeline.embed(scene.all_faces())
-        found = engine.store.search(pipeline.pack, [face.vector for face in faces], top)
+        faces = _faces_of(engine, pipeline, photo, liveness)
+        found = engine.store.search(pipeline.pack, [face.vector for face, _ in faces], top)
         policy, answers = engine.policy(pipeline.pack, found.settings, rule), []
-        for row, face in enumerate(faces):
-            searched = SearchedFace.of(engine, policy, found, row, face, scene.photo if liveness else None)
+        for row, (face, live) in enumerate(faces):
+            searched = SearchedFace.of(policy, found, row, face, live)
             closest = searched.closest(policy, liveness=liveness)
             identified = closest.ranking[0] if closest.decision.matches else None
             answers.append(searched.answer(closest, identified, closest.decision.warnings, top, allowed))
@@ -44,6 +46,22 @@ def identify(
         return with_double_names_flagged(answers)
 
     return engine.run(work)
+
+
+def _faces_of(
+    engine: Engine, pipeline: Pipeline, probe: Probe, liveness: bool
+) -> list[tuple[EmbeddedFace | Portrait, bool | None]]:
+    """Each with whether it is live, if that is asked."""
+    if isinstance(photo := resolved(probe, pipeline, liveness=liveness), Portrait):
+        return [(photo, None)]
+    scene, check = pipeline.detect(photo, "all", whole=liveness), engine.models.liveness() if liveness else None
+    faces = pipeline.embed(scene.all_faces())
+    return [(face, check(scene.photo.pixels, face.detection) if check else None) for face in faces]
+
+
+def _portrait(engine: Engine, pipeline: Pipeline, probe: Probe, liveness: bool) -> Portrait:
+    photo = resolved(probe, pipeline, liveness=liveness)
+    return photo if isinstance(photo, Portrait) else main_portrait(engine, pipeline, photo, liveness=liveness)
 
 
 def identification(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule: Rule) -> Identification:
@@ -54,16 +72,16 @@ def identification(engine: Engine, photo: PhotoSource, top: int, liveness: bool,
     return Identification(path_of(photo), "ok" if faces else "no_face", faces)
 
 
-def verify(engine: Engine, photos: tuple[PhotoSource, PhotoSource], liveness: bool, rule: Rule) -> Verification:
+def verify(engine: Engine, photos: tuple[Probe, Probe], liveness: bool, rule: Rule) -> Verification:
     def work(pipeline: Pipeline) -> Verification:
         policy = engine.policy(pipeline.pack, engine.store.settings(pipeline.pack), rule)
-        first, second = (main_portrait(engine, pipeline, photo, liveness=liveness) for photo in photos)
+        first, second = (_portrait(engine, pipeline, photo, liveness) for photo in photos)
         return _verification(policy, (first, second), first.vector, first.traits(policy), liveness)
 
     return engine.run(work)
 
 
-def verify_person(engine: Engine, who: Who, photo: PhotoSource, liveness: bool, rule: Rule) -> Verification:
+def verify_person(engine: Engine, who: Who, photo: Probe, liveness: bool, rule: Rule) -> Verification:
     from facesim.gallery import people, samples
 
     def work(pipeline: Pipeline) -> Verification:
@@ -77,7 +95,7 @@ def verify_person(engine: Engine, who: Who, photo: PhotoSource, liveness: bool, 
             raise ConflictError(
                 f"{person.name!r} expired on {person.expiry}, and is not matched until they are renewed."
             )
-        portraits = (main_portrait(engine, pipeline, photo, liveness=liveness),)
+        portraits = (_portrait(engine, pipeline, photo, liveness),)
         return _verification(policy, portraits, reference.template, reference.traits(policy), liveness)
 
     return engine.run(work)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from facesim.results import Portrait
-    from facesim.vision.photos import PhotoSource
+    from facesim.vision.sources import PhotoSource
 
 Leavers = Literal["expire", "keep", "remove"]
 

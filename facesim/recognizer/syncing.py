@@ -18,7 +18,8 @@ from facesim.recognizer.portraits import main_portrait
 from facesim.recognizer.roster import Change, Leavers, Member
 from facesim.recognizer.vetting import Owner, Verdict, Vetting
 from facesim.results import Portrait
-from facesim.vision.photos import PhotoSource, content_hash
+from facesim.vision.photos import content_hash
+from facesim.vision.sources import PhotoSource
 from facesim.words import counted
 
 _MASS_LEAVE_PEOPLE, _MASS_LEAVE_SHARE = 10, 0.2

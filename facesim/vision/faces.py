@@ -21,6 +21,8 @@ class AlignedFace:
     size: float
     """In pixels of the original."""
     crop: Pixels
+    reduction: float
+    """How many pixels of the original one decoded pixel spans."""
     photo_shape: tuple[int, ...]
     """The height and width of the decoded pixels."""
     faces_in_photo: int
@@ -36,6 +38,10 @@ class AlignedFace:
     @cached_property
     def quality(self) -> Quality:
         return assess(self.crop, self.detection.landmarks, self.size, self.photo_shape)
+
+    @property
+    def obscured(self) -> bool:
+        return self.quality.obscured
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
-from facesim.arrays import Pixels
+import numpy as np
+
+from facesim.arrays import Floats, Pixels
+from facesim.vision.alignment import REFERENCE_LANDMARKS
 from facesim.vision.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUps
 from facesim.vision.confirming import is_near
 from facesim.vision.detectors import Detection, Detector
@@ -15,6 +18,8 @@ _SMALL_PORTRAIT_SIDE = 256
 _CROSSWISE_FRAME_SIDE, _TURNED_FRAME_SIDE = 168, 256
 _TURNED_SHARE = 0.4
 _LARGE_FACE_SHARE = 0.15
+_SMALLEST_SURROUNDINGS = 8
+_BOX_IN_A_CROP = np.array([16, 8, 96, 112], np.float32)
 # A face that was levelled before needs no more than this. Further turns would only let a profile drift.
 _STEADY_WITHIN_DEGREES = 7
 
@@ -54,6 +59,27 @@ class FaceFinder:
         else:
             search.scan_turned([_TURNED_FRAME_SIDE], _QUARTER_TURNS)
         return search.faces()
+
+    def in_box(self, pixels: Pixels, box: Floats) -> Detection | None:
+        """The face that another detector has put this box around, with our own landmarks."""
+        given, margin = Detection(box, REFERENCE_LANDMARKS.astype(np.float32), 0), (box[2:] - box[:2]).max() / 2
+        (left, top), (right, bottom) = ((box[:2] - margin).clip(0).astype(int), (box[2:] + margin).clip(0).astype(int))
+        surroundings = np.ascontiguousarray(pixels[top:bottom, left:right])
+        if min(surroundings.shape[:2]) < _SMALLEST_SURROUNDINGS:
+            return None
+        to_photo = np.array([[1.0, 0, left], [0, 1, top]])
+        seen = filter(given.is_same_face, (face.moved(to_photo) for face in self.in_photo(surroundings, "all")))
+        face = max(
+            seen,
+            key=lambda face: face.overlap(given) * min(face.size / given.size, given.size / face.size),
+            default=None,
+        )
+        return face and replace(face, box=box)
+
+    def in_crop(self, crop: Pixels) -> Detection | None:
+        """The face of an aligned crop, if it shows one."""
+        expected = Detection(_BOX_IN_A_CROP, REFERENCE_LANDMARKS.astype(np.float32), 0)
+        return CloseUps(self._detector, crop, PHOTO_SIDE).levelled(expected, _STEADY_WITHIN_DEGREES)
 
     def sharpened(self, pixels: Pixels, faces: list[Detection]) -> list[Detection]:
         """The faces that a reduced copy showed, with the landmarks that these pixels give them."""

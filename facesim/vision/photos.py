@@ -4,10 +4,12 @@ import hashlib
 import io
 import math
 import os
+import threading
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias, cast
+from typing import Any, BinaryIO, cast
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -21,14 +23,16 @@ from facesim.vision.budget import budget, bytes_to_decode
 from facesim.vision.converting import upright_bgr
 from facesim.vision.formats import load_pixels, open_image, turn_to_page
 from facesim.vision.pdf import is_pdf, render_page
-
-PhotoSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
+from facesim.vision.sources import AlignedCrop, BinaryFile, PhotoSource, Rgb, WithBoxes
 
 # No search looks at more than about half of this, so a larger photo is reduced as it is decoded.
 _MOST_KEPT_PIXELS = 36_000_000
 MOST_FRAME_PIXELS, _MOST_KEPT_FRAME_PIXELS = 36_000_000, 9_000_000
 _LONGEST_SIDE = 100_000
 _BYTES_FOR_A_PDF_PAGE = 150 * 10**6
+# A photo is read more than once, which a pipe or a download does not allow.
+_read_once = WeakKeyDictionary[BinaryFile, bytes]()
+_reading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,14 @@ class Photo:
     """Whether asking for more pixels would give the same."""
 
 
+def path_of(source: PhotoSource) -> str | None:
+    picture = source.photo if isinstance(source, AlignedCrop | WithBoxes) else source
+    return os.fspath(picture) if isinstance(picture, str | os.PathLike) else None
+
+
 def label_of(source: PhotoSource) -> str:
     """What to call a photo in a message."""
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the photo"
+    return "the photo" if (path := path_of(source)) is None else path
 
 
 def load_photo(
@@ -61,11 +70,14 @@ def load_photo(
     A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side. Any file of more than
     `kept_pixels` does.
     """
+    source = source.photo if isinstance(source, AlignedCrop | WithBoxes) else source
     if isinstance(source, np.ndarray):
         return Photo(_from_array(source))
-    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
+    if isinstance(source, Rgb):
+        return Photo(cast(Pixels, cv2.cvtColor(_from_array(np.asarray(source.array)), cv2.COLOR_RGB2BGR)))
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image | BinaryFile):
         got = "None, which is what OpenCV returns when it cannot read" if source is None else type(source).__name__
-        raise UnreadablePhotoError(f"A photo is a path, bytes, a Pillow image or a BGR array, but this is {got}.")
+        raise UnreadablePhotoError(f"A photo is a path, bytes, a file, a Pillow image or an array, but this is {got}.")
     try:
         if isinstance(source, Image.Image):
             _check_size(source, max_pixels)
@@ -84,7 +96,10 @@ def load_frame(source: PhotoSource, *, enough: int | None = None) -> Photo:
 
 def content_hash(source: PhotoSource) -> str:
     """SHA-256 of a readable photo's file or, if it never was one, of its pixels."""
-    if isinstance(source, np.ndarray | Image.Image):
+    if isinstance(source, WithBoxes):
+        return hashlib.sha256(content_hash(source.photo).encode() + source.corners.tobytes()).hexdigest()
+    source = source.photo if isinstance(source, AlignedCrop) else source
+    if not isinstance(source, str | os.PathLike | bytes | BinaryFile):
         return hashlib.sha256(load_photo(source).pixels.tobytes()).hexdigest()
     try:
         with _opened(source) as file:
@@ -115,9 +130,23 @@ def encode(pixels: Pixels, suffix: str) -> bytes:
     return cv2.imencode(suffix, pixels)[1].tobytes()
 
 
-def _opened(source: str | os.PathLike[str] | bytes) -> BinaryIO:
+def _content_of(file: BinaryFile) -> bytes:
+    if isinstance(file, io.TextIOBase):
+        raise ValueError("the file is open as text. Open it with 'rb'")
+    with _reading:
+        if getattr(file, "seekable", bool)():
+            cast(BinaryIO, file).seek(0)
+            return file.read()
+        if file not in _read_once:
+            _read_once[file] = file.read()
+        return _read_once[file]
+
+
+def _opened(source: str | os.PathLike[str] | bytes | BinaryFile) -> BinaryIO:
     if isinstance(source, bytes):
         return io.BytesIO(source)
+    if not isinstance(source, str | os.PathLike):
+        return io.BytesIO(_content_of(source))
     path = Path(source)
     if path.exists() and not path.is_file():
         raise ValueError("it is not a file")

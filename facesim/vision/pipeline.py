@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
+import cv2
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
-from facesim.errors import NoFaceError
+from facesim.errors import NoFaceError, UnreadablePhotoError
 from facesim.machine import Device, Precision
 from facesim.matching.vectors import normalise
 from facesim.packs.catalog import Pack
@@ -19,10 +21,11 @@ from facesim.vision.detectors import Detection, Scrfd, YuNet
 from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.faces import AlignedFace, EmbeddedFace
 from facesim.vision.finder import FaceFinder
-from facesim.vision.photos import Photo, PhotoSource, label_of, load_photo
+from facesim.vision.photos import Photo, label_of, load_photo
 from facesim.vision.prominence import has_clear_main_face
 from facesim.vision.scans import FINEST, finest_side
 from facesim.vision.search import Wanted
+from facesim.vision.sources import AlignedCrop, PhotoSource, WithBoxes
 
 MOST_PAGES = 10
 _ENOUGH_FOR_A_PORTRAIT = 480
@@ -36,6 +39,8 @@ class Scene:
 
     photo: Photo
     faces: list[Detection]
+    is_aligned: bool = False
+    """Whether the photo is itself the crop of its one face."""
 
     @property
     def has_clear_main_face(self) -> bool:
@@ -48,7 +53,8 @@ class Scene:
             detection=face,
             box=(x1, y1, x2, y2),
             size=face.size * reduction,
-            crop=align(pixels, face.landmarks),
+            crop=pixels if self.is_aligned else align(pixels, face.landmarks),
+            reduction=reduction,
             photo_shape=pixels.shape[:2],
             faces_in_photo=len(self.faces),
             stands_out=face is self.faces[0] and self.has_clear_main_face,
@@ -84,12 +90,27 @@ class Pipeline:
 
         No more of a large JPEG is decoded than its faces need, unless it is wanted `whole`.
         """
+        if isinstance(source, AlignedCrop):
+            return self._in_crop(source)
+        if isinstance(source, WithBoxes):
+            boxes, photo = source.corners, load_photo(source)
+            found = (self._finder.in_box(photo.pixels, box / photo.reduction) for box in boxes)
+            return Scene(photo, list(filter(None, found)))
         scene = self._detect_on_page(source, 1, wanted, whole)
         for page in range(2, min(scene.photo.pages, MOST_PAGES) + 1):
             if scene.faces:
                 break
             scene = self._detect_on_page(source, page, wanted, whole)
         return scene
+
+    def _in_crop(self, source: AlignedCrop) -> Scene:
+        photo = load_photo(source)
+        height, width = photo.pixels.shape[:2]
+        if height != width:
+            raise UnreadablePhotoError(f"An aligned crop is square, but {label_of(source)} is {width} x {height}.")
+        crop = cast(Pixels, cv2.resize(photo.pixels, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_AREA))
+        faces = list(filter(None, [self._finder.in_crop(crop)]))
+        return Scene(Photo(crop, photo.reduction * width / CROP_SIZE), faces, is_aligned=True)
 
     def _detect_on_page(self, source: PhotoSource, page: int, wanted: Wanted, whole: bool) -> Scene:
         enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else round(_NEARLY * FINEST)
