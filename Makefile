@@ -20,10 +20,12 @@ bench: .venv/.testing
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/.running: pyproject.toml requirements.txt
+	$(PYTHON) scripts/check_system.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt --editable .
 	touch $@
 
 .venv/.testing: .venv/.running requirements-dev.txt
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps compreface-sdk==0.6.0
 	touch $@

@@ -1,5 +1,6 @@
 """The HTTP API: its description, its errors, and the routes that look at photos."""
 
+import json
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
@@ -12,12 +13,14 @@ from starlette.exceptions import HTTPException
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
 from facesim.gallery.person import DETAILS, ExternalId, Who
 from facesim.recognizer import Recognizer
-from facesim.server import log_api, people_api, shapes
+from facesim.server import compreface, examples, log_api, people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
 from facesim.server.fields import CheckedRoute
 from facesim.server.gate import caller_of
 from facesim.server.lanes import Lanes
 from facesim.version import VERSION
+from facesim.vision.sources import AlignedCrop, PhotoSource, WithBoxes
+from facesim.words import counted
 
 _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 408: "timeout", 413: "too_large", 429: "busy"}
 
@@ -25,7 +28,14 @@ _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 408: "timeout", 413:
 def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
     lanes = lanes or Lanes(recognizer.config.workers)
     # FastAPI's own docs pages load their scripts from another host.
-    api = FastAPI(title="facesim", version=VERSION, openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None)
+    api = FastAPI(
+        title="facesim",
+        version=VERSION,
+        description=examples.RAW_BODY,
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+    )
     failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Failure}, 503: {"model": shapes.Failure}}
     # The gate checks the token. This only tells the description about it.
     token = Depends(HTTPBearer(auto_error=False, description="A key, or FACESIM_TOKEN."))
@@ -33,10 +43,12 @@ def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
         add_routes(router := APIRouter(route_class=CheckedRoute), recognizer, lanes)
         api.include_router(router, prefix="/api/v1", responses=failures, dependencies=[token])
 
+    api.include_router(compreface.routes(recognizer, lanes), prefix="/api/v1", include_in_schema=False)
+
     @api.get("/api/v1/health", response_model=shapes.Health, responses=failures)
     @lanes.health
     def health() -> Any:
-        """Whether the gallery answers and the models are loaded. Needs no token."""
+        """Whether the gallery answers and the models are loaded."""
         try:
             recognizer.check_health()
         except (GalleryError, ModelError) as error:
@@ -45,8 +57,10 @@ def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
         return {"status": "ok"}
 
     @api.get("/api/v1/docs", include_in_schema=False)
-    def docs() -> Response:
-        return html_page("api_docs.html", api=api.openapi())
+    def docs(request: Request) -> Response:
+        return html_page(
+            "api_docs.html", api=api.openapi(), examples=examples, origin=str(request.base_url).rstrip("/")
+        )
 
     for kind in (FacesimError, RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _explain)
@@ -71,8 +85,18 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
     def identify(request: Request, form: Annotated[shapes.IdentifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say who is in a photo."""
         own = recognizer.acting_for(caller_of(request))
-        faces = [face.as_json() for face in own.identify(form.photo.file.read(), top=form.top, **_decision(form))]
-        return {"path": form.photo.filename, "status": "ok" if faces else "no_face", "faces": faces, "warnings": []}
+        photo = _photo_of(form)
+        return _with_faces(
+            form, photo, [face.as_json() for face in own.identify(photo, top=form.top, **_decision(form))]
+        )
+
+    @router.post("/embed", response_model=shapes.Embedding)
+    @lanes.photos
+    def embed(form: Annotated[shapes.PhotoForm, Form(media_type="multipart/form-data")]) -> Any:
+        """Give every face of a photo, with its box, landmarks, detection score, quality and vector."""
+        photo = _photo_of(form)
+        faces = [portrait.as_json() for portrait in recognizer.all_portraits(photo)]
+        return _with_faces(form, photo, [{key: face[key] for key in face if key != "path"} for face in faces])
 
     @router.post("/verify", response_model=shapes.Verification, response_model_exclude_unset=True)
     @lanes.photos
@@ -105,6 +129,24 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
             outcome = {"path": path, "name": form.name, "status": "rejected", "reason": str(error)}
             return JSONResponse(outcome | error_body(error.code, str(error)), 422)
         return enrollment.as_json()
+
+
+def _photo_of(form: shapes.PhotoForm) -> PhotoSource:
+    photo = form.photo.file.read()
+    if form.boxes is None:
+        return AlignedCrop(photo) if form.aligned else photo
+    if form.aligned:
+        raise InvalidInputError("Send `boxes` or `aligned`, not both.")
+    try:
+        return WithBoxes(photo, json.loads(form.boxes))
+    except (ValueError, RecursionError):
+        raise InvalidInputError("`boxes` is JSON, such as [[10, 20, 110, 150]].") from None
+
+
+def _with_faces(form: shapes.PhotoForm, photo: PhotoSource, faces: list[dict[str, Any]]) -> dict[str, Any]:
+    empty = len(photo.corners) - len(faces) if isinstance(photo, WithBoxes) else 0
+    warnings = [f"No face was found in {counted(empty, 'box', 'boxes')}."] if empty else []
+    return {"path": form.photo.filename, "status": "ok" if faces else "no_face", "faces": faces, "warnings": warnings}
 
 
 def _decision(form: shapes.DecisionOptions) -> dict[str, Any]:

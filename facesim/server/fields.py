@@ -1,5 +1,6 @@
 """Checking the names of a request's fields. One that is ignored in silence could leave a check off, or a day unset."""
 
+import io
 import json
 from collections import Counter
 from collections.abc import Callable, Collection, Coroutine, Iterable
@@ -10,6 +11,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException
 
@@ -55,6 +57,23 @@ def _meant_by(name: str, fields: Collection[str]) -> str | None:
     return next(by_another_word, spellings[close[0]] if close else None)
 
 
+def _is_a_bare_photo(request: Request) -> bool:
+    """Only a multipart form can hold a file, so a body that says it is another form is curl's `--data-binary`."""
+    return not request.headers.get("content-type", "").lower().startswith(("multipart/", "application/json"))
+
+
+class _BarePhotoRequest(Request):
+    """It shows a request whose body is the photo, and whose query has the other fields, as if it were a form."""
+
+    def __init__(self, bare: Request) -> None:
+        super().__init__({**bare.scope, "query_string": b""}, bare.receive)
+        self._fields = bare.query_params.multi_items()
+
+    async def form(self, **limits: Any) -> FormData:  # type: ignore[override]
+        photo = [("photo", UploadFile(io.BytesIO(body)))] if (body := await self.body()) else []
+        return FormData([*self._fields, *photo])
+
+
 class CheckedRoute(APIRoute):
     """A route whose query and form are checked first, and whose answer gains `warnings` about whatever was ignored."""
 
@@ -62,6 +81,8 @@ class CheckedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def check_and_handle(request: Request) -> Response:
+            if request.method == "POST" and _is_a_bare_photo(request):
+                request = _BarePhotoRequest(request)
             try:
                 warnings = await self._check(request)
                 response = await handle(request)

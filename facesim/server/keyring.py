@@ -122,7 +122,8 @@ class Keyring:
 
 def _secret_in(connection: HTTPConnection) -> str:
     scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else ""
+    # CompreFace's clients have a header of their own.
+    return (secret if scheme.lower() == "bearer" else connection.headers.get("x-api-key", "")).strip()
 
 
 def _signature(signer: str, text: str) -> str:

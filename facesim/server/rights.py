@@ -17,6 +17,7 @@ _ROLES: dict[str, Role | None] = {
     "SOCKET /api/v1/live": "kiosk",
     "POST /api/v1/identify": "identify",
     "POST /api/v1/verify": "identify",
+    "POST /api/v1/embed": "identify",
     "GET /api/v1/docs": "identify",
     "GET /api/v1/openapi.json": "identify",
     "GET /metrics": "identify",
@@ -30,10 +31,28 @@ _ROLES: dict[str, Role | None] = {
     "DELETE /api/v1/people/{id}": "owner",
     "DELETE /api/v1/people/{id}/photos/{photo_id}": "owner",
     "DELETE /api/v1/log/{visit_id}": "owner",
+    "POST /api/v1/recognition/recognize": "identify",
+    "POST /api/v1/recognition/faces/{image_id}/verify": "identify",
+    "POST /api/v1/detection/detect": "identify",
+    "POST /api/v1/verification/verify": "identify",
+    "GET /api/v1/recognition/faces": "desk",
+    "POST /api/v1/recognition/faces": "desk",
+    "GET /api/v1/recognition/subjects": "desk",
+    "GET /api/v1/recognition/subjects/": "desk",
+    "POST /api/v1/recognition/subjects": "desk",
+    "PUT /api/v1/recognition/subjects/{name:path}": "desk",
+    "DELETE /api/v1/recognition/faces": "owner",
+    "DELETE /api/v1/recognition/faces/{image_id}": "owner",
+    "DELETE /api/v1/recognition/subjects": "owner",
+    "DELETE /api/v1/recognition/subjects/{name:path}": "owner",
 }
 _PATTERNS = [
     (route.split()[0], route.split()[1], compile_path(route.split()[1])[0], role) for route, role in _ROLES.items()
 ]
+
+
+def role_for(method: str, route: str) -> Role | None:
+    return _ROLES[f"{method.upper()} {route}"]
 
 
 class Right(NamedTuple):

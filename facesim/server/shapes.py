@@ -18,8 +18,13 @@ class DecisionOptions(BaseModel):
     threshold: float | None = Field(None, ge=-1, le=1, description="A fixed cosine, in place of `fmr`.")
 
 
-class IdentifyForm(DecisionOptions):
+class PhotoForm(BaseModel):
     photo: UploadFile
+    boxes: str | None = Field(None, description="Your own detections, as JSON: [[x1, y1, x2, y2], ...].")
+    aligned: bool = Field(False, description="The photo is a square crop, aligned to the ArcFace template.")
+
+
+class IdentifyForm(DecisionOptions, PhotoForm):
     top: int = Field(3, ge=1, le=MOST_CANDIDATES, description="How many candidates to list for each face.")
 
 
@@ -95,6 +100,23 @@ class Identification(Answer):
     path: str | None = Field(description="The upload's file name.")
     status: Literal["ok", "no_face"]
     faces: list[Face] = Field(description="The main face first.")
+    warnings: list[str] = Field(description="What was ignored in the request. Usually empty.")
+
+
+class EmbeddedFace(Answer):
+    box: list[int] = Field(description="x1, y1, x2, y2, in pixels of the upright photo.")
+    landmarks: list[list[float]] = Field(description="x and y of the eyes, the nose and the corners of the mouth.")
+    detection_score: float
+    quality: float = Field(description="From 0 to 1.")
+    problem: str | None = Field(description="Why it would make a poor enrollment.")
+    page: int | None = Field(description="Only for a PDF or a TIFF of several pages. Counted from 1.")
+    vector: list[float] = Field(description="Of length one.")
+
+
+class Embedding(Answer):
+    path: str | None = Field(description="The upload's file name.")
+    status: Literal["ok", "no_face"]
+    faces: list[EmbeddedFace] = Field(description="The main face first, or in the order of `boxes`.")
     warnings: list[str] = Field(description="What was ignored in the request. Usually empty.")
 
 

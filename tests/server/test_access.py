@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import streamlit as st
+from fastapi.routing import iter_route_contexts
 from starlette.routing import WebSocketRoute
 from websockets.exceptions import InvalidStatus
 
@@ -18,10 +19,16 @@ OWNER, KIOSK = bearing("owners-secret"), bearing("kiosks-secret")
 OPENS = {
     None: "GET /api/v1/health, GET /sign-in, POST /sign-in, GET /sign-out, POST /sign-out",
     "kiosk": "GET /kiosk, SOCKET /api/v1/live",
-    "identify": "POST /api/v1/identify, POST /api/v1/verify, GET /api/v1/docs, GET /api/v1/openapi.json, GET /metrics",
+    "identify": "POST /api/v1/identify, POST /api/v1/verify, GET /api/v1/docs, GET /api/v1/openapi.json, GET /metrics, "
+    "POST /api/v1/embed, POST /api/v1/recognition/recognize, POST /api/v1/recognition/faces/1/verify, "
+    "POST /api/v1/detection/detect, POST /api/v1/verification/verify",
     "desk": "POST /api/v1/enroll, GET /api/v1/people, GET /api/v1/people/1, PATCH /api/v1/people/1, GET /api/v1/log, "
-    "GET /api/v1/attendance, SOCKET /capture",
-    "owner": "DELETE /api/v1/people/1, DELETE /api/v1/people/1/photos/1, DELETE /api/v1/log/1, GET /api/1",
+    "GET /api/v1/attendance, SOCKET /capture, GET /api/v1/recognition/faces, POST /api/v1/recognition/faces, "
+    "GET /api/v1/recognition/subjects, GET /api/v1/recognition/subjects/, POST /api/v1/recognition/subjects, "
+    "PUT /api/v1/recognition/subjects/1",
+    "owner": "DELETE /api/v1/people/1, DELETE /api/v1/people/1/photos/1, DELETE /api/v1/log/1, GET /api/1, "
+    "DELETE /api/v1/recognition/faces, DELETE /api/v1/recognition/faces/1, DELETE /api/v1/recognition/subjects, "
+    "DELETE /api/v1/recognition/subjects/1",
 }
 
 
@@ -54,9 +61,7 @@ def routes_of(table):
 def routes():
     """All of them, and those that are Streamlit's own."""
     parts = app_parts(recognizer := Recognizer(), Access({}, frozenset()))
-    described = api.build(recognizer).openapi()["paths"]
-    found = {f"{method.upper()} {re.sub(r'{.*?}', '1', path)}" for path in described for method in described[path]}
-    found |= {"GET /api/v1/docs", "GET /api/v1/openapi.json"}
+    found = routes_of(iter_route_contexts(api.build(recognizer).routes))
     every = routes_of(st.App(**parts)._build_starlette_app().routes)
     return found | every, every - routes_of(parts["routes"])
 

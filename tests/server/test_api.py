@@ -1,11 +1,14 @@
+import html
 import json
+import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from facesim.server.limits import LARGEST_BODY
-from tests.support.running import exchange, running_app
+from tests.support.running import eventually, exchange, running_app
 
 
 @pytest.fixture(scope="module")
@@ -64,10 +67,43 @@ def test_a_bad_frame_or_setting_harms_neither_its_socket_nor_another(app, photos
     assert (strict["name"], strict["threshold"], usual["name"], usual["track"]) == (None, 0.999, "Ada", 1)
 
 
-def test_the_docs_page_lists_the_routes_and_needs_no_other_host(app):
-    page = app.http.get("/api/v1/docs").text
-    assert all(path in page for path in app.http.get("/api/v1/openapi.json").json()["paths"])
-    assert "<script src" not in page
+def test_the_body_may_be_the_photo_itself_with_the_fields_in_the_query(app, photos):
+    def post(route, photo, kind="image/jpeg"):
+        return app.http.post(f"/api/v1/{route}", content=photo, headers={"Content-Type": kind} if kind else {})
+
+    again = photos.ada2.read_bytes()
+    for kind in ("image/jpeg", "application/octet-stream", "application/x-www-form-urlencoded", None):
+        assert post("identify", again, kind).json()["faces"][0]["name"] == "Ada"
+    assert post("identify?threshold=0.999", again).json()["faces"][0]["name"] is None
+    assert post("verify?person=Ada", again).json()["match"]
+    id = post("enroll?name=Cyd&groups=A&groups=B", photos.cyd.read_bytes()).json()["id"]
+    assert app.http.get(f"/api/v1/people/{id}").json()["groups"] == ["A", "B"]
+    assert "Did you mean `liveness`" in post("identify?livenes=true", again).text
+    assert [post("identify", body).json()["error"]["code"] for body in (b"", b"text")] == [
+        "invalid_input",
+        "unreadable",
+    ]
+
+
+def test_each_example_of_the_docs_page_runs_and_shows_the_keys_that_really_come(recognizer, folder, photos, tmp_path):
+    def keys_in(value):
+        if isinstance(value, list):
+            return keys_in(value[0]) if value else None
+        return {key: keys_in(inner) for key, inner in value.items()} if isinstance(value, dict) else None
+
+    for name, photo in (("ada.jpg", photos.ada), ("door.jpg", photos.ada2)):
+        shutil.copy(photo, tmp_path / name)
+    recognizer.enroll("Ada", photos.ada2)
+    recognizer.gallery.configure(log=True)
+    session = recognizer.live()
+    eventually(lambda: session.process(photos.ada2) and recognizer.gallery.visits())
+    with running_app(folder) as app:
+        page, described = app.http.get("/api/v1/docs").text, app.http.get("/api/v1/openapi.json").json()["paths"]
+        blocks = [html.unescape(block) for block in re.findall(r"<pre>(.*?)</pre>", page, re.DOTALL)][:-1]
+        assert (len(blocks), "<script" in page) == (2 * sum(map(len, described.values())), False)
+        for request, shown in zip(blocks[::2], blocks[1::2], strict=True):
+            answer = subprocess.check_output(f"no_proxy='*' {request} -s", shell=True, cwd=tmp_path)
+            assert keys_in(json.loads(answer)) == keys_in(json.loads(shown)), request
 
 
 def test_schemathesis_finds_no_server_error(place, photos, tmp_path):
@@ -77,4 +113,4 @@ def test_schemathesis_finds_no_server_error(place, photos, tmp_path):
         command = "-m", "schemathesis.cli", "run", f"{app.url}/api/v1/openapi.json", "--seed", "1", "-n", "30", *checks
         done = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 12" in done.stdout
+    assert "Tested: 13" in done.stdout

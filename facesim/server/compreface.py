@@ -1,0 +1,250 @@
+"""CompreFace's routes, for the programs that were written against it. docs/compreface.md says what differs."""
+
+import base64
+import json
+import math
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from starlette.datastructures import UploadFile
+from starlette.routing import compile_path
+
+from facesim.errors import ConflictError, FacesimError, InvalidInputError, NoFaceError, NotFoundError
+from facesim.gallery.person import Person, cleaned
+from facesim.gallery.records import Sample
+from facesim.recognizer import Recognizer
+from facesim.results import Portrait, Verification
+from facesim.server.answers import response_for
+from facesim.server.gate import caller_of
+from facesim.server.lanes import Lane, Lanes
+from facesim.vision.photos import content_hash
+
+_LEAST_FOR_A_MATCH, _MOST_FOR_NO_MATCH = 0.9, 0.39
+_LARGEST_PAGE = 1000
+_CODES = {"unreadable": 21, "no_face": 28, "invalid_input": 36, "rejected": 36, "not_found": 42, "conflict": 43}
+_WOULD_DELETE_EVERYBODY = {"code": 32, "message": "facesim does not delete everybody in one request. Name a subject."}
+
+
+def similarity(score: float, threshold: float, *, is_a_match: bool) -> float:
+    """Clients cut this anywhere from 0.4 to 0.9. That range stays empty, so that facesim's decision stands."""
+    if is_a_match:
+        return _LEAST_FOR_A_MATCH + (1 - _LEAST_FOR_A_MATCH) * _share(score - threshold, 1 - threshold)
+    return _MOST_FOR_NO_MATCH * _share(score, threshold)
+
+
+def _share(part: float, whole: float) -> float:
+    return min(max(part / whole, 0), 1) if whole > 0 else 0
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A request, whose photos come as parts of a form or as base64 in JSON. Other fields are ignored."""
+
+    recognizer: Recognizer
+    fields: dict[str, Any]
+    """Of the query and of the body."""
+
+    def text(self, name: str) -> str:
+        return value if isinstance(value := self.fields.get(name), str) else ""
+
+    def number(self, name: str, default: int) -> int:
+        return int(text) if (text := self.text(name)).isdecimal() and len(text) < 10 else default
+
+    def photo(self, name: str = "file") -> bytes:
+        given = self.fields.get(name)
+        if isinstance(given, UploadFile):
+            return given.file.read()
+        try:
+            return base64.b64decode(self.fields[name].rpartition(",")[2])
+        except (KeyError, AttributeError, ValueError):
+            raise InvalidInputError(f"Send `{name}` as a file of a form, or as base64 in JSON.") from None
+
+    def faces(self, name: str = "file") -> list[Portrait]:
+        if not (faces := self.recognizer.all_portraits(self.photo(name))):
+            raise NoFaceError(f"No face was found in `{name}`.")
+        return faces[: self.number("limit", 0) or None]
+
+    def described(self, face: Portrait) -> dict[str, Any]:
+        box = dict(zip(("x_min", "y_min", "x_max", "y_max"), face.box, strict=True))
+        plugins, fields = self.text("face_plugins"), dict[str, Any](box={"probability": face.detection_score, **box})
+        if "landmarks" in plugins:
+            fields["landmarks"] = [[round(x), round(y)] for x, y in face.landmarks]
+        if "calculator" in plugins:
+            fields["embedding"] = face.vector.tolist()
+        return fields
+
+    def compared(self, face: Portrait, result: Verification) -> dict[str, Any]:
+        alike = similarity(result.score, result.threshold, is_a_match=result.match)
+        return self.described(face) | {"similarity": alike, "warnings": result.warnings}
+
+    def example(self, image_id: str) -> tuple[int, Person]:
+        """The photo's id, and whose it is."""
+        try:
+            photo = self.recognizer.gallery.photo(UUID(image_id).int)
+        except (ValueError, NotFoundError):
+            raise NotFoundError("There is no example with that image_id.") from None
+        return photo.id, self.recognizer.gallery.person(photo.person_id)
+
+
+def _example(photo_id: int, subject: str) -> dict[str, Any]:
+    return {"image_id": str(UUID(int=photo_id)), "subject": subject}
+
+
+class _Route(APIRoute):
+    """Errors take CompreFace's shape, which is 400 for whatever is wrong with a request."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_errors(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except FacesimError as error:
+                ours = response_for(error)
+                body = {"code": _CODES.get(error.code, 0), "message": json.loads(bytes(ours.body))["error"]["message"]}
+                return JSONResponse(body, 400 if ours.status_code in (409, 422) else ours.status_code)
+            finally:
+                await request.close()
+
+        return handle_errors
+
+
+def routes(recognizer: Recognizer, lanes: Lanes) -> APIRouter:
+    router = APIRouter(route_class=_Route)
+
+    def add(method: str, path: str, lane: Lane, work: Callable[..., object], status: int = 200) -> None:
+        async def endpoint(request: Request) -> object:
+            call = _Call(recognizer.acting_for(caller_of(request)), await _fields_of(request))
+            in_the_path = [request.path_params[name] for name in compile_path(path)[2]]
+            return await lane(work)(call, *in_the_path)
+
+        router.add_api_route(path, endpoint, methods=[method], status_code=status, response_model=None)
+
+    add("POST", "/recognition/recognize", lanes.photos, _recognize)
+    add("POST", "/detection/detect", lanes.photos, _detect)
+    add("POST", "/verification/verify", lanes.photos, _verify)
+    add("POST", "/recognition/faces/{image_id}/verify", lanes.photos, _verify_example)
+    add("GET", "/recognition/faces", lanes.reading, _list_examples)
+    add("POST", "/recognition/faces", lanes.writing, _add_example, 201)
+    add("DELETE", "/recognition/faces", lanes.writing, _delete_examples)
+    add("DELETE", "/recognition/faces/{image_id}", lanes.writing, _delete_example)
+    add("GET", "/recognition/subjects", lanes.reading, _list_subjects)
+    add("GET", "/recognition/subjects/", lanes.reading, _list_subjects)
+    add("POST", "/recognition/subjects", lanes.reading, _add_subject, 201)
+    add("DELETE", "/recognition/subjects", lanes.reading, _delete_subject)
+    add("PUT", "/recognition/subjects/{name:path}", lanes.writing, _rename_subject)
+    add("DELETE", "/recognition/subjects/{name:path}", lanes.writing, _delete_subject)
+    return router
+
+
+async def _fields_of(request: Request) -> dict[str, Any]:
+    try:
+        is_json = "json" in request.headers.get("content-type", "")
+        body = dict(json.loads(await request.body() or "{}") if is_json else await request.form())
+    except (ValueError, TypeError, RecursionError):
+        raise InvalidInputError("The body is neither a form nor a JSON object.") from None
+    return body | dict(request.query_params)
+
+
+def _recognize(call: _Call) -> object:
+    def recognized(portrait: Portrait) -> dict[str, Any]:
+        [face] = call.recognizer.identify(portrait, top=1)
+        named = {"subject": face.name, "similarity": similarity(face.score or 0, face.threshold, is_a_match=True)}
+        ours = {"outcome": face.outcome, "warnings": face.warnings}
+        return call.described(portrait) | {"subjects": [named] if face.name else []} | ours
+
+    return {"result": list(map(recognized, call.faces()))}
+
+
+def _detect(call: _Call) -> object:
+    return {"result": list(map(call.described, call.faces()))}
+
+
+def _verify(call: _Call) -> object:
+    source = call.faces("source_image")[0]
+    matches = [call.compared(face, call.recognizer.verify(source, face)) for face in call.faces("target_image")]
+    return {"result": [{"source_image_face": call.described(source), "face_matches": matches}]}
+
+
+def _verify_example(call: _Call, image_id: str) -> object:
+    _, person = call.example(image_id)
+    results = (call.compared(face, call.recognizer.verify_person(person.id, face)) for face in call.faces())
+    return {"result": [result | {"subject": person.name} for result in results]}
+
+
+def _photos_of(call: _Call, subject: str) -> list[Sample]:
+    with suppress(NotFoundError):
+        return call.recognizer.gallery.photos(subject)
+    return []
+
+
+def _list_examples(call: _Call) -> object:
+    gallery, page, size = (
+        call.recognizer.gallery,
+        call.number("page", 0),
+        min(call.number("size", 20) or 20, _LARGEST_PAGE),
+    )
+    if subject := call.text("subject"):
+        own = _photos_of(call, subject)
+        photos, total = own[page * size :][:size], len(own)
+    else:
+        photos, total = gallery.all_photos(page * size, size)
+    names = {person.id: person.name for person in gallery.people_among(photo.person_id for photo in photos)}
+    faces = [_example(photo.id, names[photo.person_id]) for photo in photos if photo.person_id in names]
+    pages = {"page_number": page, "page_size": size, "total_pages": math.ceil(total / size), "total_elements": total}
+    return {"faces": faces, **pages}
+
+
+def _add_example(call: _Call) -> object:
+    photo = call.photo()
+    enrollment, digest = call.recognizer.enroll(call.text("subject"), photo), content_hash(photo)
+    for stored in call.recognizer.gallery.photos(enrollment.id or 0):
+        if stored.content_hash == digest:
+            return _example(stored.id, enrollment.name) | {"warnings": enrollment.warnings}
+    raise ConflictError("The example was deleted again meanwhile.")
+
+
+def _delete_examples(call: _Call) -> object:
+    """Nobody is in the gallery without a photo, so this erases the person."""
+    if not (subject := call.text("subject")).strip():
+        return JSONResponse(_WOULD_DELETE_EVERYBODY, 405)
+    with suppress(NotFoundError):
+        return {"deleted": call.recognizer.gallery.remove(subject)[0].photos}
+    return {"deleted": 0}
+
+
+def _delete_example(call: _Call, image_id: str) -> object:
+    photo_id, person = call.example(image_id)
+    if person.photos == 1:
+        call.recognizer.gallery.remove(person.id)
+    else:
+        call.recognizer.gallery.remove_photos(person.id, photo_id)
+    return _example(photo_id, person.name)
+
+
+def _list_subjects(call: _Call) -> object:
+    return {"subjects": list(dict.fromkeys(person.name for person in call.recognizer.gallery.people()))}
+
+
+def _add_subject(call: _Call) -> object:
+    name = cleaned({"name": call.text("subject")})["name"]
+    if _photos_of(call, name):
+        raise ConflictError(f"{name!r} is already in the gallery.")
+    return {"subject": name, "warnings": ["A subject is stored, and listed, only with its first example."]}
+
+
+def _rename_subject(call: _Call, name: str) -> object:
+    call.recognizer.gallery.edit(name, name=call.text("subject"))
+    return {"updated": True}
+
+
+def _delete_subject(call: _Call, name: str = "") -> object:
+    if not name.strip():
+        return JSONResponse(_WOULD_DELETE_EVERYBODY, 405)
+    return {"subject": call.recognizer.gallery.remove(name)[0].name}

@@ -1,0 +1,123 @@
+"""What the API's docs page shows beside the generated description. The tests run each request and check each answer."""
+
+import json
+import re
+from typing import Any
+
+from facesim.config import MOST_PHOTO_PIXELS
+from facesim.server.lanes import MOST_WAITING
+from facesim.server.limits import DEADLINE_SECONDS, LARGEST_BODY
+from facesim.server.rights import role_for
+from facesim.vision.sources import MOST_BOXES
+
+RAW_BODY = (
+    "A route that takes a `photo` also takes the image as the whole body of the request. "
+    "Its other fields then go in the query."
+)
+_ADA = {"name": "Ada", "id": 1, "external_id": None}
+_PERSON = _ADA | {"note": None, "consent": None, "expiry": None, "groups": [], "photos": 1, "expired": False}
+_TIME, _BOX = "2026-12-01T08:30:12+01:00", [55, 87, 207, 285]
+_DECISION = {"score": 0.71, "threshold": 0.43, "warnings": []}
+_FACE = {"box": _BOX, **_ADA, **_DECISION, "outcome": "named", "candidates": [_ADA | {"score": 0.71}], "person": None}
+_EMBEDDED = {
+    "box": _BOX,
+    "landmarks": [[98.1, 160.4], [166.0, 158.2], [133.5, 199.8], [104.2, 232.7], [163.9, 231.0]],
+    "detection_score": 0.93,
+    "quality": 0.88,
+    "problem": None,
+    "page": None,
+    "vector": [0.031, -0.112, 0.064],
+}
+_PAGE = {"total": 1, "offset": 0, "limit": 100}
+_VISIT = _ADA | {"visit_id": 1, "time": _TIME, "last_seen": _TIME, "camera": "Lab", "score": 0.71}
+_DAY = _ADA | {"date": "2026-12-01", "status": "present", "first_in": _TIME, "last_out": _TIME, "note": None}
+_REMOVED = {"id": 1, "erasure_pending": False}
+
+EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "POST /api/v1/enroll": (
+        "-F name=Ada -F photo=@ada.jpg",
+        "/enroll",
+        {
+            "path": "ada.jpg",
+            "name": "Ada",
+            "status": "enrolled",
+            "reason": None,
+            "id": 1,
+            "warnings": [],
+            "surplus": False,
+        },
+    ),
+    "POST /api/v1/identify": (
+        "-H 'Content-Type: image/jpeg' --data-binary @door.jpg",
+        "/identify?top=1",
+        {"path": None, "status": "ok", "faces": [_FACE], "warnings": []},
+    ),
+    "POST /api/v1/verify": (
+        "-F a=@ada.jpg -F b=@door.jpg",
+        "/verify",
+        {"match": True, **_DECISION, "distance": 0.76, "face_counts": [1, 1]},
+    ),
+    "POST /api/v1/embed": (
+        "-F photo=@door.jpg",
+        "/embed",
+        {"path": "door.jpg", "status": "ok", "faces": [_EMBEDDED], "warnings": []},
+    ),
+    "GET /api/v1/people": ("", "/people?search=ada", {"people": [_PERSON], **_PAGE}),
+    "GET /api/v1/people/{id}": (
+        "",
+        "/people/1",
+        _PERSON | {"samples": [{"id": 1, "source": "ada.jpg", "quality": 0.88, "added": _TIME}]},
+    ),
+    "PATCH /api/v1/people/{id}": (
+        """-X PATCH -H 'Content-Type: application/json' -d '{"expiry": "2030-12-31"}'""",
+        "/people/1",
+        _PERSON | {"expiry": "2030-12-31"},
+    ),
+    "GET /api/v1/log": ("", "/log?since=2020-12-01", {"visits": [_VISIT], **_PAGE}),
+    "GET /api/v1/attendance": (
+        "",
+        "/attendance?timezone=Europe/Paris",
+        {"rows": [_DAY], "timezone": "Europe/Paris", "notes": []},
+    ),
+    "DELETE /api/v1/log/{visit_id}": ("-X DELETE", "/log/1", _REMOVED),
+    "DELETE /api/v1/people/{id}/photos/{photo_id}": ("-X DELETE", "/people/1/photos/1", _REMOVED),
+    "DELETE /api/v1/people/{id}": ("-X DELETE", "/people/1", _REMOVED),
+    "GET /api/v1/health": ("", "/health", {"status": "ok"}),
+}
+"""For each route: curl's options, the path that it asks for, and the answer."""
+
+ERRORS = (
+    ("400, 422", "invalid_input", "A field is missing, mistyped, repeated or not valid."),
+    ("422", "unreadable, no_face, rejected", "The photo cannot be read, shows no face, or is not fit to be enrolled."),
+    ("401", "unauthorized", "There is no valid key."),
+    ("403", "forbidden, foreign_host, foreign_origin", "The key's role, the host name or the origin is not allowed."),
+    ("404, 405", "not_found, method_not_allowed", "There is no such route, person, photo or visit."),
+    ("408", "timeout", "The request arrived too slowly."),
+    ("409", "conflict, wrong_embedder", "It clashes with what the gallery holds."),
+    ("413", "too_large", "The request is over its limit."),
+    ("429", "busy", "Too many requests are waiting. Try again after Retry-After."),
+    ("503", "gallery_unavailable, model_unavailable, stopping", "It cannot answer now. Try again after Retry-After."),
+)
+LIMITS = (
+    f"A request may have {LARGEST_BODY // 10**6} MB, and {DEADLINE_SECONDS} seconds to arrive, and more as it does.",
+    f"A photo may have {MOST_PHOTO_PIXELS // 10**6} megapixels as a JPEG, and fewer in other formats.",
+    f"It may come with {MOST_BOXES} boxes.",
+    f"Up to {MOST_WAITING} requests of each kind wait: those with a photo, those that read, and those that write.",
+    "A frame on the live socket may have 2 MB.",
+)
+
+
+def answer_of(route: str) -> str:
+    """A list of numbers stays on one line."""
+    text = json.dumps(EXAMPLES[route][2], indent=2)
+    return re.sub(r"\[[-\d.,\s]+\]", lambda numbers: json.dumps(json.loads(numbers[0])), text)
+
+
+def request_for(route: str, origin: str) -> str:
+    options, path, _ = EXAMPLES[route]
+    key = '-H "Authorization: Bearer $KEY"' if role_for(*route.split()) else ""
+    return " \\\n  ".join(filter(None, (f"curl '{origin}/api/v1{path}'", key, options)))
+
+
+def role_of(route: str) -> str:
+    return f"Needs the role {role} or more." if (role := role_for(*route.split())) else "Needs no key."
