@@ -45,7 +45,7 @@ def load_models(recognizer: "Recognizer", yes: bool, *, liveness: bool = False) 
 def fetch(folder: "ModelFolder", files: Sequence["ModelFile"], pack: "Pack | None", yes: bool) -> None:
     if not files:
         return
-    if pack and pack.non_commercial and any(file.zip_checksum for file in files):
+    if pack and pack.non_commercial and any(file.comes_in_a_zip for file in files):
         remark(f"The licence of {pack.name} is: {pack.licence}.")
         confirm("Download it on those terms?", yes)
     with progress_bar("Downloading, kB") as update:

@@ -1,6 +1,7 @@
 """onnxruntime sessions. Nothing else in facesim imports it, so its telemetry is always off first."""
 
 import os
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Protocol, cast
 
 from facesim.errors import ModelError
@@ -29,7 +30,10 @@ def open_session(model: bytes, name: str, *, varying_sizes: bool = False, device
     """A single-threaded session. Callers get their speed from running one photo on each core."""
     provider = _PROVIDERS[device][0]
     if provider not in onnxruntime.get_available_providers():
-        raise ModelError(f"The device {device} is missing: install onnxruntime-gpu in place of onnxruntime.")
+        raise ModelError(f"The device {device} is missing: {_how_to_get_cuda()}.")
+    if device == "cuda":
+        # CUDA and cuDNN that pip has installed are not on the system's search path.
+        onnxruntime.preload_dlls()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
@@ -43,3 +47,13 @@ def open_session(model: bytes, name: str, *, varying_sizes: bool = False, device
     if provider not in session.get_providers():
         raise ModelError(f"The device {device} did not start. Check its driver, CUDA and cuDNN.")
     return cast(Session, session)
+
+
+def _how_to_get_cuda() -> str:
+    reinstall = "`pip uninstall -y onnxruntime onnxruntime-gpu`, and then `pip install onnxruntime-gpu[cuda,cudnn]`"
+    try:
+        version("onnxruntime-gpu")
+    except PackageNotFoundError:
+        return f"onnxruntime-gpu is not installed. Run {reinstall}"
+    # The two packages share one folder, and both facesim and insightface depend on the one for the CPU.
+    return f"a later install has put onnxruntime's CPU package over onnxruntime-gpu. Run {reinstall}"

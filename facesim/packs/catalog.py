@@ -23,8 +23,8 @@ class ModelFile:
     checksums: tuple[str, ...]
     """SHA-256 of each accepted edition, the current one first."""
     urls: tuple[str, ...] = ()
-    zip_checksum: str | None = None
-    """Set when the addresses lead to a zip that holds the file."""
+    comes_in_a_zip: bool = False
+    """Whether the addresses lead to a zip that holds the file."""
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,14 @@ def _opencv_file(model: str, edition: str, checksum: str) -> ModelFile:
     return ModelFile("sface", name, (checksum,), urls)
 
 
-def _buffalo(name: str, zip_checksum: str, detector: tuple[str, str], embedder: tuple[str, str]) -> Pack:
-    urls = (f"https://github.com/deepinsight/insightface/releases/download/v0.7/{name}.zip",)
+def _buffalo(name: str, detector: tuple[str, str], embedder: tuple[str, str]) -> Pack:
+    releases = "https://github.com/deepinsight/insightface/releases/download"
+    urls = tuple(f"{releases}/{release}/{name}.zip" for release in ("model-zoo", "v0.7"))
     return Pack(
         name=name,
         detector_kind="scrfd",
-        detector=ModelFile(name, detector[0], (detector[1],), urls, zip_checksum),
-        embedder=ModelFile(name, embedder[0], (embedder[1],), urls, zip_checksum),
+        detector=ModelFile(name, detector[0], (detector[1],), urls, comes_in_a_zip=True),
+        embedder=ModelFile(name, embedder[0], (embedder[1],), urls, comes_in_a_zip=True),
         preprocessing=Preprocessing("rgb", (127.5,) * 3, (127.5,) * 3),
         threshold=0.4,
         licence="InsightFace: non-commercial research only",
@@ -108,13 +109,11 @@ _PACKS = (
     ),
     _buffalo(
         "buffalo_sc",
-        "57d31b56b6ffa911c8a73cfc1707c73cab76efe7f13b675a05223bf42de47c72",
         ("det_500m.onnx", "5e4447f50245bbd7966bd6c0fa52938c61474a04ec7def48753668a9d8b4ea3a"),
         ("w600k_mbf.onnx", "9cc6e4a75f0e2bf0b1aed94578f144d15175f357bdc05e815e5c4a02b319eb4f"),
     ),
     _buffalo(
         "buffalo_l",
-        "80ffe37d8a5940d59a7384c201a2a38d4741f2f3c51eef46ebb28218a7b0ca2f",
         ("det_10g.onnx", "5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91"),
         ("w600k_r50.onnx", "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43"),
     ),

@@ -1,66 +1,118 @@
-"""Downloading from a model's publisher: the only network access in facesim."""
+"""Downloading from a model's publisher, and saying why that failed."""
 
+import hashlib
+import io
 import logging
-import tempfile
+import time
 import zipfile
-from collections.abc import Callable, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
 
-import pooch
+import requests
 
 from facesim.errors import ModelError
 from facesim.packs.catalog import ModelFile
 
+Progress = Callable[[str, int, int], None]
 _CONNECT_AND_READ_SECONDS = (3, 30)
+_PAUSES_SECONDS = (0.5, 2)
+_LARGEST_DOWNLOAD = 10**9
+_CUT_OFF = requests.exceptions.ChunkedEncodingError | requests.exceptions.SSLError
+_STATUSES = {
+    401: "asks for a sign-in (401)",
+    403: "refused it (403), or a firewall on the way did",
+    404: "no longer has it at that address (404)",
+    407: "lies behind a proxy that asks for a password (407)",
+}
 
 logger = logging.getLogger(__name__)
 
 
-class _ProgressBar:
-    """The part of tqdm's interface that pooch calls."""
-
-    def __init__(self, name: str, report: Callable[[str, int, int], None] | None) -> None:
-        self._name, self._report, self._done = name, report, 0
-        self.total = 0
-
-    def update(self, count: int) -> None:
-        self._done += count
-        if self._report:
-            self._report(self._name, self._done, self.total)
-
-    def reset(self) -> None:
-        self._done = 0
-
-    def close(self) -> None:
-        """There is nothing to close, because the display belongs to the caller."""
+class _DownloadError(Exception):
+    def __init__(self, cause: str, *, may_pass: bool = False) -> None:
+        super().__init__(cause)
+        self.may_pass = may_pass
 
 
-def download(files: Sequence[ModelFile], progress: Callable[[str, int, int], None] | None) -> list[bytes]:
+def download(files: Sequence[ModelFile], progress: Progress | None) -> list[bytes]:
     """The checked contents of files that share their addresses: one file, or several members of one zip."""
-    first = files[0]
-    cause = "it has no publisher's address"
-    for url in first.urls:
-        name = PurePosixPath(url).name
-        downloader = pooch.HTTPDownloader(
-            progressbar=_ProgressBar(name, progress), chunk_size=1 << 16, timeout=_CONNECT_AND_READ_SECONDS
-        )
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch, "download")
-            logger.info("Downloading %s", url)
+    causes = []
+    for url in files[0].urls:
+        for pause in (*_PAUSES_SECONDS, None):
             try:
-                # `pooch.retrieve` would print through a logger that belongs to the host program.
-                downloader(url, str(path), None)
-            except (OSError, ValueError) as error:
-                logger.info("The download failed with %s", type(error).__name__)
-                cause = "its publisher cannot be reached"
-                continue
-            if pooch.file_hash(str(path)) == (first.zip_checksum or first.checksums[0]):
-                return _members(path, files) if first.zip_checksum else [path.read_bytes()]
-            cause = "what arrived does not have the publisher's checksum"
-    raise ModelError(f"Could not download {first.name}: {cause}.")
+                return _attempt(url, files, progress)
+            except _DownloadError as error:
+                logger.info("The download from %s failed: it %s", url, error)
+                if pause is None or not error.may_pass:
+                    causes.append(f"{urlsplit(url).hostname} {error}")
+                    break
+                time.sleep(pause)
+    cause = "; ".join(dict.fromkeys(causes)) or "it has no publisher's address"
+    raise ModelError(f"Could not download {files[0].name}: {cause}.")
 
 
-def _members(path: Path, files: Sequence[ModelFile]) -> list[bytes]:
-    with zipfile.ZipFile(path) as archive:
-        members = {PurePosixPath(member).name: member for member in archive.namelist()}
-        return [archive.read(members[file.name]) for file in files]
+def published_in(content: bytes, files: Iterable[ModelFile]) -> dict[ModelFile, bytes]:
+    """Those of the files that this is, or that it holds as a zip. Each is known by its checksum."""
+    by_checksum = {checksum: file for file in files for checksum in file.checksums}
+    names, offered = {file.name for file in by_checksum.values()}, [content]
+    if content.startswith(b"PK\x03\x04"):
+        try:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                members = {PurePosixPath(one.filename).name: one for one in archive.infolist()}
+                offered = [
+                    archive.read(members[name])
+                    for name in names & members.keys()
+                    if members[name].file_size < _LARGEST_DOWNLOAD
+                ]
+        except Exception:  # A damaged zip raises nearly anything, and then holds no published file.
+            offered = []
+    return {
+        by_checksum[checksum]: one for one in offered if (checksum := hashlib.sha256(one).hexdigest()) in by_checksum
+    }
+
+
+def _attempt(url: str, files: Sequence[ModelFile], progress: Progress | None) -> list[bytes]:
+    logger.info("Downloading %s", url)
+    received = io.BytesIO()
+    try:
+        with requests.get(url, stream=True, timeout=_CONNECT_AND_READ_SECONDS) as answer:
+            if (status := answer.status_code) != 200:
+                cause = _STATUSES.get(status, f"answered with the status {status}")
+                raise _DownloadError(cause, may_pass=status in (408, 429) or status >= 500)
+            stated = answer.headers.get("content-length", "")
+            for piece in answer.iter_content(1 << 16):
+                received.write(piece)
+                if received.tell() > _LARGEST_DOWNLOAD:
+                    break
+                if progress:
+                    progress(PurePosixPath(url).name, received.tell(), int(stated) if stated.isdecimal() else 0)
+    except (OSError, ValueError) as error:
+        raise _explained(error, url) from None
+    found = published_in(received.getvalue(), files)
+    if found.keys() >= set(files):
+        return [found[file] for file in files]
+    if "text/html" in answer.headers.get("content-type", ""):
+        raise _DownloadError("gave a web page in its place, perhaps a network's sign-in or a firewall's notice")
+    raise _DownloadError("sent a file that does not have the publisher's checksum", may_pass=not stated)
+
+
+def _explained(error: Exception, url: str) -> _DownloadError:
+    """The library's own words are not quoted, because they may hold a proxy's password."""
+    proxy = requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)) or ""
+    if isinstance(error, requests.exceptions.InvalidSchema) and proxy.startswith("socks"):
+        return _DownloadError("lies behind a SOCKS proxy, which needs `pip install pysocks`")
+    if isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return _DownloadError(
+            "has a certificate that is not trusted. If your company inspects HTTPS, set REQUESTS_CA_BUNDLE to its "
+            "certificate's file"
+        )
+    if isinstance(error, requests.exceptions.ProxyError) or proxy.startswith("socks"):
+        return _DownloadError(
+            _STATUSES[407] if "407 " in str(error) else "cannot be reached through the proxy that is set"
+        )
+    if isinstance(error, requests.exceptions.ReadTimeout) or "Read timed out" in str(error):
+        return _DownloadError(f"sent nothing for {_CONNECT_AND_READ_SECONDS[1]} seconds", may_pass=True)
+    if isinstance(error, _CUT_OFF) or "Connection aborted" in str(error):
+        return _DownloadError("broke off the transfer", may_pass=True)
+    return _DownloadError("cannot be reached")

@@ -36,7 +36,7 @@ class ModelFolder:
 
     def find(self, file: ModelFile) -> Path | None:
         places = [self.home_of(file)]
-        if file.zip_checksum:
+        if file.comes_in_a_zip:
             places += [root / "models" / file.folder / file.name for root in (self.path, self._insightface_home)]
         return next((place for place in places if place.is_file()), None)
 
@@ -65,14 +65,14 @@ class ModelFolder:
             return False
         return True
 
-    def install(self, content: bytes) -> ModelFile | None:
-        """Store a published file, known by its checksum whatever it was called. None if it is not one of them."""
-        checksum = hashlib.sha256(content).hexdigest()
-        known = [LIVENESS, *(file for pack in BUILT_IN.values() for file in pack.files)]
-        file = next((file for file in known if checksum in file.checksums), None)
-        if file is not None:
-            self._store(file, content)
-        return file
+    def install(self, content: bytes) -> list[ModelFile]:
+        """Store a published file, or those in a publisher's zip, whatever it was called. Returns which they are."""
+        from facesim.packs.download import published_in
+
+        found = published_in(content, [LIVENESS, *(file for pack in BUILT_IN.values() for file in pack.files)])
+        for file, own in found.items():
+            self._store(file, own)
+        return list(found)
 
     def fetch(self, files: Iterable[ModelFile], progress: DownloadProgress | None = None) -> None:
         """Download, from their publisher, those of the files that are missing or damaged."""

@@ -12,9 +12,11 @@ from facesim import InvalidInputError, ModelError, Recognizer
 from facesim.inference.graphs import with_float_weights
 from facesim.packs.catalog import BUILT_IN
 from tests.support import assets
+from tests.support.browser import browsing, shows, upload, visit
+from tests.support.hostile import zipped
 from tests.support.inside import model_folder
 from tests.support.made_up import SFACE
-from tests.support.running import facesim, free_port
+from tests.support.running import facesim, free_port, running_app
 
 
 @pytest.fixture
@@ -49,9 +51,26 @@ def test_files_are_taken_out_of_a_publishers_zip(publisher, tmp_path):
     with zipfile.ZipFile(site / "pack.zip", "w") as archive:
         for file in SFACE.files:
             archive.writestr(f"pack/{file.name}", model_folder().read(file))
-    checksum, folder = hashlib.sha256((site / "pack.zip").read_bytes()).hexdigest(), model_folder(tmp_path / "models")
-    folder.fetch([replace(file, urls=(f"{url}/pack.zip",), zip_checksum=checksum) for file in SFACE.files])
+    folder, by_hand = model_folder(tmp_path / "models"), model_folder(tmp_path / "by hand")
+    folder.fetch([replace(file, urls=(f"{url}/pack.zip",), comes_in_a_zip=True) for file in SFACE.files])
     assert all(map(folder.is_intact, SFACE.files))
+    assert by_hand.install((site / "pack.zip").read_bytes()[:-30]) == []
+    assert set(by_hand.install((site / "pack.zip").read_bytes())) == set(SFACE.files)
+
+
+@pytest.mark.browser
+def test_the_set_up_page_takes_a_publishers_zip(tmp_path, folder):
+    (tmp_path / "pack.zip").write_bytes(zipped({file.name: model_folder().read(file) for file in SFACE.files}))
+    offline = {
+        "FACESIM_MODELS": str(tmp_path / "models"),
+        "https_proxy": f"http://127.0.0.1:{free_port()}",
+        "no_proxy": "",
+    }
+    with running_app(folder, **offline) as app, browsing() as page:
+        visit(page, app.url)
+        shows(page, "could not download")
+        upload(page, tmp_path / "pack.zip")
+        shows(page, "Enrolled people get their name")
 
 
 def test_offline_the_message_says_which_files_go_where(tmp_path):

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import sqlalchemy as sa
@@ -45,6 +45,12 @@ def log_of(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
 
 
+def uri_of(path: PurePath) -> str:
+    """SQLite refuses a host in an address, so the server of a Windows share has to be a part of the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
 def memory_engine() -> sa.Engine:
     return sa.create_engine("sqlite://", creator=lambda: _connect(":memory:"), poolclass=sa.StaticPool)
 
@@ -65,13 +71,13 @@ def file_engine(path: Path) -> sa.Engine:
 
 def _open(path: Path) -> Connection:
     try:
-        return _connect(f"{path.as_uri()}?mode=rw")
+        return _connect(f"{uri_of(path)}?mode=rw")
     except sqlite3.OperationalError as error:
         # Even a reader needs to write WAL's side files, unless it is told that nothing changes. It then skips the log.
         log = status_of(log_of(path))
         if not error.sqlite_errorname.startswith(_CANNOT_WRITE) or (log and log.st_size):
             raise
-        connection = _connect(f"{path.as_uri()}?mode=ro&immutable=1")
+        connection = _connect(f"{uri_of(path)}?mode=ro&immutable=1")
         connection.obstacle = error.with_traceback(None)
         return connection
 

@@ -84,7 +84,8 @@ def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], name: s
     key, is_untouched = fresh_key(name), len(lacking) == len(files)
     reason = "This computer could not download them. " if download_failed and is_untouched else ""
     what, them = ("this file", "it") if len(lacking) == 1 else ("these files", "them")
-    st.markdown(f"{reason}Get {what} on any computer, and drop {them} below.")
+    zipped = " The links lead to a zip, which you can drop as it is." * any(file.comes_in_a_zip for file in lacking)
+    st.markdown(f"{reason}Get {what} on any computer, and drop {them} below.{zipped}")
     lines = (
         f":material/download: [{plain(file.name)}]({next(iter(file.urls), '')})"
         if file in lacking
@@ -135,7 +136,8 @@ def _models_in(typed: str) -> Iterator[bytes]:
         place = Path(typed).expanduser()
         if not place.is_dir():
             raise NotADirectoryError
-        yield from (path.read_bytes() for path in chain(*(place.glob(f"{'*/' * depth}*.onnx") for depth in range(3))))
+        patterns = (f"{'*/' * depth}{name}" for depth in range(3) for name in ("*.onnx", "buffalo_*.zip"))
+        yield from (path.read_bytes() for path in chain(*map(place.glob, patterns)))
     except (NotADirectoryError, RuntimeError) as error:
         raise InvalidInputError(f"There is no such folder: {typed}") from error
     except (OSError, ValueError) as error:
@@ -144,7 +146,7 @@ def _models_in(typed: str) -> Iterator[bytes]:
 
 def _install(contents: Iterable[bytes], files: Sequence[ModelFile], lacking: list[ModelFile], none_fits: str) -> None:
     folder = backend.recognizer().models.folder
-    offered = [file for content in contents if (file := folder.install(content)) in files]
+    offered = [file for content in contents for file in folder.install(content) if file in files]
     if not offered:
         raise InvalidInputError(none_fits)
     if all(file in offered for file in lacking):
