@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from facesim.errors import FacesimError, InvalidInputError
+from facesim.matching.candidates import Candidate, Identity
+from facesim.matching.thresholds import Threshold
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 
@@ -30,15 +32,19 @@ def _plain(result: object) -> Any:
         return {"vector": result.tolist()}
     if hasattr(result, "as_json"):
         return result.as_json()
+    if isinstance(result, Candidate | Identity | Threshold):
+        return dict(vars(result))
+    if hasattr(result, "rows"):
+        return _plain(result.rows)
     if isinstance(result, Iterable) and not isinstance(result, str | bytes):
         return [_plain(one) for one in result]
-    raise InvalidInputError(f"This is not a result of facesim's, but {type(result).__name__}.")
+    raise InvalidInputError(f"A {type(result).__name__} has no form in JSON.")
 
 
 def _rows(plain: Any) -> Iterator[dict[str, Any]]:
     if isinstance(plain, list):
         for one in plain:
-            yield from _rows(one)
+            yield from _rows(one or {})
         return
     # A photo without a face keeps a row, so that nothing drops out of a table unseen.
     for face in plain.pop("faces", None) or [{}]:

@@ -102,6 +102,8 @@ def remove(transaction: Transaction, sample_id: int) -> None:
 def move(transaction: Transaction, sample_id: int, target: Person) -> None:
     sample = get(transaction, sample_id)
     if sample.person_id != target.id:
+        transaction.record("moved_photo", sample.person_id, f"to id {target.id}")
+        transaction.record("moved_photo", target.id, f"from id {sample.person_id}")
         remove(transaction, sample_id)
         add(transaction, target.id, sample)
 

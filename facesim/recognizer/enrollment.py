@@ -20,7 +20,7 @@ from facesim.matching.diversity import choose
 from facesim.recognizer.portraits import main_portrait
 from facesim.recognizer.vetting import Verdict, Vetting
 from facesim.results import Enrollment, Portrait
-from facesim.vision.photos import content_hash, encode, path_of
+from facesim.vision.photos import content_hash, encode, path_of, rereadable
 from facesim.vision.sources import PhotoSource
 
 Entry = (
@@ -151,6 +151,7 @@ def _examine(engine: Engine, job: Job, options: Options) -> _Examined:
         enrollee = Enrollee.of(job.who, job.details, options.namesakes, options.agreed)
         if isinstance(photo := job.photo, Portrait):
             return replace(photo, stands_out=True, path=job.path)
+        photo = rereadable(photo)
         if options.keep is None and engine.store.is_open:
             # A run that was cut off need not embed again what it has already stored.
             digest = content_hash(photo)

@@ -13,7 +13,7 @@ from facesim.errors import PhotoError
 from facesim.results import Portrait
 from facesim.vision.embedder import BEST_BATCH
 from facesim.vision.faces import AlignedFace, EmbeddedFace
-from facesim.vision.photos import content_hash, path_of
+from facesim.vision.photos import content_hash, path_of, rereadable
 from facesim.vision.pipeline import Pipeline
 from facesim.vision.sources import PhotoSource
 
@@ -27,6 +27,7 @@ def main_vector(pipeline: Pipeline, photo: PhotoSource) -> Floats:
 
 
 def main_portrait(engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool = False) -> Portrait:
+    photo = rereadable(photo)
     scene = pipeline.detect_main(photo, whole=liveness)
     [face] = pipeline.embed([scene.main_face()])
     portrait = _portrait_of(face, pipeline, photo, content_hash(photo))
@@ -36,6 +37,7 @@ def main_portrait(engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liv
 
 
 def all_portraits(pipeline: Pipeline, photo: PhotoSource) -> list[Portrait]:
+    photo = rereadable(photo)
     faces, digest = pipeline.embed(pipeline.detect(photo, "all").all_faces()), content_hash(photo)
     # Each further face of a photo is a photo of its own to the gallery, which knows photos by their hashes.
     digests = [hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest for row in range(len(faces))]
@@ -59,11 +61,16 @@ def _for_each_main_face(
 
     def work(group: list[PhotoSource]) -> list[T | PhotoError]:
         pipeline = engine.pipeline()
-        found = [or_its_error(lambda photo: pipeline.detect_main(photo).main_face(), photo) for photo in group]
-        embedded = iter(pipeline.embed([face for face in found if isinstance(face, AlignedFace)]))
+
+        def find(given: PhotoSource) -> tuple[AlignedFace, PhotoSource]:
+            photo = rereadable(given)
+            return pipeline.detect_main(photo).main_face(), photo
+
+        found = [or_its_error(find, photo) for photo in group]
+        embedded = iter(pipeline.embed([one[0] for one in found if isinstance(one, tuple)]))
         return [
-            face if isinstance(face, PhotoError) else or_its_error(result_of, next(embedded), pipeline, photo)
-            for face, photo in zip(found, group, strict=True)
+            one if isinstance(one, PhotoError) else or_its_error(result_of, next(embedded), pipeline, one[1])
+            for one in found
         ]
 
     workers = engine.config.workers

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.errors import ConflictError, InvalidInputError, UnreadablePhotoError
-from facesim.gallery.person import Who
+from facesim.gallery.person import Who, name_key
 from facesim.matching.comparisons import Comparisons, Traits
-from facesim.matching.decision import decide
+from facesim.matching.decision import admission, decide
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
@@ -82,19 +82,24 @@ def verify(engine: Engine, photos: tuple[Probe, Probe], liveness: bool, rule: Ru
 
 
 def verify_person(engine: Engine, who: Who, photo: Probe, liveness: bool, rule: Rule) -> Verification:
-    from facesim.gallery import people, samples
+    from facesim.gallery import cameras, people, samples
 
     def work(pipeline: Pipeline) -> Verification:
         with engine.store.database.reading() as transaction:
             transaction.check_embedder(pipeline.pack.name, pipeline.pack.embedder_id)
             person = people.get(transaction, who)
             reference = samples.reference_of(transaction, person.id, people.template(transaction, person.id))
+            camera = engine.store.caller.camera
+            allowed = cameras.get(transaction, camera).allowed if camera else ()
         policy = engine.policy(pipeline.pack, transaction.settings, rule)
         # An expired person is reported first, so that a bad photo cannot hide the real reason.
         if decide(policy, Comparisons(math.nan, expired=person.expired))[0].outcome == "expired":
             raise ConflictError(
                 f"{person.name!r} expired on {person.expiry}, and is not matched until they are renewed."
             )
+        groups, doors = ({name_key(group) for group in own} for own in (person.groups, allowed))
+        if admission(expired=False, groups=groups, allowed=doors) != "named":
+            raise ConflictError(f"{person.name!r} may not pass at {camera!r}, the camera that this key is tied to.")
         portraits = (_portrait(engine, pipeline, photo, liveness),)
         return _verification(policy, portraits, reference.template, reference.traits(policy), liveness)
 

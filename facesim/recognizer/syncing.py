@@ -18,7 +18,7 @@ from facesim.recognizer.portraits import main_portrait
 from facesim.recognizer.roster import Change, Leavers, Member
 from facesim.recognizer.vetting import Owner, Verdict, Vetting
 from facesim.results import Portrait
-from facesim.vision.photos import content_hash
+from facesim.vision.photos import content_hash, rereadable
 from facesim.vision.sources import PhotoSource
 from facesim.words import counted
 
@@ -123,6 +123,7 @@ class SyncPlan:
         def examine(job: tuple[_Step, str, PhotoSource | Portrait]) -> Portrait | str | None:
             step, file_name, photo = job
             try:
+                photo = photo if isinstance(photo, Portrait) else rereadable(photo)
                 digest = photo.content_hash if isinstance(photo, Portrait) else content_hash(photo)
                 if step.person and (step.person.id, digest) in held:
                     return None

@@ -87,7 +87,9 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         own = recognizer.acting_for(caller_of(request))
         photo = _photo_of(form)
         return _with_faces(
-            form, photo, [face.as_json() for face in own.identify(photo, top=form.top, **_decision(form))]
+            form,
+            photo,
+            [face.as_json() for face in own.identify(photo, top=form.top, camera=form.camera, **_decision(form))],
         )
 
     @router.post("/embed", response_model=shapes.Embedding)
@@ -100,14 +102,15 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
 
     @router.post("/verify", response_model=shapes.Verification, response_model_exclude_unset=True)
     @lanes.photos
-    def verify(form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
+    def verify(request: Request, form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say whether two photos show one person, or whether a photo shows an enrolled person."""
         by_badge = None if form.external_id is None else ExternalId(form.external_id)
         who: list[Who] = [one for one in (form.person, form.person_id, by_badge) if one is not None]
         if form.a and form.b and not who and not form.photo:
             return recognizer.verify(form.a.file.read(), form.b.file.read(), **_decision(form)).as_json()
         if form.photo and len(who) == 1 and not form.a and not form.b:
-            return recognizer.verify_person(who[0], form.photo.file.read(), **_decision(form)).as_json()
+            own = recognizer.acting_for(caller_of(request))
+            return own.verify_person(who[0], form.photo.file.read(), **_decision(form)).as_json()
         raise InvalidInputError(
             "Send the photos `a` and `b`, or a `photo` with `person`, `person_id` or `external_id`."
         )

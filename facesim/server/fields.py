@@ -24,6 +24,7 @@ _OTHER_WORDS = {
     "liveness": ("live", "antispoofing", "checkliveness", "livenesscheck"),
     "expiry": ("expiration", "expirationdate", "expiresat", "expireson", "validuntil", "lastday"),
     "external_id": ("badge", "badgeid", "employeeid", "memberid"),
+    "camera": ("cam", "door", "cameraname"),
     "timezone": ("tz", "zone"),
     "since": ("from",),
     "until": ("to",),

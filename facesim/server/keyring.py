@@ -92,7 +92,7 @@ class Keyring:
         session, _, signature = cookie.rpartition(".")
         for label, signer, holder in self._signers():
             # The first release signed a fixed text, and kiosks keep such a cookie for over a year.
-            if not session and label in _HOLDERS and _equal(signature, _signature(signer, "facesim cookie")):
+            if label in _HOLDERS and _equal(cookie, _signature(signer, "facesim cookie")):
                 return holder
             if session.startswith(f"{label}.") and _equal(signature, _signature(signer, session)):
                 return holder if int(session.rpartition(".")[2]) > time.time() else None

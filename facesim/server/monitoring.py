@@ -22,6 +22,7 @@ from facesim.recognizer.cameras import State
 from facesim.server.gate import admitted
 from facesim.server.lanes import Lanes
 from facesim.server.rights import method_of, right_to
+from facesim.ui import PAGE_PATHS
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "SOCKET")
 _STATUSES_OF_A_SOCKET = {"websocket.accept": 101, "websocket.close": 403}
@@ -115,7 +116,7 @@ class Monitor:
         if _NOT_LOGGED.fullmatch(path) or (path in _LOGGED_IF_FAILED and status == 200):
             return
         # Somebody may have typed a name into a path, so a path is shown only as far as it is one of ours.
-        shown = route or (path if re.fullmatch(r"/[a-z-]{0,20}", path) else "(another path)")
+        shown = route or (path if path in PAGE_PATHS else "(another path)")
         address, caller = (scope.get("client") or ["-"])[0], admitted(scope)
         logger.info(
             "%s %s %s %d %.0f ms %s",

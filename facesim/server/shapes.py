@@ -26,6 +26,7 @@ class PhotoForm(BaseModel):
 
 class IdentifyForm(DecisionOptions, PhotoForm):
     top: int = Field(3, ge=1, le=MOST_CANDIDATES, description="How many candidates to list for each face.")
+    camera: str | None = Field(None, description="A camera's name. Only its allowed groups are then named.")
 
 
 class VerifyForm(DecisionOptions):

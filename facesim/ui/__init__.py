@@ -61,6 +61,7 @@ _PAGES = (
     _Page("history", "History", "manage_history", history.show, backend.everything, section=_MORE),
     _Page("account", "Sign out", "logout", account.show, backend.caller, "desk", _MORE, account.is_signed_in),
 )
+PAGE_PATHS = {"/", *(f"/{page.path}" for page in _PAGES)}
 _LINKS = (("", "/kiosk", "Kiosk", "tablet"), (_MORE, "/api/v1/docs", "API", "api"))
 
 

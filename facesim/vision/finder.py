@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
-from facesim.vision.alignment import REFERENCE_LANDMARKS
+from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
 from facesim.vision.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUps
 from facesim.vision.confirming import is_near
 from facesim.vision.detectors import Detection, Detector
@@ -19,6 +19,8 @@ _CROSSWISE_FRAME_SIDE, _TURNED_FRAME_SIDE = 168, 256
 _TURNED_SHARE = 0.4
 _LARGE_FACE_SHARE = 0.15
 _SMALLEST_SURROUNDINGS = 8
+# Two detectors place the landmarks of one face about this many pixels of a crop apart, at most.
+_ALIGNED_WITHIN = 5
 _BOX_IN_A_CROP = np.array([16, 8, 96, 112], np.float32)
 # A face that was levelled before needs no more than this. Further turns would only let a profile drift.
 _STEADY_WITHIN_DEGREES = 7
@@ -77,9 +79,13 @@ class FaceFinder:
         return face and replace(face, box=box)
 
     def in_crop(self, crop: Pixels) -> Detection | None:
-        """The face of an aligned crop, if it shows one."""
+        """The face of a crop, if it has one where the alignment puts it."""
         expected = Detection(_BOX_IN_A_CROP, REFERENCE_LANDMARKS.astype(np.float32), 0)
-        return CloseUps(self._detector, crop, PHOTO_SIDE).levelled(expected, _STEADY_WITHIN_DEGREES)
+        face = CloseUps(self._detector, crop, PHOTO_SIDE).levelled(expected, _STEADY_WITHIN_DEGREES)
+        if face is None:
+            return None
+        realigned = transformed(REFERENCE_LANDMARKS, similarity_transform(face.landmarks, REFERENCE_LANDMARKS))
+        return face if np.linalg.norm(realigned - REFERENCE_LANDMARKS, axis=1).mean() <= _ALIGNED_WITHIN else None
 
     def sharpened(self, pixels: Pixels, faces: list[Detection]) -> list[Detection]:
         """The faces that a reduced copy showed, with the landmarks that these pixels give them."""

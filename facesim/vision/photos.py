@@ -4,12 +4,10 @@ import hashlib
 import io
 import math
 import os
-import threading
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, cast
-from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -23,16 +21,13 @@ from facesim.vision.budget import budget, bytes_to_decode
 from facesim.vision.converting import upright_bgr
 from facesim.vision.formats import load_pixels, open_image, turn_to_page
 from facesim.vision.pdf import is_pdf, render_page
-from facesim.vision.sources import AlignedCrop, BinaryFile, PhotoSource, Rgb, WithBoxes
+from facesim.vision.sources import AlignedCrop, BinaryFile, PhotoSource, Picture, Rgb, WithBoxes
 
 # No search looks at more than about half of this, so a larger photo is reduced as it is decoded.
 _MOST_KEPT_PIXELS = 36_000_000
 MOST_FRAME_PIXELS, _MOST_KEPT_FRAME_PIXELS = 36_000_000, 9_000_000
 _LONGEST_SIDE = 100_000
 _BYTES_FOR_A_PDF_PAGE = 150 * 10**6
-# A photo is read more than once, which a pipe or a download does not allow.
-_read_once = WeakKeyDictionary[BinaryFile, bytes]()
-_reading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -57,6 +52,22 @@ def label_of(source: PhotoSource) -> str:
     return "the photo" if (path := path_of(source)) is None else path
 
 
+def rereadable(source: PhotoSource) -> PhotoSource:
+    """A photo is read more than once, which a pipe or a download does not allow. So a file object becomes its bytes."""
+    if isinstance(source, AlignedCrop | WithBoxes):
+        return replace(source, photo=cast(Picture, rereadable(source.photo)))
+    if not isinstance(source, BinaryFile):
+        return source
+    try:
+        if isinstance(source, io.TextIOBase):
+            raise ValueError("the file is open as text. Open it with 'rb'")
+        if getattr(source, "seekable", bool)():
+            cast(BinaryIO, source).seek(0)
+        return source.read()
+    except (OSError, ValueError) as error:
+        raise UnreadablePhotoError(f"Cannot read the photo: {_cause(error)}.") from error
+
+
 def load_photo(
     source: PhotoSource,
     *,
@@ -70,12 +81,12 @@ def load_photo(
     A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side. Any file of more than
     `kept_pixels` does.
     """
-    source = source.photo if isinstance(source, AlignedCrop | WithBoxes) else source
+    source = rereadable(source.photo if isinstance(source, AlignedCrop | WithBoxes) else source)
     if isinstance(source, np.ndarray):
         return Photo(_from_array(source))
     if isinstance(source, Rgb):
         return Photo(cast(Pixels, cv2.cvtColor(_from_array(np.asarray(source.array)), cv2.COLOR_RGB2BGR)))
-    if not isinstance(source, str | os.PathLike | bytes | Image.Image | BinaryFile):
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
         got = "None, which is what OpenCV returns when it cannot read" if source is None else type(source).__name__
         raise UnreadablePhotoError(f"A photo is a path, bytes, a file, a Pillow image or an array, but this is {got}.")
     try:
@@ -99,7 +110,7 @@ def content_hash(source: PhotoSource) -> str:
     if isinstance(source, WithBoxes):
         return hashlib.sha256(content_hash(source.photo).encode() + source.corners.tobytes()).hexdigest()
     source = source.photo if isinstance(source, AlignedCrop) else source
-    if not isinstance(source, str | os.PathLike | bytes | BinaryFile):
+    if not isinstance(source, str | os.PathLike | bytes):
         return hashlib.sha256(load_photo(source).pixels.tobytes()).hexdigest()
     try:
         with _opened(source) as file:
@@ -130,23 +141,9 @@ def encode(pixels: Pixels, suffix: str) -> bytes:
     return cv2.imencode(suffix, pixels)[1].tobytes()
 
 
-def _content_of(file: BinaryFile) -> bytes:
-    if isinstance(file, io.TextIOBase):
-        raise ValueError("the file is open as text. Open it with 'rb'")
-    with _reading:
-        if getattr(file, "seekable", bool)():
-            cast(BinaryIO, file).seek(0)
-            return file.read()
-        if file not in _read_once:
-            _read_once[file] = file.read()
-        return _read_once[file]
-
-
-def _opened(source: str | os.PathLike[str] | bytes | BinaryFile) -> BinaryIO:
+def _opened(source: str | os.PathLike[str] | bytes) -> BinaryIO:
     if isinstance(source, bytes):
         return io.BytesIO(source)
-    if not isinstance(source, str | os.PathLike):
-        return io.BytesIO(_content_of(source))
     path = Path(source)
     if path.exists() and not path.is_file():
         raise ValueError("it is not a file")

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
-from facesim.errors import NoFaceError, UnreadablePhotoError
+from facesim.errors import InvalidInputError, NoFaceError, UnreadablePhotoError
 from facesim.machine import Device, Precision
 from facesim.matching.vectors import normalise
 from facesim.packs.catalog import Pack
@@ -21,13 +21,14 @@ from facesim.vision.detectors import Detection, Scrfd, YuNet
 from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.faces import AlignedFace, EmbeddedFace
 from facesim.vision.finder import FaceFinder
-from facesim.vision.photos import Photo, label_of, load_photo
+from facesim.vision.photos import Photo, label_of, load_photo, rereadable
 from facesim.vision.prominence import has_clear_main_face
 from facesim.vision.scans import FINEST, finest_side
 from facesim.vision.search import Wanted
 from facesim.vision.sources import AlignedCrop, PhotoSource, WithBoxes
 
 MOST_PAGES = 10
+_MOST_COVERINGS = 4
 _ENOUGH_FOR_A_PORTRAIT = 480
 # A JPEG is reduced by halves, and a scan that is a little coarser than the finest is not worth four times the pixels.
 _NEARLY = 0.9
@@ -90,12 +91,11 @@ class Pipeline:
 
         No more of a large JPEG is decoded than its faces need, unless it is wanted `whole`.
         """
-        if isinstance(source, AlignedCrop):
-            return self._in_crop(source)
+        source = rereadable(source)
+        if isinstance(source, AlignedCrop) and (scene := self._in_crop(source)):
+            return scene
         if isinstance(source, WithBoxes):
-            boxes, photo = source.corners, load_photo(source)
-            found = (self._finder.in_box(photo.pixels, box / photo.reduction) for box in boxes)
-            return Scene(photo, list(filter(None, found)))
+            return self._in_boxes(source)
         scene = self._detect_on_page(source, 1, wanted, whole)
         for page in range(2, min(scene.photo.pages, MOST_PAGES) + 1):
             if scene.faces:
@@ -103,14 +103,24 @@ class Pipeline:
             scene = self._detect_on_page(source, page, wanted, whole)
         return scene
 
-    def _in_crop(self, source: AlignedCrop) -> Scene:
+    def _in_boxes(self, source: WithBoxes) -> Scene:
+        corners, photo = source.corners, load_photo(source)
+        boxes, (height, width) = corners / photo.reduction, photo.pixels.shape[:2]
+        # A box is searched together with its surroundings, which are a square around its longer side.
+        sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(max=(width, height))
+        if sides.prod(axis=1).sum() > _MOST_COVERINGS * width * height:
+            raise InvalidInputError(f"The boxes together cover the photo more than {_MOST_COVERINGS} times.")
+        return Scene(photo, list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes))))
+
+    def _in_crop(self, source: AlignedCrop) -> Scene | None:
+        """None if it is not aligned after all. Such crops look alike to the embedder, whoever they show."""
         photo = load_photo(source)
         height, width = photo.pixels.shape[:2]
         if height != width:
             raise UnreadablePhotoError(f"An aligned crop is square, but {label_of(source)} is {width} x {height}.")
         crop = cast(Pixels, cv2.resize(photo.pixels, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_AREA))
-        faces = list(filter(None, [self._finder.in_crop(crop)]))
-        return Scene(Photo(crop, photo.reduction * width / CROP_SIZE), faces, is_aligned=True)
+        face = self._finder.in_crop(crop)
+        return Scene(Photo(crop, photo.reduction * width / CROP_SIZE), [face], is_aligned=True) if face else None
 
     def _detect_on_page(self, source: PhotoSource, page: int, wanted: Wanted, whole: bool) -> Scene:
         enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else round(_NEARLY * FINEST)

@@ -197,6 +197,11 @@ def with_an_open_bracket():
     return zipped(members | {"names.npy": members["names.npy"].replace(b"(1,)", b"((1,")})
 
 
+def with_a_name_that_is_no_unicode():
+    members = members_of(npz(["Ada"], units(1)).getvalue())
+    return zipped(members | {"names.npy": members["names.npy"][:-4] + b"B\0K\0"})
+
+
 def with_damaged_lzma():
     archive = bytearray(zipped(members_of((FIXTURES / "archive-1.zip").read_bytes()), zipfile.ZIP_LZMA))
     archive[60:70] = b"\xff" * 10
@@ -215,7 +220,14 @@ def empty_with_a_wrong_dimension():
 
 
 @pytest.mark.parametrize(
-    "make", [with_an_open_bracket, with_damaged_lzma, with_a_visit_at_the_end_of_time, empty_with_a_wrong_dimension]
+    "make",
+    [
+        with_an_open_bracket,
+        with_a_name_that_is_no_unicode,
+        with_damaged_lzma,
+        with_a_visit_at_the_end_of_time,
+        empty_with_a_wrong_dimension,
+    ],
 )
 def test_a_broken_archive_is_refused_in_one_line(make):
     recognizer = Recognizer(pack="sface")

@@ -46,6 +46,18 @@ def test_each_change_has_a_row_with_its_key_and_nothing_else_has(store):
     assert [one.action for one in boss.history(person_id=3, latest=2)] == ["exported", "erased"]
 
 
+def test_a_moved_photo_is_no_erasure_and_each_erased_one_is_named(recognizer):
+    for seed, name in enumerate(["Ada"] * 4 + ["Bob"]):
+        recognizer.enroll(name, portrait(seed), force=True)
+    recognizer.gallery.remove_photos("Ada", 1, 2)
+    recognizer.gallery.move_photo(3, "Bob")
+    assert [(one.action, one.id, one.detail) for one in recognizer.gallery.history(latest=3)] == [
+        ("erased_photo", 1, "photo 1; photo 2"),
+        ("moved_photo", 1, "to id 2; photo 3"),
+        ("moved_photo", 2, "from id 1"),
+    ]
+
+
 @pytest.mark.parametrize(
     "act",
     [

@@ -4,12 +4,13 @@ import io
 import json
 import os
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 from insightface.utils.face_align import norm_crop
-from PIL import Image
+from PIL import Image, ImageOps
 
 from facesim import (
     AlignedCrop,
@@ -39,10 +40,13 @@ def test_a_photo_may_be_a_file_a_pipe_or_an_rgb_array(ada, photos):
     os.write(writing, content)
     os.close(writing)
     with photos.ada2.open("rb") as file, os.fdopen(reading, "rb") as pipe:
-        for photo in (file, pipe, io.BytesIO(content), Rgb(np.asarray(Image.open(photos.ada2)))):
+        for photo in (file, io.BytesIO(content), Rgb(np.asarray(Image.open(photos.ada2)))):
             assert np.array_equal(ada.portrait(photo).vector, expected)
             assert ada.identify(photo)[0].name == "Ada"
         assert [ada.enroll("Ada", one).status for one in (pipe, photos.ada2)] == ["enrolled", "already_enrolled"]
+    frames = iter([content, photos.bob.read_bytes()])
+    camera = SimpleNamespace(read=lambda: next(frames))
+    assert [ada.identify(camera)[0].name for _ in range(2)] == ["Ada", None]
     with photos.ada2.open() as text, pytest.raises(UnreadablePhotoError, match="'rb'"):
         ada.identify(text)
 
@@ -82,7 +86,14 @@ def test_a_callers_boxes_keep_their_order_and_one_without_a_face_gives_none(visi
     assert [face.box for face in given] == boxes
     assert min(one.vector @ other.vector for one, other in zip(own, given, strict=True)) > 0.8
     assert vision.all_portraits(WithBoxes(assets.GROUP_PHOTO, [])) == []
-    for boxes in ([(50, 200, 200, 50)], [(1, 2, 3)], "face", [(0, 0, np.inf, 9)], [(0, 0, 9, 9)] * 201):
+    for boxes in (
+        [(50, 200, 200, 50)],
+        [(1, 2, 3)],
+        "face",
+        [(0, 0, np.inf, 9)],
+        [(0, 0, 9, 9)] * 201,
+        [(0, 0, 1200, 800)] * 20,
+    ):
         with pytest.raises(InvalidInputError, match=r"(?i)box"):
             vision.all_portraits(WithBoxes(assets.GROUP_PHOTO, boxes))
 
@@ -105,6 +116,15 @@ def test_an_aligned_crop_is_embedded_as_it_is_and_a_blank_one_matches_nothing(ad
         ada.embed(AlignedCrop(photos.ada))
 
 
+def test_a_square_that_is_not_really_aligned_is_aligned_like_any_photo(vision, photos):
+    for photo in (photos.ada, photos.bob):
+        for square in (
+            ImageOps.pad(Image.open(photo), (330, 330)),
+            Image.open(photo).crop(vision.portrait(photo).box).resize((112, 112)),
+        ):
+            assert vision.embed(AlignedCrop(square)) @ vision.embed(square) > 0.999
+
+
 @pytest.mark.shared
 def test_insightfaces_boxes_and_crops_are_named_within_two_points_of_our_own():
     named = named_with_own_and_given_faces(200)
@@ -119,6 +139,9 @@ def test_results_become_json_and_a_data_frame(ada, photos):
     assert tuple(frame.loc[0, ["x1", "y1", "x2", "y2"]]) == results[0].faces[0].box
     assert to_frame(ada.verify(photos.ada, photos.bob)).match.tolist() == [False]
     assert to_frame(ada.embed_many([photos.ada, photos.blank]))["error.code"].tolist()[1] == "no_face"
+    assert len(to_frame(ada.all_portraits_many([photos.ada, photos.blank, "missing.jpg"]))) == 3
+    assert json.loads(to_json([ada.threshold(), results[0].faces[0].candidates[0]]))[1]["name"] == "Ada"
+    assert to_frame(ada.gallery.attendance()).status.tolist() == ["unknown"]
     assert (len(to_frame(ada.gallery.people())), len(to_frame([]))) == (1, 0)
 
 

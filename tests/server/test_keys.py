@@ -74,7 +74,7 @@ def test_a_cookie_of_the_first_release_still_works_and_can_be_signed_out(folder)
     with running_app(folder, **TOKEN) as app:
         assert status(app, cookie) == 200
         app.http.post("/sign-out", headers=cookie)
-        assert status(app, cookie) == 401
+        assert [status(app, one) for one in (cookie, {"Cookie": cookie["Cookie"].replace("=", "=.")})] == [401, 401]
 
 
 def test_wrong_guesses_are_slowed_and_a_right_key_is_not(folder, recognizer):
@@ -120,3 +120,10 @@ def test_a_key_that_is_tied_to_a_camera_is_held_to_its_groups_and_its_name(folde
             assert [exchange(socket, frame) for _ in range(3)][-1]["faces"][0]["outcome"] == "not_allowed"
         with app.socket("/api/v1/live?camera=Hall", additional_headers=tied) as socket:
             assert exchange(socket, frame)["error"]["code"] == "forbidden"
+        refused = app.http.post("/api/v1/verify", files={"photo": frame}, data={"person": "Ada"}, headers=tied)
+        assert (refused.status_code, "may not pass" in refused.text) == (409, True)
+        app.http.headers.update(bearing("owners-secret"))
+        outcomes = [app.post("identify", frame, camera=name).json()["faces"][0]["outcome"] for name in ("Lab", "Hall")]
+        assert outcomes == ["not_allowed", "named"]
+        with app.socket("/api/v1/live?cam=Lab", additional_headers=bearing("owners-secret")) as socket:
+            assert "Did you mean `camera`" in exchange(socket, frame)["error"]["message"]

@@ -22,7 +22,7 @@ def test_metrics_and_the_log_tell_what_happens_and_name_nobody(folder, recognize
         app.http.headers.update(key)
         for photo in (photos.ada2, photos.ada2, photos.bob):
             app.post("identify", photo.read_bytes())
-        for path in ("/api/v1/people?search=Zebedee", "/api/v1/people/Zebedee", "/api/Zebedee", "/Zebedee"):
+        for path in ("/api/v1/people?search=Zebedee", "/api/v1/people/Zebedee", "/api/Zebedee", "/zebedee"):
             app.http.get(path)
         with app.socket(additional_headers=key) as socket:
             for _ in range(3):

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import sys
 import zipfile
 import zlib
 from collections import defaultdict
@@ -184,6 +185,11 @@ def _import_vectors(
             f"{len(names):,} names need {len(names):,} vectors of {binding.pack}'s {binding.dimension} numbers, "
             f"but `vectors` has the shape {vectors.shape}"
         )
+    if (
+        names.dtype.kind == "U"
+        and names.astype(names.dtype.newbyteorder("=")).view(np.uint32).max(initial=0) > sys.maxunicode
+    ):
+        raise ValueError("its names are damaged")
     rows_of: dict[str, list[int]] = defaultdict(list)
     names = np.strings.decode(names) if names.dtype.kind == "S" else names
     for row, name in enumerate(names.tolist()):

@@ -12,7 +12,16 @@ from facesim.gallery.database.schema import gallery, history
 from facesim.gallery.records import Binding, Settings
 
 Action = Literal[
-    "enrolled", "changed", "merged", "erased", "erased_photo", "erased_visit", "exported", "imported", "configured"
+    "enrolled",
+    "changed",
+    "merged",
+    "erased",
+    "erased_photo",
+    "erased_visit",
+    "moved_photo",
+    "exported",
+    "imported",
+    "configured",
 ]
 _OPEN_TO_THE_DESK = ("enrolled", "changed")
 _STATE = gallery.select()
@@ -63,7 +72,7 @@ class Transaction:
         """
         self.caller.require("desk" if action in _OPEN_TO_THE_DESK else "owner")
         row = self._recorded.setdefault(person_id or action, {"action": action, "person_id": person_id, "detail": None})
-        row["detail"] = row["detail"] or detail
+        row["detail"] = "; ".join(filter(None, (row["detail"], detail))) or None
 
     def save(self) -> None:
         self.connection.execute(gallery.update(), vars(self.state))
