@@ -6,7 +6,6 @@ import sqlalchemy as sa
 
 from facesim import Recognizer
 from facesim.gallery.search import compact, memory_index, postgres_index, sketches
-from facesim.gallery.search.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.matching.vectors import normalise
 from tests.support.inside import database_of
 from tests.support.made_up import fill, portrait, search, units
@@ -34,12 +33,12 @@ def test_the_compact_search_is_exact_even_for_strangers(large):
 
 
 @pytest.mark.parametrize("dimension", [3, 100, 128, 512])
-def test_the_scan_is_exact_even_where_products_are_at_their_largest(dimension):
-    random = np.random.default_rng(dimension)
-    query = random.choice([-QUERY_PEAK, QUERY_PEAK], dimension).astype(np.int8)
-    codes = random.choice([-127, 127], (dimension, 1001)).astype(np.int8)
-    scores = Scanner(scan_graph())(query, codes, surpluses_of(codes.T), np.full(1001, 0.5, np.float32))
-    assert scores.tolist() == (query.astype(int) @ codes / 2).tolist()
+def test_the_scan_does_not_saturate_on_the_largest_codes(dimension):
+    vectors = normalise(np.random.default_rng(0).choice([-1.0, 1.0], (1001, dimension)))
+    index = compact.CompactTemplates.of([(np.arange(1001), np.ones(1001, np.int64), vectors)], 1)
+    expected = np.sort(vectors @ vectors[0])[::-1]
+    found = index.nominate(vectors[0], 1, today=1)
+    assert (0 in found.ids, found.best_scores) == (True, pytest.approx(expected[: len(found.best_scores)], abs=1e-4))
 
 
 @pytest.mark.parametrize(("people", "top"), [(2, 3), (3001, 1), (3001, 5), (7000, 1), (7000, 1000)])

@@ -1,6 +1,6 @@
-"""Templates in 8 bits, scanned with SIMD. The rounding error has a known bound, so the search stays exact."""
+"""Templates in 8 bits, scanned by NumKong. The rounding error has a known bound, so the search stays exact."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from facesim.arrays import Floats, Integers
 from facesim.disk import replacing
 from facesim.gallery.search.index import Shortlist
-from facesim.gallery.search.scanner import QUERY_PEAK, Scanner, scan_graph, surpluses_of
 from facesim.machine import cores
 from facesim.matching.comparisons import RIVALS, highest
 
@@ -21,9 +20,9 @@ _SHARD = 250_000
 _FLOAT_ERROR = 1e-5
 
 
-def _quantised(vectors: Floats, peak: int = 127) -> tuple[NDArray[np.int8], Floats, Floats]:
+def _quantised(vectors: Floats) -> tuple[NDArray[np.int8], Floats, Floats]:
     """Round vectors to 8 bits. Returns the codes, and each row's scale and rounding error."""
-    scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12) / peak
+    scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-12) / 127
     codes = np.rint(vectors / scales)
     return codes.astype(np.int8), scales.ravel(), np.linalg.norm(codes * scales - vectors, axis=1) + _FLOAT_ERROR
 
@@ -43,13 +42,9 @@ def _contenders(scores: Floats, top: int, error: float, at_least: int = 1) -> In
 class CompactTemplates:
     ids: Integers
     last_days: Integers
-    shards: NDArray[np.int8]
-    """One after the other. Each is a matrix with the codes of `shard_size` people, or the last few, as its columns."""
-    shard_size: int
-    surpluses: NDArray[np.int32]
+    codes: NDArray[np.int8]
     scales: Floats
     errors: Floats
-    graph: NDArray[np.uint8]
     revision: int
     _dropped: Integers = field(init=False, default_factory=lambda: np.empty(0, np.int64))
     _skipped_on: tuple[int, Integers] | None = field(init=False, default=None)
@@ -63,8 +58,7 @@ class CompactTemplates:
         if not rows:
             return None
         ids, last_days, codes, scales, errors = map(np.concatenate, zip(*rows, strict=True))
-        shards = np.concatenate([codes[start : start + _SHARD].T for start in range(0, len(ids), _SHARD)], axis=None)
-        return cls(ids, last_days, shards, _SHARD, surpluses_of(codes), scales, errors, scan_graph(), revision)
+        return cls(ids, last_days, codes, scales, errors, revision)
 
     @classmethod
     def load(cls, path: Path, token: str | None) -> "CompactTemplates | None":
@@ -86,9 +80,8 @@ class CompactTemplates:
         """Whether this index and `current` are equal, leaving out the people whose ids are in `changed`."""
         own, theirs = (np.flatnonzero(~np.isin(side.ids, changed)) for side in (self, current))
         own, theirs = own[np.argsort(self.ids[own])], theirs[np.argsort(current.ids[theirs])]
-        columns = ("ids", "last_days", "surpluses", "scales", "errors")
-        alike = all(np.array_equal(vars(self)[key][own], vars(current)[key][theirs]) for key in columns)
-        return alike and np.array_equal(self.codes_of(own), current.codes_of(theirs))
+        columns = ("ids", "last_days", "codes", "scales", "errors")
+        return all(np.array_equal(vars(self)[key][own], vars(current)[key][theirs]) for key in columns)
 
     def drop(self, ids: Integers) -> None:
         self._dropped = np.union1d(self._dropped, np.flatnonzero(np.isin(self.ids, ids)))
@@ -99,28 +92,31 @@ class CompactTemplates:
         return skipped - len(self._dropped) if expired else len(self.ids) - skipped
 
     def nominate(self, query: Floats, top: int, today: int) -> Shortlist:
-        [code], [scale], [query_error] = _quantised(query[None], QUERY_PEAK)
+        import numkong
+
+        code, [scale], [query_error] = _quantised(query[None])
         # By Cauchy-Schwarz no score is off by more than this.
         error = (self._worst_error * (1 + query_error) + query_error) / scale
-        skipped, scanner = self._skipped(today), self._scanner
+        skipped = self._skipped(today)
 
-        def scan(span: slice, codes: NDArray[np.int8]) -> tuple[Integers, Floats]:
-            scores = scanner(code, codes, self.surpluses[span], self.scales[span])
+        def scan(span: slice) -> tuple[Integers, Floats]:
+            [scores] = np.asarray(numkong.cdist(code, self.codes[span], metric="dot", out_dtype="float32"))
+            scores *= self.scales[span]
             scores[skipped[slice(*skipped.searchsorted([span.start, span.stop]))] - span.start] = -np.inf
             places = _contenders(scores, top, error, 1 + RIVALS)
             return places + span.start, scores[places]
 
-        scanning = [self._threads.submit(scan, *shard) for shard in self._matrices()]
-        rows, rough = map(np.concatenate, zip(*(one.result() for one in scanning), strict=True))
+        spans = [slice(start, start + _SHARD) for start in range(0, len(self.ids), _SHARD)]
+        rows, rough = map(np.concatenate, zip(*self._threads.map(scan, spans), strict=True))
         rows = rows[_contenders(rough, top, error)]
         # With the unrounded query and each row's own error, the database is spared most of these.
-        return Shortlist(self._closest(rows, self.codes_of(rows), query, top).ids, highest(rough, 1 + RIVALS) * scale)
+        return Shortlist(self._closest(rows, self.codes[rows], query, top).ids, highest(rough, 1 + RIVALS) * scale)
 
     def nominate_expired(self, query: Floats, top: int, today: int) -> Shortlist:
         """They are usually few, so their codes are set apart once a day, which spares a second scan of all."""
         if self._expired_on is None or self._expired_on[0] != today:
             rows = np.setdiff1d(self._skipped(today), self._dropped)
-            self._expired_on = today, rows, self.codes_of(rows)
+            self._expired_on = today, rows, self.codes[rows]
         return self._closest(*self._expired_on[1:], query, top)
 
     def _closest(self, rows: Integers, codes: NDArray[np.int8], query: Floats, top: int) -> Shortlist:
@@ -131,26 +127,6 @@ class CompactTemplates:
     @cached_property
     def _worst_error(self) -> float:
         return float(self.errors.max())
-
-    @cached_property
-    def _scanner(self) -> Scanner:
-        return Scanner(self.graph)
-
-    @property
-    def _dimension(self) -> int:
-        return len(self.shards) // len(self.ids)
-
-    def _matrices(self) -> Iterator[tuple[slice, NDArray[np.int8]]]:
-        for start in range(0, len(self.ids), self.shard_size):
-            stop, dimension = start + self.shard_size, self._dimension
-            yield slice(start, stop), self.shards[start * dimension : stop * dimension].reshape(dimension, -1)
-
-    def codes_of(self, rows: Integers) -> NDArray[np.int8]:
-        codes = np.empty((len(rows), self._dimension), np.int8)
-        for span, matrix in self._matrices():
-            inside = (span.start <= rows) & (rows < span.stop)
-            codes[inside] = matrix[:, rows[inside] - span.start].T
-        return codes
 
     def _skipped(self, today: int) -> Integers:
         if self._skipped_on is None or self._skipped_on[0] != today:
