@@ -19,7 +19,11 @@ def any_size_detector(published: bytes) -> bytes:
     height.dim_param, width.dim_param = "height", "width"
     for name, numbers in {"rows": [-1, _SCORES + _SHAPE], "parts": [_SCORES, _SHAPE], "across": [1]}.items():
         graph.initializer.append(numpy_helper.from_array(np.array(numbers, np.int64), name))
+    # Bytes are a quarter of the size to copy, and onnxruntime converts them into memory that it has at hand.
+    source, graph.input[0].name = graph.input[0].name, "pixels"
+    graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
     nodes = [
+        helper.make_node("Cast", ["pixels"], [source], to=onnx.TensorProto.FLOAT),
         *graph.node,
         *(node for stride in _STRIDES for node in _joined_heads(graph, stride)),
         helper.make_node("Concat", [f"cells_{stride}" for stride in _STRIDES], ["cells"], axis=0),

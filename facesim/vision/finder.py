@@ -18,9 +18,9 @@ _SMALL_PORTRAIT_SIDE = 256
 _CROSSWISE_FRAME_SIDE, _TURNED_FRAME_SIDE = 168, 256
 _TURNED_SHARE = 0.4
 _LARGE_FACE_SHARE = 0.15
-_SMALLEST_SURROUNDINGS = 8
 # Two detectors place the landmarks of one face about this many pixels of a crop apart, at most.
 _ALIGNED_WITHIN = 5
+_SMALLEST_SURROUNDINGS, _CLEAR_FACE_SIZE = 8, 40
 _BOX_IN_A_CROP = np.array([16, 8, 96, 112], np.float32)
 # A face that was levelled before needs no more than this. Further turns would only let a profile drift.
 _STEADY_WITHIN_DEGREES = 7
@@ -35,7 +35,7 @@ class FaceFinder:
     def in_photo(self, pixels: Pixels, wanted: Wanted) -> list[Detection]:
         """The faces, the main one first. With "main", the search stops short of faces too small to rival it."""
         search, sides = Search(self._detector, pixels, wanted, PHOTO_SIDE), scan_sides(pixels)
-        search.scan_upright(sides)
+        search.scan_upright(_with_a_step_for_portraits(sides) if wanted == "main" else sides)
         # A portrait has no room for a rival, and a small one has little for any other face.
         has_room = not search.is_of_a_portrait() or (wanted == "all" and sides[-1] > _SMALL_PORTRAIT_SIDE)
         if has_room:
@@ -61,6 +61,10 @@ class FaceFinder:
         else:
             search.scan_turned([_TURNED_FRAME_SIDE], _QUARTER_TURNS)
         return search.faces()
+
+    def is_clear(self, faces: list[Detection]) -> bool:
+        """Whether the main face was seen so well that a search of more pixels would only find it again."""
+        return any(face.score >= self._detector.plausible and face.size >= _CLEAR_FACE_SIZE for face in faces[:1])
 
     def in_box(self, pixels: Pixels, box: Floats) -> Detection | None:
         """The face that another detector has put this box around, with our own landmarks."""
@@ -105,6 +109,11 @@ class FaceFinder:
                 return None
             faces.append(face)
         return sorted(faces, key=lambda face: -prominence(face, pixels))
+
+
+def _with_a_step_for_portraits(sides: list[float]) -> list[float]:
+    """A face of a third of the height is just too small for the first scan, and the second costs six times this."""
+    return [sides[0], _SMALL_PORTRAIT_SIDE, *sides[1:]] if sides[-1] >= MEDIUM else sides
 
 
 def _turned_sides(sides: list[float], main_share: float) -> list[float]:

@@ -29,7 +29,10 @@ from facesim.vision.sources import AlignedCrop, PhotoSource, WithBoxes
 
 MOST_PAGES = 10
 _MOST_COVERINGS = 4
-_ENOUGH_FOR_A_PORTRAIT = 480
+# Most of a JPEG's cost is the same at any size, so a few more pixels are far cheaper than decoding it again.
+_ENOUGH_FOR_A_PORTRAIT = 960
+# A face is about this large in its aligned crop, so more pixels would not reach the embedder.
+_SIZE_IN_A_CROP = 90
 # A JPEG is reduced by halves, and a scan that is a little coarser than the finest is not worth four times the pixels.
 _NEARLY = 0.9
 
@@ -130,14 +133,18 @@ class Pipeline:
             side, finest = max(photo.pixels.shape[:2]), finest_side(photo.pixels)
             smallest = min((face.size for face in (faces[:1] if wanted == "main" else faces)), default=0)
             # More pixels would sharpen a face that was found, but the detector has no use for them.
-            all_seen = side >= _NEARLY * finest or (wanted == "main" and smallest >= CROP_SIZE)
-            if photo.is_at_its_largest or (all_seen and (not faces or smallest >= CROP_SIZE or side > 2 * finest)):
+            is_large = smallest >= _SIZE_IN_A_CROP
+            all_seen = side >= _NEARLY * finest or (wanted == "main" and (is_large or self._finder.is_clear(faces)))
+            is_sharp = not faces or is_large or side > 2 * finest
+            if photo.is_at_its_largest or (all_seen and is_sharp):
                 break
-            needed = min(side * CROP_SIZE / smallest, 2 * finest) if smallest else 0
+            needed = min(side * _SIZE_IN_A_CROP / smallest, 2 * finest) if smallest else 0
             photo = load_photo(source, enough=max(round(needed), 2 * side - 1), page=page)
-            if all_seen and wanted == "all":
+            if all_seen:
                 enlarged = np.eye(2, 3) * max(photo.pixels.shape[:2]) / side
-                faces = self._finder.sharpened(photo.pixels, [face.moved(enlarged) for face in faces])
+                faces = [face.moved(enlarged) for face in faces]
+                needing = slice(1 if wanted == "main" else None)
+                faces[needing] = self._finder.sharpened(photo.pixels, faces[needing])
             else:
                 faces = self._finder.in_photo(photo.pixels, wanted)
         return Scene(photo, faces)

@@ -67,7 +67,8 @@ class Scanner:
             self._halvings.append(cast(Pixels, cv2.resize(last, (last.shape[1] // 2, last.shape[0] // 2))))
         nearest = next(copy for copy in self._halvings if not can_be_halved(copy))
         x, y = width / size[0], height / size[1]
-        return cast(Pixels, cv2.resize(nearest, size)), np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])
+        resized = nearest if nearest.shape[1::-1] == size else cast(Pixels, cv2.resize(nearest, size))
+        return resized, np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])
 
 
 def finest_side(pixels: Pixels) -> float:

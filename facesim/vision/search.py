@@ -43,7 +43,9 @@ class Search:
             if step == 0 and not any(self._is_reliable(candidate.sighting) for candidate in self._candidates):
                 # A face that fills the frame is easier to detect with some room around it.
                 self._run(Scan(SMALLEST_PHOTO, upright, margin=SIZE_STEP))
-            if self._wanted == "main" and any(map(self._is_reliable, self.faces())):
+            # A face may be known from a coarser scan, which says nothing of how large this one has shown it.
+            zoom = side / max(self._pixels.shape[:2])
+            if self._wanted == "main" and any(self._is_reliable(one, zoom) for one in self.faces()):
                 return
 
     def scan_turned(self, sides: Sequence[float], leans: Sequence[float]) -> None:
@@ -101,9 +103,11 @@ class Search:
     def _is_expected(self, sighting: Detection) -> bool:
         return sighting.score >= self._detector.floor and is_near(sighting.lean, self._upright)
 
-    def _is_reliable(self, face: Detection) -> bool:
-        """Whether the detector saw the face clearly enough for a finer scan to add nothing."""
-        return _is_detailed(face) and face.score >= self._detector.plausible
+    def _is_reliable(self, face: Detection, zoom: float = 0) -> bool:
+        """Whether the detector saw the face clearly enough, also at `zoom`, for a finer scan to add nothing."""
+        return (
+            _is_detailed(face) or face.size * zoom >= _SOUND_LANDMARKS_SIZE
+        ) and face.score >= self._detector.plausible
 
 
 def _clearest(faces: Iterable[Detection | None]) -> Detection | None:

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
+from facesim.vision import pipeline
 from facesim.vision.detectors import YuNet
+from facesim.vision.finder import FaceFinder
 from tests.support import assets, faces
 
 
@@ -116,3 +118,17 @@ def test_liveness_tells_the_sample_photos_apart_and_passes_video(vision):
     assert [live(assets.DATA / "liveness" / f"image_{name}.jpg") for name in ("T1", "F1", "F2")] == [True, False, False]
     for clip in ("book.mkv", "walk.mkv"):
         assert np.mean([live(frame) for frame in assets.frames(clip)[::3]]) >= 0.95
+
+
+@pytest.mark.parametrize(("size", "decodings"), [(880, 1), (400, 1), (250, 2)])
+def test_a_phones_photo_is_searched_once_and_decoded_again_only_for_a_small_face(
+    vision, tmp_path, monkeypatch, size, decodings
+):
+    photo, loads, searches = Image.new("RGB", (4032, 3024), "gray"), [], []
+    photo.paste(head_of_size(vision, "bob", size), (900, 700))
+    photo.save(tmp_path / "phone.jpg")
+    expected, load, search = vision.embed(faces.head("bob")), pipeline.load_photo, FaceFinder.in_photo
+    monkeypatch.setattr(pipeline, "load_photo", lambda *given, **options: loads.append(1) or load(*given, **options))
+    monkeypatch.setattr(FaceFinder, "in_photo", lambda *given: searches.append(1) or search(*given))
+    assert vision.embed(tmp_path / "phone.jpg") @ expected > 0.9
+    assert (len(loads), len(searches)) == (decodings, 1)
