@@ -3,7 +3,8 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import typer
@@ -53,20 +54,25 @@ def confirm(question: str, yes: bool) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function that takes how much is done and how much there is. A few items get no bar."""
+    with ExitStack() as shown:
+        started: list[Callable[..., None]] = []
+
+        def update(done: int, total: int) -> None:
+            if total > _FEW and not started:
+                started.append(shown.enter_context(_bar(title)))
+            for draw in started:
+                draw(completed=done, total=total)
+
+        yield update
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Callable[..., None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
-    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=sys.stdout.isatty(), refresh_per_second=4)
-    task = bar.add_task(title)
-
-    def update(done: int, total: int) -> None:
-        if total > _FEW:
-            bar.start()
-            bar.update(task, completed=done, total=total)
-
-    try:
-        yield update
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+    with Progress(
+        *columns, console=Console(stderr=True), redirect_stdout=sys.stdout.isatty(), refresh_per_second=4
+    ) as bar:
+        yield partial(bar.update, bar.add_task(title))

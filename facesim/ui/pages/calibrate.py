@@ -8,7 +8,7 @@ import streamlit as st
 from facesim.matching.calibration import Calibration
 from facesim.matching.conclusion import Conclusion
 from facesim.matching.rates import Rate
-from facesim.ui import backend, charts, deciding, dialogs, uploads, widgets
+from facesim.ui import backend, deciding, dialogs, uploads, widgets
 from facesim.ui.jobs import Job
 from facesim.ui.navigation import go_to
 from facesim.ui.state import remembered
@@ -152,6 +152,9 @@ def _rate(title: str, rate: Rate | None) -> None:
 
 
 def _show_details(result: Calibration, cosine_now: float) -> None:
+    # Altair and pandas take a third of a second to load, which the app's start should not wait for.
+    from facesim.ui import charts
+
     st.markdown(f"{result.people:,} people, {result.photos:,} photos. The ranges are 95 % intervals that count people.")
     st.caption(plain(str(backend.recognizer().threshold(result.people))))
     for note in result.notes:

@@ -9,7 +9,7 @@ from facesim.errors import NoFaceError, PhotoError
 from facesim.gallery.person import Person
 from facesim.recognizer.drawing import Preview, preview_of
 from facesim.results import Portrait, Verification
-from facesim.ui import backend, charts, deciding, uploads, widgets
+from facesim.ui import backend, deciding, uploads, widgets
 from facesim.ui.faces import PREVIEW_PIXELS, photo_with_face
 from facesim.ui.state import remembered
 from facesim.ui.text import Container, details, explained, heading, plain
@@ -101,6 +101,9 @@ def _remarks_on(face: Portrait, liveness_checked: bool) -> list[str]:
 
 
 def _show_score(result: Verification) -> None:
+    # Altair and pandas take a third of a second to load, which the app's start should not wait for.
+    from facesim.ui import charts
+
     with details():
         st.markdown(
             f"The score is **{result.score:.3f}**, and a match takes {result.threshold:.3f}. "

@@ -4,7 +4,6 @@ from functools import partial
 from typing import BinaryIO
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from facesim.batch.report import render_report
@@ -85,6 +84,8 @@ def _downloads(run: Run, desk: Desk) -> None:
 
 
 def _rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
+    import pandas as pd
+
     if not rows:
         st.caption("There is no such pair.")
         return
