@@ -1,3 +1,4 @@
+import compileall
 import os
 import re
 import sys
@@ -11,6 +12,7 @@ from tests.support import assets
 
 NAMES = [
     "peers",
+    "waiting",
     "accuracy",
     "given_faces",
     "strangers",
@@ -39,6 +41,8 @@ def main(names: list[str]) -> None:
     if not assets.LFW.is_dir():
         sys.exit(f"The face collections are not in {assets.DATA}. See docs/architecture.md.")
     os.environ["FACESIM_MODELS"] = str(assets.models())
+    # An installation has its bytecode, and a checkout may not.
+    compileall.compile_dir(assets.ROOT / "facesim", quiet=1)
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     libraries = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "opencv-python", "insightface"))
     print(f"{len(os.sched_getaffinity(0))} cores of {processor[1] if processor else 'this machine'}; {libraries}")

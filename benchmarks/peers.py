@@ -2,26 +2,24 @@
 
 import shutil
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-import cv2
 import onnx
-from PIL import Image
 
+from benchmarks.everyday_photos import PHONE, WEBCAM, group, portrait, write
 from benchmarks.faces import lfw_photos
-from benchmarks.measuring import command, median_seconds, seconds_of, table, whole_process
-from benchmarks.with_opencv import OpenCv
+from benchmarks.measuring import command, seconds_of, table, whole_process
 from facesim import Recognizer
 from facesim.inference.graphs import with_float_weights
 from facesim.vision.photos import load_photo
 from tests.support import assets
 from tests.support.inside import pipeline_of
 from tests.support.made_up import SFACE
-from tests.support.running import FACESIM
 
-PHOTOS = 3000
-_TURNS = 5
+PHOTOS = 2000
+_TURNS = 3
 
 
 def opencv_models(scratch: Path) -> list[str]:
@@ -38,61 +36,66 @@ def _folder_of(folder: Path, photos: list[Path | str]) -> Path:
     return folder
 
 
+@dataclass(frozen=True)
+class _Case:
+    title: str
+    photos: Path
+    words: list[object]
+    """facesim's command, without the photos."""
+    reduction: int
+    """The most that OpenCV can reduce the photos by, and still find the same faces."""
+
+
+def _compared(case: _Case, models: list[str]) -> list[object]:
+    """They take turns, because a shared machine's speed drifts."""
+    count, faces = len(list(case.photos.iterdir())), "main" if case.words[0] == "embed" else "all"
+    peer = [sys.executable, "-m", "benchmarks.with_opencv", *models, case.photos, case.reduction, faces]
+    ours, theirs = zip(*((command(*case.words, case.photos), whole_process(peer)) for _ in range(_TURNS)), strict=True)
+    assert "no face" not in ours[0].out
+    leads = sorted(other.seconds / own.seconds for own, other in zip(ours, theirs, strict=True))
+    rates = (f"{count / median(one.seconds for one in runs):.1f}" for runs in (ours, theirs))
+    lead = f"{median(leads):.2f} ({leads[0]:.2f} to {leads[-1]:.2f})"
+    return [case.title, count, *rates, lead, f"{max(one.megabytes for one in ours):.0f} MB", theirs[0].out.strip()]
+
+
 def run(scratch: Path) -> None:
-    everything, out, models = lfw_photos(), scratch / "vectors.npz", opencv_models(scratch)
-    photos = _folder_of(scratch / "photos", everything[:PHOTOS])
+    lfw, models = _folder_of(scratch / "lfw", lfw_photos()[:PHOTOS]), opencv_models(scratch)
+    phone = write(scratch / "phone", 200, lambda number: portrait(number, PHONE))
+    webcam = write(scratch / "webcam", 100, lambda number: portrait(number, WEBCAM))
+    with Recognizer(scratch / "gallery") as recognizer:
+        list(recognizer.enroll_many((photo.parent.name, photo) for photo in lfw_photos()[::74]))
+    Recognizer(precision="exact").models.load()
+    embed, identify = ["embed", "--out", scratch / "vectors.npz"], ["identify", "--gallery", scratch / "gallery"]
+    cases = [
+        _Case("Phone photos, `embed`", phone, embed, 4),
+        _Case("Phone photos, `identify`", phone, identify, 2),
+        _Case("Webcam frames, `embed`", webcam, embed, 2),
+        _Case("Webcam frames, `identify`", webcam, identify, 1),
+        _Case("Group photos, `identify`", write(scratch / "groups", 30, group), identify, 2),
+        _Case("LFW, `embed`", lfw, embed, 1),
+        _Case(
+            "LFW, `embed --precision exact`",
+            _folder_of(scratch / "some", lfw_photos()[:1000]),
+            [*embed, "--precision", "exact"],
+            1,
+        ),
+    ]
+    headings = ["Case", "Photos", "facesim, a second", "OpenCV", "facesim's lead", "Memory", "OpenCV found a face in"]
+    table(headings, (_compared(case, models) for case in cases))
     insightface = _folder_of(scratch / "insightface", [assets.EXTRA_MODELS / "det_500m.onnx", models[1]])
-    for precision in ("auto", "exact"):
-        command("verify", *everything[:2], "--precision", precision, codes=(0, 1))  # Tunes the models, once for good.
-    programs = {
-        "`facesim embed`": [*FACESIM, "embed", photos, "--out", out],
-        "`facesim embed --precision exact`": [*FACESIM, "embed", photos, "--out", out, "--precision", "exact"],
-        "OpenCV": [sys.executable, "-m", "benchmarks.with_opencv", *models, photos],
-        "insightface": [sys.executable, "-m", "benchmarks.with_insightface", insightface, photos],
-    }
-    rates: dict[str, list[float]] = {name: [] for name in programs}
-    # They take turns, because a shared machine's speed drifts. The slowest runs once, in the middle.
-    for turn in range(_TURNS):
-        for name, words in programs.items():
-            if name != "insightface" or turn == _TURNS // 2:
-                rates[name].append(PHOTOS / whole_process(words).seconds)
-    ours = median(rates["`facesim embed`"])
-    table(
-        [f"{PHOTOS:,} LFW photos", "Photos a second", "Slowest and fastest run", "facesim's lead"],
-        ([n, f"{median(r):.0f}", f"{min(r):.0f}, {max(r):.0f}", f"{ours / median(r):.2f} x"] for n, r in rates.items()),
-    )
-    _stages(everything[:200], OpenCv(*models))
-    _memory_and_start(scratch, photos)
+    few = _folder_of(scratch / "few", lfw_photos()[:200])
+    seconds = whole_process([sys.executable, "-m", "benchmarks.with_insightface", insightface, few]).seconds
+    print(f"insightface embeds {200 / seconds:.1f} LFW photos a second.\n")
+    rows = [["Phone", *_stages(sorted(phone.iterdir())[:20], 960)], ["LFW", *_stages(lfw_photos()[:200], None)]]
+    table(["ms a photo, on one core", "Decoding", "Finding and aligning the main face", "Embedding"], rows)
 
 
-def _stages(photos: list[Path], peer: OpenCv) -> None:
-    """Where one core's time goes."""
-    pipeline, decoded = pipeline_of(Recognizer()), [load_photo(photo).pixels for photo in photos]
+def _stages(photos: list[Path], enough: int | None) -> list[str]:
+    pipeline, decoded = pipeline_of(Recognizer()), [load_photo(photo, enough=enough).pixels for photo in photos]
     crops = [pipeline.detect_main(pixels).main_face().crop for pixels in decoded]
-    stages = {
-        "Decoding": lambda: [load_photo(photo) for photo in photos],
-        "Finding and aligning": lambda: [pipeline.detect_main(pixels).main_face() for pixels in decoded],
-        "Embedding": lambda: pipeline.embed_crops(crops),
-        "OpenCV, all of it": lambda: [peer.embed(cv2.imread(str(photo))) for photo in photos],
-    }
-    turns = [[seconds_of(stage) * 1000 / len(photos) for stage in stages.values()] for _ in range(_TURNS)]
-    table(["", *stages], [["ms a photo", *(f"{median(times):.1f}" for times in zip(*turns, strict=True))]])
-
-
-def _memory_and_start(scratch: Path, photos: Path) -> None:
-    canvas = Image.new("RGB", (4000, 3000), "grey")
-    canvas.paste(Image.open(assets.GROUP_PHOTO), (2000, 1500))
-    canvas.save(scratch / "large.jpg")
-    large, out, pair = _folder_of(scratch / "large", [scratch / "large.jpg"] * 100), scratch / "v.npz", lfw_photos()[:2]
-    command("enroll", "Ada", pair[0], "--gallery", scratch / "gallery")
-    table(
-        ["Command", "Time and memory"],
-        [
-            [f"`embed`, {PHOTOS:,} photos", command("embed", photos, "--out", out)],
-            [f"`embed`, {len(lfw_photos()):,} photos", command("embed", assets.LFW, "--out", out)],
-            ["`embed`, 100 photos of 4000 x 3000", command("embed", large, "--out", out)],
-            ["`identify`, the same, six faces each", command("identify", large, "--gallery", scratch / "gallery")],
-            ["`verify`", f"{median_seconds(lambda _: command('verify', *pair, codes=(0, 1)), range(5)):.2f} s"],
-            ["`--help`", f"{median_seconds(lambda _: command('--help'), range(5)):.2f} s"],
-        ],
+    stages = (
+        lambda: [load_photo(photo, enough=enough) for photo in photos],
+        lambda: [pipeline.detect_main(pixels).main_face() for pixels in decoded],
+        lambda: pipeline.embed_crops(crops),
     )
+    return [f"{median(seconds_of(stage) for _ in range(_TURNS)) * 1000 / len(photos):.1f}" for stage in stages]
