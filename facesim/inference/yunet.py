@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from facesim.inference.graphs import with_float_weights
+from facesim.inference.graphs import attributes_of, with_float_weights
 
 _STRIDES = (8, 16, 32)
 # Two scores, a box and five landmarks: 16 numbers, which fill the blocks that onnxruntime's fast kernels work in.
@@ -12,11 +12,13 @@ _HEADS, _SCORES, _SHAPE = ("cls", "obj", "bbox", "kps"), 2, 14
 
 
 def any_size_detector(published: bytes) -> bytes:
-    """Gives a row for each cell, those of the finest stride first: its squared score, and its box and landmarks."""
+    """Takes an image's rows of BGR bytes, as they lie in memory.
+
+    Gives a row for each cell, those of the finest stride first: its squared score, and its box and landmarks.
+    """
     model = with_float_weights(published)
     graph = model.graph
-    height, width = graph.input[0].type.tensor_type.shape.dim[2:]
-    height.dim_param, width.dim_param = "height", "width"
+    _read_interleaved_colours(graph)
     for name, numbers in {"rows": [-1, _SCORES + _SHAPE], "parts": [_SCORES, _SHAPE], "across": [1]}.items():
         graph.initializer.append(numpy_helper.from_array(np.array(numbers, np.int64), name))
     # Bytes are a quarter of the size to copy, and onnxruntime converts them into memory that it has at hand.
@@ -41,6 +43,21 @@ def any_size_detector(published: bytes) -> bytes:
     results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs]
     graph.CopyFrom(helper.make_graph(kept, graph.name, list(graph.input), results, tensors))
     return bytes(model.SerializeToString())
+
+
+def _read_interleaved_colours(graph: onnx.GraphProto) -> None:
+    """Three colours side by side are one plane of three times the width, so they need not be separated first."""
+    first = next(node for node in graph.node if graph.input[0].name in node.input)
+    tensor, attributes = next(one for one in graph.initializer if one.name == first.input[1]), attributes_of(first)
+    kernels = numpy_helper.to_array(tensor).transpose(0, 2, 3, 1)
+    count, rows, _, colours = kernels.shape
+    tensor.CopyFrom(numpy_helper.from_array(kernels.reshape(count, 1, rows, -1), tensor.name))
+    del first.attribute[:]
+    for name in ("strides", "pads"):
+        widened = np.reshape(attributes[name], (-1, 2)) * [1, colours]
+        first.attribute.append(helper.make_attribute(name, widened.ravel().tolist()))
+    planes, height, width = graph.input[0].type.tensor_type.shape.dim[1:]
+    planes.dim_value, height.dim_param, width.dim_param = 1, "height", "bytes_in_a_row"
 
 
 def _joined_heads(graph: onnx.GraphProto, stride: int) -> list[onnx.NodeProto]:

@@ -26,7 +26,7 @@ def detector_session(folder: ModelFolder, pack: Pack) -> Session:
         return any_size_detector(published)
 
     if pack.detector_kind == "yunet":
-        model = derived(folder, pack.detector, "any-size-4", make, ".onnx")
+        model = derived(folder, pack.detector, "any-size-5", make, ".onnx")
     else:
         model = folder.read(pack.detector)
     return open_session(model, pack.detector.name, varying_sizes=True)

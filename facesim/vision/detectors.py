@@ -92,9 +92,7 @@ class YuNet:
         self._session = session
 
     def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
-        # OpenCV separates the channels twice as fast as NumPy does.
-        batch = np.array(cv2.split(image))[None]
-        squared_scores, shapes = self._session.run(None, {"pixels": batch})
+        squared_scores, shapes = self._session.run(None, {"pixels": image.reshape(1, 1, len(image), -1)})
         cells = (squared_scores >= (floor or self.floor) ** 2).nonzero()[0]
         # Only a handful of cells pass, and for so few plain numbers are quicker than arrays.
         places = [_place_of(cell, *image.shape[:2]) for cell in cells.tolist()]

@@ -19,7 +19,7 @@ SMALLEST_PHOTO = _COARSE_SHORT_SIDE = 96
 _FINEST_SHORT_SIDE = FINEST * 9 // 16
 _MOST_PIXELS_SCANNED = 8_000_000
 # With a longer step, a face could be too large for the seams of one scan's tiles and too small for the scan before.
-_LONGEST_STEP = 5
+_LONGEST_STEP = FINEST / MEDIUM
 # A face that is tiny in a fine scan scores little there, though a close-up of the photo's own pixels shows it well.
 _FINE_SCAN_FLOOR_SHARE = 0.55
 

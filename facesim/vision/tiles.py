@@ -9,9 +9,10 @@ import numpy as np
 from facesim.arrays import Pixels
 from facesim.vision.detectors import SIZE_STEP, Detection, Detector
 
-_LARGEST_CORE = 704
+# A larger piece falls out of the processor's cache, and each of its pixels then costs a third more.
+_LARGEST_CORE = 640
 # A face that overhangs this margin is large enough for the coarser look before this one.
-_MARGIN = 64
+_MARGIN = 32
 
 
 def detect_in_tiles(detector: Detector, image: Pixels, floor: float) -> Iterator[Detection]:

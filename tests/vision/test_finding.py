@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
-from facesim.vision import pipeline
+from facesim.vision import pipeline, tiles
 from facesim.vision.detectors import YuNet
 from facesim.vision.finder import FaceFinder
 from tests.support import assets, faces
@@ -19,12 +19,13 @@ def test_all_six_faces_of_the_group_are_found(vision, tmp_path, canvas):
     assert all(max(face.vector @ other.vector for other in found) > 0.85 for face in originals)
 
 
-@pytest.mark.parametrize("zoom", [0.2, 0.5, 1, 2])
+@pytest.mark.parametrize("zoom", [0.2, 0.35, 0.5, 0.7, 1, 2])
 def test_a_face_is_found_once_wherever_the_seams_of_the_tiles_cross_it(vision, photos, zoom):
     head = ImageOps.scale(Image.open(photos.ada), zoom)
+    (across, _), (down, _) = tiles._cores(2048)[1], tiles._cores(1408)[1]
     for offset in range(-60, 61, 20):
         photo = Image.new("RGB", (2048, 1400), "gray")
-        photo.paste(head, (704 + offset - head.width // 2, 704 - offset - head.height // 2))
+        photo.paste(head, (across + offset - head.width // 2, down - offset - head.height // 2))
         assert len(vision.all_portraits(photo)) == 1
 
 
