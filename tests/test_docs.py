@@ -127,7 +127,7 @@ def test_every_public_member_of_the_library_is_in_the_manual(recognizer):
     assert [name for name in [*members, *facesim.__all__] if not re.search(rf"[`.]{name}\b", manual)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *sorted(DOCS.glob("tutorials/*.md"))], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / (file or page.name)

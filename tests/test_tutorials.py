@@ -1,0 +1,60 @@
+"""Each tutorial is followed from its first line to its last, in an empty folder."""
+
+import re
+import shlex
+import shutil
+from contextlib import ExitStack
+
+import openpyxl
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import browsing, sign_in
+from tests.support.faces import clip
+from tests.support.running import facesim, running_app
+from tests.test_docs import DOCS, blocks, text_of
+
+
+def steps_of(tutorial, folder, photos):
+    """Lays out its tables and these photos, and gives the arguments of each command."""
+    page = DOCS / "tutorials" / tutorial
+    for name, content in re.findall(r"```csv (\S+)\n(.*?)```", text_of(page), re.DOTALL):
+        (folder / name).write_text(content)
+    for name, photo in photos.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy(photo, folder / name)
+    return [shlex.split(line.removeprefix("$ facesim ")) for line in "".join(blocks(page, "console")).splitlines()]
+
+
+def rows_of(workbook):
+    headings, *rows = openpyxl.load_workbook(workbook).active.values
+    return [dict(zip(headings, row, strict=True)) for row in rows]
+
+
+@pytest.mark.browser
+def test_the_front_desk(tmp_path, photos):
+    given = {f"photos/100{number}.jpg": photo for number, photo in enumerate((photos.ada, photos.bob, photos.cyd), 1)}
+    printed = ""
+    with ExitStack() as running:
+        for words in steps_of("front-desk.md", tmp_path, given):
+            if words == ["app"]:
+                app = running.enter_context(running_app("gallery", cwd=tmp_path))
+                with browsing(clip("ada")) as page:
+                    sign_in(page, f"{app.url}/sign-in", printed.strip())
+                    expect(page.locator("#greeting")).to_have_text("Welcome, First member")
+            else:
+                done = facesim(*words, cwd=tmp_path)
+                assert done.code == 0, (words, done.err)
+                printed = done.out
+    statuses = [(row["name"], row["status"]) for row in rows_of(tmp_path / "today.xlsx")]
+    assert statuses == [("First member", "present"), ("Second member", "not_seen")]
+
+
+def test_the_badge_photos(tmp_path, photos):
+    old, new = (photos.ada, photos.bob, photos.cyd), (photos.ada2, photos.cyd2, photos.blank)
+    folders = {"on-file": old, "new": new}
+    given = {f"{name}/100{number}.jpg": one for name, own in folders.items() for number, one in enumerate(own, 1)}
+    assert [facesim(*words, cwd=tmp_path).code for words in steps_of("badge-photos.md", tmp_path, given)] == [0, 1]
+    results = [(str(row["Badge"]), row["status"], row["match"]) for row in rows_of(tmp_path / "results.xlsx")]
+    assert results == [("1001", "ok", "true"), ("1002", "ok", "false"), ("1003", "no_face", None)]
+    assert "<img" in (tmp_path / "report.html").read_text()
