@@ -35,6 +35,16 @@ def caller_of(connection: HTTPConnection) -> Caller:
     return admitted(connection.scope) or WITHOUT_A_KEY
 
 
+def came_over_https(connection: HTTPConnection) -> bool:
+    """Whether cookies should be `Secure`. Any proxy is believed, because a false claim only makes a cookie stricter."""
+    claims = (
+        connection.headers.get("origin", ""),
+        connection.headers.get("x-forwarded-proto", ""),
+        connection.url.scheme,
+    )
+    return any(claim.startswith("https") for claim in claims)
+
+
 class Gate:
     """It is pure ASGI, because HTTP middleware would let WebSockets past."""
 
@@ -53,7 +63,8 @@ class Gate:
                 if not scope["path"].startswith("/static/"):
                     headers["Cache-Control"] = "no-store"
                 if headers.get("content-type", "").startswith("text/html") and BROWSER_COOKIE not in connection.cookies:
-                    headers.append("Set-Cookie", f"{BROWSER_COOKIE}={uuid4().hex}; Path=/; HttpOnly; SameSite=Lax")
+                    cookie = f"{BROWSER_COOKIE}={uuid4().hex}; Path=/; HttpOnly; SameSite=Lax"
+                    headers.append("Set-Cookie", f"{cookie}; Secure" if came_over_https(connection) else cookie)
             await send(message)
 
         connection = HTTPConnection(scope)

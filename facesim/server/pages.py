@@ -10,7 +10,7 @@ from starlette.routing import Route
 from facesim.errors import GalleryError
 from facesim.server.access import Access
 from facesim.server.answers import html_page
-from facesim.server.gate import sign_in_page
+from facesim.server.gate import came_over_https, sign_in_page
 from facesim.server.keyring import COOKIE, Keyring
 
 
@@ -31,7 +31,7 @@ def routes(access: Access, keyring: Keyring) -> list[Route]:
         response = RedirectResponse(
             destination if caller.has("desk") or destination.startswith("/kiosk?") else "/kiosk", 303
         )
-        secure = request.headers.get("origin", request.url.scheme).startswith("https")
+        secure = came_over_https(request)
         response.set_cookie(COOKIE, cookie, round(life.total_seconds()), secure=secure, httponly=True)
         return response
 
