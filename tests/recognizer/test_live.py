@@ -86,8 +86,9 @@ def test_the_log_is_off_until_turned_on_and_keeps_one_row_a_visit(recognizer, ad
     for _ in range(2):
         names(recognizer.live(), [ada] * 6 + [photos.bob] * 4)
     assert [visit.name for visit in recognizer.gallery.visits()] == ["Ada"]
+    long_ago = datetime.now(UTC) - timedelta(8)
     with database_of(recognizer).writing() as transaction:
-        transaction.execute(schema.visits.update().values(time=datetime.now(UTC) - timedelta(8)))
+        transaction.execute(schema.visits.update().values(time=long_ago, last_seen=long_ago))
     recognizer.gallery.tidy()
     recognizer.gallery.configure(log_days=30)
     assert recognizer.gallery.visits() == []
