@@ -18,7 +18,7 @@ from tests.support import assets
 from tests.support.inside import pipeline_of
 from tests.support.made_up import SFACE
 
-PHOTOS = 2000
+PHOTOS = 3000
 _TURNS = 3
 
 
