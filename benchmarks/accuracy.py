@@ -22,7 +22,7 @@ def _missed_of_all_pairs(first: np.ndarray, second: np.ndarray, names: list[str]
 
 def _rows(scratch: Path) -> Iterator[list[object]]:
     vectors = {}
-    for precision in ("auto", "exact"):
+    for precision in ("int8", "exact"):
         options = ["--root", assets.LFW, "--out", scratch / "results.csv", "--precision", precision, "--json"]
         pairs = json.loads(command("batch", assets.DATA / "lfw-pairs.txt", *options).out)
         command("embed", assets.LFW, "--out", scratch / "vectors.npz", "--precision", precision)
