@@ -36,7 +36,9 @@ def test_a_still_face_earns_its_name_with_three_vectors_and_is_then_embedded_eve
     pipeline, embedded = pipeline_of(recognizer), []
     embed = pipeline.embed_crops
     monkeypatch.setattr(pipeline, "embed_crops", lambda crops: embedded.append(len(crops)) or embed(crops))
-    assert names(recognizer.live(), [ada] * 9) == [None] * 2 + ["Ada"] * 7
+    # The frames bring their own times, because a slow machine's clock would call for a new search in between.
+    session = recognizer.live()
+    assert [session.process(ada, frame / 50)[0].name for frame in range(9)] == [None] * 2 + ["Ada"] * 7
     assert embedded == [1, 1, 1, 0, 0, 1, 0, 0, 1]
 
 
