@@ -31,7 +31,13 @@ def header_for(caller: Caller) -> str:
 
 
 def caller() -> Caller:
-    return _caller_off_the_page.get(None) or Caller(**json.loads(st.context.headers[CALLER_HEADER]))
+    if off_the_page := _caller_off_the_page.get(None):
+        return off_the_page
+    # Streamlit reads the headers from the tab's connection. A tab may close at any point of a run, and its run must
+    # then end here, because Streamlit itself ends it only at the next element that is drawn.
+    if (header := st.context.headers.get(CALLER_HEADER)) is None:
+        st.stop()
+    return Caller(**json.loads(header))
 
 
 def is_owner() -> bool:
