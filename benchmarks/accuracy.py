@@ -14,10 +14,11 @@ from tests.support import assets
 from tests.support.made_up import search
 
 
-def _missed_of_all_pairs(first: np.ndarray, second: np.ndarray, names: list[str]) -> str:
+def missed_of_all_pairs(first: np.ndarray, second: np.ndarray, names: list[str]) -> float:
+    """The share of same-person pairs that is missed where 1 in 10,000 of the others matches."""
     owners = np.unique(names, return_inverse=True)[1]
     scores, same = first @ second.T, np.triu(owners[:, None] == owners, 1)
-    return percent(float((scores[same] < np.quantile(scores[owners[:, None] < owners], 1 - 1e-4)).mean()))
+    return float((scores[same] < np.quantile(scores[owners[:, None] < owners], 1 - 1e-4)).mean())
 
 
 def _rows(scratch: Path) -> Iterator[list[object]]:
@@ -29,8 +30,12 @@ def _rows(scratch: Path) -> Iterator[list[object]]:
         with np.load(scratch / "vectors.npz") as saved:
             names, own = [Path(path).parent.name for path in saved["paths"]], saved["vectors"]
         vectors[precision] = own
-        yield [precision, pairs["scored"], percent(pairs["ten_fold_accuracy"]), _missed_of_all_pairs(own, own, names)]
-    yield ["one against the other", "", "", _missed_of_all_pairs(*vectors.values(), names)]
+        yield [
+            precision,
+            pairs["scored"],
+            *map(percent, (pairs["ten_fold_accuracy"], missed_of_all_pairs(own, own, names))),
+        ]
+    yield ["one against the other", "", "", percent(missed_of_all_pairs(*vectors.values(), names))]
 
 
 def run(scratch: Path) -> None:

@@ -5,7 +5,7 @@ convolutions. Here every tensor has a scale of 1 and a zero point of 128, with e
 the weights on either side of it, so a PRelu is the larger of two integers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,19 @@ _OPSET, _IR_VERSION = 21, 10
 _RUNTIME = "com.microsoft"
 _LARGEST_BIAS = 2**30
 _WIDE = 512
+
+_Rounding = Callable[[Doubles], Doubles]
+
+
+def _rounded_keeping_sums(weights: Doubles) -> Doubles:
+    """Carry each weight's rounding error over to the next, so that a kernel's sum for each colour is kept.
+
+    Most of the first layer's kernels cancel out on a flat patch. Rounded one by one they no longer do, and the black
+    margin around a tightly cropped photo leaks into the vector, which makes all such faces look alike.
+    """
+    running_sums = np.floor(weights.reshape(len(weights), -1).cumsum(axis=1) + 0.5)
+    rounded: Doubles = np.diff(running_sums, prepend=0).reshape(weights.shape)
+    return rounded
 
 
 class _Graph:
@@ -41,16 +54,16 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, list(inputs), [name], **attributes))
         return name
 
-    def _rounded(self, layer: Layer) -> tuple[Doubles, Doubles]:
+    def _rounded(self, layer: Layer, rounding: _Rounding = np.rint) -> tuple[Doubles, Doubles]:
         """Whole-number weights, and the scale of each output channel."""
         # Depthwise kernels widen their products first, so they never saturate.
         largest = _PEAK if layer.is_depthwise else self._largest_weight
         scales = np.maximum(np.abs(layer.weights).max(axis=(1, 2, 3)) / largest, np.abs(layer.bias) / _LARGEST_BIAS)
         scales = scales.clip(min=1e-12)
-        return np.rint(layer.weights.T / scales).T, scales
+        return rounding((layer.weights.T / scales).T), scales
 
-    def convolve(self, source: str, layer: Layer) -> str:
-        weights, scales = self._rounded(layer)
+    def convolve(self, source: str, layer: Layer, rounding: _Rounding = np.rint) -> str:
+        weights, scales = self._rounded(layer, rounding)
         kernel = self.constant(weights, np.int8), self.constant(scales, np.float32), self.constant(0 * scales, np.int8)
         bias = self.constant(np.rint(layer.bias / scales), np.int32)
         unit = self.one, self.zero
@@ -92,7 +105,8 @@ def integer_embedder(published: bytes, peaks: Sequence[Sequence[float]], weight_
         layer.scale_outputs(np.where(steep, -1, 1) / step)
         following.scale_inputs(np.where(steep, -layer.slopes, 1) * step)
         slopes = np.where(steep, 1 / layer.slopes.clip(min=1), layer.slopes)
-        value = graph.prelu(graph.convolve(value, layer), slopes)
+        rounding: _Rounding = _rounded_keeping_sums if layer is first else np.rint
+        value = graph.prelu(graph.convolve(value, layer, rounding), slopes)
     output = helper.make_tensor_value_info(
         graph.project(value, chain.dense), TensorProto.FLOAT, ["batch", len(chain.dense.bias)]
     )

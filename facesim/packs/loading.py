@@ -70,7 +70,7 @@ def _batch_model(folder: ModelFolder, pack: Pack) -> bytes:
 
 
 def _integer_recipe(ranges: Path, bits: int) -> str:
-    return f"int{bits}-2-{zlib.crc32(ranges.read_bytes()):08x}"
+    return f"int{bits}-3-{zlib.crc32(ranges.read_bytes()):08x}"
 
 
 def _integer_session(folder: ModelFolder, pack: Pack, ranges: Path, bits: int) -> Session:

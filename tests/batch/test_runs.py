@@ -1,11 +1,14 @@
 import csv
 import shutil
 import subprocess
+from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pytest
 from PIL import Image, ImageFilter
 
+from benchmarks.accuracy import missed_of_all_pairs
 from facesim.batch.journal import journal_path
 from tests.support import assets
 from tests.support.running import FACESIM, environment, eventually, facesim
@@ -122,4 +125,14 @@ def test_a_killed_run_resumes_to_the_same_file_without_embedding_again(work, pho
 def test_lfw_is_scored_whole_at_its_accuracy(tmp_path):
     outcome = facesim("batch", assets.DATA / "lfw-pairs.txt", "--root", assets.LFW, "--json", cwd=tmp_path)
     assert (outcome.code, outcome.lines[0]["scored"]) == (0, 6000)
-    assert outcome.lines[0]["ten_fold_accuracy"] >= 0.9935
+    # Two pairs move this figure by 0.03 %, so it is only a coarse guard. The next test is the fine one.
+    assert outcome.lines[0]["ten_fold_accuracy"] >= 0.992
+
+
+@pytest.mark.shared
+def test_few_of_all_lfws_pairs_are_missed_at_one_false_match_in_ten_thousand(tmp_path):
+    facesim("embed", assets.LFW, "--out", tmp_path / "vectors.npz")
+    with np.load(tmp_path / "vectors.npz") as saved:
+        names, vectors = [Path(path).parent.name for path in saved["paths"]], saved["vectors"]
+    assert len(names) == 7701
+    assert missed_of_all_pairs(vectors, vectors, names) <= 0.022

@@ -67,6 +67,13 @@ def test_seven_bit_weights_agree_too(published, exact):
     assert cosine(vectors, [face.vector for face in exact]).min() > 0.98
 
 
+def test_the_black_margin_of_a_tight_crop_stays_out_of_a_seven_bit_vector(published, exact):
+    crops = [np.pad(face.crop[20:, 16:-16] // 2, ((20, 0), (16, 16), (0, 0))) for face in exact]
+    graphs = any_batch_embedder(published), integer_embedder(published, json.loads(SFACE.ranges.read_text()), 7)
+    floats, integers = (Embedder(open_session(graph, "own"), SFACE, "own")(crops) for graph in graphs)
+    assert cosine(floats, integers).mean() > 0.98
+
+
 @pytest.mark.parametrize(
     ("trials", "chosen"),
     [
