@@ -29,14 +29,13 @@ def _rows() -> Iterator[list[object]]:
         faces = [own[0] for own in people]
         yield [
             condition.__name__.replace("_", " ").capitalize() + (" (held out)" if condition in HELD_OUT else ""),
-            percent(strangers_named(one_curve(0.01, 100), people, 100).all.value),
-            strangers_named(asking(0.01), people, 100).all,
-            percent(strangers_named(asking(0.01), people, 10).unwarned.value),
-            percent(strangers_named(asking(0.01), many, 5, 400).unwarned.value),
-            percent(pairs_matched(asking(0.001), faces).unwarned.value),
+            percent(strangers_named(one_curve(0.01, 100), people, 100).value),
+            strangers_named(asking(0.01), people, 100),
+            *(percent(strangers_named(asking(0.01), people, size).value) for size in (10, 3)),
+            percent(strangers_named(asking(0.01), many, 5, 400).value),
+            percent(pairs_matched(asking(0.001), faces).value),
         ]
 
 
 def run(scratch: Path) -> None:
-    headings = ["100, one curve", "100", "10, no warning", f"5 of {_MANY} photos, no warning", "Pairs, no warning"]
-    table(["Condition", *headings], _rows())
+    table(["Condition", "100, one curve", "100", "10", "3", f"5 of {_MANY} photos", "Pairs"], _rows())

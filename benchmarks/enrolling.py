@@ -3,11 +3,16 @@
 import csv
 import json
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.faces import lfw, lfw_photos
+import numpy as np
+
+from benchmarks.faces import People, lfw, lfw_photos
 from benchmarks.measuring import command, table
-from facesim import Recognizer
+from benchmarks.populations import asking, vectors_of
+from facesim import Portrait, Recognizer
+from facesim.matching.belonging import belonging
 from facesim.matching.rates import percent
 
 _PEOPLE, _MEMBERS = 500, 10_000
@@ -17,6 +22,30 @@ def _checked(recognizer: Recognizer, entries: list) -> list[object]:
     outcomes = [next(recognizer.enroll_many([entry], preview=True)) for entry in entries]
     counts = Counter("refused" if one.reason else "warned" if one.warnings else "taken" for one in outcomes)
     return [len(entries), *(percent(counts[kind] / len(entries)) for kind in ("refused", "warned", "taken"))]
+
+
+def stored_of(portraits: list[Portrait]) -> np.ndarray:
+    """Which photos of a newcomer's folder pass the check."""
+    fits = belonging(asking(0.001), np.empty(0, np.float32), vectors_of(portraits))
+    return np.array([fit.verdict in ("belongs", "doubtful") for fit in fits])
+
+
+def folder_rows(everybody: People, folders: int = 3000) -> Iterator[list[object]]:
+    chance = np.random.default_rng(0)
+    having = {count: [own for own in everybody.values() if len(own) >= count] for count in range(1, 7)}
+
+    def some(count: int) -> list[Portrait]:
+        own = having[count][chance.integers(len(having[count]))]
+        return [own[row] for row in chance.permutation(len(own))[:count]]
+
+    for first, second in ((5, 5), (4, 2), (5, 1)):
+        pairs = ((some(first), some(second)) for _ in range(folders))
+        mixed = [stored_of(a + b) for a, b in pairs if Path(a[0].path).parent != Path(b[0].path).parent]
+        both = sum(stored[:first].any() and stored[first:].any() for stored in mixed)
+        yield [f"{first} + {second} of two people", len(mixed), f"{1000 * both / len(mixed):.1f} in 1,000 store both"]
+    for count in (2, 3, 6):
+        refused = 1 - np.mean([stored_of(some(count)) for _ in range(folders)])
+        yield [f"{count} of one person", folders, f"{percent(refused)} of the photos are refused"]
 
 
 def _roster(scratch: Path) -> None:
@@ -49,4 +78,5 @@ def run(scratch: Path) -> None:
         ["Photo", "Tried", "Refused", "Warned of", "Taken"],
         ([name, *_checked(recognizer, own)] for name, own in cases.items()),
     )
+    table(["Folder", "Tried", "Result"], folder_rows(everybody))
     _roster(scratch)

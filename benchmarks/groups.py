@@ -51,12 +51,9 @@ def fairface_groups() -> dict[str, list[Portrait]]:
 def _stranger_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
     for name, faces in groups.items():
         people, most = [[face] for face in faces], len(faces) * 3 // 4
-        named = [strangers_named(asking(0.01), people, size) for size in (10, 100, most)]
-        before = strangers_named(one_curve(0.01, 100), people, 100).all.value
-        pairs = pairs_matched(asking(0.001), faces)
-        yield [name, percent(before), named[0].all, named[1].all, f"{most}: {named[2].all}", pairs.all]
-        if name == _INFANTS:
-            yield ["The same, no warning", "", *(errors.unwarned for errors in named), pairs.unwarned]
+        *named, of_most = (strangers_named(asking(0.01), people, size) for size in (3, 10, 100, most))
+        before = strangers_named(one_curve(0.01, 100), people, 100).value
+        yield [name, percent(before), *named, f"{most}: {of_most}", pairs_matched(asking(0.001), faces)]
 
 
 def _default_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
@@ -73,22 +70,22 @@ def _default_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
             ]
         )
         missed = np.searchsorted(own_scores, thresholds).mean() / len(own_scores)
-        before, after = (strangers_named(policy, people, 100).all for policy in (one_curve(0.001, 100), asking(0.001)))
+        before, after = (strangers_named(policy, people, 100) for policy in (one_curve(0.001, 100), asking(0.001)))
         yield [name, percent(before.value), after, f"{np.median(thresholds):.2f}", percent(missed)]
 
 
 def _cost_rows() -> Iterator[list[object]]:
     people = [own for own in lfw_held_out().values() if len(own) > 1]
-    for size, fmr, draws in ((3, 0.001, 2000), (10, 0.001, 1000), (250, 0.01, 40), (250, 0.001, 40)):
+    for size, fmr, draws in ((1, 0.001, 5000), (3, 0.001, 2000), (10, 0.001, 1000), (250, 0.01, 40), (250, 0.001, 40)):
         before, after = found(one_curve(fmr, size), people, size, draws), found(asking(fmr), people, size, draws)
         yield [size, fmr, percent(before[0]), *map(percent, after)]
 
 
 def run(scratch: Path) -> None:
     groups = {"LFW": [own[0] for own in lfw_held_out().values()][::3]} | fairface_groups()
-    table(["Group", "100, one curve", "10", "100", "The most", "Pairs"], _stranger_rows(groups))
+    table(["Group", "100, one curve", "3", "10", "100", "The most", "Pairs"], _stranger_rows(groups))
     table(["Group", "Named, one curve", "Named", "Threshold", "Missed"], _default_rows(groups))
     adults, children = ([[face] for face in groups[name]] for name in ("LFW", _CHILDREN))
-    mixed = strangers_named(asking(0.01), children, 10, others=adults[:90]).all
+    mixed = strangers_named(asking(0.01), children, 10, others=adults[:90])
     print(f"Unknown children among 90 adults and 10 children, asked 1 in 100: {mixed}\n")
-    table(["People", "Asked", "Found, one curve", "Found", "With a warning"], _cost_rows())
+    table(["People", "Asked", "Found, one curve", "Found", "Uncertain"], _cost_rows())

@@ -4,7 +4,6 @@ The scores come from one matrix product and not from a search for each face. A t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,49 +44,36 @@ def identified(policy: Policy, enrolled: People, probes: Sequence[Portrait]) -> 
     scores = vectors_of(probes) @ templates.T
     closest, best = scores.argmax(axis=1), highest(scores, 1 + RIVALS)
     rivals = Rivals(best[:, 1:], len(enrolled))
-    return closest, decide(
-        policy, Comparisons(best[:, 0], len(enrolled), traits_of(policy, probes), references[closest], rivals)
-    )
+    sides = traits_of(policy, probes), references[closest]
+    return closest, decide(policy, Comparisons(best[:, 0], len(enrolled), *sides, rivals, runner_up=rivals.best))
 
 
-@dataclass(frozen=True)
-class Errors:
-    all: Rate
-    unwarned: Rate
-
-
-def strangers_named(policy: Policy, people: People, size: int, draws: int = 100, others: People = ()) -> Errors:
+def strangers_named(policy: Policy, people: People, size: int, draws: int = 100, others: People = ()) -> Rate:
     """`size` of the people are enrolled, beside the `others`, and the rest are tried. Intervals count people."""
-    chance, tries, named, unwarned = np.random.default_rng(size), *np.zeros((3, len(people)))
+    chance, tries, named = np.random.default_rng(size), *np.zeros((2, len(people)))
     for draw in range(draws):
         enrolled, strangers = np.split(chance.permutation(len(people)), [size])
         probes = [people[person][draw % len(people[person])] for person in strangers]
         decisions = identified(policy, [*others, *(people[person] for person in enrolled)], probes)[1]
         tries[strangers] += 1
         named[strangers] += decisions.matches
-        unwarned[strangers] += decisions.matches & ~decisions.warned
     tried = tries > 0
-    return Errors(
-        *(Rate.of(float((count[tried] / tries[tried]).mean()), int(tried.sum())) for count in (named, unwarned))
-    )
+    return Rate.of(float((named[tried] / tries[tried]).mean()), int(tried.sum()))
 
 
-def pairs_matched(policy: Policy, strangers: Sequence[Portrait]) -> Errors:
+def pairs_matched(policy: Policy, strangers: Sequence[Portrait]) -> Rate:
     """Over all pairs. Pairs that share a face err together, so the intervals come from resampling the faces."""
     first, second = np.triu_indices(len(strangers), 1)
     vectors, traits = vectors_of(strangers), traits_of(policy, strangers)
     decisions = decide(policy, Comparisons((vectors @ vectors.T)[first, second], 1, traits[first], traits[second]))
     weights = np.random.default_rng(0).multinomial(len(strangers), [1 / len(strangers)] * len(strangers), 400)
-
-    def rate(errors: np.ndarray) -> Rate:
-        resampled = (weights[:, first[errors]] * weights[:, second[errors]]).sum(axis=1) / len(first)
-        return Rate(float(errors.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())
-
-    return Errors(rate(decisions.matches), rate(decisions.matches & ~decisions.warned))
+    errors = decisions.matches
+    resampled = (weights[:, first[errors]] * weights[:, second[errors]]).sum(axis=1) / len(first)
+    return Rate(float(errors.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())
 
 
 def found(policy: Policy, people: People, size: int, draws: int) -> tuple[float, float]:
-    """Enroll people's first photos. Gives the share of their others that is named rightly, and with a warning."""
+    """Enroll people's first photos. Gives the share of their others that is named rightly, and that is uncertain."""
     chance, right, doubted = np.random.default_rng(size), [], []
     for _ in range(draws):
         enrolled = [people[person] for person in chance.permutation(len(people))[:size]]
@@ -96,5 +82,5 @@ def found(policy: Policy, people: People, size: int, draws: int) -> tuple[float,
             policy, [own[:1] for own in enrolled], [one for own in enrolled for one in own[1:]]
         )
         right += (decisions.matches & (closest == owners)).tolist()
-        doubted += (decisions.matches & decisions.warned).tolist()
+        doubted += decisions.having("uncertain").tolist()
     return float(np.mean(right)), float(np.mean(doubted))

@@ -16,14 +16,17 @@ _swept: set[Path] = set()
 
 
 @contextmanager
-def replacing(target: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `target` only if the block ends without an error."""
-    # One run may write thousands of pictures to a folder, and would list it for each.
-    if private or target.parent not in _swept:
+def replacing(target: Path, *, public: bool = False, one_of_many: bool = False) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `target` only if the block ends without an error.
+
+    Only its owner can read it, unless it is `public`. A run that writes thousands of files to one folder says that
+    each is `one_of_many`, and the folder is then listed only once.
+    """
+    if not (one_of_many and target.parent in _swept):
         _swept.add(target.parent)
         _remove_abandoned_files(target.parent)
     partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
-    mode = 0o600 if private else 0o666
+    mode = 0o666 if public else 0o600
     try:
         with ExitStack() as in_use:
             with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:

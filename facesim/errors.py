@@ -93,6 +93,10 @@ class ConflictError(FacesimError):
     code = "conflict"
 
 
+class NoPhotoError(ConflictError):
+    """A person who was to be compared with a face, and has no photo."""
+
+
 class ForbiddenError(FacesimError):
     """Something that the role of the caller's key does not allow."""
 

@@ -7,7 +7,7 @@ from facesim.arrays import Floats, Pixels
 from facesim.errors import PoorPhotoError
 from facesim.matching.candidates import Candidate, Identity
 from facesim.matching.cautions import Caution
-from facesim.matching.comparisons import Traits
+from facesim.matching.comparisons import Liveness, Traits
 from facesim.matching.decision import Outcome
 from facesim.matching.measures import unit_distance
 from facesim.matching.policy import Policy
@@ -25,24 +25,24 @@ class Face:
     score: float | None
     """Against the named person, or else the closest one. None if there is nobody to compare with."""
     threshold: float
-    """The one that this face was held to. Under an error rate it differs from face to face."""
+    """The score that a name takes. Under an error rate it differs from face to face."""
     candidates: list[Candidate]
     crop: Pixels = field(repr=False)
     liveness_checked: bool = False
     live: bool | None = None
-    """None if that was not checked, or the face is too small to judge."""
+    """None if that was not checked, or the face is too small or too grey to judge."""
     track: int | None = None
     outcome: Outcome = "unknown"
     warnings: list[str] = field(default_factory=list)
-    """Why the error rate cannot be promised for this name."""
+    """Why the outcome is `uncertain`, and what to do next. Any other outcome has none."""
     page: int | None = None
     """The page that `box` is on, counted from 1, if the photo is a PDF or a TIFF of several pages."""
     person: Identity | None = None
-    """Who a face is whose outcome is `expired` or `not_allowed`."""
+    """Who the face is if it is `expired` or `not_allowed`, and who it may be if it is `uncertain`."""
 
     @property
     def identity(self) -> Identity | None:
-        """Who the face is, whether or not they may pass."""
+        """Who the face is or may be, whether or not they may pass."""
         return Identity(self.name, self.id, self.external_id) if self.name and self.id else self.person
 
     @property
@@ -69,17 +69,24 @@ class Face:
 def label_of(outcome: Outcome, identity: Identity | None) -> str:
     """A name, an outcome in words, or both."""
     words = "too small to check" if outcome == "too_small" else outcome.replace("_", " ")
-    return words if identity is None else identity.name if outcome == "named" else f"{identity.name}: {words}"
+    if identity is None:
+        return words
+    return {"named": identity.name, "uncertain": f"uncertain: may be {identity.name}"}.get(
+        outcome, f"{identity.name}: {words}"
+    )
 
 
-def with_double_names_flagged(faces: list[Face]) -> list[Face]:
-    """Nobody is in one picture twice, so of the faces that got one name, all but the best get a warning."""
-    named = sorted((face for face in faces if face.identity), key=lambda face: face.score or 0)
-    best = {face.identity: face for face in named}
+def with_each_name_once(faces: list[Face], policy: Policy) -> list[Face]:
+    """Nobody is in one picture twice, so of the faces that are taken for one person, only the best is sure."""
+    sure = [face for face in faces if face.identity and face.outcome != "uncertain"]
+    if len(sure) < 2 or policy.rule.threshold is not None:
+        return faces
+    best = {face.identity: face for face in sorted(sure, key=lambda face: face.score or 0)}
+    nameless: dict[str, Any] = {"name": None, "id": None, "external_id": None, "outcome": "uncertain"}
     return [
-        face
-        if best.get(face.identity, face) is face
-        else replace(face, warnings=[*face.warnings, Caution.NAMED_TWICE.message])
+        replace(face, **nameless, person=face.identity, warnings=[Caution.NAMED_TWICE.message])
+        if face in sure and best[face.identity] is not face
+        else face
         for face in faces
     ]
 
@@ -125,6 +132,8 @@ class Portrait:
     """The eyes, the nose and the corners of the mouth, each pair from the viewer's left, in the pixels of `box`."""
     detection_score: float | None = None
     """How sure the detector is that this is a face, from 0 to 1."""
+    liveness: Liveness | None = None
+    """What the liveness check found, if it was made."""
 
     def as_json(self) -> dict[str, Any]:
         fields = {"path": self.path, "box": list(self.box), "landmarks": [list(point) for point in self.landmarks]}
@@ -151,9 +160,14 @@ class Verification:
     """The main face of each photo."""
     liveness_checked: bool = False
     live: bool | None = None
-    """Whether every face was live; None if that was not checked, or one is too small to judge."""
+    """Whether every face was live; None if that was not checked, or one could not be judged."""
     warnings: list[str] = field(default_factory=list)
-    """Why the error rate cannot be promised for this pair."""
+    """Why the pair is `uncertain`, and what to do next."""
+
+    @property
+    def uncertain(self) -> bool:
+        """Whether the two may well be one person, although that cannot be promised. `match` is then false."""
+        return bool(self.warnings)
 
     @property
     def distance(self) -> float:
@@ -161,7 +175,7 @@ class Verification:
         return unit_distance(self.score)
 
     def as_json(self) -> dict[str, Any]:
-        keys = ["match", "score", "threshold", "distance", "warnings"]
+        keys = ["match", "score", "threshold", "distance", "warnings", "uncertain"]
         if self.liveness_checked:
             keys.append("live")
         return {key: getattr(self, key) for key in keys} | {"face_counts": [one.faces for one in self.portraits]}

@@ -26,7 +26,7 @@ from tests.support.running import environment, running_app
 from tests.support.videos import scene, write_video
 
 DOCS = assets.ROOT / "docs"
-PAGES = [assets.ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [assets.ROOT / "README.md", assets.ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 
 
 def text_of(page):

@@ -1,5 +1,6 @@
 """The other ways to get facesim running."""
 
+import os
 import socket
 import sqlite3
 import subprocess
@@ -52,7 +53,8 @@ except FacesimError as error:
 
 def run(*words, cwd=None, **variables):
     # The tests' own way to the checkout must not reach the other environment.
-    env = {key: value for key, value in environment(**variables).items() if key != "PYTHONPATH"}
+    env = {key: value for key, value in environment(**variables).items() if key not in ("PYTHONPATH", "https_proxy")}
+    env |= {key: value for key, value in os.environ.items() if key == "https_proxy"}
     done = subprocess.run(list(map(str, words)), cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

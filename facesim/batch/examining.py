@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from facesim.batch.journal import BatchInput, Journal
-from facesim.errors import ConflictError, NotFoundError, PhotoError
+from facesim.errors import ConflictError, NoPhotoError, NotFoundError, PhotoError
 from facesim.recognizer import Recognizer
 from facesim.results import Portrait
 from facesim.tables.locating import Location, Photos
@@ -35,6 +35,8 @@ class Examiner:
             reference = gallery.reference(person.id)
         except NotFoundError:
             return BatchInput("unknown_person")
+        except NoPhotoError:
+            return BatchInput("unknown_person", remark="this person has no photo")
         except ConflictError:
             return BatchInput("unknown_person", remark="several people have this name; use external ids")
         return BatchInput(

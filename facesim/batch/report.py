@@ -38,10 +38,12 @@ class _ShownPair:
     sides: list[_ShownSide]
     score: float | None
     match: bool
+    uncertain: bool
     review: str
 
 
 def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source: str, *, faces: bool) -> bytes:
+    uncertain = result.uncertain
     pairs, scores, matches, summary = result.pairs, result.scores, result.matches, Summary.of(result)
     crop_at = cache(lambda place: crop_of(recognizer, photos, result.inputs[place]))
 
@@ -58,6 +60,7 @@ def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source
                 [side(pairs.a[row], result.places[0][row]), side(pairs.b[row], result.places[1][row])],
                 None if np.isnan(scores[row]) else float(scores[row]),
                 bool(matches[row]),
+                bool(uncertain[row]),
                 result.reviews[row],
             )
             for row in rows[np.argsort(order[rows], kind="stable")[:most]].tolist()

@@ -27,18 +27,20 @@ def result_rows(result: Scored, rows: Iterable[int], marks: Marks | None = None)
     pairs, scores = result.pairs, result.scores.tolist()
     thresholds = result.decisions.thresholds.round(6).tolist()
     verdicts = np.where(result.usable, result.matches.astype(int), 2).tolist()
+    uncertain = result.uncertain.tolist()
     statuses, reviews = result.statuses, result.reviews
     for row in rows:
         score, match = None if verdicts[row] == 2 else scores[row], ("false", "true", "")[verdicts[row]]
         own = pairs.a[row], pairs.b[row], score, match, statuses[row], reviews[row]
         marked = [marks.get((pairs.a[row], pairs.b[row]), "")] if marks else []
-        yield [*own, *(cells[row] for _, cells in pairs.others), None if score is None else thresholds[row], *marked]
+        threshold, is_uncertain = (None, "") if score is None else (thresholds[row], ("false", "true")[uncertain[row]])
+        yield [*own, *(cells[row] for _, cells in pairs.others), threshold, *marked, is_uncertain]
 
 
 def headings_of(result: Scored, marks: Marks | None = None) -> list[str]:
     headings: list[str] = list(_OWN_COLUMNS)
     # These come after the user's own columns, so that those stay where released programs expect them.
-    last = ["threshold_used", "marked"] if marks else ["threshold_used"]
+    last = ["threshold_used", *(["marked"] if marks else []), "uncertain"]
     theirs = {heading.casefold() for heading, _ in result.pairs.others}
     for original, _ in result.pairs.others:
         heading = original

@@ -38,7 +38,7 @@ def remarks_on(
     of_a, of_b = ([[f"{trouble} ({column})" for trouble in _troubles(side)] for side in sides] for column in "ab")
     distance = np.abs(decisions.scores - decisions.thresholds)
     grave = {"disagrees with its label": disagrees} | {
-        caution.label: rows for caution, rows in decisions.warnings.items()
+        caution.label: rows for caution, rows in decisions.cautions.items()
     }
     raised = {
         text: rows.tolist() for text, rows in ({"near the threshold": distance < NEAR} | grave).items() if rows.any()

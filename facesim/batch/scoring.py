@@ -13,7 +13,6 @@ from facesim.batch.journal import BatchInput, Journal
 from facesim.batch.other_faces import could_change_the_answer
 from facesim.batch.pairs import SAME, UNLABELLED, Pairs
 from facesim.batch.reviews import Remarks, remarks_on
-from facesim.matching.cautions import Caution
 from facesim.matching.comparisons import Comparisons, Traits
 from facesim.matching.decision import Decisions, decide
 from facesim.matching.policy import Policy
@@ -62,13 +61,8 @@ class Scored:
         return self.decisions.matches
 
     @property
-    def warned(self) -> int:
-        """For how many pairs the error rate cannot be promised."""
-        return int((self.usable & self.decisions.warned).sum())
-
-    @property
-    def promise(self) -> str:
-        return self.threshold.statement(self.warned, int(self.usable.sum()), "pair")
+    def uncertain(self) -> Flags:
+        return self.decisions.having("uncertain")
 
     @cached_property
     def doubtful(self) -> Integers:
@@ -146,8 +140,6 @@ def find_duplicates(
     first = np.concatenate([rows[first], np.flatnonzero(~usable)])
     second = np.concatenate([rows[second], np.full((~usable).sum(), len(sides))])
     decisions, typed = decide(policy, comparisons), [*paths, ""]
-    # Here a third photo of the same person is no surprise.
-    decisions.warnings.pop(Caution.ANOTHER_PERSON_MATCHES)
     none = np.zeros(len(first), bool)
     sides.append(BatchInput("ok", vectors[0]))
     remarks = remarks_on(sides, first, second, decisions, none, (none, none))

@@ -25,6 +25,7 @@ class Summary:
     pairs: int
     scored: int
     matches: int
+    uncertain: int
     labelled: int
     accuracy: Rate | None
     accuracy_of_all: Rate | None
@@ -50,6 +51,7 @@ class Summary:
             pairs=len(scores),
             scored=int(usable.sum()),
             matches=int(matches.sum()),
+            uncertain=int(result.uncertain[part].sum()),
             labelled=int((labels != UNLABELLED).sum()),
             accuracy=share_of(right[same | different]),
             accuracy_of_all=share_of(right[labels != UNLABELLED]),
@@ -62,8 +64,12 @@ class Summary:
             fold_accuracy=fold_accuracy(scores, labels == SAME, folds) if folds else None,
         )
 
+    @property
+    def mismatches(self) -> int:
+        return self.scored - self.matches - self.uncertain
+
     def as_json(self) -> dict[str, Any]:
-        fields: dict[str, Any] = {"pairs": self.pairs, "scored": self.scored, "matches": self.matches}
+        fields: dict[str, Any] = {key: getattr(self, key) for key in ("pairs", "scored", "matches", "uncertain")}
         if self.labelled:
             rates = {key: getattr(self, key) for key in ("accuracy", "accuracy_of_all", "fmr", "fnmr")}
             fields |= {key: rate and rate.value for key, rate in rates.items()}

@@ -112,7 +112,7 @@ def _summarise_as_json(result: "Scored") -> None:
     from facesim.batch.summary import Summary, by_group
 
     fields = Summary.of(result).as_json() | {"threshold": result.threshold.cosine, "review": len(result.doubtful)}
-    fields["warned"] = result.warned
+    fields["warned"] = fields["uncertain"]
     if result.pairs.unread_labels:
         fields["unread_labels"] = result.pairs.unread_labels
     if result.photos_searched is not None:
@@ -126,11 +126,12 @@ def _summarise(result: "Scored") -> None:
     from facesim.matching.rates import percent
 
     summary = Summary.of(result)
+    uncertain = f"{summary.uncertain:,} uncertain, " if summary.uncertain else ""
     say(
-        f"{counted(summary.pairs, 'pair')}: {summary.matches:,} match, {summary.scored - summary.matches:,} do not, "
+        f"{counted(summary.pairs, 'pair')}: {summary.matches:,} match, {summary.mismatches:,} do not, {uncertain}"
         f"{summary.pairs - summary.scored:,} could not be scored. {len(result.doubtful):,} to review."
     )
-    say(result.promise)
+    say(str(result.threshold))
     for note in result.notes:
         say(note)
     for photos in [] if result.photos_searched is None else result.repeated:

@@ -51,6 +51,19 @@ def confirm(question: str, yes: bool) -> None:
         raise InvalidInputError("Nothing was done. To go ahead without being asked, add --yes.")
 
 
+def ask(question: str) -> bool:
+    """For a question that has no safe answer, so that neither --yes nor Enter gives one."""
+    try:
+        return typer.confirm(question.translate(_CONTROLS), default=None, err=True)
+    except typer.Abort:
+        raise InvalidInputError("Nothing was done.") from None
+
+
+def confirm_certificate(camera: str, fingerprint: str, yes: bool) -> None:
+    remark(f"The certificate of {camera} has the SHA-256 fingerprint {fingerprint}.")
+    confirm("Does the camera's own page show the same one?", yes)
+
+
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function that takes how much is done and how much there is. A few items get no bar."""

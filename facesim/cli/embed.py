@@ -56,7 +56,7 @@ def embed(
         _all_faces(recognizer, photos, sources, json) if all_faces else _main_faces(recognizer, photos, sources)
     )
     if out:
-        with replacing(out, private=True) as file:
+        with replacing(out) as file:
             arrays["paths"] = np.array(arrays["paths"], dtype=str)
             np.savez(file, **arrays)
     written = f"Wrote {counted(len(arrays['paths']), 'vector')} to {out}"

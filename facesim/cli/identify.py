@@ -45,15 +45,13 @@ def identify(
     check_outputs([out] if out else [], photos if out else [])
     load_models(recognizer, yes, liveness=liveness)
     if annotate:
-        annotate.mkdir(parents=True, exist_ok=True)
-    warned: list[bool] = []
+        annotate.mkdir(0o700, parents=True, exist_ok=True)
     rows: list[list[Cell]] = []
     refused, written = False, {str(photo.resolve()).casefold() for photo in photos if annotate}
     with progress_bar("Identifying") as update:
         results = recognizer.identify_many(photos, top=top, liveness=liveness)
         for done, (photo, result) in enumerate(zip(photos, results, strict=True), 1):
             refused |= result.status == "unreadable"
-            warned += [bool(face.warnings) for face in result.faces if face.name]
             if out:
                 rows += _rows_of(result)
             if annotate and result.status != "unreadable":
@@ -66,7 +64,7 @@ def identify(
     if out:
         _write_table(out, rows)
     if not json:
-        remark(recognizer.threshold().statement(sum(warned), len(warned), "name"))
+        remark(str(recognizer.threshold()))
     if skipped:
         remark(str(skipped))
     raise typer.Exit(SOME_REFUSED if refused else 0)
@@ -83,7 +81,7 @@ def _describe(result: "Identification") -> None:
         figures = f"  (closest: {closest}; threshold {face.threshold:.3f})" if closest else ""
         say(f"{result.path}: {face.label} at {place}{figures}")
         for warning in face.warnings:
-            remark(f"Warning for {face.label} in {result.path}: {warning}")
+            remark(f"{result.path}: {warning}")
 
 
 def _rows_of(result: "Identification") -> list[list["Cell"]]:
@@ -127,5 +125,5 @@ def _write_annotated(photo: Path, faces: list["Face"], folder: Path, taken: set[
         number += 1
         target = folder / f"{photo.stem}-{number}.jpg"
     taken.add(str(target.resolve()).casefold())
-    with replacing(target) as file:
+    with replacing(target, one_of_many=True) as file:
         file.write(annotated_jpeg(photo, faces))

@@ -44,7 +44,7 @@ def log(
     if out:
         from facesim.tables.records import write_visits
 
-        with replacing(out, private=True) as file:
+        with replacing(out) as file:
             write_visits(file, out, visits)
         remark(f"Wrote {counted(len(visits), 'visit')} to {out}")
     elif json:
@@ -88,7 +88,7 @@ def attendance(
     check_outputs([out], Path(opened.place).glob("gallery.db*"))
     result = opened.attendance(since, until, group=group, zone=timezone)
     if out:
-        with replacing(out, private=True) as file:
+        with replacing(out) as file:
             write_attendance(file, out, result)
         remark(f"Wrote {counted(len(result.rows), 'row')} to {out}")
     elif json:

@@ -54,7 +54,7 @@ def fetch_packs(
 ) -> None:
     """Download packs from their publishers, or replace damaged files.
 
-    Example: facesim models fetch sface liveness
+    Example: facesim models fetch sface
     """
     from facesim.packs.catalog import DEFAULT_PACK, LIVENESS
     from facesim.packs.folder import ModelFolder
@@ -62,12 +62,10 @@ def fetch_packs(
     folder = ModelFolder(config)
     for name in [*(names or []), *filter(None, [config.pack])] or [DEFAULT_PACK]:
         chosen = None if name == LIVENESS.folder else folder.pack(name)
-        fetch(
-            folder,
-            [file for file in (chosen.files if chosen else [LIVENESS]) if not folder.is_intact(file)],
-            chosen,
-            yes,
-        )
+        lacking = [file for file in (chosen.files if chosen else [LIVENESS]) if not folder.is_intact(file)]
+        fetch(folder, lacking, chosen, yes)
+        if chosen and not lacking:
+            folder.fetch([], extras=chosen.extras)
         say(f"{name} is ready in {folder.path}")
 
 

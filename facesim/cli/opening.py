@@ -49,7 +49,8 @@ def fetch(folder: "ModelFolder", files: Sequence["ModelFile"], pack: "Pack | Non
         remark(f"The licence of {pack.name} is: {pack.licence}.")
         confirm("Download it on those terms?", yes)
     with progress_bar("Downloading, kB") as update:
-        folder.fetch(files, lambda name, done, total: update(done // 1000, total // 1000))
+        extras = pack.extras if pack else ()
+        folder.fetch(files, lambda name, done, total: update(done // 1000, total // 1000), extras)
 
 
 def report_written(gallery: "Gallery") -> None:

@@ -20,6 +20,9 @@ Threshold = Annotated[float | None, Option("--threshold", metavar="COSINE", help
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Answer yes to any question.")]
 Liveness = Annotated[bool, Option("--liveness", help="Accept only a live face, not a print or a screen.")]
+TrustCertificate = Annotated[
+    bool, Option("--trust-certificate", help="Show the camera's own certificate, and from then on accept only that.")
+]
 
 Root = Annotated[Path | None, Option(metavar="DIR", help="What paths are relative to.  [default: the table's folder]")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of an .xlsx file.")]
@@ -34,6 +37,10 @@ ExpiryColumn = Annotated[str | None, _column("last days")]
 ConsentColumn = Annotated[str | None, _column("days of consent")]
 NoteColumn = Annotated[str | None, _column("notes")]
 GroupsColumn = Annotated[str | None, _column("groups")]
+StatusColumn = Annotated[str | None, _column("who is active and who has left")]
+LeavingColumn = Annotated[str | None, _column("days of leaving")]
+ActiveStatus = Annotated[list[str] | None, Option(metavar="TEXT", help="A status that lets people in. Repeat it.")]
+LeftStatus = Annotated[list[str] | None, Option(metavar="TEXT", help="A status that does not. Repeat it.")]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether 01/02/2027 has its day or its month first.")]
 
 Since = Annotated[str | None, Option(metavar="DATE", help="Such as 2026-12-01, or 2026-12-01T08:30.")]

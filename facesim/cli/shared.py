@@ -1,17 +1,18 @@
 """Groups of options that commands share. A command gets each group as one argument."""
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from facesim.cli import options
-from facesim.cli.console import remark
+from facesim.cli.console import ask, remark
 from facesim.config import Config
 from facesim.gallery.person import DETAILS, Detail, cleaned
 from facesim.process import set_up_process
@@ -84,23 +85,39 @@ class PeopleTableOptions:
     sheet: str | None
     encoding: str | None
     date_order: Literal["dmy", "mdy"] | None
+    active_status: list[str] | None
+    left_status: list[str] | None
     columns: dict[str, str | None]
 
     def read(self, path: Path, *, as_roster: bool = False) -> "PeopleTable":
-        """Read the table, and say which of its columns were used."""
+        """Read the table, say which of its columns were used, and ask about each status that is not known."""
         from facesim.tables.people import PeopleTable
         from facesim.tables.reading import read_table
+        from facesim.tables.statuses import MOST_ASKED
 
         table = read_table(path, self.sheet, self.encoding)
-        people = PeopleTable.of(table, self.columns, self.date_order, as_roster=as_roster)
+        statuses = dict.fromkeys(self.active_status or (), True) | dict.fromkeys(self.left_status or (), False)
+        read = partial(PeopleTable.of, table, self.columns, self.date_order, as_roster=as_roster, statuses=statuses)
+        people = read()
         for note in people.notes:
             remark(note)
+        if 0 < len(people.unknown_statuses) <= MOST_ASKED and sys.stdin.isatty():
+            for status in people.unknown_statuses:
+                statuses[status] = ask(f"Does the status {status!r} let somebody in?")
+            people = read()
+        elif people.unknown_statuses:
+            listed = ", ".join(repr(status[:60]) for status in people.unknown_statuses[:MOST_ASKED])
+            remark(
+                f"These statuses are not known, so their rows change nothing: {listed}. Give each to --active-status "
+                'or --left-status, or ignore the column with --status-column "".'
+            )
         return people
 
 
 def with_table_options(command: Command) -> Command:
     """Give a command the options for reading a table of people. It gets them as its `reading`."""
     how = {"root": options.Root, "sheet": options.Sheet, "encoding": options.Encoding, "date_order": options.DateOrder}
+    how |= {"active_status": options.ActiveStatus, "left_status": options.LeftStatus}
     columns = {
         "name_column": options.NameColumn,
         "photo_column": options.PhotoColumn,
@@ -109,6 +126,8 @@ def with_table_options(command: Command) -> Command:
         "consent_column": options.ConsentColumn,
         "note_column": options.NoteColumn,
         "groups_column": options.GroupsColumn,
+        "status_column": options.StatusColumn,
+        "leaving_column": options.LeavingColumn,
     }
 
     def combine(**given: Any) -> PeopleTableOptions:

@@ -42,14 +42,14 @@ def verify(
         say_json(result.as_json())
     else:
         figures = f"score {result.score:.3f}, distance {result.distance:.3f}, threshold {result.threshold:.3f}"
-        say(f"{'Match' if result.match else 'No match'}: {figures}")
+        say(f"{'Match' if result.match else 'Uncertain' if result.uncertain else 'No match'}: {figures}")
         for warning in result.warnings:
-            remark(f"Warning: {warning}")
+            remark(warning)
         if not result.warnings:
             remark(str(recognizer.threshold(1)))
         for portrait in result.portraits:
             if portrait.faces > 1:
                 remark(f"{portrait.path} shows {portrait.faces} faces; the main one was used.")
-            if liveness and not portrait.live:
+            if portrait.liveness in ("too_small", "spoof"):
                 remark(f"{portrait.path}: the face is {'too small to judge' if portrait.live is None else 'not live'}.")
     raise typer.Exit(0 if result.match else NO_MATCH)

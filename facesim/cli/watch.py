@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facesim.cli import options, shared
-from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json
+from facesim.cli.console import SOME_REFUSED, confirm_certificate, progress_bar, remark, say, say_json
 from facesim.cli.opening import load_models, open_recognizer
 from facesim.config import Config
 from facesim.disk import check_outputs, replacing
@@ -38,6 +38,7 @@ def watch(
         Path | None, typer.Option(metavar="FILE", help="For one recording: write an .mp4 with boxes and names.")
     ] = None,
     liveness: options.Liveness = False,
+    trust_certificate: options.TrustCertificate = False,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -45,20 +46,30 @@ def watch(
 
     Example: facesim watch door.mp4 --out visits.csv --annotate names.mp4
     """
+    from facesim.video.certificates import certificate_of
     from facesim.video.sources import Source
 
     if annotate and (len(sources) > 1 or annotate.suffix.lower() != ".mp4"):
         raise InvalidInputError("--annotate takes the name of an .mp4 file, and goes with one recording.")
     files = [Path(source.address) for source in map(Source.of, sources) if source.kind == "file"]
-    recognizer = open_recognizer(config)
+    names, recognizer = [Source.of(source).shown for source in sources], open_recognizer(config)
     check_outputs([out, annotate], [*files, *Path(recognizer.gallery.place).glob("gallery.db*")])
-    load_models(recognizer, yes, liveness=liveness)
+    load_models(recognizer, yes, liveness=liveness or recognizer.gallery.settings.liveness_everywhere)
     printer, live, failures = _Printer(json, len(sources) > 1, for_a_table=out is not None), list["Watch"](), 0
     with ExitStack() as opened:
-        for source in sources:
+        for number, source in enumerate(sources, 1):
             try:
+                certificate = None
+                if trust_certificate and (parsed := Source.of(source)).is_encrypted:
+                    certificate = certificate_of(parsed)
+                    confirm_certificate(parsed.shown, certificate.fingerprint, yes)
                 with progress_bar("Seconds watched") as update:
-                    one = recognizer.watch(source, annotate=annotate, progress=update, liveness=liveness or None)
+                    one = recognizer.watch(
+                        source, annotate=annotate, progress=update, liveness=liveness or None, certificate=certificate
+                    )
+                    if names.count(one.name) > 1:
+                        # Two streams of one recorder may differ only in what is hidden.
+                        one.name += f" ({number})"
                     if opened.enter_context(one).is_recording:
                         printer.follow(one)
                     else:
@@ -108,7 +119,7 @@ class _Printer:
         source = f"{event.camera}  " if self._with_sources else ""
         say(f"{source}{when}  {'arrived' if event.type == 'arrival' else 'left   '}  {event.label}")
         for warning in event.warnings if event.type == "arrival" else ():
-            remark(f"Warning for {event.label}: {warning}")
+            remark(f"{event.label}. {warning}")
 
 
 def _follow_together(watches: list["Watch"], follow: Callable[["Watch"], None]) -> None:

@@ -1,6 +1,7 @@
 """The parts that all uses of one recognizer share. Front ends may not import this package."""
 
 import copy
+import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -8,14 +9,16 @@ from facesim.config import Config
 from facesim.engine.models import LoadedModels
 from facesim.engine.outcomes import OutcomeCounts
 from facesim.engine.store import Store
-from facesim.errors import InvalidInputError, WrongEmbedderError
+from facesim.errors import InvalidInputError, ModelError, WrongEmbedderError
 from facesim.gallery.callers import Caller
 from facesim.gallery.records import Binding, Settings
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
-from facesim.packs.catalog import BUILT_IN, DEFAULT_PACK, Pack
+from facesim.packs.catalog import BUILT_IN, DEFAULT_PACK, LIVENESS, Pack
 
 if TYPE_CHECKING:
+    from facesim.gallery.cameras import Door
+    from facesim.vision.liveness import LivenessCheck
     from facesim.vision.pipeline import Pipeline
 
 R = TypeVar("R")
@@ -83,20 +86,42 @@ class Engine:
             return work(self._checked(self.models.pipeline(self.pack(refresh=True))))
 
     def policy(self, pack: Pack, settings: Settings, rule: Rule) -> Policy:
-        """The call's `rule` comes first, then the recognizer's, then the one in the gallery's settings."""
+        """The call's `rule` comes first, then the recognizer's, then the one in the gallery's settings.
+
+        A key at a door can make the rule stricter, and never looser.
+        """
         asked, curve = rule or self._rule, settings.calibration or pack.curve
         if asked.fmr is not None and curve is None:
             raise InvalidInputError(
                 f"The pack {pack.name} has no curve, so a false match rate cannot be turned into a cosine. "
                 "Give a threshold, or calibrate the pack on your own people."
             )
-        saved = Rule(settings.fmr, settings.threshold)
-        return pack.policy(asked or saved, settings.calibration)
+        common = pack.policy(self._rule or Rule(settings.fmr, settings.threshold), settings.calibration)
+        if not rule:
+            return common
+        own = pack.policy(rule, settings.calibration)
+        return own.no_looser_than(common) if self.store.caller.is_at_a_door else own
+
+    def liveness_at(self, door: "Door", *, download: bool = True) -> "LivenessCheck":
+        """The check that a door asks for. If the model is missing, the error gives both ways out."""
+        try:
+            return self.models.liveness(download=download)
+        except ModelError as error:
+            raise ModelError(without_liveness_model(door.name)) from error
 
     def current_policy(self, rule: Rule) -> Policy:
         """The policy by the gallery's pack and settings as they are now."""
         pack = self.pack(refresh=True)
         return self.policy(pack, self.store.settings(pack), rule)
+
+
+def without_liveness_model(camera: str | None) -> str:
+    command = f"camera edit {shlex.quote(camera)}" if camera else "gallery settings"
+    return (
+        f"Nobody is let in, logged or sent here: that takes a live face, and the liveness model, {LIVENESS.name}, is "
+        "missing. Add it on the Cameras page or with `facesim models fetch liveness`, or turn the check off with "
+        f"`facesim {command} --no-liveness`."
+    )
 
 
 def binding_of(pipeline: "Pipeline") -> Binding:

@@ -39,10 +39,13 @@ class LoadedModels:
                 logger.info("Loaded the pack %s", pack.name)
             return self._pipelines[pack]
 
-    def liveness(self) -> "LivenessCheck":
+    def liveness(self, *, download: bool = True) -> "LivenessCheck":
+        if self._liveness:
+            return self._liveness
         with self._loading:
             if self._liveness is None:
-                self._fetch([LIVENESS], None)
+                if download:
+                    self._fetch([LIVENESS], None)
                 from facesim.packs.loading import liveness_session
                 from facesim.vision.liveness import LivenessCheck
 
@@ -57,4 +60,4 @@ class LoadedModels:
             raise ModelError(f"A model is missing. {self.folder.instructions(missing)}")
         if pack and pack.non_commercial:
             raise ModelError(f"{pack.name} is for non-commercial research. Run `facesim models fetch {pack.name}`.")
-        self.folder.fetch(missing)
+        self.folder.fetch(missing, extras=pack.extras if pack else ())

@@ -12,6 +12,7 @@ from facesim.gallery.records import Binding, Sample, Settings
 from facesim.packs.catalog import Pack
 
 if TYPE_CHECKING:
+    from facesim.gallery.cameras import Door
     from facesim.gallery.database import Database
     from facesim.gallery.search.searcher import Searcher, SearchResult
 
@@ -78,6 +79,12 @@ class Store:
         with self.database.reading() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
             return transaction.settings
+
+    def door(self, camera: str | None) -> "Door":
+        from facesim.gallery import cameras
+
+        with self.database.reading() as transaction:
+            return cameras.door(transaction, camera)
 
     def sample_with_a_crop(self, pack: Pack) -> Sample | None:
         """The latest one, if the gallery belongs to this pack's embedder."""

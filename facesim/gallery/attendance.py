@@ -121,13 +121,11 @@ def _sightings(transaction: Transaction, window: _Interval) -> dict[int, _Interv
     """Each person's first and last. A visit across midnight counts for both days."""
     log = schema.visits.c
     query = sa.select(log.person_id, sa.func.min(log.time), sa.func.max(log.last_seen)).group_by(log.person_id)
-    kept = log.last_seen >= visits.oldest_kept(transaction)
+    kept = visits.is_kept(transaction, datetime.now(UTC))
     rows = transaction.execute(query.where(log.time < window[1], log.last_seen >= window[0], kept))
     last_second = window[1] - timedelta.resolution
     return {id: (max(first, window[0]), min(last, last_second)) for id, first, last in rows}
 
 
 def _enrollment_times(transaction: Transaction) -> dict[int, datetime]:
-    photos = schema.samples.c
-    query = sa.select(photos.person_id, sa.func.min(photos.added)).group_by(photos.person_id)
-    return {row[0]: row[1] for row in transaction.execute(query)}
+    return {row.id: row.joined for row in transaction.execute(sa.select(*schema.people.c["id", "joined"]))}

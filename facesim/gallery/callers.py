@@ -32,6 +32,10 @@ class Caller:
         if not self.has(role):
             raise ForbiddenError(f"This key has the role {self.role}, which {PURPOSES[self.role]}.")
 
+    @property
+    def is_at_a_door(self) -> bool:
+        return self.role == "kiosk" or self.camera is not None
+
     def at(self, camera: str | None) -> str | None:
         """The camera whose rules hold when they ask as `camera`."""
         if self.camera and camera and name_key(camera) != name_key(self.camera):

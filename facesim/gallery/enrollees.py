@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import people, samples
-from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import ExternalId, Person, cleaned, name_key
 from facesim.gallery.records import Sample
@@ -62,11 +61,13 @@ class Enrollee:
         wanted |= cleaned({"groups": person.groups + self.details.get("groups", ())})
         return {key: value for key, value in wanted.items() if value != getattr(person, key)}
 
-    def store(self, transaction: Transaction, person: Person | None, faces: list[Sample]) -> Person:
-        """Create or update the person whom `find` gave, and add the faces. A newcomer needs at least one."""
-        if person is None:
-            person = Person(transaction.next_person_id(), self.name)
-            transaction.execute(schema.people.insert(), people.row_of(transaction, person, faces[0].vector))
+    def store(
+        self, transaction: Transaction, person: Person | None, faces: list[Sample], *, is_forced: bool = False
+    ) -> Person:
+        """Create or update the person whom `find` gave, and add the faces. Forced ones do not look like the person."""
+        person = person or people.add(transaction, self.name)
         for face in faces:
             samples.add(transaction, person.id, face)
+        if is_forced:
+            transaction.record("enrolled", person.id, "forced, although the face did not match")
         return people.edit(transaction, person.id, self.changes_to(person))

@@ -35,7 +35,8 @@ class HistoryEntry:
 def within(transaction: Transaction, span: Span, person_id: int | None, latest: int | None) -> list[HistoryEntry]:
     """The oldest first."""
     query = sa.select(*history.c["time", "key", "action", "person_id"], people.c.name, history.c.detail)
-    query = query.outerjoin_from(history, people, people.c.id == history.c.person_id).where(~_is_outdated(transaction))
+    query = query.outerjoin_from(history, people, people.c.id == history.c.person_id)
+    query = query.where(~_is_outdated(transaction, datetime.now(UTC)))
     if span.start:
         query = query.where(history.c.time >= span.start)
     if span.end:
@@ -45,13 +46,13 @@ def within(transaction: Transaction, span: Span, person_id: int | None, latest: 
     return [HistoryEntry(*row) for row in transaction.stream(query.order_by(history.c.id.desc()).limit(latest))][::-1]
 
 
-def has_outdated(transaction: Transaction) -> bool:
-    return transaction.execute(history.select().where(_is_outdated(transaction)).limit(1)).first() is not None
+def has_outdated(transaction: Transaction, now: datetime) -> bool:
+    return transaction.execute(history.select().where(_is_outdated(transaction, now)).limit(1)).first() is not None
 
 
-def prune(transaction: Transaction) -> None:
-    transaction.execute(history.delete().where(_is_outdated(transaction)))
+def prune(transaction: Transaction, now: datetime) -> None:
+    transaction.execute(history.delete().where(_is_outdated(transaction, now)))
 
 
-def _is_outdated(transaction: Transaction) -> sa.ColumnElement[bool]:
-    return history.c.time < datetime.now(UTC) - timedelta(days=transaction.settings.history_days)
+def _is_outdated(transaction: Transaction, now: datetime) -> sa.ColumnElement[bool]:
+    return history.c.time < now - timedelta(days=transaction.settings.history_days)

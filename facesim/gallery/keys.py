@@ -80,6 +80,6 @@ def ended_sessions(transaction: Transaction) -> set[str]:
 def end_session(transaction: Transaction, digest: str, until: datetime) -> None:
     """It is remembered `until` its cookie would have run out anyway."""
     transaction.execute(
-        signed_out.delete().where((signed_out.c.until < datetime.now(UTC)) | (signed_out.c.digest == digest))
+        signed_out.delete().where((signed_out.c.until < transaction.trusted_time) | (signed_out.c.digest == digest))
     )
     transaction.execute(signed_out.insert(), {"digest": digest, "until": until})

@@ -1,4 +1,4 @@
-"""People who are no longer on the roster."""
+"""People who have left by the roster."""
 
 from datetime import date, timedelta
 
@@ -9,11 +9,19 @@ from facesim.gallery.person import Person
 
 
 def expire(transaction: Transaction, person: Person) -> None:
-    """As of yesterday. The expiry that they had is kept for their return, unless somebody edits it meanwhile."""
+    """As of yesterday."""
     if not person.expired:
+        earlier = earlier_expiries(transaction, person.id).get(person.id, person.expiry)
         people.edit(transaction, person.id, {"expiry": date.today() - timedelta(days=1)})
-        transaction.execute(leavers.insert(), {"person_id": person.id, "earlier_expiry": person.expiry})
+        keep_for_their_return(transaction, person.id, earlier)
 
 
-def earlier_expiries(transaction: Transaction) -> dict[int, date | None]:
-    return {row.person_id: row.earlier_expiry for row in transaction.execute(leavers.select())}
+def keep_for_their_return(transaction: Transaction, person_id: int, expiry: date | None) -> None:
+    """Remember the expiry that they would have, had they not left. It is forgotten when somebody edits theirs."""
+    transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
+    transaction.execute(leavers.insert(), {"person_id": person_id, "earlier_expiry": expiry})
+
+
+def earlier_expiries(transaction: Transaction, only: int | None = None) -> dict[int, date | None]:
+    query = leavers.select() if only is None else leavers.select().where(leavers.c.person_id == only)
+    return {row.person_id: row.earlier_expiry for row in transaction.execute(query)}

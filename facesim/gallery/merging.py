@@ -14,6 +14,8 @@ class Merge:
     """Each field of the other entry that is dropped, with its value."""
     faces_differ: bool = False
     """Whether the two do not look like one person."""
+    renews: bool = False
+    """Whether the entry that stays had expired, and takes the other's last day."""
 
     @classmethod
     def of(cls, source: Person, target: Person) -> "Merge":
@@ -33,6 +35,14 @@ class Merge:
             lost.append(f"{detail.title}: {shown(theirs)}")
         return cls(kept, lost)
 
+    @classmethod
+    def within_a_gallery(cls, source: Person, target: Person) -> "Merge":
+        """Somebody who may pass today still may afterwards. A backup, by contrast, must not undo an expiry."""
+        if source.expired or not target.expired:
+            return cls.of(source, target)
+        merge = cls.of(source, replace(target, expiry=source.expiry))
+        return replace(merge, lost=[*merge.lost, f"{DETAILS['expiry'].title}: {target.expiry}"], renews=True)
+
     @property
     def details(self) -> dict[str, object]:
         return {field: getattr(self.kept, field) for field in DETAILS}
@@ -40,6 +50,9 @@ class Merge:
     def summary(self) -> list[str]:
         kept = [f"{DETAILS[field].title}: {shown(value)}" for field, value in self.details.items() if value]
         lines = [f"Kept: {'; '.join([self.kept.name, *kept])}"]
+        if self.renews:
+            until = f"until {self.kept.expiry}" if self.kept.expiry else "with no last day"
+            lines.append(f"{self.kept.name} had expired, and stays valid {until}, as the other entry is.")
         if self.faces_differ:
             lines.insert(0, "Careful: these two do not look like the same person.")
         return [*lines, f"Lost: {'; '.join(self.lost)}"] if self.lost else lines

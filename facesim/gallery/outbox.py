@@ -51,7 +51,7 @@ def add(
 
 def first_from(transaction: Transaction, channel: str, lowest_row: int) -> Queued | None:
     query = sa.select(*outbox.c["id", "event_id", "fields"], *people.c["name", "id", "external_id"])
-    query = query.outerjoin_from(outbox, people).where(outbox.c.channel == channel, ~_is_outdated())
+    query = query.outerjoin_from(outbox, people).where(outbox.c.channel == channel, ~_is_outdated(datetime.now(UTC)))
     row = transaction.execute(query.where(outbox.c.id >= lowest_row).order_by(outbox.c.id).limit(1)).first()
     return Queued(row[0], row[1], row[2], Identity(*row[3:]) if row[4] else None) if row else None
 
@@ -71,20 +71,20 @@ def status(transaction: Transaction, channel: str) -> ReceiverStatus:
     return ReceiverStatus(channel, waiting, *(transaction.execute(query).first() or ()))
 
 
-def has_outdated(transaction: Transaction) -> bool:
-    return transaction.execute(outbox.select().where(_is_outdated()).limit(1)).first() is not None
+def has_outdated(transaction: Transaction, now: datetime) -> bool:
+    return transaction.execute(outbox.select().where(_is_outdated(now)).limit(1)).first() is not None
 
 
-def prune(transaction: Transaction) -> None:
-    outdated = _is_outdated()
+def prune(transaction: Transaction, now: datetime) -> None:
+    outdated = _is_outdated(now)
     counts = sa.select(outbox.c.channel, sa.func.count()).where(outdated).group_by(outbox.c.channel)
     for channel, count in transaction.execute(counts).all():
         _note(transaction, channel, given_up=status(transaction, channel).given_up + count)
     transaction.execute(outbox.delete().where(outdated))
 
 
-def _is_outdated() -> sa.ColumnElement[bool]:
-    return outbox.c.queued < datetime.now(UTC) - LIFE
+def _is_outdated(now: datetime) -> sa.ColumnElement[bool]:
+    return outbox.c.queued < now - LIFE
 
 
 def _note(transaction: Transaction, channel: str, **values: Any) -> None:

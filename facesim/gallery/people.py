@@ -4,15 +4,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
-from datetime import date
+from datetime import UTC, date, datetime
 from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.errors import ConflictError, NotFoundError
-from facesim.gallery.database.schema import leavers, people, removals
+from facesim.errors import ConflictError, NoPhotoError, NotFoundError
+from facesim.gallery.database.schema import erased_photos, leavers, people, removals, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, storable
 from facesim.gallery.records import MAX_ID
@@ -68,8 +68,10 @@ def get(transaction: Transaction, who: Who) -> Person:
     raise NotFoundError(f"Nobody {'named' if isinstance(who, str) else 'with the id'} {who!r} is in the gallery.")
 
 
-def template(transaction: Transaction, person_id: int) -> Floats:
-    vector: Floats = transaction.execute(sa.select(people.c.template).where(people.c.id == person_id)).scalar_one()
+def template(transaction: Transaction, person: Person) -> Floats:
+    if not person.photos:
+        raise NoPhotoError(f"{person.name!r} has no photo to compare with. Enroll one.")
+    vector: Floats = transaction.execute(sa.select(people.c.template).where(people.c.id == person.id)).scalar_one()
     return vector
 
 
@@ -99,9 +101,17 @@ def keys_of(name: str, external_id: str | None) -> dict[str, str]:
     return {"name_key": name_key(name), "search_key": search_key(name, external_id)}
 
 
-def row_of(transaction: Transaction, person: Person, vector: Floats) -> dict[str, Any]:
+def row_of(transaction: Transaction, person: Person, template: Floats | None, joined: datetime) -> dict[str, Any]:
     keys = keys_of(person.name, person.external_id)
-    return {**vars(person), **keys, "template": vector, "revision": transaction.revision}
+    return {**vars(person), **keys, "template": template, "revision": transaction.revision, "joined": joined}
+
+
+def add(transaction: Transaction, name: str) -> Person:
+    """A newcomer, so far without a photo or any detail."""
+    person = Person(transaction.next_person_id(), name)
+    transaction.record("enrolled", person.id)
+    transaction.execute(people.insert(), row_of(transaction, person, None, datetime.now(UTC)))
+    return person
 
 
 def check_external_id_is_free(transaction: Transaction, person_id: int | None, external_id: str | None) -> None:
@@ -143,9 +153,17 @@ def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
     for batch in in_batches(person_ids):
         for id in batch:
             transaction.record("erased", id)
+        remember_erased(transaction, samples.c.person_id.in_(batch))
         transaction.execute(people.delete().where(people.c.id.in_(batch)))
         transaction.execute(removals.insert(), [{"person_id": id, "revision": transaction.revision} for id in batch])
         transaction.note_removal()
+
+
+def remember_erased(transaction: Transaction, chosen: sa.ColumnElement[bool]) -> None:
+    """Keep the file's hash, and nothing else, of the `chosen` samples, which are about to be deleted."""
+    is_new = ~sa.exists().where(erased_photos.c.content_hash == samples.c.content_hash)
+    hashes = sa.select(samples.c.content_hash).where(chosen, samples.c.content_hash.is_not(None), is_new).distinct()
+    transaction.execute(erased_photos.insert().from_select(["content_hash"], hashes))
 
 
 def _first(transaction: Transaction, condition: sa.ColumnElement[bool]) -> Person | None:

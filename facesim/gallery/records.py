@@ -14,7 +14,7 @@ from facesim.matching.thresholds import Curve, Rule
 
 MAX_ID = 2**62
 MAX_LOG_DAYS = 3650
-_SWITCHES = ("liveness", "log")
+_SWITCHES = ("liveness", "log", "liveness_everywhere")
 
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
 OnConflict = Literal["stop", "skip", "merge"]
@@ -114,6 +114,8 @@ class Imported:
     """How many people were already there, and were skipped or merged."""
     lost: list[str] = field(default_factory=list, compare=False)
     """The fields of merged people that gave way to the gallery's own."""
+    notes: list[str] = field(default_factory=list, compare=False)
+    """What became of visits that are older than the gallery keeps its own."""
 
 
 @dataclass(frozen=True)
@@ -130,11 +132,13 @@ class Settings:
     fmr: float | None = None
     threshold: float | None = None
     calibration: Curve | None = None
-    liveness: bool = False
-    """Whether a live camera starts with the liveness check on."""
+    liveness: bool = True
+    """Whether the kiosk, the named cameras, and whatever logs a visit or sends an event ask for a live face."""
     log: bool = False
     log_days: int = 30
     history_days: int = 365
+    liveness_everywhere: bool = False
+    """Whether just looking at video, as with `watch` or on the Identify page, starts with the check on too."""
 
     def __post_init__(self) -> None:
         Rule(self.fmr, self.threshold)
@@ -153,9 +157,18 @@ class Settings:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Settings":
         saved = fields.get("calibration")
-        # Format 1 stored a switch as it was given, even as text.
-        switches = {key: _is_on(fields[key]) for key in _SWITCHES if key in fields}
-        return cls(**{**fields, **switches, "calibration": saved and Curve.from_json(saved)})
+        return cls(**{**fields, "calibration": saved and Curve.from_json(saved)})
+
+
+def settings_of_an_earlier_format(fields: dict[str, Any], *, was_liveness_turned_off: bool) -> dict[str, Any]:
+    """Before gallery format 5 and archive format 4, one switch was for all video, and it was off by default."""
+    # Format 1 stored a switch as it was given, even as text.
+    everywhere, log = (_is_on(fields.get(key)) for key in ("liveness", "log"))
+    return fields | {
+        "liveness": everywhere or not was_liveness_turned_off,
+        "liveness_everywhere": everywhere,
+        "log": log,
+    }
 
 
 def _is_on(switch: object) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.errors import ConflictError, InvalidInputError, NotFoundError
+from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery import people
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import samples
@@ -69,6 +69,15 @@ def hashes_by_person(transaction: Transaction) -> set[tuple[int, str]]:
     return {(owner, digest) for owner, digest in transaction.execute(query)}
 
 
+def was_erased(transaction: Transaction, content_hash: str) -> bool:
+    query = schema.erased_photos.select().where(schema.erased_photos.c.content_hash == content_hash)
+    return transaction.execute(query).first() is not None
+
+
+def erased_hashes(transaction: Transaction) -> set[str]:
+    return set(transaction.execute(schema.erased_photos.select()).scalars())
+
+
 def holds(transaction: Transaction, person_id: int, content_hash: str | None) -> bool:
     query = sa.select(samples.c.id).where(samples.c.person_id == person_id, samples.c.content_hash == content_hash)
     return content_hash is not None and transaction.execute(query).first() is not None
@@ -90,12 +99,12 @@ def vectors_of(transaction: Transaction, person_id: int) -> Floats:
 
 
 def remove(transaction: Transaction, sample_id: int) -> None:
-    owner = people.get(transaction, get(transaction, sample_id).person_id)
-    if owner.photos == 1:
-        raise ConflictError(f"That is the only photo of {owner.name!r}. Add another first, or remove the person.")
-    transaction.record("erased_photo", owner.id, f"photo {sample_id}")
+    """The person stays, also if it was their last."""
+    owner = get(transaction, sample_id).person_id
+    transaction.record("erased_photo", owner, f"photo {sample_id}")
+    people.remember_erased(transaction, samples.c.id == sample_id)
     transaction.execute(samples.delete().where(samples.c.id == sample_id))
-    refresh_template(transaction, owner.id)
+    refresh_template(transaction, owner)
     transaction.note_removal()
 
 
@@ -119,12 +128,16 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     transaction.execute(samples.delete().where(samples.c.person_id == source.id, samples.c.content_hash.in_(held)))
     for table in (samples, schema.visits, schema.outbox):
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
+    both = schema.people.c.id.in_([source.id, target.id])
+    joined = transaction.execute(sa.select(sa.func.min(schema.people.c.joined)).where(both)).scalar_one()
+    transaction.execute(schema.people.update().where(both), {"joined": joined})
     people.remove(transaction, [source.id])
     refresh_template(transaction, target.id)
-    return people.edit(transaction, target.id, Merge.of(source, target).details)
+    return people.edit(transaction, target.id, Merge.within_a_gallery(source, target).details)
 
 
 def refresh_template(transaction: Transaction, person_id: int) -> None:
     vectors = vectors_of(transaction, person_id)
-    values = {"template": template_of(vectors), "photos": len(vectors), "revision": transaction.revision}
+    template = template_of(vectors) if len(vectors) else None
+    values = {"template": template, "photos": len(vectors), "revision": transaction.revision}
     transaction.execute(schema.people.update().where(schema.people.c.id == person_id), values)

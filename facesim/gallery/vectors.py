@@ -27,7 +27,8 @@ class StoredVectors:
 
 def load_vectors(transaction: Transaction, most_people: int, most_each: int | None = None) -> StoredVectors:
     """Load everybody's vectors or, from a larger gallery, those of a seeded sample of people."""
-    ids = np.fromiter(transaction.execute(sa.select(people.c.id).order_by(people.c.id)).scalars(), np.int64)
+    with_a_photo = sa.select(people.c.id).where(people.c.photos > 0).order_by(people.c.id)
+    ids = np.fromiter(transaction.execute(with_a_photo).scalars(), np.int64)
     if len(ids) > most_people:
         ids = np.sort(np.random.default_rng(0).choice(ids, most_people, replace=False))
     rows = list(_rows(transaction, ids.tolist(), most_each))

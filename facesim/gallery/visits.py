@@ -53,38 +53,51 @@ def remove(transaction: Transaction, visit_id: int) -> Visit:
     return visit
 
 
-def oldest_kept(transaction: Transaction) -> datetime:
-    return datetime.now(UTC) - timedelta(days=transaction.settings.log_days)
+def oldest_kept(transaction: Transaction, now: datetime) -> datetime:
+    return now - timedelta(days=transaction.settings.log_days)
 
 
-def has_outdated(transaction: Transaction) -> bool:
-    return (
-        transaction.execute(visits.select().where(visits.c.last_seen < oldest_kept(transaction)).limit(1)).first()
-        is not None
-    )
+def is_kept(transaction: Transaction, now: datetime) -> sa.ColumnElement[bool]:
+    return (visits.c.last_seen >= oldest_kept(transaction, now)) | (visits.c.kept_until >= now)
 
 
-def prune(transaction: Transaction) -> None:
-    oldest = oldest_kept(transaction)
-    transaction.execute(visits.delete().where(visits.c.last_seen < oldest))
+def _is_outdated(transaction: Transaction, now: datetime) -> sa.ColumnElement[bool]:
+    is_old = visits.c.last_seen < oldest_kept(transaction, now)
+    # Each half can be looked up in the index, which a negation of `is_kept` could not.
+    return (visits.c.kept_until.is_(None) & is_old) | ((visits.c.kept_until < now) & is_old)
+
+
+def has_outdated(transaction: Transaction, now: datetime) -> bool:
+    return transaction.execute(visits.select().where(_is_outdated(transaction, now)).limit(1)).first() is not None
+
+
+def prune(transaction: Transaction, now: datetime) -> None:
+    oldest = oldest_kept(transaction, now)
+    transaction.execute(visits.delete().where(_is_outdated(transaction, now)))
     # A longer retention later must not make the deleted days look like days on which nobody came.
     transaction.execute(log_periods.delete().where(log_periods.c.end <= oldest))
     transaction.execute(log_periods.update().where(log_periods.c.start < oldest), {"start": oldest})
 
 
+def shorten(transaction: Transaction) -> None:
+    """Apply a retention that the owner has just shortened, at once, and to imported visits too."""
+    transaction.execute(visits.update().where(visits.c.kept_until.is_not(None)), {"kept_until": None})
+    prune(transaction, datetime.now(UTC))
+
+
 def follow_settings(transaction: Transaction) -> None:
-    """Note that the log was turned on or off, and apply its retention. Call it after the settings have changed."""
+    """Note that the log was turned on or off. Call it after the settings have changed."""
     now, is_open = datetime.now(UTC), log_periods.c.end.is_(None)
     if not transaction.settings.log:
         transaction.execute(log_periods.update().where(is_open), {"end": now})
     elif not transaction.execute(log_periods.select().where(is_open)).first():
         transaction.execute(log_periods.insert(), {"start": now})
-    prune(transaction)
 
 
 def periods(transaction: Transaction) -> list[tuple[datetime, datetime]]:
     """The times, up to now, for which the log was on and is still kept. They are in order, and do not overlap."""
-    oldest, now = oldest_kept(transaction), datetime.now(UTC)
+    now = datetime.now(UTC)
+    oldest = oldest_kept(transaction, now)
     joined: list[tuple[datetime, datetime]] = []
     for stored in transaction.execute(log_periods.select().order_by(log_periods.c.start)):
         start, end = max(stored.start, oldest), min(stored.end or now, now)
@@ -109,5 +122,5 @@ def between(
 
 
 def _within(transaction: Transaction, since: datetime | None, until: datetime | None) -> list[sa.ColumnElement[bool]]:
-    conditions = [visits.c.last_seen >= oldest_kept(transaction), *([visits.c.time >= since] if since else [])]
+    conditions = [is_kept(transaction, datetime.now(UTC)), *([visits.c.time >= since] if since else [])]
     return [*conditions, visits.c.time < until] if until else conditions

@@ -17,7 +17,7 @@ def draw_faces(pixels: Pixels, faces: Sequence[Face], reduction: float = 1) -> P
     for face in faces:
         left, top, right, bottom = (round(edge / reduction) for edge in face.box)
         colour = _KNOWN if face.name else _REFUSED if face.person else _SPOOF if face.live is False else _UNKNOWN
-        label = f"{face.label}{'?' if face.warnings else ''} {face.score:.2f}" if face.name else face.label
+        label = f"{face.label} {face.score:.2f}" if face.name else face.label
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, max(2, size // 8))
         width, height = cv2.getTextSize((0, 0), label, (0, size), font, size)[2] + size // 2, size * 3 // 2
         x, y = max(min(left, canvas.shape[1] - width), 0), max(top - height, 0)

@@ -25,7 +25,7 @@ class Event:
     """The time of the frame, in seconds. For a departure, it is the last frame that showed the face."""
     warnings: tuple[str, ...] = ()
     person: Identity | None = None
-    """Who it is, if the outcome is `expired` or `not_allowed`."""
+    """Who it is if the outcome is `expired` or `not_allowed`, and who it may be if it is `uncertain`."""
     camera: str | None = None
     since: float | None = None
     """For a departure, the time of its arrival."""
@@ -49,7 +49,7 @@ class Event:
 
 
 Subscriber = Callable[[Event], None]
-# Somebody who is renewed while they stand there arrives again, as `named`.
+# Somebody who is renewed while they stand there, or whose doubt is settled, arrives again as `named`.
 _Visitor = tuple[Outcome | Literal["track"], int | None]
 
 

@@ -7,7 +7,7 @@ from itertools import count
 from facesim.engine.comparing import SearchedFace
 from facesim.live.tracks import Track, TrackThresholds, is_gone
 from facesim.matching.policy import Policy
-from facesim.results import Face, with_double_names_flagged
+from facesim.results import Face, with_each_name_once
 from facesim.vision.faces import EmbeddedFace
 
 CANDIDATES = 3
@@ -50,23 +50,23 @@ class Naming:
         faces, unclaimed = [], list(self.tracks)
         for one in searched:
             closest = one.closest(terms.policy, liveness=terms.liveness)
-            passed_as = closest.ranking[0].id if closest.decision.passed else None
-            track = self._track_of(one.face, passed_as, terms.thresholds, unclaimed, time)
+            resembled = closest.ranking[0].id if closest.decision.resembles else None
+            track = self._track_of(one.face, resembled, terms.thresholds, unclaimed, time)
             identified = track.advance(closest, terms.policy, terms.thresholds)
-            answer = one.answer(closest, identified, track.warnings, CANDIDATES, terms.allowed)
+            answer = one.answer(closest, identified, track.cautions, CANDIDATES, terms.allowed)
             faces.append(replace(answer, track=track.number))
-        return with_double_names_flagged(faces)
+        return with_each_name_once(faces, terms.policy)
 
     def _track_of(
         self,
         face: EmbeddedFace,
-        passed_as: int | None,
+        resembled: int | None,
         thresholds: TrackThresholds,
         unclaimed: list[Track],
         time: float,
     ) -> Track:
         """The nearest track that this face can be the next frame of, or a new one."""
-        fitting = [track for track in unclaimed if track.continues_with(face.vector, passed_as, thresholds)]
+        fitting = [track for track in unclaimed if track.continues_with(face.vector, resembled, thresholds)]
         track = max(fitting, key=lambda track: track.detection.overlap(face.detection), default=None)
         if track is None:
             track = Track(next(self._track_numbers), face.detection, face.vector, time, time)

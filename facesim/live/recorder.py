@@ -10,8 +10,9 @@ from functools import partial
 
 from facesim.engine.store import Store
 from facesim.errors import GalleryError
-from facesim.gallery import outbox, visits
+from facesim.gallery import cameras, outbox, visits
 from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.upkeep import retention
 from facesim.live.events import Event
 
 # The gallery may have to wait for another writer, which a camera must not.
@@ -50,6 +51,9 @@ class Recorder:
         frame = [*(writes if self._channels else ()), *filter(None, map(self._log_write, [*departures, *in_view]))]
         if frame:
             self._submit(frame)
+
+    def note_greyness(self, camera_id: int, is_grey: bool) -> None:
+        self._submit([lambda transaction: cameras.update(transaction, camera_id, is_grey=is_grey)])
 
     def _log_write(self, sighting: Event) -> _Write | None:
         if (person := sighting.id) is None or sighting.score is None:
@@ -93,7 +97,8 @@ class Recorder:
                 with self._store.database.writing() as transaction:
                     for write in writes:
                         write(transaction)
-                    visits.prune(transaction)
+                    if retention.is_due(transaction):
+                        retention.prune(transaction)
                 return
             except GalleryError as error:
                 if not attempt:

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from facesim.engine.store import Store
 from facesim.errors import FacesimError, GalleryError
@@ -31,8 +32,9 @@ class Runner:
     """One camera, on threads of its own."""
 
     def __init__(self, camera: StoredCamera, session: LiveSession) -> None:
-        self.feed, self.lookout = Feed(Source.of(camera.source)), Lookout(session)
-        self.began_as = camera.name, camera.source
+        source = replace(Source.of(camera.source), certificate=camera.certificate)
+        self.feed, self.lookout = Feed(source), Lookout(session)
+        self.began_as = camera.name, camera.source, camera.certificate
         self._session, self._stopping = session, threading.Event()
         self._failure: str | None = None
         self._thread = threading.Thread(target=self._watch, name="facesim-camera", daemon=True)
@@ -89,7 +91,7 @@ class Supervisor:
             stored = cameras.every(transaction)
         own = {camera.id: camera for camera in stored if camera.source != BROWSER and locks.hold(lock_of(camera.id))}
         # In a gallery that was restored from a copy, an id may stand for another camera.
-        wanted = {camera.id: (camera.name, camera.source) for camera in own.values()}
+        wanted = {camera.id: (camera.name, camera.source, camera.certificate) for camera in own.values()}
         for camera_id in [id for id, runner in self.runners.items() if runner.began_as != wanted.get(id)]:
             self.runners.pop(camera_id).stop()
             if camera_id not in own:

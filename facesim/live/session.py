@@ -1,13 +1,15 @@
 """One camera's stream of frames."""
 
+import logging
 import math
 import time as clock
 from typing import Self
 
 from facesim.engine import Engine
-from facesim.engine.comparing import SearchedFace
-from facesim.errors import InvalidInputError
-from facesim.gallery import cameras
+from facesim.engine.comparing import SearchedFace, as_told_to
+from facesim.errors import InvalidInputError, ModelError
+from facesim.gallery.cameras import Door
+from facesim.gallery.records import Settings
 from facesim.gallery.search.searcher import SearchResult
 from facesim.live.events import Event, Presence, Subscriber
 from facesim.live.naming import CANDIDATES, Naming, Terms
@@ -19,6 +21,7 @@ from facesim.packs.catalog import Pack
 from facesim.results import Face
 from facesim.vision.detectors import Detection
 from facesim.vision.faces import EmbeddedFace
+from facesim.vision.liveness import LivenessCheck, is_grey
 from facesim.vision.photos import Photo, load_frame
 from facesim.vision.pipeline import Pipeline, Scene
 from facesim.vision.sources import PhotoSource
@@ -27,6 +30,8 @@ _MOST_FACES = 30
 _NEWCOMER_SECONDS = 1.5
 # Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
 _SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
+
+logger = logging.getLogger(__name__)
 
 
 class LiveSession:
@@ -38,10 +43,13 @@ class LiveSession:
     def __init__(
         self, engine: Engine, rule: Rule, liveness: bool | None, recorder: Recorder, camera: str | None = None
     ) -> None:
-        """`camera` is the name of one of the gallery's cameras, whose allowed groups then hold."""
+        """`camera` is the name of one of the gallery's cameras, whose allowed groups and liveness then hold."""
         self._engine, self._rule, self._liveness, self._recorder = engine, rule, liveness, recorder
-        self._camera_name, self._camera_as_of = camera, (-1, -1)
-        self._allowed: tuple[str, ...] = ()
+        self._camera_name, self._door, self._door_as_of = camera, Door(), (-1, -1)
+        self._may_download = True
+        self._is_grey: bool | None = None
+        self.trouble: str | None = None
+        """Why the session names faces, but can neither log nor send them."""
         self._log_is_on, self._last_frame_at = False, 0.0
         self.threshold: Threshold | None = None
         """The last frame's threshold for ordinary faces. Each `Face` has its own."""
@@ -93,7 +101,7 @@ class LiveSession:
         self._rule = rule
 
     def set_liveness(self, liveness: bool | None) -> None:
-        """None follows the gallery's setting."""
+        """None follows the gallery's setting. Where a door asks for a live face, this cannot turn that off."""
         self._liveness = liveness
 
     def process(self, frame: PhotoSource, time: float | None = None) -> list[Face]:
@@ -110,14 +118,14 @@ class LiveSession:
         embedded = self._vectors.embed(pipeline, scene.all_faces(_MOST_FACES))
         held = {track.held for naming in self._namings for track in naming.tracks if track.held}
         found = self._engine.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
-        self._follow_the_camera(found.version)
+        self._follow_the_door(found.version)
         self._log_is_on, self._last_frame_at = found.settings.log, time
         faces, to_record = self._name(pipeline.pack, photo, embedded, found, time)
         events = self._presence.update(self._own_naming.announceable(faces), time, self._camera_name)
         self._engine.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
         self._record(self._recorded_presence.update(to_record, time, self._camera_name))
-        return faces
+        return as_told_to(self._engine.store.caller, faces)
 
     def _name(
         self, pack: Pack, photo: Photo, embedded: list[EmbeddedFace], found: SearchResult, time: float
@@ -128,7 +136,7 @@ class LiveSession:
         def terms_for(rule: Rule, liveness: bool) -> Terms:
             policy = self._engine.policy(pack, settings, rule).for_a_visit()
             thresholds = TrackThresholds.of(pack.threshold, policy.threshold(found.people).cosine)
-            return Terms(policy, liveness, self._allowed, thresholds)
+            return Terms(policy, liveness, self._door.allowed, thresholds)
 
         def name_with(naming: Naming, terms: Terms) -> list[Face]:
             faces, acquiring = naming.name(searched, terms, time), naming.acquiring
@@ -136,29 +144,65 @@ class LiveSession:
             self._vectors.discard(one for one, face in zip(embedded, faces, strict=True) if face.track in acquiring)
             return faces
 
-        own = terms_for(self._rule, settings.liveness if self._liveness is None else self._liveness)
-        common = terms_for(Rule(), settings.liveness) if self._recorder.is_wanted(log_is_on=settings.log) else None
-        check = self._engine.models.liveness() if own.liveness or (common and common.liveness) else None
+        to_show, to_record = self._liveness_wanted(settings)
+        is_recording = self._recorder.is_wanted(log_is_on=settings.log)
+        check = self._liveness_check(to_show=to_show, to_record=is_recording and to_record)
+        own = terms_for(self._rule, to_show)
+        common = terms_for(Rule(), to_record) if is_recording and not self.trouble else None
         searched = [
             SearchedFace.of(own.policy, found, row, face, check(photo.pixels, face.detection) if check else None)
             for row, face in enumerate(embedded)
         ]
+        if check and embedded:
+            self._note_greyness(photo)
         self.threshold = own.policy.threshold(found.people)
         faces = name_with(self._own_naming, own)
         if common is None:
             self._recorded_presence.end()
             return faces, []
-        if (own.policy.rule, own.liveness) == (common.policy.rule, common.liveness):
+        if (own.policy.rule, own.policy.floor, to_show) == (common.policy.rule, common.policy.floor, to_record):
             return faces, self._own_naming.announceable(faces)
         for_everybody = zip(name_with(self._common_naming, common), faces, strict=True)
-        agreed = [face for face, shown in for_everybody if face.identity in (None, shown.identity)]
+        agreed = [face for face, shown in for_everybody if _is_borne_out(face, shown)]
         return faces, self._common_naming.announceable(agreed)
 
-    def _follow_the_camera(self, version: tuple[int, int]) -> None:
-        if self._camera_name is not None and version != self._camera_as_of:
-            with self._engine.store.database.reading() as transaction:
-                camera = cameras.get(transaction, self._camera_name)
-            self._camera_name, self._allowed, self._camera_as_of = camera.name, camera.allowed, version
+    def _follow_the_door(self, version: tuple[int, int]) -> None:
+        if version != self._door_as_of:
+            self._door, self._door_as_of = self._engine.store.door(self._camera_name), version
+            self._camera_name = self._door.name
+
+    def _liveness_wanted(self, settings: Settings) -> tuple[bool, bool]:
+        """Whether it takes a live face for this session to show a name, and for a visit or an event to be recorded."""
+        if self._door.camera:
+            return self._door.liveness or bool(self._liveness), self._door.liveness
+        asked = settings.liveness_everywhere if self._liveness is None else self._liveness
+        return self._door.liveness or asked, settings.liveness
+
+    def _liveness_check(self, *, to_show: bool, to_record: bool) -> LivenessCheck | None:
+        """A session that only looks goes on without the model, and records nothing."""
+        known_trouble, self.trouble = self.trouble, None
+        if not (to_show or to_record):
+            return None
+        # A download that has failed must not hold up every frame.
+        download, self._may_download = self._may_download, False
+        if to_show and not self._door.liveness:
+            return self._engine.models.liveness(download=download)
+        try:
+            return self._engine.liveness_at(self._door, download=download)
+        except ModelError as error:
+            if to_show:
+                raise
+            self.trouble = str(error)
+        if not known_trouble:
+            logger.warning(self.trouble)
+        return None
+
+    def _note_greyness(self, photo: Photo) -> None:
+        """Keep the camera's card up to date, because it says why members are uncertain there."""
+        if camera := self._door.camera:
+            noted, self._is_grey = camera.is_grey if self._is_grey is None else self._is_grey, is_grey(photo.pixels)
+            if self._is_grey != noted:
+                self._recorder.note_greyness(camera.id, self._is_grey)
 
     def _forget_old_tracks(self, pack: Pack, time: float) -> None:
         same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id
@@ -186,3 +230,9 @@ class LiveSession:
         for event in events:
             for subscriber in self._subscribers:
                 subscriber(event)
+
+
+def _is_borne_out(recorded: Face, shown: Face) -> bool:
+    """A session that is stricter than the app does not record more than it shows."""
+    is_as_sure = shown.outcome != "uncertain" or recorded.outcome == "uncertain"
+    return recorded.identity is None or (recorded.identity == shown.identity and is_as_sure)

@@ -16,6 +16,7 @@ from facesim.live.events import Event
 from facesim.live.pacing import Pacer
 from facesim.live.session import LiveSession
 from facesim.results import Face
+from facesim.video.certificates import UNTRUSTED, Certificate
 from facesim.video.feed import Feed
 from facesim.video.reading import Frame, open_video
 from facesim.video.sources import Source
@@ -64,14 +65,18 @@ class Watch:
         source: str | int | os.PathLike[str] | BinaryIO,
         annotate: str | os.PathLike[str] | None,
         progress: Callable[[int, int], None],
+        certificate: Certificate | None,
     ) -> None:
         self._source = Source.of(source) if isinstance(source, str | int | os.PathLike) else source
+        if certificate and isinstance(self._source, Source):
+            self._source = replace(self._source, certificate=certificate.pem)
         self.name = self._source.shown if isinstance(self._source, Source) else "the video"
         """The source, without any password."""
         try:
             self._video = open_video(self._source)
         except VideoError as error:
-            raise VideoError(f"Cannot watch {self.name}. {error}") from None
+            flags = "If it is the camera's own, add --trust-certificate." if str(error) == UNTRUSTED else ""
+            raise VideoError(f"Cannot watch {self.name}. {error}", flags=flags) from None
         self.is_recording, self._is_started = self._video.is_recording, False
         self._session, self._annotate, self._progress = session, annotate, progress
         self._stopping, self._events = threading.Event(), list[Event]()

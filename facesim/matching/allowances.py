@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facesim.arrays import Doubles
-from facesim.matching.comparisons import Comparisons, Rivals
+from facesim.matching.cautions import Caution
+from facesim.matching.comparisons import Comparisons, Rivals, Traits
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve
 
@@ -24,8 +25,14 @@ _RIVALS_SLACK, _RIVALS_CAUTION = 0.08, 0.05
 MOST_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
 # Spoiled photos spread wider still, so their rivals count for more.
 _SPOILED_BELOW, _SPOILED_GAIN, _MOST_FOR_SPOILED = 0.89, 0.3, 0.075
-# Without rivals, only the photos' clarity hints at a condition that no background has seen.
-_DOUBTED_BELOW, _DOUBT_GAIN, _MOST_DOUBT = 1.06, 1.1, 0.2
+# Two unclear photos hint at a condition that no background has seen. Each rival shows more of such a condition, so
+# the limit falls with the number of people. Among many it counts only for a visibly poor face, such as a profile,
+# which the few others like it attract without lifting the rivals.
+_DOUBTED_BELOW, _DOUBT_GAIN, _MOST_DOUBT = (1.05, 1.04, 1.03, 1.02, 1.01, 0.95), 1.1, 0.2
+# Two photos that are visibly poor or covered may share a condition that lifts their score far more than that.
+_FOR_BOTH_OBSCURED = 0.25
+# Past this excess crowding, which is typical of infants, strangers' scores rise faster than `_CROWDING_GAIN` says.
+_TOO_CROWDED, _TOO_CROWDED_GAIN = 0.15, 2.0
 # Without a curve, the threshold stays this share of the publisher's cosine above the rivals.
 _SHARE_ABOVE_RIVALS = 0.4
 
@@ -34,32 +41,41 @@ _SHARE_ABOVE_RIVALS = 0.4
 class Allowances:
     needed: Doubles
     """What keeps the error rate, by the best estimate. It is never negative."""
-    cautious: Doubles
-    """What might be needed, given how little is known. It is never less than `needed`."""
+    to_settle: dict[Caution, Doubles]
+    """What it takes to settle each doubt about that estimate, the most specific doubt first."""
 
 
 def allowances(policy: Policy, comparisons: Comparisons) -> Allowances:
     probe, reference, rivals = comparisons.probe, comparisons.reference, comparisons.rivals
+    crowding = np.add(probe.excess_crowding, reference.excess_crowding, dtype=np.float64) / 2
     # The background and the rivals measure the same thing in two ways, so the larger one counts and not their sum.
-    needed = np.maximum(_CROWDING_GAIN * mean_excess_crowding(comparisons), 0)
-    cautious = needed
-    if not has_enough_rivals(comparisons.people if rivals is None else rivals.people):
-        cautious = needed + _shortfall(
-            np.fmax(probe.clarity, reference.clarity), _DOUBTED_BELOW, _DOUBT_GAIN, _MOST_DOUBT
-        )
+    needed = np.maximum(_CROWDING_GAIN * crowding, 0)
+    people, clarity = comparisons.people if rivals is None else rivals.people, np.fmax(probe.clarity, reference.clarity)
+    lacks_rivals = not _has_enough_rivals(people)
+    doubt = _shortfall(clarity, _DOUBTED_BELOW[min(max(people, 1), len(_DOUBTED_BELOW)) - 1], _DOUBT_GAIN, _MOST_DOUBT)
+    cautious = needed + doubt * (lacks_rivals | np.logical_or(probe.obscured, reference.obscured))
     if rivals is not None and rivals.scores.size:
-        by_rivals = _by_rivals(policy, rivals, probe.clarity)
-        needed, cautious = np.maximum(needed, by_rivals.needed), np.maximum(cautious, by_rivals.cautious)
+        best_estimate, highest_estimate = _by_rivals(policy, rivals, probe.clarity)
+        needed, cautious = np.maximum(needed, best_estimate), np.maximum(cautious, highest_estimate)
+    both_obscured = lacks_rivals & np.logical_and(probe.obscured, reference.obscured)
+    to_settle = {
+        Caution.ALIKE_TO_THE_MODEL: needed + _TOO_CROWDED_GAIN * np.maximum(crowding - _TOO_CROWDED, 0),
+        Caution.BOTH_OBSCURED: needed + _FOR_BOTH_OBSCURED * both_obscured,
+        Caution.WEAK_FOR_SUCH_FACES: cautious,
+    }
     # A calibration on such faces has already raised the curve for them.
     included = policy.raised_by_calibration(comparisons.people)
-    return Allowances(np.maximum(needed - included, 0), np.maximum(np.maximum(cautious, needed) - included, 0))
+    return Allowances(
+        np.maximum(needed - included, 0), {caution: allowance - included for caution, allowance in to_settle.items()}
+    )
 
 
-def mean_excess_crowding(comparisons: Comparisons) -> Doubles:
-    return np.add(comparisons.probe.excess_crowding, comparisons.reference.excess_crowding, dtype=np.float64) / 2
+def is_unclear(face: Traits) -> bool:
+    """Whether it can count, in a gallery of any size, that this face alone is obscured."""
+    return bool(np.less(face.clarity, _DOUBTED_BELOW[-1]))
 
 
-def has_enough_rivals(people: int) -> bool:
+def _has_enough_rivals(people: int) -> bool:
     """Whether a gallery is large enough to tell of strangers, even if the closest people are one family."""
     return people - 1 > MOST_RELATIVES
 
@@ -69,22 +85,24 @@ def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Do
     return np.minimum(np.fmax(gain * np.subtract(below, clarity, dtype=np.float64), 0), most)
 
 
-def _by_rivals(policy: Policy, rivals: Rivals, clarity: ArrayLike) -> Allowances:
+def _by_rivals(policy: Policy, rivals: Rivals, clarity: ArrayLike) -> tuple[Doubles, Doubles]:
+    """The best estimate of the allowance, and the highest that the rivals leave room for."""
     heights = np.arctanh(rivals.scores.clip(-0.999, 0.999), dtype=np.float64)
     enough, nothing = heights.shape[1] > MOST_RELATIVES, np.zeros(len(heights))
     curve = policy.pack_curve or policy.curve
     if curve is None:
         if not enough or policy.publishers_cosine is None:
-            return Allowances(nothing, nothing)
+            return nothing, nothing
         level = heights[:, MOST_RELATIVES:].mean(axis=1)
         needed = level - (1 - _SHARE_ABOVE_RIVALS) * math.atanh(min(max(policy.publishers_cosine, 0), 0.999))
-        return Allowances(needed, needed)
+        return needed, needed
     excess = heights - _expected_heights(curve, rivals.people, heights.shape[1])
     spoiled, chance = _shortfall(clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MOST_FOR_SPOILED), rivals.people**-0.5
     of_all = excess.mean(axis=1)
-    cautious = _RIVALS_GAIN * (of_all + spoiled + _RIVALS_CAUTION * chance)
     if not enough:
-        return Allowances(nothing, cautious)
+        # So few may all be relatives, and say so little that they raise a doubt only by standing out clearly.
+        return nothing, _RIVALS_GAIN * (of_all + spoiled - _RIVALS_SLACK * chance)
+    cautious = _RIVALS_GAIN * (of_all + spoiled + _RIVALS_CAUTION * chance)
     stand_out = (
         excess[:, :MOST_RELATIVES] > excess[:, MOST_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
     )
@@ -95,7 +113,7 @@ def _by_rivals(policy: Policy, rivals: Rivals, clarity: ArrayLike) -> Allowances
         of_strangers[relatives == count] = (rest - _expected_heights(curve, rivals.people - count, rest.shape[1])).mean(
             axis=1
         )
-    return Allowances(_RIVALS_GAIN * (of_strangers + spoiled - _RIVALS_SLACK * chance), cautious)
+    return _RIVALS_GAIN * (of_strangers + spoiled - _RIVALS_SLACK * chance), cautious
 
 
 @lru_cache(maxsize=256)

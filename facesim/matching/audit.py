@@ -64,13 +64,13 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
     own, policy = known.own_scores(), thresholds.same_person
     photos, people = policy.traits(known.vectors), policy.traits(known.templates)
     with_own = Comparisons(own, 1, photos, people[known.owners])
-    doubtful = np.flatnonzero(~np.isnan(own) & ~decide(policy, with_own).matches)
+    doubtful = np.flatnonzero(~np.isnan(own) & ~decide(policy, with_own).resembles)
     rival, rival_score = np.zeros(len(own), np.int64), np.full(len(own), -1, np.float32)
     has_rival = np.zeros(len(own), bool)
     for rows, scores in known.scores_against_others(doubtful):
         rival[rows], rival_score[rows] = scores.argmax(axis=1), scores.max(axis=1)
         with_rival = Comparisons(rival_score[rows], 1, photos[rows], people[rival[rows]], rivals_among(scores))
-        has_rival[rows] = decide(policy, with_rival).matches
+        has_rival[rows] = decide(policy, with_rival).resembles
     # A photo is also wrong if it matches somebody else clearly better than the person that it is filed under.
     usual = decide(thresholds.own_photo, with_own).thresholds
     needed = np.maximum(usual, np.where(has_rival, rival_score - _CLEARLY_CLOSER, -1))
@@ -96,7 +96,7 @@ def close_pairs(known: Labelled, thresholds: AuditThresholds) -> list[ClosePair]
     everybody, traits, pairs = np.arange(known.people), thresholds.look_alike.traits(known.templates), list[ClosePair]()
     for rows, scores in Labelled(known.templates, everybody).scores_against_others(everybody):
         # Allowances only raise a threshold, so whoever fails without them has no close neighbour.
-        for place in np.flatnonzero(decide(thresholds.look_alike, Comparisons(scores.max(axis=1))).matches):
+        for place in np.flatnonzero(decide(thresholds.look_alike, Comparisons(scores.max(axis=1))).resembles):
             # One face under a thousand names would otherwise make half a million pairs.
             near = np.argsort(-scores[place], kind="stable")[: min(_NEIGHBOURS, known.people - 1)]
             rivals = rivals_among(np.tile(scores[place], (len(near), 1)))
@@ -113,9 +113,9 @@ def _pairs_with(
     alike = decide(thresholds.look_alike, compared)
     both_averaged = (known.counts[others] > 1) & (known.counts[person] > 1)
     as_templates, as_photos = (
-        decide(one, compared).matches for one in (thresholds.same_templates, thresholds.same_person)
+        decide(one, compared).resembles for one in (thresholds.same_templates, thresholds.same_person)
     )
     is_one_person = np.where(both_averaged, as_templates, as_photos)
-    for row in np.flatnonzero(alike.matches):
+    for row in np.flatnonzero(alike.resembles):
         first, second = sorted((person, int(others[row])))
         yield ClosePair(first, second, float(alike.scores[row]), bool(is_one_person[row]))

@@ -1,19 +1,23 @@
-"""Whether new photos belong to the person whom they are added to."""
+"""Whether new photos belong to the person whom they are added to.
+
+A photo is judged by its mean cosine to the others. Their template would not do: averaging lifts a stranger's score
+with every photo, and one photo that resembles two people would join them.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from facesim.arrays import Floats
+from facesim.arrays import Flags, Floats
 from facesim.matching.comparisons import Comparisons
 from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import DEFAULT_FMR, Rule
 from facesim.matching.vectors import template_of
 
-# All but this share of strangers score below the refusal, and under one in a hundred of a person's own photos do.
-_STRANGERS_NOT_REFUSED = 0.02
+# All but this share of strangers score below the refusal, and about one in a hundred of a person's own photos do.
+_STRANGERS_NOT_REFUSED = 0.006
 _SHARE_OF_PUBLISHERS_COSINE = 0.75
 
 
@@ -29,27 +33,56 @@ def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
     The user's own threshold plays no part, so that a strict or a loose one does not change what is enrolled.
     """
     if policy.curve:
-        refusal = Policy.fixed((policy.pack_curve or policy.curve).cosine_at(_STRANGERS_NOT_REFUSED))
+        refusal = replace(
+            policy, rule=Rule(fmr=_STRANGERS_NOT_REFUSED), calibration=None if policy.pack_curve else policy.curve
+        )
         doubt = replace(policy, rule=Rule(fmr=DEFAULT_FMR))
     else:
         doubt = replace(policy, rule=Rule())
         refusal = Policy.fixed(_SHARE_OF_PUBLISHERS_COSINE * doubt.threshold(1).cosine)
 
-    def judged(vector: Floats, references: Floats) -> Belonging:
+    def judged(vector: Floats, references: Floats, *, is_theirs: bool) -> Belonging:
         if not len(references):
             return Belonging("belongs")
-        template = template_of(references)
-        score = float(vector @ template)
-        comparison = Comparisons(score, 1, doubt.traits(vector), doubt.traits(template))
-        if not decide(refusal, comparison)[0].matches:
+        score = float((references @ vector).mean())
+        if not is_theirs:
             return Belonging("somebody_else", score)
-        return Belonging("belongs" if decide(doubt, comparison)[0].matches else "doubtful", score)
+        template = template_of(references)
+        as_a_probe = Comparisons(vector @ template, 1, doubt.traits(vector), doubt.traits(template))
+        return Belonging("belongs" if decide(doubt, as_a_probe)[0].resembles else "doubtful", score)
 
     if len(stored) or len(fresh) < 2:
-        return [judged(vector, stored) for vector in fresh]
-    scores = fresh @ fresh.T
-    agree = decide(refusal, Comparisons(scores.ravel())).matches.reshape(scores.shape)
-    majority = agree[np.lexsort((scores.sum(axis=1), agree.sum(axis=1)))[-1]]
-    if agree[~majority][:, ~majority].sum(axis=1).max(initial=0) >= majority.sum():
+        return [
+            judged(vector, stored, is_theirs=not len(stored) or _are_one(refusal, vector[None], stored))
+            for vector in fresh
+        ]
+    largest, *others = sorted(_clusters(refusal, fresh), key=np.count_nonzero, reverse=True)
+    if others and others[0].sum() == largest.sum():
         return [Belonging("no_majority")] * len(fresh)
-    return [judged(vector, fresh[majority & (np.arange(len(fresh)) != row)]) for row, vector in enumerate(fresh)]
+    return [
+        judged(vector, fresh[largest & (np.arange(len(fresh)) != row)], is_theirs=largest[row])
+        for row, vector in enumerate(fresh)
+    ]
+
+
+def _are_one(policy: Policy, first: Floats, second: Floats) -> bool:
+    # The product of two means is the mean of all products.
+    means = first.mean(axis=0), second.mean(axis=0)
+    comparison = Comparisons(means[0] @ means[1], 1, policy.traits(means[0]), policy.traits(means[1]))
+    return decide(policy, comparison)[0].resembles
+
+
+def _clusters(policy: Policy, vectors: Floats) -> list[Flags]:
+    """Average linkage: the two closest clusters are joined for as long as they are one person."""
+    members = np.eye(len(vectors), dtype=bool)
+    links = vectors @ vectors.T
+    np.fill_diagonal(links, -np.inf)
+    for _ in range(len(vectors) - 1):
+        kept, joined = np.unravel_index(links.argmax(), links.shape)
+        if not _are_one(policy, vectors[members[kept]], vectors[members[joined]]):
+            break
+        sizes = members[[kept, joined]].sum(axis=1)
+        links[kept] = links[:, kept] = np.average(links[[kept, joined]], axis=0, weights=sizes)
+        links[joined] = links[:, joined] = -np.inf
+        members[kept], members[joined] = members[kept] | members[joined], False
+    return [own for own in members if own.any()]

@@ -33,6 +33,8 @@ class _Trials:
     comparisons: Comparisons
     owners: Integers
     """The person whose photo each comparison tries."""
+    closest: Integers
+    """The person whom it is tried against."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Calibration:
     embedder: str = field(default="", repr=False)
     mix_ups: list[MixUp] = field(default_factory=list)
     """They stay in the measurement and the curve: leaving out whoever scores high would hide real look-alikes too."""
+    names: list[str] = field(default_factory=list, repr=False)
+    """Of the people, in the order of their numbers."""
 
     @cached_property
     def tradeoff(self) -> Tradeoff | None:
@@ -91,6 +95,13 @@ class Calibration:
         named = decide(policy, self._strangers.comparisons).matches
         return _per_person(named[clear], owners[clear]) if clear.any() else None
 
+    def confused_pairs(self, policy: Policy) -> list[tuple[int, int]]:
+        """The people of whom one, as a stranger, would get the other's name."""
+        strangers = self._strangers
+        named = decide(policy, strangers.comparisons).matches
+        pairs = zip(strangers.owners[named].tolist(), strangers.closest[named].tolist(), strict=True)
+        return sorted({(min(pair), max(pair)) for pair in pairs})
+
     def policy(self, rule: Rule) -> Policy:
         """How this rule would decide once the calibration is applied."""
         return replace(self._policy, rule=rule, calibration=self.curve)
@@ -111,10 +122,13 @@ def calibrate(vectors: Floats, norms: Doubles, owners: Integers, policy: Policy)
         shift = _shift(curve, best[:, 0].astype(np.float64), known.owners[probes], known.people)
         curve = curve.shifted(shift if enough else max(shift, 0))
     photos, people = policy.traits(known.vectors[probes], norms[rows][probes]), policy.traits(known.templates)
-    as_strangers = Comparisons(best[:, 0], known.people, photos, people[closest], Rivals(best[:, 1:], known.people - 1))
+    rivals = Rivals(best[:, 1:], known.people - 1)
+    as_strangers = Comparisons(best[:, 0], known.people, photos, people[closest], rivals, runner_up=rivals.best)
     tried = np.flatnonzero(paired[probes])
     persons, rivals = known.owners[probes[tried]], Rivals(best[tried, :RIVALS], known.people)
-    as_enrolled = Comparisons(own[probes[tried]], known.people, photos[tried], people[persons], rivals)
+    as_enrolled = Comparisons(
+        own[probes[tried]], known.people, photos[tried], people[persons], rivals, runner_up=rivals.best
+    )
     result = Calibration(
         known.people,
         len(rows),
@@ -124,8 +138,8 @@ def calibrate(vectors: Floats, norms: Doubles, owners: Integers, policy: Policy)
         _compare_measures(known, norms[rows], random),
         [],
         policy,
-        _Trials(as_strangers, known.owners[probes]),
-        _Trials(as_enrolled, persons) if len(tried) else None,
+        _Trials(as_strangers, known.owners[probes], closest),
+        _Trials(as_enrolled, persons, persons) if len(tried) else None,
     )
     return replace(result, notes=_notes(result, copies=len(owners) - len(rows)))
 

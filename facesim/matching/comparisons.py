@@ -1,6 +1,7 @@
 """What `decide` is told. Each field holds an array with a value for each comparison, or one value for them all."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,9 @@ PASS_MARK = 0.3
 """A photo whose quality, from 0 to 1, is below this is refused for enrollment and counts as obscured."""
 RIVALS = 11
 """How many scores after the best one tell what strangers score against a face."""
+
+Liveness = Literal["live", "spoof", "too_small", "grey"]
+"""What the liveness check found. With the last two, it could not judge the face."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,11 @@ class Rivals:
     people: int
     """How many people were searched, with the best one."""
 
+    @property
+    def best(self) -> Floats:
+        best: Floats = self.scores.max(axis=1, initial=-1)
+        return best
+
 
 @dataclass(frozen=True)
 class Comparisons:
@@ -49,9 +58,15 @@ class Comparisons:
     """The other photo, or the enrolled person."""
     rivals: Rivals | None = None
     expired: Flags | bool = False
-    liveness_checked: bool = False
-    live: bool | None = None
-    """None if the face is too small to judge."""
+    liveness: Liveness | None = None
+    """None if a live face is not asked for."""
+    runner_up: ArrayLike = np.nan
+    """The best score of any other enrolled person."""
+
+
+def is_live(liveness: Liveness | None) -> bool | None:
+    """None if the face was not checked, or could not be judged."""
+    return liveness == "live" if liveness in ("live", "spoof") else None
 
 
 def highest(scores: Floats, count: int) -> Floats:

@@ -13,6 +13,7 @@ Promise = Literal["kept", "not_disproved", "broken", "clouded", "none"]
 # Thresholds that are closer than this decide alike.
 _SAME_COSINE = 0.002
 _MANY_MISSED = 0.25
+_PAIRS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,16 @@ class Conclusion:
     """The error rate to decide by with the calibration. A fixed threshold would ignore it."""
     applied: Outcomes | None
     """None if there is no curve to apply."""
+    confused: list[tuple[int, int]]
+    """The pairs of people who are taken for each other now."""
 
     @classmethod
     def of(cls, calibration: Calibration, policy: Policy) -> "Conclusion":
         """`policy` is the one in use."""
         rule = Rule(fmr=policy.rule.fmr or DEFAULT_FMR)
         applied = Outcomes.of(calibration, calibration.policy(rule)) if calibration.curve else None
-        return cls(
-            calibration, Outcomes.of(calibration, policy), calibration.named_apart_from_mix_ups(policy), rule, applied
-        )
+        now, clear = Outcomes.of(calibration, policy), calibration.named_apart_from_mix_ups(policy)
+        return cls(calibration, now, clear, rule, applied, calibration.confused_pairs(policy))
 
     @property
     def promise(self) -> Promise:
@@ -67,13 +69,20 @@ class Conclusion:
         return self.applied is not None and abs(self.applied.cosine - self.now.cosine) >= _SAME_COSINE
 
     @property
+    def stops_strangers(self) -> bool:
+        """Whether applying it would stop at least half of the strangers who are named now, or keep the promise."""
+        if self.applied is None or self.applied.named.value >= self.now.named.value:
+            return False
+        return self.applied.named.value <= max(self.now.named.value / 2, self.applied.promised or 0)
+
+    @property
     def should_apply(self) -> bool:
         if self.applied is None or self.promise == "clouded" or not self.changes_the_threshold:
             return False
         before, after = self.now.missed, self.applied.missed
         if self.applied.cosine > self.now.cosine:
             names_too_many = self.now.named.value > (self.applied.promised or 0)
-            return self.promise == "broken" or (self.promise == "none" and names_too_many)
+            return self.stops_strangers and (self.promise == "broken" or (self.promise == "none" and names_too_many))
         # A looser threshold is worth having only if fewer people are missed, and strangers stay within the promise.
         finds_more = before is not None and after is not None and after.value < before.value
         return finds_more and self.applied.named.value <= (self.applied.promised or 0)
@@ -104,8 +113,16 @@ class Conclusion:
             rest = f" Of the people without a mix-up, {_how_many(clear)} got a wrong name." if clear else ""
             return f"{seen}{promised} A person under two names, or a misfiled photo, is counted as such an error.{rest}"
         if self.promise == "not_disproved":
-            return f"{seen}{promised} This many people are too few to confirm it, or to show it wrong."
-        return f"{seen}{promised}"
+            return f"{seen}{promised} This many people are too few to confirm it, or to show it wrong.{self._pairs}"
+        return f"{seen}{promised}{self._pairs}"
+
+    @property
+    def _pairs(self) -> str:
+        if not (self.confused and (names := self.calibration.names)):
+            return ""
+        listed = "; ".join(f"{names[first]} and {names[second]}" for first, second in self.confused[:_PAIRS_NAMED])
+        more = len(self.confused) - _PAIRS_NAMED
+        return f" Taken for each other: {listed}{f'; and {more:,} more' if more > 0 else ''}."
 
     @property
     def advice(self) -> str:
@@ -113,6 +130,11 @@ class Conclusion:
             return "There is nothing to apply."
         if self.promise == "clouded":
             return "Do not apply this calibration yet. Sort out the mix-ups, and measure again."
+        if self.promise == "broken" and not self.should_apply:
+            return (
+                "Do not apply this calibration: the model can hardly tell these people apart, and it would not either. "
+                "Keep both of each pair enrolled, so that a doubtful face is uncertain, or check them in another way."
+            )
         if not self.changes_the_threshold:
             return "There is no need to apply this calibration. It would leave the threshold as it is."
         start = "Apply this calibration." if self.should_apply else "There is no need to apply this calibration."

@@ -9,28 +9,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facesim.arrays import Doubles, Flags
-from facesim.matching.allowances import allowances, has_enough_rivals, mean_excess_crowding
+from facesim.matching.allowances import allowances
 from facesim.matching.cautions import Caution
 from facesim.matching.comparisons import Comparisons
 from facesim.matching.policy import Policy
 
-Outcome = Literal["named", "unknown", "expired", "not_live", "too_small", "not_allowed"]
+Outcome = Literal["named", "unknown", "expired", "not_live", "too_small", "not_allowed", "uncertain"]
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
-# No allowance leads past this, so that one face under many names is still recognised.
-_HIGHEST_RAISED = 0.9
-# Past this excess crowding, which is typical of infants, the allowances were not enough in the measurements.
-_TOO_CROWDED = 0.18
+# No allowance leads past this, so that a face which is all but the same photo is always recognised.
+_HIGHEST_RAISED = 0.89
+# One person's scores vary by about this much from photo to photo, so a smaller lead may be chance.
+_CLEAR_LEAD = 0.1
 
 
 @dataclass(frozen=True)
 class Decision:
     outcome: Outcome
     score: float
-    passed: bool
-    """Whether the score reached the threshold. A rule may still have refused the face."""
+    resembles: bool
+    """Whether the score is higher than a stranger's is likely to be. That alone gives no name."""
     threshold: float
-    warnings: list[str]
+    """The score that a name takes."""
+    cautions: tuple[Caution, ...]
+    """Why the outcome is `uncertain`. Any other has none."""
 
     @property
     def matches(self) -> bool:
@@ -39,7 +41,7 @@ class Decision:
     @property
     def refused(self) -> bool:
         """Whether a rule forbids a name, whatever the score."""
-        return self.outcome not in ("named", "unknown")
+        return self.outcome not in ("named", "unknown", "uncertain")
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ class Decisions:
 
     _outcome_codes: NDArray[np.int8]
     scores: Doubles
-    passed: Flags
+    resembles: Flags
     thresholds: Doubles
-    warnings: dict[Caution, Flags]
+    cautions: dict[Caution, Flags]
 
     def having(self, outcome: Outcome) -> Flags:
         flags: Flags = self._outcome_codes == _OUTCOMES.index(outcome)
@@ -60,35 +62,32 @@ class Decisions:
     def matches(self) -> Flags:
         return self.having("named")
 
-    @property
-    def warned(self) -> Flags:
-        flags: Flags = np.any(list(self.warnings.values()), axis=0)
-        return flags
-
     def __getitem__(self, row: int) -> Decision:
-        outcome = _OUTCOMES[self._outcome_codes[row]]
-        warnings = [caution.message for caution, flags in self.warnings.items() if flags[row]]
-        return Decision(outcome, float(self.scores[row]), bool(self.passed[row]), float(self.thresholds[row]), warnings)
+        outcome, cautions = _OUTCOMES[self._outcome_codes[row]], (one for one, at in self.cautions.items() if at[row])
+        return Decision(
+            outcome, float(self.scores[row]), bool(self.resembles[row]), float(self.thresholds[row]), tuple(cautions)
+        )
 
 
 def decide(policy: Policy, comparisons: Comparisons) -> Decisions:
     scores = np.atleast_1d(np.asarray(comparisons.scores, np.float64))
-    usual, allowed = policy.threshold(comparisons.people), allowances(policy, comparisons)
-    thresholds = _raised(usual.cosine, 0 if usual.basis == "fixed" else allowed.needed, scores.shape)
-    passed = scores >= thresholds
+    lowest, thresholds, doubts = _bars(policy, comparisons, scores)
+    resembles = scores >= lowest
+    doubts[Caution.GREY_PICTURE] = np.full(scores.shape, comparisons.liveness == "grey")
     # The first rule that applies gives the outcome, and a face to which none applies is named. Refusals come before
     # `unknown`, because a live track keeps its name through a frame that is merely unknown.
     rules: list[tuple[Outcome, Flags | bool]] = [
         ("expired", comparisons.expired),
-        ("too_small", comparisons.liveness_checked and comparisons.live is None),
-        ("not_live", comparisons.liveness_checked and not comparisons.live),
-        ("unknown", ~passed),
+        ("too_small", comparisons.liveness == "too_small"),
+        ("not_live", comparisons.liveness == "spoof"),
+        ("unknown", ~resembles),
+        ("uncertain", np.any(list(doubts.values()), axis=0)),
     ]
     codes = np.full(scores.shape, _OUTCOMES.index("named"), np.int8)
     for outcome, applies in reversed(rules):
         codes[applies] = _OUTCOMES.index(outcome)
-    cautious = _raised(usual.cosine, allowed.cautious, scores.shape)
-    return Decisions(codes, scores, passed, thresholds, _warnings(comparisons, scores, thresholds, cautious))
+    is_uncertain = codes == _OUTCOMES.index("uncertain")
+    return Decisions(codes, scores, resembles, thresholds, {one: at & is_uncertain for one, at in doubts.items()})
 
 
 def admission(*, expired: bool, groups: Set[str], allowed: Set[str]) -> Outcome:
@@ -96,24 +95,26 @@ def admission(*, expired: bool, groups: Set[str], allowed: Set[str]) -> Outcome:
     return "expired" if expired else "not_allowed" if allowed and allowed.isdisjoint(groups) else "named"
 
 
-def _raised(cosine: float, allowance: Doubles | float, shape: tuple[int, ...]) -> Doubles:
-    raised = np.minimum(np.tanh(math.atanh(min(max(cosine, -0.999), 0.999)) + allowance), _HIGHEST_RAISED)
-    # Without an allowance the cosine stays exact, and does not pick up the rounding of atanh and tanh.
-    return np.full(shape, np.where(np.greater(allowance, 0), np.maximum(raised, cosine), cosine))
+def _bars(policy: Policy, comparisons: Comparisons, scores: Doubles) -> tuple[Doubles, Doubles, dict[Caution, Flags]]:
+    """The score below which a face is unknown, the one that a name takes, and the doubts that remain."""
+    usual = policy.threshold(comparisons.people)
+    if usual.basis == "fixed":
+        fixed = np.full(scores.shape, max(usual.cosine, policy.floor))
+        return fixed, fixed, {}
 
+    def raised(allowance: Doubles) -> Doubles:
+        cosine = np.minimum(np.tanh(math.atanh(min(max(usual.cosine, -0.999), 0.999)) + allowance), _HIGHEST_RAISED)
+        # Without an allowance the cosine stays exact, and does not pick up the rounding of atanh and tanh.
+        exact = np.where(allowance > 0, np.maximum(cosine, usual.cosine), usual.cosine)
+        return np.full(scores.shape, np.maximum(exact, policy.floor))
 
-def _warnings(
-    comparisons: Comparisons, scores: Doubles, thresholds: Doubles, cautious: Doubles
-) -> dict[Caution, Flags]:
-    passed, compared, rivals = scores >= thresholds, ~np.isnan(scores), comparisons.rivals
-    too_crowded = compared & (mean_excess_crowding(comparisons) > _TOO_CROWDED)
-    both_obscured = compared & np.logical_and(comparisons.probe.obscured, comparisons.reference.obscured)
-    # In a larger gallery, the rivals show what such photos do to strangers' scores, and the threshold follows that.
-    both_obscured &= not has_enough_rivals(comparisons.people)
-    another_passed = passed & (rivals is not None and rivals.scores.size > 0 and rivals.scores[:, 0] >= thresholds)
-    return {
-        Caution.ALIKE_TO_THE_MODEL: too_crowded,
-        Caution.BOTH_OBSCURED: both_obscured,
-        Caution.ANOTHER_PERSON_MATCHES: another_passed,
-        Caution.WEAK_FOR_SUCH_FACES: passed & (scores < cautious) & ~(too_crowded | both_obscured | another_passed),
-    }
+    allowed = allowances(policy, comparisons)
+    lowest = thresholds = raised(allowed.needed)
+    doubts, is_explained = dict[Caution, Flags](), np.zeros(scores.shape, bool)
+    for caution, allowance in allowed.to_settle.items():
+        settling = raised(allowance)
+        doubts[caution] = (scores < settling) & ~is_explained
+        thresholds, is_explained = np.maximum(thresholds, settling), is_explained | doubts[caution]
+    runner_up = np.asarray(comparisons.runner_up, np.float64)
+    doubts[Caution.ANOTHER_PERSON_MATCHES] = (runner_up >= lowest) & (scores - runner_up < _CLEAR_LEAD)
+    return lowest, thresholds, doubts

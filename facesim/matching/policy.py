@@ -27,6 +27,8 @@ class Policy:
     publishers_cosine: float | None = None
     """Serves where there is neither a curve nor a fixed threshold."""
     background: Background | None = None
+    floor: float = -1.0
+    """A cosine that a score must reach as well, whatever the rule."""
 
     @classmethod
     def fixed(cls, cosine: float) -> "Policy":
@@ -51,6 +53,15 @@ class Policy:
         if self.curve is None or self.rule.threshold is not None:
             return self
         return replace(self, rule=Rule(fmr=(self.rule.fmr or DEFAULT_FMR) / TRIES_IN_A_VISIT))
+
+    def no_looser_than(self, other: "Policy") -> "Policy":
+        """The policy that names a face only if both would. They differ in their rule alone."""
+        own, theirs = self.threshold(1), other.threshold(1)
+        if own.basis == "fixed":
+            return replace(other, floor=own.cosine)
+        if theirs.basis == "fixed":
+            return replace(self, floor=theirs.cosine)
+        return self if own.cosine > theirs.cosine else other
 
     def raised_by_calibration(self, people: int) -> float:
         """How far the calibration lies above the pack's curve, in atanh(cosine)."""

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 
 from facesim.errors import InvalidInputError
-from facesim.words import counted
 
 DEFAULT_FMR = 1e-3
 _SMALLEST_RATE = 1e-300
@@ -109,14 +108,6 @@ class Threshold:
         fmr = rule.fmr or DEFAULT_FMR
         rate = comparison_rate(fmr, people)
         return cls(curve.cosine_at(rate), fmr, people, "calibration" if calibrated else "curve", rate < curve.rates[-1])
-
-    def statement(self, warned: int, of: int, result: str) -> str:
-        """The promise for a number of results, such as pairs, of which some may carry a warning."""
-        if not warned or self.fmr is None:
-            return str(self)
-        if warned == of:
-            return f"Threshold {self.cosine:.3f} for ordinary faces. No error rate is promised here: see the warning."
-        return f"{self} That is not promised for the {counted(warned, result)} with a warning."
 
     def __str__(self) -> str:
         start = f"Threshold {self.cosine:.3f}"

@@ -65,6 +65,11 @@ class Pack:
     def files(self) -> tuple[ModelFile, ModelFile]:
         return self.detector, self.embedder
 
+    @property
+    def extras(self) -> tuple[ModelFile, ...]:
+        """Files that are fetched and set up with it, although it works without them."""
+        return (LIVENESS,) if self.name == DEFAULT_PACK else ()
+
 
 def _opencv_file(model: str, edition: str, checksum: str) -> ModelFile:
     name = f"{model}_{edition}_int8bq.onnx"

@@ -39,7 +39,7 @@ def derived(folder: ModelFolder, file: ModelFile, recipe: str, make: Callable[[b
     for place in places:
         with suppress(OSError):
             place.mkdir(parents=True, exist_ok=True)
-            with replacing(place / f"{stem}.{zlib.crc32(content):08x}{suffix}") as output:
+            with replacing(place / f"{stem}.{zlib.crc32(content):08x}{suffix}", public=True) as output:
                 output.write(content)
             break
     return content

@@ -1,6 +1,7 @@
 """The models folder: finding packs and their files, checking them, and taking in new ones."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from facesim.packs.custom import DESCRIPTION_FILE, read_custom_pack
 
 DownloadProgress = Callable[[str, int, int], None]
 """Called with a file's name, the bytes received and the bytes in all (0 if unknown)."""
+
+logger = logging.getLogger(__name__)
 
 
 class ModelFolder:
@@ -74,8 +77,10 @@ class ModelFolder:
             self._store(file, own)
         return list(found)
 
-    def fetch(self, files: Iterable[ModelFile], progress: DownloadProgress | None = None) -> None:
-        """Download, from their publisher, those of the files that are missing or damaged."""
+    def fetch(
+        self, files: Iterable[ModelFile], progress: DownloadProgress | None = None, extras: Iterable[ModelFile] = ()
+    ) -> None:
+        """Download, from their publisher, those of the files that are missing or damaged. An extra may fail."""
         from facesim.packs.download import download
 
         pending = [file for file in files if not self.is_intact(file)]
@@ -88,6 +93,11 @@ class ModelFolder:
             for file, content in zip(together, contents, strict=True):
                 self._store(file, content)
                 pending.remove(file)
+        for extra in extras:
+            try:
+                self.fetch([extra], progress)
+            except ModelError as error:
+                logger.warning("Whatever needs %s will not work yet. %s", extra.name, error)
 
     def instructions(self, files: Iterable[ModelFile]) -> str:
         steps = []
@@ -100,7 +110,7 @@ class ModelFolder:
         target = self.home_of(file)
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(target) as output:
+            with replacing(target, public=True) as output:
                 output.write(content)
         except OSError as error:
             raise ModelError(

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from facesim.recognizer.receivers import Receivers
     from facesim.recognizer.roster import Leavers, Member
     from facesim.recognizer.syncing import SyncPlan
+    from facesim.video.certificates import Certificate
     from facesim.vision.sources import PhotoSource
 
 
@@ -81,14 +82,9 @@ class Recognizer:
 
     def acting_for(self, caller: Caller) -> "Recognizer":
         """The same recognizer, whose changes are held to the caller's role and recorded under their name."""
-        if caller not in self._views:
-            view = self._views[caller] = Recognizer.__new__(Recognizer)
-            vars(view).update(_engine=self._engine.acting_for(caller), _supervisor=self._supervisor)
-        return self._views[caller]
-
-    @cached_property
-    def _views(self) -> dict[Caller, "Recognizer"]:
-        return {}
+        view = Recognizer.__new__(Recognizer)
+        vars(view).update(_engine=self._engine.acting_for(caller), _supervisor=self._supervisor)
+        return view
 
     @cached_property
     def _supervisor(self) -> "Supervisor":
@@ -185,11 +181,14 @@ class Recognizer:
 
         return main_portraits(self._engine, photos)
 
-    def all_portraits(self, photo: "PhotoSource") -> list[Portrait]:
-        """Describe every face of the photo, the main one first. Pass one to `enroll` to choose it."""
+    def all_portraits(self, photo: "PhotoSource", *, liveness: bool = False) -> list[Portrait]:
+        """Describe every face of the photo, the main one first. Pass one to `enroll` to choose it.
+
+        With `liveness`, each is checked, and can then stand in for the photo where a live face is asked for.
+        """
         from facesim.recognizer.portraits import all_portraits
 
-        return all_portraits(self._engine.pipeline(), photo)
+        return all_portraits(self._engine, photo, liveness=liveness)
 
     def all_portraits_many(self, photos: Iterable["PhotoSource"]) -> Iterator[list[Portrait] | PhotoError]:
         from facesim.recognizer.portraits import or_its_error
@@ -206,12 +205,10 @@ class Recognizer:
         threshold: float | None = None,
         camera: str | None = None,
     ) -> list[Face]:
-        """Say who each face of the photo is, the main one first. With `camera`, that one's allowed groups hold."""
+        """Say who each face of the photo is, the main one first. With `camera`, its groups and liveness hold."""
         from facesim.recognizer.recognition import identify
 
-        camera = self._engine.store.caller.at(camera)
-        allowed = () if camera is None else self.cameras.allowed_at(camera)
-        return identify(self._engine, photo, top, liveness, Rule(fmr, threshold), allowed)
+        return identify(self._engine, photo, top, liveness, Rule(fmr, threshold), camera)
 
     def identify_many(
         self, photos: Iterable["PhotoSource"], *, top: int = 3, liveness: bool = False
@@ -230,11 +227,12 @@ class Recognizer:
         liveness: bool = False,
         fmr: float | None = None,
         threshold: float | None = None,
+        camera: str | None = None,
     ) -> Verification:
         """Whether the main faces of two photos are one person."""
         from facesim.recognizer.recognition import verify
 
-        return verify(self._engine, (a, b), liveness, Rule(fmr, threshold))
+        return verify(self._engine, (a, b), liveness, Rule(fmr, threshold), camera)
 
     def verify_person(
         self,
@@ -244,11 +242,12 @@ class Recognizer:
         liveness: bool = False,
         fmr: float | None = None,
         threshold: float | None = None,
+        camera: str | None = None,
     ) -> Verification:
         """Whether the main face is this enrolled person, given by name, id or `ExternalId`."""
         from facesim.recognizer.recognition import verify_person
 
-        return verify_person(self._engine, who, photo, liveness, Rule(fmr, threshold))
+        return verify_person(self._engine, who, photo, liveness, Rule(fmr, threshold), camera)
 
     def enroll(
         self,
@@ -262,9 +261,9 @@ class Recognizer:
     ) -> Enrollment:
         """Add the main face to this person, who is created if need be.
 
-        `force` takes a poor face too, and one that seems to be somebody else. `file_name` is recorded in place of the
-        photo's own path. With `namesake`, a new `external_id` means a second person of this name. `details` are
-        optional fields of `Person`, such as `external_id` or `expiry`.
+        `force` takes a poor face too and, from an owner, one that seems to be somebody else. `file_name` is recorded
+        in place of the photo's own path. With `namesake`, a new `external_id` means a second person of this name.
+        `details` are optional fields of `Person`, such as `external_id` or `expiry`.
         """
         from facesim.recognizer.enrollment import Job, Options, enroll
 
@@ -327,7 +326,7 @@ class Recognizer:
     ) -> "LiveSession":
         """Start a session that names the faces of one camera. `log=False` keeps it out of the check-in log.
 
-        `camera` names one of `cameras`, whose allowed groups then hold. `send` queues its events for the `receivers`.
+        `camera` names one of `cameras`, whose rules then hold. `send` queues its events for the `receivers`.
         """
         from facesim.live.recorder import Recorder
         from facesim.live.session import LiveSession
@@ -345,15 +344,17 @@ class Recognizer:
         liveness: bool | None = None,
         fmr: float | None = None,
         threshold: float | None = None,
+        certificate: "Certificate | None" = None,
     ) -> "Watch":
         """Open a video file, a stream or a local camera. Iterate over the result for its arrivals and departures.
 
         It never writes to the log, or sends events. For a recording, `progress` gets seconds, and `annotate` is an
-        MP4 file to write with boxes and names.
+        MP4 file to write with boxes and names. `certificate` is a camera's own, which is then the only one accepted.
         """
         from facesim.live.watching import Watch
 
-        return Watch(self.live(liveness=liveness, fmr=fmr, threshold=threshold, log=False), source, annotate, progress)
+        session = self.live(liveness=liveness, fmr=fmr, threshold=threshold, log=False)
+        return Watch(session, source, annotate, progress, certificate)
 
     def calibrate(
         self,

@@ -20,6 +20,8 @@ _OFTEN = 1 / 3
 
 
 def advice_for(engine: Engine, photos: Sequence[Sample]) -> list[str]:
+    if not photos:
+        return ["This person has no photo, so no camera can recognise them. Add one."]
     reasons = list(filter(None, (_on_quality(photos), _on_misses(engine, photos))))
     return reasons or list(filter(None, [_on_variety(photos)]))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from facesim.engine import Engine, binding_of
 from facesim.errors import InvalidInputError, PhotoError
+from facesim.gallery import people
 from facesim.gallery.person import name_key
 from facesim.gallery.records import Settings
 from facesim.gallery.upkeep.audit import findings_among
@@ -20,9 +21,9 @@ from facesim.recognizer.portraits import main_portraits
 from facesim.vision.sources import PhotoSource
 
 
-def audit_thresholds(pack: Pack, settings: Settings, people: int) -> AuditThresholds:
+def audit_thresholds(pack: Pack, settings: Settings, count: int) -> AuditThresholds:
     # People under two names raise a calibration, which would then hide them. So the pack's curve comes first.
-    return AuditThresholds.of(pack.policy(Rule(), None if pack.curve else settings.calibration), pack.threshold, people)
+    return AuditThresholds.of(pack.policy(Rule(), None if pack.curve else settings.calibration), pack.threshold, count)
 
 
 def on_gallery(engine: Engine) -> Calibration:
@@ -32,6 +33,7 @@ def on_gallery(engine: Engine) -> Calibration:
         stored = load_vectors(transaction, MOST_PEOPLE, MOST_PHOTOS_EACH)
         thresholds = audit_thresholds(pack, transaction.settings, len(stored.person_ids))
         findings = findings_among(transaction, stored, thresholds)
+        names = {person.id: person.label for person in people.among(transaction, stored.person_ids.tolist())}
     numbers = {id: number for number, id in enumerate(stored.person_ids.tolist())}
     mix_ups = [
         MixUp(str(finding), tuple(numbers[person.id] for person in finding.people))
@@ -40,7 +42,7 @@ def on_gallery(engine: Engine) -> Calibration:
     ]
     policy = pack.policy(Rule(), transaction.settings.calibration)
     result = calibrate(stored.known.vectors, stored.norms, stored.known.owners, policy)
-    return replace(result, embedder=pack.embedder_id, mix_ups=mix_ups)
+    return replace(result, embedder=pack.embedder_id, mix_ups=mix_ups, names=[names[id] for id in numbers])
 
 
 def on_photos(
@@ -63,10 +65,11 @@ def on_photos(
     measured, numbered = np.unique(owners, return_inverse=True)
     result = calibrate(vectors, norms, numbered, pack.policy(Rule(), settings.calibration))
     thresholds = audit_thresholds(pack, settings, len(measured))
-    mix_ups = _mix_ups_among(Labelled(vectors, numbered), [names[person] for person in measured], thresholds)
+    names = [names[person] for person in measured]
+    mix_ups = _mix_ups_among(Labelled(vectors, numbered), names, thresholds)
     if unusable := len(photos) - len(rows):
         result.notes.append(f"Photos that could not be read or had no face: {unusable:,}.")
-    return replace(result, embedder=pack.embedder_id, mix_ups=mix_ups)
+    return replace(result, embedder=pack.embedder_id, mix_ups=mix_ups, names=names)
 
 
 def _mix_ups_among(known: Labelled, names: list[str], thresholds: AuditThresholds) -> list[MixUp]:

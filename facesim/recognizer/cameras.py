@@ -3,16 +3,19 @@
 import threading
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from facesim.engine import Engine
+from facesim.engine import Engine, without_liveness_model
 from facesim.errors import InvalidInputError
 from facesim.gallery import cameras
 from facesim.gallery.cameras import StoredCamera
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.live.running import BROWSER, Supervisor, lock_of
+from facesim.matching.cautions import Caution
+from facesim.packs.catalog import LIVENESS
 from facesim.recognizer.drawing import annotated_preview
+from facesim.video.certificates import CHANGED, UNTRUSTED, Certificate, certificate_of
 from facesim.video.sources import Source
 
 State = Literal["up", "down", "connecting", "not_running", "browser"]
@@ -29,6 +32,15 @@ class Camera:
     trouble: str | None = None
     """Why it is down."""
     frame_rate: float | None = None
+    liveness: bool = True
+    """Whether it asks for a live face."""
+    notice: str | None = None
+    """Why it cannot tell a live face from a print, and what to do."""
+
+    @property
+    def awaits_trust(self) -> bool:
+        """Whether it is down because of a certificate that the owner has not trusted."""
+        return self.trouble in (UNTRUSTED, CHANGED)
 
     @property
     def condition(self) -> str:
@@ -47,9 +59,9 @@ class Camera:
 
 class Cameras:
     def __init__(self, engine: Engine, supervisor: Supervisor) -> None:
-        self._store, self._supervisor = engine.store, supervisor
+        self._store, self._models, self._supervisor = engine.store, engine.models.folder, supervisor
 
-    def add(self, name: str, source: str | int, allow: Iterable[str] = ()) -> Camera:
+    def add(self, name: str, source: str | int, allow: Iterable[str] = (), *, liveness: bool | None = None) -> Camera:
         """`source` is a stream's address, a local camera's number, or "browser". It need not be up."""
         parsed = None if str(source).strip().lower() == BROWSER else Source.of(source)
         if parsed and parsed.kind == "file":
@@ -58,7 +70,7 @@ class Cameras:
                 flags="For a kiosk's camera, give `browser`. For a file, use `facesim watch`.",
             )
         with self._store.database.writing() as transaction:
-            added = cameras.add(transaction, name, parsed.address if parsed else BROWSER, _listed(allow))
+            added = cameras.add(transaction, name, parsed.address if parsed else BROWSER, _listed(allow), liveness)
         return self._described(added)
 
     def allow(self, name: str, groups: Iterable[str]) -> Camera:
@@ -66,6 +78,27 @@ class Cameras:
         with self._store.database.writing() as transaction:
             changed = cameras.allow(transaction, name, _listed(groups))
         return self._described(changed)
+
+    def edit(self, name: str, *, liveness: bool | None = None, certificate: Certificate | None = None) -> Camera:
+        """Turn the liveness check on or off for this camera, or trust a certificate that `certificate` gave."""
+        with self._store.database.writing() as transaction:
+            changed = cameras.get(transaction, name)
+            if liveness is not None:
+                changed = cameras.set_liveness(transaction, name, liveness)
+            if certificate:
+                changed = cameras.trust(transaction, name, certificate.pem)
+        return self._described(changed)
+
+    def certificate(self, name: str) -> Certificate:
+        """The one that the camera presents now. Its password is not sent."""
+        self._store.caller.require("owner")
+        with self._store.database.reading() as transaction:
+            source = Source.of(cameras.get(transaction, name).source)
+        return certificate_of(source)
+
+    def asks_for_a_live_face(self, name: str | None = None) -> bool:
+        """Without a name, it is about the camera that the caller's key is tied to."""
+        return self._store.door(name).liveness
 
     def remove(self, name: str) -> None:
         """Its password is erased from the files. Its visits stay in the log."""
@@ -77,10 +110,6 @@ class Cameras:
         with self._store.database.reading() as transaction:
             stored = cameras.get(transaction, name)
         return self._described(stored)
-
-    def allowed_at(self, name: str) -> tuple[str, ...]:
-        with self._store.database.reading() as transaction:
-            return cameras.get(transaction, name).allowed
 
     def names(self) -> list[str]:
         return [camera.name for camera in self._stored()]
@@ -104,6 +133,16 @@ class Cameras:
             return cameras.every(transaction)
 
     def _described(self, camera: StoredCamera) -> Camera:
+        with self._store.database.reading() as transaction:
+            liveness = camera.asks_for_a_live_face(transaction.settings)
+        described, notice = self._with_its_state(camera), None
+        if liveness and self._models.missing([LIVENESS]):
+            notice = without_liveness_model(camera.name)
+        elif liveness and camera.is_grey:
+            notice = f"Everybody is uncertain here. {Caution.GREY_PICTURE.message}"
+        return replace(described, liveness=liveness, notice=None if notice == described.trouble else notice)
+
+    def _with_its_state(self, camera: StoredCamera) -> Camera:
         if camera.source == BROWSER:
             return Camera(camera.name, BROWSER, camera.allowed, "browser")
         known = camera.name, Source.of(camera.source).shown, camera.allowed

@@ -200,7 +200,8 @@ class _Run:
             new = [row for row, verdict in enumerate(verdicts) if verdict.is_new and row not in surplus]
             if not options.preview and any(verdict.refusal is None for verdict in verdicts):
                 transaction.bind(Binding(pack.name, pack.embedder_id, len(portraits[0].vector)))
-                person = enrollee.store(transaction, person, [faces[row] for row in new])
+                is_forced = any(verdicts[row].is_forced for row in new)
+                person = enrollee.store(transaction, person, [faces[row] for row in new], is_forced=is_forced)
         if options.preview and new and person is None:
             self._vetting.note_unstored(enrollee.name, [portraits[row] for row in new])
         name, id = (person.name, person.id) if person else (enrollee.name, None)

@@ -4,19 +4,23 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import fields, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
 
 from facesim.arrays import Floats
 from facesim.disk import check_outputs, replacing
 from facesim.engine import Engine, binding_of
 from facesim.engine.workers import parallel_map
-from facesim.errors import GalleryError, InvalidInputError, NotFoundError
-from facesim.gallery import history, listing, outbox, people, samples, visits
+from facesim.errors import ConflictError, GalleryError, InvalidInputError, NotFoundError
+from facesim.gallery import history, listing, people, samples, visits
+from facesim.gallery.enrollees import Enrollee
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import ExternalId, Person, Who
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, Reference, Sample, Settings
-from facesim.gallery.upkeep import audit, checking, switching
+from facesim.gallery.upkeep import audit, checking, retention, switching
 from facesim.gallery.upkeep.erasure import finish_erasure
 from facesim.matching.belonging import belonging
 from facesim.matching.thresholds import Rule
@@ -106,19 +110,27 @@ class Gallery(LogCalls):
 
     def template(self, who: Who) -> Floats:
         with self._database.reading() as transaction:
-            return people.template(transaction, people.get(transaction, who).id)
+            return people.template(transaction, people.get(transaction, who))
 
     def reference(self, who: Who) -> Reference:
         """The template, with what a decision needs to know about the photos behind it."""
         with self._database.reading() as transaction:
             person = people.get(transaction, who)
-            return samples.reference_of(transaction, person.id, people.template(transaction, person.id))
+            return samples.reference_of(transaction, person.id, people.template(transaction, person))
 
     def advice(self, who: Who) -> list[str]:
         """Why this person may often be missed, and which photos would help."""
         from facesim.recognizer.advice import advice_for
 
         return advice_for(self._engine, self.photos(who))
+
+    def add(self, name: str, **details: Any) -> Person:
+        """Add a person who has no photo yet. `details` are optional fields of `Person`."""
+        enrollee = Enrollee.of(name, details, "never", agreed=False)
+        with self._database.writing() as transaction:
+            if person := enrollee.find(transaction):
+                raise ConflictError(f"{person.name!r} is already in the gallery.")
+            return enrollee.store(transaction, None, [])
 
     def edit(self, who: Who, *, namesake: bool = False, **changes: Any) -> Person:
         """Change the `name`, or an optional field of `Person` such as `expiry`. None clears a field.
@@ -146,8 +158,11 @@ class Gallery(LogCalls):
         policy = self._engine.pack(refresh=True).policy(Rule(), self.settings.calibration)
         with self._database.reading() as transaction:
             going, staying = people.get(transaction, source), people.get(transaction, target)
-            faces = samples.vectors_of(transaction, staying.id), people.template(transaction, going.id)[None]
-        return replace(Merge.of(going, staying), faces_differ=belonging(policy, *faces)[0].verdict != "belongs")
+            theirs = people.template(transaction, going)[None] if going.photos else np.empty(0, np.float32)
+            fits = belonging(policy, samples.vectors_of(transaction, staying.id), theirs)
+        return replace(
+            Merge.within_a_gallery(going, staying), faces_differ=any(one.verdict != "belongs" for one in fits)
+        )
 
     def merge(self, source: Who, target: Who) -> Person:
         """Give the photos and visits of `source` to `target`, and remove `source`."""
@@ -174,6 +189,7 @@ class Gallery(LogCalls):
         return list(removed.values())
 
     def remove_photos(self, who: Who, *photo_ids: int) -> None:
+        """The person stays, with their fields and visits, even if no photo does."""
         with self._database.writing() as transaction:
             person = people.get(transaction, who)
             for photo_id in dict.fromkeys(photo_ids):
@@ -196,11 +212,10 @@ class Gallery(LogCalls):
     def tidy(self) -> None:
         """Finish a pending erasure, and drop the visits, queued events and history that are past their time."""
         with self._database.reading() as transaction:
-            outdated = [table for table in (visits, outbox, history) if table.has_outdated(transaction)]
-        if outdated:
+            is_due = retention.is_due(transaction)
+        if is_due:
             with self._database.writing() as transaction:
-                for table in outdated:
-                    table.prune(transaction)
+                retention.prune(transaction)
         finish_erasure(self._database, self._index)
 
     def prepare_search(self) -> None:
@@ -213,17 +228,26 @@ class Gallery(LogCalls):
             return transaction.settings
 
     def configure(self, **changes: Any) -> Settings:
-        """Save fields of `Settings`. A rate takes the place of a fixed threshold, and the other way round."""
+        """Save fields of `Settings`. A rate takes the place of a fixed threshold, and the other way round.
+
+        `liveness` sets `liveness_everywhere` too, unless that is given.
+        """
         if unknown := sorted(set(changes) - {field.name for field in fields(Settings)}):
             raise InvalidInputError(f"A gallery has no setting {unknown[0]!r}.")
         rule = Rule(changes.get("fmr"), changes.get("threshold"))
         pack = self._engine.pack(refresh=True) if rule else None
+        if "liveness" in changes:
+            changes.setdefault("liveness_everywhere", changes["liveness"])
         with self._database.writing() as transaction:
-            settings = transaction.settings = replace(transaction.settings, **changes | (vars(rule) if rule else {}))
+            before = transaction.settings
+            settings = transaction.settings = replace(before, **changes | (vars(rule) if rule else {}))
             if pack:
                 self._engine.policy(pack, settings, rule)  # Refuses an error rate for a pack without a curve.
             visits.follow_settings(transaction)
-            history.prune(transaction)
+            if settings.log_days < before.log_days:
+                visits.shorten(transaction)
+            if settings.history_days < before.history_days:
+                history.prune(transaction, datetime.now(UTC))
         return settings
 
     def apply(self, result: "Calibration", *, fmr: float | None = None, threshold: float | None = None) -> Settings:
@@ -278,7 +302,7 @@ class Gallery(LogCalls):
                         raise InvalidInputError(
                             "Keep an archive outside the gallery's folder: erasure cannot reach it."
                         )
-                    target = stack.enter_context(replacing(path, private=True))
+                    target = stack.enter_context(replacing(path))
                 with self._database.reading() as transaction:
                     chosen = who if isinstance(who, list | None) else [who]
                     only = None if chosen is None else {people.get(transaction, one).id for one in chosen}

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, count, islice
 from typing import TypeVar
 
@@ -10,6 +9,7 @@ from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.engine.workers import parallel_map
 from facesim.errors import PhotoError
+from facesim.matching.comparisons import Liveness, is_live
 from facesim.results import Portrait
 from facesim.vision.embedder import BEST_BATCH
 from facesim.vision.faces import AlignedFace, EmbeddedFace
@@ -30,18 +30,26 @@ def main_portrait(engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liv
     photo = rereadable(photo)
     scene = pipeline.detect_main(photo, whole=liveness)
     [face] = pipeline.embed([scene.main_face()])
-    portrait = _portrait_of(face, pipeline, photo, content_hash(photo))
-    if liveness:
-        return replace(portrait, live=engine.models.liveness()(scene.photo.pixels, face.detection))
-    return portrait
+    checked = engine.models.liveness()(scene.photo.pixels, face.detection) if liveness else None
+    return _portrait_of(face, pipeline, photo, content_hash(photo), checked)
 
 
-def all_portraits(pipeline: Pipeline, photo: PhotoSource) -> list[Portrait]:
-    photo = rereadable(photo)
-    faces, digest = pipeline.embed(pipeline.detect(photo, "all").all_faces()), content_hash(photo)
+def all_faces(
+    engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool
+) -> list[tuple[EmbeddedFace, Liveness | None]]:
+    scene, check = pipeline.detect(photo, "all", whole=liveness), engine.models.liveness() if liveness else None
+    faces = pipeline.embed(scene.all_faces())
+    return [(face, check(scene.photo.pixels, face.detection) if check else None) for face in faces]
+
+
+def all_portraits(engine: Engine, photo: PhotoSource, *, liveness: bool) -> list[Portrait]:
+    pipeline, photo = engine.pipeline(), rereadable(photo)
+    faces, digest = all_faces(engine, pipeline, photo, liveness=liveness), content_hash(photo)
     # Each further face of a photo is a photo of its own to the gallery, which knows photos by their hashes.
     digests = [hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest for row in range(len(faces))]
-    return [_portrait_of(face, pipeline, photo, own) for face, own in zip(faces, digests, strict=True)]
+    return [
+        _portrait_of(face, pipeline, photo, own, checked) for (face, checked), own in zip(faces, digests, strict=True)
+    ]
 
 
 def main_vectors(engine: Engine, photos: Iterable[PhotoSource]) -> Iterator[Floats | PhotoError]:
@@ -94,7 +102,9 @@ def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[Pho
         yield group
 
 
-def _portrait_of(face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, digest: str) -> Portrait:
+def _portrait_of(
+    face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, digest: str, liveness: Liveness | None = None
+) -> Portrait:
     return Portrait(
         vector=face.vector,
         norm=face.norm,
@@ -107,6 +117,8 @@ def _portrait_of(face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, dig
         path=path_of(photo),
         content_hash=digest,
         embedder=pipeline.pack.embedder_id,
+        live=is_live(liveness),
+        liveness=liveness,
         obscured=face.quality.obscured,
         page=face.page,
         landmarks=tuple((round(x, 1), round(y, 1)) for x, y in (face.detection.landmarks * face.reduction).tolist()),

@@ -17,7 +17,8 @@ Probe: TypeAlias = PhotoSource | Portrait | Vector
 def resolved(probe: Probe, pipeline: Pipeline, *, liveness: bool) -> PhotoSource | Portrait:
     """A vector becomes a portrait with an empty box and crop."""
     is_a_vector = isinstance(probe, list | tuple) or (isinstance(probe, np.ndarray) and probe.ndim == 1)
-    if liveness and (is_a_vector or isinstance(probe, Portrait | AlignedCrop)):
+    is_unchecked = isinstance(probe, Portrait) and probe.liveness is None
+    if liveness and (is_a_vector or is_unchecked or isinstance(probe, AlignedCrop)):
         raise InvalidInputError("The liveness check needs the whole photo, not a crop, a portrait or a vector.")
     if isinstance(probe, Portrait) and probe.embedder != pipeline.pack.embedder_id:
         raise WrongEmbedderError(f"This portrait was made with another embedder than that of {pipeline.pack.name}.")

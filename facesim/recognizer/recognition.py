@@ -1,62 +1,69 @@
 """Deciding on still photos: who is this, and are these two the same?"""
 
 import math
-from collections.abc import Collection
 
 from facesim.arrays import Floats
 from facesim.engine import Engine
 from facesim.errors import ConflictError, InvalidInputError, UnreadablePhotoError
 from facesim.gallery.person import Who, name_key
-from facesim.matching.comparisons import Comparisons, Traits
+from facesim.matching.comparisons import Comparisons, Liveness, Traits, is_live
 from facesim.matching.decision import admission, decide
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
-from facesim.recognizer.portraits import main_portrait
+from facesim.recognizer.portraits import all_faces, main_portrait
 from facesim.recognizer.probes import Probe, resolved
-from facesim.results import Face, Identification, Portrait, Verification, with_double_names_flagged
+from facesim.results import Face, Identification, Portrait, Verification, with_each_name_once
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.photos import path_of
 from facesim.vision.pipeline import Pipeline
 from facesim.vision.sources import PhotoSource
 
 MOST_CANDIDATES = 1000
+_WORST_FIRST: tuple[Liveness, ...] = ("spoof", "too_small", "grey", "live")
 
 
-def identify(
-    engine: Engine, photo: Probe, top: int, liveness: bool, rule: Rule, allowed: Collection[str] = ()
-) -> list[Face]:
-    from facesim.engine.comparing import SearchedFace
+def asked_at(engine: Engine, camera: str | None, liveness: bool) -> tuple[tuple[str, ...], bool]:
+    """The groups that may pass, and whether it takes a live face. A missing model is an error even without a face."""
+    door = engine.store.door(camera) if camera is not None or engine.store.caller.is_at_a_door else None
+    if door and door.liveness:
+        engine.liveness_at(door)
+    elif liveness:
+        engine.models.liveness()
+    return (door.allowed, door.liveness or liveness) if door else ((), liveness)
+
+
+def identify(engine: Engine, photo: Probe, top: int, liveness: bool, rule: Rule, camera: str | None) -> list[Face]:
+    from facesim.engine.comparing import SearchedFace, as_told_to
 
     if not 1 <= top <= MOST_CANDIDATES:
         raise InvalidInputError(f"The number of candidates runs from 1 to {MOST_CANDIDATES}, not {top}.")
-    if liveness:
-        engine.models.liveness()  # A missing model is an error even for a photo without a face.
+    allowed, liveness = asked_at(engine, camera, liveness)
 
     def work(pipeline: Pipeline) -> list[Face]:
         faces = _faces_of(engine, pipeline, photo, liveness)
         found = engine.store.search(pipeline.pack, [face.vector for face, _ in faces], top)
         policy, answers = engine.policy(pipeline.pack, found.settings, rule), []
-        for row, (face, live) in enumerate(faces):
-            searched = SearchedFace.of(policy, found, row, face, live)
+        for row, (face, checked) in enumerate(faces):
+            searched = SearchedFace.of(policy, found, row, face, checked)
             closest = searched.closest(policy, liveness=liveness)
-            identified = closest.ranking[0] if closest.decision.matches else None
-            answers.append(searched.answer(closest, identified, closest.decision.warnings, top, allowed))
+            identified = closest.ranking[0] if closest.decision.resembles else None
+            answers.append(searched.answer(closest, identified, closest.decision.cautions, top, allowed))
+        answers = with_each_name_once(answers, policy)
         engine.outcomes.add("photo", (face.outcome for face in answers))
-        return with_double_names_flagged(answers)
+        return as_told_to(engine.store.caller, answers)
 
     return engine.run(work)
 
 
 def _faces_of(
     engine: Engine, pipeline: Pipeline, probe: Probe, liveness: bool
-) -> list[tuple[EmbeddedFace | Portrait, bool | None]]:
-    """Each with whether it is live, if that is asked."""
-    if isinstance(photo := resolved(probe, pipeline, liveness=liveness), Portrait):
-        return [(photo, None)]
-    scene, check = pipeline.detect(photo, "all", whole=liveness), engine.models.liveness() if liveness else None
-    faces = pipeline.embed(scene.all_faces())
-    return [(face, check(scene.photo.pixels, face.detection) if check else None) for face in faces]
+) -> list[tuple[EmbeddedFace | Portrait, Liveness | None]]:
+    """Each with what the liveness check found, if that is asked."""
+    photo = resolved(probe, pipeline, liveness=liveness)
+    if isinstance(photo, Portrait):
+        return [(photo, photo.liveness)]
+    return list(all_faces(engine, pipeline, photo, liveness=liveness))
 
 
 def _portrait(engine: Engine, pipeline: Pipeline, probe: Probe, liveness: bool) -> Portrait:
@@ -66,13 +73,15 @@ def _portrait(engine: Engine, pipeline: Pipeline, probe: Probe, liveness: bool) 
 
 def identification(engine: Engine, photo: PhotoSource, top: int, liveness: bool, rule: Rule) -> Identification:
     try:
-        faces = identify(engine, photo, top, liveness, rule)
+        faces = identify(engine, photo, top, liveness, rule, None)
     except UnreadablePhotoError as error:
         return Identification(path_of(photo), "unreadable", [], str(error))
     return Identification(path_of(photo), "ok" if faces else "no_face", faces)
 
 
-def verify(engine: Engine, photos: tuple[Probe, Probe], liveness: bool, rule: Rule) -> Verification:
+def verify(engine: Engine, photos: tuple[Probe, Probe], liveness: bool, rule: Rule, camera: str | None) -> Verification:
+    _, liveness = asked_at(engine, camera, liveness)
+
     def work(pipeline: Pipeline) -> Verification:
         policy = engine.policy(pipeline.pack, engine.store.settings(pipeline.pack), rule)
         first, second = (_portrait(engine, pipeline, photo, liveness) for photo in photos)
@@ -81,16 +90,18 @@ def verify(engine: Engine, photos: tuple[Probe, Probe], liveness: bool, rule: Ru
     return engine.run(work)
 
 
-def verify_person(engine: Engine, who: Who, photo: Probe, liveness: bool, rule: Rule) -> Verification:
-    from facesim.gallery import cameras, people, samples
+def verify_person(
+    engine: Engine, who: Who, photo: Probe, liveness: bool, rule: Rule, camera: str | None
+) -> Verification:
+    from facesim.gallery import people, samples
+
+    allowed, liveness = asked_at(engine, camera, liveness)
 
     def work(pipeline: Pipeline) -> Verification:
         with engine.store.database.reading() as transaction:
             transaction.check_embedder(pipeline.pack.name, pipeline.pack.embedder_id)
             person = people.get(transaction, who)
-            reference = samples.reference_of(transaction, person.id, people.template(transaction, person.id))
-            camera = engine.store.caller.camera
-            allowed = cameras.get(transaction, camera).allowed if camera else ()
+            reference = samples.reference_of(transaction, person.id, people.template(transaction, person))
         policy = engine.policy(pipeline.pack, transaction.settings, rule)
         # An expired person is reported first, so that a bad photo cannot hide the real reason.
         if decide(policy, Comparisons(math.nan, expired=person.expired))[0].outcome == "expired":
@@ -99,7 +110,7 @@ def verify_person(engine: Engine, who: Who, photo: Probe, liveness: bool, rule: 
             )
         groups, doors = ({name_key(group) for group in own} for own in (person.groups, allowed))
         if admission(expired=False, groups=groups, allowed=doors) != "named":
-            raise ConflictError(f"{person.name!r} may not pass at {camera!r}, the camera that this key is tied to.")
+            raise ConflictError(f"{person.name!r} may not pass at the camera {engine.store.caller.at(camera)!r}.")
         portraits = (_portrait(engine, pipeline, photo, liveness),)
         return _verification(policy, portraits, reference.template, reference.traits(policy), liveness)
 
@@ -110,12 +121,11 @@ def _verification(
     policy: Policy, portraits: tuple[Portrait, ...], reference: Floats, traits: Traits, liveness: bool
 ) -> Verification:
     """Decide on the last portrait against the reference. The comparison is live only if every portrait is."""
-    probe, lives = portraits[-1], {portrait.live for portrait in portraits}
-    live = False if False in lives else None if None in lives else True
+    probe, found = portraits[-1], {portrait.liveness for portrait in portraits if liveness}
+    worst = next((one for one in _WORST_FIRST if one in found), None)
     score = row_scores(probe.vector, reference)
-    decision = decide(
-        policy, Comparisons(score, 1, probe.traits(policy), traits, liveness_checked=liveness, live=live)
-    )[0]
+    decision = decide(policy, Comparisons(score, 1, probe.traits(policy), traits, liveness=worst))[0]
+    warnings = [caution.message for caution in decision.cautions]
     return Verification(
-        decision.matches, decision.score, decision.threshold, portraits, liveness, live, decision.warnings
+        decision.matches, decision.score, decision.threshold, portraits, liveness, is_live(worst), warnings
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from facesim.arrays import Floats
 from facesim.engine import Engine
-from facesim.errors import PhotoError, WrongEmbedderError, WrongPersonError
+from facesim.errors import FacesimError, ForbiddenError, WrongEmbedderError, WrongPersonError
 from facesim.gallery import samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.enrollees import Enrollee
@@ -25,10 +25,12 @@ _OWNERS_NAMED = 3
 
 @dataclass
 class Verdict:
-    refusal: PhotoError | None = None
+    refusal: FacesimError | None = None
     is_held: bool = False
     """Whether the person has this very photo already."""
     warnings: list[str] = field(default_factory=list)
+    is_forced: bool = False
+    """Whether it is taken although it seems to be somebody else."""
 
     @property
     def is_new(self) -> bool:
@@ -63,11 +65,11 @@ class Vetting:
         for row, (portrait, ranking) in enumerate(zip(portraits, found.rankings, strict=True)):
             traits, own = portrait.traits(policy), []
             for rank, candidate in enumerate(ranking):
-                if not decide(policy, found.comparison(policy, row, traits, rank))[0].matches:
+                if not decide(policy, found.comparison(policy, row, traits, rank))[0].resembles:
                     break
                 own.append(Owner(candidate.id, f"already belongs to {candidate.name}"))
             with_expired = found.among_the_expired(policy, row, traits)
-            if found.expired and with_expired and decide(policy, with_expired)[0].matches:
+            if found.expired and with_expired and decide(policy, with_expired)[0].resembles:
                 closest = found.expired.rankings[row][0]
                 own.append(Owner(closest.id, f"already belongs to {closest.name}, who has expired"))
             if others:
@@ -77,7 +79,7 @@ class Vetting:
                 comparison = Comparisons(
                     scores[best], found.people + len(others), traits, policy.traits(templates[best]), rivals
                 )
-                if decide(policy, comparison)[0].matches:
+                if decide(policy, comparison)[0].resembles:
                     own.append(others[best])
             owners.append(own)
         return owners
@@ -119,7 +121,11 @@ class Vetting:
                 continue
             fit = by_hash[portrait.content_hash]
             objection = _objection(fit, name, "the photos that are enrolled for" if person else "the other photos of")
-            if objection and fit.verdict != "doubtful" and not self._force:
+            verdict.is_forced = fit.verdict in ("somebody_else", "no_majority")
+            if verdict.is_forced and not transaction.caller.has("owner"):
+                refusal = ForbiddenError if self._force else WrongPersonError
+                verdict.refusal = refusal(f"{objection} Only an owner can force it.")
+            elif verdict.is_forced and not self._force:
                 verdict.refusal = WrongPersonError(f"{objection} Force it if it is right all the same.")
             elif firsts[portrait.content_hash] != row:
                 verdict.is_held = True

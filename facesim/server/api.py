@@ -89,7 +89,7 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         return _with_faces(
             form,
             photo,
-            [face.as_json() for face in own.identify(photo, top=form.top, camera=form.camera, **_decision(form))],
+            [face.as_json() for face in own.identify(photo, top=form.top, **_decision(form))],
         )
 
     @router.post("/embed", response_model=shapes.Embedding)
@@ -106,10 +106,10 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         """Say whether two photos show one person, or whether a photo shows an enrolled person."""
         by_badge = None if form.external_id is None else ExternalId(form.external_id)
         who: list[Who] = [one for one in (form.person, form.person_id, by_badge) if one is not None]
+        own = recognizer.acting_for(caller_of(request))
         if form.a and form.b and not who and not form.photo:
-            return recognizer.verify(form.a.file.read(), form.b.file.read(), **_decision(form)).as_json()
+            return own.verify(form.a.file.read(), form.b.file.read(), **_decision(form)).as_json()
         if form.photo and len(who) == 1 and not form.a and not form.b:
-            own = recognizer.acting_for(caller_of(request))
             return own.verify_person(who[0], form.photo.file.read(), **_decision(form)).as_json()
         raise InvalidInputError(
             "Send the photos `a` and `b`, or a `photo` with `person`, `person_id` or `external_id`."

@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +16,7 @@ from starlette.datastructures import UploadFile
 from starlette.routing import compile_path
 
 from facesim.errors import ConflictError, FacesimError, InvalidInputError, NoFaceError, NotFoundError
-from facesim.gallery.person import Person, cleaned
+from facesim.gallery.person import Person
 from facesim.gallery.records import Sample
 from facesim.recognizer import Recognizer
 from facesim.results import Portrait, Verification
@@ -65,8 +65,10 @@ class _Call:
         except (KeyError, AttributeError, ValueError):
             raise InvalidInputError(f"Send `{name}` as a file of a form, or as base64 in JSON.") from None
 
-    def faces(self, name: str = "file") -> list[Portrait]:
-        if not (faces := self.recognizer.all_portraits(self.photo(name))):
+    def faces(self, name: str = "file", *, to_decide: bool = True) -> list[Portrait]:
+        """Where the request's door asks for a live face, each comes with its check."""
+        liveness = to_decide and self.recognizer.cameras.asks_for_a_live_face()
+        if not (faces := self.recognizer.all_portraits(self.photo(name), liveness=liveness)):
             raise NoFaceError(f"No face was found in `{name}`.")
         return faces[: self.number("limit", 0) or None]
 
@@ -81,7 +83,7 @@ class _Call:
 
     def compared(self, face: Portrait, result: Verification) -> dict[str, Any]:
         alike = similarity(result.score, result.threshold, is_a_match=result.match)
-        return self.described(face) | {"similarity": alike, "warnings": result.warnings}
+        return self.described(face) | {"similarity": alike, "warnings": result.warnings, "uncertain": result.uncertain}
 
     def example(self, image_id: str) -> tuple[int, Person]:
         """The photo's id, and whose it is."""
@@ -120,7 +122,10 @@ def routes(recognizer: Recognizer, lanes: Lanes) -> APIRouter:
 
     def add(method: str, path: str, lane: Lane, work: Callable[..., object], status: int = 200) -> None:
         async def endpoint(request: Request) -> object:
-            call = _Call(recognizer.acting_for(caller_of(request)), await _fields_of(request))
+            caller, fields = caller_of(request), await _fields_of(request)
+            if isinstance(camera := fields.get("camera"), str) and camera:
+                caller = replace(caller, camera=caller.at(camera))
+            call = _Call(recognizer.acting_for(caller), fields)
             in_the_path = [request.path_params[name] for name in compile_path(path)[2]]
             return await lane(work)(call, *in_the_path)
 
@@ -136,7 +141,7 @@ def routes(recognizer: Recognizer, lanes: Lanes) -> APIRouter:
     add("DELETE", "/recognition/faces/{image_id}", lanes.writing, _delete_example)
     add("GET", "/recognition/subjects", lanes.reading, _list_subjects)
     add("GET", "/recognition/subjects/", lanes.reading, _list_subjects)
-    add("POST", "/recognition/subjects", lanes.reading, _add_subject, 201)
+    add("POST", "/recognition/subjects", lanes.writing, _add_subject, 201)
     add("DELETE", "/recognition/subjects", lanes.reading, _delete_subject)
     add("PUT", "/recognition/subjects/{name:path}", lanes.writing, _rename_subject)
     add("DELETE", "/recognition/subjects/{name:path}", lanes.writing, _delete_subject)
@@ -163,7 +168,7 @@ def _recognize(call: _Call) -> object:
 
 
 def _detect(call: _Call) -> object:
-    return {"result": list(map(call.described, call.faces()))}
+    return {"result": list(map(call.described, call.faces(to_decide=False)))}
 
 
 def _verify(call: _Call) -> object:
@@ -211,20 +216,17 @@ def _add_example(call: _Call) -> object:
 
 
 def _delete_examples(call: _Call) -> object:
-    """Nobody is in the gallery without a photo, so this erases the person."""
+    """The person stays. Double Take deletes all of a subject's examples to remove one, and adds the rest again."""
     if not (subject := call.text("subject")).strip():
         return JSONResponse(_WOULD_DELETE_EVERYBODY, 405)
-    with suppress(NotFoundError):
-        return {"deleted": call.recognizer.gallery.remove(subject)[0].photos}
-    return {"deleted": 0}
+    if photos := _photos_of(call, subject):
+        call.recognizer.gallery.remove_photos(photos[0].person_id, *(photo.id for photo in photos))
+    return {"deleted": len(photos)}
 
 
 def _delete_example(call: _Call, image_id: str) -> object:
     photo_id, person = call.example(image_id)
-    if person.photos == 1:
-        call.recognizer.gallery.remove(person.id)
-    else:
-        call.recognizer.gallery.remove_photos(person.id, photo_id)
+    call.recognizer.gallery.remove_photos(person.id, photo_id)
     return _example(photo_id, person.name)
 
 
@@ -233,10 +235,7 @@ def _list_subjects(call: _Call) -> object:
 
 
 def _add_subject(call: _Call) -> object:
-    name = cleaned({"name": call.text("subject")})["name"]
-    if _photos_of(call, name):
-        raise ConflictError(f"{name!r} is already in the gallery.")
-    return {"subject": name, "warnings": ["A subject is stored, and listed, only with its first example."]}
+    return {"subject": call.recognizer.gallery.add(call.text("subject")).name}
 
 
 def _rename_subject(call: _Call, name: str) -> object:

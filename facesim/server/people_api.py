@@ -62,6 +62,6 @@ def add_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
     @router.delete("/people/{id}/photos/{photo_id}", response_model=shapes.Removal)
     @lanes.writing
     def remove_photo(request: Request, id: int, photo_id: int) -> Any:
-        """Erase one photo. A person's last photo cannot go without them."""
+        """Erase one photo. The person stays, even if it was their last."""
         recognizer.acting_for(caller_of(request)).gallery.remove_photos(id, photo_id)
         return {"id": photo_id, "erasure_pending": recognizer.gallery.erasure_pending}

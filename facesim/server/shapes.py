@@ -16,6 +16,7 @@ class DecisionOptions(BaseModel):
     liveness: bool = Field(False, description="Accept only a live face.")
     fmr: float | None = Field(None, gt=0, lt=1, description="A false match rate, for this request only.")
     threshold: float | None = Field(None, ge=-1, le=1, description="A fixed cosine, in place of `fmr`.")
+    camera: str | None = Field(None, description="A camera's name. Its allowed groups and its liveness then hold.")
 
 
 class PhotoForm(BaseModel):
@@ -26,7 +27,6 @@ class PhotoForm(BaseModel):
 
 class IdentifyForm(DecisionOptions, PhotoForm):
     top: int = Field(3, ge=1, le=MOST_CANDIDATES, description="How many candidates to list for each face.")
-    camera: str | None = Field(None, description="A camera's name. Only its allowed groups are then named.")
 
 
 class VerifyForm(DecisionOptions):
@@ -50,7 +50,7 @@ else:
 class EnrollForm(Details):
     name: str | None = Field(None, description="It may be left out for an enrolled person with an `external_id`.")
     photo: UploadFile
-    force: bool = Field(False, description="Also take a poor photo, or a face that seems to be somebody else.")
+    force: bool = Field(False, description="Also take a poor photo or, from an owner, a face that seems another's.")
     namesake: bool = Field(False, description="A new `external_id` means a second person of this name.")
 
 
@@ -88,12 +88,12 @@ class Face(Answer):
     id: int | None
     external_id: str | None
     score: float | None = Field(description="A cosine. Null if nobody is enrolled.")
-    threshold: float = Field(description="The one that this face was held to.")
+    threshold: float = Field(description="The score that a name takes for this face.")
     outcome: Outcome
-    warnings: list[str] = Field(description="Why the error rate cannot be promised for this name. Usually empty.")
+    warnings: list[str] = Field(description="Why the outcome is `uncertain`, and what to do next.")
     candidates: list[Candidate]
-    person: Identity | None = Field(description="Who it is, if the outcome is `expired` or `not_allowed`.")
-    live: bool | None = Field(None, description="Only with `liveness`. Null if the face is too small to judge.")
+    person: Identity | None = Field(description="Who it is if `expired` or `not_allowed`, or may be if `uncertain`.")
+    live: bool | None = Field(None, description="Only where a live face is asked for. Null if it cannot be judged.")
     page: int | None = Field(None, description="Only for a PDF or a TIFF of several pages. Counted from 1.")
 
 
@@ -126,7 +126,8 @@ class Verification(Answer):
     score: float
     threshold: float
     distance: float = Field(description="The Euclidean distance that equals the score.")
-    warnings: list[str] = Field(description="Why the error rate cannot be promised for this pair. Usually empty.")
+    warnings: list[str] = Field(description="Why the pair is `uncertain`, and what was ignored in the request.")
+    uncertain: bool = Field(description="They may be one person, but that cannot be promised. `match` is then false.")
     face_counts: list[int] = Field(description="How many faces each photo shows. The main one is used.")
     live: bool | None = Field(None, description="Only with `liveness`.")
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -60,20 +61,21 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
 
     async def live(socket: WebSocket) -> None:
         caller, names = caller_of(socket), (name for name, _ in socket.query_params.multi_items())
+        if "kiosk" in socket.query_params:
+            # The kiosk view faces visitors, whichever key its browser has.
+            caller = replace(caller, role="kiosk")
         try:
-            check_names(names, ["camera"], _LiveSettings.model_fields, "a text message, not in the query")
+            check_names(names, ["camera", "kiosk"], _LiveSettings.model_fields, "a text message, not in the query")
             session = recognizer.acting_for(caller).live(camera=socket.query_params.get("camera") or None, send=True)
         except FacesimError as error:
             refusal = error_body(error.code, str(error))
             await converse(socket, lambda frame: refusal)
             return
-        kiosk = caller.role == "kiosk"
-        withheld: Answer = {"candidates": []} if kiosk else {}
         with session:
             await converse(
                 socket,
-                lambda frame: {"faces": [face.as_json() | withheld for face in session.process(frame)]},
-                lambda text: None if kiosk else _configure(session, text),
+                partial(_answer_to, session),
+                lambda text: None if caller.role == "kiosk" else _configure(session, text),
                 session.close,
             )
 
@@ -82,6 +84,11 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
         await converse(socket, lambda frame: vars(guide.process(frame)))
 
     return [WebSocketRoute("/api/v1/live", live), WebSocketRoute("/capture", capture)]
+
+
+def _answer_to(session: LiveSession, frame: bytes) -> Answer:
+    faces = [face.as_json() for face in session.process(frame)]
+    return {"faces": faces, "warnings": [session.trouble]} if session.trouble else {"faces": faces}
 
 
 def _guarded(work: Callable[[], Answer | None]) -> Answer | None:

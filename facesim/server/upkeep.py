@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from facesim.errors import FacesimError
+from facesim.packs.catalog import LIVENESS
 from facesim.recognizer import Recognizer
 from facesim.server.streamlit_internals import ClosedTabs
 from facesim.ui import workspace
@@ -66,6 +67,13 @@ async def upkeep(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncI
         while not stopping.wait(_EVERY_SECONDS):
             tidying.attempt()
 
+    def fetch_liveness() -> None:
+        # An installation from before the check was the default has the pack, and lacks this file.
+        cameras = recognizer.cameras
+        if recognizer.gallery.settings.liveness or any(map(cameras.asks_for_a_live_face, cameras.names())):
+            recognizer.models.folder.fetch(recognizer.models.folder.missing([LIVENESS]))
+
+    threading.Thread(target=_Chore("Fetching the liveness model", fetch_liveness).attempt, daemon=True).start()
     threading.Thread(target=work, name="facesim-upkeep", daemon=True).start()
     runs: list[Callable[[threading.Event], None]] = [recognizer.cameras.run]
     runs += (partial(recognizer.receivers.run, channel) for channel in channels)

@@ -10,19 +10,27 @@ from facesim.tables.reading import ROWS_ABOVE_THE_DATA, Table, looks_like_a_phot
 
 _PHOTO = "(image|img|photo|foto|picture|pic|face|file|filename|path)"
 _HOLDER = "(external|badge|emp|employee|student|staff|person|personnel|user|member|membership|card)"
+_NUMBER = "(no|nr|num|number)"
+_LAST_NAME_FIRST = "(last|family|sur)(name)?(first|given|fore)(name)?|(nach)?namevorname"
+_SAYS_ACTIVE = "(is|account)?(active|enabled)(user)?|aktiv|actif"
+_SAYS_LEFT = "(is|account)?(inactive|disabled|suspended|terminated|deleted|archived|blocked)|gesperrt"
 _HEADINGS = {
     "a": f"{_PHOTO}*(a|1){_PHOTO}*|{_PHOTO}+x|(first|left){_PHOTO}+",
     "b": f"{_PHOTO}*(b|2){_PHOTO}*|{_PHOTO}+y|(second|right){_PHOTO}+",
     "label": "labels?|decision|(is)?same(person)?|(ground)?truth|expected|genuine|(is)?match(es)?",
-    "name": "(full|person|employee|student|member|display)?name|person|identity|subject|nom|nombre",
+    "name": f"(full|person|employee|student|member|display)?name|person|identity|subject|nom|nombre|{_LAST_NAME_FIRST}",
     "first_name": "(first|given|fore|christian)names?|vorname|pr[eé]nom|voornaam",
     "middle_name": "middle(names?|initial)",
     "last_name": "(last|family|sur)name|nachname|familienname|nomdefamille|apellidos?|achternaam",
-    "external_id": f"{_HOLDER}(id|no|nr|num|number)|badge|id|(personal|mitglieds|ausweis)(nr|nummer)|matricule",
+    "external_id": f"{_HOLDER}(id|(id)?{_NUMBER})|badge|id{_NUMBER}?|sourcedid|(personal|mitglieds|ausweis)(nr|nummer)"
+    "|matricule",
     "note": "notes?|comments?|remarks?|notiz|bemerkung",
     "consent": "consent(ed)?(date|on|given)?|agreed(on)?|dateofconsent|einwilligung",
     "expiry": "expir(y|es|ation)(date|on)?|valid(until|till|to|thru|through)|enddate|lastday(tobematched)?|gültigbis",
     "groups": "groups?|teams?|class|gruppen?|groupes?|grupos?",
+    "status": f"({_HOLDER}|employment|enroll?ment|account|worker|hr|current)?status|statut|{_SAYS_ACTIVE}|{_SAYS_LEFT}",
+    "leaving": "(term(ination|inated)?|exit|leav(ing|e)|left|separation|withdrawa?l?|departure)(date|on)|lastworkingday"
+    "|date(of)?(termination|exit|leaving|left|withdrawal)|account(expirationdate|expires)|austritt(sdatum)?",
     "photo": f"{_PHOTO}+(name)?",
 }
 _FLAGS = {role: f"--{role.removeprefix('external_')}-column" for role in _HEADINGS}
@@ -41,6 +49,7 @@ class Columns:
     """Empty text where the table gives none."""
     rows: list[tuple[str, ...]]
     numbers: list[int]
+    widths: list[int]
     named: Mapping[str, str]
     """The headings that the user gave for some roles. An empty one says that no column has that role."""
 
@@ -53,7 +62,7 @@ class Columns:
             raise InvalidInputError(f"{table.label} has no rows under its header.")
         width = max(len(header), max(map(len, rows)))
         headings = [cell.strip() for cell in header] + [""] * (width - len(header))
-        return cls(table.label, headings, rows, table.numbers[start:], given)
+        return cls(table.label, headings, rows, table.numbers[start:], table.widths[start:], given)
 
     @property
     def has_header(self) -> bool:
@@ -83,10 +92,9 @@ class Columns:
 
     def find(self, role: str, taken: tuple[int | None, ...] = ()) -> int | None:
         """The column that the user named for this role, or else the one with a usual heading."""
+        plain, fitting = list(map(_plain, self.headings)), self.find_all(role, taken)
         if role in self.named:
-            return self.called(self.named[role]) if self.named[role] else None
-        plain = list(map(_plain, self.headings))
-        fitting = [i for i, own in enumerate(plain) if i not in taken and re.fullmatch(_HEADINGS[role], own)]
+            return next(iter(fitting), None)
         if role == "label" and "score" in plain:
             # Beside a score, `match` is an earlier run's verdict and not the truth.
             fitting = [column for column in fitting if plain[column] != "match"]
@@ -96,6 +104,17 @@ class Columns:
         if len(fitting) > 1:
             raise self.confusion(f"has several columns that could be `{role}`", role)
         return next(iter(fitting), None)
+
+    def find_all(self, role: str, taken: tuple[int | None, ...] = ()) -> list[int]:
+        if role in self.named:
+            return [self.called(self.named[role])] if self.named[role] else []
+        return [
+            i for i, own in enumerate(self.headings) if i not in taken and re.fullmatch(_HEADINGS[role], _plain(own))
+        ]
+
+    def is_true_for_leavers(self, column: int) -> bool:
+        """Whether its heading is one such as `Disabled`."""
+        return bool(re.fullmatch(_SAYS_LEFT, _plain(self.headings[column])))
 
     def holding_photos(self) -> list[int]:
         def holds_photos(column: int) -> bool:
@@ -153,6 +172,8 @@ def names_in(columns: Columns, parts: list[int]) -> list[str]:
         return " ".join(filter(None, words))
 
     cells = list(map(columns.cells, parts))
+    if len(parts) == 1 and re.fullmatch(_LAST_NAME_FIRST, _plain(columns.headings[parts[0]])):
+        return [" ".join(part.strip() for part in reversed(cell.split(",", 1))) for cell in cells[0]]
     return cells[0] if len(cells) == 1 else list(map(joined, *cells))
 
 
@@ -162,7 +183,7 @@ def external_id_in(cell: str) -> str | None:
 
 
 def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
+    return re.sub(r"[\W_]", "", re.sub(r"(?<=\w) ?#\s*$", "no", heading.casefold()))
 
 
 def _find_header(table: Table, given: set[str], of_people: bool) -> tuple[tuple[str, ...], int]:

@@ -10,7 +10,9 @@ from facesim.errors import InvalidInputError
 
 DateOrder = Literal["dmy", "mdy"]
 # A day that is merely unknown, such as "TBD" or "#N/A", must not clear an expiry.
-_NO_DATE = ("", "-", "\u2013", "\u2014", "n/a", "na", "none", "null", "nan", "nat", "never", "unlimited", "permanent")
+_NO_DATE = {"", "-", "\u2013", "\u2014", "n/a", "na", "none", "null", "nan", "nat", "never", "unlimited", "permanent"}
+# MySQL writes this where there is no date.
+_NO_DATE |= {"0000-00-00", "0000-00-00 00:00:00"}
 # Excel counts days from here. A cell that has lost its date format shows that count.
 _EXCEL_EPOCH, _EXCEL_DAYS = date(1899, 12, 30), range(20_000, 80_000)
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -13,8 +14,10 @@ from facesim.tables.columns import Columns, external_id_in, name_columns, names_
 from facesim.tables.dates import DateOrder, dates_in
 from facesim.tables.locating import Location, Photos, locate
 from facesim.tables.reading import Table
+from facesim.tables.statuses import is_active
 
 _READ_DETAILS = ("note", "consent", "expiry", "groups")
+_DECIDING_ROLES = ("expiry", "status", "leaving")
 # The letters beyond ASCII of each language that Windows-1252 serves. Other code pages, read as it, mix them.
 _WESTERN_ALPHABETS = ("äöüßéëï", "àâæçéèêëîïôœùûüÿ", "áéíñóúü", "àèéìòùç", "áàâãçéêíóôõú", "åäöæøéšžõü", "áðéíóúýþæö")
 _FORMULA_ERROR = re.compile(r"#(N/A|NV|[A-Z0/]+[!?])(\s|$)")
@@ -28,8 +31,17 @@ class PersonRow:
     photo: str
     """As it was typed."""
     fields: dict[str, Any]
-    """The name and the details that the table has a column for. A blank cell gives None."""
+    """The name and the details that the table has a column for. A blank cell gives None, and a missing one nothing."""
     problem: str | None
+    has_left: bool = False
+    """Whether a status says so."""
+    leaves_on: date | None = None
+    is_whole: bool = True
+    """Whether it has the cells that say if the person may pass."""
+
+    @property
+    def is_current(self) -> bool:
+        return not self.has_left and (self.leaves_on is None or self.leaves_on >= date.today())
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,8 @@ class PeopleTable:
     rows: list[PersonRow]
     notes: list[str]
     """Which columns were used and ignored, and what was assumed."""
+    unknown_statuses: list[str]
+    """Their rows cannot be used until `of` is told what they mean."""
 
     @classmethod
     def of(
@@ -46,30 +60,41 @@ class PeopleTable:
         date_order: DateOrder | None = None,
         *,
         as_roster: bool = False,
+        statuses: Mapping[str, bool] | None = None,
     ) -> "PeopleTable":
-        """A roster needs external ids, and any other table names and photos. With no header: name, photo, id."""
+        """A roster needs external ids, and any other table names and photos. With no header: name, photo, id.
+
+        `statuses` says, for words of a status column, whether they let a person in.
+        """
         columns = Columns.of(table, named, of_people=True)
         roles = _roles(columns, as_roster)
         values: dict[str, list[Any]] = {"name": names_in(columns, roles["name"])} if "name" in roles else {}
-        for field in filter(roles.__contains__, _READ_DETAILS):
-            [column] = roles[field]
+        for role in filter(roles.__contains__, (*_READ_DETAILS, "leaving")):
+            [column] = roles[role]
             where = f"{columns.label}, column {columns.heading_of(column)!r}"
-            is_day = DETAILS[field].kind == "day"
-            values[field] = list(
-                dates_in(columns.cells(column), date_order, where) if is_day else columns.cells(column)
-            )
+            is_day = role == "leaving" or DETAILS[role].kind == "day"
+            values[role] = list(dates_in(columns.cells(column), date_order, where) if is_day else columns.cells(column))
         ids, photos = (columns.cells(roles.get(role, [len(columns.headings)])[0]) for role in ("external_id", "photo"))
-        rows = [
-            _row(number, ids[row], photos[row], {field: cells[row] for field, cells in values.items()})
-            for row, number in enumerate(columns.numbers)
-        ]
-        notes = _column_notes(columns, roles)
+        notes, widths = _column_notes(columns, roles), list(columns.widths)
+        deciding = [column for role in _DECIDING_ROLES for column in roles.get(role, ())]
+        if table.ends_openly and widths[-1] > len(columns.rows[-1]):
+            # The file may have been cut off right after a separator.
+            widths[-1] -= 1
+            if as_roster and widths[-1] in roles.get("expiry", ()):
+                notes.append("The last row has no line ending, and may be cut off. Its blank last day clears nothing.")
+        rows, unknown = [], dict[str, None]()
+        for row, (number, width) in enumerate(zip(columns.numbers, widths, strict=True)):
+            written = {role: cells[row] for role, cells in values.items() if max(roles[role]) < width}
+            said = _statuses_in(columns, row, roles.get("status", []), statuses or {})
+            unknown |= {status: None for status, active in said if active is None}
+            read = _row(number, ids[row], photos[row], written, said)
+            rows.append(replace(read, is_whole=max(deciding, default=0) < width))
         if table.is_encoding_assumed:
             _check_letters(table, values.get("name", []))
             notes.append(
                 "The file is not Unicode, and was read as Windows-1252. If names look wrong, name its encoding."
             )
-        return cls(rows, notes)
+        return cls(rows, notes, list(unknown))
 
     def members(self, photos: Photos) -> list[Member]:
         """One for each external id, with the photos of all its rows."""
@@ -95,7 +120,22 @@ def _roles(columns: Columns, as_roster: bool) -> dict[str, list[int]]:
     found = {"external_id": badge, "photo": photo} | {
         field: columns.find(field, (photo, badge, *names)) for field in _READ_DETAILS
     }
-    return ({"name": names} if names else {}) | {role: [column] for role, column in found.items() if column is not None}
+    found["leaving"] = columns.find("leaving", (*found.values(), *names))
+    roles = {"name": names} | {role: [column] for role, column in found.items() if column is not None}
+    roles["status"] = columns.find_all("status", (*found.values(), *names))
+    return {role: own for role, own in roles.items() if own}
+
+
+def _statuses_in(
+    columns: Columns, row: int, among: list[int], answers: Mapping[str, bool]
+) -> list[tuple[str, bool | None]]:
+    """Each status that a row has, with whether it lets the person in."""
+    cells = {column: columns.rows[row][column].strip() for column in among if column < len(columns.rows[row])}
+    return [
+        (cell, is_active(cell, answers, true_means_left=columns.is_true_for_leavers(column)))
+        for column, cell in cells.items()
+        if cell
+    ]
 
 
 def _numbers_the_rows(columns: Columns, column: int, name_parts: list[int]) -> bool:
@@ -107,8 +147,16 @@ def _numbers_the_rows(columns: Columns, column: int, name_parts: list[int]) -> b
     return counts_up and len(set(map(name_key, names))) < len(names)
 
 
-def _row(number: int, id_cell: str, photo: str, values: dict[str, Any]) -> PersonRow:
+def _row(
+    number: int, id_cell: str, photo: str, values: dict[str, Any], statuses: list[tuple[str, bool | None]]
+) -> PersonRow:
     problems = [str(value) for value in values.values() if isinstance(value, InvalidInputError)]
+    has_left = any(active is False for _, active in statuses)
+    problems += [
+        f"It is not known whether the status {status[:60]!r} lets somebody in."
+        for status, active in statuses
+        if active is None and not has_left
+    ]
     texts = {field: value.strip() for field, value in values.items() if isinstance(value, str)}
     problems += [
         f"The {field} is the spreadsheet error {text}." for field, text in texts.items() if _FORMULA_ERROR.search(text)
@@ -117,30 +165,36 @@ def _row(number: int, id_cell: str, photo: str, values: dict[str, Any]) -> Perso
         values["groups"] = None
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", id_cell.strip()):
         raise InvalidInputError(f"Row {number}: a spreadsheet has rounded the id to {id_cell}. Make the column text.")
-    fields = {
+    fields: dict[str, Any] = {
         field: (value.strip() or None) if isinstance(value, str) else value
         for field, value in values.items()
         if not isinstance(value, InvalidInputError)
     }
-    return PersonRow(
-        number, external_id_in(id_cell), photo, fields, f"Row {number}: {problems[0]}" if problems else None
-    )
+    leaves_on, problem = fields.pop("leaving", None), f"Row {number}: {problems[0]}" if problems else None
+    return PersonRow(number, external_id_in(id_cell), photo, fields, problem, has_left, leaves_on)
 
 
 def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location]) -> Member:
+    # Whoever has left one class or post, and has a row for another, is still here.
+    rows = [row for row in rows if row.is_current] or rows
     problem, fields = next((row.problem for row in rows if row.problem), None), dict(rows[0].fields)
     if rows[0].external_id is None:
         problem = problem or f"Row {rows[0].number} has no external id."
     for row in rows[1:]:
         for field, value in row.fields.items():
-            if value and fields.get(field) and name_key(str(value)) != name_key(str(fields[field])):
+            if value and fields.get(field) and field == "groups":
+                fields[field] += f";{value}"
+            elif value and fields.get(field) and name_key(str(value)) != name_key(str(fields[field])):
                 problem = problem or f"Rows {rows[0].number} and {row.number} share an id, but differ in their {field}."
             fields[field] = fields.get(field) or value
     keys = {row.photo: located[row.photo].key for row in rows if row.photo.strip()}
     found = [(PureWindowsPath(key).name, photos.open(key)) for key in keys.values() if key]
     missing = [f"{typed} is not in {photos.place}." for typed, key in keys.items() if key is None]
     guessed = [guess_about(typed) for typed, key in keys.items() if key and located[typed].remark]
-    return Member(rows[0].external_id, fields, found, problem, missing, guessed)
+    days = [row.leaves_on for row in rows if row.leaves_on]
+    has_left, is_whole = all(row.has_left for row in rows), all(row.is_whole for row in rows)
+    leaves_on = max(days) if len(days) == len(rows) else None
+    return Member(rows[0].external_id, fields, found, problem, missing, guessed, has_left, leaves_on, is_whole)
 
 
 def guess_about(typed: str) -> str:

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 
 from facesim.errors import InvalidInputError
 from facesim.tables.cells import Typed
@@ -27,7 +27,7 @@ ROWS_ABOVE_THE_DATA = 100
 _MOST_TAGS_IN_A_ROW = 500_000
 _ROW_TAG = re.compile(rb"[<:]row[ >]")
 _SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -39,10 +39,14 @@ class Table:
     """Without the empty ones, and without empty cells at their ends."""
     numbers: list[int]
     """Where the user sees each row in a spreadsheet."""
+    widths: list[int]
+    """How many cells each row was written with, the empty ones at its end too."""
     is_encoding_assumed: bool = False
     """Whether it is not Unicode, and was taken for Windows-1252 without the user saying so."""
     has_types: bool = False
     """Whether it is a workbook, whose numbers and dates are `Typed` cells."""
+    ends_openly: bool = False
+    """Whether its last row has no line ending, as in a file that was cut off."""
 
 
 def looks_like_a_photo(cell: str) -> bool:
@@ -67,7 +71,8 @@ def parse_table(content: bytes, label: str, sheet: str | None = None, encoding: 
         raise InvalidInputError(f"{label} is not an .xlsx file, so it has no sheets.")
     else:
         text, is_assumed = _decoded(content, label, encoding)
-        table = replace(_gathered(label, _text_rows(text, label)), is_encoding_assumed=is_assumed)
+        table = _gathered(label, _text_rows(text, label))
+        table = replace(table, is_encoding_assumed=is_assumed, ends_openly=not text.endswith(("\r", "\n")))
     if not table.rows:
         raise InvalidInputError(f"{table.label} is empty.")
     return table
@@ -78,8 +83,9 @@ def _too_long(label: str) -> InvalidInputError:
 
 
 def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
-    table, known = Table(label, [], []), dict[str, str]()
+    table, known = Table(label, [], [], []), dict[str, str]()
     for number, cells in enumerate(rows, 1):
+        width = len(cells)
         while cells and not cells[-1].strip():
             cells.pop()
         if len(cells) > MOST_COLUMNS:
@@ -90,21 +96,22 @@ def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
             # A million pairs name the same few thousand photos; each text is held once.
             table.rows.append(tuple(known.setdefault(cell, cell) if type(cell) is str else cell for cell in cells))
             table.numbers.append(number)
+            table.widths.append(width)
     return table
 
 
 def _decoded(content: bytes, label: str, encoding: str | None) -> tuple[str, bool]:
     if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + ROWS_ABOVE_THE_DATA:
         raise _too_long(label)
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1
-    ).best()
-    if match is None:
+    try:
+        used = encoding or chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+        text = content.decode(used or "no text").removeprefix("\ufeff")
+    except (LookupError, ValueError):
         raise InvalidInputError(
             f"{label} is not a table in {encoding or 'a usual encoding'}. Save it as UTF-8 CSV, or name its encoding.",
             flags="The option is --encoding.",
-        )
-    return str(match), encoding is None and match.encoding == "cp1252" and not content.isascii()
+        ) from None
+    return text, encoding is None and not str(used).lower().startswith("utf") and not content.isascii()
 
 
 def _text_rows(text: str, label: str) -> Iterator[list[str]]:
@@ -153,7 +160,8 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
             chosen = _choose_sheet(pages, label, sheet)
             where = f"{label}, sheet {chosen.title!r}" if len(pages) > 1 else label
             table = _gathered(where, ([_read(cell) for cell in row] for row in chosen.iter_rows()))
-            return replace(table, has_types=True)
+            # A workbook does not store blank cells, and cannot be opened if it is cut off.
+            return replace(table, widths=[MOST_COLUMNS] * len(table.rows), has_types=True)
     except InvalidInputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.

@@ -17,6 +17,8 @@ Cell = str | float | None
 EXCEL_ROWS = 1_048_575
 _ROWS_MEASURED, _WIDEST_COLUMN = 1000, 60
 _FORMULA = re.compile(r"[\t\r]|\s*[=@+-]")
+# A spreadsheet that splits at another separator than ours takes no notice of our quotes, and begins a cell there.
+_FORMULA_FURTHER_ON = re.compile(r"(?<=[;\t\r\n])(?=[ \"]*[=@+-])")
 _NUMBER = re.compile(r"\s*[+-]\d+([.,]\d+)?([eE][+-]?\d+)?\s*")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -37,6 +39,7 @@ def write_table(file: BinaryIO, name: str | PurePath, headings: Sequence[str], r
 
 @lru_cache(maxsize=100_000)
 def _inert(text: str) -> str:
+    text = _FORMULA_FURTHER_ON.sub("'", text)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
@@ -44,10 +47,12 @@ def _write_csv(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:
     # Without the mark, Excel reads UTF-8 as the machine's own code page.
     file.write(codecs.BOM_UTF8)
     text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
-    csv.writer(text).writerows(
-        [_inert(cell) if isinstance(cell, str) else "" if cell is None else f"{cell:.6f}" for cell in row]
-        for row in rows
-    )
+    plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = [_inert(cell) if isinstance(cell, str) else "" if cell is None else f"{cell:.6f}" for cell in row]
+        # Some spreadsheets split at commas, semicolons and tabs alike, unless a cell is quoted.
+        line = "".join(cells)
+        (quoting if ";" in line or "\t" in line else plain).writerow(cells)
     text.detach()
     _inert.cache_clear()
 

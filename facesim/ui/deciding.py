@@ -26,7 +26,7 @@ class Draft:
 
     @property
     def checks_liveness(self) -> bool:
-        return backend.gallery().settings.liveness if self.liveness is None else self.liveness
+        return backend.gallery().settings.liveness_everywhere if self.liveness is None else self.liveness
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -41,22 +41,28 @@ def of_this_tab() -> Draft:
     return draft
 
 
-def controls(bar: Container, draft: Draft, people: int | None, *, for_a_batch: bool = False) -> bool:
+def controls(
+    bar: Container, draft: Draft, people: int | None, *, for_a_batch: bool = False, at_a_door: bool = False
+) -> bool:
     """Add the strictness button to `bar`. `people` is 1 for pairs, and None for the whole gallery.
 
-    Returns False while a model that the choice needs is missing.
+    `at_a_door` says that a camera asks for a live face. Returns False while a model that the choice needs is missing.
     """
+    if backend.caller().is_at_a_door and not for_a_batch:
+        # A key that is tied to a camera goes by that camera's rules.
+        draft.clear()
+        return not backend.recognizer().cameras.asks_for_a_live_face() or _liveness_is_ready()
     common = backend.recognizer().threshold(people)
     if draft.rule == _rule_behind(common) or (draft.rule.fmr and common.fmr is None):
         draft.rule = Rule()
-    if draft.liveness == backend.gallery().settings.liveness:
+    if draft.liveness == backend.gallery().settings.liveness_everywhere:
         draft.liveness = None
     used = backend.recognizer().threshold(people, **vars(draft.rule))
-    checks_liveness = draft.checks_liveness and not for_a_batch
+    checks_liveness = (draft.checks_liveness or at_a_door) and not for_a_batch
     liveness = "" if for_a_batch else f" · Liveness {'on' if checks_liveness else 'off'}"
     label = f"Strictness: {short_name(used)}{liveness}"
     with bar.popover(label, icon=":material/tune:", key="deciding.popover"), st.container(width=360):
-        _edit(draft, used, common, people, with_liveness=not for_a_batch)
+        _edit(draft, used, common, people, with_liveness=not (for_a_batch or at_a_door))
     # The container is always there: an element that comes and goes above the camera would restart it.
     with st.container():
         is_ready = not checks_liveness or _liveness_is_ready()
@@ -74,7 +80,7 @@ def promise(threshold: Threshold, people: int | None) -> str:
     if threshold.fmr is None:
         return "Nobody has measured how often this accepts a stranger. The Calibrate page can."
     mistake = "pairs of different people is taken for a match" if people else "strangers is taken for somebody enrolled"
-    return f"About {one_in(threshold.fmr)} {mistake}, unless the result carries a warning."
+    return f"About {one_in(threshold.fmr)} {mistake}. A face for which that cannot be promised is uncertain."
 
 
 def starting_flag() -> str | None:
@@ -122,6 +128,8 @@ def _edit(draft: Draft, used: Threshold, common: Threshold, people: int | None, 
             **showing("deciding.liveness", draft.checks_liveness, lambda on: setattr(draft, "liveness", on)),
         )
         st.caption("Refuses a printed photo or a screen that is held up to the camera. It is not certified.")
+        if backend.gallery().settings.liveness:
+            st.caption("The kiosk, the named cameras and the log ask for a live face whatever is chosen here.")
     with details():
         if common.fmr is not None:
             mode = _BY_RATE if rate else _FIXED
@@ -132,8 +140,11 @@ def _edit(draft: Draft, used: Threshold, common: Threshold, people: int | None, 
 
 def _offer_to_save(draft: Draft, common: Threshold, scope: str, is_ready: bool) -> None:
     settings, flag = backend.gallery().settings, starting_flag()
-    changes: dict[str, Any] = {} if draft.liveness is None else {"liveness": draft.liveness}
-    others = [f"the liveness check {'on' if settings.liveness else 'off'}"] if changes else []
+    changes: dict[str, Any] = {} if draft.liveness is None else {"liveness_everywhere": draft.liveness}
+    others = [f"the liveness check {'on' if settings.liveness_everywhere else 'off'}"] if changes else []
+    if draft.liveness:
+        # Turning it off here leaves the doors as they are, and turning it on holds for them too.
+        changes["liveness"] = True
     if draft.rule:
         others.insert(0, short_name(common))
         if draft.rule != Rule(settings.fmr, settings.threshold):
@@ -155,7 +166,8 @@ def _offer_to_save(draft: Draft, common: Threshold, scope: str, is_ready: bool) 
 
 def _save(changes: dict[str, Any]) -> None:
     stored, flag = backend.gallery().configure(**changes), starting_flag()
-    parts = [f"the liveness check {'on' if stored.liveness else 'off'}"] if "liveness" in changes else []
+    liveness = "on" if stored.liveness_everywhere else "off for just looking"
+    parts = [f"the liveness check {liveness}"] if "liveness_everywhere" in changes else []
     if "fmr" in changes:
         parts.insert(0, one_in(stored.fmr) if stored.fmr else f"a fixed threshold of {stored.threshold:.3g}")
     if flag and "fmr" in changes:

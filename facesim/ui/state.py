@@ -54,7 +54,8 @@ def follow(stamp: Callable[[], object]) -> None:
 
     @st.fragment(run_every=_LOOK_EVERY_SECONDS)
     def look() -> None:
-        if stamp_or_trouble() != st.session_state["app.drawn_from"]:
+        # Drawing the page again would draw an open dialog anew too, and lose what is being typed into it.
+        if "dialog" not in this_visit() and stamp_or_trouble() != st.session_state["app.drawn_from"]:
             st.rerun()
 
     with st.container(key="unseen-follower"):

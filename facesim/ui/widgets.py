@@ -24,6 +24,7 @@ _BADGES: dict[str, tuple[str, Literal["green", "gray", "red", "orange"], str]] =
     "no match": ("No match", "gray", "close"),
     "not scored": ("Not scored", "orange", "question_mark"),
     "unknown": ("Unknown", "gray", "question_mark"),
+    "uncertain": ("Uncertain", "orange", "help"),
     "not live": ("Not live", "red", "block"),
     "too small to check": ("Too small to check", "orange", "zoom_in"),
     "expired": ("Expired", "orange", "event_busy"),

@@ -1,5 +1,6 @@
 """Decoding video. PyAV does that, because OpenCV opens one source at a time, and never says why one failed."""
 
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -13,6 +14,7 @@ from av.video.reformatter import VideoReformatter
 
 from facesim.arrays import Pixels
 from facesim.errors import VideoError
+from facesim.video.certificates import verifying_options
 from facesim.video.sources import Source
 
 THUMBNAIL_SIZE = (96, 54)
@@ -22,7 +24,7 @@ _MOST_PIXELS = 36_000_000
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,dv,dhav,yuv4mpegpipe,h264,hevc,mjpeg,jpeg_pipe"
 _FILE_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
 _STREAM_OPTIONS = {
-    "format_whitelist": f"{_CONTAINERS},rtsp,mpjpeg,hls",
+    "format_whitelist": f"{_CONTAINERS},rtsp,mpjpeg",
     "protocol_whitelist": "rtp,tcp,tls,http,https,crypto",
     "rtsp_transport": "tcp",
     "analyzeduration": "500000",
@@ -137,12 +139,18 @@ class _Decoder:
     def _open(self, source: Source | BinaryIO, opened: ExitStack) -> av.container.InputContainer:
         try:
             if isinstance(source, Source) and self._is_stream:
-                return av.open(source.address, options=_STREAM_OPTIONS, timeout=(OPEN_SECONDS, SILENCE_SECONDS))
+                options = _STREAM_OPTIONS | opened.enter_context(verifying_options(source))
+                if not source.is_encrypted:
+                    # FFmpeg checks no certificate for the parts of a playlist, so an encrypted one cannot be safe.
+                    options["format_whitelist"] += ",hls"
+                return av.open(source.address, options=options, timeout=(OPEN_SECONDS, SILENCE_SECONDS))
             # FFmpeg would take a path such as `concat:a|b` for a command, so it gets an open file.
             file = opened.enter_context(_opened_file(Path(source.address))) if isinstance(source, Source) else source
             return av.open(file, "r", options=_FILE_OPTIONS)
         except (av.FFmpegError, OSError) as error:
-            cause = _cause_of(error) if self._is_stream else "It is not a video, or is cut off before its index."
+            cause = "It is not a video, or is cut off before its index."
+            if isinstance(source, Source) and self._is_stream:
+                cause = _cause_of(error, source)
         # The library's own error quotes the address with its password, so it must not be attached to this one.
         raise VideoError(cause)
 
@@ -191,7 +199,11 @@ def _opened_file(path: Path) -> BinaryIO:
     raise VideoError("There is no such file.")
 
 
-def _cause_of(error: OSError | av.FFmpegError) -> str:
+def _cause_of(error: OSError | av.FFmpegError, source: Source) -> str:
+    if source.is_encrypted and isinstance(error, av.ArgumentError):
+        return "It answers with a playlist, such as HLS, whose parts cannot be checked. Use its rtsps:// address."
+    if isinstance(error, ssl.SSLError):
+        return "It does not answer with encryption. Check the address and the port."
     known = (cause for kind, cause in _CAUSES.items() if isinstance(error, kind))
     return next(known, f"It cannot be reached: {error.strerror}.")
 

@@ -11,8 +11,9 @@ from facesim.errors import InvalidInputError
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _ADDRESS = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?:(?P<login>.*)@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.I | re.S)
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
-# Some cameras take a password or a token in the path or the query, so only short, plain segments are shown.
-_PLAIN_PATH = re.compile(r"(/[\w.-]{0,15}(?=[/?]|$))*")
+# Some cameras take a password or a token in the path or the query. So a path is shown only if it is one short word,
+# and the password is known to be elsewhere.
+_PLAIN_PATH = re.compile(r"/[\w.-]{0,15}(?=\?|$)")
 _QUERY_WITH_AN_AT = re.compile(r"[\w.-]+(:\d+)?/.*=.*", re.S)
 _LONGEST = 2000
 
@@ -23,6 +24,12 @@ class Source:
     address: str = field(repr=False)
     """A path, a stream's address with any password, or a local camera's number."""
     shown: str
+    certificate: str | None = field(default=None, repr=False)
+    """In PEM. It is then the only one that the address may present."""
+
+    @property
+    def is_encrypted(self) -> bool:
+        return self.kind == "stream" and self.address.startswith(("https:", "rtsps:"))
 
     @classmethod
     def of(cls, given: str | int | os.PathLike[str]) -> "Source":
@@ -50,7 +57,8 @@ class Source:
         user, _, password = (parts["login"] or "").partition(":")
         # People paste passwords with @, # or / as they are, so everything up to the last @ is taken for the login.
         login = f"{quote(unquote(user), '')}:{quote(unquote(password), '')}@" if parts["login"] else ""
-        plain = next(_PLAIN_PATH.finditer(rest))[0]
+        path = _PLAIN_PATH.match(rest) if password else None
+        plain = path[0] if path else "/" * rest.startswith("/")
         return cls("stream", f"{scheme}://{login}{host}{rest}", f"{scheme}://{host}{plain}{'…' * (plain != rest)}")
 
 

@@ -36,7 +36,7 @@ def prepare(recognizer):
         recognizer.enroll(name, portrait(seed), groups=[] if name == "Bob" else ["Staff"])
     rows = [(1, at(5, 8, 5), at(5, 8, 6)), (1, at(5, 17), at(5, 17, 30)), (2, at(5, 23, 50), at(4, 0, 10))]
     with database_of(recognizer).writing() as transaction:
-        transaction.execute(schema.samples.update().values(added=at(20, 0)))
+        transaction.execute(schema.people.update().values(joined=at(20, 0)))
         transaction.execute(schema.log_periods.insert(), {"start": at(6, 0), "end": at(3, 12)})
         visits = [{"person_id": id, "time": first, "last_seen": last, "score": 0.8} for id, first, last in rows]
         transaction.execute(schema.visits.insert(), visits)
@@ -82,7 +82,7 @@ def test_somebody_counts_from_their_enrollment_to_their_last_day(store):
     gallery = prepare(store)
     gallery.edit("=Cyd", expiry=TODAY - timedelta(5))
     with database_of(store).writing() as transaction:
-        transaction.execute(schema.samples.update().where(schema.samples.c.person_id == 3).values(added=at(6, 15)))
+        transaction.execute(schema.people.update().where(schema.people.c.id == 3).values(joined=at(6, 15)))
     assert statuses(gallery, "=Cyd") == ["not_seen", "absent"]
 
 

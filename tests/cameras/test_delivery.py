@@ -44,6 +44,7 @@ def delivering(recognizer, channel="webhook"):
 
 
 def pass_by(recognizer, photo, **options):
+    recognizer.gallery.configure(liveness=False)
     with recognizer.live(send=True, **options) as session:
         for _ in range(4):
             session.process(photo)

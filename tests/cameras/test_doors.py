@@ -16,7 +16,7 @@ from tests.support.running import eventually
 def door(store, photos):
     store.enroll("Ada", photos.ada, external_id="7", groups=["Staff"])
     store.cameras.add("Lab", "browser", ["staff"])
-    store.gallery.configure(log=True)
+    store.gallery.configure(log=True, liveness=False)
     return store
 
 

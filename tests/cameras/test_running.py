@@ -22,7 +22,7 @@ def camera_in(recognizer, state, cause="", name="Door"):
 def test_no_logged_arrival_goes_undelivered_whatever_is_killed(recognizer, folder, photos, tmp_path):
     for name in ("ada", "bob", "cyd"):
         recognizer.enroll(name, getattr(photos, name))
-    recognizer.gallery.configure(log=True)
+    recognizer.gallery.configure(log=True, liveness=False)
 
     def comes(name):
         camera.show(name)
@@ -75,6 +75,7 @@ def test_a_silent_camera_stalls_no_other_and_a_frozen_or_resized_one_recovers(
     recognizer, folder, photos, tmp_path, capfd
 ):
     recognizer.enroll("Ada", photos.ada)
+    recognizer.gallery.configure(liveness=False)
     with RtspServer(tmp_path) as server, WebhookReceiver() as hook, socket.create_server(("127.0.0.1", 0)) as silent:
         recognizer.cameras.add("A silent one", f"rtsp://127.0.0.1:{silent.getsockname()[1]}/door")
         recognizer.cameras.add("Locked", server.address(password="wr0ng"))
@@ -97,7 +98,7 @@ def test_of_two_apps_one_runs_a_camera_and_the_other_takes_over(store, place, ph
     store.enroll("Ada", photos.ada)
     store.enroll("Bob", photos.bob)
     with RtspServer(tmp_path) as server, WebhookReceiver() as hook, Publisher(server) as camera:
-        store.cameras.add("Door", server.address())
+        store.cameras.add("Door", server.address(), liveness=False)
         with running_app(place, **hook.variables) as first:
             camera_in(store, "up")
             with running_app(place, **hook.variables):
@@ -142,6 +143,7 @@ def test_a_cameras_password_is_never_shown_or_exported_and_is_erased_with_it(rec
 
 def test_whoever_is_in_view_departs_when_a_kiosk_stops_sending(recognizer, folder, photos):
     recognizer.enroll("Ada", photos.ada)
+    recognizer.gallery.configure(liveness=False)
     with WebhookReceiver() as hook, running_app(folder, **hook.variables) as app, app.socket() as socket:
         for _ in range(3):
             exchange(socket, photos.ada2.read_bytes())

@@ -120,8 +120,9 @@ def test_any_password_reaches_the_camera_as_typed_and_is_never_shown(password):
 
 
 def test_a_secret_after_the_host_is_not_shown_or_taken_for_the_host():
-    for path in ("user=admin&pw=hush&ch=1", "hush0123456789ABC", "live/admin_hush;1"):
+    for path in ("user=admin&pw=hush&ch=1", "hush0123456789ABC", "live/admin_hush;1", "admin/hush/live", "hush"):
         assert "hush" not in Source.of(f"rtsp://127.0.0.1/{path}").shown
+    assert Source.of("rtsp://u:p@127.0.0.1/admin/hush/live").shown == "rtsp://127.0.0.1/…"
     with pytest.raises(InvalidInputError, match="%40"):
         Source.of("http://127.0.0.1/video.cgi?user=admin&pwd=my@hush")
     assert with_login("rtsp://admin@127.0.0.1/", "", "hush") == "rtsp://admin:hush@127.0.0.1/"

@@ -84,7 +84,7 @@ def test_people_are_renamed_merged_expired_exported_and_removed(run):
 def test_the_log_is_exported_with_names_as_text(run, tmp_path):
     with Recognizer(tmp_path / "gallery") as recognizer:
         recognizer.gallery.edit("Ada", name="=1+1")
-        recognizer.gallery.configure(log=True)
+        recognizer.gallery.configure(log=True, liveness=False)
         session = recognizer.live()
         for _ in range(4):
             session.process(tmp_path / "ada2.jpg")

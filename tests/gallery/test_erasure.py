@@ -52,7 +52,7 @@ def test_an_erasure_that_a_reader_blocks_is_finished_later(recognizer, folder, m
 
 def test_visits_go_with_their_person(store):
     id = store.enroll("Ada", portrait(1)).id
-    store.gallery.configure(log=True)
+    store.gallery.configure(log=True, liveness=False)
     with database_of(store).writing() as transaction:
         visits.record(transaction, id, None, 0.7, datetime.now(UTC))
     store.gallery.remove(id)

@@ -40,7 +40,8 @@ def assert_whole(recognizer, version=1):
     with database_of(recognizer).reading() as transaction:
         for table in (schema.visits, schema.dismissals):
             assert len(transaction.execute(table.select()).all()) == 1
-        assert len(transaction.execute(schema.leavers.select()).all()) == expected.get("leavers", 0)
+        for table in (schema.leavers, schema.erased_photos):
+            assert len(transaction.execute(table.select()).all()) == expected.get(table.name, 0)
 
 
 @pytest.mark.parametrize("version", range(1, int(schema.FORMAT_VERSION) + 1))
@@ -50,12 +51,14 @@ def test_a_gallery_of_each_format_opens_whole(folder, version):
     assert_whole(opened := Recognizer(folder), version)
     assert [(camera.name, camera.allowed) for camera in opened.cameras.all()] == [("Lab", ("Staff",))] * (version >= 3)
     assert [key.caller for key in opened.keys.all()] == [Caller("Bell", "identify", "Lab")] * (version >= 4)
+    assert [camera.liveness for camera in opened.cameras.all()] == [version < 5] * (version >= 3)
 
 
 @pytest.mark.parametrize("version", range(1, ARCHIVE_VERSION + 1))
 def test_an_archive_of_each_format_imports_whole(store, version):
     store.gallery.import_file(FIXTURES / f"archive-{version}.zip")
-    assert_whole(store, version)
+    # Gallery format 4 came without a new archive format.
+    assert_whole(store, version + (version >= 4))
 
 
 def test_the_migrations_lead_to_the_current_schema(store):

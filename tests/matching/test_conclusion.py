@@ -1,5 +1,7 @@
 """What a calibration tells its owner."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from facesim.matching.conclusion import Conclusion
@@ -60,3 +62,14 @@ def test_one_close_pair_among_500_people_is_no_broken_promise():
     vectors = units(500)
     vectors[1] = at_cosine(vectors[0], 0.7)
     assert concluded(vectors, np.arange(500), Rule()).promise == "not_disproved"
+
+
+def test_twins_are_named_and_no_calibration_is_advised_that_would_not_stop_them(store):
+    store.enroll("Twin", portrait(0, at_cosine(fill(store, 299)[0], 0.85)))
+    store.enroll("Other twin", portrait(1, at_cosine(store.gallery.template(5), 0.85, 1)))
+    for finding in store.gallery.audit():
+        store.gallery.dismiss(finding)
+    result = store.calibrate()
+    conclusion = Conclusion.of(replace(result, curve=SFACE.curve.shifted(0.05)), store.policy())
+    assert (conclusion.promise, conclusion.changes_the_threshold, conclusion.should_apply) == ("broken", True, False)
+    assert ("person 0000000 and Twin" in conclusion.evidence, "Do not apply" in conclusion.advice) == (True, True)

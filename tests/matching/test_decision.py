@@ -18,12 +18,12 @@ def test_a_fixed_threshold_is_used_as_given(scores, threshold, people):
     assert set(decisions.thresholds) == {threshold}
 
 
-@given(cosines, st.booleans(), st.booleans(), st.sampled_from([True, False, None]))
-def test_a_name_takes_the_score_and_every_rule(score, expired, checked, live):
-    comparison = Comparisons(score, expired=expired, liveness_checked=checked, live=live)
+@given(cosines, st.booleans(), st.sampled_from([None, "live", "spoof", "too_small", "grey"]))
+def test_a_name_takes_the_score_and_every_rule(score, expired, liveness):
+    comparison = Comparisons(score, expired=expired, liveness=liveness)
     decision = decide(Policy.fixed(0.4), comparison)[0]
-    assert decision.matches == (score >= 0.4 and not expired and (live is True or not checked))
-    assert decision.passed == (score >= 0.4)
+    assert decision.matches == (score >= 0.4 and not expired and liveness in (None, "live"))
+    assert decision.resembles == (score >= 0.4)
     assert (decision.outcome == "expired") == expired
 
 

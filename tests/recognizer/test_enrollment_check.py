@@ -3,13 +3,15 @@
 import re
 import shutil
 from contextlib import nullcontext
+from dataclasses import replace
 from datetime import date
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
-from facesim import WrongPersonError
+from facesim import Caller, ForbiddenError, WrongPersonError
 from tests.support import assets, faces
 from tests.support.browser import browsing, choose, press, settle, upload, visit
 from tests.support.made_up import at_cosine, portrait, units
@@ -124,7 +126,7 @@ def test_force_overrides_and_a_doubtful_face_is_stored_with_a_warning(store):
     with pytest.raises(WrongPersonError):
         store.enroll("Ada", portrait(1, at_cosine(ada, 0.2)), note="must not be stored")
     assert store.gallery.person("Ada").note is None
-    assert "may not be" in store.enroll("Ada", portrait(2, at_cosine(ada, 0.34))).warnings[0]
+    assert "may not be" in store.enroll("Ada", portrait(2, at_cosine(ada, 0.37))).warnings[0]
     assert "is not the same" in store.enroll("Ada", portrait(3), force=True).warnings[0]
 
 
@@ -156,3 +158,29 @@ def test_two_faces_of_one_group_photo_are_two_photos(recognizer):
     first, second, *_ = recognizer.all_portraits(assets.GROUP_PHOTO)
     statuses = [recognizer.enroll("Ada", face, force=True).status for face in (first, second, second)]
     assert statuses == ["enrolled", "enrolled", "already_enrolled"]
+
+
+@pytest.mark.shared
+def test_one_loose_link_does_not_join_two_people(recognizer):
+    numbers = {"Nicole_Kidman": (2, 3, 8, 11), "Vicente_Fox": (4, 9, 11, 15)}
+    files = [assets.LFW / name / f"{name}_{number:04}.jpg" for name, own in numbers.items() for number in own]
+    stored = [one.path for one in recognizer.enroll_many([("Nicole", file) for file in files]) if not one.reason]
+    assert len({Path(path).parent for path in stored}) <= 1
+
+
+def test_a_photo_that_resembles_two_people_does_not_join_them(recognizer):
+    ada, bob = units(2)
+    vectors = [*(at_cosine(ada, 0.9, seed) for seed in range(4)), ada + 0.6 * bob]
+    vectors += [at_cosine(bob, 0.9, seed) for seed in range(4, 7)]
+    outcomes = recognizer.enroll_many([("Ada", portrait(seed, vector)) for seed, vector in enumerate(vectors)])
+    assert [one.status for one in outcomes] == ["enrolled"] * 5 + ["rejected"] * 3
+
+
+def test_only_an_owner_forces_somebody_elses_face_and_the_history_says_so(store):
+    desk = store.acting_for(Caller("Reception", "desk"))
+    desk.enroll("Ada", portrait(1))
+    desk.enroll("Ada", replace(portrait(2, at_cosine(portrait(1).vector, 0.8)), problem="Blurred."), force=True)
+    with pytest.raises(ForbiddenError, match="Only an owner"):
+        desk.enroll("Ada", portrait(3), force=True)
+    store.enroll("Ada", portrait(3), force=True)
+    assert ["forced" in (entry.detail or "") for entry in store.gallery.history()] == [False, False, True]

@@ -66,7 +66,7 @@ def test_the_frames_times_decide_and_not_the_clock(recognizer, show):
 
 
 def test_a_visit_has_the_time_of_its_frame_and_a_session_can_leave_the_log_out(recognizer, show):
-    recognizer.gallery.configure(log=True)
+    recognizer.gallery.configure(log=True, liveness=False)
     start = round(time.time()) - 3600
     show(recognizer.live(log=False), "ada2", [start, start + 1, start + 2])
     assert recognizer.gallery.visits() == []
@@ -77,13 +77,13 @@ def test_a_visit_has_the_time_of_its_frame_and_a_session_can_leave_the_log_out(r
 def test_somebody_in_view_is_logged_when_the_log_is_turned_on(recognizer, show):
     session = recognizer.live()
     show(session, "ada2", [None] * 4)
-    recognizer.gallery.configure(log=True)
+    recognizer.gallery.configure(log=True, liveness=False)
     show(session, "ada2", [None])
     assert [visit.name for visit in recognizer.gallery.visits()] == ["Ada"]
 
 
 def test_stepping_out_during_a_long_visit_adds_no_row_but_a_return_does(recognizer, show):
-    recognizer.gallery.configure(log=True)
+    recognizer.gallery.configure(log=True, liveness=False)
     session, start = recognizer.live(), round(time.time()) - 3600
     show(session, "ada2", [*range(start, start + 90), *range(start + 100, start + 104)])
     assert len(recognizer.gallery.visits()) == 1
@@ -92,7 +92,7 @@ def test_stepping_out_during_a_long_visit_adds_no_row_but_a_return_does(recogniz
 
 
 def test_a_session_that_is_less_strict_than_the_gallery_logs_no_stranger(recognizer, show):
-    recognizer.gallery.configure(log=True)
+    recognizer.gallery.configure(log=True, liveness=False)
     session = recognizer.live(threshold=-1)
     assert show(session, "bob", [None] * 6)[0].name == "Ada"
     assert recognizer.gallery.visits() == []
@@ -101,7 +101,7 @@ def test_a_session_that_is_less_strict_than_the_gallery_logs_no_stranger(recogni
 
 
 def test_a_session_that_is_stricter_than_the_gallery_logs_only_whom_it_names(recognizer, show):
-    recognizer.gallery.configure(log=True)
+    recognizer.gallery.configure(log=True, liveness=False)
     show(recognizer.live(threshold=1), "ada2", [None] * 6)
     assert recognizer.gallery.visits() == []
 

@@ -84,7 +84,7 @@ def test_several_faces_keep_their_tracks_and_a_small_newcomer_is_found(recognize
 def test_the_log_is_off_until_turned_on_and_keeps_one_row_a_visit(recognizer, ada, photos):
     names(recognizer.live(), [ada] * 4)
     assert recognizer.gallery.visits() == []
-    recognizer.gallery.configure(log=True, log_days=7)
+    recognizer.gallery.configure(log=True, log_days=7, liveness=False)
     for _ in range(2):
         names(recognizer.live(), [ada] * 6 + [photos.bob] * 4)
     assert [visit.name for visit in recognizer.gallery.visits()] == ["Ada"]
@@ -102,10 +102,13 @@ def test_a_moving_face_is_named_without_flicker_and_a_cut_to_a_stranger_ends_it(
     assert set(names(session, clip("cyd"))) == {None}
 
 
-@pytest.mark.parametrize(("live", "outcome"), [(False, "not_live"), (None, "too_small"), (True, "named")])
-def test_only_a_live_face_gets_a_name_or_a_match(recognizer, ada, monkeypatch, live, outcome):
+@pytest.mark.parametrize(
+    ("found", "live", "outcome"),
+    [("spoof", False, "not_live"), ("too_small", None, "too_small"), ("live", True, "named")],
+)
+def test_only_a_live_face_gets_a_name_or_a_match(recognizer, ada, monkeypatch, found, live, outcome):
     """No package ships the liveness model, so its verdict is given here. The model itself is tested on spoofs."""
-    monkeypatch.setattr(LoadedModels, "liveness", lambda models: lambda pixels, face: live)
+    monkeypatch.setattr(LoadedModels, "liveness", lambda models, **options: lambda pixels, face: found)
     session = recognizer.live(liveness=True)
     for [face] in ([session.process(ada) for _ in range(4)][-1], recognizer.identify(ada, liveness=True)):
         assert (face.live, face.outcome, face.name, bool(face.candidates)) == (
@@ -123,7 +126,7 @@ def test_a_walk_is_named_without_flicker_and_a_cut_to_a_stranger_ends_it(recogni
     recognizer.enroll("Walker", assets.frames("book.mkv")[0])
     session = recognizer.live()
     seen = names(session, assets.frames("walk.mkv"))
-    assert seen.count("Walker") >= 0.9 * len(seen)
+    assert seen.count("Walker") >= 0.95 * len(seen)
     assert [name for name, _ in groupby(seen)] == [None, "Walker"]
     assert set(names(session, assets.frames(assets.STRANGER_CLIP))) == {None}
 

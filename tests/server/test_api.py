@@ -94,7 +94,7 @@ def test_each_example_of_the_docs_page_runs_and_shows_the_keys_that_really_come(
     for name, photo in (("ada.jpg", photos.ada), ("door.jpg", photos.ada2)):
         shutil.copy(photo, tmp_path / name)
     recognizer.enroll("Ada", photos.ada2)
-    recognizer.gallery.configure(log=True)
+    recognizer.gallery.configure(log=True, liveness=False)
     session = recognizer.live()
     eventually(lambda: session.process(photos.ada2) and recognizer.gallery.visits())
     with running_app(folder) as app:

@@ -63,7 +63,7 @@ def test_the_sdk_adds_lists_recognises_renames_and_deletes(client, stored, photo
     assert {subjects.delete_all()["code"], faces.delete_all("")["code"], subjects.delete(" ")["code"]} == {32}
     assert [person.photos for person in stored.gallery.people()] == [1, 1]
     assert (faces.delete_all("Ada"), subjects.delete("bob")) == ({"deleted": 1}, {"subject": "Bob"})
-    assert (subjects.delete("Bob")["code"], stored.gallery.count()) == (42, 0)
+    assert (subjects.delete("Bob")["code"], stored.gallery.count()) == (42, 1)
 
 
 def test_the_sdk_detects_and_verifies(client, photos):
@@ -117,3 +117,11 @@ def test_a_photo_may_be_base64_and_a_bad_request_gets_400(served, photos):
 def test_no_similarity_lies_where_clients_cut(score, threshold, is_a_match):
     alike = similarity(score, threshold, is_a_match=is_a_match)
     assert 0.9 <= alike <= 1 if is_a_match else 0 <= alike < 0.4
+
+
+def test_double_takes_sync_keeps_the_person_with_their_fields(served, stored, photos):
+    http, route = served[0].http, "/api/v1/recognition/faces?subject=Ada"
+    before = stored.gallery.person(stored.enroll("Ada", photos.ada, expiry=date(2099, 1, 1), groups=["Staff"]).id)
+    assert (http.delete(route).json(), stored.identify(photos.ada2)[0].name) == ({"deleted": 1}, None)
+    http.post(route, files={"file": photos.ada.read_bytes()}).raise_for_status()
+    assert stored.gallery.people() == [before]

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import threading
 import time
@@ -57,6 +58,11 @@ class _Server:
 
 
 class RtspServer(_Server):
+    def __init__(self, folder, certificate=None):
+        """With a certificate, it also serves rtsps."""
+        super().__init__(folder)
+        self._certificate, self.tls_port = certificate, free_port()
+
     def command(self):
         users = [
             {"user": "any", "permissions": [{"action": "publish"}]},
@@ -69,6 +75,9 @@ class RtspServer(_Server):
             "authInternalUsers": users,
             "paths": {"all_others": {}},
         }
+        if self._certificate:
+            settings |= dict(zip(("rtspServerCert", "rtspServerKey"), map(str, self._certificate), strict=True))
+            settings |= {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{self.tls_port}"}
         (self.folder / "mediamtx.yml").write_text(json.dumps(settings))
         return [MEDIAMTX, "mediamtx.yml"]
 
@@ -206,3 +215,62 @@ class WebhookReceiver:
 def arrivals(events):
     """The names, in order. A receiver may get an event twice, and knows that by its id."""
     return list({one["event_id"]: one["name"] for one in list(events) if one["type"] == "arrival"}.values())
+
+
+def own_certificate(folder, name):
+    """A self-signed one, as cameras make them: it does not name the address. Gives its file and its key's."""
+    files = folder / f"{name}.crt", folder / f"{name}.key"
+    words = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name}".split()
+    subprocess.run([*words, "-out", files[0], "-keyout", files[1]], check=True, capture_output=True)
+    return files
+
+
+class HttpCamera:
+    """Streams `jpeg` as MJPEG, over TLS if it is given a certificate, and keeps the logins that it was sent."""
+
+    def __init__(self, jpeg, certificate=None):
+        self.jpeg, self.logins, self._stopping, camera = jpeg, [], threading.Event(), self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                if not self.headers["authorization"]:
+                    self.send_response(401)
+                    self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+                    return self.end_headers()
+                camera.logins.append(self.headers["authorization"])
+                self.send_response(200)
+                self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=b")
+                self.end_headers()
+                certificate = camera.certificate
+                with suppress(OSError):
+                    while not camera._stopping.wait(0.05) and certificate == camera.certificate:
+                        head = b"--b\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(
+                            jpeg := camera.jpeg
+                        )
+                        self.wfile.write(head + jpeg + b"\r\n")
+                return None
+
+            def log_message(self, *_):
+                pass
+
+        class Server(ThreadingHTTPServer):
+            def finish_request(self, request, address):
+                with suppress(OSError):
+                    if camera.certificate:
+                        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+                        context.load_cert_chain(*camera.certificate)
+                        request = context.wrap_socket(request, server_side=True)
+                    with request:
+                        super().finish_request(request, address)
+
+        self.certificate, self._server = certificate, Server(("127.0.0.1", 0), Handler)
+        self.address = f"{'https' if certificate else 'http'}://admin:hush@127.0.0.1:{self._server.server_port}/video"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._stopping.set()
+        self._server.shutdown()
+        self._server.server_close()

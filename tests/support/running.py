@@ -23,7 +23,9 @@ FACESIM = [sys.executable, "-m", "facesim"]
 
 def environment(**more):
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("FACESIM_")}
-    return inherited | {"FACESIM_MODELS": str(assets.models()), "ORT_DISABLE_TELEMETRY": "1"} | more
+    # Nothing listens at this proxy, so a model that is missing is never fetched from its real publisher.
+    own = {"FACESIM_MODELS": str(assets.models()), "ORT_DISABLE_TELEMETRY": "1", "https_proxy": "http://127.0.0.1:9"}
+    return inherited | own | more
 
 
 @dataclass

@@ -18,6 +18,7 @@ NAME = "![x](y) <b>../a"
 def walker(folder):
     with Recognizer(folder) as recognizer:
         recognizer.enroll("Walker", clip("ada")[0])
+        recognizer.gallery.configure(liveness=False)
     return folder
 
 

@@ -72,7 +72,7 @@ def test_a_camera_is_added_shown_and_removed_and_a_test_is_sent(folder, photos, 
 
 
 def test_a_tab_checks_in_at_a_named_camera_and_attendance_and_the_log_show_it(two, recognizer, app):
-    two.configure(log=True)
+    two.configure(log=True, liveness=False)
     recognizer.cameras.add("Desk", "browser")
     with browsing(clip("ada"), base_url=app.url) as page:
         visit(page, "/")
@@ -103,7 +103,7 @@ def test_identify_takes_a_video(two, page, tmp_path, photos):
 
 
 def test_the_kiosk_shows_each_outcome(two, recognizer, app):
-    recognizer.cameras.add("Lab door", "browser")
+    recognizer.cameras.add("Lab door", "browser", liveness=False)
     with browsing(clip("ada")) as page:
         page.goto(f"{app.url}/kiosk?camera=Lab+door")
         for change, words in (
@@ -119,6 +119,7 @@ def test_the_kiosk_shows_each_outcome(two, recognizer, app):
 
 
 def test_a_kiosk_waits_for_its_own_camera_and_asks_for_the_wake_lock_on_a_tap(two, app):
+    two.configure(liveness=False)
     with browsing(clip("ada")) as page:
         page.add_init_script(SPY)
         page.goto(f"{app.url}/kiosk")
@@ -141,7 +142,7 @@ def test_after_a_new_token_the_kiosk_asks_for_it_and_keeps_its_camera(folder, ph
     port = free_port()
     with Recognizer(folder) as stored, browsing(clip("ada")) as page:
         stored.enroll("Ada", photos.ada)
-        stored.cameras.add("Lab door", "browser", ["Staff"])
+        stored.cameras.add("Lab door", "browser", ["Staff"], liveness=False)
         with running_app(folder, port=port, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="old") as app:
             sign_in(page, f"{app.url}/kiosk?camera=Lab%20door", "old")
             expect(page.locator("#greeting")).to_contain_text("do not have access")

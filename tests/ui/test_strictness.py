@@ -75,7 +75,7 @@ def test_a_save_that_a_starting_flag_overrules_says_so(folder):
 
 
 def test_a_lowered_threshold_checks_no_stranger_in(two, app):
-    two.configure(log=True)
+    two.configure(log=True, liveness=False)
     with browsing(clip("cyd")) as page:
         visit(page, app.url)
         fix_the_threshold(page, "Home")

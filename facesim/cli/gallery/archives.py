@@ -57,4 +57,6 @@ def import_file(
         say(f"Imported {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}{clashes}")
     for lost in imported.lost:
         remark(f"Not taken over for {lost}")
+    for note in imported.notes:
+        remark(note)
     report_written(recognizer.gallery)

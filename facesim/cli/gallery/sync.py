@@ -40,7 +40,7 @@ def sync(
 
     Example: facesim gallery sync members.xlsx --dry-run
     """
-    from facesim.recognizer.roster import tally
+    from facesim.recognizer.roster import gains, tally
     from facesim.tables.locating import PhotosOnDisk
 
     members = reading.read(table, as_roster=True).members(PhotosOnDisk(reading.root or table.parent))
@@ -53,6 +53,8 @@ def sync(
     load_models(recognizer, yes)
     with progress_bar("Checking photos") as update:
         plan = recognizer.plan_sync(members, leavers=leavers, force=force, progress=update)
+    if gained := gains(plan.changes):
+        remark(gained)
     if dry_run or plan.is_empty:
         changes = _report(plan.changes, json)
         remark(f"{'Plan' if dry_run else 'Nothing to change'}: {tally(changes)}.")
@@ -64,7 +66,7 @@ def sync(
             for change in plan.changes:
                 for line in change.lines():
                     remark(line)
-        confirm(f"Plan: {tally(plan.changes)}. Apply it?", yes)
+        confirm(f"Plan: {tally(plan.changes)}. {gained + ' ' if gained else ''}Apply it?", yes)
         changes = _report(applying, json, quiet=not yes)
         remark(f"Done: {tally(changes)}.")
         report_written(recognizer.gallery)

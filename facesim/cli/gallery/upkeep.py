@@ -77,7 +77,12 @@ def settings(
     threshold: options.Threshold = None,
     reset: Annotated[bool, typer.Option("--reset", help="Forget the rate, the threshold and the calibration.")] = False,
     liveness: Annotated[
-        bool | None, typer.Option("--liveness/--no-liveness", help="For cameras and the kiosk.")
+        bool | None,
+        typer.Option("--liveness/--no-liveness", help="Ask for a live face at the kiosk and the cameras, and to log."),
+    ] = None,
+    liveness_everywhere: Annotated[
+        bool | None,
+        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="For `watch` and the pages as well."),
     ] = None,
     log: Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")] = None,
     log_days: Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")] = None,
@@ -89,7 +94,7 @@ def settings(
     Example: facesim gallery settings --fmr 0.0001 --log
     """
     given = {"fmr": fmr, "threshold": threshold, "liveness": liveness, "log": log}
-    given |= {"log_days": log_days, "history_days": history_days}
+    given |= {"log_days": log_days, "history_days": history_days, "liveness_everywhere": liveness_everywhere}
     changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
     changes |= {key: value for key, value in given.items() if value is not None}
     recognizer = open_recognizer(config, create=bool(changes) and not reset)
@@ -103,6 +108,7 @@ def settings(
         say(str(in_force))
         say(f"Calibration: {'on your own people' if saved.calibration else 'none'}")
         say(f"Liveness for cameras: {'on' if saved.liveness else 'off'}")
+        say(f"Liveness for just looking: {'on' if saved.liveness_everywhere else 'off'}")
         say(f"Check-in log: {'on' if saved.log else 'off'}, kept for {counted(saved.log_days, 'day')}")
         say(f"History of changes: kept for {counted(saved.history_days, 'day')}")
     if changes:

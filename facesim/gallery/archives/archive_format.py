@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from facesim.gallery.person import DETAILS, clean_name, storable
 
-ARCHIVE_VERSION = 3
+ARCHIVE_VERSION = 4
 MANIFEST, RECORDS = "manifest.json", "records.jsonl"
 _CROP_SIZE = (112, 112)
 
@@ -69,9 +69,10 @@ else:
 
 
 class PersonRecord(_DetailedRecord):
-    photos: Annotated[int, Field(gt=0)]
+    photos: Annotated[int, Field(ge=0)]
     namesake: bool = False
     """Whether somebody else in their gallery has the same name."""
+    joined: _Time | None = None
 
 
 class SampleRecord(_Record):
@@ -93,6 +94,13 @@ class VisitRecord(_Record):
     score: float
     camera: _Text | None = None
     last_seen: _Time | None = None
+    kept_until: _Time | None = None
+    """When its own gallery would have deleted it."""
+
+
+class ErasedPhotoRecord(_Record):
+    type: Literal["erased_photo"] = "erased_photo"
+    content_hash: _Text
 
 
 class LogPeriodRecord(_Record):
@@ -115,6 +123,7 @@ class LeaverRecord(_Record):
     earlier_expiry: date | None
 
 
-HistoryRecord = VisitRecord | DismissalRecord | LeaverRecord
-Record = PersonRecord | SampleRecord | HistoryRecord | LogPeriodRecord
+Record = (
+    PersonRecord | SampleRecord | VisitRecord | DismissalRecord | LeaverRecord | LogPeriodRecord | ErasedPhotoRecord
+)
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])

@@ -3,6 +3,7 @@
 import logging
 import zipfile
 from collections.abc import Collection, Iterator
+from datetime import timedelta
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -15,6 +16,7 @@ from facesim.gallery.archives.archive_format import (
     MANIFEST,
     RECORDS,
     DismissalRecord,
+    ErasedPhotoRecord,
     LeaverRecord,
     LogPeriodRecord,
     Manifest,
@@ -73,7 +75,9 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
     faces = rows(sa.select(*samples.COLUMNS).order_by(owner, schema.samples.c.id), owner)
     other = schema.people.alias()
     namesake = sa.exists().where(other.c.name_key == schema.people.c.name_key, other.c.id != schema.people.c.id)
-    everybody = sa.select(*people.COLUMNS, namesake.label("namesake")).order_by(schema.people.c.id)
+    everybody = sa.select(*people.COLUMNS, schema.people.c.joined, namesake.label("namesake")).order_by(
+        schema.people.c.id
+    )
     for person in rows(everybody, schema.people.c.id):
         fields: dict[str, Any] = {**person, "groups": list(person["groups"])}
         yield PersonRecord.model_construct(**fields)
@@ -82,15 +86,20 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
             raise GalleryError("A count of photos in the gallery is wrong. Run `facesim gallery check --repair`.")
         for face in own:
             yield SampleRecord.model_construct(**face | {"vector": face["vector"].tobytes()})
-    kept = sa.select(*schema.visits.c["person_id", "time", "score", "camera", "last_seen"]).where(
-        schema.visits.c.last_seen >= visits.oldest_kept(transaction)
+    kept = sa.select(*schema.visits.c["person_id", "time", "score", "camera", "last_seen", "kept_until"])
+    kept, retention = (
+        kept.where(visits.is_kept(transaction, transaction.trusted_time)),
+        timedelta(transaction.settings.log_days),
     )
     for visit in rows(kept.order_by(schema.visits.c.time, schema.visits.c.id), schema.visits.c.person_id):
-        yield VisitRecord.model_construct(**visit)
+        usual_end = visit["last_seen"] + retention
+        yield VisitRecord.model_construct(**{**visit, "kept_until": max(usual_end, visit["kept_until"] or usual_end)})
     for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
         if only is None or dismissal["other_id"] is None or dismissal["other_id"] in only:
             yield DismissalRecord.model_construct(**dismissal)
     for leaver in rows(schema.leavers.select(), schema.leavers.c.person_id):
         yield LeaverRecord.model_construct(**leaver)
-    for start, end in visits.periods(transaction) if only is None else ():
-        yield LogPeriodRecord(start=start, end=end)
+    if only is None:
+        yield from (LogPeriodRecord(start=start, end=end) for start, end in visits.periods(transaction))
+        for erased in transaction.stream(schema.erased_photos.select()).mappings():
+            yield ErasedPhotoRecord.model_construct(**erased)

@@ -8,6 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count, islice
 from typing import IO, BinaryIO
@@ -17,13 +18,15 @@ import pydantic
 import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
-from facesim.gallery import people, visits
+from facesim.gallery import people, samples, visits
 from facesim.gallery.archives.archive_format import (
     ARCHIVE_VERSION,
     MANIFEST,
     RECORD,
     RECORDS,
-    HistoryRecord,
+    DismissalRecord,
+    ErasedPhotoRecord,
+    LeaverRecord,
     LogPeriodRecord,
     Manifest,
     PersonRecord,
@@ -32,15 +35,16 @@ from facesim.gallery.archives.archive_format import (
     VisitRecord,
 )
 from facesim.gallery.archives.intake import Intake
+from facesim.gallery.archives.visit_intake import VisitIntake
 from facesim.gallery.database import Database, schema
 from facesim.gallery.person import Person, clean_name, name_key
-from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings
+from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings, settings_of_an_earlier_format
 from facesim.matching.vectors import normalise
 
 MOST_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
 MOST_NPZ_BYTES = 8 * 10**9
 _LONGEST_LINE = 10**6
-_HISTORY_TABLES = {"visit": schema.visits, "dismissal": schema.dismissals, "leaver": schema.leavers}
+_HISTORY_TABLES = {"dismissal": schema.dismissals, "leaver": schema.leavers}
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError, MemoryError)
 _NPZ_MEMBERS = {"names.npy", "vectors.npy"}
 
@@ -90,26 +94,35 @@ def _import_archive(
     with database.writing() as transaction, archive.open(RECORDS) as member:
         if manifest.pack and manifest.embedder and manifest.dimension:
             transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
-        elif manifest.people:
-            raise ValueError("it does not say which embedder made its vectors")
+        settings = _settings_of(manifest)
         was_empty = not people.count(transaction)
         if was_empty:
             # An empty gallery's own log says nothing about the people who now come in.
             transaction.execute(schema.log_periods.delete())
-        if manifest.settings is not None and was_empty:
-            transaction.settings = pydantic.TypeAdapter(Settings).validate_python(manifest.settings)
+        if settings and was_empty:
+            transaction.settings = settings
         intake, records, seen = Intake(transaction, on_conflict), _records(member), 0
+        log = VisitIntake(intake, settings.log_days if settings else None)
         try:
             for record in records:
                 if isinstance(record, PersonRecord):
+                    if record.photos and not (manifest.pack and manifest.embedder and manifest.dimension):
+                        raise ValueError("it does not say which embedder made its vectors")
                     faces = [_sample(one, transaction.dimension) for one in islice(records, record.photos)]
                     if len(faces) < record.photos:
                         raise EOFError
                     fields = {
-                        key: value for key, value in record if key not in ("type", "namesake") and value is not None
+                        key: value
+                        for key, value in record
+                        if key not in ("type", "namesake", "joined") and value is not None
                     }
-                    intake.add(Person(**fields), faces, namesake=record.namesake)
+                    intake.add(Person(**fields), faces, namesake=record.namesake, joined=record.joined)
                     seen += 1
+                elif isinstance(record, VisitRecord):
+                    log.add(record)
+                elif isinstance(record, ErasedPhotoRecord):
+                    if not samples.was_erased(transaction, record.content_hash):
+                        transaction.execute(schema.erased_photos.insert(), record.model_dump(exclude={"type"}))
                 elif not isinstance(record, LogPeriodRecord):
                     _add_history(intake, record)
                 elif was_empty:
@@ -117,7 +130,7 @@ def _import_archive(
             if seen != manifest.people:
                 raise ValueError(f"it should hold {manifest.people:,} people, but has {seen:,}")
             visits.follow_settings(transaction)
-            return intake.finish()
+            return replace(intake.finish(), notes=log.notes())
         except (sa.exc.IntegrityError, KeyError) as error:
             raise ValueError("it repeats a person or a photo, or refers to one that it lacks") from error
 
@@ -135,6 +148,15 @@ def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manife
     if (right := dimensions.get(manifest.embedder or "")) not in (None, manifest.dimension):
         raise ValueError(f"it states the dimension {manifest.dimension}, but its embedder gives {right} numbers")
     return manifest
+
+
+def _settings_of(manifest: Manifest) -> Settings | None:
+    if (fields := manifest.settings) is None:
+        return None
+    if manifest.version < 4:
+        # An archive has no history that could show the owner's choice.
+        fields = settings_of_an_earlier_format(fields, was_liveness_turned_off=False)
+    return pydantic.TypeAdapter(Settings).validate_python(fields)
 
 
 def _records(member: IO[bytes]) -> Iterator[Record]:
@@ -156,15 +178,13 @@ def _sample(record: Record, dimension: int) -> Sample:
     return Sample(**record.model_dump(exclude={"type", "vector"}), vector=vector)
 
 
-def _add_history(intake: Intake, record: SampleRecord | HistoryRecord) -> None:
-    """Visits, dismissed findings and leaving come along only for people who were new to the gallery."""
+def _add_history(intake: Intake, record: SampleRecord | DismissalRecord | LeaverRecord) -> None:
+    """Dismissed findings and leaving come along only for people who were new to the gallery."""
     if isinstance(record, SampleRecord):
         raise ValueError("a person has more photos than it says")
     intake.flush()
     row = record.model_dump(exclude={"type"}, exclude_none=True)
     row |= {key: intake.person_id(row[key]) for key in ("person_id", "other_id") if key in row}
-    if isinstance(record, VisitRecord):
-        row.setdefault("last_seen", record.time)
     if "sample_id" in row and None not in row.values():
         row["sample_id"] = intake.sample_id(row["sample_id"])
     if None not in row.values():

@@ -1,6 +1,7 @@
 """Bringing many people into a gallery at once, inside one transaction."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,9 @@ class _NewIds:
 class Intake:
     transaction: Transaction
     on_conflict: OnConflict
-    _pending: list[tuple[Person, list[Sample], bool]] = field(default_factory=list)
+    merged_into: dict[int, int] = field(default_factory=dict)
+    """For each archived person who was joined with somebody here, that one's id."""
+    _pending: list[tuple[Person, list[Sample], bool, datetime]] = field(default_factory=list)
     _pending_rows: int = 0
     _conflicts: list[str] = field(default_factory=list)
     _lost: list[str] = field(default_factory=list)
@@ -60,13 +63,19 @@ class Intake:
         if self.on_conflict not in ("stop", "skip", "merge"):
             raise InvalidInputError(f"On a conflict, an import can stop, skip or merge, not {self.on_conflict!r}.")
         self._last_resident = self.transaction.state.last_person_id
+        self._is_a_restore = not people.count(self.transaction)
         self._person_ids = _NewIds(self._last_resident)
         self._sample_ids = _NewIds(self.transaction.state.last_sample_id)
 
-    def add(self, person: Person, faces: list[Sample], *, namesake: bool = False) -> None:
+    def add(
+        self, person: Person, faces: list[Sample], *, namesake: bool = False, joined: datetime | None = None
+    ) -> None:
         """`namesake` says that the person's own gallery knew somebody else of that name."""
-        self._pending.append((person, faces, namesake))
-        self._pending_rows += len(faces)
+        now = datetime.now(UTC)
+        # The log of a gallery that is in use knows nothing of their earlier days, so it must not call them absent then.
+        joined = (joined or min((face.added for face in faces), default=now)) if self._is_a_restore else now
+        self._pending.append((person, faces, namesake, joined))
+        self._pending_rows += len(faces) or 1
         if self._pending_rows >= _ROWS_AT_ONCE:
             self.flush()
 
@@ -87,7 +96,7 @@ class Intake:
             schema.people.c.external_id, [spelling for one, *_ in batch for spelling in _spellings(one)]
         )
         person_rows, sample_rows = [], []
-        for key, (person, faces, namesake) in zip(keys, batch, strict=True):
+        for key, (person, faces, namesake, joined) in zip(keys, batch, strict=True):
             same_name, holder = (
                 names.get(key, []),
                 next((badges[one][0] for one in _spellings(person) if one in badges), None),
@@ -99,8 +108,10 @@ class Intake:
                 self._clash(person, faces, same_name, holder)
                 continue
             id = self._person_ids.give(person.id)
-            template = template_of(np.array([face.vector for face in faces]))
-            person_rows.append(people.row_of(self.transaction, person, template) | {"id": id, "photos": len(faces)})
+            template = template_of(np.array([face.vector for face in faces])) if faces else None
+            person_rows.append(
+                people.row_of(self.transaction, person, template, joined) | {"id": id, "photos": len(faces)}
+            )
             sample_rows += self._rows_of(faces, id)
         self._insert(person_rows, sample_rows)
 
@@ -155,6 +166,7 @@ class Intake:
             self._conflicts.append(f"{person.name!r} is already in the gallery")
 
     def _merge(self, target: Person, person: Person, faces: list[Sample]) -> None:
+        self.merged_into[person.id] = target.id
         held = samples.of_person(self.transaction, target.id)
         hashes, vectors = {one.content_hash for one in held} - {None}, {one.vector.tobytes() for one in held}
         fresh = [face for face in faces if face.content_hash not in hashes and face.vector.tobytes() not in vectors]

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.gallery.person import DETAILS
 
-FORMAT_VERSION = "4"
+FORMAT_VERSION = "5"
 VERSION_TABLE = "facesim_format"
 SKETCHES_TABLE = "sketches"
 """The search index, which exists in PostgreSQL only."""
@@ -24,7 +24,7 @@ class PackedVector(sa.TypeDecorator[Floats]):
     cache_ok = True
 
     def process_bind_param(self, value: Floats | None, dialect: sa.Dialect) -> Any:
-        return np.asarray(value, "<f4").tobytes()
+        return None if value is None else np.asarray(value, "<f4").tobytes()
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Floats:
         # A damaged length must reach `gallery check` as a short vector, not as an exception.
@@ -33,7 +33,7 @@ class PackedVector(sa.TypeDecorator[Floats]):
 
 
 class SearchableVector(PackedVector):
-    """A vector that PostgreSQL stores in pgvector's type, so that it can search it."""
+    """A vector that PostgreSQL stores in pgvector's type, so that it can search it. NULL is read as empty."""
 
     cache_ok = True
 
@@ -48,7 +48,8 @@ class SearchableVector(PackedVector):
         return super().process_bind_param(value, dialect) if dialect.name == "sqlite" else value
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Floats:
-        return super().process_result_value(value, dialect) if dialect.name == "sqlite" else np.asarray(value, "<f4")
+        is_packed = dialect.name == "sqlite" or value is None
+        return super().process_result_value(value, dialect) if is_packed else np.asarray(value, "<f4")
 
 
 class UtcTime(sa.TypeDecorator[datetime]):
@@ -99,6 +100,8 @@ gallery = sa.Table(
     sa.Column("last_person_id", Id, nullable=False),
     sa.Column("last_sample_id", Id, nullable=False),
     sa.Column("index_token", sa.Text),
+    sa.Column("clock_read", UtcTime),
+    sa.Column("clock_trusted", UtcTime),
 )
 
 people = sa.Table(
@@ -113,9 +116,11 @@ people = sa.Table(
     ),
     sa.Column("photos", sa.Integer, nullable=False),
     sa.Column("revision", Id, nullable=False, index=True),
-    sa.Column("template", SearchableVector, nullable=False),
+    # It is NULL for somebody without a photo.
+    sa.Column("template", SearchableVector),
     # A search reads this index from end to end, which is far less than the rows with their templates.
     sa.Column("search_key", sa.Text, index=True),
+    sa.Column("joined", UtcTime),
 )
 
 samples = sa.Table(
@@ -132,6 +137,9 @@ samples = sa.Table(
     sa.Column("crop", sa.LargeBinary),
     sa.UniqueConstraint("person_id", "content_hash"),
 )
+
+# The files whose face was erased, so that a roster that still names one does not enroll it again.
+erased_photos = sa.Table("erased_photos", metadata, sa.Column("content_hash", sa.Text, primary_key=True))
 
 # Tells other processes' indexes whom to drop.
 removals = sa.Table(
@@ -150,6 +158,9 @@ visits = sa.Table(
     sa.Column("id", Id, primary_key=True),
     sa.Column("camera", sa.Text),
     sa.Column("last_seen", UtcTime, nullable=False, index=True),
+    # Only a visit that was imported from a gallery with a longer retention has this.
+    sa.Column("kept_until", UtcTime),
+    sa.Index("ix_visits_kept_until", "kept_until", "last_seen"),
     # An id is never used twice, so removing a row a second time cannot remove another.
     sqlite_autoincrement=True,
 )
@@ -167,6 +178,9 @@ cameras = sa.Table(
     sa.Column("allowed", Lines),
     sa.Column("trouble", sa.Text),
     sa.Column("frame_rate", sa.Double),
+    sa.Column("liveness", sa.Boolean),
+    sa.Column("is_grey", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("certificate", sa.Text),
     sqlite_autoincrement=True,
 )
 

@@ -46,6 +46,9 @@ class GalleryState:
     last_sample_id: int
     index_token: str | None
     """Names the one index file that belongs to this database."""
+    clock_read: datetime
+    clock_trusted: datetime
+    """The latest time that is known to have come. `upkeep/retention.py` keeps both."""
 
 
 @dataclass
@@ -99,6 +102,11 @@ class Transaction:
     def version(self) -> tuple[int, int]:
         """Equal for two transactions only if they see the same."""
         return self.generation, self.revision
+
+    @property
+    def trusted_time(self) -> datetime:
+        """What to take for the present wherever being wrong would lose something."""
+        return min(self.state.clock_trusted, datetime.now(UTC))
 
     @property
     def settings(self) -> Settings:

@@ -73,7 +73,7 @@ class CompactTemplates:
             return None
 
     def save(self, path: Path, token: str) -> None:
-        with replacing(path, private=True) as file:
+        with replacing(path) as file:
             np.savez(file, token=token, **{item.name: getattr(self, item.name) for item in fields(self) if item.init})
 
     def agrees_with(self, current: "CompactTemplates", changed: Integers) -> bool:

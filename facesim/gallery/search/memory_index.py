@@ -44,7 +44,7 @@ class Templates:
 def changed_since(transaction: Transaction, revision: int) -> Iterator[Templates]:
     query = sa.select(people.c.id, people.c.expiry, sa.type_coerce(people.c.template, sa.LargeBinary))
     dimension = transaction.dimension
-    for rows in transaction.stream(query.where(people.c.revision > revision), 10_000).partitions():
+    for rows in transaction.stream(query.where(people.c.revision > revision, people.c.photos > 0), 10_000).partitions():
         ids, expiries, packed = zip(*rows, strict=True)
         sound = set(map(len, packed)) == {4 * dimension}
         if not sound or not np.isfinite(vectors := np.frombuffer(b"".join(packed), "<f4")).all():
@@ -139,7 +139,7 @@ class MemoryIndex:
             return not _is_damaged_zip(self._path)
         current = compact_all(transaction)
         changed = transaction.execute(sa.select(people.c.id).where(people.c.revision > saved.revision)).scalars()
-        return current is not None and saved.agrees_with(current, np.fromiter(changed, np.int64))
+        return current is None or saved.agrees_with(current, np.fromiter(changed, np.int64))
 
     def rebuild(self, transaction: Transaction) -> None:
         """Drop the file, which the next search then makes again."""
@@ -157,7 +157,10 @@ class MemoryIndex:
         if self._revision == 0 or self._is_far_behind(transaction):
             self._load(transaction)
         fresh = list(changed_since(transaction, self._revision))
-        removed = sa.select(removals.c.person_id).where(removals.c.revision > self._revision)
+        removed = sa.union_all(
+            sa.select(removals.c.person_id).where(removals.c.revision > self._revision),
+            sa.select(people.c.id).where(people.c.revision > self._revision, people.c.photos == 0),
+        )
         outdated = np.concatenate(
             [np.fromiter(transaction.execute(removed).scalars(), np.int64), *(part.ids for part in fresh)]
         )

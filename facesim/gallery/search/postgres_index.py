@@ -10,10 +10,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery import listing, people
 from facesim.gallery.database import Database
 from facesim.gallery.database.postgres import PostgresBackend
-from facesim.gallery.database.schema import SKETCHES_TABLE
+from facesim.gallery.database.schema import SKETCHES_TABLE, people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search import sketches
 from facesim.gallery.search.index import Shortlist
@@ -35,7 +34,7 @@ def _nearest(*, expired: bool, sketched: bool) -> sa.TextClause:
     among = "expiry < :today" if expired else "(expiry IS NULL OR expiry >= :today)"
     return sa.text(
         "SELECT id, template <#> CAST(:query AS vector) AS negated_score FROM people "
-        f"WHERE {among} {_SKETCHED if sketched else ''} ORDER BY negated_score LIMIT :top"
+        f"WHERE photos > 0 AND {among} {_SKETCHED if sketched else ''} ORDER BY negated_score LIMIT :top"
     )
 
 
@@ -48,8 +47,9 @@ class PostgresIndex:
     def count(self, transaction: Transaction, *, expired: bool) -> int:
         counted, now = self._counted, (transaction.revision, date.today())
         if counted is None or counted[:2] != now:
-            lapsed = listing.count(transaction, listing.Filter(expired=True))
-            counted = self._counted = (*now, people.count(transaction) - lapsed, lapsed)
+            counts = sa.select(sa.func.count(), sa.func.count().filter(people.c.expiry < now[1]))
+            with_a_photo, lapsed = transaction.execute(counts.where(people.c.photos > 0)).one()
+            counted = self._counted = (*now, with_a_photo - lapsed, lapsed)
         return counted[3] if expired else counted[2]
 
     def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:

@@ -17,7 +17,6 @@ from facesim.gallery.samples import reference_of
 from facesim.gallery.search.index import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.gallery.search.postgres_index import PostgresIndex
-from facesim.matching.allowances import has_enough_rivals
 from facesim.matching.candidates import Candidate
 from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, Traits, highest
 from facesim.matching.policy import Policy
@@ -25,7 +24,7 @@ from facesim.matching.vectors import row_scores
 
 _INDEXES: dict[str, Callable[[Database], SearchIndex]] = {"sqlite": MemoryIndex, "postgresql": PostgresIndex}
 _NOMINEES = sa.select(*people.c["name", "id", "external_id", "template", "expiry", "groups"]).where(
-    people.c.id.in_(sa.bindparam("ids", expanding=True))
+    people.c.id.in_(sa.bindparam("ids", expanding=True)), people.c.photos > 0
 )
 
 
@@ -57,8 +56,9 @@ class SearchResult:
         """For each query, the closest people, the best first."""
         return [ranking.candidates for ranking in self._rankings]
 
-    def closest_is_obscured(self, query: int) -> bool:
-        return any(reference.obscured for reference in self._rankings[query].references[:1])
+    def closest(self, query: int) -> list[Reference]:
+        """The closest current person and the closest expired one, where there are such."""
+        return self._rankings[query].references[:1] + (self.expired.closest(query) if self.expired else [])
 
     def among_the_expired(self, policy: Policy, query: int, probe: Traits) -> Comparisons | None:
         """One query against the closest expired person. Everybody in the gallery is their rival."""
@@ -68,7 +68,7 @@ class SearchResult:
         people, closest = self.people + self.expired.people, [one.score for one in current.candidates[:1]]
         others = [*(own.rivals.scores[0] if own.rivals else ()), *closest, *current.rivals]
         rivals = highest(np.array(others, np.float32), RIVALS)
-        return replace(own, people=people, rivals=Rivals(rivals[None], people))
+        return replace(own, people=people, rivals=Rivals(rivals[None], people), runner_up=rivals.max(initial=-1))
 
     def comparison(self, policy: Policy, query: int, probe: Traits, rank: int = 0) -> Comparisons:
         """One query against the person at that place of its ranking, ready to be decided."""
@@ -76,7 +76,9 @@ class SearchResult:
         if not ranking.candidates:
             return Comparisons(np.nan, self.people)
         reference, rivals = ranking.references[rank].traits(policy), Rivals(ranking.rivals[None], self.people)
-        return Comparisons(ranking.candidates[rank].score, self.people, probe, reference, rivals)
+        # Somebody who has expired must not pass as their twin.
+        others = [*rivals.best, *(one.score for one in (self.expired.rankings[query] if self.expired else ()))]
+        return Comparisons(ranking.candidates[rank].score, self.people, probe, reference, rivals, runner_up=max(others))
 
 
 class Searcher:
@@ -125,8 +127,8 @@ class Searcher:
         candidates.sort(key=lambda candidate: (-candidate.score, candidate.id))
         candidates = [candidate for rank, candidate in enumerate(candidates) if rank < top or candidate.id in also]
         references = [Reference(templates[candidate.id]) for candidate in candidates]
-        if candidates and not has_enough_rivals(matchable):
-            # Only a decision without rivals asks how clear the enrolled photos were. A camera asks for every frame.
+        if candidates:
+            # The decision asks how clear the closest person's photos were, and a camera asks that for every frame.
             key, latest = (transaction.version, candidates[0].id), self._latest_references.get(expired)
             if latest is None or latest[0] != key:
                 latest = self._latest_references[expired] = (

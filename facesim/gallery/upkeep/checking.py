@@ -45,7 +45,7 @@ def repair(database: Database, index: SearchIndex, embed: EmbedCrops) -> None:
             crops = {face.id: face.crop for face in faces if face.crop}
             for id, (vector, norm) in zip(crops, embed(crops.values()), strict=True):
                 transaction.execute(samples.update().where(samples.c.id == id), {"vector": vector, "norm": norm})
-            if len(crops) == len(faces) and stored_samples.of_person(transaction, fault.person_id, 1):
+            if len(crops) == len(faces):
                 stored_samples.refresh_template(transaction, fault.person_id)
             is_theirs = people.c.id == fault.person_id
             name, badge = transaction.execute(sa.select(people.c.name, people.c.external_id).where(is_theirs)).one()
@@ -60,10 +60,8 @@ def _faults(transaction: Transaction) -> Iterator[_Fault]:
     query = query.add_columns(samples.c.id.label("sample_id"), samples.c.vector).outerjoin_from(people, samples)
     for id, group in groupby(transaction.stream(query.order_by(people.c.id)), key=lambda row: row.id):
         rows = list(group)
-        person = rows[0]
-        if person.sample_id is None:
-            yield _Fault(f"{person.name!r} has no photo. Enroll one, or remove them.", id)
-        elif damaged := tuple(row.sample_id for row in rows if not _is_unit(row.vector, dimension)):
+        person, rows = rows[0], [row for row in rows if row.sample_id is not None]
+        if damaged := tuple(row.sample_id for row in rows if not _is_unit(row.vector, dimension)):
             yield _Fault(f"{person.name!r} has a damaged vector, in photo {damaged[0]}.", id, damaged)
         elif person.photos != len(rows) or not _is_template(person.template, [row.vector for row in rows]):
             yield _Fault(f"The template of {person.name!r} does not follow from their photos.", id)
@@ -77,5 +75,7 @@ def _is_unit(vector: Floats, dimension: int) -> bool:
 
 
 def _is_template(template: Floats, vectors: list[Floats]) -> bool:
+    if not vectors:
+        return not len(template)
     expected = vectors[0] if len(vectors) == 1 else template_of(np.array(vectors))
     return len(template) == len(expected) and bool(np.abs(template - expected).max() < _TOLERANCE)

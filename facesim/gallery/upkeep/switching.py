@@ -52,7 +52,9 @@ def _crops(transaction: Transaction, ids: list[int]) -> dict[int, bytes]:
 
 def _check_crops(transaction: Transaction) -> None:
     without = ~sa.exists().where(samples.c.person_id == people.c.id, _HAS_CROP)
-    query = sa.select(people.c.name).where(without).order_by(people.c.name_key).limit(_NAMES_SHOWN + 1)
+    query = (
+        sa.select(people.c.name).where(people.c.photos > 0, without).order_by(people.c.name_key).limit(_NAMES_SHOWN + 1)
+    )
     if names := list(map(repr, transaction.execute(query).scalars())):
         shown = ", ".join(names[:_NAMES_SHOWN]) + (" and more" if len(names) > _NAMES_SHOWN else "")
         raise ConflictError(

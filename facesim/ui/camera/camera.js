@@ -9,6 +9,8 @@ const CAMERA_TROUBLE = {
 };
 const LOST = "The connection to facesim was lost. Reconnecting… If this lasts, check that it is running, and reload.";
 const ANSWER_TIMEOUT_MS = 15000;
+// After this long, somebody else may be standing where the answer's face was.
+const STALE_MS = 1500;
 const FRAME_TIMEOUT_MS = 6000;
 const RETRY_MS = 3000;
 
@@ -114,16 +116,17 @@ class Camera {
   }
 
   // The next frame is sent only when the last is answered, so the server is never behind.
-  stream(path, longSide, { onOpen = () => {}, onAnswer }) {
+  stream(path, longSide, { onOpen = () => {}, onAnswer, onStale }) {
     const socket = (this.socket = new WebSocket(`${location.origin.replace("http", "ws")}${path}`));
     const canvas = document.createElement("canvas");
-    let frame, watchdog;
+    let frame, watchdog, staleness, sentAt;
     const redial = (message) => {
       clearTimeout(watchdog);
+      clearTimeout(staleness);
       if (this.socket !== socket) return;
       this.hangUp();
       this.complain("server", message);
-      this.redial = setTimeout(() => this.stream(path, longSide, { onOpen, onAnswer }), 1000);
+      this.redial = setTimeout(() => this.stream(path, longSide, { onOpen, onAnswer, onStale }), 1000);
     };
     const send = async () => {
       await new Promise((resolve) => this.video.requestVideoFrameCallback(resolve));
@@ -137,6 +140,8 @@ class Camera {
       this.frameSize = [canvas.width, canvas.height];
       socket.send(Uint8Array.from(atob(frame.split(",")[1]), (letter) => letter.charCodeAt(0)));
       watchdog = setTimeout(() => redial(LOST), ANSWER_TIMEOUT_MS);
+      sentAt = performance.now();
+      staleness = setTimeout(() => this.socket === socket && onStale?.(), STALE_MS);
     };
     socket.onopen = () => {
       onOpen();
@@ -145,10 +150,12 @@ class Camera {
     socket.onmessage = ({ data }) => {
       const answer = JSON.parse(data);
       clearTimeout(watchdog);
+      clearTimeout(staleness);
       // An error may answer the settings and not a frame, so the exchange starts afresh.
       if (answer.error) return redial(answer.error.message);
       this.complain("server", null);
-      if (!this.troubles.camera) onAnswer(answer, frame);
+      if (onStale && performance.now() - sentAt > STALE_MS) onStale();
+      else if (!this.troubles.camera) onAnswer(answer, frame);
       send();
     };
     socket.onclose = async () => {

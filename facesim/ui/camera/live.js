@@ -2,24 +2,27 @@
 
 const SEEN_SHOWN = 8;
 
-const REFUSALS = { expired: "expired", not_allowed: "not allowed here" };
+const WORDS = {
+  expired: "expired",
+  not_allowed: "not allowed here",
+  not_live: "not live",
+  too_small: "come closer",
+  unknown: "unknown",
+  uncertain: "uncertain",
+};
+const TONES = { named: "known", not_live: "spoof", expired: "doubtful", not_allowed: "doubtful", uncertain: "doubtful" };
 
-function markOf(face) {
-  const mark = { key: face.track, box: face.box };
-  if (face.live === false) return { ...mark, label: "not live", tone: "spoof" };
-  if (face.live === null) return { ...mark, label: "come closer", tone: "" };
-  if (face.person || face.warnings.length) return { ...mark, label: labelOf(face), tone: "doubtful" };
-  return { ...mark, label: face.name ?? "unknown", tone: face.name === null ? "" : "known" };
+function labelOf({ name, person, outcome }) {
+  if (!person) return name ?? WORDS[outcome];
+  return outcome === "uncertain" ? `uncertain: may be ${person.name}` : `${person.name}: ${WORDS[outcome]}`;
 }
 
-function labelOf({ name, person, outcome, warnings }) {
-  return `${name ?? person.name}${warnings.length ? "?" : ""}${person ? `: ${REFUSALS[outcome]}` : ""}`;
-}
+const markOf = (face) => ({ key: face.track, box: face.box, label: labelOf(face), tone: TONES[face.outcome] ?? "" });
 
 class LiveView {
   // `onFaces` gets null while the camera or the server is in trouble.
-  constructor(root, onFaces = () => {}) {
-    this.onFaces = onFaces;
+  constructor(root, { onFaces = () => {}, onStale = () => {}, isKiosk = false } = {}) {
+    Object.assign(this, { onFaces, onStale, isKiosk });
     this.seen = new Map();
     this.camera = new Camera(root, () => {
       root.querySelector(".warnings").textContent = "";
@@ -33,13 +36,19 @@ class LiveView {
     if (name === this.name) return;
     this.name = name;
     this.camera.hangUp();
-    this.camera.stream(`/api/v1/live${name ? `?camera=${encodeURIComponent(name)}` : ""}`, 640, {
+    const query = new URLSearchParams({ ...(name && { camera: name }), ...(this.isKiosk && { kiosk: "" }) });
+    this.camera.stream(`/api/v1/live?${query}`, 640, {
       onOpen: () => this.sendSettings(),
-      onAnswer: ({ faces }) => {
+      onAnswer: ({ faces, warnings = [] }) => {
         this.camera.draw(faces.map(markOf));
         faces.filter((face) => face.name !== null || face.person).forEach((face) => this.remember(face));
-        this.warn(faces);
+        this.warn(faces, warnings);
         this.onFaces(faces);
+      },
+      onStale: () => {
+        this.camera.draw([]);
+        this.warn([], []);
+        this.onStale();
       },
     });
   }
@@ -53,8 +62,8 @@ class LiveView {
     if (this.settings && this.camera.socket?.readyState === WebSocket.OPEN) this.camera.socket.send(this.settings);
   }
 
-  warn(faces) {
-    const text = faces.flatMap((face) => face.warnings.map((warning) => `${face.name ?? face.person.name}: ${warning}`)).join("\n");
+  warn(faces, ofTheSession) {
+    const text = [...new Set([...ofTheSession, ...faces.flatMap((face) => face.warnings)])].join("\n").replaceAll("`", "");
     const element = this.camera.find(".warnings");
     if (element.textContent !== text) element.textContent = text;
   }

@@ -38,7 +38,8 @@ def namesake_box(key: str) -> bool:
 
 
 def _day_input(title: str, start: date | None, key: str, earliest: date, latest: date) -> date | str | None:
-    data = {"title": title, "start": shown(start), "min": shown(earliest), "max": shown(latest)}
+    data: dict[str, str | None] = {"title": title, "start": shown(start), "min": shown(earliest), "max": shown(latest)}
+    data["typed"] = st.session_state.get(key, {}).get("day")
     draw = component(__name__, "day", "day.html", "day.css", "day.js")
     typed = draw(key=key, data=data, on_day_change=lambda: None).day
     if typed is None:

@@ -88,7 +88,9 @@ def _show_outcome(imported: Imported, on_conflict: OnConflict, took_settings: bo
         parts.append(f"{verb}, because they were already here: {counted(imported.conflicts, 'person', 'people')}.")
     if took_settings:
         parts.append("The gallery was empty, so it took the backup's settings too.")
-    (st.success if imported.photos else st.info)(f"**Last import.** {' '.join(parts)}")
+    (st.success if imported.people or imported.photos else st.info)(
+        f"**Last import.** {' '.join(parts + imported.notes)}"
+    )
     if imported.lost:
         st.caption("These people already had other values here, which were kept.")
         st.dataframe({"In the backup, and not taken over": imported.lost}, hide_index=True)

@@ -41,8 +41,7 @@ def show() -> None:
             job.stop()
         measure = partial(recognizer.calibrate, entries)
         job = st.session_state["calibrate.job"] = Job("Measuring", measure, (inputs, gallery.settings.calibration))
-    result_place = st.container()
-    _show_what_is_in_use()
+    result_place, in_use_place, is_disproved = st.container(), st.container(), False
     with result_place:
         if has_too_few:
             st.info("It takes at least two people. A hundred, with two photos or more each, give a good answer.")
@@ -50,12 +49,14 @@ def show() -> None:
             st.warning("The people have changed since the last measurement. Measure again.", icon=":material/update:")
         elif job and (result := job.outcome()):
             if gallery.settings.calibration in (job.inputs[1], result.curve):
-                _show(result, is_of_the_gallery=entries is None)
+                is_disproved = _show(result, is_of_the_gallery=entries is None).promise in ("broken", "clouded")
             else:
                 st.warning("The calibration in use has changed since then. Measure again.", icon=":material/update:")
+    with in_use_place:
+        _show_what_is_in_use(is_disproved=is_disproved)
 
 
-def _show_what_is_in_use() -> None:
+def _show_what_is_in_use(*, is_disproved: bool) -> None:
     threshold, is_calibrated = backend.recognizer().threshold(), backend.gallery().settings.calibration is not None
     basis = (
         "a fixed threshold"
@@ -65,7 +66,8 @@ def _show_what_is_in_use() -> None:
         else "no calibration"
     )
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**Now in use: {basis}.** {deciding.promise(threshold, None)}", width="stretch")
+        promise = "" if is_disproved else deciding.promise(threshold, None)
+        st.markdown(f"**Now in use: {basis}.** {promise}", width="stretch")
         if is_calibrated and widgets.danger_button("Reset", "calibration", icon=None):
             dialogs.show("Forget the calibration", _confirm_reset)
 
@@ -81,7 +83,7 @@ def _confirm_reset() -> None:
         )
 
 
-def _show(result: Calibration, *, is_of_the_gallery: bool) -> None:
+def _show(result: Calibration, *, is_of_the_gallery: bool) -> Conclusion:
     policy = backend.recognizer().policy()
     conclusion = remembered(
         "conclusion", (result, policy.rule, policy.calibration), lambda: Conclusion.of(result, policy)
@@ -89,7 +91,7 @@ def _show(result: Calibration, *, is_of_the_gallery: bool) -> None:
     is_in_use = policy.calibration == result.curve and policy.rule.threshold is None
     advice = "This calibration is the one in use." if is_in_use and result.curve else conclusion.advice
     (st.warning if conclusion.misses_many else _TONES[conclusion.promise])(
-        f"### {conclusion.headline}\n{conclusion.evidence}\n\n**{advice}**"
+        f"### {conclusion.headline}\n{plain(conclusion.evidence)}\n\n**{advice}**"
     )
     if result.mix_ups:
         with st.expander(f"What the audit found ({len(result.mix_ups):,})", expanded=conclusion.promise == "clouded"):
@@ -111,6 +113,7 @@ def _show(result: Calibration, *, is_of_the_gallery: bool) -> None:
     with details(key="calibrate.details", on_change="rerun") as fold:
         if fold.open:
             _show_details(result, conclusion.now.cosine)
+    return conclusion
 
 
 def _offer_to_apply(conclusion: Conclusion) -> None:

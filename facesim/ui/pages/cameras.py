@@ -7,11 +7,15 @@ import streamlit as st
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery.person import shown
 from facesim.live.running import BROWSER
+from facesim.packs.catalog import LIVENESS
 from facesim.recognizer.cameras import Camera
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import address_of
 from facesim.ui.pages import receivers
-from facesim.ui.text import explained, heading, plain
+from facesim.ui.pages.setup import offer_files
+from facesim.ui.state import showing
+from facesim.ui.text import explained, heading, plain, tell
+from facesim.video.certificates import Certificate
 from facesim.video.sources import with_login
 
 _KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"
@@ -26,9 +30,9 @@ _SIGNS = {
 
 
 def stamp() -> object:
-    return [
-        (one.name, one.source, one.allowed) for one in backend.recognizer().cameras.all()
-    ], backend.gallery().settings
+    cameras = backend.recognizer().cameras.all()
+    cards = [(one.name, one.source, one.allowed, one.liveness, one.notice, one.awaits_trust) for one in cameras]
+    return cards, backend.gallery().settings
 
 
 def show() -> None:
@@ -39,6 +43,7 @@ def show() -> None:
         cameras = backend.recognizer().cameras.all()
         if cameras and not backend.gallery().settings.log:
             st.markdown("The [log](/log) is off, so no visits are kept.")
+    _liveness(cameras)
     if not cameras:
         st.info(
             "There is no camera yet. Add one for each door, and say which groups may pass there.",
@@ -51,6 +56,32 @@ def show() -> None:
     receivers.show()
 
 
+def _liveness(cameras: list[Camera]) -> None:
+    is_on = backend.gallery().settings.liveness
+
+    def turn(on: bool) -> None:
+        backend.gallery().configure(
+            liveness=on, liveness_everywhere=on and backend.gallery().settings.liveness_everywhere
+        )
+        tell("A visit takes a live face." if on else "A printed photo can now check somebody in.", as_asked=on)
+
+    st.toggle(
+        "Ask for a live face at the kiosk, for the log, and at every camera that has no choice of its own",
+        is_on,
+        **showing("cameras.liveness", is_on, turn),
+    )
+    if (is_on or any(one.liveness for one in cameras)) and backend.recognizer().models.folder.missing([LIVENESS]):
+        with st.container(border=True):
+            st.markdown("**The liveness model is missing.** Nobody checks in until it is here, or the check is off.")
+            offer_files([LIVENESS], None)
+
+
+def _turn_liveness(name: str, on: bool) -> None:
+    with explained():
+        backend.recognizer().cameras.edit(name, liveness=on)
+        tell(f"{name} asks for a live face." if on else f"A printed photo now passes at {name}.", as_asked=on)
+
+
 def _card(camera: Camera) -> None:
     st.subheader(plain(camera.name), anchor=False)
     if camera.state == "browser":
@@ -60,6 +91,14 @@ def _card(camera: Camera) -> None:
         _picture(camera.name)
         st.caption(plain(camera.source))
     st.text(f"Allows: {shown(camera.allowed) or 'everybody who is enrolled'}")
+    state = showing(f"camera.liveness.{camera.name}", camera.liveness, partial(_turn_liveness, camera.name))
+    st.toggle("Ask for a live face", camera.liveness, **state)
+    if camera.notice:
+        st.warning(plain(camera.notice.replace("`", "")), icon=":material/warning:")
+    if camera.awaits_trust and st.button("See its certificate", key=f"camera.trust.{camera.name}", type="primary"):
+        with explained():
+            presented = backend.recognizer().cameras.certificate(camera.name)
+            dialogs.show("Trust this certificate?", partial(_trust, camera, presented))
     st.space("stretch")
     with st.container(horizontal=True):
         if st.button("Groups", key=f"camera.groups.{camera.name}", icon=":material/label:"):
@@ -125,6 +164,15 @@ def _allow(camera: Camera) -> None:
             dialogs.finish(f"Nothing was changed. It allows {shown(now.allowed) or 'everybody'}.", as_asked=False)
         stored = backend.recognizer().cameras.allow(camera.name, allowed)
         dialogs.finish(f"{stored.name} now allows {shown(stored.allowed) or 'everybody'}.")
+
+
+def _trust(camera: Camera, certificate: Certificate) -> None:
+    st.text(f"{camera.name} presents a certificate with this SHA-256 fingerprint.")
+    st.code(certificate.fingerprint, None, wrap_lines=True)
+    st.markdown("Compare it with the one on the camera's own page. If it is another, somebody else is answering.")
+    if dialogs.confirmed("Trust it"):
+        backend.recognizer().cameras.edit(camera.name, certificate=certificate)
+        dialogs.finish(f"{camera.name} is trusted for as long as it keeps this certificate.")
 
 
 def _remove(camera: Camera) -> None:

@@ -96,7 +96,19 @@ def _objections(entries: list[tuple[str, Portrait]], options: dict[str, Any]) ->
         for text in one.warnings
         if text not in (unforced.reason or "")
     ]
+    warnings += _replacements(forced[0].id, options)
     return list(dict.fromkeys(refusals)), list(dict.fromkeys(warnings))
+
+
+def _replacements(person_id: int | None, typed: dict[str, Any]) -> list[str]:
+    """What would be lost of somebody who is already enrolled. Having no last day is something to lose too."""
+    return [
+        f"{DETAILS[field].title}: {person.name} has {f'“{theirs}”' if theirs else 'none'}. "
+        f"This replaces it with “{typed[field]}”."
+        for person in backend.gallery().people_among([person_id or 0])
+        for field, theirs in (("note", person.note), ("expiry", person.expiry))
+        if typed.get(field) and typed[field] != theirs and (theirs or field == "expiry")
+    ]
 
 
 def _raise_any_refusal(outcomes: list[Enrollment]) -> None:

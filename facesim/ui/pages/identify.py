@@ -14,15 +14,17 @@ _LIVE, _UPLOAD, _SNAPSHOT, _VIDEO = "Live camera", "Upload", "Snapshot", "Video"
 
 
 def stamp() -> object:
-    return backend.people_and_settings(), backend.recognizer().cameras.names()
+    return backend.people_and_settings(), [(one.name, one.liveness) for one in backend.recognizer().cameras.all()]
 
 
 def show() -> None:
     heading("Identify", "Enrolled people get their name. Everybody else is unknown.")
     bar, draft = widgets.toolbar(), deciding.of_this_tab()
     source = widgets.switch(bar, "Source", (_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO), "identify.source")
-    is_ready = deciding.controls(bar, draft, None)
-    camera = _camera_name(bar) if source == _LIVE else None
+    strictness = bar.container(width="content")
+    camera, cameras = _camera_name(bar) if source == _LIVE else None, backend.recognizer().cameras
+    at_a_door = camera in cameras.names() and cameras.asks_for_a_live_face(camera)
+    is_ready = deciding.controls(strictness, draft, None, at_a_door=at_a_door)
     if not backend.gallery().people(limit=1):
         with bar:
             widgets.invite_first_enrollment()
@@ -92,7 +94,8 @@ def _describe(face: Face) -> None:
             with st.container(gap="xsmall"):
                 widgets.badge("match" if face.name else label_of(face.outcome, None))
                 if who := face.identity:
-                    st.text("\n".join(filter(None, (who.name, who.external_id))))
+                    name = f"May be {who.name}" if face.outcome == "uncertain" else who.name
+                    st.text("\n".join(filter(None, (name, who.external_id))))
                 if face.candidates:
                     with details():
                         st.caption(f"Closest people. A name takes a score of {face.threshold:.3f}.")

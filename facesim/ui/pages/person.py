@@ -66,7 +66,7 @@ def _photo_card(person: Person, photo: Sample) -> None:
     st.text(photo.source or ("Camera" if photo.crop else "Imported"), wrap=False)
     quality = "" if photo.quality is None else f"  \nQuality {photo.quality * 100:.0f} of 100"
     st.caption(f"{photo.added.astimezone():%Y-%m-%d}{quality}")
-    if person.photos > 1 and backend.is_owner():
+    if backend.is_owner():
         photo_actions.remove_button(person, photo, "person")
 
 

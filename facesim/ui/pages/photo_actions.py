@@ -48,7 +48,8 @@ def confirm_merge(going: Person, staying: Person, *, then_open: bool = False) ->
 
 def _remove(owner: Person, photo: Sample) -> None:
     widgets.crop(photo.crop)
-    st.text(f"This erases this photo of {owner.label}. It cannot be undone.")
+    last = " It is their only one, so no camera will recognise them until they get another." * (owner.photos == 1)
+    st.text(f"This erases this photo of {owner.label}.{last} It cannot be undone.")
     if dialogs.confirmed("Remove for good", destroys=True):
         try:
             backend.gallery().remove_photos(owner.id, photo.id)

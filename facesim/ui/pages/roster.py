@@ -6,12 +6,13 @@ from functools import partial
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from facesim.recognizer.roster import Change, Leavers, tally
+from facesim.recognizer.roster import Change, Leavers, gains, tally
 from facesim.recognizer.syncing import SyncPlan
 from facesim.tables.dates import DateOrder
 from facesim.tables.locating import UploadedPhotos
 from facesim.tables.people import PeopleTable
 from facesim.tables.reading import parse_table
+from facesim.tables.statuses import MOST_ASKED
 from facesim.tables.writing import write_table
 from facesim.ui import backend, uploads, widgets, workspace
 from facesim.ui.jobs import Job, Progress
@@ -35,7 +36,10 @@ _COLUMNS = {
     "consent": "Agreed on",
     "note": "Note",
     "groups": "Groups",
+    "status": "Status",
+    "leaving": "Day of leaving",
 }
+_MEANINGS = {True: "Lets them in", False: "They have left"}
 
 
 def show() -> None:
@@ -65,18 +69,22 @@ def show() -> None:
             for role, label in _COLUMNS.items()
         }
         force = st.checkbox("Also take poor photos, and faces that seem to be somebody else")
+        if st.checkbox("Ignore the status columns"):
+            named["status"] = ""
+    statuses: dict[str, bool] = this_visit().setdefault(f"statuses.{table and table.file_id}", {})
     # A preview holds only for the inputs, and the gallery, that it was made from.
     ids = [file.file_id for file in filter(None, (table, *files))]
     inputs = (ids, leavers, sheet, encoding, order, named, force), backend.people_and_settings()
 
-    def plan(table: UploadedFile, progress: Progress) -> tuple[SyncPlan, list[str]]:
+    def plan(table: UploadedFile, progress: Progress) -> tuple[SyncPlan, PeopleTable]:
         people = PeopleTable.of(
-            parse_table(table.getvalue(), table.name, sheet, encoding), named, order, as_roster=True
+            parse_table(table.getvalue(), table.name, sheet, encoding), named, order, as_roster=True, statuses=statuses
         )
         members = people.members(UploadedPhotos.of((file.name, file.getvalue()) for file in files))
-        return backend.recognizer().plan_sync(members, leavers=leavers, force=force, progress=progress), people.notes
+        return backend.recognizer().plan_sync(members, leavers=leavers, force=force, progress=progress), people
 
-    if st.button("Preview", type="primary", disabled=table is None, icon=":material/visibility:") and table:
+    is_clicked = st.button("Preview", type="primary", disabled=table is None, icon=":material/visibility:")
+    if (this_visit().pop("answered", False) or is_clicked) and table:
         this_visit()["preview"] = Job("Checking photos", partial(plan, table), inputs)
     if not (table and (job := this_visit().get("preview"))):
         return
@@ -85,15 +93,28 @@ def show() -> None:
     if job.is_stopped:
         st.info("The roster, its options or the gallery changed after the preview. Preview it again.")
     elif planned := job.outcome():
-        _offer(*planned)
+        for note in planned[1].notes:
+            st.caption(plain(note))
+        _ask_about(planned[1].unknown_statuses[:MOST_ASKED], statuses)
+        _offer(planned[0])
 
 
-def _offer(plan: SyncPlan, notes: list[str]) -> None:
-    for note in notes:
-        st.caption(plain(note))
-    st.markdown(
-        f"**{'Nothing to change' if plan.is_empty else 'Preview'}:** {_tally(plan.changes, plan.erases_leavers)}"
-    )
+def _ask_about(unknown: list[str], statuses: dict[str, bool]) -> None:
+    def answer(status: str, key: str) -> None:
+        statuses[status], this_visit()["answered"] = st.session_state[key], True
+
+    for status in unknown:
+        key = f"{fresh_key('roster')}.status.{status}"
+        question = f"What does the status “{plain(status)}” mean? Until you say, its rows change nothing."
+        st.radio(
+            question, _MEANINGS, None, _MEANINGS.__getitem__, key, on_change=answer, args=(status, key), horizontal=True
+        )
+
+
+def _offer(plan: SyncPlan) -> None:
+    if gained := gains(plan.changes):
+        st.warning(f"{gained} They come first in the table.", icon=":material/lock_open:")
+    st.markdown(f"**{'Nothing to change' if plan.is_empty else 'Preview'}:** {_tally(plan.changes, plan.erasures)}")
     _table(plan.changes)
     if rejected := sum(change.change == "rejected" for change in plan.changes):
         st.warning(f"{counted(rejected, 'row')} cannot be used, and will change nothing. The table says why.")
@@ -102,18 +123,19 @@ def _offer(plan: SyncPlan, notes: list[str]) -> None:
     is_allowed = not plan.mass_leave or st.checkbox("The roster is whole, and they have all left")
     has_joiners = any(change.change == "added" for change in plan.changes)
     have_agreed = not has_joiners or st.checkbox("The joiners agreed to be enrolled")
-    erased = sum(change.change == "left" for change in plan.changes) if plan.erases_leavers else 0
+    erased = plan.erasures
     label = f"Apply, and erase {counted(erased, 'person', 'people')} for good" if erased else "Apply"
     key = f"{'danger-' * bool(erased)}roster.apply"
     if not plan.is_empty and st.button(label, key, type="primary", disabled=not (is_allowed and have_agreed)):
-        workspace.current().start(_JOB, "Saving", partial(_apply, plan), plan.erases_leavers, saves=True)
+        workspace.current().start(_JOB, "Saving", partial(_apply, plan), erased, saves=True)
         del this_visit()["preview"]
         renew("roster")
         st.rerun()
 
 
-def _tally(changes: Sequence[Change], erases_leavers: bool) -> str:
-    return tally(changes).replace(" left", " erased" if erases_leavers else " no longer on the roster")
+def _tally(changes: Sequence[Change], erasures: int) -> str:
+    is_all_erased = erasures == sum(change.change == "left" for change in changes)
+    return tally(changes).replace(" left", " erased" if is_all_erased else " no longer on the roster")
 
 
 def _apply(plan: SyncPlan, progress: Progress) -> list[Change]:
@@ -139,13 +161,13 @@ def _show_outcome() -> None:
 def _table(changes: Sequence[Change]) -> None:
     rows = [
         {
-            "Change": one.change,
+            "Change": one.label,
             "Name": one.name,
             "External id": one.external_id,
             "Details": one.reason,
             "Warnings": " ".join(one.warnings),
         }
-        for one in sorted(changes, key=lambda one: (one.change != "rejected", not one.warnings))
+        for one in sorted(changes, key=lambda one: (not one.gains, one.change != "rejected", not one.warnings))
         if one.lines()
     ]
     if warned := sum(bool(one.warnings) for one in changes):

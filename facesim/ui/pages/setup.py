@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from facesim.errors import FacesimError, InvalidInputError, ModelError
-from facesim.packs.catalog import ModelFile, Pack
+from facesim.packs.catalog import LIVENESS, ModelFile, Pack
 from facesim.ui import backend, workspace
 from facesim.ui.jobs import Progress
 from facesim.ui.state import fresh_key, renew
@@ -41,11 +41,11 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
         return
     folder, name = backend.recognizer().models.folder, f"setup.{files[0].folder}"
     lacking, work = [file for file in files if not folder.is_intact(file)], workspace.current()
-    needs_consent = bool(pack and pack.non_commercial)
+    needs_consent, extras = bool(pack and pack.non_commercial), folder.missing(pack.extras if pack else ())
 
     def download(progress: Progress) -> str | None:
         try:
-            folder.fetch(files, lambda _, done, total: progress(done // _MEGABYTE, total // _MEGABYTE))
+            folder.fetch(files, lambda _, done, total: progress(done // _MEGABYTE, total // _MEGABYTE), extras)
         except ModelError as error:
             return error.without_flags
         return None
@@ -63,7 +63,7 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
     if all(map(folder.is_intact, files)):
         st.rerun()
     if failure or len(lacking) < len(files):
-        _offer_by_hand(files, lacking, name, download_failed=bool(failure))
+        _offer_by_hand(files, lacking, extras, name, download_failed=bool(failure))
         st.button(
             "Try the download again" if failure else "Download the rest",
             on_click=start_download,
@@ -75,12 +75,14 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
             st.markdown(f"Their licence is: {plain(pack.licence)}.")
         st.button("Download on those terms" if needs_consent else "Download", type="primary", on_click=start_download)
         with st.expander("Or add the files yourself", expanded=f"{name}.trouble" in st.session_state):
-            _offer_by_hand(files, lacking, name, download_failed=False)
+            _offer_by_hand(files, lacking, extras, name, download_failed=False)
     with details():
         st.text(f"{f'{failure} ' if failure else ''}The files are kept in {folder.home_of(files[0]).parent}.")
 
 
-def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], name: str, *, download_failed: bool) -> None:
+def _offer_by_hand(
+    files: Sequence[ModelFile], lacking: list[ModelFile], extras: list[ModelFile], name: str, *, download_failed: bool
+) -> None:
     key, is_untouched = fresh_key(name), len(lacking) == len(files)
     reason = "This computer could not download them. " if download_failed and is_untouched else ""
     what, them = ("this file", "it") if len(lacking) == 1 else ("these files", "them")
@@ -92,12 +94,16 @@ def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], name: s
         else f":green[:material/check_circle:] {plain(file.name)} is here"
         for file in files
     )
-    st.markdown("  \n".join(lines))
+    for_cameras = (
+        f":material/download: [{plain(file.name)}]({file.urls[0]}), for the kiosk and the cameras. It can wait."
+        for file in extras
+    )
+    st.markdown("  \n".join([*lines, *for_cameras]))
 
     def take(contents: Iterable[bytes], none_fits: str) -> None:
         st.session_state.pop(f"{name}.trouble", None)
         try:
-            _install(contents, files, lacking, none_fits)
+            _install(contents, [*files, *extras], lacking, none_fits)
         except FacesimError as error:
             st.session_state[f"{name}.trouble"] = error.without_flags
 
@@ -152,6 +158,5 @@ def _install(contents: Iterable[bytes], files: Sequence[ModelFile], lacking: lis
     if all(file in offered for file in lacking):
         tell("The models are ready")
     elif not any(file in offered for file in lacking):
-        raise InvalidInputError(
-            f"That one is here already. Still needed: {' and '.join(file.name for file in lacking)}."
-        )
+        here = "That one is here now" if LIVENESS in offered else "That one is here already"
+        raise InvalidInputError(f"{here}. Still needed: {' and '.join(file.name for file in lacking)}.")

@@ -76,25 +76,25 @@ def _examine(file: UploadedFile) -> _Examined:
 
 
 def _show_verdict(result: Verification, titles: list[str]) -> None:
-    if result.liveness_checked and not result.live:
+    if result.uncertain:
+        st.warning("### Uncertain\nThis may be the same person. Look at the two faces yourself.")
+    elif result.liveness_checked and not result.live:
         st.error("### Not accepted\nThe liveness check did not pass.")
-    elif result.match and result.warnings:
-        st.warning("### Match, but not a sure one\nLook at the two faces yourself.")
     elif result.match:
         st.success(f"### Match\nThis is the same person.{' The liveness check passed.' * result.liveness_checked}")
     else:
         st.error("### No match\nThese do not seem to be the same person.")
     for title, face in zip(titles, result.portraits, strict=True):
-        for remark in _remarks_on(face, result.liveness_checked):
+        for remark in _remarks_on(face):
             st.warning(f"**{title}:** {remark}", icon=":material/warning:")
     deciding.show_warnings(result.warnings)
 
 
-def _remarks_on(face: Portrait, liveness_checked: bool) -> list[str]:
+def _remarks_on(face: Portrait) -> list[str]:
     remarks = [face.problem] if face.problem else []
     if face.faces > 1:
         remarks.append(f"It shows {face.faces} faces. The marked one was used. To use another, crop the photo.")
-    if liveness_checked and not face.live:
+    if face.liveness in ("too_small", "spoof"):
         too_small = "The face is too small for the liveness check."
         remarks.append(too_small if face.live is None else "It looks like a printed photo or a screen.")
     return remarks

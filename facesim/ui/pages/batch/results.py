@@ -27,7 +27,8 @@ def show(run: Run, desk: Desk) -> None:
     filters = {
         _ALL: np.arange(len(result.pairs)),
         "Match": np.flatnonzero(result.matches),
-        "No match": np.flatnonzero(result.usable & ~result.matches),
+        "No match": np.flatnonzero(result.usable & ~result.matches & ~result.uncertain),
+        **({"Uncertain": np.flatnonzero(result.uncertain)} if result.uncertain.any() else {}),
         "Not scored": np.flatnonzero(~result.usable),
     }
     chosen = widgets.switch(widgets.toolbar(), "Show", (_REVIEW, *filters), "batch.filter")
@@ -36,7 +37,7 @@ def show(run: Run, desk: Desk) -> None:
     else:
         _rows(run, desk, chosen, filters[chosen].tolist())
     with details():
-        st.caption(plain(result.promise))
+        st.caption(plain(str(result.threshold)))
 
 
 def _totals(run: Run) -> None:
@@ -44,7 +45,8 @@ def _totals(run: Run) -> None:
     counts = {
         "Pairs": summary.pairs,
         "Match": summary.matches,
-        "No match": summary.scored - summary.matches,
+        "No match": summary.mismatches,
+        **({"Uncertain": summary.uncertain} if summary.uncertain else {}),
         "Not scored": summary.pairs - summary.scored,
         _REVIEW: len(result.doubtful),
     }
@@ -56,7 +58,7 @@ def _totals(run: Run) -> None:
                 st.metric(
                     title, how_often(rate.value), help=f"By the known answers. {likely_range(rate)}.", width="content"
                 )
-    if result.photos_searched is None and result.warned < summary.scored:
+    if result.photos_searched is None:
         st.caption(deciding.promise(result.threshold, 1))
     for side, title in enumerate(("first", "second")):
         if all(result.inputs[place].status == "missing" for place in np.unique(result.places[side])):

@@ -58,7 +58,8 @@ def show_pair(run: Run, desk: Desk, row: int, after_marking: Callable[[], None] 
             after_marking()
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.badge("not scored" if not result.usable[row] else "match" if result.matches[row] else "no match")
+        verdict = "match" if result.matches[row] else "uncertain" if result.uncertain[row] else "no match"
+        widgets.badge(verdict if result.usable[row] else "not scored")
         score = (
             f", score {result.scores[row]:.2f} where {result.decisions.thresholds[row]:.2f} matches"
             if result.usable[row]

@@ -8,7 +8,7 @@ from alembic import op
 from facesim.gallery.database.schema import Id, UtcTime
 from facesim.gallery.people import in_batches
 from facesim.gallery.person import search_key
-from facesim.gallery.records import Settings
+from facesim.gallery.records import settings_of_an_earlier_format
 
 revision = "3"
 down_revision = "2"
@@ -61,7 +61,7 @@ def _begin_log_periods() -> None:
     periods = op.create_table("log_periods", sa.Column("start", UtcTime, nullable=False), sa.Column("end", UtcTime))
     settings = op.get_bind().execute(sa.select(sa.table("gallery", sa.column("settings", sa.JSON)))).scalar_one()
     # Nothing says since when the log has been on, so it counts from now.
-    if Settings.from_json(settings).log:
+    if settings_of_an_earlier_format(settings, was_liveness_turned_off=False)["log"]:
         op.bulk_insert(periods, [{"start": datetime.now(UTC)}])
 
 
