@@ -6,16 +6,17 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 from alembic import command
 
 from facesim import GalleryError, Recognizer
-from facesim.gallery.database import schema
+from facesim.gallery.database import Database, schema
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search import sketches
 from tests.gallery.test_formats import FIXTURES, assert_whole
-from tests.support.inside import database_of
 from tests.support.made_up import portrait
 from tests.support.running import environment
 
@@ -45,17 +46,20 @@ def released(place, monkeypatch):
     )
     with monkeypatch.context() as patched:
         patched.setattr(command, "upgrade", lambda config, revision: upgrade(config, "1"))
-        with Recognizer(place) as empty, source.connect() as old, database_of(empty).writing() as transaction:
-            for table in (schema.people, schema.samples, schema.visits, schema.dismissals, schema.removals):
-                of_format_1 = {column["name"] for column in sa.inspect(old).get_columns(table.name)}
-                columns = [
-                    sa.column(column.name, column.type) for column in table.columns if column.name in of_format_1
-                ]
-                earlier = sa.table(table.name, *columns)
-                for row in old.execute(earlier.select()).mappings():
-                    transaction.execute(earlier.insert().values(**row))
-            vars(transaction.state).update(old.execute(schema.gallery.select()).mappings().one())
-            sketches.update(transaction, everybody=True)
+        empty = Database(place, create=True)
+    with source.connect() as old, empty.connection() as new:
+        empty.backend.begin_writing(new, None)
+        new.execute(sa.table("gallery").delete())
+        for table in (schema.gallery, schema.people, schema.samples, schema.visits, schema.dismissals, schema.removals):
+            of_format_1 = {column["name"] for column in sa.inspect(old).get_columns(table.name)}
+            columns = [sa.column(column.name, column.type) for column in table.columns if column.name in of_format_1]
+            earlier = sa.table(table.name, *columns)
+            for row in old.execute(earlier.select()).mappings():
+                new.execute(earlier.insert().values(**row))
+        state = SimpleNamespace(dimension=old.scalar(sa.select(schema.gallery.c.dimension)), removed_at=0, erased_at=0)
+        sketches.update(Transaction(new, state, empty.caller, 0), everybody=True)
+        new.commit()
+    empty.close()
     return place
 
 

@@ -30,11 +30,11 @@ def test_a_large_gallery_searches_past_them(store, monkeypatch):
     monkeypatch.setattr("facesim.gallery.search.memory_index.COMPACT_FROM", 50)
     monkeypatch.setattr("facesim.gallery.search.postgres_index.APPROXIMATE_FROM", 50)
     store.gallery.add("Nobody's face")
-    vectors = fill(store, 200)
+    vectors = fill(store, 400)
     person = search(store, vectors[7])[0]
     store.gallery.remove_photos(person.id, store.gallery.photos(person.id)[0].id)
     assert (person.id in [one.id for one in search(store, vectors[7], 5)], store.gallery.check()) == (False, [])
-    assert store.threshold().people == 199
+    assert store.threshold().people == 399
 
 
 def test_a_current_member_who_is_merged_into_their_expired_entry_still_passes(store):

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -50,9 +51,10 @@ def models() -> Path:
     if EXTRA_MODELS.is_dir():
         for path in EXTRA_MODELS.glob("*.onnx"):
             folder.install(path.read_bytes())
-        (folder.path / "mobile").mkdir(exist_ok=True)
-        (folder.path / "mobile" / "MobileFaceNet.onnx").write_bytes((EXTRA_MODELS / "MobileFaceNet.onnx").read_bytes())
-        (folder.path / "mobile" / "pack.toml").write_text(MOBILE_PACK)
+        if not (mobile := folder.path / "mobile").is_dir():
+            mobile.mkdir()
+            shutil.copy(EXTRA_MODELS / "MobileFaceNet.onnx", mobile)
+            (mobile / "pack.toml").write_text(MOBILE_PACK)
     return folder.path
 
 

@@ -54,7 +54,7 @@ class PostgresIndex:
 
     def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
         matchable, nominees = self.count(transaction, expired=expired), _NOMINEES + top
-        sketched = self._uses_sketches and matchable >= APPROXIMATE_FROM
+        sketched = self._uses_sketches and matchable >= APPROXIMATE_FROM and matchable > nominees
         statement = _nearest(expired=expired, sketched=sketched)
         values = {"today": date.today(), "query": str(query.tolist()), "top": max(top, 1 + RIVALS)}
         if sketched:
