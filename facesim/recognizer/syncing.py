@@ -276,7 +276,7 @@ def _expiry_to_save(step: _Step, person: Person | None) -> date | None:
 
 
 def _differs(person: Person, as_shown: Person) -> bool:
-    is_renewed = (person.expiry or date.max) > (as_shown.expiry or date.max)
+    is_renewed = person.expiry != as_shown.expiry and (person.expiry or date.max) >= (as_shown.expiry or date.today())
     return is_renewed or person.external_id != as_shown.external_id
 
 

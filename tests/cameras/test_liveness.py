@@ -124,7 +124,7 @@ def test_a_grey_picture_is_uncertain_and_the_card_says_why(recognizer):
     with Image.open(assets.VIDEO / assets.STRANGER_CLIP) as clip:
         frames = [frame.convert("L").convert("RGB") for frame in ImageSequence.Iterator(clip)][:30]
     frames += [Image.fromarray(cv2.imread(assets.PRINTED_FACE, cv2.IMREAD_GRAYSCALE)).convert("RGB")] * 5
-    recognizer.enroll("Live", frames[0])
+    recognizer.enroll("Live", frames[0], force=True)
     recognizer.enroll("Printed", frames[-1], force=True)
     recognizer.cameras.add("Night", "browser")
     session = recognizer.live(camera="Night")

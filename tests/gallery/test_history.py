@@ -40,7 +40,7 @@ def test_each_change_has_a_row_with_its_key_and_nothing_else_has(store):
         ("Boss", "exported", 3, None, None),
         ("Boss", "exported", None, None, "everybody: 2 people"),
         ("Boss", "erased", 3, None, None),
-        ("Boss", "configured", None, None, "log"),
+        ("Boss", "configured", None, None, "liveness, log"),
         ("(command line or library)", "imported", None, None, "2 new people, up to id 5"),
     ]
     assert [one.action for one in boss.history(person_id=3, latest=2)] == ["exported", "erased"]

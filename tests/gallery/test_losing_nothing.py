@@ -105,7 +105,3 @@ def test_a_setting_that_is_text_is_refused(recognizer, setting):
     with pytest.raises(InvalidInputError):
         recognizer.gallery.configure(**setting)
     assert recognizer.gallery.settings == Settings()
-
-
-def test_a_switch_that_was_stored_as_text_reads_as_it_was_meant():
-    assert Settings.from_json({"log": "false", "liveness": "true"}) == Settings(liveness=True)

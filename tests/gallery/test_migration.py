@@ -93,3 +93,10 @@ def test_a_read_only_gallery_opens_whole_and_stays_as_it_is(folder, monkeypatch)
         with pytest.raises(GalleryError, match="read-only"):
             recognizer.gallery.edit(1, note="lost at the next start")
     assert (folder / "gallery.db").read_bytes() == before
+
+
+def test_a_switch_that_was_stored_as_text_reads_as_it_was_meant(folder):
+    with closing(sqlite3.connect(copy_of_format_1(folder))) as database, database:
+        database.execute("UPDATE gallery SET settings = json_set(settings, '$.log', 'false', '$.liveness', 'true')")
+    settings = Recognizer(folder).gallery.settings
+    assert (settings.log, settings.liveness, settings.liveness_everywhere) == (False, True, True)

@@ -1,4 +1,5 @@
 import io
+from collections import Counter
 import shutil
 from datetime import date, timedelta
 
@@ -50,11 +51,14 @@ def test_after_any_series_of_rosters_the_gallery_equals_the_last(rosters, leaver
     recognizer = Recognizer()
     recognizer.enroll("Ann", portrait(999), note="left alone")
     bystander = recognizer.gallery.person(1)
+    erasures = Counter()
     for roster in rosters:
+        # Whoever was erased comes back only with new photos.
         members = [
-            member(number, **{key: value for key, value in own.items() if has_expiry or key != "expiry"})
+            member(number, erasures[number], **{key: own[key] for key in own if has_expiry or key != "expiry"})
             for number, own in roster.items()
         ]
+        erasures.update(set(range(1, 6)) - set(roster) if leavers == "remove" else ())
         assert "rejected" not in sync(recognizer, members, leavers=leavers).values()
     before = contents(recognizer.gallery)
     assert set(sync(recognizer, members, leavers=leavers).values()) == {"unchanged"}

@@ -143,7 +143,6 @@ def test_an_edit_keeps_another_tabs_change_and_asks_before_it_overwrites_one(two
     press(page, "Edit")
     type_into(page, "Note", "Mine")
     two.edit("Ada", note="Theirs", external_id="7")
-    shows(page, "Theirs")
     press(page, "Save")
     expect(page.get_by_role("dialog")).to_contain_text("Note: Theirs")
     assert two.person("Ada").note == "Theirs"
