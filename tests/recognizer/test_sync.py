@@ -1,6 +1,6 @@
 import io
-from collections import Counter
 import shutil
+from collections import Counter
 from datetime import date, timedelta
 
 import pytest
@@ -16,8 +16,9 @@ from tests.support.running import facesim, running_app
 YESTERDAY, LATER = date.today() - timedelta(1), date(2099, 1, 1)
 
 
-def member(number, photos=1, **fields):
-    own = [portrait(100 * number + seed, at_cosine(units(1, number)[0], 0.9, seed)) for seed in range(photos)]
+def member(number, photos=1, sitting=0, **fields):
+    face = units(1, number)[0]
+    own = [portrait(100 * number + 10 * sitting + seed, at_cosine(face, 0.9, seed)) for seed in range(photos)]
     return Member(
         str(number), {"name": f"Person {number}"} | fields, [(f"{seed}.jpg", one) for seed, one in enumerate(own)]
     )
@@ -55,7 +56,7 @@ def test_after_any_series_of_rosters_the_gallery_equals_the_last(rosters, leaver
     for roster in rosters:
         # Whoever was erased comes back only with new photos.
         members = [
-            member(number, erasures[number], **{key: own[key] for key in own if has_expiry or key != "expiry"})
+            member(number, sitting=erasures[number], **{key: own[key] for key in own if has_expiry or key != "expiry"})
             for number, own in roster.items()
         ]
         erasures.update(set(range(1, 6)) - set(roster) if leavers == "remove" else ())
