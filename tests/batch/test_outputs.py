@@ -88,5 +88,5 @@ def test_another_threshold_opens_no_photo_again_and_marks_go_last(vision, photos
     loose, file = score_pairs(vision, pairs, emptied, lambda *_: None, journal, Rule(threshold=-1)), io.BytesIO()
     write_results(file, "results.csv", loose, marks={("ada.jpg", "group.jpg"): "different"})
     headings, row = file.getvalue().decode().splitlines()
-    assert headings.endswith(",input_marked,threshold_used,marked")
-    assert (",true,ok," in row, row.endswith(",x,-1.000000,different")) == (True, True)
+    assert headings.endswith(",input_marked,threshold_used,marked,uncertain")
+    assert (",true,ok," in row, row.endswith(",x,-1.000000,different,false")) == (True, True)

@@ -3,8 +3,10 @@
 import pytest
 
 from facesim import Recognizer
+from facesim.gallery.database import schema
 from facesim.gallery.records import Settings
 from tests.support.browser import browsing
+from tests.support.inside import database_of
 from tests.support.running import running_app
 
 
@@ -21,6 +23,8 @@ def recognizer(served):
     gallery.remove(*(person.id for person in gallery.people()))
     for name in served[1].cameras.names():
         served[1].cameras.remove(name)
+    with database_of(served[1]).writing() as transaction:
+        transaction.execute(schema.erased_photos.delete())
     gallery.configure(**vars(Settings()))
     return served[1]
 

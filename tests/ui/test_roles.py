@@ -69,7 +69,7 @@ def test_a_key_is_made_used_and_revoked_and_its_open_page_goes(guarded):
         assert downloaded(page, "Export")
         visit(page, "/history")
         press(page, "Kept for 365 days")
-        page.get_by_role("spinbutton").last.fill("30")
+        page.get_by_role("spinbutton", name="Days to keep an entry").fill("30")
         press(page, "Save")
         toasts(page, "kept for 30 days")
     about_ada = [(one.key, one.action) for one in stored.gallery.history(person_id=1)]

@@ -42,6 +42,7 @@ def test_the_audit_asks_before_it_merges_and_keeps_what_was_dismissed(recognizer
     toasts(page, "Merged into again 0, who has 2 photos now.")
     press(page, "Merge into again 10")
     recognizer.gallery.merge("again 10", "person 0000010")
+    press(page, "Merge for good")
     toasts(page, "Nothing was merged")
 
 
@@ -138,10 +139,15 @@ def test_fewer_days_delete_visits_only_after_a_question(two, recognizer, page):
 
 
 def test_an_open_log_follows_the_gallery_and_names_its_zone(two, recognizer, page):
+    page.clock.install()
     visit(page, "/log")
     log_visits(recognizer, Ada=1, Bob=2)
     shows(page, "2 visits. Times are in the zone Asia")
+    # With its timers stopped, the page cannot notice the erasure before the click.
+    page.clock.pause_at(datetime.now() + timedelta(seconds=2))
+    settle(page)
     two.remove("Ada")
     exported = downloaded(page, "Download CSV")
+    page.clock.resume()
     assert (b"Ada" in exported, b"T12:00:00+09:00,Bob" in exported) == (False, True)
     shows(page, "1 visit.")
