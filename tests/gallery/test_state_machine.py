@@ -65,22 +65,21 @@ class Store(RuleBasedStateMachine):
         self.gallery.remove(name := self.somebody(data))
         self.forget(name)
 
-    @precondition(lambda self: self.photos)
+    @precondition(lambda self: any(self.photos.values()))
     @rule(data=st.data())
     def remove_a_photo(self, data):
-        first = self.gallery.photos(name := self.somebody(data))[0]
-        if len(self.photos[name]) == 1:
-            with pytest.raises(ConflictError):
-                self.gallery.remove_photos(name, first.id)
-        else:
-            self.gallery.remove_photos(name, first.id)
-            self.photos[name].remove(int(first.content_hash, 16))
+        name = data.draw(st.sampled_from(sorted(name for name, own in self.photos.items() if own)))
+        first = self.gallery.photos(name)[0]
+        self.gallery.remove_photos(name, first.id)
+        self.photos[name].remove(int(first.content_hash, 16))
 
     @precondition(lambda self: len(self.photos) > 1)
     @rule(data=st.data())
     def merge(self, data):
         source, target = data.draw(st.permutations(sorted(self.photos)))[:2]
         self.gallery.merge(source, target)
+        if source not in self.expired:
+            self.expired.discard(target)
         self.photos[target] |= self.forget(source)
 
     @precondition(lambda self: self.photos)
@@ -104,7 +103,7 @@ class Store(RuleBasedStateMachine):
     @invariant()
     def another_process_scores_as_the_model_does(self):
         query = units(1, 3)[0]
-        totals = {name: sum(units(1, seed)[0] for seed in own) for name, own in self.photos.items()}
+        totals = {name: sum(units(1, seed)[0] for seed in own) for name, own in self.photos.items() if own}
         scores = {name: total @ query / np.linalg.norm(total) for name, total in totals.items()}
         expected = {name: score for name, score in scores.items() if name not in self.expired}
         assert {one.name: one.score for one in search(self.watcher, query, 9)} == pytest.approx(expected, abs=1e-5)
