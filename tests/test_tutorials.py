@@ -41,6 +41,9 @@ def test_the_front_desk(tmp_path, photos):
                 app = running.enter_context(running_app("gallery", cwd=tmp_path))
                 with browsing(clip("ada")) as page:
                     sign_in(page, f"{app.url}/sign-in", printed.strip())
+                    # The clip is made of a photo. It is refused as one or, without the model, because of that.
+                    expect(page.get_by_text(re.compile("looks like a photo|liveness model")).first).to_be_visible()
+                    assert facesim("camera", "edit", "Entrance", "--no-liveness", cwd=tmp_path).code == 0
                     expect(page.locator("#greeting")).to_have_text("Welcome, First member")
             else:
                 done = facesim(*words, cwd=tmp_path)
