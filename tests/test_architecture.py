@@ -49,7 +49,7 @@ def test_a_rule_added_to_the_decision_holds_in_every_front_end(edited, tmp_path,
             ]
 
     assert verdicts() == [True] * 5
-    edited("matching/decision.py", 'resembles = scores >= lowest', 'resembles = scores >= 0.999')
+    edited("matching/decision.py", "resembles = scores >= lowest", "resembles = scores >= 0.999")
     assert verdicts() == [False] * 5
 
 

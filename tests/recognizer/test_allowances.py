@@ -72,22 +72,26 @@ def test_a_few_children_among_adults_keep_the_rate(store, showing):
 
 
 @pytest.mark.parametrize("others", [0, 3, 6, 100])
-@pytest.mark.parametrize("kin", [[0.95], [0.7, 0.65], [0.6, 0.6, 0.55, 0.55]], ids=["two names", "triplets", "family"])
-def test_double_names_and_relatives_do_not_hide_the_true_match(recognizer, folder, showing, others, kin):
+@pytest.mark.parametrize(
+    ("kin", "outcome"),
+    [([0.95], "uncertain"), ([0.7, 0.65], "named"), ([0.6, 0.6, 0.55, 0.55], "named")],
+    ids=["two names", "triplets", "family"],
+)
+def test_double_names_and_relatives_do_not_hide_the_true_match(recognizer, folder, showing, others, kin, outcome):
     [person] = alike(1, ORDINARY, 50)
     probe = at_cosine(person, 0.62, 51)
     relatives = [at_cosine(probe, 0.62 * cosine + 0.02, seed) for seed, cosine in enumerate(kin, 60)]
     with Recognizer(folder, pack="sface") as importer:
         enroll_all(importer, [person, *relatives, *alike(others, ORDINARY)])
     [face] = faces_of(recognizer, showing, [probe])
-    assert face.name == "person 0"
-    assert (Caution.ANOTHER_PERSON_MATCHES.message in face.warnings) == (face.candidates[1].score >= face.threshold)
+    assert (face.outcome, face.person.name) == (outcome, "person 0")
+    assert bool(face.warnings) == (Caution.ANOTHER_PERSON_MATCHES.message in face.warnings) == (outcome == "uncertain")
 
 
-def test_one_face_under_very_many_names_is_still_named_with_a_warning(store, showing):
+def test_one_face_under_very_many_names_is_uncertain_and_not_unknown(store, showing):
     enroll_all(store, [at_cosine(units(1)[0], 0.98, seed) for seed in range(1, 30)])
     [face] = faces_of(store, showing, units(1))
-    assert (face.outcome, face.warnings) == ("named", [Caution.ANOTHER_PERSON_MATCHES.message])
+    assert (face.outcome, face.warnings) == ("uncertain", [Caution.ANOTHER_PERSON_MATCHES.message])
 
 
 def test_a_calibration_and_an_allowance_are_not_added_up(store, showing):
@@ -154,10 +158,13 @@ def test_the_audit_does_not_take_a_class_of_children_for_one_person(store):
     assert doubles == [["person 3", "person 150"]]
 
 
-def test_faces_that_the_model_confuses_carry_a_warning(store, showing):
+def test_faces_that_the_model_confuses_take_a_very_high_score(store, showing):
     [infant] = alike(1, CLUSTERS[-1] * 1.1)
     enroll_all(store, [infant])
-    assert store.verify_person(1, showing(store, infant)).warnings == [Caution.ALIKE_TO_THE_MODEL.message]
+    assert store.verify_person(1, showing(store, infant)).match
+    others = (normalise(infant + share * alike(1, CLUSTERS[-1] * 1.1, 7)[0]) for share in np.linspace(1, 8, 15))
+    doubted = [result for other in others if (result := store.verify_person(1, showing(store, other))).uncertain]
+    assert {(result.match, *result.warnings) for result in doubted} == {(False, Caution.ALIKE_TO_THE_MODEL.message)}
 
 
 def test_a_weak_match_is_warned_of_only_if_both_sides_are_unclear(recognizer, showing):
@@ -174,7 +181,7 @@ def test_a_weak_match_is_warned_of_only_if_both_sides_are_unclear(recognizer, sh
 
 
 def test_a_persons_advice_says_when_they_will_often_be_missed(store):
-    adult, child = alike(1, ORDINARY)[0], alike(1, CHILDLIKE)[0]
+    adult, child = alike(1, ORDINARY)[0], alike(1, CHILDLIKE, 9)[0]
     store.enroll("Adult", portrait(0, adult))
     store.enroll("Child", portrait(1, child))
     for seed in range(2, 5):

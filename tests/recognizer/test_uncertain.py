@@ -19,10 +19,10 @@ OBSCURED = Caution.BOTH_OBSCURED.message
 
 @pytest.fixture
 def blurred(vision, photos, tmp_path, recognizer):
-    """Two blurred photos of Ada that are not alike enough to settle the doubt. She is enrolled with the first."""
+    """Two poor photos of Ada that are not alike enough to settle the doubt. She is enrolled with the first."""
     paths = [tmp_path / "first.png", tmp_path / "second.png"]
-    cv2.imwrite(paths[0], conditions.spoiled(vision, photos.ada, conditions.blur))
-    cv2.imwrite(paths[1], conditions.spoiled(vision, photos.ada2, conditions.dark_glasses))
+    cv2.imwrite(paths[0], conditions.spoiled(vision, photos.ada, conditions.dark_glasses))
+    cv2.imwrite(paths[1], conditions.spoiled(vision, photos.ada2, conditions.blur))
     recognizer.enroll("Ada", paths[0], force=True)
     recognizer.gallery.configure(log=True, liveness=False)
     return paths

@@ -92,8 +92,12 @@ def test_lfw_photos_cut_to_their_own_box_match_the_whole_photo(vision):
 @pytest.mark.parametrize("degrees", [30, 45, -60, 135])
 def test_turned_lfw_photos_match_as_upright_ones_do(vision, degrees):
     pairs = [photos[:2] for photos in assets.lfw_people(at_least=2).values()][:200]
-    upright = sum(vision.verify(first, second).match for first, second in pairs)
-    assert sum(vision.verify(one, turned(Image.open(other), degrees)).match for one, other in pairs) >= 0.97 * upright
+    upright = [vision.verify(first, second) for first, second in pairs]
+    leaning = [vision.verify(one, turned(Image.open(other), degrees)) for one, other in pairs]
+    assert sum(one.match or one.uncertain for one in leaning) >= 0.97 * sum(
+        one.match or one.uncertain for one in upright
+    )
+    assert sum(one.match for one in leaning) >= 0.95 * sum(one.match for one in upright)
 
 
 @pytest.mark.shared
@@ -102,5 +106,7 @@ def test_two_people_who_lean_their_heads_are_named_in_stills(recognizer):
         stills = [frame.convert("RGB") for frame in ImageSequence.Iterator(clip)][::2]
     for name, portrait in zip("AB", sorted(recognizer.all_portraits(stills[0]), key=lambda one: one.box), strict=True):
         recognizer.enroll(name, portrait, force=True)
-    names = [[face.name for face in sorted(recognizer.identify(still), key=lambda one: one.box)] for still in stills]
+    faces = [sorted(recognizer.identify(still), key=lambda one: one.box) for still in stills]
+    # A head that is turned far away is found and told from the other one, but may be too unclear for a name.
+    names = [[face.identity and face.identity.name for face in both] for both in faces]
     assert (np.array(names) == ["A", "B"]).sum() >= 54
