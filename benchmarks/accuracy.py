@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.faces import enroll, orl
 from benchmarks.measuring import command, table
 from facesim import Recognizer
-from facesim.matching.rates import percent
+from facesim.evaluation.rates import percent
 from tests.support import assets
 from tests.support.made_up import search
 

@@ -7,7 +7,7 @@ from benchmarks.faces import lfw_held_out
 from benchmarks.measuring import table
 from benchmarks.populations import People, asking, one_curve, pairs_matched, strangers_named
 from facesim import Portrait, Recognizer
-from facesim.matching.rates import percent
+from facesim.evaluation.rates import percent
 from tests.support.conditions import FITTED, HELD_OUT, Condition, spoiled
 
 _PEOPLE, _PEOPLE_OF_MANY, _MANY = 400, 20, 12

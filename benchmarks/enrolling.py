@@ -12,8 +12,8 @@ from benchmarks.faces import People, lfw, lfw_photos
 from benchmarks.measuring import command, table
 from benchmarks.populations import asking, vectors_of
 from facesim import Portrait, Recognizer
+from facesim.evaluation.rates import percent
 from facesim.matching.belonging import belonging
-from facesim.matching.rates import percent
 
 _PEOPLE, _MEMBERS = 500, 10_000
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchmarks.measuring import table
-from facesim.matching.rates import percent
+from facesim.evaluation.rates import percent
 from tests.support.scrfd import named_with_own_and_given_faces
 
 

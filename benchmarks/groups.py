@@ -18,7 +18,7 @@ from benchmarks.populations import (
     vectors_of,
 )
 from facesim import Portrait, Recognizer
-from facesim.matching.rates import percent
+from facesim.evaluation.rates import percent
 from scripts.make_background import is_fitted
 from tests.support import assets
 

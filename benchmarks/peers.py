@@ -12,8 +12,8 @@ from benchmarks.everyday_photos import PHONE, WEBCAM, group, portrait, write
 from benchmarks.faces import lfw_photos
 from benchmarks.measuring import command, seconds_of, table, whole_process
 from facesim import Recognizer
-from facesim.inference.graphs import with_float_weights
-from facesim.vision.photos import load_photo
+from facesim.images.photos import load_photo
+from facesim.packs.graphs import with_float_weights
 from tests.support import assets
 from tests.support.inside import pipeline_of
 from tests.support.made_up import SFACE

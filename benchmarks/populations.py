@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from facesim import Portrait
+from facesim.evaluation.rates import Rate
 from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, Traits, highest
 from facesim.matching.decision import Decisions, decide
 from facesim.matching.policy import Policy
-from facesim.matching.rates import Rate
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import template_of
 from facesim.packs.catalog import BUILT_IN

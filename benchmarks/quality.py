@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.faces import lfw, orl
 from benchmarks.measuring import table
 from facesim import Portrait, Recognizer
-from facesim.matching.rates import percent
+from facesim.evaluation.rates import percent
 from tests.support import assets
 
 _SPOILS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from benchmarks.faces import People, lfw_held_out, orl
 from benchmarks.measuring import table
 from benchmarks.populations import identified
+from facesim.evaluation.rates import Rate, percent
 from facesim.matching.policy import Policy
-from facesim.matching.rates import Rate, percent
 from facesim.matching.thresholds import Rule
 from tests.support import assets
 from tests.support.made_up import SFACE

@@ -11,8 +11,8 @@ import numpy as np
 from benchmarks.faces import People, lfw_held_out, orl
 from benchmarks.measuring import table
 from benchmarks.populations import asking, identified
+from facesim.evaluation.rates import Rate, percent
 from facesim.matching.policy import Policy
-from facesim.matching.rates import Rate, percent
 
 FEWEST_PHOTOS, DRAWS = 6, 100
 

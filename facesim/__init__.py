@@ -22,17 +22,17 @@ from facesim.errors import (
 from facesim.version import VERSION
 
 if TYPE_CHECKING:
+    from facesim.cameras.events import Event
     from facesim.config import Config
     from facesim.gallery.callers import Caller
     from facesim.gallery.person import ExternalId, Person
-    from facesim.live.events import Event
+    from facesim.images.sources import AlignedCrop, Rgb, WithBoxes
     from facesim.matching.candidates import Candidate
     from facesim.matching.thresholds import Threshold
+    from facesim.recognition.results import Enrollment, Face, Identification, Portrait, Verification
+    from facesim.recognition.roster import Member
+    from facesim.recognition.serialising import to_frame, to_json
     from facesim.recognizer import Recognizer
-    from facesim.recognizer.roster import Member
-    from facesim.results import Enrollment, Face, Identification, Portrait, Verification
-    from facesim.serialising import to_frame, to_json
-    from facesim.vision.sources import AlignedCrop, Rgb, WithBoxes
 
 __version__ = VERSION
 __all__ = [
@@ -75,16 +75,16 @@ __all__ = [
 _HOMES = {
     "Caller": "gallery.callers",
     "Config": "config",
-    "Event": "live.events",
+    "Event": "cameras.events",
     "ExternalId": "gallery.person",
     "Person": "gallery.person",
     "Candidate": "matching.candidates",
     "Threshold": "matching.thresholds",
-    "Member": "recognizer.roster",
+    "Member": "recognition.roster",
     "Recognizer": "recognizer",
-    **dict.fromkeys(("AlignedCrop", "Rgb", "WithBoxes"), "vision.sources"),
-    **dict.fromkeys(("to_frame", "to_json"), "serialising"),
-    **dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "results"),
+    **dict.fromkeys(("AlignedCrop", "Rgb", "WithBoxes"), "images.sources"),
+    **dict.fromkeys(("to_frame", "to_json"), "recognition.serialising"),
+    **dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "recognition.results"),
 }
 
 # A type checker must not see this, or it would accept any misspelled name.

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from facesim import Recognizer
-from facesim.matching.calibration import fit_curve
+from facesim.evaluation.calibration import fit_curve
 from facesim.packs.catalog import SFACE_CURVE
 
 PEOPLE, PHOTOS_EACH = 800, 3

@@ -14,11 +14,11 @@ from onnx import TensorProto, helper
 from facesim import Portrait, Recognizer
 from facesim.arrays import Pixels
 from facesim.config import Config
-from facesim.inference.chain import read_chain
-from facesim.inference.graphs import with_float_weights
-from facesim.inference.sessions import open_session
 from facesim.packs.catalog import BUILT_IN
+from facesim.packs.chain import read_chain
 from facesim.packs.folder import ModelFolder
+from facesim.packs.graphs import with_float_weights
+from facesim.packs.sessions import open_session
 
 FACES = 400
 # Clipping the rarest peaks costs less than the coarser steps that they would force on every other face.

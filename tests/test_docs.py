@@ -16,8 +16,8 @@ import typer
 from standardwebhooks import Webhook
 
 import facesim
+from facesim.cameras.delivery.dispatcher import message_of
 from facesim.cli import commands
-from facesim.delivery.courier import message_of
 from facesim.gallery.outbox import Queued
 from facesim.matching.candidates import Identity
 from tests.support import assets

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facesim.arrays import Doubles
-from facesim.matching.rates import Tradeoff, histogram, percent
+from facesim.evaluation.rates import Tradeoff, histogram, percent
 
 WIDTH, HEIGHT = 400, 230
 _FEWEST_FOR_AN_AREA, _MARK_HEIGHT = 20, 0.12

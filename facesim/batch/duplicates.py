@@ -8,8 +8,8 @@ import numpy as np
 from facesim.arrays import Floats, Integers
 from facesim.batch.reviews import NEAR
 from facesim.errors import InvalidInputError
+from facesim.evaluation.labelled import Labelled, rivals_among
 from facesim.matching.comparisons import Comparisons, Rivals, Traits
-from facesim.matching.labelled import Labelled, rivals_among
 from facesim.matching.policy import Policy
 
 MOST_PHOTOS = 100_000

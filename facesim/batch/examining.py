@@ -7,8 +7,8 @@ import numpy as np
 
 from facesim.batch.journal import BatchInput, Journal
 from facesim.errors import ConflictError, NoPhotoError, NotFoundError, PhotoError
+from facesim.recognition.results import Portrait
 from facesim.recognizer import Recognizer
-from facesim.results import Portrait
 from facesim.tables.locating import Location, Photos
 
 

@@ -3,9 +3,9 @@
 from facesim.batch.journal import BatchInput
 from facesim.batch.reviews import UNUSABLE
 from facesim.errors import PhotoError
+from facesim.images.photos import encode, load_photo
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Photos
-from facesim.vision.photos import encode, load_photo
 
 
 def crop_of(recognizer: Recognizer, photos: Photos, side: BatchInput) -> bytes | str:

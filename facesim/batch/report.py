@@ -15,7 +15,7 @@ from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
 from facesim.batch.pictures import crop_of
 from facesim.batch.scoring import Scored
 from facesim.batch.summary import Summary, by_group
-from facesim.matching.rates import percent
+from facesim.evaluation.rates import percent
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Photos
 from facesim.version import VERSION

@@ -8,7 +8,7 @@ import numpy as np
 from facesim.arrays import Integers
 from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
 from facesim.batch.scoring import Scored
-from facesim.matching.rates import Rate, Tradeoff, fold_accuracy, share_of
+from facesim.evaluation.rates import Rate, Tradeoff, fold_accuracy, share_of
 
 _FIXED_FMRS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 

@@ -123,7 +123,7 @@ def _summarise_as_json(result: "Scored") -> None:
 
 def _summarise(result: "Scored") -> None:
     from facesim.batch.summary import Summary, by_group
-    from facesim.matching.rates import percent
+    from facesim.evaluation.rates import percent
 
     summary = Summary.of(result)
     uncertain = f"{summary.uncertain:,} uncertain, " if summary.uncertain else ""

@@ -30,8 +30,8 @@ def calibrate(
 
     Example: facesim calibrate --apply
     """
-    from facesim.matching.conclusion import Conclusion
-    from facesim.matching.rates import percent
+    from facesim.evaluation.conclusion import Conclusion
+    from facesim.evaluation.rates import percent
     from facesim.matching.thresholds import Rule, one_in
     from facesim.tables.folders import SkippedFiles, named_photos
 

@@ -14,8 +14,8 @@ from facesim.gallery.person import shown
 from facesim.words import counted
 
 if TYPE_CHECKING:
+    from facesim.cameras.named import Camera
     from facesim.recognizer import Recognizer
-    from facesim.recognizer.cameras import Camera
 
 commands = typer.Typer(help="The named cameras that the app runs.", no_args_is_help=True, rich_markup_mode=None)
 Name = Annotated[str, typer.Argument(metavar="NAME")]

@@ -14,8 +14,8 @@ from facesim.errors import InvalidInputError, PhotoError
 from facesim.words import counted
 
 if TYPE_CHECKING:
+    from facesim.images.sources import PhotoSource
     from facesim.recognizer import Recognizer
-    from facesim.vision.sources import PhotoSource
 
 _Arrays = dict[str, Any]
 
@@ -74,7 +74,7 @@ def embed(
 
 
 def _sources(photos: list[Path], boxes: list[str], aligned: bool) -> list["PhotoSource"]:
-    from facesim.vision.sources import AlignedCrop, WithBoxes
+    from facesim.images.sources import AlignedCrop, WithBoxes
 
     if boxes and (aligned or len(photos) != 1):
         raise InvalidInputError("--box goes with one photo, which is not --aligned.")

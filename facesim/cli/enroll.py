@@ -15,8 +15,8 @@ from facesim.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from facesim.gallery.enrollees import Namesakes
-    from facesim.recognizer.enrollment import Entry
-    from facesim.results import Enrollment
+    from facesim.recognition.enrollment import Entry
+    from facesim.recognition.results import Enrollment
 
 
 @shared.configured(shared.GALLERY, shared.PACK, shared.INFERENCE)
@@ -97,7 +97,7 @@ def _describe(outcome: "Enrollment") -> None:
 
 def _from_table(path: Path, reading: shared.PeopleTableOptions) -> tuple[list["Entry"], list["Enrollment"]]:
     """The rows to enroll, and the results of those that cannot be read. A blank cell changes nothing."""
-    from facesim.results import Enrollment
+    from facesim.recognition.results import Enrollment
     from facesim.tables.locating import PhotosOnDisk, check_first_paths, locate
     from facesim.tables.people import guess_about
 

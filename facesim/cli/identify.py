@@ -11,7 +11,7 @@ from facesim.cli.opening import load_models, open_recognizer
 from facesim.config import Config
 
 if TYPE_CHECKING:
-    from facesim.results import Face, Identification
+    from facesim.recognition.results import Face, Identification
     from facesim.tables.writing import Cell
 
 _HEADINGS = ["photo", "name", "score", "external_id", "outcome", "threshold", "box", "warnings", "person"]
@@ -118,7 +118,7 @@ def _write_table(out: Path, rows: list[list["Cell"]]) -> None:
 def _write_annotated(photo: Path, faces: list["Face"], folder: Path, taken: set[str]) -> None:
     """Never over an input, or over the copy of another photo with the same name."""
     from facesim.disk import replacing
-    from facesim.recognizer.drawing import annotated_jpeg
+    from facesim.recognition.drawing import annotated_jpeg
 
     target, number = folder / f"{photo.stem}.jpg", 1
     while str(target.resolve()).casefold() in taken:

@@ -11,8 +11,8 @@ from facesim.errors import InvalidInputError
 if TYPE_CHECKING:
     from facesim.packs.catalog import ModelFile, Pack
     from facesim.packs.folder import ModelFolder
+    from facesim.recognition.gallery import Gallery
     from facesim.recognizer import Recognizer
-    from facesim.recognizer.gallery import Gallery
 
 
 def open_recognizer(config: Config, *, create: bool = False) -> "Recognizer":

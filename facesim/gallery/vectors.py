@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from facesim.arrays import Doubles, Integers
 from facesim.errors import GalleryError
+from facesim.evaluation.labelled import Labelled
 from facesim.gallery.database.schema import people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
-from facesim.matching.labelled import Labelled
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import zlib
 from pathlib import Path
 
 from facesim.errors import InvalidInputError
-from facesim.inference.sessions import Session, open_session
-from facesim.inference.trial import Trial, compare, processor_key
 from facesim.machine import Device, Precision
 from facesim.packs.catalog import LIVENESS, Pack
 from facesim.packs.derived import derived
 from facesim.packs.folder import ModelFolder
+from facesim.packs.sessions import Session, open_session
+from facesim.packs.trial import Trial, compare, processor_key
 
 # Processors without VNNI add pairs of products in 16 bits, which 8-bit weights overflow and 7-bit ones cannot.
 _WEIGHT_BITS = (8, 7)
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 def detector_session(folder: ModelFolder, pack: Pack) -> Session:
     def make(published: bytes) -> bytes:
-        from facesim.inference.yunet import any_size_detector
+        from facesim.packs.yunet import any_size_detector
 
         return any_size_detector(published)
 
@@ -53,7 +53,7 @@ def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, devi
 
 def _exact_session(folder: ModelFolder, pack: Pack) -> Session:
     def make(published: bytes) -> bytes:
-        from facesim.inference.graphs import exact_embedder
+        from facesim.packs.graphs import exact_embedder
 
         return exact_embedder(published)
 
@@ -62,7 +62,7 @@ def _exact_session(folder: ModelFolder, pack: Pack) -> Session:
 
 def _batch_model(folder: ModelFolder, pack: Pack) -> bytes:
     def make(published: bytes) -> bytes:
-        from facesim.inference.graphs import any_batch_embedder
+        from facesim.packs.graphs import any_batch_embedder
 
         return any_batch_embedder(published)
 
@@ -75,7 +75,7 @@ def _integer_recipe(ranges: Path, bits: int) -> str:
 
 def _integer_session(folder: ModelFolder, pack: Pack, ranges: Path, bits: int) -> Session:
     def make(published: bytes) -> bytes:
-        from facesim.inference.integers import integer_embedder
+        from facesim.packs.integers import integer_embedder
 
         return integer_embedder(published, json.loads(ranges.read_bytes()), bits)
 

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
 from facesim.gallery.person import DETAILS, ExternalId, Who
+from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
 from facesim.recognizer import Recognizer
 from facesim.server import compreface, examples, log_api, people_api, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
@@ -19,7 +20,6 @@ from facesim.server.fields import CheckedRoute
 from facesim.server.gate import caller_of
 from facesim.server.lanes import Lanes
 from facesim.version import VERSION
-from facesim.vision.sources import AlignedCrop, PhotoSource, WithBoxes
 from facesim.words import counted
 
 _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 408: "timeout", 413: "too_large", 429: "busy"}

@@ -18,12 +18,12 @@ from starlette.routing import compile_path
 from facesim.errors import ConflictError, FacesimError, InvalidInputError, NoFaceError, NotFoundError
 from facesim.gallery.person import Person
 from facesim.gallery.records import Sample
+from facesim.images.photos import content_hash
+from facesim.recognition.results import Portrait, Verification
 from facesim.recognizer import Recognizer
-from facesim.results import Portrait, Verification
 from facesim.server.answers import response_for
 from facesim.server.gate import caller_of
 from facesim.server.lanes import Lane, Lanes
-from facesim.vision.photos import content_hash
 
 _LEAST_FOR_A_MATCH, _MOST_FOR_NO_MATCH = 0.9, 0.39
 _LARGEST_PAGE = 1000

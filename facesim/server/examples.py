@@ -5,10 +5,10 @@ import re
 from typing import Any
 
 from facesim.config import MOST_PHOTO_PIXELS
+from facesim.images.sources import MOST_BOXES
 from facesim.server.lanes import MOST_WAITING
 from facesim.server.limits import DEADLINE_SECONDS, LARGEST_BODY
 from facesim.server.rights import role_for
-from facesim.vision.sources import MOST_BOXES
 
 RAW_BODY = (
     "A route that takes a `photo` also takes the image as the whole body of the request. "

@@ -15,10 +15,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from facesim.cameras.named import State
 from facesim.errors import FacesimError
 from facesim.process import REQUEST_LOGGER
 from facesim.recognizer import Recognizer
-from facesim.recognizer.cameras import State
 from facesim.server.gate import admitted
 from facesim.server.lanes import Lanes
 from facesim.server.rights import method_of, right_to

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from facesim.gallery.attendance import Status
 from facesim.gallery.person import DETAILS
 from facesim.matching.decision import Outcome
-from facesim.recognizer.recognition import MOST_CANDIDATES
+from facesim.recognition.identifying import MOST_CANDIDATES
 
 
 class DecisionOptions(BaseModel):

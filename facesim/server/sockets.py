@@ -13,8 +13,8 @@ from starlette.routing import WebSocketRoute
 from starlette.types import Message
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from facesim.cameras.session import LiveSession
 from facesim.errors import FacesimError, InvalidInputError
-from facesim.live.session import LiveSession
 from facesim.recognizer import Recognizer
 from facesim.server.answers import error_body
 from facesim.server.fields import check_names

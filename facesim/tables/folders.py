@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 from facesim.errors import InvalidInputError
-from facesim.vision.photos import is_document, is_image
+from facesim.images.photos import is_document, is_image
 from facesim.words import counted
 
 PHOTO_SUFFIXES = (

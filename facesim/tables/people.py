@@ -9,7 +9,7 @@ from typing import Any
 
 from facesim.errors import InvalidInputError
 from facesim.gallery.person import DETAILS, is_placeholder, name_key
-from facesim.recognizer.roster import Member
+from facesim.recognition.roster import Member
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.dates import DateOrder, dates_in
 from facesim.tables.locating import Location, Photos, locate

@@ -11,7 +11,7 @@ from facesim.tables.cells import Typed
 from facesim.tables.writing import Cell, check_fits, write_table
 
 if TYPE_CHECKING:
-    from facesim.live.events import Event
+    from facesim.cameras.events import Event
 
 STATUS_WORDS: dict[Status, str] = {
     "present": "Came",

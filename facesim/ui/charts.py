@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from facesim.arrays import Doubles
-from facesim.matching.rates import Tradeoff, histogram
+from facesim.evaluation.rates import Tradeoff, histogram
 
 _SAME, _DIFFERENT, _RULE = "#0d9488", "#ea6a1f", "#7b8794"
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import streamlit as st
 
 from facesim.errors import FacesimError
-from facesim.matching.rates import Rate
+from facesim.evaluation.rates import Rate
 from facesim.matching.thresholds import one_in
 
 Container: TypeAlias = st.delta_generator.DeltaGenerator

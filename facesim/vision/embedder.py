@@ -10,8 +10,8 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.errors import ModelError
-from facesim.inference.sessions import Session
 from facesim.packs.catalog import Pack
+from facesim.packs.sessions import Session
 from facesim.vision.alignment import CROP_SIZE
 
 Batching = Literal["none", "own", "pooled"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from facesim.arrays import Floats, Pixels
-from facesim.vision.detectors import Detection
+from facesim.vision.detection import Detection
 from facesim.vision.quality import Quality, assess
 
 Box = tuple[int, int, int, int]

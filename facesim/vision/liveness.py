@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Pixels
-from facesim.inference.sessions import Session
 from facesim.matching.comparisons import Liveness
-from facesim.vision.detectors import Detection
+from facesim.packs.sessions import Session
+from facesim.vision.detection import Detection
 
 SMALLEST_FACE = 40
 _SURROUNDINGS = 2.7

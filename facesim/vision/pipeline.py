@@ -10,6 +10,8 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.errors import InvalidInputError, NoFaceError, UnreadablePhotoError
+from facesim.images.photos import Photo, label_of, load_photo, rereadable
+from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
 from facesim.machine import Device, Precision
 from facesim.matching.vectors import normalise
 from facesim.packs.catalog import Pack
@@ -17,15 +19,13 @@ from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session
 from facesim.version import VERSION
 from facesim.vision.alignment import CROP_SIZE, align
-from facesim.vision.detectors import Detection, Scrfd, YuNet
+from facesim.vision.detection import Detection, Scrfd, YuNet
+from facesim.vision.detection.finder import FaceFinder
+from facesim.vision.detection.prominence import has_clear_main_face
+from facesim.vision.detection.scans import FINEST, finest_side
+from facesim.vision.detection.search import Wanted
 from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.faces import AlignedFace, EmbeddedFace
-from facesim.vision.finder import FaceFinder
-from facesim.vision.photos import Photo, label_of, load_photo, rereadable
-from facesim.vision.prominence import has_clear_main_face
-from facesim.vision.scans import FINEST, finest_side
-from facesim.vision.search import Wanted
-from facesim.vision.sources import AlignedCrop, PhotoSource, WithBoxes
 
 MOST_PAGES = 10
 _MOST_COVERINGS = 4

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import Recognizer
-from facesim.delivery import courier
-from facesim.delivery.home_assistant import slug_of
+from facesim.cameras.delivery import dispatcher
+from facesim.cameras.delivery.home_assistant import slug_of
 from facesim.gallery.database import schema
 from tests.support.inside import database_of
 from tests.support.made_up import portrait
@@ -24,7 +24,7 @@ NAME = 'Zoë "+#/" {{x}}'
 
 @pytest.fixture
 def receiver(monkeypatch):
-    monkeypatch.setattr(courier, "_LONGEST_RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(dispatcher, "_LONGEST_RETRY_SECONDS", 0.1)
     with WebhookReceiver() as receiver:
         for variable, value in receiver.variables.items():
             monkeypatch.setenv(variable, value)
@@ -77,7 +77,7 @@ def test_events_that_are_always_refused_do_not_hold_up_the_rest(receiver, store,
 
 
 def test_an_event_that_stepped_aside_is_tried_again(receiver, store, monkeypatch):
-    monkeypatch.setattr(courier, "_ASIDE_SECONDS", 0.2)
+    monkeypatch.setattr(dispatcher, "_ASIDE_SECONDS", 0.2)
     answers = iter([400, 400])
     receiver.answer = lambda event: next(answers, 200)
     store.receivers.send_test("webhook")

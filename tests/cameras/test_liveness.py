@@ -13,8 +13,8 @@ import pytest
 from PIL import Image, ImageSequence
 
 from facesim import Caller, ModelError, Recognizer
-from facesim.video.reading import open_video
-from facesim.video.sources import Source
+from facesim.cameras.sources import Source
+from facesim.cameras.video import open_video
 from tests.gallery.test_formats import FIXTURES
 from tests.support import assets
 from tests.support.made_up import portrait

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import InvalidInputError
-from facesim.matching.calibration import calibrate
+from facesim.evaluation.calibration import calibrate
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, comparison_rate
 from facesim.matching.vectors import normalise

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from facesim.matching.conclusion import Conclusion
+from facesim.evaluation.conclusion import Conclusion
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import normalise

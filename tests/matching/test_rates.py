@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from facesim.matching.rates import Rate, Tradeoff, fold_accuracy
+from facesim.evaluation.rates import Rate, Tradeoff, fold_accuracy
 
 tied_scores = st.lists(st.integers(-3, 10).map(lambda tenths: tenths / 10), min_size=1, max_size=40).map(np.array)
 

@@ -9,8 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from facesim import InvalidInputError, ModelError, Recognizer
-from facesim.inference.graphs import with_float_weights
 from facesim.packs.catalog import BUILT_IN
+from facesim.packs.graphs import with_float_weights
 from tests.support import assets
 from tests.support.browser import browsing, shows, upload, visit
 from tests.support.hostile import zipped

@@ -9,13 +9,13 @@ import onnxruntime
 import pytest
 
 from facesim import InvalidInputError, ModelError, Recognizer
-from facesim.inference.graphs import any_batch_embedder, with_float_weights
-from facesim.inference.integers import integer_embedder
-from facesim.inference.sessions import open_session
-from facesim.inference.trial import Trial
 from facesim.matching.measures import cosine
 from facesim.packs import loading
-from facesim.vision.detectors import YuNet
+from facesim.packs.graphs import any_batch_embedder, with_float_weights
+from facesim.packs.integers import integer_embedder
+from facesim.packs.sessions import open_session
+from facesim.packs.trial import Trial
+from facesim.vision.detection import YuNet
 from facesim.vision.embedder import Embedder
 from tests.support import assets
 from tests.support.inside import model_folder

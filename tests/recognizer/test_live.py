@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from facesim import Recognizer
-from facesim.engine.models import LoadedModels
+from facesim.cameras.vector_cache import UNCHANGED_FROM, thumbnail_of
 from facesim.gallery.database import schema
-from facesim.live.vector_cache import UNCHANGED_FROM, thumbnail_of
+from facesim.recognition.loaded import LoadedModels
 from tests.support import assets
 from tests.support.faces import clip
 from tests.support.inside import database_of, pipeline_of

@@ -15,8 +15,8 @@ import numpy as np
 import onnx
 from PIL import Image, ImageSequence
 
-from facesim.inference.graphs import with_float_weights
 from facesim.packs.catalog import BUILT_IN
+from facesim.packs.graphs import with_float_weights
 from tests.support.inside import model_folder
 
 ROOT = Path(__file__).parents[2]

@@ -11,8 +11,8 @@ import numpy as np
 
 from facesim import Recognizer
 from facesim.arrays import Doubles, Pixels
+from facesim.images.sources import PhotoSource
 from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
-from facesim.vision.photos import PhotoSource
 from tests.support.inside import pipeline_of
 
 _MASK_COLOURS = ((235, 235, 235), (225, 200, 150), (215, 170, 110), (25, 25, 25), (170, 200, 140), (130, 130, 130))

@@ -14,10 +14,10 @@ import pillow_heif
 
 from facesim import FacesimError, Recognizer
 from facesim.batch.pairs import pairs_in_table
+from facesim.images.photos import load_photo
 from facesim.tables.locating import UploadedPhotos
 from facesim.tables.people import PeopleTable
 from facesim.tables.reading import parse_table
-from facesim.vision.photos import load_photo
 from tests.support import faces
 from tests.support.hostile import members_of, workbook_of, zipped
 from tests.support.made_up import npz, units

@@ -11,8 +11,8 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from facesim import NoFaceError, UnreadablePhotoError
+from facesim.images.photos import load_photo
 from facesim.server import api
-from facesim.vision.photos import load_photo
 from tests.support import faces
 from tests.support.running import facesim
 from tests.vision.test_photos import saved

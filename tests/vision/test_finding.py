@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
-from facesim.vision import pipeline, tiles
-from facesim.vision.detectors import YuNet
-from facesim.vision.finder import FaceFinder
+from facesim.vision import pipeline
+from facesim.vision.detection import YuNet, tiles
+from facesim.vision.detection.finder import FaceFinder
 from tests.support import assets, faces
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facesim import NoFaceError, UnreadablePhotoError
+from facesim.images.photos import load_photo
 from facesim.tables.folders import photo_files
-from facesim.vision.photos import load_photo
 
 pillow_heif.register_heif_opener()  # To write the test photos. facesim reads HEIC without it.
 

@@ -14,7 +14,7 @@ from facesim.config import Config
 from facesim.errors import NoGalleryError
 
 if TYPE_CHECKING:
-    from facesim.recognizer.roster import Change
+    from facesim.recognition.roster import Change
 
 
 @shared.configured(shared.GALLERY, shared.PACK, shared.INFERENCE)
@@ -40,7 +40,7 @@ def sync(
 
     Example: facesim gallery sync members.xlsx --dry-run
     """
-    from facesim.recognizer.roster import gains, tally
+    from facesim.recognition.roster import gains, tally
     from facesim.tables.locating import PhotosOnDisk
 
     members = reading.read(table, as_roster=True).members(PhotosOnDisk(reading.root or table.parent))

@@ -7,13 +7,13 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
+from facesim.evaluation.audit import MOST_FINDINGS, AuditThresholds, mistakes
 from facesim.gallery import people, samples
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import dismissals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import Finding, FindingKind
 from facesim.gallery.vectors import StoredVectors, load_vectors
-from facesim.matching.audit import MOST_FINDINGS, AuditThresholds, mistakes
 
 MOST_PEOPLE, MOST_PHOTOS = 50_000, 250_000
 _WEAK_QUALITY = 0.35

@@ -8,8 +8,8 @@ from typing import Literal
 import streamlit as st
 
 from facesim.gallery.person import Person, shown
-from facesim.recognizer.drawing import Preview, preview_of
-from facesim.results import Portrait
+from facesim.recognition.drawing import Preview, preview_of
+from facesim.recognition.results import Portrait
 from facesim.ui import backend
 from facesim.ui.components import component
 from facesim.ui.navigation import address_of

@@ -5,9 +5,9 @@ from typing import NoReturn
 
 import streamlit as st
 
-from facesim.matching.calibration import Calibration
-from facesim.matching.conclusion import Conclusion
-from facesim.matching.rates import Rate
+from facesim.evaluation.calibration import Calibration
+from facesim.evaluation.conclusion import Conclusion
+from facesim.evaluation.rates import Rate
 from facesim.ui import backend, deciding, dialogs, uploads, widgets
 from facesim.ui.jobs import Job
 from facesim.ui.navigation import go_to

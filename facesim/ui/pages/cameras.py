@@ -4,19 +4,19 @@ from functools import partial
 
 import streamlit as st
 
+from facesim.cameras.certificates import Certificate
+from facesim.cameras.named import Camera
+from facesim.cameras.running import BROWSER
+from facesim.cameras.sources import with_login
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery.person import shown
-from facesim.live.running import BROWSER
 from facesim.packs.catalog import LIVENESS
-from facesim.recognizer.cameras import Camera
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import address_of
 from facesim.ui.pages import receivers
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
 from facesim.ui.text import explained, heading, plain, tell
-from facesim.video.certificates import Certificate
-from facesim.video.sources import with_login
 
 _KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"
 _REFRESH_SECONDS = 1

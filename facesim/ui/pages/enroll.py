@@ -7,8 +7,8 @@ from streamlit.typing import UploadedFile
 
 from facesim.errors import PhotoError
 from facesim.gallery.person import Person
-from facesim.recognizer.drawing import Preview, preview_of
-from facesim.results import Portrait
+from facesim.recognition.drawing import Preview, preview_of
+from facesim.recognition.results import Portrait
 from facesim.ui import backend, uploads, widgets
 from facesim.ui.camera import guided_capture
 from facesim.ui.faces import PREVIEW_PIXELS, face_picker

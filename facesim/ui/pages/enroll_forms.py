@@ -9,7 +9,7 @@ import streamlit as st
 
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery.person import DETAILS, Person
-from facesim.results import Enrollment, Portrait
+from facesim.recognition.results import Enrollment, Portrait
 from facesim.ui import backend, fields
 from facesim.ui.navigation import this_visit
 from facesim.ui.state import renew

@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.errors import PhotoError
-from facesim.results import Enrollment, Portrait
+from facesim.recognition.results import Enrollment, Portrait
 from facesim.ui import backend, uploads, workspace
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.navigation import go_to

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from facesim.recognizer.drawing import annotated_jpeg
-from facesim.results import Face, label_of
+from facesim.recognition.drawing import annotated_jpeg
+from facesim.recognition.results import Face, label_of
 from facesim.ui import backend, deciding, uploads, widgets
 from facesim.ui.camera import live_camera
 from facesim.ui.pages import video

@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from facesim.recognizer.roster import Change, Leavers, gains, tally
-from facesim.recognizer.syncing import SyncPlan
+from facesim.recognition.roster import Change, Leavers, gains, tally
+from facesim.recognition.syncing import SyncPlan
 from facesim.tables.dates import DateOrder
 from facesim.tables.locating import UploadedPhotos
 from facesim.tables.people import PeopleTable

@@ -7,8 +7,8 @@ from streamlit.typing import UploadedFile
 
 from facesim.errors import NoFaceError, PhotoError
 from facesim.gallery.person import Person
-from facesim.recognizer.drawing import Preview, preview_of
-from facesim.results import Portrait, Verification
+from facesim.recognition.drawing import Preview, preview_of
+from facesim.recognition.results import Portrait, Verification
 from facesim.ui import backend, deciding, uploads, widgets
 from facesim.ui.faces import PREVIEW_PIXELS, photo_with_face
 from facesim.ui.state import remembered

@@ -8,8 +8,8 @@ from facesim.batch.journal import BatchInput
 from facesim.batch.pictures import crop_of
 from facesim.batch.results import Mark
 from facesim.errors import PhotoError
-from facesim.recognizer.drawing import Preview, preview_of
-from facesim.results import Portrait
+from facesim.recognition.drawing import Preview, preview_of
+from facesim.recognition.results import Portrait
 from facesim.ui import backend, widgets
 from facesim.ui.faces import PREVIEW_PIXELS, photo_with_face
 from facesim.ui.pages.batch.desk import Desk, Run

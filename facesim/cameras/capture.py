@@ -1,0 +1,83 @@
+"""Leading a person through a few head poses, and telling which frames to keep."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from facesim.arrays import Floats
+from facesim.images.photos import load_frame
+from facesim.matching.comparisons import Comparisons
+from facesim.matching.decision import decide
+from facesim.matching.policy import Policy
+from facesim.recognition.context import Engine
+from facesim.vision.quality import Quality
+
+_FRAMES_FOR_EACH_POSE = 2
+_SECONDS_BETWEEN_FRAMES = 0.3
+# Not everybody can turn their head, so a pose that does not come is passed over.
+_PATIENCE_SECONDS = 3.5
+
+# Each test gets the face now and the face as it was when looking straight.
+_POSES: tuple[tuple[str, Callable[[Quality, Quality], bool]], ...] = (
+    ("Look straight at the camera", lambda now, straight: abs(now.turn) < 0.2),
+    ("Turn your head a little to your left", lambda now, straight: now.turn > straight.turn + 0.1),
+    ("Turn your head a little to your right", lambda now, straight: now.turn < straight.turn - 0.1),
+    ("Lift your chin a little", lambda now, straight: now.tilt < straight.tilt - 0.05),
+)
+
+
+@dataclass(frozen=True)
+class Guidance:
+    prompt: str
+    step: int
+    steps: int
+    box: tuple[int, int, int, int] | None = None
+    take: bool = False
+    """Whether to keep the frame that this answers."""
+
+
+class GuidedCapture:
+    """Keeps no frame itself: the browser does, and shows them before anything is saved."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._step = self._taken = 0
+        self._step_began = self._taken_at = 0.0
+        self._straight: tuple[Quality, Floats] | None = None
+
+    def process(self, frame: bytes) -> Guidance:
+        now, pipeline = time.monotonic(), self._engine.pipeline()
+        scene = pipeline.detect_in_frame(load_frame(frame), [])
+        if self._straight and self._step < len(_POSES) and now - self._step_began > _PATIENCE_SECONDS:
+            self._next_step(now)
+        if self._step == len(_POSES):
+            return self._say("Done")
+        if not scene.faces:
+            return self._say("Come into the picture")
+        if not scene.has_clear_main_face:
+            return self._say("One person at a time, please")
+        [face] = pipeline.embed([scene.main_face()])
+        quality = face.quality
+        straight, first_vector = self._straight or (quality, face.vector)
+        prompt, is_in_pose = _POSES[self._step]
+        take = (
+            quality.problem is None
+            and is_in_pose(quality, straight)
+            and now - self._taken_at > _SECONDS_BETWEEN_FRAMES
+            and first_vector.shape == face.vector.shape
+            and decide(Policy.fixed(pipeline.pack.threshold), Comparisons(first_vector @ face.vector))[0].matches
+        )
+        guidance = self._say(quality.problem or prompt, face.box, take)
+        if take:
+            if self._straight is None:
+                self._straight, self._step_began = (quality, face.vector), now
+            self._taken, self._taken_at = self._taken + 1, now
+            if self._taken == _FRAMES_FOR_EACH_POSE:
+                self._next_step(now)
+        return guidance
+
+    def _next_step(self, now: float) -> None:
+        self._step, self._taken, self._step_began = self._step + 1, 0, now
+
+    def _say(self, prompt: str, box: tuple[int, int, int, int] | None = None, take: bool = False) -> Guidance:
+        return Guidance(prompt, self._step, len(_POSES), box, take)

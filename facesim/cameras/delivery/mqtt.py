@@ -1,0 +1,116 @@
+"""Events as MQTT messages. Only the cameras' names and states are retained, and nothing about a person."""
+
+import json
+import re
+import ssl
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+
+from facesim.cameras.delivery import DeliveryError
+from facesim.cameras.delivery.home_assistant import STATUS_TOPIC, Topics, slug_of
+from facesim.errors import InvalidInputError
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_ANSWER_SECONDS, _KEEPALIVE_SECONDS = 5, 30
+
+
+class MqttReceiver:
+    """Each connection gets a new client. An old one would send again, by itself, what may have been erased since."""
+
+    channel = "mqtt"
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._address = parts = urlsplit(url)
+            self._host, self._port = parts.hostname or "", parts.port or _PORTS[parts.scheme]
+        except (ValueError, KeyError):
+            self._host = ""
+        if not self._host or parts.query or parts.fragment or not re.fullmatch(r"(/[\w.-]+)*/?", parts.path):
+            raise InvalidInputError(
+                "FACESIM_MQTT_URL should look like mqtt://USER:PASSWORD@HOST:PORT/PREFIX. "
+                "In the password, write # as %23, / as %2F and ? as %3F."
+            )
+        self._topics = Topics(parts.path.strip("/") or "facesim")
+        self.shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/{self._topics.prefix}"
+        self._client: Client | None = None
+        self._announced: dict[str, bool] = {}
+        self._discovered: set[str] = set()
+        """The slugs of the cameras that the broker holds a discovery message for."""
+
+    def keep_up(self, cameras: dict[str, bool]) -> None:
+        self._wait_until(lambda: True)
+        for name, is_up in cameras.items():
+            if self._announced.get(name) != is_up:
+                self._announced[name] = is_up
+                self._publish(self._topics.discovery(slug_of(name)), json.dumps(self._topics.entity(name)), retain=True)
+                self._publish(self._topics.camera_status(slug_of(name)), "online" if is_up else "offline", retain=True)
+        self._announced = {name: is_up for name, is_up in self._announced.items() if name in cameras}
+        for slug in self._discovered - set(map(slug_of, cameras)):
+            self._discovered.remove(slug)
+            for topic in (self._topics.discovery(slug), self._topics.camera_status(slug)):
+                self._publish(topic, "", retain=True)
+
+    def deliver(self, message: dict[str, Any]) -> None:
+        topic = self._topics.test if message["type"] == "test" else self._topics.events(message["camera"])
+        self._publish(topic, json.dumps(message | {"event_type": message["type"]}), retain=False)
+
+    def close(self) -> None:
+        """Without a goodbye, so that the broker publishes the last will."""
+        client, self._client = self._client, None
+        if client and (socket := client.socket()):
+            socket.close()
+
+    def _publish(self, topic: str, payload: str, *, retain: bool) -> None:
+        sent = self._connected().publish(topic, payload, qos=1, retain=retain)
+        self._wait_until(lambda: not sent.rc and sent.is_published())
+
+    def _wait_until(self, condition: Callable[[], object]) -> None:
+        client, deadline, pause = self._connected(), time.monotonic() + _ANSWER_SECONDS, 0.0
+        while not client.loop(pause) and time.monotonic() < deadline:
+            if condition():
+                return
+            pause = 0.05
+        self.close()
+        raise DeliveryError("The broker closed the connection, or does not answer.")
+
+    def _connected(self) -> Client:
+        if self._client:
+            return self._client
+        client, answers = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False), []
+        client.on_connect = lambda client, data, flags, reason, properties: answers.append(reason)
+        client.on_message = lambda client, data, message: self._take(message)
+        client.connect_timeout = _ANSWER_SECONDS
+        client.will_set(self._topics.app_status, "offline", qos=1, retain=True)
+        if self._address.username:
+            client.username_pw_set(unquote(self._address.username), unquote(self._address.password or ""))
+        if self._address.scheme == "mqtts":
+            client.tls_set()
+        try:
+            client.connect(self._host, self._port, _KEEPALIVE_SECONDS)
+        except (OSError, UnicodeError) as error:
+            untrusted = isinstance(error, ssl.SSLCertVerificationError)
+            raise DeliveryError(
+                "The broker's certificate is not trusted." if untrusted else "The broker cannot be reached."
+            ) from None
+        self._client, self._announced, self._discovered = client, {}, set()
+        try:
+            self._wait_until(client.is_connected)
+        except DeliveryError:
+            if answers:
+                raise DeliveryError(f"The broker refused the connection: {answers[0]}.") from None
+            raise
+        client.subscribe([(STATUS_TOPIC, 0), (self._topics.discovery("+"), 0)])
+        self._publish(self._topics.app_status, "online", retain=True)
+        return client
+
+    def _take(self, message: MQTTMessage) -> None:
+        if message.topic == STATUS_TOPIC:
+            if message.payload == b"online":
+                self._announced = {}
+        elif message.payload:
+            self._discovered.add(message.topic.split("/")[-2])

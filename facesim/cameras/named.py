@@ -1,0 +1,160 @@
+"""The gallery's named cameras: `recognizer.cameras`."""
+
+import threading
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from facesim.cameras.certificates import CHANGED, UNTRUSTED, Certificate, certificate_of
+from facesim.cameras.running import BROWSER, Supervisor, lock_of
+from facesim.cameras.sources import Source
+from facesim.errors import InvalidInputError
+from facesim.gallery import cameras
+from facesim.gallery.cameras import StoredCamera
+from facesim.gallery.upkeep.erasure import finish_erasure
+from facesim.matching.cautions import Caution
+from facesim.packs.catalog import LIVENESS
+from facesim.recognition.context import Engine, without_liveness_model
+from facesim.recognition.drawing import annotated_preview
+
+State = Literal["up", "down", "connecting", "not_running", "browser"]
+
+
+@dataclass(frozen=True)
+class Camera:
+    name: str
+    source: str
+    """Without its password."""
+    allowed: tuple[str, ...]
+    """The groups that may pass. With none, everybody may."""
+    state: State
+    trouble: str | None = None
+    """Why it is down."""
+    frame_rate: float | None = None
+    liveness: bool = True
+    """Whether it asks for a live face."""
+    notice: str | None = None
+    """Why it cannot tell a live face from a print, and what to do."""
+
+    @property
+    def awaits_trust(self) -> bool:
+        """Whether it is down because of a certificate that the owner has not trusted."""
+        return self.trouble in (UNTRUSTED, CHANGED)
+
+    @property
+    def condition(self) -> str:
+        """The state in words."""
+        return {
+            "up": f"Up, at {round(self.frame_rate or 0, 0 if (self.frame_rate or 0) > 3 else 1):g} frames a second",
+            "down": f"Down. {self.trouble}",
+            "connecting": "Connecting",
+            "not_running": "No app is running it",
+            "browser": "It works while a kiosk or a tab carries its name",
+        }[self.state]
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"allowed": list(self.allowed)}
+
+
+class Cameras:
+    def __init__(self, engine: Engine, supervisor: Supervisor) -> None:
+        self._store, self._models, self._supervisor = engine.store, engine.models.folder, supervisor
+
+    def add(self, name: str, source: str | int, allow: Iterable[str] = (), *, liveness: bool | None = None) -> Camera:
+        """`source` is a stream's address, a local camera's number, or "browser". It need not be up."""
+        parsed = None if str(source).strip().lower() == BROWSER else Source.of(source)
+        if parsed and parsed.kind == "file":
+            raise InvalidInputError(
+                "A camera is an address that begins with rtsp:// or http://, or the number of a local camera.",
+                flags="For a kiosk's camera, give `browser`. For a file, use `facesim watch`.",
+            )
+        with self._store.database.writing() as transaction:
+            added = cameras.add(transaction, name, parsed.address if parsed else BROWSER, _listed(allow), liveness)
+        return self._described(added)
+
+    def allow(self, name: str, groups: Iterable[str]) -> Camera:
+        """Let only these groups pass from now on or, with none, everybody."""
+        with self._store.database.writing() as transaction:
+            changed = cameras.allow(transaction, name, _listed(groups))
+        return self._described(changed)
+
+    def edit(self, name: str, *, liveness: bool | None = None, certificate: Certificate | None = None) -> Camera:
+        """Turn the liveness check on or off for this camera, or trust a certificate that `certificate` gave."""
+        with self._store.database.writing() as transaction:
+            changed = cameras.get(transaction, name)
+            if liveness is not None:
+                changed = cameras.set_liveness(transaction, name, liveness)
+            if certificate:
+                changed = cameras.trust(transaction, name, certificate.pem)
+        return self._described(changed)
+
+    def certificate(self, name: str) -> Certificate:
+        """The one that the camera presents now. Its password is not sent."""
+        self._store.caller.require("owner")
+        with self._store.database.reading() as transaction:
+            source = Source.of(cameras.get(transaction, name).source)
+        return certificate_of(source)
+
+    def asks_for_a_live_face(self, name: str | None = None) -> bool:
+        """Without a name, it is about the camera that the caller's key is tied to."""
+        return self._store.door(name).liveness
+
+    def remove(self, name: str) -> None:
+        """Its password is erased from the files. Its visits stay in the log."""
+        with self._store.database.writing() as transaction:
+            cameras.remove(transaction, name)
+        finish_erasure(self._store.database, self._store.searcher.index)
+
+    def get(self, name: str) -> Camera:
+        with self._store.database.reading() as transaction:
+            stored = cameras.get(transaction, name)
+        return self._described(stored)
+
+    def names(self) -> list[str]:
+        return [camera.name for camera in self._stored()]
+
+    def all(self) -> list[Camera]:
+        return list(map(self._described, self._stored()))
+
+    def picture(self, name: str, long_side: int = 640) -> bytes | None:
+        """The camera's last frame with its names, as a JPEG, if this process runs it and it is up."""
+        stored = next((camera for camera in self._stored() if camera.name == name), None)
+        runner = self._supervisor.runners.get(stored.id) if stored else None
+        sight = runner.lookout.sight if runner else None
+        return annotated_preview(sight.pixels, sight.faces, long_side) if sight else None
+
+    def run(self, stopping: threading.Event) -> None:
+        """Run the cameras that no other app runs, until `stopping` is set. The app calls it on a thread."""
+        self._supervisor.run(stopping)
+
+    def _stored(self) -> list[StoredCamera]:
+        with self._store.database.reading() as transaction:
+            return cameras.every(transaction)
+
+    def _described(self, camera: StoredCamera) -> Camera:
+        with self._store.database.reading() as transaction:
+            liveness = camera.asks_for_a_live_face(transaction.settings)
+        described, notice = self._with_its_state(camera), None
+        if liveness and self._models.missing([LIVENESS]):
+            notice = without_liveness_model(camera.name)
+        elif liveness and camera.is_grey:
+            notice = f"Everybody is uncertain here. {Caution.GREY_PICTURE.message}"
+        return replace(described, liveness=liveness, notice=None if notice == described.trouble else notice)
+
+    def _with_its_state(self, camera: StoredCamera) -> Camera:
+        if camera.source == BROWSER:
+            return Camera(camera.name, BROWSER, camera.allowed, "browser")
+        known = camera.name, Source.of(camera.source).shown, camera.allowed
+        if runner := self._supervisor.runners.get(camera.id):
+            trouble, rate = runner.trouble, runner.feed.frame_rate
+        else:
+            with closing(self._store.database.backend.locks()) as locks:
+                if locks.hold(lock_of(camera.id)):
+                    return Camera(*known, "not_running")
+            trouble, rate = camera.trouble, camera.frame_rate
+        return Camera(*known, "down" if trouble else "up" if rate else "connecting", trouble, None if trouble else rate)
+
+
+def _listed(groups: Iterable[str]) -> list[str]:
+    return [groups] if isinstance(groups, str) else list(groups)

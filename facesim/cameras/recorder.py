@@ -1,0 +1,113 @@
+"""Writing what a camera saw to the gallery: visits to the check-in log, and events to the queue for the receivers."""
+
+import logging
+import threading
+import time as clock
+from collections import deque
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+
+from facesim.cameras.events import Event
+from facesim.errors import GalleryError
+from facesim.gallery import cameras, outbox, visits
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.store import Store
+from facesim.gallery.upkeep import retention
+
+# The gallery may have to wait for another writer, which a camera must not.
+_LONGEST_WAIT_SECONDS = 0.1
+# This is well within the gap that ends a visit, so a restart of the app does not begin a second one.
+_PROLONG_EVERY_SECONDS = 20
+_RETRY_SECONDS, _TRIES = 2, 300
+_MOST_WAITING = 10_000
+
+_Write = Callable[[Transaction], object]
+logger = logging.getLogger(__name__)
+
+
+class Recorder:
+    """A frame's visits and events are stored in one transaction, so that no logged arrival goes unsent."""
+
+    def __init__(self, store: Store, *, logs: bool, channels: tuple[str, ...], with_strangers: bool) -> None:
+        self._store, self._logs, self._channels, self._with_strangers = store, logs, channels, with_strangers
+        self._logged_until: dict[int, float] = {}
+        self._waiting = deque[list[_Write]](maxlen=_MOST_WAITING)
+        self._turn = threading.Lock()
+        self._writer: threading.Thread | None = None
+
+    def is_wanted(self, *, log_is_on: bool) -> bool:
+        return bool(self._channels) or (self._logs and log_is_on)
+
+    def take(self, events: list[Event], in_view: list[Event], *, log_is_on: bool) -> None:
+        """`in_view` has the latest sighting of everybody who has arrived and not left."""
+        wanted = (event for event in events if event.identity or self._with_strangers)
+        # The id is made now, so that a write that is repeated cannot queue one event under two.
+        writes = [partial(self._queue, event, outbox.new_event_id()) for event in wanted]
+        departures = [event for event in events if event.type == "departure"]
+        if not (self._logs and log_is_on):
+            self._logged_until.clear()
+            departures, in_view = [], []
+        frame = [*(writes if self._channels else ()), *filter(None, map(self._log_write, [*departures, *in_view]))]
+        if frame:
+            self._submit(frame)
+
+    def note_greyness(self, camera_id: int, is_grey: bool) -> None:
+        self._submit([lambda transaction: cameras.update(transaction, camera_id, is_grey=is_grey)])
+
+    def _log_write(self, sighting: Event) -> _Write | None:
+        if (person := sighting.id) is None or sighting.score is None:
+            return None
+        before, camera, score, time = self._logged_until.get(person), sighting.camera, sighting.score, sighting.time
+        if sighting.type == "departure":
+            self._logged_until.pop(person, None)
+        elif before is None or abs(time - before) >= _PROLONG_EVERY_SECONDS:
+            self._logged_until[person] = time
+        else:
+            return None
+        if before is None:
+            return lambda transaction: visits.record(transaction, person, camera, score, _moment(time))
+        return lambda transaction: visits.prolong(transaction, person, camera, _moment(before), _moment(time))
+
+    def _queue(self, event: Event, event_id: str, transaction: Transaction) -> None:
+        fields = {key: getattr(event, key) for key in ("type", "outcome", "score", "time", "warnings", "camera")}
+        outbox.add(transaction, self._channels, event_id, event.identity.id if event.identity else None, fields)
+
+    def _submit(self, frame: list[_Write]) -> None:
+        with self._turn:
+            self._waiting.append(frame)
+            if self._writer is None or not self._writer.is_alive():
+                self._writer = threading.Thread(target=self._write_all, name="facesim-recorder")
+                self._writer.start()
+            writer = self._writer
+        writer.join(_LONGEST_WAIT_SECONDS)
+
+    def _write_all(self) -> None:
+        while True:
+            with self._turn:
+                if not self._waiting:
+                    self._writer = None
+                    return
+                frames = [self._waiting.popleft() for _ in range(len(self._waiting))]
+            self._write([write for frame in frames for write in frame])
+
+    def _write(self, writes: list[_Write]) -> None:
+        for attempt in range(_TRIES):
+            try:
+                with self._store.database.writing() as transaction:
+                    for write in writes:
+                        write(transaction)
+                    if retention.is_due(transaction):
+                        retention.prune(transaction)
+                return
+            except GalleryError as error:
+                if not attempt:
+                    logger.warning("A visit or an event could not be stored yet. %s", error)
+                if not threading.main_thread().is_alive():
+                    break
+                clock.sleep(_RETRY_SECONDS)
+        logger.warning("A visit or an event was not stored.")
+
+
+def _moment(time: float) -> datetime:
+    return datetime.fromtimestamp(time, UTC)

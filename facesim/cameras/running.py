@@ -1,0 +1,111 @@
+"""Running a gallery's cameras. Of several apps on one gallery, the one that holds a camera's lock runs it."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from facesim.cameras.feed import Feed
+from facesim.cameras.session import LiveSession
+from facesim.cameras.sources import Source
+from facesim.cameras.watching import Lookout
+from facesim.errors import FacesimError, GalleryError
+from facesim.gallery import cameras
+from facesim.gallery.cameras import StoredCamera
+from facesim.gallery.database.locks import Locks
+from facesim.gallery.store import Store
+
+BROWSER = "browser"
+"""The source of a camera whose frames come from a kiosk or a tab that carries its name."""
+_EVERY_SECONDS = 1.0
+_NOTICEABLE_CHANGE_OF_RATE = 0.3
+
+logger = logging.getLogger(__name__)
+
+
+def lock_of(camera_id: int) -> str:
+    return f"camera-{camera_id}"
+
+
+class Runner:
+    """One camera, on threads of its own."""
+
+    def __init__(self, camera: StoredCamera, session: LiveSession) -> None:
+        source = replace(Source.of(camera.source), certificate=camera.certificate)
+        self.feed, self.lookout = Feed(source), Lookout(session)
+        self.began_as = camera.name, camera.source, camera.certificate
+        self._session, self._stopping = session, threading.Event()
+        self._failure: str | None = None
+        self._thread = threading.Thread(target=self._watch, name="facesim-camera", daemon=True)
+        self._thread.start()
+
+    @property
+    def trouble(self) -> str | None:
+        return self.feed.trouble or self._failure
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.feed.stop()
+
+    def wait(self, seconds: float) -> None:
+        self._thread.join(seconds)
+
+    def _watch(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self.lookout.look_at_the_next(self.feed)
+                self._failure = None if self.lookout.sight else self._failure
+            except Exception as error:  # The thread must go on. A library's message is left out: it might quote a row.
+                self._failure = str(error) if isinstance(error, FacesimError) else f"Unexpected {type(error).__name__}."
+                self.lookout = Lookout(self._session)
+                self._stopping.wait(_EVERY_SECONDS)
+        self._session.close()
+
+
+class Supervisor:
+    """Starts and stops runners as cameras are added and removed, and notes in the gallery how they fare."""
+
+    def __init__(self, store: Store, session_for: Callable[[str], LiveSession]) -> None:
+        self._store, self._session_for = store, session_for
+        self.runners: dict[int, Runner] = {}
+
+    def run(self, stopping: threading.Event) -> None:
+        locks: Locks | None = None
+        while True:
+            # The cameras go on while the gallery is away, and say so themselves.
+            with suppress(GalleryError):
+                locks = locks or self._store.database.backend.locks()
+                self._follow(locks)
+            if stopping.wait(_EVERY_SECONDS):
+                break
+        for runner in self.runners.values():
+            runner.stop()
+        for runner in self.runners.values():
+            runner.wait(_EVERY_SECONDS)
+        if locks:
+            locks.close()
+
+    def _follow(self, locks: Locks) -> None:
+        with self._store.database.reading() as transaction:
+            stored = cameras.every(transaction)
+        own = {camera.id: camera for camera in stored if camera.source != BROWSER and locks.hold(lock_of(camera.id))}
+        # In a gallery that was restored from a copy, an id may stand for another camera.
+        wanted = {camera.id: (camera.name, camera.source, camera.certificate) for camera in own.values()}
+        for camera_id in [id for id, runner in self.runners.items() if runner.began_as != wanted.get(id)]:
+            self.runners.pop(camera_id).stop()
+            if camera_id not in own:
+                locks.release(lock_of(camera_id))
+        for camera in own.values():
+            if camera.id not in self.runners:
+                self.runners[camera.id] = Runner(camera, self._session_for(camera.name))
+        for camera in own.values():
+            self._note(camera, self.runners[camera.id])
+
+    def _note(self, camera: StoredCamera, runner: Runner) -> None:
+        trouble, rate, noted = runner.trouble, runner.feed.frame_rate, camera.frame_rate or 0
+        if trouble != camera.trouble or abs((rate or 0) - noted) > _NOTICEABLE_CHANGE_OF_RATE * noted:
+            with self._store.database.writing(_EVERY_SECONDS) as transaction:
+                cameras.update(transaction, camera.id, trouble=trouble, frame_rate=rate)
+            if trouble != camera.trouble:
+                logger.warning("Camera %d %s", camera.id, f"is down. {trouble}" if trouble else "is no longer down.")

@@ -1,0 +1,238 @@
+"""One camera's stream of frames."""
+
+import logging
+import math
+import time as clock
+from typing import Self
+
+from facesim.cameras.events import Event, Presence, Subscriber
+from facesim.cameras.naming import CANDIDATES, Naming, Terms
+from facesim.cameras.recorder import Recorder
+from facesim.cameras.tracking import TrackThresholds
+from facesim.cameras.vector_cache import VectorCache
+from facesim.errors import InvalidInputError, ModelError
+from facesim.gallery.cameras import Door
+from facesim.gallery.records import Settings
+from facesim.gallery.search.searcher import SearchResult
+from facesim.images.photos import Photo, load_frame
+from facesim.images.sources import PhotoSource
+from facesim.matching.thresholds import Rule, Threshold
+from facesim.packs.catalog import Pack
+from facesim.recognition.comparing import SearchedFace, as_told_to
+from facesim.recognition.context import Engine
+from facesim.recognition.results import Face
+from facesim.vision.detection import Detection
+from facesim.vision.faces import EmbeddedFace
+from facesim.vision.liveness import LivenessCheck, is_grey
+from facesim.vision.pipeline import Pipeline, Scene
+
+_MOST_FACES = 30
+_NEWCOMER_SECONDS = 1.5
+# Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
+_SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
+
+logger = logging.getLogger(__name__)
+
+
+class LiveSession:
+    """Names the faces of consecutive frames, and tells subscribers who comes and goes.
+
+    It serves one thread at a time. Make one for each camera.
+    """
+
+    def __init__(
+        self, engine: Engine, rule: Rule, liveness: bool | None, recorder: Recorder, camera: str | None = None
+    ) -> None:
+        """`camera` is the name of one of the gallery's cameras, whose allowed groups and liveness then hold."""
+        self._engine, self._rule, self._liveness, self._recorder = engine, rule, liveness, recorder
+        self._camera_name, self._door, self._door_as_of = camera, Door(), (-1, -1)
+        self._may_download = True
+        self._is_grey: bool | None = None
+        self.trouble: str | None = None
+        """Why the session names faces, but can neither log nor send them."""
+        self._log_is_on, self._last_frame_at = False, 0.0
+        self.threshold: Threshold | None = None
+        """The last frame's threshold for ordinary faces. Each `Face` has its own."""
+        # A session may be less strict than the app, so only whom the common rule names as well is recorded.
+        self._namings = self._own_naming, self._common_naming = Naming(), Naming()
+        self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
+        self._subscribers: list[Subscriber] = []
+        self._embedder = ""
+        self._last_scene: Scene | None = None
+        self._frames_followed, self._searched_at = 0, 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def has_visitors(self) -> bool:
+        """Whether a face is in view, or has not yet been away for long enough to have left."""
+        return bool(self._own_naming.tracks or self._presence)
+
+    @property
+    def is_deciding(self) -> bool:
+        """Whether a face is about to get its name, or has only just come and has none yet."""
+        return any(
+            track.is_acquiring or (track.held is None and self._last_frame_at - track.began_at < _NEWCOMER_SECONDS)
+            for track in self._own_naming.tracks
+            if track.seen_at == self._last_frame_at
+        )
+
+    def close(self) -> None:
+        """Report the departure of everybody who is still in view. The session can go on afterwards."""
+        for naming in self._namings:
+            naming.tracks.clear()
+        self._publish(self._presence.end())
+        self._record(self._recorded_presence.end())
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """Call `subscriber` with every `Event`, beginning with the arrivals of those who are in view now."""
+        self._subscribers.append(subscriber)
+        for arrival in self._presence.arrivals():
+            subscriber(arrival)
+
+    def set_rule(self, *, fmr: float | None = None, threshold: float | None = None) -> None:
+        """With neither argument, go back to the recognizer's rule."""
+        rule = Rule(fmr, threshold)
+        self._engine.current_policy(rule)  # Refuses an error rate for a pack without a curve.
+        self._rule = rule
+
+    def set_liveness(self, liveness: bool | None) -> None:
+        """None follows the gallery's setting. Where a door asks for a live face, this cannot turn that off."""
+        self._liveness = liveness
+
+    def process(self, frame: PhotoSource, time: float | None = None) -> list[Face]:
+        """`time` is when the frame was taken, in seconds since 1970 or since a recording began. It defaults to now."""
+        time = clock.time() if time is None else time
+        if not math.isfinite(time):
+            raise InvalidInputError(f"A frame's time is a number of seconds, not {time}.")
+        photo = load_frame(frame, enough=1280)
+        return self._engine.run(lambda pipeline: self._process(pipeline, photo, time))
+
+    def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
+        self._forget_old_tracks(pipeline.pack, time)
+        scene = self._last_scene = pipeline.detect_in_frame(photo, self._faces_to_follow(photo, time))
+        embedded = self._vectors.embed(pipeline, scene.all_faces(_MOST_FACES))
+        held = {track.held for naming in self._namings for track in naming.tracks if track.held}
+        found = self._engine.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
+        self._follow_the_door(found.version)
+        self._log_is_on, self._last_frame_at = found.settings.log, time
+        faces, to_record = self._name(pipeline.pack, photo, embedded, found, time)
+        events = self._presence.update(self._own_naming.announceable(faces), time, self._camera_name)
+        self._engine.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
+        self._publish(events)
+        self._record(self._recorded_presence.update(to_record, time, self._camera_name))
+        return as_told_to(self._engine.store.caller, faces)
+
+    def _name(
+        self, pack: Pack, photo: Photo, embedded: list[EmbeddedFace], found: SearchResult, time: float
+    ) -> tuple[list[Face], list[Face]]:
+        """The faces as this session decides, and those that the log and the receivers are to hear of."""
+        settings = found.settings
+
+        def terms_for(rule: Rule, liveness: bool) -> Terms:
+            policy = self._engine.policy(pack, settings, rule).for_a_visit()
+            thresholds = TrackThresholds.of(pack.threshold, policy.threshold(found.people).cosine)
+            return Terms(policy, liveness, self._door.allowed, thresholds)
+
+        def name_with(naming: Naming, terms: Terms) -> list[Face]:
+            faces, acquiring = naming.name(searched, terms, time), naming.acquiring
+            # One vector must not count as several of the frames that earn a name.
+            self._vectors.discard(one for one, face in zip(embedded, faces, strict=True) if face.track in acquiring)
+            return faces
+
+        to_show, to_record = self._liveness_wanted(settings)
+        is_recording = self._recorder.is_wanted(log_is_on=settings.log)
+        check = self._liveness_check(to_show=to_show, to_record=is_recording and to_record)
+        own = terms_for(self._rule, to_show)
+        common = terms_for(Rule(), to_record) if is_recording and not self.trouble else None
+        searched = [
+            SearchedFace.of(own.policy, found, row, face, check(photo.pixels, face.detection) if check else None)
+            for row, face in enumerate(embedded)
+        ]
+        if check and embedded:
+            self._note_greyness(photo)
+        self.threshold = own.policy.threshold(found.people)
+        faces = name_with(self._own_naming, own)
+        if common is None:
+            self._recorded_presence.end()
+            return faces, []
+        if (own.policy.rule, own.policy.floor, to_show) == (common.policy.rule, common.policy.floor, to_record):
+            return faces, self._own_naming.announceable(faces)
+        for_everybody = zip(name_with(self._common_naming, common), faces, strict=True)
+        agreed = [face for face, shown in for_everybody if _is_borne_out(face, shown)]
+        return faces, self._common_naming.announceable(agreed)
+
+    def _follow_the_door(self, version: tuple[int, int]) -> None:
+        if version != self._door_as_of:
+            self._door, self._door_as_of = self._engine.store.door(self._camera_name), version
+            self._camera_name = self._door.name
+
+    def _liveness_wanted(self, settings: Settings) -> tuple[bool, bool]:
+        """Whether it takes a live face for this session to show a name, and for a visit or an event to be recorded."""
+        if self._door.camera:
+            return self._door.liveness or bool(self._liveness), self._door.liveness
+        asked = settings.liveness_everywhere if self._liveness is None else self._liveness
+        return self._door.liveness or asked, settings.liveness
+
+    def _liveness_check(self, *, to_show: bool, to_record: bool) -> LivenessCheck | None:
+        """A session that only looks goes on without the model, and records nothing."""
+        known_trouble, self.trouble = self.trouble, None
+        if not (to_show or to_record):
+            return None
+        # A download that has failed must not hold up every frame.
+        download, self._may_download = self._may_download, False
+        if to_show and not self._door.liveness:
+            return self._engine.models.liveness(download=download)
+        try:
+            return self._engine.liveness_at(self._door, download=download)
+        except ModelError as error:
+            if to_show:
+                raise
+            self.trouble = str(error)
+        if not known_trouble:
+            logger.warning(self.trouble)
+        return None
+
+    def _note_greyness(self, photo: Photo) -> None:
+        """Keep the camera's card up to date, because it says why members are uncertain there."""
+        if camera := self._door.camera:
+            noted, self._is_grey = camera.is_grey if self._is_grey is None else self._is_grey, is_grey(photo.pixels)
+            if self._is_grey != noted:
+                self._recorder.note_greyness(camera.id, self._is_grey)
+
+    def _forget_old_tracks(self, pack: Pack, time: float) -> None:
+        same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id
+        for naming in self._namings:
+            if not same_pack:
+                naming.tracks.clear()
+            naming.forget_old_tracks(time)
+        if not self._own_naming.tracks:
+            self._vectors.clear()
+
+    def _faces_to_follow(self, photo: Photo, time: float) -> list[Detection]:
+        """The faces of the last frame, or none if it is time to search the whole frame again."""
+        last = self._last_scene
+        self._frames_followed += 1
+        due = self._frames_followed >= _SEARCH_EVERY_FRAMES or abs(time - self._searched_at) > _SEARCH_EVERY_SECONDS
+        if last and last.faces and not due and last.photo.pixels.shape == photo.pixels.shape:
+            return last.faces[:_MOST_FACES]
+        self._frames_followed, self._searched_at = 0, time
+        return []
+
+    def _record(self, events: list[Event]) -> None:
+        self._recorder.take(events, self._recorded_presence.arrivals(), log_is_on=self._log_is_on)
+
+    def _publish(self, events: list[Event]) -> None:
+        for event in events:
+            for subscriber in self._subscribers:
+                subscriber(event)
+
+
+def _is_borne_out(recorded: Face, shown: Face) -> bool:
+    """A session that is stricter than the app does not record more than it shows."""
+    is_as_sure = shown.outcome != "uncertain" or recorded.outcome == "uncertain"
+    return recorded.identity is None or (recorded.identity == shown.identity and is_as_sure)

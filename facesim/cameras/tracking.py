@@ -1,0 +1,129 @@
+"""When a face on video gets a name, and how long it keeps it. Every score comes from a single frame."""
+
+from dataclasses import dataclass, replace
+
+from facesim.arrays import Floats
+from facesim.matching.candidates import Candidate
+from facesim.matching.cautions import Caution
+from facesim.matching.comparisons import Comparisons, Liveness
+from facesim.matching.decision import Decision, decide
+from facesim.matching.policy import Policy
+from facesim.recognition.comparing import Closest
+from facesim.vision.detection import Detection
+
+FRAMES_TO_ACQUIRE = 3
+FORGET_AFTER_SECONDS = 2.0
+# A slow camera's frames may be further apart than that, and a face that is in each of them has not left.
+_LONGEST_GAP_SECONDS = 30.0
+_REFUSALS_TO_LOSE_A_NAME = 3
+
+
+def is_gone(seen_at: float, time: float, *, was_missed: bool) -> bool:
+    """`was_missed` says whether a frame since then lacked the face. A clock that is set back makes a gap too."""
+    return abs(time - seen_at) >= (FORGET_AFTER_SECONDS if was_missed else _LONGEST_GAP_SECONDS)
+
+
+@dataclass(frozen=True)
+class TrackThresholds:
+    """The cosines that say whether a track still follows the same face. They never give a name."""
+
+    same_face: float
+    """Between a frame and the one before."""
+    drifted: float
+    """Against the person whose name the track holds. Below it, a slow drift has ended at somebody else."""
+
+    @classmethod
+    def of(cls, publishers_cosine: float, threshold: float) -> "TrackThresholds":
+        """Derive them from the pack's published threshold, so that a loose rule cannot join two people's tracks."""
+        return cls(publishers_cosine + (1 - publishers_cosine) / 3, min(publishers_cosine / 2, threshold))
+
+
+@dataclass
+class Track:
+    """One face, followed from frame to frame."""
+
+    number: int
+    detection: Detection
+    vector: Floats
+    seen_at: float
+    began_at: float
+    held: int | None = None
+    """The id of the person whom it is taken for."""
+    _held_by: "_Evidence | None" = None
+    _contender: int | None = None
+    """The id of the person whom the last frame resembled."""
+    _contends_by: "_Evidence | None" = None
+    _matches_in_a_row: int = 0
+    _is_live: bool = False
+    """It changes only after several frames in a row say so, because single frames err both ways."""
+    _live_in_a_row: int = 0
+    _not_live_in_a_row: int = 0
+
+    @property
+    def is_acquiring(self) -> bool:
+        return self._contender not in (None, self.held)
+
+    @property
+    def cautions(self) -> tuple[Caution, ...]:
+        """Why it is not sure that this is the `held` person. One clear frame settles a doubt about the score."""
+        doubts = self._held_by.doubts if self._held_by else ()
+        return doubts if self._is_live else (*doubts, Caution.GREY_PICTURE)
+
+    def continues_with(self, vector: Floats, resembled: int | None, thresholds: TrackThresholds) -> bool:
+        """Whether a face is this track's next: it is close to the last frame, or resembles the person followed."""
+        if resembled is not None and resembled in (self.held, self._contender):
+            return True
+        return float(self.vector @ vector) >= thresholds.same_face
+
+    def advance(self, closest: Closest, policy: Policy, thresholds: TrackThresholds) -> Candidate | None:
+        """Take the decision on one more frame of the same face, and say whom the track is now taken for."""
+        ranking, comparison, decision = closest.ranking, closest.comparison, closest.decision
+        self._follow_liveness(comparison.liveness)
+        best = ranking[0] if decision.resembles and not decision.refused else None
+        if best is None or best.id != self._contender:
+            self._matches_in_a_row, self._contends_by = 0, None
+        self._contender = best.id if best else None
+        if best:
+            latest = _Evidence.of(comparison, decision)
+            self._matches_in_a_row, self._contends_by = self._matches_in_a_row + 1, latest.or_clearer(self._contends_by)
+            if best.id == self.held:
+                self._held_by = latest.or_clearer(self._held_by)
+            elif self._matches_in_a_row >= FRAMES_TO_ACQUIRE:
+                self.held, self._held_by = best.id, self._contends_by
+            if self._held_by is latest:
+                return best
+        # A threshold that is raised past the score that gave the name takes the name away at once.
+        self._held_by = self._held_by and self._held_by.decided_again(policy, comparison.people)
+        held = next((candidate for candidate in ranking if candidate.id == self.held), None)
+        is_refused = decision.refused and not self._is_live
+        if held is None or held.score < thresholds.drifted or is_refused or self._held_by is None:
+            self.held = self._held_by = held = None
+        return held
+
+    def _follow_liveness(self, liveness: Liveness | None) -> None:
+        if liveness in (None, "live"):
+            self._live_in_a_row, self._not_live_in_a_row = self._live_in_a_row + 1, 0
+            self._is_live |= liveness is None or self._live_in_a_row >= FRAMES_TO_ACQUIRE
+        else:
+            self._live_in_a_row, self._not_live_in_a_row = 0, self._not_live_in_a_row + 1
+            self._is_live &= self._not_live_in_a_row < _REFUSALS_TO_LOSE_A_NAME
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """A frame that resembled a person, apart from its liveness."""
+
+    comparison: Comparisons
+    doubts: tuple[Caution, ...]
+
+    @classmethod
+    def of(cls, comparison: Comparisons, decision: Decision) -> "_Evidence":
+        doubts = tuple(caution for caution in decision.cautions if caution is not Caution.GREY_PICTURE)
+        return cls(replace(comparison, liveness=None), doubts)
+
+    def or_clearer(self, earlier: "_Evidence | None") -> "_Evidence":
+        return earlier if earlier and self.doubts and not earlier.doubts else self
+
+    def decided_again(self, policy: Policy, people: int) -> "_Evidence | None":
+        decision = decide(policy, replace(self.comparison, people=people))[0]
+        return replace(self, doubts=decision.cautions) if decision.resembles else None

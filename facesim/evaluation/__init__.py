@@ -1,0 +1,1 @@
+"""Measuring on known people: error rates, calibration and the audit, with their wording."""

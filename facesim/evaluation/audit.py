@@ -1,0 +1,121 @@
+"""Looking for mistakes among labelled vectors: photos under the wrong person, and one person under two names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from facesim.arrays import Integers
+from facesim.evaluation.labelled import Labelled, rivals_among
+from facesim.matching.comparisons import Comparisons
+from facesim.matching.decision import decide
+from facesim.matching.policy import Policy
+from facesim.matching.thresholds import Rule
+
+MOST_FINDINGS = 1000
+"""Of each kind."""
+_CLEARLY_CLOSER = 0.15
+_NEIGHBOURS = 4
+
+
+@dataclass(frozen=True)
+class AuditThresholds:
+    own_photo: Policy
+    """A photo that does not pass this against its person's other photos is not that person."""
+    look_alike: Policy
+    same_person: Policy
+    same_templates: Policy
+    """For two people with several photos each. Averaging raises every score, a stranger's too."""
+
+    @classmethod
+    def of(cls, policy: Policy, publishers_cosine: float, people: int) -> "AuditThresholds":
+        if policy.curve is None:
+            stricter = (publishers_cosine + share * (1 - publishers_cosine) for share in (0.15, 0.2, 0.25))
+            return cls(*map(Policy.fixed, (0.9 * publishers_cosine, *stricter)))
+        # About one pair of strangers in the whole gallery gets this far by chance.
+        rate = min(max(2 / max(people, 2) ** 2, 1e-6), 1e-4)
+        return cls(*(replace(policy, rule=Rule(fmr=fmr)) for fmr in (4e-3, 3 * rate, rate, min(rate, 5e-6))))
+
+
+@dataclass(frozen=True)
+class WrongPhoto:
+    row: int
+    score: float
+    """Against the other photos of the person that it is filed under."""
+    looks_like: int | None
+
+
+@dataclass(frozen=True)
+class ClosePair:
+    first: int
+    second: int
+    score: float
+    is_one_person: bool
+
+
+def mistakes(known: Labelled, thresholds: AuditThresholds) -> tuple[list[WrongPhoto], list[ClosePair]]:
+    photos = wrong_photos(known, thresholds)
+    # A wrong photo pulls its person's template towards somebody else's; that is the same mistake, not a second one.
+    sound = ~np.isin(np.arange(len(known.owners)), [photo.row for photo in photos])
+    return photos, close_pairs(Labelled(known.vectors[sound], known.owners[sound]), thresholds)
+
+
+def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhoto]:
+    own, policy = known.own_scores(), thresholds.same_person
+    photos, people = policy.traits(known.vectors), policy.traits(known.templates)
+    with_own = Comparisons(own, 1, photos, people[known.owners])
+    doubtful = np.flatnonzero(~np.isnan(own) & ~decide(policy, with_own).resembles)
+    rival, rival_score = np.zeros(len(own), np.int64), np.full(len(own), -1, np.float32)
+    has_rival = np.zeros(len(own), bool)
+    for rows, scores in known.scores_against_others(doubtful):
+        rival[rows], rival_score[rows] = scores.argmax(axis=1), scores.max(axis=1)
+        with_rival = Comparisons(rival_score[rows], 1, photos[rows], people[rival[rows]], rivals_among(scores))
+        has_rival[rows] = decide(policy, with_rival).resembles
+    # A photo is also wrong if it matches somebody else clearly better than the person that it is filed under.
+    usual = decide(thresholds.own_photo, with_own).thresholds
+    needed = np.maximum(usual, np.where(has_rival, rival_score - _CLEARLY_CLOSER, -1))
+    found = []
+    for person in np.unique(known.owners[own < needed]):
+        rows = np.array(known.rows_of(person))
+        # A wrong photo drags the right ones down too, so each is taken out before the rest are judged again.
+        while len(rows) > 1:
+            scores = Labelled(known.vectors[rows], np.zeros(len(rows), np.int64)).own_scores()
+            # Of two photos that disagree, neither is the odd one out; the later is the likelier slip.
+            shortfall = needed[rows] - scores + 1e-5 * np.arange(len(rows))
+            worst = int(shortfall.argmax())
+            if shortfall[worst] <= 0:
+                break
+            row = int(rows[worst])
+            found.append(WrongPhoto(row, float(scores[worst]), int(rival[row]) if has_rival[row] else None))
+            rows = np.delete(rows, worst)
+    return sorted(found, key=lambda photo: photo.score)
+
+
+def close_pairs(known: Labelled, thresholds: AuditThresholds) -> list[ClosePair]:
+    """The pairs of people who look alike or are one person, the closest first."""
+    everybody, traits, pairs = np.arange(known.people), thresholds.look_alike.traits(known.templates), list[ClosePair]()
+    for rows, scores in Labelled(known.templates, everybody).scores_against_others(everybody):
+        # Allowances only raise a threshold, so whoever fails without them has no close neighbour.
+        for place in np.flatnonzero(decide(thresholds.look_alike, Comparisons(scores.max(axis=1))).resembles):
+            # One face under a thousand names would otherwise make half a million pairs.
+            near = np.argsort(-scores[place], kind="stable")[: min(_NEIGHBOURS, known.people - 1)]
+            rivals = rivals_among(np.tile(scores[place], (len(near), 1)))
+            compared = Comparisons(scores[place, near].clip(max=1), 1, traits[rows[[place]]], traits[near], rivals)
+            pairs += _pairs_with(int(rows[place]), near, compared, known, thresholds)
+    # Each pair is seen from both sides, and is one person only if both say so.
+    distinct = {(pair.first, pair.second): pair for pair in sorted(pairs, key=lambda pair: not pair.is_one_person)}
+    return sorted(distinct.values(), key=lambda pair: (-pair.score, pair.first, pair.second))
+
+
+def _pairs_with(
+    person: int, others: Integers, compared: Comparisons, known: Labelled, thresholds: AuditThresholds
+) -> Iterator[ClosePair]:
+    alike = decide(thresholds.look_alike, compared)
+    both_averaged = (known.counts[others] > 1) & (known.counts[person] > 1)
+    as_templates, as_photos = (
+        decide(one, compared).resembles for one in (thresholds.same_templates, thresholds.same_person)
+    )
+    is_one_person = np.where(both_averaged, as_templates, as_photos)
+    for row in np.flatnonzero(alike.resembles):
+        first, second = sorted((person, int(others[row])))
+        yield ClosePair(first, second, float(alike.scores[row]), bool(is_one_person[row]))

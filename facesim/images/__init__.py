@@ -1,0 +1,1 @@
+"""Files to pixels: decoding whatever a user calls a photo."""

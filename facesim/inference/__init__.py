@@ -1,1 +1,0 @@
-"""Running ONNX models: onnxruntime's sessions and devices, and the rewrites that make the graphs fast."""

@@ -1,0 +1,1 @@
+"""Matching, admitting, enrolling and syncing, once each."""

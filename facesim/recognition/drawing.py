@@ -1,0 +1,50 @@
+"""Drawing the recognizer's answer on a photo."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facesim.arrays import Pixels
+from facesim.images.photos import encode, load_photo
+from facesim.images.sources import PhotoSource
+from facesim.recognition.boxes import draw_faces
+from facesim.recognition.results import Face
+
+
+@dataclass(frozen=True)
+class Preview:
+    jpeg: bytes
+    size: tuple[float, float]
+    """The width and height of the upright original, which is what boxes refer to."""
+
+
+def preview_of(source: PhotoSource, long_side: int, page: int | None = None) -> Preview:
+    """A small JPEG that any browser shows, whatever the photo's format."""
+    photo = load_photo(source, enough=long_side, page=page or 1)
+    height, width = photo.pixels.shape[:2]
+    return Preview(
+        encode(_reduced(photo.pixels, long_side), ".jpg"), (width * photo.reduction, height * photo.reduction)
+    )
+
+
+def annotated_preview(pixels: Pixels, faces: Sequence[Face], long_side: int) -> bytes:
+    small = _reduced(pixels, long_side)
+    return encode(draw_faces(small, faces, pixels.shape[1] / small.shape[1]), ".jpg")
+
+
+def _reduced(pixels: Pixels, long_side: int) -> Pixels:
+    height, width = pixels.shape[:2]
+    zoom = min(long_side / max(height, width), 1)
+    shown = max(round(width * zoom), 1), max(round(height * zoom), 1)
+    return np.asarray(cv2.resize(pixels, shown, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def annotated_jpeg(source: PhotoSource, faces: Sequence[Face], *, enough: int | None = None) -> bytes:
+    """Draw the faces on the photo, or on the page of a document where they were found.
+
+    A large JPEG may come out reduced, but with no fewer than `enough` pixels on its long side.
+    """
+    photo = load_photo(source, enough=enough, page=next((face.page for face in faces if face.page), 1))
+    return encode(draw_faces(photo.pixels, faces, photo.reduction), ".jpg")

@@ -1,0 +1,126 @@
+"""From photos to the vectors and portraits of their faces."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count, islice
+from typing import TypeVar
+
+from facesim.arrays import Floats
+from facesim.errors import PhotoError
+from facesim.images.photos import content_hash, path_of, rereadable
+from facesim.images.sources import PhotoSource
+from facesim.matching.comparisons import Liveness, is_live
+from facesim.recognition.context import Engine
+from facesim.recognition.results import Portrait
+from facesim.recognition.workers import parallel_map
+from facesim.vision.embedder import BEST_BATCH
+from facesim.vision.faces import AlignedFace, EmbeddedFace
+from facesim.vision.pipeline import Pipeline
+
+T = TypeVar("T")
+# The detector and the embedder push each other out of the processor's cache, so they should take turns rarely.
+_LARGEST_GROUP = 3 * BEST_BATCH
+
+
+def main_vector(pipeline: Pipeline, photo: PhotoSource) -> Floats:
+    return pipeline.embed([pipeline.detect_main(photo).main_face()])[0].vector
+
+
+def main_portrait(engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool = False) -> Portrait:
+    photo = rereadable(photo)
+    scene = pipeline.detect_main(photo, whole=liveness)
+    [face] = pipeline.embed([scene.main_face()])
+    checked = engine.models.liveness()(scene.photo.pixels, face.detection) if liveness else None
+    return _portrait_of(face, pipeline, photo, content_hash(photo), checked)
+
+
+def all_faces(
+    engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool
+) -> list[tuple[EmbeddedFace, Liveness | None]]:
+    scene, check = pipeline.detect(photo, "all", whole=liveness), engine.models.liveness() if liveness else None
+    faces = pipeline.embed(scene.all_faces())
+    return [(face, check(scene.photo.pixels, face.detection) if check else None) for face in faces]
+
+
+def all_portraits(engine: Engine, photo: PhotoSource, *, liveness: bool) -> list[Portrait]:
+    pipeline, photo = engine.pipeline(), rereadable(photo)
+    faces, digest = all_faces(engine, pipeline, photo, liveness=liveness), content_hash(photo)
+    # Each further face of a photo is a photo of its own to the gallery, which knows photos by their hashes.
+    digests = [hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest for row in range(len(faces))]
+    return [
+        _portrait_of(face, pipeline, photo, own, checked) for (face, checked), own in zip(faces, digests, strict=True)
+    ]
+
+
+def main_vectors(engine: Engine, photos: Iterable[PhotoSource]) -> Iterator[Floats | PhotoError]:
+    return _for_each_main_face(engine, photos, lambda face, pipeline, photo: face.vector)
+
+
+def main_portraits(engine: Engine, photos: Iterable[PhotoSource]) -> Iterator[Portrait | PhotoError]:
+    return _for_each_main_face(
+        engine, photos, lambda face, pipeline, photo: _portrait_of(face, pipeline, photo, content_hash(photo))
+    )
+
+
+def _for_each_main_face(
+    engine: Engine, photos: Iterable[PhotoSource], result_of: Callable[[EmbeddedFace, Pipeline, PhotoSource], T]
+) -> Iterator[T | PhotoError]:
+    """Give the results in order, using every core. A photo that cannot be used gives its error."""
+
+    def work(group: list[PhotoSource]) -> list[T | PhotoError]:
+        pipeline = engine.pipeline()
+
+        def find(given: PhotoSource) -> tuple[AlignedFace, PhotoSource]:
+            photo = rereadable(given)
+            return pipeline.detect_main(photo).main_face(), photo
+
+        found = [or_its_error(find, photo) for photo in group]
+        embedded = iter(pipeline.embed([one[0] for one in found if isinstance(one, tuple)]))
+        return [
+            one if isinstance(one, PhotoError) else or_its_error(result_of, next(embedded), pipeline, one[1])
+            for one in found
+        ]
+
+    workers = engine.config.workers
+    return chain.from_iterable(parallel_map(work, _in_groups(photos, workers), workers, ahead=2))
+
+
+def or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
+    try:
+        return work(*arguments)
+    except PhotoError as error:
+        # The error is made anew, because its traceback would keep the decoded photo in memory.
+        return type(error)(str(error))
+
+
+def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[PhotoSource]]:
+    """The groups start small, so that a few large photos do not all go to one core."""
+    remaining = iter(photos)
+    for number in count():
+        if not (group := list(islice(remaining, min(1 + number // (2 * workers), _LARGEST_GROUP)))):
+            return
+        yield group
+
+
+def _portrait_of(
+    face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, digest: str, liveness: Liveness | None = None
+) -> Portrait:
+    return Portrait(
+        vector=face.vector,
+        norm=face.norm,
+        crop=face.crop,
+        box=face.box,
+        quality=face.quality.score,
+        problem=face.quality.problem,
+        faces=face.faces_in_photo,
+        stands_out=face.stands_out,
+        path=path_of(photo),
+        content_hash=digest,
+        embedder=pipeline.pack.embedder_id,
+        live=is_live(liveness),
+        liveness=liveness,
+        obscured=face.quality.obscured,
+        page=face.page,
+        landmarks=tuple((round(x, 1), round(y, 1)) for x, y in (face.detection.landmarks * face.reduction).tolist()),
+        detection_score=float(face.detection.score),
+    )

@@ -1,0 +1,371 @@
+"""The one entry that the library, the command line, the pages and the HTTP API all go through."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
+
+from facesim.config import Config
+from facesim.errors import PhotoError
+from facesim.gallery.callers import Caller
+from facesim.matching.policy import Policy
+from facesim.matching.thresholds import Rule, Threshold
+from facesim.recognition.context import Engine
+from facesim.recognition.models import Models
+from facesim.recognition.results import Enrollment, Face, Identification, Portrait, Verification
+from facesim.recognition.workers import parallel_map
+
+# Methods import their modules when called, so that a command loads the models or the database only if it needs them.
+if TYPE_CHECKING:
+    from facesim.arrays import Floats
+    from facesim.cameras.capture import GuidedCapture
+    from facesim.cameras.certificates import Certificate
+    from facesim.cameras.delivery.receivers import Receivers
+    from facesim.cameras.named import Cameras
+    from facesim.cameras.running import Supervisor
+    from facesim.cameras.session import LiveSession
+    from facesim.cameras.watching import Watch
+    from facesim.evaluation.calibration import Calibration
+    from facesim.gallery.enrollees import Namesakes
+    from facesim.gallery.person import ExternalId, Who
+    from facesim.images.sources import PhotoSource
+    from facesim.matching.decision import Outcome
+    from facesim.recognition.enrollment import Entry
+    from facesim.recognition.gallery import Gallery
+    from facesim.recognition.keys import Keys
+    from facesim.recognition.outcomes import Origin
+    from facesim.recognition.probes import Probe
+    from facesim.recognition.roster import Leavers, Member
+    from facesim.recognition.syncing import SyncPlan
+
+
+class Recognizer:
+    """Faces in, decisions out. Safe to share between threads.
+
+    `gallery` is a folder, a PostgreSQL address, or None for one in memory. A photo is a path, bytes, a binary file, a
+    Pillow image, a BGR array, `Rgb`, `WithBoxes` or `AlignedCrop`. `identify` and `verify` also take a `Portrait`
+    or a vector. `fmr` or `threshold`, here or on a call, overrides what the gallery has saved.
+    """
+
+    def __init__(
+        self,
+        gallery: str | os.PathLike[str] | None = None,
+        *,
+        pack: str | None = None,
+        models: str | os.PathLike[str] | None = None,
+        fmr: float | None = None,
+        threshold: float | None = None,
+        precision: str | None = None,
+        device: str = "cpu",
+        workers: int | None = None,
+        create: bool = True,
+        download: bool = True,
+    ) -> None:
+        config = Config.resolve(
+            gallery,
+            pack=pack,
+            models=models,
+            fmr=fmr,
+            threshold=threshold,
+            precision=precision,
+            device=device,
+            workers=workers,
+        )
+        self._engine = Engine(config, create=create, download=download)
+
+    @classmethod
+    def from_config(cls, config: Config, *, create: bool = True, download: bool = True) -> Self:
+        recognizer = cls.__new__(cls)
+        recognizer._engine = Engine(config, create=create, download=download)  # noqa: SLF001
+        return recognizer
+
+    def acting_for(self, caller: Caller) -> "Recognizer":
+        """The same recognizer, whose changes are held to the caller's role and recorded under their name."""
+        view = Recognizer.__new__(Recognizer)
+        vars(view).update(_engine=self._engine.acting_for(caller), _supervisor=self._supervisor)
+        return view
+
+    @cached_property
+    def _supervisor(self) -> "Supervisor":
+        from facesim.cameras.running import Supervisor
+
+        return Supervisor(self._engine.store, lambda name: self.live(camera=name, send=True))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._engine.store.close()
+
+    @property
+    def config(self) -> Config:
+        return self._engine.config
+
+    @property
+    def models(self) -> Models:
+        return Models(self._engine)
+
+    @property
+    def gallery(self) -> "Gallery":
+        from facesim.recognition.gallery import Gallery
+
+        return Gallery(self._engine)
+
+    @property
+    def keys(self) -> "Keys":
+        from facesim.recognition.keys import Keys
+
+        return Keys(self._engine.store)
+
+    @property
+    def cameras(self) -> "Cameras":
+        from facesim.cameras.named import Cameras
+
+        return Cameras(self._engine, self._supervisor)
+
+    @cached_property
+    def receivers(self) -> "Receivers":
+        from facesim.cameras.delivery.receivers import Receivers
+
+        return Receivers(self._engine)
+
+    @property
+    def pack(self) -> str:
+        return self.models.pack.name
+
+    def check_health(self) -> None:
+        """Raise the error that a recognition would meet now, if the gallery or the models do not answer."""
+        self._engine.run(lambda pipeline: self._engine.store.search(pipeline.pack, [], 1))
+
+    def outcome_counts(self) -> Counter[tuple["Origin", "Outcome"]]:
+        """How many faces in photos, and arrivals at live cameras, have had each outcome since it was made."""
+        return self._engine.outcomes.so_far()
+
+    def policy(self, *, fmr: float | None = None, threshold: float | None = None) -> Policy:
+        """How strictly this recognizer decides now, for a caller who scores vectors itself."""
+        return self._engine.current_policy(Rule(fmr, threshold))
+
+    def threshold(
+        self, people: int | None = None, *, fmr: float | None = None, threshold: float | None = None
+    ) -> Threshold:
+        """What a score must reach among that many people; by default, among those who can be matched now."""
+        policy = self.policy(fmr=fmr, threshold=threshold)
+        if people is None:
+            people = self._engine.store.search(self._engine.pack(), [], 1).people
+        return policy.threshold(people)
+
+    def embed(self, photo: "PhotoSource") -> "Floats":
+        """The unit vector of the main face."""
+        from facesim.recognition.portraits import main_vector
+
+        return main_vector(self._engine.pipeline(), photo)
+
+    def embed_many(self, photos: Iterable["PhotoSource"]) -> Iterator["Floats | PhotoError"]:
+        """Embed photos on every core, in order. A photo that cannot be used gives its error in place of a vector."""
+        from facesim.recognition.portraits import main_vectors
+
+        return main_vectors(self._engine, photos)
+
+    def portrait(self, photo: "PhotoSource") -> Portrait:
+        """The main face, with its crop and its quality."""
+        from facesim.recognition.portraits import main_portrait
+
+        return main_portrait(self._engine, self._engine.pipeline(), photo)
+
+    def portrait_many(self, photos: Iterable["PhotoSource"]) -> Iterator[Portrait | PhotoError]:
+        from facesim.recognition.portraits import main_portraits
+
+        return main_portraits(self._engine, photos)
+
+    def all_portraits(self, photo: "PhotoSource", *, liveness: bool = False) -> list[Portrait]:
+        """Describe every face of the photo, the main one first. Pass one to `enroll` to choose it.
+
+        With `liveness`, each is checked, and can then stand in for the photo where a live face is asked for.
+        """
+        from facesim.recognition.portraits import all_portraits
+
+        return all_portraits(self._engine, photo, liveness=liveness)
+
+    def all_portraits_many(self, photos: Iterable["PhotoSource"]) -> Iterator[list[Portrait] | PhotoError]:
+        from facesim.recognition.portraits import or_its_error
+
+        return parallel_map(lambda photo: or_its_error(self.all_portraits, photo), photos, self.config.workers)
+
+    def identify(
+        self,
+        photo: "Probe",
+        *,
+        top: int = 3,
+        liveness: bool = False,
+        fmr: float | None = None,
+        threshold: float | None = None,
+        camera: str | None = None,
+    ) -> list[Face]:
+        """Say who each face of the photo is, the main one first. With `camera`, its groups and liveness hold."""
+        from facesim.recognition.identifying import identify
+
+        return identify(self._engine, photo, top, liveness, Rule(fmr, threshold), camera)
+
+    def identify_many(
+        self, photos: Iterable["PhotoSource"], *, top: int = 3, liveness: bool = False
+    ) -> Iterator[Identification]:
+        from facesim.recognition.identifying import identification
+
+        return parallel_map(
+            lambda photo: identification(self._engine, photo, top, liveness, Rule()), photos, self.config.workers
+        )
+
+    def verify(
+        self,
+        a: "Probe",
+        b: "Probe",
+        *,
+        liveness: bool = False,
+        fmr: float | None = None,
+        threshold: float | None = None,
+        camera: str | None = None,
+    ) -> Verification:
+        """Whether the main faces of two photos are one person."""
+        from facesim.recognition.identifying import verify
+
+        return verify(self._engine, (a, b), liveness, Rule(fmr, threshold), camera)
+
+    def verify_person(
+        self,
+        who: "Who",
+        photo: "Probe",
+        *,
+        liveness: bool = False,
+        fmr: float | None = None,
+        threshold: float | None = None,
+        camera: str | None = None,
+    ) -> Verification:
+        """Whether the main face is this enrolled person, given by name, id or `ExternalId`."""
+        from facesim.recognition.identifying import verify_person
+
+        return verify_person(self._engine, who, photo, liveness, Rule(fmr, threshold), camera)
+
+    def enroll(
+        self,
+        name: "str | ExternalId",
+        photo: "PhotoSource | Portrait",
+        *,
+        force: bool = False,
+        file_name: str | None = None,
+        namesake: bool = False,
+        **details: Any,
+    ) -> Enrollment:
+        """Add the main face to this person, who is created if need be.
+
+        `force` takes a poor face too and, from an owner, one that seems to be somebody else. `file_name` is recorded
+        in place of the photo's own path. With `namesake`, a new `external_id` means a second person of this name.
+        `details` are optional fields of `Person`, such as `external_id` or `expiry`.
+        """
+        from facesim.recognition.enrollment import Job, Options, enroll
+
+        options = Options(force, namesakes="always" if namesake else "never")
+        return enroll(self._engine, Job(0, name, photo, details, file_name), options)
+
+    def enroll_many(
+        self,
+        entries: Iterable["Entry"],
+        *,
+        force: bool = False,
+        keep: int | None = None,
+        namesakes: "Namesakes" = "never",
+        agreed: bool = False,
+        preview: bool = False,
+        **details: Any,
+    ) -> Iterator[Enrollment]:
+        """Enroll (name, photo) or (name, photo, external id) as the results are read. A bad one does not stop it.
+
+        `agreed` records today as the day of consent of whoever has none. `preview` stores nothing.
+        """
+        from facesim.recognition.enrollment import Options, enroll_many
+
+        return enroll_many(self._engine, entries, Options(force, keep, namesakes, agreed, preview), details)
+
+    def plan_sync(
+        self,
+        members: Sequence["Member"],
+        *,
+        leavers: "Leavers" = "expire",
+        force: bool = False,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> "SyncPlan":
+        """Work out what would make the gallery follow a roster. Nothing changes until the plan's `apply`."""
+        from facesim.recognition.syncing import SyncPlan
+
+        return SyncPlan(self._engine, members, leavers, force, progress)
+
+    def best_portraits(self, portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
+        """The `keep` portraits that best combine quality with variety."""
+        from facesim.recognition.enrollment import best_of
+
+        return best_of(portraits, keep)
+
+    def guided_capture(self) -> "GuidedCapture":
+        """Start a capture that leads one person through a few head poses, and says which frames to keep."""
+        from facesim.cameras.capture import GuidedCapture
+
+        return GuidedCapture(self._engine)
+
+    def live(
+        self,
+        *,
+        liveness: bool | None = None,
+        fmr: float | None = None,
+        threshold: float | None = None,
+        log: bool = True,
+        camera: str | None = None,
+        send: bool = False,
+    ) -> "LiveSession":
+        """Start a session that names the faces of one camera. `log=False` keeps it out of the check-in log.
+
+        `camera` names one of `cameras`, whose rules then hold. `send` queues its events for the `receivers`.
+        """
+        from facesim.cameras.recorder import Recorder
+        from facesim.cameras.session import LiveSession
+
+        channels, strangers = self.config.channels if send else (), self.config.send_strangers
+        recorder = Recorder(self._engine.store, logs=log, channels=channels, with_strangers=strangers)
+        return LiveSession(self._engine, Rule(fmr, threshold), liveness, recorder, self._engine.store.caller.at(camera))
+
+    def watch(
+        self,
+        source: str | int | os.PathLike[str] | BinaryIO,
+        *,
+        annotate: str | os.PathLike[str] | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+        liveness: bool | None = None,
+        fmr: float | None = None,
+        threshold: float | None = None,
+        certificate: "Certificate | None" = None,
+    ) -> "Watch":
+        """Open a video file, a stream or a local camera. Iterate over the result for its arrivals and departures.
+
+        It never writes to the log, or sends events. For a recording, `progress` gets seconds, and `annotate` is an
+        MP4 file to write with boxes and names. `certificate` is a camera's own, which is then the only one accepted.
+        """
+        from facesim.cameras.watching import Watch
+
+        session = self.live(liveness=liveness, fmr=fmr, threshold=threshold, log=False)
+        return Watch(session, source, annotate, progress, certificate)
+
+    def calibrate(
+        self,
+        entries: Iterable[tuple[str, "PhotoSource"]] | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> "Calibration":
+        """Measure the error rates on the gallery, or on (name, photo) entries. `gallery.apply` saves the result."""
+        from facesim.recognition import calibration
+
+        return (
+            calibration.on_gallery(self._engine)
+            if entries is None
+            else calibration.on_photos(self._engine, entries, progress)
+        )

@@ -1,1 +1,0 @@
-"""Frames from recordings, streams and local cameras. It knows nothing about faces."""

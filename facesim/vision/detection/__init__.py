@@ -1,0 +1,137 @@
+"""The detector networks. Each makes one pass over an image whose sides are multiples of 32."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from facesim.arrays import Doubles, Floats, Pixels
+from facesim.packs.sessions import Session
+from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
+
+SIZE_STEP = 32
+_STRIDES = (8, 16, 32)
+_SAME_FACE_OVERLAP = 0.3
+_SAME_FACE_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Detection:
+    box: Floats
+    """x1, y1, x2, y2."""
+    landmarks: Floats
+    """Five points: the eyes, the nose and the corners of the mouth, each pair from the viewer's left."""
+    score: float
+    zoom: float = 1.0
+    """How many pixels the detector saw for each pixel of the photo."""
+
+    @property
+    def size(self) -> float:
+        """The side of a square with the box's area."""
+        x1, y1, x2, y2 = self.box.tolist()
+        return float(max((x2 - x1) * (y2 - y1), 0) ** 0.5)
+
+    @property
+    def centre(self) -> Floats:
+        return (self.box[:2] + self.box[2:]) / 2
+
+    @cached_property
+    def lean(self) -> float:
+        """How far the landmarks are turned clockwise from upright, from -180 to 180 degrees."""
+        along, across, _ = similarity_transform(self.landmarks, REFERENCE_LANDMARKS)[0].tolist()
+        return math.degrees(math.atan2(across, along))
+
+    def moved(self, matrix: Doubles, zoom: float = 1.0) -> "Detection":
+        """The same face in the picture that `matrix` maps this one's onto."""
+        (x1, y1, x2, y2), rows = self.box.tolist(), matrix.tolist()
+        x, y = (a * (x1 + x2) / 2 + b * (y1 + y2) / 2 + shift for a, b, shift in rows)
+        along, across, _ = rows[0]
+        # A box stays parallel to the photo's edges, so only whole quarter turns change its shape.
+        sides = (x2 - x1, y2 - y1) if abs(along) >= abs(across) else (y2 - y1, x2 - x1)
+        right, down = (side / 2 * math.hypot(along, across) for side in sides)
+        box = np.array([x - right, y - down, x + right, y + down], np.float32)
+        return Detection(box, transformed(self.landmarks, matrix), self.score, zoom)
+
+    def overlap(self, other: "Detection") -> float:
+        """The share of the smaller box that lies in the other one."""
+        a, b = self.box.tolist(), other.box.tolist()
+        shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
+        return float(shared / max(min(self.size, other.size) ** 2, 1))
+
+    def is_same_face(self, other: "Detection") -> bool:
+        return self.overlap(other) > _SAME_FACE_SHARE
+
+
+class Detector(Protocol):
+    faint: float
+    """From this score on a detection deserves a close-up, because a face that is not upright may score no more."""
+    floor: float
+    """Below this score a detection is not an upright face."""
+    plausible: float
+    """At this score it is a face, with sound landmarks unless it is upside down."""
+    sure: float
+    """At this score in a close-up it is an upright face."""
+    lean_gain: float
+    """How many times further a head leans than its landmarks do."""
+
+    def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
+        """The detections that score at least `floor`, which defaults to the detector's own."""
+
+
+class YuNet:
+    faint = 0.5
+    floor = 0.7
+    plausible = 0.87
+    sure = 0.91
+    lean_gain = 2.5
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
+        squared_scores, shapes = self._session.run(None, {"pixels": image.reshape(1, 1, len(image), -1)})
+        cells = (squared_scores >= (floor or self.floor) ** 2).nonzero()[0]
+        # Only a handful of cells pass, and for so few plain numbers are quicker than arrays.
+        places = [_place_of(cell, *image.shape[:2]) for cell in cells.tolist()]
+        scores, rectangles = np.sqrt(squared_scores[cells]).tolist(), []
+        for (column, row, stride), (x, y, across, down) in zip(places, shapes[cells, :4].tolist(), strict=True):
+            width, height = math.exp(across) * stride, math.exp(down) * stride
+            rectangles.append(((column + x) * stride - width / 2, (row + y) * stride - height / 2, width, height))
+        found = []
+        for kept in cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE_OVERLAP):
+            (x, y, width, height), (*corner, stride) = rectangles[kept], places[kept]
+            landmarks = (shapes[cells[kept], 4:].reshape(5, 2) + np.array(corner, np.float32)) * stride
+            found.append(Detection(np.array([x, y, x + width, y + height], np.float32), landmarks, scores[kept]))
+        return found
+
+
+def _place_of(cell: int, height: int, width: int) -> tuple[int, int, int]:
+    """The column, the row and the stride of one of YuNet's cells."""
+    for stride in _STRIDES:
+        row, column = divmod(cell, width // stride)
+        if row < height // stride:
+            break
+        cell -= height * width // stride**2
+    return column, row, stride
+
+
+class Scrfd:
+    """InsightFace's detector, run by its own library on our session."""
+
+    faint = 0.35
+    floor = 0.5
+    plausible = 0.65
+    sure = 0.83
+    lean_gain = 1.0
+
+    def __init__(self, session: Session) -> None:
+        from insightface.model_zoo.scrfd import SCRFD
+
+        self._model = SCRFD(session=session, static_shape_sessions=False)
+
+    def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
+        boxes, landmarks = self._model.detect(image, input_size=image.shape[1::-1], det_thresh=floor or self.floor)
+        return [Detection(box[:4], points, float(box[4])) for box, points in zip(boxes, landmarks, strict=True)]

@@ -1,0 +1,123 @@
+"""Finding faces of any size and at any angle with a detector that knows only a range of sizes, upright."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from facesim.arrays import Floats, Pixels
+from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
+from facesim.vision.detection import Detection, Detector
+from facesim.vision.detection.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUps
+from facesim.vision.detection.confirming import is_near
+from facesim.vision.detection.prominence import prominence
+from facesim.vision.detection.scans import COARSE, MEDIUM, scan_sides
+from facesim.vision.detection.search import Search, Wanted
+
+_CROSSWISE, _QUARTER_TURNS, _DIAGONALS = (90,), (90, 270, 180), (45, -45, 135, -135)
+_SMALL_PORTRAIT_SIDE = 256
+_CROSSWISE_FRAME_SIDE, _TURNED_FRAME_SIDE = 168, 256
+_TURNED_SHARE = 0.4
+_LARGE_FACE_SHARE = 0.15
+# Two detectors place the landmarks of one face about this many pixels of a crop apart, at most.
+_ALIGNED_WITHIN = 5
+_SMALLEST_SURROUNDINGS, _CLEAR_FACE_SIZE = 8, 40
+_BOX_IN_A_CROP = np.array([16, 8, 96, 112], np.float32)
+# A face that was levelled before needs no more than this. Further turns would only let a profile drift.
+_STEADY_WITHIN_DEGREES = 7
+
+
+class FaceFinder:
+    """Decides which scans a picture gets. Each one beyond the upright ones needs a reason."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+
+    def in_photo(self, pixels: Pixels, wanted: Wanted) -> list[Detection]:
+        """The faces, the main one first. With "main", the search stops short of faces too small to rival it."""
+        search, sides = Search(self._detector, pixels, wanted, PHOTO_SIDE), scan_sides(pixels)
+        search.scan_upright(_with_a_step_for_portraits(sides) if wanted == "main" else sides)
+        # A portrait has no room for a rival, and a small one has little for any other face.
+        has_room = not search.is_of_a_portrait() or (wanted == "all" and sides[-1] > _SMALL_PORTRAIT_SIDE)
+        if has_room:
+            only_rivals = wanted == "main" and search.has_a_plausible_face()
+            main_share = max((face.size for face in search.faces()[:1]), default=0) / max(pixels.shape[:2])
+            search.scan_turned(sides[:1] if only_rivals else _turned_sides(sides, main_share), _QUARTER_TURNS)
+        for side, leans in ((MEDIUM, _QUARTER_TURNS), (MEDIUM / 2, _DIAGONALS)):
+            if not search.has_a_plausible_face():
+                search.scan_turned([min(side, sides[-1])], leans)
+        faces = search.faces()
+        if faces and not any(is_near(face.lean, 0) for face in faces):
+            # The whole photo lies on its side or its head, with no EXIF tag to say so.
+            search.scan_upright(sides, upright=90 * round(faces[0].lean / 90) % 360)
+        return search.faces()
+
+    def in_frame(self, pixels: Pixels) -> list[Detection]:
+        """The faces of a video frame, with less effort for small ones than a photo gets."""
+        search = Search(self._detector, pixels, "all", GLIMPSE_SIDE)
+        search.scan_upright(scan_sides(pixels)[:2])
+        if search.has_a_plausible_face():
+            # A face on its head shows faintly in a scan too, so one across the upright one covers all four sides.
+            search.scan_turned([_CROSSWISE_FRAME_SIDE], _CROSSWISE)
+        else:
+            search.scan_turned([_TURNED_FRAME_SIDE], _QUARTER_TURNS)
+        return search.faces()
+
+    def is_clear(self, faces: list[Detection]) -> bool:
+        """Whether the main face was seen so well that a search of more pixels would only find it again."""
+        return any(face.score >= self._detector.plausible and face.size >= _CLEAR_FACE_SIZE for face in faces[:1])
+
+    def in_box(self, pixels: Pixels, box: Floats) -> Detection | None:
+        """The face that another detector has put this box around, with our own landmarks."""
+        given, margin = Detection(box, REFERENCE_LANDMARKS.astype(np.float32), 0), (box[2:] - box[:2]).max() / 2
+        (left, top), (right, bottom) = ((box[:2] - margin).clip(0).astype(int), (box[2:] + margin).clip(0).astype(int))
+        surroundings = np.ascontiguousarray(pixels[top:bottom, left:right])
+        if min(surroundings.shape[:2]) < _SMALLEST_SURROUNDINGS:
+            return None
+        to_photo = np.array([[1.0, 0, left], [0, 1, top]])
+        seen = filter(given.is_same_face, (face.moved(to_photo) for face in self.in_photo(surroundings, "all")))
+        face = max(
+            seen,
+            key=lambda face: face.overlap(given) * min(face.size / given.size, given.size / face.size),
+            default=None,
+        )
+        return face and replace(face, box=box)
+
+    def in_crop(self, crop: Pixels) -> Detection | None:
+        """The face of a crop, if it has one where the alignment puts it."""
+        expected = Detection(_BOX_IN_A_CROP, REFERENCE_LANDMARKS.astype(np.float32), 0)
+        face = CloseUps(self._detector, crop, PHOTO_SIDE).levelled(expected, _STEADY_WITHIN_DEGREES)
+        if face is None:
+            return None
+        realigned = transformed(REFERENCE_LANDMARKS, similarity_transform(face.landmarks, REFERENCE_LANDMARKS))
+        return face if np.linalg.norm(realigned - REFERENCE_LANDMARKS, axis=1).mean() <= _ALIGNED_WITHIN else None
+
+    def sharpened(self, pixels: Pixels, faces: list[Detection]) -> list[Detection]:
+        """The faces that a reduced copy showed, with the landmarks that these pixels give them."""
+        close_ups = CloseUps(self._detector, pixels, PHOTO_SIDE)
+        seen = (close_ups.levelled(face, _STEADY_WITHIN_DEGREES) for face in faces)
+        return [
+            replace(face, landmarks=again.landmarks) if again and again.score >= self._detector.floor else face
+            for face, again in zip(faces, seen, strict=True)
+        ]
+
+    def follow(self, pixels: Pixels, known: list[Detection]) -> list[Detection] | None:
+        """Where the last frame's faces are now, for a fraction of a search's cost. None if one has gone."""
+        close_ups, faces = CloseUps(self._detector, pixels, GLIMPSE_SIDE), list[Detection]()
+        for old in known:
+            face = close_ups.levelled(old, _STEADY_WITHIN_DEGREES)
+            if face is None or face.score < self._detector.floor or any(map(face.is_same_face, faces)):
+                return None
+            faces.append(face)
+        return sorted(faces, key=lambda face: -prominence(face, pixels))
+
+
+def _with_a_step_for_portraits(sides: list[float]) -> list[float]:
+    """A face of a third of the height is just too small for the first scan, and the second costs six times this."""
+    return [sides[0], _SMALL_PORTRAIT_SIDE, *sides[1:]] if sides[-1] >= MEDIUM else sides
+
+
+def _turned_sides(sides: list[float], main_share: float) -> list[float]:
+    """Few faces are turned, so each other orientation gets a quarter of the upright one's pixels or fewer."""
+    # Beside a large face, the fine scans would only find turned faces of a fraction of its size.
+    finer = sides[1:2] if main_share >= _LARGE_FACE_SHARE else sides[1:]
+    return [max(side * _TURNED_SHARE, min(side, MEDIUM) / 2, COARSE) for side in finer] or sides
