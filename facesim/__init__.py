@@ -25,13 +25,11 @@ if TYPE_CHECKING:
     from facesim.cameras.events import Event
     from facesim.config import Config
     from facesim.gallery.callers import Caller
-    from facesim.gallery.person import ExternalId, Person
+    from facesim.gallery.person import Candidate, ExternalId, Person
     from facesim.images.sources import AlignedCrop, Rgb, WithBoxes
-    from facesim.matching.candidates import Candidate
     from facesim.matching.thresholds import Threshold
-    from facesim.recognition.results import Enrollment, Face, Identification, Portrait, Verification
+    from facesim.recognition.results import Enrollment, Face, Identification, Portrait, Verification, to_frame, to_json
     from facesim.recognition.roster import Member
-    from facesim.recognition.serialising import to_frame, to_json
     from facesim.recognizer import Recognizer
 
 __version__ = VERSION

@@ -3,16 +3,21 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self, cast, get_args
+from typing import Literal, Self, cast, get_args
 
 import platformdirs
 
 from facesim.errors import InvalidInputError
-from facesim.machine import Device, Precision, cores
 
+Device = Literal["cpu", "cuda"]
+Precision = Literal["auto", "exact", "int8"]
 MOST_WORKERS = 256
 MOST_PHOTO_PIXELS = 250_000_000
 DECODING_MEGABYTES, _FEWEST_DECODING_MEGABYTES = 600, 200
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

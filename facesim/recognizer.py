@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from facesim.recognition.gallery import Gallery
     from facesim.recognition.keys import Keys
     from facesim.recognition.outcomes import Origin
-    from facesim.recognition.probes import Probe
+    from facesim.recognition.portraits import Probe
     from facesim.recognition.roster import Leavers, Member
     from facesim.recognition.syncing import SyncPlan
 

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from facesim import Portrait, Recognizer
-from facesim.matching.background import Background
+from facesim.matching.policy import Background
 from facesim.packs.catalog import SFACE_BACKGROUND
 from scripts.make_curve import PHOTOS_EACH, fitted_people
 

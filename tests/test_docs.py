@@ -19,7 +19,7 @@ import facesim
 from facesim.cameras.delivery.dispatcher import message_of
 from facesim.cli import commands
 from facesim.gallery.outbox import Queued
-from facesim.matching.candidates import Identity
+from facesim.gallery.person import Identity
 from tests.support import assets
 from tests.support.peers import WebhookReceiver
 from tests.support.running import environment, running_app

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from facesim.batch.journal import BatchInput, Journal
+from facesim.batch.reviews import UNUSABLE
 from facesim.errors import ConflictError, NoPhotoError, NotFoundError, PhotoError
+from facesim.images.photos import encode, load_photo
 from facesim.recognition.results import Portrait
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Location, Photos
@@ -75,3 +77,16 @@ def _input_of(face: Portrait) -> BatchInput:
     return BatchInput(
         "ok", face.vector, face.faces > 1, bool(face.problem), face.content_hash, norm=face.norm, obscured=face.obscured
     )
+
+
+def crop_of(recognizer: Recognizer, photos: Photos, side: BatchInput) -> bytes | str:
+    """The face as a JPEG, or a few words on why there is none."""
+    if side.status != "ok":
+        return UNUSABLE[side.status].capitalize()
+    try:
+        if side.key:
+            return encode(recognizer.portrait(photos.open(side.key)).crop, ".jpg")
+    except PhotoError as error:
+        return UNUSABLE[error.code].capitalize()
+    stored = side.person_id and recognizer.gallery.crops([side.person_id]).get(side.person_id)
+    return encode(load_photo(stored).pixels, ".jpg") if stored else "No picture"

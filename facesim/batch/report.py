@@ -11,8 +11,8 @@ import numpy as np
 
 from facesim.arrays import Integers
 from facesim.batch import charts
+from facesim.batch.examining import crop_of
 from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
-from facesim.batch.pictures import crop_of
 from facesim.batch.scoring import Scored
 from facesim.batch.summary import Summary, by_group
 from facesim.evaluation.rates import percent

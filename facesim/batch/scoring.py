@@ -10,9 +10,8 @@ from facesim.arrays import Doubles, Flags, Floats, Integers
 from facesim.batch.duplicates import check_size, close_pairs, groups_of
 from facesim.batch.examining import Examiner
 from facesim.batch.journal import BatchInput, Journal
-from facesim.batch.other_faces import could_change_the_answer
 from facesim.batch.pairs import SAME, UNLABELLED, Pairs
-from facesim.batch.reviews import Remarks, remarks_on
+from facesim.batch.reviews import Remarks, could_change_the_answer, remarks_on
 from facesim.matching.comparisons import Comparisons, Traits
 from facesim.matching.decision import Decisions, decide
 from facesim.matching.policy import Policy

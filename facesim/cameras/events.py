@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from facesim.cameras.tracking import FRAMES_TO_ACQUIRE, is_gone
-from facesim.matching.candidates import Identity
+from facesim.gallery.person import Identity
 from facesim.matching.decision import Outcome
 from facesim.recognition.results import Face, label_of
 

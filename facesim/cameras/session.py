@@ -6,9 +6,8 @@ import time as clock
 from typing import Self
 
 from facesim.cameras.events import Event, Presence, Subscriber
-from facesim.cameras.naming import CANDIDATES, Naming, Terms
 from facesim.cameras.recorder import Recorder
-from facesim.cameras.tracking import TrackThresholds
+from facesim.cameras.tracking import CANDIDATES, Naming, Terms, TrackThresholds
 from facesim.cameras.vector_cache import VectorCache
 from facesim.errors import InvalidInputError, ModelError
 from facesim.gallery.cameras import Door

@@ -1,9 +1,10 @@
-"""Decoding video. PyAV does that, because OpenCV opens one source at a time, and never says why one failed."""
+"""Decoding and encoding video. PyAV does that: OpenCV opens one source at a time, and never says why one failed."""
 
 import ssl
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol, cast
 
@@ -43,6 +44,7 @@ _CAUSES = {
 _BEGIN_WITH_BRIGHTNESS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "nv12")
 _FROZEN = "It stopped sending pictures."
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+_TICK = Fraction(1, 1000)
 
 
 class Frame(Protocol):
@@ -238,3 +240,27 @@ class _LocalCamera:
 
     def close(self) -> None:
         self._capture.release()
+
+
+class VideoWriter:
+    """Each frame keeps its time, and is brought to the size of the first."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._container = av.open(file, "w", format="mp4")
+        self._stream = self._container.add_stream("libx264", options={"preset": "veryfast"})
+        self._stream.time_base = self._stream.codec_context.time_base = _TICK
+        self._last_tick = -1
+
+    def write(self, pixels: Pixels, seconds: float) -> None:
+        if self._last_tick < 0:
+            # The codec takes only even sizes.
+            self._stream.height, self._stream.width = (side + side % 2 for side in pixels.shape[:2])
+        frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
+        frame.time_base = _TICK
+        frame.pts = self._last_tick = max(round(seconds / _TICK), self._last_tick + 1)
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        if self._last_tick >= 0:
+            self._container.mux(self._stream.encode())
+        self._container.close()

@@ -13,7 +13,6 @@ from facesim.cli import (
     embed,
     enroll,
     gallery,
-    history,
     identify,
     keys,
     log,
@@ -44,7 +43,7 @@ for command in (
     watch.watch,
     log.log,
     log.attendance,
-    history.history,
+    log.history,
 ):
     commands.command()(command)
 commands.add_typer(camera.commands, name="camera")

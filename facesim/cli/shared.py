@@ -91,9 +91,8 @@ class PeopleTableOptions:
 
     def read(self, path: Path, *, as_roster: bool = False) -> "PeopleTable":
         """Read the table, say which of its columns were used, and ask about each status that is not known."""
-        from facesim.tables.people import PeopleTable
+        from facesim.tables.people import MOST_ASKED, PeopleTable
         from facesim.tables.reading import read_table
-        from facesim.tables.statuses import MOST_ASKED
 
         table = read_table(path, self.sheet, self.encoding)
         statuses = dict.fromkeys(self.active_status or (), True) | dict.fromkeys(self.left_status or (), False)

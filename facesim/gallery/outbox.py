@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from facesim.gallery.database.schema import outbox, people, receivers
 from facesim.gallery.database.transaction import Transaction
-from facesim.matching.candidates import Identity
+from facesim.gallery.person import Identity
 
 LIFE = timedelta(days=1)
 

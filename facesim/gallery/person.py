@@ -180,3 +180,21 @@ def _clean_day(value: object) -> date | None:
     if not isinstance(value, date):
         raise InvalidInputError(f"A person's consent, expiry or other day must be a date, not {value!r}.")
     return date(value.year, value.month, value.day)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    id: int
+    external_id: str | None
+    score: float
+    """The cosine between the face and this person's template."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Who somebody is, whether or not they may pass."""
+
+    name: str
+    id: int
+    external_id: str | None

@@ -19,8 +19,7 @@ from facesim.config import MOST_PHOTO_PIXELS
 from facesim.errors import UnreadablePhotoError
 from facesim.images.budget import budget, bytes_to_decode
 from facesim.images.converting import upright_bgr
-from facesim.images.formats import load_pixels, open_image, turn_to_page
-from facesim.images.pdf import is_pdf, render_page
+from facesim.images.formats import is_pdf, load_pixels, open_image, render_page, turn_to_page
 from facesim.images.sources import AlignedCrop, BinaryFile, PhotoSource, Picture, Rgb, WithBoxes
 
 # No search looks at more than about half of this, so a larger photo is reduced as it is decoded.

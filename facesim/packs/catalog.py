@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from facesim.matching.background import Background
-from facesim.matching.policy import Policy
+from facesim.matching.policy import Background, Policy
 from facesim.matching.thresholds import Curve, Rule
 
 DEFAULT_PACK = "sface"

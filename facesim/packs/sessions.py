@@ -4,8 +4,8 @@ import os
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Protocol, cast
 
+from facesim.config import Device
 from facesim.errors import ModelError
-from facesim.machine import Device
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

@@ -12,8 +12,7 @@ from facesim.evaluation.labelled import Labelled
 from facesim.gallery import people
 from facesim.gallery.person import name_key
 from facesim.gallery.records import Settings
-from facesim.gallery.upkeep.audit import findings_among
-from facesim.gallery.vectors import load_vectors
+from facesim.gallery.upkeep.audit import findings_among, load_vectors
 from facesim.images.sources import PhotoSource
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack

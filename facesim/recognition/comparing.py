@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from facesim.gallery.callers import Caller
-from facesim.gallery.person import name_key
+from facesim.gallery.person import Candidate, Identity, name_key
 from facesim.gallery.search.searcher import SearchResult
 from facesim.matching.allowances import is_unclear
-from facesim.matching.candidates import Candidate, Identity
 from facesim.matching.cautions import Caution
 from facesim.matching.comparisons import Comparisons, Liveness, is_live
 from facesim.matching.decision import Decision, Outcome, admission, decide

@@ -13,8 +13,7 @@ from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
 from facesim.recognition.context import Engine
-from facesim.recognition.portraits import all_faces, main_portrait
-from facesim.recognition.probes import Probe, resolved
+from facesim.recognition.portraits import Probe, all_faces, main_portrait, resolved
 from facesim.recognition.results import Face, Identification, Portrait, Verification, with_each_name_once
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.pipeline import Pipeline

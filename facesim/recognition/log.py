@@ -7,7 +7,7 @@ from facesim.gallery.attendance import Attendance
 from facesim.gallery.database import Database
 from facesim.gallery.history import HistoryEntry
 from facesim.gallery.records import Visit
-from facesim.gallery.search.index import SearchIndex
+from facesim.gallery.search import SearchIndex
 from facesim.gallery.spans import Moment, Span
 from facesim.gallery.upkeep.erasure import finish_erasure
 

@@ -1,15 +1,19 @@
 """From photos to the vectors and portraits of their faces."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, count, islice
-from typing import TypeVar
+from typing import TypeAlias, TypeVar, cast
+
+import numpy as np
 
 from facesim.arrays import Floats
-from facesim.errors import PhotoError
+from facesim.errors import InvalidInputError, PhotoError, WrongEmbedderError
 from facesim.images.photos import content_hash, path_of, rereadable
-from facesim.images.sources import PhotoSource
+from facesim.images.sources import AlignedCrop, PhotoSource, Vector
 from facesim.matching.comparisons import Liveness, is_live
+from facesim.matching.vectors import normalise
 from facesim.recognition.context import Engine
 from facesim.recognition.results import Portrait
 from facesim.recognition.workers import parallel_map
@@ -20,6 +24,7 @@ from facesim.vision.pipeline import Pipeline
 T = TypeVar("T")
 # The detector and the embedder push each other out of the processor's cache, so they should take turns rarely.
 _LARGEST_GROUP = 3 * BEST_BATCH
+Probe: TypeAlias = PhotoSource | Portrait | Vector
 
 
 def main_vector(pipeline: Pipeline, photo: PhotoSource) -> Floats:
@@ -123,4 +128,41 @@ def _portrait_of(
         page=face.page,
         landmarks=tuple((round(x, 1), round(y, 1)) for x, y in (face.detection.landmarks * face.reduction).tolist()),
         detection_score=float(face.detection.score),
+    )
+
+
+def resolved(probe: Probe, pipeline: Pipeline, *, liveness: bool) -> PhotoSource | Portrait:
+    """A vector becomes a portrait with an empty box and crop."""
+    is_a_vector = isinstance(probe, list | tuple) or (isinstance(probe, np.ndarray) and probe.ndim == 1)
+    is_unchecked = isinstance(probe, Portrait) and probe.liveness is None
+    if liveness and (is_a_vector or is_unchecked or isinstance(probe, AlignedCrop)):
+        raise InvalidInputError("The liveness check needs the whole photo, not a crop, a portrait or a vector.")
+    if isinstance(probe, Portrait) and probe.embedder != pipeline.pack.embedder_id:
+        raise WrongEmbedderError(f"This portrait was made with another embedder than that of {pipeline.pack.name}.")
+    return _bare_portrait(cast(Vector, probe), pipeline) if is_a_vector else cast(PhotoSource | Portrait, probe)
+
+
+def _bare_portrait(given: Vector, pipeline: Pipeline) -> Portrait:
+    try:
+        vector = np.array(given, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        vector = np.empty(0)
+    if vector.shape != (pipeline.dimension,) or not 0 < np.abs(vector).max() < 1e30:
+        raise InvalidInputError(
+            f"A vector of {pipeline.pack.name} is {pipeline.dimension} finite numbers, not all zero. "
+            "One from another model cannot be compared."
+        )
+    return Portrait(
+        vector=normalise(vector),
+        # Nothing says whether it was normalised before, so its length tells nothing about a photo.
+        norm=math.nan,
+        crop=np.empty((0, 0, 3), np.uint8),
+        box=(0, 0, 0, 0),
+        quality=math.nan,
+        problem=None,
+        faces=1,
+        stands_out=True,
+        path=None,
+        content_hash="",
+        embedder=pipeline.pack.embedder_id,
     )

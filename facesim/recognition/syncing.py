@@ -6,7 +6,8 @@ from datetime import date, timedelta
 from typing import Any, get_args
 
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
-from facesim.gallery import leavers, listing, people, samples
+from facesim.gallery import enrollees as leavers
+from facesim.gallery import listing, people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.enrollees import Enrollee
 from facesim.gallery.person import DETAILS, ExternalId, Person, cleaned, is_placeholder, name_key, shown

@@ -17,14 +17,33 @@ from facesim.gallery.keys import PREFIX, digest_of
 from facesim.recognition.keys import Credentials
 from facesim.recognizer import Recognizer
 from facesim.server.access import Access
-from facesim.server.guesses import Guesses
 
+FREE_GUESSES, LONGEST_DELAY_SECONDS = 3, 4.0
+_FIRST_DELAY_SECONDS, _FORGET_AFTER_SECONDS = 0.25, 600
+_MOST_ADDRESSES = 10_000
 COOKIE = "facesim"
 FRESH_SECONDS = 0.5
 # A tablet on a wall should not have to sign in every month. Browsers keep no cookie past 400 days.
 _SESSION_AT_A_DESK, _SESSION_ON_A_WALL = timedelta(days=30), timedelta(days=400)
 _HOLDERS = {"owner": TOKEN, "kiosk": KIOSK_TOKEN}
 _LABEL_LENGTH = 16
+
+
+class Guesses:
+    def __init__(self) -> None:
+        self._wrong: dict[str, tuple[int, float]] = {}
+        """For each address, how many there were, and when the last one was. The latest address comes last."""
+
+    async def slow_down(self, connection: HTTPConnection) -> None:
+        address, now = connection.client.host if connection.client else "", time.monotonic()
+        count, last = self._wrong.pop(address, (0, now))
+        count = 1 + (count if now - last < _FORGET_AFTER_SECONDS else 0)
+        self._wrong[address] = count, now
+        if len(self._wrong) > _MOST_ADDRESSES:
+            del self._wrong[next(iter(self._wrong))]
+        if count > FREE_GUESSES:
+            doublings = min(count - FREE_GUESSES - 1, 30)
+            await asyncio.sleep(min(_FIRST_DELAY_SECONDS * 2**doublings, LONGEST_DELAY_SECONDS))
 
 
 class Keyring:

@@ -8,13 +8,12 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import DETAILS, is_placeholder, name_key
+from facesim.gallery.person import DETAILS, bare_letters, is_placeholder, name_key
 from facesim.recognition.roster import Member
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.dates import DateOrder, dates_in
 from facesim.tables.locating import Location, Photos, locate
 from facesim.tables.reading import Table
-from facesim.tables.statuses import is_active
 
 _READ_DETAILS = ("note", "consent", "expiry", "groups")
 _DECIDING_ROLES = ("expiry", "status", "leaving")
@@ -22,6 +21,16 @@ _DECIDING_ROLES = ("expiry", "status", "leaving")
 _WESTERN_ALPHABETS = ("äöüßéëï", "àâæçéèêëîïôœùûüÿ", "áéíñóúü", "àèéìòùç", "áàâãçéêíóôõú", "åäöæøéšžõü", "áðéíóúýþæö")
 _FORMULA_ERROR = re.compile(r"#(N/A|NV|[A-Z0/]+[!?])(\s|$)")
 _PUNCTUATION = "\u2019\u2018\u2013\xa0"
+MOST_ASKED = 20
+"""A column with more unknown words than this is hardly one of statuses."""
+_YES, _NO = ("true", "yes", "y", "1", "wahr", "ja", "oui"), ("false", "no", "n", "0", "falsch", "nein", "non")
+_ACTIVE = "active current enrolled employed enabled valid aktiv actif activo"
+_LEFT = (
+    "inactive terminated withdrawn disabled left leaver resigned retired graduated dismissed deceased former alumni "
+    "tobedeleted deleted archived suspended expired lapsed cancelled canceled revoked blocked banned transferredout "
+    "inaktiv ausgetreten gesperrt inactif inactivo"
+)
+_KNOWN = dict.fromkeys(_ACTIVE.split(), True) | dict.fromkeys(_LEFT.split(), False)
 
 
 @dataclass(frozen=True)
@@ -221,3 +230,17 @@ def _check_letters(table: Table, names: list[str]) -> None:
                     "CSV, or name its encoding, such as cp1250, cp1251, cp1252 or shift_jis.",
                     flags="The option is --encoding.",
                 )
+
+
+def is_active(status: str, answers: Mapping[str, bool], *, true_means_left: bool) -> bool | None:
+    """None if the word could mean either, as "On leave" does. `answers` are the user's own for such words."""
+    word = _key(status)
+    if word in (own := {_key(text): answer for text, answer in answers.items()}):
+        return own[word]
+    if word in _YES + _NO:
+        return (word in _YES) != true_means_left
+    return _KNOWN.get(word)
+
+
+def _key(status: str) -> str:
+    return bare_letters(status) or status.strip()

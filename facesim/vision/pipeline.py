@@ -9,19 +9,18 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
+from facesim.config import Device, Precision
 from facesim.errors import InvalidInputError, NoFaceError, UnreadablePhotoError
 from facesim.images.photos import Photo, label_of, load_photo, rereadable
 from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
-from facesim.machine import Device, Precision
 from facesim.matching.vectors import normalise
 from facesim.packs.catalog import Pack
 from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session
 from facesim.version import VERSION
 from facesim.vision.alignment import CROP_SIZE, align
-from facesim.vision.detection import Detection, Scrfd, YuNet
+from facesim.vision.detection import Detection, Scrfd, YuNet, has_clear_main_face
 from facesim.vision.detection.finder import FaceFinder
-from facesim.vision.detection.prominence import has_clear_main_face
 from facesim.vision.detection.scans import FINEST, finest_side
 from facesim.vision.detection.search import Wanted
 from facesim.vision.embedder import Batching, Embedder

@@ -1,18 +1,25 @@
 """Whether a face is fit to be enrolled. docs/thresholds.md lists the limits."""
 
+import math
 from dataclasses import dataclass
 from typing import cast
 
 import cv2
 import numpy as np
 
-from facesim.arrays import Floats, Pixels
+from facesim.arrays import Doubles, Floats, Pixels
 from facesim.matching.comparisons import PASS_MARK
-from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
-from facesim.vision.occlusion import eye_visibility, mouth_seems_covered, quantile, share_in_photo
+from facesim.vision.alignment import REFERENCE_LANDMARKS, inverted, similarity_transform, transformed
 
 _INNER_FACE = np.s_[32:104, 24:88]
 _BURNT = 250
+_EYE_SOCKETS = np.s_[45:60, 28:47], np.s_[45:60, 65:84]
+_EYE_OPENINGS = np.s_[48:56, 31:45], np.s_[48:56, 67:81]
+_CHEEKS, _NOSE_AND_MOUTH = np.s_[66:88, 30:82], np.s_[68:100, 38:74]
+_BETWEEN_THE_EYES, _LOWER_FACE = np.s_[34:56, 48:64], np.s_[72:100, 34:78]
+# A grid over the face from the brows to the chin, in pixels of the crop.
+_FACE_POINTS = np.mgrid[24:89:8, 40:105:8].reshape(2, -1).T.astype(np.float64)
+_LEAST_REDNESS, _MASKED_BELOW = 0.04, 0.35
 
 
 @dataclass(frozen=True)
@@ -62,15 +69,46 @@ def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int,
     turn = float(nose[0] - (eyes[0] + mouth[0]) / 2) / height
     measured = (
         (_SIZE, size),
-        (_IN_PHOTO, share_in_photo(to_crop, photo_shape)),
-        (_BRIGHTNESS, quantile(grey, 0.9)),
+        (_IN_PHOTO, _share_in_photo(to_crop, photo_shape)),
+        (_BRIGHTNESS, _quantile(grey, 0.9)),
         (_GLARE, float((grey >= _BURNT).mean())),
         (_TURN, abs(turn)),
-        (_EYES, eye_visibility(whole, smooth)),
+        (_EYES, _eye_visibility(whole, smooth)),
         (_SHARPNESS, float(detail.std() / (grey.std() + 1))),
     )
     marks = [(check.mark(value), check.advice) for check, value in measured]
     problem = next((advice for mark, advice in marks if mark < PASS_MARK), None)
     return Quality(
-        min(marks)[0], problem, turn, float(nose[1] - eyes[1]) / height, bool(problem) or mouth_seems_covered(crop)
+        min(marks)[0], problem, turn, float(nose[1] - eyes[1]) / height, bool(problem) or _mouth_seems_covered(crop)
     )
+
+
+def _eye_visibility(grey: Floats, smooth: Floats) -> float:
+    """About 1 for open eyes, and near 0 if even the clearer eye is far darker and flatter than the rest of the face."""
+    brightness = max(_quantile(grey[socket], 0.7) for socket in _EYE_SOCKETS) / (_quantile(grey[_CHEEKS], 0.6) + 4)
+    edges = cv2.absdiff(smooth[2:], smooth[:-2])
+    detail = max(cv2.mean(edges[eye])[0] for eye in _EYE_OPENINGS) / (cv2.mean(edges[_NOSE_AND_MOUTH])[0] + 0.5)
+    return math.sqrt(brightness * detail)
+
+
+def _mouth_seems_covered(crop: Pixels) -> bool:
+    """Whether the lower face lacks the colour of the skin between the eyes. A photo in grey cannot tell."""
+
+    def redness(patch: Pixels) -> float:
+        blue, green, red, _ = cv2.mean(patch)
+        brightness = 0.114 * blue + 0.587 * green + 0.299 * red
+        return (red - brightness) / (brightness + 20)
+
+    skin = redness(crop[_BETWEEN_THE_EYES])
+    return skin > _LEAST_REDNESS and redness(crop[_LOWER_FACE]) < _MASKED_BELOW * skin
+
+
+def _share_in_photo(to_crop: Doubles, photo_shape: tuple[int, ...]) -> float:
+    points = transformed(_FACE_POINTS, inverted(to_crop))
+    return float(((points >= 0) & (points <= photo_shape[1::-1])).all(axis=1).mean())
+
+
+def _quantile(patch: Floats, share: float) -> float:
+    """On so small a patch, this takes a tenth of the time of `np.quantile`."""
+    place = int(share * patch.size)
+    return float(np.partition(patch, place, axis=None)[place])

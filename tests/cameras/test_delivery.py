@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from facesim import Recognizer
 from facesim.cameras.delivery import dispatcher
-from facesim.cameras.delivery.home_assistant import slug_of
+from facesim.cameras.delivery.mqtt import slug_of
 from facesim.gallery.database import schema
 from tests.support.inside import database_of
 from tests.support.made_up import portrait

@@ -12,7 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from facesim import GalleryError, Recognizer
-from facesim.gallery.archives.archive_format import ARCHIVE_VERSION
+from facesim.gallery.archives import ARCHIVE_VERSION
 from facesim.gallery.callers import Caller
 from facesim.gallery.database import migrations, schema
 from tests.support.inside import database_of

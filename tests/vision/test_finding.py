@@ -3,7 +3,8 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from facesim.vision import pipeline
-from facesim.vision.detection import YuNet, tiles
+from facesim.vision.detection import YuNet
+from facesim.vision.detection import scans as tiles
 from facesim.vision.detection.finder import FaceFinder
 from tests.support import assets, faces
 

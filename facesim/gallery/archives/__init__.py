@@ -1,1 +1,129 @@
-"""Writing a gallery to an archive, and reading archives and files of vectors into one."""
+"""The records of an archive, and what each may hold. docs/gallery.md describes the format."""
+
+import io
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from PIL import Image
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, create_model
+
+from facesim.gallery.person import DETAILS, clean_name, storable
+
+ARCHIVE_VERSION = 4
+MANIFEST, RECORDS = "manifest.json", "records.jsonl"
+_CROP_SIZE = (112, 112)
+
+
+def _checked_crop(crop: bytes) -> bytes:
+    try:
+        with Image.open(io.BytesIO(crop), formats=["PNG"]) as image:
+            image.verify()
+    except Exception as error:  # Image decoders raise nearly every built-in error on damaged data.
+        raise ValueError("it is not a whole PNG") from error
+    if image.size != _CROP_SIZE:
+        raise ValueError("it is not 112 x 112 pixels")
+    return crop
+
+
+def _checked_time(time: datetime) -> datetime:
+    # Near the calendar's own ends, a change of zone overflows.
+    if not 1 < time.year < 9999:
+        raise ValueError(f"the year {time.year} is out of range")
+    return time
+
+
+_Time = Annotated[AwareDatetime, AfterValidator(_checked_time)]
+# Past this, JavaScript would round an id.
+_Id = Annotated[int, Field(gt=0, lt=2**53)]
+_Text = Annotated[str, Field(max_length=1000), AfterValidator(storable)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Manifest(_Record):
+    format: Literal["facesim"]
+    version: int
+    pack: _Text | None
+    embedder: _Text | None
+    dimension: Annotated[int, Field(gt=0, le=16_000)] | None
+    settings: dict[str, Any] | None
+    people: int
+
+
+class _NamedRecord(_Record):
+    type: Literal["person"] = "person"
+    id: _Id
+    name: Annotated[str, AfterValidator(clean_name)]
+
+
+_DETAIL_FIELDS: dict[str, Any] = {
+    field: (Annotated[detail.type | None, AfterValidator(detail.clean)], ... if detail.since_format == 1 else None)
+    for field, detail in DETAILS.items()
+}
+if TYPE_CHECKING:
+    _DetailedRecord = _NamedRecord
+else:
+    _DetailedRecord = create_model("_DetailedRecord", __base__=_NamedRecord, **_DETAIL_FIELDS)
+
+
+class PersonRecord(_DetailedRecord):
+    photos: Annotated[int, Field(ge=0)]
+    namesake: bool = False
+    """Whether somebody else in their gallery has the same name."""
+    joined: _Time | None = None
+
+
+class SampleRecord(_Record):
+    type: Literal["sample"] = "sample"
+    id: _Id
+    vector: bytes
+    norm: Annotated[float, Field(gt=0)]
+    crop: Annotated[bytes, AfterValidator(_checked_crop)] | None
+    quality: Annotated[float, Field(ge=0, le=1)] | None
+    source: _Text | None
+    content_hash: _Text | None
+    added: _Time
+
+
+class VisitRecord(_Record):
+    type: Literal["visit"] = "visit"
+    person_id: _Id
+    time: _Time
+    score: float
+    camera: _Text | None = None
+    last_seen: _Time | None = None
+    kept_until: _Time | None = None
+    """When its own gallery would have deleted it."""
+
+
+class ErasedPhotoRecord(_Record):
+    type: Literal["erased_photo"] = "erased_photo"
+    content_hash: _Text
+
+
+class LogPeriodRecord(_Record):
+    type: Literal["log_period"] = "log_period"
+    start: _Time
+    end: _Time
+
+
+class DismissalRecord(_Record):
+    type: Literal["dismissal"] = "dismissal"
+    kind: _Text
+    person_id: _Id
+    other_id: _Id | None
+    sample_id: _Id | None
+
+
+class LeaverRecord(_Record):
+    type: Literal["leaver"] = "leaver"
+    person_id: _Id
+    earlier_expiry: date | None
+
+
+Record = (
+    PersonRecord | SampleRecord | VisitRecord | DismissalRecord | LeaverRecord | LogPeriodRecord | ErasedPhotoRecord
+)
+RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])

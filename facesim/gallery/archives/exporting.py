@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from facesim.errors import GalleryError
 from facesim.gallery import people, samples, visits
-from facesim.gallery.archives.archive_format import (
+from facesim.gallery.archives import (
     ARCHIVE_VERSION,
     MANIFEST,
     RECORDS,

@@ -19,7 +19,7 @@ import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
 from facesim.gallery import people, samples, visits
-from facesim.gallery.archives.archive_format import (
+from facesim.gallery.archives import (
     ARCHIVE_VERSION,
     MANIFEST,
     RECORD,
@@ -34,8 +34,7 @@ from facesim.gallery.archives.archive_format import (
     SampleRecord,
     VisitRecord,
 )
-from facesim.gallery.archives.intake import Intake
-from facesim.gallery.archives.visit_intake import VisitIntake
+from facesim.gallery.archives.intake import Intake, VisitIntake
 from facesim.gallery.database import Database, schema
 from facesim.gallery.person import Person, clean_name, name_key
 from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings, settings_of_an_earlier_format

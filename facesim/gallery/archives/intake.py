@@ -1,7 +1,7 @@
-"""Bringing many people into a gallery at once, inside one transaction."""
+"""Bringing many people and their visits into a gallery at once, inside one transaction."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ import sqlalchemy as sa
 
 from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import people, samples
+from facesim.gallery.archives import VisitRecord
 from facesim.gallery.database import schema
+from facesim.gallery.database.schema import visits
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import Person, name_key
@@ -177,3 +179,51 @@ class Intake:
         merge = Merge.of(person, target)
         people.edit(self.transaction, target.id, merge.details)
         self._lost += [f"{target.name}: {lost}" for lost in merge.lost]
+
+
+class VisitIntake:
+    """Each visit is kept for as long as the gallery that logged it would have kept it, if that is longer."""
+
+    def __init__(self, intake: Intake, archived_days: int | None) -> None:
+        self._intake, self._transaction = intake, intake.transaction
+        self._days = self._transaction.settings.log_days
+        self._archived_days = archived_days or self._days
+        self._kept_longer = self._past_their_time = 0
+
+    def add(self, record: VisitRecord) -> None:
+        self._intake.flush()
+        joined_to = self._intake.merged_into.get(record.person_id)
+        person_id = joined_to or self._intake.person_id(record.person_id)
+        if person_id is None or (joined_to and self._is_logged(person_id, record)):
+            return
+        last_seen, now = record.last_seen or record.time, self._transaction.trusted_time
+        own_end, archived_end = (last_seen + timedelta(days) for days in (self._days, self._archived_days))
+        archived_end = record.kept_until or archived_end
+        if max(own_end, archived_end) < now:
+            self._past_their_time += 1
+            return
+        self._kept_longer += own_end < now
+        row = {
+            "person_id": person_id,
+            "last_seen": last_seen,
+            "kept_until": archived_end if archived_end > own_end else None,
+        }
+        self._transaction.execute(visits.insert(), record.model_dump(exclude={"type"}) | row)
+
+    def notes(self) -> list[str]:
+        notes, own = [], f"the {counted(self._days, 'day')} for which this gallery keeps its log"
+        if self._kept_longer:
+            notes.append(
+                f"Older than {own}: {counted(self._kept_longer, 'visit')}. "
+                "They stay for as long as the backup's own gallery would have kept them."
+            )
+        if self._past_their_time:
+            notes.append(
+                f"Left out, as older than {own}, and past the backup's own time too: "
+                f"{counted(self._past_their_time, 'visit')}."
+            )
+        return notes
+
+    def _is_logged(self, person_id: int, record: VisitRecord) -> bool:
+        same = visits.c.person_id == person_id, visits.c.time == record.time, visits.c.camera == record.camera
+        return self._transaction.execute(sa.select(visits.c.id).where(*same)).first() is not None

@@ -1,1 +1,38 @@
-"""Finding the people who are closest to a face, through the index that suits the database."""
+"""Finding the people who are closest to a face. Each kind of database has its own index."""
+
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
+
+from facesim.arrays import Floats
+from facesim.gallery.database.transaction import Transaction
+
+
+class Shortlist(NamedTuple):
+    ids: list[int]
+    """The people among whom the best are to be found."""
+    best_scores: Floats
+    """The highest scores of the whole gallery, the highest first: the best one and its rivals. They may be rounded."""
+
+
+class SearchIndex(Protocol):
+    turn: AbstractContextManager[Any]
+    """Held around a search and its transaction, for an index that serves one thread at a time."""
+
+    def count(self, transaction: Transaction, *, expired: bool) -> int:
+        """How many people can be matched today, or else how many have `expired`."""
+
+    def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
+        """Shortlist those of the same people who could be among the best `top`."""
+
+    def before_commit(self, transaction: Transaction) -> None:
+        """Take in the changes of a write, as a part of it."""
+
+    def save(self) -> None:
+        """Keep what was built during a search for other processes. It is called outside any transaction."""
+
+    def erase_removed(self) -> None:
+        """Delete whatever the index still stores about removed people. It is called outside any transaction."""
+
+    def is_sound(self, transaction: Transaction) -> bool: ...
+
+    def rebuild(self, transaction: Transaction) -> None: ...

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facesim.arrays import Floats, Integers
+from facesim.config import cores
 from facesim.disk import replacing
-from facesim.gallery.search.index import Shortlist
-from facesim.machine import cores
+from facesim.gallery.search import Shortlist
 from facesim.matching.comparisons import RIVALS, highest
 
 _BLOCK = 512

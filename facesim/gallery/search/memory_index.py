@@ -21,8 +21,8 @@ from facesim.errors import GalleryError
 from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, removals
 from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.search import Shortlist
 from facesim.gallery.search.compact import CompactTemplates
-from facesim.gallery.search.index import Shortlist
 from facesim.matching.comparisons import RIVALS, highest
 
 INDEX_FILE = "index.npz"

@@ -14,8 +14,7 @@ from facesim.gallery.database import Database
 from facesim.gallery.database.postgres import PostgresBackend
 from facesim.gallery.database.schema import SKETCHES_TABLE, people
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.search import sketches
-from facesim.gallery.search.index import Shortlist
+from facesim.gallery.search import Shortlist, sketches
 from facesim.matching.comparisons import RIVALS
 
 # Up to this size, a scan of every template is quick enough.

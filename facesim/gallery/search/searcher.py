@@ -12,12 +12,12 @@ from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
+from facesim.gallery.person import Candidate
 from facesim.gallery.records import Reference, Settings
 from facesim.gallery.samples import reference_of
-from facesim.gallery.search.index import SearchIndex
+from facesim.gallery.search import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.gallery.search.postgres_index import PostgresIndex
-from facesim.matching.candidates import Candidate
 from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, Traits, highest
 from facesim.matching.policy import Policy
 from facesim.matching.vectors import row_scores

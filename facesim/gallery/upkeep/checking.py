@@ -13,7 +13,7 @@ from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import keys_of
-from facesim.gallery.search.index import SearchIndex
+from facesim.gallery.search import SearchIndex
 from facesim.gallery.upkeep.switching import EmbedCrops
 from facesim.matching.vectors import template_of
 

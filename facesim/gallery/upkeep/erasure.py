@@ -4,7 +4,7 @@ import logging
 
 from facesim.errors import GalleryError
 from facesim.gallery.database import Database
-from facesim.gallery.search.index import SearchIndex
+from facesim.gallery.search import SearchIndex
 
 logger = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from facesim.gallery.person import shown
 from facesim.packs.catalog import LIVENESS
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import address_of
-from facesim.ui.pages import receivers
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
-from facesim.ui.text import explained, heading, plain, tell
+from facesim.ui.text import details, explained, heading, plain, tell
+from facesim.words import counted
 
 _KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"
 _REFRESH_SECONDS = 1
@@ -27,6 +27,7 @@ _SIGNS = {
     "not_running": ":orange[●]",
     "browser": ":gray[●]",
 }
+_RECEIVER_TITLES = {"webhook": "Webhook", "mqtt": "MQTT"}
 
 
 def stamp() -> object:
@@ -53,7 +54,7 @@ def show() -> None:
         for camera in cameras:
             with st.container(border=True, height="stretch", gap="xsmall", key=f"camera-{hash(camera.name)}"):
                 _card(camera)
-    receivers.show()
+    _show_receivers()
 
 
 def _liveness(cameras: list[Camera]) -> None:
@@ -183,3 +184,37 @@ def _remove(camera: Camera) -> None:
         except NotFoundError:
             dialogs.finish("Somebody else has just removed it.", as_asked=False)
         dialogs.finish(f"Removed {camera.name}.")
+
+
+def _show_receivers() -> None:
+    st.subheader("Where arrivals are sent", anchor=False)
+    addresses = backend.recognizer().receivers.addresses
+    if not addresses:
+        st.markdown(
+            "Nowhere. Whoever runs this facesim can have it tell another system, such as a lock or Home Assistant."
+        )
+    with st.grid(2, min_column_width=300):
+        for channel, address in addresses.items():
+            with st.container(border=True, height="stretch", gap="xsmall"):
+                st.markdown(f"**{_RECEIVER_TITLES[channel]}** to {plain(address)}")
+                _receiver_status(channel)
+    with details():
+        st.markdown(
+            "Start the app with `FACESIM_WEBHOOK_URL` and `FACESIM_WEBHOOK_SECRET`, or with `FACESIM_MQTT_URL`. "
+            "Strangers are sent only with `FACESIM_SEND_STRANGERS=1`. An event waits for up to a day."
+        )
+
+
+@st.fragment(run_every=_REFRESH_SECONDS)
+def _receiver_status(channel: str) -> None:
+    receivers, lines = backend.recognizer().receivers, st.container(gap="xsmall")
+    with explained():
+        if st.button("Send a test", key=f"receivers.test.{channel}", icon=":material/send:"):
+            receivers.send_test(channel)
+        status, zone = receivers.status(channel), widgets.browsers_zone()
+        last = status.last_delivery and f"{status.last_delivery.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
+        lines.markdown(f"Last delivery: {last or 'none yet'}. Waiting: {status.waiting or 'none'}.")
+        if status.trouble:
+            lines.error(f"{plain(status.trouble)} facesim keeps trying.", icon=":material/error:")
+        if status.given_up:
+            lines.caption(f"So far, {counted(status.given_up, 'event')} waited for a day and had to be dropped.")

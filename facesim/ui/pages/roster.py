@@ -10,9 +10,8 @@ from facesim.recognition.roster import Change, Leavers, gains, tally
 from facesim.recognition.syncing import SyncPlan
 from facesim.tables.dates import DateOrder
 from facesim.tables.locating import UploadedPhotos
-from facesim.tables.people import PeopleTable
+from facesim.tables.people import MOST_ASKED, PeopleTable
 from facesim.tables.reading import parse_table
-from facesim.tables.statuses import MOST_ASKED
 from facesim.tables.writing import write_table
 from facesim.ui import backend, uploads, widgets, workspace
 from facesim.ui.jobs import Job, Progress

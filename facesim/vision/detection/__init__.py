@@ -16,6 +16,8 @@ SIZE_STEP = 32
 _STRIDES = (8, 16, 32)
 _SAME_FACE_OVERLAP = 0.3
 _SAME_FACE_SHARE = 0.6
+_RIVAL_SHARE = 0.75
+_PORTRAIT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -135,3 +137,20 @@ class Scrfd:
     def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
         boxes, landmarks = self._model.detect(image, input_size=image.shape[1::-1], det_thresh=floor or self.floor)
         return [Detection(box[:4], points, float(box[4])) for box, points in zip(boxes, landmarks, strict=True)]
+
+
+def has_clear_main_face(faces: list[Detection], pixels: Pixels) -> bool:
+    """Whether the first face stands out so far that nobody could have meant another."""
+    main, *others = (prominence(face, pixels, reach=0.55) for face in faces)
+    return max(others, default=0) < _RIVAL_SHARE * main
+
+
+def is_portrait_of(face: Detection, pixels: Pixels) -> bool:
+    """Whether the face is so large and central that it leaves no room for a rival."""
+    return bool(prominence(face, pixels) >= _PORTRAIT_SHARE * min(pixels.shape[:2]))
+
+
+def prominence(face: Detection, pixels: Pixels, reach: float = 0.3) -> float:
+    """The face's size, halved at `reach` (a share of the photo's sides) from the centre."""
+    x, y = face.centre.tolist()
+    return face.size / (1 + (math.hypot(x / pixels.shape[1] - 0.5, y / pixels.shape[0] - 0.5) / reach) ** 2)

@@ -4,9 +4,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from facesim.arrays import Pixels
-from facesim.vision.detection import Detection, Detector
+from facesim.vision.detection import Detection, Detector, is_portrait_of
 from facesim.vision.detection.close_ups import CloseUps, angle_between
-from facesim.vision.detection.prominence import is_portrait_of
 
 _SLIGHT_DEGREES, _UPRIGHT_WITHIN_DEGREES = 15, 45
 # Closer than this, two scores say nothing about which view is the better one.

@@ -6,10 +6,9 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
-from facesim.vision.detection import Detection, Detector
+from facesim.vision.detection import Detection, Detector, prominence
 from facesim.vision.detection.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUps
 from facesim.vision.detection.confirming import is_near
-from facesim.vision.detection.prominence import prominence
 from facesim.vision.detection.scans import COARSE, MEDIUM, scan_sides
 from facesim.vision.detection.search import Search, Wanted
 

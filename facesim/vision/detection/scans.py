@@ -1,7 +1,9 @@
 """Running the detector over a whole photo, at one size and one angle."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import cast
 
 import cv2
@@ -10,7 +12,6 @@ import numpy as np
 from facesim.arrays import Doubles, Pixels
 from facesim.vision.alignment import composed, inverted, rotation
 from facesim.vision.detection import SIZE_STEP, Detection, Detector
-from facesim.vision.detection.tiles import detect_in_tiles
 
 # The long sides at which the detector runs, coarse to fine. Each scan finds faces down to about 12 of its pixels.
 COARSE, MEDIUM, FINEST = 128, 640, 2048
@@ -22,6 +23,10 @@ _MOST_PIXELS_SCANNED = 8_000_000
 _LONGEST_STEP = FINEST / MEDIUM
 # A face that is tiny in a fine scan scores little there, though a close-up of the photo's own pixels shows it well.
 _FINE_SCAN_FLOOR_SHARE = 0.55
+# A larger piece falls out of the processor's cache, and each of its pixels then costs a third more.
+_LARGEST_CORE = 640
+# A face that overhangs this margin is large enough for the coarser look before this one.
+_MARGIN = 32
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Scanner:
         if scan.margin:
             to_photo[:, 2] -= scan.margin * to_photo[:, :2].sum(axis=1)
         floor = self._detector.faint * (_FINE_SCAN_FLOOR_SHARE if scan.side > MEDIUM else 1)
-        return [face.moved(to_photo, zoom) for face in detect_in_tiles(self._detector, padded, floor)]
+        return [face.moved(to_photo, zoom) for face in _detect_in_tiles(self._detector, padded, floor)]
 
     def _resized(self, zoom: float) -> tuple[Pixels, Doubles]:
         """The photo at another size, and the transform from that back to the photo."""
@@ -98,3 +103,22 @@ def _turned(pixels: Pixels, lean: float) -> tuple[Pixels, Doubles]:
         how = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}[round(lean) % 360]
         return cast(Pixels, cv2.rotate(pixels, how)), inverted(matrix)
     return cast(Pixels, cv2.warpAffine(pixels, matrix, size.tolist())), inverted(matrix)
+
+
+def _detect_in_tiles(detector: Detector, image: Pixels, floor: float) -> Iterator[Detection]:
+    """Run the detector on overlapping tiles. A face on the seam between two may be reported twice."""
+    for (top, bottom), (left, right) in product(_cores(image.shape[0]), _cores(image.shape[1])):
+        x, y = max(left - _MARGIN, 0), max(top - _MARGIN, 0)
+        for face in detector(image[y : bottom + _MARGIN, x : right + _MARGIN], floor):
+            if x or y:
+                shift = np.array([x, y], np.float32)
+                face = Detection(face.box + np.tile(shift, 2), face.landmarks + shift, face.score)
+            across, down = face.centre.tolist()
+            # Further out, the tile may have cut it, and its neighbour sees it whole.
+            if left - SIZE_STEP < across < right + SIZE_STEP and top - SIZE_STEP < down < bottom + SIZE_STEP:
+                yield face
+
+
+def _cores(side: int) -> list[tuple[int, int]]:
+    step = math.ceil(side / math.ceil(side / _LARGEST_CORE) / SIZE_STEP) * SIZE_STEP
+    return [(start, start + step) for start in range(0, side, step)]

@@ -6,9 +6,8 @@ from itertools import product
 from typing import Literal
 
 from facesim.arrays import Pixels
-from facesim.vision.detection import SIZE_STEP, Detection, Detector
+from facesim.vision.detection import SIZE_STEP, Detection, Detector, is_portrait_of, prominence
 from facesim.vision.detection.confirming import Confirmer, is_near
-from facesim.vision.detection.prominence import is_portrait_of, prominence
 from facesim.vision.detection.scans import MEDIUM, SMALLEST_PHOTO, Scan, Scanner
 
 Wanted = Literal["main", "all"]

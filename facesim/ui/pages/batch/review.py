@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from facesim.batch.examining import crop_of
 from facesim.batch.journal import BatchInput
-from facesim.batch.pictures import crop_of
 from facesim.batch.results import Mark
 from facesim.errors import PhotoError
 from facesim.recognition.drawing import Preview, preview_of
