@@ -31,7 +31,7 @@ from tests.support.peers import Publisher, RtspServer, WebhookReceiver
 from tests.support.running import FACESIM, App, environment, eventually, exchange, running_app
 from tests.support.videos import scene
 
-SECONDS, MOST_MEGABYTES = 600, 1200
+SECONDS, MAX_MEGABYTES = 600, 1200
 IDENTIFICATIONS_A_SECOND = 5
 
 
@@ -221,4 +221,4 @@ def run(scratch: Path) -> None:
     print(f"{len(load.faults)} faults, {len(hook.events)} events, {len(names):,} people, {peak:.0f} MB at most.")
     print(f"Of {len(load.acknowledged)} enrollments, {len(lost)} were lost. Statuses: {load.statuses}")
     assert 500 not in {*load.statuses, *(status for _, status, _ in answers)}
-    assert (lost, faults, peak < MOST_MEGABYTES) == (set(), [], True)
+    assert (lost, faults, peak < MAX_MEGABYTES) == (set(), [], True)

@@ -25,7 +25,7 @@ def lfw() -> People:
 
 
 def lfw_held_out() -> People:
-    """Without the people whom the curve and the background model were fitted on."""
+    """Without the people whom the curve and the impostor model were fitted on."""
     fitted = {person.name for person in fitted_people(assets.LFW)}
     return {name: own for name, own in lfw().items() if name not in fitted}
 

@@ -1,4 +1,4 @@
-"""The promise for each group of FairFace, on the half that the background model never saw, and what it costs."""
+"""The promise for each group of FairFace, on the half that the impostor model never saw, and what it costs."""
 
 import csv
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from benchmarks.populations import (
 )
 from facesim import Portrait, Recognizer
 from facesim.evaluation.rates import percent
-from scripts.make_background import is_fitted
+from scripts.make_impostor_model import is_fitted
 from tests.support import assets
 
 _AGES = {"0-2": "Age 0 to 2", "3-9": "Age 3 to 9", "10-19": "Age 10 to 19", "60-69": "Over 60", "70+": "Over 60"}

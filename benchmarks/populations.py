@@ -9,7 +9,7 @@ import numpy as np
 
 from facesim import Portrait
 from facesim.evaluation.rates import Rate
-from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, Traits, highest
+from facesim.matching.comparisons import COHORT_SIZE, Cohort, Comparisons, Traits, highest
 from facesim.matching.decision import Decisions, decide
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
@@ -24,7 +24,7 @@ def asking(fmr: float) -> Policy:
 
 
 def one_curve(fmr: float, people: int) -> Policy:
-    """The same rate without any allowance."""
+    """The same rate without any offset."""
     return Policy.fixed(asking(fmr).threshold(people).cosine)
 
 
@@ -42,10 +42,10 @@ def identified(policy: Policy, enrolled: People, probes: Sequence[Portrait]) -> 
     norms = [np.mean([one.norm for one in own]) for own in enrolled]
     references = policy.traits(templates, norms, [all(one.problem for one in own) for own in enrolled])
     scores = vectors_of(probes) @ templates.T
-    closest, best = scores.argmax(axis=1), highest(scores, 1 + RIVALS)
-    rivals = Rivals(best[:, 1:], len(enrolled))
+    closest, best = scores.argmax(axis=1), highest(scores, 1 + COHORT_SIZE)
+    cohort = Cohort(best[:, 1:], len(enrolled))
     sides = traits_of(policy, probes), references[closest]
-    return closest, decide(policy, Comparisons(best[:, 0], len(enrolled), *sides, rivals, runner_up=rivals.best))
+    return closest, decide(policy, Comparisons(best[:, 0], len(enrolled), *sides, cohort, runner_up=cohort.best))
 
 
 def strangers_named(policy: Policy, people: People, size: int, draws: int = 100, others: People = ()) -> Rate:

@@ -14,11 +14,11 @@ from benchmarks.populations import asking, identified
 from facesim.evaluation.rates import Rate, percent
 from facesim.matching.policy import Policy
 
-FEWEST_PHOTOS, DRAWS = 6, 100
+MIN_PHOTOS, DRAWS = 6, 100
 
 
 def _visitors(people: People) -> list[str]:
-    return [name for name, own in people.items() if len(own) >= FEWEST_PHOTOS]
+    return [name for name, own in people.items() if len(own) >= MIN_PHOTOS]
 
 
 def _strangers_named(policy: Policy, people: People, size: int) -> Rate:

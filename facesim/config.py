@@ -11,9 +11,9 @@ from facesim.errors import InvalidInputError
 
 Device = Literal["cpu", "cuda"]
 Precision = Literal["auto", "exact", "int8"]
-MOST_WORKERS = 256
-MOST_PHOTO_PIXELS = 250_000_000
-DECODING_MEGABYTES, _FEWEST_DECODING_MEGABYTES = 600, 200
+MAX_WORKERS = 256
+MAX_PHOTO_PIXELS = 250_000_000
+DECODING_MEGABYTES, _MIN_DECODING_MEGABYTES = 600, 200
 
 
 def cores() -> int:
@@ -69,11 +69,11 @@ class Config:
         for what, value, choices in (("precision", precision, Precision), ("device", device, Device)):
             if value not in get_args(choices):
                 raise InvalidInputError(f"The {what} is one of {', '.join(get_args(choices))}, not {value!r}.")
-        if workers is not None and not 1 <= workers <= MOST_WORKERS:
-            raise InvalidInputError(f"The number of workers runs from 1 to {MOST_WORKERS}, not {workers}.")
+        if workers is not None and not 1 <= workers <= MAX_WORKERS:
+            raise InvalidInputError(f"The number of workers runs from 1 to {MAX_WORKERS}, not {workers}.")
         megabytes = variable("FACESIM_DECODING_MB", "").strip() or str(DECODING_MEGABYTES)
-        if not megabytes.isdecimal() or int(megabytes) < _FEWEST_DECODING_MEGABYTES:
-            raise InvalidInputError(f"FACESIM_DECODING_MB is a number from {_FEWEST_DECODING_MEGABYTES} up.")
+        if not megabytes.isdecimal() or int(megabytes) < _MIN_DECODING_MEGABYTES:
+            raise InvalidInputError(f"FACESIM_DECODING_MB is a number from {_MIN_DECODING_MEGABYTES} up.")
         cache = platformdirs.user_cache_path("facesim", appauthor=False)
         models = models or variable("FACESIM_MODELS") or ("models" if Path("models").is_dir() else cache)
         return cls(

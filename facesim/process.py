@@ -7,7 +7,7 @@ import platform
 import sys
 import warnings
 
-from facesim.config import MOST_PHOTO_PIXELS
+from facesim.config import MAX_PHOTO_PIXELS
 
 REQUEST_LOGGER = "facesim.requests"
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -21,7 +21,7 @@ def set_up_process(*, verbose: bool) -> None:
     from PIL import Image
 
     # facesim checks every photo against its own, higher limit.
-    Image.MAX_IMAGE_PIXELS = MOST_PHOTO_PIXELS
+    Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
     handler = logging.StreamHandler()

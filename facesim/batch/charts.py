@@ -10,7 +10,7 @@ from facesim.arrays import Doubles
 from facesim.evaluation.rates import Tradeoff, histogram, percent
 
 WIDTH, HEIGHT = 400, 230
-_FEWEST_FOR_AN_AREA, _MARK_HEIGHT = 20, 0.12
+_MIN_FOR_AN_AREA, _MARK_HEIGHT = 20, 0.12
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def distribution(series: Sequence[tuple[str, str, Doubles]], threshold: float) -
     low = min(np.floor(min(threshold, *(scores.min(initial=0) for _, _, scores in series)) * 5) / 5, -0.2)
     edges = np.append(histogram(np.empty(0), low)[0], 1)
     # A few scores would each be a large share of their series, and flatten the others. They are marked on the axis.
-    fewest = min(_FEWEST_FOR_AN_AREA, max(len(scores) for _, _, scores in series) / 3)
+    fewest = min(_MIN_FOR_AN_AREA, max(len(scores) for _, _, scores in series) / 3)
     shares = [histogram(scores if len(scores) >= fewest else scores[:0], low)[1] for _, _, scores in series]
     top = np.ceil(max(max(share.max() for share in shares), 0.01) * 25) / 25
     x = Axis(

@@ -8,13 +8,13 @@ import numpy as np
 from facesim.arrays import Floats, Integers
 from facesim.batch.reviews import NEAR
 from facesim.errors import InvalidInputError
-from facesim.evaluation.labelled import Labelled, rivals_among
-from facesim.matching.comparisons import Comparisons, Rivals, Traits
+from facesim.evaluation.labelled import Labelled, cohort_among
+from facesim.matching.comparisons import Cohort, Comparisons, Traits
 from facesim.matching.policy import Policy
 
-MOST_PHOTOS = 100_000
+MAX_PHOTOS = 100_000
 # One face in a thousand photos would otherwise make half a million pairs. Fewer still join them into one group.
-_MOST_PARTNERS = 10
+_MAX_PARTNERS = 10
 
 
 def is_flat(paths: Iterable[str]) -> bool:
@@ -25,8 +25,8 @@ def is_flat(paths: Iterable[str]) -> bool:
 def check_size(photos: int) -> None:
     if photos < 2:
         raise InvalidInputError("It takes at least two photos to make a pair.")
-    if photos > MOST_PHOTOS:
-        raise InvalidInputError(f"Every photo is compared with every other, so a folder may hold {MOST_PHOTOS:,}.")
+    if photos > MAX_PHOTOS:
+        raise InvalidInputError(f"Every photo is compared with every other, so a folder may hold {MAX_PHOTOS:,}.")
 
 
 def close_pairs(
@@ -40,24 +40,24 @@ def close_pairs(
     lowest, found = policy.threshold(people).cosine - NEAR, dict[tuple[int, int], tuple[float, Floats]]()
     for part, scores in Labelled(vectors, rows).scores_against_others(rows) if len(rows) > 1 else ():
         close = np.flatnonzero(scores.max(axis=1) >= lowest)
-        for place, own_rivals in zip(close, rivals_among(scores[close]).scores, strict=True):
+        for place, own_cohort in zip(close, cohort_among(scores[close]).scores, strict=True):
             for other in _partners(scores[place], lowest, int(part[place])):
                 first, second = sorted((int(part[place]), other))
-                found.setdefault((first, second), (min(float(scores[place, other]), 1), own_rivals))
+                found.setdefault((first, second), (min(float(scores[place, other]), 1), own_cohort))
     ordered = sorted(found, key=lambda pair: -found[pair][0])
     firsts, seconds = np.array(ordered, np.int64).reshape(-1, 2).T
     if not ordered:
         return firsts, seconds, Comparisons(np.full(padding, np.nan), people)
     pair_scores = np.round([found[pair][0] for pair in ordered] + [np.nan] * padding, 6)
     padded = np.minimum(np.arange(len(pair_scores)), len(ordered) - 1)
-    rivals = Rivals(np.array([found[pair][1] for pair in ordered], np.float32)[padded], people)
-    return firsts, seconds, Comparisons(pair_scores, people, traits[firsts[padded]], traits[seconds[padded]], rivals)
+    cohort = Cohort(np.array([found[pair][1] for pair in ordered], np.float32)[padded], people)
+    return firsts, seconds, Comparisons(pair_scores, people, traits[firsts[padded]], traits[seconds[padded]], cohort)
 
 
 def _partners(scores: Floats, lowest: float, own: int) -> Iterator[int]:
     close = np.flatnonzero(scores >= lowest)
     return (
-        other for other in close[np.argsort(-scores[close], kind="stable")[:_MOST_PARTNERS]].tolist() if other != own
+        other for other in close[np.argsort(-scores[close], kind="stable")[:_MAX_PARTNERS]].tolist() if other != own
     )
 
 

@@ -16,7 +16,7 @@ from facesim.tables.columns import Columns, external_id_in, name_columns, names_
 from facesim.tables.reading import Table
 
 SAME, DIFFERENT, UNLABELLED = 1, 0, -1
-MOST_FOLDER_PAIRS = 100_000
+MAX_FOLDER_PAIRS = 100_000
 # TRUE and FALSE are also here as Excel writes them in German, French and Spanish.
 _YES = ("1", "1.0", "yes", "y", "true", "t", "same", "match", "genuine", "wahr", "vrai", "verdadero")
 _NO = ("0", "0.0", "no", "n", "false", "f", "different", "no match", "mismatch", "impostor", "falsch", "faux", "falso")
@@ -148,7 +148,7 @@ def _lfw_pairs(table: Table, counts: list[int]) -> Pairs:
 
 
 def pairs_among(
-    named: Sequence[tuple[str, str]], most: int = MOST_FOLDER_PAIRS, seed: int = 0, *, loose: Container[str] = ()
+    named: Sequence[tuple[str, str]], most: int = MAX_FOLDER_PAIRS, seed: int = 0, *, loose: Container[str] = ()
 ) -> Pairs:
     """Every pair of (name, photo) or, past `most`, a sample that is up to half pairs of one person.
 

@@ -15,14 +15,14 @@ from facesim.vision.quality import Quality
 _FRAMES_FOR_EACH_POSE = 2
 _SECONDS_BETWEEN_FRAMES = 0.3
 # Not everybody can turn their head, so a pose that does not come is passed over.
-_PATIENCE_SECONDS = 3.5
+_TIMEOUT_SECONDS = 3.5
 
 # Each test gets the face now and the face as it was when looking straight.
 _POSES: tuple[tuple[str, Callable[[Quality, Quality], bool]], ...] = (
-    ("Look straight at the camera", lambda now, straight: abs(now.turn) < 0.2),
-    ("Turn your head a little to your left", lambda now, straight: now.turn > straight.turn + 0.1),
-    ("Turn your head a little to your right", lambda now, straight: now.turn < straight.turn - 0.1),
-    ("Lift your chin a little", lambda now, straight: now.tilt < straight.tilt - 0.05),
+    ("Look straight at the camera", lambda now, straight: abs(now.yaw) < 0.2),
+    ("Turn your head a little to your left", lambda now, straight: now.yaw > straight.yaw + 0.1),
+    ("Turn your head a little to your right", lambda now, straight: now.yaw < straight.yaw - 0.1),
+    ("Lift your chin a little", lambda now, straight: now.pitch < straight.pitch - 0.05),
 )
 
 
@@ -48,7 +48,7 @@ class GuidedCapture:
     def process(self, frame: bytes) -> Guidance:
         now, pipeline = time.monotonic(), self._engine.pipeline()
         scene = pipeline.detect_in_frame(load_frame(frame), [])
-        if self._straight and self._step < len(_POSES) and now - self._step_began > _PATIENCE_SECONDS:
+        if self._straight and self._step < len(_POSES) and now - self._step_began > _TIMEOUT_SECONDS:
             self._next_step(now)
         if self._step == len(_POSES):
             return self._say("Done")

@@ -9,10 +9,10 @@ from facesim.cameras.sources import Source
 from facesim.cameras.video import Frame, Video, open_video
 from facesim.errors import VideoError
 
-_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 4.0
+_FIRST_WAIT_SECONDS, _MAX_WAIT_SECONDS = 0.5, 4.0
 _FRAMES_FOR_A_RATE = 50
 # Some streams come in bursts. Within this lead they are played at their own speed, so that no part is skipped.
-_LONGEST_LEAD_SECONDS = 10
+_MAX_LEAD_SECONDS = 10
 
 
 class Feed:
@@ -35,10 +35,10 @@ class Feed:
             times = list(self._times)
         return (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 and times[-1] > times[0] else None
 
-    def next_frame(self, patience: float) -> Frame | None:
-        """The newest frame that has not been given yet, or None if there is none within `patience` seconds."""
+    def next_frame(self, timeout: float) -> Frame | None:
+        """The newest frame that has not been given yet, or None if there is none within `timeout` seconds."""
         with self._arrived:
-            self._arrived.wait_for(lambda: self._newest, patience)
+            self._arrived.wait_for(lambda: self._newest, timeout)
             frame, self._newest = self._newest, None
         return frame
 
@@ -60,13 +60,13 @@ class Feed:
                     self.trouble = (
                         str(error) if isinstance(error, VideoError) else f"Unexpected {type(error).__name__}."
                     )
-                wait = max(min(2 * wait, _LONGEST_WAIT_SECONDS) - (time.monotonic() - began), _FIRST_WAIT_SECONDS)
+                wait = max(min(2 * wait, _MAX_WAIT_SECONDS) - (time.monotonic() - began), _FIRST_WAIT_SECONDS)
 
     def _read(self, video: Video) -> None:
         began, has_frames = time.monotonic(), False
         for frame in video.frames():
             lead = frame.time - (time.monotonic() - began) if video.comes_in_bursts else 0
-            if not 0 <= lead < _LONGEST_LEAD_SECONDS:
+            if not 0 <= lead < _MAX_LEAD_SECONDS:
                 began, lead = time.monotonic() - frame.time, 0
             if self._stopping.wait(lead):
                 return

@@ -121,7 +121,7 @@ class Cameras:
         """The camera's last frame with its names, as a JPEG, if this process runs it and it is up."""
         stored = next((camera for camera in self._stored() if camera.name == name), None)
         runner = self._supervisor.runners.get(stored.id) if stored else None
-        sight = runner.lookout.sight if runner else None
+        sight = runner.processor.sight if runner else None
         return annotated_preview(sight.pixels, sight.faces, long_side) if sight else None
 
     def run(self, stopping: threading.Event) -> None:

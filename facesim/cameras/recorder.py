@@ -16,11 +16,11 @@ from facesim.gallery.store import Store
 from facesim.gallery.upkeep import retention
 
 # The gallery may have to wait for another writer, which a camera must not.
-_LONGEST_WAIT_SECONDS = 0.1
+_MAX_WAIT_SECONDS = 0.1
 # This is well within the gap that ends a visit, so a restart of the app does not begin a second one.
 _PROLONG_EVERY_SECONDS = 20
 _RETRY_SECONDS, _TRIES = 2, 300
-_MOST_WAITING = 10_000
+_MAX_WAITING = 10_000
 
 _Write = Callable[[Transaction], object]
 logger = logging.getLogger(__name__)
@@ -32,8 +32,8 @@ class Recorder:
     def __init__(self, store: Store, *, logs: bool, channels: tuple[str, ...], with_strangers: bool) -> None:
         self._store, self._logs, self._channels, self._with_strangers = store, logs, channels, with_strangers
         self._logged_until: dict[int, float] = {}
-        self._waiting = deque[list[_Write]](maxlen=_MOST_WAITING)
-        self._turn = threading.Lock()
+        self._waiting = deque[list[_Write]](maxlen=_MAX_WAITING)
+        self._lock = threading.Lock()
         self._writer: threading.Thread | None = None
 
     def is_wanted(self, *, log_is_on: bool) -> bool:
@@ -74,17 +74,17 @@ class Recorder:
         outbox.add(transaction, self._channels, event_id, event.identity.id if event.identity else None, fields)
 
     def _submit(self, frame: list[_Write]) -> None:
-        with self._turn:
+        with self._lock:
             self._waiting.append(frame)
             if self._writer is None or not self._writer.is_alive():
                 self._writer = threading.Thread(target=self._write_all, name="facesim-recorder")
                 self._writer.start()
             writer = self._writer
-        writer.join(_LONGEST_WAIT_SECONDS)
+        writer.join(_MAX_WAIT_SECONDS)
 
     def _write_all(self) -> None:
         while True:
-            with self._turn:
+            with self._lock:
                 if not self._waiting:
                     self._writer = None
                     return

@@ -9,7 +9,7 @@ from dataclasses import replace
 from facesim.cameras.feed import Feed
 from facesim.cameras.session import LiveSession
 from facesim.cameras.sources import Source
-from facesim.cameras.watching import Lookout
+from facesim.cameras.watching import FrameProcessor
 from facesim.errors import FacesimError, GalleryError
 from facesim.gallery import cameras
 from facesim.gallery.cameras import StoredCamera
@@ -33,7 +33,7 @@ class Runner:
 
     def __init__(self, camera: StoredCamera, session: LiveSession) -> None:
         source = replace(Source.of(camera.source), certificate=camera.certificate)
-        self.feed, self.lookout = Feed(source), Lookout(session)
+        self.feed, self.processor = Feed(source), FrameProcessor(session)
         self.began_as = camera.name, camera.source, camera.certificate
         self._session, self._stopping = session, threading.Event()
         self._failure: str | None = None
@@ -54,11 +54,11 @@ class Runner:
     def _watch(self) -> None:
         while not self._stopping.is_set():
             try:
-                self.lookout.look_at_the_next(self.feed)
-                self._failure = None if self.lookout.sight else self._failure
+                self.processor.look_at_the_next(self.feed)
+                self._failure = None if self.processor.sight else self._failure
             except Exception as error:  # The thread must go on. A library's message is left out: it might quote a row.
                 self._failure = str(error) if isinstance(error, FacesimError) else f"Unexpected {type(error).__name__}."
-                self.lookout = Lookout(self._session)
+                self.processor = FrameProcessor(self._session)
                 self._stopping.wait(_EVERY_SECONDS)
         self._session.close()
 

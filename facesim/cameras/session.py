@@ -7,7 +7,7 @@ from typing import Self
 
 from facesim.cameras.events import Event, Presence, Subscriber
 from facesim.cameras.recorder import Recorder
-from facesim.cameras.tracking import CANDIDATES, Naming, Terms, TrackThresholds
+from facesim.cameras.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
 from facesim.cameras.vector_cache import VectorCache
 from facesim.errors import InvalidInputError, ModelError
 from facesim.gallery.cameras import Door
@@ -25,7 +25,7 @@ from facesim.vision.faces import EmbeddedFace
 from facesim.vision.liveness import LivenessCheck, is_grey
 from facesim.vision.pipeline import Pipeline, Scene
 
-_MOST_FACES = 30
+_MAX_FACES = 30
 _NEWCOMER_SECONDS = 1.5
 # Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
 _SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
@@ -53,7 +53,7 @@ class LiveSession:
         self.threshold: Threshold | None = None
         """The last frame's threshold for ordinary faces. Each `Face` has its own."""
         # A session may be less strict than the app, so only whom the common rule names as well is recorded.
-        self._namings = self._own_naming, self._common_naming = Naming(), Naming()
+        self._trackers = self._own_tracker, self._common_tracker = Tracker(), Tracker()
         self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
         self._subscribers: list[Subscriber] = []
         self._embedder = ""
@@ -69,21 +69,21 @@ class LiveSession:
     @property
     def has_visitors(self) -> bool:
         """Whether a face is in view, or has not yet been away for long enough to have left."""
-        return bool(self._own_naming.tracks or self._presence)
+        return bool(self._own_tracker.tracks or self._presence)
 
     @property
     def is_deciding(self) -> bool:
         """Whether a face is about to get its name, or has only just come and has none yet."""
         return any(
             track.is_acquiring or (track.held is None and self._last_frame_at - track.began_at < _NEWCOMER_SECONDS)
-            for track in self._own_naming.tracks
+            for track in self._own_tracker.tracks
             if track.seen_at == self._last_frame_at
         )
 
     def close(self) -> None:
         """Report the departure of everybody who is still in view. The session can go on afterwards."""
-        for naming in self._namings:
-            naming.tracks.clear()
+        for tracker in self._trackers:
+            tracker.tracks.clear()
         self._publish(self._presence.end())
         self._record(self._recorded_presence.end())
 
@@ -114,13 +114,13 @@ class LiveSession:
     def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
         self._forget_old_tracks(pipeline.pack, time)
         scene = self._last_scene = pipeline.detect_in_frame(photo, self._faces_to_follow(photo, time))
-        embedded = self._vectors.embed(pipeline, scene.all_faces(_MOST_FACES))
-        held = {track.held for naming in self._namings for track in naming.tracks if track.held}
+        embedded = self._vectors.embed(pipeline, scene.all_faces(_MAX_FACES))
+        held = {track.held for tracker in self._trackers for track in tracker.tracks if track.held}
         found = self._engine.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
         self._follow_the_door(found.version)
         self._log_is_on, self._last_frame_at = found.settings.log, time
         faces, to_record = self._name(pipeline.pack, photo, embedded, found, time)
-        events = self._presence.update(self._own_naming.announceable(faces), time, self._camera_name)
+        events = self._presence.update(self._own_tracker.announceable(faces), time, self._camera_name)
         self._engine.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
         self._record(self._recorded_presence.update(to_record, time, self._camera_name))
@@ -132,13 +132,13 @@ class LiveSession:
         """The faces as this session decides, and those that the log and the receivers are to hear of."""
         settings = found.settings
 
-        def terms_for(rule: Rule, liveness: bool) -> Terms:
+        def policy_for(rule: Rule, liveness: bool) -> FramePolicy:
             policy = self._engine.policy(pack, settings, rule).for_a_visit()
             thresholds = TrackThresholds.of(pack.threshold, policy.threshold(found.people).cosine)
-            return Terms(policy, liveness, self._door.allowed, thresholds)
+            return FramePolicy(policy, liveness, self._door.allowed, thresholds)
 
-        def name_with(naming: Naming, terms: Terms) -> list[Face]:
-            faces, acquiring = naming.name(searched, terms, time), naming.acquiring
+        def name_with(tracker: Tracker, frame_policy: FramePolicy) -> list[Face]:
+            faces, acquiring = tracker.name(searched, frame_policy, time), tracker.acquiring
             # One vector must not count as several of the frames that earn a name.
             self._vectors.discard(one for one, face in zip(embedded, faces, strict=True) if face.track in acquiring)
             return faces
@@ -146,8 +146,8 @@ class LiveSession:
         to_show, to_record = self._liveness_wanted(settings)
         is_recording = self._recorder.is_wanted(log_is_on=settings.log)
         check = self._liveness_check(to_show=to_show, to_record=is_recording and to_record)
-        own = terms_for(self._rule, to_show)
-        common = terms_for(Rule(), to_record) if is_recording and not self.trouble else None
+        own = policy_for(self._rule, to_show)
+        common = policy_for(Rule(), to_record) if is_recording and not self.trouble else None
         searched = [
             SearchedFace.of(own.policy, found, row, face, check(photo.pixels, face.detection) if check else None)
             for row, face in enumerate(embedded)
@@ -155,15 +155,15 @@ class LiveSession:
         if check and embedded:
             self._note_greyness(photo)
         self.threshold = own.policy.threshold(found.people)
-        faces = name_with(self._own_naming, own)
+        faces = name_with(self._own_tracker, own)
         if common is None:
             self._recorded_presence.end()
             return faces, []
         if (own.policy.rule, own.policy.floor, to_show) == (common.policy.rule, common.policy.floor, to_record):
-            return faces, self._own_naming.announceable(faces)
-        for_everybody = zip(name_with(self._common_naming, common), faces, strict=True)
+            return faces, self._own_tracker.announceable(faces)
+        for_everybody = zip(name_with(self._common_tracker, common), faces, strict=True)
         agreed = [face for face, shown in for_everybody if _is_borne_out(face, shown)]
-        return faces, self._common_naming.announceable(agreed)
+        return faces, self._common_tracker.announceable(agreed)
 
     def _follow_the_door(self, version: tuple[int, int]) -> None:
         if version != self._door_as_of:
@@ -205,11 +205,11 @@ class LiveSession:
 
     def _forget_old_tracks(self, pack: Pack, time: float) -> None:
         same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id
-        for naming in self._namings:
+        for tracker in self._trackers:
             if not same_pack:
-                naming.tracks.clear()
-            naming.forget_old_tracks(time)
-        if not self._own_naming.tracks:
+                tracker.tracks.clear()
+            tracker.forget_old_tracks(time)
+        if not self._own_tracker.tracks:
             self._vectors.clear()
 
     def _faces_to_follow(self, photo: Photo, time: float) -> list[Detection]:
@@ -218,7 +218,7 @@ class LiveSession:
         self._frames_followed += 1
         due = self._frames_followed >= _SEARCH_EVERY_FRAMES or abs(time - self._searched_at) > _SEARCH_EVERY_SECONDS
         if last and last.faces and not due and last.photo.pixels.shape == photo.pixels.shape:
-            return last.faces[:_MOST_FACES]
+            return last.faces[:_MAX_FACES]
         self._frames_followed, self._searched_at = 0, time
         return []
 

@@ -15,7 +15,7 @@ _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
 # and the password is known to be elsewhere.
 _PLAIN_PATH = re.compile(r"/[\w.-]{0,15}(?=\?|$)")
 _QUERY_WITH_AN_AT = re.compile(r"[\w.-]+(:\d+)?/.*=.*", re.S)
-_LONGEST = 2000
+_MAX_LENGTH = 2000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Source:
         scheme, host, rest = parts["scheme"].lower(), parts["host"], parts["rest"]
         if scheme not in _SCHEMES:
             raise InvalidInputError(f"A stream's address begins with {', '.join(f'{one}://' for one in _SCHEMES)}.")
-        if not _HOST.fullmatch(host) or len(parts[0]) > _LONGEST or not parts[0].isprintable():
+        if not _HOST.fullmatch(host) or len(parts[0]) > _MAX_LENGTH or not parts[0].isprintable():
             raise InvalidInputError("The address should look like rtsp://USER:PASSWORD@HOST:PORT/PATH.")
         if _QUERY_WITH_AN_AT.fullmatch(parts["login"] or ""):
             raise InvalidInputError("The address has an @ after its host. Write that as %40.")

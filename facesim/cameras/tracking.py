@@ -18,14 +18,14 @@ from facesim.vision.faces import EmbeddedFace
 FRAMES_TO_ACQUIRE = 3
 FORGET_AFTER_SECONDS = 2.0
 # A slow camera's frames may be further apart than that, and a face that is in each of them has not left.
-_LONGEST_GAP_SECONDS = 30.0
+_MAX_GAP_SECONDS = 30.0
 _REFUSALS_TO_LOSE_A_NAME = 3
 CANDIDATES = 3
 
 
 def is_gone(seen_at: float, time: float, *, was_missed: bool) -> bool:
     """`was_missed` says whether a frame since then lacked the face. A clock that is set back makes a gap too."""
-    return abs(time - seen_at) >= (FORGET_AFTER_SECONDS if was_missed else _LONGEST_GAP_SECONDS)
+    return abs(time - seen_at) >= (FORGET_AFTER_SECONDS if was_missed else _MAX_GAP_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class _Evidence:
 
 
 @dataclass(frozen=True)
-class Terms:
+class FramePolicy:
     """What one frame's faces are decided by."""
 
     policy: Policy
@@ -144,7 +144,7 @@ class Terms:
     thresholds: TrackThresholds
 
 
-class Naming:
+class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._track_numbers, self._last_frame_at = count(1), math.nan
@@ -167,16 +167,16 @@ class Naming:
         ]
         self._last_frame_at = time
 
-    def name(self, searched: list[SearchedFace[EmbeddedFace]], terms: Terms, time: float) -> list[Face]:
+    def name(self, searched: list[SearchedFace[EmbeddedFace]], frame_policy: FramePolicy, time: float) -> list[Face]:
         faces, unclaimed = [], list(self.tracks)
         for one in searched:
-            closest = one.closest(terms.policy, liveness=terms.liveness)
+            closest = one.closest(frame_policy.policy, liveness=frame_policy.liveness)
             resembled = closest.ranking[0].id if closest.decision.resembles else None
-            track = self._track_of(one.face, resembled, terms.thresholds, unclaimed, time)
-            identified = track.advance(closest, terms.policy, terms.thresholds)
-            answer = one.answer(closest, identified, track.cautions, CANDIDATES, terms.allowed)
+            track = self._track_of(one.face, resembled, frame_policy.thresholds, unclaimed, time)
+            identified = track.advance(closest, frame_policy.policy, frame_policy.thresholds)
+            answer = one.answer(closest, identified, track.cautions, CANDIDATES, frame_policy.allowed)
             faces.append(replace(answer, track=track.number))
-        return with_each_name_once(faces, terms.policy)
+        return with_each_name_once(faces, frame_policy.policy)
 
     def _track_of(
         self,

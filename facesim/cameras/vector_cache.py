@@ -10,7 +10,7 @@ from facesim.arrays import Floats, Pixels
 from facesim.vision.faces import AlignedFace, EmbeddedFace
 from facesim.vision.pipeline import Pipeline
 
-MOST_REUSES = 2
+MAX_REUSES = 2
 # This is well above the correlation of any two of ORL's people, who share a camera, a pose and a backdrop.
 UNCHANGED_FROM = 0.96
 _SAME_PLACE_OVERLAP = 0.6
@@ -53,7 +53,7 @@ class VectorCache:
     def _unchanged_from(self, face: AlignedFace, thumbnail: Floats) -> EmbeddedFace | None:
         for old, entry in self._entries.items():
             if (
-                entry.reuses < MOST_REUSES
+                entry.reuses < MAX_REUSES
                 and old.detection.overlap(face.detection) >= _SAME_PLACE_OVERLAP
                 and float(entry.thumbnail @ thumbnail) >= UNCHANGED_FROM
             ):

@@ -20,7 +20,7 @@ from facesim.errors import VideoError
 
 THUMBNAIL_SIZE = (96, 54)
 OPEN_SECONDS, SILENCE_SECONDS = 10, 8
-_MOST_PIXELS = 36_000_000
+_MAX_PIXELS = 36_000_000
 # Playlists and the like name further files or addresses, so only formats that hold the video themselves are opened.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,dv,dhav,yuv4mpegpipe,h264,hevc,mjpeg,jpeg_pipe"
 _FILE_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
@@ -129,7 +129,7 @@ class _Decoder:
             if not streams:
                 raise VideoError("It has no video.")
             self._stream, self._opened = streams[0], opened.pop_all()
-        self._stream.codec_context.options = {"max_pixels": str(_MOST_PIXELS)}
+        self._stream.codec_context.options = {"max_pixels": str(_MAX_PIXELS)}
         self._stream.codec_context.thread_count = 1
         stated = self._stream.duration and self._stream.time_base and self._stream.duration * self._stream.time_base
         self.duration = float(stated or (self._container.duration or 0) / av.time_base) or None

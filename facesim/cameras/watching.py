@@ -30,7 +30,7 @@ _WHILE_DECIDING_SECONDS, _OTHERWISE_SECONDS = 0.06, 0.23
 _STILL_SCENE_SECONDS = 10
 # A cell of the thumbnail averages dozens of pixels, so a sensor's noise stays far below this.
 _CHANGED_LEVELS, _CHANGED_CELLS = 10, 2
-_PATIENCE_SECONDS = 0.25
+_TIMEOUT_SECONDS = 0.25
 # A recording's sound may outlast its pictures a little.
 _CUT_OFF_FROM_SECONDS = 1.5
 
@@ -71,7 +71,7 @@ class Sight:
     faces: list[Face]
 
 
-class Lookout:
+class FrameProcessor:
     """Shows a session those frames that are worth it."""
 
     def __init__(self, session: LiveSession) -> None:
@@ -85,7 +85,7 @@ class Lookout:
 
     def look_at_the_next(self, feed: Feed) -> None:
         """It waits only briefly. When the feed goes down, whoever was in view has left."""
-        if frame := feed.next_frame(_PATIENCE_SECONDS):
+        if frame := feed.next_frame(_TIMEOUT_SECONDS):
             self.look_at(frame)
         elif feed.trouble and (self.sight or self._session.has_visitors):
             self.sight, self._pacer = None, Pacer(self._session)
@@ -160,25 +160,27 @@ class Watch:
 
     def _live(self) -> Iterator[None]:
         assert isinstance(self._source, Source)
-        self._feed, lookout = Feed(self._source, self._video), Lookout(self._session)
+        self._feed, processor = Feed(self._source, self._video), FrameProcessor(self._session)
         try:
             while not self._stopping.is_set():
-                lookout.look_at_the_next(self._feed)
+                processor.look_at_the_next(self._feed)
                 yield
         finally:
             self._feed.stop()
 
     def _through_the_recording(self) -> Iterator[None]:
-        lookout, total, reached = Lookout(self._session), round(self._video.duration or 0), None
+        processor, total, reached = FrameProcessor(self._session), round(self._video.duration or 0), None
         with closing(self._video), ExitStack() as outputs:
             file = outputs.enter_context(replacing(Path(self._annotate))) if self._annotate else None
             writer = outputs.enter_context(closing(VideoWriter(file))) if file else None
             for frame in self._frames_as_far_as_they_go():
                 if self._stopping.is_set():
                     return
-                lookout.look_at(frame)
+                processor.look_at(frame)
                 if writer:
-                    writer.write(draw_faces(frame.pixels(), lookout.sight.faces if lookout.sight else []), frame.time)
+                    writer.write(
+                        draw_faces(frame.pixels(), processor.sight.faces if processor.sight else []), frame.time
+                    )
                 if reached is None or int(frame.time) > int(reached):
                     self._progress(min(int(frame.time), total), total)
                 reached = frame.time

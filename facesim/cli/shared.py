@@ -91,7 +91,7 @@ class PeopleTableOptions:
 
     def read(self, path: Path, *, as_roster: bool = False) -> "PeopleTable":
         """Read the table, say which of its columns were used, and ask about each status that is not known."""
-        from facesim.tables.people import MOST_ASKED, PeopleTable
+        from facesim.tables.people import MAX_ASKED, PeopleTable
         from facesim.tables.reading import read_table
 
         table = read_table(path, self.sheet, self.encoding)
@@ -100,12 +100,12 @@ class PeopleTableOptions:
         people = read()
         for note in people.notes:
             remark(note)
-        if 0 < len(people.unknown_statuses) <= MOST_ASKED and sys.stdin.isatty():
+        if 0 < len(people.unknown_statuses) <= MAX_ASKED and sys.stdin.isatty():
             for status in people.unknown_statuses:
                 statuses[status] = ask(f"Does the status {status!r} let somebody in?")
             people = read()
         elif people.unknown_statuses:
-            listed = ", ".join(repr(status[:60]) for status in people.unknown_statuses[:MOST_ASKED])
+            listed = ", ".join(repr(status[:60]) for status in people.unknown_statuses[:MAX_ASKED])
             remark(
                 f"These statuses are not known, so their rows change nothing: {listed}. Give each to --active-status "
                 'or --left-status, or ignore the column with --status-column "".'

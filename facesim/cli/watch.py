@@ -99,13 +99,13 @@ def watch(
 class _Printer:
     def __init__(self, json: bool, with_sources: bool, *, for_a_table: bool) -> None:
         self._json, self._with_sources, self._for_a_table = json, with_sources, for_a_table
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self.departures: list[tuple[Event, bool]] = []
         self.has_printed = False
 
     def follow(self, watch: "Watch") -> None:
         for event in watch:
-            with self._turn:
+            with self._lock:
                 self.has_printed = True
                 if event.type == "departure" and self._for_a_table:
                     self.departures.append((event, watch.is_recording))

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from facesim.arrays import Integers
-from facesim.evaluation.labelled import Labelled, rivals_among
+from facesim.evaluation.labelled import Labelled, cohort_among
 from facesim.matching.comparisons import Comparisons
 from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 
-MOST_FINDINGS = 1000
+MAX_FINDINGS = 1000
 """Of each kind."""
 _CLEARLY_CLOSER = 0.15
 _NEIGHBOURS = 4
@@ -65,15 +65,15 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
     photos, people = policy.traits(known.vectors), policy.traits(known.templates)
     with_own = Comparisons(own, 1, photos, people[known.owners])
     doubtful = np.flatnonzero(~np.isnan(own) & ~decide(policy, with_own).resembles)
-    rival, rival_score = np.zeros(len(own), np.int64), np.full(len(own), -1, np.float32)
-    has_rival = np.zeros(len(own), bool)
+    closest, closest_score = np.zeros(len(own), np.int64), np.full(len(own), -1, np.float32)
+    has_closest = np.zeros(len(own), bool)
     for rows, scores in known.scores_against_others(doubtful):
-        rival[rows], rival_score[rows] = scores.argmax(axis=1), scores.max(axis=1)
-        with_rival = Comparisons(rival_score[rows], 1, photos[rows], people[rival[rows]], rivals_among(scores))
-        has_rival[rows] = decide(policy, with_rival).resembles
+        closest[rows], closest_score[rows] = scores.argmax(axis=1), scores.max(axis=1)
+        with_closest = Comparisons(closest_score[rows], 1, photos[rows], people[closest[rows]], cohort_among(scores))
+        has_closest[rows] = decide(policy, with_closest).resembles
     # A photo is also wrong if it matches somebody else clearly better than the person that it is filed under.
     usual = decide(thresholds.own_photo, with_own).thresholds
-    needed = np.maximum(usual, np.where(has_rival, rival_score - _CLEARLY_CLOSER, -1))
+    needed = np.maximum(usual, np.where(has_closest, closest_score - _CLEARLY_CLOSER, -1))
     found = []
     for person in np.unique(known.owners[own < needed]):
         rows = np.array(known.rows_of(person))
@@ -86,7 +86,7 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
             if shortfall[worst] <= 0:
                 break
             row = int(rows[worst])
-            found.append(WrongPhoto(row, float(scores[worst]), int(rival[row]) if has_rival[row] else None))
+            found.append(WrongPhoto(row, float(scores[worst]), int(closest[row]) if has_closest[row] else None))
             rows = np.delete(rows, worst)
     return sorted(found, key=lambda photo: photo.score)
 
@@ -95,12 +95,12 @@ def close_pairs(known: Labelled, thresholds: AuditThresholds) -> list[ClosePair]
     """The pairs of people who look alike or are one person, the closest first."""
     everybody, traits, pairs = np.arange(known.people), thresholds.look_alike.traits(known.templates), list[ClosePair]()
     for rows, scores in Labelled(known.templates, everybody).scores_against_others(everybody):
-        # Allowances only raise a threshold, so whoever fails without them has no close neighbour.
+        # Offsets only raise a threshold, so whoever fails without them has no close neighbour.
         for place in np.flatnonzero(decide(thresholds.look_alike, Comparisons(scores.max(axis=1))).resembles):
             # One face under a thousand names would otherwise make half a million pairs.
             near = np.argsort(-scores[place], kind="stable")[: min(_NEIGHBOURS, known.people - 1)]
-            rivals = rivals_among(np.tile(scores[place], (len(near), 1)))
-            compared = Comparisons(scores[place, near].clip(max=1), 1, traits[rows[[place]]], traits[near], rivals)
+            cohort = cohort_among(np.tile(scores[place], (len(near), 1)))
+            compared = Comparisons(scores[place, near].clip(max=1), 1, traits[rows[[place]]], traits[near], cohort)
             pairs += _pairs_with(int(rows[place]), near, compared, known, thresholds)
     # Each pair is seen from both sides, and is one person only if both say so.
     distinct = {(pair.first, pair.second): pair for pair in sorted(pairs, key=lambda pair: not pair.is_one_person)}

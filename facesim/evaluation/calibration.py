@@ -12,16 +12,16 @@ from facesim.errors import InvalidInputError
 from facesim.evaluation.labelled import Labelled
 from facesim.evaluation.rates import Rate, Tradeoff
 from facesim.matching import measures
-from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, highest
+from facesim.matching.comparisons import COHORT_SIZE, Cohort, Comparisons, highest
 from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve, Rule, comparison_rate, one_in
 
 ENOUGH_PEOPLE = 100
 """With fewer, a calibration can only make the threshold stricter."""
-MOST_PEOPLE, MOST_PHOTOS_EACH = 10_000, 20
-_MOST_PROBES = 12_000
-_MOST_PAIRS = 2_000_000
+MAX_PEOPLE, MAX_PHOTOS_EACH = 10_000, 20
+_MAX_PROBES = 12_000
+_MAX_PAIRS = 2_000_000
 _MEASURE_PAIRS = 30_000
 # A rate counts as measured when this many pairs of people lie beyond it, so a few double names cannot bend it.
 _PAIRS_BEYOND = 30
@@ -122,12 +122,12 @@ def calibrate(vectors: Floats, norms: Doubles, owners: Integers, policy: Policy)
         shift = _shift(curve, best[:, 0].astype(np.float64), known.owners[probes], known.people)
         curve = curve.shifted(shift if enough else max(shift, 0))
     photos, people = policy.traits(known.vectors[probes], norms[rows][probes]), policy.traits(known.templates)
-    rivals = Rivals(best[:, 1:], known.people - 1)
-    as_strangers = Comparisons(best[:, 0], known.people, photos, people[closest], rivals, runner_up=rivals.best)
+    cohort = Cohort(best[:, 1:], known.people - 1)
+    as_strangers = Comparisons(best[:, 0], known.people, photos, people[closest], cohort, runner_up=cohort.best)
     tried = np.flatnonzero(paired[probes])
-    persons, rivals = known.owners[probes[tried]], Rivals(best[tried, :RIVALS], known.people)
+    persons, cohort = known.owners[probes[tried]], Cohort(best[tried, :COHORT_SIZE], known.people)
     as_enrolled = Comparisons(
-        own[probes[tried]], known.people, photos[tried], people[persons], rivals, runner_up=rivals.best
+        own[probes[tried]], known.people, photos[tried], people[persons], cohort, runner_up=cohort.best
     )
     result = Calibration(
         known.people,
@@ -161,12 +161,12 @@ def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integer
     Returns the rows that were tried, the closest person and the highest scores of each, and a sample of all scores.
     """
     place = np.arange(len(known.owners)) - known.starts[known.owners]
-    probes = np.sort(np.argsort(place, kind="stable")[:_MOST_PROBES])
-    share = min(_MOST_PAIRS / (len(probes) * known.people), 1)
+    probes = np.sort(np.argsort(place, kind="stable")[:_MAX_PROBES])
+    share = min(_MAX_PAIRS / (len(probes) * known.people), 1)
     closest, best, sampled = [], [], []
     for _, scores in known.scores_against_others(probes):
         closest.append(scores.argmax(axis=1))
-        best.append(highest(scores, min(1 + RIVALS, known.people - 1)))
+        best.append(highest(scores, min(1 + COHORT_SIZE, known.people - 1)))
         sampled.append(scores.ravel() if share == 1 else random.choice(scores.ravel(), int(scores.size * share)))
     different = np.concatenate(sampled, dtype=np.float64)
     return (

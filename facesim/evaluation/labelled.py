@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from facesim.arrays import Floats, Integers
-from facesim.matching.comparisons import RIVALS, Rivals, highest
+from facesim.matching.comparisons import COHORT_SIZE, Cohort, highest
 
 _SCORES_AT_ONCE = 4_000_000
 _COPY = 0.995
@@ -66,10 +66,10 @@ class Labelled:
             yield part, scores
 
 
-def rivals_among(scores: Floats) -> Rivals:
-    """The rivals in rows of `Labelled.scores_against_others`."""
+def cohort_among(scores: Floats) -> Cohort:
+    """The cohort in rows of `Labelled.scores_against_others`."""
     others = scores.shape[1] - 1
-    return Rivals(highest(scores, min(1 + RIVALS, others))[:, 1:], others)
+    return Cohort(highest(scores, min(1 + COHORT_SIZE, others))[:, 1:], others)
 
 
 def _directions(totals: Floats) -> Floats:

@@ -17,7 +17,7 @@ from facesim.gallery.spans import Span, name_of, start_of
 
 Status = Literal["present", "absent", "not_seen", "unknown"]
 """`not_seen` is for a day that the log covers only in part, and `unknown` for one that it does not cover at all."""
-MOST_DAYS, MOST_ROWS = 366, 1_000_000
+MAX_DAYS, MAX_ROWS = 366, 1_000_000
 _Interval = tuple[datetime, datetime]
 
 
@@ -71,11 +71,11 @@ def attendance(transaction: Transaction, span: Span, group: str | None) -> Atten
     start = span.start or start_of((end - timedelta.resolution).astimezone(zone).date(), zone)
     if start >= end:
         raise InvalidInputError("That time has not come yet.")
-    if end - start > timedelta(days=MOST_DAYS):
-        raise InvalidInputError(f"Attendance covers up to {MOST_DAYS} days at a time.")
+    if end - start > timedelta(days=MAX_DAYS):
+        raise InvalidInputError(f"Attendance covers up to {MAX_DAYS} days at a time.")
     days, wanted = list(_days(start, end, zone)), listing.Filter(group=group)
-    if (people := listing.count(transaction, wanted)) * len(days) > MOST_ROWS:
-        raise InvalidInputError(f"That is over {MOST_ROWS:,} rows. Choose fewer days, or a group.")
+    if (people := listing.count(transaction, wanted)) * len(days) > MAX_ROWS:
+        raise InvalidInputError(f"That is over {MAX_ROWS:,} rows. Choose fewer days, or a group.")
     if group is not None and not people:
         raise NotFoundError(f"Nobody is in the group {group!r}.")
     members, enrolled = list(listing.page(transaction, wanted)), _enrollment_times(transaction)

@@ -24,7 +24,7 @@ _ORDERS: dict[Order, tuple[sa.ColumnElement[Any], ...]] = {
     "expiry": (people.c.expiry.nulls_last(), *_BY_NAME),
     "photos": (people.c.photos, *_BY_NAME),
 }
-_MOST_WORDS = 20
+_MAX_WORDS = 20
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,6 @@ def _search_conditions(search: str) -> list[sa.ColumnElement[bool]]:
     """Each word must be a part of the name or of the external id, in any order."""
     key = name_key(search)
     if words := list(dict.fromkeys(filter(None, map(bare_letters, re.split(r"[ ,_]", key))))):
-        return [people.c.search_key.contains(word) for word in words[:_MOST_WORDS]]
+        return [people.c.search_key.contains(word) for word in words[:_MAX_WORDS]]
     # A name or an id may be nothing but signs, and those are then looked for as they are.
     return [people.c.name_key.contains(key, autoescape=True) | (people.c.external_id == key)] if key else []

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from facesim.errors import InvalidInputError
 
-_LONGEST_LINE, LONGEST_PARAGRAPH, _LONGEST_GROUPS = 200, 2000, 500
+_MAX_LINE_LENGTH, MAX_PARAGRAPH_LENGTH, _MAX_GROUPS_LENGTH = 200, 2000, 500
 _NOT_A_LETTER = re.compile(r"[\W_\u02bb\u02bc]+")
 # Unicode does not split these into a plain letter and an accent, but people type them as plain letters.
 _PLAIN_LETTERS = str.maketrans(
@@ -41,8 +41,8 @@ class Detail:
         if self.kind == "groups":
             return _clean_groups(value)
         if self.kind == "paragraph":
-            return _clean_text(value, self.title.lower(), LONGEST_PARAGRAPH, allowed="\r\n\t")
-        return _clean_text(value, self.title.lower(), _LONGEST_LINE)
+            return _clean_text(value, self.title.lower(), MAX_PARAGRAPH_LENGTH, allowed="\r\n\t")
+        return _clean_text(value, self.title.lower(), _MAX_LINE_LENGTH)
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def storable(text: str) -> str:
 
 
 def clean_name(name: str) -> str:
-    cleaned = _clean_text(name, "name", _LONGEST_LINE)
+    cleaned = _clean_text(name, "name", _MAX_LINE_LENGTH)
     if cleaned is None or all(unicodedata.category(letter) in ("Cf", "Zs") for letter in cleaned):
         raise InvalidInputError("The name is empty.")
     return cleaned
@@ -165,12 +165,12 @@ def _clean_groups(value: object) -> tuple[str, ...]:
     items: Any = [] if value is None else value if isinstance(value, list | tuple | set | frozenset) else [value]
     if not all(isinstance(item, str) for item in items):
         raise InvalidInputError("Each group must be text.")
-    names = (_clean_text(name, "group", _LONGEST_LINE) for item in items for name in re.split(r"[,;|\n]", item))
+    names = (_clean_text(name, "group", _MAX_LINE_LENGTH) for item in items for name in re.split(r"[,;|\n]", item))
     spellings: dict[str, str] = {}
     for name in filter(None, names):
         spellings.setdefault(name_key(name), _single_spaced(name))
-    if sum(len(name) + 1 for name in spellings.values()) > _LONGEST_GROUPS:
-        raise InvalidInputError(f"A person's groups are together longer than {_LONGEST_GROUPS} characters.")
+    if sum(len(name) + 1 for name in spellings.values()) > _MAX_GROUPS_LENGTH:
+        raise InvalidInputError(f"A person's groups are together longer than {_MAX_GROUPS_LENGTH} characters.")
     return tuple(spellings[key] for key in sorted(spellings))
 
 

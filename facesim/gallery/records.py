@@ -93,10 +93,10 @@ class Finding:
         owner, other = self.people[0].name, self.people[-1].name
         if self.is_either_photo:
             return f"The two photos of {owner} do not look like one person. Either may be the wrong one."
-        rival = f"looks like {other}" if len(self.people) > 1 else "does not look like their other photos"
+        likeness = f"looks like {other}" if len(self.people) > 1 else "does not look like their other photos"
         return {
             "same_person": f"{owner} and {other} seem to be one person.",
-            "wrong_photo": f"Photo {self.photo_id} of {owner} {rival}.",
+            "wrong_photo": f"Photo {self.photo_id} of {owner} {likeness}.",
             "look_alike": f"{owner} and {other} look alike, and may be confused.",
             "weak": f"Even the best photo of {owner} is poor.",
         }[self.kind]

@@ -23,20 +23,20 @@ class _Opening:
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
         self.place, self._create = place, create
         self.opened: tuple[Database, Searcher] | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def open(self) -> tuple["Database", "Searcher"]:
         from facesim.gallery.database import Database
         from facesim.gallery.search.searcher import Searcher
 
-        with self._turn:
+        with self._lock:
             if self.opened is None:
                 database = Database(self.place, create=self._create)
                 self.opened = database, Searcher(database)
             return self.opened
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             if self.opened:
                 self.opened[0].close()
             self.opened = None

@@ -30,7 +30,7 @@ _PLUGINS = {
     "JPEG2000": "Jpeg2K",
 }
 _NOT_THIS_FORMAT = (SyntaxError, IndexError, TypeError, struct.error)
-_MOST_PAGES_COUNTED = 100
+_MAX_PAGES_COUNTED = 100
 # Each with its offset: Canon's CR2, CR3 and CRW, Fujifilm, Olympus, Panasonic, Minolta and Sigma.
 _SIGNATURES = (
     (8, (b"CR\x02\x00", b"crx \x00")),
@@ -45,7 +45,7 @@ _SHORT = 3
 _ENTRY_BYTES = 12
 # An A4 page gets about 300 dots an inch. A scanner may state any size of page, so the stated one is not used.
 _PAGE_PIXELS = 8_700_000
-_LONGEST_SIDE = 20_000
+_MAX_SIDE = 20_000
 # PDFium must not be entered by two threads at once, not even for different documents.
 _PDFIUM = threading.Lock()
 
@@ -79,7 +79,7 @@ def turn_to_page(image: ImageFile.ImageFile, page: int) -> int:
     pages = 1
     # The pages end with an EOFError, or with whatever a damaged one raises, which must not spoil those before it.
     with suppress(Exception):
-        while pages < _MOST_PAGES_COUNTED:
+        while pages < _MAX_PAGES_COUNTED:
             image.seek(pages)
             pages += 1
     image.seek(page - 1)
@@ -132,7 +132,7 @@ def render_page(file: BinaryIO, number: int, max_pixels: int) -> tuple[Pixels, i
             with closing(pypdfium2.PdfDocument(file)) as document, closing(document[number - 1]) as page:
                 width, height = page.get_size()
                 pixels = min(_PAGE_PIXELS, max_pixels)
-                scale = min(math.sqrt(pixels / (width * height)), _LONGEST_SIDE / max(width, height))
+                scale = min(math.sqrt(pixels / (width * height)), _MAX_SIDE / max(width, height))
                 with closing(page.render(scale, force_bitmap_format=pypdfium2.raw.FPDFBitmap_BGR)) as bitmap:
                     return np.array(bitmap.to_numpy(), order="C"), len(document)
         except pypdfium2.PdfiumError as error:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from facesim.arrays import Pixels
-from facesim.config import MOST_PHOTO_PIXELS
+from facesim.config import MAX_PHOTO_PIXELS
 from facesim.errors import UnreadablePhotoError
 from facesim.images.budget import budget, bytes_to_decode
 from facesim.images.converting import upright_bgr
@@ -23,9 +23,9 @@ from facesim.images.formats import is_pdf, load_pixels, open_image, render_page,
 from facesim.images.sources import AlignedCrop, BinaryFile, PhotoSource, Picture, Rgb, WithBoxes
 
 # No search looks at more than about half of this, so a larger photo is reduced as it is decoded.
-_MOST_KEPT_PIXELS = 36_000_000
-MOST_FRAME_PIXELS, _MOST_KEPT_FRAME_PIXELS = 36_000_000, 9_000_000
-_LONGEST_SIDE = 100_000
+_MAX_KEPT_PIXELS = 36_000_000
+MAX_FRAME_PIXELS, _MAX_KEPT_FRAME_PIXELS = 36_000_000, 9_000_000
+_MAX_SIDE = 100_000
 _BYTES_FOR_A_PDF_PAGE = 150 * 10**6
 
 
@@ -71,8 +71,8 @@ def load_photo(
     source: PhotoSource,
     *,
     enough: int | None = None,
-    max_pixels: int = MOST_PHOTO_PIXELS,
-    kept_pixels: int = _MOST_KEPT_PIXELS,
+    max_pixels: int = MAX_PHOTO_PIXELS,
+    kept_pixels: int = _MAX_KEPT_PIXELS,
     page: int = 1,
 ) -> Photo:
     """Decode a photo, or one page of a document.
@@ -101,7 +101,7 @@ def load_photo(
 
 def load_frame(source: PhotoSource, *, enough: int | None = None) -> Photo:
     """Each camera holds on to its last frame, so frames are kept smaller than photos."""
-    return load_photo(source, enough=enough, max_pixels=MOST_FRAME_PIXELS, kept_pixels=_MOST_KEPT_FRAME_PIXELS)
+    return load_photo(source, enough=enough, max_pixels=MAX_FRAME_PIXELS, kept_pixels=_MAX_KEPT_FRAME_PIXELS)
 
 
 def content_hash(source: PhotoSource) -> str:
@@ -177,17 +177,15 @@ def _decode(file: BinaryIO, enough: int | None, max_pixels: int, kept_pixels: in
 def _check_size(image: Image.Image, max_pixels: int) -> None:
     if not 0 < image.width * image.height <= max_pixels:
         raise ValueError(f"{image.width} x {image.height} is outside the limit of {max_pixels // 10**6} megapixels")
-    if max(image.size) > _LONGEST_SIDE:
-        raise ValueError(f"{image.width} x {image.height} is over the limit of {_LONGEST_SIDE:,} pixels a side")
+    if max(image.size) > _MAX_SIDE:
+        raise ValueError(f"{image.width} x {image.height} is over the limit of {_MAX_SIDE:,} pixels a side")
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, UnidentifiedImageError):
         return "it is not an image in a known format"
     if isinstance(error, Image.DecompressionBombError):
-        return (
-            f"it is over the limit of {MOST_PHOTO_PIXELS // 10**6} megapixels, or the lower one that Pillow is set to"
-        )
+        return f"it is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels, or the lower one that Pillow is set to"
     if isinstance(error, OSError):
         return error.strerror.lower() if error.strerror else "the image is cut off or damaged"
     return " ".join(str(error).split()).rstrip(".") or "the image is cut off or damaged"
@@ -199,8 +197,8 @@ def _from_array(array: NDArray[Any]) -> Pixels:
         raise UnreadablePhotoError(
             f"An array must be uint8, height x width x 3 in BGR order, but this is {array.dtype}, {array.shape}."
         )
-    if array.size // channels > MOST_PHOTO_PIXELS:
-        raise UnreadablePhotoError(f"The array is over the limit of {MOST_PHOTO_PIXELS // 10**6} megapixels.")
+    if array.size // channels > MAX_PHOTO_PIXELS:
+        raise UnreadablePhotoError(f"The array is over the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels.")
     array = np.ascontiguousarray(array)
     if channels == 3:
         return array

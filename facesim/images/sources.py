@@ -12,7 +12,7 @@ from PIL import Image
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
 
-MOST_BOXES = 200
+MAX_BOXES = 200
 
 
 @runtime_checkable
@@ -54,8 +54,8 @@ class WithBoxes:
             return np.empty((0, 4), np.float32)
         if boxes.ndim != 2 or boxes.shape[1] not in (4, 5) or not (np.abs(boxes) < 10**7).all():
             raise InvalidInputError("Boxes are a list of [x1, y1, x2, y2], in pixels of the upright photo.")
-        if len(boxes) > MOST_BOXES:
-            raise InvalidInputError(f"A photo takes up to {MOST_BOXES} boxes.")
+        if len(boxes) > MAX_BOXES:
+            raise InvalidInputError(f"A photo takes up to {MAX_BOXES} boxes.")
         if not (boxes[:, 2:4] > boxes[:, :2]).all():
             raise InvalidInputError("A box is left, top, right, bottom, but one of these ends before it begins.")
         return boxes[:, :4]

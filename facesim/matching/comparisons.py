@@ -10,7 +10,7 @@ from facesim.arrays import Flags, Floats, Integers
 
 PASS_MARK = 0.3
 """A photo whose quality, from 0 to 1, is below this is refused for enrollment and counts as obscured."""
-RIVALS = 11
+COHORT_SIZE = 11
 """How many scores after the best one tell what strangers score against a face."""
 
 Liveness = Literal["live", "spoof", "too_small", "grey"]
@@ -21,7 +21,7 @@ Liveness = Literal["live", "spoof", "too_small", "grey"]
 class Traits:
     """What is known about the faces on one side of the comparisons. `Policy.traits` makes it."""
 
-    excess_crowding: ArrayLike = 0.0
+    excess_impostor_score: ArrayLike = 0.0
     """How much more than usual strangers resemble the face."""
     clarity: ArrayLike = np.nan
     """About 1 for a clear photo, and less for a spoiled one. NaN if that is not known."""
@@ -33,11 +33,11 @@ class Traits:
 
 
 @dataclass(frozen=True)
-class Rivals:
+class Cohort:
     """The next best scores of each face against the other people of a gallery."""
 
     scores: Floats
-    """A row for each comparison with up to `RIVALS` scores, the highest first."""
+    """A row for each comparison with up to `COHORT_SIZE` scores, the highest first."""
     people: int
     """How many people were searched, with the best one."""
 
@@ -56,7 +56,7 @@ class Comparisons:
     probe: Traits = Traits()
     reference: Traits = Traits()
     """The other photo, or the enrolled person."""
-    rivals: Rivals | None = None
+    rivals: Cohort | None = None
     expired: Flags | bool = False
     liveness: Liveness | None = None
     """None if a live face is not asked for."""

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facesim.arrays import Doubles, Flags
-from facesim.matching.allowances import allowances
 from facesim.matching.cautions import Caution
 from facesim.matching.comparisons import Comparisons
+from facesim.matching.offsets import allowances
 from facesim.matching.policy import Policy
 
 Outcome = Literal["named", "unknown", "expired", "not_live", "too_small", "not_allowed", "uncertain"]

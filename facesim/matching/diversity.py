@@ -11,8 +11,8 @@ from facesim.errors import InvalidInputError
 from facesim.matching.vectors import normalise
 
 DIVERSITY_WEIGHT = 0.7
-_SMALLEST_GAP = 1e-6
-_MOST_SUBSETS_TO_TRY = 20_000
+_MIN_GAP = 1e-6
+_MAX_SUBSETS_TO_TRY = 20_000
 
 
 def cosine_loss(vectors: ArrayLike) -> float:
@@ -22,7 +22,7 @@ def cosine_loss(vectors: ArrayLike) -> float:
 
 def log_cosine_loss(vectors: ArrayLike) -> float:
     units = _units(vectors)
-    gaps = np.maximum(1 - units @ units.T, _SMALLEST_GAP)
+    gaps = np.maximum(1 - units @ units.T, _MIN_GAP)
     np.fill_diagonal(gaps, 1)
     return float(-np.log(gaps).mean())
 
@@ -62,7 +62,7 @@ def choose(vectors: ArrayLike, qualities: ArrayLike, count: int, alpha: float = 
         alike = cosines[picks[:, :, None], picks[:, None, :]].mean(axis=(1, 2))
         return subsets[int(np.argmin((1 - alpha) * (1 - quality[picks].mean(axis=1)) + alpha * alike))]
 
-    if math.comb(len(units), count) * count <= _MOST_SUBSETS_TO_TRY:
+    if math.comb(len(units), count) * count <= _MAX_SUBSETS_TO_TRY:
         return best_of([list(subset) for subset in combinations(rows, count)])
     # Too many subsets: build one greedily, then offer each of its places to every other row.
     chosen: list[int] = []

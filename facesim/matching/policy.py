@@ -18,25 +18,25 @@ TRIES_IN_A_VISIT = 5
 
 
 @dataclass(frozen=True)
-class Background:
+class ImpostorModel:
     """It is made without labels, and each of its vectors is the mean of a hundred faces or more."""
 
     cluster_means: tuple[tuple[float, ...], ...]
     """They are not normalised: the closer together a cluster's faces lie, the longer its mean."""
-    usual_crowding: float
-    """The pack's curve holds for faces up to this crowding."""
+    usual_impostor_score: float
+    """The pack's curve holds for faces up to this expected impostor score."""
     usual_norm: float
     """The length of a clear photo's raw embedding. Blur, noise and covers all shorten it."""
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Background":
-        return cls(tuple(map(tuple, fields["cluster_means"])), fields["usual_crowding"], fields["usual_norm"])
+    def from_json(cls, fields: dict[str, Any]) -> "ImpostorModel":
+        return cls(tuple(map(tuple, fields["cluster_means"])), fields["usual_impostor_score"], fields["usual_norm"])
 
-    def crowding(self, vectors: Floats) -> Floats:
+    def expected_score(self, vectors: Floats) -> Floats:
         """Each vector's mean score against the strangers of the cluster that is most like it."""
         # BLAS would wake its own threads for this, and they would fight the embedder for the cores.
-        crowding: Floats = np.einsum("...i,ji->...j", vectors, self._matrix).max(axis=-1)
-        return crowding
+        expected: Floats = np.einsum("...i,ji->...j", vectors, self._matrix).max(axis=-1)
+        return expected
 
     @cached_property
     def _matrix(self) -> Floats:
@@ -53,7 +53,7 @@ class Policy:
     """A curve that was fitted to the gallery's own people. It comes before the pack's."""
     publishers_cosine: float | None = None
     """Serves where there is neither a curve nor a fixed threshold."""
-    background: Background | None = None
+    impostor_model: ImpostorModel | None = None
     floor: float = -1.0
     """A cosine that a score must reach as well, whatever the rule."""
 
@@ -66,7 +66,7 @@ class Policy:
         return self.calibration or self.pack_curve
 
     def threshold(self, people: int) -> Threshold:
-        """The threshold for ordinary faces, before any allowance."""
+        """The threshold for ordinary faces, before any offset."""
         if self.curve:
             return Threshold.following(self.rule, self.curve, people, calibrated=self.calibration is not None)
         if self.rule.threshold is not None:
@@ -100,7 +100,7 @@ class Policy:
 
     def traits(self, vectors: Floats, norms: ArrayLike = np.nan, obscured: ArrayLike = False) -> Traits:
         """Describe one face or template, or a matrix of them. `norms` are the lengths of their raw embeddings."""
-        if self.background is None:
+        if self.impostor_model is None:
             return Traits(obscured=obscured)
-        excess_crowding = self.background.crowding(vectors) - self.background.usual_crowding
-        return Traits(excess_crowding, np.divide(norms, self.background.usual_norm), obscured)
+        excess_impostor_score = self.impostor_model.expected_score(vectors) - self.impostor_model.usual_impostor_score
+        return Traits(excess_impostor_score, np.divide(norms, self.impostor_model.usual_norm), obscured)

@@ -10,7 +10,7 @@ import numpy as np
 from facesim.errors import InvalidInputError
 
 DEFAULT_FMR = 1e-3
-_SMALLEST_RATE = 1e-300
+_MIN_RATE = 1e-300
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Curve:
 
     def cosine_at(self, rate: float) -> float:
         decades, heights = -np.log10(self.rates), np.arctanh(self.cosines)
-        decade = -math.log10(max(rate, _SMALLEST_RATE))
+        decade = -math.log10(max(rate, _MIN_RATE))
         return math.tanh(np.interp(decade, decades, heights) + self.tail_slope * max(0.0, decade - decades[-1]))
 
     def rate_at(self, cosine: float) -> float:

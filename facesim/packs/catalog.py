@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from facesim.matching.policy import Background, Policy
+from facesim.matching.policy import ImpostorModel, Policy
 from facesim.matching.thresholds import Curve, Rule
 
 DEFAULT_PACK = "sface"
 SFACE_CURVE = Path(__file__).with_name("sface_curve.json")
-SFACE_BACKGROUND = Path(__file__).with_name("sface_background.json")
+SFACE_IMPOSTOR_MODEL = Path(__file__).with_name("sface_impostor_model.json")
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,10 @@ class Pack:
     curve: Curve | None = None
     ranges: Path | None = None
     """The table that its INT8 form is derived from, if it has one."""
-    background: Background | None = field(default=None, repr=False, compare=False)
+    impostor_model: ImpostorModel | None = field(default=None, repr=False, compare=False)
 
     def policy(self, rule: Rule, calibration: Curve | None = None) -> Policy:
-        return Policy(rule, self.curve, calibration, self.threshold, self.background)
+        return Policy(rule, self.curve, calibration, self.threshold, self.impostor_model)
 
     @property
     def embedder_id(self) -> str:
@@ -109,7 +109,7 @@ _PACKS = (
         licence="MIT (detector), Apache-2.0 (embedder)",
         curve=Curve.from_json(json.loads(SFACE_CURVE.read_bytes())),
         ranges=Path(__file__).with_name("sface_ranges.json"),
-        background=Background.from_json(json.loads(SFACE_BACKGROUND.read_bytes())),
+        impostor_model=ImpostorModel.from_json(json.loads(SFACE_IMPOSTOR_MODEL.read_bytes())),
     ),
     _buffalo(
         "buffalo_sc",

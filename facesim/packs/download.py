@@ -17,7 +17,7 @@ from facesim.packs.catalog import ModelFile
 Progress = Callable[[str, int, int], None]
 _CONNECT_AND_READ_SECONDS = (3, 30)
 _PAUSES_SECONDS = (0.5, 2)
-_LARGEST_DOWNLOAD = 10**9
+_MAX_DOWNLOAD = 10**9
 _CUT_OFF = requests.exceptions.ChunkedEncodingError | requests.exceptions.SSLError
 _STATUSES = {
     401: "asks for a sign-in (401)",
@@ -63,7 +63,7 @@ def published_in(content: bytes, files: Iterable[ModelFile]) -> dict[ModelFile, 
                 offered = [
                     archive.read(members[name])
                     for name in names & members.keys()
-                    if members[name].file_size < _LARGEST_DOWNLOAD
+                    if members[name].file_size < _MAX_DOWNLOAD
                 ]
         except Exception:  # A damaged zip raises nearly anything, and then holds no published file.
             offered = []
@@ -83,7 +83,7 @@ def _attempt(url: str, files: Sequence[ModelFile], progress: Progress | None) ->
             stated = answer.headers.get("content-length", "")
             for piece in answer.iter_content(1 << 16):
                 received.write(piece)
-                if received.tell() > _LARGEST_DOWNLOAD:
+                if received.tell() > _MAX_DOWNLOAD:
                     break
                 if progress:
                     progress(PurePosixPath(url).name, received.tell(), int(stated) if stated.isdecimal() else 0)

@@ -20,7 +20,7 @@ _ZERO, _PEAK = 128, 127
 _OPSET, _IR_VERSION = 21, 10
 # The operators of onnxruntime's own, whose integer convolution takes the channels last.
 _RUNTIME = "com.microsoft"
-_LARGEST_BIAS = 2**30
+_MAX_BIAS = 2**30
 _WIDE = 512
 
 _Rounding = Callable[[Doubles], Doubles]
@@ -58,7 +58,7 @@ class _Graph:
         """Whole-number weights, and the scale of each output channel."""
         # Depthwise kernels widen their products first, so they never saturate.
         largest = _PEAK if layer.is_depthwise else self._largest_weight
-        scales = np.maximum(np.abs(layer.weights).max(axis=(1, 2, 3)) / largest, np.abs(layer.bias) / _LARGEST_BIAS)
+        scales = np.maximum(np.abs(layer.weights).max(axis=(1, 2, 3)) / largest, np.abs(layer.bias) / _MAX_BIAS)
         scales = scales.clip(min=1e-12)
         return rounding((layer.weights.T / scales).T), scales
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from facesim.evaluation.labelled import Labelled
 from facesim.gallery.records import Sample
-from facesim.matching.comparisons import PASS_MARK, RIVALS, Comparisons, Rivals
+from facesim.matching.comparisons import COHORT_SIZE, PASS_MARK, Cohort, Comparisons
 from facesim.matching.decision import decide
 from facesim.matching.diversity import cosine_loss
 from facesim.matching.thresholds import Rule
@@ -30,12 +30,12 @@ def _on_misses(engine: Engine, photos: Sequence[Sample]) -> str | None:
     """Decide on each of the person's photos as if it were new."""
     pack = engine.pack(refresh=True)
     own = Labelled(np.array([photo.vector for photo in photos]), np.zeros(len(photos), np.int64))
-    found = engine.store.search(pack, list(own.templates), 1 + RIVALS)
+    found = engine.store.search(pack, list(own.templates), 1 + COHORT_SIZE)
     policy = engine.policy(pack, found.settings, Rule())
-    others = [one.score for one in found.rankings[0] if one.id != photos[0].person_id][:RIVALS]
-    rivals = Rivals(np.tile(np.array(others, np.float32), (len(photos), 1)), max(found.people, len(others) + 1))
+    others = [one.score for one in found.rankings[0] if one.id != photos[0].person_id][:COHORT_SIZE]
+    cohort = Cohort(np.tile(np.array(others, np.float32), (len(photos), 1)), max(found.people, len(others) + 1))
     traits = policy.traits(own.vectors), policy.traits(own.templates[0])
-    decisions = decide(policy, Comparisons(own.own_scores(), found.people, *traits, rivals))
+    decisions = decide(policy, Comparisons(own.own_scores(), found.people, *traits, cohort))
     needed, usual = float(decisions.thresholds.mean()), policy.threshold(found.people).cosine
     missed = int((~decisions.matches).sum()) if len(photos) > 1 else 0
     is_often_missed = missed >= _OFTEN * len(photos)

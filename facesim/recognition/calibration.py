@@ -7,7 +7,7 @@ import numpy as np
 
 from facesim.errors import InvalidInputError, PhotoError
 from facesim.evaluation.audit import AuditThresholds, mistakes
-from facesim.evaluation.calibration import ENOUGH_PEOPLE, MOST_PEOPLE, MOST_PHOTOS_EACH, Calibration, MixUp, calibrate
+from facesim.evaluation.calibration import ENOUGH_PEOPLE, MAX_PEOPLE, MAX_PHOTOS_EACH, Calibration, MixUp, calibrate
 from facesim.evaluation.labelled import Labelled
 from facesim.gallery import people
 from facesim.gallery.person import name_key
@@ -29,7 +29,7 @@ def on_gallery(engine: Engine) -> Calibration:
     pack = engine.pack(refresh=True)
     with engine.store.database.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
-        stored = load_vectors(transaction, MOST_PEOPLE, MOST_PHOTOS_EACH)
+        stored = load_vectors(transaction, MAX_PEOPLE, MAX_PHOTOS_EACH)
         thresholds = audit_thresholds(pack, transaction.settings, len(stored.person_ids))
         findings = findings_among(transaction, stored, thresholds)
         names = {person.id: person.label for person in people.among(transaction, stored.person_ids.tolist())}
@@ -53,8 +53,8 @@ def on_photos(
     for name, photo in entries:
         groups.setdefault(name_key(name), (name, []))[1].append(photo)
     names, everybody = [name for name, _ in groups.values()], [own for _, own in groups.values()]
-    chosen = np.random.default_rng(0).permutation(len(everybody))[:MOST_PEOPLE]
-    photos = [(person, photo) for person in sorted(chosen) for photo in everybody[person][:MOST_PHOTOS_EACH]]
+    chosen = np.random.default_rng(0).permutation(len(everybody))[:MAX_PEOPLE]
+    photos = [(person, photo) for person in sorted(chosen) for photo in everybody[person][:MAX_PHOTOS_EACH]]
     rows, portraits = [], main_portraits(engine, (photo for _, photo in photos))
     for done, ((person, _), found) in enumerate(zip(photos, portraits, strict=True), 1):
         if not isinstance(found, PhotoError):

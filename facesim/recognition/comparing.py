@@ -7,10 +7,10 @@ from typing import Generic, TypeVar
 from facesim.gallery.callers import Caller
 from facesim.gallery.person import Candidate, Identity, name_key
 from facesim.gallery.search.searcher import SearchResult
-from facesim.matching.allowances import is_unclear
 from facesim.matching.cautions import Caution
 from facesim.matching.comparisons import Comparisons, Liveness, is_live
 from facesim.matching.decision import Decision, Outcome, admission, decide
+from facesim.matching.offsets import is_unclear
 from facesim.matching.policy import Policy
 from facesim.recognition.results import Face, Portrait
 from facesim.vision.faces import EmbeddedFace

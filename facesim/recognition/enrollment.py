@@ -29,7 +29,7 @@ Entry = (
 )
 """A name, a photo, and perhaps an external id or a dict of the person's details."""
 REFUSALS = (PhotoError, InvalidInputError, ConflictError, NotFoundError)
-_MOST_JUDGED_TOGETHER = 200
+_MAX_JUDGED_TOGETHER = 200
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _outcomes(engine: Engine, jobs: Iterable[Job], options: Options) -> Iterator
     run = _Run(engine, options)
     examined = parallel_map(lambda job: (job, _examine(engine, job, options)), jobs, engine.config.workers)
     for _, own in groupby(examined, lambda pair: pair[0].person_key):
-        while together := list(islice(own, None if options.keep else _MOST_JUDGED_TOGETHER)):
+        while together := list(islice(own, None if options.keep else _MAX_JUDGED_TOGETHER)):
             for (job, _), outcome in zip(together, run.settle(together), strict=True):
                 yield job.place, job.rejected(outcome) if isinstance(outcome, FacesimError) else outcome
     if not options.preview:

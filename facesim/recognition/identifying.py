@@ -18,7 +18,7 @@ from facesim.recognition.results import Face, Identification, Portrait, Verifica
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.pipeline import Pipeline
 
-MOST_CANDIDATES = 1000
+MAX_CANDIDATES = 1000
 _WORST_FIRST: tuple[Liveness, ...] = ("spoof", "too_small", "grey", "live")
 
 
@@ -35,8 +35,8 @@ def asked_at(engine: Engine, camera: str | None, liveness: bool) -> tuple[tuple[
 def identify(engine: Engine, photo: Probe, top: int, liveness: bool, rule: Rule, camera: str | None) -> list[Face]:
     from facesim.recognition.comparing import SearchedFace, as_told_to
 
-    if not 1 <= top <= MOST_CANDIDATES:
-        raise InvalidInputError(f"The number of candidates runs from 1 to {MOST_CANDIDATES}, not {top}.")
+    if not 1 <= top <= MAX_CANDIDATES:
+        raise InvalidInputError(f"The number of candidates runs from 1 to {MAX_CANDIDATES}, not {top}.")
     allowed, liveness = asked_at(engine, camera, liveness)
 
     def work(pipeline: Pipeline) -> list[Face]:

@@ -8,7 +8,7 @@ from facesim.gallery.callers import Role
 from facesim.gallery.keys import Key
 from facesim.gallery.store import Store
 
-_SIGN_OUT_PATIENCE_SECONDS = 5
+_SIGN_OUT_TIMEOUT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -46,5 +46,5 @@ class Keys:
             return Credentials({key.digest: key for key in keys.every(transaction)}, keys.ended_sessions(transaction))
 
     def end_session(self, digest: str, until: datetime) -> None:
-        with self._store.database.writing(_SIGN_OUT_PATIENCE_SECONDS) as transaction:
+        with self._store.database.writing(_SIGN_OUT_TIMEOUT_SECONDS) as transaction:
             keys.end_session(transaction, digest, until)

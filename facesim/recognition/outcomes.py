@@ -12,12 +12,12 @@ Origin = Literal["photo", "live"]
 
 class OutcomeCounts:
     def __init__(self) -> None:
-        self._counts, self._turn = Counter[tuple[Origin, Outcome]](), threading.Lock()
+        self._counts, self._lock = Counter[tuple[Origin, Outcome]](), threading.Lock()
 
     def add(self, origin: Origin, outcomes: Iterable[Outcome]) -> None:
-        with self._turn:
+        with self._lock:
             self._counts.update((origin, outcome) for outcome in outcomes)
 
     def so_far(self) -> Counter[tuple[Origin, Outcome]]:
-        with self._turn:
+        with self._lock:
             return self._counts.copy()

@@ -23,7 +23,7 @@ from facesim.vision.pipeline import Pipeline
 
 T = TypeVar("T")
 # The detector and the embedder push each other out of the processor's cache, so they should take turns rarely.
-_LARGEST_GROUP = 3 * BEST_BATCH
+_MAX_GROUP = 3 * BEST_BATCH
 Probe: TypeAlias = PhotoSource | Portrait | Vector
 
 
@@ -102,7 +102,7 @@ def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[Pho
     """The groups start small, so that a few large photos do not all go to one core."""
     remaining = iter(photos)
     for number in count():
-        if not (group := list(islice(remaining, min(1 + number // (2 * workers), _LARGEST_GROUP)))):
+        if not (group := list(islice(remaining, min(1 + number // (2 * workers), _MAX_GROUP)))):
             return
         yield group
 

@@ -13,7 +13,7 @@ from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.enrollees import Enrollee
 from facesim.gallery.person import Person
 from facesim.matching.belonging import Belonging, belonging
-from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, highest
+from facesim.matching.comparisons import COHORT_SIZE, Cohort, Comparisons, highest
 from facesim.matching.decision import decide
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import template_of
@@ -75,9 +75,9 @@ class Vetting:
             if others:
                 templates = self._templates[: len(others)]
                 scores = np.einsum("ij,j->i", templates, portrait.vector)
-                best, rivals = int(scores.argmax()), Rivals(highest(scores, 1 + RIVALS)[None, 1:], len(others))
+                best, cohort = int(scores.argmax()), Cohort(highest(scores, 1 + COHORT_SIZE)[None, 1:], len(others))
                 comparison = Comparisons(
-                    scores[best], found.people + len(others), traits, policy.traits(templates[best]), rivals
+                    scores[best], found.people + len(others), traits, policy.traits(templates[best]), cohort
                 )
                 if decide(policy, comparison)[0].resembles:
                     own.append(others[best])

@@ -92,7 +92,7 @@ def serve(recognizer: Recognizer, access: Access, listener: socket.socket) -> No
         http=connections.HttpProtocol,
         backlog=connections.BACKLOG,
         ws=connections.SocketProtocol,
-        ws_max_size=connections.LARGEST_PAGE_MESSAGE,
+        ws_max_size=connections.MAX_PAGE_MESSAGE,
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=3,
     )

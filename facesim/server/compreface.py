@@ -25,8 +25,8 @@ from facesim.server.answers import response_for
 from facesim.server.gate import caller_of
 from facesim.server.lanes import Lane, Lanes
 
-_LEAST_FOR_A_MATCH, _MOST_FOR_NO_MATCH = 0.9, 0.39
-_LARGEST_PAGE = 1000
+_LEAST_FOR_A_MATCH, _MAX_FOR_NO_MATCH = 0.9, 0.39
+_MAX_PAGE = 1000
 _CODES = {"unreadable": 21, "no_face": 28, "invalid_input": 36, "rejected": 36, "not_found": 42, "conflict": 43}
 _WOULD_DELETE_EVERYBODY = {"code": 32, "message": "facesim does not delete everybody in one request. Name a subject."}
 
@@ -35,7 +35,7 @@ def similarity(score: float, threshold: float, *, is_a_match: bool) -> float:
     """Clients cut this anywhere from 0.4 to 0.9. That range stays empty, so that facesim's decision stands."""
     if is_a_match:
         return _LEAST_FOR_A_MATCH + (1 - _LEAST_FOR_A_MATCH) * _share(score - threshold, 1 - threshold)
-    return _MOST_FOR_NO_MATCH * _share(score, threshold)
+    return _MAX_FOR_NO_MATCH * _share(score, threshold)
 
 
 def _share(part: float, whole: float) -> float:
@@ -193,7 +193,7 @@ def _list_examples(call: _Call) -> object:
     gallery, page, size = (
         call.recognizer.gallery,
         call.number("page", 0),
-        min(call.number("size", 20) or 20, _LARGEST_PAGE),
+        min(call.number("size", 20) or 20, _MAX_PAGE),
     )
     if subject := call.text("subject"):
         own = _photos_of(call, subject)

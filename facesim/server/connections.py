@@ -7,12 +7,12 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from facesim.server.gate import admitted
-from facesim.server.sockets import LARGEST_FRAME
+from facesim.server.sockets import MAX_FRAME
 
 IDLE_SECONDS = 20
 # Together with three rounds of the backlog, which are accepted before any is counted, this fits in 1,024 descriptors.
-_MOST_UNPROVEN, BACKLOG = 256, 128
-LARGEST_PAGE_MESSAGE = 16 * 2**20
+_MAX_UNPROVEN, BACKLOG = 256, 128
+MAX_PAGE_MESSAGE = 16 * 2**20
 
 
 class HttpProtocol(H11Protocol):
@@ -51,7 +51,7 @@ class HttpProtocol(H11Protocol):
         self._deadline = self.loop.call_later(IDLE_SECONDS, self.give_up)
         if not is_proven:
             self._unproven[self] = None
-        if len(self._unproven) > _MOST_UNPROVEN:
+        if len(self._unproven) > _MAX_UNPROVEN:
             next(iter(self._unproven)).give_up()
 
     def _end_idling(self) -> None:
@@ -65,5 +65,5 @@ class SocketProtocol(WebSocketsSansIOProtocol):
 
     def data_received(self, data: bytes) -> None:
         if not self.handshake_initiated and not data.startswith(b"GET /_stcore/stream "):
-            self.conn.max_message_size = 2 * LARGEST_FRAME
+            self.conn.max_message_size = 2 * MAX_FRAME
         super().data_received(data)

@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any
 
-from facesim.config import MOST_PHOTO_PIXELS
-from facesim.images.sources import MOST_BOXES
-from facesim.server.lanes import MOST_WAITING
-from facesim.server.limits import DEADLINE_SECONDS, LARGEST_BODY
+from facesim.config import MAX_PHOTO_PIXELS
+from facesim.images.sources import MAX_BOXES
+from facesim.server.lanes import MAX_WAITING
+from facesim.server.limits import DEADLINE_SECONDS, MAX_BODY
 from facesim.server.rights import role_for
 
 RAW_BODY = (
@@ -99,10 +99,10 @@ ERRORS = (
     ("503", "gallery_unavailable, model_unavailable, stopping", "It cannot answer now. Try again after Retry-After."),
 )
 LIMITS = (
-    f"A request may have {LARGEST_BODY // 10**6} MB, and {DEADLINE_SECONDS} seconds to arrive, and more as it does.",
-    f"A photo may have {MOST_PHOTO_PIXELS // 10**6} megapixels as a JPEG, and fewer in other formats.",
-    f"It may come with {MOST_BOXES} boxes.",
-    f"Up to {MOST_WAITING} requests of each kind wait: those with a photo, those that read, and those that write.",
+    f"A request may have {MAX_BODY // 10**6} MB, and {DEADLINE_SECONDS} seconds to arrive, and more as it does.",
+    f"A photo may have {MAX_PHOTO_PIXELS // 10**6} megapixels as a JPEG, and fewer in other formats.",
+    f"It may come with {MAX_BOXES} boxes.",
+    f"Up to {MAX_WAITING} requests of each kind wait: those with a photo, those that read, and those that write.",
     "A frame on the live socket may have 2 MB.",
 )
 

@@ -29,7 +29,7 @@ _OTHER_WORDS = {
     "since": ("from",),
     "until": ("to",),
 }
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 def check_names(
@@ -48,7 +48,7 @@ def check_names(
             raise InvalidInputError(f"`{name}` is not read here. Send `{meant}` in {home}.")
         if meant := _meant_by(name, [field for field in known if field not in counts]):
             raise InvalidInputError(f"There is no field `{name}`. Did you mean `{meant}`?")
-    return [f"`{name}` is not a field of this route, and was ignored." for name in unknown[:_MOST_NAMED]]
+    return [f"`{name}` is not a field of this route, and was ignored." for name in unknown[:_MAX_NAMED]]
 
 
 def _meant_by(name: str, fields: Collection[str]) -> str | None:

@@ -18,9 +18,9 @@ from facesim.recognition.keys import Credentials
 from facesim.recognizer import Recognizer
 from facesim.server.access import Access
 
-FREE_GUESSES, LONGEST_DELAY_SECONDS = 3, 4.0
+FREE_GUESSES, MAX_DELAY_SECONDS = 3, 4.0
 _FIRST_DELAY_SECONDS, _FORGET_AFTER_SECONDS = 0.25, 600
-_MOST_ADDRESSES = 10_000
+_MAX_ADDRESSES = 10_000
 COOKIE = "facesim"
 FRESH_SECONDS = 0.5
 # A tablet on a wall should not have to sign in every month. Browsers keep no cookie past 400 days.
@@ -39,11 +39,11 @@ class Guesses:
         count, last = self._wrong.pop(address, (0, now))
         count = 1 + (count if now - last < _FORGET_AFTER_SECONDS else 0)
         self._wrong[address] = count, now
-        if len(self._wrong) > _MOST_ADDRESSES:
+        if len(self._wrong) > _MAX_ADDRESSES:
             del self._wrong[next(iter(self._wrong))]
         if count > FREE_GUESSES:
             doublings = min(count - FREE_GUESSES - 1, 30)
-            await asyncio.sleep(min(_FIRST_DELAY_SECONDS * 2**doublings, LONGEST_DELAY_SECONDS))
+            await asyncio.sleep(min(_FIRST_DELAY_SECONDS * 2**doublings, MAX_DELAY_SECONDS))
 
 
 class Keyring:

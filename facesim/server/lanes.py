@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar
 
 from starlette.exceptions import HTTPException
 
-MOST_WAITING = 64
+MAX_WAITING = 64
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -23,7 +23,7 @@ class Lane:
 
         @wraps(work)
         async def run(*arguments: P.args, **options: P.kwargs) -> R:
-            if self.waiting >= MOST_WAITING:
+            if self.waiting >= MAX_WAITING:
                 raise HTTPException(429, "Too many requests are waiting. Try again shortly.")
             self.waiting += 1
             try:

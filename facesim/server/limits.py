@@ -13,12 +13,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from facesim.server.answers import error_response
 from facesim.server.gate import admitted
 
-LARGEST_BODY = 25 * 10**6
+MAX_BODY = 25 * 10**6
 DEADLINE_SECONDS = 20
-MOST_UPLOADS_OF_A_KEY = 256
+MAX_UPLOADS_OF_A_KEY = 256
 # Each further this many bytes earn a request one more second, so a large photo gets through a slow line.
 _BYTES_A_SECOND = 100_000
-_LARGEST_FORM = 10_000
+_MAX_FORM = 10_000
 
 
 class Limits:
@@ -34,14 +34,14 @@ class Limits:
             await (self._within_limits if is_limited else self._app)(scope, receive, send)
 
     async def _within_limits(self, scope: Scope, receive: Receive, send: Send) -> None:
-        limit, caller = _LARGEST_FORM if scope["path"].startswith("/sign-") else LARGEST_BODY, admitted(scope)
+        limit, caller = _MAX_FORM if scope["path"].startswith("/sign-") else MAX_BODY, admitted(scope)
         too_large, received, began = f"The request is over the limit of {limit / 10**6:g} MB.", 0, time.monotonic()
         is_counted = False
 
         async def receive_within_limits() -> Message:
             nonlocal received, is_counted
             if caller and not is_counted:
-                if self._uploads[caller] >= MOST_UPLOADS_OF_A_KEY:
+                if self._uploads[caller] >= MAX_UPLOADS_OF_A_KEY:
                     raise HTTPException(429, "This key has too many uploads under way. Try again shortly.")
                 self._uploads[caller], is_counted = self._uploads[caller] + 1, True
             left = began + DEADLINE_SECONDS + received / _BYTES_A_SECOND - time.monotonic()

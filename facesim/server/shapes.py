@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from facesim.gallery.attendance import Status
 from facesim.gallery.person import DETAILS
 from facesim.matching.decision import Outcome
-from facesim.recognition.identifying import MOST_CANDIDATES
+from facesim.recognition.identifying import MAX_CANDIDATES
 
 
 class DecisionOptions(BaseModel):
@@ -26,7 +26,7 @@ class PhotoForm(BaseModel):
 
 
 class IdentifyForm(DecisionOptions, PhotoForm):
-    top: int = Field(3, ge=1, le=MOST_CANDIDATES, description="How many candidates to list for each face.")
+    top: int = Field(3, ge=1, le=MAX_CANDIDATES, description="How many candidates to list for each face.")
 
 
 class VerifyForm(DecisionOptions):

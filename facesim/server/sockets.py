@@ -20,7 +20,7 @@ from facesim.server.answers import error_body
 from facesim.server.fields import check_names
 from facesim.server.gate import caller_of
 
-LARGEST_FRAME = 2 * 2**20
+MAX_FRAME = 2 * 2**20
 # A camera that sends nothing for this long has stopped, and whoever it saw has left.
 _SILENCE_SECONDS = 15
 Answer = dict[str, Any]
@@ -54,7 +54,7 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
             while (message := await next_message(socket, on_silence))["type"] == "websocket.receive":
                 frame = message.get("bytes")
                 work = partial(on_text, message["text"]) if frame is None else partial(on_frame, frame)
-                if frame is not None and len(frame) > LARGEST_FRAME:
+                if frame is not None and len(frame) > MAX_FRAME:
                     await socket.send_json(error_body("too_large", "A frame may be 2 MB at most."))
                 elif answer := await asyncio.get_running_loop().run_in_executor(cores, _guarded, work):
                     await socket.send_json(answer)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from streamlit import config
 from streamlit.runtime import Runtime
 
-from facesim.ui.uploads import LARGEST_ARCHIVE_MB
+from facesim.ui.uploads import MAX_ARCHIVE_MB
 
 # A tab that lost its connection for less than this gets its page back as it was.
 _RECONNECT_SECONDS = 10
@@ -25,7 +25,7 @@ _SETTINGS = {
     "runner.postScriptGC": False,
     "server.fileWatcherType": "none",
     "server.headless": True,
-    "server.maxUploadSize": LARGEST_ARCHIVE_MB,
+    "server.maxUploadSize": MAX_ARCHIVE_MB,
     "theme.baseRadius": "0.6rem",
     "theme.headingFontSizes": ["2rem", "1.4rem", "1.15rem"],
     "theme.paddingTop": "1rem",

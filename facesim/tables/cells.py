@@ -6,7 +6,7 @@ from typing import Self
 
 # Leading zeros, and more digits than a spreadsheet keeps, are the marks of an id.
 _NUMBER = re.compile(r"(?!-0\.?0*$)-?(0|[1-9]\d{0,10})(\.(?P<decimals>\d{1,9}))?", re.ASCII)
-_MOST_DIGITS = 15
+_MAX_DIGITS = 15
 _DATE = re.compile(r"(19|2\d)\d\d-\d\d-\d\d(?P<time> \d\d:\d\d(:\d\d)?)?", re.ASCII)
 
 
@@ -34,7 +34,7 @@ def typed_column(cells: list[str]) -> list[str]:
 
 
 def _typed(text: str) -> Typed | None:
-    if (number := _NUMBER.fullmatch(text)) and sum(map(str.isdigit, text)) <= _MOST_DIGITS:
+    if (number := _NUMBER.fullmatch(text)) and sum(map(str.isdigit, text)) <= _MAX_DIGITS:
         decimals = number["decimals"]
         return Typed.of(text, float(text), f"0.{'0' * len(decimals)}") if decimals else Typed.of(text, int(text), "0")
     if day := _DATE.fullmatch(text):

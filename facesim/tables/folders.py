@@ -38,7 +38,7 @@ _LITTER = (
     "#snapshot",
     "system volume information",
 )
-_MOST_KINDS_LISTED = 6
+_MAX_KINDS_LISTED = 6
 
 
 class SkippedFiles:
@@ -54,7 +54,7 @@ class SkippedFiles:
         return bool(self._kinds)
 
     def __str__(self) -> str:
-        listed = self._kinds.most_common(_MOST_KINDS_LISTED)
+        listed = self._kinds.most_common(_MAX_KINDS_LISTED)
         if others := self._kinds.total() - sum(number for _, number in listed):
             listed.append(("of other kinds", others))
         files = counted(self._kinds.total(), "file that is not read as a photo", "files that are not read as photos")

@@ -21,7 +21,7 @@ _DECIDING_ROLES = ("expiry", "status", "leaving")
 _WESTERN_ALPHABETS = ("äöüßéëï", "àâæçéèêëîïôœùûüÿ", "áéíñóúü", "àèéìòùç", "áàâãçéêíóôõú", "åäöæøéšžõü", "áðéíóúýþæö")
 _FORMULA_ERROR = re.compile(r"#(N/A|NV|[A-Z0/]+[!?])(\s|$)")
 _PUNCTUATION = "\u2019\u2018\u2013\xa0"
-MOST_ASKED = 20
+MAX_ASKED = 20
 """A column with more unknown words than this is hardly one of statuses."""
 _YES, _NO = ("true", "yes", "y", "1", "wahr", "ja", "oui"), ("false", "no", "n", "0", "falsch", "nein", "non")
 _ACTIVE = "active current enrolled employed enabled valid aktiv actif activo"

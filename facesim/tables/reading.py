@@ -18,13 +18,13 @@ from facesim.errors import InvalidInputError
 from facesim.tables.cells import Typed
 from facesim.tables.folders import PHOTO_SUFFIXES
 
-MOST_ROWS = 5_000_000
-MOST_BYTES = 2 * 10**9
-MOST_COLUMNS = 1000
-MOST_INFLATION, _ALWAYS_ALLOWED_BYTES = 150, 5 * 10**6
+MAX_ROWS = 5_000_000
+MAX_BYTES = 2 * 10**9
+MAX_COLUMNS = 1000
+MAX_INFLATION, _ALWAYS_ALLOWED_BYTES = 150, 5 * 10**6
 ROWS_ABOVE_THE_DATA = 100
 # A sheet may have 16,384 columns of formatted, empty cells, and further lists after its last row.
-_MOST_TAGS_IN_A_ROW = 500_000
+_MAX_TAGS_IN_A_ROW = 500_000
 _ROW_TAG = re.compile(rb"[<:]row[ >]")
 _SEPARATORS = ",;\t|"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
@@ -55,8 +55,8 @@ def looks_like_a_photo(cell: str) -> bool:
 
 def read_table(path: Path, sheet: str | None = None, encoding: str | None = None) -> Table:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InvalidInputError(f"{path} is over the limit of {MOST_BYTES // 10**9} GB. Split it.")
+        if path.stat().st_size > MAX_BYTES:
+            raise InvalidInputError(f"{path} is over the limit of {MAX_BYTES // 10**9} GB. Split it.")
         return parse_table(path.read_bytes(), str(path), sheet, encoding)
     except OSError as error:
         raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from error
@@ -79,7 +79,7 @@ def parse_table(content: bytes, label: str, sheet: str | None = None, encoding: 
 
 
 def _too_long(label: str) -> InvalidInputError:
-    return InvalidInputError(f"{label} is over the limit of {MOST_ROWS:,} rows. Split it.")
+    return InvalidInputError(f"{label} is over the limit of {MAX_ROWS:,} rows. Split it.")
 
 
 def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
@@ -88,9 +88,9 @@ def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
         width = len(cells)
         while cells and not cells[-1].strip():
             cells.pop()
-        if len(cells) > MOST_COLUMNS:
-            raise InvalidInputError(f"{label}, row {number:,}, is over the limit of {MOST_COLUMNS:,} columns.")
-        if number > MOST_ROWS + ROWS_ABOVE_THE_DATA:
+        if len(cells) > MAX_COLUMNS:
+            raise InvalidInputError(f"{label}, row {number:,}, is over the limit of {MAX_COLUMNS:,} columns.")
+        if number > MAX_ROWS + ROWS_ABOVE_THE_DATA:
             raise _too_long(label)
         if cells:
             # A million pairs name the same few thousand photos; each text is held once.
@@ -101,7 +101,7 @@ def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
 
 
 def _decoded(content: bytes, label: str, encoding: str | None) -> tuple[str, bool]:
-    if max(content.count(b"\n"), content.count(b"\r")) > MOST_ROWS + ROWS_ABOVE_THE_DATA:
+    if max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS + ROWS_ABOVE_THE_DATA:
         raise _too_long(label)
     try:
         used = encoding or chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
@@ -161,7 +161,7 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
             where = f"{label}, sheet {chosen.title!r}" if len(pages) > 1 else label
             table = _gathered(where, ([_read(cell) for cell in row] for row in chosen.iter_rows()))
             # A workbook does not store blank cells, and cannot be opened if it is cut off.
-            return replace(table, widths=[MOST_COLUMNS] * len(table.rows), has_types=True)
+            return replace(table, widths=[MAX_COLUMNS] * len(table.rows), has_types=True)
     except InvalidInputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -172,19 +172,19 @@ def _check_size_of_workbook(content: bytes, label: str) -> None:
     """openpyxl builds a whole row, and all styles and texts, before it gives a cell, so the bytes are checked first."""
     with zipfile.ZipFile(io.BytesIO(content)) as workbook:
         inflated = sum(member.file_size for member in workbook.infolist())
-        if inflated > MOST_BYTES:
-            raise InvalidInputError(f"{label} inflates past the limit of {MOST_BYTES // 10**9} GB. Save it as CSV.")
-        if inflated > max(_ALWAYS_ALLOWED_BYTES, MOST_INFLATION * len(content)):
+        if inflated > MAX_BYTES:
+            raise InvalidInputError(f"{label} inflates past the limit of {MAX_BYTES // 10**9} GB. Save it as CSV.")
+        if inflated > max(_ALWAYS_ALLOWED_BYTES, MAX_INFLATION * len(content)):
             raise InvalidInputError(
-                f"{label} inflates past the limit of {MOST_INFLATION} times its size. Save it as CSV."
+                f"{label} inflates past the limit of {MAX_INFLATION} times its size. Save it as CSV."
             )
         for name in filter(re.compile(r"worksheets/[^/]*\.xml$").search, workbook.namelist()):
             with workbook.open(name) as sheet:
                 tags = 0
                 while piece := sheet.read(2**16):
                     tags = 0 if _ROW_TAG.search(piece) else tags + piece.count(b"<")
-                    if tags > _MOST_TAGS_IN_A_ROW:
-                        raise InvalidInputError(f"{label} has a row over the limit of {MOST_COLUMNS:,} columns.")
+                    if tags > _MAX_TAGS_IN_A_ROW:
+                        raise InvalidInputError(f"{label} has a row over the limit of {MAX_COLUMNS:,} columns.")
 
 
 def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:

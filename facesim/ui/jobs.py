@@ -12,7 +12,7 @@ from facesim.ui import backend
 R = TypeVar("R")
 Progress = Callable[[int, int], None]
 # Work that ends within this time is shown at once, without a bar.
-_PATIENCE_SECONDS = 0.4
+_TIMEOUT_SECONDS = 0.4
 _LOOK_EVERY_SECONDS = 0.5
 
 
@@ -51,7 +51,7 @@ class Job(Generic[R]):
             target=self._run.do, args=(backend.for_this_caller(work),), name="facesim-job", daemon=True
         )
         self._thread.start()
-        self._thread.join(_PATIENCE_SECONDS)
+        self._thread.join(_TIMEOUT_SECONDS)
 
     def __del__(self) -> None:
         self.stop()

@@ -9,15 +9,15 @@ from streamlit.typing import UploadedFile
 from facesim.tables.folders import SkippedFiles, is_litter, is_photo_in_folder, name_in
 from facesim.ui.text import plain
 
-LARGEST_PHOTO_MB, LARGEST_FILE_MB, LARGEST_VIDEO_MB, LARGEST_ARCHIVE_MB = 50, 200, 1000, 2000
+MAX_PHOTO_MB, MAX_FILE_MB, MAX_VIDEO_MB, MAX_ARCHIVE_MB = 50, 200, 1000, 2000
 
 
 def photo(label: str, key: str) -> UploadedFile | None:
-    return st.file_uploader(label, key=key, max_upload_size=LARGEST_PHOTO_MB)
+    return st.file_uploader(label, key=key, max_upload_size=MAX_PHOTO_MB)
 
 
 def table(label: str, key: str, **options: Any) -> UploadedFile | None:
-    file: UploadedFile | None = st.file_uploader(label, key=key, max_upload_size=LARGEST_FILE_MB, **options)
+    file: UploadedFile | None = st.file_uploader(label, key=key, max_upload_size=MAX_FILE_MB, **options)
     return file
 
 
@@ -32,7 +32,7 @@ def photos(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
 
 def any_files(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
     return st.file_uploader(
-        label, accept_multiple_files="directory" if folder else True, key=key, max_upload_size=LARGEST_PHOTO_MB
+        label, accept_multiple_files="directory" if folder else True, key=key, max_upload_size=MAX_PHOTO_MB
     )
 
 

@@ -48,7 +48,7 @@ class Workspace:
 
 
 _workspaces: dict[str, Workspace] = {}
-_turn = threading.Lock()
+_lock = threading.Lock()
 
 
 def current() -> Workspace:
@@ -59,7 +59,7 @@ def current() -> Workspace:
 
 def forget_abandoned() -> bool:
     """Returns whether there were any."""
-    with _turn:
+    with _lock:
         outdated = time.monotonic() - KEPT_SECONDS
         gone = [browser for browser, own in _workspaces.items() if not own.open_tabs and own.left_at < outdated]
         for browser in gone:
@@ -69,14 +69,14 @@ def forget_abandoned() -> bool:
 
 
 def _leave(workspace: Workspace) -> None:
-    with _turn:
+    with _lock:
         workspace.open_tabs, workspace.left_at = workspace.open_tabs - 1, time.monotonic()
 
 
 # Streamlit releases a session's resources as soon as its tab disconnects.
 @st.cache_resource(scope="session", on_release=_leave, show_spinner=False)
 def _enter(browser: str) -> Workspace:
-    with _turn:
+    with _lock:
         workspace = _workspaces.setdefault(browser, Workspace())
         workspace.open_tabs += 1
     return workspace

@@ -41,7 +41,7 @@ def composed(first: Doubles, second: Doubles) -> Doubles:
 
 
 def rotation(centre: tuple[float, float], degrees: float, scale: float = 1.0) -> Doubles:
-    """The transform that stands up what leans clockwise by `degrees`, and leaves `centre` where it is."""
+    """The transform that stands up what is rolled clockwise by `degrees`, and leaves `centre` where it is."""
     return cast(Doubles, cv2.getRotationMatrix2D(centre, degrees, scale))
 
 

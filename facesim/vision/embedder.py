@@ -20,7 +20,7 @@ the weights less often. For a GPU, whatever all threads have waiting is pooled."
 
 # Any more, and the first layers no longer fit the processor's cache.
 BEST_BATCH = 4
-_LARGEST_POOL = 64
+_MAX_POOL = 64
 
 
 class Embedder:
@@ -54,7 +54,7 @@ class Embedder:
         return [result.result() for _, result in own]
 
     def _embed_waiting(self) -> None:
-        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_POOL))]
+        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _MAX_POOL))]
         try:
             for (_, result), embedding in zip(taken, self._embed([crop for crop, _ in taken]), strict=True):
                 result.set_result(embedding)

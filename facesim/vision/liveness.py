@@ -8,7 +8,7 @@ from facesim.matching.comparisons import Liveness
 from facesim.packs.sessions import Session
 from facesim.vision.detection import Detection
 
-SMALLEST_FACE = 40
+MIN_FACE_SIZE = 40
 _SURROUNDINGS = 2.7
 _SIDE = 80
 _LIVE_CLASS = 1
@@ -21,7 +21,7 @@ class LivenessCheck:
         self._session, self._input = session, session.get_inputs()[0].name
 
     def __call__(self, pixels: Pixels, face: Detection) -> Liveness:
-        if face.size < SMALLEST_FACE:
+        if face.size < MIN_FACE_SIZE:
             return "too_small"
         # The model was trained on windows that shrink and shift to fit the photo. Padding looks like a frame to it.
         photo, box = np.array(pixels.shape[1::-1]), face.box[2:] - face.box[:2]

@@ -26,8 +26,8 @@ from facesim.vision.detection.search import Wanted
 from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.faces import AlignedFace, EmbeddedFace
 
-MOST_PAGES = 10
-_MOST_COVERINGS = 4
+MAX_PAGES = 10
+_MAX_COVERINGS = 4
 # Most of a JPEG's cost is the same at any size, so a few more pixels are far cheaper than decoding it again.
 _ENOUGH_FOR_A_PORTRAIT = 960
 # A face is about this large in its aligned crop, so more pixels would not reach the embedder.
@@ -99,7 +99,7 @@ class Pipeline:
         if isinstance(source, WithBoxes):
             return self._in_boxes(source)
         scene = self._detect_on_page(source, 1, wanted, whole)
-        for page in range(2, min(scene.photo.pages, MOST_PAGES) + 1):
+        for page in range(2, min(scene.photo.pages, MAX_PAGES) + 1):
             if scene.faces:
                 break
             scene = self._detect_on_page(source, page, wanted, whole)
@@ -110,8 +110,8 @@ class Pipeline:
         boxes, (height, width) = corners / photo.reduction, photo.pixels.shape[:2]
         # A box is searched together with its surroundings, which are a square around its longer side.
         sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(max=(width, height))
-        if sides.prod(axis=1).sum() > _MOST_COVERINGS * width * height:
-            raise InvalidInputError(f"The boxes together cover the photo more than {_MOST_COVERINGS} times.")
+        if sides.prod(axis=1).sum() > _MAX_COVERINGS * width * height:
+            raise InvalidInputError(f"The boxes together cover the photo more than {_MAX_COVERINGS} times.")
         return Scene(photo, list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes))))
 
     def _in_crop(self, source: AlignedCrop) -> Scene | None:
@@ -151,7 +151,7 @@ class Pipeline:
     def detect_main(self, source: PhotoSource, *, whole: bool = False) -> Scene:
         scene = self.detect(source, "main", whole=whole)
         if not scene.faces:
-            part = f"the first {MOST_PAGES} pages of " if scene.photo.pages > MOST_PAGES else ""
+            part = f"the first {MAX_PAGES} pages of " if scene.photo.pages > MAX_PAGES else ""
             raise NoFaceError(f"No face was found in {part}{label_of(source)}.")
         return scene
 

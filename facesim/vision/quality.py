@@ -37,7 +37,7 @@ _SIZE = _Check(36, 80, "The face is too small. Move closer, or use a larger phot
 _IN_PHOTO = _Check(0.85, 0.97, "Part of the face is outside the photo. Move to the middle of the picture.")
 _BRIGHTNESS = _Check(48, 110, "The face is too dark. Face a window or a lamp.")
 _GLARE = _Check(0.5, 0.1, "The face is washed out. Move out of direct light, or turn the flash off.")
-_TURN = _Check(0.34, 0.15, "The face is turned away. Look towards the camera.")
+_YAW = _Check(0.34, 0.15, "The face is turned away. Look towards the camera.")
 _EYES = _Check(0.41, 0.7, "The eyes are covered or in deep shadow. Take off dark glasses, and face the light.")
 _SHARPNESS = _Check(0.085, 0.15, "The face is blurred. Hold still, and check the focus and the lens.")
 
@@ -48,9 +48,9 @@ class Quality:
     """From 0 to 1: the mark of the face's weakest point."""
     problem: str | None
     """Why it should be retaken, and how."""
-    turn: float
+    yaw: float
     """Above zero when the nose points to the photo's right."""
-    tilt: float
+    pitch: float
     """The nose's place from the eyes (0) to the mouth (1); lower when the chin is up."""
     obscured: bool
     """Whether it has a problem or seems to wear a mask. A mask is no reason to refuse it: a beard may look the same."""
@@ -66,20 +66,20 @@ def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int,
     level = transformed(landmarks, to_crop)
     eyes, nose, mouth = level[:2].mean(axis=0), level[2], level[3:].mean(axis=0)
     height = max(float(mouth[1] - eyes[1]), 1)
-    turn = float(nose[0] - (eyes[0] + mouth[0]) / 2) / height
+    yaw = float(nose[0] - (eyes[0] + mouth[0]) / 2) / height
     measured = (
         (_SIZE, size),
         (_IN_PHOTO, _share_in_photo(to_crop, photo_shape)),
         (_BRIGHTNESS, _quantile(grey, 0.9)),
         (_GLARE, float((grey >= _BURNT).mean())),
-        (_TURN, abs(turn)),
+        (_YAW, abs(yaw)),
         (_EYES, _eye_visibility(whole, smooth)),
         (_SHARPNESS, float(detail.std() / (grey.std() + 1))),
     )
     marks = [(check.mark(value), check.advice) for check, value in measured]
     problem = next((advice for mark, advice in marks if mark < PASS_MARK), None)
     return Quality(
-        min(marks)[0], problem, turn, float(nose[1] - eyes[1]) / height, bool(problem) or _mouth_seems_covered(crop)
+        min(marks)[0], problem, yaw, float(nose[1] - eyes[1]) / height, bool(problem) or _mouth_seems_covered(crop)
     )
 
 

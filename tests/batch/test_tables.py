@@ -121,7 +121,7 @@ def test_any_bytes_give_pairs_or_a_message(content):
 
 def test_too_many_rows_are_refused():
     with pytest.raises(InvalidInputError, match="5,000,000 rows"):
-        read("a,b\n" * (reading.MOST_ROWS + 200))
+        read("a,b\n" * (reading.MAX_ROWS + 200))
 
 
 def test_lfws_format_is_known_by_its_first_line():

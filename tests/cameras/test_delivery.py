@@ -24,7 +24,7 @@ NAME = 'Zoë "+#/" {{x}}'
 
 @pytest.fixture
 def receiver(monkeypatch):
-    monkeypatch.setattr(dispatcher, "_LONGEST_RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(dispatcher, "_MAX_RETRY_SECONDS", 0.1)
     with WebhookReceiver() as receiver:
         for variable, value in receiver.variables.items():
             monkeypatch.setenv(variable, value)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facesim.matching.comparisons import Comparisons, Rivals
+from facesim.matching.comparisons import Cohort, Comparisons
 from facesim.matching.decision import decide
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
@@ -38,13 +38,13 @@ def test_more_people_never_lower_the_threshold(fmr, people, more):
 def searches(draw):
     """Any search result for any face."""
     people, shared = draw(st.integers(1, 10**6)), CLUSTERS[draw(st.integers(-8, 7))]
-    best, *rivals = sorted(draw(st.lists(cosines, min_size=min(people, 12), max_size=min(people, 12))), reverse=True)
+    best, *cohort = sorted(draw(st.lists(cosines, min_size=min(people, 12), max_size=min(people, 12))), reverse=True)
     traits = SFACE.policy(Rule()).traits(alike(2, shared), draw(st.floats(1, 20)), draw(st.booleans()))
-    return Comparisons(best, people, traits[[0]], traits[[1]], Rivals(np.array([rivals], np.float32), people))
+    return Comparisons(best, people, traits[[0]], traits[[1]], Cohort(np.array([cohort], np.float32), people))
 
 
 @given(searches(), st.floats(1e-9, 0.5), st.floats(-0.2, 0.5))
-def test_an_allowance_only_raises_the_threshold_and_keeps_it_within_reach(search, fmr, calibration):
+def test_an_offset_only_raises_the_threshold_and_keeps_it_within_reach(search, fmr, calibration):
     policy = SFACE.policy(Rule(fmr), SFACE.curve.shifted(calibration))
     decision, usual = decide(policy, search)[0], policy.threshold(search.people).cosine
     assert usual <= decision.threshold <= max(usual, 0.9)
@@ -52,9 +52,9 @@ def test_an_allowance_only_raises_the_threshold_and_keeps_it_within_reach(search
 
 
 @given(searches(), cosines)
-def test_no_allowance_touches_a_fixed_threshold(search, threshold):
+def test_no_offset_touches_a_fixed_threshold(search, threshold):
     assert decide(SFACE.policy(Rule(threshold=threshold)), search)[0].threshold == threshold
 
 
-def test_the_background_holds_nothing_as_long_as_one_persons_vector():
+def test_the_impostor_model_holds_nothing_as_long_as_one_persons_vector():
     assert np.linalg.norm(CLUSTERS[-1]) < 0.75

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from facesim.server.limits import LARGEST_BODY
+from facesim.server.limits import MAX_BODY
 from tests.support.running import eventually, exchange, running_app
 
 
@@ -49,7 +49,7 @@ def test_bad_requests_get_a_stable_code(app, photos):
 
 
 def test_a_body_over_the_limit_is_refused_before_it_is_sent(app):
-    with app.announce(LARGEST_BODY + 1) as connection:
+    with app.announce(MAX_BODY + 1) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 

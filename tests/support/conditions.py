@@ -132,7 +132,7 @@ FITTED = (
     motion_blur,
     pixelation,
 )
-"""The background holds none of these, but the constants of the allowances were chosen with them in view."""
+"""The impostor model holds none of these, but the constants of the offsets were chosen with them in view."""
 HELD_OUT = (face_paint, shadow_of_blinds, fogged_lens, scarf_and_hood)
 
 

@@ -77,5 +77,5 @@ def at_cosine(vector, cosine, seed=0):
     return cosine * vector + np.sqrt(1 - cosine**2) * normalise(other - (other @ vector) * vector)
 
 
-CLUSTERS = sorted(np.array(SFACE.background.cluster_means), key=np.linalg.norm)
+CLUSTERS = sorted(np.array(SFACE.impostor_model.cluster_means), key=np.linalg.norm)
 """The longer a cluster's mean, the more alike its faces are."""

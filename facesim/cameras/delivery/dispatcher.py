@@ -17,7 +17,7 @@ from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.outbox import Queued
 from facesim.gallery.store import Store
 
-_LOOK_EVERY_SECONDS, _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.1, 0.5, 8.0
+_LOOK_EVERY_SECONDS, _FIRST_RETRY_SECONDS, _MAX_RETRY_SECONDS = 0.1, 0.5, 8.0
 # An event that the receiver keeps refusing steps aside, and is then tried only while no other waits.
 _REFUSALS_TO_STEP_ASIDE, _ASIDE_SECONDS = 6, 120
 
@@ -34,7 +34,7 @@ def message_of(queued: Queued) -> dict[str, Any]:
     return {"event_id": queued.event_id} | Event(**fields, **who, person=None if is_named else person).as_json()
 
 
-class Courier:
+class Dispatcher:
     """Of several apps on one gallery, only the one that holds the receiver's lock sends."""
 
     def __init__(self, store: Store, receiver: Receiver) -> None:
@@ -54,7 +54,7 @@ class Courier:
             except Exception as error:  # The thread must go on. A library's message might quote the address.
                 known = isinstance(error, DeliveryError | GalleryError)
                 self._note(str(error) if known else f"Unexpected {type(error).__name__}.")
-                pause = min(max(2 * pause, _FIRST_RETRY_SECONDS), _LONGEST_RETRY_SECONDS)
+                pause = min(max(2 * pause, _FIRST_RETRY_SECONDS), _MAX_RETRY_SECONDS)
         self._receiver.close()
         if self._locks:
             self._locks.close()

@@ -4,7 +4,7 @@ import threading
 import time
 
 from facesim.cameras.delivery import Receiver
-from facesim.cameras.delivery.dispatcher import Courier
+from facesim.cameras.delivery.dispatcher import Dispatcher
 from facesim.errors import InvalidInputError
 from facesim.gallery import outbox
 from facesim.gallery.outbox import ReceiverStatus
@@ -44,4 +44,4 @@ class Receivers:
 
     def run(self, channel: str, stopping: threading.Event) -> None:
         """Deliver the channel's queue until `stopping` is set. The app calls it on a thread."""
-        Courier(self._store, next(one for one in self._receivers if one.channel == channel)).run(stopping)
+        Dispatcher(self._store, next(one for one in self._receivers if one.channel == channel)).run(stopping)

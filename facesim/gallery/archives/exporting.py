@@ -29,7 +29,7 @@ from facesim.gallery.database import Database, schema
 from facesim.gallery.database.transaction import Transaction
 from facesim.words import counted
 
-_PATIENCE_SECONDS = 3
+_TIMEOUT_SECONDS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | Non
 def record_export(database: Database, only: Collection[int] | None, exported: int) -> None:
     """A backup must work on a full or read-only disk and during an import, so failing to record it is no error."""
     try:
-        with database.writing(_PATIENCE_SECONDS) as transaction:
+        with database.writing(_TIMEOUT_SECONDS) as transaction:
             if only is None:
                 transaction.record("exported", detail=f"everybody: {counted(exported, 'person', 'people')}")
             for person_id in only or ():

@@ -40,9 +40,9 @@ from facesim.gallery.person import Person, clean_name, name_key
 from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings, settings_of_an_earlier_format
 from facesim.matching.vectors import normalise
 
-MOST_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
-MOST_NPZ_BYTES = 8 * 10**9
-_LONGEST_LINE = 10**6
+MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
+MAX_NPZ_BYTES = 8 * 10**9
+_MAX_LINE_LENGTH = 10**6
 _HISTORY_TABLES = {"dismissal": schema.dismissals, "leaver": schema.leavers}
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError, MemoryError)
 _NPZ_MEMBERS = {"names.npy", "vectors.npy"}
@@ -59,11 +59,11 @@ def import_file(
     """`dimensions` has the length of the vectors of those embedders that are known."""
     with _blaming(label), zipfile.ZipFile(file) as archive:
         inflated = sum(member.file_size for member in archive.infolist())
-        if inflated > max(ALWAYS_ALLOWED_BYTES, MOST_INFLATION * file.seek(0, 2)):
-            raise ValueError(f"it inflates past the limit of {MOST_INFLATION} times its size")
+        if inflated > max(ALWAYS_ALLOWED_BYTES, MAX_INFLATION * file.seek(0, 2)):
+            raise ValueError(f"it inflates past the limit of {MAX_INFLATION} times its size")
         if set(archive.namelist()) >= _NPZ_MEMBERS:
-            if inflated > MOST_NPZ_BYTES:
-                raise ValueError(f"it is over the limit of {MOST_NPZ_BYTES // 10**9} GB; split it")
+            if inflated > MAX_NPZ_BYTES:
+                raise ValueError(f"it is over the limit of {MAX_NPZ_BYTES // 10**9} GB; split it")
             return _import_vectors(archive, database, npz_binding(), on_conflict)
         return _import_archive(archive, _manifest(archive, dimensions), database, on_conflict)
 
@@ -138,7 +138,7 @@ def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manife
     if MANIFEST not in archive.namelist():
         raise ValueError("it is neither a facesim archive nor an .npz with `names` and `vectors`")
     with archive.open(MANIFEST) as member:
-        fields = json.loads(member.read(_LONGEST_LINE))
+        fields = json.loads(member.read(_MAX_LINE_LENGTH))
     if isinstance(fields, dict) and isinstance(fields.get("version"), int) and fields["version"] > ARCHIVE_VERSION:
         raise ValueError(f"it has format {fields['version']}, from a newer facesim. Upgrade facesim to read it")
     if sorted(archive.namelist()) != [MANIFEST, RECORDS]:
@@ -159,7 +159,7 @@ def _settings_of(manifest: Manifest) -> Settings | None:
 
 
 def _records(member: IO[bytes]) -> Iterator[Record]:
-    for number, line in enumerate(iter(lambda: member.readline(_LONGEST_LINE), b""), 1):
+    for number, line in enumerate(iter(lambda: member.readline(_MAX_LINE_LENGTH), b""), 1):
         try:
             yield RECORD.validate_json(line)
         except pydantic.ValidationError as error:

@@ -56,14 +56,14 @@ class Database:
             yield Transaction.begin(connection, self.caller, generation, write=False)
 
     @contextmanager
-    def writing(self, patience: float | None = None) -> Iterator[Transaction]:
+    def writing(self, timeout: float | None = None) -> Iterator[Transaction]:
         """Open a write transaction. Writers take turns, and the changes are on the disk when the block ends.
 
-        With `patience`, it fails after waiting that many seconds for another writer.
+        With `timeout`, it fails after waiting that many seconds for another writer.
         """
         generation = self._follow_the_files()
         with self.connection() as connection:
-            self.backend.begin_writing(connection, patience)
+            self.backend.begin_writing(connection, timeout)
             transaction = Transaction.begin(connection, self.caller, generation, write=True)
             yield transaction
             for follower in self.before_commit:

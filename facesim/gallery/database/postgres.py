@@ -63,10 +63,10 @@ class PostgresBackend:
     def begin_reading(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
-    def begin_writing(self, connection: sa.Connection, patience: float | None) -> None:
+    def begin_writing(self, connection: sa.Connection, timeout: float | None) -> None:
         """The driver begins the transaction, and the lock on the gallery's row of state makes writers take turns."""
-        if patience is not None:
-            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(round(patience * 1000), 1)}")
+        if timeout is not None:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(round(timeout * 1000), 1)}")
 
     def begin_migration(self, connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))

@@ -29,13 +29,13 @@ class SqliteBackend:
         self._path, self._is_a_copy = self.folder and _database_in(self.folder, create=create), False
         self._opened: object = self._identity()
         self.engine = sqlite_files.file_engine(self._path) if self._path else sqlite_files.memory_engine()
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
         # A database in memory has a single connection, which threads must take in turns.
         engine = self.engine
-        with self._turn if isinstance(engine.pool, sa.StaticPool) else nullcontext(), engine.connect() as connection:
+        with self._lock if isinstance(engine.pool, sa.StaticPool) else nullcontext(), engine.connect() as connection:
             yield connection
 
     def is_replaced(self) -> bool:
@@ -45,7 +45,7 @@ class SqliteBackend:
     def reopening(self) -> Iterator[None]:
         assert self._path
         was_a_copy, self._is_a_copy, self._opened = self._is_a_copy, False, object()
-        with self._turn:
+        with self._lock:
             self.engine.dispose()
         if (status := status_of(self._path)) is None:
             raise GalleryError(f"The gallery at {self.place} is gone. Put its files or a copy of them back.")
@@ -70,10 +70,10 @@ class SqliteBackend:
     def begin_reading(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
-    def begin_writing(self, connection: sa.Connection, patience: float | None = None) -> None:
+    def begin_writing(self, connection: sa.Connection, timeout: float | None = None) -> None:
         if obstacle := _driver_of(connection).obstacle:
             raise sa.exc.OperationalError(None, None, obstacle)
-        with nullcontext() if patience is None else _waiting_at_most(connection, patience):
+        with nullcontext() if timeout is None else _waiting_at_most(connection, timeout):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def begin_migration(self, connection: sa.Connection) -> None:

@@ -11,11 +11,11 @@ class Shortlist(NamedTuple):
     ids: list[int]
     """The people among whom the best are to be found."""
     best_scores: Floats
-    """The highest scores of the whole gallery, the highest first: the best one and its rivals. They may be rounded."""
+    """The highest scores of the whole gallery, the highest first: the best one and its cohort. They may be rounded."""
 
 
 class SearchIndex(Protocol):
-    turn: AbstractContextManager[Any]
+    lock: AbstractContextManager[Any]
     """Held around a search and its transaction, for an index that serves one thread at a time."""
 
     def count(self, transaction: Transaction, *, expired: bool) -> int:

@@ -13,7 +13,7 @@ from facesim.arrays import Floats, Integers
 from facesim.config import cores
 from facesim.disk import replacing
 from facesim.gallery.search import Shortlist
-from facesim.matching.comparisons import RIVALS, highest
+from facesim.matching.comparisons import COHORT_SIZE, highest
 
 _BLOCK = 512
 _SHARD = 250_000
@@ -103,14 +103,14 @@ class CompactTemplates:
             [scores] = np.asarray(numkong.cdist(code, self.codes[span], metric="dot", out_dtype="float32"))
             scores *= self.scales[span]
             scores[skipped[slice(*skipped.searchsorted([span.start, span.stop]))] - span.start] = -np.inf
-            places = _contenders(scores, top, error, 1 + RIVALS)
+            places = _contenders(scores, top, error, 1 + COHORT_SIZE)
             return places + span.start, scores[places]
 
         spans = [slice(start, start + _SHARD) for start in range(0, len(self.ids), _SHARD)]
         rows, rough = map(np.concatenate, zip(*self._threads.map(scan, spans), strict=True))
         rows = rows[_contenders(rough, top, error)]
         # With the unrounded query and each row's own error, the database is spared most of these.
-        return Shortlist(self._closest(rows, self.codes[rows], query, top).ids, highest(rough, 1 + RIVALS) * scale)
+        return Shortlist(self._closest(rows, self.codes[rows], query, top).ids, highest(rough, 1 + COHORT_SIZE) * scale)
 
     def nominate_expired(self, query: Floats, top: int, today: int) -> Shortlist:
         """They are usually few, so their codes are set apart once a day, which spares a second scan of all."""
@@ -122,7 +122,7 @@ class CompactTemplates:
     def _closest(self, rows: Integers, codes: NDArray[np.int8], query: Floats, top: int) -> Shortlist:
         scores, errors = np.einsum("ij,j->i", codes, query) * self.scales[rows], self.errors[rows]
         surely_reached = highest(scores - errors, top).min(initial=np.inf)
-        return Shortlist(self.ids[rows[scores + errors >= surely_reached]].tolist(), highest(scores, 1 + RIVALS))
+        return Shortlist(self.ids[rows[scores + errors >= surely_reached]].tolist(), highest(scores, 1 + COHORT_SIZE))
 
     @cached_property
     def _worst_error(self) -> float:

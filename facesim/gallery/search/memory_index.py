@@ -23,7 +23,7 @@ from facesim.gallery.database.schema import people, removals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search import Shortlist
 from facesim.gallery.search.compact import CompactTemplates
-from facesim.matching.comparisons import RIVALS, highest
+from facesim.matching.comparisons import COHORT_SIZE, highest
 
 INDEX_FILE = "index.npz"
 # With fewer templates than this, reading them all from the database is quicker than keeping a file.
@@ -73,7 +73,7 @@ class MemoryIndex:
 
     def __init__(self, database: Database) -> None:
         # Taken before the transaction, so that the index never sees an older revision after a newer one.
-        self.turn: AbstractContextManager[Any] = threading.Lock()
+        self.lock: AbstractContextManager[Any] = threading.Lock()
         self._database = database
         self._path = database.backend.folder and database.backend.folder / INDEX_FILE
         self._generation = 0
@@ -102,7 +102,7 @@ class MemoryIndex:
         if self._compact:
             earlier = (self._compact.nominate_expired if expired else self._compact.nominate)(query, top, today)
             ids, scores = ids + earlier.ids, np.concatenate([scores, earlier.best_scores])
-        return Shortlist(ids, highest(scores, 1 + RIVALS))
+        return Shortlist(ids, highest(scores, 1 + COHORT_SIZE))
 
     def before_commit(self, transaction: Transaction) -> None:
         """The next search follows the change by its revision, whichever process made it."""
@@ -113,7 +113,7 @@ class MemoryIndex:
             return
         try:
             # Under the write lock, so that an erasure cannot be followed by a file that still holds the person.
-            with self._database.writing(patience=0) as transaction:
+            with self._database.writing(timeout=0) as transaction:
                 if transaction.generation == self._generation and transaction.state.removed_at <= compact.revision:
                     transaction.state.index_token = secrets.token_hex(16)
                     compact.save(self._path, transaction.state.index_token)

@@ -15,7 +15,7 @@ from facesim.gallery.database.postgres import PostgresBackend
 from facesim.gallery.database.schema import SKETCHES_TABLE, people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search import Shortlist, sketches
-from facesim.matching.comparisons import RIVALS
+from facesim.matching.comparisons import COHORT_SIZE
 
 # Up to this size, a scan of every template is quick enough.
 APPROXIMATE_FROM = 20_000
@@ -40,7 +40,7 @@ def _nearest(*, expired: bool, sketched: bool) -> sa.TextClause:
 class PostgresIndex:
     def __init__(self, database: Database) -> None:
         self._uses_sketches = cast(PostgresBackend, database.backend).can_compare_bits
-        self.turn: AbstractContextManager[Any] = nullcontext()
+        self.lock: AbstractContextManager[Any] = nullcontext()
         self._counted: tuple[int, date, int, int] | None = None
 
     def count(self, transaction: Transaction, *, expired: bool) -> int:
@@ -55,14 +55,14 @@ class PostgresIndex:
         matchable, nominees = self.count(transaction, expired=expired), _NOMINEES + top
         sketched = self._uses_sketches and matchable >= APPROXIMATE_FROM and matchable > nominees
         statement = _nearest(expired=expired, sketched=sketched)
-        values = {"today": date.today(), "query": str(query.tolist()), "top": max(top, 1 + RIVALS)}
+        values = {"today": date.today(), "query": str(query.tolist()), "top": max(top, 1 + COHORT_SIZE)}
         if sketched:
             transaction.execute(_ALONE_WHILE_SMALL)
             # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.
             furthest = round(NormalDist(sketches.BITS / 2, sketches.BITS**0.5 / 2).inv_cdf(nominees / matchable))
             values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": nominees, "furthest": furthest}
         rows = transaction.execute(statement, values).all()
-        best_scores = np.array([-negated_score for _, negated_score in rows[: 1 + RIVALS]], np.float32)
+        best_scores = np.array([-negated_score for _, negated_score in rows[: 1 + COHORT_SIZE]], np.float32)
         return Shortlist([id for id, _ in rows[:top]], best_scores)
 
     def before_commit(self, transaction: Transaction) -> None:

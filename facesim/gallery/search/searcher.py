@@ -18,7 +18,7 @@ from facesim.gallery.samples import reference_of
 from facesim.gallery.search import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.gallery.search.postgres_index import PostgresIndex
-from facesim.matching.comparisons import RIVALS, Comparisons, Rivals, Traits, highest
+from facesim.matching.comparisons import COHORT_SIZE, Cohort, Comparisons, Traits, highest
 from facesim.matching.policy import Policy
 from facesim.matching.vectors import row_scores
 
@@ -67,15 +67,15 @@ class SearchResult:
         own, current = self.expired.comparison(policy, query, probe), self._rankings[query]
         people, closest = self.people + self.expired.people, [one.score for one in current.candidates[:1]]
         others = [*(own.rivals.scores[0] if own.rivals else ()), *closest, *current.rivals]
-        rivals = highest(np.array(others, np.float32), RIVALS)
-        return replace(own, people=people, rivals=Rivals(rivals[None], people), runner_up=rivals.max(initial=-1))
+        rivals = highest(np.array(others, np.float32), COHORT_SIZE)
+        return replace(own, people=people, rivals=Cohort(rivals[None], people), runner_up=rivals.max(initial=-1))
 
     def comparison(self, policy: Policy, query: int, probe: Traits, rank: int = 0) -> Comparisons:
         """One query against the person at that place of its ranking, ready to be decided."""
         ranking = self._rankings[query]
         if not ranking.candidates:
             return Comparisons(np.nan, self.people)
-        reference, rivals = ranking.references[rank].traits(policy), Rivals(ranking.rivals[None], self.people)
+        reference, rivals = ranking.references[rank].traits(policy), Cohort(ranking.rivals[None], self.people)
         # Somebody who has expired must not pass as their twin.
         others = [*rivals.best, *(one.score for one in (self.expired.rankings[query] if self.expired else ()))]
         return Comparisons(ranking.candidates[rank].score, self.people, probe, reference, rivals, runner_up=max(others))
@@ -92,7 +92,7 @@ class Searcher:
         self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]
     ) -> SearchResult:
         """At least the best `top` people for each query, and those of `also` who are still there."""
-        with self.index.turn, self._database.reading() as transaction:
+        with self.index.lock, self._database.reading() as transaction:
             transaction.check_embedder(pack, embedder)
             settings, results = transaction.settings, []
             for expired, own_top in ((False, top), (True, 1)):
@@ -104,7 +104,7 @@ class Searcher:
 
     def prepare(self) -> None:
         """Build the index of a large gallery now, so that the next search does not have to."""
-        with self.index.turn, self._database.reading() as transaction:
+        with self.index.lock, self._database.reading() as transaction:
             self.index.count(transaction, expired=False)
         self.index.save()
 

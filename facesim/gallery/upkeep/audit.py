@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from facesim.arrays import Doubles, Integers
 from facesim.errors import GalleryError, InvalidInputError
-from facesim.evaluation.audit import MOST_FINDINGS, AuditThresholds, mistakes
+from facesim.evaluation.audit import MAX_FINDINGS, AuditThresholds, mistakes
 from facesim.evaluation.labelled import Labelled
 from facesim.gallery import people, samples
 from facesim.gallery.database import schema
@@ -18,7 +18,7 @@ from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
 from facesim.gallery.records import Finding, FindingKind
 
-MOST_PEOPLE, MOST_PHOTOS = 50_000, 250_000
+MAX_PEOPLE, MAX_PHOTOS = 50_000, 250_000
 _WEAK_QUALITY = 0.35
 _KINDS: tuple[FindingKind, ...] = ("same_person", "wrong_photo", "look_alike", "weak")
 
@@ -37,13 +37,13 @@ class StoredVectors:
     """NaN for a bare vector."""
 
 
-def load_vectors(transaction: Transaction, most_people: int, most_each: int | None = None) -> StoredVectors:
+def load_vectors(transaction: Transaction, max_people: int, max_each: int | None = None) -> StoredVectors:
     """Load everybody's vectors or, from a larger gallery, those of a seeded sample of people."""
     with_a_photo = sa.select(schema.people.c.id).where(schema.people.c.photos > 0).order_by(schema.people.c.id)
     ids = np.fromiter(transaction.execute(with_a_photo).scalars(), np.int64)
-    if len(ids) > most_people:
-        ids = np.sort(np.random.default_rng(0).choice(ids, most_people, replace=False))
-    rows = list(_rows(transaction, ids.tolist(), most_each))
+    if len(ids) > max_people:
+        ids = np.sort(np.random.default_rng(0).choice(ids, max_people, replace=False))
+    rows = list(_rows(transaction, ids.tolist(), max_each))
     owners, sample_ids, norms, qualities, vectors = zip(*rows, strict=True) if rows else [()] * 5
     dimension = transaction.dimension
     if any(len(vector) != dimension for vector in vectors) or not np.isfinite(vectors).all():
@@ -54,7 +54,7 @@ def load_vectors(transaction: Transaction, most_people: int, most_each: int | No
 
 
 def _rows(
-    transaction: Transaction, person_ids: list[int], most_each: int | None
+    transaction: Transaction, person_ids: list[int], max_each: int | None
 ) -> Iterator[sa.Row[*tuple[object, ...]]]:
     query = sa.select(
         schema.samples.c.person_id,
@@ -69,17 +69,17 @@ def _rows(
             query.where(schema.samples.c.person_id.in_(batch)).order_by(schema.samples.c.person_id, schema.samples.c.id)
         ):
             owner, taken = row.person_id, taken + 1 if row.person_id == owner else 1
-            if most_each is None or taken <= most_each:
+            if max_each is None or taken <= max_each:
                 yield row
 
 
 def audit(transaction: Transaction, thresholds: AuditThresholds, *, with_dismissed: bool = False) -> list[Finding]:
-    if people.count(transaction) > MOST_PEOPLE or people.count_photos(transaction) > MOST_PHOTOS:
+    if people.count(transaction) > MAX_PEOPLE or people.count_photos(transaction) > MAX_PHOTOS:
         raise InvalidInputError(
-            f"The audit compares everybody with everybody, so it stops at {MOST_PEOPLE:,} people "
-            f"or {MOST_PHOTOS:,} photos."
+            f"The audit compares everybody with everybody, so it stops at {MAX_PEOPLE:,} people "
+            f"or {MAX_PHOTOS:,} photos."
         )
-    findings = findings_among(transaction, load_vectors(transaction, MOST_PEOPLE), thresholds)
+    findings = findings_among(transaction, load_vectors(transaction, MAX_PEOPLE), thresholds)
     return [finding for finding in findings if with_dismissed or not finding.dismissed]
 
 
@@ -91,7 +91,7 @@ def findings_among(transaction: Transaction, stored: StoredVectors, thresholds: 
     sorted_out: dict[tuple[bool, FindingKind], list[_Suspicion]] = {key: [] for key in product((False, True), _KINDS)}
     for suspicion in _suspicions(stored, thresholds):
         sorted_out[_key(*suspicion[:4]) in dismissed, suspicion[0]].append(suspicion)
-    listed = [(is_dismissed, one) for (is_dismissed, _), own in sorted_out.items() for one in own[:MOST_FINDINGS]]
+    listed = [(is_dismissed, one) for (is_dismissed, _), own in sorted_out.items() for one in own[:MAX_FINDINGS]]
     named = {
         person.id: person for person in people.among(transaction, (id or 0 for _, one in listed for id in one[1:3]))
     }

@@ -11,7 +11,7 @@ from facesim.gallery.database.transaction import Transaction
 
 TRUSTED_AFTER = timedelta(hours=2)
 # A reading that is followed by a longer gap may be the first of two jumps.
-_LONGEST_GAP = timedelta(days=31)
+_MAX_GAP = timedelta(days=31)
 _TABLES = (visits, outbox, history)
 
 
@@ -26,7 +26,7 @@ def is_due(transaction: Transaction) -> bool:
 
 def prune(transaction: Transaction) -> None:
     now, state = datetime.now(UTC), transaction.state
-    if TRUSTED_AFTER <= now - state.clock_read <= _LONGEST_GAP:
+    if TRUSTED_AFTER <= now - state.clock_read <= _MAX_GAP:
         state.clock_trusted = state.clock_read
     if abs(now - state.clock_read) >= TRUSTED_AFTER:
         state.clock_read = now

@@ -11,7 +11,7 @@ from facesim.ui import backend, widgets, workspace
 from facesim.ui.navigation import this_visit
 from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import details, explained, tell
-from facesim.ui.uploads import LARGEST_ARCHIVE_MB
+from facesim.ui.uploads import MAX_ARCHIVE_MB
 from facesim.words import counted
 
 _JOB = "import"
@@ -43,13 +43,13 @@ def show() -> None:
 
 
 def _import() -> None:
-    work, most_photos = workspace.current(), LARGEST_ARCHIVE_MB * _PHOTOS_IN_A_MEGABYTE
+    work, max_photos = workspace.current(), MAX_ARCHIVE_MB * _PHOTOS_IN_A_MEGABYTE
     is_running = work.is_running(_JOB)
     archive = st.file_uploader(
-        f"A backup from facesim, of up to {LARGEST_ARCHIVE_MB // 1000} GB, which is about {most_photos:,} photos",
+        f"A backup from facesim, of up to {MAX_ARCHIVE_MB // 1000} GB, which is about {max_photos:,} photos",
         type="zip",
         key=fresh_key("backup"),
-        max_upload_size=LARGEST_ARCHIVE_MB,
+        max_upload_size=MAX_ARCHIVE_MB,
         disabled=is_running,
         on_change=None if is_running else partial(work.end, _JOB),
     )

@@ -20,7 +20,7 @@ from facesim.ui.text import explained, heading, plain
 
 _WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, _MANY = "Webcam", "Photos", "Snapshot", "Folder", "Many people"
 _KEPT_FROM_A_CAPTURE = 5
-_MOST_PHOTOS = 100
+_MAX_PHOTOS = 100
 
 
 @dataclass
@@ -99,8 +99,8 @@ def _captured(key: str) -> list[Portrait]:
 
 
 def _chosen(files: list[UploadedFile]) -> list[Portrait]:
-    if len(files) > _MOST_PHOTOS:
-        st.error(f"That is {len(files):,} photos. One person takes up to {_MOST_PHOTOS}. For more, choose “{_MANY}”.")
+    if len(files) > _MAX_PHOTOS:
+        st.error(f"That is {len(files):,} photos. One person takes up to {_MAX_PHOTOS}. For more, choose “{_MANY}”.")
         return []
     earlier = this_visit().get("uploads", {})
     examined = this_visit()["uploads"] = {file.file_id: earlier.get(file.file_id) or _examine(file) for file in files}

@@ -13,7 +13,7 @@ from facesim.ui.text import heading
 from facesim.words import counted
 
 _PEOPLE_ON_A_PAGE = 48
-_MOST_SELECTED = 20_000
+_MAX_SELECTED = 20_000
 _ORDERS: dict[str, Order] = {
     "By name": "name",
     "By external id": "external_id",
@@ -61,7 +61,7 @@ def _people() -> None:
         st.markdown(
             f"**{len(selected):,} selected**" if selected else counted(total, "person", "people"), width="content"
         )
-        if 1 < total <= _MOST_SELECTED and st.button(f"Select all {total:,}", type="tertiary"):
+        if 1 < total <= _MAX_SELECTED and st.button(f"Select all {total:,}", type="tertiary"):
             selection.replace({person.id for person in gallery.people(search, **wanted)})
             st.rerun()
         if selected:

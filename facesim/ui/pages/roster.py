@@ -10,7 +10,7 @@ from facesim.recognition.roster import Change, Leavers, gains, tally
 from facesim.recognition.syncing import SyncPlan
 from facesim.tables.dates import DateOrder
 from facesim.tables.locating import UploadedPhotos
-from facesim.tables.people import MOST_ASKED, PeopleTable
+from facesim.tables.people import MAX_ASKED, PeopleTable
 from facesim.tables.reading import parse_table
 from facesim.tables.writing import write_table
 from facesim.ui import backend, uploads, widgets, workspace
@@ -94,7 +94,7 @@ def show() -> None:
     elif planned := job.outcome():
         for note in planned[1].notes:
             st.caption(plain(note))
-        _ask_about(planned[1].unknown_statuses[:MOST_ASKED], statuses)
+        _ask_about(planned[1].unknown_statuses[:MAX_ASKED], statuses)
         _offer(planned[0])
 
 

@@ -13,7 +13,7 @@ from facesim.ui.jobs import Progress
 from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import details, heading, plain, tell
 
-_LARGEST_MODEL_MB = 500
+_MAX_MODEL_MB = 500
 _MEGABYTE = 10**6
 
 
@@ -124,7 +124,7 @@ def _offer_by_hand(
         accept_multiple_files=True,
         key=f"{key}.files",
         on_change=take_uploads,
-        max_upload_size=_LARGEST_MODEL_MB,
+        max_upload_size=_MAX_MODEL_MB,
         label_visibility="collapsed",
     )
     st.text_input(

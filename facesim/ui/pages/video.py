@@ -14,7 +14,7 @@ from facesim.ui import backend, deciding, widgets
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.state import remembered
 from facesim.ui.text import plain
-from facesim.ui.uploads import LARGEST_VIDEO_MB
+from facesim.ui.uploads import MAX_VIDEO_MB
 from facesim.words import counted, playing_time
 
 
@@ -26,7 +26,7 @@ class _Watched:
 
 def show(draft: deciding.Draft) -> None:
     file = st.file_uploader(
-        "A video. Nothing from it is logged or sent.", key="identify.video", max_upload_size=LARGEST_VIDEO_MB
+        "A video. Nothing from it is logged or sent.", key="identify.video", max_upload_size=MAX_VIDEO_MB
     )
     if file is None:
         return

@@ -41,7 +41,7 @@ class Detection:
         return (self.box[:2] + self.box[2:]) / 2
 
     @cached_property
-    def lean(self) -> float:
+    def roll(self) -> float:
         """How far the landmarks are turned clockwise from upright, from -180 to 180 degrees."""
         along, across, _ = similarity_transform(self.landmarks, REFERENCE_LANDMARKS)[0].tolist()
         return math.degrees(math.atan2(across, along))
@@ -76,8 +76,8 @@ class Detector(Protocol):
     """At this score it is a face, with sound landmarks unless it is upside down."""
     sure: float
     """At this score in a close-up it is an upright face."""
-    lean_gain: float
-    """How many times further a head leans than its landmarks do."""
+    roll_gain: float
+    """How many times further a head rolls than its landmarks do."""
 
     def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
         """The detections that score at least `floor`, which defaults to the detector's own."""
@@ -88,7 +88,7 @@ class YuNet:
     floor = 0.7
     plausible = 0.87
     sure = 0.91
-    lean_gain = 2.5
+    roll_gain = 2.5
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -127,7 +127,7 @@ class Scrfd:
     floor = 0.5
     plausible = 0.65
     sure = 0.83
-    lean_gain = 1.0
+    roll_gain = 1.0
 
     def __init__(self, session: Session) -> None:
         from insightface.model_zoo.scrfd import SCRFD

@@ -16,9 +16,9 @@ _LANDMARKS = (REFERENCE_LANDMARKS - [56, 62]) * 0.75
 _FACE_SIZE = 69
 _DISTANT_FACE_SIZE = 45
 _MIRROR = np.array([[-1.0, 0, GLIMPSE_SIDE - 1], [0, 1, 0]])
-_MOST_LEVELLINGS = 6
+_MAX_LEVELLINGS = 6
 _LEVEL_WITHIN_DEGREES = 3
-_STEEP_DEGREES = _LONGEST_TURN_DEGREES = 30
+_STEEP_DEGREES = _MAX_TURN_DEGREES = 30
 _LIKE_SCALES = 1.25
 _ASTRAY_BELOW = 0.03
 _PROFILE_EYE_SPACING = 0.75
@@ -35,35 +35,35 @@ class CloseUps:
         The landmarks decide how well a face matches, and the detector draws them more upright than the head is.
         """
         centre, wanted = (self._side / 2, self._side / 2), _LANDMARKS + self._side / 2
-        found, window, window_lean = None, similarity_transform(face.landmarks, wanted), face.lean
+        found, window, window_roll = None, similarity_transform(face.landmarks, wanted), face.roll
         turn = 0.0
-        for _ in range(_MOST_LEVELLINGS):
+        for _ in range(_MAX_LEVELLINGS):
             seen = self._look(window, face, self._side)
             # On a covered face the landmarks can lead the window astray.
             if seen is None or (found and seen.score < found.score - _ASTRAY_BELOW):
                 break
-            found, remaining = seen, angle_between(seen.lean, window_lean)
+            found, remaining = seen, angle_between(seen.roll, window_roll)
             fitted = similarity_transform(seen.landmarks, wanted)
-            # The window stops short of a steep lean unless it is held to a closer limit.
-            is_steep = abs(window_lean) >= _STEEP_DEGREES
+            # The window stops short of a steep roll unless it is held to a closer limit.
+            is_steep = abs(window_roll) >= _STEEP_DEGREES
             is_level = abs(remaining) < (within_degrees / 2 if is_steep else within_degrees)
             # After a turn that went slightly too far, the head lies between the two windows and is level enough.
             is_level |= not is_steep and turn * remaining < 0 and abs(remaining) < 2 * within_degrees
             # A profile's landmarks follow the window wherever it turns, so turning it again would only add noise.
             if (is_level or _is_profile(seen)) and _have_like_scales(window, fitted):
                 break
-            turn = min(max(remaining * self._detector.lean_gain, -_LONGEST_TURN_DEGREES), _LONGEST_TURN_DEGREES)
+            turn = min(max(remaining * self._detector.roll_gain, -_MAX_TURN_DEGREES), _MAX_TURN_DEGREES)
             window = composed(fitted, rotation(centre, turn - remaining))
-            window_lean = angle_between(window_lean + turn, 0)
+            window_roll = angle_between(window_roll + turn, 0)
         return found
 
-    def at_lean(self, face: Detection, lean: float) -> Detection | None:
-        """What the face's box shows if the head is taken to lean that far, whatever its landmarks say."""
-        return self._look(_window_on_box(face, lean, _FACE_SIZE), face)
+    def at_roll(self, face: Detection, roll: float) -> Detection | None:
+        """What the face's box shows if the head is taken to roll that far, whatever its landmarks say."""
+        return self._look(_window_on_box(face, roll, _FACE_SIZE), face)
 
     def from_afar(self, face: Detection) -> list[Detection | None]:
         """Two more opinions, one of them mirrored. They show the whole head, which gives a covered face away."""
-        window = _window_on_box(face, face.lean, _DISTANT_FACE_SIZE)
+        window = _window_on_box(face, face.roll, _DISTANT_FACE_SIZE)
         return [self._look(window, face), self._look(composed(window, _MIRROR), face)]
 
     def _look(self, window: Doubles, face: Detection, side: int = GLIMPSE_SIDE) -> Detection | None:
@@ -72,9 +72,9 @@ class CloseUps:
         return max(filter(face.is_same_face, seen), key=lambda found: found.score, default=None)
 
 
-def _window_on_box(face: Detection, lean: float, size: float) -> Doubles:
+def _window_on_box(face: Detection, roll: float, size: float) -> Doubles:
     x, y = face.centre.tolist()
-    window = rotation((x, y), lean, size / max(face.size, 1))
+    window = rotation((x, y), roll, size / max(face.size, 1))
     window[:, 2] += GLIMPSE_SIDE / 2 - x, GLIMPSE_SIDE / 2 - y
     return window
 
@@ -90,6 +90,6 @@ def _have_like_scales(window: Doubles, other: Doubles) -> bool:
     return larger < _LIKE_SCALES * smaller
 
 
-def angle_between(lean: float, other: float) -> float:
-    """How far `lean` is clockwise of `other`, from -180 to 180 degrees."""
-    return (lean - other + 180) % 360 - 180
+def angle_between(roll: float, other: float) -> float:
+    """How far `roll` is clockwise of `other`, from -180 to 180 degrees."""
+    return (roll - other + 180) % 360 - 180

@@ -26,23 +26,23 @@ class Confirmer:
     def __call__(self, candidate: Detection, upright: float, *, thorough: bool) -> Detection | None:
         """The face with its best landmarks, or None.
 
-        `upright` is the lean that the picture's faces should have. `thorough` also tries the unlikely angles.
+        `upright` is the roll that the picture's faces should have. `thorough` also tries the unlikely angles.
         """
         close_up = self._close_ups.levelled(candidate)
         is_worth_turning = max(candidate.score, _score(close_up)) >= self._detector.faint
         turned = self._better_turned(candidate, close_up, thorough) if is_worth_turning else None
-        if turned and not is_near(turned.lean, candidate.lean):
+        if turned and not is_near(turned.roll, candidate.roll):
             return replace(turned, zoom=candidate.zoom)
         close_up = turned or close_up
         if not self._is_face(candidate, close_up, upright):
             return None
-        # A plausible close-up has the better landmarks even if it scores less, as it does when a head leans.
+        # A plausible close-up has the better landmarks even if it scores less, as it does when a head rolls.
         if close_up is None or close_up.score < min(self._detector.plausible, candidate.score - _WORSE_VIEW):
             return candidate
-        # The scan's box is the better one, unless the head leaned too far for it.
+        # The scan's box is the better one, unless the head rolled too far for it.
         is_sound = (
             candidate.score >= self._detector.floor
-            and abs(angle_between(close_up.lean, candidate.lean)) < _SLIGHT_DEGREES
+            and abs(angle_between(close_up.roll, candidate.roll)) < _SLIGHT_DEGREES
         )
         return replace(close_up, box=candidate.box if is_sound else close_up.box, zoom=candidate.zoom)
 
@@ -51,11 +51,11 @@ class Confirmer:
 
         In a face that is not upright the detector invents upright landmarks, and only a lower score betrays them.
         """
-        best, best_score, lean = None, _score(close_up), (close_up or candidate).lean
+        best, best_score, roll = None, _score(close_up), (close_up or candidate).roll
         for turns, ruled_out_from in self._turns_to_try(thorough):
             if max(best_score, candidate.score) >= ruled_out_from:
                 continue
-            glimpse = max((self._close_ups.at_lean(candidate, lean + turn) for turn in turns), key=_score)
+            glimpse = max((self._close_ups.at_roll(candidate, roll + turn) for turn in turns), key=_score)
             if glimpse and glimpse.score >= max(self._detector.floor, best_score - _SCORE_NOISE):
                 levelled = self._close_ups.levelled(glimpse)
                 if _score(levelled) > max(best_score, self._detector.plausible):
@@ -68,7 +68,7 @@ class Confirmer:
         # An upside-down face scores nearly as much as an upright one, and a face on its side scores the least.
         upside_down = ((180,), sure + _SCORE_NOISE / 2)
         if thorough:
-            # A slight turn is tried too, because the landmarks of a half profile can hide its lean altogether.
+            # A slight turn is tried too, because the landmarks of a half profile can hide its roll altogether.
             return [upside_down, *(((turn, -turn), sure) for turn in (22, 45, 135, 90))]
         return [upside_down, ((45, -45, 90, -90), (self._detector.floor + sure) / 2)]
 
@@ -76,7 +76,7 @@ class Confirmer:
         if _score(close_up) >= self._detector.plausible:
             return True
         # Every further angle gives a pattern another chance to look like a face, so only upright ones may be doubtful.
-        if not is_near(candidate.lean, upright):
+        if not is_near(candidate.roll, upright):
             return False
         if self._is_tight_crop_of(candidate):
             # A close-up shows no more than the scan did, and its black surroundings hide a profile from the detector.
@@ -97,8 +97,8 @@ class Confirmer:
         return bool(is_face_shaped and face.size >= _TIGHT_CROP_SHARE * max(height, width))
 
 
-def is_near(lean: float, other: float) -> bool:
-    return abs(angle_between(lean, other)) <= _UPRIGHT_WITHIN_DEGREES
+def is_near(roll: float, other: float) -> bool:
+    return abs(angle_between(roll, other)) <= _UPRIGHT_WITHIN_DEGREES
 
 
 def _score(face: Detection | None) -> float:

@@ -19,7 +19,7 @@ _TURNED_SHARE = 0.4
 _LARGE_FACE_SHARE = 0.15
 # Two detectors place the landmarks of one face about this many pixels of a crop apart, at most.
 _ALIGNED_WITHIN = 5
-_SMALLEST_SURROUNDINGS, _CLEAR_FACE_SIZE = 8, 40
+_MIN_SURROUNDINGS, _CLEAR_FACE_SIZE = 8, 40
 _BOX_IN_A_CROP = np.array([16, 8, 96, 112], np.float32)
 # A face that was levelled before needs no more than this. Further turns would only let a profile drift.
 _STEADY_WITHIN_DEGREES = 7
@@ -41,13 +41,13 @@ class FaceFinder:
             only_rivals = wanted == "main" and search.has_a_plausible_face()
             main_share = max((face.size for face in search.faces()[:1]), default=0) / max(pixels.shape[:2])
             search.scan_turned(sides[:1] if only_rivals else _turned_sides(sides, main_share), _QUARTER_TURNS)
-        for side, leans in ((MEDIUM, _QUARTER_TURNS), (MEDIUM / 2, _DIAGONALS)):
+        for side, rolls in ((MEDIUM, _QUARTER_TURNS), (MEDIUM / 2, _DIAGONALS)):
             if not search.has_a_plausible_face():
-                search.scan_turned([min(side, sides[-1])], leans)
+                search.scan_turned([min(side, sides[-1])], rolls)
         faces = search.faces()
-        if faces and not any(is_near(face.lean, 0) for face in faces):
+        if faces and not any(is_near(face.roll, 0) for face in faces):
             # The whole photo lies on its side or its head, with no EXIF tag to say so.
-            search.scan_upright(sides, upright=90 * round(faces[0].lean / 90) % 360)
+            search.scan_upright(sides, upright=90 * round(faces[0].roll / 90) % 360)
         return search.faces()
 
     def in_frame(self, pixels: Pixels) -> list[Detection]:
@@ -70,7 +70,7 @@ class FaceFinder:
         given, margin = Detection(box, REFERENCE_LANDMARKS.astype(np.float32), 0), (box[2:] - box[:2]).max() / 2
         (left, top), (right, bottom) = ((box[:2] - margin).clip(0).astype(int), (box[2:] + margin).clip(0).astype(int))
         surroundings = np.ascontiguousarray(pixels[top:bottom, left:right])
-        if min(surroundings.shape[:2]) < _SMALLEST_SURROUNDINGS:
+        if min(surroundings.shape[:2]) < _MIN_SURROUNDINGS:
             return None
         to_photo = np.array([[1.0, 0, left], [0, 1, top]])
         seen = filter(given.is_same_face, (face.moved(to_photo) for face in self.in_photo(surroundings, "all")))

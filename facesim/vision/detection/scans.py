@@ -15,16 +15,16 @@ from facesim.vision.detection import SIZE_STEP, Detection, Detector
 
 # The long sides at which the detector runs, coarse to fine. Each scan finds faces down to about 12 of its pixels.
 COARSE, MEDIUM, FINEST = 128, 640, 2048
-SMALLEST_PHOTO = _COARSE_SHORT_SIDE = 96
+MIN_PHOTO_SIZE = _COARSE_SHORT_SIDE = 96
 # A panorama is scanned until its short side is that of a 16:9 photo at the finest, within a bound on the work.
 _FINEST_SHORT_SIDE = FINEST * 9 // 16
-_MOST_PIXELS_SCANNED = 8_000_000
+_MAX_PIXELS_SCANNED = 8_000_000
 # With a longer step, a face could be too large for the seams of one scan's tiles and too small for the scan before.
-_LONGEST_STEP = FINEST / MEDIUM
+_MAX_STEP = FINEST / MEDIUM
 # A face that is tiny in a fine scan scores little there, though a close-up of the photo's own pixels shows it well.
 _FINE_SCAN_FLOOR_SHARE = 0.55
 # A larger piece falls out of the processor's cache, and each of its pixels then costs a third more.
-_LARGEST_CORE = 640
+_MAX_CORE = 640
 # A face that overhangs this margin is large enough for the coarser look before this one.
 _MARGIN = 32
 
@@ -33,7 +33,7 @@ _MARGIN = 32
 class Scan:
     side: float
     """The long side that the photo is brought to."""
-    lean: float = 0
+    roll: float = 0
     """It finds the faces that are turned clockwise by about this many degrees."""
     margin: int = 0
     """The black border that is put around the photo."""
@@ -49,8 +49,8 @@ class Scanner:
         """Even the faintest detections, in the photo's pixels."""
         zoom = scan.side / max(self._halvings[0].shape[:2])
         small, to_photo = self._resized(zoom)
-        if scan.lean:
-            small, to_unturned = _turned(small, scan.lean)
+        if scan.roll:
+            small, to_unturned = _turned(small, scan.roll)
             to_photo = composed(to_unturned, to_photo)
         bottom, right = (scan.margin + -side % SIZE_STEP for side in small.shape[:2])
         padded = cast(Pixels, cv2.copyMakeBorder(small, scan.margin, bottom, scan.margin, right, cv2.BORDER_CONSTANT))
@@ -80,27 +80,27 @@ def finest_side(pixels: Pixels) -> float:
     """The longest side that a photo of this shape is scanned at, if it has that many pixels."""
     short_side, long_side = sorted(pixels.shape[:2])
     aspect = long_side / short_side
-    return float(max(FINEST, min(_FINEST_SHORT_SIDE * aspect, math.sqrt(_MOST_PIXELS_SCANNED * aspect))))
+    return float(max(FINEST, min(_FINEST_SHORT_SIDE * aspect, math.sqrt(_MAX_PIXELS_SCANNED * aspect))))
 
 
 def scan_sides(pixels: Pixels) -> list[float]:
     """The long sides that together show every size of face, coarse to fine."""
     short_side, long_side = sorted(pixels.shape[:2])
-    last = min(finest_side(pixels), max(long_side, SMALLEST_PHOTO))
+    last = min(finest_side(pixels), max(long_side, MIN_PHOTO_SIZE))
     sides = [min(COARSE, _COARSE_SHORT_SIDE * long_side / short_side, last)]
     while sides[-1] < last:
-        sides.append(min(MEDIUM if len(sides) == 1 else sides[-1] * _LONGEST_STEP, last))
+        sides.append(min(MEDIUM if len(sides) == 1 else sides[-1] * _MAX_STEP, last))
     return sides
 
 
-def _turned(pixels: Pixels, lean: float) -> tuple[Pixels, Doubles]:
-    """The whole picture turned so that what leaned stands upright, and the transform from that back."""
+def _turned(pixels: Pixels, roll: float) -> tuple[Pixels, Doubles]:
+    """The whole picture turned so that a head with this roll stands upright, and the transform from that back."""
     height, width = pixels.shape[:2]
-    matrix = rotation(((width - 1) / 2, (height - 1) / 2), lean)
+    matrix = rotation(((width - 1) / 2, (height - 1) / 2), roll)
     size = (np.abs(matrix[:, :2]) @ [width, height]).round().astype(int)
     matrix[:, 2] += (size - [width, height]) / 2
-    if lean % 90 == 0:
-        how = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}[round(lean) % 360]
+    if roll % 90 == 0:
+        how = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}[round(roll) % 360]
         return cast(Pixels, cv2.rotate(pixels, how)), inverted(matrix)
     return cast(Pixels, cv2.warpAffine(pixels, matrix, size.tolist())), inverted(matrix)
 
@@ -120,5 +120,5 @@ def _detect_in_tiles(detector: Detector, image: Pixels, floor: float) -> Iterato
 
 
 def _cores(side: int) -> list[tuple[int, int]]:
-    step = math.ceil(side / math.ceil(side / _LARGEST_CORE) / SIZE_STEP) * SIZE_STEP
+    step = math.ceil(side / math.ceil(side / _MAX_CORE) / SIZE_STEP) * SIZE_STEP
     return [(start, start + step) for start in range(0, side, step)]

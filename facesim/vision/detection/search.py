@@ -8,7 +8,7 @@ from typing import Literal
 from facesim.arrays import Pixels
 from facesim.vision.detection import SIZE_STEP, Detection, Detector, is_portrait_of, prominence
 from facesim.vision.detection.confirming import Confirmer, is_near
-from facesim.vision.detection.scans import MEDIUM, SMALLEST_PHOTO, Scan, Scanner
+from facesim.vision.detection.scans import MEDIUM, MIN_PHOTO_SIZE, Scan, Scanner
 
 Wanted = Literal["main", "all"]
 
@@ -35,21 +35,21 @@ class Search:
         self._upright = 0.0
 
     def scan_upright(self, sides: Sequence[float], upright: float = 0) -> None:
-        """Scan coarse to fine for faces that lean by `upright`. For the main face, stop once one is seen clearly."""
+        """Scan coarse to fine for faces that roll by `upright`. For the main face, stop once one is seen clearly."""
         self._upright = upright
         for step, side in enumerate(sides):
             self._run(Scan(side, upright))
             if step == 0 and not any(self._is_reliable(candidate.sighting) for candidate in self._candidates):
                 # A face that fills the frame is easier to detect with some room around it.
-                self._run(Scan(SMALLEST_PHOTO, upright, margin=SIZE_STEP))
+                self._run(Scan(MIN_PHOTO_SIZE, upright, margin=SIZE_STEP))
             # A face may be known from a coarser scan, which says nothing of how large this one has shown it.
             zoom = side / max(self._pixels.shape[:2])
             if self._wanted == "main" and any(self._is_reliable(one, zoom) for one in self.faces()):
                 return
 
-    def scan_turned(self, sides: Sequence[float], leans: Sequence[float]) -> None:
-        for side, lean in product(sides, leans):
-            self._run(Scan(side, lean))
+    def scan_turned(self, sides: Sequence[float], rolls: Sequence[float]) -> None:
+        for side, roll in product(sides, rolls):
+            self._run(Scan(side, roll))
 
     def faces(self) -> list[Detection]:
         """The main one first. If only that is wanted, the others are only counted, and get no close-up."""
@@ -93,14 +93,14 @@ class Search:
 
     def _is_better(self, sighting: Detection, twin: _Candidate) -> bool:
         known = twin.face or twin.sighting
-        if is_near(sighting.lean, known.lean):
+        if is_near(sighting.roll, known.roll):
             return sighting.score > twin.sighting.score and not self._is_reliable(known)
         # A doubtful upright face must not give way to a doubtful turned one, which would then be dropped.
         must_be_plausible = twin.face is not None or self._is_expected(known)
         return sighting.score > max(known.score, self._detector.plausible if must_be_plausible else 0)
 
     def _is_expected(self, sighting: Detection) -> bool:
-        return sighting.score >= self._detector.floor and is_near(sighting.lean, self._upright)
+        return sighting.score >= self._detector.floor and is_near(sighting.roll, self._upright)
 
     def _is_reliable(self, face: Detection, zoom: float = 0) -> bool:
         """Whether the detector saw the face clearly enough, also at `zoom`, for a finer scan to add nothing."""

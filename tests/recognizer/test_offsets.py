@@ -18,9 +18,9 @@ from tests.support import assets
 from tests.support.inside import pipeline_of
 from tests.support.made_up import CLUSTERS, SFACE, alike, at_cosine, npz, portrait, units
 
-CLEAR = SFACE.background.usual_norm * 1.1
+CLEAR = SFACE.impostor_model.usual_norm * 1.1
 ORDINARY = 0.3 * units(1, 1000)[0]
-# Strangers score 0.25 against each other, in a direction that the background knows and in one that it does not.
+# Strangers score 0.25 against each other, in a direction that the impostor model knows and in one that it does not.
 CHILDLIKE = 0.5 * CLUSTERS[-1] / np.linalg.norm(CLUSTERS[-1])
 UNHEARD_OF = 0.5 * units(1, 1001)[0]
 
@@ -49,7 +49,7 @@ def named(faces):
     return sum(face.name is not None for face in faces)
 
 
-@pytest.mark.parametrize("shared", [CHILDLIKE, UNHEARD_OF], ids=["in the background", "in no background"])
+@pytest.mark.parametrize("shared", [CHILDLIKE, UNHEARD_OF], ids=["known to the impostor model", "unknown to it"])
 def test_strangers_who_are_alike_keep_the_rate_and_the_enrolled_are_still_found(store, showing, shared):
     people, strangers = np.split(alike(200, shared), 2)
     enroll_all(store, people)
@@ -94,7 +94,7 @@ def test_one_face_under_very_many_names_is_uncertain_and_not_unknown(store, show
     assert (face.outcome, face.warnings) == ("uncertain", [Caution.ANOTHER_PERSON_MATCHES.message])
 
 
-def test_a_calibration_and_an_allowance_are_not_added_up(store, showing):
+def test_a_calibration_and_an_offset_are_not_added_up(store, showing):
     people, strangers = np.split(alike(105, CHILDLIKE), [100])
     enroll_all(store, people)
     before = [face.threshold for face in faces_of(store, showing, strangers)]
@@ -111,7 +111,7 @@ def test_a_calibration_reports_the_rates_that_identify_gives(store):
 
 
 @pytest.mark.parametrize("calibrated", [False, True])
-def test_a_pack_without_a_background_still_gets_the_rivals(showing, calibrated):
+def test_a_pack_without_an_impostor_model_still_gets_the_cohort(showing, calibrated):
     recognizer = Recognizer(pack=assets.SECOND_PACK)
     people, strangers = np.split(normalise(alike(200, 0.6 * units(1, 1001)[0])[:, :96]), 2)
     enroll_all(recognizer, people)

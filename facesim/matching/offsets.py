@@ -13,28 +13,28 @@ from numpy.typing import ArrayLike
 
 from facesim.arrays import Doubles
 from facesim.matching.cautions import Caution
-from facesim.matching.comparisons import Comparisons, Rivals, Traits
+from facesim.matching.comparisons import Cohort, Comparisons, Traits
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve
 
 # Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
-_CROWDING_GAIN, _RIVALS_GAIN = 1.6, 1.3
+_CROWDING_GAIN, _COHORT_GAIN = 1.6, 1.3
 # Rivals' scores vary by chance. This, over the root of the number of people, is taken off or added on for that.
-_RIVALS_SLACK, _RIVALS_CAUTION = 0.08, 0.05
+_COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.05
 # Up to so many rivals are taken for relatives or double names, if they stand so far above the others.
-MOST_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
+MAX_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
 # Spoiled photos spread wider still, so their rivals count for more.
-_SPOILED_BELOW, _SPOILED_GAIN, _MOST_FOR_SPOILED = 0.89, 0.3, 0.075
+_SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED = 0.89, 0.3, 0.075
 # Two unclear photos hint at a condition that no background has seen. Each rival shows more of such a condition, so
 # the limit falls with the number of people. Among many it counts only for a visibly poor face, such as a profile,
 # which the few others like it attract without lifting the rivals.
-_DOUBTED_BELOW, _DOUBT_GAIN, _MOST_DOUBT = (1.05, 1.04, 1.03, 1.02, 1.01, 0.95), 1.1, 0.2
+_DOUBTED_BELOW, _DOUBT_GAIN, _MAX_DOUBT = (1.05, 1.04, 1.03, 1.02, 1.01, 0.95), 1.1, 0.2
 # Two photos that are visibly poor or covered may share a condition that lifts their score far more than that.
 _FOR_BOTH_OBSCURED = 0.25
 # Past this excess crowding, which is typical of infants, strangers' scores rise faster than `_CROWDING_GAIN` says.
 _TOO_CROWDED, _TOO_CROWDED_GAIN = 0.15, 2.0
 # Without a curve, the threshold stays this share of the publisher's cosine above the rivals.
-_SHARE_ABOVE_RIVALS = 0.4
+_SHARE_ABOVE_COHORT = 0.4
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,12 @@ class Allowances:
 
 def allowances(policy: Policy, comparisons: Comparisons) -> Allowances:
     probe, reference, rivals = comparisons.probe, comparisons.reference, comparisons.rivals
-    crowding = np.add(probe.excess_crowding, reference.excess_crowding, dtype=np.float64) / 2
+    crowding = np.add(probe.excess_impostor_score, reference.excess_impostor_score, dtype=np.float64) / 2
     # The background and the rivals measure the same thing in two ways, so the larger one counts and not their sum.
     needed = np.maximum(_CROWDING_GAIN * crowding, 0)
     people, clarity = comparisons.people if rivals is None else rivals.people, np.fmax(probe.clarity, reference.clarity)
     lacks_rivals = not _has_enough_rivals(people)
-    doubt = _shortfall(clarity, _DOUBTED_BELOW[min(max(people, 1), len(_DOUBTED_BELOW)) - 1], _DOUBT_GAIN, _MOST_DOUBT)
+    doubt = _shortfall(clarity, _DOUBTED_BELOW[min(max(people, 1), len(_DOUBTED_BELOW)) - 1], _DOUBT_GAIN, _MAX_DOUBT)
     cautious = needed + doubt * (lacks_rivals | np.logical_or(probe.obscured, reference.obscured))
     if rivals is not None and rivals.scores.size:
         best_estimate, highest_estimate = _by_rivals(policy, rivals, probe.clarity)
@@ -77,7 +77,7 @@ def is_unclear(face: Traits) -> bool:
 
 def _has_enough_rivals(people: int) -> bool:
     """Whether a gallery is large enough to tell of strangers, even if the closest people are one family."""
-    return people - 1 > MOST_RELATIVES
+    return people - 1 > MAX_RELATIVES
 
 
 def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Doubles:
@@ -85,27 +85,25 @@ def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Do
     return np.minimum(np.fmax(gain * np.subtract(below, clarity, dtype=np.float64), 0), most)
 
 
-def _by_rivals(policy: Policy, rivals: Rivals, clarity: ArrayLike) -> tuple[Doubles, Doubles]:
+def _by_rivals(policy: Policy, rivals: Cohort, clarity: ArrayLike) -> tuple[Doubles, Doubles]:
     """The best estimate of the allowance, and the highest that the rivals leave room for."""
     heights = np.arctanh(rivals.scores.clip(-0.999, 0.999), dtype=np.float64)
-    enough, nothing = heights.shape[1] > MOST_RELATIVES, np.zeros(len(heights))
+    enough, nothing = heights.shape[1] > MAX_RELATIVES, np.zeros(len(heights))
     curve = policy.pack_curve or policy.curve
     if curve is None:
         if not enough or policy.publishers_cosine is None:
             return nothing, nothing
-        level = heights[:, MOST_RELATIVES:].mean(axis=1)
-        needed = level - (1 - _SHARE_ABOVE_RIVALS) * math.atanh(min(max(policy.publishers_cosine, 0), 0.999))
+        level = heights[:, MAX_RELATIVES:].mean(axis=1)
+        needed = level - (1 - _SHARE_ABOVE_COHORT) * math.atanh(min(max(policy.publishers_cosine, 0), 0.999))
         return needed, needed
     excess = heights - _expected_heights(curve, rivals.people, heights.shape[1])
-    spoiled, chance = _shortfall(clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MOST_FOR_SPOILED), rivals.people**-0.5
+    spoiled, chance = _shortfall(clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED), rivals.people**-0.5
     of_all = excess.mean(axis=1)
     if not enough:
         # So few may all be relatives, and say so little that they raise a doubt only by standing out clearly.
-        return nothing, _RIVALS_GAIN * (of_all + spoiled - _RIVALS_SLACK * chance)
-    cautious = _RIVALS_GAIN * (of_all + spoiled + _RIVALS_CAUTION * chance)
-    stand_out = (
-        excess[:, :MOST_RELATIVES] > excess[:, MOST_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
-    )
+        return nothing, _COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance)
+    cautious = _COHORT_GAIN * (of_all + spoiled + _COHORT_CAUTION * chance)
+    stand_out = excess[:, :MAX_RELATIVES] > excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
     relatives, of_strangers = stand_out.cumprod(axis=1).sum(axis=1), of_all.copy()
     for count in set(relatives.tolist()) - {0}:
         # Without the relatives, the other rivals move up in rank.
@@ -113,7 +111,7 @@ def _by_rivals(policy: Policy, rivals: Rivals, clarity: ArrayLike) -> tuple[Doub
         of_strangers[relatives == count] = (rest - _expected_heights(curve, rivals.people - count, rest.shape[1])).mean(
             axis=1
         )
-    return _RIVALS_GAIN * (of_strangers + spoiled - _RIVALS_SLACK * chance), cautious
+    return _COHORT_GAIN * (of_strangers + spoiled - _COHORT_SLACK * chance), cautious
 
 
 @lru_cache(maxsize=256)

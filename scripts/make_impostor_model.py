@@ -1,6 +1,6 @@
-"""Make SFace's background model from half of FairFace, and from the people of LFW whom the curve was fitted on.
+"""Make SFace's impostor model from half of FairFace, and from the people of LFW whom the curve was fitted on.
 
-python -m scripts.make_background FAIRFACE_FOLDER LFW_FOLDER
+python -m scripts.make_impostor_model FAIRFACE_FOLDER LFW_FOLDER
 """
 
 import json
@@ -13,14 +13,14 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from facesim import Portrait, Recognizer
-from facesim.matching.policy import Background
-from facesim.packs.catalog import SFACE_BACKGROUND
+from facesim.matching.policy import ImpostorModel
+from facesim.packs.catalog import SFACE_IMPOSTOR_MODEL
 from scripts.make_curve import PHOTOS_EACH, fitted_people
 
-# With more clusters, a face's crowding says more about chance neighbours and less about its kind of face.
+# With more clusters, a face's expected score says more about chance neighbours and less about its kind of face.
 CLUSTERS = 32
 # A smaller cluster is dropped, so that no mean comes close to one person's vector.
-FEWEST_FACES = 100
+MIN_FACES = 100
 _MARGIN = 60
 
 
@@ -45,17 +45,15 @@ def main(fairface: Path, lfw: Path) -> None:
     faces = usual + portraits(crops) + portraits(map(with_margin, crops[::2]))
     clusters = KMeans(CLUSTERS, n_init=10, random_state=0).fit(np.array([face.vector for face in faces], np.float64))
     sizes = np.bincount(clusters.labels_)
-    means = clusters.cluster_centers_[sizes >= FEWEST_FACES].round(4).tolist()
-    crowding = Background(means, 0, 1).crowding(np.array([face.vector for face in usual]))
+    means = clusters.cluster_centers_[sizes >= MIN_FACES].round(4).tolist()
+    expected = ImpostorModel(means, 0, 1).expected_score(np.array([face.vector for face in usual]))
     fields = {
-        "usual_crowding": round(float(np.quantile(crowding, 0.75)), 4),
+        "usual_impostor_score": round(float(np.quantile(expected, 0.75)), 4),
         "usual_norm": round(float(np.median([face.norm for face in usual])), 2),
         "cluster_means": means,
     }
-    SFACE_BACKGROUND.write_text(json.dumps(fields) + "\n")
-    print(
-        f"Wrote {SFACE_BACKGROUND}: {len(means)} means of {len(faces):,} faces; the smallest cluster has {sizes.min()}."
-    )
+    SFACE_IMPOSTOR_MODEL.write_text(json.dumps(fields) + "\n")
+    print(f"Wrote {len(means)} means of {len(faces):,} faces. The smallest cluster has {sizes.min()}.")
 
 
 if __name__ == "__main__":
