@@ -9,11 +9,11 @@ import numpy as np
 
 from facesim import Portrait
 from facesim.evaluation.rates import Rate
-from facesim.matching.comparisons import COHORT_SIZE, Cohort, Comparisons, Traits, highest
-from facesim.matching.decision import Decisions, decide
+from facesim.matching.comparisons import COHORT_SIZE, Cohort, Traits
+from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
-from facesim.matching.vectors import template_of
+from facesim.matching.vectors import highest, template_of
 from facesim.packs.catalog import BUILT_IN
 
 People = Sequence[Sequence[Portrait]]
@@ -43,9 +43,8 @@ def identified(policy: Policy, enrolled: People, probes: Sequence[Portrait]) -> 
     references = policy.traits(templates, norms, [all(one.problem for one in own) for own in enrolled])
     scores = vectors_of(probes) @ templates.T
     closest, best = scores.argmax(axis=1), highest(scores, 1 + COHORT_SIZE)
-    cohort = Cohort(best[:, 1:], len(enrolled))
-    sides = traits_of(policy, probes), references[closest]
-    return closest, decide(policy, Comparisons(best[:, 0], len(enrolled), *sides, cohort, runner_up=cohort.best))
+    cohort = Cohort.of(best[:, 1:], len(enrolled))
+    return closest, match(policy, best[:, 0], traits_of(policy, probes), references[closest], cohort)
 
 
 def strangers_named(policy: Policy, people: People, size: int, draws: int = 100, others: People = ()) -> Rate:
@@ -65,7 +64,7 @@ def pairs_matched(policy: Policy, strangers: Sequence[Portrait]) -> Rate:
     """Over all pairs. Pairs that share a face err together, so the intervals come from resampling the faces."""
     first, second = np.triu_indices(len(strangers), 1)
     vectors, traits = vectors_of(strangers), traits_of(policy, strangers)
-    decisions = decide(policy, Comparisons((vectors @ vectors.T)[first, second], 1, traits[first], traits[second]))
+    decisions = match(policy, (vectors @ vectors.T)[first, second], traits[first], traits[second], None)
     weights = np.random.default_rng(0).multinomial(len(strangers), [1 / len(strangers)] * len(strangers), 400)
     errors = decisions.matches
     resampled = (weights[:, first[errors]] * weights[:, second[errors]]).sum(axis=1) / len(first)

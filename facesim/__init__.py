@@ -76,12 +76,12 @@ _HOMES = {
     "Event": "cameras.events",
     "ExternalId": "gallery.person",
     "Person": "gallery.person",
-    "Candidate": "matching.candidates",
+    "Candidate": "gallery.person",
     "Threshold": "matching.thresholds",
     "Member": "recognition.roster",
     "Recognizer": "recognizer",
     **dict.fromkeys(("AlignedCrop", "Rgb", "WithBoxes"), "images.sources"),
-    **dict.fromkeys(("to_frame", "to_json"), "recognition.serialising"),
+    **dict.fromkeys(("to_frame", "to_json"), "recognition.results"),
     **dict.fromkeys(("Enrollment", "Face", "Identification", "Portrait", "Verification"), "recognition.results"),
 }
 

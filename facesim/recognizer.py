@@ -1,40 +1,41 @@
 """The one entry that the library, the command line, the pages and the HTTP API all go through."""
 
+import copy
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, BinaryIO, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, BinaryIO, Self, Unpack
 
 from facesim.config import Config
 from facesim.errors import PhotoError
 from facesim.gallery.callers import Caller
+from facesim.gallery.person import Details
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
-from facesim.recognition.context import Engine
+from facesim.recognition.context import Context
 from facesim.recognition.models import Models
 from facesim.recognition.results import Enrollment, Face, Identification, Portrait, Verification
-from facesim.recognition.workers import parallel_map
 
 # Methods import their modules when called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
     from facesim.arrays import Floats
     from facesim.cameras.capture import GuidedCapture
     from facesim.cameras.certificates import Certificate
-    from facesim.cameras.delivery.receivers import Receivers
+    from facesim.cameras.delivery.dispatcher import Receivers
     from facesim.cameras.named import Cameras
-    from facesim.cameras.running import Supervisor
+    from facesim.cameras.running import Runner
     from facesim.cameras.session import LiveSession
     from facesim.cameras.watching import Watch
     from facesim.evaluation.calibration import Calibration
     from facesim.gallery.enrollees import Namesakes
+    from facesim.gallery.keys import Keys
     from facesim.gallery.person import ExternalId, Who
     from facesim.images.sources import PhotoSource
     from facesim.matching.decision import Outcome
+    from facesim.recognition.context import Origin
     from facesim.recognition.enrollment import Entry
     from facesim.recognition.gallery import Gallery
-    from facesim.recognition.keys import Keys
-    from facesim.recognition.outcomes import Origin
     from facesim.recognition.portraits import Probe
     from facesim.recognition.roster import Leavers, Member
     from facesim.recognition.syncing import SyncPlan
@@ -61,8 +62,9 @@ class Recognizer:
         workers: int | None = None,
         create: bool = True,
         download: bool = True,
+        _config: Config | None = None,
     ) -> None:
-        config = Config.resolve(
+        config = _config or Config.resolve(
             gallery,
             pack=pack,
             models=models,
@@ -72,25 +74,18 @@ class Recognizer:
             device=device,
             workers=workers,
         )
-        self._engine = Engine(config, create=create, download=download)
+        self._context = Context.of(config, create=create, download=download)
+        self._runners: dict[int, Runner] = {}
 
     @classmethod
     def from_config(cls, config: Config, *, create: bool = True, download: bool = True) -> Self:
-        recognizer = cls.__new__(cls)
-        recognizer._engine = Engine(config, create=create, download=download)  # noqa: SLF001
-        return recognizer
+        return cls(create=create, download=download, _config=config)
 
-    def acting_for(self, caller: Caller) -> "Recognizer":
+    def acting_for(self, caller: Caller) -> Self:
         """The same recognizer, whose changes are held to the caller's role and recorded under their name."""
-        view = Recognizer.__new__(Recognizer)
-        vars(view).update(_engine=self._engine.acting_for(caller), _supervisor=self._supervisor)
+        view = copy.copy(self)
+        vars(view)["_context"] = replace(self._context, caller=caller)
         return view
-
-    @cached_property
-    def _supervisor(self) -> "Supervisor":
-        from facesim.cameras.running import Supervisor
-
-        return Supervisor(self._engine.store, lambda name: self.live(camera=name, send=True))
 
     def __enter__(self) -> Self:
         return self
@@ -99,39 +94,39 @@ class Recognizer:
         self.close()
 
     def close(self) -> None:
-        self._engine.store.close()
+        self._context.gallery.close()
 
     @property
     def config(self) -> Config:
-        return self._engine.config
+        return self._context.config
 
     @property
     def models(self) -> Models:
-        return Models(self._engine)
+        return self._context.models
 
     @property
     def gallery(self) -> "Gallery":
         from facesim.recognition.gallery import Gallery
 
-        return Gallery(self._engine)
+        return Gallery(self._context)
 
     @property
     def keys(self) -> "Keys":
-        from facesim.recognition.keys import Keys
+        from facesim.gallery.keys import Keys
 
-        return Keys(self._engine.store)
+        return Keys(self._context.store)
 
     @property
     def cameras(self) -> "Cameras":
         from facesim.cameras.named import Cameras
 
-        return Cameras(self._engine, self._supervisor)
+        return Cameras(self._context, self._runners)
 
-    @cached_property
+    @property
     def receivers(self) -> "Receivers":
-        from facesim.cameras.delivery.receivers import Receivers
+        from facesim.cameras.delivery.dispatcher import Receivers
 
-        return Receivers(self._engine)
+        return Receivers(self._context)
 
     @property
     def pack(self) -> str:
@@ -139,15 +134,15 @@ class Recognizer:
 
     def check_health(self) -> None:
         """Raise the error that a recognition would meet now, if the gallery or the models do not answer."""
-        self._engine.run(lambda pipeline: self._engine.store.search(pipeline.pack, [], 1))
+        self._context.models.run(lambda pipeline: self._context.store.search(pipeline.pack, [], 1))
 
     def outcome_counts(self) -> Counter[tuple["Origin", "Outcome"]]:
         """How many faces in photos, and arrivals at live cameras, have had each outcome since it was made."""
-        return self._engine.outcomes.so_far()
+        return self._context.outcomes.so_far()
 
     def policy(self, *, fmr: float | None = None, threshold: float | None = None) -> Policy:
         """How strictly this recognizer decides now, for a caller who scores vectors itself."""
-        return self._engine.current_policy(Rule(fmr, threshold))
+        return self._context.current_policy(Rule(fmr, threshold))
 
     def threshold(
         self, people: int | None = None, *, fmr: float | None = None, threshold: float | None = None
@@ -155,31 +150,31 @@ class Recognizer:
         """What a score must reach among that many people; by default, among those who can be matched now."""
         policy = self.policy(fmr=fmr, threshold=threshold)
         if people is None:
-            people = self._engine.store.search(self._engine.pack(), [], 1).people
+            people = self._context.store.search(self._context.models.last_pack, [], 1).people
         return policy.threshold(people)
 
     def embed(self, photo: "PhotoSource") -> "Floats":
         """The unit vector of the main face."""
         from facesim.recognition.portraits import main_vector
 
-        return main_vector(self._engine.pipeline(), photo)
+        return main_vector(self._context.models.pipeline(), photo)
 
     def embed_many(self, photos: Iterable["PhotoSource"]) -> Iterator["Floats | PhotoError"]:
         """Embed photos on every core, in order. A photo that cannot be used gives its error in place of a vector."""
         from facesim.recognition.portraits import main_vectors
 
-        return main_vectors(self._engine, photos)
+        return main_vectors(self._context, photos)
 
     def portrait(self, photo: "PhotoSource") -> Portrait:
         """The main face, with its crop and its quality."""
         from facesim.recognition.portraits import main_portrait
 
-        return main_portrait(self._engine, self._engine.pipeline(), photo)
+        return main_portrait(self._context, self._context.models.pipeline(), photo)
 
     def portrait_many(self, photos: Iterable["PhotoSource"]) -> Iterator[Portrait | PhotoError]:
         from facesim.recognition.portraits import main_portraits
 
-        return main_portraits(self._engine, photos)
+        return main_portraits(self._context, photos)
 
     def all_portraits(self, photo: "PhotoSource", *, liveness: bool = False) -> list[Portrait]:
         """Describe every face of the photo, the main one first. Pass one to `enroll` to choose it.
@@ -188,12 +183,12 @@ class Recognizer:
         """
         from facesim.recognition.portraits import all_portraits
 
-        return all_portraits(self._engine, photo, liveness=liveness)
+        return all_portraits(self._context, photo, liveness=liveness)
 
     def all_portraits_many(self, photos: Iterable["PhotoSource"]) -> Iterator[list[Portrait] | PhotoError]:
         from facesim.recognition.portraits import or_its_error
 
-        return parallel_map(lambda photo: or_its_error(self.all_portraits, photo), photos, self.config.workers)
+        return self._context.on_every_core(lambda photo: or_its_error(self.all_portraits, photo), photos)
 
     def identify(
         self,
@@ -208,16 +203,14 @@ class Recognizer:
         """Say who each face of the photo is, the main one first. With `camera`, its groups and liveness hold."""
         from facesim.recognition.identifying import identify
 
-        return identify(self._engine, photo, top, liveness, Rule(fmr, threshold), camera)
+        return identify(self._context, photo, top, liveness, Rule(fmr, threshold), camera)
 
     def identify_many(
         self, photos: Iterable["PhotoSource"], *, top: int = 3, liveness: bool = False
     ) -> Iterator[Identification]:
         from facesim.recognition.identifying import identification
 
-        return parallel_map(
-            lambda photo: identification(self._engine, photo, top, liveness, Rule()), photos, self.config.workers
-        )
+        return self._context.on_every_core(lambda photo: identification(self._context, photo, top, liveness), photos)
 
     def verify(
         self,
@@ -232,7 +225,7 @@ class Recognizer:
         """Whether the main faces of two photos are one person."""
         from facesim.recognition.identifying import verify
 
-        return verify(self._engine, (a, b), liveness, Rule(fmr, threshold), camera)
+        return verify(self._context, a, b, liveness, Rule(fmr, threshold), camera)
 
     def verify_person(
         self,
@@ -247,7 +240,7 @@ class Recognizer:
         """Whether the main face is this enrolled person, given by name, id or `ExternalId`."""
         from facesim.recognition.identifying import verify_person
 
-        return verify_person(self._engine, who, photo, liveness, Rule(fmr, threshold), camera)
+        return verify_person(self._context, who, photo, liveness, Rule(fmr, threshold), camera)
 
     def enroll(
         self,
@@ -257,18 +250,17 @@ class Recognizer:
         force: bool = False,
         file_name: str | None = None,
         namesake: bool = False,
-        **details: Any,
+        **details: Unpack[Details],
     ) -> Enrollment:
         """Add the main face to this person, who is created if need be.
 
         `force` takes a poor face too and, from an owner, one that seems to be somebody else. `file_name` is recorded
         in place of the photo's own path. With `namesake`, a new `external_id` means a second person of this name.
-        `details` are optional fields of `Person`, such as `external_id` or `expiry`.
         """
         from facesim.recognition.enrollment import Job, Options, enroll
 
         options = Options(force, namesakes="always" if namesake else "never")
-        return enroll(self._engine, Job(0, name, photo, details, file_name), options)
+        return enroll(self._context, Job(0, name, photo, dict(details), file_name), options)
 
     def enroll_many(
         self,
@@ -279,7 +271,7 @@ class Recognizer:
         namesakes: "Namesakes" = "never",
         agreed: bool = False,
         preview: bool = False,
-        **details: Any,
+        **details: Unpack[Details],
     ) -> Iterator[Enrollment]:
         """Enroll (name, photo) or (name, photo, external id) as the results are read. A bad one does not stop it.
 
@@ -287,7 +279,7 @@ class Recognizer:
         """
         from facesim.recognition.enrollment import Options, enroll_many
 
-        return enroll_many(self._engine, entries, Options(force, keep, namesakes, agreed, preview), details)
+        return enroll_many(self._context, entries, Options(force, keep, namesakes, agreed, preview), dict(details))
 
     def plan_sync(
         self,
@@ -300,7 +292,7 @@ class Recognizer:
         """Work out what would make the gallery follow a roster. Nothing changes until the plan's `apply`."""
         from facesim.recognition.syncing import SyncPlan
 
-        return SyncPlan(self._engine, members, leavers, force, progress)
+        return SyncPlan(self._context, members, leavers, force, progress)
 
     def best_portraits(self, portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
         """The `keep` portraits that best combine quality with variety."""
@@ -312,7 +304,7 @@ class Recognizer:
         """Start a capture that leads one person through a few head poses, and says which frames to keep."""
         from facesim.cameras.capture import GuidedCapture
 
-        return GuidedCapture(self._engine)
+        return GuidedCapture(self._context)
 
     def live(
         self,
@@ -328,12 +320,9 @@ class Recognizer:
 
         `camera` names one of `cameras`, whose rules then hold. `send` queues its events for the `receivers`.
         """
-        from facesim.cameras.recorder import Recorder
         from facesim.cameras.session import LiveSession
 
-        channels, strangers = self.config.channels if send else (), self.config.send_strangers
-        recorder = Recorder(self._engine.store, logs=log, channels=channels, with_strangers=strangers)
-        return LiveSession(self._engine, Rule(fmr, threshold), liveness, recorder, self._engine.store.caller.at(camera))
+        return LiveSession(self._context, Rule(fmr, threshold), liveness, camera, log=log, send=send)
 
     def watch(
         self,
@@ -365,7 +354,7 @@ class Recognizer:
         from facesim.recognition import calibration
 
         return (
-            calibration.on_gallery(self._engine)
+            calibration.on_gallery(self._context)
             if entries is None
-            else calibration.on_photos(self._engine, entries, progress)
+            else calibration.on_photos(self._context, entries, progress)
         )

@@ -10,3 +10,23 @@ def playing_time(seconds: float) -> str:
     minutes, tenths = divmod(round(seconds * 10), 600)
     hours, minutes = divmod(minutes, 60)
     return f"{f'{hours}:{minutes:02}' if hours else minutes}:{tenths / 10:04.1f}"
+
+
+def one_in(rate: float) -> str:
+    if rate > 0.4:
+        return f"{rate * 100:.0f} in 100"
+    return f"1 in {float(f'{1 / rate:.2g}'):,.0f}" if rate > 1e-12 else "1 in a million million or fewer"
+
+
+def about_a_threshold(cosine: float, fmr: float | None, people: int, basis: str, extrapolated: bool) -> str:
+    start = f"Threshold {cosine:.3f}"
+    if fmr is None:
+        origin = "the publisher's" if basis == "publisher" else "fixed"
+        return f"{start} ({origin}, uncalibrated): nobody has measured how often it accepts a stranger."
+    remarks = {"fixed": basis == "fixed", "calibrated": basis == "calibration", "extrapolated": extrapolated}
+    listed = ", ".join(word for word, holds in remarks.items() if holds)
+    remark = f" ({listed})" if listed else ""
+    if basis != "fixed":
+        remark += ", or more for faces that strangers resemble"
+    whom = f"one of the {people:,} people" if people > 1 else "a match"
+    return f"{start}{remark}: about {one_in(fmr)} photos of strangers is taken for {whom}."

@@ -1,19 +1,34 @@
-"""Each rule has one home. These tests change it there, or look for a second one."""
+"""Each rule has one home. These tests change it there and watch every way in, or look for a second one."""
 
 import re
-import shutil
+from dataclasses import fields
+from typing import get_type_hints
 
 import pytest
 from fastapi.exceptions import ResponseValidationError
 from fastapi.testclient import TestClient
 from streamlit import get_option
 
-from facesim import Verification
+from facesim import Caller, ConflictError, Verification
+from facesim.batch.pairs import pairs_among
+from facesim.batch.scoring import score_pairs
+from facesim.gallery.person import DETAILS, Details
+from facesim.gallery.records import SettingChanges, Settings
+from facesim.matching.thresholds import Threshold
+from facesim.packs.loading import detector_session, embedder_session
+from facesim.recognition.admission import admit
 from facesim.server import api, streamlit_internals
+from facesim.tables.locating import PhotosOnDisk
+from facesim.vision.alignment import align
+from facesim.vision.detection import YuNet
+from facesim.vision.detection.finder import FaceFinder
+from facesim.vision.embedder import Embedder
+from facesim.vision.pipeline import Pipeline
 from tests.support import assets
-from tests.support.running import exchange, facesim, running_app
+from tests.support.running import facesim, running_app
 
 SOURCE = assets.ROOT / "facesim"
+_EXAMPLES = {"line": "12", "paragraph": "Sits by the door", "day": "2099-01-02", "groups": "Staff"}
 
 
 def files_that_match(pattern):
@@ -21,51 +36,93 @@ def files_that_match(pattern):
     return {path.relative_to(SOURCE).as_posix() for path in found}
 
 
-@pytest.fixture
-def edited(tmp_path):
-    """Makes a copy of the package with some text replaced. Commands that run in `tmp_path` use that copy."""
-    shutil.copytree(SOURCE, tmp_path / "facesim", ignore=shutil.ignore_patterns("__pycache__"))
+def passes(recognizer, photo):
+    """By each way in, whether Ada is named or matched."""
+    client, session = TestClient(api.build(recognizer)), recognizer.live()
+    files = {"photo": photo.read_bytes()}
+    try:
+        is_verified = recognizer.verify_person("Ada", photo).match
+    except ConflictError:
+        is_verified = False
+    return {
+        "identify": recognizer.identify(photo)[0].name == "Ada",
+        "identify_many": next(recognizer.identify_many([photo])).faces[0].name == "Ada",
+        "verify_person": is_verified,
+        "video": [session.process(photo) for _ in range(3)][-1][0].name == "Ada",
+        "api": client.post("/api/v1/identify", files=files).json()["faces"][0]["name"] == "Ada",
+        "compreface": "Ada" in client.post("/api/v1/recognition/recognize", files={"file": files["photo"]}).text,
+    }
 
-    def edit(file, old, new):
-        text = (tmp_path / "facesim" / file).read_text("utf-8")
-        assert text.count(old) == 1
-        (tmp_path / "facesim" / file).write_text(text.replace(old, new), "utf-8")
 
-    return edit
-
-
-def test_a_rule_added_to_the_decision_holds_in_every_front_end(edited, tmp_path, photos, recognizer, folder):
+def test_a_higher_bar_in_the_decision_holds_on_every_way_in(recognizer, photos, monkeypatch):
     recognizer.enroll("Ada", photos.ada)
-    (tmp_path / "pairs.csv").write_text(f"a,b\n{photos.ada},{photos.ada2}\n")
+    pairs = pairs_among([("Ada", "ada.jpg"), ("Ada", "ada2.jpg")])
 
     def verdicts():
-        with running_app(folder, cwd=tmp_path) as app, app.socket() as socket:
-            return [
-                facesim("batch", "pairs.csv", "--json", cwd=tmp_path).lines[0]["matches"] == 1,
-                facesim("identify", photos.ada2, "--json", cwd=tmp_path).lines[0]["faces"][0]["name"] == "Ada",
-                facesim("verify", photos.ada, photos.ada2, "--json", cwd=tmp_path).lines[0]["match"],
-                app.post("verify", photos.ada2.read_bytes(), person="Ada").json()["match"],
-                [exchange(socket, photos.ada2.read_bytes()) for _ in range(3)][-1]["faces"][0]["name"] == "Ada",
-            ]
+        scored = score_pairs(recognizer, pairs, PhotosOnDisk(photos.folder), lambda *progress: None)
+        return {
+            *passes(recognizer, photos.ada2).values(),
+            recognizer.verify(photos.ada, photos.ada2).match,
+            *scored.matches,
+        }
 
-    assert verdicts() == [True] * 5
-    edited("matching/decision.py", "resembles = scores >= lowest", "resembles = scores >= 0.999")
-    assert verdicts() == [False] * 5
+    assert verdicts() == {True}
+    monkeypatch.setattr(
+        Threshold, "following", lambda rule, curve, people, **_: Threshold(0.999, None, people, "fixed")
+    )
+    assert verdicts() == {False}
 
 
-def test_a_field_added_to_person_reaches_the_commands_the_api_and_archives(edited, tmp_path, photos):
-    field = '    room: Annotated[str | None, Detail("line", "Room", "Where they sit.")] = None\n'
-    edited("gallery/person.py", "    photos: int = 0\n", f"    photos: int = 0\n{field}")
-    # A real change would add a migration. A gallery that is made anew shows the same.
-    note = 'sa.Column("note", sa.Text),'
-    edited("gallery/database/migrations/versions/format_1.py", note, f'{note} sa.Column("room", sa.Text),')
-    assert facesim("enroll", "Ada", photos.ada, "--room", "12", cwd=tmp_path).code == 0
+def test_a_new_rule_at_the_door_holds_on_every_way_in(recognizer, photos, monkeypatch):
+    recognizer.enroll("Ada", photos.ada)
+    assert set(passes(recognizer, photos.ada2).values()) == {True}
+    # Its callers have imported the function itself, so its body is replaced and not its name.
+    monkeypatch.setattr(admit, "__code__", (lambda door, person: "not_allowed").__code__)
+    assert set(passes(recognizer, photos.ada2).values()) == {False}
+
+
+def test_a_tied_caller_gets_its_cameras_groups_on_every_call(recognizer, photos):
+    recognizer.enroll("Ada", photos.ada)
+    recognizer.cameras.add("Lab", "browser", ["Staff"], liveness=False)
+    tied = recognizer.acting_for(Caller("Bell", "identify", "Lab"))
+    assert next(tied.identify_many([photos.ada2])).faces[0].outcome == "not_allowed"
+    assert recognizer.identify(photos.ada2)[0].outcome == "named"
+
+
+def test_the_aligner_can_be_replaced(vision, photos):
+    folder, pack = vision.models.folder, vision.models.pack
+    finder = FaceFinder(YuNet(detector_session(folder, pack)))
+    embedder = Embedder(embedder_session(folder, pack, "exact", "cpu")[0], pack, "none")
+    mirroring = Pipeline(pack, finder, lambda pixels, landmarks: align(pixels, landmarks)[:, ::-1], embedder, "mirror")
+    [face], usual = mirroring.embed([mirroring.detect_main(photos.ada).main_face()]), vision.portrait(photos.ada)
+    assert (face.crop == usual.crop[:, ::-1]).all()
+    assert 0.7 < face.vector @ usual.vector < 0.99
+
+
+def test_every_detail_of_a_person_reaches_the_commands_the_api_and_archives(tmp_path, photos):
+    given = {field: _EXAMPLES[detail.kind] for field, detail in DETAILS.items()}
+    options = [f"--{field.removesuffix('s').replace('_', '-')}={value}" for field, value in given.items()]
+    assert facesim("enroll", "Ada", photos.ada, *options, cwd=tmp_path).code == 0
+    expected = given | {"groups": [given["groups"]]}
     with running_app("gallery", cwd=tmp_path) as app:
-        assert app.http.get("/api/v1/people/1").json()["room"] == "12"
-        app.http.patch("/api/v1/people/1", json={"room": "14"}).raise_for_status()
+        assert app.http.get("/api/v1/people/1").json().items() >= expected.items()
+        assert not any(app.http.patch("/api/v1/people/1", json=dict.fromkeys(given)).json()[field] for field in given)
+        app.http.patch("/api/v1/people/1", json=expected).raise_for_status()
     facesim("gallery", "export", "all.zip", cwd=tmp_path)
     facesim("gallery", "import", "all.zip", "--gallery", "copy", cwd=tmp_path)
-    assert facesim("gallery", "list", "--json", "--gallery", "copy", cwd=tmp_path).lines[0]["room"] == "14"
+    assert facesim("gallery", "list", "--json", "--gallery", "copy", cwd=tmp_path).lines[0].items() >= expected.items()
+
+
+def test_the_typed_keywords_are_the_fields_of_their_records():
+    assert list(get_type_hints(Details)) == list(DETAILS)
+    assert get_type_hints(SettingChanges) == {field.name: field.type for field in fields(Settings)}
+
+
+def test_the_api_describes_an_answer_by_its_record(recognizer):
+    schemas = TestClient(api.build(recognizer)).get("/api/v1/openapi.json").json()["components"]["schemas"]
+    assert list(schemas["Verification"]["properties"]) == list(Verification.json_paths())
+    assert "pixels of the upright photo" in schemas["Face"]["properties"]["box"]["description"]
+    assert ("live" in schemas["Face"]["required"], "person" in schemas["Face"]["required"]) == (False, True)
 
 
 def test_the_api_refuses_to_send_a_key_that_its_description_lacks(recognizer, photos, monkeypatch):
@@ -90,3 +147,7 @@ def test_only_one_module_reaches_past_streamlits_public_api():
 def test_streamlit_takes_the_settings_that_are_made_behind_its_public_api():
     streamlit_internals.apply()
     assert {key: get_option(key) for key in streamlit_internals._SETTINGS} == streamlit_internals._SETTINGS
+
+
+def test_only_the_gallery_opens_transactions():
+    assert {path.partition("/")[0] for path in files_that_match(r"\.(reading|writing)\(")} == {"gallery"}

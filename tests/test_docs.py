@@ -121,10 +121,22 @@ def test_every_route_is_in_the_manual(folder):
     assert set(re.findall(r"\| `([A-Z]+ /\S+)` \|", text_of(DOCS / "api.md"))) == routes
 
 
-def test_every_public_member_of_the_library_is_in_the_manual(recognizer):
-    members = [name for owner in (recognizer, recognizer.gallery) for name in dir(owner) if name[0] != "_"]
+def test_what_the_library_exports_is_in_the_manual_and_what_the_manual_calls_exists(recognizer):
     manual = text_of(DOCS / "library.md")
-    assert [name for name in [*members, *facesim.__all__] if not re.search(rf"[`.]{name}\b", manual)] == []
+    assert [name for name in facesim.__all__ if not re.search(rf"[`.]{name}\b", manual)] == []
+    session = recognizer.live()
+    owners = (
+        recognizer,
+        recognizer.gallery,
+        recognizer.cameras,
+        recognizer.keys,
+        recognizer.models,
+        recognizer.receivers,
+    )
+    members = {name for owner in (*owners, session) for name in dir(owner)}
+    tables = manual.partition("## Recognizer")[2].partition("## Errors")[0]
+    # The other two belong to what `plan_sync` and `watch` give.
+    assert set(re.findall(r"`([a-z_]+)\(", tables)) - members <= {"apply", "stop"}
 
 
 @pytest.mark.parametrize("page", [*PAGES, *sorted(DOCS.glob("tutorials/*.md"))], ids=lambda page: page.name)

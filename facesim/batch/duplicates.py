@@ -9,7 +9,8 @@ from facesim.arrays import Floats, Integers
 from facesim.batch.reviews import NEAR
 from facesim.errors import InvalidInputError
 from facesim.evaluation.labelled import Labelled, cohort_among
-from facesim.matching.comparisons import Cohort, Comparisons, Traits
+from facesim.matching.comparisons import NO_FACE, Cohort, Traits
+from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
 
 MAX_PHOTOS = 100_000
@@ -29,12 +30,10 @@ def check_size(photos: int) -> None:
         raise InvalidInputError(f"Every photo is compared with every other, so a folder may hold {MAX_PHOTOS:,}.")
 
 
-def close_pairs(
-    policy: Policy, vectors: Floats, traits: Traits, padding: int
-) -> tuple[Integers, Integers, Comparisons]:
+def close_pairs(policy: Policy, vectors: Floats, traits: Traits, padding: int) -> tuple[Integers, Integers, Decisions]:
     """The pairs that match or nearly do, the closest first. Each photo is a search among all the others.
 
-    After them come `padding` comparisons without a score.
+    After them come `padding` decisions without a score.
     """
     people, rows = max(len(vectors) - 1, 1), np.arange(len(vectors))
     lowest, found = policy.threshold(people).cosine - NEAR, dict[tuple[int, int], tuple[float, Floats]]()
@@ -47,11 +46,13 @@ def close_pairs(
     ordered = sorted(found, key=lambda pair: -found[pair][0])
     firsts, seconds = np.array(ordered, np.int64).reshape(-1, 2).T
     if not ordered:
-        return firsts, seconds, Comparisons(np.full(padding, np.nan), people)
+        nobody = Cohort.of(np.empty((padding, 0), np.float32), people)
+        return firsts, seconds, match(policy, np.full(padding, np.nan), NO_FACE, NO_FACE, nobody)
     pair_scores = np.round([found[pair][0] for pair in ordered] + [np.nan] * padding, 6)
     padded = np.minimum(np.arange(len(pair_scores)), len(ordered) - 1)
-    cohort = Cohort(np.array([found[pair][1] for pair in ordered], np.float32)[padded], people)
-    return firsts, seconds, Comparisons(pair_scores, people, traits[firsts[padded]], traits[seconds[padded]], cohort)
+    # A photo may well match several others, so none of them is a runner-up.
+    cohort = Cohort(np.array([found[pair][1] for pair in ordered], np.float32)[padded], people, people, np.nan)
+    return firsts, seconds, match(policy, pair_scores, traits[firsts[padded]], traits[seconds[padded]], cohort)
 
 
 def _partners(scores: Floats, lowest: float, own: int) -> Iterator[int]:

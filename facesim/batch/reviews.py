@@ -6,9 +6,9 @@ import numpy as np
 
 from facesim.arrays import Doubles, Flags, Integers
 from facesim.batch.journal import BatchInput
-from facesim.matching.comparisons import Comparisons
-from facesim.matching.decision import Decisions, decide
+from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
+from facesim.recognition.results import CAUTIONS
 
 NEAR = 0.05
 UNUSABLE = {
@@ -40,15 +40,14 @@ def remarks_on(
     of_a, of_b = ([[f"{trouble} ({column})" for trouble in _troubles(side)] for side in sides] for column in "ab")
     distance = np.abs(decisions.scores - decisions.thresholds)
     grave = {"disagrees with its label": disagrees} | {
-        caution.label: rows for caution, rows in decisions.cautions.items()
+        CAUTIONS[caution].label: rows for caution, rows in decisions.cautions.items()
     }
     raised = {
         text: rows.tolist() for text, rows in ({"near the threshold": distance < NEAR} | grave).items() if rows.any()
     }
-    expired = decisions.having("expired").tolist()
     statuses, reviews, distinct = [], [], dict[str, str]()
     for row, (a, b) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
-        if expired[row]:
+        if sides[a].expired:
             status, reasons = "expired", ["enrollment expired (a)"]
         else:
             status = sides[b if sides[a].status == "ok" else a].status
@@ -106,8 +105,6 @@ def could_change_the_answer(
             scores = alternatives @ against.T
             # No threshold is lower than this, and most other faces are far below it.
             if matches[row] or scores.max() >= lowest:
-                traits = policy.traits(alternatives), policy.traits(against[scores.argmax(axis=1)])
-                flags[column, row] = (
-                    decide(policy, Comparisons(scores.max(axis=1), 1, *traits)).matches != matches[row]
-                ).any()
+                traits = policy.traits_of_bare(alternatives), policy.traits_of_bare(against[scores.argmax(axis=1)])
+                flags[column, row] = (match(policy, scores.max(axis=1), *traits, None).matches != matches[row]).any()
     return flags[0], flags[1]

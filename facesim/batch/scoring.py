@@ -12,8 +12,8 @@ from facesim.batch.examining import Examiner
 from facesim.batch.journal import BatchInput, Journal
 from facesim.batch.pairs import SAME, UNLABELLED, Pairs
 from facesim.batch.reviews import Remarks, could_change_the_answer, remarks_on
-from facesim.matching.comparisons import Comparisons, Traits
-from facesim.matching.decision import Decisions, decide
+from facesim.matching.comparisons import Traits
+from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.matching.vectors import row_scores
@@ -27,8 +27,6 @@ _PAIRS_AT_ONCE = 20_000
 @dataclass(frozen=True)
 class Scored:
     pairs: Pairs
-    scores: Doubles
-    """To six decimals, as they are written and decided. NaN where a side could not be used."""
     decisions: Decisions
     remarks: Remarks
     threshold: Threshold
@@ -42,6 +40,11 @@ class Scored:
 
     def input_at(self, row: int, side: int) -> BatchInput:
         return self.inputs[int(self.places[side][row])]
+
+    @property
+    def scores(self) -> Doubles:
+        """To six decimals, as they are written and decided. NaN where a side could not be used."""
+        return self.decisions.scores
 
     @property
     def statuses(self) -> list[str]:
@@ -109,14 +112,12 @@ def score_pairs(
         first = np.array([enrolled[who] for who in pairs.a])
     expired = np.array([side.expired for side in sides])[first]
     vectors, traits = _vectors_and_traits(recognizer, policy, sides)
-    decisions = decide(
-        policy, Comparisons(_scores(vectors, first, second), 1, traits[second], traits[first], expired=expired)
-    )
-    scores = np.where(decisions.having("expired"), np.nan, decisions.scores)
+    scores = np.where(expired, np.nan, _scores(vectors, first, second))
+    decisions = match(policy, scores, traits[second], traits[first], None)
     changeable = could_change_the_answer(policy, sides, (first, second), decisions)
     disagrees = ~np.isnan(scores) & (pairs.labels != UNLABELLED) & (decisions.matches != (pairs.labels == SAME))
     remarks = remarks_on(sides, first, second, decisions, disagrees, changeable)
-    return Scored(pairs, scores, decisions, remarks, policy.threshold(1), recognizer.pack, sides, (first, second))
+    return Scored(pairs, decisions, remarks, policy.threshold(1), recognizer.pack, sides, (first, second))
 
 
 def find_duplicates(
@@ -134,21 +135,18 @@ def find_duplicates(
     sides = Examiner(recognizer, photos, progress, journal).inputs_at(locations, with_other_faces=False)
     usable = np.array([side.vector is not None for side in sides])
     rows, (vectors, traits) = np.flatnonzero(usable), _vectors_and_traits(recognizer, policy, sides)
-    first, second, comparisons = close_pairs(policy, vectors[rows], traits[rows], padding=int((~usable).sum()))
+    first, second, decisions = close_pairs(policy, vectors[rows], traits[rows], padding=int((~usable).sum()))
     # A photo that cannot be used is paired with nothing, which is the last of the sides.
     first = np.concatenate([rows[first], np.flatnonzero(~usable)])
     second = np.concatenate([rows[second], np.full((~usable).sum(), len(sides))])
-    decisions, typed = decide(policy, comparisons), [*paths, ""]
-    none = np.zeros(len(first), bool)
+    typed, none = [*paths, ""], np.zeros(len(first), bool)
     sides.append(BatchInput("ok", vectors[0]))
     remarks = remarks_on(sides, first, second, decisions, none, (none, none))
     pairs = Pairs(
         [typed[row] for row in first], [typed[row] for row in second], np.full(len(first), UNLABELLED, np.int8)
     )
-    threshold = policy.threshold(comparisons.people)
-    return Scored(
-        pairs, decisions.scores, decisions, remarks, threshold, recognizer.pack, sides, (first, second), len(paths)
-    )
+    threshold = policy.threshold(max(len(rows) - 1, 1))
+    return Scored(pairs, decisions, remarks, threshold, recognizer.pack, sides, (first, second), len(paths))
 
 
 def _vectors_and_traits(recognizer: Recognizer, policy: Policy, sides: list[BatchInput]) -> tuple[Floats, Traits]:

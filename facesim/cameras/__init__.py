@@ -1,1 +1,1 @@
-"""Cameras: names that hold from frame to frame, arrivals and departures, and the guided capture."""
+"""Video: its sources, names that hold from frame to frame, arrivals and departures, and their delivery."""

@@ -6,11 +6,8 @@ from dataclasses import dataclass
 
 from facesim.arrays import Floats
 from facesim.images.photos import load_frame
-from facesim.matching.comparisons import Comparisons
-from facesim.matching.decision import decide
-from facesim.matching.policy import Policy
-from facesim.recognition.context import Engine
-from facesim.vision.quality import Quality
+from facesim.recognition.context import Context
+from facesim.vision.quality import Assessment
 
 _FRAMES_FOR_EACH_POSE = 2
 _SECONDS_BETWEEN_FRAMES = 0.3
@@ -18,7 +15,7 @@ _SECONDS_BETWEEN_FRAMES = 0.3
 _TIMEOUT_SECONDS = 3.5
 
 # Each test gets the face now and the face as it was when looking straight.
-_POSES: tuple[tuple[str, Callable[[Quality, Quality], bool]], ...] = (
+_POSES: tuple[tuple[str, Callable[[Assessment, Assessment], bool]], ...] = (
     ("Look straight at the camera", lambda now, straight: abs(now.yaw) < 0.2),
     ("Turn your head a little to your left", lambda now, straight: now.yaw > straight.yaw + 0.1),
     ("Turn your head a little to your right", lambda now, straight: now.yaw < straight.yaw - 0.1),
@@ -39,14 +36,14 @@ class Guidance:
 class GuidedCapture:
     """Keeps no frame itself: the browser does, and shows them before anything is saved."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._step = self._taken = 0
         self._step_began = self._taken_at = 0.0
-        self._straight: tuple[Quality, Floats] | None = None
+        self._straight: tuple[Assessment, Floats] | None = None
 
     def process(self, frame: bytes) -> Guidance:
-        now, pipeline = time.monotonic(), self._engine.pipeline()
+        now, pipeline = time.monotonic(), self._context.models.pipeline()
         scene = pipeline.detect_in_frame(load_frame(frame), [])
         if self._straight and self._step < len(_POSES) and now - self._step_began > _TIMEOUT_SECONDS:
             self._next_step(now)
@@ -57,7 +54,7 @@ class GuidedCapture:
         if not scene.has_clear_main_face:
             return self._say("One person at a time, please")
         [face] = pipeline.embed([scene.main_face()])
-        quality = face.quality
+        quality = face.assessment
         straight, first_vector = self._straight or (quality, face.vector)
         prompt, is_in_pose = _POSES[self._step]
         take = (
@@ -65,7 +62,7 @@ class GuidedCapture:
             and is_in_pose(quality, straight)
             and now - self._taken_at > _SECONDS_BETWEEN_FRAMES
             and first_vector.shape == face.vector.shape
-            and decide(Policy.fixed(pipeline.pack.threshold), Comparisons(first_vector @ face.vector))[0].matches
+            and float(first_vector @ face.vector) >= pipeline.pack.threshold
         )
         guidance = self._say(quality.problem or prompt, face.box, take)
         if take:

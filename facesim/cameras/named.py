@@ -4,25 +4,27 @@ import threading
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from facesim.cameras.certificates import CHANGED, UNTRUSTED, Certificate, certificate_of
-from facesim.cameras.running import BROWSER, Supervisor, lock_of
+from facesim.cameras.running import BROWSER, Runner, Supervisor, lock_of
 from facesim.cameras.sources import Source
 from facesim.errors import InvalidInputError
-from facesim.gallery import cameras
-from facesim.gallery.cameras import StoredCamera
-from facesim.gallery.upkeep.erasure import finish_erasure
-from facesim.matching.cautions import Caution
+from facesim.gallery.cameras import StoredCameras
+from facesim.gallery.records import StoredCamera
+from facesim.matching.comparisons import Caution
 from facesim.packs.catalog import LIVENESS
-from facesim.recognition.context import Engine, without_liveness_model
+from facesim.recognition.admission import door_of, without_liveness_model
+from facesim.recognition.context import Context
 from facesim.recognition.drawing import annotated_preview
+from facesim.recognition.results import CAUTIONS
+from facesim.records import Record
 
 State = Literal["up", "down", "connecting", "not_running", "browser"]
 
 
 @dataclass(frozen=True)
-class Camera:
+class Camera(Record):
     name: str
     source: str
     """Without its password."""
@@ -53,13 +55,10 @@ class Camera:
             "browser": "It works while a kiosk or a tab carries its name",
         }[self.state]
 
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"allowed": list(self.allowed)}
-
 
 class Cameras:
-    def __init__(self, engine: Engine, supervisor: Supervisor) -> None:
-        self._store, self._models, self._supervisor = engine.store, engine.models.folder, supervisor
+    def __init__(self, context: Context, runners: dict[int, Runner]) -> None:
+        self._context, self._stored, self._runners = context, StoredCameras(context.store), runners
 
     def add(self, name: str, source: str | int, allow: Iterable[str] = (), *, liveness: bool | None = None) -> Camera:
         """`source` is a stream's address, a local camera's number, or "browser". It need not be up."""
@@ -69,87 +68,65 @@ class Cameras:
                 "A camera is an address that begins with rtsp:// or http://, or the number of a local camera.",
                 flags="For a kiosk's camera, give `browser`. For a file, use `facesim watch`.",
             )
-        with self._store.database.writing() as transaction:
-            added = cameras.add(transaction, name, parsed.address if parsed else BROWSER, _listed(allow), liveness)
-        return self._described(added)
+        return self._described(self._stored.add(name, parsed.address if parsed else BROWSER, _listed(allow), liveness))
 
     def allow(self, name: str, groups: Iterable[str]) -> Camera:
         """Let only these groups pass from now on or, with none, everybody."""
-        with self._store.database.writing() as transaction:
-            changed = cameras.allow(transaction, name, _listed(groups))
-        return self._described(changed)
+        return self._described(self._stored.edit(name, allowed=_listed(groups)))
 
     def edit(self, name: str, *, liveness: bool | None = None, certificate: Certificate | None = None) -> Camera:
         """Turn the liveness check on or off for this camera, or trust a certificate that `certificate` gave."""
-        with self._store.database.writing() as transaction:
-            changed = cameras.get(transaction, name)
-            if liveness is not None:
-                changed = cameras.set_liveness(transaction, name, liveness)
-            if certificate:
-                changed = cameras.trust(transaction, name, certificate.pem)
-        return self._described(changed)
+        pem = certificate.pem if certificate else None
+        return self._described(self._stored.edit(name, liveness=liveness, certificate=pem))
 
     def certificate(self, name: str) -> Certificate:
         """The one that the camera presents now. Its password is not sent."""
-        self._store.caller.require("owner")
-        with self._store.database.reading() as transaction:
-            source = Source.of(cameras.get(transaction, name).source)
-        return certificate_of(source)
+        self._context.caller.require("owner")
+        return certificate_of(Source.of(self._stored.get(name).source))
 
     def asks_for_a_live_face(self, name: str | None = None) -> bool:
         """Without a name, it is about the camera that the caller's key is tied to."""
-        return self._store.door(name).liveness
+        return door_of(self._context, name).liveness
 
     def remove(self, name: str) -> None:
         """Its password is erased from the files. Its visits stay in the log."""
-        with self._store.database.writing() as transaction:
-            cameras.remove(transaction, name)
-        finish_erasure(self._store.database, self._store.searcher.index)
+        self._stored.remove(name)
 
     def get(self, name: str) -> Camera:
-        with self._store.database.reading() as transaction:
-            stored = cameras.get(transaction, name)
-        return self._described(stored)
+        return self._described(self._stored.get(name))
 
     def names(self) -> list[str]:
-        return [camera.name for camera in self._stored()]
+        return [camera.name for camera in self._stored.all()]
 
     def all(self) -> list[Camera]:
-        return list(map(self._described, self._stored()))
+        return list(map(self._described, self._stored.all()))
 
     def picture(self, name: str, long_side: int = 640) -> bytes | None:
         """The camera's last frame with its names, as a JPEG, if this process runs it and it is up."""
-        stored = next((camera for camera in self._stored() if camera.name == name), None)
-        runner = self._supervisor.runners.get(stored.id) if stored else None
+        runner = next((self._runners.get(camera.id) for camera in self._stored.all() if camera.name == name), None)
         sight = runner.processor.sight if runner else None
         return annotated_preview(sight.pixels, sight.faces, long_side) if sight else None
 
     def run(self, stopping: threading.Event) -> None:
         """Run the cameras that no other app runs, until `stopping` is set. The app calls it on a thread."""
-        self._supervisor.run(stopping)
-
-    def _stored(self) -> list[StoredCamera]:
-        with self._store.database.reading() as transaction:
-            return cameras.every(transaction)
+        Supervisor(self._context, self._runners).run(stopping)
 
     def _described(self, camera: StoredCamera) -> Camera:
-        with self._store.database.reading() as transaction:
-            liveness = camera.asks_for_a_live_face(transaction.settings)
         described, notice = self._with_its_state(camera), None
-        if liveness and self._models.missing([LIVENESS]):
+        if camera.liveness and self._context.models.folder.missing([LIVENESS]):
             notice = without_liveness_model(camera.name)
-        elif liveness and camera.is_grey:
-            notice = f"Everybody is uncertain here. {Caution.GREY_PICTURE.message}"
-        return replace(described, liveness=liveness, notice=None if notice == described.trouble else notice)
+        elif camera.liveness and camera.is_grey:
+            notice = f"Everybody is uncertain here. {CAUTIONS[Caution.GREY_PICTURE].message}"
+        return replace(described, liveness=camera.liveness, notice=None if notice == described.trouble else notice)
 
     def _with_its_state(self, camera: StoredCamera) -> Camera:
         if camera.source == BROWSER:
             return Camera(camera.name, BROWSER, camera.allowed, "browser")
         known = camera.name, Source.of(camera.source).shown, camera.allowed
-        if runner := self._supervisor.runners.get(camera.id):
+        if runner := self._runners.get(camera.id):
             trouble, rate = runner.trouble, runner.feed.frame_rate
         else:
-            with closing(self._store.database.backend.locks()) as locks:
+            with closing(self._context.store.locks()) as locks:
                 if locks.hold(lock_of(camera.id)):
                     return Camera(*known, "not_running")
             trouble, rate = camera.trouble, camera.frame_rate

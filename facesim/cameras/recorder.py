@@ -4,16 +4,13 @@ import logging
 import threading
 import time as clock
 from collections import deque
-from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
 
 from facesim.cameras.events import Event
 from facesim.errors import GalleryError
 from facesim.gallery import cameras, outbox, visits
-from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.log import Write, save_together
 from facesim.gallery.store import Store
-from facesim.gallery.upkeep import retention
 
 # The gallery may have to wait for another writer, which a camera must not.
 _MAX_WAIT_SECONDS = 0.1
@@ -22,7 +19,6 @@ _PROLONG_EVERY_SECONDS = 20
 _RETRY_SECONDS, _TRIES = 2, 300
 _MAX_WAITING = 10_000
 
-_Write = Callable[[Transaction], object]
 logger = logging.getLogger(__name__)
 
 
@@ -32,7 +28,7 @@ class Recorder:
     def __init__(self, store: Store, *, logs: bool, channels: tuple[str, ...], with_strangers: bool) -> None:
         self._store, self._logs, self._channels, self._with_strangers = store, logs, channels, with_strangers
         self._logged_until: dict[int, float] = {}
-        self._waiting = deque[list[_Write]](maxlen=_MAX_WAITING)
+        self._waiting = deque[list[Write]](maxlen=_MAX_WAITING)
         self._lock = threading.Lock()
         self._writer: threading.Thread | None = None
 
@@ -42,8 +38,7 @@ class Recorder:
     def take(self, events: list[Event], in_view: list[Event], *, log_is_on: bool) -> None:
         """`in_view` has the latest sighting of everybody who has arrived and not left."""
         wanted = (event for event in events if event.identity or self._with_strangers)
-        # The id is made now, so that a write that is repeated cannot queue one event under two.
-        writes = [partial(self._queue, event, outbox.new_event_id()) for event in wanted]
+        writes = list(map(self._queue_write, wanted))
         departures = [event for event in events if event.type == "departure"]
         if not (self._logs and log_is_on):
             self._logged_until.clear()
@@ -55,7 +50,7 @@ class Recorder:
     def note_greyness(self, camera_id: int, is_grey: bool) -> None:
         self._submit([lambda transaction: cameras.update(transaction, camera_id, is_grey=is_grey)])
 
-    def _log_write(self, sighting: Event) -> _Write | None:
+    def _log_write(self, sighting: Event) -> Write | None:
         if (person := sighting.id) is None or sighting.score is None:
             return None
         before, camera, score, time = self._logged_until.get(person), sighting.camera, sighting.score, sighting.time
@@ -69,11 +64,13 @@ class Recorder:
             return lambda transaction: visits.record(transaction, person, camera, score, _moment(time))
         return lambda transaction: visits.prolong(transaction, person, camera, _moment(before), _moment(time))
 
-    def _queue(self, event: Event, event_id: str, transaction: Transaction) -> None:
+    def _queue_write(self, event: Event) -> Write:
         fields = {key: getattr(event, key) for key in ("type", "outcome", "score", "time", "warnings", "camera")}
-        outbox.add(transaction, self._channels, event_id, event.identity.id if event.identity else None, fields)
+        # The id is made now, so that a write that is repeated cannot queue one event under two.
+        event_id, person_id = outbox.new_event_id(), event.identity.id if event.identity else None
+        return lambda transaction: outbox.add(transaction, self._channels, event_id, person_id, fields)
 
-    def _submit(self, frame: list[_Write]) -> None:
+    def _submit(self, frame: list[Write]) -> None:
         with self._lock:
             self._waiting.append(frame)
             if self._writer is None or not self._writer.is_alive():
@@ -91,14 +88,10 @@ class Recorder:
                 frames = [self._waiting.popleft() for _ in range(len(self._waiting))]
             self._write([write for frame in frames for write in frame])
 
-    def _write(self, writes: list[_Write]) -> None:
+    def _write(self, writes: list[Write]) -> None:
         for attempt in range(_TRIES):
             try:
-                with self._store.database.writing() as transaction:
-                    for write in writes:
-                        write(transaction)
-                    if retention.is_due(transaction):
-                        retention.prune(transaction)
+                save_together(self._store, writes)
                 return
             except GalleryError as error:
                 if not attempt:

@@ -2,19 +2,22 @@
 
 import logging
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from facesim.cameras.feed import Feed
 from facesim.cameras.session import LiveSession
 from facesim.cameras.sources import Source
 from facesim.cameras.watching import FrameProcessor
 from facesim.errors import FacesimError, GalleryError
-from facesim.gallery import cameras
-from facesim.gallery.cameras import StoredCamera
-from facesim.gallery.database.locks import Locks
-from facesim.gallery.store import Store
+from facesim.gallery.cameras import StoredCameras
+from facesim.gallery.records import StoredCamera
+from facesim.matching.thresholds import Rule
+from facesim.recognition.context import Context
+
+if TYPE_CHECKING:
+    from facesim.gallery.database.locks import Locks
 
 BROWSER = "browser"
 """The source of a camera whose frames come from a kiosk or a tab that carries its name."""
@@ -66,46 +69,45 @@ class Runner:
 class Supervisor:
     """Starts and stops runners as cameras are added and removed, and notes in the gallery how they fare."""
 
-    def __init__(self, store: Store, session_for: Callable[[str], LiveSession]) -> None:
-        self._store, self._session_for = store, session_for
-        self.runners: dict[int, Runner] = {}
+    def __init__(self, context: Context, runners: dict[int, Runner]) -> None:
+        """It keeps the `runners` up to date, by their cameras' ids."""
+        self._context, self._cameras, self._runners = context, StoredCameras(context.store), runners
 
     def run(self, stopping: threading.Event) -> None:
-        locks: Locks | None = None
+        locks = None
         while True:
             # The cameras go on while the gallery is away, and say so themselves.
             with suppress(GalleryError):
-                locks = locks or self._store.database.backend.locks()
+                locks = locks or self._context.store.locks()
                 self._follow(locks)
             if stopping.wait(_EVERY_SECONDS):
                 break
-        for runner in self.runners.values():
+        for runner in self._runners.values():
             runner.stop()
-        for runner in self.runners.values():
+        for runner in self._runners.values():
             runner.wait(_EVERY_SECONDS)
         if locks:
             locks.close()
 
-    def _follow(self, locks: Locks) -> None:
-        with self._store.database.reading() as transaction:
-            stored = cameras.every(transaction)
+    def _follow(self, locks: "Locks") -> None:
+        stored = self._cameras.all()
         own = {camera.id: camera for camera in stored if camera.source != BROWSER and locks.hold(lock_of(camera.id))}
         # In a gallery that was restored from a copy, an id may stand for another camera.
         wanted = {camera.id: (camera.name, camera.source, camera.certificate) for camera in own.values()}
-        for camera_id in [id for id, runner in self.runners.items() if runner.began_as != wanted.get(id)]:
-            self.runners.pop(camera_id).stop()
+        for camera_id in [id for id, runner in self._runners.items() if runner.began_as != wanted.get(id)]:
+            self._runners.pop(camera_id).stop()
             if camera_id not in own:
                 locks.release(lock_of(camera_id))
         for camera in own.values():
-            if camera.id not in self.runners:
-                self.runners[camera.id] = Runner(camera, self._session_for(camera.name))
+            if camera.id not in self._runners:
+                session = LiveSession(self._context, Rule(), None, camera.name, log=True, send=True)
+                self._runners[camera.id] = Runner(camera, session)
         for camera in own.values():
-            self._note(camera, self.runners[camera.id])
+            self._note(camera, self._runners[camera.id])
 
     def _note(self, camera: StoredCamera, runner: Runner) -> None:
         trouble, rate, noted = runner.trouble, runner.feed.frame_rate, camera.frame_rate or 0
         if trouble != camera.trouble or abs((rate or 0) - noted) > _NOTICEABLE_CHANGE_OF_RATE * noted:
-            with self._store.database.writing(_EVERY_SECONDS) as transaction:
-                cameras.update(transaction, camera.id, trouble=trouble, frame_rate=rate)
+            self._cameras.note_state(camera.id, trouble, rate, _EVERY_SECONDS)
             if trouble != camera.trouble:
                 logger.warning("Camera %d %s", camera.id, f"is down. {trouble}" if trouble else "is no longer down.")

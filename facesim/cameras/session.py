@@ -3,6 +3,7 @@
 import logging
 import math
 import time as clock
+from dataclasses import replace
 from typing import Self
 
 from facesim.cameras.events import Event, Presence, Subscriber
@@ -10,15 +11,15 @@ from facesim.cameras.recorder import Recorder
 from facesim.cameras.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
 from facesim.cameras.vector_cache import VectorCache
 from facesim.errors import InvalidInputError, ModelError
-from facesim.gallery.cameras import Door
-from facesim.gallery.records import Settings
+from facesim.gallery.records import Door, Settings
 from facesim.gallery.search.searcher import SearchResult
 from facesim.images.photos import Photo, load_frame
 from facesim.images.sources import PhotoSource
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import Pack
-from facesim.recognition.comparing import SearchedFace, as_told_to
-from facesim.recognition.context import Engine
+from facesim.recognition.admission import as_told_to, door_of, liveness_check
+from facesim.recognition.comparing import SearchedFace
+from facesim.recognition.context import Context
 from facesim.recognition.results import Face
 from facesim.vision.detection import Detection
 from facesim.vision.faces import EmbeddedFace
@@ -40,11 +41,13 @@ class LiveSession:
     """
 
     def __init__(
-        self, engine: Engine, rule: Rule, liveness: bool | None, recorder: Recorder, camera: str | None = None
+        self, context: Context, rule: Rule, liveness: bool | None, camera: str | None, *, log: bool, send: bool
     ) -> None:
         """`camera` is the name of one of the gallery's cameras, whose allowed groups and liveness then hold."""
-        self._engine, self._rule, self._liveness, self._recorder = engine, rule, liveness, recorder
-        self._camera_name, self._door, self._door_as_of = camera, Door(), (-1, -1)
+        self._context, self._rule, self._liveness = context, rule, liveness
+        channels, strangers = context.config.channels if send else (), context.config.send_strangers
+        self._recorder = Recorder(context.store, logs=log, channels=channels, with_strangers=strangers)
+        self._camera_name, self._door, self._door_as_of = context.caller.at(camera), Door(), (-1, -1)
         self._may_download = True
         self._is_grey: bool | None = None
         self.trouble: str | None = None
@@ -96,7 +99,7 @@ class LiveSession:
     def set_rule(self, *, fmr: float | None = None, threshold: float | None = None) -> None:
         """With neither argument, go back to the recognizer's rule."""
         rule = Rule(fmr, threshold)
-        self._engine.current_policy(rule)  # Refuses an error rate for a pack without a curve.
+        self._context.current_policy(rule)  # Refuses an error rate for a pack without a curve.
         self._rule = rule
 
     def set_liveness(self, liveness: bool | None) -> None:
@@ -109,22 +112,22 @@ class LiveSession:
         if not math.isfinite(time):
             raise InvalidInputError(f"A frame's time is a number of seconds, not {time}.")
         photo = load_frame(frame, enough=1280)
-        return self._engine.run(lambda pipeline: self._process(pipeline, photo, time))
+        return self._context.models.run(lambda pipeline: self._process(pipeline, photo, time))
 
     def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
         self._forget_old_tracks(pipeline.pack, time)
         scene = self._last_scene = pipeline.detect_in_frame(photo, self._faces_to_follow(photo, time))
         embedded = self._vectors.embed(pipeline, scene.all_faces(_MAX_FACES))
         held = {track.held for tracker in self._trackers for track in tracker.tracks if track.held}
-        found = self._engine.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
+        found = self._context.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
         self._follow_the_door(found.version)
         self._log_is_on, self._last_frame_at = found.settings.log, time
         faces, to_record = self._name(pipeline.pack, photo, embedded, found, time)
         events = self._presence.update(self._own_tracker.announceable(faces), time, self._camera_name)
-        self._engine.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
+        self._context.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
         self._record(self._recorded_presence.update(to_record, time, self._camera_name))
-        return as_told_to(self._engine.store.caller, faces)
+        return as_told_to(self._context.caller, faces)
 
     def _name(
         self, pack: Pack, photo: Photo, embedded: list[EmbeddedFace], found: SearchResult, time: float
@@ -133,9 +136,9 @@ class LiveSession:
         settings = found.settings
 
         def policy_for(rule: Rule, liveness: bool) -> FramePolicy:
-            policy = self._engine.policy(pack, settings, rule).for_a_visit()
+            policy = self._context.policy(pack, settings, rule).for_a_visit()
             thresholds = TrackThresholds.of(pack.threshold, policy.threshold(found.people).cosine)
-            return FramePolicy(policy, liveness, self._door.allowed, thresholds)
+            return FramePolicy(policy, replace(self._door, liveness=liveness), thresholds)
 
         def name_with(tracker: Tracker, frame_policy: FramePolicy) -> list[Face]:
             faces, acquiring = tracker.name(searched, frame_policy, time), tracker.acquiring
@@ -167,7 +170,7 @@ class LiveSession:
 
     def _follow_the_door(self, version: tuple[int, int]) -> None:
         if version != self._door_as_of:
-            self._door, self._door_as_of = self._engine.store.door(self._camera_name), version
+            self._door, self._door_as_of = door_of(self._context, self._camera_name), version
             self._camera_name = self._door.name
 
     def _liveness_wanted(self, settings: Settings) -> tuple[bool, bool]:
@@ -185,9 +188,9 @@ class LiveSession:
         # A download that has failed must not hold up every frame.
         download, self._may_download = self._may_download, False
         if to_show and not self._door.liveness:
-            return self._engine.models.liveness(download=download)
+            return self._context.models.liveness(download=download)
         try:
-            return self._engine.liveness_at(self._door, download=download)
+            return liveness_check(self._context, self._door, download=download)
         except ModelError as error:
             if to_show:
                 raise

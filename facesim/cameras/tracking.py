@@ -1,16 +1,16 @@
-"""When a face on video gets a name, and how long it keeps it. Every score comes from a single frame."""
+"""Following faces from frame to frame: when one gets a name, and how long it keeps it. A score is of one frame."""
 
 import math
 from dataclasses import dataclass, replace
 from itertools import count
 
 from facesim.arrays import Floats
-from facesim.gallery.person import Candidate
-from facesim.matching.cautions import Caution
-from facesim.matching.comparisons import Comparisons, Liveness
-from facesim.matching.decision import Decision, decide
+from facesim.gallery.records import Door
+from facesim.gallery.search.searcher import Neighbour
+from facesim.matching.comparisons import Caution, Liveness
+from facesim.matching.decision import Decision
 from facesim.matching.policy import Policy
-from facesim.recognition.comparing import Closest, SearchedFace
+from facesim.recognition.comparing import Closest, Comparison, SearchedFace
 from facesim.recognition.results import Face, with_each_name_once
 from facesim.vision.detection import Detection
 from facesim.vision.faces import EmbeddedFace
@@ -80,26 +80,26 @@ class Track:
             return True
         return float(self.vector @ vector) >= thresholds.same_face
 
-    def advance(self, closest: Closest, policy: Policy, thresholds: TrackThresholds) -> Candidate | None:
+    def advance(self, closest: Closest, policy: Policy, thresholds: TrackThresholds) -> Neighbour | None:
         """Take the decision on one more frame of the same face, and say whom the track is now taken for."""
         ranking, comparison, decision = closest.ranking, closest.comparison, closest.decision
-        self._follow_liveness(comparison.liveness)
+        self._follow_liveness(closest.liveness)
         best = ranking[0] if decision.resembles and not decision.refused else None
-        if best is None or best.id != self._contender:
+        if best is None or best.person.id != self._contender:
             self._matches_in_a_row, self._contends_by = 0, None
-        self._contender = best.id if best else None
+        self._contender = best.person.id if best else None
         if best:
             latest = _Evidence.of(comparison, decision)
             self._matches_in_a_row, self._contends_by = self._matches_in_a_row + 1, latest.or_clearer(self._contends_by)
-            if best.id == self.held:
+            if best.person.id == self.held:
                 self._held_by = latest.or_clearer(self._held_by)
             elif self._matches_in_a_row >= FRAMES_TO_ACQUIRE:
-                self.held, self._held_by = best.id, self._contends_by
+                self.held, self._held_by = best.person.id, self._contends_by
             if self._held_by is latest:
                 return best
         # A threshold that is raised past the score that gave the name takes the name away at once.
-        self._held_by = self._held_by and self._held_by.decided_again(policy, comparison.people)
-        held = next((candidate for candidate in ranking if candidate.id == self.held), None)
+        self._held_by = self._held_by and self._held_by.decided_again(policy, comparison.cohort.gallery_size)
+        held = next((one for one in ranking if one.person.id == self.held), None)
         is_refused = decision.refused and not self._is_live
         if held is None or held.score < thresholds.drifted or is_refused or self._held_by is None:
             self.held = self._held_by = held = None
@@ -118,19 +118,19 @@ class Track:
 class _Evidence:
     """A frame that resembled a person, apart from its liveness."""
 
-    comparison: Comparisons
+    comparison: Comparison
     doubts: tuple[Caution, ...]
 
     @classmethod
-    def of(cls, comparison: Comparisons, decision: Decision) -> "_Evidence":
+    def of(cls, comparison: Comparison, decision: Decision) -> "_Evidence":
         doubts = tuple(caution for caution in decision.cautions if caution is not Caution.GREY_PICTURE)
-        return cls(replace(comparison, liveness=None), doubts)
+        return cls(comparison, doubts)
 
     def or_clearer(self, earlier: "_Evidence | None") -> "_Evidence":
         return earlier if earlier and self.doubts and not earlier.doubts else self
 
     def decided_again(self, policy: Policy, people: int) -> "_Evidence | None":
-        decision = decide(policy, replace(self.comparison, people=people))[0]
+        decision = replace(self.comparison, cohort=replace(self.comparison.cohort, gallery_size=people)).decide(policy)
         return replace(self, doubts=decision.cautions) if decision.resembles else None
 
 
@@ -139,8 +139,7 @@ class FramePolicy:
     """What one frame's faces are decided by."""
 
     policy: Policy
-    liveness: bool
-    allowed: tuple[str, ...]
+    door: Door
     thresholds: TrackThresholds
 
 
@@ -170,11 +169,11 @@ class Tracker:
     def name(self, searched: list[SearchedFace[EmbeddedFace]], frame_policy: FramePolicy, time: float) -> list[Face]:
         faces, unclaimed = [], list(self.tracks)
         for one in searched:
-            closest = one.closest(frame_policy.policy, liveness=frame_policy.liveness)
-            resembled = closest.ranking[0].id if closest.decision.resembles else None
+            closest = one.closest(frame_policy.policy, frame_policy.door)
+            resembled = closest.ranking[0].person.id if closest.decision.resembles else None
             track = self._track_of(one.face, resembled, frame_policy.thresholds, unclaimed, time)
             identified = track.advance(closest, frame_policy.policy, frame_policy.thresholds)
-            answer = one.answer(closest, identified, track.cautions, CANDIDATES, frame_policy.allowed)
+            answer = one.answer(closest, identified, track.cautions, CANDIDATES, frame_policy.door)
             faces.append(replace(answer, track=track.number))
         return with_each_name_once(faces, frame_policy.policy)
 

@@ -85,7 +85,7 @@ def batch(
         config = config.with_a_gallery()
     recognizer = open_recognizer(config)
     load_models(recognizer, yes)
-    with keeping_journal(out, recognizer.models.fingerprint, resume=resume) as journal:
+    with keeping_journal(out, recognizer.models.pipeline().fingerprint, resume=resume) as journal:
         with progress_bar("Embedding") as update:
             if pairs is None:
                 result = find_duplicates(recognizer, paths, photos, update, journal)

@@ -32,8 +32,9 @@ def calibrate(
     """
     from facesim.evaluation.conclusion import Conclusion
     from facesim.evaluation.rates import percent
-    from facesim.matching.thresholds import Rule, one_in
+    from facesim.matching.thresholds import Rule
     from facesim.tables.folders import SkippedFiles, named_photos
+    from facesim.words import one_in
 
     skipped = SkippedFiles()
     rule, entries = Rule(fmr, threshold), named_photos(folder, skipped) if folder else None

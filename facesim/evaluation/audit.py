@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from facesim.arrays import Integers
+from facesim.arrays import Floats
 from facesim.evaluation.labelled import Labelled, cohort_among
-from facesim.matching.comparisons import Comparisons
-from facesim.matching.decision import decide
+from facesim.matching.comparisons import Cohort
+from facesim.matching.decision import match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 
@@ -62,17 +62,17 @@ def mistakes(known: Labelled, thresholds: AuditThresholds) -> tuple[list[WrongPh
 
 def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhoto]:
     own, policy = known.own_scores(), thresholds.same_person
-    photos, people = policy.traits(known.vectors), policy.traits(known.templates)
-    with_own = Comparisons(own, 1, photos, people[known.owners])
-    doubtful = np.flatnonzero(~np.isnan(own) & ~decide(policy, with_own).resembles)
+    photos, people = policy.traits_of_bare(known.vectors), policy.traits_of_bare(known.templates)
+    with_own = own, photos, people[known.owners], None
+    doubtful = np.flatnonzero(~np.isnan(own) & ~match(policy, *with_own).resembles)
     closest, closest_score = np.zeros(len(own), np.int64), np.full(len(own), -1, np.float32)
     has_closest = np.zeros(len(own), bool)
     for rows, scores in known.scores_against_others(doubtful):
         closest[rows], closest_score[rows] = scores.argmax(axis=1), scores.max(axis=1)
-        with_closest = Comparisons(closest_score[rows], 1, photos[rows], people[closest[rows]], cohort_among(scores))
-        has_closest[rows] = decide(policy, with_closest).resembles
+        with_closest = closest_score[rows], photos[rows], people[closest[rows]], _as_for_pairs(scores)
+        has_closest[rows] = match(policy, *with_closest).resembles
     # A photo is also wrong if it matches somebody else clearly better than the person that it is filed under.
-    usual = decide(thresholds.own_photo, with_own).thresholds
+    usual = match(thresholds.own_photo, *with_own).thresholds
     needed = np.maximum(usual, np.where(has_closest, closest_score - _CLEARLY_CLOSER, -1))
     found = []
     for person in np.unique(known.owners[own < needed]):
@@ -93,29 +93,32 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
 
 def close_pairs(known: Labelled, thresholds: AuditThresholds) -> list[ClosePair]:
     """The pairs of people who look alike or are one person, the closest first."""
-    everybody, traits, pairs = np.arange(known.people), thresholds.look_alike.traits(known.templates), list[ClosePair]()
+    everybody, traits = np.arange(known.people), thresholds.look_alike.traits_of_bare(known.templates)
+
+    def pairs_with(person: int, scores: Floats) -> Iterator[ClosePair]:
+        # One face under a thousand names would otherwise make half a million pairs.
+        near = np.argsort(-scores, kind="stable")[: min(_NEIGHBOURS, known.people - 1)]
+        cohort = _as_for_pairs(np.tile(scores, (len(near), 1)))
+        alike, as_templates, as_photos = (
+            match(policy, scores[near].clip(max=1), traits[everybody[[person]]], traits[near], cohort)
+            for policy in (thresholds.look_alike, thresholds.same_templates, thresholds.same_person)
+        )
+        both_averaged = (known.counts[near] > 1) & (known.counts[person] > 1)
+        is_one_person = np.where(both_averaged, as_templates.resembles, as_photos.resembles)
+        for row in np.flatnonzero(alike.resembles):
+            first, second = sorted((person, int(near[row])))
+            yield ClosePair(first, second, float(alike.scores[row]), bool(is_one_person[row]))
+
+    pairs = list[ClosePair]()
     for rows, scores in Labelled(known.templates, everybody).scores_against_others(everybody):
         # Offsets only raise a threshold, so whoever fails without them has no close neighbour.
-        for place in np.flatnonzero(decide(thresholds.look_alike, Comparisons(scores.max(axis=1))).resembles):
-            # One face under a thousand names would otherwise make half a million pairs.
-            near = np.argsort(-scores[place], kind="stable")[: min(_NEIGHBOURS, known.people - 1)]
-            cohort = cohort_among(np.tile(scores[place], (len(near), 1)))
-            compared = Comparisons(scores[place, near].clip(max=1), 1, traits[rows[[place]]], traits[near], cohort)
-            pairs += _pairs_with(int(rows[place]), near, compared, known, thresholds)
+        for place in np.flatnonzero(scores.max(axis=1) >= thresholds.look_alike.threshold(1).cosine):
+            pairs += pairs_with(int(rows[place]), scores[place])
     # Each pair is seen from both sides, and is one person only if both say so.
     distinct = {(pair.first, pair.second): pair for pair in sorted(pairs, key=lambda pair: not pair.is_one_person)}
     return sorted(distinct.values(), key=lambda pair: (-pair.score, pair.first, pair.second))
 
 
-def _pairs_with(
-    person: int, others: Integers, compared: Comparisons, known: Labelled, thresholds: AuditThresholds
-) -> Iterator[ClosePair]:
-    alike = decide(thresholds.look_alike, compared)
-    both_averaged = (known.counts[others] > 1) & (known.counts[person] > 1)
-    as_templates, as_photos = (
-        decide(one, compared).resembles for one in (thresholds.same_templates, thresholds.same_person)
-    )
-    is_one_person = np.where(both_averaged, as_templates, as_photos)
-    for row in np.flatnonzero(alike.resembles):
-        first, second = sorted((person, int(others[row])))
-        yield ClosePair(first, second, float(alike.scores[row]), bool(is_one_person[row]))
+def _as_for_pairs(scores: Floats) -> Cohort:
+    """The audit's rates are for one pair, and already allow for how many pairs there are."""
+    return replace(cohort_among(scores), gallery_size=1)

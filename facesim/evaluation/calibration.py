@@ -6,16 +6,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from facesim.arrays import Doubles, Flags, Floats, Integers
 from facesim.errors import InvalidInputError
 from facesim.evaluation.labelled import Labelled
 from facesim.evaluation.rates import Rate, Tradeoff
 from facesim.matching import measures
-from facesim.matching.comparisons import COHORT_SIZE, Cohort, Comparisons, highest
-from facesim.matching.decision import decide
+from facesim.matching.comparisons import COHORT_SIZE, Cohort, Traits
+from facesim.matching.decision import match
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import Curve, Rule, comparison_rate, one_in
+from facesim.matching.thresholds import Curve, Rule, comparison_rate
+from facesim.matching.vectors import highest
+from facesim.words import one_in
 
 ENOUGH_PEOPLE = 100
 """With fewer, a calibration can only make the threshold stricter."""
@@ -30,11 +33,17 @@ _PEOPLE_BEYOND = 10
 
 @dataclass(frozen=True)
 class _Trials:
-    comparisons: Comparisons
+    scores: ArrayLike
+    photos: Traits
+    people: Traits
+    cohort: Cohort
     owners: Integers
     """The person whose photo each comparison tries."""
     closest: Integers
     """The person whom it is tried against."""
+
+    def matches(self, policy: Policy) -> Flags:
+        return match(policy, self.scores, self.photos, self.people, self.cohort).matches
 
 
 @dataclass(frozen=True)
@@ -83,22 +92,22 @@ class Calibration:
 
     def rates(self, policy: Policy) -> tuple[Rate, Rate | None]:
         """The strangers named and the enrolled people missed, when each face gets the threshold that is its due."""
-        named = _per_person(decide(policy, self._strangers.comparisons).matches, self._strangers.owners)
+        named = _per_person(self._strangers.matches(policy), self._strangers.owners)
         if self._enrolled is None:
             return named, None
-        return named, _per_person(~decide(policy, self._enrolled.comparisons).matches, self._enrolled.owners)
+        return named, _per_person(~self._enrolled.matches(policy), self._enrolled.owners)
 
     def named_apart_from_mix_ups(self, policy: Policy) -> Rate | None:
         """The strangers named among the people whom no mix-up concerns. It is None if that leaves nobody."""
         owners = self._strangers.owners
         clear = ~np.isin(owners, [person for mix_up in self.mix_ups for person in mix_up.people])
-        named = decide(policy, self._strangers.comparisons).matches
+        named = self._strangers.matches(policy)
         return _per_person(named[clear], owners[clear]) if clear.any() else None
 
     def confused_pairs(self, policy: Policy) -> list[tuple[int, int]]:
         """The people of whom one, as a stranger, would get the other's name."""
         strangers = self._strangers
-        named = decide(policy, strangers.comparisons).matches
+        named = strangers.matches(policy)
         pairs = zip(strangers.owners[named].tolist(), strangers.closest[named].tolist(), strict=True)
         return sorted({(min(pair), max(pair)) for pair in pairs})
 
@@ -121,14 +130,13 @@ def calibrate(vectors: Floats, norms: Doubles, owners: Integers, policy: Policy)
     if curve is not None:
         shift = _shift(curve, best[:, 0].astype(np.float64), known.owners[probes], known.people)
         curve = curve.shifted(shift if enough else max(shift, 0))
-    photos, people = policy.traits(known.vectors[probes], norms[rows][probes]), policy.traits(known.templates)
-    cohort = Cohort(best[:, 1:], known.people - 1)
-    as_strangers = Comparisons(best[:, 0], known.people, photos, people[closest], cohort, runner_up=cohort.best)
-    tried = np.flatnonzero(paired[probes])
-    persons, cohort = known.owners[probes[tried]], Cohort(best[tried, :COHORT_SIZE], known.people)
-    as_enrolled = Comparisons(
-        own[probes[tried]], known.people, photos[tried], people[persons], cohort, runner_up=cohort.best
-    )
+    photos = policy.traits(known.vectors[probes], norms[rows][probes], False)
+    people, tried = policy.traits_of_bare(known.templates), np.flatnonzero(paired[probes])
+    # A stranger's own entry is left out of the search, and the rate is still that of the whole gallery.
+    cohort = replace(Cohort.of(best[:, 1:], known.people - 1), gallery_size=known.people)
+    as_strangers = _Trials(best[:, 0], photos, people[closest], cohort, known.owners[probes], closest)
+    persons, cohort = known.owners[probes[tried]], Cohort.of(best[tried, :COHORT_SIZE], known.people)
+    as_enrolled = _Trials(own[probes[tried]], photos[tried], people[persons], cohort, persons, persons)
     result = Calibration(
         known.people,
         len(rows),
@@ -138,8 +146,8 @@ def calibrate(vectors: Floats, norms: Doubles, owners: Integers, policy: Policy)
         _compare_measures(known, norms[rows], random),
         [],
         policy,
-        _Trials(as_strangers, known.owners[probes], closest),
-        _Trials(as_enrolled, persons, persons) if len(tried) else None,
+        as_strangers,
+        as_enrolled if len(tried) else None,
     )
     return replace(result, notes=_notes(result, copies=len(owners) - len(rows)))
 

@@ -6,8 +6,8 @@ from typing import Literal
 from facesim.evaluation.calibration import Calibration
 from facesim.evaluation.rates import Rate
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import DEFAULT_FMR, Rule, one_in
-from facesim.words import counted
+from facesim.matching.thresholds import DEFAULT_FMR, Rule
+from facesim.words import counted, one_in
 
 Promise = Literal["kept", "not_disproved", "broken", "clouded", "none"]
 # Thresholds that are closer than this decide alike.

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from facesim.arrays import Floats, Integers
-from facesim.matching.comparisons import COHORT_SIZE, Cohort, highest
+from facesim.matching.comparisons import COHORT_SIZE, Cohort
+from facesim.matching.vectors import highest
 
 _SCORES_AT_ONCE = 4_000_000
 _COPY = 0.995
@@ -69,7 +70,7 @@ class Labelled:
 def cohort_among(scores: Floats) -> Cohort:
     """The cohort in rows of `Labelled.scores_against_others`."""
     others = scores.shape[1] - 1
-    return Cohort(highest(scores, min(1 + COHORT_SIZE, others))[:, 1:], others)
+    return Cohort.of(highest(scores, min(1 + COHORT_SIZE, others))[:, 1:], others)
 
 
 def _directions(totals: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""People and their samples on disk. The functions here work inside a transaction that the caller opens."""
+"""What is stored. Transactions are opened only inside this package, through a `Store`."""

@@ -12,37 +12,35 @@ from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery import listing, visits
 from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import Person
+from facesim.gallery.person import Person, has_expired
 from facesim.gallery.spans import Span, name_of, start_of
+from facesim.records import Record
 
 Status = Literal["present", "absent", "not_seen", "unknown"]
-"""`not_seen` is for a day that the log covers only in part, and `unknown` for one that it does not cover at all."""
 MAX_DAYS, MAX_ROWS = 366, 1_000_000
 _Interval = tuple[datetime, datetime]
 
 
 @dataclass(frozen=True, slots=True)
-class AttendanceRow:
+class AttendanceRow(Record):
     """One person on one day."""
 
     day: date
     person: Person
     status: Status
+    """`not_seen` if the log covers only a part of the day, and `unknown` if none."""
     first_in: datetime | None = None
     last_out: datetime | None = None
     note: str | None = None
 
-    def as_json(self) -> dict[str, Any]:
-        person, times = self.person, {"first_in": self.first_in, "last_out": self.last_out}
-        return {
-            "date": self.day.isoformat(),
-            "name": person.name,
-            "id": person.id,
-            "external_id": person.external_id,
-            "status": self.status,
-            **{key: time and time.isoformat(timespec="seconds") for key, time in times.items()},
-            "note": self.note,
-        }
+    JSON_KEYS = "date person.name person.id person.external_id status first_in last_out note"
+
+    @property
+    def date(self) -> date:
+        return self.day
+
+    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
+        return super().as_json(zone or (self.first_in.tzinfo if self.first_in else None))
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def attendance(transaction: Transaction, span: Span, group: str | None) -> Atten
             if times := seen.get(person.id):
                 first, last = (time.astimezone(zone) for time in times)
                 rows.append(AttendanceRow(day, person, "present", first, last, note))
-            elif enrolled[person.id] < window[1] and not (person.expiry and person.expiry < day):
+            elif enrolled[person.id] < window[1] and not has_expired(person.expiry, day):
                 is_new = missing == "absent" and enrolled[person.id] > window[0]
                 own = ("not_seen", "Enrolled only during this day.") if is_new else (missing, note)
                 rows.append(AttendanceRow(day, person, own[0], note=own[1]))

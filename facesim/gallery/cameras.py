@@ -1,6 +1,6 @@
 """The named cameras of a gallery."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import fields, replace
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -9,112 +9,98 @@ from facesim.errors import ConflictError, InvalidInputError, NotFoundError
 from facesim.gallery.database.schema import cameras
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import DETAILS, cleaned, name_key
-from facesim.gallery.records import Settings
-
-
-@dataclass(frozen=True)
-class StoredCamera:
-    id: int
-    name: str
-    source: str = field(repr=False)
-    """It may hold a password."""
-    allowed: tuple[str, ...]
-    """The groups that may pass. With none, everybody may."""
-    trouble: str | None
-    frame_rate: float | None
-    """Like `trouble`, it is what the app that runs the camera last noted."""
-    liveness: bool | None
-    """None follows the gallery's setting."""
-    is_grey: bool
-    """Whether the last face that had to be live came in a picture without colour."""
-    certificate: str | None = field(repr=False)
-    """The camera's own, in PEM, if the owner has trusted it."""
-
-    def asks_for_a_live_face(self, settings: Settings) -> bool:
-        return settings.liveness if self.liveness is None else self.liveness
-
-
-@dataclass(frozen=True)
-class Door:
-    """What is asked of a face where a request comes from, whatever the request itself says."""
-
-    camera: StoredCamera | None = None
-    liveness: bool = False
-
-    @property
-    def name(self) -> str | None:
-        return self.camera.name if self.camera else None
-
-    @property
-    def allowed(self) -> tuple[str, ...]:
-        return self.camera.allowed if self.camera else ()
-
+from facesim.gallery.records import Door, StoredCamera
+from facesim.gallery.store import Store
 
 _ROWS = sa.select(*(cameras.c[one.name] for one in fields(StoredCamera)))
 
 
-def every(transaction: Transaction) -> list[StoredCamera]:
-    return [StoredCamera(*row) for row in transaction.execute(_ROWS.order_by(cameras.c.name_key))]
+class StoredCameras:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def all(self) -> list[StoredCamera]:
+        with self._store.reading() as transaction:
+            return _read(transaction, _ROWS.order_by(cameras.c.name_key))
+
+    def get(self, name: str) -> StoredCamera:
+        with self._store.reading() as transaction:
+            return get(transaction, name)
+
+    def door(self, name: str | None) -> Door:
+        """The door of the camera that is named, or that the caller's key is tied to. A kiosk is always at one."""
+        caller = self._store.caller
+        with self._store.reading() as transaction:
+            if (name := caller.at(name)) is None:
+                return Door(liveness=caller.role == "kiosk" and transaction.settings.liveness)
+            camera = get(transaction, name)
+        return Door(camera, camera.liveness)
+
+    def add(self, name: str, source: str, allowed: object, liveness: bool | None) -> StoredCamera:
+        name = cleaned({"name": name})["name"]
+        with self._store.writing() as transaction:
+            if _read(transaction, _ROWS.where(cameras.c.name_key == name_key(name))):
+                raise ConflictError(
+                    f"There is already a camera named {name!r}. Remove it first, or choose another name."
+                )
+            row = {"name": name, "name_key": name_key(name), "source": source, "allowed": _groups(allowed)}
+            transaction.record("configured", detail=f"added the camera {name}")
+            transaction.execute(cameras.insert(), row)
+            return _edit(transaction, name, liveness=liveness)
+
+    def edit(
+        self, name: str, *, allowed: object = None, liveness: bool | None = None, certificate: str | None = None
+    ) -> StoredCamera:
+        """What is None stays as it is."""
+        with self._store.writing() as transaction:
+            return _edit(transaction, name, allowed, liveness, certificate)
+
+    def remove(self, name: str) -> None:
+        with self._store.writing() as transaction:
+            camera = get(transaction, name)
+            transaction.record("configured", detail=f"removed the camera {camera.name}")
+            transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
+            transaction.note_overwritten_text()
+
+    def note_state(self, camera_id: int, trouble: str | None, frame_rate: float | None, timeout: float) -> None:
+        with self._store.writing(timeout) as transaction:
+            update(transaction, camera_id, trouble=trouble, frame_rate=frame_rate)
 
 
 def get(transaction: Transaction, name: str) -> StoredCamera:
-    if row := transaction.execute(_ROWS.where(cameras.c.name_key == name_key(name))).first():
-        return StoredCamera(*row)
+    if found := _read(transaction, _ROWS.where(cameras.c.name_key == name_key(name))):
+        return found[0]
     raise NotFoundError(f"There is no camera named {name!r}.")
-
-
-def door(transaction: Transaction, name: str | None) -> Door:
-    """The door of the camera that is named, or that the caller's key is tied to. A kiosk is always at one."""
-    caller, settings = transaction.caller, transaction.settings
-    if (name := caller.at(name)) is None:
-        return Door(liveness=caller.role == "kiosk" and settings.liveness)
-    camera = get(transaction, name)
-    return Door(camera, camera.asks_for_a_live_face(settings))
-
-
-def add(transaction: Transaction, name: str, source: str, allowed: object, liveness: bool | None) -> StoredCamera:
-    name = cleaned({"name": name})["name"]
-    if transaction.execute(_ROWS.where(cameras.c.name_key == name_key(name))).first():
-        raise ConflictError(f"There is already a camera named {name!r}. Remove it first, or choose another name.")
-    row = {"name": name, "name_key": name_key(name), "source": source, "allowed": _groups(allowed)}
-    transaction.record("configured", detail=f"added the camera {name}")
-    transaction.execute(cameras.insert(), row)
-    return get(transaction, name) if liveness is None else set_liveness(transaction, name, liveness)
-
-
-def allow(transaction: Transaction, name: str, allowed: object) -> StoredCamera:
-    camera = get(transaction, name)
-    transaction.record("configured", detail=f"changed who may pass the camera {camera.name}")
-    update(transaction, camera.id, allowed=_groups(allowed))
-    return get(transaction, name)
-
-
-def set_liveness(transaction: Transaction, name: str, liveness: bool) -> StoredCamera:
-    if not isinstance(liveness, bool):
-        raise InvalidInputError(f"A camera's liveness is True or False, not {liveness!r}.")
-    camera, state = get(transaction, name), "on" if liveness else "off"
-    transaction.record("configured", detail=f"turned the liveness check {state} for the camera {camera.name}")
-    update(transaction, camera.id, liveness=liveness)
-    return get(transaction, name)
-
-
-def trust(transaction: Transaction, name: str, certificate: str) -> StoredCamera:
-    camera = get(transaction, name)
-    transaction.record("configured", detail=f"trusted the certificate of the camera {camera.name}")
-    update(transaction, camera.id, certificate=certificate)
-    return get(transaction, name)
 
 
 def update(transaction: Transaction, camera_id: int, **values: Any) -> None:
     transaction.execute(cameras.update().where(cameras.c.id == camera_id), values)
 
 
-def remove(transaction: Transaction, name: str) -> StoredCamera:
+def _read(transaction: Transaction, query: sa.Executable) -> list[StoredCamera]:
+    stored = (StoredCamera(*row) for row in transaction.execute(query))
+    return [replace(one, liveness=transaction.settings.liveness) if one.liveness is None else one for one in stored]
+
+
+def _edit(
+    transaction: Transaction,
+    name: str,
+    allowed: object = None,
+    liveness: bool | None = None,
+    certificate: str | None = None,
+) -> StoredCamera:
+    if not isinstance(liveness, bool | None):
+        raise InvalidInputError(f"A camera's liveness is True or False, not {liveness!r}.")
     camera = get(transaction, name)
-    transaction.record("configured", detail=f"removed the camera {camera.name}")
-    transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
-    transaction.note_overwritten_text()
-    return camera
+    for column, value, change in (
+        ("allowed", None if allowed is None else _groups(allowed), "changed who may pass"),
+        ("liveness", liveness, f"turned the liveness check {'on' if liveness else 'off'} for"),
+        ("certificate", certificate, "trusted the certificate of"),
+    ):
+        if value is not None:
+            transaction.record("configured", detail=f"{change} the camera {camera.name}")
+            update(transaction, camera.id, **{column: value})
+    return get(transaction, name)
 
 
 def _groups(allowed: object) -> tuple[str, ...]:

@@ -1,15 +1,20 @@
-"""Whom an enrollment means: somebody in the gallery, or a newcomer."""
+"""Whom an enrollment means, somebody in the gallery or a newcomer, and storing their photos."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, Literal
 
+import numpy as np
+
+from facesim.arrays import Floats
 from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import people, samples
-from facesim.gallery.database.schema import leavers
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import ExternalId, Person, cleaned, name_key
-from facesim.gallery.records import Sample
+from facesim.gallery.records import Binding, Sample, Settings
+from facesim.gallery.store import NamedEmbedder, Store
 
 Namesakes = Literal["never", "if_ids_differ", "always"]
 """When a name that is taken, with a new external id, means another person."""
@@ -25,7 +30,7 @@ class Enrollee:
     """Whether today is to be recorded as their day of consent, if they have none."""
 
     @classmethod
-    def of(cls, who: str | ExternalId, details: dict[str, Any], namesakes: Namesakes, agreed: bool) -> "Enrollee":
+    def of(cls, who: str | ExternalId, details: Mapping[str, Any], namesakes: Namesakes, agreed: bool) -> "Enrollee":
         given = {key: value for key, value in cleaned(details).items() if value}
         if namesakes == "always" and "external_id" not in given:
             raise InvalidInputError("A namesake needs an external id, which tells the two apart.")
@@ -55,6 +60,11 @@ class Enrollee:
             )
         return without_id
 
+    def expiry_of(self, person: Person | None) -> date | None:
+        """The last day that they will have."""
+        expiry: date | None = self.details.get("expiry", person and person.expiry)
+        return expiry
+
     def changes_to(self, person: Person) -> dict[str, Any]:
         """The details that would change. A photo adds groups, and takes none away."""
         wanted = {"consent": date.today()} if self.agreed and person.consent is None else {}
@@ -74,20 +84,37 @@ class Enrollee:
         return people.edit(transaction, person.id, self.changes_to(person))
 
 
-def expire(transaction: Transaction, person: Person) -> None:
-    """As of yesterday."""
-    if not person.expired:
-        earlier = earlier_expiries(transaction, person.id).get(person.id, person.expiry)
-        people.edit(transaction, person.id, {"expiry": date.today() - timedelta(days=1)})
-        keep_for_their_return(transaction, person.id, earlier)
+class GalleryEntry:
+    """An enrollee's place in the gallery. Nobody else can change it between the check of a photo and its saving."""
+
+    def __init__(self, transaction: Transaction, enrollee: Enrollee) -> None:
+        self._transaction, self.enrollee = transaction, enrollee
+        self.person = enrollee.find(transaction)
+        """As they were before. None for a newcomer."""
+
+    @property
+    def settings(self) -> Settings:
+        return self._transaction.settings
+
+    def vectors(self) -> Floats:
+        return samples.vectors_of(self._transaction, self.person.id) if self.person else np.empty(0, np.float32)
+
+    def holds(self, content_hash: str) -> bool:
+        return self.person is not None and samples.holds(self._transaction, self.person.id, content_hash)
+
+    def was_erased(self, content_hash: str) -> bool:
+        return samples.was_erased(self._transaction, content_hash)
+
+    def namesakes(self) -> list[Person]:
+        return people.named(self._transaction, self.enrollee.name)
+
+    def save(self, pack: NamedEmbedder, faces: list[Sample], *, is_forced: bool) -> Person:
+        if faces:
+            self._transaction.bind(Binding(pack.name, pack.embedder_id, len(faces[0].vector)))
+        return self.enrollee.store(self._transaction, self.person, faces, is_forced=is_forced)
 
 
-def keep_for_their_return(transaction: Transaction, person_id: int, expiry: date | None) -> None:
-    """Remember the expiry that they would have, had they not left. It is forgotten when somebody edits theirs."""
-    transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
-    transaction.execute(leavers.insert(), {"person_id": person_id, "earlier_expiry": expiry})
-
-
-def earlier_expiries(transaction: Transaction, only: int | None = None) -> dict[int, date | None]:
-    query = leavers.select() if only is None else leavers.select().where(leavers.c.person_id == only)
-    return {row.person_id: row.earlier_expiry for row in transaction.execute(query)}
+@contextmanager
+def entry_of(store: Store, enrollee: Enrollee, *, to_save: bool) -> Iterator[GalleryEntry]:
+    with store.writing() if to_save else store.reading() as transaction:
+        yield GalleryEntry(transaction, enrollee)

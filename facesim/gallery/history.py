@@ -1,8 +1,7 @@
 """The record of who changed or exported what. It holds people's ids, and never a name or another detail of theirs."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -10,10 +9,11 @@ from facesim.gallery.database.schema import history, people
 from facesim.gallery.database.transaction import Action, Transaction
 from facesim.gallery.records import MAX_ID
 from facesim.gallery.spans import Span
+from facesim.records import Record
 
 
 @dataclass(frozen=True)
-class HistoryEntry:
+class HistoryEntry(Record):
     time: datetime
     key: str
     action: Action
@@ -27,9 +27,6 @@ class HistoryEntry:
     def person(self) -> str:
         """For a reader."""
         return "" if self.id is None else f"{self.name or 'No longer here'} (id {self.id})"
-
-    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
-        return vars(self) | {"time": self.time.astimezone(zone).isoformat(timespec="seconds")}
 
 
 def within(transaction: Transaction, span: Span, person_id: int | None, latest: int | None) -> list[HistoryEntry]:

@@ -4,7 +4,6 @@ import hashlib
 import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -14,27 +13,28 @@ from facesim.gallery.callers import PURPOSES, Caller, Role
 from facesim.gallery.database.schema import keys, signed_out
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import cleaned, name_key
+from facesim.gallery.store import Store
+from facesim.records import Record
 
 PREFIX = "fsk_"
+_SIGN_OUT_TIMEOUT_SECONDS = 5
 _RESERVED = {name_key(one.name) for one in (callers.LOCAL, callers.WITHOUT_A_KEY, callers.TOKEN, callers.KIOSK_TOKEN)}
 _ROWS = sa.select(*keys.c["name", "role", "camera", "created", "digest"])
 
 
 @dataclass(frozen=True)
-class Key:
+class Key(Record):
     name: str
     role: Role
     camera: str | None
     created: datetime
     digest: str = field(repr=False)
 
+    JSON_KEYS = "name role camera created"
+
     @property
     def caller(self) -> Caller:
         return Caller(self.name, self.role, self.camera)
-
-    def as_json(self) -> dict[str, Any]:
-        created = self.created.astimezone().isoformat(timespec="seconds")
-        return {"name": self.name, "role": self.role, "camera": self.camera, "created": created}
 
 
 def digest_of(secret: str) -> str:
@@ -42,44 +42,68 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def every(transaction: Transaction) -> list[Key]:
-    return [Key(*row) for row in transaction.execute(_ROWS.order_by(keys.c.name_key))]
+@dataclass(frozen=True)
+class Credentials:
+    """What an app needs to know to let a request in."""
+
+    keys: dict[str, Key]
+    """By the digest of their secret."""
+    ended_sessions: set[str]
 
 
-def get(transaction: Transaction, name: str) -> Key:
-    if row := transaction.execute(_ROWS.where(keys.c.name_key == name_key(name))).first():
+class Keys:
+    """`recognizer.keys`"""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add(self, name: str, role: Role, camera: str | None = None) -> tuple[Key, str]:
+        """Returns the key and its secret, which cannot be had again. With `camera`, it works only as that camera."""
+        name, secret = cleaned({"name": name})["name"], f"{PREFIX}{secrets.token_hex(32)}"
+        if role not in PURPOSES:
+            raise InvalidInputError(f"A role is one of {', '.join(PURPOSES)}, not {role!r}.")
+        with self._store.writing() as transaction:
+            if name_key(name) in _RESERVED or transaction.execute(_named(name)).first():
+                raise ConflictError(f"There is already a key named {name!r}. Revoke it first, or choose another name.")
+            tied_to = None if camera is None else cameras.get(transaction, camera).name
+            key = Key(name, role, tied_to, datetime.now(UTC), digest_of(secret))
+            transaction.record("configured", detail=f"added the {role} key {name}")
+            transaction.execute(keys.insert(), vars(key) | {"name_key": name_key(name)})
+        return key, secret
+
+    def revoke(self, name: str) -> Key:
+        with self._store.writing() as transaction:
+            key = _get(transaction, name)
+            transaction.record("configured", detail=f"revoked the key {key.name}")
+            transaction.execute(keys.delete().where(keys.c.digest == key.digest))
+        return key
+
+    def get(self, name: str) -> Key:
+        with self._store.reading() as transaction:
+            return _get(transaction, name)
+
+    def all(self) -> list[Key]:
+        with self._store.reading() as transaction:
+            return [Key(*row) for row in transaction.execute(_ROWS.order_by(keys.c.name_key))]
+
+    def credentials(self) -> Credentials:
+        with self._store.reading() as transaction:
+            ended = set(transaction.execute(sa.select(signed_out.c.digest)).scalars())
+            return Credentials({row.digest: Key(*row) for row in transaction.execute(_ROWS)}, ended)
+
+    def end_session(self, digest: str, until: datetime) -> None:
+        """It is remembered `until` its cookie would have run out anyway."""
+        with self._store.writing(_SIGN_OUT_TIMEOUT_SECONDS) as transaction:
+            outdated = signed_out.c.until < transaction.trusted_time
+            transaction.execute(signed_out.delete().where(outdated | (signed_out.c.digest == digest)))
+            transaction.execute(signed_out.insert(), {"digest": digest, "until": until})
+
+
+def _named(name: str) -> sa.Executable:
+    return _ROWS.where(keys.c.name_key == name_key(name))
+
+
+def _get(transaction: Transaction, name: str) -> Key:
+    if row := transaction.execute(_named(name)).first():
         return Key(*row)
     raise NotFoundError(f"There is no key named {name!r}.")
-
-
-def add(transaction: Transaction, name: str, role: Role, camera: str | None) -> tuple[Key, str]:
-    """The key's record, and its secret."""
-    name, secret = cleaned({"name": name})["name"], f"{PREFIX}{secrets.token_hex(32)}"
-    if role not in PURPOSES:
-        raise InvalidInputError(f"A role is one of {', '.join(PURPOSES)}, not {role!r}.")
-    if name_key(name) in _RESERVED or transaction.execute(_ROWS.where(keys.c.name_key == name_key(name))).first():
-        raise ConflictError(f"There is already a key named {name!r}. Revoke it first, or choose another name.")
-    tied_to = None if camera is None else cameras.get(transaction, camera).name
-    key = Key(name, role, tied_to, datetime.now(UTC), digest_of(secret))
-    transaction.record("configured", detail=f"added the {role} key {name}")
-    transaction.execute(keys.insert(), vars(key) | {"name_key": name_key(name)})
-    return key, secret
-
-
-def revoke(transaction: Transaction, name: str) -> Key:
-    key = get(transaction, name)
-    transaction.record("configured", detail=f"revoked the key {key.name}")
-    transaction.execute(keys.delete().where(keys.c.digest == key.digest))
-    return key
-
-
-def ended_sessions(transaction: Transaction) -> set[str]:
-    return set(transaction.execute(sa.select(signed_out.c.digest)).scalars())
-
-
-def end_session(transaction: Transaction, digest: str, until: datetime) -> None:
-    """It is remembered `until` its cookie would have run out anyway."""
-    transaction.execute(
-        signed_out.delete().where((signed_out.c.until < transaction.trusted_time) | (signed_out.c.digest == digest))
-    )
-    transaction.execute(signed_out.insert(), {"digest": digest, "until": until})

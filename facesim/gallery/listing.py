@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
@@ -12,7 +11,7 @@ from facesim.errors import InvalidInputError
 from facesim.gallery.database.schema import people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import COLUMNS
-from facesim.gallery.person import Person, bare_letters, name_key
+from facesim.gallery.person import Person, bare_letters, expired_among, name_key
 
 Order = Literal["name", "external_id", "newest", "expiry", "photos"]
 _BY_NAME = people.c.name_key, people.c.id
@@ -67,7 +66,7 @@ def _filtered(transaction: Transaction, what: sa.ColumnElement[int], wanted: Fil
         # SQLite cannot ignore the case of most letters, so the few distinct values are compared here.
         fitting = [own for own in _distinct_groups(transaction) if name_key(wanted.group) in map(name_key, own)]
         query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(["\n".join(own) for own in fitting]))
-    return query.where(people.c.expiry < date.today()) if wanted.expired else query
+    return query.where(expired_among(people.c.expiry)) if wanted.expired else query
 
 
 def _search_conditions(search: str) -> list[sa.ColumnElement[bool]]:

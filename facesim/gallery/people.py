@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from datetime import UTC, date, datetime
 from itertools import islice
@@ -119,7 +119,7 @@ def check_external_id_is_free(transaction: Transaction, person_id: int | None, e
         raise ConflictError(f"The external id {external_id!r} belongs to {other.name!r}.")
 
 
-def edit(transaction: Transaction, person_id: int, changes: dict[str, Any], *, namesake: bool = False) -> Person:
+def edit(transaction: Transaction, person_id: int, changes: Mapping[str, Any], *, namesake: bool = False) -> Person:
     """With `namesake`, the new name may be somebody else's too."""
     old, values = get(transaction, person_id), cleaned(changes)
     new = replace(old, **values)

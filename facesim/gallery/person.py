@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, TypedDict, get_type_hints
 
 from facesim.errors import InvalidInputError
+from facesim.records import Record
 
 _MAX_LINE_LENGTH, MAX_PARAGRAPH_LENGTH, _MAX_GROUPS_LENGTH = 200, 2000, 500
 _NOT_A_LETTER = re.compile(r"[\W_\u02bb\u02bc]+")
@@ -46,7 +47,7 @@ class Detail:
 
 
 @dataclass(frozen=True)
-class Person:
+class Person(Record):
     """Programs may give the fields by position, so a new one goes last."""
 
     id: int
@@ -62,6 +63,8 @@ class Person:
         tuple[str, ...], Detail("groups", "Groups", "The groups that they belong to.", indexed=True, since_format=2)
     ] = ()
 
+    JSON_KEYS = "* expired"
+
     @property
     def label(self) -> str:
         """The name, with the external id that tells namesakes apart."""
@@ -69,11 +72,7 @@ class Person:
 
     @property
     def expired(self) -> bool:
-        return self.expiry is not None and self.expiry < date.today()
-
-    def as_json(self) -> dict[str, Any]:
-        dates = {key: day.isoformat() for key, day in vars(self).items() if isinstance(day, date)}
-        return vars(self) | dates | {"groups": list(self.groups), "expired": self.expired}
+        return has_expired(self.expiry)
 
 
 @dataclass(frozen=True)
@@ -91,6 +90,30 @@ DETAILS: dict[str, Detail] = {
     for field, hint in get_type_hints(Person, include_extras=True).items()
     if hasattr(hint, "__metadata__")
 }
+
+
+class Details(TypedDict, total=False):
+    """The optional fields of `Person`, as keywords."""
+
+    external_id: str | None
+    note: str | None
+    consent: date | None
+    expiry: date | None
+    groups: Iterable[str] | str | None
+
+
+class Changes(Details, total=False):
+    name: str
+
+
+def has_expired(last_day: date | None, on: date | None = None) -> bool:
+    return last_day is not None and bool(expired_among(last_day, on))
+
+
+def expired_among(last_days: Any, on: date | None = None) -> Any:
+    """The one test of a last day, which is itself still valid. It also takes a SQL column, or an array of ordinals."""
+    day = on or date.today()
+    return last_days < (day.toordinal() if hasattr(last_days, "dtype") else day)
 
 
 def cleaned(changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -183,7 +206,7 @@ def _clean_day(value: object) -> date | None:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Candidate(Record):
     name: str
     id: int
     external_id: str | None
@@ -192,7 +215,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Identity:
+class Identity(Record):
     """Who somebody is, whether or not they may pass."""
 
     name: str

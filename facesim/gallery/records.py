@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, tzinfo
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
@@ -11,6 +11,7 @@ from facesim.gallery.person import Person
 from facesim.matching.comparisons import Traits
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve, Rule
+from facesim.records import Record
 
 MAX_ID = 2**62
 MAX_LOG_DAYS = 3650
@@ -21,7 +22,7 @@ OnConflict = Literal["stop", "skip", "merge"]
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Record):
     """One enrolled face. One that was imported as a bare vector has no crop, quality or hash."""
 
     vector: Floats = field(repr=False)
@@ -35,8 +36,10 @@ class Sample:
     id: int = 0
     person_id: int = 0
 
-    def as_json(self) -> dict[str, Any]:
-        return {"id": self.id, "source": self.source, "quality": self.quality, "added": self.added.isoformat()}
+    JSON_KEYS = "id source quality added"
+
+    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
+        return super().as_json(zone) | {"added": self.added.isoformat()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,22 +57,17 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Visit:
+class Visit(Record):
     name: str
     id: int
     external_id: str | None
     time: datetime
     """The first sighting."""
     score: float
-    camera: str | None = None
-    last_seen: datetime | None = None
-    visit_id: int = 0
+    camera: str | None
+    last_seen: datetime
+    visit_id: int
     """The row's own id. `id` is the person's."""
-
-    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
-        """Without a `zone`, times are in the machine's own."""
-        times = {"time": self.time, "last_seen": self.last_seen or self.time}
-        return vars(self) | {key: time.astimezone(zone).isoformat(timespec="seconds") for key, time in times.items()}
 
 
 @dataclass(frozen=True)
@@ -160,6 +158,19 @@ class Settings:
         return cls(**{**fields, "calibration": saved and Curve.from_json(saved)})
 
 
+class SettingChanges(TypedDict, total=False):
+    """The fields of `Settings`, as keywords."""
+
+    fmr: float | None
+    threshold: float | None
+    calibration: Curve | None
+    liveness: bool
+    log: bool
+    log_days: int
+    history_days: int
+    liveness_everywhere: bool
+
+
 def settings_of_an_earlier_format(fields: dict[str, Any], *, was_liveness_turned_off: bool) -> dict[str, Any]:
     """Before gallery format 5 and archive format 4, one switch was for all video, and it was off by default."""
     # Format 1 stored a switch as it was given, even as text.
@@ -173,3 +184,38 @@ def settings_of_an_earlier_format(fields: dict[str, Any], *, was_liveness_turned
 
 def _is_on(switch: object) -> bool:
     return switch.strip().lower() not in ("", "0", "false", "no", "off") if isinstance(switch, str) else bool(switch)
+
+
+@dataclass(frozen=True)
+class StoredCamera:
+    id: int
+    name: str
+    source: str = field(repr=False)
+    """It may hold a password."""
+    allowed: tuple[str, ...]
+    """The groups that may pass. With none, everybody may."""
+    trouble: str | None
+    frame_rate: float | None
+    """Like `trouble`, it is what the app that runs the camera last noted."""
+    liveness: bool
+    """Whether it asks for a live face, by its own choice or else by the gallery's."""
+    is_grey: bool
+    """Whether the last face that had to be live came in a picture without colour."""
+    certificate: str | None = field(repr=False)
+    """The camera's own, in PEM, if the owner has trusted it."""
+
+
+@dataclass(frozen=True)
+class Door:
+    """What is asked of a face where a request comes from, whatever the request itself says."""
+
+    camera: StoredCamera | None = None
+    liveness: bool = False
+
+    @property
+    def name(self) -> str | None:
+        return self.camera.name if self.camera else None
+
+    @property
+    def allowed(self) -> tuple[str, ...]:
+        return self.camera.allowed if self.camera else ()

@@ -1,104 +1,146 @@
-"""A recognizer's gallery, opened on first use."""
+"""A gallery as one caller uses it. Its writes hold the caller to their role, and finish any erasure by themselves."""
 
-import copy
+import logging
 import os
 import threading
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Self
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol
 
 from facesim.arrays import Floats
+from facesim.errors import GalleryError
 from facesim.gallery.callers import LOCAL, Caller
 from facesim.gallery.records import Binding, Sample, Settings
-from facesim.packs.catalog import Pack
 
 if TYPE_CHECKING:
-    from facesim.gallery.cameras import Door
     from facesim.gallery.database import Database
+    from facesim.gallery.database.locks import Locks
+    from facesim.gallery.database.transaction import Transaction
     from facesim.gallery.search.searcher import Searcher, SearchResult
 
+logger = logging.getLogger(__name__)
 
-class _Opening:
-    """What all callers' views of a store share."""
+
+class NamedEmbedder(Protocol):
+    """All that the gallery knows of a pack."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def embedder_id(self) -> str: ...
+
+
+class LazyGallery:
+    """What all callers share. It opens on first use, so that a command without a gallery loads no database."""
 
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
-        self.place, self._create = place, create
-        self.opened: tuple[Database, Searcher] | None = None
-        self._lock = threading.Lock()
+        self._place, self._create, self._lock = place, create, threading.Lock()
+        self._opened: tuple[Database, Searcher] | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._opened is not None
+
+    @property
+    def is_known_to_be_empty(self) -> bool:
+        return self._place is None and not self.is_open
 
     def open(self) -> tuple["Database", "Searcher"]:
         from facesim.gallery.database import Database
         from facesim.gallery.search.searcher import Searcher
 
         with self._lock:
-            if self.opened is None:
-                database = Database(self.place, create=self._create)
-                self.opened = database, Searcher(database)
-            return self.opened
+            if self._opened is None:
+                database = Database(self._place, create=self._create)
+                self._opened = database, Searcher(database)
+            return self._opened
 
     def close(self) -> None:
         with self._lock:
-            if self.opened:
-                self.opened[0].close()
-            self.opened = None
+            if self._opened:
+                self._opened[0].close()
+            self._opened = None
 
 
+@dataclass(frozen=True)
 class Store:
-    def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
-        self._opening, self.caller = _Opening(place, create=create), LOCAL
-
-    def acting_for(self, caller: Caller) -> Self:
-        view = copy.copy(self)
-        view.caller = caller
-        return view
+    gallery: LazyGallery
+    caller: Caller = LOCAL
+    is_in_bulk: bool = False
 
     @property
     def database(self) -> "Database":
-        return self._opening.open()[0].acting_for(self.caller)
+        return self.gallery.open()[0]
 
     @property
     def searcher(self) -> "Searcher":
-        return self._opening.open()[1]
+        return self.gallery.open()[1]
 
-    @property
-    def is_open(self) -> bool:
-        return self._opening.opened is not None
+    def reading(self) -> AbstractContextManager["Transaction"]:
+        return self.database.reading(self.caller)
 
-    def close(self) -> None:
-        self._opening.close()
+    @contextmanager
+    def writing(self, timeout: float | None = None) -> Iterator["Transaction"]:
+        with self.database.writing(timeout, self.caller) as transaction:
+            yield transaction
+        if transaction.erasure_pending and transaction.is_a_change and not self.is_in_bulk:
+            self.finish_erasure()
+
+    @contextmanager
+    def in_bulk(self) -> Iterator["Store"]:
+        """For many writes in a row. Scrubbing rewrites the whole file, so it is done once, after the last."""
+        yield replace(self, is_in_bulk=True)
+        if self.gallery.is_open:
+            self.finish_erasure()
+
+    def finish_erasure(self) -> None:
+        """Scrub what removals left behind. If a reader or a full disk is in the way, the erasure stays pending."""
+        with self.reading() as transaction:
+            if not transaction.erasure_pending:
+                return
+        removed_at = transaction.state.removed_at
+        try:
+            self.searcher.index.erase_removed()
+            with self.database.connection() as connection:
+                if not self.database.backend.scrub_deleted_rows(connection):
+                    logger.info("The erasure waits for a reader to let go of the files")
+                    return
+            with self.writing() as transaction:
+                transaction.state.erased_at = max(transaction.state.erased_at, removed_at)
+        except (GalleryError, OSError) as error:
+            logger.info("The erasure has to wait: %s", error)
+        else:
+            logger.info("Erased the removed data from the files")
+
+    def locks(self) -> "Locks":
+        return self.database.backend.locks()
 
     def binding(self) -> Binding | None:
-        if self._is_untouched_memory:
+        if self.gallery.is_known_to_be_empty:
             return None
-        with self.database.reading() as transaction:
+        with self.reading() as transaction:
             return transaction.binding
 
-    def settings(self, pack: Pack) -> Settings:
+    def settings(self, pack: NamedEmbedder) -> Settings:
         """Raises `WrongEmbedderError` if the gallery belongs to another pack."""
-        if self._is_untouched_memory:
+        if self.gallery.is_known_to_be_empty:
             return Settings()
-        with self.database.reading() as transaction:
+        with self.reading() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
             return transaction.settings
 
-    def door(self, camera: str | None) -> "Door":
-        from facesim.gallery import cameras
-
-        with self.database.reading() as transaction:
-            return cameras.door(transaction, camera)
-
-    def sample_with_a_crop(self, pack: Pack) -> Sample | None:
+    def sample_with_a_crop(self, pack: NamedEmbedder) -> Sample | None:
         """The latest one, if the gallery belongs to this pack's embedder."""
-        if self._is_untouched_memory:
+        if self.gallery.is_known_to_be_empty:
             return None
         from facesim.gallery import samples
 
-        with self.database.reading() as transaction:
+        with self.reading() as transaction:
             return samples.latest_with_a_crop(transaction) if transaction.state.embedder == pack.embedder_id else None
 
-    def search(self, pack: Pack, queries: Sequence[Floats], top: int, also: Collection[int] = ()) -> "SearchResult":
+    def search(
+        self, pack: NamedEmbedder, queries: Sequence[Floats], top: int, also: Collection[int] = ()
+    ) -> "SearchResult":
         return self.searcher.search(pack.name, pack.embedder_id, queries, top, also)
-
-    @property
-    def _is_untouched_memory(self) -> bool:
-        """Such a gallery is known to be empty, and opening it would load the database's libraries for nothing."""
-        return self._opening.place is None and not self.is_open

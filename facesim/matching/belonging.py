@@ -10,8 +10,7 @@ from typing import Literal
 import numpy as np
 
 from facesim.arrays import Flags, Floats
-from facesim.matching.comparisons import Comparisons
-from facesim.matching.decision import decide
+from facesim.matching.decision import match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import DEFAULT_FMR, Rule
 from facesim.matching.vectors import template_of
@@ -47,9 +46,8 @@ def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
         score = float((references @ vector).mean())
         if not is_theirs:
             return Belonging("somebody_else", score)
-        template = template_of(references)
-        as_a_probe = Comparisons(vector @ template, 1, doubt.traits(vector), doubt.traits(template))
-        return Belonging("belongs" if decide(doubt, as_a_probe)[0].resembles else "doubtful", score)
+        resembles = _resemble(doubt, vector, template_of(references))
+        return Belonging("belongs" if resembles else "doubtful", score)
 
     if len(stored) or len(fresh) < 2:
         return [
@@ -67,9 +65,11 @@ def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
 
 def _are_one(policy: Policy, first: Floats, second: Floats) -> bool:
     # The product of two means is the mean of all products.
-    means = first.mean(axis=0), second.mean(axis=0)
-    comparison = Comparisons(means[0] @ means[1], 1, policy.traits(means[0]), policy.traits(means[1]))
-    return decide(policy, comparison)[0].resembles
+    return _resemble(policy, first.mean(axis=0), second.mean(axis=0))
+
+
+def _resemble(policy: Policy, first: Floats, second: Floats) -> bool:
+    return match(policy, first @ second, policy.traits_of_bare(first), policy.traits_of_bare(second), None)[0].resembles
 
 
 def _clusters(policy: Policy, vectors: Floats) -> list[Flags]:

@@ -1,26 +1,25 @@
-"""The one place that decides whether a score earns a name or a match. Every condition for that is a rule here."""
+"""The one place that decides whether a score earns a name or a match. Who may pass is asked afterwards."""
 
 import math
-from collections.abc import Set
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from facesim.arrays import Doubles, Flags
-from facesim.matching.cautions import Caution
-from facesim.matching.comparisons import Comparisons
-from facesim.matching.offsets import allowances
+from facesim.matching.comparisons import Caution, Cohort, Liveness, Traits
+from facesim.matching.offsets import threshold_offsets
 from facesim.matching.policy import Policy
 
 Outcome = Literal["named", "unknown", "expired", "not_live", "too_small", "not_allowed", "uncertain"]
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
-# No allowance leads past this, so that a face which is all but the same photo is always recognised.
+# No offset leads past this, so that a face which is all but the same photo is always recognised.
 _HIGHEST_RAISED = 0.89
 # One person's scores vary by about this much from photo to photo, so a smaller lead may be chance.
 _CLEAR_LEAD = 0.1
+_OF_A_PAIR = Cohort.of(np.empty((1, 0), np.float32), 1)
 
 
 @dataclass(frozen=True)
@@ -69,17 +68,27 @@ class Decisions:
         )
 
 
-def decide(policy: Policy, comparisons: Comparisons) -> Decisions:
-    scores = np.atleast_1d(np.asarray(comparisons.scores, np.float64))
-    lowest, thresholds, doubts = _bars(policy, comparisons, scores)
+def match(
+    policy: Policy,
+    scores: ArrayLike,
+    probe: Traits,
+    reference: Traits,
+    cohort: Cohort | None,
+    liveness: Liveness | None = None,
+) -> Decisions:
+    """Decide on cosines between probes and their references. NaN stands for a comparison that could not be made.
+
+    `cohort` is None for pairs, and `liveness` if a live face is not asked for.
+    """
+    scores = np.atleast_1d(np.asarray(scores, np.float64))
+    lowest, thresholds, doubts = _bars(policy, scores, probe, reference, cohort or _OF_A_PAIR)
     resembles = scores >= lowest
-    doubts[Caution.GREY_PICTURE] = np.full(scores.shape, comparisons.liveness == "grey")
+    doubts[Caution.GREY_PICTURE] = np.full(scores.shape, liveness == "grey")
     # The first rule that applies gives the outcome, and a face to which none applies is named. Refusals come before
     # `unknown`, because a live track keeps its name through a frame that is merely unknown.
     rules: list[tuple[Outcome, Flags | bool]] = [
-        ("expired", comparisons.expired),
-        ("too_small", comparisons.liveness == "too_small"),
-        ("not_live", comparisons.liveness == "spoof"),
+        ("too_small", liveness == "too_small"),
+        ("not_live", liveness == "spoof"),
         ("unknown", ~resembles),
         ("uncertain", np.any(list(doubts.values()), axis=0)),
     ]
@@ -90,31 +99,28 @@ def decide(policy: Policy, comparisons: Comparisons) -> Decisions:
     return Decisions(codes, scores, resembles, thresholds, {one: at & is_uncertain for one, at in doubts.items()})
 
 
-def admission(*, expired: bool, groups: Set[str], allowed: Set[str]) -> Outcome:
-    """The outcome for somebody who has been identified. With no `allowed` groups, a camera lets everybody pass."""
-    return "expired" if expired else "not_allowed" if allowed and allowed.isdisjoint(groups) else "named"
-
-
-def _bars(policy: Policy, comparisons: Comparisons, scores: Doubles) -> tuple[Doubles, Doubles, dict[Caution, Flags]]:
+def _bars(
+    policy: Policy, scores: Doubles, probe: Traits, reference: Traits, cohort: Cohort
+) -> tuple[Doubles, Doubles, dict[Caution, Flags]]:
     """The score below which a face is unknown, the one that a name takes, and the doubts that remain."""
-    usual = policy.threshold(comparisons.people)
+    usual = policy.threshold(cohort.gallery_size)
     if usual.basis == "fixed":
         fixed = np.full(scores.shape, max(usual.cosine, policy.floor))
         return fixed, fixed, {}
 
-    def raised(allowance: Doubles) -> Doubles:
-        cosine = np.minimum(np.tanh(math.atanh(min(max(usual.cosine, -0.999), 0.999)) + allowance), _HIGHEST_RAISED)
-        # Without an allowance the cosine stays exact, and does not pick up the rounding of atanh and tanh.
-        exact = np.where(allowance > 0, np.maximum(cosine, usual.cosine), usual.cosine)
+    def raised(offset: Doubles) -> Doubles:
+        cosine = np.minimum(np.tanh(math.atanh(min(max(usual.cosine, -0.999), 0.999)) + offset), _HIGHEST_RAISED)
+        # Without an offset the cosine stays exact, and does not pick up the rounding of atanh and tanh.
+        exact = np.where(offset > 0, np.maximum(cosine, usual.cosine), usual.cosine)
         return np.full(scores.shape, np.maximum(exact, policy.floor))
 
-    allowed = allowances(policy, comparisons)
-    lowest = thresholds = raised(allowed.needed)
+    offsets = threshold_offsets(policy, probe, reference, cohort)
+    lowest = thresholds = raised(offsets.needed)
     doubts, is_explained = dict[Caution, Flags](), np.zeros(scores.shape, bool)
-    for caution, allowance in allowed.to_settle.items():
-        settling = raised(allowance)
+    for caution, offset in offsets.to_settle.items():
+        settling = raised(offset)
         doubts[caution] = (scores < settling) & ~is_explained
         thresholds, is_explained = np.maximum(thresholds, settling), is_explained | doubts[caution]
-    runner_up = np.asarray(comparisons.runner_up, np.float64)
+    runner_up = np.asarray(cohort.runner_up, np.float64)
     doubts[Caution.ANOTHER_PERSON_MATCHES] = (runner_up >= lowest) & (scores - runner_up < _CLEAR_LEAD)
     return lowest, thresholds, doubts

@@ -1,4 +1,4 @@
-"""How much higher than the curve says strangers would score, if they were like the faces of a comparison.
+"""Threshold offsets: how much higher than the curve says impostors would score, were they like the faces compared.
 
 All amounts are in atanh(cosine), where strangers' scores are near normal and no sum leads past a cosine of 1. The
 `groups` and `conditions` benchmarks check the constants, and docs/thresholds.md explains the method.
@@ -12,62 +12,59 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facesim.arrays import Doubles
-from facesim.matching.cautions import Caution
-from facesim.matching.comparisons import Cohort, Comparisons, Traits
+from facesim.matching.comparisons import Caution, Cohort, Traits
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve
 
 # Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
-_CROWDING_GAIN, _COHORT_GAIN = 1.6, 1.3
-# Rivals' scores vary by chance. This, over the root of the number of people, is taken off or added on for that.
+_EXCESS_GAIN, _COHORT_GAIN = 1.6, 1.3
+# A cohort's scores vary by chance. This, over the root of the number of people, is taken off or added on for that.
 _COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.05
-# Up to so many rivals are taken for relatives or double names, if they stand so far above the others.
+# Up to so many of a cohort are taken for relatives or double names, if they stand so far above the others.
 MAX_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
-# Spoiled photos spread wider still, so their rivals count for more.
+# Spoiled photos spread wider still, so their cohort counts for more.
 _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED = 0.89, 0.3, 0.075
-# Two unclear photos hint at a condition that no background has seen. Each rival shows more of such a condition, so
+# Two unclear photos hint at a condition that the impostor model has not seen. Each person shows more of it, so
 # the limit falls with the number of people. Among many it counts only for a visibly poor face, such as a profile,
-# which the few others like it attract without lifting the rivals.
+# which the few others like it attract without lifting the cohort.
 _DOUBTED_BELOW, _DOUBT_GAIN, _MAX_DOUBT = (1.05, 1.04, 1.03, 1.02, 1.01, 0.95), 1.1, 0.2
 # Two photos that are visibly poor or covered may share a condition that lifts their score far more than that.
 _FOR_BOTH_OBSCURED = 0.25
-# Past this excess crowding, which is typical of infants, strangers' scores rise faster than `_CROWDING_GAIN` says.
-_TOO_CROWDED, _TOO_CROWDED_GAIN = 0.15, 2.0
-# Without a curve, the threshold stays this share of the publisher's cosine above the rivals.
+# Past this excess impostor score, which is typical of infants, strangers' scores rise faster than `_EXCESS_GAIN` says.
+_HIGH_EXCESS, _HIGH_EXCESS_GAIN = 0.15, 2.0
+# Without a curve, the threshold stays this share of the publisher's cosine above the cohort.
 _SHARE_ABOVE_COHORT = 0.4
 
 
 @dataclass(frozen=True)
-class Allowances:
+class Offsets:
     needed: Doubles
     """What keeps the error rate, by the best estimate. It is never negative."""
     to_settle: dict[Caution, Doubles]
     """What it takes to settle each doubt about that estimate, the most specific doubt first."""
 
 
-def allowances(policy: Policy, comparisons: Comparisons) -> Allowances:
-    probe, reference, rivals = comparisons.probe, comparisons.reference, comparisons.rivals
-    crowding = np.add(probe.excess_impostor_score, reference.excess_impostor_score, dtype=np.float64) / 2
-    # The background and the rivals measure the same thing in two ways, so the larger one counts and not their sum.
-    needed = np.maximum(_CROWDING_GAIN * crowding, 0)
-    people, clarity = comparisons.people if rivals is None else rivals.people, np.fmax(probe.clarity, reference.clarity)
-    lacks_rivals = not _has_enough_rivals(people)
-    doubt = _shortfall(clarity, _DOUBTED_BELOW[min(max(people, 1), len(_DOUBTED_BELOW)) - 1], _DOUBT_GAIN, _MAX_DOUBT)
-    cautious = needed + doubt * (lacks_rivals | np.logical_or(probe.obscured, reference.obscured))
-    if rivals is not None and rivals.scores.size:
-        best_estimate, highest_estimate = _by_rivals(policy, rivals, probe.clarity)
+def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: Cohort) -> Offsets:
+    excess = np.add(probe.excess_impostor_score, reference.excess_impostor_score, dtype=np.float64) / 2
+    # The impostor model and the cohort measure the same thing in two ways, so the larger one counts, not their sum.
+    needed = np.maximum(_EXCESS_GAIN * excess, 0)
+    # So small a gallery tells nothing of impostors if its closest people are one family.
+    is_small = cohort.size - 1 <= MAX_RELATIVES
+    doubted_below = _DOUBTED_BELOW[min(max(cohort.size, 1), len(_DOUBTED_BELOW)) - 1]
+    doubt = _shortfall(np.fmax(probe.clarity, reference.clarity), doubted_below, _DOUBT_GAIN, _MAX_DOUBT)
+    cautious = needed + doubt * (is_small | np.logical_or(probe.obscured, reference.obscured))
+    if cohort.scores.size:
+        best_estimate, highest_estimate = _by_cohort(policy, cohort, probe.clarity)
         needed, cautious = np.maximum(needed, best_estimate), np.maximum(cautious, highest_estimate)
-    both_obscured = lacks_rivals & np.logical_and(probe.obscured, reference.obscured)
+    both_obscured = is_small & np.logical_and(probe.obscured, reference.obscured)
     to_settle = {
-        Caution.ALIKE_TO_THE_MODEL: needed + _TOO_CROWDED_GAIN * np.maximum(crowding - _TOO_CROWDED, 0),
+        Caution.ALIKE_TO_THE_MODEL: needed + _HIGH_EXCESS_GAIN * np.maximum(excess - _HIGH_EXCESS, 0),
         Caution.BOTH_OBSCURED: needed + _FOR_BOTH_OBSCURED * both_obscured,
         Caution.WEAK_FOR_SUCH_FACES: cautious,
     }
     # A calibration on such faces has already raised the curve for them.
-    included = policy.raised_by_calibration(comparisons.people)
-    return Allowances(
-        np.maximum(needed - included, 0), {caution: allowance - included for caution, allowance in to_settle.items()}
-    )
+    included = policy.raised_by_calibration(cohort.gallery_size)
+    return Offsets(np.maximum(needed - included, 0), {caution: one - included for caution, one in to_settle.items()})
 
 
 def is_unclear(face: Traits) -> bool:
@@ -75,19 +72,14 @@ def is_unclear(face: Traits) -> bool:
     return bool(np.less(face.clarity, _DOUBTED_BELOW[-1]))
 
 
-def _has_enough_rivals(people: int) -> bool:
-    """Whether a gallery is large enough to tell of strangers, even if the closest people are one family."""
-    return people - 1 > MAX_RELATIVES
-
-
 def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Doubles:
     """How much an unclear photo adds. One whose clarity is not known adds nothing."""
     return np.minimum(np.fmax(gain * np.subtract(below, clarity, dtype=np.float64), 0), most)
 
 
-def _by_rivals(policy: Policy, rivals: Cohort, clarity: ArrayLike) -> tuple[Doubles, Doubles]:
-    """The best estimate of the allowance, and the highest that the rivals leave room for."""
-    heights = np.arctanh(rivals.scores.clip(-0.999, 0.999), dtype=np.float64)
+def _by_cohort(policy: Policy, cohort: Cohort, clarity: ArrayLike) -> tuple[Doubles, Doubles]:
+    """The best estimate of the offset, and the highest that the cohort leaves room for."""
+    heights = np.arctanh(cohort.scores.clip(-0.999, 0.999), dtype=np.float64)
     enough, nothing = heights.shape[1] > MAX_RELATIVES, np.zeros(len(heights))
     curve = policy.pack_curve or policy.curve
     if curve is None:
@@ -96,8 +88,8 @@ def _by_rivals(policy: Policy, rivals: Cohort, clarity: ArrayLike) -> tuple[Doub
         level = heights[:, MAX_RELATIVES:].mean(axis=1)
         needed = level - (1 - _SHARE_ABOVE_COHORT) * math.atanh(min(max(policy.publishers_cosine, 0), 0.999))
         return needed, needed
-    excess = heights - _expected_heights(curve, rivals.people, heights.shape[1])
-    spoiled, chance = _shortfall(clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED), rivals.people**-0.5
+    excess = heights - _expected_heights(curve, cohort.size, heights.shape[1])
+    spoiled, chance = _shortfall(clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED), cohort.size**-0.5
     of_all = excess.mean(axis=1)
     if not enough:
         # So few may all be relatives, and say so little that they raise a doubt only by standing out clearly.
@@ -106,9 +98,9 @@ def _by_rivals(policy: Policy, rivals: Cohort, clarity: ArrayLike) -> tuple[Doub
     stand_out = excess[:, :MAX_RELATIVES] > excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
     relatives, of_strangers = stand_out.cumprod(axis=1).sum(axis=1), of_all.copy()
     for count in set(relatives.tolist()) - {0}:
-        # Without the relatives, the other rivals move up in rank.
+        # Without the relatives, the others move up in rank.
         rest = heights[relatives == count, count:]
-        of_strangers[relatives == count] = (rest - _expected_heights(curve, rivals.people - count, rest.shape[1])).mean(
+        of_strangers[relatives == count] = (rest - _expected_heights(curve, cohort.size - count, rest.shape[1])).mean(
             axis=1
         )
     return _COHORT_GAIN * (of_strangers + spoiled - _COHORT_SLACK * chance), cautious

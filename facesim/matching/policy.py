@@ -98,9 +98,13 @@ class Policy:
         own, usual = (math.atanh(min(curve.cosine_at(rate), 0.999)) for curve in (self.calibration, self.pack_curve))
         return max(own - usual, 0)
 
-    def traits(self, vectors: Floats, norms: ArrayLike = np.nan, obscured: ArrayLike = False) -> Traits:
+    def traits(self, vectors: Floats, norms: ArrayLike, obscured: ArrayLike) -> Traits:
         """Describe one face or template, or a matrix of them. `norms` are the lengths of their raw embeddings."""
-        if self.impostor_model is None:
-            return Traits(obscured=obscured)
-        excess_impostor_score = self.impostor_model.expected_score(vectors) - self.impostor_model.usual_impostor_score
-        return Traits(excess_impostor_score, np.divide(norms, self.impostor_model.usual_norm), obscured)
+        if (model := self.impostor_model) is None:
+            return Traits(0.0, np.nan, obscured)
+        excess = model.expected_score(vectors) - model.usual_impostor_score
+        return Traits(excess, np.divide(norms, model.usual_norm), obscured)
+
+    def traits_of_bare(self, vectors: Floats) -> Traits:
+        """For vectors of whose photos nothing is known."""
+        return self.traits(vectors, np.nan, False)

@@ -8,6 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from facesim.errors import InvalidInputError
+from facesim.records import Record
+from facesim.words import about_a_threshold
 
 DEFAULT_FMR = 1e-3
 _MIN_RATE = 1e-300
@@ -83,14 +85,8 @@ def gallery_rate(rate: float, people: int) -> float:
     return -math.expm1(math.log1p(-rate) * max(people, 1)) if rate < 1 else 1.0
 
 
-def one_in(rate: float) -> str:
-    if rate > 0.4:
-        return f"{rate * 100:.0f} in 100"
-    return f"1 in {float(f'{1 / rate:.2g}'):,.0f}" if rate > 1e-12 else "1 in a million million or fewer"
-
-
 @dataclass(frozen=True)
-class Threshold:
+class Threshold(Record):
     """The cosine that a score must reach, and what it stands for."""
 
     cosine: float
@@ -110,21 +106,4 @@ class Threshold:
         return cls(curve.cosine_at(rate), fmr, people, "calibration" if calibrated else "curve", rate < curve.rates[-1])
 
     def __str__(self) -> str:
-        start = f"Threshold {self.cosine:.3f}"
-        if self.fmr is None:
-            origin = "the publisher's" if self.basis == "publisher" else "fixed"
-            return f"{start} ({origin}, uncalibrated): nobody has measured how often it accepts a stranger."
-        remarks = [
-            word
-            for word, holds in (
-                ("fixed", self.basis == "fixed"),
-                ("calibrated", self.basis == "calibration"),
-                ("extrapolated", self.extrapolated),
-            )
-            if holds
-        ]
-        whom = f"one of the {self.people:,} people" if self.people > 1 else "a match"
-        remark = f" ({', '.join(remarks)})" if remarks else ""
-        if self.basis != "fixed":
-            remark += ", or more for faces that strangers resemble"
-        return f"{start}{remark}: about {one_in(self.fmr)} photos of strangers is taken for {whom}."
+        return about_a_threshold(**vars(self))

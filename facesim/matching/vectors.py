@@ -1,4 +1,4 @@
-"""Unit vectors and templates."""
+"""Unit vectors, templates and their scores."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,3 +26,10 @@ def template_of(samples: Floats) -> Floats:
 def row_scores(first: Floats, second: Floats) -> Floats:
     """The cosine of each pair of unit vectors, kept inside [-1, 1] despite rounding."""
     return np.asarray(np.clip(np.einsum("...i,...i->...", first, second), -1, 1), dtype=np.float32)
+
+
+def highest(scores: Floats, count: int) -> Floats:
+    """The `count` highest of each row, the highest first."""
+    if scores.shape[-1] > count:
+        scores = np.partition(scores, -count)[..., -count:]
+    return np.sort(scores)[..., ::-1]

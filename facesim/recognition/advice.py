@@ -6,11 +6,11 @@ import numpy as np
 
 from facesim.evaluation.labelled import Labelled
 from facesim.gallery.records import Sample
-from facesim.matching.comparisons import COHORT_SIZE, PASS_MARK, Cohort, Comparisons
-from facesim.matching.decision import decide
+from facesim.matching.comparisons import COHORT_SIZE, PASS_MARK, Cohort
+from facesim.matching.decision import match
 from facesim.matching.diversity import cosine_loss
 from facesim.matching.thresholds import Rule
-from facesim.recognition.context import Engine
+from facesim.recognition.context import Context
 
 # One person's photos from different days have a mean cosine near 0.7, and frames of one moment above 0.9.
 _NEAR_COPIES = 0.9
@@ -19,23 +19,24 @@ _NOTICEABLY_STRICTER = 0.06
 _OFTEN = 1 / 3
 
 
-def advice_for(engine: Engine, photos: Sequence[Sample]) -> list[str]:
+def advice_for(context: Context, photos: Sequence[Sample]) -> list[str]:
     if not photos:
         return ["This person has no photo, so no camera can recognise them. Add one."]
-    reasons = list(filter(None, (_on_quality(photos), _on_misses(engine, photos))))
+    reasons = list(filter(None, (_on_quality(photos), _on_misses(context, photos))))
     return reasons or list(filter(None, [_on_variety(photos)]))
 
 
-def _on_misses(engine: Engine, photos: Sequence[Sample]) -> str | None:
+def _on_misses(context: Context, photos: Sequence[Sample]) -> str | None:
     """Decide on each of the person's photos as if it were new."""
-    pack = engine.pack(refresh=True)
+    pack = context.models.pack
     own = Labelled(np.array([photo.vector for photo in photos]), np.zeros(len(photos), np.int64))
-    found = engine.store.search(pack, list(own.templates), 1 + COHORT_SIZE)
-    policy = engine.policy(pack, found.settings, Rule())
-    others = [one.score for one in found.rankings[0] if one.id != photos[0].person_id][:COHORT_SIZE]
-    cohort = Cohort(np.tile(np.array(others, np.float32), (len(photos), 1)), max(found.people, len(others) + 1))
-    traits = policy.traits(own.vectors), policy.traits(own.templates[0])
-    decisions = decide(policy, Comparisons(own.own_scores(), found.people, *traits, cohort))
+    found = context.store.search(pack, list(own.templates), 1 + COHORT_SIZE)
+    policy = context.policy(pack, found.settings, Rule())
+    others = [one.score for one in found.current[0].neighbours if one.person.id != photos[0].person_id][:COHORT_SIZE]
+    size = max(found.people, len(others) + 1)
+    cohort = Cohort(np.tile(np.array(others, np.float32), (len(photos), 1)), size, found.people, np.nan)
+    traits = policy.traits_of_bare(own.vectors), policy.traits_of_bare(own.templates[0])
+    decisions = match(policy, own.own_scores(), *traits, cohort)
     needed, usual = float(decisions.thresholds.mean()), policy.threshold(found.people).cosine
     missed = int((~decisions.matches).sum()) if len(photos) > 1 else 0
     is_often_missed = missed >= _OFTEN * len(photos)

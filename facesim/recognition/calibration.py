@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from facesim.errors import InvalidInputError, PhotoError
+from facesim.errors import PhotoError
 from facesim.evaluation.audit import AuditThresholds, mistakes
-from facesim.evaluation.calibration import ENOUGH_PEOPLE, MAX_PEOPLE, MAX_PHOTOS_EACH, Calibration, MixUp, calibrate
+from facesim.evaluation.calibration import MAX_PEOPLE, MAX_PHOTOS_EACH, Calibration, MixUp, calibrate
 from facesim.evaluation.labelled import Labelled
-from facesim.gallery import people
 from facesim.gallery.person import name_key
 from facesim.gallery.records import Settings
-from facesim.gallery.upkeep.audit import findings_among, load_vectors
+from facesim.gallery.upkeep.audit import audited_sample
 from facesim.images.sources import PhotoSource
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
-from facesim.recognition.context import Engine, binding_of
+from facesim.recognition.context import Context
 from facesim.recognition.portraits import main_portraits
 
 
@@ -25,37 +25,35 @@ def audit_thresholds(pack: Pack, settings: Settings, count: int) -> AuditThresho
     return AuditThresholds.of(pack.policy(Rule(), None if pack.curve else settings.calibration), pack.threshold, count)
 
 
-def on_gallery(engine: Engine) -> Calibration:
-    pack = engine.pack(refresh=True)
-    with engine.store.database.reading() as transaction:
-        transaction.check_embedder(pack.name, pack.embedder_id)
-        stored = load_vectors(transaction, MAX_PEOPLE, MAX_PHOTOS_EACH)
-        thresholds = audit_thresholds(pack, transaction.settings, len(stored.person_ids))
-        findings = findings_among(transaction, stored, thresholds)
-        names = {person.id: person.label for person in people.among(transaction, stored.person_ids.tolist())}
+def on_gallery(context: Context) -> Calibration:
+    pack = context.models.pack
+    settings = context.store.settings(pack)
+    thresholds_for = partial(audit_thresholds, pack, settings)
+    stored, findings, people = audited_sample(context.store, pack, thresholds_for, MAX_PEOPLE, MAX_PHOTOS_EACH)
+    names = {person.id: person.label for person in people}
     numbers = {id: number for number, id in enumerate(stored.person_ids.tolist())}
     mix_ups = [
         MixUp(str(finding), tuple(numbers[person.id] for person in finding.people))
         for finding in findings
         if finding.kind in ("same_person", "wrong_photo") and not finding.dismissed
     ]
-    policy = pack.policy(Rule(), transaction.settings.calibration)
+    policy = pack.policy(Rule(), settings.calibration)
     result = calibrate(stored.known.vectors, stored.norms, stored.known.owners, policy)
     return replace(result, embedder=pack.embedder_id, mix_ups=mix_ups, names=[names[id] for id in numbers])
 
 
 def on_photos(
-    engine: Engine, entries: Iterable[tuple[str, PhotoSource]], progress: Callable[[int, int], None]
+    context: Context, entries: Iterable[tuple[str, PhotoSource]], progress: Callable[[int, int], None]
 ) -> Calibration:
-    pack = engine.pack(refresh=True)
-    settings = engine.store.settings(pack)
+    pack = context.models.pack
+    settings = context.store.settings(pack)
     groups: dict[str, tuple[str, list[PhotoSource]]] = {}
     for name, photo in entries:
         groups.setdefault(name_key(name), (name, []))[1].append(photo)
     names, everybody = [name for name, _ in groups.values()], [own for _, own in groups.values()]
     chosen = np.random.default_rng(0).permutation(len(everybody))[:MAX_PEOPLE]
     photos = [(person, photo) for person in sorted(chosen) for photo in everybody[person][:MAX_PHOTOS_EACH]]
-    rows, portraits = [], main_portraits(engine, (photo for _, photo in photos))
+    rows, portraits = [], main_portraits(context, (photo for _, photo in photos))
     for done, ((person, _), found) in enumerate(zip(photos, portraits, strict=True), 1):
         if not isinstance(found, PhotoError):
             rows.append((person, found.vector, found.norm))
@@ -83,23 +81,3 @@ def _mix_ups_among(known: Labelled, names: list[str], thresholds: AuditThreshold
         involved = (owner,) if photo.looks_like is None else (owner, photo.looks_like)
         found.append(MixUp(f"A photo of {names[owner]} seems to show somebody else.", involved))
     return found
-
-
-def apply(engine: Engine, result: Calibration, rule: Rule) -> Settings:
-    """Save the curve, and with it the `rule` if one is given."""
-    if result.curve is None:
-        raise InvalidInputError(f"There is nothing to apply: it takes {ENOUGH_PEOPLE} people to make a curve.")
-    pack = engine.pack(refresh=True)
-    if pack.embedder_id != result.embedder:
-        raise InvalidInputError("This calibration was made with another embedder than the gallery's. Run it again.")
-    with engine.store.database.writing() as transaction:
-        # A curve belongs to one embedder, so it binds a gallery that has no face yet.
-        transaction.bind(transaction.binding or binding_of(engine.models.pipeline(pack)))
-        transaction.check_embedder(pack.name, pack.embedder_id)
-        settings = replace(transaction.settings, calibration=result.curve)
-        if rule:
-            settings = replace(settings, fmr=rule.fmr, threshold=rule.threshold)
-        elif result.people >= ENOUGH_PEOPLE:
-            settings = replace(settings, threshold=None)
-        transaction.settings = settings
-    return settings

@@ -1,29 +1,66 @@
-"""From the search for a face to the decision on it, for still photos and live frames alike."""
+"""From the search for a face to the answer about it, for still photos and live frames alike."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
-from facesim.gallery.callers import Caller
-from facesim.gallery.person import Candidate, Identity, name_key
-from facesim.gallery.search.searcher import SearchResult
-from facesim.matching.cautions import Caution
-from facesim.matching.comparisons import Comparisons, Liveness, is_live
-from facesim.matching.decision import Decision, Outcome, admission, decide
+import numpy as np
+
+from facesim.gallery.person import Candidate, Identity
+from facesim.gallery.records import Door
+from facesim.gallery.search.searcher import Neighbour, Ranking, SearchResult
+from facesim.matching.comparisons import COHORT_SIZE, NO_FACE, Caution, Cohort, Liveness, Traits, is_live
+from facesim.matching.decision import Decision, Outcome, match
 from facesim.matching.offsets import is_unclear
 from facesim.matching.policy import Policy
-from facesim.recognition.results import Face, Portrait
+from facesim.matching.vectors import highest
+from facesim.recognition.admission import admit
+from facesim.recognition.results import CAUTIONS, Face, Portrait
 from facesim.vision.faces import EmbeddedFace
 
 F = TypeVar("F", bound=EmbeddedFace | Portrait)
 
 
 @dataclass(frozen=True)
+class Comparison:
+    """One face against one enrolled person."""
+
+    score: float
+    probe: Traits
+    reference: Traits
+    cohort: Cohort
+
+    @classmethod
+    def with_current(cls, policy: Policy, probe: Traits, current: Ranking, expired: Ranking, rank: int = 0) -> Self:
+        cohort = Cohort.of(current.cohort_scores[None], current.people)
+        if not current.neighbours:
+            return cls(math.nan, NO_FACE, NO_FACE, cohort)
+        # Somebody who has expired must not pass as their twin.
+        runner_up = max([*current.cohort_scores[:1], *(one.score for one in expired.neighbours)], default=-1)
+        _, score, reference = current.neighbours[rank]
+        return cls(score, probe, reference.traits(policy), replace(cohort, runner_up=runner_up))
+
+    @classmethod
+    def with_expired(cls, policy: Policy, probe: Traits, current: Ranking, expired: Ranking) -> Self:
+        """With the closest of them. Everybody in the gallery is in the cohort."""
+        others = [*expired.cohort_scores, *(one.score for one in current.neighbours[:1]), *current.cohort_scores]
+        cohort = Cohort.of(highest(np.array([others], np.float32), COHORT_SIZE), current.people + expired.people)
+        _, score, reference = expired.neighbours[0]
+        return cls(score, probe, reference.traits(policy), cohort)
+
+    def decide(self, policy: Policy, liveness: Liveness | None = None) -> Decision:
+        return match(policy, self.score, self.probe, self.reference, self.cohort, liveness)[0]
+
+
+@dataclass(frozen=True)
 class Closest:
     """The decision on whether a face is the person who comes first in the `ranking`."""
 
-    ranking: list[Candidate]
-    comparison: Comparisons
+    ranking: list[Neighbour]
+    comparison: Comparison
+    liveness: Liveness | None
+    """None if a live face is not asked for."""
     decision: Decision
 
 
@@ -32,43 +69,31 @@ class SearchedFace(Generic[F]):
     """A face is first identified, among expired people too. Only then is it asked whether that person may pass."""
 
     face: F
-    _current: list[Candidate]
-    _with_current: Comparisons
-    _expired: list[Candidate]
-    _with_expired: Comparisons | None
-    _groups: dict[int, tuple[str, ...]]
-    liveness: Liveness | None
+    _liveness: Liveness | None
+    _current: list[Neighbour]
+    _ranking: list[Neighbour]
+    _comparison: Comparison
 
     @classmethod
     def of(cls, policy: Policy, found: SearchResult, row: int, face: F, liveness: Liveness | None) -> "SearchedFace[F]":
         """The face that was searched for as `row`."""
+        rankings = found.current[row], found.expired[row]
+        current, expired = (ranking.neighbours for ranking in rankings)
         # Judging a crop takes time, and the verdict seldom counts.
-        probe = policy.traits(face.vector, face.norm)
-        if is_unclear(probe) or any(one.obscured for one in found.closest(row)):
+        probe = policy.traits(face.vector, face.norm, False)
+        if is_unclear(probe) or any(one.reference.obscured for one in current[:1] + expired[:1]):
             probe = replace(probe, obscured=face.obscured)
-        current, expired = found.rankings[row], found.expired.rankings[row] if found.expired else []
-        is_closer = bool(expired) and (not current or expired[0].score > current[0].score)
-        with_expired = found.among_the_expired(policy, row, probe) if is_closer else None
-        with_current = found.comparison(policy, row, probe)
-        return cls(face, current, with_current, expired, with_expired, found.groups(row), liveness)
-
-    def closest(self, policy: Policy, *, liveness: bool) -> Closest:
-        def decided(ranking: list[Candidate], comparison: Comparisons) -> Closest:
-            checked = replace(comparison, liveness=self.liveness) if liveness else comparison
-            return Closest(ranking, checked, decide(policy, checked)[0])
-
-        if self._with_expired:
+        if expired and (not current or expired[0].score > current[0].score):
             # Even if the expired person falls short, the face is not given to a runner-up.
-            return decided(self._expired + self._current, self._with_expired)
-        return decided(self._current + self._expired, self._with_current)
+            return cls(face, liveness, current, expired + current, Comparison.with_expired(policy, probe, *rankings))
+        return cls(face, liveness, current, current + expired, Comparison.with_current(policy, probe, *rankings))
+
+    def closest(self, policy: Policy, door: Door) -> Closest:
+        liveness = self._liveness if door.liveness else None
+        return Closest(self._ranking, self._comparison, liveness, self._comparison.decide(policy, liveness))
 
     def answer(
-        self,
-        closest: Closest,
-        identified: Candidate | None,
-        cautions: Sequence[Caution],
-        top: int,
-        allowed: Collection[str],
+        self, closest: Closest, identified: Neighbour | None, cautions: Sequence[Caution], top: int, door: Door
     ) -> Face:
         """`identified` is who the face may be. On video, that and its `cautions` depend on earlier frames too."""
         decision, candidates = closest.decision, self._current[:top]
@@ -79,14 +104,10 @@ class SearchedFace(Generic[F]):
             outcome, identified, candidates = decision.outcome, None, []
         elif identified is None:
             outcome = "unknown"
-        elif cautions:
-            outcome = "uncertain"
         else:
-            groups, doors = (
-                {name_key(group) for group in own} for own in (self._groups.get(identified.id, ()), allowed)
-            )
-            outcome = admission(expired=identified in self._expired, groups=groups, allowed=doors)
-        named = identified if outcome == "named" else None
+            outcome = "uncertain" if cautions else admit(door, identified.person)
+        who = identified.person if identified else None
+        named = who if outcome == "named" else None
         return Face(
             box=self.face.box,
             name=named.name if named else None,
@@ -94,25 +115,12 @@ class SearchedFace(Generic[F]):
             external_id=named.external_id if named else None,
             score=scored.score if scored else None,
             threshold=decision.threshold,
-            candidates=candidates,
+            candidates=[Candidate(one.name, one.id, one.external_id, score) for one, score, _ in candidates],
             crop=self.face.crop,
             page=self.face.page,
-            liveness_checked=closest.comparison.liveness is not None,
-            live=is_live(closest.comparison.liveness),
+            liveness_checked=closest.liveness is not None,
+            live=is_live(closest.liveness),
             outcome=outcome,
-            warnings=[caution.message for caution in cautions] if outcome == "uncertain" else [],
-            person=Identity(identified.name, identified.id, identified.external_id)
-            if identified and not named
-            else None,
+            warnings=[CAUTIONS[caution].message for caution in cautions] if outcome == "uncertain" else [],
+            person=Identity(who.name, who.id, who.external_id) if who and not named else None,
         )
-
-
-def as_told_to(caller: Caller, faces: list[Face]) -> list[Face]:
-    """A key at a door is not told whom a face resembles, and a kiosk not even who an uncertain face may be."""
-    if not caller.is_at_a_door:
-        return faces
-    is_a_kiosk = caller.role == "kiosk"
-    return [
-        replace(face, candidates=[], person=None if is_a_kiosk and face.outcome == "uncertain" else face.person)
-        for face in faces
-    ]

@@ -1,128 +1,90 @@
-"""The parts that all uses of one recognizer share. Front ends may not import this package."""
+"""What all uses of one recognizer share, and who is using it."""
 
-import copy
-import shlex
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Self, TypeVar
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal, TypeVar
 
 from facesim.config import Config
-from facesim.errors import InvalidInputError, ModelError, WrongEmbedderError
-from facesim.gallery.callers import Caller
-from facesim.gallery.records import Binding, Settings
-from facesim.gallery.store import Store
+from facesim.errors import InvalidInputError
+from facesim.gallery.callers import LOCAL, Caller
+from facesim.gallery.records import Settings
+from facesim.gallery.store import LazyGallery, Store
+from facesim.matching.decision import Outcome
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
-from facesim.packs.catalog import BUILT_IN, DEFAULT_PACK, LIVENESS, Pack
-from facesim.recognition.loaded import LoadedModels
-from facesim.recognition.outcomes import OutcomeCounts
+from facesim.packs.catalog import Pack
+from facesim.recognition.models import Models
 
-if TYPE_CHECKING:
-    from facesim.gallery.cameras import Door
-    from facesim.vision.liveness import LivenessCheck
-    from facesim.vision.pipeline import Pipeline
-
+T = TypeVar("T")
 R = TypeVar("R")
-_SAME_VECTOR_FROM = 0.99
+Origin = Literal["photo", "live"]
 
 
-class Engine:
-    """Joins the models to the store: it knows which pack, and which policy, a gallery goes by."""
+class OutcomeCounts:
+    def __init__(self) -> None:
+        self._counts, self._lock = Counter[tuple[Origin, Outcome]](), threading.Lock()
 
-    def __init__(self, config: Config, *, create: bool, download: bool) -> None:
-        self.config, self._rule = config, Rule(config.fmr, config.threshold)
-        self.models = LoadedModels(config, download=download)
-        self.store = Store(config.gallery, create=create)
-        self._pack = self.models.folder.pack(config.pack) if config.pack else None
-        self._reproduced: tuple[Pack, bytes] | None = None
-        self.outcomes = OutcomeCounts()
+    def add(self, origin: Origin, outcomes: Iterable[Outcome]) -> None:
+        with self._lock:
+            self._counts.update((origin, outcome) for outcome in outcomes)
 
-    def acting_for(self, caller: Caller) -> Self:
-        view = copy.copy(self)
-        view.store = self.store.acting_for(caller)
-        return view
+    def so_far(self) -> Counter[tuple[Origin, Outcome]]:
+        with self._lock:
+            return self._counts.copy()
 
-    def pack(self, *, refresh: bool = False) -> Pack:
-        """The pack that was asked for, or else the gallery's own. With `refresh`, the gallery is asked again."""
-        pack = self._pack
-        if pack is None or (refresh and not self.config.pack):
-            binding = self.store.binding()
-            pack = self._pack = self.models.folder.pack(binding.pack if binding else DEFAULT_PACK)
-        return pack
 
-    def pipeline(self) -> "Pipeline":
-        return self._checked(self.models.pipeline(self.pack()))
+@dataclass(frozen=True)
+class Context:
+    config: Config
+    rule: Rule
+    """The recognizer's own, which comes before the gallery's."""
+    gallery: LazyGallery
+    models: Models
+    outcomes: OutcomeCounts
+    caller: Caller = LOCAL
 
-    def reproduces_stored_vectors(self, pipeline: "Pipeline") -> bool:
-        """Whether a stored crop still gives its stored vector. It does not once a pack's preprocessing is edited."""
-        from facesim.images.photos import load_photo
+    @classmethod
+    def of(cls, config: Config, *, create: bool, download: bool) -> "Context":
+        rule, gallery = Rule(config.fmr, config.threshold), LazyGallery(config.gallery, create=create)
+        return cls(config, rule, gallery, Models(config, Store(gallery), download=download), OutcomeCounts())
 
-        sample = self.store.sample_with_a_crop(pipeline.pack)
-        if sample is None or sample.crop is None:
-            return True
-        if self._reproduced != (evidence := (pipeline.pack, sample.vector.tobytes())):
-            [(vector, _)] = pipeline.embed_crops([load_photo(sample.crop).pixels])
-            # A vector of another length is damaged, which is for `gallery check` to report.
-            if vector.shape == sample.vector.shape and vector @ sample.vector < _SAME_VECTOR_FROM:
-                return False
-            self._reproduced = evidence
-        return True
-
-    def _checked(self, pipeline: "Pipeline") -> "Pipeline":
-        pack = pipeline.pack
-        if pack.name not in BUILT_IN and not self.reproduces_stored_vectors(pipeline):
-            raise WrongEmbedderError(
-                f"The pack {pack.name} no longer gives the vectors that this gallery holds: its mean, std or channels "
-                f"were changed. Change them back, or embed the gallery again with `facesim models use {pack.name}`."
-            )
-        return pipeline
-
-    def run(self, work: Callable[["Pipeline"], R]) -> R:
-        """Do work that touches the gallery, and do it again if the gallery has moved to another pack meanwhile."""
-        try:
-            return work(self.pipeline())
-        except WrongEmbedderError:
-            if self.config.pack:
-                raise
-            return work(self._checked(self.models.pipeline(self.pack(refresh=True))))
+    @property
+    def store(self) -> Store:
+        return Store(self.gallery, self.caller)
 
     def policy(self, pack: Pack, settings: Settings, rule: Rule) -> Policy:
         """The call's `rule` comes first, then the recognizer's, then the one in the gallery's settings.
 
         A key at a door can make the rule stricter, and never looser.
         """
-        asked, curve = rule or self._rule, settings.calibration or pack.curve
-        if asked.fmr is not None and curve is None:
+        if (rule or self.rule).fmr is not None and (settings.calibration or pack.curve) is None:
             raise InvalidInputError(
                 f"The pack {pack.name} has no curve, so a false match rate cannot be turned into a cosine. "
                 "Give a threshold, or calibrate the pack on your own people."
             )
-        common = pack.policy(self._rule or Rule(settings.fmr, settings.threshold), settings.calibration)
+        common = pack.policy(self.rule or Rule(settings.fmr, settings.threshold), settings.calibration)
         if not rule:
             return common
         own = pack.policy(rule, settings.calibration)
-        return own.no_looser_than(common) if self.store.caller.is_at_a_door else own
-
-    def liveness_at(self, door: "Door", *, download: bool = True) -> "LivenessCheck":
-        """The check that a door asks for. If the model is missing, the error gives both ways out."""
-        try:
-            return self.models.liveness(download=download)
-        except ModelError as error:
-            raise ModelError(without_liveness_model(door.name)) from error
+        return own.no_looser_than(common) if self.caller.is_at_a_door else own
 
     def current_policy(self, rule: Rule) -> Policy:
         """The policy by the gallery's pack and settings as they are now."""
-        pack = self.pack(refresh=True)
+        pack = self.models.pack
         return self.policy(pack, self.store.settings(pack), rule)
 
-
-def without_liveness_model(camera: str | None) -> str:
-    command = f"camera edit {shlex.quote(camera)}" if camera else "gallery settings"
-    return (
-        f"Nobody is let in, logged or sent here: that takes a live face, and the liveness model, {LIVENESS.name}, is "
-        "missing. Add it on the Cameras page or with `facesim models fetch liveness`, or turn the check off with "
-        f"`facesim {command} --no-liveness`."
-    )
-
-
-def binding_of(pipeline: "Pipeline") -> Binding:
-    return Binding(pipeline.pack.name, pipeline.pack.embedder_id, pipeline.dimension)
+    def on_every_core(self, work: Callable[[T], R], items: Iterable[T], ahead: int = 8) -> Iterator[R]:
+        """Give the results in order. Each worker gets at most `ahead` items ahead of whoever reads them."""
+        pool, running = ThreadPoolExecutor(self.config.workers, "facesim"), deque[Future[R]]()
+        try:
+            for item in items:
+                running.append(pool.submit(work, item))
+                while running and (running[0].done() or len(running) >= ahead * self.config.workers):
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -2,26 +2,23 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import groupby, islice
-from pathlib import PurePath
 from typing import Any
 
 from facesim.errors import ConflictError, FacesimError, InvalidInputError, NotFoundError, PhotoError, WrongEmbedderError
-from facesim.gallery import samples
-from facesim.gallery.enrollees import Enrollee, Namesakes
-from facesim.gallery.person import ExternalId, cleaned, name_key, storable
-from facesim.gallery.records import Binding, Sample
-from facesim.gallery.upkeep.erasure import finish_erasure
-from facesim.images.photos import content_hash, encode, path_of, rereadable
+from facesim.gallery.enrollees import Enrollee, GalleryEntry, Namesakes, entry_of
+from facesim.gallery.person import ExternalId, cleaned, name_key
+from facesim.gallery.store import Store
+from facesim.images.photos import content_hash, path_of, rereadable
 from facesim.images.sources import PhotoSource
 from facesim.matching.diversity import choose
-from facesim.recognition.context import Engine
+from facesim.recognition.context import Context
 from facesim.recognition.portraits import main_portrait
 from facesim.recognition.results import Enrollment, Portrait
-from facesim.recognition.vetting import Verdict, Vetting
-from facesim.recognition.workers import parallel_map
+from facesim.recognition.vetting import Enroller, Verdict
 
 Entry = (
     tuple[str | ExternalId, PhotoSource | Portrait]
@@ -63,16 +60,15 @@ class Job:
         return Enrollment(self.path, name, "rejected", str(reason))
 
 
-def enroll(engine: Engine, job: Job, options: Options) -> Enrollment:
-    [outcome] = _Run(engine, options).settle([(job, _examine(engine, job, options))])
+def enroll(context: Context, job: Job, options: Options) -> Enrollment:
+    [outcome] = _Run(context, context.store, options).settle([(job, _examine(context, job, options))])
     if isinstance(outcome, FacesimError):
         raise outcome
-    _erase_overwritten(engine)
     return outcome
 
 
 def enroll_many(
-    engine: Engine, entries: Iterable[Entry], options: Options, details: dict[str, Any]
+    context: Context, entries: Iterable[Entry], options: Options, details: dict[str, Any]
 ) -> Iterator[Enrollment]:
     if options.keep is not None and options.keep < 1:
         raise InvalidInputError(f"At least one photo must be kept, not {options.keep}.")
@@ -88,7 +84,7 @@ def enroll_many(
         for job in jobs:
             by_person.setdefault(job.person_key, []).append(job)
         jobs = [job for own in by_person.values() for job in own]
-    return _in_order(_outcomes(engine, jobs, options))
+    return _in_order(_outcomes(context, jobs, options))
 
 
 def best_of(portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
@@ -99,21 +95,14 @@ def best_of(portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
     return [distinct[row] for row in choose([one.vector for one in distinct], [one.quality for one in distinct], keep)]
 
 
-def sample_of(portrait: Portrait) -> Sample:
-    source = portrait.path and storable(PurePath(portrait.path).name)
-    crop = encode(portrait.crop, ".png")
-    return Sample(portrait.vector, portrait.norm, crop, portrait.quality, source, portrait.content_hash)
-
-
-def _outcomes(engine: Engine, jobs: Iterable[Job], options: Options) -> Iterator[tuple[int, Enrollment]]:
-    run = _Run(engine, options)
-    examined = parallel_map(lambda job: (job, _examine(engine, job, options)), jobs, engine.config.workers)
-    for _, own in groupby(examined, lambda pair: pair[0].person_key):
-        while together := list(islice(own, None if options.keep else _MAX_JUDGED_TOGETHER)):
-            for (job, _), outcome in zip(together, run.settle(together), strict=True):
-                yield job.place, job.rejected(outcome) if isinstance(outcome, FacesimError) else outcome
-    if not options.preview:
-        _erase_overwritten(engine)
+def _outcomes(context: Context, jobs: Iterable[Job], options: Options) -> Iterator[tuple[int, Enrollment]]:
+    examined = context.on_every_core(lambda job: (job, _examine(context, job, options)), jobs)
+    with nullcontext(context.store) if options.preview else context.store.in_bulk() as store:
+        run = _Run(context, store, options)
+        for _, own in groupby(examined, lambda pair: pair[0].person_key):
+            while together := list(islice(own, None if options.keep else _MAX_JUDGED_TOGETHER)):
+                for (job, _), outcome in zip(together, run.settle(together), strict=True):
+                    yield job.place, job.rejected(outcome) if isinstance(outcome, FacesimError) else outcome
 
 
 def _in_order(outcomes: Iterable[tuple[int, Enrollment]]) -> Iterator[Enrollment]:
@@ -137,36 +126,31 @@ def _combined(rows: list[dict[str, Any]]) -> dict[str, Any]:
     return details
 
 
-def _erase_overwritten(engine: Engine) -> None:
-    if engine.store.is_open:
-        finish_erasure(engine.store.database, engine.store.searcher.index)
-
-
 _Examined = Portrait | Enrollment | FacesimError
 
 
-def _examine(engine: Engine, job: Job, options: Options) -> _Examined:
+def _examine(context: Context, job: Job, options: Options) -> _Examined:
     """The part of the work that runs on every core."""
     try:
         enrollee = Enrollee.of(job.who, job.details, options.namesakes, options.agreed)
         if isinstance(photo := job.photo, Portrait):
             return replace(photo, stands_out=True, path=job.path)
         photo = rereadable(photo)
-        if options.keep is None and engine.store.is_open:
+        if options.keep is None and context.gallery.is_open:
             # A run that was cut off need not embed again what it has already stored.
             digest = content_hash(photo)
-            with engine.store.database.reading() as transaction:
-                person = enrollee.find(transaction)
-                if person and not enrollee.changes_to(person) and samples.holds(transaction, person.id, digest):
+            with entry_of(context.store, enrollee, to_save=False) as entry:
+                if (person := entry.person) and not enrollee.changes_to(person) and entry.holds(digest):
                     return Enrollment(job.path, person.name, "already_enrolled", id=person.id)
-        return replace(engine.run(lambda pipeline: main_portrait(engine, pipeline, photo)), path=job.path)
+        return replace(context.models.run(lambda pipeline: main_portrait(context, pipeline, photo)), path=job.path)
     except REFUSALS as error:
         return error.with_traceback(None)
 
 
 class _Run:
-    def __init__(self, engine: Engine, options: Options) -> None:
-        self._engine, self._options, self._vetting = engine, options, Vetting(engine, force=options.force)
+    def __init__(self, context: Context, store: Store, options: Options) -> None:
+        self._context, self._options = context, options
+        self._enroller = Enroller(context, store, force=options.force, preview=options.preview)
 
     def settle(self, examined: list[tuple[Job, _Examined]]) -> list[Enrollment | FacesimError]:
         """Judge and store one person's photos."""
@@ -174,10 +158,10 @@ class _Run:
             return self._settle(examined)
         except WrongEmbedderError:
             # The gallery may have moved to another pack while these photos were embedded.
-            pack = self._engine.pack(refresh=True)
+            pack = self._context.models.pack
             if all(found.embedder == pack.embedder_id for _, found in examined if isinstance(found, Portrait)):
                 raise
-            return self._settle([(job, _examine(self._engine, job, self._options)) for job, _ in examined])
+            return self._settle([(job, _examine(self._context, job, self._options)) for job, _ in examined])
 
     def _settle(self, examined: list[tuple[Job, _Examined]]) -> list[Enrollment | FacesimError]:
         pending = [(job, found) for job, found in examined if isinstance(found, Portrait)]
@@ -188,37 +172,27 @@ class _Run:
         return [outcomes.popleft() if isinstance(found, Portrait) else found for _, found in examined]
 
     def _store(self, pending: list[tuple[Job, Portrait]]) -> list[Enrollment | FacesimError]:
-        options, database, portraits = self._options, self._engine.store.database, [one for _, one in pending]
+        options, portraits = self._options, [portrait for _, portrait in pending]
         details = _combined([job.details for job, _ in pending])
         enrollee = Enrollee.of(pending[0][0].who, details, options.namesakes, options.agreed)
-        owners, pack = self._vetting.owners(portraits), self._engine.pack()
-        faces = [] if options.preview else list(map(sample_of, portraits))
-        with database.reading() if options.preview else database.writing() as transaction:
-            person = enrollee.find(transaction)
-            verdicts = self._vetting.verdicts(transaction, enrollee, person, portraits, owners)
-            surplus = self._surplus(portraits, verdicts)
-            new = [row for row, verdict in enumerate(verdicts) if verdict.is_new and row not in surplus]
-            if not options.preview and any(verdict.refusal is None for verdict in verdicts):
-                transaction.bind(Binding(pack.name, pack.embedder_id, len(portraits[0].vector)))
-                is_forced = any(verdicts[row].is_forced for row in new)
-                person = enrollee.store(transaction, person, [faces[row] for row in new], is_forced=is_forced)
-        if options.preview and new and person is None:
-            self._vetting.note_unstored(enrollee.name, [portraits[row] for row in new])
+
+        def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
+            accepted = [pair for pair in zip(portraits, verdicts, strict=True) if pair[1].refusal is None]
+            # `keep` chooses after the check, or it would favour a wrong face as varied.
+            if options.keep is not None:
+                kept = {one.content_hash for one in best_of([portrait for portrait, _ in accepted], options.keep)}
+                for portrait, verdict in accepted:
+                    verdict.is_surplus = portrait.content_hash not in kept
+            return bool(accepted)
+
+        _, person, verdicts = self._enroller.enroll(enrollee, portraits, review)
         name, id = (person.name, person.id) if person else (enrollee.name, None)
 
-        def outcome(row: int, job: Job, verdict: Verdict) -> Enrollment | FacesimError:
-            if row in surplus:
+        def outcome(job: Job, verdict: Verdict) -> Enrollment | FacesimError:
+            if verdict.is_surplus:
                 return replace(job.rejected(f"Not among the {options.keep} best and most varied photos."), surplus=True)
             if verdict.is_new:
                 return Enrollment(job.path, name, "enrolled", id=id, warnings=verdict.warnings)
             return verdict.refusal or Enrollment(job.path, name, "already_enrolled", id=id)
 
-        return [outcome(row, job, verdicts[row]) for row, (job, _) in enumerate(pending)]
-
-    def _surplus(self, portraits: list[Portrait], verdicts: list[Verdict]) -> set[int]:
-        """The rows that `keep` leaves out. It chooses after the check, or it would favour a wrong face as varied."""
-        if self._options.keep is None:
-            return set()
-        accepted = {row: portraits[row] for row, verdict in enumerate(verdicts) if verdict.refusal is None}
-        kept = {portrait.content_hash for portrait in best_of(list(accepted.values()), self._options.keep)}
-        return {row for row, portrait in accepted.items() if portrait.content_hash not in kept}
+        return [outcome(job, verdict) for (job, _), verdict in zip(pending, verdicts, strict=True)]

@@ -3,8 +3,9 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
 from itertools import chain, count, islice
-from typing import TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -14,9 +15,8 @@ from facesim.images.photos import content_hash, path_of, rereadable
 from facesim.images.sources import AlignedCrop, PhotoSource, Vector
 from facesim.matching.comparisons import Liveness, is_live
 from facesim.matching.vectors import normalise
-from facesim.recognition.context import Engine
+from facesim.recognition.context import Context
 from facesim.recognition.results import Portrait
-from facesim.recognition.workers import parallel_map
 from facesim.vision.embedder import BEST_BATCH
 from facesim.vision.faces import AlignedFace, EmbeddedFace
 from facesim.vision.pipeline import Pipeline
@@ -31,25 +31,25 @@ def main_vector(pipeline: Pipeline, photo: PhotoSource) -> Floats:
     return pipeline.embed([pipeline.detect_main(photo).main_face()])[0].vector
 
 
-def main_portrait(engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool = False) -> Portrait:
+def main_portrait(context: Context, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool = False) -> Portrait:
     photo = rereadable(photo)
     scene = pipeline.detect_main(photo, whole=liveness)
     [face] = pipeline.embed([scene.main_face()])
-    checked = engine.models.liveness()(scene.photo.pixels, face.detection) if liveness else None
+    checked = context.models.liveness()(scene.photo.pixels, face.detection) if liveness else None
     return _portrait_of(face, pipeline, photo, content_hash(photo), checked)
 
 
 def all_faces(
-    engine: Engine, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool
+    context: Context, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool
 ) -> list[tuple[EmbeddedFace, Liveness | None]]:
-    scene, check = pipeline.detect(photo, "all", whole=liveness), engine.models.liveness() if liveness else None
+    scene, check = pipeline.detect(photo, "all", whole=liveness), context.models.liveness() if liveness else None
     faces = pipeline.embed(scene.all_faces())
     return [(face, check(scene.photo.pixels, face.detection) if check else None) for face in faces]
 
 
-def all_portraits(engine: Engine, photo: PhotoSource, *, liveness: bool) -> list[Portrait]:
-    pipeline, photo = engine.pipeline(), rereadable(photo)
-    faces, digest = all_faces(engine, pipeline, photo, liveness=liveness), content_hash(photo)
+def all_portraits(context: Context, photo: PhotoSource, *, liveness: bool) -> list[Portrait]:
+    pipeline, photo = context.models.pipeline(), rereadable(photo)
+    faces, digest = all_faces(context, pipeline, photo, liveness=liveness), content_hash(photo)
     # Each further face of a photo is a photo of its own to the gallery, which knows photos by their hashes.
     digests = [hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest for row in range(len(faces))]
     return [
@@ -57,23 +57,23 @@ def all_portraits(engine: Engine, photo: PhotoSource, *, liveness: bool) -> list
     ]
 
 
-def main_vectors(engine: Engine, photos: Iterable[PhotoSource]) -> Iterator[Floats | PhotoError]:
-    return _for_each_main_face(engine, photos, lambda face, pipeline, photo: face.vector)
+def main_vectors(context: Context, photos: Iterable[PhotoSource]) -> Iterator[Floats | PhotoError]:
+    return _for_each_main_face(context, photos, lambda face, pipeline, photo: face.vector)
 
 
-def main_portraits(engine: Engine, photos: Iterable[PhotoSource]) -> Iterator[Portrait | PhotoError]:
+def main_portraits(context: Context, photos: Iterable[PhotoSource]) -> Iterator[Portrait | PhotoError]:
     return _for_each_main_face(
-        engine, photos, lambda face, pipeline, photo: _portrait_of(face, pipeline, photo, content_hash(photo))
+        context, photos, lambda face, pipeline, photo: _portrait_of(face, pipeline, photo, content_hash(photo))
     )
 
 
 def _for_each_main_face(
-    engine: Engine, photos: Iterable[PhotoSource], result_of: Callable[[EmbeddedFace, Pipeline, PhotoSource], T]
+    context: Context, photos: Iterable[PhotoSource], result_of: Callable[[EmbeddedFace, Pipeline, PhotoSource], T]
 ) -> Iterator[T | PhotoError]:
     """Give the results in order, using every core. A photo that cannot be used gives its error."""
 
     def work(group: list[PhotoSource]) -> list[T | PhotoError]:
-        pipeline = engine.pipeline()
+        pipeline = context.models.pipeline()
 
         def find(given: PhotoSource) -> tuple[AlignedFace, PhotoSource]:
             photo = rereadable(given)
@@ -86,8 +86,7 @@ def _for_each_main_face(
             for one in found
         ]
 
-    workers = engine.config.workers
-    return chain.from_iterable(parallel_map(work, _in_groups(photos, workers), workers, ahead=2))
+    return chain.from_iterable(context.on_every_core(work, _in_groups(photos, context.config.workers), ahead=2))
 
 
 def or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
@@ -110,25 +109,13 @@ def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[Pho
 def _portrait_of(
     face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, digest: str, liveness: Liveness | None = None
 ) -> Portrait:
-    return Portrait(
-        vector=face.vector,
-        norm=face.norm,
-        crop=face.crop,
-        box=face.box,
-        quality=face.quality.score,
-        problem=face.quality.problem,
-        faces=face.faces_in_photo,
-        stands_out=face.stands_out,
-        path=path_of(photo),
-        content_hash=digest,
-        embedder=pipeline.pack.embedder_id,
-        live=is_live(liveness),
-        liveness=liveness,
-        obscured=face.quality.obscured,
-        page=face.page,
-        landmarks=tuple((round(x, 1), round(y, 1)) for x, y in (face.detection.landmarks * face.reduction).tolist()),
-        detection_score=float(face.detection.score),
-    )
+    of_the_face = {one.name: getattr(face, one.name) for one in fields(Portrait) if hasattr(face, one.name)}
+    of_the_photo: dict[str, Any] = {
+        "path": path_of(photo),
+        "content_hash": digest,
+        "embedder": pipeline.pack.embedder_id,
+    }
+    return Portrait(**of_the_face | of_the_photo, live=is_live(liveness), liveness=liveness)
 
 
 def resolved(probe: Probe, pipeline: Pipeline, *, liveness: bool) -> PhotoSource | Portrait:

@@ -3,30 +3,66 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.errors import FacesimError, InvalidInputError, PoorPhotoError
 from facesim.gallery.person import Candidate, Identity
-from facesim.matching.cautions import Caution
-from facesim.matching.comparisons import Liveness, Traits
+from facesim.matching.comparisons import Caution, Liveness, Traits
 from facesim.matching.decision import Outcome
 from facesim.matching.measures import unit_distance
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import Threshold
+from facesim.records import Record
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 
 
+class Wording(NamedTuple):
+    label: str
+    """A few words, for a table's cell."""
+    message: str
+    """It says what to do next, and names nobody."""
+
+
+CAUTIONS = {
+    Caution.ALIKE_TO_THE_MODEL: Wording(
+        "faces that the model confuses",
+        "The model can hardly tell faces like these apart, and this score is too low for them. Check in another way.",
+    ),
+    Caution.BOTH_OBSCURED: Wording(
+        "both faces poor or covered",
+        "Both faces are poor or covered, which makes strangers look alike. Use a clear photo.",
+    ),
+    Caution.WEAK_FOR_SUCH_FACES: Wording(
+        "weak match for such photos", "Strangers in photos like these can score this high. Try a clearer photo."
+    ),
+    Caution.ANOTHER_PERSON_MATCHES: Wording(
+        "another person matches too",
+        "This face matches another enrolled person nearly as well. Check in another way or, if they are one person "
+        "under two names, merge the two.",
+    ),
+    Caution.NAMED_TWICE: Wording(
+        "named twice in one picture",
+        "Another face in this picture matches the same person better. Try again with one face in view.",
+    ),
+    Caution.GREY_PICTURE: Wording(
+        "no colour for the liveness check",
+        "The picture is grey, as in night mode, so the liveness check cannot tell a live face from a print. "
+        "Add light, or make the camera keep its colours.",
+    ),
+}
+
+
 @dataclass(frozen=True, eq=False)
-class Face:
-    """One face in a photo or a frame, and who it is. `name`, `id` and `external_id` are None unless it is `named`."""
+class Face(Record):
+    """One face in a photo or a frame, and who it is."""
 
     box: tuple[int, int, int, int]
     """x1, y1, x2, y2, in pixels of the upright photo."""
     name: str | None
+    """None unless the outcome is `named`, as are `id` and `external_id`."""
     id: int | None
     external_id: str | None
     score: float | None
@@ -39,6 +75,7 @@ class Face:
     live: bool | None = None
     """None if that was not checked, or the face is too small or too grey to judge."""
     track: int | None = None
+    """On video, a number that stays the same for as long as the face is in view."""
     outcome: Outcome = "unknown"
     warnings: list[str] = field(default_factory=list)
     """Why the outcome is `uncertain`, and what to do next. Any other outcome has none."""
@@ -46,6 +83,9 @@ class Face:
     """The page that `box` is on, counted from 1, if the photo is a PDF or a TIFF of several pages."""
     person: Identity | None = None
     """Who the face is if it is `expired` or `not_allowed`, and who it may be if it is `uncertain`."""
+
+    JSON_KEYS = "box name id external_id score threshold outcome warnings live track page candidates person"
+    JSON_ONLY_WITH: ClassVar = {"live": "liveness_checked", "track": "track", "page": "page"}
 
     @property
     def identity(self) -> Identity | None:
@@ -55,22 +95,6 @@ class Face:
     @property
     def label(self) -> str:
         return label_of(self.outcome, self.identity)
-
-    def as_json(self) -> dict[str, Any]:
-        keys = ["name", "id", "external_id", "score", "threshold", "outcome", "warnings"]
-        if self.liveness_checked:
-            keys.append("live")
-        if self.track is not None:
-            keys.append("track")
-        if self.page is not None:
-            keys.append("page")
-        candidates = [dict(vars(candidate)) for candidate in self.candidates]
-        return {
-            "box": list(self.box),
-            **{key: getattr(self, key) for key in keys},
-            "candidates": candidates,
-            "person": self.person and dict(vars(self.person)),
-        }
 
 
 def label_of(outcome: Outcome, identity: Identity | None) -> str:
@@ -91,7 +115,7 @@ def with_each_name_once(faces: list[Face], policy: Policy) -> list[Face]:
     best = {face.identity: face for face in sorted(sure, key=lambda face: face.score or 0)}
     nameless: dict[str, Any] = {"name": None, "id": None, "external_id": None, "outcome": "uncertain"}
     return [
-        replace(face, **nameless, person=face.identity, warnings=[Caution.NAMED_TWICE.message])
+        replace(face, **nameless, person=face.identity, warnings=[CAUTIONS[Caution.NAMED_TWICE].message])
         if face in sure and best[face.identity] is not face
         else face
         for face in faces
@@ -99,19 +123,16 @@ def with_each_name_once(faces: list[Face], policy: Policy) -> list[Face]:
 
 
 @dataclass(frozen=True)
-class Identification:
+class Identification(Record):
     path: str | None
     status: Literal["ok", "no_face", "unreadable"]
     faces: list[Face]
     """The main face first."""
     reason: str | None = None
 
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"faces": [face.as_json() for face in self.faces]}
-
 
 @dataclass(frozen=True, eq=False)
-class Portrait:
+class Portrait(Record):
     """One face of a photo, ready to be compared or enrolled."""
 
     vector: Floats = field(repr=False)
@@ -119,6 +140,7 @@ class Portrait:
     """The embedding's length before it was normalised."""
     crop: Pixels = field(repr=False)
     box: tuple[int, int, int, int]
+    """x1, y1, x2, y2, in pixels of the upright photo."""
     quality: float
     """From 0 to 1."""
     problem: str | None
@@ -142,10 +164,7 @@ class Portrait:
     liveness: Liveness | None = None
     """What the liveness check found, if it was made."""
 
-    def as_json(self) -> dict[str, Any]:
-        fields = {"path": self.path, "box": list(self.box), "landmarks": [list(point) for point in self.landmarks]}
-        plain = {key: getattr(self, key) for key in ("detection_score", "quality", "problem", "page")}
-        return fields | plain | {"vector": self.vector.tolist()}
+    JSON_KEYS = "path box landmarks detection_score quality problem page vector"
 
     @property
     def refusal(self) -> PoorPhotoError | None:
@@ -159,7 +178,7 @@ class Portrait:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Record):
     match: bool
     score: float
     threshold: float
@@ -171,25 +190,27 @@ class Verification:
     warnings: list[str] = field(default_factory=list)
     """Why the pair is `uncertain`, and what to do next."""
 
+    JSON_KEYS = "match score threshold distance warnings uncertain live face_counts"
+    JSON_ONLY_WITH: ClassVar = {"live": "liveness_checked"}
+
     @property
     def uncertain(self) -> bool:
         """Whether the two may well be one person, although that cannot be promised. `match` is then false."""
         return bool(self.warnings)
 
     @property
+    def face_counts(self) -> list[int]:
+        """How many faces each photo shows. The main one is used."""
+        return [one.faces for one in self.portraits]
+
+    @property
     def distance(self) -> float:
         """The Euclidean distance between unit vectors that says the same as the score."""
         return unit_distance(self.score)
 
-    def as_json(self) -> dict[str, Any]:
-        keys = ["match", "score", "threshold", "distance", "warnings", "uncertain"]
-        if self.liveness_checked:
-            keys.append("live")
-        return {key: getattr(self, key) for key in keys} | {"face_counts": [one.faces for one in self.portraits]}
-
 
 @dataclass(frozen=True)
-class Enrollment:
+class Enrollment(Record):
     path: str | None
     name: str
     status: Literal["enrolled", "already_enrolled", "rejected"]
@@ -199,9 +220,6 @@ class Enrollment:
     """Rejected only because `keep` chose other photos."""
     warnings: list[str] = field(default_factory=list)
     """Why somebody should look at this enrollment, although it was stored."""
-
-    def as_json(self) -> dict[str, Any]:
-        return dict(vars(self))
 
 
 def to_json(results: object, *, indent: int | None = None) -> str:
@@ -223,8 +241,6 @@ def _plain(result: object) -> Any:
         return {"vector": result.tolist()}
     if hasattr(result, "as_json"):
         return result.as_json()
-    if isinstance(result, Candidate | Identity | Threshold):
-        return dict(vars(result))
     if hasattr(result, "rows"):
         return _plain(result.rows)
     if isinstance(result, Iterable) and not isinstance(result, str | bytes):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
 
+from facesim.records import Record
+
 if TYPE_CHECKING:
     from facesim.images.sources import PhotoSource
     from facesim.recognition.results import Portrait
@@ -35,7 +37,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Change:
+class Change(Record):
     external_id: str | None
     name: str | None
     change: Literal["added", "updated", "unchanged", "left", "rejected"]
@@ -48,9 +50,6 @@ class Change:
     @property
     def label(self) -> str:
         return {"access": "regains access", "no_last_day": "loses their last day", None: self.change}[self.gains]
-
-    def as_json(self) -> dict[str, Any]:
-        return dict(vars(self))
 
     def lines(self) -> list[str]:
         """For a reader. Somebody about whom there is nothing to say gets none."""

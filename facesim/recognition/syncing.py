@@ -6,22 +6,18 @@ from datetime import date, timedelta
 from typing import Any, get_args
 
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
-from facesim.gallery import enrollees as leavers
-from facesim.gallery import listing, people, samples
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.enrollees import Enrollee
-from facesim.gallery.person import DETAILS, ExternalId, Person, cleaned, is_placeholder, name_key, shown
-from facesim.gallery.records import Binding
-from facesim.gallery.upkeep.erasure import finish_erasure
+from facesim.gallery.enrollees import GalleryEntry
+from facesim.gallery.people import spellings_of
+from facesim.gallery.person import DETAILS, Person, cleaned, has_expired, name_key, shown
+from facesim.gallery.rosters import RosterEnrollee, Snapshot, let_go
 from facesim.images.photos import content_hash, rereadable
 from facesim.images.sources import PhotoSource
-from facesim.recognition.context import Engine
-from facesim.recognition.enrollment import REFUSALS, sample_of
+from facesim.recognition.context import Context
+from facesim.recognition.enrollment import REFUSALS
 from facesim.recognition.portraits import main_portrait
 from facesim.recognition.results import Portrait
 from facesim.recognition.roster import Change, Leavers, Member
-from facesim.recognition.vetting import Owner, Verdict, Vetting
-from facesim.recognition.workers import parallel_map
+from facesim.recognition.vetting import Enroller, Verdict
 from facesim.words import counted
 
 _MASS_LEAVE_PEOPLE, _MASS_LEAVE_SHARE = 10, 0.2
@@ -46,7 +42,7 @@ class _Step:
 
     @property
     def has_left(self) -> bool:
-        return self.member.has_left or (self.member.leaves_on or date.max) < date.today()
+        return self.member.has_left or has_expired(self.member.leaves_on)
 
     @property
     def expires(self) -> bool:
@@ -57,6 +53,12 @@ class _Step:
     def edits(self) -> dict[str, Any]:
         person = self.person
         return {key: value for key, value in self.fields.items() if person is None or value != vars(person)[key]}
+
+    @property
+    def enrollee(self) -> RosterEnrollee:
+        name = self.fields.get("name") or (self.person.name if self.person else "")
+        details = {"external_id": self.member.external_id or "", "expiry": self.fields["expiry"]}
+        return RosterEnrollee(name, details, as_shown=self.person, edits=self.edits, on_return=self.on_return)
 
     def settle_the_expiry(self, earlier_expiries: dict[int, date | None]) -> None:
         member, now = self.member, self.person and self.person.expiry
@@ -77,19 +79,19 @@ class SyncPlan:
     """`changes` has a line for each member and each leaver. Those who gain access come first."""
 
     def __init__(
-        self, engine: Engine, members: Sequence[Member], how: Leavers, force: bool, progress: Callable[[int, int], None]
+        self,
+        context: Context,
+        members: Sequence[Member],
+        how: Leavers,
+        force: bool,
+        progress: Callable[[int, int], None],
     ) -> None:
         if how not in get_args(Leavers):
             raise InvalidInputError(f"Leavers can expire, be kept or be removed, not {how!r}.")
-        self._engine, self._how, self._force = engine, how, force
-        engine.pack(refresh=True)
-        with engine.store.database.reading() as transaction:
-            everybody = listing.page(transaction, listing.Filter())
-            known = {
-                one.external_id: one for one in everybody if one.external_id and not is_placeholder(one.external_id)
-            }
-            held, erased = samples.hashes_by_person(transaction), samples.erased_hashes(transaction)
-            earlier_expiries = leavers.earlier_expiries(transaction)
+        self._context, self._how, self._force = context, how, force
+        context.models.follow_the_gallery()
+        before = Snapshot.of(context.store)
+        known = before.people
         self._steps = [_step_for(member, known) for member in members]
         listed = {step.person.id for step in self._steps if step.person}
         # A row whose id is missing may be anybody of its name, so nobody of that name is taken for a leaver.
@@ -101,12 +103,12 @@ class SyncPlan:
         ]
         _check_ids(self._steps, absent)
         for step in self._steps:
-            step.settle_the_expiry(earlier_expiries)
+            step.settle_the_expiry(before.earlier_expiries)
         self._leavers = [person for person in absent if how == "remove" or not person.expired]
         self._present = sum(how == "remove" or not person.expired for person in known.values())
-        self._embed_new_photos(held, erased, progress)
-        preview = Vetting(engine, force=force)
-        planned = [(step, self._take(step, preview, save=False)) for step in self._steps]
+        self._embed_new_photos(before, progress)
+        preview = Enroller(context, context.store, force=force, preview=True)
+        planned = [(step, self._take(step, preview, is_a_preview=True)) for step in self._steps]
         self._planned = sorted(planned, key=lambda one: (one[1].gains != "access", one[1].gains is None))
         self.changes = [*(change for _, change in self._planned), *map(self._leaving, self._leavers)]
 
@@ -134,24 +136,13 @@ class SyncPlan:
         return self._apply()
 
     def _apply(self) -> Iterator[Change]:
-        store, vetting = self._engine.store, Vetting(self._engine, force=self._force)
-        for step, planned in self._planned:
-            yield planned if planned.change in ("unchanged", "rejected") else self._take(step, vetting, save=True)
-        if self._leavers and self._how != "keep":
-            with store.database.writing() as transaction:
-                # Somebody who was renewed or given another id since the plan was shown is not who was asked about.
-                as_shown = {one.id: one for one in self._leavers}
-                gone = {
-                    one.id: one for one in people.among(transaction, as_shown) if not _differs(one, as_shown[one.id])
-                }
-                if self._how == "remove":
-                    people.remove(transaction, gone)
-                else:
-                    for person in gone.values():
-                        leavers.expire(transaction, person)
-        else:
-            gone = {one.id: one for one in self._leavers}
-        finish_erasure(store.database, store.searcher.index)
+        gone = {person.id for person in self._leavers}
+        with self._context.store.in_bulk() as store:
+            enroller = Enroller(self._context, store, force=self._force, preview=False)
+            for step, planned in self._planned:
+                yield planned if planned.change in ("unchanged", "rejected") else self._take(step, enroller)
+            if self._leavers and self._how != "keep":
+                gone = let_go(store, self._leavers, erase=self._how == "remove")
         for person in self._leavers:
             changed = Change(
                 person.external_id, person.name, "unchanged", "They were renewed, erased or given another id meanwhile."
@@ -163,21 +154,19 @@ class SyncPlan:
         change = Change(person.external_id, person.name, "left", f"Not on the roster: {fate}.")
         return replace(change, change="unchanged") if self._how == "keep" else change
 
-    def _embed_new_photos(
-        self, held: set[tuple[int, str]], erased: set[str], progress: Callable[[int, int], None]
-    ) -> None:
+    def _embed_new_photos(self, before: Snapshot, progress: Callable[[int, int], None]) -> None:
         def examine(job: tuple[_Step, str, PhotoSource | Portrait]) -> Portrait | str | None:
             step, file_name, photo = job
             try:
                 photo = photo if isinstance(photo, Portrait) else rereadable(photo)
                 digest = photo.content_hash if isinstance(photo, Portrait) else content_hash(photo)
-                if step.person and (step.person.id, digest) in held:
+                if step.person and (step.person.id, digest) in before.held_photos:
                     return None
-                if digest in erased:
+                if digest in before.erased_photos:
                     step.erased.append(f"{file_name}: {_ERASED}")
                     return None
                 if not isinstance(photo, Portrait):
-                    photo = main_portrait(self._engine, self._engine.pipeline(), photo)
+                    photo = main_portrait(self._context, self._context.models.pipeline(), photo)
                 return replace(photo, path=file_name)
             except PhotoError as error:
                 return f"{file_name}: {error}"
@@ -185,7 +174,7 @@ class SyncPlan:
         steps = (step for step in self._steps if not (step.member.problem or step.has_left))
         jobs = [(step, *photo) for step in steps for photo in step.member.photos]
         for done, ((step, *_), found) in enumerate(
-            zip(jobs, parallel_map(examine, jobs, self._engine.config.workers), strict=True), 1
+            zip(jobs, self._context.on_every_core(examine, jobs), strict=True), 1
         ):
             if isinstance(found, Portrait):
                 step.portraits.append(found)
@@ -193,7 +182,7 @@ class SyncPlan:
                 step.unusable.append(found)
             progress(done, len(jobs))
 
-    def _take(self, step: _Step, vetting: Vetting, *, save: bool) -> Change:
+    def _take(self, step: _Step, enroller: Enroller, *, is_a_preview: bool = False) -> Change:
         member, person = step.member, step.person
         rejected = Change(
             member.external_id, step.fields.get("name", person and person.name) or member.fields.get("name"), "rejected"
@@ -202,83 +191,29 @@ class SyncPlan:
             return replace(rejected, change="unchanged")
         if member.problem and not step.expires:
             return replace(rejected, reason=member.problem)
-        if person and not save and not step.portraits:
+        if person and is_a_preview and not step.portraits:
             return _change_of(step, person, [], [], step.unusable)
-        database = self._engine.store.database
+
+        def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
+            for portrait, verdict in zip(step.portraits, verdicts, strict=True):
+                if verdict.is_new and entry.was_erased(portrait.content_hash):
+                    verdict.refusal = PhotoError(_ERASED)
+            if not self._force:
+                _check_identity(entry, verdicts, is_renamed="name" in step.edits)
+            return entry.person is not None or any(verdict.is_new for verdict in verdicts)
+
         try:
-            owners = vetting.owners(step.portraits) if step.portraits else []
-            with database.writing() if save else database.reading() as transaction:
-                enrollee, person = self._enrollee(transaction, step)
-                verdicts = vetting.verdicts(transaction, enrollee, person, step.portraits, owners)
-                for portrait, verdict in zip(step.portraits, verdicts, strict=True):
-                    if verdict.is_new and samples.was_erased(transaction, portrait.content_hash):
-                        verdict.refusal = PhotoError(_ERASED)
-                if not self._force:
-                    _check_identity(transaction, enrollee, person, verdicts, owners)
-                judged = list(zip(step.portraits, verdicts, strict=True))
-                new = [portrait for portrait, verdict in judged if verdict.is_new]
-                refusals = [
-                    *step.unusable,
-                    *(f"{one.path}: {verdict.refusal}" for one, verdict in judged if verdict.refusal),
-                ]
-                if person is None and not new:
-                    return replace(
-                        rejected,
-                        reason=" ".join(refusals + step.erased + member.missing_photos) or "A newcomer needs a photo.",
-                        refused_photos=len(refusals),
-                    )
-                if save:
-                    is_forced = any(verdict.is_forced and verdict.is_new for verdict in verdicts)
-                    self._save(transaction, step, enrollee, person, new, is_forced=is_forced)
+            person, _, verdicts = enroller.enroll(step.enrollee, step.portraits, review)
         except REFUSALS as error:
             return replace(rejected, reason=str(error))
-        if person is None and not save:
-            vetting.note_unstored(enrollee.name, new)
+        judged = list(zip(step.portraits, verdicts, strict=True))
+        new = [portrait for portrait, verdict in judged if verdict.is_new]
+        refusals = [*step.unusable, *(f"{one.path}: {verdict.refusal}" for one, verdict in judged if verdict.refusal)]
+        if person is None and not new:
+            reason = " ".join(refusals + step.erased + member.missing_photos) or "A newcomer needs a photo."
+            return replace(rejected, reason=reason, refused_photos=len(refusals))
         warnings = list(dict.fromkeys(warning for verdict in verdicts for warning in verdict.warnings))
         return _change_of(step, person, new, warnings + member.warnings if new else warnings, refusals)
-
-    def _enrollee(self, transaction: Transaction, step: _Step) -> tuple[Enrollee, Person | None]:
-        external_id = step.member.external_id or ""
-        person = people.find(transaction, ExternalId(external_id))
-        if person is None and step.person:
-            raise ConflictError("They were erased, or given another id, meanwhile.")
-        if person is None and "name" not in step.fields:
-            raise InvalidInputError("A newcomer needs a name.")
-        details = {"external_id": external_id, "expiry": _expiry_to_save(step, person)}
-        return Enrollee(step.fields.get("name") or (person.name if person else ""), details, "always"), person
-
-    def _save(
-        self,
-        transaction: Transaction,
-        step: _Step,
-        enrollee: Enrollee,
-        person: Person | None,
-        new: list[Portrait],
-        *,
-        is_forced: bool,
-    ) -> None:
-        if new:
-            pack = self._engine.pack()
-            transaction.bind(Binding(pack.name, new[0].embedder, len(new[0].vector)))
-        person = enrollee.store(transaction, person, list(map(sample_of, new)), is_forced=is_forced)
-        # Only what the plan showed is saved, so that a change which somebody made meanwhile survives.
-        edits = {key: value for key, value in step.edits.items() if key != "expiry"}
-        people.edit(transaction, person.id, edits, namesake=True)
-        if person.expiry == step.fields["expiry"] != step.on_return:
-            leavers.keep_for_their_return(transaction, person.id, step.on_return)
-
-
-def _expiry_to_save(step: _Step, person: Person | None) -> date | None:
-    """An expiry that was edited since the plan was shown may be shortened, and never lengthened."""
-    planned: date | None = step.fields["expiry"]
-    if person is None or (step.person and person.expiry == step.person.expiry):
-        return planned
-    return min(filter(None, (person.expiry, planned)), default=None) if "expiry" in step.edits else person.expiry
-
-
-def _differs(person: Person, as_shown: Person) -> bool:
-    is_renewed = person.expiry != as_shown.expiry and (person.expiry or date.max) >= (as_shown.expiry or date.today())
-    return is_renewed or person.external_id != as_shown.external_id
 
 
 def _step_for(member: Member, known: dict[str, Person]) -> _Step:
@@ -287,7 +222,7 @@ def _step_for(member: Member, known: dict[str, Person]) -> _Step:
     person = None
     try:
         member = replace(member, external_id=cleaned({"external_id": member.external_id})["external_id"])
-        person = next((known[one] for one in people.spellings_of(member.external_id or "") if one in known), None)
+        person = next((known[one] for one in spellings_of(member.external_id or "") if one in known), None)
         return _Step(member, person, cleaned(member.fields))
     except InvalidInputError as error:
         return _Step(replace(member, problem=member.problem or str(error)), person)
@@ -310,22 +245,17 @@ def _check_ids(steps: list[_Step], absent: list[Person]) -> None:
             )
 
 
-def _check_identity(
-    transaction: Transaction,
-    enrollee: Enrollee,
-    person: Person | None,
-    verdicts: list[Verdict],
-    owners: list[list[Owner]],
-) -> None:
+def _check_identity(entry: GalleryEntry, verdicts: list[Verdict], *, is_renamed: bool) -> None:
     """Refuse a row whose photos show that its id is not about the person whom the gallery takes it for."""
+    person, name = entry.person, entry.enrollee.name
     if person is None:
-        without_id = {one.id for one in people.named(transaction, enrollee.name) if one.external_id is None}
-        if any(owner.id in without_id for own in owners for owner in own):
-            raise ConflictError(
-                f"{enrollee.name} is already enrolled, without an external id. Give them this one first."
-            )
-    elif name_key(enrollee.name) != name_key(person.name) and any(
-        isinstance(one.refusal, WrongPersonError) for one in verdicts
+        without_id = {one.id for one in entry.namesakes() if one.external_id is None}
+        if any(owner.id in without_id for verdict in verdicts for owner in verdict.owners):
+            raise ConflictError(f"{name} is already enrolled, without an external id. Give them this one first.")
+    elif (
+        is_renamed
+        and name_key(name) != name_key(person.name)
+        and any(isinstance(one.refusal, WrongPersonError) for one in verdicts)
     ):
         raise ConflictError(
             f"This id belongs to {person.name}, and both the name and the face differ. "
@@ -359,7 +289,7 @@ def _change_of(
     if step.expires:
         return replace(change, change="left", reason=f"The roster says that they have left. {change.reason}")
     expiry = step.fields["expiry"]
-    if person.expired and (expiry or date.max) >= date.today():
+    if person.expired and not has_expired(expiry):
         change = replace(change, gains="access")
     elif person.expiry and expiry is None:
         change = replace(change, gains="no_last_day")

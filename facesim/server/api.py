@@ -1,6 +1,7 @@
 """The HTTP API: its description, its errors, and the routes that look at photos."""
 
 import json
+from collections.abc import Callable
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
@@ -13,12 +14,16 @@ from starlette.exceptions import HTTPException
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
 from facesim.gallery.person import DETAILS, ExternalId, Who
 from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
+from facesim.recognition.results import Enrollment, Verification
 from facesim.recognizer import Recognizer
-from facesim.server import compreface, examples, log_api, people_api, shapes
+from facesim.records import Record
+from facesim.server import compreface, examples, shapes
 from facesim.server.answers import error_body, error_response, html_page, response_for
 from facesim.server.fields import CheckedRoute
+from facesim.server.gallery_api import add_log_routes, add_people_routes
 from facesim.server.gate import caller_of
 from facesim.server.lanes import Lanes
+from facesim.server.shapes import shape_of
 from facesim.version import VERSION
 from facesim.words import counted
 
@@ -36,16 +41,19 @@ def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    failures: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Failure}, 503: {"model": shapes.Failure}}
+    failures: dict[int | str, dict[str, Any]] = {
+        "4XX": {"model": shape_of(shapes.Failure)},
+        503: {"model": shape_of(shapes.Failure)},
+    }
     # The gate checks the token. This only tells the description about it.
     token = Depends(HTTPBearer(auto_error=False, description="A key, or FACESIM_TOKEN."))
-    for add_routes in (_add_photo_routes, people_api.add_routes, log_api.add_routes):
+    for add_routes in (_add_photo_routes, add_people_routes, add_log_routes):
         add_routes(router := APIRouter(route_class=CheckedRoute), recognizer, lanes)
         api.include_router(router, prefix="/api/v1", responses=failures, dependencies=[token])
 
     api.include_router(compreface.routes(recognizer, lanes), prefix="/api/v1", include_in_schema=False)
 
-    @api.get("/api/v1/health", response_model=shapes.Health, responses=failures)
+    @api.get("/api/v1/health", response_model=shape_of(shapes.Health), responses=failures)
     @lanes.health
     def health() -> Any:
         """Whether the gallery answers and the models are loaded."""
@@ -80,27 +88,23 @@ async def _explain(request: Request, error: Exception) -> Response:
 
 
 def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
-    @router.post("/identify", response_model=shapes.Identification, response_model_exclude_unset=True)
+    @router.post("/identify", response_model=shape_of(shapes.Identification), response_model_exclude_unset=True)
     @lanes.photos
     def identify(request: Request, form: Annotated[shapes.IdentifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say who is in a photo."""
         own = recognizer.acting_for(caller_of(request))
         photo = _photo_of(form)
-        return _with_faces(
-            form,
-            photo,
-            [face.as_json() for face in own.identify(photo, top=form.top, **_decision(form))],
-        )
+        return _with_faces(shapes.Identification, form, photo, own.identify(photo, top=form.top, **_decision(form)))
 
-    @router.post("/embed", response_model=shapes.Embedding)
+    @router.post("/embed", response_model=shape_of(shapes.Embedding))
     @lanes.photos
     def embed(form: Annotated[shapes.PhotoForm, Form(media_type="multipart/form-data")]) -> Any:
         """Give every face of a photo, with its box, landmarks, detection score, quality and vector."""
         photo = _photo_of(form)
-        faces = [portrait.as_json() for portrait in recognizer.all_portraits(photo)]
-        return _with_faces(form, photo, [{key: face[key] for key in face if key != "path"} for face in faces])
+        faces = [shapes.EmbeddedFace(**vars(portrait)) for portrait in recognizer.all_portraits(photo)]
+        return _with_faces(shapes.Embedding, form, photo, faces)
 
-    @router.post("/verify", response_model=shapes.Verification, response_model_exclude_unset=True)
+    @router.post("/verify", response_model=shape_of(Verification), response_model_exclude_unset=True)
     @lanes.photos
     def verify(request: Request, form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say whether two photos show one person, or whether a photo shows an enrolled person."""
@@ -115,7 +119,7 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
             "Send the photos `a` and `b`, or a `photo` with `person`, `person_id` or `external_id`."
         )
 
-    @router.post("/enroll", response_model=shapes.Enrollment)
+    @router.post("/enroll", response_model=shape_of(Enrollment))
     @lanes.writing
     def enroll(request: Request, form: Annotated[shapes.EnrollForm, Form(media_type="multipart/form-data")]) -> Any:
         """Add a photo's main face to a person, who is created if need be. A refused photo gets a 422."""
@@ -146,10 +150,10 @@ def _photo_of(form: shapes.PhotoForm) -> PhotoSource:
         raise InvalidInputError("`boxes` is JSON, such as [[10, 20, 110, 150]].") from None
 
 
-def _with_faces(form: shapes.PhotoForm, photo: PhotoSource, faces: list[dict[str, Any]]) -> dict[str, Any]:
+def _with_faces(answer: Callable[..., Record], form: shapes.PhotoForm, photo: PhotoSource, faces: list[Any]) -> Any:
     empty = len(photo.corners) - len(faces) if isinstance(photo, WithBoxes) else 0
     warnings = [f"No face was found in {counted(empty, 'box', 'boxes')}."] if empty else []
-    return {"path": form.photo.filename, "status": "ok" if faces else "no_face", "faces": faces, "warnings": warnings}
+    return answer(form.photo.filename, "ok" if faces else "no_face", warnings, faces).as_json()
 
 
 def _decision(form: shapes.DecisionOptions) -> dict[str, Any]:

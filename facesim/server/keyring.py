@@ -13,8 +13,7 @@ from starlette.requests import HTTPConnection
 
 from facesim.errors import GalleryError
 from facesim.gallery.callers import KIOSK_TOKEN, TOKEN, WITHOUT_A_KEY, Caller
-from facesim.gallery.keys import PREFIX, digest_of
-from facesim.recognition.keys import Credentials
+from facesim.gallery.keys import PREFIX, Credentials, digest_of
 from facesim.recognizer import Recognizer
 from facesim.server.access import Access
 

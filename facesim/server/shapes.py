@@ -1,15 +1,23 @@
-"""The API's requests and answers, which FastAPI checks and describes."""
+"""The API's requests, and the records that only it answers with. FastAPI checks and describes both."""
 
-from datetime import date, datetime
-from typing import TYPE_CHECKING, Any, Literal
+import inspect
+import re
+from dataclasses import dataclass
+from functools import cache, reduce
+from operator import or_
+from types import GenericAlias, UnionType
+from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from facesim.gallery.attendance import Status
-from facesim.gallery.person import DETAILS
-from facesim.matching.decision import Outcome
+from facesim.arrays import Floats
+from facesim.gallery.attendance import AttendanceRow
+from facesim.gallery.person import DETAILS, Person
+from facesim.gallery.records import Sample, Visit
 from facesim.recognition.identifying import MAX_CANDIDATES
+from facesim.recognition.results import Face, Portrait
+from facesim.records import Record
 
 
 class DecisionOptions(BaseModel):
@@ -59,156 +67,129 @@ class PersonChanges(Details, extra="forbid"):
     namesake: bool = Field(False, description="Let the new name be one that somebody else has.")
 
 
-def _allow_later_keys(schema: dict[str, Any]) -> None:
-    del schema["additionalProperties"]
+class EmbeddedFace(Portrait):
+    JSON_KEYS = Portrait.JSON_KEYS.removeprefix("path ")
 
 
-class Answer(BaseModel):
-    """A key that is not declared here is an error on our side, but clients must expect new keys in later releases."""
-
-    model_config = ConfigDict(extra="forbid", json_schema_extra=_allow_later_keys)
-
-
-class Candidate(Answer):
-    name: str
-    id: int
-    external_id: str | None
-    score: float
-
-
-class Identity(Answer):
-    name: str
-    id: int
-    external_id: str | None
-
-
-class Face(Answer):
-    box: list[int] = Field(description="x1, y1, x2, y2, in pixels of the upright photo.")
-    name: str | None = Field(description="Null unless the outcome is `named`.")
-    id: int | None
-    external_id: str | None
-    score: float | None = Field(description="A cosine. Null if nobody is enrolled.")
-    threshold: float = Field(description="The score that a name takes for this face.")
-    outcome: Outcome
-    warnings: list[str] = Field(description="Why the outcome is `uncertain`, and what to do next.")
-    candidates: list[Candidate]
-    person: Identity | None = Field(description="Who it is if `expired` or `not_allowed`, or may be if `uncertain`.")
-    live: bool | None = Field(None, description="Only where a live face is asked for. Null if it cannot be judged.")
-    page: int | None = Field(None, description="Only for a PDF or a TIFF of several pages. Counted from 1.")
-
-
-class Identification(Answer):
-    path: str | None = Field(description="The upload's file name.")
+@dataclass(frozen=True)
+class _AboutAnUpload(Record):
+    path: str | None
+    """The upload's file name."""
     status: Literal["ok", "no_face"]
-    faces: list[Face] = Field(description="The main face first.")
-    warnings: list[str] = Field(description="What was ignored in the request. Usually empty.")
+    warnings: list[str]
+    """What was ignored in the request. Usually empty."""
+
+    JSON_KEYS = "path status faces warnings"
 
 
-class EmbeddedFace(Answer):
-    box: list[int] = Field(description="x1, y1, x2, y2, in pixels of the upright photo.")
-    landmarks: list[list[float]] = Field(description="x and y of the eyes, the nose and the corners of the mouth.")
-    detection_score: float
-    quality: float = Field(description="From 0 to 1.")
-    problem: str | None = Field(description="Why it would make a poor enrollment.")
-    page: int | None = Field(description="Only for a PDF or a TIFF of several pages. Counted from 1.")
-    vector: list[float] = Field(description="Of length one.")
+@dataclass(frozen=True)
+class Identification(_AboutAnUpload):
+    faces: list[Face]
+    """The main face first."""
 
 
-class Embedding(Answer):
-    path: str | None = Field(description="The upload's file name.")
-    status: Literal["ok", "no_face"]
-    faces: list[EmbeddedFace] = Field(description="The main face first, or in the order of `boxes`.")
-    warnings: list[str] = Field(description="What was ignored in the request. Usually empty.")
+@dataclass(frozen=True)
+class Embedding(_AboutAnUpload):
+    faces: list[EmbeddedFace]
+    """The main face first, or in the order of `boxes`."""
 
 
-class Verification(Answer):
-    match: bool
-    score: float
-    threshold: float
-    distance: float = Field(description="The Euclidean distance that equals the score.")
-    warnings: list[str] = Field(description="Why the pair is `uncertain`, and what was ignored in the request.")
-    uncertain: bool = Field(description="They may be one person, but that cannot be promised. `match` is then false.")
-    face_counts: list[int] = Field(description="How many faces each photo shows. The main one is used.")
-    live: bool | None = Field(None, description="Only with `liveness`.")
-
-
-class Enrollment(Answer):
-    path: str | None = Field(description="The upload's file name.")
-    name: str
-    status: Literal["enrolled", "already_enrolled"]
-    reason: None
-    id: int = Field(description="The person's.")
-    warnings: list[str] = Field(description="Why somebody should look at this enrollment, although it was stored.")
-    surplus: bool = Field(description="Always false here. The command line sets it for a photo that `--keep` left out.")
-
-
-class Person(Answer, Details):
-    id: int
-    name: str
-    photos: int
-    expired: bool
-
-
-class Photo(Answer):
-    id: int
-    source: str | None
-    quality: float | None
-    added: datetime
-
-
+@dataclass(frozen=True, kw_only=True)
 class PersonInFull(Person):
-    samples: list[Photo]
+    samples: list[Sample]
 
 
-class People(Answer):
+@dataclass(frozen=True)
+class _Page(Record):
+    total: int
+    """On all pages."""
+    offset: int
+    limit: int
+
+
+@dataclass(frozen=True)
+class People(_Page):
     people: list[Person]
-    total: int = Field(description="On all pages.")
-    offset: int
-    limit: int
+
+    JSON_KEYS = "people total offset limit"
 
 
-class Removal(Answer):
-    id: int
-    erasure_pending: bool = Field(description="Whether the files are still to be scrubbed. The app does that soon.")
+@dataclass(frozen=True)
+class Log(_Page):
+    visits: list[Visit]
+    """The newest first."""
+
+    JSON_KEYS = "visits total offset limit"
 
 
-class Visit(Identity):
-    visit_id: int
-    time: datetime = Field(description="The first sighting.")
-    last_seen: datetime
-    camera: str | None
-    score: float
-
-
-class Log(Answer):
-    visits: list[Visit] = Field(description="The newest first.")
-    total: int = Field(description="On all pages.")
-    offset: int
-    limit: int
-
-
-class AttendanceRow(Identity):
-    date: date
-    status: Status = Field(description="`not_seen` if the log covers only a part of the day, and `unknown` if none.")
-    first_in: datetime | None
-    last_out: datetime | None
-    note: str | None
-
-
-class Attendance(Answer):
-    rows: list[AttendanceRow] = Field(description="One for each person and day.")
+@dataclass(frozen=True)
+class Attendance(Record):
+    rows: list[AttendanceRow]
+    """One for each person and day."""
     timezone: str
-    notes: list[str] = Field(description="What the log does not cover.")
+    notes: list[str]
+    """What the log does not cover."""
 
 
-class Health(Answer):
+@dataclass(frozen=True)
+class Removal(Record):
+    id: int
+    erasure_pending: bool
+    """Whether the files are still to be scrubbed. The app does that soon."""
+
+
+@dataclass(frozen=True)
+class Health(Record):
     status: Literal["ok"]
 
 
-class Error(Answer):
-    code: str = Field(description="Stable, for programs.")
-    message: str = Field(description="For people.")
+@dataclass(frozen=True)
+class Error(Record):
+    code: str
+    """Stable, for programs."""
+    message: str
+    """For people."""
 
 
-class Failure(Answer):
+@dataclass(frozen=True)
+class Failure(Record):
     error: Error
+
+
+@cache
+def shape_of(record: Any) -> type[BaseModel]:
+    """The model by which FastAPI checks and describes a record's JSON, with the record's own types and docstrings."""
+    described: dict[str, Any] = {}
+    for key, path in record.json_paths().items():
+        hint, description = _attribute(record, path)
+        default = None if key in record.JSON_ONLY_WITH else ...
+        described[key] = _json_type(hint), Field(default, description=description)
+    # A key that is not declared is an error on our side, but clients must expect new keys in later releases.
+    config = ConfigDict(extra="forbid", json_schema_extra=lambda schema: schema.__delitem__("additionalProperties"))
+    return create_model("Photo" if record is Sample else record.__name__, __config__=config, **described)
+
+
+def _attribute(record: type, path: str) -> tuple[Any, str | None]:
+    """The type and the description of a field or a property."""
+    name, _, rest = path.partition(".")
+    if isinstance(getter := getattr(record, name, None), property):
+        return get_type_hints(getter.fget)["return"], getter.__doc__
+    hint = get_type_hints(record)[name]
+    if rest:
+        return _attribute(hint, rest)
+    if issubclass(record, Person) and name in DETAILS:
+        return hint, DETAILS[name].description
+    # Python keeps no docstring of a field, so it is read from the source.
+    owner = next(one for one in record.__mro__ if name in inspect.get_annotations(one))
+    docstring = re.search(rf'^    {name}: .*\n    """(.*)"""', inspect.getsource(owner), re.MULTILINE)
+    return hint, docstring[1] if docstring else None
+
+
+def _json_type(hint: Any) -> Any:
+    if hint == Floats:
+        return list[float]
+    if get_origin(hint) in (list, tuple):
+        return GenericAlias(list, _json_type(get_args(hint)[0]))
+    if get_origin(hint) in (Union, UnionType):
+        return reduce(or_, map(_json_type, get_args(hint)))
+    return shape_of(hint) if isinstance(hint, type) and issubclass(hint, Record) else hint

@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import DETAILS, bare_letters, is_placeholder, name_key
+from facesim.gallery.person import DETAILS, bare_letters, has_expired, is_placeholder, name_key
 from facesim.recognition.roster import Member
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.dates import DateOrder, dates_in
@@ -50,7 +50,7 @@ class PersonRow:
 
     @property
     def is_current(self) -> bool:
-        return not self.has_left and (self.leaves_on is None or self.leaves_on >= date.today())
+        return not self.has_left and not has_expired(self.leaves_on)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,13 @@ from typing import Any
 import streamlit as st
 
 from facesim.errors import ModelError
-from facesim.matching.thresholds import DEFAULT_FMR, Rule, Threshold, one_in
+from facesim.matching.thresholds import DEFAULT_FMR, Rule, Threshold
 from facesim.packs.catalog import LIVENESS
 from facesim.ui import backend
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
 from facesim.ui.text import Container, details, plain, tell
+from facesim.words import one_in
 
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 _BY_RATE, _FIXED = "Error rate", "Fixed cosine"

@@ -9,7 +9,7 @@ import streamlit as st
 
 from facesim.errors import FacesimError
 from facesim.evaluation.rates import Rate
-from facesim.matching.thresholds import one_in
+from facesim.words import one_in
 
 Container: TypeAlias = st.delta_generator.DeltaGenerator
 

@@ -1,5 +1,6 @@
 """Cutting a face out of a photo, upright and at the place and size that embedders expect."""
 
+from collections.abc import Callable
 from typing import cast
 
 import cv2
@@ -7,6 +8,8 @@ import numpy as np
 
 from facesim.arrays import Doubles, Floats, Pixels
 
+Aligner = Callable[[Pixels, Floats], Pixels]
+"""From a photo and the detector's five landmarks of one face to its crop."""
 CROP_SIZE = 112
 # Where ArcFace-style embedders were trained to find the five landmarks.
 REFERENCE_LANDMARKS = np.array(

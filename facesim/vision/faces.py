@@ -5,14 +5,14 @@ from functools import cached_property
 
 from facesim.arrays import Floats, Pixels
 from facesim.vision.detection import Detection
-from facesim.vision.quality import Quality, assess
+from facesim.vision.quality import Assessment, assess
 
 Box = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class AlignedFace:
-    """A face that was cut out for the embedder. It does not keep its photo in memory."""
+    """A face that was cut out for the embedder, without its photo. A `Portrait` takes its fields from it by name."""
 
     detection: Detection
     """In the pixels that were decoded, which may be fewer than the original's."""
@@ -25,7 +25,8 @@ class AlignedFace:
     """How many pixels of the original one decoded pixel spans."""
     photo_shape: tuple[int, ...]
     """The height and width of the decoded pixels."""
-    faces_in_photo: int
+    faces: int
+    """How many the photo shows."""
     stands_out: bool
     """Whether nobody could have meant another face of the photo."""
     page: int | None = field(default=None, kw_only=True)
@@ -36,12 +37,29 @@ class AlignedFace:
         return EmbeddedFace(**aligned, vector=vector, norm=norm)
 
     @cached_property
-    def quality(self) -> Quality:
+    def assessment(self) -> Assessment:
         return assess(self.crop, self.detection.landmarks, self.size, self.photo_shape)
 
     @property
     def obscured(self) -> bool:
-        return self.quality.obscured
+        return self.assessment.obscured
+
+    @property
+    def quality(self) -> float:
+        return self.assessment.score
+
+    @property
+    def problem(self) -> str | None:
+        return self.assessment.problem
+
+    @property
+    def landmarks(self) -> tuple[tuple[float, float], ...]:
+        """In the pixels of `box`."""
+        return tuple((round(x, 1), round(y, 1)) for x, y in (self.detection.landmarks * self.reduction).tolist())
+
+    @property
+    def detection_score(self) -> float:
+        return float(self.detection.score)
 
 
 @dataclass(frozen=True, eq=False)

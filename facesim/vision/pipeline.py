@@ -18,7 +18,7 @@ from facesim.packs.catalog import Pack
 from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session
 from facesim.version import VERSION
-from facesim.vision.alignment import CROP_SIZE, align
+from facesim.vision.alignment import CROP_SIZE, Aligner, align
 from facesim.vision.detection import Detection, Scrfd, YuNet, has_clear_main_face
 from facesim.vision.detection.finder import FaceFinder
 from facesim.vision.detection.scans import FINEST, finest_side
@@ -42,8 +42,7 @@ class Scene:
 
     photo: Photo
     faces: list[Detection]
-    is_aligned: bool = False
-    """Whether the photo is itself the crop of its one face."""
+    aligner: Aligner
 
     @property
     def has_clear_main_face(self) -> bool:
@@ -56,10 +55,10 @@ class Scene:
             detection=face,
             box=(x1, y1, x2, y2),
             size=face.size * reduction,
-            crop=pixels if self.is_aligned else align(pixels, face.landmarks),
+            crop=self.aligner(pixels, face.landmarks),
             reduction=reduction,
             photo_shape=pixels.shape[:2],
-            faces_in_photo=len(self.faces),
+            faces=len(self.faces),
             stands_out=face is self.faces[0] and self.has_clear_main_face,
             page=self.photo.page if self.photo.pages > 1 else None,
         )
@@ -74,14 +73,9 @@ class Scene:
 class Pipeline:
     """One pack, loaded. Safe to share between threads."""
 
-    def __init__(self, folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> None:
-        self.pack = pack
-        detector = detector_session(folder, pack)
-        self._finder = FaceFinder(YuNet(detector) if pack.detector_kind == "yunet" else Scrfd(detector))
-        session, recipe = embedder_session(folder, pack, precision, device)
-        batching: Batching = "pooled" if device != "cpu" else "none" if recipe == "exact" else "own"
-        self._embedder = Embedder(session, pack, batching)
-        self.fingerprint = f"{VERSION} {pack.detector.checksums[0]} {pack.embedder_id} {pack.preprocessing} {recipe}"
+    def __init__(self, pack: Pack, finder: FaceFinder, aligner: Aligner, embedder: Embedder, fingerprint: str) -> None:
+        self.pack, self._finder, self._aligner, self._embedder = pack, finder, aligner, embedder
+        self.fingerprint = fingerprint
         """A text that is equal for two pipelines only if they give the very same vectors."""
 
     @cached_property
@@ -112,7 +106,9 @@ class Pipeline:
         sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(max=(width, height))
         if sides.prod(axis=1).sum() > _MAX_COVERINGS * width * height:
             raise InvalidInputError(f"The boxes together cover the photo more than {_MAX_COVERINGS} times.")
-        return Scene(photo, list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes))))
+        return Scene(
+            photo, list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes))), self._aligner
+        )
 
     def _in_crop(self, source: AlignedCrop) -> Scene | None:
         """None if it is not aligned after all. Such crops look alike to the embedder, whoever they show."""
@@ -122,7 +118,9 @@ class Pipeline:
             raise UnreadablePhotoError(f"An aligned crop is square, but {label_of(source)} is {width} x {height}.")
         crop = cast(Pixels, cv2.resize(photo.pixels, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_AREA))
         face = self._finder.in_crop(crop)
-        return Scene(Photo(crop, photo.reduction * width / CROP_SIZE), [face], is_aligned=True) if face else None
+        return (
+            Scene(Photo(crop, photo.reduction * width / CROP_SIZE), [face], lambda pixels, _: pixels) if face else None
+        )
 
     def _detect_on_page(self, source: PhotoSource, page: int, wanted: Wanted, whole: bool) -> Scene:
         enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else round(_NEARLY * FINEST)
@@ -146,7 +144,7 @@ class Pipeline:
                 faces[needing] = self._finder.sharpened(photo.pixels, faces[needing])
             else:
                 faces = self._finder.in_photo(photo.pixels, wanted)
-        return Scene(photo, faces)
+        return Scene(photo, faces, self._aligner)
 
     def detect_main(self, source: PhotoSource, *, whole: bool = False) -> Scene:
         scene = self.detect(source, "main", whole=whole)
@@ -157,7 +155,8 @@ class Pipeline:
 
     def detect_in_frame(self, photo: Photo, known: list[Detection]) -> Scene:
         """Follow the `known` faces of the last frame or, without any, search the whole of this one."""
-        return Scene(photo, (known and self._finder.follow(photo.pixels, known)) or self._finder.in_frame(photo.pixels))
+        faces = (known and self._finder.follow(photo.pixels, known)) or self._finder.in_frame(photo.pixels)
+        return Scene(photo, faces, self._aligner)
 
     def embed(self, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
         embeddings = self.embed_crops([face.crop for face in faces])
@@ -166,3 +165,14 @@ class Pipeline:
     def embed_crops(self, crops: Sequence[Pixels]) -> list[tuple[Floats, float]]:
         """The unit vector of each aligned crop, and its length before normalising."""
         return [(normalise(raw), float(np.linalg.norm(raw))) for raw in self._embedder(crops)]
+
+    def embed_stored(self, crop: bytes) -> tuple[Floats, float]:
+        return self.embed_crops([load_photo(crop).pixels])[0]
+
+
+def load_pipeline(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> Pipeline:
+    detector = (YuNet if pack.detector_kind == "yunet" else Scrfd)(detector_session(folder, pack))
+    session, recipe = embedder_session(folder, pack, precision, device)
+    batching: Batching = "pooled" if device != "cpu" else "none" if recipe == "exact" else "own"
+    fingerprint = f"{VERSION} {pack.detector.checksums[0]} {pack.embedder_id} {pack.preprocessing} {recipe}"
+    return Pipeline(pack, FaceFinder(detector), align, Embedder(session, pack, batching), fingerprint)

@@ -43,7 +43,7 @@ _SHARPNESS = _Check(0.085, 0.15, "The face is blurred. Hold still, and check the
 
 
 @dataclass(frozen=True)
-class Quality:
+class Assessment:
     score: float
     """From 0 to 1: the mark of the face's weakest point."""
     problem: str | None
@@ -56,7 +56,7 @@ class Quality:
     """Whether it has a problem or seems to wear a mask. A mask is no reason to refuse it: a beard may look the same."""
 
 
-def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int, ...]) -> Quality:
+def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int, ...]) -> Assessment:
     """Judge an aligned crop. `size` is the face's size in pixels of the original photo."""
     whole = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY).astype(np.float32)
     grey, smooth = whole[_INNER_FACE], cast(Floats, cv2.GaussianBlur(whole, (0, 0), 1))
@@ -78,7 +78,7 @@ def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int,
     )
     marks = [(check.mark(value), check.advice) for check, value in measured]
     problem = next((advice for mark, advice in marks if mark < PASS_MARK), None)
-    return Quality(
+    return Assessment(
         min(marks)[0], problem, yaw, float(nose[1] - eyes[1]) / height, bool(problem) or _mouth_seems_covered(crop)
     )
 

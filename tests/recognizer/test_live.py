@@ -8,7 +8,7 @@ import pytest
 from facesim import Recognizer
 from facesim.cameras.vector_cache import UNCHANGED_FROM, thumbnail_of
 from facesim.gallery.database import schema
-from facesim.recognition.loaded import LoadedModels
+from facesim.recognition.models import Models
 from tests.support import assets
 from tests.support.faces import clip
 from tests.support.inside import database_of, pipeline_of
@@ -108,7 +108,7 @@ def test_a_moving_face_is_named_without_flicker_and_a_cut_to_a_stranger_ends_it(
 )
 def test_only_a_live_face_gets_a_name_or_a_match(recognizer, ada, monkeypatch, found, live, outcome):
     """No package ships the liveness model, so its verdict is given here. The model itself is tested on spoofs."""
-    monkeypatch.setattr(LoadedModels, "liveness", lambda models, **options: lambda pixels, face: found)
+    monkeypatch.setattr(Models, "liveness", lambda models, **options: lambda pixels, face: found)
     session = recognizer.live(liveness=True)
     for [face] in ([session.process(ada) for _ in range(4)][-1], recognizer.identify(ada, liveness=True)):
         assert (face.live, face.outcome, face.name, bool(face.candidates)) == (

@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from facesim.matching.cautions import Caution
+from facesim.matching.comparisons import Caution
+from facesim.recognition.results import CAUTIONS
 from tests.support import conditions
 from tests.support.browser import browsing, choose, upload, visit
 from tests.support.made_up import at_cosine, portrait
 from tests.support.peers import WebhookReceiver
 from tests.support.running import eventually, exchange, facesim, running_app
 
-OBSCURED = Caution.BOTH_OBSCURED.message
+OBSCURED = CAUTIONS[Caution.BOTH_OBSCURED].message
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def test_the_commands_give_no_match(blurred, photos, tmp_path):
     assert facesim("batch", "pairs.csv", "--json", cwd=tmp_path).lines[0]["uncertain"] == 1
     header, doubted, clear, missing = csv.reader((tmp_path / "results.csv").read_text("utf-8-sig").splitlines())
     assert header[5:] == ["review", "input_threshold_used", "threshold_used", "uncertain"]
-    assert (doubted[3], Caution.BOTH_OBSCURED.label in doubted[5], doubted[6], doubted[8]) == (
+    assert (doubted[3], CAUTIONS[Caution.BOTH_OBSCURED].label in doubted[5], doubted[6], doubted[8]) == (
         "false",
         True,
         "mine",
@@ -127,4 +128,4 @@ def test_of_two_faces_with_one_name_the_weaker_is_uncertain(recognizer, photos):
     picture, session = np.hstack([cv2.imread(photos.ada2), cv2.imread(photos.ada)]), recognizer.live()
     for faces in (recognizer.identify(picture), [session.process(picture) for _ in range(3)][-1]):
         left_to_right = [(face.name, face.warnings) for face in sorted(faces, key=lambda face: face.box)]
-        assert left_to_right == [(None, [Caution.NAMED_TWICE.message]), ("Ada", [])]
+        assert left_to_right == [(None, [CAUTIONS[Caution.NAMED_TWICE].message]), ("Ada", [])]

@@ -1,20 +1,25 @@
 """The parts behind the public calls, for tests that damage, count or time them."""
 
 from facesim.config import Config
+from facesim.gallery.person import Candidate
 from facesim.packs.folder import ModelFolder
 
 
 def database_of(recognizer):
-    return recognizer._engine.store.database
+    return recognizer._context.store.database
 
 
 def pipeline_of(recognizer):
-    return recognizer._engine.pipeline()
+    return recognizer.models.pipeline()
 
 
 def rankings(recognizer, vectors, top):
     """By the search that `identify` runs for each face."""
-    return recognizer._engine.store.search(recognizer._engine.pack(), vectors, top).rankings
+    found = recognizer._context.store.search(recognizer.models.last_pack, vectors, top)
+    return [
+        [Candidate(person.name, person.id, person.external_id, score) for person, score, _ in ranking.neighbours]
+        for ranking in found.current
+    ]
 
 
 def model_folder(path=None):

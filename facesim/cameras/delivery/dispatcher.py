@@ -1,4 +1,4 @@
-"""Taking events from the gallery's queue to one receiver, in order, until each is acknowledged or too old."""
+"""Taking events from the gallery's queue to the receivers, in order, until each is acknowledged or too old."""
 
 import logging
 import math
@@ -6,16 +6,18 @@ import threading
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from facesim.cameras.delivery import DeliveryError, Receiver, RefusedError, UnwantedError
 from facesim.cameras.events import Event
-from facesim.errors import GalleryError
-from facesim.gallery import cameras, outbox
-from facesim.gallery.database.locks import Locks
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.outbox import Queued
+from facesim.errors import GalleryError, InvalidInputError
+from facesim.gallery.cameras import StoredCameras
+from facesim.gallery.outbox import Outbox, Queued, ReceiverStatus
 from facesim.gallery.store import Store
+from facesim.recognition.context import Context
+
+if TYPE_CHECKING:
+    from facesim.gallery.database.locks import Locks
 
 _LOOK_EVERY_SECONDS, _FIRST_RETRY_SECONDS, _MAX_RETRY_SECONDS = 0.1, 0.5, 8.0
 # An event that the receiver keeps refusing steps aside, and is then tried only while no other waits.
@@ -38,7 +40,7 @@ class Dispatcher:
     """Of several apps on one gallery, only the one that holds the receiver's lock sends."""
 
     def __init__(self, store: Store, receiver: Receiver) -> None:
-        self._store, self._receiver = store, receiver
+        self._store, self._receiver, self._outbox = store, receiver, Outbox(store, receiver.channel)
         self._refusals, self._last_aside = 0, 0
         self._aside_until: dict[int, float] = {}
         """By row, the soonest first."""
@@ -60,34 +62,29 @@ class Dispatcher:
             self._locks.close()
 
     def _deliver_one(self) -> bool:
-        database, channel = self._store.database, self._receiver.channel
-        self._locks = self._locks or database.backend.locks()
-        if not self._locks.hold(channel):
+        self._locks = self._locks or self._store.locks()
+        if not self._locks.hold(self._receiver.channel):
             self._receiver.close()
             return False
-        with database.reading() as transaction:
-            states = {camera.name: camera.trouble is None for camera in cameras.every(transaction)}
-        self._receiver.keep_up(states)
+        self._receiver.keep_up({camera.name: camera.trouble is None for camera in StoredCameras(self._store).all()})
         # The event is read last, so that as little time as possible lies between an erasure and the sending.
-        with database.reading() as transaction:
-            queued = outbox.first_from(transaction, channel, self._last_aside + 1) or self._due_again(transaction)
+        queued = self._outbox.first_from(self._last_aside + 1) or self._due_again()
         if queued is None:
             if not self._aside_until:
                 self._refusals = self._last_aside = 0
                 self._note(None)
             return False
         if self._is_taken(queued):
-            with database.writing() as transaction:
-                outbox.note_delivery(transaction, channel, queued)
+            self._outbox.note_delivery(queued)
             self._noted = None
         return True
 
-    def _due_again(self, transaction: Transaction) -> Queued | None:
+    def _due_again(self) -> Queued | None:
         row, until = next(iter(self._aside_until.items()), (0, math.inf))
         if until > time.monotonic():
             return None
         del self._aside_until[row]
-        queued = outbox.first_from(transaction, self._receiver.channel, row)
+        queued = self._outbox.first_from(row)
         return queued if queued and queued.row == row else None
 
     def _is_taken(self, queued: Queued) -> bool:
@@ -112,5 +109,39 @@ class Dispatcher:
         if trouble:
             logger.warning("Events for the %s receiver are waiting. %s", self._receiver.channel, trouble)
         self._noted = trouble
-        with suppress(GalleryError), self._store.database.writing() as transaction:
-            outbox.note_trouble(transaction, self._receiver.channel, trouble)
+        with suppress(GalleryError):
+            self._outbox.note_trouble(trouble)
+
+
+class Receivers:
+    """Those that the environment names. A wrong address or secret is refused here, before anything is sent."""
+
+    def __init__(self, context: Context) -> None:
+        self._store, config = context.store, context.config
+        self._receivers: list[Receiver] = []
+        if config.webhook_url:
+            from facesim.cameras.delivery.webhook import WebhookReceiver
+
+            self._receivers.append(WebhookReceiver(config.webhook_url, config.webhook_secret))
+        if config.mqtt_url:
+            from facesim.cameras.delivery.mqtt import MqttReceiver
+
+            self._receivers.append(MqttReceiver(config.mqtt_url))
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        """By channel, `webhook` or `mqtt`, and without any secret."""
+        return {receiver.channel: receiver.shown for receiver in self._receivers}
+
+    def status(self, channel: str) -> ReceiverStatus:
+        return Outbox(self._store, channel).status()
+
+    def send_test(self, channel: str) -> None:
+        """Queue an event of the type `test`, which goes the same way as any other."""
+        if channel not in self.addresses:
+            raise InvalidInputError(f"No {channel} receiver is set up.")
+        Outbox(self._store, channel).add_test()
+
+    def run(self, channel: str, stopping: threading.Event) -> None:
+        """Deliver the channel's queue until `stopping` is set. The app calls it on a thread."""
+        Dispatcher(self._store, next(one for one in self._receivers if one.channel == channel)).run(stopping)

@@ -123,7 +123,7 @@ class LeaverRecord(_Record):
     earlier_expiry: date | None
 
 
-Record = (
+AnyRecord = (
     PersonRecord | SampleRecord | VisitRecord | DismissalRecord | LeaverRecord | LogPeriodRecord | ErasedPhotoRecord
 )
-RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="type")])
+RECORD: TypeAdapter[AnyRecord] = TypeAdapter(Annotated[AnyRecord, Field(discriminator="type")])

@@ -15,18 +15,19 @@ from facesim.gallery.archives import (
     ARCHIVE_VERSION,
     MANIFEST,
     RECORDS,
+    AnyRecord,
     DismissalRecord,
     ErasedPhotoRecord,
     LeaverRecord,
     LogPeriodRecord,
     Manifest,
     PersonRecord,
-    Record,
     SampleRecord,
     VisitRecord,
 )
-from facesim.gallery.database import Database, schema
+from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.store import Store
 from facesim.words import counted
 
 _TIMEOUT_SECONDS = 3
@@ -54,19 +55,19 @@ def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | Non
     return manifest.people
 
 
-def record_export(database: Database, only: Collection[int] | None, exported: int) -> None:
+def record_export(store: Store, only: Collection[int] | None, exported: int) -> None:
     """A backup must work on a full or read-only disk and during an import, so failing to record it is no error."""
     try:
-        with database.writing(_TIMEOUT_SECONDS) as transaction:
+        with store.writing(_TIMEOUT_SECONDS) as transaction:
             if only is None:
                 transaction.record("exported", detail=f"everybody: {counted(exported, 'person', 'people')}")
             for person_id in only or ():
                 transaction.record("exported", person_id)
     except GalleryError as error:
-        logger.warning("An export by %r could not be noted in the history. %s", database.caller.name, error)
+        logger.warning("An export by %r could not be noted in the history. %s", store.caller.name, error)
 
 
-def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator[Record]:
+def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator[AnyRecord]:
     def rows(query: sa.Select[*tuple[object, ...]], owner: sa.Column[int]) -> Iterator[sa.RowMapping]:
         parts = [query] if only is None else [query.where(owner.in_(ids)) for ids in people.in_batches(sorted(only))]
         return (row for part in parts for row in transaction.stream(part, 200).mappings())

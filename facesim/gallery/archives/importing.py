@@ -24,20 +24,21 @@ from facesim.gallery.archives import (
     MANIFEST,
     RECORD,
     RECORDS,
+    AnyRecord,
     DismissalRecord,
     ErasedPhotoRecord,
     LeaverRecord,
     LogPeriodRecord,
     Manifest,
     PersonRecord,
-    Record,
     SampleRecord,
     VisitRecord,
 )
 from facesim.gallery.archives.intake import Intake, VisitIntake
-from facesim.gallery.database import Database, schema
+from facesim.gallery.database import schema
 from facesim.gallery.person import Person, clean_name, name_key
 from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings, settings_of_an_earlier_format
+from facesim.gallery.store import Store
 from facesim.matching.vectors import normalise
 
 MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
@@ -51,7 +52,7 @@ _NPZ_MEMBERS = {"names.npy", "vectors.npy"}
 def import_file(
     file: BinaryIO,
     label: str,
-    database: Database,
+    store: Store,
     npz_binding: Callable[[], Binding],
     on_conflict: OnConflict,
     dimensions: Mapping[str, int],
@@ -64,8 +65,8 @@ def import_file(
         if set(archive.namelist()) >= _NPZ_MEMBERS:
             if inflated > MAX_NPZ_BYTES:
                 raise ValueError(f"it is over the limit of {MAX_NPZ_BYTES // 10**9} GB; split it")
-            return _import_vectors(archive, database, npz_binding(), on_conflict)
-        return _import_archive(archive, _manifest(archive, dimensions), database, on_conflict)
+            return _import_vectors(archive, store, npz_binding(), on_conflict)
+        return _import_archive(archive, _manifest(archive, dimensions), store, on_conflict)
 
 
 @contextmanager
@@ -87,10 +88,8 @@ def _cause(error: Exception) -> str:
     return f"{'.'.join(map(str, first['loc'])) or 'a record'}: {first['msg'].removeprefix('Value error, ')}"
 
 
-def _import_archive(
-    archive: zipfile.ZipFile, manifest: Manifest, database: Database, on_conflict: OnConflict
-) -> Imported:
-    with database.writing() as transaction, archive.open(RECORDS) as member:
+def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, on_conflict: OnConflict) -> Imported:
+    with store.writing() as transaction, archive.open(RECORDS) as member:
         if manifest.pack and manifest.embedder and manifest.dimension:
             transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
         settings = _settings_of(manifest)
@@ -158,7 +157,7 @@ def _settings_of(manifest: Manifest) -> Settings | None:
     return pydantic.TypeAdapter(Settings).validate_python(fields)
 
 
-def _records(member: IO[bytes]) -> Iterator[Record]:
+def _records(member: IO[bytes]) -> Iterator[AnyRecord]:
     for number, line in enumerate(iter(lambda: member.readline(_MAX_LINE_LENGTH), b""), 1):
         try:
             yield RECORD.validate_json(line)
@@ -166,7 +165,7 @@ def _records(member: IO[bytes]) -> Iterator[Record]:
             raise ValueError(f"line {number:,}, {_cause(error)}") from error
 
 
-def _sample(record: Record, dimension: int) -> Sample:
+def _sample(record: AnyRecord, dimension: int) -> Sample:
     if not isinstance(record, SampleRecord):
         raise ValueError("a person has fewer photos than it says")
     if len(record.vector) != 4 * dimension:
@@ -190,9 +189,7 @@ def _add_history(intake: Intake, record: SampleRecord | DismissalRecord | Leaver
         intake.transaction.execute(_HISTORY_TABLES[record.type].insert(), row)
 
 
-def _import_vectors(
-    archive: zipfile.ZipFile, database: Database, binding: Binding, on_conflict: OnConflict
-) -> Imported:
+def _import_vectors(archive: zipfile.ZipFile, store: Store, binding: Binding, on_conflict: OnConflict) -> Imported:
     try:
         names, vectors = (np.lib.format.read_array(archive.open(member)) for member in sorted(_NPZ_MEMBERS))
     except Exception as error:  # A damaged array header can raise nearly anything.
@@ -214,7 +211,7 @@ def _import_vectors(
     for row, name in enumerate(names.tolist()):
         rows_of[name_key(name)].append(row)
     now, person_ids, sample_ids = datetime.now(UTC), count(1), count(1)
-    with database.writing() as transaction:
+    with store.writing() as transaction:
         transaction.bind(binding)
         intake = Intake(transaction, on_conflict)
         for groups in people.in_batches(rows_of.values()):

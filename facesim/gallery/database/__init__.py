@@ -1,12 +1,10 @@
 """One gallery's database: its format check and its transactions."""
 
-import copy
 import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
 
 import sqlalchemy as sa
 
@@ -27,7 +25,7 @@ class Database:
         self.backend: Backend = (
             PostgresBackend(place) if isinstance(place, str) and "://" in place else SqliteBackend(place, create=create)
         )
-        self.place, self.caller = self.backend.place, LOCAL
+        self.place = self.backend.place
         self.before_commit: list[Callable[[Transaction], None]] = []
         """Each is called at the end of every write, inside its transaction."""
         self._reopening = threading.Lock()
@@ -38,25 +36,19 @@ class Database:
             raise
         logger.info("Opened the gallery at %s", self.place)
 
-    def acting_for(self, caller: Caller) -> Self:
-        """The same database, with writes that are held to this caller's role and recorded under their name."""
-        view = copy.copy(self)
-        view.caller = caller
-        return view
-
     def close(self) -> None:
         self.backend.engine.dispose()
 
     @contextmanager
-    def reading(self) -> Iterator[Transaction]:
+    def reading(self, caller: Caller = LOCAL) -> Iterator[Transaction]:
         """Open a read transaction. It sees one snapshot, whatever others commit meanwhile."""
         generation = self._follow_the_files()
         with self.connection() as connection:
             self.backend.begin_reading(connection)
-            yield Transaction.begin(connection, self.caller, generation, write=False)
+            yield Transaction.begin(connection, caller, generation, write=False)
 
     @contextmanager
-    def writing(self, timeout: float | None = None) -> Iterator[Transaction]:
+    def writing(self, timeout: float | None = None, caller: Caller = LOCAL) -> Iterator[Transaction]:
         """Open a write transaction. Writers take turns, and the changes are on the disk when the block ends.
 
         With `timeout`, it fails after waiting that many seconds for another writer.
@@ -64,7 +56,7 @@ class Database:
         generation = self._follow_the_files()
         with self.connection() as connection:
             self.backend.begin_writing(connection, timeout)
-            transaction = Transaction.begin(connection, self.caller, generation, write=True)
+            transaction = Transaction.begin(connection, caller, generation, write=True)
             yield transaction
             for follower in self.before_commit:
                 follower(transaction)

@@ -77,6 +77,11 @@ class Transaction:
         row = self._recorded.setdefault(person_id or action, {"action": action, "person_id": person_id, "detail": None})
         row["detail"] = "; ".join(filter(None, (row["detail"], detail))) or None
 
+    @property
+    def is_a_change(self) -> bool:
+        """Whether somebody changed something, as against what cameras and indexes note by themselves."""
+        return bool(self._recorded)
+
     def save(self) -> None:
         self.connection.execute(gallery.update(), vars(self.state))
         if self._recorded:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, fields
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from numpy.typing import NDArray
 from facesim.arrays import Floats, Integers
 from facesim.config import cores
 from facesim.disk import replacing
+from facesim.gallery.person import expired_among
 from facesim.gallery.search import Shortlist
-from facesim.matching.comparisons import COHORT_SIZE, highest
+from facesim.matching.comparisons import COHORT_SIZE
+from facesim.matching.vectors import highest
 
 _BLOCK = 512
 _SHARD = 250_000
@@ -47,8 +50,8 @@ class CompactTemplates:
     errors: Floats
     revision: int
     _dropped: Integers = field(init=False, default_factory=lambda: np.empty(0, np.int64))
-    _skipped_on: tuple[int, Integers] | None = field(init=False, default=None)
-    _expired_on: tuple[int, Integers, NDArray[np.int8]] | None = field(init=False, default=None)
+    _skipped_on: tuple[date, Integers] | None = field(init=False, default=None)
+    _expired_on: tuple[date, Integers, NDArray[np.int8]] | None = field(init=False, default=None)
     # Not shared by the module: a process that forks would leave its child a pool without threads.
     _threads: ThreadPoolExecutor = field(init=False, default_factory=lambda: ThreadPoolExecutor(cores()))
 
@@ -87,11 +90,11 @@ class CompactTemplates:
         self._dropped = np.union1d(self._dropped, np.flatnonzero(np.isin(self.ids, ids)))
         self._skipped_on = self._expired_on = None
 
-    def count(self, today: int, *, expired: bool) -> int:
+    def count(self, today: date, *, expired: bool) -> int:
         skipped = len(self._skipped(today))
         return skipped - len(self._dropped) if expired else len(self.ids) - skipped
 
-    def nominate(self, query: Floats, top: int, today: int) -> Shortlist:
+    def nominate(self, query: Floats, top: int, today: date) -> Shortlist:
         import numkong
 
         code, [scale], [query_error] = _quantised(query[None])
@@ -112,7 +115,7 @@ class CompactTemplates:
         # With the unrounded query and each row's own error, the database is spared most of these.
         return Shortlist(self._closest(rows, self.codes[rows], query, top).ids, highest(rough, 1 + COHORT_SIZE) * scale)
 
-    def nominate_expired(self, query: Floats, top: int, today: int) -> Shortlist:
+    def nominate_expired(self, query: Floats, top: int, today: date) -> Shortlist:
         """They are usually few, so their codes are set apart once a day, which spares a second scan of all."""
         if self._expired_on is None or self._expired_on[0] != today:
             rows = np.setdiff1d(self._skipped(today), self._dropped)
@@ -128,7 +131,7 @@ class CompactTemplates:
     def _worst_error(self) -> float:
         return float(self.errors.max())
 
-    def _skipped(self, today: int) -> Integers:
+    def _skipped(self, today: date) -> Integers:
         if self._skipped_on is None or self._skipped_on[0] != today:
-            self._skipped_on = today, np.union1d(self._dropped, np.flatnonzero(self.last_days < today))
+            self._skipped_on = today, np.union1d(self._dropped, np.flatnonzero(expired_among(self.last_days, today)))
         return self._skipped_on[1]

@@ -21,9 +21,11 @@ from facesim.errors import GalleryError
 from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, removals
 from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.person import expired_among
 from facesim.gallery.search import Shortlist
 from facesim.gallery.search.compact import CompactTemplates
-from facesim.matching.comparisons import COHORT_SIZE, highest
+from facesim.matching.comparisons import COHORT_SIZE
+from facesim.matching.vectors import highest
 
 INDEX_FILE = "index.npz"
 # With fewer templates than this, reading them all from the database is quicker than keeping a file.
@@ -87,14 +89,14 @@ class MemoryIndex:
 
     def count(self, transaction: Transaction, *, expired: bool) -> int:
         self._follow(transaction)
-        today = date.today().toordinal()
-        recent = int(((self._recent.last_days < today) == expired).sum())
+        today = date.today()
+        recent = int((expired_among(self._recent.last_days, today) == expired).sum())
         return recent + (self._compact.count(today, expired=expired) if self._compact else 0)
 
     def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
         self._follow(transaction)
-        today = date.today().toordinal()
-        current = np.flatnonzero((self._recent.last_days < today) == expired)
+        today = date.today()
+        current = np.flatnonzero(expired_among(self._recent.last_days, today) == expired)
         # BLAS would wake its own threads for this, and they would fight the embedder for the cores.
         scores = np.einsum("ij,j->i", self._recent.vectors, query)[current]
         best = current[np.argpartition(-scores, top)[:top]] if len(current) > top else current

@@ -2,7 +2,6 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
-from functools import cache
 from statistics import NormalDist
 from typing import Any, cast
 
@@ -14,6 +13,7 @@ from facesim.gallery.database import Database
 from facesim.gallery.database.postgres import PostgresBackend
 from facesim.gallery.database.schema import SKETCHES_TABLE, people
 from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.person import expired_among
 from facesim.gallery.search import Shortlist, sketches
 from facesim.matching.comparisons import COHORT_SIZE
 
@@ -22,19 +22,15 @@ APPROXIMATE_FROM = 20_000
 _NOMINEES = 300
 # Below about 300,000 sketches, starting a parallel worker takes longer than it saves.
 _ALONE_WHILE_SMALL = sa.text("SET LOCAL min_parallel_table_scan_size = '32MB'")
-_SKETCHED = (
-    f"AND id = ANY(ARRAY(SELECT person_id FROM {SKETCHES_TABLE} WHERE bits <~> :sketch < :furthest "
+_SKETCHED = sa.text(
+    f"id = ANY(ARRAY(SELECT person_id FROM {SKETCHES_TABLE} WHERE bits <~> :sketch < :furthest "
     "ORDER BY bits <~> :sketch LIMIT :nominees))"
 )
-
-
-@cache
-def _nearest(*, expired: bool, sketched: bool) -> sa.TextClause:
-    among = "expiry < :today" if expired else "(expiry IS NULL OR expiry >= :today)"
-    return sa.text(
-        "SELECT id, template <#> CAST(:query AS vector) AS negated_score FROM people "
-        f"WHERE photos > 0 AND {among} {_SKETCHED if sketched else ''} ORDER BY negated_score LIMIT :top"
-    )
+_NEAREST = (
+    sa.select(people.c.id, sa.text("template <#> CAST(:query AS vector) AS negated_score"))
+    .where(people.c.photos > 0)
+    .order_by(sa.text("negated_score"))
+)
 
 
 class PostgresIndex:
@@ -46,7 +42,7 @@ class PostgresIndex:
     def count(self, transaction: Transaction, *, expired: bool) -> int:
         counted, now = self._counted, (transaction.revision, date.today())
         if counted is None or counted[:2] != now:
-            counts = sa.select(sa.func.count(), sa.func.count().filter(people.c.expiry < now[1]))
+            counts = sa.select(sa.func.count(), sa.func.count().filter(expired_among(people.c.expiry, now[1])))
             with_a_photo, lapsed = transaction.execute(counts.where(people.c.photos > 0)).one()
             counted = self._counted = (*now, with_a_photo - lapsed, lapsed)
         return counted[3] if expired else counted[2]
@@ -54,14 +50,16 @@ class PostgresIndex:
     def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
         matchable, nominees = self.count(transaction, expired=expired), _NOMINEES + top
         sketched = self._uses_sketches and matchable >= APPROXIMATE_FROM and matchable > nominees
-        statement = _nearest(expired=expired, sketched=sketched)
-        values = {"today": date.today(), "query": str(query.tolist()), "top": max(top, 1 + COHORT_SIZE)}
+        lapsed = expired_among(people.c.expiry)
+        statement = _NEAREST.where(lapsed if expired else people.c.expiry.is_(None) | ~lapsed)
+        values: dict[str, object] = {"query": str(query.tolist())}
         if sketched:
+            statement = statement.where(_SKETCHED)
             transaction.execute(_ALONE_WHILE_SMALL)
             # Unrelated sketches differ like tossed coins. Whoever is further off than this need not even be sorted.
             furthest = round(NormalDist(sketches.BITS / 2, sketches.BITS**0.5 / 2).inv_cdf(nominees / matchable))
             values |= {"sketch": sketches.sketches_of(query[None])[0], "nominees": nominees, "furthest": furthest}
-        rows = transaction.execute(statement, values).all()
+        rows = transaction.execute(statement.limit(max(top, 1 + COHORT_SIZE)), values).all()
         best_scores = np.array([-negated_score for _, negated_score in rows[: 1 + COHORT_SIZE]], np.float32)
         return Shortlist([id for id, _ in rows[:top]], best_scores)
 

@@ -1,1 +1,92 @@
-"""Work on a whole gallery: the audit, checks and repairs, erasure, and the switch to another embedder."""
+"""Work on a whole gallery: its settings, tidying, the audit, checks and repairs, and the switch to another embedder."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from facesim.disk import check_outputs, replacing
+from facesim.errors import GalleryError, InvalidInputError
+from facesim.gallery import history, people, visits
+from facesim.gallery.person import Who
+from facesim.gallery.records import Binding, Finding, Settings
+from facesim.gallery.store import Store
+from facesim.gallery.upkeep import audit, retention
+
+
+class Upkeep:
+    _store: Store
+
+    @property
+    def erasure_pending(self) -> bool:
+        """Whether removed data is still in the files, because a reader held them. `tidy` finishes the job."""
+        with self._store.reading() as transaction:
+            return transaction.erasure_pending
+
+    def tidy(self) -> None:
+        """Finish a pending erasure, and drop the visits, queued events and history that are past their time."""
+        with self._store.reading() as transaction:
+            is_due = retention.is_due(transaction)
+        if is_due:
+            with self._store.writing() as transaction:
+                retention.prune(transaction)
+        self._store.finish_erasure()
+
+    def prepare_search(self) -> None:
+        """Build a large gallery's search index now, so that the first recognition does not wait for it."""
+        self._store.searcher.prepare()
+
+    @property
+    def settings(self) -> Settings:
+        with self._store.reading() as transaction:
+            return transaction.settings
+
+    def dismiss(self, finding: Finding) -> None:
+        with self._store.writing() as transaction:
+            audit.dismiss(transaction, finding)
+
+    def restore(self, finding: Finding) -> None:
+        """Undo `dismiss`."""
+        with self._store.writing() as transaction:
+            audit.restore(transaction, finding)
+
+    def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: Who | list[Who] | None = None) -> int:
+        """Write an archive of everybody, of one person or of a list. Returns how many people it holds."""
+        from facesim.gallery.archives.exporting import export, record_export
+
+        self._store.caller.require("owner")
+        try:
+            with ExitStack() as stack:
+                if isinstance(target, str | os.PathLike):
+                    path, folder = Path(target), self._store.database.backend.folder
+                    check_outputs([path])
+                    if folder and folder.resolve() == path.resolve().parent:
+                        raise InvalidInputError(
+                            "Keep an archive outside the gallery's folder: erasure cannot reach it."
+                        )
+                    target = stack.enter_context(replacing(path))
+                with self._store.reading() as transaction:
+                    chosen = who if isinstance(who, list | None) else [who]
+                    only = None if chosen is None else {people.get(transaction, one).id for one in chosen}
+                    exported = export(transaction, target, only)
+        except OSError as error:
+            raise GalleryError(f"Cannot write the archive: {error.strerror}.") from error
+        record_export(self._store, only, exported)
+        return exported
+
+    def _change_settings(self, changes: Mapping[str, Any], binding: Binding | None = None) -> Settings:
+        """With a `binding`, the changes belong to that embedder."""
+        with self._store.writing() as transaction:
+            if binding:
+                transaction.bind(binding)
+            before = transaction.settings
+            settings = transaction.settings = replace(before, **changes)
+            visits.follow_settings(transaction)
+            if settings.log_days < before.log_days:
+                visits.shorten(transaction)
+            if settings.history_days < before.history_days:
+                history.prune(transaction, datetime.now(UTC))
+        return settings

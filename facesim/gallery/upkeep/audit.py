@@ -1,6 +1,6 @@
 """The gallery's audit: what looks wrong, worst first, and what its owner has dismissed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
@@ -16,7 +16,9 @@ from facesim.gallery.database import schema
 from facesim.gallery.database.schema import dismissals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
+from facesim.gallery.person import Person
 from facesim.gallery.records import Finding, FindingKind
+from facesim.gallery.store import NamedEmbedder, Store
 
 MAX_PEOPLE, MAX_PHOTOS = 50_000, 250_000
 _WEAK_QUALITY = 0.35
@@ -37,7 +39,7 @@ class StoredVectors:
     """NaN for a bare vector."""
 
 
-def load_vectors(transaction: Transaction, max_people: int, max_each: int | None = None) -> StoredVectors:
+def _load_vectors(transaction: Transaction, max_people: int, max_each: int | None = None) -> StoredVectors:
     """Load everybody's vectors or, from a larger gallery, those of a seeded sample of people."""
     with_a_photo = sa.select(schema.people.c.id).where(schema.people.c.photos > 0).order_by(schema.people.c.id)
     ids = np.fromiter(transaction.execute(with_a_photo).scalars(), np.int64)
@@ -73,17 +75,30 @@ def _rows(
                 yield row
 
 
-def audit(transaction: Transaction, thresholds: AuditThresholds, *, with_dismissed: bool = False) -> list[Finding]:
-    if people.count(transaction) > MAX_PEOPLE or people.count_photos(transaction) > MAX_PHOTOS:
-        raise InvalidInputError(
-            f"The audit compares everybody with everybody, so it stops at {MAX_PEOPLE:,} people "
-            f"or {MAX_PHOTOS:,} photos."
-        )
-    findings = findings_among(transaction, load_vectors(transaction, MAX_PEOPLE), thresholds)
-    return [finding for finding in findings if with_dismissed or not finding.dismissed]
+def audit(store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], AuditThresholds]) -> list[Finding]:
+    """`thresholds_for` gets the number of people."""
+    with store.reading() as transaction:
+        transaction.check_embedder(pack.name, pack.embedder_id)
+        if (count := people.count(transaction)) > MAX_PEOPLE or people.count_photos(transaction) > MAX_PHOTOS:
+            raise InvalidInputError(
+                f"The audit compares everybody with everybody, so it stops at {MAX_PEOPLE:,} people "
+                f"or {MAX_PHOTOS:,} photos."
+            )
+        return _findings_among(transaction, _load_vectors(transaction, MAX_PEOPLE), thresholds_for(count))
 
 
-def findings_among(transaction: Transaction, stored: StoredVectors, thresholds: AuditThresholds) -> list[Finding]:
+def audited_sample(
+    store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], AuditThresholds], max_people: int, max_each: int
+) -> tuple[StoredVectors, list[Finding], list[Person]]:
+    """The vectors to calibrate on, what looks wrong among them, and their people."""
+    with store.reading() as transaction:
+        transaction.check_embedder(pack.name, pack.embedder_id)
+        stored = _load_vectors(transaction, max_people, max_each)
+        findings = _findings_among(transaction, stored, thresholds_for(len(stored.person_ids)))
+        return stored, findings, people.among(transaction, stored.person_ids.tolist())
+
+
+def _findings_among(transaction: Transaction, stored: StoredVectors, thresholds: AuditThresholds) -> list[Finding]:
     """The open findings, the worst first, and then the dismissed ones."""
     if not len(stored.person_ids):
         return []

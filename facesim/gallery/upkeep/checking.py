@@ -9,11 +9,10 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.gallery import samples as stored_samples
-from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import keys_of
-from facesim.gallery.search import SearchIndex
+from facesim.gallery.store import Store
 from facesim.gallery.upkeep.switching import EmbedCrops
 from facesim.matching.vectors import template_of
 
@@ -27,19 +26,21 @@ class _Fault:
     damaged_samples: tuple[int, ...] = ()
 
 
-def problems(database: Database, index: SearchIndex) -> list[str]:
-    with database.reading() as transaction:
-        found = database.backend.structural_problems(transaction.connection)
+def problems(store: Store) -> list[str]:
+    with store.reading() as transaction:
+        found = store.database.backend.structural_problems(transaction.connection)
         found += [fault.message for fault in _faults(transaction)]
-        if not found and not index.is_sound(transaction):
+        if not found and not store.searcher.index.is_sound(transaction):
             found.append("The search index is damaged.")
+    if not found:
+        store.finish_erasure()
     return found
 
 
-def repair(database: Database, index: SearchIndex, embed: EmbedCrops) -> None:
+def repair(store: Store, embed: EmbedCrops) -> None:
     """Vectors follow from crops, templates from vectors, and the index from templates. Nothing is deleted."""
-    with database.writing() as transaction:
-        database.backend.rebuild_table_indexes(transaction.connection)
+    with store.writing() as transaction:
+        store.database.backend.rebuild_table_indexes(transaction.connection)
         for fault in list(_faults(transaction)):
             faces = [stored_samples.get(transaction, id) for id in fault.damaged_samples]
             crops = {face.id: face.crop for face in faces if face.crop}
@@ -50,7 +51,7 @@ def repair(database: Database, index: SearchIndex, embed: EmbedCrops) -> None:
             is_theirs = people.c.id == fault.person_id
             name, badge = transaction.execute(sa.select(people.c.name, people.c.external_id).where(is_theirs)).one()
             transaction.execute(people.update().where(is_theirs), keys_of(name, badge))
-        index.rebuild(transaction)
+        store.searcher.index.rebuild(transaction)
 
 
 def _faults(transaction: Transaction) -> Iterator[_Fault]:

@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError
-from facesim.gallery.database import Database
 from facesim.gallery.database.schema import people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
 from facesim.gallery.records import Binding
+from facesim.gallery.store import Store
 from facesim.matching.vectors import template_of
 
 EmbedCrops = Callable[[Iterable[bytes]], Iterator[tuple[Floats, float]]]
@@ -21,18 +21,18 @@ _NAMES_SHOWN = 20
 _HAS_CROP = samples.c.crop.is_not(None)
 
 
-def switch(database: Database, binding: Binding, embed: EmbedCrops, progress: Callable[[int, int], None]) -> None:
+def switch(store: Store, binding: Binding, embed: EmbedCrops, progress: Callable[[int, int], None]) -> None:
     fresh: dict[int, tuple[Floats, float]] = {}
-    with database.reading() as transaction:
+    with store.reading() as transaction:
         _check_crops(transaction)
         ids = list(transaction.execute(sa.select(samples.c.id).where(_HAS_CROP)).scalars())
     for batch in in_batches(ids, 100):
         # Short reads, so that an erasure elsewhere need not wait for the whole switch.
-        with database.reading() as transaction:
+        with store.reading() as transaction:
             crops = _crops(transaction, batch)
         fresh.update(zip(crops, embed(crops.values()), strict=True))
         progress(len(fresh), len(ids))
-    with database.writing() as transaction:
+    with store.writing() as transaction:
         _check_crops(transaction)
         transaction.record("configured", detail=f"moved to the pack {binding.pack}")
         transaction.execute(samples.delete().where(~_HAS_CROP))

@@ -74,7 +74,7 @@ class Desk:
         """A run on the inputs as they are now, for another thread."""
         recognizer, rule, table, photos = backend.recognizer(), self.draft.rule, self.table, UploadedPhotos(self.photos)
         paths, columns, group_by = sorted(self.photos), dict(self.columns), self.group_by
-        journal = self._journals.setdefault(recognizer.models.fingerprint, JournalInMemory())
+        journal = self._journals.setdefault(recognizer.models.pipeline().fingerprint, JournalInMemory())
 
         def score(progress: Progress) -> Scored:
             loose = {path for path in paths if is_flat([uploads.path_in_folder(path)])}

@@ -1,45 +1,46 @@
-"""The calls of `recognizer.gallery` that are about the past: the check-in log, and the history of changes."""
+"""The gallery's past: the check-in log and the history of changes."""
 
+from collections.abc import Callable, Iterable
 from datetime import tzinfo
 
 from facesim.gallery import attendance, history, visits
 from facesim.gallery.attendance import Attendance
-from facesim.gallery.database import Database
+from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.history import HistoryEntry
 from facesim.gallery.records import Visit
-from facesim.gallery.search import SearchIndex
 from facesim.gallery.spans import Moment, Span
-from facesim.gallery.upkeep.erasure import finish_erasure
+from facesim.gallery.store import Store
+from facesim.gallery.upkeep import retention
+
+Write = Callable[[Transaction], object]
+"""One thing that a camera has to store, such as `visits.record` with its arguments."""
 
 
-class LogCalls:
+class Log:
     """`since` and `until` are days or moments, also as text. A day that is given for `until` is included whole."""
 
-    _database: Database
-    _index: SearchIndex
+    _store: Store
 
     def visits(
         self, since: Moment | None = None, until: Moment | None = None, *, latest: int | None = None, skip: int = 0
     ) -> list[Visit]:
         """The check-in log, oldest first. `latest` keeps only that many, after `skip` of the very latest."""
         span = Span.of(since, until)
-        with self._database.reading() as transaction:
+        with self._store.reading() as transaction:
             return visits.between(transaction, span.start, span.end, latest, skip)
 
     def count_visits(self, since: Moment | None = None, until: Moment | None = None) -> int:
         span = Span.of(since, until)
-        with self._database.reading() as transaction:
+        with self._store.reading() as transaction:
             return visits.count(transaction, span.start, span.end)
 
     def visit(self, visit_id: int) -> Visit:
-        with self._database.reading() as transaction:
+        with self._store.reading() as transaction:
             return visits.get(transaction, visit_id)
 
     def remove_visit(self, visit_id: int) -> Visit:
-        with self._database.writing() as transaction:
-            removed = visits.remove(transaction, visit_id)
-        finish_erasure(self._database, self._index)
-        return removed
+        with self._store.writing() as transaction:
+            return visits.remove(transaction, visit_id)
 
     def attendance(
         self,
@@ -51,7 +52,7 @@ class LogCalls:
     ) -> Attendance:
         """Who came on each day, and who did not. By default it is today's, in the machine's time zone."""
         span = Span.of(since, until, zone)
-        with self._database.reading() as transaction:
+        with self._store.reading() as transaction:
             return attendance.attendance(transaction, span, group)
 
     def history(
@@ -64,5 +65,14 @@ class LogCalls:
     ) -> list[HistoryEntry]:
         """Which key enrolled, changed, merged, erased or exported whom, oldest first."""
         span = Span.of(since, until)
-        with self._database.reading() as transaction:
+        with self._store.reading() as transaction:
             return history.within(transaction, span, person_id, latest)
+
+
+def save_together(store: Store, writes: Iterable[Write]) -> None:
+    """All or none, so that no logged arrival goes unsent."""
+    with store.writing() as transaction:
+        for write in writes:
+            write(transaction)
+        if retention.is_due(transaction):
+            retention.prune(transaction)

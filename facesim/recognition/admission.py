@@ -1,0 +1,63 @@
+"""Who may pass. Photos, verifications and video all ask here, once a face has been identified."""
+
+import shlex
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from facesim.errors import ModelError
+from facesim.gallery.callers import Caller
+from facesim.gallery.person import Person, name_key
+from facesim.gallery.records import Door
+from facesim.matching.decision import Outcome
+from facesim.packs.catalog import LIVENESS
+from facesim.recognition.context import Context
+from facesim.recognition.results import Face
+
+if TYPE_CHECKING:
+    from facesim.vision.liveness import LivenessCheck
+
+
+def admit(door: Door, person: Person) -> Outcome:
+    """The first rule that applies refuses them. With no allowed groups, a camera lets everybody pass."""
+    if person.expired:
+        return "expired"
+    if door.allowed and set(map(name_key, door.allowed)).isdisjoint(map(name_key, person.groups)):
+        return "not_allowed"
+    return "named"
+
+
+def door_of(context: Context, camera: str | None) -> Door:
+    """The rules of the camera that is named or that the caller is tied to, or none."""
+    if camera is None and not context.caller.is_at_a_door:
+        return Door()
+    from facesim.gallery.cameras import StoredCameras
+
+    return StoredCameras(context.store).door(camera)
+
+
+def liveness_check(context: Context, door: Door, *, download: bool = True) -> "LivenessCheck":
+    """The check that a door asks for. If the model is missing, the error gives both ways out."""
+    try:
+        return context.models.liveness(download=download)
+    except ModelError as error:
+        raise ModelError(without_liveness_model(door.name)) from error
+
+
+def without_liveness_model(camera: str | None) -> str:
+    command = f"camera edit {shlex.quote(camera)}" if camera else "gallery settings"
+    return (
+        f"Nobody is let in, logged or sent here: that takes a live face, and the liveness model, {LIVENESS.name}, is "
+        "missing. Add it on the Cameras page or with `facesim models fetch liveness`, or turn the check off with "
+        f"`facesim {command} --no-liveness`."
+    )
+
+
+def as_told_to(caller: Caller, faces: list[Face]) -> list[Face]:
+    """A key at a door is not told whom a face resembles, and a kiosk not even who an uncertain face may be."""
+    if not caller.is_at_a_door:
+        return faces
+    is_a_kiosk = caller.role == "kiosk"
+    return [
+        replace(face, candidates=[], person=None if is_a_kiosk and face.outcome == "uncertain" else face.person)
+        for face in faces
+    ]

@@ -1,0 +1,117 @@
+"""The API's routes for people, the check-in log and attendance."""
+
+import io
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from facesim.errors import NotFoundError
+from facesim.gallery.person import Person
+from facesim.recognizer import Recognizer
+from facesim.server import shapes
+from facesim.server.gate import caller_of
+from facesim.server.lanes import Lanes
+from facesim.server.shapes import shape_of
+from facesim.tables.records import write_attendance
+
+_Since = Annotated[str | None, Query(description="A day or a moment, such as 2026-12-01 or 2026-12-01T08:30.")]
+_Until = Annotated[str | None, Query(description="A day is included whole.")]
+_TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+
+
+def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
+    @router.get("/people", response_model=shape_of(shapes.People))
+    @lanes.reading
+    def list_people(
+        search: Annotated[str, Query(max_length=200, description="A part of a name.")] = "",
+        external_id: Annotated[str | None, Query(description="Only the person with this external id.")] = None,
+        group: Annotated[str | None, Query(max_length=200, description="Only the members of this group.")] = None,
+        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    ) -> Any:
+        """List the people by name, a page at a time."""
+        gallery, found = recognizer.gallery, []
+        if external_id is None:
+            found, total = (
+                gallery.people(search, offset=offset, limit=limit, group=group),
+                gallery.count(search, group=group),
+            )
+        else:
+            with suppress(NotFoundError):
+                found = [gallery.person_with(external_id)]
+            found, total = found[offset:], len(found)
+        return shapes.People(total, offset, limit, found).as_json()
+
+    @router.get("/people/{id}", response_model=shape_of(shapes.PersonInFull))
+    @lanes.reading
+    def read_person(id: int) -> Any:
+        """One person, with a list of their photos."""
+        gallery = recognizer.gallery
+        return shapes.PersonInFull(**vars(gallery.person(id)), samples=gallery.photos(id)).as_json()
+
+    @router.patch("/people/{id}", response_model=shape_of(Person))
+    @lanes.writing
+    def edit_person(request: Request, id: int, changes: shapes.PersonChanges) -> Any:
+        """Change the fields that are sent. Null clears one."""
+        return (
+            recognizer.acting_for(caller_of(request))
+            .gallery.edit(id, **changes.model_dump(exclude_unset=True))
+            .as_json()
+        )
+
+    @router.delete("/people/{id}", response_model=shape_of(shapes.Removal))
+    @lanes.writing
+    def remove_person(request: Request, id: int) -> Any:
+        """Erase a person, with their photos and their visits."""
+        recognizer.acting_for(caller_of(request)).gallery.remove(id)
+        return {"id": id, "erasure_pending": recognizer.gallery.erasure_pending}
+
+    @router.delete("/people/{id}/photos/{photo_id}", response_model=shape_of(shapes.Removal))
+    @lanes.writing
+    def remove_photo(request: Request, id: int, photo_id: int) -> Any:
+        """Erase one photo. The person stays, even if it was their last."""
+        recognizer.acting_for(caller_of(request)).gallery.remove_photos(id, photo_id)
+        return {"id": photo_id, "erasure_pending": recognizer.gallery.erasure_pending}
+
+
+def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
+    @router.get("/log", response_model=shape_of(shapes.Log))
+    @lanes.reading
+    def read_log(
+        since: _Since = None,
+        until: _Until = None,
+        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+        limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    ) -> Any:
+        """List the visits, the newest first, a page at a time."""
+        gallery = recognizer.gallery
+        visits = gallery.visits(since, until, latest=limit, skip=offset)[::-1]
+        return shapes.Log(gallery.count_visits(since, until), offset, limit, visits).as_json()
+
+    @router.delete("/log/{visit_id}", response_model=shape_of(shapes.Removal))
+    @lanes.writing
+    def remove_visit(request: Request, visit_id: int) -> Any:
+        """Erase one row of the log."""
+        recognizer.acting_for(caller_of(request)).gallery.remove_visit(visit_id)
+        return {"id": visit_id, "erasure_pending": recognizer.gallery.erasure_pending}
+
+    @router.get(
+        "/attendance",
+        response_model=shape_of(shapes.Attendance),
+        responses={200: {"content": {kind: {} for kind in _TYPES.values()}}},
+    )
+    @lanes.reading
+    def read_attendance(
+        since: _Since = None,
+        until: _Until = None,
+        group: Annotated[str | None, Query(max_length=200, description="Only the members of this group.")] = None,
+        timezone: Annotated[str | None, Query(description="Such as Europe/Paris. By default, the server's.")] = None,
+        format: Literal["json", "csv", "xlsx"] = "json",
+    ) -> Any:
+        """Say who came on each day, with first in and last out, and who did not. By default, today."""
+        result = recognizer.gallery.attendance(since, until, group=group, zone=timezone)
+        if format == "json":
+            return shapes.Attendance(result.rows, result.zone_name(), result.notes).as_json(result.zone)
+        write_attendance(file := io.BytesIO(), name := f"attendance.{format}", result)
+        return Response(file.getvalue(), 200, {"Content-Disposition": f"attachment; filename={name}"}, _TYPES[format])
