@@ -52,7 +52,10 @@ def _remove_abandoned_files(folder: Path) -> None:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """Raises `OSError` if somebody else has the lock. Windows needs none, as it does not delete an open file."""
+    """Raises `OSError` if somebody else has the lock. Windows needs none, as it does not delete an open file.
+
+    `filelock` will not do here, because it empties the file that it locks.
+    """
     if sys.platform == "win32":
         yield
     else:

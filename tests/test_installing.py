@@ -49,6 +49,12 @@ try:
 except FacesimError as error:
     code: str = error.code
 """
+IMPORT_EVERYTHING = """
+import importlib, pkgutil, facesim
+for module in pkgutil.walk_packages(facesim.__path__, "facesim."):
+    if not module.name.endswith(("__main__", "migrations.env")):
+        importlib.import_module(module.name)
+"""
 
 
 def run(*words, cwd=None, **variables):
@@ -158,3 +164,22 @@ def test_streamlit_run_serves_the_same_app_on_loopback_only(recognizer, folder, 
         assert app.http.get("/", headers={"Host": "other.test"}).status_code == 403
         visit(page, app.url)
         expect(page.locator(".label")).to_have_text("Ada")
+
+
+def test_it_works_at_the_lower_bound_of_every_dependency(tmp_path, photos):
+    python = tmp_path / "env/bin/python"
+    run(*UV, "venv", "--python", sys.executable, tmp_path / "env")
+    run(
+        *UV,
+        "pip",
+        "install",
+        "--python",
+        python,
+        "--resolution",
+        "lowest-direct",
+        "--editable",
+        f"{assets.ROOT}[postgres]",
+    )
+    run(python, "-c", IMPORT_EVERYTHING, cwd=tmp_path)
+    run(python, "-m", "facesim", "enroll", "Ada", photos.ada, cwd=tmp_path)
+    assert "Ada" in run(python, "-m", "facesim", "identify", photos.ada2, cwd=tmp_path)

@@ -106,10 +106,9 @@ def _unpacked(text: str | None) -> Floats | None:
 def _parsed(line: str) -> tuple[str, BatchInput] | None:
     try:
         stamp, fields = json.loads(line)
-        vector, others = _unpacked(fields["vector"]), _unpacked(fields.get("other_faces"))
+        vector, others = _unpacked(fields["vector"]), _unpacked(fields["other_faces"])
         if vector is not None and others is not None:
             others = others.reshape(-1, len(vector))
-        # A line from a release that noted less about a photo lacks `norm`, and its photo is looked at again.
-        return stamp, BatchInput(**fields | {"vector": vector, "other_faces": others, "norm": fields["norm"]})
+        return stamp, BatchInput(**fields | {"vector": vector, "other_faces": others})
     except (ValueError, TypeError, KeyError):
         return None

@@ -1,5 +1,6 @@
 """Spans of time as users give them: days or moments, in a time zone."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -11,8 +12,6 @@ from dateutil.tz import tzlocal
 from facesim.errors import InvalidInputError
 
 Moment = str | date | datetime
-_DAY_FORMAT = "%Y-%m-%d"
-_TIME_FORMATS = tuple(f"%Y-%m-%d{gap}%H:%M{rest}" for gap in "T " for rest in ("", ":%S", "%z", ":%S%z", ":%S.%f%z"))
 # Near the calendar's own ends, a change of zone overflows.
 _FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(9998, 1, 1)
 
@@ -67,9 +66,9 @@ def _moment(given: Moment, zone: tzinfo, past_a_day: timedelta) -> datetime:
 
 
 def _parsed(text: str) -> date | datetime:
-    with suppress(ValueError):
-        return datetime.strptime(text, _DAY_FORMAT).date()
-    for time_format in _TIME_FORMATS:
+    # People leave leading zeros out, as in 2026-1-5 8:30.
+    padded = re.sub(r"(?<![\d.])\d(?!\d)", r"0\g<0>", text)
+    for kind in (date, datetime):
         with suppress(ValueError):
-            return datetime.strptime(text, time_format)
+            return kind.fromisoformat(padded)
     raise InvalidInputError(f"{text[:60]!r} is not a date. Write it as 2026-12-01, or as 2026-12-01T08:30.")

@@ -3,20 +3,20 @@
 import hashlib
 import io
 import logging
-import time
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 import requests
+from urllib3 import Retry
 
 from facesim.errors import ModelError
 from facesim.packs.catalog import ModelFile
 
 Progress = Callable[[str, int, int], None]
 _CONNECT_AND_READ_SECONDS = (3, 30)
-_PAUSES_SECONDS = (0.5, 2)
+_RETRY = Retry(total=2, backoff_factor=1)
 _MAX_DOWNLOAD = 10**9
 _CUT_OFF = requests.exceptions.ChunkedEncodingError | requests.exceptions.SSLError
 _STATUSES = {
@@ -39,15 +39,10 @@ def download(files: Sequence[ModelFile], progress: Progress | None) -> list[byte
     """The checked contents of files that share their addresses: one file, or several members of one zip."""
     causes = []
     for url in files[0].urls:
-        for pause in (*_PAUSES_SECONDS, None):
-            try:
-                return _attempt(url, files, progress)
-            except _DownloadError as error:
-                logger.info("The download from %s failed: it %s", url, error)
-                if pause is None or not error.may_pass:
-                    causes.append(f"{urlsplit(url).hostname} {error}")
-                    break
-                time.sleep(pause)
+        try:
+            return _with_retries(url, files, progress)
+        except _DownloadError as error:
+            causes.append(f"{urlsplit(url).hostname} {error}")
     cause = "; ".join(dict.fromkeys(causes)) or "it has no publisher's address"
     raise ModelError(f"Could not download {files[0].name}: {cause}.")
 
@@ -70,6 +65,20 @@ def published_in(content: bytes, files: Iterable[ModelFile]) -> dict[ModelFile, 
     return {
         by_checksum[checksum]: one for one in offered if (checksum := hashlib.sha256(one).hexdigest()) in by_checksum
     }
+
+
+def _with_retries(url: str, files: Sequence[ModelFile], progress: Progress | None) -> list[bytes]:
+    """Mounted on a session, `Retry` would not see a transfer that breaks off after its headers."""
+    retry = _RETRY
+    while True:
+        try:
+            return _attempt(url, files, progress)
+        except _DownloadError as error:
+            logger.info("The download from %s failed: it %s", url, error)
+            if not (error.may_pass and retry.total):
+                raise
+            retry = retry.increment(error=error)
+            retry.sleep()
 
 
 def _attempt(url: str, files: Sequence[ModelFile], progress: Progress | None) -> list[bytes]:

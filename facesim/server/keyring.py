@@ -1,6 +1,7 @@
 """Who a token, a key or a cookie stands for. The gallery is asked often enough to notice a revocation in a second."""
 
 import asyncio
+import hashlib
 import hmac
 import math
 import secrets
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import itsdangerous
 from starlette.requests import HTTPConnection
 
 from facesim.errors import GalleryError
@@ -45,6 +47,18 @@ class Guesses:
             await asyncio.sleep(min(_FIRST_DELAY_SECONDS * 2**doublings, MAX_DELAY_SECONDS))
 
 
+class _Signer(itsdangerous.Signer):
+    """It signs in hex. Base64 has several spellings, by which a cookie that was signed out would work again."""
+
+    default_key_derivation, default_digest_method = "none", staticmethod(hashlib.sha256)
+
+    def get_signature(self, value: str | bytes) -> bytes:
+        return self.algorithm.get_signature(self.derive_key(), itsdangerous.want_bytes(value)).hex().encode()
+
+    def verify_signature(self, value: str | bytes, sig: str | bytes) -> bool:
+        return hmac.compare_digest(itsdangerous.want_bytes(sig), self.get_signature(value))
+
+
 class Keyring:
     """A cookie is signed and not stored, so signing in needs no write, and holds on every machine."""
 
@@ -63,7 +77,7 @@ class Keyring:
         is_wrong = secret.startswith(PREFIX)
         if cookie and not is_wrong and (caller := await self._signed_in_as(cookie)):
             return caller
-        if self._access.is_open and not is_wrong and ("." not in cookie or cookie.startswith("owner.")):
+        if self._access.is_open and not is_wrong and (not cookie or cookie.startswith("owner.")):
             return WITHOUT_A_KEY
         if secret and is_first_check:
             await self._guesses.slow_down(connection)
@@ -77,7 +91,7 @@ class Keyring:
         label, signer = next((label, signer) for label, signer, holder in self._signers() if holder == caller)
         life = _SESSION_AT_A_DESK if caller.has("desk") else _SESSION_ON_A_WALL
         session = f"{label}.{secrets.token_hex(16)}.{round(time.time() + life.total_seconds())}"
-        return caller, f"{session}.{_signature(signer, session)}", life
+        return caller, signer.sign(session).decode(), life
 
     async def sign_out(self, cookie: str) -> None:
         if cookie and await self._signed_in_as(cookie):
@@ -97,7 +111,7 @@ class Keyring:
         return key.caller if key else None
 
     async def _signed_in_as(self, cookie: str) -> Caller | None:
-        is_of_a_key = "." in cookie and cookie.partition(".")[0] not in _HOLDERS
+        is_of_a_key = cookie.partition(".")[0] not in _HOLDERS
         try:
             await self._refresh(0 if is_of_a_key and self._signer_of(cookie) is None else FRESH_SECONDS)
         except GalleryError:
@@ -107,22 +121,19 @@ class Keyring:
         return None if digest_of(cookie) in self._known.ended_sessions else self._signer_of(cookie)
 
     def _signer_of(self, cookie: str) -> Caller | None:
-        session, _, signature = cookie.rpartition(".")
         for label, signer, holder in self._signers():
-            # The first release signed a fixed text, and kiosks keep such a cookie for over a year.
-            if label in _HOLDERS and _equal(cookie, _signature(signer, "facesim cookie")):
-                return holder
-            if session.startswith(f"{label}.") and _equal(signature, _signature(signer, session)):
-                return holder if int(session.rpartition(".")[2]) > time.time() else None
+            if cookie.startswith(f"{label}.") and signer.validate(cookie):
+                return holder if int(cookie.split(".")[-2]) > time.time() else None
         return None
 
-    def _signers(self) -> Iterator[tuple[str, str, Caller]]:
-        """Each label that a cookie may begin with, the secret that signs it, and who it stands for."""
+    def _signers(self) -> Iterator[tuple[str, _Signer, Caller]]:
+        """Each label that a cookie may begin with, what signs it, and who it stands for."""
         for role, token in self._access.tokens.items():
-            yield role, token, _HOLDERS[role]
+            yield role, _Signer(token.encode(errors="replace")), _HOLDERS[role]
         # The owner's token is part of the secret, so that a copy of the database is not enough to forge a cookie.
         for digest, key in self._known.keys.items():
-            yield digest[:_LABEL_LENGTH], f"{digest} {self._access.tokens.get('owner', '')}", key.caller
+            secret = f"{digest} {self._access.tokens.get('owner', '')}".encode(errors="replace")
+            yield digest[:_LABEL_LENGTH], _Signer(secret), key.caller
 
     async def _refresh(self, oldest_seconds: float) -> None:
         needed_since = time.monotonic() - oldest_seconds
@@ -142,10 +153,6 @@ def _secret_in(connection: HTTPConnection) -> str:
     scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
     # CompreFace's clients have a header of their own.
     return (secret if scheme.lower() == "bearer" else connection.headers.get("x-api-key", "")).strip()
-
-
-def _signature(signer: str, text: str) -> str:
-    return hmac.new(signer.encode(errors="replace"), text.encode(errors="replace"), "sha256").hexdigest()
 
 
 def _equal(given: str, secret: str) -> bool:

@@ -192,4 +192,4 @@ def _json_type(hint: Any) -> Any:
         return GenericAlias(list, _json_type(get_args(hint)[0]))
     if get_origin(hint) in (Union, UnionType):
         return reduce(or_, map(_json_type, get_args(hint)))
-    return shape_of(hint) if isinstance(hint, type) and issubclass(hint, Record) else hint
+    return shape_of(hint) if hasattr(hint, "json_paths") else hint

@@ -44,13 +44,15 @@ def _readings(text: str) -> dict[DateOrder, date]:
     """What the text means in each order in which it is a date."""
     day: date | None
     text = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+", "", text, flags=re.IGNORECASE)
+    # dateutil swaps a day and a month that do not fit the order that it was given, and does not say so. A column's
+    # order could then not be told from its other cells, so these are read here.
     if numbers := re.fullmatch(r"(\d{1,2}) ?[-./] ?(\d{1,2}) ?[-./] ?(\d{4}|[0-6]\d)\.?(,?[ T].*)?", text):
         first, second, year = map(int, numbers.groups()[:3])
         year += 2000 if year < 100 else 0
         days: dict[DateOrder, date | None] = {"dmy": _day(year, second, first), "mdy": _day(year, first, second)}
         return {order: day for order, day in days.items() if day}
-    if re.fullmatch(r"\d{5}(\.0)?", text) and int(text[:5]) in _EXCEL_DAYS:
-        day = _EXCEL_EPOCH + timedelta(int(text[:5]))
+    if len(count := text.removesuffix(".0")) == 5 and count.isdecimal() and int(count) in _EXCEL_DAYS:
+        day = _EXCEL_EPOCH + timedelta(int(count))
     else:
         # What is left reads one way only if it begins with its year or spells its month.
         day = _parsed(text) if re.match(r"\d{4}(\d{4})?(\D|$)|.*[A-Za-z]{3}", text) else None

@@ -20,7 +20,7 @@ from tests.support.running import free_port
 
 @pytest.fixture(autouse=True)
 def quickly_and_without_a_proxy(monkeypatch):
-    monkeypatch.setattr(download, "_PAUSES_SECONDS", (0, 0))
+    monkeypatch.setattr(download, "_RETRY", download._RETRY.new(backoff_factor=0))
     monkeypatch.setattr(download, "_CONNECT_AND_READ_SECONDS", (3, 1))
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)

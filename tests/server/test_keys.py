@@ -69,12 +69,14 @@ def test_revoking_and_signing_out_reach_every_app_and_open_socket_in_two_seconds
         assert status(first, {"Cookie": leaving["Cookie"].replace("owner.", "owner.0")}) == 401
 
 
-def test_a_cookie_of_the_first_release_still_works_and_can_be_signed_out(folder):
-    cookie = {"Cookie": f"facesim={hmac.new(b'owners-secret', b'facesim cookie', 'sha256').hexdigest()}"}
-    with running_app(folder, **TOKEN) as app:
-        assert status(app, cookie) == 200
-        app.http.post("/sign-out", headers=cookie)
-        assert [status(app, one) for one in (cookie, {"Cookie": cookie["Cookie"].replace("=", "=.")})] == [401, 401]
+def test_a_browser_that_signed_in_before_an_upgrade_stays_signed_in_but_only_until_its_expiry(folder):
+    def cookie(signed, prefix):
+        return {"Cookie": f"facesim={prefix}{hmac.new(b'owners-secret', signed.encode(), 'sha256').hexdigest()}"}
+
+    lasting, ended = (f"owner.{'0' * 32}.{round(time.time()) + seconds}" for seconds in (600, -1))
+    cookies = cookie(lasting, f"{lasting}."), cookie(ended, f"{ended}."), cookie("facesim cookie", "")
+    with running_app(folder, FACESIM_TOKEN="owners-secret") as app:
+        assert [status(app, one) for one in cookies] == [200, 401, 401]
 
 
 def test_wrong_guesses_are_slowed_and_a_right_key_is_not(folder, recognizer):

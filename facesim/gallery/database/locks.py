@@ -1,11 +1,11 @@
 """Locks by which the apps of one gallery share out work. The system frees those of a process that was killed."""
 
-import sqlite3
 import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
+import filelock
 import sqlalchemy as sa
 
 _NAMESPACE = 0xFACE
@@ -26,10 +26,8 @@ class Locks(Protocol):
 
 
 class FileLocks:
-    """Each is an empty SQLite file in an open transaction, which works alike on every system."""
-
     def __init__(self, folder: Path | None) -> None:
-        self._folder, self._held = folder, dict[str, sqlite3.Connection]()
+        self._folder, self._held = folder, dict[str, filelock.BaseFileLock]()
 
     def hold(self, name: str) -> bool:
         if self._folder is None:
@@ -39,21 +37,16 @@ class FileLocks:
             return True
         # The folder may have been replaced, and the lock's file has then gone with it.
         self.release(name)
-        try:
-            connection = sqlite3.connect(path, timeout=0, check_same_thread=False)
-        except sqlite3.Error:
-            return False
-        try:
-            connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error:
-            connection.close()
-            return False
-        self._held[name] = connection
-        return True
+        # Taking a lock would make the folder anew, and so stand in the way of a copy that is being put back.
+        if self._folder.is_dir():
+            with suppress(OSError):
+                (lock := filelock.FileLock(path, timeout=0, mode=0o600, thread_local=False)).acquire()
+                self._held[name] = lock
+        return name in self._held
 
     def release(self, name: str) -> None:
-        if connection := self._held.pop(name, None):
-            connection.close()
+        if lock := self._held.pop(name, None):
+            lock.release()
 
     def close(self) -> None:
         for name in list(self._held):
