@@ -1,3 +1,4 @@
+import compileall
 import os
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ from PIL import Image
 from facesim import Recognizer
 from tests.support import assets, faces, postgres
 from tests.support.browser import CHROMIUM
+from tests.support.inside import pipeline_of
 from tests.support.peers import MEDIAMTX, MOSQUITTO
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -32,6 +34,12 @@ def pytest_configure(config):
     os.environ["FACESIM_MODELS"] = str(assets.models())
     for marker in _NEEDS:
         config.addinivalue_line("markers", f"{marker}: skipped, with the reason, where that is lacking")
+    config.addinivalue_line("markers", "slow: an install, a long fault run or a whole collection, for `make test-slow`")
+    if not hasattr(config, "workerinput"):
+        # Hundreds of processes import facesim, and an installation has its bytecode too.
+        compileall.compile_dir(assets.ROOT / "facesim", quiet=1)
+        # The embedder's forms are timed against each other once, which must not happen while workers load the cores.
+        pipeline_of(Recognizer())
 
 
 def pytest_collection_modifyitems(items):

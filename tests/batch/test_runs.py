@@ -121,6 +121,7 @@ def test_a_killed_run_resumes_to_the_same_file_without_embedding_again(work, pho
     assert not journal_path(out).exists()
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_lfw_is_scored_whole_at_its_accuracy(tmp_path):
     outcome = facesim("batch", assets.DATA / "lfw-pairs.txt", "--root", assets.LFW, "--json", cwd=tmp_path)
@@ -129,6 +130,7 @@ def test_lfw_is_scored_whole_at_its_accuracy(tmp_path):
     assert outcome.lines[0]["ten_fold_accuracy"] >= 0.992
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_few_of_all_lfws_pairs_are_missed_at_one_false_match_in_ten_thousand(tmp_path):
     facesim("embed", assets.LFW, "--out", tmp_path / "vectors.npz")

@@ -3,11 +3,11 @@
 import re
 import signal
 import socket
-import time
 
 import cv2
 import pytest
 
+from tests.support.inside import database_of
 from tests.support.made_up import bytes_in
 from tests.support.peers import Broker, Listener, Publisher, RtspServer, WebhookReceiver, arrivals
 from tests.support.running import eventually, exchange, facesim, running_app
@@ -102,14 +102,18 @@ def test_of_two_apps_one_runs_a_camera_and_the_other_takes_over(store, place, ph
         with running_app(place, **hook.variables) as first:
             camera_in(store, "up")
             with running_app(place, **hook.variables):
-                time.sleep(2)
+                # Only the second app can take a camera while the first is stopped, which shows that it has looked.
+                with database_of(store).writing():
+                    first.process.send_signal(signal.SIGSTOP)
+                store.cameras.add("Unplugged", "rtsp://127.0.0.1:9/", liveness=False)
+                eventually(lambda: store.cameras.get("Unplugged").trouble)
+                first.process.send_signal(signal.SIGCONT)
                 camera.show("ada")
-                eventually(lambda: arrivals(hook.events))
-                time.sleep(2)
-                assert len(hook.tries) == 1
+                eventually(lambda: arrivals(hook.events) and not store.receivers.status("webhook").waiting)
                 first.process.kill()
                 camera.show("bob")
                 eventually(lambda: arrivals(hook.events) == ["Ada", "Bob"])
+                assert [one["name"] for one in hook.events if one["type"] == "arrival"] == ["Ada", "Bob"]
 
 
 def test_a_cameras_password_is_never_shown_or_exported_and_is_erased_with_it(recognizer, folder, tmp_path):

@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed
 
 from facesim import ConflictError, NotFoundError, Recognizer
 from tests.support.made_up import bytes_in
-from tests.support.running import bearing, exchange, facesim, running_app
+from tests.support.running import bearing, eventually, exchange, facesim, running_app
 
 TOKEN = {"FACESIM_TOKEN": "owners-secret"}
 
@@ -106,8 +106,7 @@ def test_without_the_token_loopback_is_open_but_whoever_brings_a_key_has_only_it
         ]
         assert [status(app, kiosk, path) for path in ("/", "/kiosk")] == [403, 200]
         recognizer.keys.revoke("Bell")
-        time.sleep(1)
-        assert [status(app, one) for one in (bearing(key), bell)] == [401, 401]
+        eventually(lambda: [status(app, one) for one in (bearing(key), bell)] == [401, 401], 2)
 
 
 def test_a_key_that_is_tied_to_a_camera_is_held_to_its_groups_and_its_name(folder, recognizer, photos):

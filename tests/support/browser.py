@@ -3,18 +3,58 @@
 import os
 import shutil
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from tests.support.assets import jpeg
 
 CHROMIUM = shutil.which(os.environ.get("CHROMIUM", "chromium"))
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
-expect.set_options(timeout=30_000)
+_TIMEOUT_SECONDS = 30
+# Streamlit's widgets hold input back for up to this long before they send it, and the page does not show that.
+_HELD_BACK_MS = 250
+
+expect.set_options(timeout=1000 * _TIMEOUT_SECONDS)
+
+
+class Traffic:
+    """What passes over a page's sockets, so that a test can wait for the app's work and not for a while."""
+
+    def __init__(self, page):
+        self.runs_asked, self.is_run_awaited, self.runs_finished, self.frames_answered = 0, False, 0, 0
+        page.on("websocket", self._listen)
+
+    def _listen(self, socket):
+        if socket.url.endswith("/_stcore/stream"):
+            socket.on("framesent", self._asked)
+            socket.on("framereceived", self._answered)
+            socket.on("close", lambda _: setattr(self, "is_run_awaited", False))
+        else:
+            socket.on("framereceived", lambda _: setattr(self, "frames_answered", self.frames_answered + 1))
+
+    def _asked(self, payload):
+        message = BackMsg.FromString(payload)
+        if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
+            self.runs_asked, self.is_run_awaited = self.runs_asked + 1, True
+
+    def _answered(self, payload):
+        message = ForwardMsg.FromString(payload)
+        if message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+            self.runs_finished, self.is_run_awaited = self.runs_finished + 1, False
+
+
+def new_visitor(browser, **context):
+    """A page with cookies of its own."""
+    tabs = browser.new_context(**{"viewport": {"width": 1280, "height": 860}} | context)
+    tabs.on("page", lambda tab: setattr(tab, "traffic", Traffic(tab)))
+    return tabs.new_page()
 
 
 @contextmanager
@@ -27,7 +67,7 @@ def browsing(camera=None, *, allowed=True, flags=(), hosts=("127.0.0.1", "localh
             clip.write_bytes(b"".join(map(jpeg, camera)))
             flags += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={clip}"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-        page = browser.new_context(**{"viewport": {"width": 1280, "height": 860}} | context).new_page()
+        page = new_visitor(browser, **context)
         asked, errors = [], []
         page.on("request", lambda request: asked.append(request.url))
         page.on("websocket", lambda socket: asked.append(socket.url))
@@ -40,9 +80,30 @@ def browsing(camera=None, *, allowed=True, flags=(), hosts=("127.0.0.1", "localh
         assert errors == []
 
 
+def wait_until(page, condition):
+    """Playwright hears of the page only while one of its own calls runs, so `eventually` would wait in vain."""
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, f"Still false after {_TIMEOUT_SECONDS} s"
+        page.wait_for_timeout(20)
+
+
+def after_frames(page, count):
+    """Wait until the app has answered so many more frames of the camera."""
+    wanted = page.traffic.frames_answered + count
+    wait_until(page, lambda: page.traffic.frames_answered >= wanted)
+
+
+def after_runs(page, count):
+    """Wait until so many more runs have finished, such as those with which a page looks for changes."""
+    wanted = page.traffic.runs_finished + count
+    wait_until(page, lambda: page.traffic.runs_finished >= wanted)
+
+
 def settle(page):
     """Wait until Streamlit has finished drawing."""
-    page.wait_for_timeout(300)
+    page.wait_for_timeout(_HELD_BACK_MS)
+    wait_until(page, lambda: not page.traffic.is_run_awaited)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
@@ -77,8 +138,9 @@ def type_into(page, label, text):
 
 
 def upload(page, files, nth=0):
+    asked = page.traffic.runs_asked
     page.locator("input[type=file]").nth(nth).set_input_files(files)
-    page.wait_for_timeout(500)
+    wait_until(page, lambda: page.traffic.runs_asked > asked)
     settle(page)
 
 
@@ -113,8 +175,9 @@ def second_tab(page, path):
 
 
 def search_for(page, text):
+    asked = page.traffic.runs_asked
     page.get_by_role("searchbox").last.fill(text)
-    page.wait_for_timeout(400)
+    wait_until(page, lambda: page.traffic.runs_asked > asked)
     settle(page)
 
 

@@ -6,7 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim import Recognizer
-from tests.support.browser import browsing, choose, fix_the_threshold, press, settle, sign_in, type_into, visit
+from tests.support.browser import (
+    after_frames,
+    browsing,
+    choose,
+    fix_the_threshold,
+    press,
+    settle,
+    sign_in,
+    type_into,
+    visit,
+)
 from tests.support.faces import clip
 from tests.support.running import eventually, facesim, free_port, running_app
 
@@ -43,7 +53,7 @@ def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
         with browsing(clip("cyd")) as page:
             visit(page, app.url)
             expect(page.locator(".label")).to_have_text("unknown")
-            page.wait_for_timeout(2000)
+            after_frames(page, 30)
             expect(page.locator(".seen li")).to_have_count(0)
         with browsing(clip("ada", mirrored=True), viewport={"width": 1280, "height": 800}) as page:
             visit(page, app.url)
@@ -54,15 +64,15 @@ def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
             assert page.get_by_test_id("stMain").evaluate("main => main.scrollHeight <= main.clientHeight")
             fix_the_threshold(page, "End")
             expect(page.get_by_role("button", name="Strictness: fixed at 1")).to_be_visible()
-            page.wait_for_timeout(500)
-            assert {page.wait_for_timeout(100) or label.first.text_content() for _ in range(10)} == {"unknown"}
+            after_frames(page, 2)
+            assert {after_frames(page, 1) or label.first.text_content() for _ in range(10)} == {"unknown"}
             press(page, "Undo")
             expect(label).to_have_text(NAME)
             facesim("gallery", "rename", NAME, "Renamed", "--gallery", folder)
             expect(label).to_have_text("Renamed")
             facesim("gallery", "remove", "Renamed", "--yes", "--gallery", folder)
-            page.wait_for_timeout(1000)
-            assert {page.wait_for_timeout(100) or label.first.text_content() for _ in range(10)} == {"unknown"}
+            after_frames(page, 2)
+            assert {after_frames(page, 1) or label.first.text_content() for _ in range(10)} == {"unknown"}
             assert page.locator("video").evaluate("video => video.srcObject.id") == stream
 
 

@@ -5,7 +5,18 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim import Recognizer, ui
-from tests.support.browser import browsing, downloaded, press, second_tab, shows, sign_in, toasts, type_into, visit
+from tests.support.browser import (
+    browsing,
+    downloaded,
+    new_visitor,
+    press,
+    second_tab,
+    shows,
+    sign_in,
+    toasts,
+    type_into,
+    visit,
+)
 from tests.support.running import bearing, eventually, running_app
 
 pytestmark = pytest.mark.browser
@@ -55,7 +66,7 @@ def test_a_key_is_made_used_and_revoked_and_its_open_page_goes(guarded):
         secret = page.get_by_test_id("stCode").inner_text().strip()
         visit(page, "/keys")
         assert secret not in page.content()
-        desk = page.context.browser.new_context(base_url=app.url).new_page()
+        desk = new_visitor(page.context.browser, base_url=app.url)
         sign_in(desk, "/gallery", secret)
         visit(desk, "/person?id=1")
         press(desk, "Edit")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from facesim import Recognizer
 from tests.support.browser import (
+    after_frames,
     browsing,
     choose,
     fix_the_threshold,
@@ -80,5 +81,5 @@ def test_a_lowered_threshold_checks_no_stranger_in(two, app):
         visit(page, app.url)
         fix_the_threshold(page, "Home")
         expect(page.locator(".label")).to_have_text(re.compile("Ada|Bob"))
-        page.wait_for_timeout(1500)
+        after_frames(page, 30)
     assert two.visits() == []

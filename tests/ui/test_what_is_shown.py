@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import (
+    after_runs,
     browsing,
     choose,
     press,
@@ -34,7 +35,7 @@ def test_what_is_typed_in_a_dialog_outlasts_a_change_from_elsewhere(two, recogni
     if dialog == "Edit":
         (note := page.get_by_role("textbox", name="Note")).press_sequentially("half a senten")
     recognizer.enroll("Cyd", portrait(3), groups=["New"])
-    page.wait_for_timeout(5000)
+    after_runs(page, 2)
     expect(day).to_have_value("2099-05-06", timeout=1000)
     if dialog == "Edit":
         expect(note).to_have_value("half a senten", timeout=1000)

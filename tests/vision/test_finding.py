@@ -3,8 +3,7 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from facesim.vision import pipeline
-from facesim.vision.detection import YuNet
-from facesim.vision.detection import scans as tiles
+from facesim.vision.detection import YuNet, scans
 from facesim.vision.detection.finder import FaceFinder
 from tests.support import assets, faces
 
@@ -23,7 +22,7 @@ def test_all_six_faces_of_the_group_are_found(vision, tmp_path, canvas):
 @pytest.mark.parametrize("zoom", [0.2, 0.35, 0.5, 0.7, 1, 2])
 def test_a_face_is_found_once_wherever_the_seams_of_the_tiles_cross_it(vision, photos, zoom):
     head = ImageOps.scale(Image.open(photos.ada), zoom)
-    (across, _), (down, _) = tiles._cores(2048)[1], tiles._cores(1408)[1]
+    (across, _), (down, _) = scans._cores(2048)[1], scans._cores(1408)[1]
     for offset in range(-60, 61, 20):
         photo = Image.new("RGB", (2048, 1400), "gray")
         photo.paste(head, (across + offset - head.width // 2, down - offset - head.height // 2))
