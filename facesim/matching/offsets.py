@@ -5,7 +5,7 @@ All amounts are in atanh(cosine), where strangers' scores are near normal and no
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -22,6 +22,8 @@ _EXCESS_GAIN, _COHORT_GAIN = 1.6, 1.3
 _COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.05
 # Up to so many of a cohort are taken for relatives or double names, if they stand so far above the others.
 MAX_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
+# Among a few people, a first place that is this far ahead of the second settles the doubt that their scores raise.
+_LEAD_OVER_A_FEW = 0.2
 # Spoiled photos spread wider still, so their cohort counts for more.
 _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED = 0.89, 0.3, 0.075
 # Two unclear photos hint at a condition that the impostor model has not seen. Each person shows more of it, so
@@ -93,7 +95,10 @@ def _by_cohort(policy: Policy, cohort: Cohort, clarity: ArrayLike) -> tuple[Doub
     of_all = excess.mean(axis=1)
     if not enough:
         # So few may all be relatives, and say so little that they raise a doubt only by standing out clearly.
-        return nothing, _COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance)
+        doubt = _COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance)
+        usual = replace(policy, pack_curve=curve, calibration=None).threshold(cohort.gallery_size).cosine
+        clear_lead = heights[:, 0] + _LEAD_OVER_A_FEW + _COHORT_GAIN * spoiled - math.atanh(min(usual, 0.999))
+        return nothing, np.minimum(doubt, clear_lead)
     cautious = _COHORT_GAIN * (of_all + spoiled + _COHORT_CAUTION * chance)
     stand_out = excess[:, :MAX_RELATIVES] > excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
     relatives, of_strangers = stand_out.cumprod(axis=1).sum(axis=1), of_all.copy()
