@@ -21,7 +21,7 @@ MAX_DAYS, MAX_ROWS = 366, 1_000_000
 _Interval = tuple[datetime, datetime]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class AttendanceRow(Record):
     """One person on one day."""
 

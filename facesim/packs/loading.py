@@ -92,7 +92,10 @@ def _trials(folder: ModelFolder, pack: Pack, ranges: Path) -> dict[int, Trial]:
     def make(published: bytes) -> bytes:
         exact, trials = _exact_session(folder, pack), {}
         for bits in _WEIGHT_BITS:
-            trials[bits] = compare(exact, _integer_session(folder, pack, ranges, bits))
+            try:
+                trials[bits] = compare(exact, _integer_session(folder, pack, ranges, bits))
+            except ModelError:  # onnxruntime 1.23, the last for Intel Macs, lacks one of the integer operators.
+                trials[bits] = Trial(agreement=0, speedup=0)
             if trials[bits].agrees:
                 break
         return json.dumps({bits: vars(trial) for bits, trial in trials.items()}).encode()

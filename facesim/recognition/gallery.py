@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Unpack
+from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
 import numpy as np
 
@@ -58,9 +58,10 @@ class Gallery(Directory, Log, Upkeep):
         if "liveness" in changes:
             changes.setdefault("liveness_everywhere", changes["liveness"])
         if rule := Rule(changes.get("fmr"), changes.get("threshold")):
+            changes |= cast(SettingChanges, vars(rule))
             # This refuses an error rate for a pack without a curve.
             self._context.policy(self._models.pack, replace(self.settings, **changes), rule)
-        return self._change_settings({**changes, **(vars(rule) if rule else {})})
+        return self._change_settings(changes)
 
     def apply(self, result: "Calibration", *, fmr: float | None = None, threshold: float | None = None) -> Settings:
         """Decide by this calibration from now on, in every front end."""

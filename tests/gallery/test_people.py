@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import ConflictError, InvalidInputError, NotFoundError, Recognizer, WrongEmbedderError
-from facesim.gallery import listing, people
+from facesim.gallery import person as person_module
 from facesim.gallery.person import name_key
 from facesim.gallery.records import Binding
-from facesim.gallery.search import memory_index, postgres_index, searcher
+from facesim.gallery.search import memory_index, postgres_index
 from tests.support import made_up
 from tests.support.inside import database_of
 from tests.support.made_up import fill, portrait
@@ -92,7 +92,7 @@ def test_expiry_takes_effect_overnight_in_a_running_recognizer(store, monkeypatc
 
     store.enroll("Ada", ada := portrait(1), expiry=date.today())
     assert made_up.search(store, ada.vector)[0].name == "Ada"
-    for module in (listing, memory_index, people, postgres_index, searcher):
+    for module in (memory_index, person_module, postgres_index):
         monkeypatch.setattr(module, "date", Tomorrow)
     assert made_up.search(store, ada.vector) == []
     assert store.threshold().people == 0

@@ -1,4 +1,5 @@
 import shutil
+from datetime import date
 
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ def test_the_scan_does_not_saturate_on_the_largest_codes(dimension):
     vectors = normalise(np.random.default_rng(0).choice([-1.0, 1.0], (1001, dimension)))
     index = compact.CompactTemplates.of([(np.arange(1001), np.ones(1001, np.int64), vectors)], 1)
     expected = np.sort(vectors @ vectors[0])[::-1]
-    found = index.nominate(vectors[0], 1, today=1)
+    found = index.nominate(vectors[0], 1, today=date.fromordinal(1))
     assert (0 in found.ids, found.best_scores) == (True, pytest.approx(expected[: len(found.best_scores)], abs=1e-4))
 
 
@@ -49,7 +50,7 @@ def test_near_ties_are_all_nominated_and_the_dropped_and_expired_never(people, t
     templates.drop(ids[1::7])
     current = ids[(ids % 3 > 0) & (ids % 7 != 1)]
     best = current[np.argsort(-(vectors[current] @ query))[:top]]
-    assert set(best) <= set(templates.nominate(query, top, today=1).ids) <= set(current)
+    assert set(best) <= set(templates.nominate(query, top, today=date.fromordinal(1)).ids) <= set(current)
 
 
 def test_an_index_only_nominates_and_scores_stay_exact(store):

@@ -85,7 +85,7 @@ def test_double_names_and_relatives_do_not_hide_the_true_match(recognizer, folde
     with Recognizer(folder, pack="sface") as importer:
         enroll_all(importer, [person, *relatives, *alike(others, ORDINARY)])
     [face] = faces_of(recognizer, showing, [probe])
-    assert (face.outcome, face.person.name) == (outcome, "person 0")
+    assert (face.outcome, face.identity.name) == (outcome, "person 0")
     assert (
         bool(face.warnings)
         == (CAUTIONS[Caution.ANOTHER_PERSON_MATCHES].message in face.warnings)

@@ -22,8 +22,11 @@ OBSCURED = CAUTIONS[Caution.BOTH_OBSCURED].message
 def blurred(vision, photos, tmp_path, recognizer):
     """Two poor photos of Ada that are not alike enough to settle the doubt. She is enrolled with the first."""
     paths = [tmp_path / "first.png", tmp_path / "second.png"]
-    cv2.imwrite(paths[0], conditions.spoiled(vision, photos.ada, conditions.dark_glasses))
-    cv2.imwrite(paths[1], conditions.spoiled(vision, photos.ada2, conditions.blur))
+    dark = cv2.imread(photos.ada) // 6
+    # Scores differ a little between processors, so the blur is chosen that lands in the middle of the doubt.
+    blurs = [cv2.GaussianBlur(cv2.imread(photos.ada2), (0, 0), sigma) for sigma in np.arange(6, 8, 0.2)]
+    cv2.imwrite(paths[0], min(blurs, key=lambda blur: abs(vision.verify(blur, dark).score - 0.52)))
+    cv2.imwrite(paths[1], dark)
     recognizer.enroll("Ada", paths[0], force=True)
     recognizer.gallery.configure(log=True, liveness=False)
     return paths
@@ -115,7 +118,7 @@ def test_the_pages_and_the_kiosk_say_that_it_is_uncertain(blurred, folder):
             for place, file in enumerate(files):
                 upload(page, file, place)
             expect(page.get_by_text(OBSCURED)).to_be_visible()
-            expect(page.locator(".stMarkdownBadge").first).to_contain_text("Uncertain")
+            expect(page.locator("h3" if path else ".stMarkdownBadge").first).to_contain_text("Uncertain")
         visit(page, f"{app.url}/gallery?person=1")
         expect(page.get_by_text("will often be missed")).to_be_visible()
         page.goto(f"{app.url}/kiosk")
