@@ -19,11 +19,11 @@ from facesim.matching.thresholds import Curve
 # Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
 _EXCESS_GAIN, _COHORT_GAIN = 1.6, 1.3
 # A cohort's scores vary by chance. This, over the root of the number of people, is taken off or added on for that.
-_COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.05
+_COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.1
 # Up to so many of a cohort are taken for relatives or double names, if they stand so far above the others.
 MAX_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
-# Among a few people, a first place that is this far ahead of the second settles the doubt that their scores raise.
-_LEAD_OVER_A_FEW = 0.2
+# In a clear photo, a first place that is this far ahead of the second settles the doubt that the cohort raises.
+_CLEAR_LEAD = 0.2
 # Spoiled photos spread wider still, so their cohort counts for more.
 _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED = 0.89, 0.3, 0.075
 # Two unclear photos hint at a condition that the impostor model has not seen. Each person shows more of it, so
@@ -31,6 +31,7 @@ _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED = 0.89, 0.3, 0.075
 # which the few others like it attract without lifting the cohort.
 _DOUBTED_BELOW, _DOUBT_GAIN, _MAX_DOUBT = (1.05, 1.04, 1.03, 1.02, 1.01, 0.95), 1.1, 0.2
 # Two photos that are visibly poor or covered may share a condition that lifts their score far more than that.
+# The larger the cohort, the more of it shows there, so this falls with the number of people.
 _FOR_BOTH_OBSCURED = 0.25
 # Past this excess impostor score, which is typical of infants, strangers' scores rise faster than `_EXCESS_GAIN` says.
 _HIGH_EXCESS, _HIGH_EXCESS_GAIN = 0.15, 2.0
@@ -54,11 +55,15 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
     is_small = cohort.size - 1 <= MAX_RELATIVES
     doubted_below = _DOUBTED_BELOW[min(max(cohort.size, 1), len(_DOUBTED_BELOW)) - 1]
     doubt = _shortfall(np.fmax(probe.clarity, reference.clarity), doubted_below, _DOUBT_GAIN, _MAX_DOUBT)
-    cautious = needed + doubt * (is_small | np.logical_or(probe.obscured, reference.obscured))
+    either_obscured = np.logical_or(probe.obscured, reference.obscured)
+    cautious = needed + doubt * (is_small | either_obscured)
     if cohort.scores.size:
-        best_estimate, highest_estimate = _by_cohort(policy, cohort, probe.clarity)
+        is_poor = either_obscured | np.less(probe.clarity, _DOUBTED_BELOW[-1])
+        best_estimate, highest_estimate = _by_cohort(policy, cohort, probe.clarity, is_poor)
         needed, cautious = np.maximum(needed, best_estimate), np.maximum(cautious, highest_estimate)
-    both_obscured = is_small & np.logical_and(probe.obscured, reference.obscured)
+    both_obscured = (
+        np.logical_and(probe.obscured, reference.obscured) * MAX_RELATIVES / max(cohort.size - 1, MAX_RELATIVES)
+    )
     to_settle = {
         Caution.ALIKE_TO_THE_MODEL: needed + _HIGH_EXCESS_GAIN * np.maximum(excess - _HIGH_EXCESS, 0),
         Caution.BOTH_OBSCURED: needed + _FOR_BOTH_OBSCURED * both_obscured,
@@ -79,7 +84,7 @@ def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Do
     return np.minimum(np.fmax(gain * np.subtract(below, clarity, dtype=np.float64), 0), most)
 
 
-def _by_cohort(policy: Policy, cohort: Cohort, clarity: ArrayLike) -> tuple[Doubles, Doubles]:
+def _by_cohort(policy: Policy, cohort: Cohort, clarity: ArrayLike, is_poor: ArrayLike) -> tuple[Doubles, Doubles]:
     """The best estimate of the offset, and the highest that the cohort leaves room for."""
     heights = np.arctanh(cohort.scores.clip(-0.999, 0.999), dtype=np.float64)
     enough, nothing = heights.shape[1] > MAX_RELATIVES, np.zeros(len(heights))
@@ -93,13 +98,12 @@ def _by_cohort(policy: Policy, cohort: Cohort, clarity: ArrayLike) -> tuple[Doub
     excess = heights - _expected_heights(curve, cohort.size, heights.shape[1])
     spoiled, chance = _shortfall(clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED), cohort.size**-0.5
     of_all = excess.mean(axis=1)
+    usual = replace(policy, pack_curve=curve, calibration=None).threshold(cohort.gallery_size).cosine
+    clear_lead = np.where(is_poor, np.inf, heights[:, 0] + _CLEAR_LEAD - math.atanh(min(usual, 0.999)))
     if not enough:
         # So few may all be relatives, and say so little that they raise a doubt only by standing out clearly.
-        doubt = _COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance)
-        usual = replace(policy, pack_curve=curve, calibration=None).threshold(cohort.gallery_size).cosine
-        clear_lead = heights[:, 0] + _LEAD_OVER_A_FEW + _COHORT_GAIN * spoiled - math.atanh(min(usual, 0.999))
-        return nothing, np.minimum(doubt, clear_lead)
-    cautious = _COHORT_GAIN * (of_all + spoiled + _COHORT_CAUTION * chance)
+        return nothing, np.minimum(_COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance), clear_lead)
+    cautious = np.minimum(_COHORT_GAIN * (of_all + spoiled + _COHORT_CAUTION * chance), clear_lead)
     stand_out = excess[:, :MAX_RELATIVES] > excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
     relatives, of_strangers = stand_out.cumprod(axis=1).sum(axis=1), of_all.copy()
     for count in set(relatives.tolist()) - {0}:
