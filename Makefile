@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test lint bench
+.PHONY: run test test-slow lint bench
 
 run: .venv/.running
 	$(BIN)/facesim app $(ARGS)
 
 test: .venv/.testing
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/.testing
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/.testing
 	$(BIN)/ruff check .

@@ -84,6 +84,7 @@ def installed(request, tmp_path_factory):
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 def test_installed_into_an_empty_environment_it_enrolls_identifies_and_serves(installed, tmp_path, photos):
     run(installed / "facesim", "enroll", "Ada", photos.ada, cwd=tmp_path)
     assert "Ada" in run(installed / "facesim", "identify", photos.ada2, cwd=tmp_path)
@@ -95,6 +96,7 @@ def test_installed_into_an_empty_environment_it_enrolls_identifies_and_serves(in
 
 
 @pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+@pytest.mark.slow
 def test_mypy_accepts_an_outside_program_and_finds_its_mistakes(installed, tmp_path):
     mypy = sys.executable, "-m", "mypy", "--strict", "--python-executable", installed / "python", "program.py"
     (tmp_path / "program.py").write_text(OUTSIDE_PROGRAM)
@@ -104,6 +106,7 @@ def test_mypy_accepts_an_outside_program_and_finds_its_mistakes(installed, tmp_p
         run(*mypy, cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_the_pins_have_wheels_for_each_stated_system_and_python():
     def resolve(system, processor, minor):
         assert obstacle(system, processor, (3, minor)) is None
@@ -166,6 +169,7 @@ def test_streamlit_run_serves_the_same_app_on_loopback_only(recognizer, folder, 
         expect(page.locator(".label")).to_have_text("Ada")
 
 
+@pytest.mark.slow
 def test_it_works_at_the_lower_bound_of_every_dependency(tmp_path, photos):
     python = tmp_path / "env/bin/python"
     run(*UV, "venv", "--python", sys.executable, tmp_path / "env")

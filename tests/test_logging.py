@@ -24,7 +24,7 @@ def test_verbose_says_what_is_done_and_names_nobody(photos, tmp_path, folder, ca
         with app.socket(additional_headers={"Authorization": f"Bearer {TOKEN}"}) as socket:
             assert [exchange(socket, photo.read_bytes()) for _ in range(3)][-1]["faces"][0]["name"] == NAME
     for log in (logged, capsys.readouterr().err):
-        assert "INFO facesim.recognition.loaded: Loaded the pack sface" in log
+        assert "INFO facesim.recognition.models: Loaded the pack sface" in log
         assert NAME not in log
         assert TOKEN not in log
 

@@ -19,6 +19,7 @@ def camera_in(recognizer, state, cause="", name="Door"):
     return eventually(lambda: (one := recognizer.cameras.get(name)).state == state and cause in (one.trouble or ""), 45)
 
 
+@pytest.mark.slow
 def test_no_logged_arrival_goes_undelivered_whatever_is_killed(recognizer, folder, photos, tmp_path):
     for name in ("ada", "bob", "cyd"):
         recognizer.enroll(name, getattr(photos, name))
@@ -71,6 +72,7 @@ def test_no_logged_arrival_goes_undelivered_whatever_is_killed(recognizer, folde
     assert {event["camera"] for event in hook.events} == {"Door"}
 
 
+@pytest.mark.slow
 def test_a_silent_camera_stalls_no_other_and_a_frozen_or_resized_one_recovers(
     recognizer, folder, photos, tmp_path, capfd
 ):
@@ -94,6 +96,7 @@ def test_a_silent_camera_stalls_no_other_and_a_frozen_or_resized_one_recovers(
     assert not re.search("wr0ng|s3cret", capfd.readouterr().err)
 
 
+@pytest.mark.slow
 def test_of_two_apps_one_runs_a_camera_and_the_other_takes_over(store, place, photos, tmp_path):
     store.enroll("Ada", photos.ada)
     store.enroll("Bob", photos.bob)

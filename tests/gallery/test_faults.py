@@ -113,6 +113,7 @@ def test_a_search_that_builds_the_index_does_not_wait_for_a_writer(folder, monke
             assert thread.submit(search, reader, vectors[7]).result(10)[0].id == 8
 
 
+@pytest.mark.slow
 def test_a_frozen_postgres_gives_503_within_ten_seconds_and_lets_the_app_stop(own_postgres, photos):
     def timed(_):
         start = time.monotonic()

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from alembic import command
 
 from facesim import GalleryError, Recognizer
+from facesim.gallery.callers import LOCAL
 from facesim.gallery.database import Database, schema
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.search import sketches
@@ -57,7 +58,7 @@ def released(place, monkeypatch):
             for row in old.execute(earlier.select()).mappings():
                 new.execute(earlier.insert().values(**row))
         state = SimpleNamespace(dimension=old.scalar(sa.select(schema.gallery.c.dimension)), removed_at=0, erased_at=0)
-        sketches.update(Transaction(new, state, empty.caller, 0), everybody=True)
+        sketches.update(Transaction(new, state, LOCAL, 0), everybody=True)
         new.commit()
     empty.close()
     return place

@@ -126,6 +126,7 @@ def test_a_square_that_is_not_really_aligned_is_aligned_like_any_photo(vision, p
 
 
 @pytest.mark.shared
+@pytest.mark.slow
 def test_insightfaces_boxes_and_crops_are_named_within_two_points_of_our_own():
     named = named_with_own_and_given_faces(200)
     assert min(named.values()) >= named["facesim's own"] - 0.02 > 0.8

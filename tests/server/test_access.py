@@ -38,6 +38,7 @@ def keys(tmp_path_factory, photos):
         # The walk erases whoever has the id 1.
         recognizer.enroll("Cyd", photos.cyd)
         recognizer.enroll("Ada", photos.ada)
+        recognizer.gallery.configure(liveness=False)
         return folder, {role: recognizer.keys.add(f"A {role}", role)[1] for role in OPENS if role}
 
 

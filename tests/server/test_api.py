@@ -106,6 +106,7 @@ def test_each_example_of_the_docs_page_runs_and_shows_the_keys_that_really_come(
             assert keys_in(json.loads(answer)) == keys_in(json.loads(shown)), request
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(place, photos, tmp_path):
     with running_app(place) as app:
         app.post("enroll", photos.ada.read_bytes(), name="Ada")

@@ -82,6 +82,7 @@ def is_closed(connection):
     return True
 
 
+@pytest.mark.slow
 def test_idle_and_dripping_connections_are_closed_and_starve_nobody(folder, photos):
     """They share one test, because each has to wait out its deadline."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))

@@ -155,4 +155,5 @@ def test_correcting_another_column_keeps_a_name_that_is_joined_from_two(recogniz
     metric(page, "Match").to_contain_text("1")
     other = second_tab(page, "/batch")
     choose(other, "Faces in the report")
-    expect(page.get_by_label("Faces in the report")).not_to_be_checked()
+    for is_checked, count in ((False, 1), (True, 0)):
+        expect(page.get_by_role("switch", name="Faces in the report", checked=is_checked)).to_have_count(count)

@@ -83,6 +83,7 @@ def test_a_face_cut_to_its_own_box_is_aligned_the_right_way_up(vision, zoom):
 
 
 @pytest.mark.shared
+@pytest.mark.slow
 def test_lfw_photos_cut_to_their_own_box_match_the_whole_photo(vision):
     for photo in [assets.LFW / "Roy_Moore" / "Roy_Moore_0002.jpg", *sorted(assets.LFW.rglob("*.jpg"))[::40]]:
         assert vision.verify(photo, Image.open(photo).crop(vision.portrait(photo).box)).match, photo.name
@@ -90,6 +91,7 @@ def test_lfw_photos_cut_to_their_own_box_match_the_whole_photo(vision):
 
 @pytest.mark.shared
 @pytest.mark.parametrize("degrees", [30, 45, -60, 135])
+@pytest.mark.slow
 def test_turned_lfw_photos_match_as_upright_ones_do(vision, degrees):
     pairs = [photos[:2] for photos in assets.lfw_people(at_least=2).values()][:200]
     upright = [vision.verify(first, second) for first, second in pairs]

@@ -49,6 +49,7 @@ def test_a_hard_face_is_still_found(vision, name, spoil):
 
 
 @pytest.mark.shared
+@pytest.mark.slow
 def test_the_tight_crops_of_fairface_and_orl_are_found(vision):
     crops = [*sorted((assets.DATA / "fairface").iterdir())[::10], *assets.ORL.rglob("*.pgm")]
     assert sum(isinstance(found, NoFaceError) for found in vision.embed_many(crops)) <= 2
