@@ -131,6 +131,7 @@ def test_a_frozen_postgres_gives_503_within_ten_seconds_and_lets_the_app_stop(ow
             app.process.wait(15)
 
 
+@pytest.mark.slow
 def test_a_writer_still_waits_for_another_for_longer_than_that(postgres_server):
     place = postgres_server.new_database()
     with Recognizer(place) as first, Recognizer(place) as second, ThreadPoolExecutor(1) as thread:

@@ -111,6 +111,7 @@ class Store(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("compact_from", [memory_index.COMPACT_FROM, 3])
+@pytest.mark.slow
 def test_the_store_follows_its_model(new_place, monkeypatch, compact_from):
     monkeypatch.setattr(memory_index, "COMPACT_FROM", compact_from)
     run_state_machine_as_test(lambda: Store(new_place()), settings=settings(max_examples=15, stateful_step_count=30))

@@ -60,6 +60,7 @@ def test_any_other_extra_is_ignored_with_a_warning(app, photos):
     assert app.http.get("/api/v1/people?site=2").json()["warnings"] == warning
 
 
+@pytest.mark.slow
 def test_huge_photos_share_one_budget_and_a_huge_jpeg_is_still_read(folder, photos):
     huge, face = Image.new("L", (20_000, 12_450), 128), Image.open(photos.ada2).convert("L")
     huge.paste(face.resize((face.width * 10, face.height * 10)), (8000, 4000))
@@ -123,6 +124,7 @@ def test_a_huge_message_ends_its_socket_before_it_is_read(folder):
         assert app.peak_megabytes < before + 50
 
 
+@pytest.mark.slow
 def test_reading_never_waits_for_writers_and_neither_does_ctrl_c(place, photos):
     photo, statuses = photos.ada.read_bytes(), []
 

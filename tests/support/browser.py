@@ -1,10 +1,12 @@
 """The system's Chromium, with frames of our choice as its camera."""
 
+import atexit
 import os
 import shutil
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,6 +18,8 @@ from tests.support.assets import jpeg
 
 CHROMIUM = shutil.which(os.environ.get("CHROMIUM", "chromium"))
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Without a graphics card, Chromium would emulate one on the cores that the app needs.
+_QUIET += ["--disable-gpu"]
 
 _TIMEOUT_SECONDS = 30
 # Streamlit's widgets hold input back for up to this long before they send it, and the page does not show that.
@@ -57,27 +61,43 @@ def new_visitor(browser, **context):
     return tabs.new_page()
 
 
+@cache
+def _driver():
+    """Playwright, and a folder for the cameras' clips. Both last as long as the process."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(sync_playwright()), Path(stack.enter_context(tempfile.TemporaryDirectory()))
+
+
+@cache
+def _browser(flags):
+    """Tests share it, because its start costs more than most of them. Each has cookies and storage of its own."""
+    return _driver()[0].chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
 @contextmanager
 def browsing(camera=None, *, allowed=True, flags=(), hosts=("127.0.0.1", "localhost"), **context):
     """A page. Asking anything of a host that is not in `hosts`, or an error in a script, fails the caller."""
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        flags = [*_QUIET, *flags, "--use-fake-ui-for-media-stream" if allowed else "--deny-permission-prompts"]
-        if camera:
-            clip = Path(scratch) / "camera.mjpeg"
-            clip.write_bytes(b"".join(map(jpeg, camera)))
-            flags += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={clip}"]
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-        page = new_visitor(browser, **context)
-        asked, errors = [], []
-        page.on("request", lambda request: asked.append(request.url))
-        page.on("websocket", lambda socket: asked.append(socket.url))
-        page.on("pageerror", errors.append)
-        try:
-            yield page
-        finally:
-            browser.close()
-        assert [url for url in asked if urlsplit(url).hostname not in (None, *hosts)] == []
-        assert errors == []
+    flags = [*_QUIET, *flags, "--use-fake-ui-for-media-stream" if allowed else "--deny-permission-prompts"]
+    if camera:
+        # Chromium reads the clip whenever a page opens the camera, but remembers the size of its pictures.
+        clip = _driver()[1] / f"{camera[0].shape[1]}x{camera[0].shape[0]}.mjpeg"
+        clip.unlink(missing_ok=True)
+        clip.write_bytes(b"".join(map(jpeg, camera)))
+        flags += ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={clip}"]
+    browser = _browser(tuple(flags))
+    others, page = browser.contexts, new_visitor(browser, **context)
+    asked, errors = [], []
+    page.on("request", lambda request: asked.append(request.url))
+    page.on("websocket", lambda socket: asked.append(socket.url))
+    page.on("pageerror", errors.append)
+    try:
+        yield page
+    finally:
+        for visitor in set(browser.contexts) - set(others):
+            visitor.close()
+    assert [url for url in asked if urlsplit(url).hostname not in (None, *hosts)] == []
+    assert errors == []
 
 
 def wait_until(page, condition):
