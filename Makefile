@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests of one file share its servers, so they stay on one worker.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 export ORT_DISABLE_TELEMETRY := 1
 

@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 
 @shared.configured(shared.RULE, shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
+@shared.with_pair_columns
 def batch(
     config: Config,
+    columns: dict[str, str | None],
     source: Annotated[
         Path, typer.Argument(metavar="PAIRS|FOLDER", help="A table, LFW's pairs.txt, Name/photo.jpg, or a flat folder.")
     ],
@@ -38,12 +40,6 @@ def batch(
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="For a folder: the seed of the sample.")] = 0,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
-    a_column: options.AColumn = None,
-    b_column: options.BColumn = None,
-    label_column: options.LabelColumn = None,
-    name_column: options.NameColumn = None,
-    id_column: options.IdColumn = None,
-    photo_column: options.PhotoColumn = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -70,8 +66,6 @@ def batch(
         if not is_flat(paths):
             pairs = pairs_among(named, max_pairs, seed, loose={path for path in paths if is_flat([path])})
     else:
-        columns = {"a": a_column, "b": b_column, "label": label_column}
-        columns |= {"name": name_column, "external_id": id_column, "photo": photo_column}
         pairs = pairs_in_table(read_table(source, sheet, encoding), columns, group_by)
         paths, photos = pairs.paths, PhotosOnDisk(root or source.parent)
     check_first_paths(paths, photos)

@@ -1,16 +1,11 @@
 """Single options that several commands take. Those that make up a `Config` are in `shared`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
 from facesim.gallery.person import ExternalId
-
-
-def _column(what: str) -> Any:
-    return Option(metavar="HEADING", help=f"The column of {what}, by heading or number.")
-
 
 Fmr = Annotated[
     float | None,
@@ -27,18 +22,6 @@ TrustCertificate = Annotated[
 Root = Annotated[Path | None, Option(metavar="DIR", help="What paths are relative to.  [default: the table's folder]")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of an .xlsx file.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="A CSV file's encoding, such as cp1251.")]
-AColumn = Annotated[str | None, _column("first photos")]
-BColumn = Annotated[str | None, _column("second photos")]
-LabelColumn = Annotated[str | None, _column("labels")]
-NameColumn = Annotated[str | None, _column("names")]
-IdColumn = Annotated[str | None, _column("external ids")]
-PhotoColumn = Annotated[str | None, _column("each person's photo")]
-ExpiryColumn = Annotated[str | None, _column("last days")]
-ConsentColumn = Annotated[str | None, _column("days of consent")]
-NoteColumn = Annotated[str | None, _column("notes")]
-GroupsColumn = Annotated[str | None, _column("groups")]
-StatusColumn = Annotated[str | None, _column("who is active and who has left")]
-LeavingColumn = Annotated[str | None, _column("days of leaving")]
 ActiveStatus = Annotated[list[str] | None, Option(metavar="TEXT", help="A status that lets people in. Repeat it.")]
 LeftStatus = Annotated[list[str] | None, Option(metavar="TEXT", help="A status that does not. Repeat it.")]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether 01/02/2027 has its day or its month first.")]

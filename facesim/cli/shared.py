@@ -46,6 +46,20 @@ INFERENCE = MODELS | {
     "device": _text("cpu|cuda", "Where the embedder runs.", "cpu"),
     "workers": (Annotated[int | None, Option(metavar="N", help="Photos at a time.  [default: one a core]")], None),
 }
+_COLUMNS = {
+    "a": "first photos",
+    "b": "second photos",
+    "label": "labels",
+    "name": "names",
+    "id": "external ids",
+    "photo": "each person's photo",
+    "expiry": "last days",
+    "consent": "days of consent",
+    "note": "notes",
+    "groups": "groups",
+    "status": "who is active and who has left",
+    "leaving": "days of leaving",
+}
 _VERBOSE = {"verbose": (Annotated[bool, Option("--verbose", help="Say what is being done, on standard error.")], False)}
 
 
@@ -117,25 +131,26 @@ def with_table_options(command: Command) -> Command:
     """Give a command the options for reading a table of people. It gets them as its `reading`."""
     how = {"root": options.Root, "sheet": options.Sheet, "encoding": options.Encoding, "date_order": options.DateOrder}
     how |= {"active_status": options.ActiveStatus, "left_status": options.LeftStatus}
-    columns = {
-        "name_column": options.NameColumn,
-        "photo_column": options.PhotoColumn,
-        "id_column": options.IdColumn,
-        "expiry_column": options.ExpiryColumn,
-        "consent_column": options.ConsentColumn,
-        "note_column": options.NoteColumn,
-        "groups_column": options.GroupsColumn,
-        "status_column": options.StatusColumn,
-        "leaving_column": options.LeavingColumn,
-    }
+    columns = _column_options("name", "photo", "id", "expiry", "consent", "note", "groups", "status", "leaving")
 
     def combine(**given: Any) -> PeopleTableOptions:
-        roles = {
-            "external_id" if key == "id_column" else key.removesuffix("_column"): given.pop(key) for key in columns
-        }
-        return PeopleTableOptions(**given, columns=roles)
+        return PeopleTableOptions(columns=_by_role(**{key: given.pop(key) for key in columns}), **given)
 
-    return _as_one_argument("reading", {name: (kind, None) for name, kind in (how | columns).items()}, combine)(command)
+    return _as_one_argument("reading", {name: (kind, None) for name, kind in how.items()} | columns, combine)(command)
+
+
+def with_pair_columns(command: Command) -> Command:
+    """Give a command an option for each column of a table of pairs. It gets them by role, as its `columns`."""
+    return _as_one_argument("columns", _column_options("a", "b", "label", "name", "id", "photo"), _by_role)(command)
+
+
+def _column_options(*roles: str) -> dict[str, tuple[Any, Any]]:
+    help = "The column of {}, by heading or number."
+    return {f"{role}_column": _text("HEADING", help.format(_COLUMNS[role])) for role in roles}
+
+
+def _by_role(**given: str | None) -> dict[str, str | None]:
+    return {"external_id" if key == "id_column" else key.removesuffix("_column"): given[key] for key in given}
 
 
 def _as_one_argument(argument: str, options: Options, combine: Callable[..., object]) -> Callable[[Command], Command]:

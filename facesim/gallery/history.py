@@ -33,11 +33,7 @@ def within(transaction: Transaction, span: Span, person_id: int | None, latest: 
     """The oldest first."""
     query = sa.select(*history.c["time", "key", "action", "person_id"], people.c.name, history.c.detail)
     query = query.outerjoin_from(history, people, people.c.id == history.c.person_id)
-    query = query.where(~_is_outdated(transaction, datetime.now(UTC)))
-    if span.start:
-        query = query.where(history.c.time >= span.start)
-    if span.end:
-        query = query.where(history.c.time < span.end)
+    query = query.where(~_is_outdated(transaction, datetime.now(UTC)), *span.conditions_on(history.c.time))
     if person_id is not None:
         query = query.where(history.c.person_id == (person_id if 0 < person_id < MAX_ID else 0))
     return [HistoryEntry(*row) for row in transaction.stream(query.order_by(history.c.id.desc()).limit(latest))][::-1]

@@ -25,14 +25,12 @@ class Log:
         self, since: Moment | None = None, until: Moment | None = None, *, latest: int | None = None, skip: int = 0
     ) -> list[Visit]:
         """The check-in log, oldest first. `latest` keeps only that many, after `skip` of the very latest."""
-        span = Span.of(since, until)
         with self._store.reading() as transaction:
-            return visits.between(transaction, span.start, span.end, latest, skip)
+            return visits.within(transaction, Span.of(since, until), latest, skip)
 
     def count_visits(self, since: Moment | None = None, until: Moment | None = None) -> int:
-        span = Span.of(since, until)
         with self._store.reading() as transaction:
-            return visits.count(transaction, span.start, span.end)
+            return visits.count(transaction, Span.of(since, until))
 
     def visit(self, visit_id: int) -> Visit:
         with self._store.reading() as transaction:
@@ -51,9 +49,8 @@ class Log:
         zone: str | tzinfo | None = None,
     ) -> Attendance:
         """Who came on each day, and who did not. By default it is today's, in the machine's time zone."""
-        span = Span.of(since, until, zone)
         with self._store.reading() as transaction:
-            return attendance.attendance(transaction, span, group)
+            return attendance.attendance(transaction, Span.of(since, until, zone), group)
 
     def history(
         self,
@@ -64,9 +61,8 @@ class Log:
         latest: int | None = None,
     ) -> list[HistoryEntry]:
         """Which key enrolled, changed, merged, erased or exported whom, oldest first."""
-        span = Span.of(since, until)
         with self._store.reading() as transaction:
-            return history.within(transaction, span, person_id, latest)
+            return history.within(transaction, Span.of(since, until), person_id, latest)
 
 
 def save_together(store: Store, writes: Iterable[Write]) -> None:

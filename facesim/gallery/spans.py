@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil.tz import tzlocal
@@ -32,6 +33,10 @@ class Span:
         if start and end and start >= end:
             raise InvalidInputError("The span ends before it begins.")
         return cls(start, end, own)
+
+    def conditions_on(self, column: Any) -> list[Any]:
+        """For the SQL column of a time."""
+        return [*([column >= self.start] if self.start else []), *([column < self.end] if self.end else [])]
 
 
 def zone_named(name: str) -> tzinfo:

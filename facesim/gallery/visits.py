@@ -1,6 +1,7 @@
 """The check-in log: one row a visit, and never an image or a stranger."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -8,6 +9,7 @@ from facesim.errors import NotFoundError
 from facesim.gallery.database.schema import log_periods, people, visits
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import MAX_ID, Visit
+from facesim.gallery.spans import Span
 
 VISIT_GAP = timedelta(minutes=1)
 """Somebody who is seen again within this time is still on the same visit."""
@@ -108,19 +110,16 @@ def periods(transaction: Transaction) -> list[tuple[datetime, datetime]]:
     return joined
 
 
-def count(transaction: Transaction, since: datetime | None, until: datetime | None) -> int:
-    query = sa.select(sa.func.count()).select_from(visits).where(*_within(transaction, since, until))
+def count(transaction: Transaction, span: Span) -> int:
+    query = sa.select(sa.func.count()).select_from(visits).where(*_within(transaction, span))
     return int(transaction.execute(query).scalar_one())
 
 
-def between(
-    transaction: Transaction, since: datetime | None, until: datetime | None, latest: int | None = None, skip: int = 0
-) -> list[Visit]:
-    """The visits that began from `since` up to `until`, oldest first. `latest` and `skip` count from the newest."""
-    query = _ROWS.where(*_within(transaction, since, until)).order_by(visits.c.time.desc(), visits.c.id.desc())
+def within(transaction: Transaction, span: Span, latest: int | None, skip: int) -> list[Visit]:
+    """The visits that began in the span, oldest first. `latest` and `skip` count from the newest."""
+    query = _ROWS.where(*_within(transaction, span)).order_by(visits.c.time.desc(), visits.c.id.desc())
     return [Visit(*row) for row in transaction.stream(query.limit(latest).offset(skip))][::-1]
 
 
-def _within(transaction: Transaction, since: datetime | None, until: datetime | None) -> list[sa.ColumnElement[bool]]:
-    conditions = [is_kept(transaction, datetime.now(UTC)), *([visits.c.time >= since] if since else [])]
-    return [*conditions, visits.c.time < until] if until else conditions
+def _within(transaction: Transaction, span: Span) -> list[Any]:
+    return [is_kept(transaction, datetime.now(UTC)), *span.conditions_on(visits.c.time)]

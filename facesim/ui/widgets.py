@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, tzinfo
 from typing import Any, BinaryIO, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -130,3 +130,8 @@ def warn_if_erasure_waits() -> None:
             "Removed data is still in the gallery's files, which another program is reading. "
             "It is erased as soon as that ends."
         )
+
+
+def table(rows: Sequence[Mapping[str, object]], **options: Any) -> None:
+    """As tall as its rows, up to most of a screen. A missing value is an empty cell."""
+    st.dataframe(rows, hide_index=True, placeholder="", height=min(35 * len(rows) + 38, 600), **options)

@@ -1,8 +1,8 @@
 """What differs between the kinds of database that can hold a gallery."""
 
-from contextlib import AbstractContextManager
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Protocol
 
 import sqlalchemy as sa
 
@@ -10,30 +10,38 @@ from facesim.errors import GalleryError, NoGalleryError
 from facesim.gallery.database.locks import Locks
 
 
-class Backend(Protocol):
+class Backend(ABC):
+    """The defaults suit a server, which looks after its own files, pages and indexes."""
+
     engine: sa.Engine
     place: str
     """Where the gallery is, fit to be shown: an address comes without its password."""
-    folder: Path | None
+    folder: Path | None = None
     """The folder that holds the database's files, if they are facesim's to look after."""
-    generation: int
+    generation = 0
     """How often other files have taken the place of those that were opened."""
 
-    def connect(self) -> AbstractContextManager[sa.Connection]: ...
+    def connect(self) -> AbstractContextManager[sa.Connection]:
+        return self.engine.connect()
 
     def is_replaced(self) -> bool:
         """Whether the open connections no longer lead to what is at the gallery's place."""
+        return False
 
     def reopening(self) -> AbstractContextManager[None]:
         """Connect to what is there now. If the block fails, `is_replaced` stays true."""
+        return nullcontext()
 
     def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
         """Refuse a server that would fail later on."""
 
+    @abstractmethod
     def begin_reading(self, connection: sa.Connection) -> None: ...
 
+    @abstractmethod
     def begin_writing(self, connection: sa.Connection, timeout: float | None) -> None: ...
 
+    @abstractmethod
     def begin_migration(self, connection: sa.Connection) -> None:
         """Keep every other process out until the commit."""
 
@@ -42,16 +50,21 @@ class Backend(Protocol):
 
     def copy_if_read_only(self) -> bool:
         """Where nothing can be written, go on with a copy in memory that can be migrated. Returns whether it did."""
+        return False
 
     def belongs_to_another_program(self, tables: set[str]) -> bool:
         """Whether a database with these tables, and without facesim's mark, must be left alone."""
+        return bool(tables)
 
+    @abstractmethod
     def locks(self) -> Locks: ...
 
-    def structural_problems(self, connection: sa.Connection) -> list[str]: ...
+    def structural_problems(self, connection: sa.Connection) -> list[str]:
+        return []
 
     def rebuild_table_indexes(self, connection: sa.Connection) -> None: ...
 
+    @abstractmethod
     def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
         """Remove what deleted rows left in the files. Returns False if that has to wait for a reader."""
 

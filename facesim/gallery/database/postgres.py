@@ -2,13 +2,12 @@
 
 import logging
 import re
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from facesim.errors import GalleryError
+from facesim.gallery.database.backend import Backend
 from facesim.gallery.database.locks import AdvisoryLocks, Locks
 from facesim.gallery.database.schema import SKETCHES_TABLE, metadata
 
@@ -22,23 +21,11 @@ _SERVER = sa.text(
 logger = logging.getLogger(__name__)
 
 
-class PostgresBackend:
-    folder: Path | None = None
-    generation = 0
-
+class PostgresBackend(Backend):
     def __init__(self, url: str) -> None:
         self.engine, self.place = _engine_for(url)
         self.can_compare_bits = True
         """pgvector can from 0.7."""
-
-    def connect(self) -> AbstractContextManager[sa.Connection]:
-        return self.engine.connect()
-
-    def is_replaced(self) -> bool:
-        return False
-
-    def reopening(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
         """A gallery that is already there still opens, with a warning, so that it can be used and exported."""
@@ -71,25 +58,12 @@ class PostgresBackend:
     def begin_migration(self, connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 
-    def end_migration(self, connection: sa.Connection) -> None:
-        """The lock ends with the transaction."""
-
-    def copy_if_read_only(self) -> bool:
-        return False
-
     def belongs_to_another_program(self, tables: set[str]) -> bool:
         """A database may be shared with other programs, as long as no table's name clashes."""
         return not tables.isdisjoint(_TABLES)
 
     def locks(self) -> Locks:
         return AdvisoryLocks(self.engine)
-
-    def structural_problems(self, connection: sa.Connection) -> list[str]:
-        """PostgreSQL looks after its own pages and keys."""
-        return []
-
-    def rebuild_table_indexes(self, connection: sa.Connection) -> None:
-        """PostgreSQL looks after its own indexes."""
 
     def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
         """PostgreSQL's files are the server's own. All that a client can do is free the dead rows for reuse."""

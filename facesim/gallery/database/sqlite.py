@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from facesim.errors import GalleryError
 from facesim.gallery.database import sqlite_files
-from facesim.gallery.database.backend import no_gallery
+from facesim.gallery.database.backend import Backend, no_gallery
 from facesim.gallery.database.locks import FileLocks, Locks
 from facesim.gallery.database.sqlite_files import DATABASE_FILE, WAIT_FOR_WRITER_SECONDS, log_of, status_of
 
@@ -21,7 +21,7 @@ _WAIT_FOR_READERS_SECONDS = 3
 _AT_REST_SECONDS = 0.3
 
 
-class SqliteBackend:
+class SqliteBackend(Backend):
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
         """Without a `place`, the database is in memory."""
         self.folder = None if place is None else Path(place).expanduser().absolute()
@@ -64,9 +64,6 @@ class SqliteBackend:
         watched = (file, status_of(log_of(self._path))) if self._is_a_copy else ()
         return file.st_dev, file.st_ino, [one and (one.st_size, one.st_mtime_ns) for one in watched]
 
-    def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
-        """SQLite comes with Python."""
-
     def begin_reading(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
@@ -102,9 +99,6 @@ class SqliteBackend:
         original.dispose()
         self._opened = identity
         return True
-
-    def belongs_to_another_program(self, tables: set[str]) -> bool:
-        return bool(tables)
 
     def locks(self) -> Locks:
         return FileLocks(self.folder)

@@ -107,4 +107,4 @@ def _table(result: Attendance, wanted: str) -> None:
         }
         for row in rows[:_ROWS_SHOWN]
     ]
-    st.dataframe(shown, hide_index=True, placeholder="", height=min(35 * len(shown) + 38, 600))
+    widgets.table(shown)

@@ -61,10 +61,11 @@ def _show(finding: Finding, key: str) -> None:
             _crops(person.label, rest, finding, key if can_remove and person is owner and len(own) == 2 else None)
     with st.container(horizontal=True):
         if finding.dismissed:
-            st.button("Bring back", key=f"{key}.restore", on_click=_restore, args=(finding,))
+            st.button("Bring back", key=f"{key}.restore", on_click=partial(_set_aside, finding, dismissed=False))
         else:
             _fixes(finding, suspect, key)
-            st.button("Dismiss", key=f"{key}.dismiss", on_click=_dismiss, args=(finding,), help="It is fine as it is.")
+            dismiss = partial(_set_aside, finding, dismissed=True)
+            st.button("Dismiss", key=f"{key}.dismiss", on_click=dismiss, help="It is fine as it is.")
 
 
 def _crops(title: str, photos: list[Sample], finding: Finding, key_to_remove: str | None) -> None:
@@ -93,19 +94,12 @@ def _fixes(finding: Finding, suspect: list[Sample], key: str) -> None:
         go_to(address_of("enroll", person=min(finding.people, key=lambda person: person.photos).id))
 
 
-def _dismiss(finding: Finding) -> None:
+def _set_aside(finding: Finding, *, dismissed: bool) -> None:
     try:
-        backend.gallery().dismiss(finding)
+        (backend.gallery().dismiss if dismissed else backend.gallery().restore)(finding)
     except FacesimError as error:
-        tell(f"It was not dismissed. {error}", as_asked=False)
+        tell(f"It was not {'dismissed' if dismissed else 'brought back'}. {error}", as_asked=False)
     else:
-        tell(f"Dismissed. It can be brought back under “{_DISMISSED}”.")
-
-
-def _restore(finding: Finding) -> None:
-    try:
-        backend.gallery().restore(finding)
-    except FacesimError as error:
-        tell(f"It was not brought back. {error}", as_asked=False)
-    else:
-        tell(f"It is back under “{_OPEN}”.")
+        tell(
+            f"Dismissed. It can be brought back under “{_DISMISSED}”." if dismissed else f"It is back under “{_OPEN}”."
+        )

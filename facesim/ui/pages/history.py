@@ -37,7 +37,7 @@ def show() -> None:
         }
         for entry in entries
     ]
-    st.dataframe(rows, hide_index=True, placeholder="", height=min(35 * len(rows) + 38, 600))
+    widgets.table(rows)
 
 
 def _set_retention() -> None:

@@ -66,9 +66,7 @@ def _table(visits: list[Visit], zone: tzinfo) -> None:
         for visit in visits
     ]
     button = st.column_config.ButtonColumn(type="tertiary", width="small", on_click=ask_to_remove, key="log.remove")
-    st.dataframe(
-        rows, hide_index=True, placeholder="", height=min(35 * len(rows) + 38, 600), column_config={"": button}
-    )
+    widgets.table(rows, column_config={"": button})
 
 
 def _remove(visit: Visit, zone: tzinfo) -> None:

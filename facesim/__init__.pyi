@@ -1,0 +1,35 @@
+from .cameras.events import Event as Event
+from .config import Config as Config
+from .errors import ConflictError as ConflictError
+from .errors import FacesimError as FacesimError
+from .errors import ForbiddenError as ForbiddenError
+from .errors import GalleryError as GalleryError
+from .errors import InvalidInputError as InvalidInputError
+from .errors import ModelError as ModelError
+from .errors import NoFaceError as NoFaceError
+from .errors import NotFoundError as NotFoundError
+from .errors import PhotoError as PhotoError
+from .errors import PoorPhotoError as PoorPhotoError
+from .errors import UnreadablePhotoError as UnreadablePhotoError
+from .errors import VideoError as VideoError
+from .errors import WrongEmbedderError as WrongEmbedderError
+from .errors import WrongPersonError as WrongPersonError
+from .gallery.callers import Caller as Caller
+from .gallery.person import Candidate as Candidate
+from .gallery.person import ExternalId as ExternalId
+from .gallery.person import Person as Person
+from .images.sources import AlignedCrop as AlignedCrop
+from .images.sources import Rgb as Rgb
+from .images.sources import WithBoxes as WithBoxes
+from .matching.thresholds import Threshold as Threshold
+from .recognition.results import Enrollment as Enrollment
+from .recognition.results import Face as Face
+from .recognition.results import Identification as Identification
+from .recognition.results import Portrait as Portrait
+from .recognition.results import Verification as Verification
+from .recognition.results import to_frame as to_frame
+from .recognition.results import to_json as to_json
+from .recognition.roster import Member as Member
+from .recognizer import Recognizer as Recognizer
+
+__version__: str
