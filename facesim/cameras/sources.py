@@ -14,7 +14,8 @@ _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
 # Some cameras take a password or a token in the path or the query. So a path is shown only if it is one short word,
 # and the password is known to be elsewhere.
 _PLAIN_PATH = re.compile(r"/[\w.-]{0,15}(?=\?|$)")
-_QUERY_WITH_AN_AT = re.compile(r"[\w.-]+(:\d+)?/.*=.*", re.S)
+# What stands before the last @ is then a host and a path or a query, and no login.
+_NOT_A_LOGIN = re.compile(r"[^:]*/.*|[\d.]+:\d+/.*|[\w.-]+:\d+/.*=.*", re.S)
 _MAX_LENGTH = 2000
 
 
@@ -52,7 +53,7 @@ class Source:
             raise InvalidInputError(f"A stream's address begins with {', '.join(f'{one}://' for one in _SCHEMES)}.")
         if not _HOST.fullmatch(host) or len(parts[0]) > _MAX_LENGTH or not parts[0].isprintable():
             raise InvalidInputError("The address should look like rtsp://USER:PASSWORD@HOST:PORT/PATH.")
-        if _QUERY_WITH_AN_AT.fullmatch(parts["login"] or ""):
+        if _NOT_A_LOGIN.fullmatch(parts["login"] or ""):
             raise InvalidInputError("The address has an @ after its host. Write that as %40.")
         user, _, password = (parts["login"] or "").partition(":")
         # People paste passwords with @, # or / as they are, so everything up to the last @ is taken for the login.

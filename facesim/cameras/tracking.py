@@ -147,6 +147,7 @@ class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._track_numbers, self._last_frame_at = count(1), math.nan
+        self._is_liveness_checked = False
 
     @property
     def acquiring(self) -> set[int | None]:
@@ -167,6 +168,10 @@ class Tracker:
         self._last_frame_at = time
 
     def name(self, searched: list[SearchedFace[EmbeddedFace]], frame_policy: FramePolicy, time: float) -> list[Face]:
+        if frame_policy.door.liveness and not self._is_liveness_checked:
+            # A name that was earned without the check must be earned again.
+            self.tracks.clear()
+        self._is_liveness_checked = frame_policy.door.liveness
         faces, unclaimed = [], list(self.tracks)
         for one in searched:
             closest = one.closest(frame_policy.policy, frame_policy.door)

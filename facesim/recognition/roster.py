@@ -33,7 +33,7 @@ class Member:
     leaves_on: date | None = None
     """Their last day, unless their expiry is earlier."""
     is_whole: bool = True
-    """False if their row ends before it says whether they may pass. Somebody who left does not return by it."""
+    """False if their row ends early or lacks a status. Somebody who left does not return by it."""
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,8 @@ class _Step:
     portraits: list[Portrait] = field(default_factory=list)
     """Of the photos that the person does not have yet."""
     unusable: list[str] = field(default_factory=list)
-    erased: list[str] = field(default_factory=list)
-    """A remark on each photo that was erased from the gallery."""
+    remarks: list[str] = field(default_factory=list)
+    """On what the roster asks for and does not get, such as a photo that was erased from the gallery."""
     on_return: date | None = None
     """The expiry that they would have without their status and their day of leaving."""
 
@@ -70,8 +70,11 @@ class _Step:
         limits = [self.on_return, member.leaves_on]
         if member.has_left:
             limits.append(date.today() - timedelta(days=1))
-        if self.has_left or not (member.is_whole or self.fields.get("expiry")):
+        is_a_leaver = self.person is not None and self.person.id in earlier_expiries
+        if self.has_left or (not member.is_whole and (is_a_leaver or not self.fields.get("expiry"))):
             limits.append(now)
+            if is_a_leaver and not self.has_left:
+                self.remarks.append("Their row ends early or has no status, so their last day stays as it is.")
         self.fields["expiry"] = min(filter(None, limits), default=None)
 
 
@@ -163,8 +166,10 @@ class SyncPlan:
                 if step.person and (step.person.id, digest) in before.held_photos:
                     return None
                 if digest in before.erased_photos:
-                    step.erased.append(f"{file_name}: {_ERASED}")
-                    return None
+                    step.remarks.append(f"{file_name}: {_ERASED}")
+                    # Where no stored photo shows who this is, the erased one must still keep a stranger's out.
+                    if len(step.member.photos) == 1 or (step.person and step.person.photos):
+                        return None
                 if not isinstance(photo, Portrait):
                     photo = main_portrait(self._context, self._context.models.pipeline(), photo)
                 return replace(photo, path=file_name)
@@ -196,7 +201,9 @@ class SyncPlan:
 
         def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
             for portrait, verdict in zip(step.portraits, verdicts, strict=True):
-                if verdict.is_new and entry.was_erased(portrait.content_hash):
+                if f"{portrait.path}: {_ERASED}" in step.remarks:
+                    verdict.refusal, verdict.is_surplus, verdict.warnings = None, True, []
+                elif verdict.is_new and entry.was_erased(portrait.content_hash):
                     verdict.refusal = PhotoError(_ERASED)
             if not self._force:
                 _check_identity(entry, verdicts, is_renamed="name" in step.edits)
@@ -210,7 +217,7 @@ class SyncPlan:
         new = [portrait for portrait, verdict in judged if verdict.is_new]
         refusals = [*step.unusable, *(f"{one.path}: {verdict.refusal}" for one, verdict in judged if verdict.refusal)]
         if person is None and not new:
-            reason = " ".join(refusals + step.erased + member.missing_photos) or "A newcomer needs a photo."
+            reason = " ".join(refusals + step.remarks + member.missing_photos) or "A newcomer needs a photo."
             return replace(rejected, reason=reason, refused_photos=len(refusals))
         warnings = list(dict.fromkeys(warning for verdict in verdicts for warning in verdict.warnings))
         return _change_of(step, person, new, warnings + member.warnings if new else warnings, refusals)
@@ -280,7 +287,7 @@ def _change_of(
         step.member.external_id,
         name,
         "added",
-        " ".join(edits + refusals + step.erased + step.member.missing_photos) or None,
+        " ".join(edits + refusals + step.remarks + step.member.missing_photos) or None,
         warnings,
         len(refusals),
     )

@@ -30,6 +30,7 @@ _LEFT = (
     "tobedeleted deleted archived suspended expired lapsed cancelled canceled revoked blocked banned transferredout "
     "inaktiv ausgetreten gesperrt inactif inactivo"
 )
+_SAID_OF_PEOPLE = {"active", "inactive", "terminated", "withdrawn", "resigned", "leaver"}
 _KNOWN = dict.fromkeys(_ACTIVE.split(), True) | dict.fromkeys(_LEFT.split(), False)
 
 
@@ -91,13 +92,21 @@ class PeopleTable:
             widths[-1] -= 1
             if as_roster and widths[-1] in roles.get("expiry", ()):
                 notes.append("The last row has no line ending, and may be cut off. Its blank last day clears nothing.")
+        # A blank stands for active only in a column that marks nothing but leavers.
+        is_active_spelled_out = any(
+            is_active(cell, statuses or {}, true_means_left=False)
+            for column in roles.get("status", ())
+            if not columns.is_true_for_leavers(column)
+            for cell in set(columns.cells(column))
+        )
         rows, unknown = [], dict[str, None]()
         for row, (number, width) in enumerate(zip(columns.numbers, widths, strict=True)):
             written = {role: cells[row] for role, cells in values.items() if max(roles[role]) < width}
             said = _statuses_in(columns, row, roles.get("status", []), statuses or {})
             unknown |= {status: None for status, active in said if active is None}
             read = _row(number, ids[row], photos[row], written, said)
-            rows.append(replace(read, is_whole=max(deciding, default=0) < width))
+            lacks_a_status = not said and is_active_spelled_out
+            rows.append(replace(read, is_whole=max(deciding, default=0) < width and not lacks_a_status))
         if table.is_encoding_assumed:
             _check_letters(table, values.get("name", []))
             notes.append(
@@ -131,8 +140,19 @@ def _roles(columns: Columns, as_roster: bool) -> dict[str, list[int]]:
     }
     found["leaving"] = columns.find("leaving", (*found.values(), *names))
     roles = {"name": names} | {role: [column] for role, column in found.items() if column is not None}
-    roles["status"] = columns.find_all("status", (*found.values(), *names))
+    taken = (*found.values(), *names)
+    roles["status"] = columns.find_all("status", taken) or _status_by_its_words(columns, taken)
     return {role: own for role, own in roles.items() if own}
+
+
+def _status_by_its_words(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
+    """A heading such as `State` or `Status code` may be about something else, so its cells have to bear it out."""
+    return [
+        column
+        for column, heading in enumerate(columns.headings)
+        if "status" not in columns.named and column not in taken and re.search("status|state", heading, re.IGNORECASE)
+        if _SAID_OF_PEOPLE.intersection(map(_key, set(columns.cells(column))))
+    ]
 
 
 def _statuses_in(
@@ -184,8 +204,9 @@ def _row(
 
 
 def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location]) -> Member:
-    # Whoever has left one class or post, and has a row for another, is still here.
-    rows = [row for row in rows if row.is_current] or rows
+    # Whoever has left one class or post, and has a whole row for another, is still here.
+    current, past = ([row for row in rows if row.is_current == wanted] for wanted in (True, False))
+    rows = past if past and not any(row.is_whole for row in current) else current
     problem, fields = next((row.problem for row in rows if row.problem), None), dict(rows[0].fields)
     if rows[0].external_id is None:
         problem = problem or f"Row {rows[0].number} has no external id."
@@ -201,7 +222,7 @@ def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location])
     missing = [f"{typed} is not in {photos.place}." for typed, key in keys.items() if key is None]
     guessed = [guess_about(typed) for typed, key in keys.items() if key and located[typed].remark]
     days = [row.leaves_on for row in rows if row.leaves_on]
-    has_left, is_whole = all(row.has_left for row in rows), all(row.is_whole for row in rows)
+    has_left, is_whole = all(row.has_left for row in rows), any(row.is_whole for row in rows)
     leaves_on = max(days) if len(days) == len(rows) else None
     return Member(rows[0].external_id, fields, found, problem, missing, guessed, has_left, leaves_on, is_whole)
 

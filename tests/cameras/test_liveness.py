@@ -137,6 +137,18 @@ def test_a_grey_picture_is_uncertain_and_the_card_says_why(recognizer):
 
 
 @pytest.mark.shared
+def test_a_print_that_was_in_view_before_the_check_came_on_is_not_taken_for_live(recognizer):
+    printed = Image.fromarray(cv2.imread(assets.PRINTED_FACE, cv2.IMREAD_GRAYSCALE)).convert("RGB")
+    recognizer.enroll("Printed", printed, force=True)
+    recognizer.gallery.configure(log=True)
+    with recognizer.live() as session:
+        assert [session.process(printed)[0].name for _ in range(4)][-1] == "Printed"
+        session.set_liveness(True)
+        assert {session.process(printed)[0].name for _ in range(5)} == {None}
+    assert recognizer.gallery.visits() == []
+
+
+@pytest.mark.shared
 def test_the_owner_turns_the_check_off_for_one_camera(recognizer, folder):
     recognizer.enroll("Ada", assets.PRINTED_FACE, force=True)
     for name in ("Lab", "Hall"):

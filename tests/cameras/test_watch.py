@@ -123,8 +123,9 @@ def test_a_secret_after_the_host_is_not_shown_or_taken_for_the_host():
     for path in ("user=admin&pw=hush&ch=1", "hush0123456789ABC", "live/admin_hush;1", "admin/hush/live", "hush"):
         assert "hush" not in Source.of(f"rtsp://127.0.0.1/{path}").shown
     assert Source.of("rtsp://u:p@127.0.0.1/admin/hush/live").shown == "rtsp://127.0.0.1/…"
-    with pytest.raises(InvalidInputError, match="%40"):
-        Source.of("http://127.0.0.1/video.cgi?user=admin&pwd=my@hush")
+    for rest in ("/video.cgi?user=admin&pwd=my@hush", "/admin/my@hush/live", ":554/admin/my@hush/live"):
+        with pytest.raises(InvalidInputError, match="%40"):
+            Source.of(f"http://127.0.0.1{rest}")
     assert with_login("rtsp://admin@127.0.0.1/", "", "hush") == "rtsp://admin:hush@127.0.0.1/"
 
 

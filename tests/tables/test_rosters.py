@@ -12,7 +12,7 @@ from facesim import ExternalId, Member, Recognizer
 from facesim.tables.locating import UploadedPhotos
 from facesim.tables.people import PeopleTable
 from facesim.tables.reading import parse_table
-from tests.support.made_up import portrait
+from tests.support.made_up import at_cosine, portrait
 from tests.support.running import facesim
 
 PAST, YESTERDAY, LATER = date(2020, 3, 31), date.today() - timedelta(1), date(2099, 1, 1)
@@ -38,11 +38,42 @@ def follow(recognizer, text, **options):
 WHOLE = "Id,Name,Group,Valid until\n1,Ann Ash,Lab,2099-01-01\n2,Ben Birch,Lab,2020-03-31\n"
 
 
-def test_a_roster_that_is_cut_off_anywhere_lets_nobody_back_in(members):
-    follow(members, WHOLE)
-    for length in range(WHOLE.index("2,Ben"), len(WHOLE)):
-        follow(members, WHOLE[:length])
-        assert members.gallery.person(BEN).expired, WHOLE[:length]
+@pytest.mark.parametrize(
+    "whole",
+    [
+        WHOLE,
+        "Id,Name,Valid until,Status\n1,Ann Ash,2099-01-01,Active\n2,Ben Birch,2099-01-01,Terminated\n",
+        "Id,Name,Valid until,Exit date\n1,Ann Ash,2099-01-01,\n2,Ben Birch,2099-01-01,2020-03-31\n",
+        "Id,Name,Class,Status\n1,Ann Ash,A,Active\n2,Ben Birch,A,Withdrawn\n2,Ben Birch,B,Withdrawn\n",
+    ],
+)
+def test_a_roster_that_is_cut_off_anywhere_lets_nobody_back_in(members, whole):
+    follow(members, whole)
+    for length in range(whole.index("2,Ben"), len(whole)):
+        follow(members, whole[:length])
+        assert members.gallery.person(BEN).expired, whole[:length]
+
+
+def test_a_leaver_is_not_kept_in_by_a_second_row_that_is_cut_off(members):
+    follow(members, "Id,Name,Class,Status\n1,Ann Ash,A,Active\n2,Ben Birch,A,Withdrawn\n2,Ben Birch,B")
+    assert members.gallery.person(BEN).expired
+
+
+@pytest.mark.parametrize(
+    ("heading", "ann", "returns"), [("Status", "Active", False), ("Status", "", True), ("Disabled", "no", True)]
+)
+def test_a_blank_status_brings_a_leaver_back_only_where_it_stands_for_active(members, heading, ann, returns):
+    follow(members, "Id,Name,Status\n1,Ann Ash,Active\n2,Ben Birch,Terminated\n")
+    change = follow(members, f"Id,Name,{heading}\n1,Ann Ash,{ann}\n2,Ben Birch,\n")["2"]
+    assert (members.gallery.person(BEN).expired, "stays as it is" in change.reason) == (not returns, not returns)
+
+
+@pytest.mark.parametrize("heading", ["Status code", "Status description", "Employment Status (HR)", "State"])
+def test_a_status_column_is_also_known_by_its_words(members, heading):
+    follow(members, f"Id,Name,{heading}\n1,Ann Ash,Ohio\n2,Ben Birch,Texas\n")
+    assert not members.gallery.person(BEN).expired
+    follow(members, f"Id,Name,{heading}\n1,Ann Ash,Active\n2,Ben Birch,Terminated\n")
+    assert [one.expired for one in members.gallery.people()] == [False, True]
 
 
 def test_a_short_row_keeps_its_field_and_a_blank_cell_clears_it(members):
@@ -154,6 +185,16 @@ def test_an_erased_photo_comes_back_only_by_enrolling_it(store, force, whole_per
         assert (recognizer.gallery.all_photos(0, 9)[1], "was erased" in change.reason) == (0, True)
     store.enroll("Ann", portrait(1), external_id="1")
     assert [(one.change, one.reason) for one in store.plan_sync(roster).changes] == [("unchanged", None)]
+
+
+@pytest.mark.parametrize("whole_person", [False, True])
+def test_a_strangers_photo_is_still_refused_after_the_members_own_was_erased(recognizer, whole_person):
+    own, gallery = ("ann.jpg", portrait(1)), recognizer.gallery
+    list(recognizer.plan_sync([Member("1", {"name": "Ann"}, [own])]).apply())
+    gallery.remove(ANN) if whole_person else gallery.remove_photos(ANN, gallery.photos(ANN)[0].id)
+    for other, stored in ((portrait(2), 0), (portrait(3, at_cosine(own[1].vector, 0.8)), 1)):
+        list(recognizer.plan_sync([Member("1", {"name": "Ann"}, [own, ("other.jpg", other)])]).apply())
+        assert [photo.source for photo in gallery.all_photos(0, 9)[0]] == ["other.jpg"] * stored
 
 
 def test_a_leaver_whose_note_is_edited_after_the_plan_still_leaves(members):
