@@ -1,6 +1,7 @@
 """The controls for how strictly to decide. They change a draft, which holds for others only once it is saved."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -11,7 +12,7 @@ from facesim.packs.catalog import LIVENESS
 from facesim.ui import backend
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
-from facesim.ui.text import Container, details, plain, tell
+from facesim.ui.text import Container, details, explained, plain, tell
 from facesim.words import one_in
 
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
@@ -140,16 +141,9 @@ def _edit(draft: Draft, used: Threshold, common: Threshold, people: int | None, 
 
 
 def _offer_to_save(draft: Draft, common: Threshold, scope: str, is_ready: bool) -> None:
-    settings, flag = backend.gallery().settings, starting_flag()
-    changes: dict[str, Any] = {} if draft.liveness is None else {"liveness_everywhere": draft.liveness}
-    others = [f"the liveness check {'on' if settings.liveness_everywhere else 'off'}"] if changes else []
-    if draft.liveness:
-        # Turning it off here leaves the doors as they are, and turning it on holds for them too.
-        changes["liveness"] = True
-    if draft.rule:
-        others.insert(0, short_name(common))
-        if draft.rule != Rule(settings.fmr, settings.threshold):
-            changes |= vars(draft.rule)
+    others, flag = [short_name(common)] if draft.rule else [], starting_flag()
+    if draft.liveness is not None:
+        others.append(f"the liveness check {'off' if draft.liveness else 'on'}")
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         started = (
             f" This app was started with `{flag}`, which comes before a saved choice." if flag and draft.rule else ""
@@ -157,15 +151,28 @@ def _offer_to_save(draft: Draft, common: Threshold, scope: str, is_ready: bool) 
         st.markdown(
             f"**Changed for this {scope} only.** Everybody else has {' and '.join(others)}.{started}", width="stretch"
         )
-        is_disabled = not (changes and is_ready)
-        if backend.is_owner() and st.button(
-            "Save for everybody", "deciding.save", type="primary", disabled=is_disabled
-        ):
-            _save(changes)
+        if backend.is_owner():
+            # A callback runs before the page does, so the click counts even if that run is cut short by the next.
+            save, is_disabled = partial(_save, draft), not (_changes_in(draft) and is_ready)
+            st.button("Save for everybody", "deciding.save", on_click=save, type="primary", disabled=is_disabled)
         st.button("Undo", on_click=draft.clear)
 
 
-def _save(changes: dict[str, Any]) -> None:
+def _changes_in(draft: Draft) -> dict[str, Any]:
+    settings = backend.gallery().settings
+    changes: dict[str, Any] = {} if draft.liveness is None else {"liveness_everywhere": draft.liveness}
+    if draft.liveness:
+        # Turning it off here leaves the doors as they are, and turning it on holds for them too.
+        changes["liveness"] = True
+    is_another_rule = draft.rule and draft.rule != Rule(settings.fmr, settings.threshold)
+    return changes | vars(draft.rule) if is_another_rule else changes
+
+
+@explained()
+def _save(draft: Draft) -> None:
+    if not (changes := _changes_in(draft)):
+        tell("Nothing was changed: that is saved already.", as_asked=False)
+        return
     stored, flag = backend.gallery().configure(**changes), starting_flag()
     liveness = "on" if stored.liveness_everywhere else "off for just looking"
     parts = [f"the liveness check {liveness}"] if "liveness_everywhere" in changes else []
@@ -176,7 +183,6 @@ def _save(changes: dict[str, Any]) -> None:
         tell(f"The gallery now holds {' and '.join(parts)}. {rest}", as_asked=False)
     else:
         tell(f"Saved for everybody: {' and '.join(parts)}")
-    st.rerun()
 
 
 def _liveness_is_ready() -> bool:
