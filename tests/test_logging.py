@@ -40,6 +40,7 @@ def test_a_failing_chore_is_logged_once_without_a_librarys_words_and_goes_on(rec
         async with upkeep(recognizer):
             eventually(lambda: "works again" in caplog.text)
 
+    recognizer.gallery.configure(liveness=False)
     monkeypatch.setattr(sys.modules[upkeep.__module__], "_EVERY_SECONDS", 0.01)
     monkeypatch.setattr(Gallery, "tidy", tidy)
     monkeypatch.setattr(logging.getLogger("facesim"), "propagate", True)

@@ -70,8 +70,6 @@ def test_a_portrait_or_a_vector_is_decided_as_its_photo_is(ada, photos):
         )
         assert ada.verify_person("Ada", probe).match
         assert [ada.verify(probe, other).match for other in (photos.ada, ada.embed(photos.bob))] == [True, False]
-        with pytest.raises(InvalidInputError, match="needs the whole photo"):
-            ada.verify(probe, photos.ada, liveness=True)
     for vector in ([0.1] * 512, [0] * 128, [np.nan] * 128, [], ["a"] * 128):
         with pytest.raises(InvalidInputError, match="128 finite numbers"):
             ada.identify(vector)
@@ -176,3 +174,11 @@ def test_the_command_line_and_the_api_give_the_same_faces(ada, folder, photos, t
         assert {app.post("embed", group.read_bytes(), boxes=text).status_code for text in ("[", "7", "{}", "null")} == {
             422
         }
+
+
+@pytest.mark.shared
+def test_a_portrait_or_a_vector_cannot_pass_for_a_live_face(ada, photos):
+    portrait = ada.portrait(photos.ada2)
+    for probe in (portrait, portrait.vector, portrait.vector.tolist()):
+        with pytest.raises(InvalidInputError, match="needs the whole photo"):
+            ada.verify(probe, photos.ada, liveness=True)

@@ -111,6 +111,7 @@ def test_without_the_token_loopback_is_open_but_whoever_brings_a_key_has_only_it
 
 def test_a_key_that_is_tied_to_a_camera_is_held_to_its_groups_and_its_name(folder, recognizer, photos):
     recognizer.enroll("Ada", photos.ada)
+    recognizer.gallery.configure(liveness=False)
     recognizer.cameras.add("Lab", "browser", ["Staff"])
     recognizer.cameras.add("Hall", "browser")
     tied, frame = bearing(recognizer.keys.add("Bell", "identify", "lab")[1]), photos.ada2.read_bytes()

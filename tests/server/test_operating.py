@@ -16,6 +16,7 @@ from tests.test_docs import DOCS, blocks
 
 def test_metrics_and_the_log_tell_what_happens_and_name_nobody(folder, recognizer, photos):
     recognizer.enroll("Zebedee", photos.ada)
+    recognizer.gallery.configure(liveness=False)
     recognizer.cameras.add("Zebedee's door", f"rtsp://127.0.0.1:{free_port()}/")
     key = bearing(recognizer.keys.add("Desk", "desk")[1])
     with running_app(folder, FACESIM_TOKEN="secret", **WebhookReceiver().variables) as app:

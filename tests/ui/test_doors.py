@@ -40,6 +40,7 @@ navigator.mediaDevices.getUserMedia = (wish) => {
 
 @pytest.mark.peers
 def test_a_camera_is_added_shown_and_removed_and_a_test_is_sent(folder, photos, tmp_path):
+    Recognizer(folder).gallery.configure(liveness=False)
     with (
         RtspServer(tmp_path) as server,
         WebhookReceiver() as hook,

@@ -48,6 +48,7 @@ def caddy_before(app, home):
 def test_the_kiosk_and_the_pages_work_behind_caddy(folder, photos, tmp_path):
     with Recognizer(folder) as recognizer:
         recognizer.enroll("Ada", photos.ada)
+        recognizer.gallery.configure(liveness=False)
     flags = [f"--host-resolver-rules=MAP {HOST} 127.0.0.1", "--no-proxy-server", "--ignore-certificate-errors"]
     with (
         running_app(folder, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="kiosk", FACESIM_HOSTS=HOST) as app,
