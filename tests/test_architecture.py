@@ -19,11 +19,11 @@ from facesim.packs.loading import detector_session, embedder_session
 from facesim.recognition.admission import admit
 from facesim.server import api, streamlit_internals
 from facesim.tables.locating import PhotosOnDisk
-from facesim.vision.alignment import align
 from facesim.vision.detection import YuNet
 from facesim.vision.detection.finder import FaceFinder
 from facesim.vision.embedder import Embedder
 from facesim.vision.pipeline import Pipeline
+from facesim.vision.recipes import Recipe
 from tests.support import assets
 from tests.support.running import facesim, running_app
 
@@ -89,13 +89,13 @@ def test_a_tied_caller_gets_its_cameras_groups_on_every_call(recognizer, photos)
     assert recognizer.identify(photos.ada2)[0].outcome == "named"
 
 
-def test_the_aligner_can_be_replaced(vision, photos):
+def test_the_recipe_can_be_replaced(vision, photos):
     folder, pack = vision.models.folder, vision.models.pack
     finder = FaceFinder(YuNet(detector_session(folder, pack)))
     embedder = Embedder(embedder_session(folder, pack, "exact", "cpu")[0], pack, "none")
-    mirroring = Pipeline(pack, finder, lambda pixels, landmarks: align(pixels, landmarks)[:, ::-1], embedder, "mirror")
-    [face], usual = mirroring.embed([mirroring.detect_main(photos.ada).main_face()]), vision.portrait(photos.ada)
-    assert (face.crop == usual.crop[:, ::-1]).all()
+    shifting = Pipeline(pack, finder, Recipe("shifted", lambda pixels, landmarks: landmarks + 4), embedder, "shifted")
+    [face], usual = shifting.embed([shifting.detect_main(photos.ada).main_face()]), vision.portrait(photos.ada)
+    assert (face.recipe, (face.views[0].landmarks == face.detection.landmarks + 4).all()) == ("shifted", True)
     assert 0.7 < face.vector @ usual.vector < 0.99
 
 

@@ -117,7 +117,7 @@ class LiveSession:
     def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
         self._forget_old_tracks(pipeline.pack, time)
         scene = self._last_scene = pipeline.detect_in_frame(photo, self._faces_to_follow(photo, time))
-        embedded = self._vectors.embed(pipeline, scene.all_faces(_MAX_FACES))
+        embedded = self._vectors.embed(pipeline, scene, _MAX_FACES)
         held = {track.held for tracker in self._trackers for track in tracker.tracks if track.held}
         found = self._context.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
         self._follow_the_door(found.version)

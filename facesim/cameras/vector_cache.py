@@ -1,6 +1,7 @@
 """Sparing the embedder a face on video that has not changed since it was last embedded."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.vision.faces import AlignedFace, EmbeddedFace
-from facesim.vision.pipeline import Pipeline
+from facesim.vision.pipeline import Pipeline, Scene
 
 MAX_REUSES = 2
 # This is well above the correlation of any two of ORL's people, who share a camera, a pose and a backdrop.
@@ -28,11 +29,14 @@ class VectorCache:
     def __init__(self) -> None:
         self._entries: dict[EmbeddedFace, _Entry] = {}
 
-    def embed(self, pipeline: Pipeline, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
+    def embed(self, pipeline: Pipeline, scene: Scene, at_most: int) -> list[EmbeddedFace]:
         """Embed the faces of the next frame. One that looks as it did in the last keeps its vector."""
+        # The detector's own landmarks show whether a face has changed, so only one that has pays for better ones.
+        faces = replace(scene, recipe=replace(scene.recipe, refine=None)).all_faces(at_most)
         thumbnails = [thumbnail_of(face.crop) for face in faces]
         earlier = list(map(self._unchanged_from, faces, thumbnails))
-        fresh = iter(pipeline.embed([face for face, old in zip(faces, earlier, strict=True) if old is None]))
+        changed = [scene.aligned(face.detection) for face, old in zip(faces, earlier, strict=True) if old is None]
+        fresh = iter(pipeline.embed(changed))
         entries = {}
         for face, thumbnail, old in zip(faces, thumbnails, earlier, strict=True):
             if old is None:

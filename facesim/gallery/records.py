@@ -35,8 +35,12 @@ class Sample(Record):
     added: datetime = field(default_factory=lambda: datetime.now(UTC))
     id: int = 0
     person_id: int = 0
+    recipe: str | None = None
+    """How the crop was aligned. It is None for a bare vector, and for a photo from before that was recorded."""
+    surroundings: bytes | None = field(default=None, repr=False)
+    """The crop with a margin, as a JPEG, so that a later recipe can align it again."""
 
-    JSON_KEYS = "id source quality added"
+    JSON_KEYS = "id source quality added recipe"
 
     def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
         return super().as_json(zone) | {"added": self.added.isoformat()}

@@ -52,6 +52,8 @@ class Pack:
     ranges: Path | None = None
     """The table that its INT8 form is derived from, if it has one."""
     impostor_model: ImpostorModel | None = field(default=None, repr=False, compare=False)
+    mesh: ModelFile | None = None
+    """The model that refines the detector's landmarks, if they need that."""
 
     def policy(self, rule: Rule, calibration: Curve | None = None) -> Policy:
         return Policy(rule, self.curve, calibration, self.threshold, self.impostor_model)
@@ -61,8 +63,13 @@ class Pack:
         return self.embedder.checksums[0]
 
     @property
-    def files(self) -> tuple[ModelFile, ModelFile]:
-        return self.detector, self.embedder
+    def recipe(self) -> str:
+        """The name of the way in which it aligns a face."""
+        return f"{self.detector_kind}+mesh" if self.mesh else self.detector_kind
+
+    @property
+    def files(self) -> tuple[ModelFile, ...]:
+        return tuple(filter(None, (self.detector, self.mesh, self.embedder)))
 
     @property
     def extras(self) -> tuple[ModelFile, ...]:
@@ -106,10 +113,16 @@ _PACKS = (
         ),
         preprocessing=Preprocessing(),
         threshold=0.363,
-        licence="MIT (detector), Apache-2.0 (embedder)",
+        licence="MIT (detector), Apache-2.0 (face mesh, embedder)",
         curve=Curve.from_json(json.loads(SFACE_CURVE.read_bytes())),
         ranges=Path(__file__).with_name("sface_ranges.json"),
         impostor_model=ImpostorModel.from_json(json.loads(SFACE_IMPOSTOR_MODEL.read_bytes())),
+        mesh=ModelFile(
+            "sface",
+            "face_landmark.tflite",
+            ("1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",),
+            ("https://storage.googleapis.com/mediapipe-assets/face_landmark.tflite?generation=1676316347980492",),
+        ),
     ),
     _buffalo(
         "buffalo_sc",

@@ -11,7 +11,7 @@ from facesim.arrays import Floats
 _IR_VERSION_WITH_PRIVATE_WEIGHTS = 4
 
 
-def exact_embedder(published: bytes) -> bytes:
+def in_fast_floats(published: bytes) -> bytes:
     model = with_float_weights(published)
     _replace_prelu(model.graph)
     return bytes(model.SerializeToString())

@@ -34,12 +34,21 @@ def detector_session(folder: ModelFolder, pack: Pack) -> Session:
     return open_session(model, pack.detector.name, varying_sizes=True)
 
 
+def mesh_session(folder: ModelFolder, mesh: ModelFile) -> Session:
+    def make(published: bytes) -> bytes:
+        from facesim.packs.mesh import five_point_mesh
+
+        return five_point_mesh(published)
+
+    return open_session(derived(folder, mesh, "five-points-1", make, ".onnx"), mesh.name)
+
+
 def liveness_session(folder: ModelFolder) -> Session:
     return open_session(folder.read(LIVENESS), LIVENESS.name)
 
 
 def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> tuple[Session, str]:
-    """The session, and the name of the recipe that it runs."""
+    """The session, and the name of the arithmetic that it runs in."""
     if precision == "int8" and (pack.ranges is None or device != "cpu"):
         raise InvalidInputError(f"The pack {pack.name} has no INT8 form on {device}. Use --precision auto or exact.")
     if device == "cuda":
@@ -49,15 +58,15 @@ def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, devi
         bits = next((bits for bits, trial in trials.items() if trial.agrees), _WEIGHT_BITS[-1])
         logger.info("On this processor, %d-bit weights gave %s", bits, trials[bits])
         if precision == "int8" or trials[bits].wins:
-            return _integer_session(folder, pack, pack.ranges, bits), _integer_recipe(pack.ranges, bits)
+            return _integer_session(folder, pack, pack.ranges, bits), _integer_form(pack.ranges, bits)
     return _exact_session(folder, pack), "exact"
 
 
 def _exact_session(folder: ModelFolder, pack: Pack) -> Session:
     def make(published: bytes) -> bytes:
-        from facesim.packs.graphs import exact_embedder
+        from facesim.packs.graphs import in_fast_floats
 
-        return exact_embedder(published)
+        return in_fast_floats(published)
 
     return open_session(derived(folder, pack.embedder, "exact-1", make, ".onnx"), pack.embedder.name)
 
@@ -71,7 +80,7 @@ def _batch_model(folder: ModelFolder, pack: Pack) -> bytes:
     return derived(folder, pack.embedder, "any-batch-1", make, ".onnx")
 
 
-def _integer_recipe(ranges: Path, bits: int) -> str:
+def _integer_form(ranges: Path, bits: int) -> str:
     return f"int{bits}-3-{zlib.crc32(ranges.read_bytes()):08x}"
 
 
@@ -81,9 +90,7 @@ def _integer_session(folder: ModelFolder, pack: Pack, ranges: Path, bits: int) -
 
         return integer_embedder(published, json.loads(ranges.read_bytes()), bits)
 
-    return open_session(
-        derived(folder, pack.embedder, _integer_recipe(ranges, bits), make, ".onnx"), pack.embedder.name
-    )
+    return open_session(derived(folder, pack.embedder, _integer_form(ranges, bits), make, ".onnx"), pack.embedder.name)
 
 
 def _trials(folder: ModelFolder, pack: Pack, ranges: Path) -> dict[int, Trial]:
@@ -100,19 +107,19 @@ def _trials(folder: ModelFolder, pack: Pack, ranges: Path) -> dict[int, Trial]:
                 break
         return json.dumps({bits: vars(trial) for bits, trial in trials.items()}).encode()
 
-    recipe = f"trial-{_integer_recipe(ranges, _WEIGHT_BITS[0])}-{processor_key()}"
-    saved = json.loads(derived(folder, pack.embedder, recipe, make, ".json"))
+    form = f"trial-{_integer_form(ranges, _WEIGHT_BITS[0])}-{processor_key()}"
+    saved = json.loads(derived(folder, pack.embedder, form, make, ".json"))
     return {int(bits): Trial(**trial) for bits, trial in saved.items()}
 
 
-def derived(folder: ModelFolder, file: ModelFile, recipe: str, make: Callable[[bytes], bytes], suffix: str) -> bytes:
-    """Return `make(published file)`. The result is cached on the disk under the name of its `recipe`.
+def derived(folder: ModelFolder, file: ModelFile, form: str, make: Callable[[bytes], bytes], suffix: str) -> bytes:
+    """Return `make(published file)`. The result is cached on the disk under the name of its `form`.
 
     It is kept beside the original or, where that is read-only, in the user's cache. Its name ends in its own CRC, so
     a damaged copy is noticed and made again.
     """
     published = folder.read(file)
-    stem = f"{file.checksums[0][:16]}.{recipe}"
+    stem = f"{file.checksums[0][:16]}.{form}"
     places = [folder.path / file.folder / "tuned", folder.cache / "tuned"]
     for place in places:
         for path in place.glob(f"{stem}.*{suffix}"):
@@ -121,7 +128,7 @@ def derived(folder: ModelFolder, file: ModelFile, recipe: str, make: Callable[[b
                 if path.name == f"{stem}.{zlib.crc32(content):08x}{suffix}":
                     return content
                 path.unlink()
-    logger.info("Deriving %s from %s", recipe, file.name)
+    logger.info("Deriving %s from %s", form, file.name)
     try:
         content = make(published)
     except ModelError:

@@ -17,7 +17,7 @@ from facesim.gallery.log import Log
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import Who
 from facesim.gallery.records import Binding, Finding, Imported, OnConflict, SettingChanges, Settings
-from facesim.gallery.upkeep import Upkeep, audit, checking, switching
+from facesim.gallery.upkeep import Upkeep, audit, checking, improving, switching
 from facesim.matching.belonging import belonging
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import DIMENSIONS, Pack
@@ -118,6 +118,24 @@ class Gallery(Directory, Log, Upkeep):
             switching.switch(self._store, _binding_of(pipeline), partial(self._embed, pipeline.pack), progress)
             self._models.follow_the_gallery()
             self.prepare_search()
+
+    def improvable(self) -> int:
+        """How many photos an earlier facesim aligned less well than `improve` would."""
+        if not self._models.pack.mesh:
+            return 0
+        with self._store.reading() as transaction:
+            return improving.count(transaction)
+
+    def improve(self, progress: Callable[[int, int], None] = lambda done, total: None) -> int:
+        """Align and embed those photos again, while the gallery is in use. Returns how many there were."""
+
+        def work(pipeline: "Pipeline") -> int:
+            from facesim.recognition.portraits import realigned
+
+            remake = partial(self._context.on_every_core, partial(realigned, pipeline))
+            return improving.improve(self._store, pipeline.pack, remake, progress) if pipeline.pack.mesh else 0
+
+        return self._models.run(work) if self.improvable() else 0
 
     def _chosen_binding(self) -> Binding:
         if not self._context.config.pack:

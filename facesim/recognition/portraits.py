@@ -11,12 +11,14 @@ import numpy as np
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError, PhotoError, WrongEmbedderError
-from facesim.images.photos import content_hash, path_of, rereadable
+from facesim.gallery.records import Sample
+from facesim.images.photos import content_hash, encode, load_photo, path_of, rereadable
 from facesim.images.sources import AlignedCrop, PhotoSource, Vector
 from facesim.matching.comparisons import Liveness, is_live
 from facesim.matching.vectors import normalise
 from facesim.recognition.context import Context
 from facesim.recognition.results import Portrait
+from facesim.vision.alignment import crop_of
 from facesim.vision.embedder import BEST_BATCH
 from facesim.vision.faces import AlignedFace, EmbeddedFace
 from facesim.vision.pipeline import Pipeline
@@ -114,8 +116,17 @@ def _portrait_of(
         "path": path_of(photo),
         "content_hash": digest,
         "embedder": pipeline.pack.embedder_id,
+        "surroundings": encode(face.views[0].surroundings, ".jpg"),
     }
     return Portrait(**of_the_face | of_the_photo, live=is_live(liveness), liveness=liveness)
+
+
+def realigned(pipeline: Pipeline, stored_crop: bytes) -> Sample:
+    """A crop of an earlier recipe, brought as near as can be to what the pipeline would make of its photo."""
+    surroundings = pipeline.recipe.realigned(load_photo(stored_crop).pixels)
+    crop = crop_of(surroundings)
+    [(vector, norm)], recipe = pipeline.embed_crops([crop]), f"{pipeline.recipe.name}, from a crop"
+    return Sample(vector, norm, encode(crop, ".png"), recipe=recipe, surroundings=encode(surroundings, ".jpg"))
 
 
 def resolved(probe: Probe, pipeline: Pipeline, *, liveness: bool) -> PhotoSource | Portrait:

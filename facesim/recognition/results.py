@@ -163,6 +163,10 @@ class Portrait(Record):
     """How sure the detector is that this is a face, from 0 to 1."""
     liveness: Liveness | None = None
     """What the liveness check found, if it was made."""
+    recipe: str | None = None
+    """How it was aligned."""
+    surroundings: bytes | None = field(default=None, repr=False)
+    """The crop with a margin, as a JPEG."""
 
     JSON_KEYS = "path box landmarks detection_score quality problem page vector"
 

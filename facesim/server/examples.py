@@ -66,7 +66,8 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "GET /api/v1/people/{id}": (
         "",
         "/people/1",
-        _PERSON | {"samples": [{"id": 1, "source": "ada.jpg", "quality": 0.88, "added": _TIME}]},
+        _PERSON
+        | {"samples": [{"id": 1, "source": "ada.jpg", "quality": 0.88, "added": _TIME, "recipe": "yunet+mesh"}]},
     ),
     "PATCH /api/v1/people/{id}": (
         """-X PATCH -H 'Content-Type: application/json' -d '{"expiry": "2030-12-31"}'""",

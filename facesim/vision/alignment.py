@@ -1,6 +1,5 @@
 """Cutting a face out of a photo, upright and at the place and size that embedders expect."""
 
-from collections.abc import Callable
 from typing import cast
 
 import cv2
@@ -8,9 +7,9 @@ import numpy as np
 
 from facesim.arrays import Doubles, Floats, Pixels
 
-Aligner = Callable[[Pixels, Floats], Pixels]
-"""From a photo and the detector's five landmarks of one face to its crop."""
 CROP_SIZE = 112
+MARGIN = 32
+"""Around the crop, this much of the head and its surroundings is cut out too, so that it can be aligned again."""
 # Where ArcFace-style embedders were trained to find the five landmarks.
 REFERENCE_LANDMARKS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
@@ -48,8 +47,8 @@ def rotation(centre: tuple[float, float], degrees: float, scale: float = 1.0) ->
     return cast(Doubles, cv2.getRotationMatrix2D(centre, degrees, scale))
 
 
-def warp(pixels: Pixels, matrix: Doubles, side: int) -> Pixels:
-    """The square that `matrix` maps the photo onto, black where the photo ends."""
+def warp(pixels: Pixels, matrix: Doubles, side: int, border: int = cv2.BORDER_CONSTANT) -> Pixels:
+    """The square that `matrix` maps the photo onto. By default it is black where the photo ends."""
     step = int(1 / max(np.hypot(*matrix[0, :2]), 1e-6))
     if step >= 2:
         # Sampling a much larger face directly would alias, so its surroundings are averaged down first.
@@ -60,8 +59,13 @@ def warp(pixels: Pixels, matrix: Doubles, side: int) -> Pixels:
             region = pixels[start[1] : start[1] + height * step, start[0] : start[0] + width * step]
             pixels = cast(Pixels, cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA))
             matrix = np.column_stack([matrix[:, :2] * step, transformed(start + (step - 1) / 2, matrix)])
-    return cast(Pixels, cv2.warpAffine(pixels, matrix, (side, side)))
+    return cast(Pixels, cv2.warpAffine(pixels, matrix, (side, side), borderMode=border))
 
 
-def align(pixels: Pixels, landmarks: Floats) -> Pixels:
-    return warp(pixels, similarity_transform(landmarks, REFERENCE_LANDMARKS), CROP_SIZE)
+def surroundings_of(pixels: Pixels, landmarks: Floats) -> Pixels:
+    """The aligned crop with its margin."""
+    return warp(pixels, similarity_transform(landmarks, REFERENCE_LANDMARKS + MARGIN), CROP_SIZE + 2 * MARGIN)
+
+
+def crop_of(surroundings: Pixels) -> Pixels:
+    return surroundings[MARGIN:-MARGIN, MARGIN:-MARGIN].copy()

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from facesim.arrays import Floats, Pixels
+from facesim.vision.alignment import crop_of
 from facesim.vision.detection import Detection
 from facesim.vision.quality import Assessment, assess
+from facesim.vision.recipes import View
 
 Box = tuple[int, int, int, int]
 
@@ -20,7 +22,9 @@ class AlignedFace:
     """In pixels of the upright original, and inside it."""
     size: float
     """In pixels of the original."""
-    crop: Pixels
+    views: list[View]
+    """The first is the face's own. The embedder may find it clearer in one of the others."""
+    recipe: str
     reduction: float
     """How many pixels of the original one decoded pixel spans."""
     photo_shape: tuple[int, ...]
@@ -32,9 +36,14 @@ class AlignedFace:
     page: int | None = field(default=None, kw_only=True)
     """Counted from 1, in a document that has several."""
 
-    def with_vector(self, vector: Floats, norm: float) -> "EmbeddedFace":
+    def with_vector(self, vector: Floats, norm: float, view: int = 0) -> "EmbeddedFace":
         aligned = {one.name: getattr(self, one.name) for one in fields(AlignedFace)}
+        aligned["views"] = [self.views[view]]
         return EmbeddedFace(**aligned, vector=vector, norm=norm)
+
+    @cached_property
+    def crop(self) -> Pixels:
+        return crop_of(self.views[0].surroundings)
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -55,7 +64,7 @@ class AlignedFace:
     @property
     def landmarks(self) -> tuple[tuple[float, float], ...]:
         """In the pixels of `box`."""
-        return tuple((round(x, 1), round(y, 1)) for x, y in (self.detection.landmarks * self.reduction).tolist())
+        return tuple((round(x, 1), round(y, 1)) for x, y in (self.views[0].landmarks * self.reduction).tolist())
 
     @property
     def detection_score(self) -> float:

@@ -1,7 +1,7 @@
 """One photo in, its faces and their vectors out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -16,15 +16,17 @@ from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
 from facesim.matching.vectors import normalise
 from facesim.packs.catalog import Pack
 from facesim.packs.folder import ModelFolder
-from facesim.packs.loading import detector_session, embedder_session
+from facesim.packs.loading import detector_session, embedder_session, mesh_session
 from facesim.version import VERSION
-from facesim.vision.alignment import CROP_SIZE, Aligner, align
+from facesim.vision.alignment import CROP_SIZE, crop_of
 from facesim.vision.detection import Detection, Scrfd, YuNet, has_clear_main_face
 from facesim.vision.detection.finder import FaceFinder
 from facesim.vision.detection.scans import FINEST, finest_side
 from facesim.vision.detection.search import Wanted
 from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.faces import AlignedFace, EmbeddedFace
+from facesim.vision.landmarks import FaceMesh
+from facesim.vision.recipes import AS_GIVEN, Recipe
 
 MAX_PAGES = 10
 _MAX_COVERINGS = 4
@@ -34,6 +36,8 @@ _ENOUGH_FOR_A_PORTRAIT = 960
 _SIZE_IN_A_CROP = 90
 # A JPEG is reduced by halves, and a scan that is a little coarser than the finest is not worth four times the pixels.
 _NEARLY = 0.9
+# A clearer face has a longer raw embedding. Cleaning a face that has no lines seldom lengthens it by this much.
+_CLEARLY_LONGER = 1.05
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Scene:
 
     photo: Photo
     faces: list[Detection]
-    aligner: Aligner
+    recipe: Recipe
 
     @property
     def has_clear_main_face(self) -> bool:
@@ -55,7 +59,8 @@ class Scene:
             detection=face,
             box=(x1, y1, x2, y2),
             size=face.size * reduction,
-            crop=self.aligner(pixels, face.landmarks),
+            views=self.recipe.views(pixels, face.landmarks),
+            recipe=self.recipe.name,
             reduction=reduction,
             photo_shape=pixels.shape[:2],
             faces=len(self.faces),
@@ -73,8 +78,8 @@ class Scene:
 class Pipeline:
     """One pack, loaded. Safe to share between threads."""
 
-    def __init__(self, pack: Pack, finder: FaceFinder, aligner: Aligner, embedder: Embedder, fingerprint: str) -> None:
-        self.pack, self._finder, self._aligner, self._embedder = pack, finder, aligner, embedder
+    def __init__(self, pack: Pack, finder: FaceFinder, recipe: Recipe, embedder: Embedder, fingerprint: str) -> None:
+        self.pack, self._finder, self.recipe, self._embedder = pack, finder, recipe, embedder
         self.fingerprint = fingerprint
         """A text that is equal for two pipelines only if they give the very same vectors."""
 
@@ -106,9 +111,7 @@ class Pipeline:
         sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(max=(width, height))
         if sides.prod(axis=1).sum() > _MAX_COVERINGS * width * height:
             raise InvalidInputError(f"The boxes together cover the photo more than {_MAX_COVERINGS} times.")
-        return Scene(
-            photo, list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes))), self._aligner
-        )
+        return Scene(photo, list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes))), self.recipe)
 
     def _in_crop(self, source: AlignedCrop) -> Scene | None:
         """None if it is not aligned after all. Such crops look alike to the embedder, whoever they show."""
@@ -118,9 +121,7 @@ class Pipeline:
             raise UnreadablePhotoError(f"An aligned crop is square, but {label_of(source)} is {width} x {height}.")
         crop = cast(Pixels, cv2.resize(photo.pixels, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_AREA))
         face = self._finder.in_crop(crop)
-        return (
-            Scene(Photo(crop, photo.reduction * width / CROP_SIZE), [face], lambda pixels, _: pixels) if face else None
-        )
+        return Scene(Photo(crop, photo.reduction * width / CROP_SIZE), [face], AS_GIVEN) if face else None
 
     def _detect_on_page(self, source: PhotoSource, page: int, wanted: Wanted, whole: bool) -> Scene:
         enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else round(_NEARLY * FINEST)
@@ -144,7 +145,7 @@ class Pipeline:
                 faces[needing] = self._finder.sharpened(photo.pixels, faces[needing])
             else:
                 faces = self._finder.in_photo(photo.pixels, wanted)
-        return Scene(photo, faces, self._aligner)
+        return Scene(photo, faces, self.recipe)
 
     def detect_main(self, source: PhotoSource, *, whole: bool = False) -> Scene:
         scene = self.detect(source, "main", whole=whole)
@@ -156,11 +157,18 @@ class Pipeline:
     def detect_in_frame(self, photo: Photo, known: list[Detection]) -> Scene:
         """Follow the `known` faces of the last frame or, without any, search the whole of this one."""
         faces = (known and self._finder.follow(photo.pixels, known)) or self._finder.in_frame(photo.pixels)
-        return Scene(photo, faces, self._aligner)
+        # A camera's noise would pass for lines, and treble the cost of every frame.
+        return Scene(photo, faces, replace(self.recipe, looks_behind_lines=False))
 
     def embed(self, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
-        embeddings = self.embed_crops([face.crop for face in faces])
-        return [face.with_vector(vector, norm) for face, (vector, norm) in zip(faces, embeddings, strict=True)]
+        embeddings = iter(self.embed_crops([crop_of(view.surroundings) for face in faces for view in face.views]))
+
+        def clearest_of(face: AlignedFace) -> EmbeddedFace:
+            plain, *cleaned = (face.with_vector(*next(embeddings), view) for view in range(len(face.views)))
+            clearer = (one for one in cleaned if one.norm > _CLEARLY_LONGER * plain.norm)
+            return max(clearer, key=lambda one: one.norm, default=plain)
+
+        return list(map(clearest_of, faces))
 
     def embed_crops(self, crops: Sequence[Pixels]) -> list[tuple[Floats, float]]:
         """The unit vector of each aligned crop, and its length before normalising."""
@@ -172,7 +180,8 @@ class Pipeline:
 
 def load_pipeline(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> Pipeline:
     detector = (YuNet if pack.detector_kind == "yunet" else Scrfd)(detector_session(folder, pack))
-    session, recipe = embedder_session(folder, pack, precision, device)
-    batching: Batching = "pooled" if device != "cpu" else "none" if recipe == "exact" else "own"
-    fingerprint = f"{VERSION} {pack.detector.checksums[0]} {pack.embedder_id} {pack.preprocessing} {recipe}"
-    return Pipeline(pack, FaceFinder(detector), align, Embedder(session, pack, batching), fingerprint)
+    session, arithmetic = embedder_session(folder, pack, precision, device)
+    batching: Batching = "pooled" if device != "cpu" else "none" if arithmetic == "exact" else "own"
+    recipe = Recipe(pack.recipe, FaceMesh(mesh_session(folder, pack.mesh)) if pack.mesh else None)
+    parts = VERSION, pack.detector.checksums[0], recipe.name, pack.embedder_id, pack.preprocessing, arithmetic
+    return Pipeline(pack, FaceFinder(detector), recipe, Embedder(session, pack, batching), " ".join(map(str, parts)))

@@ -15,6 +15,7 @@ _INNER_FACE = np.s_[32:104, 24:88]
 _BURNT = 250
 _EYE_SOCKETS = np.s_[45:60, 28:47], np.s_[45:60, 65:84]
 _EYE_OPENINGS = np.s_[48:56, 31:45], np.s_[48:56, 67:81]
+_BOTH_EYES = np.s_[34:66, 24:88]
 _CHEEKS, _NOSE_AND_MOUTH = np.s_[66:88, 30:82], np.s_[68:100, 38:74]
 _BETWEEN_THE_EYES, _LOWER_FACE = np.s_[34:56, 48:64], np.s_[72:100, 34:78]
 # A grid over the face from the brows to the chin, in pixels of the crop.
@@ -40,6 +41,7 @@ _GLARE = _Check(0.5, 0.1, "The face is washed out. Move out of direct light, or 
 _YAW = _Check(0.34, 0.15, "The face is turned away. Look towards the camera.")
 _EYES = _Check(0.41, 0.7, "The eyes are covered or in deep shadow. Take off dark glasses, and face the light.")
 _SHARPNESS = _Check(0.085, 0.15, "The face is blurred. Hold still, and check the focus and the lens.")
+_STEADINESS = _Check(0.12, 0.16, "The face is blurred by movement. Hold still, or add light.")
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,20 @@ def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int,
         (_YAW, abs(yaw)),
         (_EYES, _eye_visibility(whole, smooth)),
         (_SHARPNESS, float(detail.std() / (grey.std() + 1))),
+        (_STEADINESS, _least_detail(smooth[_BOTH_EYES]) / float(whole[_BOTH_EYES].std() + 1)),
     )
     marks = [(check.mark(value), check.advice) for check, value in measured]
     problem = next((advice for mark, advice in marks if mark < PASS_MARK), None)
     return Assessment(
         min(marks)[0], problem, yaw, float(nose[1] - eyes[1]) / height, bool(problem) or _mouth_seems_covered(crop)
     )
+
+
+def _least_detail(smooth: Floats) -> float:
+    """In the direction that has the least. Movement smears a face along one, and leaves the edges across it sharp."""
+    across, down, mixed = (cv2.Sobel(smooth, -1, *order)[4:-4, 4:-4] for order in ((2, 0), (0, 2), (1, 1)))
+    diagonal = (across + down) / 2
+    return min(float(cv2.meanStdDev(one)[1][0, 0]) for one in (across, down, diagonal + mixed, diagonal - mixed))
 
 
 def _eye_visibility(grey: Floats, smooth: Floats) -> float:

@@ -31,6 +31,10 @@ def assert_whole(recognizer, version=1):
         assert person.as_json().items() >= fields.items()
     assert json.loads(json.dumps(gallery.settings.as_json())).items() >= expected["settings"].items()
     assert [photo.crop[:4] for photo in gallery.photos("Zoë")] == [b"\x89PNG"] * 2
+    assert [(photo.recipe, (photo.surroundings or b"")[:2]) for photo in gallery.photos("Zoë")] == [
+        ("yunet+mesh", b"\xff\xd8") if version >= 6 else (None, b""),
+        (None, b""),
+    ]
     assert search(recognizer, portrait(3).vector)[0].score == pytest.approx(1)
     assert [person.name for person in gallery.people("zoe")] == ["Zoë"]
     assert gallery.template("Bare") == pytest.approx(units(1, 9)[0])
@@ -52,6 +56,8 @@ def test_a_gallery_of_each_format_opens_whole(folder, version):
     assert [(camera.name, camera.allowed) for camera in opened.cameras.all()] == [("Lab", ("Staff",))] * (version >= 3)
     assert [key.caller for key in opened.keys.all()] == [Caller("Bell", "identify", "Lab")] * (version >= 4)
     assert [camera.liveness for camera in opened.cameras.all()] == [version < 5] * (version >= 3)
+    assert 0 < opened.gallery.improvable() == opened.gallery.improve()
+    assert opened.gallery.check() == []
 
 
 @pytest.mark.parametrize("version", range(1, ARCHIVE_VERSION + 1))

@@ -13,6 +13,7 @@ from facesim import Recognizer
 from facesim.arrays import Doubles, Pixels
 from facesim.images.sources import PhotoSource
 from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
+from tests.support.documents import identity_card
 from tests.support.inside import pipeline_of
 
 _MASK_COLOURS = ((235, 235, 235), (225, 200, 150), (215, 170, 110), (25, 25, 25), (170, 200, 140), (130, 130, 130))
@@ -99,6 +100,10 @@ def pixelation(canvas: Canvas) -> None:
     canvas.resample(5 * canvas.scale, cv2.INTER_NEAREST)
 
 
+def security_lines(canvas: Canvas) -> None:
+    canvas.pixels = identity_card(canvas.pixels, int(canvas.chance.integers(10**6)))
+
+
 def face_paint(canvas: Canvas) -> None:
     for left, colour in ((16, (160, 60, 20)), (43, (240, 240, 240)), (70, (30, 30, 200))):
         canvas.paint(_rectangle(left, 20, left + 27, 108), colour, 0.5)
@@ -131,6 +136,7 @@ FITTED = (
     white_eye_bar,
     motion_blur,
     pixelation,
+    security_lines,
 )
 """The impostor model holds none of these, but the constants of the offsets were chosen with them in view."""
 HELD_OUT = (face_paint, shadow_of_blinds, fogged_lens, scarf_and_hood)

@@ -1,8 +1,11 @@
 """The parts behind the public calls, for tests that damage, count or time them."""
 
+from dataclasses import replace
+
 from facesim.config import Config
 from facesim.gallery.person import Candidate
 from facesim.packs.folder import ModelFolder
+from facesim.vision.recipes import Recipe
 
 
 def database_of(recognizer):
@@ -24,3 +27,11 @@ def rankings(recognizer, vectors, top):
 
 def model_folder(path=None):
     return ModelFolder(Config.resolve(models=path))
+
+
+def as_stored_earlier(recognizer, photo):
+    """The portrait that facesim made before it had the face mesh, or recorded a recipe."""
+    pipeline = pipeline_of(recognizer)
+    scene = replace(pipeline.detect_main(photo), recipe=Recipe("", looks_behind_lines=False))
+    [face], today = pipeline.embed([scene.main_face()]), recognizer.portrait(photo)
+    return replace(today, vector=face.vector, norm=face.norm, crop=face.crop, recipe=None, surroundings=None)

@@ -17,12 +17,12 @@ def units(count, seed=0):
     return normalise(np.random.default_rng(seed).normal(size=(count, 128)))
 
 
-def portrait(seed, vector=None, quality=0.9):
+def portrait(seed, vector=None, quality=0.9, norm=9.0):
     """The same seed gives the same photo."""
     crop = np.random.default_rng(seed).integers(0, 256, (14, 14, 3), np.uint8).repeat(8, 0).repeat(8, 1)
     vector = units(1, seed)[0] if vector is None else normalise(vector)
     return Portrait(
-        vector, 9.0, crop, (0, 0, 112, 112), quality, None, 1, True, None, f"{seed:064x}", SFACE.embedder_id
+        vector, norm, crop, (0, 0, 112, 112), quality, None, 1, True, None, f"{seed:064x}", SFACE.embedder_id
     )
 
 
@@ -59,6 +59,7 @@ def traces(gallery, who):
     person, photos = gallery.person(who), gallery.photos(who)
     found = [person.name.encode(), person.name.casefold().encode(), gallery.template(who).tobytes()[:32]]
     found += [photo.vector.tobytes()[:32] for photo in photos]
+    found += [photo.surroundings[1000:1048] for photo in photos if photo.surroundings]
     return found + [photo.crop[200:248] for photo in photos if photo.crop]
 
 

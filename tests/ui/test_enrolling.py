@@ -133,6 +133,19 @@ def test_set_up_says_what_is_still_needed_and_drops_an_old_complaint(folder, tmp
         expect(page.get_by_role("heading", level=1)).to_have_text("Identify")
 
 
+def test_after_an_upgrade_set_up_asks_only_for_the_face_mesh(folder, tmp_path):
+    (tmp_path / "sface").mkdir()
+    for file in (SFACE.detector, SFACE.embedder):
+        shutil.copy(assets.models() / "sface" / file.name, tmp_path / "sface")
+    (tmp_path / "sface" / SFACE.mesh.name).write_bytes(b"half")
+    with running_app(folder, "--models", str(tmp_path)) as app, browsing() as page:
+        visit(page, app.url)
+        shows(page, "Get this file on any computer")
+        expect(page.get_by_role("link", name=SFACE.mesh.name)).to_have_attribute("href", SFACE.mesh.urls[0])
+        upload(page, assets.models() / "sface" / SFACE.mesh.name)
+        expect(page.get_by_role("heading", level=1)).to_have_text("Identify")
+
+
 def test_a_half_typed_last_day_enrolls_nobody_and_a_typed_group_is_kept(recognizer, page, photos):
     visit(page, "/enroll")
     choose(page, "Photos")

@@ -17,7 +17,7 @@ from tests.support.browser import (
     upload,
     visit,
 )
-from tests.support.inside import database_of
+from tests.support.inside import as_stored_earlier, database_of
 from tests.support.made_up import at_cosine, fill, portrait
 
 pytestmark = pytest.mark.browser
@@ -44,6 +44,17 @@ def test_the_audit_asks_before_it_merges_and_keeps_what_was_dismissed(recognizer
     recognizer.gallery.merge("again 10", "person 0000010")
     press(page, "Merge for good")
     toasts(page, "Nothing was merged")
+
+
+def test_the_gallery_offers_to_improve_earlier_photos_until_that_is_done(recognizer, page, photos):
+    recognizer.enroll("Ada", as_stored_earlier(recognizer, photos.ada))
+    recognizer.enroll("Bob", photos.bob)
+    visit(page, "/gallery")
+    shows(page, "An earlier facesim stored 1 photo.")
+    press(page, "Improve")
+    toasts(page, "Improved 1 photo")
+    assert recognizer.gallery.improvable() == 0
+    expect(page.get_by_role("button", name="Improve")).to_have_count(0)
 
 
 def test_the_audit_offers_to_remove_either_of_two_photos(recognizer, page, photos):

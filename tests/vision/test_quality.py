@@ -15,6 +15,12 @@ def test_covered_eyes_are_refused_with_advice_unless_forced(recognizer, photos, 
 
 
 @pytest.mark.parametrize("name", faces.NAMES)
+def test_a_face_that_movement_has_smeared_is_refused(recognizer, photos, name):
+    with pytest.raises(PoorPhotoError, match="Hold still"):
+        recognizer.enroll("Somebody", conditions.spoiled(recognizer, getattr(photos, name), conditions.motion_blur))
+
+
+@pytest.mark.parametrize("name", faces.NAMES)
 @pytest.mark.parametrize("lost", ["left", "right", "top", "bottom"])
 def test_a_face_that_is_half_outside_the_photo_is_refused(recognizer, photos, name, lost):
     pixels = cv2.imread(getattr(photos, name))

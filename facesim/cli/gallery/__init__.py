@@ -15,6 +15,7 @@ for command in (
     sync.sync,
     upkeep.audit,
     upkeep.check,
+    upkeep.improve,
     upkeep.settings,
 ):
     commands.command()(command)

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from facesim.cli import options, shared
-from facesim.cli.console import CHECK_FAILED, remark, say, say_json, say_table
-from facesim.cli.opening import open_gallery, open_recognizer, report_written
+from facesim.cli.console import CHECK_FAILED, progress_bar, remark, say, say_json, say_table
+from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import DamagedGalleryError, InvalidInputError
 from facesim.words import counted
@@ -68,6 +68,25 @@ def check(
         raise typer.Exit(CHECK_FAILED)
     if repair or opened.erasure_pending:
         report_written(opened)
+
+
+@shared.configured(shared.GALLERY, shared.INFERENCE)
+def improve(config: Config, json: options.Json = False) -> None:
+    """Align again the photos that an earlier facesim stored, so that their people are missed less often.
+
+    The app can run meanwhile. If this is stopped, run it again.
+    """
+    recognizer = open_recognizer(config)
+    if recognizer.gallery.improvable():
+        load_models(recognizer, yes=False)
+    with progress_bar("Improving") as update:
+        improved = recognizer.gallery.improve(update)
+    if json:
+        say_json({"improved": improved})
+    else:
+        say(f"Improved {counted(improved, 'photo')}." if improved else "No photo can be improved.")
+    if improved:
+        report_written(recognizer.gallery)
 
 
 @shared.configured(shared.GALLERY, shared.MODELS)

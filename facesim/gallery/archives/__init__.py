@@ -9,20 +9,24 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from facesim.gallery.person import DETAILS, clean_name, storable
 
-ARCHIVE_VERSION = 4
+ARCHIVE_VERSION = 5
 MANIFEST, RECORDS = "manifest.json", "records.jsonl"
-_CROP_SIZE = (112, 112)
 
 
-def _checked_crop(crop: bytes) -> bytes:
-    try:
-        with Image.open(io.BytesIO(crop), formats=["PNG"]) as image:
-            image.verify()
-    except Exception as error:  # Image decoders raise nearly every built-in error on damaged data.
-        raise ValueError("it is not a whole PNG") from error
-    if image.size != _CROP_SIZE:
-        raise ValueError("it is not 112 x 112 pixels")
-    return crop
+def _picture(kind: str, side: int) -> AfterValidator:
+    def checked(picture: bytes) -> bytes:
+        try:
+            with Image.open(io.BytesIO(picture), formats=[kind]) as image:
+                size = image.size
+                # Only a PNG can be verified without decoding it.
+                image.verify() if kind == "PNG" or size != (side, side) else image.load()
+        except Exception as error:  # Image decoders raise nearly every built-in error on damaged data.
+            raise ValueError(f"it is not a whole {kind}") from error
+        if size != (side, side):
+            raise ValueError(f"it is not {side} x {side} pixels")
+        return picture
+
+    return AfterValidator(checked)
 
 
 def _checked_time(time: datetime) -> datetime:
@@ -80,11 +84,13 @@ class SampleRecord(_Record):
     id: _Id
     vector: bytes
     norm: Annotated[float, Field(gt=0)]
-    crop: Annotated[bytes, AfterValidator(_checked_crop)] | None
+    crop: Annotated[bytes, _picture("PNG", 112)] | None
     quality: Annotated[float, Field(ge=0, le=1)] | None
     source: _Text | None
     content_hash: _Text | None
     added: _Time
+    recipe: _Text | None = None
+    surroundings: Annotated[bytes, _picture("JPEG", 176)] | None = None
 
 
 class VisitRecord(_Record):

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.gallery.person import DETAILS
 
-FORMAT_VERSION = "5"
+FORMAT_VERSION = "6"
 VERSION_TABLE = "facesim_format"
 SKETCHES_TABLE = "sketches"
 """The search index, which exists in PostgreSQL only."""
@@ -135,8 +135,13 @@ samples = sa.Table(
     sa.Column("norm", sa.Double, nullable=False),
     sa.Column("vector", PackedVector, nullable=False),
     sa.Column("crop", sa.LargeBinary),
+    sa.Column("recipe", sa.Text),
+    sa.Column("surroundings", sa.LargeBinary),
     sa.UniqueConstraint("person_id", "content_hash"),
 )
+IS_IMPROVABLE = samples.c.recipe.is_(None) & samples.c.crop.is_not(None)
+# Without it, counting these photos would read every crop.
+sa.Index("ix_samples_improvable", samples.c.id, sqlite_where=IS_IMPROVABLE, postgresql_where=IS_IMPROVABLE)
 
 # The files whose face was erased, so that a roster that still names one does not enroll it again.
 erased_photos = sa.Table("erased_photos", metadata, sa.Column("content_hash", sa.Text, primary_key=True))

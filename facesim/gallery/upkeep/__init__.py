@@ -1,4 +1,4 @@
-"""Work on a whole gallery: its settings, tidying, the audit, checks and repairs, and the switch to another embedder."""
+"""Work on a whole gallery: its settings, tidying, the audit, checks and repairs, and embedding its crops again."""
 
 import os
 from collections.abc import Mapping

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError
-from facesim.gallery.database.schema import people, samples
+from facesim.gallery.database.schema import IS_IMPROVABLE, people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
 from facesim.gallery.records import Binding
@@ -26,6 +26,7 @@ def switch(store: Store, binding: Binding, embed: EmbedCrops, progress: Callable
     with store.reading() as transaction:
         _check_crops(transaction)
         ids = list(transaction.execute(sa.select(samples.c.id).where(_HAS_CROP)).scalars())
+        improvable = _improvable(transaction)
     for batch in in_batches(ids, 100):
         # Short reads, so that an erasure elsewhere need not wait for the whole switch.
         with store.reading() as transaction:
@@ -39,10 +40,15 @@ def switch(store: Store, binding: Binding, embed: EmbedCrops, progress: Callable
         owned: dict[int, list[int]] = {}
         for id, owner in transaction.execute(sa.select(samples.c.id, samples.c.person_id).order_by(samples.c.id)):
             owned.setdefault(owner, []).append(id)
-        for latecomers in in_batches(id for own in owned.values() for id in own if id not in fresh):
+        realigned = improvable - _improvable(transaction)
+        for latecomers in in_batches(id for own in owned.values() for id in own if id not in fresh or id in realigned):
             crops = _crops(transaction, latecomers)
             fresh.update(zip(crops, embed(crops.values()), strict=True))
         _swap(transaction, binding, owned, fresh)
+
+
+def _improvable(transaction: Transaction) -> set[int]:
+    return set(transaction.execute(sa.select(samples.c.id).where(IS_IMPROVABLE)).scalars())
 
 
 def _crops(transaction: Transaction, ids: list[int]) -> dict[int, bytes]:

@@ -5,15 +5,16 @@ from typing import Any
 import streamlit as st
 
 from facesim.gallery.listing import Order
-from facesim.ui import backend, widgets
+from facesim.ui import backend, widgets, workspace
 from facesim.ui.faces import Selection, people_list
 from facesim.ui.navigation import address_of, go_to, remember_the_list
 from facesim.ui.pages import audit, backup, people_actions, roster
-from facesim.ui.text import heading
+from facesim.ui.text import explained, heading, tell
 from facesim.words import counted
 
 _PEOPLE_ON_A_PAGE = 48
 _MAX_SELECTED = 20_000
+_IMPROVING = "improve"
 _ORDERS: dict[str, Order] = {
     "By name": "name",
     "By external id": "external_id",
@@ -35,6 +36,9 @@ def show() -> None:
     heading("Gallery", "The people who are enrolled.")
     widgets.warn_if_erasure_waits()
     if backend.is_owner():
+        # A container that is always there keeps the tabs in their place when the offer goes.
+        with st.container(), explained():
+            _offer_to_improve()
         tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params")
         for tab, content in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
             if tab.open:
@@ -43,6 +47,27 @@ def show() -> None:
     else:
         _people()
     remember_the_list()
+
+
+def _offer_to_improve() -> None:
+    work, gallery = workspace.current(), backend.gallery()
+    if (job := work.jobs.get(_IMPROVING)) and job.is_running:
+        job.outcome()
+        return
+    work.end(_IMPROVING)
+    if improved := job and job.outcome():
+        tell(f"Improved {counted(improved, 'photo')}")
+    if photos := gallery.improvable():
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.markdown(
+                f"An earlier facesim stored {counted(photos, 'photo')}. Once improved, their people are missed less "
+                "often. Cameras keep running meanwhile."
+            )
+            st.button(
+                "Improve",
+                on_click=lambda: work.start(_IMPROVING, "Improving photos", gallery.improve, saves=True),
+                type="primary",
+            )
 
 
 def _people() -> None:

@@ -54,7 +54,7 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
         work.start(name, "Downloading megabytes", download)
 
     # Missing files are fetched unasked, as on the command line. A file that is there is replaced only on request.
-    if name not in work.jobs and not needs_consent and len(folder.missing(files)) == len(files):
+    if name not in work.jobs and not needs_consent and len(folder.missing(files)) == len(lacking):
         start_download()
     was_running = work.is_running(name)
     failure = work.jobs[name].outcome() if name in work.jobs else None
@@ -142,7 +142,7 @@ def _models_in(typed: str) -> Iterator[bytes]:
         place = Path(typed).expanduser()
         if not place.is_dir():
             raise NotADirectoryError
-        patterns = (f"{'*/' * depth}{name}" for depth in range(3) for name in ("*.onnx", "buffalo_*.zip"))
+        patterns = (f"{'*/' * depth}{name}" for depth in range(3) for name in ("*.onnx", "*.tflite", "buffalo_*.zip"))
         yield from (path.read_bytes() for path in chain(*map(place.glob, patterns)))
     except (NotADirectoryError, RuntimeError) as error:
         raise InvalidInputError(f"There is no such folder: {typed}") from error

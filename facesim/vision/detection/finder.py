@@ -11,6 +11,7 @@ from facesim.vision.detection.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUp
 from facesim.vision.detection.confirming import is_near
 from facesim.vision.detection.scans import COARSE, MEDIUM, scan_sides
 from facesim.vision.detection.search import Search, Wanted
+from facesim.vision.lines import without_lines
 
 _CROSSWISE, _QUARTER_TURNS, _DIAGONALS = (90,), (90, 270, 180), (45, -45, 135, -135)
 _SMALL_PORTRAIT_SIDE = 256
@@ -23,6 +24,7 @@ _MIN_SURROUNDINGS, _CLEAR_FACE_SIZE = 8, 40
 _BOX_IN_A_CROP = np.array([16, 8, 96, 112], np.float32)
 # A face that was levelled before needs no more than this. Further turns would only let a profile drift.
 _STEADY_WITHIN_DEGREES = 7
+_WIDEST_LINE = 5
 
 
 class FaceFinder:
@@ -48,7 +50,16 @@ class FaceFinder:
         if faces and not any(is_near(face.roll, 0) for face in faces):
             # The whole photo lies on its side or its head, with no EXIF tag to say so.
             search.scan_upright(sides, upright=90 * round(faces[0].roll / 90) % 360)
-        return search.faces()
+        return search.faces() or self._behind_lines(pixels, wanted)
+
+    def _behind_lines(self, pixels: Pixels, wanted: Wanted) -> list[Detection]:
+        """The lines across an identity card's photo can hide it from the detector."""
+        for cleaned in without_lines(pixels, _WIDEST_LINE):
+            search = Search(self._detector, cleaned, wanted, PHOTO_SIDE)
+            search.scan_upright(scan_sides(pixels)[:2])
+            if search.has_a_plausible_face():
+                return [face for face in search.faces() if face.score >= self._detector.plausible]
+        return []
 
     def in_frame(self, pixels: Pixels) -> list[Detection]:
         """The faces of a video frame, with less effort for small ones than a photo gets."""

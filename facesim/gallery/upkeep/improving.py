@@ -1,0 +1,51 @@
+"""Aligning and embedding again the photos that an earlier facesim stored. A few at a time, so a kill loses nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import sqlalchemy as sa
+
+from facesim.gallery import samples as stored_samples
+from facesim.gallery.database.schema import IS_IMPROVABLE, samples
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.records import Sample
+from facesim.gallery.store import NamedEmbedder, Store
+
+Remake = Callable[[Iterable[bytes]], Iterator[Sample]]
+"""From stored crops to samples of today's recipe, in order."""
+_AT_ONCE = 100
+_REMADE = ("vector", "norm", "crop", "recipe", "surroundings")
+
+
+def count(transaction: Transaction) -> int:
+    return int(transaction.execute(sa.select(sa.func.count()).where(IS_IMPROVABLE)).scalar_one())
+
+
+def improve(store: Store, pack: NamedEmbedder, remake: Remake, progress: Callable[[int, int], None]) -> int:
+    """Returns how many photos it improved."""
+    store.caller.require("owner")
+    improved = 0
+    while True:
+        with store.reading() as transaction:
+            query = sa.select(samples.c.id, samples.c.crop).where(IS_IMPROVABLE).order_by(samples.c.id).limit(_AT_ONCE)
+            crops, left = {row.id: row.crop for row in transaction.execute(query)}, count(transaction)
+        progress(improved, improved + left)
+        if not crops:
+            return improved
+        remade = dict(zip(crops, remake(crops.values()), strict=True))
+        with store.writing() as transaction:
+            transaction.check_embedder(pack.name, pack.embedder_id)
+            if not improved:
+                transaction.record("configured", detail="improved the stored photos")
+            improved += _replace(transaction, remade)
+
+
+def _replace(transaction: Transaction, remade: dict[int, Sample]) -> int:
+    # Meanwhile a photo may have been erased, given to somebody else, or improved by another process.
+    query = sa.select(samples.c.id, samples.c.person_id).where(samples.c.id.in_(remade), IS_IMPROVABLE)
+    owners = {row.id: row.person_id for row in transaction.execute(query)}
+    for id in owners:
+        values = {field: getattr(remade[id], field) for field in _REMADE}
+        transaction.execute(samples.update().where(samples.c.id == id), values)
+    for owner in set(owners.values()):
+        stored_samples.refresh_template(transaction, owner)
+    return len(owners)
