@@ -15,6 +15,7 @@ NAMES = [
     "waiting",
     "accuracy",
     "given_faces",
+    "members",
     "strangers",
     "visits",
     "groups",

@@ -1,11 +1,14 @@
 """Strangers who share a condition with the enrolled, such as dark glasses. Everybody is enrolled by force."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.faces import lfw_held_out
 from benchmarks.measuring import table
-from benchmarks.populations import People, asking, one_curve, pairs_matched, strangers_named
+from benchmarks.populations import People, asking, named_in_a_visit, one_curve, pairs_matched, strangers_named
 from facesim import Portrait, Recognizer
 from facesim.evaluation.rates import percent
 from tests.support.conditions import FITTED, HELD_OUT, Condition, spoiled
@@ -16,8 +19,17 @@ _PEOPLE, _PEOPLE_OF_MANY, _MANY = 400, 20, 12
 def _under(recognizer: Recognizer, condition: Condition, people: People) -> People:
     photos = [one.path for own in people for one in own]
     found = recognizer.portrait_many(spoiled(recognizer, photo, condition, seed) for seed, photo in enumerate(photos))
-    kept = [[one for _, one in zip(own, found, strict=False) if isinstance(one, Portrait)] for own in people]
+    pairs = (zip(own, found, strict=False) for own in people)
+    kept = [[replace(one, path=clean.path) for clean, one in own if isinstance(one, Portrait)] for own in pairs]
     return [own for own in kept if own]
+
+
+def _visitors_named(people: People, visitors: People) -> float:
+    """Each visitor shows all their photos to a gallery of 100 others."""
+    chance, names = np.random.default_rng(0), {Path(own[0].path).parent for own in visitors}
+    others = [own for own in people if Path(own[0].path).parent not in names]
+    galleries = ([others[row] for row in chance.permutation(len(others))[:100]] for _ in range(100))
+    return float(np.mean([named_in_a_visit(asking(0.01), enrolled, visitors) for enrolled in galleries]))
 
 
 def _rows() -> Iterator[list[object]]:
@@ -33,9 +45,10 @@ def _rows() -> Iterator[list[object]]:
             strangers_named(asking(0.01), people, 100),
             *(percent(strangers_named(asking(0.01), people, size).value) for size in (10, 3)),
             percent(strangers_named(asking(0.01), many, 5, 400).value),
+            percent(_visitors_named(people, many)),
             percent(pairs_matched(asking(0.001), faces).value),
         ]
 
 
 def run(scratch: Path) -> None:
-    table(["Condition", "100, one curve", "100", "10", "3", f"5 of {_MANY} photos", "Pairs"], _rows())
+    table(["Condition", "100, one curve", "100", "10", "3", f"5 of {_MANY} photos", "Visits", "Pairs"], _rows())

@@ -1,11 +1,12 @@
 """The face collections, embedded once a run with the default settings."""
 
+import csv
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from facesim import Portrait, Recognizer
-from scripts.make_curve import fitted_people
+from scripts.halves import is_fitted_person
 from tests.support import assets
 
 People = dict[str, list[Portrait]]
@@ -24,10 +25,20 @@ def lfw() -> People:
     return _portraits(filter(Path.is_dir, assets.LFW.iterdir()))
 
 
+@cache
+def repeats() -> set[str]:
+    """One of each pair that is filed as two people, but is one person or twins. The pairs are model-labelled."""
+    with Path(__file__).with_name("repeats.csv").open() as file:
+        return {row["left_out"] for row in csv.DictReader(file)}
+
+
+def without_repeats(people: People) -> People:
+    return {name: own for name, own in people.items() if name not in repeats()}
+
+
 def lfw_held_out() -> People:
-    """Without the people whom the curve and the impostor model were fitted on."""
-    fitted = {person.name for person in fitted_people(assets.LFW)}
-    return {name: own for name, own in lfw().items() if name not in fitted}
+    """The half of the people on whom nothing was fitted or chosen."""
+    return without_repeats({name: own for name, own in lfw().items() if not is_fitted_person(name)})
 
 
 @cache

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.faces import lfw, lfw_held_out
+from benchmarks.faces import lfw, lfw_held_out, repeats
 from benchmarks.measuring import table
 from benchmarks.populations import (
     asking,
-    found,
     identified,
     one_curve,
     pairs_matched,
@@ -19,7 +18,7 @@ from benchmarks.populations import (
 )
 from facesim import Portrait, Recognizer
 from facesim.evaluation.rates import percent
-from scripts.make_impostor_model import is_fitted
+from scripts.halves import is_fitted_photo
 from tests.support import assets
 
 _AGES = {"0-2": "Age 0 to 2", "3-9": "Age 3 to 9", "10-19": "Age 10 to 19", "60-69": "Over 60", "70+": "Over 60"}
@@ -43,49 +42,64 @@ def fairface_groups() -> dict[str, list[Portrait]]:
         among, limit = (vectors_of(faces), _PROBABLY_ONE_INFANT) if name == _INFANTS else (others, _PROBABLY_ONE_PERSON)
         partners = (vectors_of(faces) @ among.T > limit).sum(axis=1) - 1
         groups[name] = [
-            face for face, twice in zip(faces, partners, strict=True) if not twice and not is_fitted(Path(face.path))
+            face
+            for face, twice in zip(faces, partners, strict=True)
+            if not twice and not is_fitted_photo(Path(face.path))
         ]
     return {name: groups[name] for name in [*sorted(set(groups) - set(_AGES.values())), *_AGES.values()]}
 
 
+def _people(faces: list[Portrait]) -> list[list[Portrait]]:
+    return [[face] for face in faces if Path(face.path).name not in repeats()]
+
+
 def _stranger_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
     for name, faces in groups.items():
-        people, most = [[face] for face in faces], len(faces) * 3 // 4
-        *named, of_most = (strangers_named(asking(0.01), people, size) for size in (3, 10, 100, most))
-        before = strangers_named(one_curve(0.01, 100), people, 100).value
-        yield [name, percent(before), *named, f"{most}: {of_most}", pairs_matched(asking(0.001), faces)]
+        people, most = _people(faces), len(faces) * 3 // 4
+        few = (percent(strangers_named(asking(0.01), people, size, 400).value) for size in (3, 10))
+        named, of_most = (strangers_named(asking(0.01), people, size) for size in (100, most))
+        with_repeats = (strangers_named(asking(0.01), [[face] for face in faces], size) for size in (100, most))
+        yield [
+            name,
+            percent(strangers_named(one_curve(0.01, 100), people, 100).value),
+            *few,
+            named,
+            f"{most}: {of_most}",
+            " and ".join(percent(rate.value) for rate in with_repeats),
+            pairs_matched(asking(0.001), [own[0] for own in people]),
+        ]
 
 
 def _default_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
     """FairFace has no second photos, so a group's misses are those of LFW's scores at that group's thresholds."""
     own_scores = np.sort([own[0].vector @ other.vector for own in lfw().values() for other in own[1:]])
     for name, faces in groups.items():
-        people = [[face] for face in faces]
+        people = _people(faces)
+        with_repeats = strangers_named(asking(0.001), [[face] for face in faces], 100)
         # Each enrolled face is tried as its own second photo. Only the threshold that it gets is used.
-        draws = (np.random.default_rng(seed).permutation(len(faces))[:100] for seed in range(10))
+        draws = (np.random.default_rng(seed).permutation(len(people))[:100] for seed in range(10))
         thresholds = np.concatenate(
             [
-                identified(asking(0.001), [people[row] for row in rows], [faces[row] for row in rows])[1].thresholds
+                identified(asking(0.001), [people[row] for row in rows], [people[row][0] for row in rows])[1].thresholds
                 for rows in draws
             ]
         )
         missed = np.searchsorted(own_scores, thresholds).mean() / len(own_scores)
         before, after = (strangers_named(policy, people, 100) for policy in (one_curve(0.001, 100), asking(0.001)))
-        yield [name, percent(before.value), after, f"{np.median(thresholds):.2f}", percent(missed)]
-
-
-def _cost_rows() -> Iterator[list[object]]:
-    people = [own for own in lfw_held_out().values() if len(own) > 1]
-    for size, fmr, draws in ((1, 0.001, 5000), (3, 0.001, 2000), (10, 0.001, 1000), (250, 0.01, 40), (250, 0.001, 40)):
-        before, after = found(one_curve(fmr, size), people, size, draws), found(asking(fmr), people, size, draws)
-        yield [size, fmr, percent(before[0]), *map(percent, after)]
+        yield [
+            name,
+            percent(before.value),
+            after,
+            percent(with_repeats.value),
+            f"{np.median(thresholds):.2f}",
+            percent(missed),
+        ]
 
 
 def run(scratch: Path) -> None:
-    groups = {"LFW": [own[0] for own in lfw_held_out().values()][::3]} | fairface_groups()
-    table(["Group", "100, one curve", "3", "10", "100", "The most", "Pairs"], _stranger_rows(groups))
-    table(["Group", "Named, one curve", "Named", "Threshold", "Missed"], _default_rows(groups))
+    groups = {"LFW": [own[0] for own in lfw_held_out().values()][::2]} | fairface_groups()
+    table(["Group", "100, one curve", "3", "10", "100", "The most", "With repeats", "Pairs"], _stranger_rows(groups))
+    table(["Group", "Named, one curve", "Named", "With repeats", "Threshold", "Missed"], _default_rows(groups))
     adults, children = ([[face] for face in groups[name]] for name in ("LFW", _CHILDREN))
     mixed = strangers_named(asking(0.01), children, 10, others=adults[:90])
     print(f"Unknown children among 90 adults and 10 children, asked 1 in 100: {mixed}\n")
-    table(["People", "Asked", "Found, one curve", "Found", "Uncertain"], _cost_rows())

@@ -8,19 +8,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from facesim import Portrait
+from facesim.cameras.tries import Tries
 from facesim.evaluation.rates import Rate
 from facesim.matching.comparisons import COHORT_SIZE, Cohort, Traits
 from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import highest, template_of
-from facesim.packs.catalog import BUILT_IN
+from tests.support.made_up import SFACE
 
 People = Sequence[Sequence[Portrait]]
 
 
 def asking(fmr: float) -> Policy:
-    return BUILT_IN["sface"].policy(Rule(fmr))
+    return SFACE.policy(Rule(fmr))
 
 
 def one_curve(fmr: float, people: int) -> Policy:
@@ -71,15 +72,31 @@ def pairs_matched(policy: Policy, strangers: Sequence[Portrait]) -> Rate:
     return Rate(float(errors.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())
 
 
-def found(policy: Policy, people: People, size: int, draws: int) -> tuple[float, float]:
-    """Enroll people's first photos. Gives the share of their others that is named rightly, and that is uncertain."""
+def named_in_a_visit(policy: Policy, enrolled: People, visits: People) -> np.ndarray:
+    """For each visit, whether any of its faces gets a name. It is taken that each is held for long enough."""
+    faces, tries = [face for visit in visits for face in visit], []
+    for visit in visits:
+        visitor = Tries()
+        tries += [visitor.of([face], SFACE.threshold, frame / 25)[0] for frame, face in enumerate(visit)]
+    matches = np.zeros(len(faces), bool)
+    for count in set(tries):
+        rows = np.flatnonzero(np.equal(tries, count))
+        matches[rows] = identified(policy.shared_by(count), enrolled, [faces[row] for row in rows])[1].matches
+    return np.logical_or.reduceat(matches, np.cumsum([0, *map(len, visits[:-1])]))
+
+
+def missed(policy: Policy, people: People, size: int, draws: int, photos: int = 1) -> tuple[float, float]:
+    """Enroll people's first photos. Gives the share of their others that gets no right name, and that is uncertain.
+
+    Where too few people have further photos, the gallery is filled up with those who have none.
+    """
     chance, right, doubted = np.random.default_rng(size), [], []
+    members, others = ([own for own in people if (len(own) > photos) == wanted] for wanted in (True, False))
     for _ in range(draws):
-        enrolled = [people[person] for person in chance.permutation(len(people))[:size]]
-        owners = np.repeat(np.arange(size), [len(own) - 1 for own in enrolled])
-        closest, decisions = identified(
-            policy, [own[:1] for own in enrolled], [one for own in enrolled for one in own[1:]]
-        )
+        enrolled = [own[row] for own in (members, others) for row in chance.permutation(len(own))[:size]][:size]
+        owners = np.repeat(np.arange(size), [len(own[photos:]) for own in enrolled])
+        probes = [one for own in enrolled for one in own[photos:]]
+        closest, decisions = identified(policy, [own[:photos] for own in enrolled], probes)
         right += (decisions.matches & (closest == owners)).tolist()
         doubted += decisions.having("uncertain").tolist()
-    return float(np.mean(right)), float(np.mean(doubted))
+    return 1 - float(np.mean(right)), float(np.mean(doubted))

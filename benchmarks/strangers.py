@@ -1,4 +1,4 @@
-"""The promise: how often strangers are named as the gallery grows. No one here helped to fit the curve."""
+"""The promise: how often strangers are named as the gallery grows."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from benchmarks.faces import People, lfw_held_out, orl
+from benchmarks.faces import People, lfw, orl, without_repeats
 from benchmarks.measuring import table
 from benchmarks.populations import identified
 from facesim.evaluation.rates import Rate, percent
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
+from scripts.halves import is_fitted_person
 from tests.support import assets
 from tests.support.made_up import SFACE
 
@@ -57,19 +58,6 @@ def _named(people: People, size: int, at_least: int, at_most: int, draws: int) -
     return {rule: tally.rate for rule, tally in tallies.items()}
 
 
-def _found(people: People, size: int, photos: int) -> list[object]:
-    """Enrolled people's other photos that get the right name."""
-    right: dict[str, list[bool]] = defaultdict(list)
-    for enrolled, _ in _draws(people, size, 2 if photos == 1 else 3, photos, 5):
-        owners, probes = zip(
-            *((row, one) for row, name in enumerate(enrolled) for one in people[name][photos:]), strict=True
-        )
-        for rule, asked in RULES.items():
-            closest, decisions = identified(_policy(asked), list(enrolled.values()), probes)
-            right[rule] += (decisions.matches & (closest == owners)).tolist()
-    return [f"{size:,}", photos, *(percent(float(np.mean(flags))) for flags in right.values())]
-
-
 def _plot(rates: dict[int, dict[str, Rate]]) -> None:
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -86,11 +74,19 @@ def _plot(rates: dict[int, dict[str, Rate]]) -> None:
 
 
 def run(scratch: Path) -> None:
-    people = lfw_held_out()
-    single = {size: _named(people, size, 1, 1, 20) for size in SIZES}
-    rows = [["LFW", f"{size:,}", 1, *rates.values()] for size, rates in single.items()]
-    rows += [["LFW", f"{size:,}", "2 to 14", *_named(people, size, 2, 14, 20).values()] for size in SIZES[:3]]
-    rows += [["ORL", 20, photos, *_named(orl(), 20, 1, photos, 200).values()] for photos in (1, 5)]
-    table(["Faces", "People", "Photos each", *RULES], rows)
-    table(["People", "Photos each", *RULES], (_found(people, *case) for case in ((250, 1), (250, 3), (1000, 1))))
+    def row(faces: str, people: People, size: int, photos: tuple[int, int], draws: int) -> list[object]:
+        rates = _named(without_repeats(people), size, *photos, draws)
+        if photos == (1, 1) and faces != "ORL":
+            single[size] = rates
+        with_repeats = percent(_named(people, size, *photos, draws)["Asked 1 in 1,000"].value)
+        each = photos[1] if photos[0] == 1 else "{} to {}".format(*photos)
+        return [faces, f"{size:,}", each, *rates.values(), with_repeats]
+
+    single: dict[int, dict[str, Rate]] = {}
+    half = {name: own for name, own in lfw().items() if not is_fitted_person(name)}
+    rows = [row("LFW", half, size, (1, 1), 40) for size in SIZES[:3]]
+    rows += [row("All of LFW", lfw(), SIZES[3], (1, 1), 40)]
+    rows += [row("LFW", half, size, (2, 14), 40) for size in (10, 100, 700)]
+    rows += [row("ORL", orl(), 20, (1, photos), 200) for photos in (1, 5)]
+    table(["Faces", "People", "Photos each", *RULES, "1 in 1,000, with repeats"], rows)
     _plot(single)

@@ -9,6 +9,7 @@ from typing import Self
 from facesim.cameras.events import Event, Presence, Subscriber
 from facesim.cameras.recorder import Recorder
 from facesim.cameras.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
+from facesim.cameras.tries import FIRST_TRIES, Tries
 from facesim.cameras.vector_cache import VectorCache
 from facesim.errors import InvalidInputError, ModelError
 from facesim.gallery.records import Door, Settings
@@ -54,10 +55,11 @@ class LiveSession:
         """Why the session names faces, but can neither log nor send them."""
         self._log_is_on, self._last_frame_at = False, 0.0
         self.threshold: Threshold | None = None
-        """The last frame's threshold for ordinary faces. Each `Face` has its own."""
+        """The last frame's threshold for an ordinary face that has just come. Each `Face` has its own."""
         # A session may be less strict than the app, so only whom the common rule names as well is recorded.
         self._trackers = self._own_tracker, self._common_tracker = Tracker(), Tracker()
         self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
+        self._tries = Tries()
         self._subscribers: list[Subscriber] = []
         self._embedder = ""
         self._last_scene: Scene | None = None
@@ -85,8 +87,7 @@ class LiveSession:
 
     def close(self) -> None:
         """Report the departure of everybody who is still in view. The session can go on afterwards."""
-        for tracker in self._trackers:
-            tracker.tracks.clear()
+        self._forget_everybody()
         self._publish(self._presence.end())
         self._record(self._recorded_presence.end())
 
@@ -136,7 +137,7 @@ class LiveSession:
         settings = found.settings
 
         def policy_for(rule: Rule, liveness: bool) -> FramePolicy:
-            policy = self._context.policy(pack, settings, rule).for_a_visit()
+            policy = self._context.policy(pack, settings, rule)
             thresholds = TrackThresholds.of(pack.threshold, policy.threshold(found.people).cosine)
             return FramePolicy(policy, replace(self._door, liveness=liveness), thresholds)
 
@@ -155,9 +156,10 @@ class LiveSession:
             SearchedFace.of(own.policy, found, row, face, check(photo.pixels, face.detection) if check else None)
             for row, face in enumerate(embedded)
         ]
+        searched = list(map(SearchedFace.as_one_of, searched, self._tries.of(embedded, pack.threshold, time)))
         if check and embedded:
             self._note_greyness(photo)
-        self.threshold = own.policy.threshold(found.people)
+        self.threshold = own.policy.shared_by(FIRST_TRIES).threshold(found.people)
         faces = name_with(self._own_tracker, own)
         if common is None:
             self._recorded_presence.end()
@@ -206,11 +208,16 @@ class LiveSession:
             if self._is_grey != noted:
                 self._recorder.note_greyness(camera.id, self._is_grey)
 
+    def _forget_everybody(self) -> None:
+        self._tries.clear()
+        for tracker in self._trackers:
+            tracker.tracks.clear()
+
     def _forget_old_tracks(self, pack: Pack, time: float) -> None:
         same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id
+        if not same_pack:
+            self._forget_everybody()
         for tracker in self._trackers:
-            if not same_pack:
-                tracker.tracks.clear()
             tracker.forget_old_tracks(time)
         if not self._own_tracker.tracks:
             self._vectors.clear()

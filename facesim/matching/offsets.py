@@ -1,40 +1,43 @@
-"""Threshold offsets: how much higher than the curve says impostors would score, were they like the faces compared.
+"""Threshold offsets: how far from the curve impostors would score, were they like the faces compared.
 
 All amounts are in atanh(cosine), where strangers' scores are near normal and no sum leads past a cosine of 1. The
 `groups` and `conditions` benchmarks check the constants, and docs/thresholds.md explains the method.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facesim.arrays import Doubles
+from facesim.arrays import Doubles, Flags
 from facesim.matching.comparisons import Caution, Cohort, Traits
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import Curve
+from facesim.matching.thresholds import Curve, Threshold
 
 # Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
-_EXCESS_GAIN, _COHORT_GAIN = 1.6, 1.3
+_EXCESS_GAIN, _COHORT_GAIN = 1.7, 1.3
 # A cohort's scores vary by chance. This, over the root of the number of people, is taken off or added on for that.
-_COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.1
+_COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.08
+# The curve has a margin for groups whose people look alike. This much is given back where the cohort shows no need.
+_MAX_GIVEN_BACK = 0.04
+# It grows towards stricter rates, but only as far as LFW can confirm, which is about one comparison in five million.
+_MAX_DEPTH = 1.9
 # Up to so many of a cohort are taken for relatives or double names, if they stand so far above the others.
 MAX_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
 # In a clear photo, a first place that is this far ahead of the second settles the doubt that the cohort raises.
-_CLEAR_LEAD = 0.2
+_SETTLING_LEAD = 0.2
 # Spoiled photos spread wider still, so their cohort counts for more.
 _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED = 0.89, 0.3, 0.075
-# Two unclear photos hint at a condition that the impostor model has not seen. Each person shows more of it, so
-# the limit falls with the number of people. Among many it counts only for a visibly poor face, such as a profile,
-# which the few others like it attract without lifting the cohort.
-_DOUBTED_BELOW, _DOUBT_GAIN, _MAX_DOUBT = (1.05, 1.04, 1.03, 1.02, 1.01, 0.95), 1.1, 0.2
+# Two unclear photos hint at a condition that the impostor model has not seen. Among many people the cohort shows it,
+# so there it counts only for a visibly poor face, such as a profile, which the few others like it attract.
+_DOUBTED_AMONG_FEW, _DOUBTED_AMONG_MANY, _DOUBT_GAIN, _MAX_DOUBT = 1.0, 0.95, 0.9, 0.2
 # Two photos that are visibly poor or covered may share a condition that lifts their score far more than that.
 # The larger the cohort, the more of it shows there, so this falls with the number of people.
 _FOR_BOTH_OBSCURED = 0.25
 # Past this excess impostor score, which is typical of infants, strangers' scores rise faster than `_EXCESS_GAIN` says.
-_HIGH_EXCESS, _HIGH_EXCESS_GAIN = 0.15, 2.0
+_HIGH_EXCESS, _HIGH_EXCESS_GAIN = 0.14, 2.0
 # Without a curve, the threshold stays this share of the publisher's cosine above the cohort.
 _SHARE_ABOVE_COHORT = 0.4
 
@@ -42,25 +45,25 @@ _SHARE_ABOVE_COHORT = 0.4
 @dataclass(frozen=True)
 class Offsets:
     needed: Doubles
-    """What keeps the error rate, by the best estimate. It is never negative."""
+    """What keeps the error rate, by the best estimate."""
     to_settle: dict[Caution, Doubles]
     """What it takes to settle each doubt about that estimate, the most specific doubt first."""
 
 
 def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: Cohort) -> Offsets:
     excess = np.add(probe.excess_impostor_score, reference.excess_impostor_score, dtype=np.float64) / 2
+    either_obscured = np.logical_or(probe.obscured, reference.obscured)
+    best_estimate, highest_estimate = _by_cohort(policy, cohort, probe, either_obscured)
+    # A threshold falls only as far as even the cohort's highest estimate allows, and never below a calibration.
+    lowest = 0 if policy.calibration else highest_estimate.clip(-_MAX_GIVEN_BACK, 0)
     # The impostor model and the cohort measure the same thing in two ways, so the larger one counts, not their sum.
-    needed = np.maximum(_EXCESS_GAIN * excess, 0)
+    by_model = np.maximum(_EXCESS_GAIN * excess, lowest)
+    needed = np.maximum(by_model, best_estimate)
     # So small a gallery tells nothing of impostors if its closest people are one family.
     is_small = cohort.size - 1 <= MAX_RELATIVES
-    doubted_below = _DOUBTED_BELOW[min(max(cohort.size, 1), len(_DOUBTED_BELOW)) - 1]
+    doubted_below = _DOUBTED_AMONG_FEW if is_small else _DOUBTED_AMONG_MANY
     doubt = _shortfall(np.fmax(probe.clarity, reference.clarity), doubted_below, _DOUBT_GAIN, _MAX_DOUBT)
-    either_obscured = np.logical_or(probe.obscured, reference.obscured)
-    cautious = needed + doubt * (is_small | either_obscured)
-    if cohort.scores.size:
-        is_poor = either_obscured | np.less(probe.clarity, _DOUBTED_BELOW[-1])
-        best_estimate, highest_estimate = _by_cohort(policy, cohort, probe.clarity, is_poor)
-        needed, cautious = np.maximum(needed, best_estimate), np.maximum(cautious, highest_estimate)
+    cautious = np.maximum(by_model + doubt * (is_small | either_obscured), highest_estimate)
     both_obscured = (
         np.logical_and(probe.obscured, reference.obscured) * MAX_RELATIVES / max(cohort.size - 1, MAX_RELATIVES)
     )
@@ -71,12 +74,30 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
     }
     # A calibration on such faces has already raised the curve for them.
     included = policy.raised_by_calibration(cohort.gallery_size)
-    return Offsets(np.maximum(needed - included, 0), {caution: one - included for caution, one in to_settle.items()})
+    depth = _depth(policy, cohort.gallery_size)
+
+    def finished(offset: Doubles) -> Doubles:
+        offset = np.maximum(offset - included, lowest)
+        return np.where(offset < 0, offset * depth, offset)
+
+    return Offsets(finished(needed), {caution: finished(one) for caution, one in to_settle.items()})
+
+
+def _depth(policy: Policy, people: int) -> float:
+    """How far out in the tail the threshold lies. Strangers who score lower also spread less, and so gain with that."""
+    if (curve := policy.pack_curve) is None:
+        return 1
+    middle, near = (math.atanh(curve.cosine_at(rate)) for rate in (0.5, 1e-3))
+    return min(max((_usual_height(policy, curve, people) - middle) / (near - middle), 0), _MAX_DEPTH)
+
+
+def _usual_height(policy: Policy, curve: Curve, people: int) -> float:
+    return math.atanh(min(Threshold.following(policy.rule, curve, people).cosine, 0.999))
 
 
 def is_unclear(face: Traits) -> bool:
     """Whether it can count, in a gallery of any size, that this face alone is obscured."""
-    return bool(np.less(face.clarity, _DOUBTED_BELOW[-1]))
+    return bool(np.less(face.clarity, _DOUBTED_AMONG_MANY))
 
 
 def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Doubles:
@@ -84,8 +105,10 @@ def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Do
     return np.minimum(np.fmax(gain * np.subtract(below, clarity, dtype=np.float64), 0), most)
 
 
-def _by_cohort(policy: Policy, cohort: Cohort, clarity: ArrayLike, is_poor: ArrayLike) -> tuple[Doubles, Doubles]:
+def _by_cohort(policy: Policy, cohort: Cohort, probe: Traits, either_obscured: Flags) -> tuple[Doubles, Doubles]:
     """The best estimate of the offset, and the highest that the cohort leaves room for."""
+    if not cohort.scores.size:
+        return np.zeros(1), np.zeros(1)
     heights = np.arctanh(cohort.scores.clip(-0.999, 0.999), dtype=np.float64)
     enough, nothing = heights.shape[1] > MAX_RELATIVES, np.zeros(len(heights))
     curve = policy.pack_curve or policy.curve
@@ -94,15 +117,16 @@ def _by_cohort(policy: Policy, cohort: Cohort, clarity: ArrayLike, is_poor: Arra
             return nothing, nothing
         level = heights[:, MAX_RELATIVES:].mean(axis=1)
         needed = level - (1 - _SHARE_ABOVE_COHORT) * math.atanh(min(max(policy.publishers_cosine, 0), 0.999))
-        return needed, needed
+        return needed.clip(min=0), needed.clip(min=0)
     excess = heights - _expected_heights(curve, cohort.size, heights.shape[1])
-    spoiled, chance = _shortfall(clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED), cohort.size**-0.5
+    spoiled, chance = _shortfall(probe.clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED), cohort.size**-0.5
     of_all = excess.mean(axis=1)
-    usual = replace(policy, pack_curve=curve, calibration=None).threshold(cohort.gallery_size).cosine
-    clear_lead = np.where(is_poor, np.inf, heights[:, 0] + _CLEAR_LEAD - math.atanh(min(usual, 0.999)))
+    usual = _usual_height(policy, curve, cohort.gallery_size)
+    is_poor = either_obscured | (spoiled > 0)
+    clear_lead = np.where(is_poor, np.inf, (heights[:, 0] + _SETTLING_LEAD - usual).clip(min=0))
     if not enough:
         # So few may all be relatives, and say so little that they raise a doubt only by standing out clearly.
-        return nothing, np.minimum(_COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance), clear_lead)
+        return nothing, np.minimum(_COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance), clear_lead).clip(min=0)
     cautious = np.minimum(_COHORT_GAIN * (of_all + spoiled + _COHORT_CAUTION * chance), clear_lead)
     stand_out = excess[:, :MAX_RELATIVES] > excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
     relatives, of_strangers = stand_out.cumprod(axis=1).sum(axis=1), of_all.copy()

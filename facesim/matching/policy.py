@@ -13,9 +13,6 @@ from facesim.errors import InvalidInputError
 from facesim.matching.comparisons import Traits
 from facesim.matching.thresholds import DEFAULT_FMR, Curve, Rule, Threshold, comparison_rate
 
-TRIES_IN_A_VISIT = 5
-"""Frames of one face are much alike, so a visit is worth only a few independent photos. `make bench` measures it."""
-
 
 @dataclass(frozen=True)
 class ImpostorModel:
@@ -75,11 +72,11 @@ class Policy:
             raise InvalidInputError("Without a curve, it takes a fixed threshold to decide.")
         return Threshold(self.publishers_cosine, None, people, "publisher")
 
-    def for_a_visit(self) -> "Policy":
-        """The policy for each frame of a video, so that a stranger's whole visit keeps to the rate."""
-        if self.curve is None or self.rule.threshold is not None:
+    def shared_by(self, tries: int) -> "Policy":
+        """The policy for each of so many tries, so that together they keep to the rate."""
+        if tries == 1 or self.curve is None or self.rule.threshold is not None:
             return self
-        return replace(self, rule=Rule(fmr=(self.rule.fmr or DEFAULT_FMR) / TRIES_IN_A_VISIT))
+        return replace(self, rule=Rule(fmr=(self.rule.fmr or DEFAULT_FMR) / tries))
 
     def no_looser_than(self, other: "Policy") -> "Policy":
         """The policy that names a face only if both would. They differ in their rule alone."""

@@ -30,6 +30,8 @@ class Comparison:
     probe: Traits
     reference: Traits
     cohort: Cohort
+    tries: int = 1
+    """How many share the rate. A photo is one, and a face on video has more."""
 
     @classmethod
     def with_current(cls, policy: Policy, probe: Traits, current: Ranking, expired: Ranking, rank: int = 0) -> Self:
@@ -50,7 +52,7 @@ class Comparison:
         return cls(score, probe, reference.traits(policy), cohort)
 
     def decide(self, policy: Policy, liveness: Liveness | None = None) -> Decision:
-        return match(policy, self.score, self.probe, self.reference, self.cohort, liveness)[0]
+        return match(policy.shared_by(self.tries), self.score, self.probe, self.reference, self.cohort, liveness)[0]
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,9 @@ class SearchedFace(Generic[F]):
             # Even if the expired person falls short, the face is not given to a runner-up.
             return cls(face, liveness, current, expired + current, Comparison.with_expired(policy, probe, *rankings))
         return cls(face, liveness, current, current + expired, Comparison.with_current(policy, probe, *rankings))
+
+    def as_one_of(self, tries: int) -> Self:
+        return replace(self, _comparison=replace(self._comparison, tries=tries))
 
     def closest(self, policy: Policy, door: Door) -> Closest:
         liveness = self._liveness if door.liveness else None

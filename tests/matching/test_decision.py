@@ -58,11 +58,17 @@ def searches(draw):
 
 
 @given(searches(), st.floats(1e-9, 0.5), st.floats(-0.2, 0.5))
-def test_an_offset_only_raises_the_threshold_and_keeps_it_within_reach(search, fmr, calibration):
+def test_an_offset_never_undercuts_a_calibration_and_keeps_the_threshold_within_reach(search, fmr, calibration):
     policy, (score, *_, cohort) = SFACE.policy(Rule(fmr), SFACE.curve.shifted(calibration)), search
     decision, usual = match(policy, *search)[0], policy.threshold(cohort.size).cosine
     assert usual <= decision.threshold <= max(usual, 0.9)
     assert (decision.score, decision.matches) == (score, score >= decision.threshold)
+
+
+@given(searches(), st.floats(1e-9, 0.5))
+def test_little_is_given_back_and_a_stricter_rate_never_lowers_a_threshold(search, fmr):
+    loose, strict = (match(SFACE.policy(Rule(rate)), *search)[0].threshold for rate in (fmr, fmr / 2))
+    assert SFACE.policy(Rule(fmr)).threshold(search[-1].size).cosine - 0.07 < loose <= strict + 1e-9
 
 
 @given(searches(), cosines)

@@ -65,6 +65,16 @@ def test_strangers_who_are_alike_keep_the_rate_and_the_enrolled_are_still_found(
     assert faces_of(store, showing, [at_cosine(people[7], 0.8)], fmr=0.01)[0].name == "person 7"
 
 
+def test_a_threshold_falls_only_where_the_cohort_shows_that_strangers_score_low(store, showing):
+    people, strangers = np.split(alike(205, ORDINARY), [200])
+    enroll_all(store, people)
+    usual = store.threshold().cosine
+    assert all(usual - 0.06 < face.threshold < usual - 0.02 for face in faces_of(store, showing, strangers))
+    assert store.verify_person(1, showing(store, strangers[0])).threshold == store.threshold(1).cosine
+    store.gallery.configure(calibration=SFACE.curve)
+    assert {face.threshold for face in faces_of(store, showing, strangers)} == {usual}
+
+
 def test_a_few_children_among_adults_keep_the_rate(store, showing):
     children, strangers = np.split(alike(210, CHILDLIKE), [10])
     enroll_all(store, [*alike(90, ORDINARY, 1), *children])
@@ -142,8 +152,8 @@ def test_verify_batch_and_live_video_hold_a_face_to_the_threshold_of_identify(re
     probe = normalise(stranger + 0.3 * person)
     recognizer.enroll("Kid", portrait(0, person))
     photo = showing(recognizer, probe)
-    # A frame is held to a fifth of the rate.
-    [face], session = recognizer.identify(photo), recognizer.live(fmr=0.005)
+    # A visitor's first look is held to half of the rate.
+    [face], session = recognizer.identify(photo), recognizer.live(fmr=0.002)
     assert recognizer.threshold().cosine < face.score < face.threshold
     (table := folder.parent / "pairs.csv").write_text(f"name,photo\nKid,{photo}\n")
     pairs = pairs_in_table(read_table(table, None, None), {}, None)
