@@ -16,6 +16,8 @@ _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"/[\w.-]{0,15}(?=\?|$)")
 # What stands before the last @ is then a host and a path or a query, and no login.
 _NOT_A_LOGIN = re.compile(r"[^:]*/.*|[\d.]+:\d+/.*|[\w.-]+:\d+/.*=.*", re.S)
+# This is a login only if something that is plainly a host follows it.
+_HOST_AND_PATH_OR_LOGIN = re.compile(r"[\w.-]+:\d+/.*@[\w-]+", re.S)
 _MAX_LENGTH = 2000
 
 
@@ -53,8 +55,10 @@ class Source:
             raise InvalidInputError(f"A stream's address begins with {', '.join(f'{one}://' for one in _SCHEMES)}.")
         if not _HOST.fullmatch(host) or len(parts[0]) > _MAX_LENGTH or not parts[0].isprintable():
             raise InvalidInputError("The address should look like rtsp://USER:PASSWORD@HOST:PORT/PATH.")
-        if _NOT_A_LOGIN.fullmatch(parts["login"] or ""):
-            raise InvalidInputError("The address has an @ after its host. Write that as %40.")
+        if _NOT_A_LOGIN.fullmatch(parts["login"] or "") or _HOST_AND_PATH_OR_LOGIN.fullmatch(
+            f"{parts['login']}@{host}"
+        ):
+            raise InvalidInputError("Write an @ that comes after the host as %40, and a / in a password as %2F.")
         user, _, password = (parts["login"] or "").partition(":")
         # People paste passwords with @, # or / as they are, so everything up to the last @ is taken for the login.
         login = f"{quote(unquote(user), '')}:{quote(unquote(password), '')}@" if parts["login"] else ""

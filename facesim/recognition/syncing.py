@@ -37,6 +37,8 @@ class _Step:
     unusable: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     """On what the roster asks for and does not get, such as a photo that was erased from the gallery."""
+    erased: set[str] = field(default_factory=set)
+    """The hashes of such photos."""
     on_return: date | None = None
     """The expiry that they would have without their status and their day of leaving."""
 
@@ -167,6 +169,7 @@ class SyncPlan:
                     return None
                 if digest in before.erased_photos:
                     step.remarks.append(f"{file_name}: {_ERASED}")
+                    step.erased.add(digest)
                     # Where no stored photo shows who this is, the erased one must still keep a stranger's out.
                     if len(step.member.photos) == 1 or (step.person and step.person.photos):
                         return None
@@ -201,7 +204,7 @@ class SyncPlan:
 
         def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
             for portrait, verdict in zip(step.portraits, verdicts, strict=True):
-                if f"{portrait.path}: {_ERASED}" in step.remarks:
+                if portrait.content_hash in step.erased:
                     verdict.refusal, verdict.is_surplus, verdict.warnings = None, True, []
                 elif verdict.is_new and entry.was_erased(portrait.content_hash):
                     verdict.refusal = PhotoError(_ERASED)

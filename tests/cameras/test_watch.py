@@ -126,6 +126,8 @@ def test_a_secret_after_the_host_is_not_shown_or_taken_for_the_host():
     for rest in ("/video.cgi?user=admin&pwd=my@hush", "/admin/my@hush/live", ":554/admin/my@hush/live"):
         with pytest.raises(InvalidInputError, match="%40"):
             Source.of(f"http://127.0.0.1{rest}")
+    with pytest.raises(InvalidInputError, match="%40"):
+        Source.of("rtsp://localhost:554/admin/my@hush/live")
     assert with_login("rtsp://admin@127.0.0.1/", "", "hush") == "rtsp://admin:hush@127.0.0.1/"
 
 
