@@ -121,10 +121,7 @@ class Gallery(Directory, Log, Upkeep):
 
     def improvable(self) -> int:
         """How many photos an earlier facesim aligned less well than `improve` would."""
-        if not self._models.pack.mesh:
-            return 0
-        with self._store.reading() as transaction:
-            return improving.count(transaction)
+        return improving.count(self._store) if self._models.pack.mesh else 0
 
     def improve(self, progress: Callable[[int, int], None] = lambda done, total: None) -> int:
         """Align and embed those photos again, while the gallery is in use. Returns how many there were."""

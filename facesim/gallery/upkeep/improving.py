@@ -16,7 +16,12 @@ _AT_ONCE = 100
 _REMADE = ("vector", "norm", "crop", "recipe", "surroundings")
 
 
-def count(transaction: Transaction) -> int:
+def count(store: Store) -> int:
+    with store.reading() as transaction:
+        return _count(transaction)
+
+
+def _count(transaction: Transaction) -> int:
     return int(transaction.execute(sa.select(sa.func.count()).where(IS_IMPROVABLE)).scalar_one())
 
 
@@ -27,7 +32,7 @@ def improve(store: Store, pack: NamedEmbedder, remake: Remake, progress: Callabl
     while True:
         with store.reading() as transaction:
             query = sa.select(samples.c.id, samples.c.crop).where(IS_IMPROVABLE).order_by(samples.c.id).limit(_AT_ONCE)
-            crops, left = {row.id: row.crop for row in transaction.execute(query)}, count(transaction)
+            crops, left = {row.id: row.crop for row in transaction.execute(query)}, _count(transaction)
         progress(improved, improved + left)
         if not crops:
             return improved

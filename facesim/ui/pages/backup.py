@@ -20,7 +20,7 @@ _ON_CONFLICT: dict[OnConflict, str] = {
     "skip": "Skip them",
     "merge": "Merge: add the photos to them",
 }
-_PHOTOS_IN_A_MEGABYTE = 30
+_PHOTOS_IN_A_MEGABYTE = 20
 
 
 def show() -> None:
