@@ -65,7 +65,7 @@ def _on_cards(recognizer: Recognizer, people: People) -> Iterator[list[object]]:
 
 def run(scratch: Path) -> None:
     recognizer, people = Recognizer(), list(lfw_held_out().values())
-    headings = ["Missed", "Of those, uncertain", "On video", "Asked 1 in 100", "One curve"]
+    headings = ["Missed", "Uncertain", "On video", "Asked 1 in 100", "One curve"]
     table(["People", "Photos each", *headings], _by_gallery(people))
     members = [own for own in people if len(own) > 1]
     table(["Gallery", "Missed"], _by_recipe(recognizer, members))

@@ -1,8 +1,8 @@
 """Sharing the false match rate out over a visit.
 
 Each new look that a stranger shows the camera is another try, and frames that are nearly the same are not. The first
-look gets half of the rate, the second a quarter, the third a sixth, and so on. So whoever just stands there is held to
-nearly a photo's threshold, and nobody gains by pulling faces. The `visits` benchmark checks the constants.
+try gets half of the rate, the second a sixth, the third a twelfth, and so on, which adds up to the whole. So whoever
+just stands there is held to nearly a photo's threshold. The `visits` benchmark checks the constants.
 """
 
 from dataclasses import dataclass, field
@@ -13,15 +13,20 @@ from facesim.vision.faces import EmbeddedFace
 
 FIRST_TRIES = 2
 _SAME_LOOK_FROM = 0.9
-# Later looks are ever more like earlier ones, so from here on each gets the same share.
-_MAX_LOOKS = 5
+# A look that is close to an earlier one counts as part of a try. One that differs as photos of two days do is a whole.
+_NO_TRY_AT, _WHOLE_TRY_AT = 0.96, 0.76
+# The shares stop shrinking here, or a member who has been in view for long could never get their name.
+_MAX_PLACE = 6
 
 
 @dataclass(frozen=True)
 class _Look:
     vector: Floats
     is_poor: bool
+    worth: float
+    """In tries."""
     tries: int
+    """It gets the rate divided by this."""
 
 
 @dataclass
@@ -34,14 +39,18 @@ class _Visitor:
         return max(float(one @ vector) for one in (self.vector, *(look.vector for look in self.looks)))
 
     def tries_of(self, face: EmbeddedFace) -> int:
-        if known := [look.tries for look in self.looks if look.vector @ face.vector >= _SAME_LOOK_FROM]:
+        cosines = [float(look.vector @ face.vector) for look in self.looks]
+        if known := [look.tries for look, cosine in zip(self.looks, cosines, strict=True) if cosine >= _SAME_LOOK_FROM]:
             return min(known)
         # The poor frames of somebody who is still walking up must not use up the share of their good ones.
         is_poor = face.problem is not None
-        place = 1 + sum(is_poor or not look.is_poor for look in self.looks)
-        if place < _MAX_LOOKS:
-            self.looks.append(_Look(face.vector, is_poor, FIRST_TRIES * place))
-        return FIRST_TRIES * min(place, _MAX_LOOKS)
+        counted = [(look, one) for look, one in zip(self.looks, cosines, strict=True) if is_poor or not look.is_poor]
+        worth = min((_NO_TRY_AT - max((one for _, one in counted), default=0)) / (_NO_TRY_AT - _WHOLE_TRY_AT), 1)
+        place = min(worth + sum(look.worth for look, _ in counted), _MAX_PLACE)
+        tries = round(place * (place + 1))
+        if place < _MAX_PLACE:
+            self.looks.append(_Look(face.vector, is_poor, worth, tries))
+        return tries
 
 
 class Tries:

@@ -22,8 +22,8 @@ _EXCESS_GAIN, _COHORT_GAIN = 1.7, 1.3
 _COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.08
 # The curve has a margin for groups whose people look alike. This much is given back where the cohort shows no need.
 _MAX_GIVEN_BACK = 0.04
-# It grows towards stricter rates, but only as far as LFW can confirm, which is about one comparison in five million.
-_MAX_DEPTH = 1.9
+# It grows towards stricter rates, but only as far as LFW can confirm, which is about one comparison in a million.
+_MAX_DEPTH = 1.7
 # Up to so many of a cohort are taken for relatives or double names, if they stand so far above the others.
 MAX_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
 # In a clear photo, a first place that is this far ahead of the second settles the doubt that the cohort raises.
@@ -54,15 +54,15 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
     excess = np.add(probe.excess_impostor_score, reference.excess_impostor_score, dtype=np.float64) / 2
     either_obscured = np.logical_or(probe.obscured, reference.obscured)
     best_estimate, highest_estimate = _by_cohort(policy, cohort, probe, either_obscured)
+    # So small a gallery tells nothing of impostors if its closest people are one family.
+    is_small = cohort.size - 1 <= MAX_RELATIVES
+    doubted_below = _DOUBTED_AMONG_FEW if is_small else _DOUBTED_AMONG_MANY
+    doubt = _shortfall(np.fmax(probe.clarity, reference.clarity), doubted_below, _DOUBT_GAIN, _MAX_DOUBT)
     # A threshold falls only as far as even the cohort's highest estimate allows, and never below a calibration.
     lowest = 0 if policy.calibration else highest_estimate.clip(-_MAX_GIVEN_BACK, 0)
     # The impostor model and the cohort measure the same thing in two ways, so the larger one counts, not their sum.
     by_model = np.maximum(_EXCESS_GAIN * excess, lowest)
     needed = np.maximum(by_model, best_estimate)
-    # So small a gallery tells nothing of impostors if its closest people are one family.
-    is_small = cohort.size - 1 <= MAX_RELATIVES
-    doubted_below = _DOUBTED_AMONG_FEW if is_small else _DOUBTED_AMONG_MANY
-    doubt = _shortfall(np.fmax(probe.clarity, reference.clarity), doubted_below, _DOUBT_GAIN, _MAX_DOUBT)
     cautious = np.maximum(by_model + doubt * (is_small | either_obscured), highest_estimate)
     both_obscured = (
         np.logical_and(probe.obscured, reference.obscured) * MAX_RELATIVES / max(cohort.size - 1, MAX_RELATIVES)

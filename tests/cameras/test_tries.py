@@ -26,29 +26,34 @@ def tries_of(frames, times=None):
 
 
 def test_each_new_look_gets_less_and_one_that_comes_back_keeps_its_share():
-    seeds = [0, 0, 1, 2, 0, 3, 4, 5, 1]
-    assert tries_of([[look(ADA, seed)] for seed in seeds]) == [[2], [2], [4], [6], [2], [8], [10], [10], [4]]
+    seeds = [0, 0, 1, 2, 0, 3, 4, 5, 6, 1]
+    assert tries_of([[look(ADA, seed)] for seed in seeds]) == [[n] for n in (2, 2, 6, 12, 2, 20, 30, 42, 42, 6)]
+
+
+def test_a_look_that_differs_little_costs_little():
+    slightly_turned = SimpleNamespace(vector=at_cosine(look(ADA, 0).vector, 0.88, 1), problem=None)
+    assert tries_of([[look(ADA, 0)], [slightly_turned]]) == [[2], [3]]
 
 
 def test_poor_frames_do_not_use_up_the_share_of_good_ones():
     frames = [[look(ADA, seed, "blurred")] for seed in range(6)] + [[look(ADA, 6)], [look(ADA, 7, "blurred")]]
-    assert tries_of(frames)[-3:] == [[10], [2], [10]]
+    assert tries_of(frames)[-3:] == [[42], [2], [42]]
 
 
 def test_people_beside_and_after_each_other_have_their_own_tries():
     frames = [[look(ADA, 0)], [look(BOB, 1), look(ADA, 2)], [look(BOB, 3)]]
-    assert tries_of(frames) == [[2], [2, 4], [4]]
+    assert tries_of(frames) == [[2], [2, 6], [6]]
 
 
 def test_looking_away_for_a_moment_is_no_new_visit_and_leaving_is():
     frames = [[look(ADA, 0)], [], [look(ADA, 1)], [], [look(ADA, 2)]]
-    assert tries_of(frames, [0, 0.5, 1, 2, 4]) == [[2], [], [4], [], [2]]
+    assert tries_of(frames, [0, 0.5, 1, 2, 4]) == [[2], [], [6], [], [2]]
 
 
-@given(st.lists(st.integers(0, 7), min_size=1, max_size=60))
-def test_eight_different_looks_in_any_order_get_less_than_one_and_a_half_rates(seeds):
+@given(st.lists(st.integers(0, 10), min_size=1, max_size=60))
+def test_eleven_different_looks_in_any_order_share_no_more_than_the_rate(seeds):
     shares = {seed: 1 / count for seed, [count] in zip(seeds, tries_of([[look(ADA, s)] for s in seeds]), strict=True)}
-    assert sum(shares.values()) < 1.5
+    assert sum(shares.values()) <= 1
 
 
 @pytest.fixture
@@ -66,7 +71,7 @@ def showing(recognizer, photos, monkeypatch):
 
 def test_a_score_that_names_a_first_look_does_not_name_a_fifth_but_keeps_its_name(recognizer, showing):
     first, *later = (at_cosine(ADA, 0.85, seed) for seed in range(6))
-    enrolled = at_cosine(first, recognizer.threshold(1, fmr=0.001 / 4).cosine, 9)
+    enrolled = at_cosine(first, recognizer.threshold(1, fmr=0.001 / 5).cosine, 9)
     recognizer.enroll("Near", portrait(0, enrolled, norm=14))
     at_once, at_last = recognizer.live(), recognizer.live()
     assert {showing(at_once, vector).name for vector in (first, *later)} == {"Near"}
