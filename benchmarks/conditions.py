@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.faces import lfw_held_out
 from benchmarks.measuring import table
 from benchmarks.populations import People, asking, named_in_a_visit, one_curve, pairs_matched, strangers_named
+from benchmarks.visits import MIN_PHOTOS
 from facesim import Portrait, Recognizer
 from facesim.evaluation.rates import percent
 from tests.support.conditions import FITTED, HELD_OUT, Condition, spoiled
@@ -28,14 +29,14 @@ def _visitors_named(people: People, visitors: People) -> float:
     """Each visitor shows all their photos to a gallery of 100 others."""
     chance, names = np.random.default_rng(0), {Path(own[0].path).parent for own in visitors}
     others = [own for own in people if Path(own[0].path).parent not in names]
-    galleries = ([others[row] for row in chance.permutation(len(others))[:100]] for _ in range(100))
+    galleries = ([others[row] for row in chance.permutation(len(others))[:100]] for _ in range(40))
     return float(np.mean([named_in_a_visit(asking(0.01), enrolled, visitors) for enrolled in galleries]))
 
 
 def _rows() -> Iterator[list[object]]:
     recognizer, everybody = Recognizer(), list(lfw_held_out().values())
     singles = [own[:1] for own in everybody[:: len(everybody) // _PEOPLE]][:_PEOPLE]
-    of_many = [own[:_MANY] for own in sorted(everybody, key=len, reverse=True)[:_PEOPLE_OF_MANY]]
+    of_many = [own[:_MANY] for own in sorted(everybody, key=len, reverse=True) if len(own) >= MIN_PHOTOS]
     for condition in (*FITTED, *HELD_OUT):
         people, many = _under(recognizer, condition, singles), _under(recognizer, condition, of_many)
         faces = [own[0] for own in people]
@@ -44,7 +45,7 @@ def _rows() -> Iterator[list[object]]:
             percent(strangers_named(one_curve(0.01, 100), people, 100).value),
             strangers_named(asking(0.01), people, 100),
             *(percent(strangers_named(asking(0.01), people, size).value) for size in (10, 3)),
-            percent(strangers_named(asking(0.01), many, 5, 400).value),
+            percent(strangers_named(asking(0.01), many[:_PEOPLE_OF_MANY], 5, 400).value),
             percent(_visitors_named(people, many)),
             percent(pairs_matched(asking(0.001), faces).value),
         ]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from facesim import Portrait
-from facesim.cameras.tries import Tries
+from facesim.cameras.tries import FIRST_TRIES, Tries
 from facesim.evaluation.rates import Rate
 from facesim.matching.comparisons import COHORT_SIZE, Cohort, Traits
 from facesim.matching.decision import Decisions, match
@@ -74,15 +74,18 @@ def pairs_matched(policy: Policy, strangers: Sequence[Portrait]) -> Rate:
 
 def named_in_a_visit(policy: Policy, enrolled: People, visits: People) -> np.ndarray:
     """For each visit, whether any of its faces gets a name. It is taken that each is held for long enough."""
-    faces, tries = [face for visit in visits for face in visit], []
-    for visit in visits:
+
+    def is_named(visit: Sequence[Portrait], could_be: np.ndarray) -> bool:
         visitor = Tries()
-        tries += [visitor.of([face], SFACE.threshold, frame / 25)[0] for frame, face in enumerate(visit)]
-    matches = np.zeros(len(faces), bool)
-    for count in set(tries):
-        rows = np.flatnonzero(np.equal(tries, count))
-        matches[rows] = identified(policy.shared_by(count), enrolled, [faces[row] for row in rows])[1].matches
-    return np.logical_or.reduceat(matches, np.cumsum([0, *map(len, visits[:-1])]))
+        tries = [visitor.of([face], SFACE.threshold, frame / 25)[0] for frame, face in enumerate(visit)]
+        return any(
+            identified(policy.shared_by(tries[row]), enrolled, [visit[row]])[1].matches[0]
+            for row in np.flatnonzero(could_be)
+        )
+
+    at_best = identified(policy.shared_by(FIRST_TRIES), enrolled, [face for visit in visits for face in visit])[1]
+    each = np.split(at_best.matches, np.cumsum([len(visit) for visit in visits[:-1]]))
+    return np.array([own.any() and is_named(visit, own) for visit, own in zip(visits, each, strict=True)])
 
 
 def missed(policy: Policy, people: People, size: int, draws: int, photos: int = 1) -> tuple[float, float]:
