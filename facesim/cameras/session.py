@@ -29,6 +29,8 @@ from facesim.vision.pipeline import Pipeline, Scene
 
 _MAX_FACES = 30
 _NEWCOMER_SECONDS = 1.5
+# Better landmarks hardly ever raise a score by more than this.
+_WITHIN_REACH = 0.15
 # Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
 _SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
 
@@ -124,6 +126,7 @@ class LiveSession:
         self._follow_the_door(found.version)
         self._log_is_on, self._last_frame_at = found.settings.log, time
         faces, to_record = self._name(pipeline.pack, photo, embedded, found, time)
+        self._vectors.settled = [one for one, face in zip(embedded, faces, strict=True) if _is_settled(face)]
         events = self._presence.update(self._own_tracker.announceable(faces), time, self._camera_name)
         self._context.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
@@ -239,6 +242,11 @@ class LiveSession:
         for event in events:
             for subscriber in self._subscribers:
                 subscriber(event)
+
+
+def _is_settled(face: Face) -> bool:
+    """Whether it is surely somebody, or far from being anybody."""
+    return face.outcome != "uncertain" and (bool(face.identity) or (face.score or 0) < face.threshold - _WITHIN_REACH)
 
 
 def _is_borne_out(recorded: Face, shown: Face) -> bool:

@@ -1,4 +1,4 @@
-"""Sparing the embedder a face on video that has not changed since it was last embedded."""
+"""Sparing work on video: the embedder for a face that has not changed, and the mesh for one whose outcome is plain."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -28,22 +28,25 @@ class VectorCache:
 
     def __init__(self) -> None:
         self._entries: dict[EmbeddedFace, _Entry] = {}
+        self.settled: list[EmbeddedFace] = []
+        """Those whose outcome better landmarks would not change."""
 
     def embed(self, pipeline: Pipeline, scene: Scene, at_most: int) -> list[EmbeddedFace]:
         """Embed the faces of the next frame. One that looks as it did in the last keeps its vector."""
-        # The detector's own landmarks show whether a face has changed, so only one that has pays for better ones.
         faces = replace(scene, recipe=replace(scene.recipe, refine=None)).all_faces(at_most)
         thumbnails = [thumbnail_of(face.crop) for face in faces]
         earlier = list(map(self._unchanged_from, faces, thumbnails))
-        changed = [scene.aligned(face.detection) for face, old in zip(faces, earlier, strict=True) if old is None]
-        fresh = iter(pipeline.embed(changed))
+        changed = [face for face, old in zip(faces, earlier, strict=True) if old is None]
+        refined = [face if self._is_settled(face) else scene.aligned(face.detection) for face in changed]
+        fresh = iter(pipeline.embed(refined))
         entries = {}
         for face, thumbnail, old in zip(faces, thumbnails, earlier, strict=True):
             if old is None:
                 entries[next(fresh)] = _Entry(thumbnail, 0)
             else:
                 entry = self._entries[old]
-                entries[face.with_vector(old.vector, old.norm)] = _Entry(entry.thumbnail, entry.reuses + 1)
+                kept = replace(face.with_vector(old.vector, old.norm), unchanged_from=old)
+                entries[kept] = _Entry(entry.thumbnail, entry.reuses + 1)
         self._entries = entries
         return list(entries)
 
@@ -53,6 +56,10 @@ class VectorCache:
 
     def clear(self) -> None:
         self._entries.clear()
+        self.settled.clear()
+
+    def _is_settled(self, face: AlignedFace) -> bool:
+        return any(old.detection.overlap(face.detection) >= _SAME_PLACE_OVERLAP for old in self.settled)
 
     def _unchanged_from(self, face: AlignedFace, thumbnail: Floats) -> EmbeddedFace | None:
         for old, entry in self._entries.items():

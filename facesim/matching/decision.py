@@ -111,7 +111,7 @@ def _bars(
     def raised(offset: Doubles) -> Doubles:
         cosine = np.minimum(np.tanh(math.atanh(min(max(usual.cosine, -0.999), 0.999)) + offset), _HIGHEST_RAISED)
         # Without an offset the cosine stays exact, and does not pick up the rounding of atanh and tanh.
-        exact = np.select([offset > 0, offset < 0], [np.maximum(cosine, usual.cosine), cosine], usual.cosine)
+        exact = np.where(offset < 0, cosine, np.where(offset > 0, np.maximum(cosine, usual.cosine), usual.cosine))
         return np.full(scores.shape, np.maximum(exact, policy.floor))
 
     offsets = threshold_offsets(policy, probe, reference, cohort)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from facesim.arrays import Doubles, Flags
 from facesim.matching.comparisons import Caution, Cohort, Traits
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import Curve, Threshold
+from facesim.matching.thresholds import Curve, Rule, Threshold
 
 # Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
 _EXCESS_GAIN, _COHORT_GAIN = 1.7, 1.3
@@ -74,25 +74,24 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
     }
     # A calibration on such faces has already raised the curve for them.
     included = policy.raised_by_calibration(cohort.gallery_size)
-    depth = _depth(policy, cohort.gallery_size)
+    depth = _depth(policy.pack_curve, policy.rule, cohort.gallery_size) if policy.pack_curve else 1
 
     def finished(offset: Doubles) -> Doubles:
         offset = np.maximum(offset - included, lowest)
-        return np.where(offset < 0, offset * depth, offset)
+        return np.minimum(offset, 0) * depth + np.maximum(offset, 0)
 
     return Offsets(finished(needed), {caution: finished(one) for caution, one in to_settle.items()})
 
 
-def _depth(policy: Policy, people: int) -> float:
+@lru_cache(maxsize=256)
+def _depth(curve: Curve, rule: Rule, people: int) -> float:
     """How far out in the tail the threshold lies. Strangers who score lower also spread less, and so gain with that."""
-    if (curve := policy.pack_curve) is None:
-        return 1
     middle, near = (math.atanh(curve.cosine_at(rate)) for rate in (0.5, 1e-3))
-    return min(max((_usual_height(policy, curve, people) - middle) / (near - middle), 0), _MAX_DEPTH)
+    return min(max((_usual_height(curve, rule, people) - middle) / (near - middle), 0), _MAX_DEPTH)
 
 
-def _usual_height(policy: Policy, curve: Curve, people: int) -> float:
-    return math.atanh(min(Threshold.following(policy.rule, curve, people).cosine, 0.999))
+def _usual_height(curve: Curve, rule: Rule, people: int) -> float:
+    return math.atanh(min(Threshold.following(rule, curve, people).cosine, 0.999))
 
 
 def is_unclear(face: Traits) -> bool:
@@ -121,7 +120,7 @@ def _by_cohort(policy: Policy, cohort: Cohort, probe: Traits, either_obscured: F
     excess = heights - _expected_heights(curve, cohort.size, heights.shape[1])
     spoiled, chance = _shortfall(probe.clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED), cohort.size**-0.5
     of_all = excess.mean(axis=1)
-    usual = _usual_height(policy, curve, cohort.gallery_size)
+    usual = _usual_height(curve, policy.rule, cohort.gallery_size)
     is_poor = either_obscured | (spoiled > 0)
     clear_lead = np.where(is_poor, np.inf, (heights[:, 0] + _SETTLING_LEAD - usual).clip(min=0))
     if not enough:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -97,6 +98,7 @@ class Threshold(Record):
     extrapolated: bool = False
 
     @classmethod
+    @lru_cache(maxsize=256, typed=True)
     def following(cls, rule: Rule, curve: Curve, people: int, *, calibrated: bool = False) -> "Threshold":
         if rule.threshold is not None:
             rate = curve.rate_at(rule.threshold)

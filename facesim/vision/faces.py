@@ -76,3 +76,9 @@ class EmbeddedFace(AlignedFace):
     vector: Floats
     norm: float
     """The embedding's length before it was normalised."""
+    unchanged_from: "EmbeddedFace | None" = field(default=None, repr=False)
+    """On video, the same face in an earlier frame, whose vector and assessment still hold."""
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return self.unchanged_from.assessment if self.unchanged_from else super().assessment

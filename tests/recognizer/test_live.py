@@ -9,6 +9,7 @@ from facesim import Recognizer
 from facesim.cameras.vector_cache import UNCHANGED_FROM, thumbnail_of
 from facesim.gallery.database import schema
 from facesim.recognition.models import Models
+from facesim.vision.landmarks import FaceMesh
 from tests.support import assets
 from tests.support.faces import clip
 from tests.support.inside import database_of, pipeline_of
@@ -40,6 +41,16 @@ def test_a_still_face_earns_its_name_with_three_vectors_and_is_then_embedded_eve
     session = recognizer.live()
     assert [session.process(ada, frame / 50)[0].name for frame in range(9)] == [None] * 2 + ["Ada"] * 7
     assert embedded == [1, 1, 1, 0, 0, 1, 0, 0, 1]
+
+
+def test_the_mesh_is_spent_on_a_face_until_it_has_its_name_and_once_on_a_stranger(recognizer, ada, photos, monkeypatch):
+    calls, refine = [], FaceMesh.__call__
+    monkeypatch.setattr(FaceMesh, "__call__", lambda *arguments: calls.append(1) or refine(*arguments))
+    for frame, name, expected in ((ada, "Ada", 3), (cv2.imread(str(photos.cyd)), None, 1)):
+        calls.clear()
+        session = recognizer.live()
+        assert [session.process(frame, number / 50)[0].name for number in range(12)][-1] == name
+        assert len(calls) == expected
 
 
 @pytest.mark.parametrize("frames", [3, 4, 5])
