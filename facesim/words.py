@@ -27,6 +27,6 @@ def about_a_threshold(cosine: float, fmr: float | None, people: int, basis: str,
     listed = ", ".join(word for word, holds in remarks.items() if holds)
     remark = f" ({listed})" if listed else ""
     if basis != "fixed":
-        remark += ", or more for faces that strangers resemble"
+        remark += ", which moves with the faces compared"
     whom = f"one of the {people:,} people" if people > 1 else "a match"
     return f"{start}{remark}: about {one_in(fmr)} photos of strangers is taken for {whom}."

@@ -11,6 +11,7 @@ from facesim.errors import InvalidInputError
 from facesim.evaluation.labelled import Labelled, cohort_among
 from facesim.matching.comparisons import NO_FACE, Cohort, Traits
 from facesim.matching.decision import Decisions, match
+from facesim.matching.offsets import lowest_threshold
 from facesim.matching.policy import Policy
 
 MAX_PHOTOS = 100_000
@@ -36,7 +37,7 @@ def close_pairs(policy: Policy, vectors: Floats, traits: Traits, padding: int) -
     After them come `padding` decisions without a score.
     """
     people, rows = max(len(vectors) - 1, 1), np.arange(len(vectors))
-    lowest, found = policy.threshold(people).cosine - NEAR, dict[tuple[int, int], tuple[float, Floats]]()
+    lowest, found = lowest_threshold(policy, people) - NEAR, dict[tuple[int, int], tuple[float, Floats]]()
     for part, scores in Labelled(vectors, rows).scores_against_others(rows) if len(rows) > 1 else ():
         close = np.flatnonzero(scores.max(axis=1) >= lowest)
         for place, own_cohort in zip(close, cohort_among(scores[close]).scores, strict=True):

@@ -1,8 +1,9 @@
 """Sharing the false match rate out over a visit.
 
 Each new look that a stranger shows the camera is another try, and frames that are nearly the same are not. The first
-try gets half of the rate, the second a sixth, the third a twelfth, and so on, which adds up to the whole. So whoever
-just stands there is held to nearly a photo's threshold. The `visits` benchmark checks the constants.
+try gets half of the rate, the second a sixth, the third a twelfth, and so on, which adds up to the whole. Looks that
+are alike get more between them, because they mostly succeed or fail together. So whoever just stands there is held to
+nearly a photo's threshold. The `visits` benchmark checks the constants.
 """
 
 from dataclasses import dataclass, field
@@ -39,12 +40,13 @@ class _Visitor:
         return max(float(one @ vector) for one in (self.vector, *(look.vector for look in self.looks)))
 
     def tries_of(self, face: EmbeddedFace) -> int:
-        cosines = [float(look.vector @ face.vector) for look in self.looks]
-        if known := [look.tries for look, cosine in zip(self.looks, cosines, strict=True) if cosine >= _SAME_LOOK_FROM]:
-            return min(known)
+        cosines = [(look, float(look.vector @ face.vector)) for look in self.looks]
+        same = [look for look, cosine in cosines if cosine >= _SAME_LOOK_FROM]
         # The poor frames of somebody who is still walking up must not use up the share of their good ones.
+        if any(not look.is_poor for look in same) or (same and face.problem):
+            return min(look.tries for look in same if not look.is_poor or face.problem)
         is_poor = face.problem is not None
-        counted = [(look, one) for look, one in zip(self.looks, cosines, strict=True) if is_poor or not look.is_poor]
+        counted = [(look, cosine) for look, cosine in cosines if is_poor or not look.is_poor]
         worth = min((_NO_TRY_AT - max((one for _, one in counted), default=0)) / (_NO_TRY_AT - _WHOLE_TRY_AT), 1)
         place = min(worth + sum(look.worth for look, _ in counted), _MAX_PLACE)
         tries = round(place * (place + 1))

@@ -9,6 +9,7 @@ from facesim.arrays import Floats
 from facesim.evaluation.labelled import Labelled, cohort_among
 from facesim.matching.comparisons import Cohort
 from facesim.matching.decision import match
+from facesim.matching.offsets import lowest_threshold
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 
@@ -111,8 +112,7 @@ def close_pairs(known: Labelled, thresholds: AuditThresholds) -> list[ClosePair]
 
     pairs = list[ClosePair]()
     for rows, scores in Labelled(known.templates, everybody).scores_against_others(everybody):
-        # Offsets only raise a threshold, so whoever fails without them has no close neighbour.
-        for place in np.flatnonzero(scores.max(axis=1) >= thresholds.look_alike.threshold(1).cosine):
+        for place in np.flatnonzero(scores.max(axis=1) >= lowest_threshold(thresholds.look_alike, 1)):
             pairs += pairs_with(int(rows[place]), scores[place])
     # Each pair is seen from both sides, and is one person only if both say so.
     distinct = {(pair.first, pair.second): pair for pair in sorted(pairs, key=lambda pair: not pair.is_one_person)}

@@ -97,6 +97,11 @@ class Calibration:
             return named, None
         return named, _per_person(~self._enrolled.matches(policy), self._enrolled.owners)
 
+    def mean_threshold(self, policy: Policy) -> float:
+        """Of these people's photos, each with its offset."""
+        trials = self._strangers
+        return float(match(policy, trials.scores, trials.photos, trials.people, trials.cohort).thresholds.mean())
+
     def named_apart_from_mix_ups(self, policy: Policy) -> Rate | None:
         """The strangers named among the people whom no mix-up concerns. It is None if that leaves nobody."""
         owners = self._strangers.owners

@@ -24,12 +24,15 @@ class Outcomes:
     promised: float | None
     named: Rate
     missed: Rate | None
+    mean_threshold: float
+    """With the offsets. A calibration can move it although `cosine` stays."""
 
     @classmethod
     def of(cls, calibration: Calibration, policy: Policy) -> "Outcomes":
         threshold = policy.threshold(calibration.people)
         # The rate of a fixed threshold is an estimate of what it does, which nobody asked for.
-        return cls(threshold.cosine, None if threshold.basis == "fixed" else threshold.fmr, *calibration.rates(policy))
+        promised = None if threshold.basis == "fixed" else threshold.fmr
+        return cls(threshold.cosine, promised, *calibration.rates(policy), calibration.mean_threshold(policy))
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Conclusion:
 
     @property
     def changes_the_threshold(self) -> bool:
-        return self.applied is not None and abs(self.applied.cosine - self.now.cosine) >= _SAME_COSINE
+        return self.applied is not None and abs(self.applied.mean_threshold - self.now.mean_threshold) >= _SAME_COSINE
 
     @property
     def stops_strangers(self) -> bool:
@@ -80,7 +83,7 @@ class Conclusion:
         if self.applied is None or self.promise == "clouded" or not self.changes_the_threshold:
             return False
         before, after = self.now.missed, self.applied.missed
-        if self.applied.cosine > self.now.cosine:
+        if self.applied.mean_threshold > self.now.mean_threshold:
             names_too_many = self.now.named.value > (self.applied.promised or 0)
             return self.stops_strangers and (self.promise == "broken" or (self.promise == "none" and names_too_many))
         # A looser threshold is worth having only if fewer people are missed, and strangers stay within the promise.
@@ -138,7 +141,7 @@ class Conclusion:
         if not self.changes_the_threshold:
             return "There is no need to apply this calibration. It would leave the threshold as it is."
         start = "Apply this calibration." if self.should_apply else "There is no need to apply this calibration."
-        direction = "stricter" if self.applied.cosine > self.now.cosine else "less strict"
+        direction = "stricter" if self.applied.mean_threshold > self.now.mean_threshold else "less strict"
         return f"{start} It would make facesim {direction}. {self._effect_on_misses(self.applied)}"
 
     def _effect_on_misses(self, applied: Outcomes) -> str:

@@ -83,6 +83,15 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
     return Offsets(finished(needed), {caution: finished(one) for caution, one in to_settle.items()})
 
 
+def lowest_threshold(policy: Policy, people: int) -> float:
+    """No offset leads below this cosine, so a lower score need not be decided on."""
+    usual = policy.threshold(people)
+    if usual.basis != "curve" or policy.pack_curve is None:
+        return usual.cosine
+    given_back = _MAX_GIVEN_BACK * _depth(policy.pack_curve, policy.rule, people)
+    return math.tanh(_usual_height(policy.pack_curve, policy.rule, people) - given_back)
+
+
 @lru_cache(maxsize=256)
 def _depth(curve: Curve, rule: Rule, people: int) -> float:
     """How far out in the tail the threshold lies. Strangers who score lower also spread less, and so gain with that."""

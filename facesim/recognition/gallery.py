@@ -127,9 +127,9 @@ class Gallery(Directory, Log, Upkeep):
         """Align and embed those photos again, while the gallery is in use. Returns how many there were."""
 
         def work(pipeline: "Pipeline") -> int:
-            from facesim.recognition.portraits import realigned
+            from facesim.recognition.portraits import or_its_error, realigned
 
-            remake = partial(self._context.on_every_core, partial(realigned, pipeline))
+            remake = partial(self._context.on_every_core, partial(or_its_error, realigned, pipeline))
             return improving.improve(self._store, pipeline.pack, remake, progress) if pipeline.pack.mesh else 0
 
         return self._models.run(work) if self.improvable() else 0

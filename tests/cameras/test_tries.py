@@ -40,6 +40,11 @@ def test_poor_frames_do_not_use_up_the_share_of_good_ones():
     assert tries_of(frames)[-3:] == [[42], [2], [42]]
 
 
+def test_a_good_frame_does_not_inherit_the_share_of_a_poor_one_like_it():
+    frames = [[look(ADA, seed, "too small")] for seed in range(4)] + [[look(ADA, 3)]]
+    assert tries_of(frames)[-2:] == [[20], [2]]
+
+
 def test_people_beside_and_after_each_other_have_their_own_tries():
     frames = [[look(ADA, 0)], [look(BOB, 1), look(ADA, 2)], [look(BOB, 3)]]
     assert tries_of(frames) == [[2], [2, 6], [6]]

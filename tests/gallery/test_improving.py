@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
-from facesim import AlignedCrop, ForbiddenError, Recognizer
+from facesim import AlignedCrop, ForbiddenError, GalleryError, Recognizer
 from facesim.gallery.callers import Caller
+from facesim.gallery.database import schema
 from facesim.gallery.upkeep import improving
 from tests.support import assets
 from tests.support.assets import SECOND_PACK
-from tests.support.inside import as_stored_earlier, pipeline_of
+from tests.support.inside import as_stored_earlier, database_of, pipeline_of
 from tests.support.made_up import bytes_in, contents, npz, traces, units
 from tests.support.running import facesim
 
@@ -110,6 +111,15 @@ def test_improving_and_a_switch_of_the_pack_can_overtake_each_other(earlier, pla
         other.enroll("Dan", as_stored_earlier(other, photos.ada2))
         assert other.gallery.improve(lambda done, total: earlier.gallery.use_pack("sface")) == 1
         assert (follows_from_its_crop(other, "Dan"), other.gallery.check()) == (True, [])
+
+
+def test_a_damaged_crop_is_named_and_does_not_hold_up_the_others(earlier, monkeypatch):
+    monkeypatch.setattr(improving, "_AT_ONCE", 2)
+    with database_of(earlier).writing() as transaction:
+        transaction.execute(schema.samples.update().where(schema.samples.c.id == 1).values(crop=b"half"))
+    with pytest.raises(GalleryError, match="photo 1 of 'Ada'"):
+        earlier.gallery.improve()
+    assert earlier.gallery.improvable() == 1
 
 
 def test_only_an_owner_improves(earlier):

@@ -30,6 +30,13 @@ def test_a_promise_is_confirmed_only_by_enough_people():
     assert concluded(*population(900, 1), Rule(fmr=0.01)).promise == "kept"
 
 
+def test_a_calibration_that_only_takes_back_the_slack_is_called_stricter(store):
+    fill(store, 300)
+    conclusion = Conclusion.of(replace(store.calibrate(), curve=SFACE.curve), store.policy())
+    assert conclusion.applied.cosine == conclusion.now.cosine
+    assert ("stricter" in conclusion.advice, conclusion.should_apply) == (True, False)
+
+
 def test_few_people_who_keep_the_promise_have_nothing_to_apply():
     conclusion = concluded(*population(9, 2), Rule())
     assert (conclusion.changes_the_threshold, conclusion.should_apply) == (False, False)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from facesim.gallery.person import Person
 from facesim.matching.comparisons import NO_FACE, Cohort
 from facesim.matching.decision import match
+from facesim.matching.offsets import lowest_threshold
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.recognition.admission import admit
@@ -68,7 +69,11 @@ def test_an_offset_never_undercuts_a_calibration_and_keeps_the_threshold_within_
 @given(searches(), st.floats(1e-9, 0.5))
 def test_little_is_given_back_and_a_stricter_rate_never_lowers_a_threshold(search, fmr):
     loose, strict = (match(SFACE.policy(Rule(rate)), *search)[0].threshold for rate in (fmr, fmr / 2))
-    assert SFACE.policy(Rule(fmr)).threshold(search[-1].size).cosine - 0.07 < loose <= strict + 1e-9
+    usual, lowest = (
+        SFACE.policy(Rule(fmr)).threshold(search[-1].size),
+        lowest_threshold(SFACE.policy(Rule(fmr)), search[-1].size),
+    )
+    assert usual.cosine - 0.07 < lowest - 1e-9 <= loose <= strict + 1e-9
 
 
 @given(searches(), cosines)

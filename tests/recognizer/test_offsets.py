@@ -7,7 +7,9 @@ import pytest
 
 from benchmarks.populations import asking, identified
 from facesim import Recognizer
+from facesim.batch.duplicates import close_pairs
 from facesim.batch.pairs import pairs_in_table
+from facesim.batch.reviews import NEAR
 from facesim.batch.scoring import score_pairs
 from facesim.gallery.search import memory_index, postgres_index
 from facesim.matching.comparisons import Caution
@@ -73,6 +75,14 @@ def test_a_threshold_falls_only_where_the_cohort_shows_that_strangers_score_low(
     assert store.verify_person(1, showing(store, strangers[0])).threshold == store.threshold(1).cosine
     store.gallery.configure(calibration=SFACE.curve)
     assert {face.threshold for face in faces_of(store, showing, strangers)} == {usual}
+
+
+def test_the_search_for_duplicates_keeps_a_near_miss_of_a_lowered_threshold():
+    vectors, policy = alike(250, ORDINARY), asking(0.001)
+    vectors[1] = at_cosine(vectors[0], policy.threshold(249).cosine - 0.07)
+    firsts, seconds, decisions = close_pairs(policy, vectors, policy.traits_of_bare(vectors), 0)
+    assert (firsts[0], seconds[0]) == (0, 1)
+    assert 0 < decisions[0].threshold - decisions[0].score < NEAR
 
 
 def test_a_few_children_among_adults_keep_the_rate(store, showing):

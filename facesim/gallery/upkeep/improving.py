@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 
 import sqlalchemy as sa
 
+from facesim.errors import GalleryError, PhotoError
 from facesim.gallery import samples as stored_samples
-from facesim.gallery.database.schema import IS_IMPROVABLE, samples
+from facesim.gallery.database.schema import IS_IMPROVABLE, people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import Sample
 from facesim.gallery.store import NamedEmbedder, Store
 
-Remake = Callable[[Iterable[bytes]], Iterator[Sample]]
+Remake = Callable[[Iterable[bytes]], Iterator[Sample | PhotoError]]
 """From stored crops to samples of today's recipe, in order."""
-_AT_ONCE = 100
+_AT_ONCE, _SHOWN = 100, 20
 _REMADE = ("vector", "norm", "crop", "recipe", "surroundings")
 
 
@@ -28,20 +29,30 @@ def _count(transaction: Transaction) -> int:
 def improve(store: Store, pack: NamedEmbedder, remake: Remake, progress: Callable[[int, int], None]) -> int:
     """Returns how many photos it improved."""
     store.caller.require("owner")
-    improved = 0
+    improved, last_id, damaged = 0, 0, list[int]()
     while True:
         with store.reading() as transaction:
-            query = sa.select(samples.c.id, samples.c.crop).where(IS_IMPROVABLE).order_by(samples.c.id).limit(_AT_ONCE)
-            crops, left = {row.id: row.crop for row in transaction.execute(query)}, _count(transaction)
+            query = sa.select(samples.c.id, samples.c.crop).where(IS_IMPROVABLE, samples.c.id > last_id)
+            crops = {row.id: row.crop for row in transaction.execute(query.order_by(samples.c.id).limit(_AT_ONCE))}
+            left = _count(transaction)
         progress(improved, improved + left)
         if not crops:
+            _report(store, damaged)
             return improved
-        remade = dict(zip(crops, remake(crops.values()), strict=True))
+        remade = {id: one for id, one in zip(crops, remake(crops.values()), strict=True) if isinstance(one, Sample)}
+        last_id, damaged = max(crops), damaged + [id for id in crops if id not in remade]
         with store.writing() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
-            if not improved:
+            if remade and not improved:
                 transaction.record("configured", detail="improved the stored photos")
             improved += _replace(transaction, remade)
+
+
+def _report(store: Store, damaged: list[int]) -> None:
+    query = sa.select(samples.c.id, people.c.name).join_from(samples, people).where(samples.c.id.in_(damaged[:_SHOWN]))
+    with store.reading() as transaction:
+        if listed := ", ".join(f"photo {id} of {name!r}" for id, name in transaction.execute(query)):
+            raise GalleryError(f"All photos were improved but those whose crop is damaged. Replace {listed}.")
 
 
 def _replace(transaction: Transaction, remade: dict[int, Sample]) -> int:

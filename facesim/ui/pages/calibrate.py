@@ -137,15 +137,14 @@ def _confirm_applying(conclusion: Conclusion) -> None:
 def _apply(conclusion: Conclusion) -> NoReturn:
     gallery, flag = backend.gallery(), deciding.starting_flag()
     is_fixed = gallery.settings.threshold is not None
-    before = backend.recognizer().threshold()
     gallery.apply(conclusion.calibration, fmr=conclusion.rule.fmr if is_fixed else None)
-    after = backend.recognizer().threshold()
-    if after.basis == "fixed":
+    if backend.recognizer().threshold().basis == "fixed":
         overruled = f"The gallery holds the calibration, but this app keeps to {flag} until it is started without that."
         dialogs.finish(overruled, as_asked=False)
-    if (old := f"{before.cosine:.3f}") == (new := f"{after.cosine:.3f}"):
-        dialogs.finish(f"The calibration is saved. The score that a name takes stays at {new}.")
-    dialogs.finish(f"Applied. The score that a name takes went from {old} to {new}.")
+    old, new = (f"{one.mean_threshold:.3f}" for one in (conclusion.now, conclusion.applied or conclusion.now))
+    if old == new:
+        dialogs.finish(f"The calibration is saved. The score that a name takes stays at {new}, on average.")
+    dialogs.finish(f"Applied. The score that a name takes went from {old} to {new}, on average.")
 
 
 def _rate(title: str, rate: Rate | None) -> None:
