@@ -49,7 +49,11 @@ def _by_recipe(recognizer: Recognizer, people: People) -> Iterator[list[object]]
 def _on_cards(recognizer: Recognizer, people: People) -> Iterator[list[object]]:
     for title, lines, portrait_of in (
         ("Without lines", False, recognizer.portrait),
-        ("With lines, embedded as they are", True, lambda card: as_stored_earlier(recognizer, card)),
+        (
+            "With lines, found behind them, but embedded as they are",
+            True,
+            lambda card: as_stored_earlier(recognizer, card),
+        ),
         ("With lines", True, recognizer.portrait),
     ):
         found = matched = 0
