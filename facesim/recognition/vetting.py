@@ -165,6 +165,13 @@ def _objection(fit: Belonging, name: str, photos: str) -> str | None:
 
 def _sample_of(portrait: Portrait) -> Sample:
     source = portrait.path and storable(PurePath(portrait.path).name)
-    crop = encode(portrait.crop, ".png")
-    sample = Sample(portrait.vector, portrait.norm, crop, portrait.quality, source, portrait.content_hash)
-    return replace(sample, recipe=portrait.recipe, surroundings=portrait.surroundings)
+    return Sample(
+        portrait.vector,
+        portrait.norm,
+        encode(portrait.crop, ".png"),
+        portrait.quality,
+        source,
+        portrait.content_hash,
+        recipe=portrait.recipe,
+        surroundings=portrait.surroundings,
+    )

@@ -14,6 +14,7 @@ MARGIN = 32
 REFERENCE_LANDMARKS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
+SURROUNDINGS_SIZE, SURROUNDINGS_LANDMARKS = CROP_SIZE + 2 * MARGIN, REFERENCE_LANDMARKS + MARGIN
 
 
 def similarity_transform(source: Floats | Doubles, target: Doubles) -> Doubles:
@@ -64,7 +65,7 @@ def warp(pixels: Pixels, matrix: Doubles, side: int, border: int = cv2.BORDER_CO
 
 def surroundings_of(pixels: Pixels, landmarks: Floats) -> Pixels:
     """The aligned crop with its margin."""
-    return warp(pixels, similarity_transform(landmarks, REFERENCE_LANDMARKS + MARGIN), CROP_SIZE + 2 * MARGIN)
+    return warp(pixels, similarity_transform(landmarks, SURROUNDINGS_LANDMARKS), SURROUNDINGS_SIZE)
 
 
 def crop_of(surroundings: Pixels) -> Pixels:

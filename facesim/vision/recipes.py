@@ -9,9 +9,9 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.vision.alignment import (
-    CROP_SIZE,
-    MARGIN,
     REFERENCE_LANDMARKS,
+    SURROUNDINGS_LANDMARKS,
+    SURROUNDINGS_SIZE,
     crop_of,
     inverted,
     similarity_transform,
@@ -48,15 +48,15 @@ class Recipe:
         plain = self._view(pixels, detected)
         if not (self.looks_behind_lines and seems_lined(crop_of(plain.surroundings))):
             return [plain]
-        window = similarity_transform(detected, (REFERENCE_LANDMARKS + MARGIN) * _ENLARGED)
-        enlarged = warp(pixels, window, (CROP_SIZE + 2 * MARGIN) * _ENLARGED)
+        window = similarity_transform(detected, SURROUNDINGS_LANDMARKS * _ENLARGED)
+        enlarged = warp(pixels, window, SURROUNDINGS_SIZE * _ENLARGED)
         cleaned = (self._view(one, transformed(detected, window)) for one in without_lines(enlarged, _WIDEST_LINE))
         return [plain, *(replace(one, landmarks=transformed(one.landmarks, inverted(window))) for one in cleaned)]
 
     def realigned(self, crop: Pixels) -> Pixels:
         """The surroundings of a crop that was stored without any, as this recipe would have aligned it."""
         landmarks = self.refine(crop, _IN_A_CROP) if self.refine else _IN_A_CROP
-        matrix, side = similarity_transform(landmarks, REFERENCE_LANDMARKS + MARGIN), CROP_SIZE + 2 * MARGIN
+        matrix, side = similarity_transform(landmarks, SURROUNDINGS_LANDMARKS), SURROUNDINGS_SIZE
         # These pixels were interpolated once already, so a second linear pass would blur them.
         return cast(Pixels, cv2.warpAffine(crop, matrix, (side, side), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE))
 
