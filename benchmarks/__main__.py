@@ -16,6 +16,7 @@ NAMES = [
     "accuracy",
     "given_faces",
     "members",
+    "learning",
     "strangers",
     "visits",
     "groups",

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from facesim.images.sources import PhotoSource
     from facesim.matching.decision import Outcome
     from facesim.recognition.context import Origin
+    from facesim.recognition.desk import Desk
     from facesim.recognition.enrollment import Entry
     from facesim.recognition.gallery import Gallery
     from facesim.recognition.portraits import Probe
@@ -109,6 +110,12 @@ class Recognizer:
         from facesim.recognition.gallery import Gallery
 
         return Gallery(self._context)
+
+    @property
+    def desk(self) -> "Desk":
+        from facesim.recognition.desk import Desk
+
+        return Desk(self._context)
 
     @property
     def keys(self) -> "Keys":
@@ -259,7 +266,7 @@ class Recognizer:
         """
         from facesim.recognition.enrollment import Job, Options, enroll
 
-        options = Options(force, namesakes="always" if namesake else "never")
+        options = Options(force, namesakes="always" if namesake else "never", may_renew_consent=True)
         return enroll(self._context, Job(0, name, photo, dict(details), file_name), options)
 
     def enroll_many(

@@ -77,7 +77,7 @@ def test_a_new_rule_at_the_door_holds_on_every_way_in(recognizer, photos, monkey
     recognizer.enroll("Ada", photos.ada)
     assert set(passes(recognizer, photos.ada2).values()) == {True}
     # Its callers have imported the function itself, so its body is replaced and not its name.
-    monkeypatch.setattr(admit, "__code__", (lambda door, person: "not_allowed").__code__)
+    monkeypatch.setattr(admit, "__code__", (lambda door, person, day=None: "not_allowed").__code__)
     assert set(passes(recognizer, photos.ada2).values()) == {False}
 
 

@@ -48,6 +48,7 @@ class Examiner:
             norm=reference.norm,
             obscured=reference.obscured,
             person_id=person.id,
+            anchor=reference.anchor,
         )
 
     def _main_faces(self, keys: list[str]) -> dict[str, BatchInput]:

@@ -35,6 +35,8 @@ class BatchInput:
     other_faces: Floats | None = None
     """The vectors of the faces beside the main one. None until they have been looked for."""
     stands_out: bool = True
+    anchor: Floats | None = None
+    """For an enrolled person, as in their `Reference`."""
 
 
 class Journal(Protocol):

@@ -16,7 +16,7 @@ from facesim.matching.comparisons import Traits
 from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
-from facesim.matching.vectors import row_scores
+from facesim.matching.vectors import anchored_scores, row_scores
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Location, Photos, locate
 from facesim.words import counted
@@ -112,7 +112,7 @@ def score_pairs(
         first = np.array([enrolled[who] for who in pairs.a])
     expired = np.array([side.expired for side in sides])[first]
     vectors, traits = _vectors_and_traits(recognizer, policy, sides)
-    scores = np.where(expired, np.nan, _scores(vectors, first, second))
+    scores = np.where(expired, np.nan, _scores(vectors, _anchors(vectors, sides), first, second))
     decisions = match(policy, scores, traits[second], traits[first], None)
     changeable = could_change_the_answer(policy, sides, (first, second), decisions)
     disagrees = ~np.isnan(scores) & (pairs.labels != UNLABELLED) & (decisions.matches != (pairs.labels == SAME))
@@ -155,7 +155,17 @@ def _vectors_and_traits(recognizer: Recognizer, policy: Policy, sides: list[Batc
     return vectors, policy.traits(vectors, [side.norm for side in sides], [side.obscured for side in sides])
 
 
-def _scores(vectors: Floats, first: Integers, second: Integers) -> Doubles:
+def _anchors(vectors: Floats, sides: list[BatchInput]) -> Floats | None:
+    """None if nobody has a learned photo."""
+    if all(side.anchor is None for side in sides):
+        return None
+    return np.array([own if side.anchor is None else side.anchor for own, side in zip(vectors, sides, strict=True)])
+
+
+def _scores(vectors: Floats, anchors: Floats | None, first: Integers, second: Integers) -> Doubles:
+    def of(part: slice) -> Floats:
+        pairs = vectors[second[part]], vectors[first[part]]
+        return row_scores(*pairs) if anchors is None else anchored_scores(*pairs, anchors[first[part]])
+
     parts = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(first), _PAIRS_AT_ONCE))
-    scores = [row_scores(vectors[first[part]], vectors[second[part]]) for part in parts]
-    return np.concatenate(scores, dtype=np.float64).round(6)
+    return np.concatenate(list(map(of, parts)), dtype=np.float64).round(6)

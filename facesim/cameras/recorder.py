@@ -4,6 +4,7 @@ import logging
 import threading
 import time as clock
 from collections import deque
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from facesim.cameras.events import Event
@@ -35,7 +36,7 @@ class Recorder:
     def is_wanted(self, *, log_is_on: bool) -> bool:
         return bool(self._channels) or (self._logs and log_is_on)
 
-    def take(self, events: list[Event], in_view: list[Event], *, log_is_on: bool) -> None:
+    def take(self, events: list[Event], in_view: list[Event], learned: Iterable[Write], *, log_is_on: bool) -> None:
         """`in_view` has the latest sighting of everybody who has arrived and not left."""
         wanted = (event for event in events if event.identity or self._with_strangers)
         writes = list(map(self._queue_write, wanted))
@@ -44,6 +45,7 @@ class Recorder:
             self._logged_until.clear()
             departures, in_view = [], []
         frame = [*(writes if self._channels else ()), *filter(None, map(self._log_write, [*departures, *in_view]))]
+        frame += learned
         if frame:
             self._submit(frame)
 

@@ -3,15 +3,20 @@
 import logging
 import math
 import time as clock
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
 from facesim.cameras.events import Event, Presence, Subscriber
+from facesim.cameras.frames import DecidedFrame
+from facesim.cameras.learner import Learner
 from facesim.cameras.recorder import Recorder
 from facesim.cameras.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
 from facesim.cameras.tries import FIRST_TRIES, Tries
+from facesim.cameras.usher import Usher
 from facesim.cameras.vector_cache import VectorCache
 from facesim.errors import InvalidInputError, ModelError
+from facesim.gallery.log import Write
 from facesim.gallery.records import Door, Settings
 from facesim.gallery.search.searcher import SearchResult
 from facesim.images.photos import Photo, load_frame
@@ -61,7 +66,7 @@ class LiveSession:
         # A session may be less strict than the app, so only whom the common rule names as well is recorded.
         self._trackers = self._own_tracker, self._common_tracker = Tracker(), Tracker()
         self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
-        self._tries = Tries()
+        self._tries, self._logs, self._learner, self._usher = Tries(), log, Learner(), Usher(context.lobby)
         self._subscribers: list[Subscriber] = []
         self._embedder = ""
         self._last_scene: Scene | None = None
@@ -130,13 +135,19 @@ class LiveSession:
         events = self._presence.update(self._own_tracker.announceable(faces), time, self._camera_name)
         self._context.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
-        self._record(self._recorded_presence.update(to_record, time, self._camera_name))
+        learned: Iterable[Write] = ()
+        if self._logs and to_record:
+            policy = self._context.policy(pipeline.pack, found.settings, Rule())
+            frame = DecidedFrame(pipeline, scene, to_record, policy, found.settings, self._camera_name, time)
+            self._usher.take(frame, {track.number for tracker in self._trackers for track in tracker.tracks})
+            learned = self._learner.writes_for(frame) if found.settings.learn and found.settings.log else ()
+        self._record(self._recorded_presence.update(to_record, time, self._camera_name), learned)
         return as_told_to(self._context.caller, faces)
 
     def _name(
         self, pack: Pack, photo: Photo, embedded: list[EmbeddedFace], found: SearchResult, time: float
-    ) -> tuple[list[Face], list[Face]]:
-        """The faces as this session decides, and those that the log and the receivers are to hear of."""
+    ) -> tuple[list[Face], dict[Face, SearchedFace[EmbeddedFace]]]:
+        """The faces as this session decides, and those that the log, the receivers and the desk are to hear of."""
         settings = found.settings
 
         def policy_for(rule: Rule, liveness: bool) -> FramePolicy:
@@ -151,7 +162,8 @@ class LiveSession:
             return faces
 
         to_show, to_record = self._liveness_wanted(settings)
-        is_recording = self._recorder.is_wanted(log_is_on=settings.log)
+        is_at_a_door = self._door.camera is not None or self._context.caller.is_at_a_door
+        is_recording = self._recorder.is_wanted(log_is_on=settings.log) or (self._logs and is_at_a_door)
         check = self._liveness_check(to_show=to_show, to_record=is_recording and to_record)
         own = policy_for(self._rule, to_show)
         common = policy_for(Rule(), to_record) if is_recording and not self.trouble else None
@@ -166,12 +178,14 @@ class LiveSession:
         faces = name_with(self._own_tracker, own)
         if common is None:
             self._recorded_presence.end()
-            return faces, []
+            return faces, {}
         if (own.policy.rule, own.policy.floor, to_show) == (common.policy.rule, common.policy.floor, to_record):
-            return faces, self._own_tracker.announceable(faces)
-        for_everybody = zip(name_with(self._common_tracker, common), faces, strict=True)
-        agreed = [face for face, shown in for_everybody if _is_borne_out(face, shown)]
-        return faces, self._common_tracker.announceable(agreed)
+            for_everybody, agreed = faces, self._own_tracker.announceable(faces)
+        else:
+            for_everybody = name_with(self._common_tracker, common)
+            both = zip(for_everybody, faces, strict=True)
+            agreed = self._common_tracker.announceable([face for face, shown in both if _is_borne_out(face, shown)])
+        return faces, {face: one for face, one in zip(for_everybody, searched, strict=True) if face in agreed}
 
     def _follow_the_door(self, version: tuple[int, int]) -> None:
         if version != self._door_as_of:
@@ -235,8 +249,8 @@ class LiveSession:
         self._frames_followed, self._searched_at = 0, time
         return []
 
-    def _record(self, events: list[Event]) -> None:
-        self._recorder.take(events, self._recorded_presence.arrivals(), log_is_on=self._log_is_on)
+    def _record(self, events: list[Event], learned: Iterable[Write] = ()) -> None:
+        self._recorder.take(events, self._recorded_presence.arrivals(), learned, log_is_on=self._log_is_on)
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:

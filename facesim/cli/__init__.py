@@ -42,6 +42,7 @@ for command in (
     calibrate.calibrate,
     watch.watch,
     log.log,
+    log.checkin,
     log.attendance,
     log.history,
 ):

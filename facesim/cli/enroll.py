@@ -109,11 +109,14 @@ def _from_table(path: Path, reading: shared.PeopleTableOptions) -> tuple[list["E
     for row in rows:
         location, given = located[row.photo], {"external_id": row.external_id} | row.fields
         name, photo = given.pop("name", None) or "", Path(location.key or root / row.photo)
-        if row.problem or not row.is_current:
-            problem = row.problem or f"Row {row.number} says that they have left."
+        if row.problem or not row.is_current or row.agreed is False:
+            problem = (
+                row.problem or f"Row {row.number} says that they {'do not agree' if row.is_current else 'have left'}."
+            )
             refused.append(Enrollment(str(photo), name, "rejected", problem))
             continue
         given["expiry"] = min(filter(None, (given.get("expiry"), row.leaves_on)), default=None)
+        given["agreed"] = row.agreed
         if location.key and location.remark:
             remark(f"Warning: {guess_about(row.photo)}")
         entries.append((name, photo, {field: value for field, value in given.items() if value}))

@@ -1,4 +1,4 @@
-"""facesim log, facesim attendance and facesim history"""
+"""facesim log, checkin, attendance and history"""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +10,7 @@ from facesim.cli.console import confirm, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, report_written
 from facesim.config import Config
 from facesim.disk import check_outputs, replacing
+from facesim.errors import InvalidInputError
 from facesim.words import counted
 
 
@@ -23,7 +24,7 @@ def log(
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
-    """Show who checked in at a live camera, and when. Dates are in local time.
+    """Show who checked in, at a camera or by hand, and when. Dates are in local time.
 
     Example: facesim log --since 2026-12-01 --out log.csv
     """
@@ -56,14 +57,52 @@ def log(
                 row["time"],
                 row["name"],
                 row["external_id"],
-                f"{row['score']:.3f}",
+                None if visit.score is None else f"{visit.score:.3f}",
                 row["camera"],
                 row["last_seen"],
                 row["visit_id"],
+                visit.mark,
             )
-            for row in rows
+            for visit, row in zip(visits, rows, strict=True)
         )
-        say_table(("Time", "Name", "External id", "Score", "Camera", "Last seen", "Visit"), shown)
+        say_table(("Time", "Name", "External id", "Score", "Camera", "Last seen", "Visit", ""), shown)
+
+
+@shared.configured(shared.GALLERY)
+def checkin(
+    config: Config,
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Such as 08:30, or 2026-12-01T08:30.  [default: now]")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="When they left, or the last excused day.")] = None,
+    excused: Annotated[bool, typer.Option("--excused", help="Excuse their absence, for whole days.")] = False,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="It is shown with the visit.")] = None,
+    correct: Annotated[
+        int | None, typer.Option(metavar="VISIT", help="Give this visit to NAME, with the times that are given.")
+    ] = None,
+    timezone: options.Timezone = None,
+    by_external_id: options.ByExternalId = False,
+    json: options.Json = False,
+) -> None:
+    """Check somebody in by hand, excuse their absence, or correct a visit. No event is sent.
+
+    Example: facesim checkin "Ada Lovelace" --at 08:30 --until 12:00 --reason "The camera was down"
+    """
+    from facesim.gallery.spans import zone_of
+
+    opened, who = open_gallery(config), options.who(name, by_external_id)
+    if correct is None:
+        visit = opened.check_in(who, at=at, until=until, excused=excused, reason=reason, zone=timezone)
+    elif excused and not opened.visit(correct).excused:
+        raise InvalidInputError("A visit cannot become an excused absence. Remove it with `facesim log --remove`.")
+    else:
+        visit = opened.correct_visit(correct, who=who, at=at, until=until, reason=reason, zone=timezone)
+    if json:
+        say_json(visit.as_json())
+    else:
+        say(f"Visit {visit.visit_id}: {visit.summary(zone_of(timezone))}")
+    report_written(opened)
 
 
 @shared.configured(shared.GALLERY)
@@ -72,9 +111,7 @@ def attendance(
     since: options.Since = None,
     until: options.Until = None,
     group: Annotated[str | None, typer.Option("--group", metavar="GROUP", help="Only its members.")] = None,
-    timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="Such as Europe/Paris.  [default: this machine's]")
-    ] = None,
+    timezone: options.Timezone = None,
     out: options.TableOut = None,
     json: options.Json = False,
 ) -> None:
@@ -82,7 +119,7 @@ def attendance(
 
     Example: facesim attendance --since 2026-12-01 --group Staff --out december.xlsx
     """
-    from facesim.tables.records import STATUS_WORDS, write_attendance
+    from facesim.tables.records import status_of, write_attendance
 
     opened = open_gallery(config)
     check_outputs([out], Path(opened.place).glob("gallery.db*"))
@@ -100,7 +137,7 @@ def attendance(
                 row.day,
                 row.person.name,
                 row.person.external_id,
-                STATUS_WORDS[row.status],
+                status_of(row),
                 *(time and f"{time:%H:%M}" for time in (row.first_in, row.last_out)),
             )
             for row in result.rows

@@ -28,6 +28,7 @@ DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether 01/02/2
 
 Since = Annotated[str | None, Option(metavar="DATE", help="Such as 2026-12-01, or 2026-12-01T08:30.")]
 Until = Annotated[str | None, Option(metavar="DATE", help="A day is included whole.")]
+Timezone = Annotated[str | None, Option(metavar="ZONE", help="Such as Europe/Paris.  [default: this machine's]")]
 TableOut = Annotated[Path | None, Option("--out", metavar="FILE", help="Write a .csv or an .xlsx.")]
 
 ByExternalId = Annotated[bool, Option("--by-external-id", help="Take each NAME for an external id.")]

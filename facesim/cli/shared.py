@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,6 +14,7 @@ from typer import Option
 from facesim.cli import options
 from facesim.cli.console import ask, remark
 from facesim.config import Config
+from facesim.errors import InvalidInputError
 from facesim.gallery.person import DETAILS, Detail, cleaned
 from facesim.process import set_up_process
 
@@ -81,16 +82,20 @@ def with_details(command: Command) -> Command:
         if detail.kind == "groups":
             help = f"{detail.description} Repeat it for several."
             return Annotated[list[str] | None, Option("--group", metavar="GROUP", help=help)], None
-        if detail.kind != "day":
-            return _text("TEXT", detail.description)
-        return Annotated[
-            datetime | None, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=detail.description)
-        ], None
+        return _text("YYYY-MM-DD" if detail.kind == "day" else "TEXT", detail.description)
 
-    def given(**values: object) -> dict[str, Any]:
-        return cleaned({field: value for field, value in values.items() if value is not None})
+    def given(**values: Any) -> dict[str, Any]:
+        typed = {field: value for field, value in values.items() if value is not None}
+        return cleaned(typed | {field: _day_in(typed[field], field) for field in typed if DETAILS[field].kind == "day"})
 
     return _as_one_argument("details", {field: option_for(detail) for field, detail in DETAILS.items()}, given)(command)
+
+
+def _day_in(text: str, field: str) -> date | None:
+    try:
+        return datetime.strptime(text.strip(), "%Y-%m-%d").date() if text.strip() else None
+    except ValueError:
+        raise InvalidInputError(f"--{field} takes a day such as 2027-06-30, not {text[:60]!r}.") from None
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from facesim.gallery import listing, visits
 from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import Person, has_expired
+from facesim.gallery.records import MadeBy, Visit
 from facesim.gallery.spans import Span, name_of, start_of
 from facesim.records import Record
 
-Status = Literal["present", "absent", "not_seen", "unknown"]
+Status = Literal["present", "absent", "not_seen", "unknown", "excused"]
 MAX_DAYS, MAX_ROWS = 366, 1_000_000
 _Interval = tuple[datetime, datetime]
 
@@ -32,8 +33,10 @@ class AttendanceRow(Record):
     first_in: datetime | None = None
     last_out: datetime | None = None
     note: str | None = None
+    by: MadeBy | None = None
+    """`hand` if any of the day's entries was made by hand. `note` then says by which key, and why."""
 
-    JSON_KEYS = "date person.name person.id person.external_id status first_in last_out note"
+    JSON_KEYS = "date person.name person.id person.external_id status first_in last_out note by"
 
     @property
     def date(self) -> date:
@@ -84,10 +87,15 @@ def attendance(transaction: Transaction, span: Span, group: str | None) -> Atten
             note = "Nobody at all was logged. Check that a camera was running."
         if note:
             notes.append(f"{day}: {note}")
+        marks = _marks(transaction, day, window)
         for person in members:
+            by_hand, excuse = marks.get((person.id, False)), marks.get((person.id, True))
             if times := seen.get(person.id):
                 first, last = (time.astimezone(zone) for time in times)
-                rows.append(AttendanceRow(day, person, "present", first, last, note))
+                by: MadeBy = "hand" if by_hand else "camera"
+                rows.append(AttendanceRow(day, person, "present", first, last, by_hand or note, by))
+            elif excuse:
+                rows.append(AttendanceRow(day, person, "excused", note=excuse, by="hand"))
             elif enrolled[person.id] < window[1] and not has_expired(person.expiry, day):
                 is_new = missing == "absent" and enrolled[person.id] > window[0]
                 own = ("not_seen", "Enrolled only during this day.") if is_new else (missing, note)
@@ -120,9 +128,23 @@ def _sightings(transaction: Transaction, window: _Interval) -> dict[int, _Interv
     log = schema.visits.c
     query = sa.select(log.person_id, sa.func.min(log.time), sa.func.max(log.last_seen)).group_by(log.person_id)
     kept = visits.is_kept(transaction, datetime.now(UTC))
-    rows = transaction.execute(query.where(log.time < window[1], log.last_seen >= window[0], kept))
+    rows = transaction.execute(query.where(log.time < window[1], log.last_seen >= window[0], kept, ~schema.IS_EXCUSED))
     last_second = window[1] - timedelta.resolution
     return {id: (max(first, window[0]), min(last, last_second)) for id, first, last in rows}
+
+
+def _marks(transaction: Transaction, day: date, window: _Interval) -> dict[tuple[int, bool], str]:
+    """What was entered by hand, by the person's id and by whether it is an excuse."""
+    log = schema.visits.c
+    is_on_the_day = sa.case(
+        (schema.IS_EXCUSED, (log.excused_from <= day) & (log.excused_to >= day)),
+        else_=(log.time < window[1]) & (log.last_seen >= window[0]),
+    )
+    query = visits.ROWS.where(schema.IS_BY_HAND, is_on_the_day, visits.is_kept(transaction, datetime.now(UTC)))
+    marks: dict[tuple[int, bool], dict[str, None]] = {}
+    for visit in (Visit(*row) for row in transaction.execute(query.order_by(log.time))):
+        marks.setdefault((visit.id, visit.excused), {})[visit.mark] = None
+    return {whose: "; ".join(own) for whose, own in marks.items()}
 
 
 def _enrollment_times(transaction: Transaction) -> dict[int, datetime]:

@@ -9,7 +9,7 @@ from facesim.gallery.person import name_key
 Role = Literal["owner", "desk", "identify", "kiosk"]
 PURPOSES: dict[Role, str] = {
     "owner": "does everything",
-    "desk": "enrolls, edits, renews and reads attendance, but cannot erase, export or change settings",
+    "desk": "checks in, enrolls, edits, renews and reads attendance, but cannot erase, export or change settings",
     "identify": "only asks who is in a photo or at a camera",
     "kiosk": "opens only the kiosk view and the live socket",
 }

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, Unpack
 
 from facesim.arrays import Floats
-from facesim.errors import ConflictError, NotFoundError
-from facesim.gallery import listing, people, samples
+from facesim.errors import ConflictError
+from facesim.gallery import learning, listing, people, samples
 from facesim.gallery.enrollees import Enrollee
 from facesim.gallery.person import Changes, Details, ExternalId, Person, Who
 from facesim.gallery.records import Reference, Sample, Settings
@@ -25,13 +25,15 @@ class Directory:
 
     @property
     def people_revision(self) -> int:
-        """A number that rises only when a person or a photo changes, or a finding is dismissed or restored."""
+        """A number that rises only when somebody changes a person or a photo, or dismisses or restores a finding."""
         with self._store.reading() as transaction:
             return people.last_change(transaction)
 
-    def count(self, search: str = "", *, expired: bool = False, group: str | None = None) -> int:
+    def count(
+        self, search: str = "", *, expired: bool = False, group: str | None = None, only: listing.Only | None = None
+    ) -> int:
         with self._store.reading() as transaction:
-            return listing.count(transaction, listing.Filter(search, expired, group))
+            return listing.count(transaction, listing.Filter(search, expired, group, only))
 
     def groups(self) -> list[str]:
         """Every group that somebody belongs to."""
@@ -47,10 +49,11 @@ class Directory:
         expired: bool = False,
         group: str | None = None,
         order: listing.Order = "name",
+        only: listing.Only | None = None,
     ) -> list[Person]:
         """List people. Each word of `search` is a part of a name or an external id; `expired` keeps only those."""
         with self._store.reading() as transaction:
-            return list(listing.page(transaction, listing.Filter(search, expired, group), order, offset, limit))
+            return list(listing.page(transaction, listing.Filter(search, expired, group, only), order, offset, limit))
 
     def people_among(self, ids: Iterable[int]) -> list[Person]:
         """Those of the people with these ids who are still in the gallery."""
@@ -84,17 +87,17 @@ class Directory:
 
     def template(self, who: Who) -> Floats:
         with self._store.reading() as transaction:
-            return people.template(transaction, people.get(transaction, who))
+            return people.templates(transaction, people.get(transaction, who)).template
 
     def reference(self, who: Who) -> Reference:
         """The template, with what a decision needs to know about the photos behind it."""
         with self._store.reading() as transaction:
             person = people.get(transaction, who)
-            return samples.reference_of(transaction, person.id, people.template(transaction, person))
+            return samples.with_clarity(transaction, person.id, people.templates(transaction, person))
 
-    def add(self, name: str, **details: Unpack[Details]) -> Person:
+    def add(self, name: str, *, namesake: bool = False, **details: Unpack[Details]) -> Person:
         """Add a person who has no photo yet."""
-        enrollee = Enrollee.of(name, details, "never", agreed=False)
+        enrollee = Enrollee.of(name, details, "always" if namesake else "never", agreed=False)
         with self._store.writing() as transaction:
             if person := enrollee.find(transaction):
                 raise ConflictError(f"{person.name!r} is already in the gallery.")
@@ -103,7 +106,8 @@ class Directory:
     def edit(self, who: Who, *, namesake: bool = False, **changes: Unpack[Changes]) -> Person:
         """None clears a field. With `namesake`, the new name may be one that somebody else has."""
         with self._store.writing() as transaction:
-            return people.edit(transaction, people.get(transaction, who).id, changes, namesake=namesake)
+            person = people.get(transaction, who)
+            return people.edit(transaction, person.id, changes, namesake=namesake, may_renew_consent=True)
 
     def edit_many(self, ids: Iterable[int], changes_for: Callable[[Person], dict[str, Any]]) -> list[Person]:
         """Edit those who are still here, all or none. `changes_for` gets each as they are now.
@@ -112,7 +116,9 @@ class Directory:
         """
         with self._store.writing() as transaction:
             before = people.among(transaction, ids)
-            after = [people.edit(transaction, person.id, changes_for(person)) for person in before]
+            after = [
+                people.edit(transaction, person.id, changes_for(person), may_renew_consent=True) for person in before
+            ]
         return [new for old, new in zip(before, after, strict=True) if new != old]
 
     def merge(self, source: Who, target: Who) -> Person:
@@ -136,13 +142,23 @@ class Directory:
         return list(removed.values())
 
     def remove_photos(self, who: Who, *photo_ids: int) -> None:
-        """The person stays, with their fields and visits, even if no photo does."""
+        """The person stays, with their fields and visits. What was learned with the help of these photos goes too."""
         with self._store.writing() as transaction:
-            person = people.get(transaction, who)
-            for photo_id in dict.fromkeys(photo_ids):
-                if samples.get(transaction, photo_id).person_id != person.id:
-                    raise NotFoundError(f"{person.name!r} has no photo {photo_id}.")
-                samples.remove(transaction, photo_id)
+            samples.remove(transaction, people.get(transaction, who), photo_ids)
+
+    def count_learned(self) -> int:
+        with self._store.reading() as transaction:
+            return learning.count(transaction)
+
+    def remove_learned(self, who: Who | None = None) -> int:
+        """Erase the learned photos of one person, or of everybody. Returns how many there were."""
+        with self._store.writing() as transaction:
+            return learning.forget(transaction, None if who is None else people.get(transaction, who).id)
+
+    def withdraw(self, who: Who) -> Person:
+        """Erase the face, and keep the person and their visits. No photo is stored until `edit` records new consent."""
+        with self._store.writing() as transaction:
+            return samples.withdraw(transaction, people.get(transaction, who))
 
     def move_photo(self, photo_id: int, to: Who) -> None:
         with self._store.writing() as transaction:
@@ -156,6 +172,6 @@ def enrolled(store: Store, who: Who, pack: NamedEmbedder) -> tuple[Person, Refer
         person = people.get(transaction, who)
         return (
             person,
-            samples.reference_of(transaction, person.id, people.template(transaction, person)),
+            samples.with_clarity(transaction, person.id, people.templates(transaction, person)),
             transaction.settings,
         )

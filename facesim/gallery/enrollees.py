@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, Literal
 
 import numpy as np
 
 from facesim.arrays import Floats
-from facesim.errors import ConflictError, InvalidInputError
-from facesim.gallery import people, samples
+from facesim.errors import ConflictError, InvalidInputError, NoPhotoError
+from facesim.gallery import people, samples, visits
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import ExternalId, Person, cleaned, name_key
-from facesim.gallery.records import Binding, Sample, Settings
+from facesim.gallery.records import Binding, Sample, Settings, Visit
 from facesim.gallery.store import NamedEmbedder, Store
 
 Namesakes = Literal["never", "if_ids_differ", "always"]
@@ -28,6 +28,8 @@ class Enrollee:
     namesakes: Namesakes = "never"
     agreed: bool = False
     """Whether today is to be recorded as their day of consent, if they have none."""
+    may_renew_consent: bool = False
+    """Whether a human vouches for this one person's consent, as against a table or a tick for many."""
 
     @classmethod
     def of(cls, who: str | ExternalId, details: Mapping[str, Any], namesakes: Namesakes, agreed: bool) -> "Enrollee":
@@ -72,16 +74,46 @@ class Enrollee:
         wanted |= cleaned({"groups": person.groups + self.details.get("groups", ())})
         return {key: value for key, value in wanted.items() if value != getattr(person, key)}
 
+    def renews_consent_of(self, person: Person) -> bool:
+        return self.may_renew_consent and people.is_new_consent(person, self.changes_to(person).get("consent"))
+
     def store(
         self, transaction: Transaction, person: Person | None, faces: list[Sample], *, is_forced: bool = False
     ) -> Person:
         """Create or update the person whom `find` gave, and add the faces. Forced ones do not look like the person."""
         person = person or people.add(transaction, self.name)
+        if faces and self.renews_consent_of(person):
+            transaction.record("enrolled", person.id)
+            person = people.edit(transaction, person.id, self.changes_to(person), may_renew_consent=True)
         for face in faces:
             samples.add(transaction, person.id, face)
         if is_forced:
             transaction.record("enrolled", person.id, "forced, although the face did not match")
         return people.edit(transaction, person.id, self.changes_to(person))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfirmedEnrollee(Enrollee):
+    """The person of a visit that the desk confirmed. Their photo goes if that visit turns out to be wrong."""
+
+    visit: Visit
+
+    def find(self, transaction: Transaction) -> Person:
+        if visits.get(transaction, self.visit.visit_id).id != self.visit.id:
+            raise ConflictError("That visit has been given to somebody else meanwhile.")
+        person = people.get(transaction, self.visit.id)
+        people.check_consent(person)
+        if not person.photos:
+            raise NoPhotoError(f"{person.name!r} has no photo to check this one against. Enroll them instead.")
+        return person
+
+    def store(
+        self, transaction: Transaction, person: Person | None, faces: list[Sample], *, is_forced: bool = False
+    ) -> Person:
+        for face in faces:
+            confirmed = replace(face, origin="confirmed", added=self.visit.time, content_hash=None)
+            samples.add(transaction, self.visit.id, confirmed, self.visit.visit_id)
+        return people.get(transaction, self.visit.id)
 
 
 class GalleryEntry:
@@ -97,7 +129,7 @@ class GalleryEntry:
         return self._transaction.settings
 
     def vectors(self) -> Floats:
-        return samples.vectors_of(self._transaction, self.person.id) if self.person else np.empty(0, np.float32)
+        return samples.chosen_vectors(self._transaction, self.person.id) if self.person else np.empty(0, np.float32)
 
     def holds(self, content_hash: str) -> bool:
         return self.person is not None and samples.holds(self._transaction, self.person.id, content_hash)

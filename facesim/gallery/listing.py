@@ -8,12 +8,14 @@ from typing import Any, Literal, get_args
 import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
+from facesim.gallery import misses
 from facesim.gallery.database.schema import people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import COLUMNS
 from facesim.gallery.person import Person, bare_letters, expired_among, name_key
 
 Order = Literal["name", "external_id", "newest", "expiry", "photos"]
+Only = Literal["without_face", "never_recognised", "often_by_hand"]
 _BY_NAME = people.c.name_key, people.c.id
 _ORDERS: dict[Order, tuple[sa.ColumnElement[Any], ...]] = {
     "name": _BY_NAME,
@@ -31,6 +33,7 @@ class Filter:
     search: str = ""
     expired: bool = False
     group: str | None = None
+    only: Only | None = None
 
 
 def count(transaction: Transaction, wanted: Filter) -> int:
@@ -66,7 +69,19 @@ def _filtered(transaction: Transaction, what: sa.ColumnElement[int], wanted: Fil
         # SQLite cannot ignore the case of most letters, so the few distinct values are compared here.
         fitting = [own for own in _distinct_groups(transaction) if name_key(wanted.group) in map(name_key, own)]
         query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(["\n".join(own) for own in fitting]))
+    if wanted.only is not None:
+        query = query.where(_is_one_of(transaction, wanted.only))
     return query.where(expired_among(people.c.expiry)) if wanted.expired else query
+
+
+def _is_one_of(transaction: Transaction, only: Only) -> sa.ColumnElement[bool]:
+    if only not in get_args(Only):
+        raise InvalidInputError(f"A list can be limited to {', '.join(get_args(Only))}, not to {only!r}.")
+    if only == "without_face":
+        return people.c.photos == 0
+    could_be_named = (people.c.photos > 0) & (people.c.expiry.is_(None) | ~expired_among(people.c.expiry))
+    is_missed = misses.is_never_recognised if only == "never_recognised" else misses.is_often_by_hand
+    return sa.and_(could_be_named, is_missed(transaction))
 
 
 def _search_conditions(search: str) -> list[sa.ColumnElement[bool]]:

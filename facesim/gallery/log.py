@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable
 from datetime import tzinfo
 
-from facesim.gallery import attendance, history, visits
+from facesim.gallery import attendance, history, misses, people, visits
 from facesim.gallery.attendance import Attendance
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.history import HistoryEntry
+from facesim.gallery.misses import TrackRecord
+from facesim.gallery.person import Who
 from facesim.gallery.records import Visit
 from facesim.gallery.spans import Moment, Span
 from facesim.gallery.store import Store
@@ -36,7 +38,12 @@ class Log:
         with self._store.reading() as transaction:
             return visits.get(transaction, visit_id)
 
+    def track_record(self, who: Who) -> TrackRecord:
+        with self._store.reading() as transaction:
+            return misses.track_record(transaction, people.get(transaction, who).id)
+
     def remove_visit(self, visit_id: int) -> Visit:
+        """Any photo that was kept from it goes too."""
         with self._store.writing() as transaction:
             return visits.remove(transaction, visit_id)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from facesim.errors import InvalidInputError
+from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery.person import DETAILS, Person, cleaned, shown
 
 
@@ -38,6 +38,12 @@ class Merge:
     @classmethod
     def within_a_gallery(cls, source: Person, target: Person) -> "Merge":
         """Somebody who may pass today still may afterwards. A backup, by contrast, must not undo an expiry."""
+        for one, other in ((source, target), (target, source)):
+            if one.withdrawn and other.photos:
+                raise ConflictError(
+                    f"{one.name!r} withdrew their consent, and {other.name!r} has photos. If they are one person, "
+                    "withdraw it for both, or record that they agree again."
+                )
         if source.expired or not target.expired:
             return cls.of(source, target)
         merge = cls.of(source, replace(target, expiry=source.expiry))

@@ -10,12 +10,11 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from facesim.arrays import Floats
 from facesim.errors import ConflictError, NoPhotoError, NotFoundError
 from facesim.gallery.database.schema import erased_photos, leavers, people, removals, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, storable
-from facesim.gallery.records import MAX_ID
+from facesim.gallery.records import MAX_ID, Reference
 
 T = TypeVar("T")
 COLUMNS = [people.c[field.name] for field in fields(Person)]
@@ -68,11 +67,11 @@ def get(transaction: Transaction, who: Who) -> Person:
     raise NotFoundError(f"Nobody {'named' if isinstance(who, str) else 'with the id'} {who!r} is in the gallery.")
 
 
-def template(transaction: Transaction, person: Person) -> Floats:
+def templates(transaction: Transaction, person: Person) -> Reference:
     if not person.photos:
         raise NoPhotoError(f"{person.name!r} has no photo to compare with. Enroll one.")
-    vector: Floats = transaction.execute(sa.select(people.c.template).where(people.c.id == person.id)).scalar_one()
-    return vector
+    row = transaction.execute(sa.select(*people.c["template", "anchor"]).where(people.c.id == person.id)).one()
+    return Reference(row.template, anchor=row.anchor if len(row.anchor) else None)
 
 
 def count(transaction: Transaction) -> int:
@@ -88,8 +87,12 @@ def among(transaction: Transaction, person_ids: Iterable[int]) -> list[Person]:
 
 
 def last_change(transaction: Transaction) -> int:
-    """The revision at which a person or a photo was last added, changed or removed."""
-    return max(transaction.execute(sa.select(sa.func.max(t.c.revision))).scalar() or 0 for t in (people, removals))
+    """The revision at which a person or a photo was last added, changed or removed.
+
+    Learning does not count, or a busy door would outdate every preview before it could be applied.
+    """
+    latest = max(transaction.execute(sa.select(sa.func.max(t.c.revision))).scalar() or 0 for t in (people, removals))
+    return (transaction.state.edited_before_learning or 0) if latest == transaction.state.learned_at else latest
 
 
 def count_photos(transaction: Transaction) -> int:
@@ -101,16 +104,16 @@ def keys_of(name: str, external_id: str | None) -> dict[str, str]:
     return {"name_key": name_key(name), "search_key": search_key(name, external_id)}
 
 
-def row_of(transaction: Transaction, person: Person, template: Floats | None, joined: datetime) -> dict[str, Any]:
+def row_of(transaction: Transaction, person: Person, joined: datetime) -> dict[str, Any]:
     keys = keys_of(person.name, person.external_id)
-    return {**vars(person), **keys, "template": template, "revision": transaction.revision, "joined": joined}
+    return {**vars(person), **keys, "revision": transaction.revision, "joined": joined}
 
 
 def add(transaction: Transaction, name: str) -> Person:
     """A newcomer, so far without a photo or any detail."""
     person = Person(transaction.next_person_id(), name)
     transaction.record("enrolled", person.id)
-    transaction.execute(people.insert(), row_of(transaction, person, None, datetime.now(UTC)))
+    transaction.execute(people.insert(), row_of(transaction, person, datetime.now(UTC)))
     return person
 
 
@@ -119,9 +122,39 @@ def check_external_id_is_free(transaction: Transaction, person_id: int | None, e
         raise ConflictError(f"The external id {external_id!r} belongs to {other.name!r}.")
 
 
-def edit(transaction: Transaction, person_id: int, changes: Mapping[str, Any], *, namesake: bool = False) -> Person:
-    """With `namesake`, the new name may be somebody else's too."""
+def check_consent(person: Person) -> None:
+    if person.withdrawn:
+        raise withdrawal_of(person)
+
+
+def withdrawal_of(person: Person) -> ConflictError:
+    return ConflictError(
+        f"{person.name!r} withdrew their consent on {person.withdrawn}. No photo of theirs is stored until a day of "
+        "consent from then to today is recorded for them."
+    )
+
+
+def is_new_consent(person: Person, day: date | None) -> bool:
+    return bool(day and person.withdrawn and person.withdrawn <= day <= date.today())
+
+
+def edit(
+    transaction: Transaction,
+    person_id: int,
+    changes: Mapping[str, Any],
+    *,
+    namesake: bool = False,
+    may_renew_consent: bool = False,
+) -> Person:
+    """With `namesake`, the new name may be somebody else's too.
+
+    A roster or a backup may hold a day of consent from before a withdrawal, so only a human `may_renew_consent`.
+    """
     old, values = get(transaction, person_id), cleaned(changes)
+    if old.withdrawn and (day := values.pop("consent", None)) and may_renew_consent:
+        if not is_new_consent(old, day):
+            raise withdrawal_of(old)
+        values |= {"consent": day, "withdrawn": None}
     new = replace(old, **values)
     if new == old:
         return old
@@ -146,6 +179,11 @@ def edit(transaction: Transaction, person_id: int, changes: Mapping[str, Any], *
     values |= {**keys_of(new.name, new.external_id), "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person_id), values)
     return new
+
+
+def note_withdrawal(transaction: Transaction, person_id: int, day: date) -> None:
+    values = {"withdrawn": day, "consent": None, "revision": transaction.revision}
+    transaction.execute(people.update().where(people.c.id == person_id), values)
 
 
 def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:

@@ -62,8 +62,10 @@ class Person(Record):
     groups: Annotated[
         tuple[str, ...], Detail("groups", "Groups", "The groups that they belong to.", indexed=True, since_format=2)
     ] = ()
+    withdrawn: date | None = None
+    """The day on which they withdrew their consent, until they give it again."""
 
-    JSON_KEYS = "* expired"
+    JSON_KEYS = "id name external_id note consent expiry photos groups expired withdrawn"
 
     @property
     def label(self) -> str:
@@ -170,6 +172,10 @@ def clean_name(name: str) -> str:
     if cleaned is None or all(unicodedata.category(letter) in ("Cf", "Zs") for letter in cleaned):
         raise InvalidInputError("The name is empty.")
     return cleaned
+
+
+def clean_reason(reason: str | None) -> str | None:
+    return _clean_text(reason, "reason", _MAX_LINE_LENGTH)
 
 
 def _clean_text(text: str | None, what: str, limit: int, allowed: str = "") -> str | None:

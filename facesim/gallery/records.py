@@ -11,14 +11,17 @@ from facesim.gallery.person import Person
 from facesim.matching.comparisons import Traits
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve, Rule
+from facesim.matching.vectors import anchored_scores
 from facesim.records import Record
 
 MAX_ID = 2**62
 MAX_LOG_DAYS = 3650
-_SWITCHES = ("liveness", "log", "liveness_everywhere")
+_SWITCHES = ("liveness", "log", "liveness_everywhere", "learn")
 
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
 OnConflict = Literal["stop", "skip", "merge"]
+PhotoOrigin = Literal["enrolled", "confirmed", "learned"]
+MadeBy = Literal["camera", "hand"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +42,10 @@ class Sample(Record):
     """How the crop was aligned. It is None for a bare vector, and for a photo from before that was recorded."""
     surroundings: bytes | None = field(default=None, repr=False)
     """The crop with a margin, as a JPEG, so that a later recipe can align it again."""
+    origin: PhotoOrigin = "enrolled"
+    """A `confirmed` photo was kept by the desk, and a `learned` one by facesim itself."""
 
-    JSON_KEYS = "id source quality added recipe"
+    JSON_KEYS = "id source quality added recipe origin"
 
     def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
         return super().as_json(zone) | {"added": self.added.isoformat()}
@@ -55,6 +60,11 @@ class Reference:
     """The mean length of their photos' raw embeddings."""
     obscured: bool = False
     """Whether every photo of theirs is too poor to be enrolled without force."""
+    anchor: Floats | None = field(default=None, repr=False)
+    """If some of their photos were learned, the template of the others."""
+
+    def score(self, probe: Floats) -> float:
+        return float(anchored_scores(probe, self.template, self.template if self.anchor is None else self.anchor))
 
     def traits(self, policy: Policy) -> Traits:
         return policy.traits(self.template, self.norm, self.obscured)
@@ -67,11 +77,40 @@ class Visit(Record):
     external_id: str | None
     time: datetime
     """The first sighting."""
-    score: float
+    score: float | None
+    """None if no camera compared the face with this person."""
     camera: str | None
     last_seen: datetime
     visit_id: int
     """The row's own id. `id` is the person's."""
+    key: str | None = None
+    """The name of the key that made or corrected it by hand."""
+    reason: str | None = None
+    excused: bool = False
+    """Whether it is no visit but an excused absence, for the days from `time` to `last_seen`."""
+
+    JSON_KEYS = "name id external_id time score camera last_seen visit_id by key reason excused"
+
+    @property
+    def by(self) -> MadeBy:
+        return "hand" if self.key else "camera"
+
+    def summary(self, zone: tzinfo) -> str:
+        start, end = (time.astimezone(zone) for time in (self.time, self.last_seen))
+        if self.excused:
+            days = f"on {start:%Y-%m-%d}" if start.date() == end.date() else f"from {start:%Y-%m-%d} to {end:%Y-%m-%d}"
+            return f"{self.name} is excused {days}"
+        until = f"{end:%H:%M}" if start.date() == end.date() else f"{end:%Y-%m-%d %H:%M}"
+        span = f"at {start:%H:%M}" if until == f"{start:%H:%M}" else f"from {start:%H:%M} to {until}"
+        return f"{self.name} is checked in on {start:%Y-%m-%d} {span}"
+
+    @property
+    def mark(self) -> str:
+        """For a reader: what sets it apart from a camera's visit, if anything does."""
+        if self.key is None:
+            return ""
+        key = self.key if self.key.startswith("(") else f"({self.key})"
+        return f"{'Excused' if self.excused else 'By hand'} {key}{f': {self.reason}' if self.reason else ''}"
 
 
 @dataclass(frozen=True)
@@ -141,6 +180,10 @@ class Settings:
     history_days: int = 365
     liveness_everywhere: bool = False
     """Whether just looking at video, as with `watch` or on the Identify page, starts with the check on too."""
+    learn: bool = False
+    """Whether a visit that passed well may add its face to its person."""
+    kiosk_messages: dict[str, str] = field(default_factory=dict)
+    """The owner's own words, under keys such as `es.welcome`."""
 
     def __post_init__(self) -> None:
         Rule(self.fmr, self.threshold)
@@ -173,6 +216,8 @@ class SettingChanges(TypedDict, total=False):
     log_days: int
     history_days: int
     liveness_everywhere: bool
+    learn: bool
+    kiosk_messages: dict[str, str]
 
 
 def settings_of_an_earlier_format(fields: dict[str, Any], *, was_liveness_turned_off: bool) -> dict[str, Any]:

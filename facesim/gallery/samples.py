@@ -1,7 +1,9 @@
 """A person's enrolled faces, and the template that follows from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
+from datetime import date
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,11 +12,11 @@ from facesim.arrays import Floats
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery import people
 from facesim.gallery.database import schema
-from facesim.gallery.database.schema import samples
+from facesim.gallery.database.schema import IS_LEARNED, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import Person
-from facesim.gallery.records import MAX_ID, Reference, Sample
+from facesim.gallery.records import MAX_ID, PhotoOrigin, Reference, Sample
 from facesim.matching.comparisons import PASS_MARK
 from facesim.matching.vectors import template_of
 
@@ -45,10 +47,10 @@ def first_crops(transaction: Transaction, person_ids: Iterable[int]) -> dict[int
     return crops
 
 
-def reference_of(transaction: Transaction, person_id: int, template: Floats) -> Reference:
+def with_clarity(transaction: Transaction, person_id: int, reference: Reference) -> Reference:
     norm, best_quality = transaction.execute(_CLARITY, {"person_id": person_id}).one()
     # A bare vector has no quality, and its length says nothing about a photo.
-    return Reference(template) if best_quality is None else Reference(template, norm, best_quality < PASS_MARK)
+    return reference if best_quality is None else replace(reference, norm=norm, obscured=best_quality < PASS_MARK)
 
 
 def get(transaction: Transaction, sample_id: int) -> Sample:
@@ -83,29 +85,56 @@ def holds(transaction: Transaction, person_id: int, content_hash: str | None) ->
     return content_hash is not None and transaction.execute(query).first() is not None
 
 
-def add(transaction: Transaction, person_id: int, sample: Sample) -> bool:
-    """Give a person a photo. Returns whether they did not have it yet."""
+def add(transaction: Transaction, person_id: int, sample: Sample, visit_id: int | None = None) -> None:
+    """Give a person a photo, unless they have it. `visit_id` is the visit at which a camera took it."""
     if holds(transaction, person_id, sample.content_hash):
-        return False
-    transaction.record("enrolled", person_id)
-    transaction.execute(samples.insert(), vars(replace(sample, id=transaction.next_sample_id(), person_id=person_id)))
+        return
+    people.check_consent(people.get(transaction, person_id))
+    # The history is about what keys do, and it must not show who came when for longer than the log does.
+    if sample.origin != "learned":
+        transaction.record("enrolled", person_id)
+    row = vars(replace(sample, id=transaction.next_sample_id(), person_id=person_id))
+    transaction.execute(samples.insert(), row | {"visit_id": visit_id})
     refresh_template(transaction, person_id)
-    return True
 
 
-def vectors_of(transaction: Transaction, person_id: int) -> Floats:
-    query = sa.select(samples.c.vector).where(samples.c.person_id == person_id).order_by(samples.c.id)
+def chosen_vectors(transaction: Transaction, person_id: int) -> Floats:
+    """Those of the person's photos that a human chose."""
+    query = sa.select(samples.c.vector).where(samples.c.person_id == person_id, ~IS_LEARNED).order_by(samples.c.id)
     return np.array(transaction.execute(query).scalars().all())
 
 
-def remove(transaction: Transaction, sample_id: int) -> None:
-    """The person stays, also if it was their last."""
-    owner = get(transaction, sample_id).person_id
-    transaction.record("erased_photo", owner, f"photo {sample_id}")
-    people.remember_erased(transaction, samples.c.id == sample_id)
-    transaction.execute(samples.delete().where(samples.c.id == sample_id))
-    refresh_template(transaction, owner)
-    transaction.note_removal()
+def erase(transaction: Transaction, person_id: int, which: sa.ColumnElement[bool]) -> int:
+    """Erase these photos of a person, and what was learned with their help. Returns how many went."""
+    theirs = samples.c.person_id == person_id
+    if earliest := transaction.execute(sa.select(sa.func.min(samples.c.id)).where(theirs, which, ~IS_LEARNED)).scalar():
+        which |= IS_LEARNED & (samples.c.id > earliest)
+    people.remember_erased(transaction, theirs & which)
+    if erased := transaction.execute(samples.delete().where(theirs, which)).rowcount:
+        refresh_template(transaction, person_id)
+        transaction.note_removal()
+    return erased
+
+
+def remove(transaction: Transaction, person: Person, sample_ids: Iterable[int]) -> None:
+    """The person stays, also if no photo does."""
+    for id in (ids := list(dict.fromkeys(sample_ids))):
+        if get(transaction, id).person_id != person.id:
+            raise NotFoundError(f"{person.name!r} has no photo {id}.")
+        transaction.record("erased_photo", person.id, f"photo {id}")
+    for batch in people.in_batches(ids):
+        erase(transaction, person.id, samples.c.id.in_(batch))
+
+
+def withdraw(transaction: Transaction, person: Person) -> Person:
+    transaction.caller.require("owner")
+    if not person.withdrawn:
+        transaction.record("withdrawn", person.id)
+        erase(transaction, person.id, sa.true())
+        people.note_withdrawal(transaction, person.id, date.today())
+        # A learned photo that gave way to a better one was deleted without a scrub.
+        transaction.note_removal()
+    return people.get(transaction, person.id)
 
 
 def move(transaction: Transaction, sample_id: int, target: Person) -> None:
@@ -113,19 +142,20 @@ def move(transaction: Transaction, sample_id: int, target: Person) -> None:
     if sample.person_id != target.id:
         transaction.record("moved_photo", sample.person_id, f"to id {target.id}")
         transaction.record("moved_photo", target.id, f"from id {sample.person_id}")
-        remove(transaction, sample_id)
-        add(transaction, target.id, sample)
+        remove(transaction, people.get(transaction, sample.person_id), [sample_id])
+        add(transaction, target.id, replace(sample, origin="confirmed") if sample.origin == "learned" else sample)
 
 
 def merge(transaction: Transaction, source: Person, target: Person) -> Person:
-    """Give `target` the photos and visits of `source`, and its fields as `Merge` says."""
+    """Give `target` the chosen photos and the visits of `source`, and its fields as `Merge` says."""
     if source.id == target.id:
         raise InvalidInputError(f"{source.name!r} cannot be merged with themselves.")
+    details = Merge.within_a_gallery(source, target).details
     transaction.record("merged", source.id, f"into id {target.id}")
     transaction.record("merged", target.id, f"took in id {source.id}")
     theirs = samples.alias()
-    held = sa.select(theirs.c.content_hash).where(theirs.c.person_id == target.id)
-    transaction.execute(samples.delete().where(samples.c.person_id == source.id, samples.c.content_hash.in_(held)))
+    is_held = samples.c.content_hash.in_(sa.select(theirs.c.content_hash).where(theirs.c.person_id == target.id))
+    transaction.execute(samples.delete().where(samples.c.person_id == source.id, is_held | IS_LEARNED))
     for table in (samples, schema.visits, schema.outbox):
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
     both = schema.people.c.id.in_([source.id, target.id])
@@ -133,11 +163,23 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     transaction.execute(schema.people.update().where(both), {"joined": joined})
     people.remove(transaction, [source.id])
     refresh_template(transaction, target.id)
-    return people.edit(transaction, target.id, Merge.within_a_gallery(source, target).details)
+    if source.withdrawn:
+        people.note_withdrawal(transaction, target.id, max(source.withdrawn, target.withdrawn or date.min))
+    return people.edit(transaction, target.id, details)
+
+
+def derived_from(photos: Sequence[tuple[Floats, PhotoOrigin]]) -> dict[str, Any]:
+    """The columns of a person that follow from the vector and the origin of each photo."""
+    chosen = [vector for vector, origin in photos if origin != "learned"]
+    return {
+        "template": template_of(np.array([vector for vector, _ in photos])) if photos else None,
+        "anchor": template_of(np.array(chosen)) if 0 < len(chosen) < len(photos) else None,
+        "photos": len(photos),
+    }
 
 
 def refresh_template(transaction: Transaction, person_id: int) -> None:
-    vectors = vectors_of(transaction, person_id)
-    template = template_of(vectors) if len(vectors) else None
-    values = {"template": template, "photos": len(vectors), "revision": transaction.revision}
+    query = sa.select(samples.c.vector, samples.c.origin).where(samples.c.person_id == person_id).order_by(samples.c.id)
+    values = derived_from([(row.vector, row.origin) for row in transaction.execute(query)])
+    values["revision"] = transaction.revision
     transaction.execute(schema.people.update().where(schema.people.c.id == person_id), values)

@@ -27,7 +27,7 @@ class Span:
     @classmethod
     def of(cls, since: Moment | None, until: Moment | None, zone: str | tzinfo | None = None) -> "Span":
         """A day that is given for `until` is included whole. Without a `zone`, the machine's own is meant."""
-        own = zone_named(zone) if isinstance(zone, str) else zone or tzlocal()
+        own = zone_of(zone)
         start = None if since is None else _moment(since, own, timedelta(0))
         end = None if until is None else _moment(until, own, timedelta(days=1))
         if start and end and start >= end:
@@ -39,7 +39,9 @@ class Span:
         return [*([column >= self.start] if self.start else []), *([column < self.end] if self.end else [])]
 
 
-def zone_named(name: str) -> tzinfo:
+def zone_of(name: str | tzinfo | None) -> tzinfo:
+    if not isinstance(name, str):
+        return name or tzlocal()
     if (spelled := _zone_names().get(name.strip().casefold())) is None:
         raise InvalidInputError(f"There is no time zone {name[:60]!r}. Use a name such as Europe/Paris, or UTC.")
     return ZoneInfo(spelled)
@@ -60,6 +62,16 @@ def start_of(day: date, zone: tzinfo) -> datetime:
 @cache
 def _zone_names() -> dict[str, str]:
     return {name.casefold(): name for name in available_timezones()}
+
+
+def moment_or_day(given: Moment, zone: tzinfo, today: date) -> date | datetime:
+    """A time of day alone, such as 8:30, is on `today`."""
+    if isinstance(given, str):
+        given = _parsed(f"{today}T{given.strip()}" if re.match(r"\s*\d\d?:", given) else given.strip())
+    if not isinstance(given, date):
+        raise InvalidInputError(f"A time is text, a date or a datetime, not {type(given).__name__}.")
+    moment = _moment(given, zone, timedelta(0))
+    return moment if isinstance(given, datetime) else moment.date()
 
 
 def _moment(given: Moment, zone: tzinfo, past_a_day: timedelta) -> datetime:

@@ -6,15 +6,20 @@ from typing import Any
 import sqlalchemy as sa
 
 from facesim.errors import NotFoundError
-from facesim.gallery.database.schema import log_periods, people, visits
+from facesim.gallery import samples
+from facesim.gallery.database import schema
+from facesim.gallery.database.schema import IS_BY_HAND, IS_EXCUSED, log_periods, people, visits
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.records import MAX_ID, Visit
 from facesim.gallery.spans import Span
+from facesim.words import counted
 
 VISIT_GAP = timedelta(minutes=1)
 """Somebody who is seen again within this time is still on the same visit."""
-_ROWS = sa.select(
-    *people.c["name", "id", "external_id"], *visits.c["time", "score", "camera", "last_seen", "id"]
+ROWS = sa.select(
+    *people.c["name", "id", "external_id"],
+    *visits.c["time", "score", "camera", "last_seen", "id", "key", "reason"],
+    IS_EXCUSED,
 ).join_from(visits, people)
 
 
@@ -23,25 +28,39 @@ def record(transaction: Transaction, person_id: int, camera: str | None, score: 
     is_here = transaction.execute(sa.select(people.c.id).where(people.c.id == person_id)).first()
     if is_here and transaction.settings.log and not prolong(transaction, person_id, camera, time, time):
         row = {"person_id": person_id, "camera": camera, "score": score, "time": time, "last_seen": time}
-        transaction.execute(visits.insert(), row)
+        insert(transaction, row)
 
 
-def prolong(transaction: Transaction, person_id: int, camera: str | None, seen: datetime, until: datetime) -> bool:
-    """Move on the end of the visit that the sighting `seen` belongs to. Returns whether there is such a visit."""
+def insert(transaction: Transaction, row: dict[str, Any]) -> int:
+    """Returns the new visit's id."""
+    primary_key: Any = transaction.execute(visits.insert(), row).inserted_primary_key
+    return int(primary_key[0])
+
+
+def at_camera(
+    transaction: Transaction, person_id: int, camera: str | None, seen: datetime
+) -> sa.Row[*tuple[Any, ...]] | None:
+    """The `id` and `last_seen` of the visit that this sighting belongs to. A camera never adds to a human's entry."""
     fitting = sa.select(visits.c.id, visits.c.last_seen).where(
         visits.c.person_id == person_id,
         visits.c.camera == camera,
         visits.c.time < seen + VISIT_GAP,
         visits.c.last_seen > seen - VISIT_GAP,
+        ~IS_BY_HAND,
     )
-    visit = transaction.execute(fitting.order_by(visits.c.time.desc()).limit(1)).first()
+    return transaction.execute(fitting.order_by(visits.c.time.desc()).limit(1)).first()
+
+
+def prolong(transaction: Transaction, person_id: int, camera: str | None, seen: datetime, until: datetime) -> bool:
+    """Move on the end of the visit that the sighting `seen` belongs to. Returns whether there is such a visit."""
+    visit = at_camera(transaction, person_id, camera, seen)
     if visit and visit.last_seen < until and transaction.settings.log:
         transaction.execute(visits.update().where(visits.c.id == visit.id), {"last_seen": until})
     return visit is not None
 
 
 def get(transaction: Transaction, visit_id: int) -> Visit:
-    row = transaction.execute(_ROWS.where(visits.c.id == visit_id)).first() if 0 < visit_id < MAX_ID else None
+    row = transaction.execute(ROWS.where(visits.c.id == visit_id)).first() if 0 < visit_id < MAX_ID else None
     if row is None:
         raise NotFoundError(f"The log has no visit {visit_id}.")
     return Visit(*row)
@@ -52,7 +71,14 @@ def remove(transaction: Transaction, visit_id: int) -> Visit:
     transaction.record("erased_visit", visit.id, f"visit {visit_id}")
     transaction.execute(visits.delete().where(visits.c.id == visit_id))
     transaction.note_overwritten_text()
+    erase_photos_of(transaction, visit)
     return visit
+
+
+def erase_photos_of(transaction: Transaction, visit: Visit) -> None:
+    """For a visit that turns out not to have been its person's."""
+    if erased := samples.erase(transaction, visit.id, schema.samples.c.visit_id == visit.visit_id):
+        transaction.record("corrected_visit", visit.id, f"{counted(erased, 'photo')} erased with it")
 
 
 def oldest_kept(transaction: Transaction, now: datetime) -> datetime:
@@ -117,7 +143,7 @@ def count(transaction: Transaction, span: Span) -> int:
 
 def within(transaction: Transaction, span: Span, latest: int | None, skip: int) -> list[Visit]:
     """The visits that began in the span, oldest first. `latest` and `skip` count from the newest."""
-    query = _ROWS.where(*_within(transaction, span)).order_by(visits.c.time.desc(), visits.c.id.desc())
+    query = ROWS.where(*_within(transaction, span)).order_by(visits.c.time.desc(), visits.c.id.desc())
     return [Visit(*row) for row in transaction.stream(query.limit(latest).offset(skip))][::-1]
 
 

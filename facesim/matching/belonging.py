@@ -18,6 +18,8 @@ from facesim.matching.vectors import template_of
 # All but this share of strangers score below the refusal, and about one in a hundred of a person's own photos do.
 _STRANGERS_NOT_REFUSED = 0.006
 _SHARE_OF_PUBLISHERS_COSINE = 0.75
+# Five in six of the members who are missed score as high as this share of strangers.
+_STRANGERS_NEARLY_MATCHED = 0.2
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,7 @@ def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
 
     The user's own threshold plays no part, so that a strict or a loose one does not change what is enrolled.
     """
-    if policy.curve:
-        refusal = replace(
-            policy, rule=Rule(fmr=_STRANGERS_NOT_REFUSED), calibration=None if policy.pack_curve else policy.curve
-        )
-        doubt = replace(policy, rule=Rule(fmr=DEFAULT_FMR))
-    else:
-        doubt = replace(policy, rule=Rule())
-        refusal = Policy.fixed(_SHARE_OF_PUBLISHERS_COSINE * doubt.threshold(1).cosine)
+    refusal, doubt = _refusal(policy), replace(policy, rule=Rule(fmr=DEFAULT_FMR if policy.curve else None))
 
     def judged(vector: Floats, references: Floats, *, is_theirs: bool) -> Belonging:
         if not len(references):
@@ -61,6 +56,21 @@ def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
         judged(vector, fresh[largest & (np.arange(len(fresh)) != row)], is_theirs=largest[row])
         for row, vector in enumerate(fresh)
     ]
+
+
+def nearly_matching(policy: Policy) -> Policy:
+    """The policy by which a face resembles somebody enough to ask a human whether it is them."""
+    refusal = _refusal(policy)
+    if policy.curve is None:
+        return refusal
+    return replace(policy, rule=Rule(fmr=_STRANGERS_NEARLY_MATCHED), floor=refusal.threshold(1).cosine)
+
+
+def _refusal(policy: Policy) -> Policy:
+    if policy.curve is None:
+        return Policy.fixed(_SHARE_OF_PUBLISHERS_COSINE * replace(policy, rule=Rule()).threshold(1).cosine)
+    calibration = None if policy.pack_curve else policy.curve
+    return replace(policy, rule=Rule(fmr=_STRANGERS_NOT_REFUSED), calibration=calibration)
 
 
 def _are_one(policy: Policy, first: Floats, second: Floats) -> bool:

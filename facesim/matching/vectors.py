@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
 
+MAX_LEARNED_SHIFT = 0.1
+
 
 def normalise(vectors: ArrayLike) -> Floats:
     """Scale a vector, or each row of a matrix, to length one."""
@@ -26,6 +28,15 @@ def template_of(samples: Floats) -> Floats:
 def row_scores(first: Floats, second: Floats) -> Floats:
     """The cosine of each pair of unit vectors, kept inside [-1, 1] despite rounding."""
     return np.asarray(np.clip(np.einsum("...i,...i->...", first, second), -1, 1), dtype=np.float32)
+
+
+def anchored_scores(probes: Floats, templates: Floats, anchors: Floats) -> Floats:
+    """Scores against templates with learned photos, held near those against the photos that a human chose.
+
+    One learned photo that lies between two people would otherwise be enough to give the second the name of the first.
+    """
+    anchored = row_scores(probes, anchors)
+    return np.clip(row_scores(probes, templates), anchored - MAX_LEARNED_SHIFT, anchored + MAX_LEARNED_SHIFT)
 
 
 def highest(scores: Floats, count: int) -> Floats:

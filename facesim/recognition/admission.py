@@ -2,11 +2,12 @@
 
 import shlex
 from dataclasses import replace
+from datetime import date
 from typing import TYPE_CHECKING
 
-from facesim.errors import ModelError
+from facesim.errors import ConflictError, ModelError
 from facesim.gallery.callers import Caller
-from facesim.gallery.person import Person, name_key
+from facesim.gallery.person import Person, has_expired, name_key
 from facesim.gallery.records import Door
 from facesim.matching.decision import Outcome
 from facesim.packs.catalog import LIVENESS
@@ -17,13 +18,20 @@ if TYPE_CHECKING:
     from facesim.vision.liveness import LivenessCheck
 
 
-def admit(door: Door, person: Person) -> Outcome:
+def admit(door: Door, person: Person, day: date | None = None) -> Outcome:
     """The first rule that applies refuses them. With no allowed groups, a camera lets everybody pass."""
-    if person.expired:
+    if has_expired(person.expiry, day):
         return "expired"
     if door.allowed and set(map(name_key, door.allowed)).isdisjoint(map(name_key, person.groups)):
         return "not_allowed"
     return "named"
+
+
+def require_admission(door: Door, person: Person, day: date | None = None) -> None:
+    if (outcome := admit(door, person, day)) == "expired":
+        raise ConflictError(f"{person.name!r} expired on {person.expiry}, and may not pass until they are renewed.")
+    if outcome != "named":
+        raise ConflictError(f"{person.name!r} may not pass at the camera {door.name!r}.")
 
 
 def door_of(context: Context, camera: str | None) -> Door:

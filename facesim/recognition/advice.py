@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from facesim.evaluation.labelled import Labelled
+from facesim.gallery.misses import TrackRecord
+from facesim.gallery.person import Person
 from facesim.gallery.records import Sample
 from facesim.matching.comparisons import COHORT_SIZE, PASS_MARK, Cohort
 from facesim.matching.decision import match
@@ -17,11 +19,25 @@ _NEAR_COPIES = 0.9
 # On LFW, a threshold that is higher by this much misses two to three times as many photos.
 _NOTICEABLY_STRICTER = 0.06
 _OFTEN = 1 / 3
+_PROVEN_BY_VISITS = 3
 
 
-def advice_for(context: Context, photos: Sequence[Sample]) -> list[str]:
+def advice_for(context: Context, person: Person, photos: Sequence[Sample], record: TrackRecord) -> list[str]:
+    """What the log shows comes before what the photos suggest."""
+    if person.withdrawn:
+        return [f"This person withdrew their consent on {person.withdrawn}, so they are checked in by hand."]
     if not photos:
-        return ["This person has no photo, so no camera can recognise them. Add one."]
+        return ["This person has no photo, so no camera can recognise them. Add one, or check them in by hand."]
+    if record.is_often_by_hand and record.last_by_hand:
+        missed = f"This person was checked in by hand on {record.by_hand} of their last {record.latest_visits} visits."
+        if record.last_recognised and record.last_recognised > record.last_by_hand:
+            return [f"{missed} A camera has recognised them since."]
+        if len(photos) > 1 and photos[-1].added >= record.last_by_hand:
+            return [f"{missed} They have a new photo since, and their next visits will show whether it helps."]
+        remedy = "A photo from the door helps most: keep one when the desk confirms them, or take one there."
+        return [f"{missed} {remedy}", *filter(None, [_on_quality(photos)])]
+    if record.latest_visits - record.by_hand >= _PROVEN_BY_VISITS:
+        return []
     reasons = list(filter(None, (_on_quality(photos), _on_misses(context, photos))))
     return reasons or list(filter(None, [_on_variety(photos)]))
 

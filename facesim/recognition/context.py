@@ -4,7 +4,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from facesim.config import Config
@@ -16,6 +16,7 @@ from facesim.matching.decision import Outcome
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
+from facesim.recognition.lobby import Lobby
 from facesim.recognition.models import Models
 
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class Context:
     models: Models
     outcomes: OutcomeCounts
     caller: Caller = LOCAL
+    lobby: Lobby = field(default_factory=Lobby)
 
     @classmethod
     def of(cls, config: Config, *, create: bool, download: bool) -> "Context":

@@ -24,7 +24,7 @@ Entry = (
     tuple[str | ExternalId, PhotoSource | Portrait]
     | tuple[str | ExternalId, PhotoSource | Portrait, str | dict[str, Any] | None]
 )
-"""A name, a photo, and perhaps an external id or a dict of the person's details."""
+"""A name, a photo, and perhaps an external id or a dict of the person's details, which may hold `agreed`."""
 REFUSALS = (PhotoError, InvalidInputError, ConflictError, NotFoundError)
 _MAX_JUDGED_TOGETHER = 200
 
@@ -36,6 +36,7 @@ class Options:
     namesakes: Namesakes = "never"
     agreed: bool = False
     preview: bool = False
+    may_renew_consent: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Job:
     photo: PhotoSource | Portrait
     details: dict[str, Any]
     file_name: str | None = None
+    agreed: bool = False
+    """Whether this entry itself says that the person agreed."""
 
     @property
     def path(self) -> str | None:
@@ -75,7 +78,9 @@ def enroll_many(
     cleaned(details)
 
     def job_of(place: int, who: str | ExternalId, photo: PhotoSource | Portrait, own: Any = None) -> Job:
-        return Job(place, who, photo, details | (own if isinstance(own, dict) else {"external_id": own} if own else {}))
+        given = details | (own if isinstance(own, dict) else {"external_id": own} if own else {})
+        agreed = bool(given.pop("agreed", False))
+        return Job(place, who, photo, given, agreed=agreed)
 
     jobs: Iterable[Job] = (job_of(place, *entry) for place, entry in enumerate(entries))
     if options.keep is not None or isinstance(entries, Sequence):
@@ -84,6 +89,8 @@ def enroll_many(
         for job in jobs:
             by_person.setdefault(job.person_key, []).append(job)
         jobs = [job for own in by_person.values() for job in own]
+        is_vouched_for = options.agreed or bool(details.get("consent"))
+        options = replace(options, may_renew_consent=is_vouched_for and len(by_person) == 1)
     return _in_order(_outcomes(context, jobs, options))
 
 
@@ -132,7 +139,7 @@ _Examined = Portrait | Enrollment | FacesimError
 def _examine(context: Context, job: Job, options: Options) -> _Examined:
     """The part of the work that runs on every core."""
     try:
-        enrollee = Enrollee.of(job.who, job.details, options.namesakes, options.agreed)
+        enrollee = Enrollee.of(job.who, job.details, options.namesakes, options.agreed or job.agreed)
         if isinstance(photo := job.photo, Portrait):
             return replace(photo, stands_out=True, path=job.path)
         photo = rereadable(photo)
@@ -174,7 +181,9 @@ class _Run:
     def _store(self, pending: list[tuple[Job, Portrait]]) -> list[Enrollment | FacesimError]:
         options, portraits = self._options, [portrait for _, portrait in pending]
         details = _combined([job.details for job, _ in pending])
-        enrollee = Enrollee.of(pending[0][0].who, details, options.namesakes, options.agreed)
+        agreed = options.agreed or any(job.agreed for job, _ in pending)
+        enrollee = Enrollee.of(pending[0][0].who, details, options.namesakes, agreed)
+        enrollee = replace(enrollee, may_renew_consent=options.may_renew_consent)
 
         def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
             accepted = [pair for pair in zip(portraits, verdicts, strict=True) if pair[1].refusal is None]

@@ -4,23 +4,28 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import fields, replace
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
 import numpy as np
 
+from facesim import kiosk
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
+from facesim.gallery import checkins
 from facesim.gallery.directory import Directory
 from facesim.gallery.log import Log
 from facesim.gallery.merging import Merge
-from facesim.gallery.person import Who
-from facesim.gallery.records import Binding, Finding, Imported, OnConflict, SettingChanges, Settings
+from facesim.gallery.person import Person, Who
+from facesim.gallery.records import Binding, Finding, Imported, OnConflict, SettingChanges, Settings, Visit
+from facesim.gallery.spans import Moment, zone_of
 from facesim.gallery.upkeep import Upkeep, audit, checking, improving, switching
 from facesim.matching.belonging import belonging
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import DIMENSIONS, Pack
+from facesim.recognition.admission import door_of, require_admission
 from facesim.recognition.advice import advice_for
 from facesim.recognition.context import Context
 
@@ -37,7 +42,45 @@ class Gallery(Directory, Log, Upkeep):
 
     def advice(self, who: Who) -> list[str]:
         """Why this person may often be missed, and which photos would help."""
-        return advice_for(self._context, self.photos(who))
+        return advice_for(self._context, self.person(who), self.photos(who), self.track_record(who))
+
+    def check_in(
+        self,
+        who: Who,
+        *,
+        at: Moment | None = None,
+        until: Moment | None = None,
+        excused: bool = False,
+        reason: str | None = None,
+        zone: str | tzinfo | None = None,
+    ) -> Visit:
+        """Log a visit by hand, by default now, or excuse an absence of whole days. No event is sent."""
+        period, door = checkins.Period.of(at, until, zone_of(zone), excused=excused), door_of(self._context, None)
+        return checkins.check_in(self._store, who, period, partial(require_admission, door), door.name, reason, None)
+
+    def correct_visit(
+        self,
+        visit_id: int,
+        *,
+        who: Who | None = None,
+        at: Moment | None = None,
+        until: Moment | None = None,
+        reason: str | None = None,
+        zone: str | tzinfo | None = None,
+    ) -> Visit:
+        """Change what is given. If the visit goes to somebody else, any photo that was kept from it is erased."""
+        admit = partial(require_admission, door_of(self._context, None))
+        return checkins.correct(self._store, visit_id, who, (at, until), reason, zone_of(zone), admit)
+
+    def remove(self, *who: Who) -> list[Person]:
+        removed = super().remove(*who)
+        self._context.lobby.forget({person.id for person in removed})
+        return removed
+
+    def withdraw(self, who: Who) -> Person:
+        person = super().withdraw(who)
+        self._context.lobby.forget({person.id})
+        return person
 
     def preview_merge(self, source: Who, target: Who) -> Merge:
         """What `merge` would keep and lose. Nothing is changed."""
@@ -55,6 +98,8 @@ class Gallery(Directory, Log, Upkeep):
         """
         if unknown := sorted(set(changes) - {field.name for field in fields(Settings)}):
             raise InvalidInputError(f"A gallery has no setting {unknown[0]!r}.")
+        if "kiosk_messages" in changes:
+            changes["kiosk_messages"] = kiosk.checked(changes["kiosk_messages"])
         if "liveness" in changes:
             changes.setdefault("liveness_everywhere", changes["liveness"])
         if rule := Rule(changes.get("fmr"), changes.get("threshold")):

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from facesim.arrays import Floats
-from facesim.errors import ConflictError, InvalidInputError, UnreadablePhotoError
+from facesim.errors import InvalidInputError, UnreadablePhotoError
 from facesim.gallery.person import Who
 from facesim.gallery.records import Door
 from facesim.images.photos import path_of
@@ -14,7 +13,7 @@ from facesim.matching.decision import match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
-from facesim.recognition.admission import admit, as_told_to, door_of, liveness_check
+from facesim.recognition.admission import as_told_to, door_of, liveness_check, require_admission
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import Probe, all_faces, main_portrait, resolved
 from facesim.recognition.results import CAUTIONS, Face, Identification, Portrait, Verification, with_each_name_once
@@ -67,7 +66,8 @@ def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, cam
     def work(pipeline: Pipeline) -> Verification:
         policy = context.policy(pipeline.pack, context.store.settings(pipeline.pack), rule)
         first, second = (_portrait(context, pipeline, photo, door) for photo in (a, b))
-        return _verification(policy, (first, second), first.vector, first.traits(policy), door)
+        score = float(row_scores(first.vector, second.vector))
+        return _verification(policy, (first, second), score, first.traits(policy), door)
 
     return context.models.run(work)
 
@@ -83,14 +83,9 @@ def verify_person(
         person, reference, settings = enrolled(context.store, who, pipeline.pack)
         policy = context.policy(pipeline.pack, settings, rule)
         # A refusal comes first, so that a bad photo cannot hide the real reason.
-        if (outcome := admit(door, person)) == "expired":
-            raise ConflictError(
-                f"{person.name!r} expired on {person.expiry}, and is not matched until they are renewed."
-            )
-        if outcome != "named":
-            raise ConflictError(f"{person.name!r} may not pass at the camera {door.name!r}.")
-        portraits = (_portrait(context, pipeline, photo, door),)
-        return _verification(policy, portraits, reference.template, reference.traits(policy), door)
+        require_admission(door, person)
+        probe = _portrait(context, pipeline, photo, door)
+        return _verification(policy, (probe,), reference.score(probe.vector), reference.traits(policy), door)
 
     return context.models.run(work)
 
@@ -111,12 +106,12 @@ def _portrait(context: Context, pipeline: Pipeline, probe: Probe, door: Door) ->
 
 
 def _verification(
-    policy: Policy, portraits: tuple[Portrait, ...], reference: Floats, traits: Traits, door: Door
+    policy: Policy, portraits: tuple[Portrait, ...], score: float, traits: Traits, door: Door
 ) -> Verification:
-    """Decide on the last portrait against the reference. The comparison is live only if every portrait is."""
+    """Decide on the last portrait and its reference. The comparison is live only if every portrait is."""
     probe, found = portraits[-1], {portrait.liveness for portrait in portraits if door.liveness}
     worst = next((one for one in _WORST_FIRST if one in found), None)
-    decision = match(policy, row_scores(probe.vector, reference), probe.traits(policy), traits, None, worst)[0]
+    decision = match(policy, score, probe.traits(policy), traits, None, worst)[0]
     warnings = [CAUTIONS[caution].message for caution in decision.cautions]
     return Verification(
         decision.matches, decision.score, decision.threshold, portraits, door.liveness, is_live(worst), warnings

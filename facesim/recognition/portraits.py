@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import chain, count, islice
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -21,7 +21,7 @@ from facesim.recognition.results import Portrait
 from facesim.vision.alignment import crop_of
 from facesim.vision.embedder import BEST_BATCH
 from facesim.vision.faces import AlignedFace, EmbeddedFace
-from facesim.vision.pipeline import Pipeline
+from facesim.vision.pipeline import Pipeline, Scene
 
 T = TypeVar("T")
 # The detector and the embedder push each other out of the processor's cache, so they should take turns rarely.
@@ -106,6 +106,13 @@ def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[Pho
         if not (group := list(islice(remaining, min(1 + number // (2 * workers), _MAX_GROUP)))):
             return
         yield group
+
+
+def portrait_in_frame(pipeline: Pipeline, scene: Scene, seen: EmbeddedFace) -> Portrait:
+    """Video saves work on a face's landmarks and its vector, so one that may be stored is made afresh."""
+    [face] = pipeline.embed([scene.aligned(seen.detection)])
+    digest = hashlib.sha256(face.crop.tobytes()).hexdigest()
+    return replace(_portrait_of(face, pipeline, scene.photo.pixels, digest), stands_out=True)
 
 
 def _portrait_of(

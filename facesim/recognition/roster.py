@@ -25,7 +25,7 @@ class Member:
     problem: str | None = None
     """Why the roster's entry cannot be used. Such a member is neither changed nor taken for a leaver."""
     missing_photos: list[str] = field(default_factory=list)
-    """A remark on each photo that the roster names and that was not found. Only a newcomer needs one."""
+    """A remark on each photo that the roster names and that was not found."""
     warnings: list[str] = field(default_factory=list)
     """They are passed on if the member gets a new photo."""
     has_left: bool = False
@@ -34,6 +34,8 @@ class Member:
     """Their last day, unless their expiry is earlier."""
     is_whole: bool = True
     """False if their row ends early or lacks a status. Somebody who left does not return by it."""
+    agreed: bool | None = None
+    """A yes or no in place of a day of consent. With a yes, whoever has no such day gets today."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Change(Record):
     refused_photos: int = 0
     gains: Literal["access", "no_last_day"] | None = None
     """Whether somebody who has expired would pass again, or somebody's last day would be cleared."""
+    without_photo: bool = False
+    """Whether they are added without a photo, so that no camera recognises them yet."""
 
     @property
     def label(self) -> str:
@@ -61,7 +65,9 @@ class Change(Record):
 
 def tally(changes: Sequence[Change]) -> str:
     counts = Counter(one.change for one in changes)
-    return ", ".join(f"{number:,} {change}" for change, number in counts.items())
+    faceless = sum(one.without_photo for one in changes)
+    remarks = {"added": f" ({faceless:,} without a photo)"} if faceless else {}
+    return ", ".join(f"{number:,} {change}{remarks.get(change, '')}" for change, number in counts.items())
 
 
 def gains(changes: Sequence[Change]) -> str | None:

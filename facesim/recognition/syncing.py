@@ -62,6 +62,26 @@ class _Step:
         details = {"external_id": self.member.external_id or "", "expiry": self.fields["expiry"]}
         return RosterEnrollee(name, details, as_shown=self.person, edits=self.edits, on_return=self.on_return)
 
+    @property
+    def takes_photos(self) -> bool:
+        is_withdrawn = self.person is not None and self.person.withdrawn is not None
+        return not (self.member.problem or self.has_left or is_withdrawn or self.member.agreed is False)
+
+    def settle_the_consent(self) -> None:
+        member, person = self.member, self.person
+        if person and person.withdrawn:
+            self.fields.pop("consent", None)
+            if member.photos and not self.has_left:
+                self.remarks.append(f"They withdrew their consent on {person.withdrawn}, so no photo is added.")
+        elif member.agreed:
+            self.fields["consent"] = self.fields.get("consent") or (person and person.consent) or date.today()
+        elif member.agreed is False and person and person.photos:
+            self.unusable.append(
+                "The roster says that they do not agree, but they have photos. Withdraw their consent."
+            )
+        elif member.agreed is False and member.photos:
+            self.remarks.append("The roster says that they do not agree, so no photo is added.")
+
     def settle_the_expiry(self, earlier_expiries: dict[int, date | None]) -> None:
         member, now = self.member, self.person and self.person.expiry
         if member.problem and self.has_left:
@@ -108,6 +128,7 @@ class SyncPlan:
         ]
         _check_ids(self._steps, absent)
         for step in self._steps:
+            step.settle_the_consent()
             step.settle_the_expiry(before.earlier_expiries)
         self._leavers = [person for person in absent if how == "remove" or not person.expired]
         self._present = sum(how == "remove" or not person.expired for person in known.values())
@@ -134,10 +155,16 @@ class SyncPlan:
         """How many people would be erased for good."""
         return len(self._leavers) if self._how == "remove" else 0
 
-    def apply(self, *, allow_mass_leave: bool = False) -> Iterator[Change]:
-        """Save person by person as the results are read, the leavers last. A second run finishes a broken one."""
+    def apply(self, *, allow_mass_leave: bool = False, agreed: bool = False) -> Iterator[Change]:
+        """Save person by person as the results are read, the leavers last. A second run finishes a broken one.
+
+        With `agreed`, a joiner for whom the roster has no day of consent, and no refusal, gets today.
+        """
         if self.mass_leave and not allow_mass_leave:
             raise ConflictError(f"Nothing was changed: {self.mass_leave}", flags="If it is, add --allow-mass-leave.")
+        for step in self._steps:
+            if agreed and step.person is None and step.member.agreed is not False:
+                step.fields["consent"] = step.fields.get("consent") or date.today()
         return self._apply()
 
     def _apply(self) -> Iterator[Change]:
@@ -179,7 +206,7 @@ class SyncPlan:
             except PhotoError as error:
                 return f"{file_name}: {error}"
 
-        steps = (step for step in self._steps if not (step.member.problem or step.has_left))
+        steps = (step for step in self._steps if step.takes_photos)
         jobs = [(step, *photo) for step in steps for photo in step.member.photos]
         for done, ((step, *_), found) in enumerate(
             zip(jobs, self._context.on_every_core(examine, jobs), strict=True), 1
@@ -210,7 +237,7 @@ class SyncPlan:
                     verdict.refusal = PhotoError(_ERASED)
             if not self._force:
                 _check_identity(entry, verdicts, is_renamed="name" in step.edits)
-            return entry.person is not None or any(verdict.is_new for verdict in verdicts)
+            return True
 
         try:
             person, _, verdicts = enroller.enroll(step.enrollee, step.portraits, review)
@@ -219,9 +246,6 @@ class SyncPlan:
         judged = list(zip(step.portraits, verdicts, strict=True))
         new = [portrait for portrait, verdict in judged if verdict.is_new]
         refusals = [*step.unusable, *(f"{one.path}: {verdict.refusal}" for one, verdict in judged if verdict.refusal)]
-        if person is None and not new:
-            reason = " ".join(refusals + step.remarks + member.missing_photos) or "A newcomer needs a photo."
-            return replace(rejected, reason=reason, refused_photos=len(refusals))
         warnings = list(dict.fromkeys(warning for verdict in verdicts for warning in verdict.warnings))
         return _change_of(step, person, new, warnings + member.warnings if new else warnings, refusals)
 
@@ -259,8 +283,11 @@ def _check_identity(entry: GalleryEntry, verdicts: list[Verdict], *, is_renamed:
     """Refuse a row whose photos show that its id is not about the person whom the gallery takes it for."""
     person, name = entry.person, entry.enrollee.name
     if person is None:
-        without_id = {one.id for one in entry.namesakes() if one.external_id is None}
-        if any(owner.id in without_id for verdict in verdicts for owner in verdict.owners):
+        without_id = [one for one in entry.namesakes() if one.external_id is None]
+        owners = {owner.id for verdict in verdicts for owner in verdict.owners}
+        # Only two faces can show that a namesake is somebody else.
+        has_a_face = any(verdict.is_new for verdict in verdicts)
+        if any(one.id in owners or not (has_a_face and one.photos) for one in without_id):
             raise ConflictError(f"{name} is already enrolled, without an external id. Give them this one first.")
     elif (
         is_renamed
@@ -285,6 +312,8 @@ def _change_of(
     ]
     if new:
         edits.append(f"{counted(len(new), 'new photo')}.")
+    elif person is None:
+        edits.append("No photo, so they are checked in by hand.")
     name = step.fields.get("name", person and person.name)
     change = Change(
         step.member.external_id,
@@ -295,7 +324,8 @@ def _change_of(
         len(refusals),
     )
     if person is None:
-        return change
+        lacking = 0 if new or not step.takes_photos else len(step.member.missing_photos)
+        return replace(change, without_photo=not new, refused_photos=len(refusals) + lacking)
     if step.expires:
         return replace(change, change="left", reason=f"The roster says that they have left. {change.reason}")
     expiry = step.fields["expiry"]

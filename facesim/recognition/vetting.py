@@ -9,6 +9,7 @@ import numpy as np
 from facesim.arrays import Floats
 from facesim.errors import FacesimError, ForbiddenError, WrongEmbedderError, WrongPersonError
 from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of
+from facesim.gallery.people import withdrawal_of
 from facesim.gallery.person import Person, has_expired, storable
 from facesim.gallery.records import Sample
 from facesim.gallery.store import Store
@@ -71,7 +72,7 @@ class Enroller:
         pack = self._context.models.last_pack
         # Searching and encoding take time, so they are done before other writers have to wait.
         owners = self._owners(pack, portraits) if portraits else []
-        faces = [] if self._preview else list(map(_sample_of, portraits))
+        faces = [] if self._preview else list(map(sample_of, portraits))
         with entry_of(self._store, enrollee, to_save=not self._preview) as entry:
             verdicts, person = self._verdicts(pack, entry, portraits, owners), entry.person
             is_to_be_saved = review(entry, verdicts)
@@ -124,6 +125,8 @@ class Enroller:
         self, pack: Pack, entry: GalleryEntry, portraits: Sequence[Portrait], owners: list[list[Owner]]
     ) -> list[Verdict]:
         verdicts, firsts, person = [Verdict(owners=own) for own in owners], dict[str, int](), entry.person
+        if person and person.withdrawn and not entry.enrollee.renews_consent_of(person):
+            return [Verdict(withdrawal_of(person)) for _ in portraits]
         for row, (portrait, verdict) in enumerate(zip(portraits, verdicts, strict=True)):
             verdict.is_held = entry.holds(portrait.content_hash)
             verdict.refusal = None if self._force or verdict.is_held else portrait.refusal
@@ -149,6 +152,10 @@ class Enroller:
             else:
                 others = (one for one in verdict.owners if not (person and one.id == person.id))
                 verdict.warnings += filter(None, [objection, *(f"This face {one.description}." for one in others)])
+                if person and person.withdrawn:
+                    verdict.warnings.append(
+                        f"{name} withdrew their consent on {person.withdrawn}. This records that they agree again."
+                    )
                 if person and has_expired(expiry):
                     verdict.warnings.append(f"{name} expired on {expiry}, and is not matched until they are renewed.")
         return verdicts
@@ -163,7 +170,7 @@ def _objection(fit: Belonging, name: str, photos: str) -> str | None:
     }[fit.verdict]
 
 
-def _sample_of(portrait: Portrait) -> Sample:
+def sample_of(portrait: Portrait) -> Sample:
     source = portrait.path and storable(PurePath(portrait.path).name)
     return Sample(
         portrait.vector,

@@ -45,7 +45,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
     return {
         "script_path": main,
         "routes": [
-            *pages.routes(access, keyring),
+            *pages.routes(access, keyring, recognizer),
             metrics.route(),
             *sockets.routes(recognizer),
             Route("/api/{rest:path}", api.build(recognizer, lanes)),

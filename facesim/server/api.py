@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
-from facesim.gallery.person import DETAILS, ExternalId, Who
+from facesim.gallery.person import DETAILS, ExternalId
 from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
 from facesim.recognition.results import Enrollment, Verification
 from facesim.recognizer import Recognizer
@@ -108,9 +108,7 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
     @lanes.photos
     def verify(request: Request, form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say whether two photos show one person, or whether a photo shows an enrolled person."""
-        by_badge = None if form.external_id is None else ExternalId(form.external_id)
-        who: list[Who] = [one for one in (form.person, form.person_id, by_badge) if one is not None]
-        own = recognizer.acting_for(caller_of(request))
+        who, own = shapes.people_named_in(form), recognizer.acting_for(caller_of(request))
         if form.a and form.b and not who and not form.photo:
             return own.verify(form.a.file.read(), form.b.file.read(), **_decision(form)).as_json()
         if form.photo and len(who) == 1 and not form.a and not form.b:

@@ -16,6 +16,7 @@ RAW_BODY = (
 )
 _ADA = {"name": "Ada", "id": 1, "external_id": None}
 _PERSON = _ADA | {"note": None, "consent": None, "expiry": None, "groups": [], "photos": 1, "expired": False}
+_PERSON |= {"withdrawn": None}
 _TIME, _BOX = "2026-12-01T08:30:12+01:00", [55, 87, 207, 285]
 _DECISION = {"score": 0.71, "threshold": 0.43, "warnings": []}
 _FACE = {"box": _BOX, **_ADA, **_DECISION, "outcome": "named", "candidates": [_ADA | {"score": 0.71}], "person": None}
@@ -30,7 +31,11 @@ _EMBEDDED = {
 }
 _PAGE = {"total": 1, "offset": 0, "limit": 100}
 _VISIT = _ADA | {"visit_id": 1, "time": _TIME, "last_seen": _TIME, "camera": "Lab", "score": 0.71}
+_VISIT |= {"by": "camera", "key": None, "reason": None, "excused": False}
+_BY_HAND = _VISIT | {"camera": None, "score": None, "by": "hand", "key": "Reception", "reason": "Forgot her glasses"}
+_PHOTO = {"id": 1, "source": "ada.jpg", "quality": 0.88, "added": _TIME, "recipe": "yunet+mesh", "origin": "enrolled"}
 _DAY = _ADA | {"date": "2026-12-01", "status": "present", "first_in": _TIME, "last_out": _TIME, "note": None}
+_DAY |= {"by": "camera"}
 _REMOVED = {"id": 1, "erasure_pending": False}
 
 EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
@@ -67,7 +72,10 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
         "",
         "/people/1",
         _PERSON
-        | {"samples": [{"id": 1, "source": "ada.jpg", "quality": 0.88, "added": _TIME, "recipe": "yunet+mesh"}]},
+        | {
+            "samples": [_PHOTO],
+            "track_record": {"last_recognised": _TIME, "latest_visits": 1, "by_hand": 0, "last_by_hand": None},
+        },
     ),
     "PATCH /api/v1/people/{id}": (
         """-X PATCH -H 'Content-Type: application/json' -d '{"expiry": "2030-12-31"}'""",
@@ -80,8 +88,19 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
         "/attendance?timezone=Europe/Paris",
         {"rows": [_DAY], "timezone": "Europe/Paris", "notes": []},
     ),
+    "POST /api/v1/checkin": (
+        """-H 'Content-Type: application/json' -d '{"person": "Ada", "excused": true, "reason": "Ill"}'""",
+        "/checkin",
+        _BY_HAND | {"visit_id": 2, "reason": "Ill", "excused": True},
+    ),
+    "PATCH /api/v1/log/{visit_id}": (
+        """-X PATCH -H 'Content-Type: application/json' -d '{"reason": "Forgot her glasses"}'""",
+        "/log/1",
+        _BY_HAND,
+    ),
     "DELETE /api/v1/log/{visit_id}": ("-X DELETE", "/log/1", _REMOVED),
     "DELETE /api/v1/people/{id}/photos/{photo_id}": ("-X DELETE", "/people/1/photos/1", _REMOVED),
+    "POST /api/v1/people/{id}/withdraw": ("-X POST", "/people/1/withdraw", _REMOVED),
     "DELETE /api/v1/people/{id}": ("-X DELETE", "/people/1", _REMOVED),
     "GET /api/v1/health": ("", "/health", {"status": "ok"}),
 }

@@ -82,7 +82,7 @@ class CheckedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def check_and_handle(request: Request) -> Response:
-            if request.method == "POST" and _is_a_bare_photo(request):
+            if "photo" in self._body_fields() and _is_a_bare_photo(request):
                 request = _BarePhotoRequest(request)
             try:
                 warnings = await self._check(request)
@@ -96,18 +96,17 @@ class CheckedRoute(APIRoute):
 
         return check_and_handle
 
-    async def _check(self, request: Request) -> list[str]:
+    def _body_fields(self) -> list[str]:
         bodies = (parameter.field_info.annotation for parameter in self.dependant.body_params)
-        in_the_body = [
-            name
-            for body in bodies
-            if isinstance(body, type) and issubclass(body, BaseModel)
-            for name in body.model_fields
-        ]
+        models = (body for body in bodies if isinstance(body, type) and issubclass(body, BaseModel))
+        return [name for model in models for name in model.model_fields]
+
+    async def _check(self, request: Request) -> list[str]:
+        in_the_body = self._body_fields()
         in_the_query = [parameter.alias for parameter in self.dependant.query_params]
         query = (name for name, _ in request.query_params.multi_items())
         warnings = check_names(query, in_the_query, in_the_body, "the body, not in the query")
-        if request.method != "POST":
+        if "photo" not in in_the_body:
             return warnings
         try:
             form = await request.form()

@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from facesim.errors import NotFoundError
+from facesim.errors import InvalidInputError, NotFoundError
+from facesim.gallery.listing import Only
 from facesim.gallery.person import Person
+from facesim.gallery.records import Visit
 from facesim.recognizer import Recognizer
 from facesim.server import shapes
 from facesim.server.gate import caller_of
@@ -17,6 +19,7 @@ from facesim.tables.records import write_attendance
 
 _Since = Annotated[str | None, Query(description="A day or a moment, such as 2026-12-01 or 2026-12-01T08:30.")]
 _Until = Annotated[str | None, Query(description="A day is included whole.")]
+_ONE_PERSON = "Say who it is with one of `person`, `person_id` and `external_id`."
 _TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
 
 
@@ -29,13 +32,14 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         group: Annotated[str | None, Query(max_length=200, description="Only the members of this group.")] = None,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+        only: Annotated[Only | None, Query(description="Only those whom the cameras miss in this way.")] = None,
     ) -> Any:
         """List the people by name, a page at a time."""
         gallery, found = recognizer.gallery, []
         if external_id is None:
             found, total = (
-                gallery.people(search, offset=offset, limit=limit, group=group),
-                gallery.count(search, group=group),
+                gallery.people(search, offset=offset, limit=limit, group=group, only=only),
+                gallery.count(search, group=group, only=only),
             )
         else:
             with suppress(NotFoundError):
@@ -48,7 +52,9 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
     def read_person(id: int) -> Any:
         """One person, with a list of their photos."""
         gallery = recognizer.gallery
-        return shapes.PersonInFull(**vars(gallery.person(id)), samples=gallery.photos(id)).as_json()
+        return shapes.PersonInFull(
+            **vars(gallery.person(id)), samples=gallery.photos(id), track_record=gallery.track_record(id)
+        ).as_json()
 
     @router.patch("/people/{id}", response_model=shape_of(Person))
     @lanes.writing
@@ -59,6 +65,13 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
             .gallery.edit(id, **changes.model_dump(exclude_unset=True))
             .as_json()
         )
+
+    @router.post("/people/{id}/withdraw", response_model=shape_of(shapes.Removal))
+    @lanes.writing
+    def withdraw_consent(request: Request, id: int) -> Any:
+        """Erase a person's face, and keep them and their visits. No photo is stored until `consent` is set again."""
+        recognizer.acting_for(caller_of(request)).gallery.withdraw(id)
+        return {"id": id, "erasure_pending": recognizer.gallery.erasure_pending}
 
     @router.delete("/people/{id}", response_model=shape_of(shapes.Removal))
     @lanes.writing
@@ -89,10 +102,28 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
         visits = gallery.visits(since, until, latest=limit, skip=offset)[::-1]
         return shapes.Log(gallery.count_visits(since, until), offset, limit, visits).as_json()
 
+    @router.post("/checkin", response_model=shape_of(Visit))
+    @lanes.writing
+    def check_in(request: Request, entry: shapes.CheckIn) -> Any:
+        """Check somebody in by hand, by default now, or excuse their absence. No event is sent."""
+        if len(who := shapes.people_named_in(entry)) != 1:
+            raise InvalidInputError(_ONE_PERSON)
+        gallery = recognizer.acting_for(caller_of(request)).gallery
+        return gallery.check_in(who[0], excused=entry.excused, **_when_and_why(entry)).as_json()
+
+    @router.patch("/log/{visit_id}", response_model=shape_of(Visit))
+    @lanes.writing
+    def correct_visit(request: Request, visit_id: int, changes: shapes.VisitChanges) -> Any:
+        """Change a visit's times or reason, or give it to the right person. It then counts as made by hand."""
+        if len(who := shapes.people_named_in(changes)) > 1:
+            raise InvalidInputError(_ONE_PERSON)
+        gallery = recognizer.acting_for(caller_of(request)).gallery
+        return gallery.correct_visit(visit_id, who=next(iter(who), None), **_when_and_why(changes)).as_json()
+
     @router.delete("/log/{visit_id}", response_model=shape_of(shapes.Removal))
     @lanes.writing
     def remove_visit(request: Request, visit_id: int) -> Any:
-        """Erase one row of the log."""
+        """Erase one row of the log, and any photo that was kept from that visit."""
         recognizer.acting_for(caller_of(request)).gallery.remove_visit(visit_id)
         return {"id": visit_id, "erasure_pending": recognizer.gallery.erasure_pending}
 
@@ -115,3 +146,7 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
             return shapes.Attendance(result.rows, result.zone_name(), result.notes).as_json(result.zone)
         write_attendance(file := io.BytesIO(), name := f"attendance.{format}", result)
         return Response(file.getvalue(), 200, {"Content-Disposition": f"attachment; filename={name}"}, _TYPES[format])
+
+
+def _when_and_why(entry: shapes.VisitChanges) -> dict[str, Any]:
+    return {"at": entry.at, "until": entry.until, "reason": entry.reason, "zone": entry.timezone}

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from facesim.errors import ForbiddenError, GalleryError
@@ -102,6 +102,8 @@ class Gate:
         try:
             caller.require(role)
         except ForbiddenError as error:
+            if wants_a_page and scope["path"] == "/":
+                return RedirectResponse(_destination(connection, "/kiosk"), 303)
             if wants_a_page:
                 return sign_in_page(self._access, 403, _destination(connection), f"{error} This page needs another.")
             return response_for(error)
@@ -137,7 +139,7 @@ def sign_in_page(access: Access, status: int, destination: str, trouble: str | N
     return html_page("sign_in.html", status, destination=destination, trouble=trouble, is_optional=is_optional)
 
 
-def _destination(connection: HTTPConnection) -> str:
-    """A kiosk must come back from the sign-in as the same camera."""
-    camera = connection.query_params.get("camera")
-    return f"{connection.scope['path']}?{urlencode({'camera': camera})}" if camera else connection.scope["path"]
+def _destination(connection: HTTPConnection, path: str | None = None) -> str:
+    """A kiosk must come back from the sign-in as the same camera, in the same language."""
+    query = urlencode({key: value for key in ("camera", "lang") if (value := connection.query_params.get(key))})
+    return f"{path or connection.scope['path']}{'?' * bool(query)}{query}"

@@ -1,26 +1,31 @@
 """The pages that are not Streamlit's: signing in and out, and the kiosk view."""
 
 import re
+from contextlib import suppress
 from urllib.parse import parse_qs
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from facesim import kiosk
 from facesim.errors import GalleryError
+from facesim.recognizer import Recognizer
 from facesim.server.access import Access
 from facesim.server.answers import html_page
 from facesim.server.gate import came_over_https, sign_in_page
 from facesim.server.keyring import COOKIE, Keyring
 
+_OWN_PATH = re.compile(r"(/[a-z0-9-]+)+(\?[\w%+.~=&-]+)?")
 
-def routes(access: Access, keyring: Keyring) -> list[Route]:
+
+def routes(access: Access, keyring: Keyring, recognizer: Recognizer) -> list[Route]:
     async def sign_in(request: Request) -> Response:
         if request.method != "POST":
             return sign_in_page(access, 200, "/")
         form = {key: values[0] for key, values in parse_qs((await request.body()).decode(errors="replace")).items()}
         # Only a path of our own: anything else would make this a redirect to other sites.
-        destination = form["to"] if re.fullmatch(r"(/[a-z0-9-]+)+(\?camera=[\w%+.~-]+)?", form.get("to", "")) else "/"
+        destination = form["to"] if _OWN_PATH.fullmatch(form.get("to", "")) else "/"
         try:
             session = await keyring.sign_in(request, form.get("token", "").strip())
         except GalleryError:
@@ -46,11 +51,16 @@ def routes(access: Access, keyring: Keyring) -> list[Route]:
         response.delete_cookie(COOKIE)
         return response
 
-    async def kiosk(request: Request) -> Response:
-        return html_page("kiosk.html")
+    def show_kiosk(request: Request) -> Response:
+        wishes = [request.query_params.get("lang", ""), *request.headers.get("accept-language", "").split(",")]
+        language, reworded = kiosk.language_for(wishes), {}
+        # The kiosk must come up while the gallery is away, and say so in the visitor's language.
+        with suppress(GalleryError):
+            reworded = recognizer.gallery.settings.kiosk_messages
+        return html_page("kiosk.html", language=language, messages=kiosk.messages(language, reworded))
 
     return [
         Route("/sign-in", sign_in, methods=["GET", "POST"]),
         Route("/sign-out", sign_out, methods=["GET", "POST"]),
-        Route("/kiosk", kiosk),
+        Route("/kiosk", show_kiosk),
     ]

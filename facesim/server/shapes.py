@@ -13,7 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from facesim.arrays import Floats
 from facesim.gallery.attendance import AttendanceRow
-from facesim.gallery.person import DETAILS, Person
+from facesim.gallery.misses import TrackRecord
+from facesim.gallery.person import DETAILS, ExternalId, Person, Who
 from facesim.gallery.records import Sample, Visit
 from facesim.recognition.identifying import MAX_CANDIDATES
 from facesim.recognition.results import Face, Portrait
@@ -67,6 +68,25 @@ class PersonChanges(Details, extra="forbid"):
     namesake: bool = Field(False, description="Let the new name be one that somebody else has.")
 
 
+class VisitChanges(BaseModel, extra="forbid"):
+    person: str | None = Field(None, description="A name.")
+    person_id: int | None = Field(None, description="In place of `person`.")
+    external_id: str | None = Field(None, description="In place of `person`.")
+    at: str | None = Field(None, description="Such as 08:30, or 2026-12-01T08:30. For an excused absence, a day.")
+    until: str | None = Field(None, description="When they left, or the last excused day.")
+    reason: str | None = Field(None, description="It is shown with the visit.")
+    timezone: str | None = Field(None, description="Of times that name none. By default, the server's.")
+
+
+class CheckIn(VisitChanges):
+    excused: bool = Field(False, description="Excuse their absence, for whole days.")
+
+
+def people_named_in(form: VerifyForm | VisitChanges) -> list[Who]:
+    by_badge = None if form.external_id is None else ExternalId(form.external_id)
+    return [one for one in (form.person, form.person_id, by_badge) if one is not None]
+
+
 class EmbeddedFace(Portrait):
     JSON_KEYS = Portrait.JSON_KEYS.removeprefix("path ")
 
@@ -97,6 +117,9 @@ class Embedding(_AboutAnUpload):
 @dataclass(frozen=True, kw_only=True)
 class PersonInFull(Person):
     samples: list[Sample]
+    track_record: TrackRecord
+
+    JSON_KEYS = f"{Person.JSON_KEYS} samples track_record"
 
 
 @dataclass(frozen=True)

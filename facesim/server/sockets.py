@@ -1,6 +1,8 @@
 """The cameras' WebSockets: one JPEG in, one JSON answer out."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +15,7 @@ from starlette.routing import WebSocketRoute
 from starlette.types import Message
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from facesim import kiosk
 from facesim.cameras.session import LiveSession
 from facesim.errors import FacesimError, InvalidInputError
 from facesim.recognizer import Recognizer
@@ -23,6 +26,7 @@ from facesim.server.gate import caller_of
 MAX_FRAME = 2 * 2**20
 # A camera that sends nothing for this long has stopped, and whoever it saw has left.
 _SILENCE_SECONDS = 15
+_REWORDING_EVERY_SECONDS = 2
 Answer = dict[str, Any]
 
 
@@ -30,6 +34,21 @@ class _LiveSettings(pydantic.BaseModel, extra="forbid", strict=True):
     fmr: float | None = None
     threshold: float | None = None
     liveness: bool | None = None
+
+
+class _Rewording:
+    """A kiosk hangs on its wall for months, so the owner's new words have to reach it there."""
+
+    def __init__(self, recognizer: Recognizer, language: str | None) -> None:
+        self._recognizer, self._language = recognizer, language and kiosk.language_for([language])
+        self._sent, self._looked_at = dict[str, str](), -math.inf
+
+    def news(self) -> Answer:
+        if not self._language or time.monotonic() - self._looked_at < _REWORDING_EVERY_SECONDS:
+            return {}
+        before, self._looked_at = self._sent, time.monotonic()
+        self._sent = kiosk.messages(self._language, self._recognizer.gallery.settings.kiosk_messages)
+        return {} if self._sent == before else {"messages": self._sent}
 
 
 def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
@@ -65,16 +84,19 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
             # The kiosk view faces visitors, whichever key its browser has.
             caller = replace(caller, role="kiosk")
         try:
-            check_names(names, ["camera", "kiosk"], _LiveSettings.model_fields, "a text message, not in the query")
+            check_names(
+                names, ["camera", "kiosk", "lang"], _LiveSettings.model_fields, "a text message, not in the query"
+            )
             session = recognizer.acting_for(caller).live(camera=socket.query_params.get("camera") or None, send=True)
         except FacesimError as error:
             refusal = error_body(error.code, str(error))
             await converse(socket, lambda frame: refusal)
             return
+        rewording = _Rewording(recognizer, socket.query_params.get("lang"))
         with session:
             await converse(
                 socket,
-                partial(_answer_to, session),
+                lambda frame: _answer_to(session, frame) | rewording.news(),
                 lambda text: None if caller.role == "kiosk" else _configure(session, text),
                 session.close,
             )

@@ -24,6 +24,8 @@ _PUNCTUATION = "\u2019\u2018\u2013\xa0"
 MAX_ASKED = 20
 """A column with more unknown words than this is hardly one of statuses."""
 _YES, _NO = ("true", "yes", "y", "1", "wahr", "ja", "oui"), ("false", "no", "n", "0", "falsch", "nein", "non")
+_AGREES = dict.fromkeys((*_YES, "x", "\u2713", "\u2714", "si", "agreed", "signed", "given", "granted"), True)
+_AGREES |= dict.fromkeys((*_NO, "declined", "refused", "withdrawn", "revoked"), False)
 _ACTIVE = "active current enrolled employed enabled valid aktiv actif activo"
 _LEFT = (
     "inactive terminated withdrawn disabled left leaver resigned retired graduated dismissed deceased former alumni "
@@ -48,6 +50,8 @@ class PersonRow:
     leaves_on: date | None = None
     is_whole: bool = True
     """Whether it has the cells that say if the person may pass."""
+    agreed: bool | None = None
+    """What its cell of consent says, if that is a yes or no and not a day."""
 
     @property
     def is_current(self) -> bool:
@@ -84,6 +88,7 @@ class PeopleTable:
             where = f"{columns.label}, column {columns.heading_of(column)!r}"
             is_day = role == "leaving" or DETAILS[role].kind == "day"
             values[role] = list(dates_in(columns.cells(column), date_order, where) if is_day else columns.cells(column))
+        answers = [_AGREES.get(_key(cell)) for cell in columns.cells(roles.get("consent", [len(columns.headings)])[0])]
         ids, photos = (columns.cells(roles.get(role, [len(columns.headings)])[0]) for role in ("external_id", "photo"))
         notes, widths = _column_notes(columns, roles), list(columns.widths)
         deciding = [column for role in _DECIDING_ROLES for column in roles.get(role, ())]
@@ -102,11 +107,14 @@ class PeopleTable:
         rows, unknown = [], dict[str, None]()
         for row, (number, width) in enumerate(zip(columns.numbers, widths, strict=True)):
             written = {role: cells[row] for role, cells in values.items() if max(roles[role]) < width}
+            if answers[row] is not None:
+                written.pop("consent", None)
             said = _statuses_in(columns, row, roles.get("status", []), statuses or {})
             unknown |= {status: None for status, active in said if active is None}
             read = _row(number, ids[row], photos[row], written, said)
             lacks_a_status = not said and is_active_spelled_out
-            rows.append(replace(read, is_whole=max(deciding, default=0) < width and not lacks_a_status))
+            is_whole = max(deciding, default=0) < width and not lacks_a_status
+            rows.append(replace(read, is_whole=is_whole, agreed=answers[row]))
         if table.is_encoding_assumed:
             _check_letters(table, values.get("name", []))
             notes.append(
@@ -224,7 +232,8 @@ def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location])
     days = [row.leaves_on for row in rows if row.leaves_on]
     has_left, is_whole = all(row.has_left for row in rows), any(row.is_whole for row in rows)
     leaves_on = max(days) if len(days) == len(rows) else None
-    return Member(rows[0].external_id, fields, found, problem, missing, guessed, has_left, leaves_on, is_whole)
+    agreed = min((row.agreed for row in rows if row.agreed is not None), default=None)
+    return Member(rows[0].external_id, fields, found, problem, missing, guessed, has_left, leaves_on, is_whole, agreed)
 
 
 def guess_about(typed: str) -> str:

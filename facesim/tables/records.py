@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from pathlib import PurePath
 from typing import TYPE_CHECKING, BinaryIO
 
-from facesim.gallery.attendance import Attendance, Status
+from facesim.gallery.attendance import Attendance, AttendanceRow, Status
 from facesim.gallery.records import Visit
 from facesim.tables.cells import Typed
 from facesim.tables.writing import Cell, check_fits, write_table
@@ -16,14 +16,19 @@ if TYPE_CHECKING:
 STATUS_WORDS: dict[Status, str] = {
     "present": "Came",
     "absent": "Did not come",
+    "excused": "Excused",
     "not_seen": "Not seen in the logged hours",
     "unknown": "Not known",
 }
 
 
+def status_of(row: AttendanceRow) -> str:
+    return f"{STATUS_WORDS[row.status]}{', by hand' * (row.status == 'present' and row.by == 'hand')}"
+
+
 def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Visit], zone: tzinfo | None = None) -> None:
     check_fits(name, len(visits))
-    headings = ("time", "name", "external_id", "score", "camera", "last_seen")
+    headings = ("time", "name", "external_id", "score", "camera", "last_seen", "by", "key", "reason", "excused")
     rows = (visit.as_json(zone) for visit in visits)
     write_table(file, name, headings, ([row[key] for key in headings] for row in rows))
 
@@ -47,11 +52,12 @@ def write_attendance(file: BinaryIO, name: str | PurePath, attendance: Attendanc
             clock(row.last_out),
             zones[row.day],
             row.note,
+            row.by,
         ]
         for row in attendance.rows
     )
     write_table(
-        file, name, ("date", "name", "external_id", "status", "first_in", "last_out", "time_zone", "note"), rows
+        file, name, ("date", "name", "external_id", "status", "first_in", "last_out", "time_zone", "note", "by"), rows
     )
 
 

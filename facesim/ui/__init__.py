@@ -16,6 +16,7 @@ from facesim.ui.pages import (
     batch,
     calibrate,
     cameras,
+    desk,
     enroll,
     gallery,
     history,
@@ -48,11 +49,12 @@ class _Page:
 _MORE = "More"
 _PAGES = (
     _Page("identify", "Identify", "familiar_face_and_zone", identify.show, identify.stamp, "desk"),
+    _Page("desk", "Desk", "concierge", desk.show, desk.stamp, "desk"),
     _Page("enroll", "Enroll", "person_add", enroll.show, role="desk"),
     _Page("verify", "Verify", "compare", verify.show, role="desk"),
     _Page("batch", "Batch", "table_rows", batch.show, batch.stamp, "desk"),
     _Page("gallery", "Gallery", "group", gallery.show, gallery.stamp, "desk"),
-    _Page("person", "Person", "person", person.show, role="desk", is_in_the_menu=lambda: False),
+    _Page("person", "Person", "person", person.show, backend.everything, "desk", is_in_the_menu=lambda: False),
     _Page("cameras", "Cameras", "videocam", cameras.show, cameras.stamp),
     _Page("attendance", "Attendance", "event_available", attendance.show, backend.everything, "desk"),
     _Page("log", "Log", "history", log.show, backend.everything, "desk"),
@@ -94,7 +96,7 @@ def _menu() -> dict[str, list[Any]]:
             title=page.title,
             icon=f":material/{page.icon}:",
             url_path=page.path,
-            default=page is _PAGES[0],
+            default=page.path == navigation.home(),
             visibility="visible" if is_allowed and page.is_in_the_menu() else "hidden",
         )
         sections[page.section].append(entry)

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import streamlit as st
 
+from facesim.ui import backend
 from facesim.ui.components import component
 
 
@@ -20,7 +21,13 @@ def this_visit() -> dict[str, Any]:
     return values
 
 
+def home() -> str:
+    """The page that this key lands on. Its address is the base address."""
+    return "identify" if backend.is_owner() else "desk"
+
+
 def address_of(path: str, **query: object) -> str:
+    path = "" if path == home() else path
     return f"/{path}?{urlencode(query)}" if query else f"/{path}"
 
 

@@ -55,6 +55,15 @@ def tell(message: str, *, as_asked: bool = True) -> None:
     st.session_state["app.toast"] = message, as_asked
 
 
+@contextmanager
+def told() -> Iterator[None]:
+    """For a button's callback, whose place on the page may be gone when its error would be shown."""
+    try:
+        yield
+    except FacesimError as error:
+        tell(error.without_flags, as_asked=False)
+
+
 def show_toast() -> None:
     if toast := st.session_state.pop("app.toast", None):
         message, as_asked = toast

@@ -35,15 +35,21 @@ def assert_whole(recognizer, version=1):
         ("yunet+mesh", b"\xff\xd8") if version >= 6 else (None, b""),
         (None, b""),
     ]
-    assert search(recognizer, portrait(3).vector)[0].score == pytest.approx(1)
+    assert search(recognizer, portrait(3).vector)[0].score == pytest.approx(1 if version < 7 else 0.9**0.5)
     assert [person.name for person in gallery.people("zoe")] == ["Zoë"]
     assert gallery.template("Bare") == pytest.approx(units(1, 9)[0])
+    first, *later = gallery.visits()
+    assert [first.camera, (first.last_seen - first.time).seconds] == expected.get("visit", [None, 0])
+    assert (first.by, first.excused, first.score is None) == ("camera", False, False)
+    assert [
+        [one.name, one.by, one.key, one.reason, one.excused, one.score, (one.last_seen - one.time).total_seconds()]
+        for one in later
+    ] == expected.get("later_visits", [])
+    assert [photo.origin for photo in gallery.photos("李")] == ["enrolled", *["learned"] * (version >= 7)]
     with database_of(recognizer).reading() as transaction:
-        visit = transaction.execute(schema.visits.select()).one()
-    assert [visit.camera, (visit.last_seen - visit.time).seconds] == expected.get("visit", [None, 0])
-    with database_of(recognizer).reading() as transaction:
-        for table in (schema.visits, schema.dismissals):
-            assert len(transaction.execute(table.select()).all()) == 1
+        taken_at = transaction.execute(sa.select(schema.samples.c.visit_id).where(schema.IS_LEARNED)).scalars().all()
+        assert taken_at == [one.visit_id for one in later if one.name == "李"]
+        assert len(transaction.execute(schema.dismissals.select()).all()) == 1
         for table in (schema.leavers, schema.erased_photos):
             assert len(transaction.execute(table.select()).all()) == expected.get(table.name, 0)
 
@@ -99,3 +105,11 @@ def test_a_gallery_from_a_newer_facesim_is_refused_untouched(recognizer, folder)
     with pytest.raises(GalleryError, match="newer facesim"):
         Recognizer(folder).enroll("Bob", portrait(2))
     assert (folder / "gallery.db").read_bytes() == before
+
+
+def test_the_id_of_a_removed_visit_is_not_given_out_again_after_the_migration(folder):
+    folder.mkdir()
+    shutil.copy(FIXTURES / "gallery-6.sqlite", folder / "gallery.db")
+    with closing(sqlite3.connect(folder / "gallery.db")) as database, database:
+        database.execute("UPDATE sqlite_sequence SET seq = 40 WHERE name = 'visits'")
+    assert Recognizer(folder).gallery.check_in("Zoë").visit_id == 41

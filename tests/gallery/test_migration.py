@@ -1,4 +1,4 @@
-"""From format 1 to the present one, in each kind of database."""
+"""From each earlier format to the present one, in each kind of database."""
 
 import os
 import shutil
@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 from alembic import command
@@ -35,28 +36,31 @@ def copy_of_format_1(folder):
     return shutil.copy(FIXTURES / "gallery-1.sqlite", folder / "gallery.db")
 
 
-@pytest.fixture
-def released(place, monkeypatch):
-    """The released gallery. PostgreSQL gets format 1's own tables, filled with the same rows."""
+def stored_in_format(version, place, monkeypatch):
+    """A fixture's gallery. PostgreSQL gets that format's own tables, filled with the same rows."""
     if not isinstance(place, str):
-        copy_of_format_1(place)
+        shutil.copy(FIXTURES / f"gallery-{version}.sqlite", place / "gallery.db")
         return place
     upgrade, source = (
         command.upgrade,
-        sa.create_engine(f"sqlite:///file:{FIXTURES / 'gallery-1.sqlite'}?immutable=1&uri=true"),
+        sa.create_engine(f"sqlite:///file:{FIXTURES / f'gallery-{version}.sqlite'}?immutable=1&uri=true"),
     )
     with monkeypatch.context() as patched:
-        patched.setattr(command, "upgrade", lambda config, revision: upgrade(config, "1"))
+        patched.setattr(command, "upgrade", lambda config, revision: upgrade(config, str(version)))
         empty = Database(place, create=True)
     with source.connect() as old, empty.connection() as new:
         empty.backend.begin_writing(new, None)
         new.execute(sa.table("gallery").delete())
-        for table in (schema.gallery, schema.people, schema.samples, schema.visits, schema.dismissals, schema.removals):
-            of_format_1 = {column["name"] for column in sa.inspect(old).get_columns(table.name)}
-            columns = [sa.column(column.name, column.type) for column in table.columns if column.name in of_format_1]
+        for table in schema.metadata.sorted_tables:
+            if not sa.inspect(old).has_table(table.name):
+                continue
+            of_then = {column["name"] for column in sa.inspect(old).get_columns(table.name)}
+            # PostgreSQL numbers these rows itself, as it did for the gallery's owner.
+            of_then -= {"id"} if table.name in ("visits", "cameras", "outbox", "gallery_history") else set()
+            columns = [sa.column(column.name, column.type) for column in table.columns if column.name in of_then]
             earlier = sa.table(table.name, *columns)
             for row in old.execute(earlier.select()).mappings():
-                new.execute(earlier.insert().values(**row))
+                new.execute(earlier.insert().values({key: _or_null(value) for key, value in row.items()}))
         state = SimpleNamespace(dimension=old.scalar(sa.select(schema.gallery.c.dimension)), removed_at=0, erased_at=0)
         sketches.update(Transaction(new, state, LOCAL, 0), everybody=True)
         new.commit()
@@ -64,7 +68,19 @@ def released(place, monkeypatch):
     return place
 
 
-def test_a_migration_that_is_killed_halfway_loses_nothing(released):
+def _or_null(value):
+    return None if isinstance(value, np.ndarray) and not len(value) else value
+
+
+@pytest.mark.parametrize("version", range(1, int(schema.FORMAT_VERSION) + 1))
+def test_a_gallery_of_each_format_opens_whole_in_postgresql(postgres_server, monkeypatch, version):
+    with Recognizer(stored_in_format(version, postgres_server.new_database(), monkeypatch)) as recognizer:
+        assert_whole(recognizer, version)
+        assert recognizer.gallery.check_in("Zoë").by == "hand"
+
+
+def test_a_migration_that_is_killed_halfway_loses_nothing(place, monkeypatch):
+    released = stored_in_format(1, place, monkeypatch)
     killed = subprocess.run([sys.executable, "-c", KILLED_HALFWAY, released], env=environment())
     assert killed.returncode == -9
     with Recognizer(released) as recognizer:

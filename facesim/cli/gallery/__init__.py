@@ -12,6 +12,7 @@ for command in (
     people.edit,
     people.merge,
     people.remove,
+    people.withdraw,
     sync.sync,
     upkeep.audit,
     upkeep.check,

@@ -1,6 +1,6 @@
 """The gallery's commands that are about one person or a few."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -9,8 +9,11 @@ from facesim.cli.console import confirm, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import shown
+from facesim.gallery.person import ExternalId, shown
 from facesim.words import counted
+
+if TYPE_CHECKING:
+    from facesim.recognition.gallery import Gallery
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 _ROWS_FOR_A_READER, _ROWS_AT_ONCE, _NAMES_ASKED_ABOUT = 1000, 50_000, 5
@@ -24,6 +27,10 @@ def list_people(
     group: Annotated[
         str | None, typer.Option("--group", metavar="GROUP", help="Only the members of this group.")
     ] = None,
+    only: Annotated[
+        Literal["without_face", "never_recognised", "often_by_hand"] | None,
+        typer.Option(help="Only those whom the cameras cannot recognise, never have, or often miss."),
+    ] = None,
     offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**12, help="Skip this many.")] = 0,
     limit: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=10**12, help="[default: 1000; all with --json]")
@@ -32,16 +39,15 @@ def list_people(
 ) -> None:
     """List the people, by name."""
     opened = open_gallery(config)
-    total = opened.count(search, expired=expired, group=group)
+    wanted: dict[str, Any] = {"expired": expired, "group": group, "only": only}
+    total = opened.count(search, **wanted)
     if json:
         end = min(total, offset + (limit or total))
         for start in range(offset, end, _ROWS_AT_ONCE):
-            for person in opened.people(
-                search, offset=start, limit=min(_ROWS_AT_ONCE, end - start), expired=expired, group=group
-            ):
+            for person in opened.people(search, offset=start, limit=min(_ROWS_AT_ONCE, end - start), **wanted):
                 say_json(person.as_json())
         return
-    listed = opened.people(search, offset=offset, limit=limit or _ROWS_FOR_A_READER, expired=expired, group=group)
+    listed = opened.people(search, offset=offset, limit=limit or _ROWS_FOR_A_READER, **wanted)
     rows = [
         (p.id, p.name, p.external_id, p.photos, f"{p.expiry} (expired)" if p.expired else p.expiry, shown(p.groups))
         for p in listed
@@ -56,17 +62,22 @@ def show(config: Config, name: Name, by_external_id: options.ByExternalId = Fals
     """Show one person's fields and photos."""
     opened = open_gallery(config)
     person = opened.person(options.who(name, by_external_id))
-    photos = opened.photos(person.id)
+    photos, record = opened.photos(person.id), opened.track_record(person.id)
     if json:
-        say_json(person.as_json() | {"samples": [photo.as_json() for photo in photos]})
+        say_json(
+            person.as_json() | {"samples": [photo.as_json() for photo in photos], "track_record": record.as_json()}
+        )
         return
     for key, value in person.as_json().items():
         if value:
             say(f"{key.replace('_', ' ').capitalize()}: {shown(value)}")
+    if record.last_recognised:
+        say(f"Last recognised: {record.last_recognised.astimezone():%Y-%m-%d %H:%M}")
     rows = [
-        (p.id, p.source, p.quality and f"{p.quality:.2f}", f"{p.added.astimezone():%Y-%m-%d %H:%M}") for p in photos
+        (p.id, p.source, p.quality and f"{p.quality:.2f}", f"{p.added.astimezone():%Y-%m-%d %H:%M}", p.origin)
+        for p in photos
     ]
-    say_table(("Photo", "Source", "Quality", "Added"), rows)
+    say_table(("Photo", "Source", "Quality", "Added", "Origin"), rows)
     for advice in opened.advice(person.id):
         say(advice)
 
@@ -98,12 +109,15 @@ def edit(
 
     Example: facesim gallery edit "Ada Lovelace" --expiry 2027-06-30
     """
-    if not (details or no_expiry) or ("expiry" in details and no_expiry):
+    if not (details or no_expiry) or (details.get("expiry") and no_expiry):
         raise InvalidInputError("Give a field to change, such as --note, and at most one of --expiry and --no-expiry.")
     if no_expiry:
         details["expiry"] = None
     opened = open_gallery(config)
-    say(f"Saved {opened.edit(options.who(name, by_external_id), **details).name}")
+    saved = opened.edit(options.who(name, by_external_id), **details)
+    say(f"Saved {saved.name}")
+    if "consent" in details and not saved.consent and saved.photos:
+        remark("That clears only the date. If they no longer agree, run `facesim gallery withdraw`.")
     report_written(opened)
 
 
@@ -132,6 +146,9 @@ def remove(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
     photo: Annotated[list[int] | None, typer.Option(metavar="ID", help="Remove only this photo of one person.")] = None,
     expired: Annotated[bool, typer.Option("--expired", help="Remove everybody past their expiry.")] = False,
+    learned: Annotated[
+        bool, typer.Option("--learned", help="Remove only the learned photos, of these people or of everybody.")
+    ] = False,
     by_external_id: options.ByExternalId = False,
     yes: options.Yes = False,
 ) -> None:
@@ -139,8 +156,11 @@ def remove(
 
     Example: facesim gallery remove "Ada Lovelace" --yes
     """
-    if bool(names) == expired or (photo and len(names or []) != 1):
-        raise InvalidInputError("Give some names, or one name and --photo, or --expired.")
+    if learned and not (photo or expired):
+        _remove_learned(open_gallery(config), [options.who(name, by_external_id) for name in names or []], yes)
+        return
+    if learned or bool(names) == expired or (photo and len(names or []) != 1):
+        raise InvalidInputError("Give some names, or one name and --photo, or --expired, or --learned.")
     opened = open_gallery(config)
     chosen = (
         opened.people(expired=True)
@@ -160,4 +180,28 @@ def remove(
     else:
         opened.remove(*(person.id for person in chosen))
     say(f"Removed {what}")
+    report_written(opened)
+
+
+def _remove_learned(opened: "Gallery", whom: list[str | ExternalId], yes: bool) -> None:
+    chosen = [opened.person(who) for who in whom]
+    confirm(f"Erase the learned photos of {', '.join(person.name for person in chosen) or 'everybody'}?", yes)
+    erased = sum(opened.remove_learned(person.id) for person in chosen) if chosen else opened.remove_learned()
+    say(f"Removed {counted(erased, 'learned photo')}")
+    report_written(opened)
+
+
+@shared.configured(shared.GALLERY)
+def withdraw(
+    config: Config, name: Name, by_external_id: options.ByExternalId = False, yes: options.Yes = False
+) -> None:
+    """Erase the face of somebody who withdraws their consent. They stay a member, with their visits.
+
+    No photo of theirs is stored again until `gallery edit --consent` records that they agree.
+    """
+    opened = open_gallery(config)
+    person = opened.person(options.who(name, by_external_id))
+    if not person.withdrawn:
+        confirm(f"Erase the face of {person.label}, with {counted(person.photos, 'photo')}, for good?", yes)
+    say(f"{person.name} has no photo, and withdrew their consent on {opened.withdraw(person.id).withdrawn}")
     report_written(opened)

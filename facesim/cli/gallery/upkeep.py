@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from facesim import kiosk
 from facesim.cli import options, shared
 from facesim.cli.console import CHECK_FAILED, progress_bar, remark, say, say_json, say_table
 from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
@@ -104,20 +105,31 @@ def settings(
         typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="For `watch` and the pages as well."),
     ] = None,
     log: Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")] = None,
+    learn: Annotated[
+        bool | None, typer.Option("--learn/--no-learn", help="Add photos from logged visits to their people.")
+    ] = None,
     log_days: Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")] = None,
     history_days: Annotated[int | None, typer.Option(metavar="N", help="How long the history keeps an entry.")] = None,
+    kiosk_message: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=TEXT", help='Such as "en.welcome=Hello, {name}". Repeat it.')
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Show or save what every front end decides by.
 
     Example: facesim gallery settings --fmr 0.0001 --log
     """
-    given = {"fmr": fmr, "threshold": threshold, "liveness": liveness, "log": log}
+    given = {"fmr": fmr, "threshold": threshold, "liveness": liveness, "log": log, "learn": learn}
     given |= {"log_days": log_days, "history_days": history_days, "liveness_everywhere": liveness_everywhere}
     changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
     changes |= {key: value for key, value in given.items() if value is not None}
-    recognizer = open_recognizer(config, create=bool(changes) and not reset)
+    if wrong := [one for one in kiosk_message or () if "=" not in one]:
+        raise InvalidInputError(f"--kiosk-message takes a key, an equals sign and the text, not {wrong[0][:60]!r}.")
+    reworded = {key.strip(): text for key, _, text in (one.partition("=") for one in kiosk_message or ())}
+    kiosk.checked(reworded)
+    recognizer = open_recognizer(config, create=bool(changes or reworded) and not reset)
     saved = recognizer.gallery.configure(**changes) if changes else recognizer.gallery.settings
+    saved = recognizer.gallery.reword_kiosk(reworded) if reworded else saved
     in_force = recognizer.threshold()
     if json:
         facts = {"pack": recognizer.pack, "calibrated": saved.calibration is not None, "in_force": vars(in_force)}
@@ -129,6 +141,9 @@ def settings(
         say(f"Liveness for cameras: {'on' if saved.liveness else 'off'}")
         say(f"Liveness for just looking: {'on' if saved.liveness_everywhere else 'off'}")
         say(f"Check-in log: {'on' if saved.log else 'off'}, kept for {counted(saved.log_days, 'day')}")
+        say(f"Learning from visits: {'off' if not saved.learn else 'on' if saved.log else 'on, once the log is'}")
         say(f"History of changes: kept for {counted(saved.history_days, 'day')}")
-    if changes:
+        for key, text in saved.kiosk_messages.items():
+            say(f"Kiosk message {key}: {text}")
+    if changes or reworded:
         report_written(recognizer.gallery)

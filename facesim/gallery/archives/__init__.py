@@ -5,11 +5,21 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from PIL import Image
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter, create_model
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    create_model,
+    model_validator,
+)
 
 from facesim.gallery.person import DETAILS, clean_name, storable
+from facesim.gallery.records import PhotoOrigin
 
-ARCHIVE_VERSION = 5
+ARCHIVE_VERSION = 6
 MANIFEST, RECORDS = "manifest.json", "records.jsonl"
 
 
@@ -77,6 +87,7 @@ class PersonRecord(_DetailedRecord):
     namesake: bool = False
     """Whether somebody else in their gallery has the same name."""
     joined: _Time | None = None
+    withdrawn: date | None = None
 
 
 class SampleRecord(_Record):
@@ -91,17 +102,30 @@ class SampleRecord(_Record):
     added: _Time
     recipe: _Text | None = None
     surroundings: Annotated[bytes, _picture("JPEG", 176)] | None = None
+    origin: PhotoOrigin = "enrolled"
 
 
 class VisitRecord(_Record):
     type: Literal["visit"] = "visit"
     person_id: _Id
     time: _Time
-    score: float
+    score: float | None
     camera: _Text | None = None
     last_seen: _Time | None = None
     kept_until: _Time | None = None
     """When its own gallery would have deleted it."""
+    key: Annotated[_Text, Field(min_length=1)] | None = None
+    reason: _Text | None = None
+    excused_from: date | None = None
+    excused_to: date | None = None
+    photo_ids: list[_Id] = []
+    """The photos that were kept from it."""
+
+    @model_validator(mode="after")
+    def _check_the_excuse(self) -> "VisitRecord":
+        if (self.excused_from or self.excused_to) and not (self.excused_from and self.excused_to and self.key):
+            raise ValueError("an excused absence needs its first day, its last day and a key")
+        return self
 
 
 class ErasedPhotoRecord(_Record):

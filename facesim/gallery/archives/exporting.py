@@ -2,6 +2,7 @@
 
 import logging
 import zipfile
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import timedelta
 from itertools import islice
@@ -87,14 +88,15 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
             raise GalleryError("A count of photos in the gallery is wrong. Run `facesim gallery check --repair`.")
         for face in own:
             yield SampleRecord.model_construct(**face | {"vector": face["vector"].tobytes()})
-    kept = sa.select(*schema.visits.c["person_id", "time", "score", "camera", "last_seen", "kept_until"])
-    kept, retention = (
-        kept.where(visits.is_kept(transaction, transaction.trusted_time)),
-        timedelta(transaction.settings.log_days),
-    )
-    for visit in rows(kept.order_by(schema.visits.c.time, schema.visits.c.id), schema.visits.c.person_id):
-        usual_end = visit["last_seen"] + retention
-        yield VisitRecord.model_construct(**{**visit, "kept_until": max(usual_end, visit["kept_until"] or usual_end)})
+    taken_at = defaultdict[int, list[int]](list)
+    for kept_photo in rows(sa.select(*schema.samples.c["id", "visit_id"]).where(schema.samples.c.visit_id > 0), owner):
+        taken_at[kept_photo["visit_id"]].append(kept_photo["id"])
+    kept = schema.visits.select().where(visits.is_kept(transaction, transaction.trusted_time))
+    retention = timedelta(transaction.settings.log_days)
+    for row in rows(kept.order_by(schema.visits.c.time, schema.visits.c.id), schema.visits.c.person_id):
+        visit, usual_end = dict(row), row["last_seen"] + retention
+        visit["kept_until"] = max(usual_end, visit["kept_until"] or usual_end)
+        yield VisitRecord.model_construct(photo_ids=taken_at.get(visit.pop("id"), []), **visit)
     for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
         if only is None or dismissal["other_id"] is None or dismissal["other_id"] in only:
             yield DismissalRecord.model_construct(**dismissal)

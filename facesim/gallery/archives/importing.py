@@ -109,6 +109,8 @@ def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, 
                     faces = [_sample(one, transaction.dimension) for one in islice(records, record.photos)]
                     if len(faces) < record.photos:
                         raise EOFError
+                    if record.withdrawn and faces:
+                        raise ValueError(f"{record.name!r} has photos, although they withdrew their consent")
                     fields = {
                         key: value
                         for key, value in record

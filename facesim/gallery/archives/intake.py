@@ -1,10 +1,10 @@
 """Bringing many people and their visits into a gallery at once, inside one transaction."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from facesim.errors import ConflictError, InvalidInputError
@@ -16,7 +16,7 @@ from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import Person, name_key
 from facesim.gallery.records import Imported, OnConflict, Sample
-from facesim.matching.vectors import template_of
+from facesim.gallery.visits import insert
 from facesim.words import counted
 
 _ROWS_AT_ONCE = 1000
@@ -110,10 +110,8 @@ class Intake:
                 self._clash(person, faces, same_name, holder)
                 continue
             id = self._person_ids.give(person.id)
-            template = template_of(np.array([face.vector for face in faces])) if faces else None
-            person_rows.append(
-                people.row_of(self.transaction, person, template, joined) | {"id": id, "photos": len(faces)}
-            )
+            derived = samples.derived_from([(face.vector, face.origin) for face in faces])
+            person_rows.append(people.row_of(self.transaction, person, joined) | derived | {"id": id})
             sample_rows += self._rows_of(faces, id)
         self._insert(person_rows, sample_rows)
 
@@ -172,6 +170,14 @@ class Intake:
         held = samples.of_person(self.transaction, target.id)
         hashes, vectors = {one.content_hash for one in held} - {None}, {one.vector.tobytes() for one in held}
         fresh = [face for face in faces if face.content_hash not in hashes and face.vector.tobytes() not in vectors]
+        fresh = [face for face in fresh if face.origin != "learned"]
+        if fresh and target.withdrawn:
+            self._lost.append(f"{target.name}: {counted(len(fresh), 'photo')}, because they withdrew their consent")
+            fresh = []
+        if person.withdrawn and not target.withdrawn and (target.consent or date.min) <= person.withdrawn:
+            if target.photos:
+                self._conflicts.append(f"{person.name!r} withdrew their consent in the backup, and has photos here")
+            people.note_withdrawal(self.transaction, target.id, person.withdrawn)
         if fresh:
             self.transaction.record("imported", target.id, counted(len(fresh), "photo"))
         self._insert([], self._rows_of(fresh, target.id))
@@ -208,7 +214,12 @@ class VisitIntake:
             "last_seen": last_seen,
             "kept_until": archived_end if archived_end > own_end else None,
         }
-        self._transaction.execute(visits.insert(), record.model_dump(exclude={"type"}) | row)
+        visit_id = insert(self._transaction, record.model_dump(exclude={"type", "photo_ids"}) | row)
+        for photo_id in record.photo_ids:
+            # A merge leaves some photos out.
+            with suppress(KeyError):
+                photo = schema.samples.c.id == self._intake.sample_id(photo_id), schema.samples.c.person_id == person_id
+                self._transaction.execute(schema.samples.update().where(*photo), {"visit_id": visit_id})
 
     def notes(self) -> list[str]:
         notes, own = [], f"the {counted(self._days, 'day')} for which this gallery keeps its log"

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.gallery.person import DETAILS
 
-FORMAT_VERSION = "6"
+FORMAT_VERSION = "7"
 VERSION_TABLE = "facesim_format"
 SKETCHES_TABLE = "sketches"
 """The search index, which exists in PostgreSQL only."""
@@ -102,6 +102,8 @@ gallery = sa.Table(
     sa.Column("index_token", sa.Text),
     sa.Column("clock_read", UtcTime),
     sa.Column("clock_trusted", UtcTime),
+    sa.Column("learned_at", Id),
+    sa.Column("edited_before_learning", Id),
 )
 
 people = sa.Table(
@@ -121,6 +123,9 @@ people = sa.Table(
     # A search reads this index from end to end, which is far less than the rows with their templates.
     sa.Column("search_key", sa.Text, index=True),
     sa.Column("joined", UtcTime),
+    sa.Column("withdrawn", sa.Date),
+    # The template of the photos that a human chose. It is NULL for somebody who has no other photos.
+    sa.Column("anchor", PackedVector),
 )
 
 samples = sa.Table(
@@ -137,11 +142,15 @@ samples = sa.Table(
     sa.Column("crop", sa.LargeBinary),
     sa.Column("recipe", sa.Text),
     sa.Column("surroundings", sa.LargeBinary),
+    sa.Column("origin", sa.Text, nullable=False, server_default="enrolled"),
+    # The visit at which a camera took it. A photo outlasts the log's retention, so this is no foreign key.
+    sa.Column("visit_id", Id),
     sa.UniqueConstraint("person_id", "content_hash"),
 )
 IS_IMPROVABLE = samples.c.recipe.is_(None) & samples.c.crop.is_not(None)
 # Without it, counting these photos would read every crop.
 sa.Index("ix_samples_improvable", samples.c.id, sqlite_where=IS_IMPROVABLE, postgresql_where=IS_IMPROVABLE)
+IS_LEARNED = samples.c.origin == "learned"
 
 # The files whose face was erased, so that a roster that still names one does not enroll it again.
 erased_photos = sa.Table("erased_photos", metadata, sa.Column("content_hash", sa.Text, primary_key=True))
@@ -159,16 +168,24 @@ visits = sa.Table(
     metadata,
     _owner("person_id"),
     sa.Column("time", UtcTime, nullable=False, index=True),
-    sa.Column("score", sa.Double, nullable=False),
+    sa.Column("score", sa.Double),
     sa.Column("id", Id, primary_key=True),
     sa.Column("camera", sa.Text),
     sa.Column("last_seen", UtcTime, nullable=False, index=True),
     # Only a visit that was imported from a gallery with a longer retention has this.
     sa.Column("kept_until", UtcTime),
+    # Only a visit that was made or corrected by hand has these.
+    sa.Column("key", sa.Text),
+    sa.Column("reason", sa.Text),
+    # An excused absence is for whole days, which stay the same in every time zone.
+    sa.Column("excused_from", sa.Date),
+    sa.Column("excused_to", sa.Date),
     sa.Index("ix_visits_kept_until", "kept_until", "last_seen"),
     # An id is never used twice, so removing a row a second time cannot remove another.
     sqlite_autoincrement=True,
 )
+IS_BY_HAND, IS_EXCUSED = visits.c.key.is_not(None), visits.c.excused_from.is_not(None)
+sa.Index("ix_visits_by_hand", visits.c.last_seen, sqlite_where=IS_BY_HAND, postgresql_where=IS_BY_HAND)
 
 # When the log was on. The last period has no end while it still is.
 log_periods = sa.Table("log_periods", metadata, sa.Column("start", UtcTime, nullable=False), sa.Column("end", UtcTime))

@@ -22,8 +22,11 @@ Action = Literal[
     "exported",
     "imported",
     "configured",
+    "checked_in",
+    "corrected_visit",
+    "withdrawn",
 ]
-_OPEN_TO_THE_DESK = ("enrolled", "changed")
+_OPEN_TO_THE_DESK = ("enrolled", "changed", "checked_in", "corrected_visit")
 _STATE = gallery.select()
 _LOCKED_STATE = _STATE.with_for_update()
 
@@ -49,6 +52,9 @@ class GalleryState:
     clock_read: datetime
     clock_trusted: datetime
     """The latest time that is known to have come. `upkeep/retention.py` keeps both."""
+    learned_at: int | None
+    edited_before_learning: int | None
+    """The revision of the last learned photo, and that of the last other change to a person before it."""
 
 
 @dataclass

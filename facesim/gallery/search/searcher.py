@@ -14,14 +14,14 @@ from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import COLUMNS, in_batches
 from facesim.gallery.person import Person, has_expired
 from facesim.gallery.records import Reference, Settings
-from facesim.gallery.samples import reference_of
+from facesim.gallery.samples import with_clarity
 from facesim.gallery.search import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.gallery.search.postgres_index import PostgresIndex
 from facesim.matching.vectors import row_scores
 
 _INDEXES: dict[str, Callable[[Database], SearchIndex]] = {"sqlite": MemoryIndex, "postgresql": PostgresIndex}
-_NOMINEES = sa.select(people.c.template, *COLUMNS).where(
+_NOMINEES = sa.select(people.c.template, people.c.anchor, *COLUMNS).where(
     people.c.id.in_(sa.bindparam("ids", expanding=True)), people.c.photos > 0
 )
 
@@ -83,23 +83,32 @@ class Searcher:
     ) -> Ranking:
         if not count:
             return Ranking([], np.empty(0, np.float32), 0)
-        shortlist, found = self.index.nominate(transaction, query, top, expired=expired), list[Neighbour]()
+        # Learned photos can make the first two change places.
+        shortlist = self.index.nominate(transaction, query, max(top, 2), expired=expired)
+        found, best_scores = list[Neighbour](), shortlist.best_scores
         for ids in in_batches({*shortlist.ids, *also}):
-            if rows := [
-                row for row in transaction.execute(_NOMINEES, {"ids": ids}) if has_expired(row.expiry) == expired
-            ]:
-                scores = row_scores(np.array([row.template for row in rows]), query).tolist()
-                found += [
-                    Neighbour(Person(*row[1:]), score, Reference(row.template))
-                    for row, score in zip(rows, scores, strict=True)
-                ]
+            rows = [row for row in transaction.execute(_NOMINEES, {"ids": ids}) if has_expired(row.expiry) == expired]
+            scores = row_scores(np.array([row.template for row in rows]), query).tolist() if rows else []
+            for row, plain in zip(rows, scores, strict=True):
+                reference = Reference(row.template, anchor=row.anchor if len(row.anchor) else None)
+                score = plain if reference.anchor is None else reference.score(query)
+                if score != plain and row.id in shortlist.ids:
+                    best_scores = _with_a_score_moved(best_scores, plain, score)
+                found.append(Neighbour(Person(*row[2:]), score, reference))
         found.sort(key=lambda one: (-one.score, one.person.id))
         found = [one for rank, one in enumerate(found) if rank < top or one.person.id in also]
         if found:
             # The decision asks how clear the closest person's photos were, and a camera asks that for every frame.
             key, latest = (transaction.version, found[0].person.id), self._latest_references.get(expired)
             if latest is None or latest[0] != key:
-                reference = reference_of(transaction, key[1], found[0].reference.template)
+                reference = with_clarity(transaction, key[1], found[0].reference)
                 latest = self._latest_references[expired] = key, reference
             found[0] = found[0]._replace(reference=latest[1])
-        return Ranking(found, shortlist.best_scores[1:], count)
+        return Ranking(found, best_scores[1:], count)
+
+
+def _with_a_score_moved(best_scores: Floats, old: float, new: float) -> Floats:
+    """An index knows only the plain score against each template, and may have rounded it."""
+    moved = best_scores.copy()
+    moved[np.abs(moved - old).argmin()] = new
+    return np.sort(moved)[::-1]

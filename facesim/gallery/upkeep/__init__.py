@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from facesim import kiosk
 from facesim.disk import check_outputs, replacing
 from facesim.errors import GalleryError, InvalidInputError
 from facesim.gallery import history, people, visits
@@ -43,6 +44,13 @@ class Upkeep:
     def settings(self) -> Settings:
         with self._store.reading() as transaction:
             return transaction.settings
+
+    def reword_kiosk(self, messages: Mapping[str, str]) -> Settings:
+        """Replace these of the kiosk's messages, such as `es.welcome`. Empty text brings the usual one back."""
+        with self._store.writing() as transaction:
+            others = {key: text for key, text in transaction.settings.kiosk_messages.items() if key not in messages}
+            transaction.settings = replace(transaction.settings, kiosk_messages=others | kiosk.checked(messages))
+        return transaction.settings
 
     def dismiss(self, finding: Finding) -> None:
         with self._store.writing() as transaction:

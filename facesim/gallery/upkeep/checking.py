@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,7 +15,6 @@ from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import keys_of
 from facesim.gallery.store import Store
 from facesim.gallery.upkeep.switching import EmbedCrops
-from facesim.matching.vectors import template_of
 
 _TOLERANCE = 1e-3
 
@@ -57,14 +57,14 @@ def repair(store: Store, embed: EmbedCrops) -> None:
 def _faults(transaction: Transaction) -> Iterator[_Fault]:
     dimension = transaction.dimension
     query = sa.select(people.c.id, people.c.name, people.c.external_id, people.c.photos, people.c.template)
-    query = query.add_columns(people.c.name_key, people.c.search_key)
+    query = query.add_columns(people.c.name_key, people.c.search_key, people.c.anchor, samples.c.origin)
     query = query.add_columns(samples.c.id.label("sample_id"), samples.c.vector).outerjoin_from(people, samples)
     for id, group in groupby(transaction.stream(query.order_by(people.c.id)), key=lambda row: row.id):
         rows = list(group)
         person, rows = rows[0], [row for row in rows if row.sample_id is not None]
         if damaged := tuple(row.sample_id for row in rows if not _is_unit(row.vector, dimension)):
             yield _Fault(f"{person.name!r} has a damaged vector, in photo {damaged[0]}.", id, damaged)
-        elif person.photos != len(rows) or not _is_template(person.template, [row.vector for row in rows]):
+        elif not _follows(person, stored_samples.derived_from([(row.vector, row.origin) for row in rows])):
             yield _Fault(f"The template of {person.name!r} does not follow from their photos.", id)
         elif keys_of(person.name, person.external_id) != {"name_key": person.name_key, "search_key": person.search_key}:
             yield _Fault(f"{person.name!r} cannot be found by name.", id)
@@ -75,8 +75,12 @@ def _is_unit(vector: Floats, dimension: int) -> bool:
         return len(vector) == dimension and bool(abs(vector @ vector - 1) < 3 * _TOLERANCE)
 
 
-def _is_template(template: Floats, vectors: list[Floats]) -> bool:
-    if not vectors:
-        return not len(template)
-    expected = vectors[0] if len(vectors) == 1 else template_of(np.array(vectors))
-    return len(template) == len(expected) and bool(np.abs(template - expected).max() < _TOLERANCE)
+def _follows(person: sa.Row[*tuple[Any, ...]], derived: dict[str, Any]) -> bool:
+    is_same = _is_same(person.template, derived["template"]) and _is_same(person.anchor, derived["anchor"])
+    return is_same and person.photos == derived["photos"]
+
+
+def _is_same(stored: Floats, expected: Floats | None) -> bool:
+    if expected is None:
+        return not len(stored)
+    return len(stored) == len(expected) and bool(np.abs(stored - expected).max() < _TOLERANCE)

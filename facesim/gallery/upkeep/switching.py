@@ -3,20 +3,21 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError
-from facesim.gallery.database.schema import IS_IMPROVABLE, people, samples
+from facesim.gallery.database.schema import IS_IMPROVABLE, IS_LEARNED, people, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import in_batches
-from facesim.gallery.records import Binding
+from facesim.gallery.records import Binding, PhotoOrigin
+from facesim.gallery.samples import derived_from
 from facesim.gallery.store import Store
-from facesim.matching.vectors import template_of
 
 EmbedCrops = Callable[[Iterable[bytes]], Iterator[tuple[Floats, float]]]
 """From stored crops to their unit vectors and lengths, in order."""
+_Owned = dict[int, dict[int, PhotoOrigin]]
+"""Each person's photos, by their ids."""
 _NAMES_SHOWN = 20
 _HAS_CROP = samples.c.crop.is_not(None)
 
@@ -37,9 +38,10 @@ def switch(store: Store, binding: Binding, embed: EmbedCrops, progress: Callable
         _check_crops(transaction)
         transaction.record("configured", detail=f"moved to the pack {binding.pack}")
         transaction.execute(samples.delete().where(~_HAS_CROP))
-        owned: dict[int, list[int]] = {}
-        for id, owner in transaction.execute(sa.select(samples.c.id, samples.c.person_id).order_by(samples.c.id)):
-            owned.setdefault(owner, []).append(id)
+        owned: _Owned = {}
+        everything = sa.select(*samples.c["id", "person_id", "origin"]).order_by(samples.c.id)
+        for id, owner, origin in transaction.execute(everything):
+            owned.setdefault(owner, {})[id] = origin
         realigned = improvable - _improvable(transaction)
         for latecomers in in_batches(id for own in owned.values() for id in own if id not in fresh or id in realigned):
             crops = _crops(transaction, latecomers)
@@ -57,7 +59,7 @@ def _crops(transaction: Transaction, ids: list[int]) -> dict[int, bytes]:
 
 
 def _check_crops(transaction: Transaction) -> None:
-    without = ~sa.exists().where(samples.c.person_id == people.c.id, _HAS_CROP)
+    without = ~sa.exists().where(samples.c.person_id == people.c.id, _HAS_CROP, ~IS_LEARNED)
     query = (
         sa.select(people.c.name).where(people.c.photos > 0, without).order_by(people.c.name_key).limit(_NAMES_SHOWN + 1)
     )
@@ -69,14 +71,12 @@ def _check_crops(transaction: Transaction) -> None:
         )
 
 
-def _swap(
-    transaction: Transaction, binding: Binding, owned: dict[int, list[int]], fresh: dict[int, tuple[Floats, float]]
-) -> None:
+def _swap(transaction: Transaction, binding: Binding, owned: _Owned, fresh: dict[int, tuple[Floats, float]]) -> None:
     for batch in in_batches(owned.items(), 500):
         faces = [{"row": id, "vector": fresh[id][0], "norm": fresh[id][1]} for _, own in batch for id in own]
         transaction.execute(samples.update().where(samples.c.id == sa.bindparam("row")), faces)
         templates = [
-            {"row": owner, "template": template_of(np.array([fresh[id][0] for id in own])), "photos": len(own)}
+            {"row": owner, **derived_from([(fresh[id][0], origin) for id, origin in own.items()])}
             for owner, own in batch
         ]
         update = people.update().where(people.c.id == sa.bindparam("row")).values(revision=transaction.revision)

@@ -7,7 +7,8 @@ const CAMERA_TROUBLE = {
   Insecure: "Browsers allow a camera only over HTTPS or on localhost. Open this page with https://, or on the machine that runs facesim.",
   Ended: "The camera stopped. Check its cable. It starts again by itself.",
 };
-const LOST = "The connection to facesim was lost. Reconnecting… If this lasts, check that it is running, and reload.";
+const LOST = { code: "Lost", message: "The connection to facesim was lost. Reconnecting… If this lasts, check that it is running, and reload." };
+const troubleOf = (code, detail) => ({ code, message: CAMERA_TROUBLE[code] ?? `The camera cannot start: ${detail}. Try again, or upload a photo.` });
 const ANSWER_TIMEOUT_MS = 15000;
 // After this long, somebody else may be standing where the answer's face was.
 const STALE_MS = 1500;
@@ -15,8 +16,9 @@ const FRAME_TIMEOUT_MS = 6000;
 const RETRY_MS = 3000;
 
 class Camera {
-  constructor(root, onTrouble = () => {}) {
-    this.onTrouble = onTrouble;
+  // A trouble has a `code` and a `message`. `word` says what to show of one.
+  constructor(root, onTrouble = () => {}, word = ({ message }) => message) {
+    Object.assign(this, { onTrouble, word });
     this.find = (selector) => root.querySelector(selector);
     this.video = this.find("video");
     this.boxes = new Map();
@@ -41,7 +43,7 @@ class Camera {
   async open(anyCamera = false) {
     clearTimeout(this.retry);
     this.release();
-    if (!navigator.mediaDevices) return this.complain("camera", CAMERA_TROUBLE.Insecure);
+    if (!navigator.mediaDevices) return this.complain("camera", troubleOf("Insecure"));
     const attempt = (this.attempt = Symbol());
     const chosen = anyCamera ? null : localStorage.getItem("facesim.camera");
     try {
@@ -51,7 +53,7 @@ class Camera {
       const [track] = stream.getVideoTracks();
       this.video.srcObject = stream;
       this.isStandIn = anyCamera;
-      track.onended = () => this.fail(CAMERA_TROUBLE.Ended);
+      track.onended = () => this.fail(troubleOf("Ended"));
       this.expectFrames(attempt);
       this.complain("camera", null);
       const cameras = (await navigator.mediaDevices.enumerateDevices()).filter(({ kind }) => kind === "videoinput");
@@ -62,16 +64,16 @@ class Camera {
       if (this.stopped || attempt !== this.attempt) return;
       // A camera that is only busy is waited for. Another stands in for one that is gone, and the choice is kept.
       if (chosen && ["OverconstrainedError", "NotFoundError"].includes(error.name)) return this.open(true);
-      const text = CAMERA_TROUBLE[error.name] ?? `The camera cannot start: ${error.message}. Try again, or upload a photo.`;
+      const trouble = troubleOf(error.name, error.message);
       // Asking again for a permission that was refused would only nag.
-      if (error.name === "NotAllowedError") this.complain("camera", text);
-      else this.fail(text);
+      if (error.name === "NotAllowedError") this.complain("camera", trouble);
+      else this.fail(trouble);
     }
   }
 
-  fail(text) {
+  fail(trouble) {
     this.attempt = null;
-    this.complain("camera", text);
+    this.complain("camera", trouble);
     clearTimeout(this.retry);
     this.retry = setTimeout(() => this.stopped || this.open(), RETRY_MS);
   }
@@ -82,7 +84,7 @@ class Camera {
     const wait = () => {
       clearTimeout(timer);
       if (this.stopped || attempt !== this.attempt) return;
-      const frozen = () => (document.hidden || attempt !== this.attempt ? wait() : this.fail(CAMERA_TROUBLE.Ended));
+      const frozen = () => (document.hidden || attempt !== this.attempt ? wait() : this.fail(troubleOf("Ended")));
       timer = setTimeout(frozen, FRAME_TIMEOUT_MS);
     };
     const onFrame = () => {
@@ -103,11 +105,11 @@ class Camera {
     this.release();
   }
 
-  complain(source, text) {
-    this.troubles[source] = text;
+  complain(source, trouble) {
+    this.troubles[source] = trouble;
     const shown = this.troubles.camera ?? this.troubles.server;
     this.find(".trouble").hidden = !shown;
-    this.find(".trouble p").textContent = shown ?? "";
+    this.find(".trouble p").textContent = shown ? this.word(shown, shown === this.troubles.camera) : "";
     this.find(".retry").hidden = !this.troubles.camera;
     this.find("select").hidden = Boolean(this.troubles.camera);
     if (!shown) return;
@@ -116,17 +118,17 @@ class Camera {
   }
 
   // The next frame is sent only when the last is answered, so the server is never behind.
-  stream(path, longSide, { onOpen = () => {}, onAnswer, onStale }) {
+  stream(path, longSide, { onOpen = () => {}, onNews = () => {}, onAnswer, onStale }) {
     const socket = (this.socket = new WebSocket(`${location.origin.replace("http", "ws")}${path}`));
     const canvas = document.createElement("canvas");
     let frame, watchdog, staleness, sentAt;
-    const redial = (message) => {
+    const redial = (trouble) => {
       clearTimeout(watchdog);
       clearTimeout(staleness);
       if (this.socket !== socket) return;
       this.hangUp();
-      this.complain("server", message);
-      this.redial = setTimeout(() => this.stream(path, longSide, { onOpen, onAnswer, onStale }), 1000);
+      this.complain("server", trouble);
+      this.redial = setTimeout(() => this.stream(path, longSide, { onOpen, onNews, onAnswer, onStale }), 1000);
     };
     const send = async () => {
       await new Promise((resolve) => this.video.requestVideoFrameCallback(resolve));
@@ -152,8 +154,9 @@ class Camera {
       clearTimeout(watchdog);
       clearTimeout(staleness);
       // An error may answer the settings and not a frame, so the exchange starts afresh.
-      if (answer.error) return redial(answer.error.message);
+      if (answer.error) return redial(answer.error);
       this.complain("server", null);
+      onNews(answer);
       if (onStale && performance.now() - sentAt > STALE_MS) onStale();
       else if (!this.troubles.camera) onAnswer(answer, frame);
       send();

@@ -1,10 +1,18 @@
-// The kiosk's greeting, and keeping its screen on.
+// The kiosk's greeting, and keeping its screen on. The page declares its `messages`.
 
-const INVITATION = ["Please look at the camera", ""];
+const language = document.documentElement.lang;
 // A member is often unknown for the first frames, while they come closer.
 const PATIENCE_MS = 2000;
-
-const listed = (faces) => faces.map((face) => face.name ?? face.person.name).join(" and ");
+const TROUBLES = { NotAllowedError: "camera_blocked", NotReadableError: "camera_busy", Insecure: "insecure", Lost: "offline", not_found: "unknown_door" };
+const TONES_OF_MESSAGES = {
+  welcome: "known",
+  only: "doubtful",
+  expired: "doubtful",
+  uncertain: "doubtful",
+  not_allowed: "refused",
+  not_live: "refused",
+  unknown: "stranger",
+};
 
 const width = ({ box }) => box[2] - box[0];
 
@@ -18,29 +26,40 @@ function hasCompany(members, faces) {
 function greetingFor(faces, unknownSince) {
   const having = (outcome) => faces.filter((face) => face.outcome === outcome);
   const members = having("named");
-  if (having("expired").length) return [`${listed(having("expired"))}, your access has expired. Please renew it with the staff`, "doubtful"];
-  if (having("not_allowed").length) return [`${listed(having("not_allowed"))}, you do not have access here. Please ask the staff`, "refused"];
-  if (members.length && hasCompany(members, faces)) return [`Only ${listed(members)} was recognised. Everybody else: please ask the staff`, "doubtful"];
-  if (members.length) return [`Welcome, ${listed(members)}`, "known"];
-  if (!faces.length || Date.now() - unknownSince < PATIENCE_MS) return INVITATION;
-  if (having("uncertain").length) return ["We are not sure that it is you. Face the camera in good light, or ask the staff", "doubtful"];
-  if (having("not_live").length) return ["That looks like a photo or a screen. Please ask the staff", "refused"];
-  if (having("too_small").length) return ["Please come closer", ""];
-  return ["Sorry, we do not recognise you. Please ask the staff", "stranger"];
+  for (const refusal of ["expired", "not_allowed"]) if (having(refusal).length) return [refusal, having(refusal)];
+  if (members.length) return [hasCompany(members, faces) ? "only" : "welcome", members];
+  if (!faces.length || Date.now() - unknownSince < PATIENCE_MS) return ["invitation"];
+  return [["uncertain", "not_live", "too_small"].find((outcome) => having(outcome).length) ?? "unknown"];
 }
 
 const greeting = document.getElementById("greeting");
-function say([text, tone]) {
-  if (greeting.textContent !== text) Object.assign(greeting, { textContent: text, className: tone });
+function say(key, faces = []) {
+  const names = new Intl.ListFormat(language).format(faces.map((face) => (face.person ?? face).name));
+  const text = messages[key].replaceAll("{name}", () => names);
+  if (greeting.textContent !== text) Object.assign(greeting, { textContent: text, className: TONES_OF_MESSAGES[key] ?? "" });
+}
+
+function reword(latest) {
+  messages = latest;
+  document.querySelector(".retry").textContent = messages.retry;
+  document.querySelector(".mirror-label").textContent = messages.mirror;
+  document.querySelector("select").ariaLabel = messages.camera;
+}
+reword(messages);
+
+// The server's own words may hold a path or a command, which are for the owner and not for a visitor.
+function word({ code, message }, isOfTheCamera) {
+  console.warn(message);
+  return messages[TROUBLES[code] ?? (isOfTheCamera ? "no_camera" : "not_ready")];
 }
 
 let unknownSince = Date.now();
 const view = new LiveView(document, {
-  isKiosk: true,
-  onStale: () => say(["One moment, please", ""]),
+  kiosk: { language, word, reword },
+  onStale: () => say("wait"),
   onFaces: (faces) => {
     if (!faces?.length || faces.some((face) => face.name !== null || face.person)) unknownSince = Date.now();
-    say(faces ? greetingFor(faces, unknownSince) : ["Out of order for the moment. Please ask the staff", ""]);
+    say(...(faces ? greetingFor(faces, unknownSince) : ["out_of_order"]));
   },
 });
 view.connectAs(new URLSearchParams(location.search).get("camera"));

@@ -21,13 +21,15 @@ const markOf = (face) => ({ key: face.track, box: face.box, label: labelOf(face)
 
 class LiveView {
   // `onFaces` gets null while the camera or the server is in trouble.
-  constructor(root, { onFaces = () => {}, onStale = () => {}, isKiosk = false } = {}) {
-    Object.assign(this, { onFaces, onStale, isKiosk });
+  // A `kiosk` has a `language`, words for a trouble, and takes new messages.
+  constructor(root, { onFaces = () => {}, onStale = () => {}, kiosk } = {}) {
+    Object.assign(this, { onFaces, onStale, kiosk });
     this.seen = new Map();
-    this.camera = new Camera(root, () => {
+    const onTrouble = () => {
       root.querySelector(".warnings").textContent = "";
       onFaces(null);
-    });
+    };
+    this.camera = new Camera(root, onTrouble, kiosk?.word);
     this.camera.find(".seen").hidden = false;
   }
 
@@ -36,14 +38,17 @@ class LiveView {
     if (name === this.name) return;
     this.name = name;
     this.camera.hangUp();
-    const query = new URLSearchParams({ ...(name && { camera: name }), ...(this.isKiosk && { kiosk: "" }) });
+    const query = new URLSearchParams({ ...(name && { camera: name }), ...(this.kiosk && { kiosk: "", lang: this.kiosk.language }) });
     this.camera.stream(`/api/v1/live?${query}`, 640, {
       onOpen: () => this.sendSettings(),
+      onNews: ({ messages }) => messages && this.kiosk.reword(messages),
       onAnswer: ({ faces, warnings = [] }) => {
+        this.onFaces(faces);
+        // The kiosk's greeting says all that a visitor needs, in their language.
+        if (this.kiosk) return this.camera.draw(faces.map((face) => ({ ...markOf(face), label: (face.person ?? face).name ?? "" })));
         this.camera.draw(faces.map(markOf));
         faces.filter((face) => face.name !== null || face.person).forEach((face) => this.remember(face));
         this.warn(faces, warnings);
-        this.onFaces(faces);
       },
       onStale: () => {
         this.camera.draw([]);

@@ -9,9 +9,9 @@ from zoneinfo import available_timezones
 import streamlit as st
 
 from facesim.gallery.attendance import Attendance
-from facesim.tables.records import STATUS_WORDS, write_attendance
+from facesim.tables.records import STATUS_WORDS, status_of, write_attendance
 from facesim.ui import backend, widgets
-from facesim.ui.navigation import go_to
+from facesim.ui.pages import visit_actions
 from facesim.ui.state import remembered
 from facesim.ui.text import heading, plain
 
@@ -25,11 +25,7 @@ def show() -> None:
     if not gallery.people(limit=1):
         widgets.invite_first_enrollment()
         return
-    if not gallery.settings.log:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.markdown("**The log is off**, so nobody's coming is recorded now.", width="stretch")
-            if backend.is_owner() and st.button("Open the log's settings", type="primary"):
-                go_to("/log")
+    visit_actions.say_if_the_log_is_off("nobody's coming is recorded now")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         since, until, group, zone = choices = _choices()
     if since > until:
@@ -101,9 +97,10 @@ def _table(result: Attendance, wanted: str) -> None:
             "Date": str(row.day),
             "Name": row.person.name,
             "External id": row.person.external_id,
-            "Status": STATUS_WORDS[row.status],
+            "Status": status_of(row),
             "First in": row.first_in and f"{row.first_in:%H:%M}",
             "Last out": row.last_out and f"{row.last_out:%H:%M}",
+            "Remark": row.note if row.by == "hand" else None,
         }
         for row in rows[:_ROWS_SHOWN]
     ]

@@ -13,6 +13,7 @@ from facesim.gallery.person import shown
 from facesim.packs.catalog import LIVENESS
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import address_of
+from facesim.ui.pages import kiosk_messages
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
 from facesim.ui.text import details, explained, heading, plain, tell
@@ -41,6 +42,7 @@ def show() -> None:
     with widgets.toolbar():
         if st.button("Add a camera", type="primary", icon=":material/add:"):
             dialogs.show("Add a camera", _add)
+        kiosk_messages.button()
         cameras = backend.recognizer().cameras.all()
         if cameras and not backend.gallery().settings.log:
             st.markdown("The [log](/log) is off, so no visits are kept.")

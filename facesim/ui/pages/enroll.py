@@ -14,11 +14,12 @@ from facesim.ui.camera import guided_capture
 from facesim.ui.faces import PREVIEW_PIXELS, face_picker
 from facesim.ui.navigation import address_of, go_to, this_visit
 from facesim.ui.pages import enroll_many
-from facesim.ui.pages.enroll_forms import enroll_one
+from facesim.ui.pages.enroll_forms import add_without_a_photo, enroll_one
 from facesim.ui.state import fresh_key
 from facesim.ui.text import explained, heading, plain
 
 _WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, _MANY = "Webcam", "Photos", "Snapshot", "Folder", "Many people"
+_NO_PHOTO = "No photo"
 _KEPT_FROM_A_CAPTURE = 5
 _MAX_PHOTOS = 100
 
@@ -38,10 +39,14 @@ def show() -> None:
         _offer_next_steps(just_enrolled[0])
         return
     key = f"{fresh_key('enroll')}.{backend.recognizer().pack}"
-    sources = (_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, *(() if "person" in st.query_params else (_MANY,)))
+    sources = (_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, *(() if "person" in st.query_params else (_MANY, _NO_PHOTO)))
     source = widgets.switch(widgets.toolbar(), "Source", sources, f"enroll.source.{len(sources)}")
     if source == _MANY or enroll_many.is_saving():
         enroll_many.show()
+        return
+    if source == _NO_PHOTO:
+        with st.container(border=True, width=480), explained():
+            add_without_a_photo(key)
         return
     pictures, form = st.columns([7, 3], gap="medium")
     with pictures:
@@ -67,10 +72,11 @@ def _offer_next_steps(person: Person) -> None:
         widgets.crop(backend.gallery().crops([person.id]).get(person.id))
         with st.container():
             state = "has expired, and is not recognised until renewed" if person.expired else "can be recognised now"
+            state = state if person.photos else "is a member now, and is checked in by hand at the desk"
             st.markdown(f"**{plain(person.label)}** {state}.")
             with st.container(horizontal=True):
-                if st.button("Try it", type="primary", icon=":material/familiar_face_and_zone:"):
-                    go_to("/")
+                if person.photos and st.button("Try it", type="primary", icon=":material/familiar_face_and_zone:"):
+                    go_to(address_of("identify"))
                 st.button("Enroll somebody else", on_click=this_visit().pop, args=("enrolled", None))
                 if st.button("Open their page"):
                     go_to(address_of("person", id=person.id))

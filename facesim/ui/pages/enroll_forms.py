@@ -19,20 +19,35 @@ from facesim.words import counted
 _NO_NAME_YET = "this person"
 
 
-def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
-    known = _person_asked_for()
-    if known:
-        st.text(f"More photos of {known.label}")
+def add_without_a_photo(key: str) -> None:
+    st.caption("For a member who has no photo yet, or wants none. They are checked in by hand.")
+    name, details, namesake = _fields(None, key)
+    if st.button("Add the member", type="primary", icon=":material/person_add:", width="stretch"):
+        fields.check_finished(details)
+        added = backend.gallery().add(name, namesake=namesake, **details)
+        tell(f"Added {added.name}, without a photo")
+        _go_on_with(added.id)
+
+
+def _fields(known: Person | None, key: str) -> tuple[str, dict[str, Any], bool]:
+    """The name, the details, and whether this is a namesake."""
     name = st.text_input("Name", known.name if known else st.query_params.get("name", ""), key=f"{key}.name")
     with st.expander("Id, groups, last day and note"):
-        # The day of consent is not typed in: the box below records it.
+        # The day of consent is not typed in: a box records it.
         given = {"external_id": known and known.external_id}
         details = {
             field: fields.detail_input(field, given.get(field), f"{key}.detail.{field}", earliest=date.today())
             for field in DETAILS
             if field != "consent"
         }
-        namesake = fields.namesake_box(f"{key}.namesake")
+        return name, details, fields.namesake_box(f"{key}.namesake")
+
+
+def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
+    known = _person_asked_for()
+    if known:
+        st.text(f"More photos of {known.label}")
+    name, details, namesake = _fields(known, key)
     agreed = st.checkbox("This person agreed to be enrolled", key=f"{key}.consent")
     with_poor = any(one.problem for one in portraits) and st.checkbox("Enroll the poor photos too", key=f"{key}.force")
     entries = [(name, replace(one, problem=None)) for one in portraits if with_poor or not one.problem]
@@ -126,8 +141,12 @@ def _save(entries: list[tuple[str, Portrait]], options: dict[str, Any]) -> None:
     refused = "".join(f". Refused: {outcome.reason}" for outcome in outcomes if outcome.reason)
     done = f"Enrolled {name} with {counted(added, 'new photo')}" if added else f"{name} already has these photos"
     tell(f"{done}{refused}", as_asked=not refused)
+    _go_on_with(stored[0].id)
+
+
+def _go_on_with(person_id: int | None) -> None:
     this_visit().clear()
-    this_visit()["enrolled"] = stored[0].id
+    this_visit()["enrolled"] = person_id
     renew("enroll")
     st.query_params.clear()
     st.rerun()

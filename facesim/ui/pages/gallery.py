@@ -8,7 +8,7 @@ from facesim.gallery.listing import Order
 from facesim.ui import backend, widgets, workspace
 from facesim.ui.faces import Selection, people_list
 from facesim.ui.navigation import address_of, go_to, remember_the_list
-from facesim.ui.pages import audit, backup, people_actions, roster
+from facesim.ui.pages import audit, backup, learning, people_actions, roster
 from facesim.ui.text import explained, heading, tell
 from facesim.words import counted
 
@@ -22,12 +22,24 @@ _ORDERS: dict[str, Order] = {
     "By last day": "expiry",
     "Fewest photos first": "photos",
 }
+_KINDS: dict[str, dict[str, Any]] = {
+    "Everybody": {},
+    "Expired": {"expired": True},
+    "Without a face": {"only": "without_face"},
+    "Never recognised": {"only": "never_recognised"},
+    "Often by hand": {"only": "often_by_hand"},
+}
+_FROM_THE_LOG = ("never_recognised", "often_by_hand")
 # These widgets' keys are in the page's address, and their values outlast a visit to another page.
 _KEPT: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 
 
 def stamp() -> object:
-    return backend.people_and_settings(), backend.gallery().erasure_pending
+    is_about_the_log = _KINDS.get(st.session_state.get("show", ""), {}).get("only") in _FROM_THE_LOG
+    return (
+        backend.everything() if is_about_the_log else backend.people_and_settings(),
+        backend.gallery().erasure_pending,
+    )
 
 
 def show() -> None:
@@ -82,6 +94,7 @@ def _people() -> None:
         )
     total, selection = gallery.count(search, **wanted), st.session_state.setdefault("gallery.selection", Selection())
     selected = gallery.people_among(selection.ids)
+    _explain(wanted.get("only"), total)
     with st.container(horizontal=True, vertical_alignment="center", key="selection-bar"):
         st.markdown(
             f"**{len(selected):,} selected**" if selected else counted(total, "person", "people"), width="content"
@@ -107,8 +120,7 @@ def _filters() -> tuple[str, dict[str, Any], Order]:
     def back_to_the_first_page() -> None:
         st.session_state["page"] = 1
 
-    options: dict[str, Any] = {"on_change": back_to_the_first_page, **_KEPT}
-    unlabelled = {"label_visibility": "collapsed", **options}
+    unlabelled: dict[str, Any] = {"label_visibility": "collapsed", "on_change": back_to_the_first_page, **_KEPT}
     search = st.text_input(
         "Search", key="search", type="search", live=True, placeholder="Name or external id", width=300, **unlabelled
     )
@@ -119,5 +131,18 @@ def _filters() -> tuple[str, dict[str, Any], Order]:
         else None
     )
     order = st.selectbox("Sort", _ORDERS, key="sort", width=170, **unlabelled)
-    expired = st.toggle("Only expired", key="expired", **options)
-    return search, {"group": group, "expired": expired}, _ORDERS[order]
+    kind = st.selectbox("Show", _KINDS, key="show", width=180, **unlabelled)
+    return search, {"group": group, **_KINDS[kind]}, _ORDERS[order]
+
+
+def _explain(only: str | None, total: int) -> None:
+    settings = backend.gallery().settings
+    if only in _FROM_THE_LOG and not settings.log:
+        st.caption("This comes from the log, which is off.")
+    elif only == "never_recognised":
+        st.caption(
+            f"No camera has logged them in the last {counted(settings.log_days, 'day')}. Some may not have come."
+        )
+    elif only == "often_by_hand":
+        st.caption("At least two of their last five visits were made by hand. A photo from the door helps most.")
+        learning.offer(is_due=total > 0)

@@ -9,6 +9,7 @@ from facesim.ui.text import heading, plain
 from facesim.words import counted
 
 _ENTRIES_SHOWN = 1000
+_ACTIONS = {"checked_in": "Checked in by hand", "withdrawn": "Withdrew their consent"}
 
 
 def show() -> None:
@@ -31,7 +32,7 @@ def show() -> None:
         {
             "Time": f"{entry.time.astimezone(zone):%Y-%m-%d %H:%M:%S}",
             "Key": entry.key,
-            "Action": entry.action.replace("_", " a ").capitalize(),
+            "Action": _ACTIONS.get(entry.action) or entry.action.replace("_", " a ").capitalize(),
             "Person": entry.person,
             "Detail": entry.detail,
         }

@@ -1,17 +1,18 @@
 """The check-in log."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from typing import Any, BinaryIO
 
 import streamlit as st
 
-from facesim.errors import NotFoundError
 from facesim.gallery.records import MAX_LOG_DAYS, Visit
 from facesim.gallery.spans import Span
 from facesim.tables.records import write_visits
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import this_visit
+from facesim.ui.pages import learning, visit_actions
 from facesim.ui.state import showing
 from facesim.ui.text import heading, plain
 from facesim.words import counted
@@ -20,15 +21,20 @@ _VISITS_SHOWN = 1000
 
 
 def show() -> None:
-    heading("Check-in log", "Who was named at a live camera, and when. Never an image or a stranger.")
+    heading(
+        "Check-in log", "Who was named at a live camera or checked in by hand, and when. Never an image or a stranger."
+    )
     if backend.is_owner():
         _settings()
+        learning.switch()
     gallery, zone, bar = (
         backend.gallery(),
         widgets.browsers_zone(),
         st.container(horizontal=True, vertical_alignment="bottom"),
     )
     first, last = (bar.date_input(label, None, format="YYYY-MM-DD", width=160) for label in ("From", "To"))
+    with bar:
+        visit_actions.check_in_button(None, "Check in by hand", "log.check in")
     if first and last and first > last:
         st.warning("“From” is later than “To”.")
         return
@@ -50,34 +56,29 @@ def show() -> None:
 
 
 def _table(visits: list[Visit], zone: tzinfo) -> None:
-    def ask_to_remove() -> None:
+    def button(action: Callable[[Visit], None], key: str) -> Any:
         # The callback belongs to the rows that were on the screen, whatever has been logged since.
-        dialogs.show("Remove this visit", partial(_remove, visits[st.session_state["log.remove"]["row"]], zone))
+        return st.column_config.ButtonColumn(
+            "", type="tertiary", width="small", on_click=lambda: action(visits[st.session_state[key]["row"]]), key=key
+        )
 
-    rows = [
-        {
-            "Time": f"{visit.time.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}",
+    def row(visit: Visit) -> dict[str, object]:
+        start, end = (time.astimezone(zone) for time in (visit.time, visit.last_seen))
+        clock = "%H:%M:%S" if start.date() == end.date() else "%Y-%m-%d %H:%M:%S"
+        return {
+            "Time": f"{start:%Y-%m-%d}" if visit.excused else f"{start:%Y-%m-%d %H:%M:%S %Z}",
             "Name": visit.name,
             "External id": visit.external_id,
             "Camera": visit.camera,
-            "Last seen": f"{(visit.last_seen or visit.time).astimezone(zone):%H:%M:%S}",
-            **({"": "Remove"} if backend.is_owner() else {}),
+            "Until": f"{end:%Y-%m-%d}" if visit.excused else f"{end:{clock}}",
+            "Remark": visit.mark,
+            "correct": "Change",
+            **({"remove": "Remove"} if backend.is_owner() else {}),
         }
-        for visit in visits
-    ]
-    button = st.column_config.ButtonColumn(type="tertiary", width="small", on_click=ask_to_remove, key="log.remove")
-    widgets.table(rows, column_config={"": button})
 
-
-def _remove(visit: Visit, zone: tzinfo) -> None:
-    what = f"the visit of {visit.name} at {visit.time.astimezone(zone):%Y-%m-%d %H:%M:%S}"
-    st.text(f"This erases {what}. It cannot be undone.")
-    if dialogs.confirmed("Remove for good", destroys=True):
-        try:
-            backend.gallery().remove_visit(visit.visit_id)
-        except NotFoundError:
-            dialogs.finish("That visit is gone already.", as_asked=False)
-        dialogs.finish(f"Removed {what}.")
+    actions = {"correct": visit_actions.ask_to_correct, "remove": visit_actions.ask_to_remove}
+    buttons = {name: button(action, f"log.{name}") for name, action in actions.items()}
+    widgets.table(list(map(row, visits)), column_config=buttons)
 
 
 def _why_empty(*, is_filtered: bool) -> str:

@@ -1,4 +1,4 @@
-"""What can be done to one person or to many at once: group, renew, export and delete."""
+"""What can be done to one person or to many at once: group, renew, export, withdraw and delete."""
 
 from datetime import date, timedelta
 from functools import partial
@@ -25,8 +25,8 @@ def buttons(people: list[Person]) -> None:
         delete_button(people)
 
 
-def renew_button(people: list[Person]) -> None:
-    if st.button("Renew", icon=":material/event_repeat:"):
+def renew_button(people: list[Person], key: str | None = None) -> None:
+    if st.button("Renew", key, icon=":material/event_repeat:"):
         dialogs.show("Renew", partial(_renew, people))
 
 
@@ -41,6 +41,20 @@ def export_button(people: list[Person]) -> None:
 def delete_button(people: list[Person]) -> None:
     if widgets.danger_button("Delete", "people"):
         dialogs.show("Delete", partial(_delete, people))
+
+
+def withdraw_button(person: Person) -> None:
+    if widgets.danger_button("Withdraw consent", "withdraw", icon=":material/no_photography:"):
+        dialogs.show("Withdraw consent", partial(_withdraw, person))
+
+
+def _withdraw(person: Person) -> None:
+    st.text(
+        f"This erases the face of {person.label}, with {counted(person.photos, 'photo')}. They stay a member, with "
+        "their visits, and are checked in by hand. No photo is stored until they agree again. It cannot be undone."
+    )
+    if dialogs.confirmed("Erase the face for good", destroys=True):
+        dialogs.finish(f"Erased the face of {backend.gallery().withdraw(person.id).name}.")
 
 
 def _named(people: list[Person]) -> str:

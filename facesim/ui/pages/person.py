@@ -10,7 +10,7 @@ from facesim.gallery.person import DETAILS, Person, shown
 from facesim.gallery.records import Sample
 from facesim.ui import backend, dialogs, fields, widgets
 from facesim.ui.navigation import address_of, address_of_the_list, go_to, this_visit
-from facesim.ui.pages import people_actions, photo_actions
+from facesim.ui.pages import learning, people_actions, photo_actions, visit_actions
 from facesim.ui.text import explained, heading, plain
 from facesim.words import counted
 
@@ -39,6 +39,7 @@ def _show(person: Person) -> None:
     with st.container(horizontal=True):
         if st.button("Add photos", type="primary", icon=":material/add_a_photo:"):
             go_to(address_of("enroll", person=person.id))
+        visit_actions.check_in_button(person, "Check in", "person.check in")
         if st.button("Edit", icon=":material/edit:"):
             dialogs.show("Edit", partial(_edit, person, {}))
         if person.expiry:
@@ -47,23 +48,36 @@ def _show(person: Person) -> None:
             if st.button("Merge", icon=":material/merge:"):
                 dialogs.show("Merge", partial(_choose_merge, person))
             people_actions.export_button([person])
+            if not person.withdrawn:
+                people_actions.withdraw_button(person)
             people_actions.delete_button([person])
+    gallery = backend.gallery()
+    record, photos = gallery.track_record(person.id), gallery.photos(person.id)
+    facts = {detail.title: shown(getattr(person, field)) or "None" for field, detail in DETAILS.items()}
+    never = f"Not in the last {counted(gallery.settings.log_days, 'day')}" if gallery.settings.log else "The log is off"
+    facts["Last recognised"] = widgets.when(record.last_recognised) if record.last_recognised else never
     with st.container(horizontal=True, gap="large", border=True):
-        for field, detail in DETAILS.items():
+        for title, value in facts.items():
             with st.container(width="content", gap=None):
-                st.caption(detail.title)
-                st.text(shown(getattr(person, field)) or "None")
-    for advice in backend.gallery().advice(person.id):
+                st.caption(title)
+                st.text(value)
+    for advice in gallery.advice(person.id):
         st.info(advice, icon=":material/lightbulb:")
-    photos, cards = backend.gallery().photos(person.id), st.container(horizontal=True)
+    learning.offer(is_due=record.is_often_by_hand and bool(photos))
+    cards = st.container(horizontal=True)
     for photo in photos[widgets.page_of(len(photos), _PHOTOS_ON_A_PAGE, f"person.{person.id}.page", st.container())]:
         with cards.container(border=True, width=widgets.CARD_WIDTH, gap="xsmall"):
             _photo_card(person, photo)
+    if backend.is_owner() and (learned := sum(photo.origin == "learned" for photo in photos)):
+        learning.remove_button(person, learned)
 
 
 def _photo_card(person: Person, photo: Sample) -> None:
     widgets.crop(photo.crop)
-    st.text(photo.source or ("Camera" if photo.crop else "Imported"), wrap=False)
+    if photo.origin == "enrolled":
+        st.text(photo.source or ("Camera" if photo.crop else "Imported"), wrap=False)
+    else:
+        st.badge(photo.origin.capitalize(), color="violet" if photo.origin == "learned" else "blue")
     quality = "" if photo.quality is None else f"  \nQuality {photo.quality * 100:.0f} of 100"
     st.caption(f"{photo.added.astimezone():%Y-%m-%d}{quality}")
     if backend.is_owner():
@@ -100,7 +114,9 @@ def _save(opened: Person, typed: dict[str, Any], namesake: bool, overruled: dict
         return
     after = backend.gallery().edit(opened.id, namesake=namesake, **changes)
     stored = {field: getattr(after, field) for field in changes if getattr(after, field) != getattr(before, field)}
-    dialogs.finish(f"Saved. {_described(stored)}" if stored else "Nothing was changed.", as_asked=bool(stored))
+    only_the_date = "consent" in stored and after.consent is None and after.photos > 0
+    remark = " Their face stays. If they no longer agree, the owner withdraws their consent." * only_the_date
+    dialogs.finish(f"Saved. {_described(stored)}{remark}" if stored else "Nothing was changed.", as_asked=bool(stored))
 
 
 def _described(values: dict[str, Any]) -> str:

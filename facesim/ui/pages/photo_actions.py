@@ -49,6 +49,9 @@ def confirm_merge(going: Person, staying: Person, *, then_open: bool = False) ->
 def _remove(owner: Person, photo: Sample) -> None:
     widgets.crop(photo.crop)
     last = " It is their only one, so no camera will recognise them until they get another." * (owner.photos == 1)
+    later = [one for one in backend.gallery().photos(owner.id) if one.origin == "learned" and one.id > photo.id]
+    if later and photo.origin != "learned":
+        last = f" The {counted(len(later), 'photo')} that facesim learned with its help will go too."
     st.text(f"This erases this photo of {owner.label}.{last} It cannot be undone.")
     if dialogs.confirmed("Remove for good", destroys=True):
         try:

@@ -139,7 +139,7 @@ def _tally(changes: Sequence[Change], erasures: int) -> str:
 
 def _apply(plan: SyncPlan, progress: Progress) -> list[Change]:
     done = []
-    for change in plan.apply(allow_mass_leave=True):
+    for change in plan.apply(allow_mass_leave=True, agreed=True):
         done.append(change)
         progress(len(done), len(plan.changes))
     return done

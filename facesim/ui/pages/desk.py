@@ -1,0 +1,203 @@
+"""The front desk: who has just come, who was turned away, and checking people in by hand."""
+
+import base64
+from datetime import UTC, datetime, timedelta
+
+import streamlit as st
+
+from facesim.errors import FacesimError
+from facesim.gallery.person import Person
+from facesim.images.photos import encode
+from facesim.recognition.desk import Arrival, Sighting
+from facesim.ui import backend, widgets
+from facesim.ui.navigation import address_of, go_to
+from facesim.ui.pages import learning, people_actions, visit_actions
+from facesim.ui.state import fresh_key, remembered, renew
+from facesim.ui.text import heading, plain, tell, told
+
+_FOUND_SHOWN, _ARRIVALS_SHOWN, _SIGHTINGS_SHOWN = 6, 8, 12
+_SIGHTING_WIDTH = 550
+# The kiosk is as patient, because a member is often unknown while they come closer.
+_ASKED_AFTER = timedelta(seconds=2)
+_REFUSALS = {
+    "expired": "Expired",
+    "not_allowed": "Not allowed here",
+    "not_live": "A photo or a screen",
+    "uncertain": "Uncertain",
+    "unknown": "Not recognised",
+}
+
+
+def stamp() -> object:
+    return backend.recognizer().desk.revision, [one.id for one in _waiting()], datetime.now(UTC).minute
+
+
+def show() -> None:
+    heading("Desk", "Who is at the door, and a way in for whoever the camera misses.")
+    if not backend.gallery().people(limit=1):
+        widgets.invite_first_enrollment()
+        return
+    visit_actions.say_if_the_log_is_off("nobody can be checked in or confirmed")
+    # Containers that are always there keep the search box from being replaced while somebody types.
+    with st.container():
+        _search()
+    with st.container(horizontal=True):
+        _sightings()
+    arrivals, (left, right) = backend.recognizer().desk.arrivals(), st.columns(2, gap="medium")
+    with left:
+        _arrivals("Turned away", [one for one in arrivals if one.outcome != "named"], "Nobody, in the last minutes.")
+    with right:
+        _arrivals("Just come", [one for one in arrivals if one.outcome == "named"], "Nobody, just now.")
+    learning.offer()
+
+
+def _search() -> None:
+    gallery = backend.gallery()
+    search = st.text_input(
+        "Find a member",
+        key=fresh_key("desk.search"),
+        type="search",
+        live=True,
+        placeholder="Find a member by name or external id",
+        label_visibility="collapsed",
+    )
+    if not search.strip():
+        return
+    found = gallery.people(search, limit=_FOUND_SHOWN + 1)
+    crops = gallery.crops(person.id for person in found)
+    for person in found[:_FOUND_SHOWN]:
+        with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"found-{person.id}"):
+            _face(crops.get(person.id), 64)
+            st.text(person.label + (f"\nExpired on {person.expiry}" if person.expired else ""), width="stretch")
+            if person.expired:
+                people_actions.renew_button([person], f"desk.renew.{person.id}")
+            else:
+                st.button("Check in", f"desk.in.{person.id}", type="primary", on_click=_check_in, args=(person.id,))
+            visit_actions.check_in_button(person, "Other time, or excuse", f"desk.other.{person.id}")
+            if st.button("Their page", f"desk.page.{person.id}", type="tertiary"):
+                go_to(address_of("person", id=person.id))
+    if not 0 < len(found) <= _FOUND_SHOWN:
+        st.caption("Type more to find the others." if found else "Nobody fits that.")
+
+
+def _check_in(person_id: int) -> None:
+    with told():
+        tell(f"{backend.gallery().check_in(person_id).summary(widgets.browsers_zone())}.")
+        renew("desk.search")
+
+
+def _waiting() -> list[Sighting]:
+    due = datetime.now(UTC) - _ASKED_AFTER
+    return [one for one in backend.recognizer().desk.sightings() if one.time <= due][-_SIGHTINGS_SHOWN:]
+
+
+def _sightings() -> None:
+    sightings = _waiting()
+    crops = backend.gallery().crops(person.id for one in sightings for person in one.candidates)
+    for sighting in sightings:
+        with st.container(border=True, width=_SIGHTING_WIDTH, key=f"sighting-{sighting.id}"):
+            (_offer_to_keep if sighting.visit else _ask)(sighting, crops)
+
+
+def _ask(sighting: Sighting, crops: dict[int, bytes]) -> None:
+    names = " or ".join(plain(person.name) for person in sighting.candidates)
+    st.subheader(f"Is this {names}?", anchor=False)
+    with st.container(horizontal=True):
+        with st.container(width=widgets.CARD_WIDTH, gap="xsmall"):
+            _face(encode(sighting.crop, ".png"), widgets.CARD_WIDTH)
+            st.text(_place_and_time(sighting.camera, sighting.time))
+            label = "No" if len(sighting.candidates) == 1 else "None of them"
+            st.button(label, f"desk.no.{sighting.id}", on_click=_dismiss, args=(sighting.id,), width="stretch")
+        for person in sighting.candidates:
+            with st.container(width=widgets.CARD_WIDTH, gap="xsmall"):
+                _face(crops.get(person.id), widgets.CARD_WIDTH)
+                st.text(person.label)
+                key = f"desk.yes.{sighting.id}.{person.id}"
+                if person.expired:
+                    st.caption(f"Expired on {person.expiry}")
+                    people_actions.renew_button([person], f"{key}.renew")
+                else:
+                    confirming = sighting.id, person.id
+                    st.button("Yes, check in", key, type="primary", on_click=_confirm, args=confirming, width="stretch")
+
+
+def _offer_to_keep(sighting: Sighting, crops: dict[int, bytes]) -> None:
+    [person] = sighting.candidates
+    refusal, warnings = remembered(f"check.{sighting.id}", backend.people_and_settings(), lambda: _checked(sighting))
+    st.subheader(f"{plain(person.name)} is checked in", anchor=False)
+    # The buttons stand apart from the one that confirmed, so that a double click cannot keep the photo too.
+    with st.container(horizontal=True, gap="medium"):
+        _face(encode(sighting.crop, ".png"), widgets.CARD_WIDTH)
+        with st.container(gap="xsmall"):
+            if refusal:
+                st.text(f"This photo cannot be kept. {refusal}")
+            else:
+                st.markdown("With this photo, they are missed less often. Keep it if they agree.")
+            for warning in warnings:
+                st.warning(plain(warning), icon=":material/warning:")
+            with st.container(horizontal=True):
+                if not refusal:
+                    label, key = (
+                        "Keep it anyway" if warnings else "Keep the photo",
+                        f"desk.keep.{sighting.id}.{warnings}",
+                    )
+                    st.button(label, key, type="primary", on_click=_keep, args=(sighting.id,))
+                label = "Close" if refusal else "Do not keep it"
+                st.button(label, f"desk.close.{sighting.id}", on_click=_dismiss, args=(sighting.id,))
+
+
+def _checked(sighting: Sighting) -> tuple[str | None, list[str]]:
+    try:
+        return None, backend.recognizer().desk.keep_photo(sighting.id, preview=True).warnings
+    except FacesimError as error:
+        return str(error).partition(" Force it")[0].partition(" Only an owner")[0], []
+
+
+def _confirm(sighting_id: str, person_id: int) -> None:
+    with told():
+        tell(f"{backend.recognizer().desk.confirm(sighting_id, person_id).summary(widgets.browsers_zone())}.")
+
+
+def _keep(sighting_id: str) -> None:
+    with told():
+        tell(f"Kept the photo of {backend.recognizer().desk.keep_photo(sighting_id).name}.")
+
+
+def _dismiss(sighting_id: str) -> None:
+    backend.recognizer().desk.dismiss(sighting_id)
+
+
+def _arrivals(title: str, arrivals: list[Arrival], if_none: str) -> None:
+    st.subheader(title, anchor=False)
+    if not arrivals:
+        st.caption(if_none)
+    arrivals = arrivals[:_ARRIVALS_SHOWN]
+    crops = backend.gallery().crops(one.person.id for one in arrivals if one.person)
+    for arrival in arrivals:
+        with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+            _face(crops.get(arrival.person.id) if arrival.person else None, 48)
+            with st.container(gap=None, width="stretch"):
+                st.markdown(f"**{plain(arrival.person.label if arrival.person else _REFUSALS[arrival.outcome])}**")
+                st.text(" ".join([_about(arrival), *arrival.warnings]))
+            if arrival.outcome == "expired" and arrival.person and arrival.person.expired:
+                people_actions.renew_button([arrival.person], f"desk.renew.{arrival.camera}.{arrival.person.id}")
+            elif arrival.visit:
+                visit_actions.correct_button(arrival.visit)
+
+
+def _about(arrival: Arrival) -> str:
+    person: Person | None = arrival.person
+    why = arrival.visit.mark if arrival.visit else _REFUSALS.get(arrival.outcome) if person else None
+    if person and arrival.outcome == "expired":
+        why = f"Expired on {person.expiry}" if person.expired else "Had expired, and is renewed now"
+    return ". ".join(filter(None, (_place_and_time(arrival.camera, arrival.time), why))) + "."
+
+
+def _place_and_time(camera: str | None, time: datetime) -> str:
+    return f"{widgets.when(time)} at {camera}" if camera else widgets.when(time)
+
+
+def _face(picture: bytes | None, side: int) -> None:
+    """The picture is a part of the page, so that no address gives a sighting out after its time."""
+    content = f'<img src="data:image/png;base64,{base64.b64encode(picture).decode()}" alt="A face">' if picture else ""
+    st.html(f'<div class="desk-face" style="width: {side}px">{content}</div>', width=side)

@@ -1,0 +1,36 @@
+"""The dialog in which the owner rewords the kiosk."""
+
+import streamlit as st
+
+from facesim import kiosk
+from facesim.ui import backend, dialogs
+from facesim.ui.navigation import this_visit
+from facesim.words import counted
+
+
+def button() -> None:
+    if st.button("The kiosk's words", icon=":material/translate:"):
+        opened_with = backend.gallery().settings.kiosk_messages
+        this_visit()["reworded"] = {}
+        dialogs.show("The kiosk's words", lambda: _edit(opened_with), "medium")
+
+
+def _edit(opened_with: dict[str, str]) -> None:
+    st.caption(
+        "The kiosk speaks its browser's language, or the one in its address, as in /kiosk?lang=es. The translations "
+        "are model-made, so have them checked. An empty field brings the usual words back."
+    )
+    language = st.selectbox("Language", kiosk.LANGUAGES, format_func=kiosk.LANGUAGES.__getitem__, key=dialogs.key("in"))
+    # What was typed must outlast a look at another language.
+    typed: dict[str, str] = this_visit()["reworded"]
+    with st.container(height=380, border=False):
+        for key, usual in kiosk.messages(language, {}).items():
+            name = f"{language}.{key}"
+            text = typed.get(name, opened_with.get(name, ""))
+            typed[name] = st.text_input(kiosk.ENGLISH[key], text, placeholder=usual, key=dialogs.key(name))
+    if dialogs.confirmed("Save"):
+        before = backend.gallery().settings.kiosk_messages
+        edits = {name: text for name, text in typed.items() if text != opened_with.get(name, "")}
+        after = backend.gallery().reword_kiosk(edits).kiosk_messages
+        changed = sum(before.get(name) != after.get(name) for name in edits)
+        dialogs.finish(f"Reworded {counted(changed, 'message')}.", as_asked=bool(changed))

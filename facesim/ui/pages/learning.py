@@ -1,0 +1,68 @@
+"""The controls for learning from visits."""
+
+from functools import partial
+
+import streamlit as st
+
+from facesim.gallery.person import Person
+from facesim.ui import backend, dialogs, widgets
+from facesim.ui.state import showing
+from facesim.ui.text import tell, told
+from facesim.words import counted
+
+_WHAT_IT_DOES = (
+    "When a camera recognises somebody well, facesim keeps a small picture of their face from that visit: at most one "
+    "a day, and five in all. They are then missed about half as often. Tell your members before you turn it on."
+)
+
+
+def offer(*, is_due: bool | None = None) -> None:
+    """Where members are being missed. By default, that is if anybody is often checked in by hand."""
+    gallery = backend.gallery()
+    if not backend.is_owner() or gallery.settings.learn:
+        return
+    if gallery.people(limit=1, only="often_by_hand") if is_due is None else is_due:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.markdown("**Members are being missed.** facesim can learn how they look at the door.", width="stretch")
+            if st.button("Turn learning on", "learning.offer"):
+                dialogs.show("Learn from visits", _confirm)
+
+
+def switch() -> None:
+    gallery = backend.gallery()
+    is_on, learned = gallery.settings.learn, gallery.count_learned()
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.toggle("Learn from visits", is_on, **showing("learning.switch", is_on, _turn))
+            if learned:
+                remove_button(None, learned)
+        st.caption(_WHAT_IT_DOES)
+
+
+def remove_button(person: Person | None, learned: int) -> None:
+    if widgets.danger_button(f"Remove {counted(learned, 'learned photo')}", "learned", icon=None):
+        dialogs.show("Remove the learned photos", partial(_remove, person))
+
+
+def _turn(on: bool) -> None:
+    with told():
+        tell(_state(backend.gallery().configure(learn=on).learn))
+
+
+def _state(is_on: bool) -> str:
+    if not is_on:
+        return "Learning is off. What was learned stays until you remove it."
+    return "Learning is on." if backend.gallery().settings.log else "Learning begins as soon as the log is on."
+
+
+def _confirm() -> None:
+    st.markdown(_WHAT_IT_DOES)
+    if dialogs.confirmed("Turn it on"):
+        dialogs.finish(_state(backend.gallery().configure(learn=True).learn))
+
+
+def _remove(person: Person | None) -> None:
+    st.text(f"This erases what was learned of {person.label if person else 'everybody'}. The other photos stay.")
+    if dialogs.confirmed("Remove for good", destroys=True):
+        erased = backend.gallery().remove_learned(person.id if person else None)
+        dialogs.finish(f"Removed {counted(erased, 'learned photo')}.", as_asked=bool(erased))

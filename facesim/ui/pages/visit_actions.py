@@ -1,0 +1,123 @@
+"""The dialogs that enter, correct and remove a visit. The desk, the log and a person's page share them."""
+
+from datetime import date, datetime
+from functools import partial
+
+import streamlit as st
+
+from facesim.errors import NotFoundError
+from facesim.gallery.person import Person
+from facesim.gallery.records import Visit
+from facesim.ui import backend, dialogs, widgets
+from facesim.ui.navigation import go_to
+
+_KINDS = _CAME, _EXCUSED = "They came", "Excused absence"
+
+
+def say_if_the_log_is_off(consequence: str) -> None:
+    with st.container():
+        if not backend.gallery().settings.log:
+            with st.container(border=True, horizontal=True, vertical_alignment="center"):
+                remedy = "" if backend.is_owner() else " The owner can turn it on."
+                st.markdown(f"**The log is off**, so {consequence}.{remedy}", width="stretch")
+                if backend.is_owner() and st.button("Open the log's settings", type="primary"):
+                    go_to("/log")
+
+
+def check_in_button(person: Person | None, label: str, key: str) -> None:
+    if st.button(label, key, icon=":material/how_to_reg:"):
+        dialogs.show("Check in by hand", partial(_check_in, person, datetime.now(widgets.browsers_zone())))
+
+
+def correct_button(visit: Visit) -> None:
+    st.button("Change", f"visit.correct.{visit.visit_id}", type="tertiary", on_click=ask_to_correct, args=(visit,))
+
+
+def ask_to_correct(visit: Visit) -> None:
+    dialogs.show("Correct this visit", partial(_correct, visit))
+
+
+def ask_to_remove(visit: Visit) -> None:
+    dialogs.show("Remove this visit", partial(_remove, visit))
+
+
+def _check_in(person: Person | None, opened: datetime) -> None:
+    if person:
+        st.text(person.label)
+    elif (person := widgets.choose_person("Who", dialogs.key("who"))) is None:
+        return
+    kind = st.radio("Kind", _KINDS, key=dialogs.key("kind"), horizontal=True, label_visibility="collapsed")
+    at, until = _days(opened.date(), None) if kind == _EXCUSED else _times(opened, None)
+    reason = st.text_input("Reason", key=dialogs.key("reason"), placeholder="Optional")
+    if dialogs.confirmed("Excuse" if kind == _EXCUSED else "Check in"):
+        zone = widgets.browsers_zone()
+        made = backend.gallery().check_in(
+            person.id, at=at, until=until, excused=kind == _EXCUSED, reason=reason, zone=zone
+        )
+        dialogs.finish(f"{made.summary(zone)}.")
+
+
+def _correct(visit: Visit) -> None:
+    zone = widgets.browsers_zone()
+    start, end = (one.astimezone(zone) for one in (visit.time, visit.last_seen))
+    st.text(f"{visit.summary(zone)}.")
+    is_another = st.checkbox("It was somebody else", key=dialogs.key("another"))
+    other = widgets.choose_person("Who it was", dialogs.key("who"), other_than=visit.id) if is_another else None
+    if other:
+        st.caption("Any photo that was kept from this visit is erased.")
+    form = "%Y-%m-%d" if visit.excused else "%Y-%m-%d %H:%M"
+    as_shown = f"{start:{form}}", f"{end:{form}}"
+    last = None if as_shown[0] == as_shown[1] else end
+    at, until = _days(start.date(), last and last.date()) if visit.excused else _times(start, last)
+    reason = st.text_input("Reason", visit.reason or "", key=dialogs.key("reason"), placeholder="Optional")
+    if not dialogs.confirmed("Save", disabled=is_another and other is None):
+        return
+    # Only what was changed here is saved, so that the seconds, and a change from another desk, survive.
+    times = {} if (at, until or at) == as_shown else {"at": at, "until": until or at}
+    before = backend.gallery().visit(visit.visit_id)
+    after = backend.gallery().correct_visit(
+        visit.visit_id,
+        who=other.id if other else None,
+        reason=None if reason == (visit.reason or "") else reason,
+        zone=zone,
+        **times,
+    )
+    dialogs.finish("Nothing was changed." if after == before else f"{after.summary(zone)}.", as_asked=after != before)
+
+
+def _days(first: date, last: date | None) -> tuple[str, str | None]:
+    with st.container(horizontal=True):
+        since = _day("First day", first)
+        until = st.date_input("Last day, if there are several", last, key=dialogs.key("until"), format="YYYY-MM-DD")
+    return str(since), str(until) if until else None
+
+
+def _times(start: datetime, end: datetime | None) -> tuple[str, str | None]:
+    """Times are typed, because a picker offers steps and drops what it cannot read."""
+    with st.container(horizontal=True):
+        day, came = _day("Day", start.date()), st.text_input("Came at", f"{start:%H:%M}", key=dialogs.key("came"))
+    with st.container(horizontal=True):
+        last_day = st.date_input(
+            "Left on another day",
+            end.date() if end and end.date() != start.date() else None,
+            key=dialogs.key("last day"),
+            format="YYYY-MM-DD",
+        )
+        left = st.text_input("Left at", f"{end:%H:%M}" if end else "", key=dialogs.key("left"), placeholder="Optional")
+    return f"{day} {came}".strip(), f"{last_day or day} {left}".strip() if left.strip() or last_day else None
+
+
+def _day(label: str, value: date) -> date:
+    return st.date_input(label, value, key=dialogs.key(label), format="YYYY-MM-DD")
+
+
+def _remove(visit: Visit) -> None:
+    kind = "excused absence" if visit.excused else "visit"
+    what = f"the {kind} of {visit.name} at {visit.time.astimezone(widgets.browsers_zone()):%Y-%m-%d %H:%M:%S}"
+    st.text(f"This erases {what}, and any photo that was kept from it. It cannot be undone.")
+    if dialogs.confirmed("Remove for good", destroys=True):
+        try:
+            backend.gallery().remove_visit(visit.visit_id)
+        except NotFoundError:
+            dialogs.finish("That visit is gone already.", as_asked=False)
+        dialogs.finish(f"Removed {what}.")
