@@ -13,7 +13,7 @@ from facesim.matching.thresholds import Rule
 from facesim.recognition.results import Face
 from facesim.recognition.vetting import sample_of
 
-# Fewer than a third of the strangers who get a name pass by this much. The `learning` benchmark checks it.
+# A stranger who gets a name seldom passes by this much. The `learning` benchmark checks it.
 _MARGIN = 0.05
 _RETRY_SECONDS = 1.0
 

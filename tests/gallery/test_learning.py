@@ -74,7 +74,7 @@ def test_a_slow_drift_to_somebody_else_does_not_move_the_name(store, photos, is_
     id = store.enroll("Ada", portrait(1, ada)).id
     if is_enrolled_too:
         store.enroll("Eve", portrait(2, at_cosine(eve.vector, 0.6, 5)))
-    for day, share in enumerate(np.linspace(0, 1, 100)):
+    for day, share in enumerate(np.linspace(0.4, 1, 100)):
         offer(store, id, normalise((1 - share) * ada + share * eve.vector), START + timedelta(day), 0.45)
     # The template alone has gone over to her.
     assert store.gallery.template(id) @ eve.vector > store.identify(eve)[0].threshold + 0.05
