@@ -278,15 +278,18 @@ class Recognizer:
         namesakes: "Namesakes" = "never",
         agreed: bool = False,
         preview: bool = False,
+        may_renew_consent: bool = False,
         **details: Unpack[Details],
     ) -> Iterator[Enrollment]:
         """Enroll (name, photo) or (name, photo, external id) as the results are read. A bad one does not stop it.
 
-        `agreed` records today as the day of consent of whoever has none. `preview` stores nothing.
+        `agreed` records today as the day of consent of whoever has none. `preview` stores nothing. Somebody who
+        withdrew their consent is refused, unless a human vouches for them with `may_renew_consent`.
         """
         from facesim.recognition.enrollment import Options, enroll_many
 
-        return enroll_many(self._context, entries, Options(force, keep, namesakes, agreed, preview), dict(details))
+        options = Options(force, keep, namesakes, agreed, preview, may_renew_consent)
+        return enroll_many(self._context, entries, options, dict(details))
 
     def plan_sync(
         self,

@@ -70,7 +70,9 @@ def enroll(
     load_models(recognizer, yes)
     counts, total = Counter[str](), len(entries) + len(unreadable_rows)
     with progress_bar("Enrolling") as update:
-        outcomes = recognizer.enroll_many(entries, force=force, keep=keep, namesakes=namesakes, **details)
+        outcomes = recognizer.enroll_many(
+            entries, force=force, keep=keep, namesakes=namesakes, may_renew_consent=source is None, **details
+        )
         for outcome in chain(outcomes, unreadable_rows):
             counts["not kept" if outcome.surplus else outcome.status.replace("_", " ")] += 1
             if json:

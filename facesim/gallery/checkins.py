@@ -99,7 +99,7 @@ def correct(
     zone: tzinfo,
     admit: Admit,
 ) -> Visit:
-    """What is None stays as it is. The visit then counts as made by hand."""
+    """What is None stays as it is. With another person or time, the visit counts as made by hand."""
     store.caller.require("desk")
     with store.writing() as transaction:
         old = visits.get(transaction, visit_id)
@@ -118,7 +118,8 @@ def correct(
         for person_id in dict.fromkeys([old.id, person.id]):
             transaction.record("corrected_visit", person_id, f"visit {visit_id}: {changed}")
         values = {column: value for own in changes.values() for column, value in own.items()}
-        transaction.execute(log.update().where(log.c.id == visit_id), values | {"key": store.caller.name})
+        values |= {"key": store.caller.name} if old.key or changes["person"] or changes["time"] else {}
+        transaction.execute(log.update().where(log.c.id == visit_id), values)
         if changes["person"]:
             visits.erase_photos_of(transaction, old)
         if changes["reason"] and old.reason:

@@ -108,7 +108,7 @@ class Visit(Record):
     def mark(self) -> str:
         """For a reader: what sets it apart from a camera's visit, if anything does."""
         if self.key is None:
-            return ""
+            return self.reason or ""
         key = self.key if self.key.startswith("(") else f"({self.key})"
         return f"{'Excused' if self.excused else 'By hand'} {key}{f': {self.reason}' if self.reason else ''}"
 

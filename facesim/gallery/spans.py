@@ -67,7 +67,8 @@ def _zone_names() -> dict[str, str]:
 def moment_or_day(given: Moment, zone: tzinfo, today: date) -> date | datetime:
     """A time of day alone, such as 8:30, is on `today`."""
     if isinstance(given, str):
-        given = _parsed(f"{today}T{given.strip()}" if re.match(r"\s*\d\d?:", given) else given.strip())
+        is_a_clock_time = re.match(r"\d\d?([:.]\d\d(?![\d.])|\s*[ap]\.?m)", given.strip(), re.IGNORECASE)
+        given = _parsed(f"{today} {given.strip()}" if is_a_clock_time else given.strip())
     if not isinstance(given, date):
         raise InvalidInputError(f"A time is text, a date or a datetime, not {type(given).__name__}.")
     moment = _moment(given, zone, timedelta(0))
@@ -85,7 +86,11 @@ def _moment(given: Moment, zone: tzinfo, past_a_day: timedelta) -> datetime:
 def _parsed(text: str) -> date | datetime:
     # People leave leading zeros out, as in 2026-1-5 8:30.
     padded = re.sub(r"(?<![\d.])\d(?!\d)", r"0\g<0>", text)
-    for kind in (date, datetime):
+    # ISO 8601 would read 8.30 as a fraction of an hour.
+    padded = re.sub(r"(?<=[T ]\d\d)\.(?=\d\d(?!\d))", ":", padded)
+    if noon := re.fullmatch(r"(.+[T ])(0[1-9]|1[0-2])(:\d\d)?\s*([ap])\.?m\.?", padded, re.IGNORECASE):
+        padded = f"{noon[1]}{int(noon[2]) % 12 + 12 * (noon[4].lower() == 'p'):02}{noon[3] or ':00'}"
+    for kind in (date, datetime) if not re.search(r"[T ]\d\d(:\d\d)?[.,]", padded) else ():
         with suppress(ValueError):
             return kind.fromisoformat(padded)
-    raise InvalidInputError(f"{text[:60]!r} is not a date. Write it as 2026-12-01, or as 2026-12-01T08:30.")
+    raise InvalidInputError(f"{text[:60]!r} is not a date or time. Write a day as 2026-12-01, and a time as 08:30.")

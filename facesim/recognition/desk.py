@@ -15,7 +15,7 @@ from facesim.matching.decision import Outcome
 from facesim.recognition.admission import door_of, require_admission
 from facesim.recognition.context import Context
 from facesim.recognition.gallery import Gallery
-from facesim.recognition.lobby import Held, Likeness
+from facesim.recognition.lobby import LIFE_SECONDS, Held, Likeness
 from facesim.recognition.results import Enrollment
 from facesim.recognition.vetting import Enroller
 
@@ -84,7 +84,9 @@ class Desk:
 
     def sightings(self) -> list[Sighting]:
         """Those that wait for the desk, the oldest first."""
-        found = (self._described(held) for held in self._lobby.held() if self._sees(held.camera))
+        found = (
+            self._described(self._reopened_if_wrong(held)) for held in self._lobby.held() if self._sees(held.camera)
+        )
         return list(filter(None, found))
 
     def confirm(self, sighting_id: str, who: Who) -> Visit:
@@ -96,8 +98,11 @@ class Desk:
             likeness, person = self._likeness_of(held), self._gallery.person(who)
             door, period = door_of(self._context, held.camera), checkins.Period.of(held.time, None, zone_of(None))
             admit, score = partial(require_admission, door), likeness.scores.get(person.id)
+            admit(person, period.first_day)
             try:
-                visit = checkins.check_in(self._context.store, person.id, period, admit, door.name, None, score)
+                visit = self._visit_since(held, person) or checkins.check_in(
+                    self._context.store, person.id, period, admit, door.name, None, score
+                )
             except checkins.AlreadyLoggedError as error:
                 visit = error.visit
             self._lobby.update(held, likeness if person.photos else None, visit)
@@ -134,8 +139,25 @@ class Desk:
     def _held(self, sighting_id: str) -> Held:
         for held in self._lobby.held():
             if held.id == sighting_id and self._sees(held.camera):
-                return held
+                return self._reopened_if_wrong(held)
         raise NotFoundError(_GONE)
+
+    def _reopened_if_wrong(self, held: Held) -> Held:
+        """If its visit was removed or given to somebody else, the question is open again."""
+        if held.visit and held.likeness:
+            try:
+                is_wrong = self._gallery.visit(held.visit.visit_id).id != held.visit.id
+            except NotFoundError:
+                is_wrong = True
+            if is_wrong:
+                self._lobby.update(held, held.likeness, None)
+        return held
+
+    def _visit_since(self, held: Held, person: Person) -> Visit | None:
+        """The member may have walked over to the desk, and been checked in by name."""
+        later = self._gallery.visits(held.time, held.time + timedelta(seconds=LIFE_SECONDS))
+        theirs = (one for one in later if one.id == person.id and one.camera in (None, held.camera))
+        return next((one for one in theirs if not one.excused), None)
 
     def _likeness_of(self, held: Held) -> Likeness:
         if held.likeness is None:

@@ -89,8 +89,6 @@ def enroll_many(
         for job in jobs:
             by_person.setdefault(job.person_key, []).append(job)
         jobs = [job for own in by_person.values() for job in own]
-        is_vouched_for = options.agreed or bool(details.get("consent"))
-        options = replace(options, may_renew_consent=is_vouched_for and len(by_person) == 1)
     return _in_order(_outcomes(context, jobs, options))
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import fields, replace
 from datetime import tzinfo
 from functools import partial
@@ -13,13 +13,13 @@ import numpy as np
 
 from facesim import kiosk
 from facesim.arrays import Floats
-from facesim.errors import InvalidInputError
+from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery import checkins
 from facesim.gallery.directory import Directory
 from facesim.gallery.log import Log
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import Person, Who
-from facesim.gallery.records import Binding, Finding, Imported, OnConflict, SettingChanges, Settings, Visit
+from facesim.gallery.records import Binding, Door, Finding, Imported, OnConflict, SettingChanges, Settings, Visit
 from facesim.gallery.spans import Moment, zone_of
 from facesim.gallery.upkeep import Upkeep, audit, checking, improving, switching
 from facesim.matching.belonging import belonging
@@ -69,7 +69,11 @@ class Gallery(Directory, Log, Upkeep):
         zone: str | tzinfo | None = None,
     ) -> Visit:
         """Change what is given. If the visit goes to somebody else, any photo that was kept from it is erased."""
-        admit = partial(require_admission, door_of(self._context, None))
+        door = Door()
+        # A camera that has been removed has no rules.
+        with suppress(NotFoundError):
+            door = door_of(self._context, self.visit(visit_id).camera)
+        admit = partial(require_admission, door)
         return checkins.correct(self._store, visit_id, who, (at, until), reason, zone_of(zone), admit)
 
     def remove(self, *who: Who) -> list[Person]:

@@ -75,11 +75,16 @@ class _Step:
                 self.remarks.append(f"They withdrew their consent on {person.withdrawn}, so no photo is added.")
         elif member.agreed:
             self.fields["consent"] = self.fields.get("consent") or (person and person.consent) or date.today()
-        elif member.agreed is False and person and person.photos:
+        elif member.agreed is False:
+            self.fields["consent"] = None
+            self._note_the_refusal()
+
+    def _note_the_refusal(self) -> None:
+        if self.person and self.person.photos:
             self.unusable.append(
                 "The roster says that they do not agree, but they have photos. Withdraw their consent."
             )
-        elif member.agreed is False and member.photos:
+        elif self.member.photos:
             self.remarks.append("The roster says that they do not agree, so no photo is added.")
 
     def settle_the_expiry(self, earlier_expiries: dict[int, date | None]) -> None:

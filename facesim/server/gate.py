@@ -17,6 +17,7 @@ from facesim.server.answers import error_response, html_page, response_for
 from facesim.server.keyring import FRESH_SECONDS, Keyring
 from facesim.server.rights import right_to
 from facesim.ui.backend import CALLER_HEADER, header_for
+from facesim.ui.navigation import home
 from facesim.ui.workspace import BROWSER_COOKIE
 
 POLICY_VIOLATION = 1008
@@ -107,6 +108,9 @@ class Gate:
             if wants_a_page:
                 return sign_in_page(self._access, 403, _destination(connection), f"{error} This page needs another.")
             return response_for(error)
+        if wants_a_page and scope["path"] == f"/{home(caller)}":
+            # Streamlit knows its default page only by the base address.
+            return RedirectResponse(_destination(connection, "/"), 303)
         MutableHeaders(scope=scope)[CALLER_HEADER] = header_for(caller)
         return None
 

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import streamlit as st
 
+from facesim.gallery.callers import Caller
 from facesim.ui import backend
 from facesim.ui.components import component
 
@@ -21,9 +22,9 @@ def this_visit() -> dict[str, Any]:
     return values
 
 
-def home() -> str:
+def home(caller: Caller | None = None) -> str:
     """The page that this key lands on. Its address is the base address."""
-    return "identify" if backend.is_owner() else "desk"
+    return "identify" if (caller or backend.caller()).has("owner") else "desk"
 
 
 def address_of(path: str, **query: object) -> str:

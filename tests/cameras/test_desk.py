@@ -145,8 +145,18 @@ def test_the_cameras_rules_the_keys_and_the_enrollment_check_hold(recognizer, de
 def test_a_photo_is_not_kept_for_a_visit_that_was_given_away(recognizer, desk, photos):
     visit = desk.confirm((sighting := missed(recognizer, desk, photos.ada2)).id, "Ada")
     recognizer.gallery.correct_visit(visit.visit_id, who="Bob")
-    with pytest.raises(ConflictError, match="somebody else"):
+    with pytest.raises(ConflictError, match="Confirm who"):
         desk.keep_photo(sighting.id)
+    assert desk.sightings()[0].visit is None
+    recognizer.cameras.allow("Door", ["Staff"])
+    with pytest.raises(ConflictError, match="may not pass"):
+        recognizer.gallery.correct_visit(visit.visit_id, who="person 0000001")
+
+
+def test_a_member_who_was_checked_in_by_name_meanwhile_gets_no_second_visit(recognizer, desk, photos):
+    walk_up(recognizer, photos.ada2, camera="Door", days_ago=1 / 720)
+    by_name = recognizer.gallery.check_in("Ada")
+    assert (desk.confirm(desk.sightings()[0].id, "Ada"), recognizer.gallery.count_visits()) == (by_name, 1)
 
 
 @pytest.mark.parametrize("erase", ["remove", "withdraw"])

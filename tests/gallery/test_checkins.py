@@ -89,6 +89,7 @@ def test_an_excuse_may_run_on_and_hides_no_visit_of_a_camera(desk, store):
         ({"at": TODAY, "until": YESTERDAY, "excused": True}, "ends before it starts"),
         ({"until": "00:00"}, "needs a start"),
         ({"at": str(YESTERDAY)}, "time of day"),
+        ({"at": f"{YESTERDAY} 8.5"}, "not a date"),
         ({"at": "25:00"}, "not a date"),
         ({"at": "last Tuesday"}, "not a date"),
         ({"at": 5}, "not int"),
@@ -103,6 +104,16 @@ def test_bad_input_gets_its_cause_and_stores_nothing(recognizer, given, words):
     with pytest.raises(InvalidInputError, match=words):
         desk.check_in("Ada", **given)
     assert desk.visits() == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("8.30", "08:30"), ("8:30 PM", "20:30"), ("12 a.m.", "00:00"), (" 17:05:59 ", "17:05")]
+)
+def test_a_time_is_read_as_people_type_it(recognizer, typed, meant):
+    desk = members(recognizer)
+    visit = desk.check_in("Ada", at=f"{YESTERDAY} 0:00", until=typed)
+    assert f"{visit.last_seen.astimezone():%F %R}" == f"{YESTERDAY} {meant}"
+    assert desk.check_in("Bob", at=f"{YESTERDAY} {typed.strip()}").time == visit.last_seen
 
 
 def test_who_cannot_be_checked_in(desk, store):
@@ -140,6 +151,7 @@ def test_a_visit_is_corrected_and_given_to_the_right_person(desk, store):
     camera_sees(store, "Ada", 2)
     [seen] = desk.visits()
     assert desk.correct_visit(seen.visit_id, who="Ada", reason="") == seen
+    assert desk.correct_visit(seen.visit_id, reason="With a guest").by == "camera"
     moved = desk.correct_visit(seen.visit_id, at="00:10")
     assert (f"{moved.time.astimezone():%F %R}", moved.last_seen) == (f"{seen.time.astimezone():%F} 00:10", moved.time)
     longer = desk.correct_visit(seen.visit_id, until="00:50")

@@ -56,7 +56,7 @@ def test_nothing_enrolls_them_again_until_a_human_records_new_consent(store):
         with pytest.raises(ConflictError, match="withdrew"):
             attempt()
     outcomes = [*store.enroll_many([("Ada", fresh), ("Bob", portrait(3))], agreed=True)]
-    outcomes += store.enroll_many([("Ada", fresh, {"consent": TODAY, "agreed": True})])
+    outcomes += store.enroll_many([("Ada", fresh, {"consent": TODAY, "agreed": True})], agreed=True, consent=TODAY)
     assert [one.status for one in outcomes] == ["rejected", "enrolled", "rejected"]
     member = Member("7", {"name": "Ada", "consent": TODAY, "note": "Synced"}, [("new.jpg", fresh)], agreed=True)
     [change] = store.plan_sync([member], force=True).apply(agreed=True)
@@ -72,7 +72,7 @@ def test_one_persons_own_enrollment_can_record_the_new_consent(store):
     store.enroll("Ada", portrait(1))
     for enroll in (
         lambda: store.enroll("Ada", portrait(1), consent=TODAY),
-        lambda: next(store.enroll_many([("Ada", portrait(1))], agreed=True)),
+        lambda: next(store.enroll_many([("Ada", portrait(1))], agreed=True, may_renew_consent=True)),
     ):
         store.gallery.withdraw("Ada")
         assert "agree again" in enroll().warnings[0]
@@ -150,7 +150,11 @@ def test_a_roster_takes_yes_and_no_and_joiners_without_a_usable_photo(folder, ph
             roster.read_text().replace("cyd.jpg,2020-01-01", "cyd.jpg,No").replace("bob.jpg,no", "bob.jpg,y")
         )
         assert "do not agree, but they have photos" in sync("--yes").out
-        assert (gallery.person("Bob").photos, gallery.person("Ada").consent) == (1, LONG_AGO)
+        assert [(person.photos, person.consent) for person in gallery.people()[:3]] == [
+            (1, LONG_AGO),
+            (1, TODAY),
+            (1, None),
+        ]
     table = facesim("enroll", "--from", roster, "--gallery", tmp_path / "other", "--json").lines
     assert {line["name"]: line["status"] for line in table}.items() >= {"Ada": "enrolled", "Cyd": "rejected"}.items()
     assert Recognizer(tmp_path / "other").gallery.person("Ada").consent == TODAY

@@ -66,7 +66,7 @@ def test_a_member_is_missed_at_the_kiosk_confirmed_at_the_desk_and_named_on_the_
             kiosk.goto("about:blank")
             visit(desk, "/desk")
             expect(desk.get_by_role("heading", level=1)).to_have_text("Desk")
-            expect(desk.get_by_role("dialog")).to_have_count(0)
+            assert desk.url == f"{app.url}/"
             open_page(desk, "Identify")
             desk.reload()
             expect(desk.get_by_role("heading", level=1)).to_have_text("Identify")

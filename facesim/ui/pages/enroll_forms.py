@@ -52,6 +52,7 @@ def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
     with_poor = any(one.problem for one in portraits) and st.checkbox("Enroll the poor photos too", key=f"{key}.force")
     entries = [(name, replace(one, problem=None)) for one in portraits if with_poor or not one.problem]
     options: dict[str, Any] = {"agreed": True, "namesakes": "always" if namesake else "never", **details}
+    options["may_renew_consent"] = True
     is_clicked = st.button(
         "Enroll", type="primary", icon=":material/person_add:", disabled=not entries, width="stretch"
     )

@@ -120,13 +120,13 @@ def _offer(plan: SyncPlan) -> None:
     if plan.mass_leave:
         st.warning(plan.mass_leave, icon=":material/warning:")
     is_allowed = not plan.mass_leave or st.checkbox("The roster is whole, and they have all left")
-    has_joiners = any(change.change == "added" for change in plan.changes)
+    has_joiners = any(change.change == "added" and not change.without_photo for change in plan.changes)
     have_agreed = not has_joiners or st.checkbox("The joiners agreed to be enrolled")
     erased = plan.erasures
     label = f"Apply, and erase {counted(erased, 'person', 'people')} for good" if erased else "Apply"
     key = f"{'danger-' * bool(erased)}roster.apply"
     if not plan.is_empty and st.button(label, key, type="primary", disabled=not (is_allowed and have_agreed)):
-        workspace.current().start(_JOB, "Saving", partial(_apply, plan), erased, saves=True)
+        workspace.current().start(_JOB, "Saving", partial(_apply, plan, has_joiners), erased, saves=True)
         del this_visit()["preview"]
         renew("roster")
         st.rerun()
@@ -137,9 +137,9 @@ def _tally(changes: Sequence[Change], erasures: int) -> str:
     return tally(changes).replace(" left", " erased" if is_all_erased else " no longer on the roster")
 
 
-def _apply(plan: SyncPlan, progress: Progress) -> list[Change]:
+def _apply(plan: SyncPlan, agreed: bool, progress: Progress) -> list[Change]:
     done = []
-    for change in plan.apply(allow_mass_leave=True, agreed=True):
+    for change in plan.apply(allow_mass_leave=True, agreed=agreed):
         done.append(change)
         progress(len(done), len(plan.changes))
     return done
