@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 
 import certifi
 
-from facesim.cameras.sources import Source
 from facesim.errors import InvalidInputError, VideoError
+from facesim.video_sources import Source
 
 UNTRUSTED = "Its certificate is not signed by an authority that this machine knows, so nothing was sent to it."
 CHANGED = "Its certificate is no longer the one that was trusted, so nothing was sent to it."

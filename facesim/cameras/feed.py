@@ -5,9 +5,9 @@ import time
 from collections import deque
 from contextlib import closing
 
-from facesim.cameras.sources import Source
 from facesim.cameras.video import Frame, Video, open_video
 from facesim.errors import VideoError
+from facesim.video_sources import Source
 
 _FIRST_WAIT_SECONDS, _MAX_WAIT_SECONDS = 0.5, 4.0
 _FRAMES_FOR_A_RATE = 50

@@ -8,7 +8,6 @@ from typing import Literal
 
 from facesim.cameras.certificates import CHANGED, UNTRUSTED, Certificate, certificate_of
 from facesim.cameras.running import BROWSER, Runner, Supervisor, lock_of
-from facesim.cameras.sources import Source
 from facesim.errors import InvalidInputError
 from facesim.gallery.cameras import StoredCameras
 from facesim.gallery.records import StoredCamera
@@ -19,6 +18,7 @@ from facesim.recognition.context import Context
 from facesim.recognition.drawing import annotated_preview
 from facesim.recognition.results import CAUTIONS
 from facesim.records import Record
+from facesim.video_sources import Source
 
 State = Literal["up", "down", "connecting", "not_running", "browser"]
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from facesim.cameras.feed import Feed
 from facesim.cameras.session import LiveSession
-from facesim.cameras.sources import Source
 from facesim.cameras.watching import FrameProcessor
 from facesim.errors import FacesimError, GalleryError
 from facesim.gallery.cameras import StoredCameras
 from facesim.gallery.records import StoredCamera
 from facesim.matching.thresholds import Rule
 from facesim.recognition.context import Context
+from facesim.video_sources import Source
 
 if TYPE_CHECKING:
     from facesim.gallery.database.locks import Locks

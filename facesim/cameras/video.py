@@ -15,8 +15,8 @@ from av.video.reformatter import VideoReformatter
 
 from facesim.arrays import Pixels
 from facesim.cameras.certificates import verifying_options
-from facesim.cameras.sources import Source
 from facesim.errors import VideoError
+from facesim.video_sources import Source
 
 THUMBNAIL_SIZE = (96, 54)
 OPEN_SECONDS, SILENCE_SECONDS = 10, 8

@@ -17,12 +17,12 @@ from facesim.cameras.certificates import UNTRUSTED, Certificate
 from facesim.cameras.events import Event
 from facesim.cameras.feed import Feed
 from facesim.cameras.session import LiveSession
-from facesim.cameras.sources import Source
 from facesim.cameras.video import Frame, VideoWriter, open_video
 from facesim.disk import replacing
 from facesim.errors import InvalidInputError, VideoError
 from facesim.recognition.drawing import draw_faces
 from facesim.recognition.results import Face
+from facesim.video_sources import Source
 
 # Each is a little under a whole number of frames at the usual rates.
 _WHILE_DECIDING_SECONDS, _OTHERWISE_SECONDS = 0.06, 0.23

@@ -47,7 +47,7 @@ def watch(
     Example: facesim watch door.mp4 --out visits.csv --annotate names.mp4
     """
     from facesim.cameras.certificates import certificate_of
-    from facesim.cameras.sources import Source
+    from facesim.video_sources import Source
 
     if annotate and (len(sources) > 1 or annotate.suffix.lower() != ".mp4"):
         raise InvalidInputError("--annotate takes the name of an .mp4 file, and goes with one recording.")

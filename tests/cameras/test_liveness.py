@@ -13,8 +13,8 @@ import pytest
 from PIL import Image, ImageSequence
 
 from facesim import Caller, ModelError, Recognizer
-from facesim.cameras.sources import Source
 from facesim.cameras.video import open_video
+from facesim.video_sources import Source
 from tests.gallery.test_formats import FIXTURES
 from tests.support import assets
 from tests.support.made_up import portrait

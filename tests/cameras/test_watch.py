@@ -21,7 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import InvalidInputError, VideoError
-from facesim.cameras.sources import Source, with_login
+from facesim.video_sources import Source, with_login
 from tests.support import assets
 from tests.support.inside import pipeline_of
 from tests.support.peers import Publisher, RtspServer, WebhookReceiver

@@ -7,7 +7,6 @@ import streamlit as st
 from facesim.cameras.certificates import Certificate
 from facesim.cameras.named import Camera
 from facesim.cameras.running import BROWSER
-from facesim.cameras.sources import with_login
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery.person import shown
 from facesim.packs.catalog import LIVENESS
@@ -17,6 +16,7 @@ from facesim.ui.pages import kiosk_messages
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
 from facesim.ui.text import details, explained, heading, plain, tell
+from facesim.video_sources import with_login
 from facesim.words import counted
 
 _KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"
