@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
 
-MAX_LEARNED_SHIFT = 0.1
+MAX_LEARNED_GAIN = 0.1
 
 
 def normalise(vectors: ArrayLike) -> Floats:
@@ -31,12 +31,12 @@ def row_scores(first: Floats, second: Floats) -> Floats:
 
 
 def anchored_scores(probes: Floats, templates: Floats, anchors: Floats) -> Floats:
-    """Scores against templates with learned photos, held near those against the photos that a human chose.
+    """Scores against templates with learned photos: never below those against the anchors, and at most a little above.
 
     One learned photo that lies between two people would otherwise be enough to give the second the name of the first.
     """
     anchored = row_scores(probes, anchors)
-    return np.clip(row_scores(probes, templates), anchored - MAX_LEARNED_SHIFT, anchored + MAX_LEARNED_SHIFT)
+    return np.clip(row_scores(probes, templates), anchored, anchored + MAX_LEARNED_GAIN)
 
 
 def highest(scores: Floats, count: int) -> Floats:

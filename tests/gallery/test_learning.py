@@ -12,7 +12,7 @@ from facesim import Caller, ForbiddenError, Recognizer, WrongPersonError
 from facesim.batch.pairs import Pairs
 from facesim.batch.scoring import score_pairs
 from facesim.gallery.learning import MAX_LEARNED
-from facesim.matching.vectors import MAX_LEARNED_SHIFT, normalise, template_of
+from facesim.matching.vectors import MAX_LEARNED_GAIN, normalise, template_of
 from facesim.tables.locating import PhotosOnDisk
 from tests.support.door import offer, origins
 from tests.support.made_up import at_cosine, bytes_in, portrait, search, units
@@ -52,7 +52,7 @@ def test_whatever_is_offered_and_in_whatever_order_the_limits_hold(offers):
         }
         assert len(stored_on) >= min(len(good_days), MAX_LEARNED)
         for probe in units(3):
-            assert abs(search(recognizer, probe)[0].score - probe @ anchor) <= MAX_LEARNED_SHIFT + 1e-5
+            assert -1e-5 <= search(recognizer, probe)[0].score - probe @ anchor <= MAX_LEARNED_GAIN + 1e-5
         assert (gallery.check(), gallery.erasure_pending, gallery.people_revision) == ([], False, revision)
 
 
