@@ -28,6 +28,7 @@ NAMES = [
     "watching",
     "api",
     "batch",
+    "attendance",
     "scale",
     "pages",
     "postgres",

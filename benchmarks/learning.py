@@ -116,9 +116,7 @@ def run(scratch: Path) -> None:
         ),
     )
     came, named, held, learned = strangers.tolist()
-    print(
-        f"{len(regulars)} visitors in {DRAWS} draws. The desk was offered the right person for {percent(np.mean(asked))} of misses."
-    )
-    print(
-        f"Of {came:,} strangers' visits afterwards, {named} got a name, {learned} were learned, and {percent(held / came)} went to the desk."
-    )
+    print(f"{len(regulars)} visitors in {DRAWS} draws.")
+    print(f"The desk was offered the right person for {percent(np.mean(asked))} of the misses.")
+    print(f"Of {came:,} strangers' visits afterwards, {named} got a name and {learned} were learned.")
+    print(f"The desk was shown {percent(held / came)} of them.")

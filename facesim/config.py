@@ -44,6 +44,7 @@ class Config:
     mqtt_url: str = field(default="", repr=False)
     send_strangers: bool = False
     decoding_megabytes: int = DECODING_MEGABYTES
+    passphrase: str = field(default="", repr=False)
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -93,6 +94,7 @@ class Config:
             hosts=tuple(variable("FACESIM_HOSTS", "").replace(",", " ").split()),
             webhook_url=variable("FACESIM_WEBHOOK_URL", "").strip(),
             webhook_secret=variable("FACESIM_WEBHOOK_SECRET", "").strip(),
+            passphrase=variable("FACESIM_PASSPHRASE", ""),
             mqtt_url=variable("FACESIM_MQTT_URL", "").strip(),
             send_strangers=variable("FACESIM_SEND_STRANGERS", "").strip().lower() in ("1", "true", "yes", "on"),
             decoding_megabytes=int(megabytes),

@@ -8,6 +8,8 @@ from urllib.parse import quote, unquote
 
 from facesim.errors import InvalidInputError
 
+BROWSER = "browser"
+"""The source of a camera whose frames come from a kiosk or a tab that carries its name."""
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _ADDRESS = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?:(?P<login>.*)@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.I | re.S)
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
@@ -33,6 +35,12 @@ class Source:
     @property
     def is_encrypted(self) -> bool:
         return self.kind == "stream" and self.address.startswith(("https:", "rtsps:"))
+
+    @property
+    def may_hold_a_secret(self) -> bool:
+        """Some cameras take their password in the path or the query, so only one short word is taken to be none."""
+        parts = _ADDRESS.fullmatch(self.address)
+        return bool(parts and (parts["login"] or not _PLAIN_PATH.fullmatch(parts["rest"] or "/")))
 
     @classmethod
     def of(cls, given: str | int | os.PathLike[str]) -> "Source":

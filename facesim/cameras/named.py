@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from facesim.cameras.certificates import CHANGED, UNTRUSTED, Certificate, certificate_of
-from facesim.cameras.running import BROWSER, Runner, Supervisor, lock_of
+from facesim.cameras.running import Runner, Supervisor, lock_of
 from facesim.errors import InvalidInputError
 from facesim.gallery.cameras import StoredCameras
-from facesim.gallery.records import StoredCamera
+from facesim.gallery.records import Direction, StoredCamera
 from facesim.matching.comparisons import Caution
 from facesim.packs.catalog import LIVENESS
 from facesim.recognition.admission import door_of, without_liveness_model
@@ -18,7 +18,7 @@ from facesim.recognition.context import Context
 from facesim.recognition.drawing import annotated_preview
 from facesim.recognition.results import CAUTIONS
 from facesim.records import Record
-from facesim.video_sources import Source
+from facesim.video_sources import BROWSER, Source
 
 State = Literal["up", "down", "connecting", "not_running", "browser"]
 
@@ -38,6 +38,8 @@ class Camera(Record):
     """Whether it asks for a live face."""
     notice: str | None = None
     """Why it cannot tell a live face from a print, and what to do."""
+    direction: Direction | None = None
+    """Whether people come in there, or go out."""
 
     @property
     def awaits_trust(self) -> bool:
@@ -62,22 +64,25 @@ class Cameras:
 
     def add(self, name: str, source: str | int, allow: Iterable[str] = (), *, liveness: bool | None = None) -> Camera:
         """`source` is a stream's address, a local camera's number, or "browser". It need not be up."""
-        parsed = None if str(source).strip().lower() == BROWSER else Source.of(source)
-        if parsed and parsed.kind == "file":
-            raise InvalidInputError(
-                "A camera is an address that begins with rtsp:// or http://, or the number of a local camera.",
-                flags="For a kiosk's camera, give `browser`. For a file, use `facesim watch`.",
-            )
-        return self._described(self._stored.add(name, parsed.address if parsed else BROWSER, _listed(allow), liveness))
+        return self._described(self._stored.add(name, _address_of(source), _listed(allow), liveness))
 
     def allow(self, name: str, groups: Iterable[str]) -> Camera:
         """Let only these groups pass from now on or, with none, everybody."""
         return self._described(self._stored.edit(name, allowed=_listed(groups)))
 
-    def edit(self, name: str, *, liveness: bool | None = None, certificate: Certificate | None = None) -> Camera:
-        """Turn the liveness check on or off for this camera, or trust a certificate that `certificate` gave."""
-        pem = certificate.pem if certificate else None
-        return self._described(self._stored.edit(name, liveness=liveness, certificate=pem))
+    def edit(
+        self,
+        name: str,
+        *,
+        liveness: bool | None = None,
+        certificate: Certificate | None = None,
+        direction: Direction | Literal["none"] | None = None,
+        source: str | int | None = None,
+    ) -> Camera:
+        """Change what is given. `certificate` is one that the call of that name gave, and is trusted from now on."""
+        pem, address = certificate.pem if certificate else None, None if source is None else _address_of(source)
+        edited = self._stored.edit(name, liveness=liveness, certificate=pem, direction=direction, source=address)
+        return self._described(edited)
 
     def certificate(self, name: str) -> Certificate:
         """The one that the camera presents now. Its password is not sent."""
@@ -117,12 +122,17 @@ class Cameras:
             notice = without_liveness_model(camera.name)
         elif camera.liveness and camera.is_grey:
             notice = f"Everybody is uncertain here. {CAUTIONS[Caution.GREY_PICTURE].message}"
-        return replace(described, liveness=camera.liveness, notice=None if notice == described.trouble else notice)
+        notice = None if notice == described.trouble else notice
+        return replace(described, liveness=camera.liveness, notice=notice, direction=camera.direction)
 
     def _with_its_state(self, camera: StoredCamera) -> Camera:
         if camera.source == BROWSER:
             return Camera(camera.name, BROWSER, camera.allowed, "browser")
         known = camera.name, Source.of(camera.source).shown, camera.allowed
+        if camera.needs_address:
+            return Camera(
+                *known, "down", "Its address must be set again: the backup that it came from was not encrypted."
+            )
         if runner := self._runners.get(camera.id):
             trouble, rate = runner.trouble, runner.feed.frame_rate
         else:
@@ -131,6 +141,17 @@ class Cameras:
                     return Camera(*known, "not_running")
             trouble, rate = camera.trouble, camera.frame_rate
         return Camera(*known, "down" if trouble else "up" if rate else "connecting", trouble, None if trouble else rate)
+
+
+def _address_of(source: str | int) -> str:
+    if str(source).strip().lower() == BROWSER:
+        return BROWSER
+    if (parsed := Source.of(source)).kind == "file":
+        raise InvalidInputError(
+            "A camera is an address that begins with rtsp:// or http://, or the number of a local camera.",
+            flags="For a kiosk's camera, give `browser`. For a file, use `facesim watch`.",
+        )
+    return parsed.address
 
 
 def _listed(groups: Iterable[str]) -> list[str]:

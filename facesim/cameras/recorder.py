@@ -36,16 +36,17 @@ class Recorder:
     def is_wanted(self, *, log_is_on: bool) -> bool:
         return bool(self._channels) or (self._logs and log_is_on)
 
-    def take(self, events: list[Event], in_view: list[Event], learned: Iterable[Write], *, log_is_on: bool) -> None:
+    def take(self, events: list[Event], in_view: list[Event], more: Iterable[Write], *, log_is_on: bool) -> None:
         """`in_view` has the latest sighting of everybody who has arrived and not left."""
         wanted = (event for event in events if event.identity or self._with_strangers)
         writes = list(map(self._queue_write, wanted))
         departures = [event for event in events if event.type == "departure"]
+        refused = [event for event in events if event.type == "arrival" and event.outcome in ("expired", "not_allowed")]
         if not (self._logs and log_is_on):
             self._logged_until.clear()
-            departures, in_view = [], []
+            departures, in_view, refused = [], [], []
         frame = [*(writes if self._channels else ()), *filter(None, map(self._log_write, [*departures, *in_view]))]
-        frame += learned
+        frame += [*map(_refusal_write, refused), *more]
         if frame:
             self._submit(frame)
 
@@ -102,6 +103,11 @@ class Recorder:
                     break
                 clock.sleep(_RETRY_SECONDS)
         logger.warning("A visit or an event was not stored.")
+
+
+def _refusal_write(event: Event) -> Write:
+    person, time = event.person.id if event.person else 0, _moment(event.time)
+    return lambda transaction: visits.record_refusal(transaction, person, event.camera, event.outcome, time)
 
 
 def _moment(time: float) -> datetime:

@@ -14,13 +14,11 @@ from facesim.gallery.cameras import StoredCameras
 from facesim.gallery.records import StoredCamera
 from facesim.matching.thresholds import Rule
 from facesim.recognition.context import Context
-from facesim.video_sources import Source
+from facesim.video_sources import BROWSER, Source
 
 if TYPE_CHECKING:
     from facesim.gallery.database.locks import Locks
 
-BROWSER = "browser"
-"""The source of a camera whose frames come from a kiosk or a tab that carries its name."""
 _EVERY_SECONDS = 1.0
 _NOTICEABLE_CHANGE_OF_RATE = 0.3
 
@@ -90,7 +88,7 @@ class Supervisor:
             locks.close()
 
     def _follow(self, locks: "Locks") -> None:
-        stored = self._cameras.all()
+        stored = (camera for camera in self._cameras.all() if not camera.needs_address)
         own = {camera.id: camera for camera in stored if camera.source != BROWSER and locks.hold(lock_of(camera.id))}
         # In a gallery that was restored from a copy, an id may stand for another camera.
         wanted = {camera.id: (camera.name, camera.source, camera.certificate) for camera in own.values()}

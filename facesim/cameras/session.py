@@ -11,6 +11,7 @@ from facesim.cameras.events import Event, Presence, Subscriber
 from facesim.cameras.frames import DecidedFrame
 from facesim.cameras.learner import Learner
 from facesim.cameras.recorder import Recorder
+from facesim.cameras.shift import Shift
 from facesim.cameras.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
 from facesim.cameras.tries import FIRST_TRIES, Tries
 from facesim.cameras.usher import Usher
@@ -67,6 +68,7 @@ class LiveSession:
         self._trackers = self._own_tracker, self._common_tracker = Tracker(), Tracker()
         self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
         self._tries, self._logs, self._learner, self._usher = Tries(), log, Learner(), Usher(context.lobby)
+        self._shift = Shift()
         self._subscribers: list[Subscriber] = []
         self._embedder = ""
         self._last_scene: Scene | None = None
@@ -96,7 +98,7 @@ class LiveSession:
         """Report the departure of everybody who is still in view. The session can go on afterwards."""
         self._forget_everybody()
         self._publish(self._presence.end())
-        self._record(self._recorded_presence.end())
+        self._record(self._recorded_presence.end(), self._shift.end())
 
     def subscribe(self, subscriber: Subscriber) -> None:
         """Call `subscriber` with every `Event`, beginning with the arrivals of those who are in view now."""
@@ -135,13 +137,14 @@ class LiveSession:
         events = self._presence.update(self._own_tracker.announceable(faces), time, self._camera_name)
         self._context.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
-        learned: Iterable[Write] = ()
+        is_watching = self._is_watching(found.settings, photo)
+        writes = list(self._shift.look(self._camera_name, time) if is_watching else self._shift.end())
         if self._logs and to_record:
             policy = self._context.policy(pipeline.pack, found.settings, Rule())
             frame = DecidedFrame(pipeline, scene, to_record, policy, found.settings, self._camera_name, time)
             self._usher.take(frame, {track.number for tracker in self._trackers for track in tracker.tracks})
-            learned = self._learner.writes_for(frame) if found.settings.learn and found.settings.log else ()
-        self._record(self._recorded_presence.update(to_record, time, self._camera_name), learned)
+            writes += self._learner.writes_for(frame) if found.settings.learn and found.settings.log else ()
+        self._record(self._recorded_presence.update(to_record, time, self._camera_name), writes)
         return as_told_to(self._context.caller, faces)
 
     def _name(
@@ -186,6 +189,13 @@ class LiveSession:
             both = zip(for_everybody, faces, strict=True)
             agreed = self._common_tracker.announceable([face for face, shown in both if _is_borne_out(face, shown)])
         return faces, {face: one for face, one in zip(for_everybody, searched, strict=True) if face in agreed}
+
+    def _is_watching(self, settings: Settings, photo: Photo) -> bool:
+        """Whether a member who came in now would be logged. Without colour, liveness cannot be judged."""
+        is_an_exit = self._door.camera is not None and self._door.camera.direction == "out"
+        if not (self._logs and settings.log) or self.trouble or is_an_exit:
+            return False
+        return not (any(self._liveness_wanted(settings)) and is_grey(photo.pixels))
 
     def _follow_the_door(self, version: tuple[int, int]) -> None:
         if version != self._door_as_of:
@@ -249,8 +259,8 @@ class LiveSession:
         self._frames_followed, self._searched_at = 0, time
         return []
 
-    def _record(self, events: list[Event], learned: Iterable[Write] = ()) -> None:
-        self._recorder.take(events, self._recorded_presence.arrivals(), learned, log_is_on=self._log_is_on)
+    def _record(self, events: list[Event], more: Iterable[Write]) -> None:
+        self._recorder.take(events, self._recorded_presence.arrivals(), more, log_is_on=self._log_is_on)
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:

@@ -1,7 +1,7 @@
 """facesim camera"""
 
 import shlex
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -66,19 +66,27 @@ def edit(
     name: Name,
     liveness: Liveness = None,
     trust_certificate: options.TrustCertificate = False,
+    source: Annotated[str | None, typer.Option("--source", metavar="SOURCE", help="Its new address.")] = None,
+    direction: Annotated[
+        Literal["in", "out", "none"] | None, typer.Option(help="Whether people come in there, or go out.")
+    ] = None,
     yes: options.Yes = False,
 ) -> None:
-    """Turn a camera's liveness check on or off, or trust its own certificate.
+    """Change a camera's address, direction or liveness check, or trust its own certificate.
 
     Example: facesim camera edit Lab --trust-certificate
     """
-    if liveness is None and not trust_certificate:
-        raise InvalidInputError("Give --liveness, --no-liveness or --trust-certificate.")
+    if liveness is None and source is None and not (direction or trust_certificate):
+        raise InvalidInputError("Give --source, --direction, --liveness, --no-liveness or --trust-certificate.")
     recognizer, certificate = open_recognizer(config), None
+    if source is not None:
+        # The certificate that is to be trusted is the one at the new address.
+        recognizer.cameras.edit(name, source=source)
     if trust_certificate:
         certificate = recognizer.cameras.certificate(name)
         confirm_certificate(name, certificate.fingerprint, yes)
-    _report(recognizer, "Changed", recognizer.cameras.edit(name, liveness=liveness, certificate=certificate))
+    edited = recognizer.cameras.edit(name, liveness=liveness, certificate=certificate, direction=direction)
+    _report(recognizer, "Changed", edited)
 
 
 @commands.command("list")
@@ -91,10 +99,17 @@ def list_cameras(config: Config, json: options.Json = False) -> None:
             say_json(camera.as_json())
     elif cameras:
         rows = (
-            (one.name, one.source, shown(one.allowed) or "everybody", one.condition, "on" if one.liveness else "off")
+            (
+                one.name,
+                one.source,
+                shown(one.allowed) or "everybody",
+                one.condition,
+                "on" if one.liveness else "off",
+                one.direction,
+            )
             for one in cameras
         )
-        say_table(("Name", "Source", "Allows", "State", "Liveness"), rows)
+        say_table(("Name", "Source", "Allows", "State", "Liveness", "Direction"), rows)
         for camera in cameras:
             if camera.notice:
                 remark(f"{camera.name}: {camera.notice}")

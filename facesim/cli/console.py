@@ -59,6 +59,13 @@ def ask(question: str) -> bool:
         raise InvalidInputError("Nothing was done.") from None
 
 
+def ask_for_a_passphrase(*, twice: bool) -> str:
+    try:
+        return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True))
+    except typer.Abort:
+        raise InvalidInputError("Nothing was done. Type a passphrase, or set FACESIM_PASSPHRASE.") from None
+
+
 def confirm_certificate(camera: str, fingerprint: str, yes: bool) -> None:
     remark(f"The certificate of {camera} has the SHA-256 fingerprint {fingerprint}.")
     confirm("Does the camera's own page show the same one?", yes)

@@ -112,37 +112,51 @@ def attendance(
     until: options.Until = None,
     group: Annotated[str | None, typer.Option("--group", metavar="GROUP", help="Only its members.")] = None,
     timezone: options.Timezone = None,
+    day_starts: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Such as 18:00, for night shifts.  [default: midnight]")
+    ] = None,
+    person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
+    summary: Annotated[bool, typer.Option("--summary", help="A row for each person, with their totals.")] = False,
+    by_external_id: options.ByExternalId = False,
     out: options.TableOut = None,
     json: options.Json = False,
 ) -> None:
-    """Show who came on each day, with first in and last out, and who did not. By default, today.
+    """Show who came on each day, with their hours, and who did not. By default, today.
 
     Example: facesim attendance --since 2026-12-01 --group Staff --out december.xlsx
     """
-    from facesim.tables.records import status_of, write_attendance
+    from facesim.tables.attendance import TOTALS, status_of, times_of, write_attendance, write_summary
 
-    opened = open_gallery(config)
+    opened, who = open_gallery(config), None if person is None else options.who(person, by_external_id)
     check_outputs([out], Path(opened.place).glob("gallery.db*"))
-    result = opened.attendance(since, until, group=group, zone=timezone)
+    result = opened.attendance(since, until, group=group, zone=timezone, person=who, day_starts=day_starts)
+    lines = result.totals if summary else result.rows
     if out:
         with replacing(out) as file:
-            write_attendance(file, out, result)
-        remark(f"Wrote {counted(len(result.rows), 'row')} to {out}")
+            (write_summary if summary else write_attendance)(file, out, result)
+        remark(f"Wrote {counted(len(lines), 'row')} to {out}")
     elif json:
-        for row in result.rows:
-            say_json(row.as_json())
-    elif result.rows:
+        for line in lines:
+            say_json(line.as_json())
+    elif lines and summary:
+        totals = (
+            (one.person.name, one.person.external_id, *(vars(one)[key] for key in TOTALS)) for one in result.totals
+        )
+        say_table(("Name", "External id", *TOTALS.values()), totals)
+    elif lines:
         shown = (
             (
                 row.day,
                 row.person.name,
                 row.person.external_id,
                 status_of(row),
-                *(time and f"{time:%H:%M}" for time in (row.first_in, row.last_out)),
+                *times_of(result, row),
+                row.hours,
+                row.note,
             )
             for row in result.rows
         )
-        say_table(("Date", "Name", "External id", "Status", "First in", "Last out"), shown)
+        say_table(("Date", "Name", "External id", "Status", "First in", "Last out", "Hours", "Note"), shown)
     for note in result.notes:
         remark(note)
     remark(f"Times are in {result.zone_name()}.")
@@ -154,6 +168,11 @@ def history(
     since: options.Since = None,
     until: options.Until = None,
     person_id: Annotated[int | None, typer.Option(metavar="ID", help="Only what was done to this person.")] = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The same, for somebody who is still here.")
+    ] = None,
+    key: Annotated[str | None, typer.Option(metavar="NAME", help="Only what this key did.")] = None,
+    by_external_id: options.ByExternalId = False,
     json: options.Json = False,
 ) -> None:
     """Show which key enrolled, changed, merged, erased or exported whom, and when.
@@ -161,11 +180,14 @@ def history(
     Example: facesim history --since 2026-12-01
     """
     gallery = open_gallery(config)
-    entries = gallery.history(since, until, person_id=person_id)
+    if person is not None and person_id is not None:
+        raise InvalidInputError("Give --person or --person-id, not both.")
+    person_id = person_id if person is None else gallery.person(options.who(person, by_external_id)).id
+    entries = gallery.history(since, until, person_id=person_id, key=key)
     if json:
         for entry in entries:
             say_json(entry.as_json())
     elif entries:
-        rows = ((one.as_json()["time"], one.key, one.action, one.person, one.detail) for one in entries)
-        say_table(("Time", "Key", "Action", "Person", "Detail"), rows)
+        rows = ((one.as_json()["time"], one.key, one.person, one.what) for one in entries)
+        say_table(("Time", "Key", "Person", "What"), rows)
     remark(f"{counted(len(entries), 'entry', 'entries')}, kept for {counted(gallery.settings.history_days, 'day')}")

@@ -1,6 +1,7 @@
 """The named cameras of a gallery."""
 
 from dataclasses import fields, replace
+from datetime import UTC, datetime
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -43,17 +44,21 @@ class StoredCameras:
                 raise ConflictError(
                     f"There is already a camera named {name!r}. Remove it first, or choose another name."
                 )
-            row = {"name": name, "name_key": name_key(name), "source": source, "allowed": _groups(allowed)}
+            row: dict[str, Any] = {
+                "name": name,
+                "name_key": name_key(name),
+                "source": source,
+                "allowed": _groups(allowed),
+            }
+            row["added"] = datetime.now(UTC)
             transaction.record("configured", detail=f"added the camera {name}")
             transaction.execute(cameras.insert(), row)
             return _edit(transaction, name, liveness=liveness)
 
-    def edit(
-        self, name: str, *, allowed: object = None, liveness: bool | None = None, certificate: str | None = None
-    ) -> StoredCamera:
+    def edit(self, name: str, **changes: Any) -> StoredCamera:
         """What is None stays as it is."""
         with self._store.writing() as transaction:
-            return _edit(transaction, name, allowed, liveness, certificate)
+            return _edit(transaction, name, **changes)
 
     def remove(self, name: str) -> None:
         with self._store.writing() as transaction:
@@ -88,7 +93,11 @@ def _edit(
     allowed: object = None,
     liveness: bool | None = None,
     certificate: str | None = None,
+    direction: str | None = None,
+    source: str | None = None,
 ) -> StoredCamera:
+    if direction not in (None, "in", "out", "none"):
+        raise InvalidInputError(f"A camera's direction is in, out or none, not {direction!r}.")
     if not isinstance(liveness, bool | None):
         raise InvalidInputError(f"A camera's liveness is True or False, not {liveness!r}.")
     camera = get(transaction, name)
@@ -96,10 +105,15 @@ def _edit(
         ("allowed", None if allowed is None else _groups(allowed), "changed who may pass"),
         ("liveness", liveness, f"turned the liveness check {'on' if liveness else 'off'} for"),
         ("certificate", certificate, "trusted the certificate of"),
+        ("direction", direction, f"set the direction to {direction} for"),
+        ("source", source, "changed the address of"),
     ):
         if value is not None:
             transaction.record("configured", detail=f"{change} the camera {camera.name}")
-            update(transaction, camera.id, **{column: value})
+            update(transaction, camera.id, **{column: None if (column, value) == ("direction", "none") else value})
+    if source is not None:
+        update(transaction, camera.id, needs_address=False, trouble=None)
+        transaction.note_overwritten_text()
     return get(transaction, name)
 
 

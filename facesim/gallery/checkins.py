@@ -86,7 +86,9 @@ def check_in(
         admit(person, period.first_day)
         _check_fits(transaction, person, period, camera)
         visit_id = visits.insert(transaction, row | {"person_id": person.id})
-        transaction.record("checked_in", person.id, f"visit {visit_id}{', excused' * period.excused}")
+        transaction.record(
+            "checked_in", person.id, f"visit {visit_id}", "excused an absence" if period.excused else None
+        )
         return visits.get(transaction, visit_id)
 
 

@@ -2,14 +2,25 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
 from facesim.gallery.database.schema import history, people
 from facesim.gallery.database.transaction import Action, Transaction
+from facesim.gallery.person import name_key
 from facesim.gallery.records import MAX_ID
 from facesim.gallery.spans import Span
 from facesim.records import Record
+
+_ACTIONS = {
+    "erased_photo": "erased a photo",
+    "erased_visit": "erased a visit",
+    "moved_photo": "moved a photo",
+    "checked_in": "checked in by hand",
+    "corrected_visit": "corrected a visit",
+    "withdrawn": "withdrew their consent",
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,8 @@ class HistoryEntry(Record):
     name: str | None
     """Looked up now, so it is None for somebody who has been erased."""
     detail: str | None
+    what: str
+    """What happened, in words."""
 
     @property
     def person(self) -> str:
@@ -29,14 +42,38 @@ class HistoryEntry(Record):
         return "" if self.id is None else f"{self.name or 'No longer here'} (id {self.id})"
 
 
-def within(transaction: Transaction, span: Span, person_id: int | None, latest: int | None) -> list[HistoryEntry]:
+def within(
+    transaction: Transaction, span: Span, person_id: int | None, key: str | None, latest: int | None
+) -> list[HistoryEntry]:
     """The oldest first."""
-    query = sa.select(*history.c["time", "key", "action", "person_id"], people.c.name, history.c.detail)
-    query = query.outerjoin_from(history, people, people.c.id == history.c.person_id)
-    query = query.where(~_is_outdated(transaction, datetime.now(UTC)), *span.conditions_on(history.c.time))
+    query = sa.select(*history.c["time", "key", "action", "person_id"], people.c.name, *history.c["detail", "what"])
+    query = query.outerjoin_from(history, people, people.c.id == history.c.person_id).where(*_within(transaction, span))
     if person_id is not None:
         query = query.where(history.c.person_id == (person_id if 0 < person_id < MAX_ID else 0))
-    return [HistoryEntry(*row) for row in transaction.stream(query.order_by(history.c.id.desc()).limit(latest))][::-1]
+    if key is not None:
+        query = query.where(history.c.key.in_([one for one in keys(transaction) if name_key(one) == name_key(key)]))
+    rows = transaction.stream(query.order_by(history.c.time.desc(), history.c.id.desc()).limit(latest))
+    return [
+        HistoryEntry(time, key, action, id, name, detail, what or _in_words(action, detail))
+        for time, key, action, id, name, detail, what in rows
+    ][::-1]
+
+
+def count(transaction: Transaction, span: Span) -> int:
+    return int(transaction.execute(sa.select(sa.func.count()).where(*_within(transaction, span))).scalar_one())
+
+
+def keys(transaction: Transaction) -> list[str]:
+    """The names of all keys that it mentions, also of those that have been revoked."""
+    return sorted(transaction.execute(sa.select(history.c.key).distinct()).scalars(), key=name_key)
+
+
+def _within(transaction: Transaction, span: Span) -> list[Any]:
+    return [~_is_outdated(transaction, datetime.now(UTC)), *span.conditions_on(history.c.time)]
+
+
+def _in_words(action: Action, detail: str | None) -> str:
+    return ": ".join(filter(None, (_ACTIONS.get(action, action), detail)))
 
 
 def has_outdated(transaction: Transaction, now: datetime) -> bool:

@@ -34,6 +34,7 @@ class Filter:
     expired: bool = False
     group: str | None = None
     only: Only | None = None
+    person: Person | None = None
 
 
 def count(transaction: Transaction, wanted: Filter) -> int:
@@ -69,6 +70,8 @@ def _filtered(transaction: Transaction, what: sa.ColumnElement[int], wanted: Fil
         # SQLite cannot ignore the case of most letters, so the few distinct values are compared here.
         fitting = [own for own in _distinct_groups(transaction) if name_key(wanted.group) in map(name_key, own)]
         query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(["\n".join(own) for own in fitting]))
+    if wanted.person is not None:
+        query = query.where(people.c.id == wanted.person.id)
     if wanted.only is not None:
         query = query.where(_is_one_of(transaction, wanted.only))
     return query.where(expired_among(people.c.expiry)) if wanted.expired else query

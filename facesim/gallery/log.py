@@ -1,13 +1,14 @@
 """The gallery's past: the check-in log and the history of changes."""
 
 from collections.abc import Callable, Iterable
-from datetime import tzinfo
+from datetime import time, tzinfo
 
-from facesim.gallery import attendance, history, misses, people, visits
-from facesim.gallery.attendance import Attendance
+from facesim.gallery import history, misses, people, visits
+from facesim.gallery.attendance import Attendance, sheet
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.history import HistoryEntry
 from facesim.gallery.misses import TrackRecord
+from facesim.gallery.opening import time_of_day
 from facesim.gallery.person import Who
 from facesim.gallery.records import Visit
 from facesim.gallery.spans import Moment, Span
@@ -54,10 +55,14 @@ class Log:
         *,
         group: str | None = None,
         zone: str | tzinfo | None = None,
+        person: Who | None = None,
+        day_starts: str | time | None = None,
     ) -> Attendance:
         """Who came on each day, and who did not. By default it is today's, in the machine's time zone."""
+        starts = time_of_day(day_starts or time())
         with self._store.reading() as transaction:
-            return attendance.attendance(transaction, Span.of(since, until, zone), group)
+            only = None if person is None else people.get(transaction, person)
+            return sheet.attendance(transaction, Span.of(since, until, zone, starts), group, only, starts)
 
     def history(
         self,
@@ -66,10 +71,24 @@ class Log:
         *,
         person_id: int | None = None,
         latest: int | None = None,
+        key: str | None = None,
     ) -> list[HistoryEntry]:
         """Which key enrolled, changed, merged, erased or exported whom, oldest first."""
         with self._store.reading() as transaction:
-            return history.within(transaction, Span.of(since, until), person_id, latest)
+            return history.within(transaction, Span.of(since, until), person_id, key, latest)
+
+    def count_history(self, since: Moment | None = None, until: Moment | None = None) -> int:
+        with self._store.reading() as transaction:
+            return history.count(transaction, Span.of(since, until))
+
+    def keys_in_history(self) -> list[str]:
+        with self._store.reading() as transaction:
+            return history.keys(transaction)
+
+    def visits_of(self, who: Who, since: Moment, until: Moment) -> list[Visit]:
+        """One person's visits and excused absences that reach into the span, oldest first."""
+        with self._store.reading() as transaction:
+            return visits.of_person(transaction, people.get(transaction, who).id, Span.of(since, until))
 
 
 def save_together(store: Store, writes: Iterable[Write]) -> None:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from facesim.errors import ConflictError, NoPhotoError, NotFoundError
-from facesim.gallery.database.schema import erased_photos, leavers, people, removals, samples
+from facesim.gallery.database.schema import erased_photos, leavers, past_expiries, people, removals, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, storable
 from facesim.gallery.records import MAX_ID, Reference
@@ -175,10 +175,26 @@ def edit(
         transaction.note_overwritten_text()
     if new.expiry != old.expiry:
         transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
-    transaction.record("changed", person_id, ", ".join(key for key in values if vars(new)[key] != vars(old)[key]))
+        past = {"person_id": person_id, "until": datetime.now(UTC), "expiry": old.expiry}
+        transaction.execute(past_expiries.insert(), past)
+    changed = [key for key in values if vars(new)[key] != vars(old)[key]]
+    words = (_edit_in_words(key, old, new) for key in changed if key != "withdrawn")
+    transaction.record("changed", person_id, ", ".join(changed), "; ".join(words))
     values |= {**keys_of(new.name, new.external_id), "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person_id), values)
     return new
+
+
+def _edit_in_words(field: str, old: Person, new: Person) -> str:
+    """Never with a value, because the history outlasts a person's erasure."""
+    if field == "expiry" and new.expired and not old.expired:
+        return "made them expire"
+    if field == "expiry" and old.expiry and not new.expired and (new.expiry or date.max) > old.expiry:
+        return "renewed"
+    if field == "consent" and new.consent:
+        return "recorded their consent"
+    title = {"expiry": "last day", "consent": "day of consent"}.get(field, field.replace("_", " "))
+    return f"{'cleared' if not vars(new)[field] else 'changed' if vars(old)[field] else 'set'} the {title}"
 
 
 def note_withdrawal(transaction: Transaction, person_id: int, day: date) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
+from facesim.gallery.opening import OpeningHours
 from facesim.gallery.person import Person
 from facesim.matching.comparisons import Traits
 from facesim.matching.policy import Policy
@@ -17,7 +18,21 @@ from facesim.records import Record
 MAX_ID = 2**62
 MAX_LOG_DAYS = 3650
 _SWITCHES = ("liveness", "log", "liveness_everywhere", "learn")
+SETTING_TITLES = {
+    "fmr": "the false match rate",
+    "threshold": "the fixed threshold",
+    "calibration": "the calibration",
+    "liveness": "the liveness check",
+    "log": "the log",
+    "log_days": "the log's retention",
+    "history_days": "the history's retention",
+    "liveness_everywhere": "the liveness check for just looking",
+    "learn": "learning",
+    "kiosk_messages": "the kiosk's words",
+    "open": "the opening hours",
+}
 
+Direction = Literal["in", "out"]
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
 OnConflict = Literal["stop", "skip", "merge"]
 PhotoOrigin = Literal["enrolled", "confirmed", "learned"]
@@ -95,14 +110,16 @@ class Visit(Record):
     def by(self) -> MadeBy:
         return "hand" if self.key else "camera"
 
-    def summary(self, zone: tzinfo) -> str:
+    def when(self, zone: tzinfo) -> str:
         start, end = (time.astimezone(zone) for time in (self.time, self.last_seen))
         if self.excused:
-            days = f"on {start:%Y-%m-%d}" if start.date() == end.date() else f"from {start:%Y-%m-%d} to {end:%Y-%m-%d}"
-            return f"{self.name} is excused {days}"
+            return f"on {start:%Y-%m-%d}" if start.date() == end.date() else f"from {start:%Y-%m-%d} to {end:%Y-%m-%d}"
         until = f"{end:%H:%M}" if start.date() == end.date() else f"{end:%Y-%m-%d %H:%M}"
         span = f"at {start:%H:%M}" if until == f"{start:%H:%M}" else f"from {start:%H:%M} to {until}"
-        return f"{self.name} is checked in on {start:%Y-%m-%d} {span}"
+        return f"on {start:%Y-%m-%d} {span}"
+
+    def summary(self, zone: tzinfo) -> str:
+        return f"{self.name} is {'excused' if self.excused else 'checked in'} {self.when(zone)}"
 
     @property
     def mark(self) -> str:
@@ -156,7 +173,7 @@ class Imported:
     lost: list[str] = field(default_factory=list, compare=False)
     """The fields of merged people that gave way to the gallery's own."""
     notes: list[str] = field(default_factory=list, compare=False)
-    """What became of visits that are older than the gallery keeps its own."""
+    """What was left out, and what must be set again."""
 
 
 @dataclass(frozen=True)
@@ -176,7 +193,8 @@ class Settings:
     liveness: bool = True
     """Whether the kiosk, the named cameras, and whatever logs a visit or sends an event ask for a live face."""
     log: bool = False
-    log_days: int = 30
+    log_days: int = 62
+    """Last month is then still whole on the last day of this one."""
     history_days: int = 365
     liveness_everywhere: bool = False
     """Whether just looking at video, as with `watch` or on the Identify page, starts with the check on too."""
@@ -184,6 +202,8 @@ class Settings:
     """Whether a visit that passed well may add its face to its person."""
     kiosk_messages: dict[str, str] = field(default_factory=dict)
     """The owner's own words, under keys such as `es.welcome`."""
+    open: str | None = None
+    """The opening hours, such as `Mon-Fri 08:00-18:00`. None means always."""
 
     def __post_init__(self) -> None:
         Rule(self.fmr, self.threshold)
@@ -195,6 +215,19 @@ class Settings:
         for what, days in (("log", self.log_days), ("history", self.history_days)):
             if not isinstance(days, int | float) or not 1 <= days <= MAX_LOG_DAYS:
                 raise InvalidInputError(f"The {what} is kept for 1 to {MAX_LOG_DAYS} days, not {days!r}.")
+
+        if self.open is not None:
+            OpeningHours.of(self.open)
+
+    def in_words(self, name: str) -> str:
+        """What it means that this setting has got its present value."""
+        value = getattr(self, name)
+        if name in _SWITCHES:
+            return f"turned {SETTING_TITLES[name]} {'on' if value else 'off'}"
+        if not value:
+            return f"cleared {SETTING_TITLES[name]}"
+        shown = f" to {value:g}" if isinstance(value, int | float) else f" to {value}" if name == "open" else ""
+        return f"{'set' if shown else 'changed'} {SETTING_TITLES[name]}{shown}{' days' * name.endswith('_days')}"
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -218,6 +251,7 @@ class SettingChanges(TypedDict, total=False):
     liveness_everywhere: bool
     learn: bool
     kiosk_messages: dict[str, str]
+    open: str | None
 
 
 def settings_of_an_earlier_format(fields: dict[str, Any], *, was_liveness_turned_off: bool) -> dict[str, Any]:
@@ -252,6 +286,9 @@ class StoredCamera:
     """Whether the last face that had to be live came in a picture without colour."""
     certificate: str | None = field(repr=False)
     """The camera's own, in PEM, if the owner has trusted it."""
+    direction: Direction | None
+    needs_address: bool
+    """Whether a backup brought it without the secret parts of its address."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -25,11 +25,13 @@ class Span:
     zone: tzinfo
 
     @classmethod
-    def of(cls, since: Moment | None, until: Moment | None, zone: str | tzinfo | None = None) -> "Span":
+    def of(
+        cls, since: Moment | None, until: Moment | None, zone: str | tzinfo | None = None, day_starts: time = time()
+    ) -> "Span":
         """A day that is given for `until` is included whole. Without a `zone`, the machine's own is meant."""
         own = zone_of(zone)
-        start = None if since is None else _moment(since, own, timedelta(0))
-        end = None if until is None else _moment(until, own, timedelta(days=1))
+        start = None if since is None else _moment(since, own, timedelta(0), day_starts).astimezone(UTC)
+        end = None if until is None else _moment(until, own, timedelta(days=1), day_starts).astimezone(UTC)
         if start and end and start >= end:
             raise InvalidInputError("The span ends before it begins.")
         return cls(start, end, own)
@@ -75,12 +77,12 @@ def moment_or_day(given: Moment, zone: tzinfo, today: date) -> date | datetime:
     return moment if isinstance(given, datetime) else moment.date()
 
 
-def _moment(given: Moment, zone: tzinfo, past_a_day: timedelta) -> datetime:
+def _moment(given: Moment, zone: tzinfo, past_a_day: timedelta, day_starts: time = time()) -> datetime:
     parsed = _parsed(given.strip()) if isinstance(given, str) else given
     if isinstance(parsed, datetime) and _FIRST_DAY <= parsed.date() <= _LAST_DAY:
         return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)
     day = date(parsed.year, parsed.month, parsed.day)
-    return start_of(min(max(day, _FIRST_DAY), _LAST_DAY) + past_a_day, zone)
+    return datetime.combine(min(max(day, _FIRST_DAY), _LAST_DAY) + past_a_day, day_starts, zone)
 
 
 def _parsed(text: str) -> date | datetime:

@@ -1,4 +1,4 @@
-"""The check-in log: one row a visit, and never an image or a stranger."""
+"""The check-in log: one row a visit or a refusal, and never an image or a stranger."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -16,6 +16,8 @@ from facesim.words import counted
 
 VISIT_GAP = timedelta(minutes=1)
 """Somebody who is seen again within this time is still on the same visit."""
+LOOK_BACK = timedelta(days=7)
+"""Attendance looks this far back to tell which cameras are in use, and by whom."""
 ROWS = sa.select(
     *people.c["name", "id", "external_id"],
     *visits.c["time", "score", "camera", "last_seen", "id", "key", "reason"],
@@ -31,8 +33,19 @@ def record(transaction: Transaction, person_id: int, camera: str | None, score: 
         insert(transaction, row)
 
 
+def record_refusal(transaction: Transaction, person_id: int, camera: str | None, outcome: str, time: datetime) -> None:
+    """Note that a door turned a member away, unless it has just done so."""
+    refusals, row = schema.refusals, {"person_id": person_id, "camera": camera, "outcome": outcome}
+    earlier = refusals.select().filter_by(**row).where(refusals.c.time.between(time - VISIT_GAP, time))
+    is_here = transaction.execute(sa.select(people.c.id).where(people.c.id == person_id)).first()
+    if is_here and transaction.settings.log and not transaction.execute(earlier).first():
+        transaction.execute(refusals.insert(), row | {"time": time})
+
+
 def insert(transaction: Transaction, row: dict[str, Any]) -> int:
     """Returns the new visit's id."""
+    direction = sa.select(schema.cameras.c.direction).where(schema.cameras.c.name == row["camera"])
+    row = {"direction": transaction.execute(direction).scalar() if row["camera"] else None} | row
     primary_key: Any = transaction.execute(visits.insert(), row).inserted_primary_key
     return int(primary_key[0])
 
@@ -96,12 +109,16 @@ def _is_outdated(transaction: Transaction, now: datetime) -> sa.ColumnElement[bo
 
 
 def has_outdated(transaction: Transaction, now: datetime) -> bool:
-    return transaction.execute(visits.select().where(_is_outdated(transaction, now)).limit(1)).first() is not None
+    refused = schema.refusals.select().where(schema.refusals.c.time < oldest_kept(transaction, now))
+    queries = visits.select().where(_is_outdated(transaction, now)), refused
+    return any(transaction.execute(query.limit(1)).first() for query in queries)
 
 
 def prune(transaction: Transaction, now: datetime) -> None:
     oldest = oldest_kept(transaction, now)
     transaction.execute(visits.delete().where(_is_outdated(transaction, now)))
+    transaction.execute(schema.refusals.delete().where(schema.refusals.c.time < oldest))
+    transaction.execute(schema.watches.delete().where(schema.watches.c.end < oldest - LOOK_BACK))
     # A longer retention later must not make the deleted days look like days on which nobody came.
     transaction.execute(log_periods.delete().where(log_periods.c.end <= oldest))
     transaction.execute(log_periods.update().where(log_periods.c.start < oldest), {"start": oldest})
@@ -122,9 +139,8 @@ def follow_settings(transaction: Transaction) -> None:
         transaction.execute(log_periods.insert(), {"start": now})
 
 
-def periods(transaction: Transaction) -> list[tuple[datetime, datetime]]:
+def periods(transaction: Transaction, now: datetime) -> list[tuple[datetime, datetime]]:
     """The times, up to now, for which the log was on and is still kept. They are in order, and do not overlap."""
-    now = datetime.now(UTC)
     oldest = oldest_kept(transaction, now)
     joined: list[tuple[datetime, datetime]] = []
     for stored in transaction.execute(log_periods.select().order_by(log_periods.c.start)):
@@ -136,6 +152,13 @@ def periods(transaction: Transaction) -> list[tuple[datetime, datetime]]:
     return joined
 
 
+def note_watch(transaction: Transaction, camera: str | None, start: datetime, end: datetime, state: str) -> None:
+    """Store a camera's watch, or how far the one with this start has got."""
+    watches, values = schema.watches, {"end": end, "state": state}
+    if not transaction.execute(watches.update().filter_by(camera=camera, start=start), values).rowcount:
+        transaction.execute(watches.insert(), values | {"camera": camera, "start": start})
+
+
 def count(transaction: Transaction, span: Span) -> int:
     query = sa.select(sa.func.count()).select_from(visits).where(*_within(transaction, span))
     return int(transaction.execute(query).scalar_one())
@@ -145,6 +168,12 @@ def within(transaction: Transaction, span: Span, latest: int | None, skip: int) 
     """The visits that began in the span, oldest first. `latest` and `skip` count from the newest."""
     query = ROWS.where(*_within(transaction, span)).order_by(visits.c.time.desc(), visits.c.id.desc())
     return [Visit(*row) for row in transaction.stream(query.limit(latest).offset(skip))][::-1]
+
+
+def of_person(transaction: Transaction, person_id: int, span: Span) -> list[Visit]:
+    query = ROWS.where(visits.c.person_id == person_id, is_kept(transaction, datetime.now(UTC)))
+    query = query.where(*([visits.c.last_seen >= span.start, visits.c.time < span.end] if span.start else []))
+    return [Visit(*row) for row in transaction.execute(query.order_by(visits.c.time))]
 
 
 def _within(transaction: Transaction, span: Span) -> list[Any]:

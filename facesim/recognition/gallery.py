@@ -104,6 +104,8 @@ class Gallery(Directory, Log, Upkeep):
             raise InvalidInputError(f"A gallery has no setting {unknown[0]!r}.")
         if "kiosk_messages" in changes:
             changes["kiosk_messages"] = kiosk.checked(changes["kiosk_messages"])
+        if isinstance(hours := changes.get("open"), str):
+            changes["open"] = " ".join(hours.split()) or None
         if "liveness" in changes:
             changes.setdefault("liveness_everywhere", changes["liveness"])
         if rule := Rule(changes.get("fmr"), changes.get("threshold")):
@@ -146,7 +148,13 @@ class Gallery(Directory, Log, Upkeep):
             self.prepare_search()
         return problems
 
-    def import_file(self, source: str | os.PathLike[str] | BinaryIO, *, on_conflict: OnConflict = "stop") -> Imported:
+    def import_file(
+        self,
+        source: str | os.PathLike[str] | BinaryIO,
+        *,
+        on_conflict: OnConflict = "stop",
+        passphrase: str | None = None,
+    ) -> Imported:
         """Import an archive or, if the recognizer was given its `pack`, an .npz of `names` and `vectors`."""
         from facesim.gallery.archives.importing import import_file
 
@@ -154,7 +162,9 @@ class Gallery(Directory, Log, Upkeep):
         try:
             with ExitStack() as stack:
                 file = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | os.PathLike) else source
-                imported = import_file(file, label, self._store, self._chosen_binding, on_conflict, DIMENSIONS)
+                imported = import_file(
+                    file, label, self._store, self._chosen_binding, on_conflict, DIMENSIONS, passphrase
+                )
         except OSError as error:
             raise InvalidInputError(f"Cannot import {label}: {error.strerror or 'it is damaged'}.") from error
         self.prepare_search()

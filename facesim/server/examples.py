@@ -35,7 +35,8 @@ _VISIT |= {"by": "camera", "key": None, "reason": None, "excused": False}
 _BY_HAND = _VISIT | {"camera": None, "score": None, "by": "hand", "key": "Reception", "reason": "Forgot her glasses"}
 _PHOTO = {"id": 1, "source": "ada.jpg", "quality": 0.88, "added": _TIME, "recipe": "yunet+mesh", "origin": "enrolled"}
 _DAY = _ADA | {"date": "2026-12-01", "status": "present", "first_in": _TIME, "last_out": _TIME, "note": None}
-_DAY |= {"by": "camera"}
+_DAY |= {"by": "camera", "hours": 0.0, "incomplete": False, "refused": False}
+_TOTAL = _ADA | {"present": 1, "absent": 0, "excused": 0, "not_known": 0, "hours": 0.0, "incomplete": 0}
 _REMOVED = {"id": 1, "erasure_pending": False}
 
 EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
@@ -86,7 +87,7 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "GET /api/v1/attendance": (
         "",
         "/attendance?timezone=Europe/Paris",
-        {"rows": [_DAY], "timezone": "Europe/Paris", "notes": []},
+        {"rows": [_DAY], "timezone": "Europe/Paris", "notes": [], "totals": [_TOTAL]},
     ),
     "POST /api/v1/checkin": (
         """-H 'Content-Type: application/json' -d '{"person": "Ada", "excused": true, "reason": "Ill"}'""",

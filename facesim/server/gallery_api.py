@@ -15,7 +15,7 @@ from facesim.server import shapes
 from facesim.server.gate import caller_of
 from facesim.server.lanes import Lanes
 from facesim.server.shapes import shape_of
-from facesim.tables.records import write_attendance
+from facesim.tables.attendance import write_attendance
 
 _Since = Annotated[str | None, Query(description="A day or a moment, such as 2026-12-01 or 2026-12-01T08:30.")]
 _Until = Annotated[str | None, Query(description="A day is included whole.")]
@@ -139,11 +139,15 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
         group: Annotated[str | None, Query(max_length=200, description="Only the members of this group.")] = None,
         timezone: Annotated[str | None, Query(description="Such as Europe/Paris. By default, the server's.")] = None,
         format: Literal["json", "csv", "xlsx"] = "json",
+        person_id: Annotated[int | None, Query(description="Only this person.")] = None,
+        day_starts: Annotated[str | None, Query(description="Such as 18:00, for night shifts.")] = None,
     ) -> Any:
         """Say who came on each day, with first in and last out, and who did not. By default, today."""
-        result = recognizer.gallery.attendance(since, until, group=group, zone=timezone)
+        result = recognizer.gallery.attendance(
+            since, until, group=group, zone=timezone, person=person_id, day_starts=day_starts
+        )
         if format == "json":
-            return shapes.Attendance(result.rows, result.zone_name(), result.notes).as_json(result.zone)
+            return shapes.Attendance(result.rows, result.zone_name(), result.notes, result.totals).as_json(result.zone)
         write_attendance(file := io.BytesIO(), name := f"attendance.{format}", result)
         return Response(file.getvalue(), 200, {"Content-Disposition": f"attachment; filename={name}"}, _TYPES[format])
 

@@ -12,7 +12,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from facesim.arrays import Floats
-from facesim.gallery.attendance import AttendanceRow
+from facesim.gallery.attendance import AttendanceRow, Total
 from facesim.gallery.misses import TrackRecord
 from facesim.gallery.person import DETAILS, ExternalId, Person, Who
 from facesim.gallery.records import Sample, Visit
@@ -151,7 +151,8 @@ class Attendance(Record):
     """One for each person and day."""
     timezone: str
     notes: list[str]
-    """What the log does not cover."""
+    """What was not watched, and other things to know."""
+    totals: list[Total]
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,15 @@
-"""The tables of the log, of attendance and of a video's events. Every front end writes them from here."""
+"""The tables of the log and of a video's events. Every front end writes them from here."""
 
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from pathlib import PurePath
 from typing import TYPE_CHECKING, BinaryIO
 
-from facesim.gallery.attendance import Attendance, AttendanceRow, Status
 from facesim.gallery.records import Visit
-from facesim.tables.cells import Typed
 from facesim.tables.writing import Cell, check_fits, write_table
 
 if TYPE_CHECKING:
     from facesim.cameras.events import Event
-
-STATUS_WORDS: dict[Status, str] = {
-    "present": "Came",
-    "absent": "Did not come",
-    "excused": "Excused",
-    "not_seen": "Not seen in the logged hours",
-    "unknown": "Not known",
-}
-
-
-def status_of(row: AttendanceRow) -> str:
-    return f"{STATUS_WORDS[row.status]}{', by hand' * (row.status == 'present' and row.by == 'hand')}"
 
 
 def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Visit], zone: tzinfo | None = None) -> None:
@@ -31,34 +17,6 @@ def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Visit], 
     headings = ("time", "name", "external_id", "score", "camera", "last_seen", "by", "key", "reason", "excused")
     rows = (visit.as_json(zone) for visit in visits)
     write_table(file, name, headings, ([row[key] for key in headings] for row in rows))
-
-
-def write_attendance(file: BinaryIO, name: str | PurePath, attendance: Attendance) -> None:
-    def clock(time: datetime | None) -> Cell:
-        return Typed.of(f"{time:%H:%M:%S}", time.time().replace(microsecond=0), "hh:mm:ss") if time else None
-
-    days = {row.day for row in attendance.rows}
-    dates, zones = (
-        {day: Typed.of(str(day), day, "yyyy-mm-dd") for day in days},
-        {day: attendance.zone_name(day) for day in days},
-    )
-    rows = (
-        [
-            dates[row.day],
-            row.person.name,
-            row.person.external_id,
-            row.status,
-            clock(row.first_in),
-            clock(row.last_out),
-            zones[row.day],
-            row.note,
-            row.by,
-        ]
-        for row in attendance.rows
-    )
-    write_table(
-        file, name, ("date", "name", "external_id", "status", "first_in", "last_out", "time_zone", "note", "by"), rows
-    )
 
 
 def write_appearances(file: BinaryIO, name: str | PurePath, departures: Sequence[tuple["Event", bool]]) -> None:

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from pathlib import PurePath
@@ -21,6 +22,16 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=@+-]")
 _FORMULA_FURTHER_ON = re.compile(r"(?<=[;\t\r\n])(?=[ \"]*[=@+-])")
 _NUMBER = re.compile(r"\s*[+-]\d+([.,]\d+)?([eE][+-]?\d+)?\s*")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    rows: Iterable[Sequence[Cell]]
+    """The headings first."""
+    grid_from: int = 0
+    """From this column on, counted from 1, the cells are narrow and centred, and the sheet is printed on its side."""
+    footnotes: Sequence[str] = ()
 
 
 def is_workbook(name: str | PurePath) -> bool:
@@ -58,14 +69,30 @@ def _write_csv(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:
 
 
 def _write_workbook(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:
+    write_sheets(file, [Sheet("facesim", rows)])
+
+
+def write_sheets(file: BinaryIO, sheets: Sequence[Sheet]) -> None:
+    """A workbook that opens at its last sheet."""
     import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
 
     workbook = openpyxl.Workbook(write_only=True)
-    sheet = workbook.create_sheet("facesim")
-    sheet.freeze_panes = "A2"
+    for sheet in sheets:
+        _fill(workbook.create_sheet(sheet.title), sheet)
+    workbook.active = len(sheets) - 1
+    workbook.save(file)
+
+
+def _fill(sheet: Any, content: Sheet) -> None:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.utils import get_column_letter
+
+    sheet.freeze_panes, centred = "A2", Alignment(horizontal="center", wrap_text=True)
+    if content.grid_from:
+        sheet.freeze_panes, sheet.print_title_rows = f"{get_column_letter(content.grid_from)}2", "1:1"
+        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+        sheet.sheet_properties.pageSetUpPr.fitToPage = sheet.print_options.gridLines = True
 
     def written(content: Cell) -> Any:
         if isinstance(content, Typed):
@@ -78,17 +105,27 @@ def _write_workbook(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:
             return None if content == "" else content
         return cell
 
-    remaining = iter(rows)
+    def line(row: Sequence[Cell]) -> list[Any]:
+        cells = list(map(written, row))
+        for place in range(content.grid_from - 1, len(cells)) if content.grid_from else ():
+            cells[place] = cells[place] if hasattr(cells[place], "font") else WriteOnlyCell(sheet, cells[place])
+            cells[place].alignment = centred
+        return cells
+
+    remaining = iter(content.rows)
     headings, *first_rows = islice(remaining, _ROWS_MEASURED)
     for number, column in enumerate(zip_longest(headings, *first_rows), 1):
-        sheet.column_dimensions[get_column_letter(number)].width = _width_for(column)
-    header = [written(str(heading)) for heading in headings]
+        is_narrow = 0 < content.grid_from <= number
+        width = max(map(len, [*str(column[0]).split(), "24.0*!"])) + 2 if is_narrow else _width_for(column)
+        sheet.column_dimensions[get_column_letter(number)].width = width
+    header = line([str(heading) for heading in headings])
     for cell in filter(None, header):
         cell.font = Font(bold=True)
     sheet.append(header)
     for row in chain(first_rows, remaining):
-        sheet.append(list(map(written, row)))
-    workbook.save(file)
+        sheet.append(line(row))
+    for footnote in ["", *content.footnotes] if content.footnotes else ():
+        sheet.append([written(footnote)])
 
 
 def _width_for(column: Iterable[Cell]) -> int:

@@ -56,7 +56,7 @@ _PAGES = (
     _Page("gallery", "Gallery", "group", gallery.show, gallery.stamp, "desk"),
     _Page("person", "Person", "person", person.show, backend.everything, "desk", is_in_the_menu=lambda: False),
     _Page("cameras", "Cameras", "videocam", cameras.show, cameras.stamp),
-    _Page("attendance", "Attendance", "event_available", attendance.show, backend.everything, "desk"),
+    _Page("attendance", "Attendance", "event_available", attendance.show, attendance.stamp, "desk"),
     _Page("log", "Log", "history", log.show, backend.everything, "desk"),
     _Page("calibrate", "Calibrate", "tune", calibrate.show),
     _Page("keys", "Keys", "key", keys.show, keys.stamp, section=_MORE),

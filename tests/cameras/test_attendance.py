@@ -1,7 +1,7 @@
 """Attendance and the log, in the library, the command line and the API."""
 
 import io
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import Recognizer
-from facesim.gallery import attendance
+from facesim.gallery.attendance.days import days_between
 from facesim.gallery.database import schema
 from facesim.gallery.spans import Span
 from tests.support.inside import database_of
 from tests.support.made_up import portrait
-from tests.support.running import facesim, running_app
+from tests.support.running import eventually, facesim, running_app
+from tests.support.videos import EMPTY
 
 PARIS = ZoneInfo("Europe/Paris")
 TODAY = datetime.now(PARIS).date()
@@ -38,6 +39,7 @@ def prepare(recognizer):
     with database_of(recognizer).writing() as transaction:
         transaction.execute(schema.people.update().values(joined=at(20, 0)))
         transaction.execute(schema.log_periods.insert(), {"start": at(6, 0), "end": at(3, 12)})
+        transaction.execute(schema.watches.insert(), {"start": at(6, 0), "end": at(3, 12), "state": "ended"})
         visits = [{"person_id": id, "time": first, "last_seen": last, "score": 0.8} for id, first, last in rows]
         transaction.execute(schema.visits.insert(), visits)
     return recognizer.gallery
@@ -80,9 +82,9 @@ def test_a_visit_is_kept_for_as_long_as_its_end_is(store):
 
 def test_somebody_counts_from_their_enrollment_to_their_last_day(store):
     gallery = prepare(store)
-    gallery.edit("=Cyd", expiry=TODAY - timedelta(5))
     with database_of(store).writing() as transaction:
-        transaction.execute(schema.people.update().where(schema.people.c.id == 3).values(joined=at(6, 15)))
+        cyd = schema.people.update().where(schema.people.c.id == 3)
+        transaction.execute(cyd.values(joined=at(6, 15), expiry=TODAY - timedelta(5)))
     assert statuses(gallery, "=Cyd") == ["not_seen", "absent"]
 
 
@@ -91,7 +93,11 @@ def test_turning_the_log_on_covers_only_what_follows(store):
     assert store.gallery.attendance().counts == {"unknown": 1}
     store.gallery.configure(log=True)
     assert store.gallery.attendance().counts == {"not_seen": 1}
-    assert store.gallery.attendance(datetime.now(UTC)).counts == {"absent": 1}
+    since = datetime.now(UTC)
+    assert store.gallery.attendance(since).counts == {"unknown": 1}
+    store.gallery.configure(liveness=False)
+    store.live().process(EMPTY, since.timestamp())
+    eventually(lambda: store.gallery.attendance(since).counts == {"absent": 1})
 
 
 def test_a_restored_backup_knows_when_its_log_was_on(store):
@@ -107,7 +113,7 @@ def test_a_restored_backup_knows_when_its_log_was_on(store):
 )
 def test_the_days_of_a_span_join_without_a_gap_in_any_zone(zone, first):
     span = Span.of(first, first + timedelta(200), zone)
-    windows = [window for _, window in attendance._days(span.start, span.end, span.zone)]
+    windows = [(one.start, one.end) for one in days_between(span.start, span.end, span.zone, time())]
     assert (len(windows), windows[0][0].timestamp(), windows[-1][1].timestamp()) == (
         201,
         span.start.timestamp(),

@@ -9,7 +9,8 @@ from fastapi.testclient import TestClient
 
 from facesim import Caller, ConflictError, ForbiddenError, InvalidInputError, NotFoundError, Recognizer
 from facesim.server import api
-from facesim.tables.records import write_attendance, write_visits
+from facesim.tables.attendance import write_attendance
+from facesim.tables.records import write_visits
 from tests.support.door import offer
 from tests.support.made_up import bytes_in, portrait
 from tests.support.running import facesim
@@ -58,7 +59,7 @@ def test_a_visit_by_hand_is_marked_in_the_log_attendance_their_files_and_the_his
     write_visits(log := io.BytesIO(), "log.csv", desk.visits())
     write_attendance(days := io.BytesIO(), "days.csv", sheet)
     assert b",hand,Reception,'=The camera" in log.getvalue()
-    assert days.getvalue().strip().endswith(b",hand")
+    assert days.getvalue().strip().endswith(b",hand,8.50")
     entry = desk.history()[-1]
     assert (entry.key, entry.action, entry.name, entry.detail) == ("Reception", "checked_in", "Ada", "visit 1")
 
@@ -177,7 +178,8 @@ def test_a_reason_that_is_replaced_is_erased(recognizer, folder):
 
 def test_who_keeps_being_missed_follows_the_latest_visits(desk, store):
     def listed(only):
-        assert desk.count(only=only) == len(people := desk.people(only=only))
+        people = desk.people(only=only)
+        assert desk.count(only=only) == len(people)
         return [person.name for person in people]
 
     desk.add("Faceless")

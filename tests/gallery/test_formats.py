@@ -35,7 +35,7 @@ def assert_whole(recognizer, version=1):
         ("yunet+mesh", b"\xff\xd8") if version >= 6 else (None, b""),
         (None, b""),
     ]
-    assert search(recognizer, portrait(3).vector)[0].score == pytest.approx(1 if version < 7 else 0.9**0.5)
+    assert search(recognizer, portrait(3).vector)[0].score == pytest.approx(1)
     assert [person.name for person in gallery.people("zoe")] == ["Zoë"]
     assert gallery.template("Bare") == pytest.approx(units(1, 9)[0])
     first, *later = gallery.visits()
@@ -50,7 +50,7 @@ def assert_whole(recognizer, version=1):
         taken_at = transaction.execute(sa.select(schema.samples.c.visit_id).where(schema.IS_LEARNED)).scalars().all()
         assert taken_at == [one.visit_id for one in later if one.name == "李"]
         assert len(transaction.execute(schema.dismissals.select()).all()) == 1
-        for table in (schema.leavers, schema.erased_photos):
+        for table in (schema.leavers, schema.erased_photos, schema.refusals, schema.past_expiries):
             assert len(transaction.execute(table.select()).all()) == expected.get(table.name, 0)
 
 
@@ -71,6 +71,7 @@ def test_an_archive_of_each_format_imports_whole(store, version):
     store.gallery.import_file(FIXTURES / f"archive-{version}.zip")
     # Gallery format 4 came without a new archive format.
     assert_whole(store, version + (version >= 4))
+    assert [(camera.name, camera.direction) for camera in store.cameras.all()] == [("Lab", "in")] * (version >= 6)
 
 
 def test_the_migrations_lead_to_the_current_schema(store):

@@ -1,5 +1,6 @@
 """The gallery's commands that are about the whole of it."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 import typer
@@ -109,7 +110,12 @@ def settings(
         bool | None, typer.Option("--learn/--no-learn", help="Add photos from logged visits to their people.")
     ] = None,
     log_days: Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")] = None,
-    history_days: Annotated[int | None, typer.Option(metavar="N", help="How long the history keeps an entry.")] = None,
+    history_days: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=3650, help="How long the history keeps an entry.")
+    ] = None,
+    opening_hours: Annotated[
+        str | None, typer.Option("--open", metavar="HOURS", help='Such as 08:00-18:00, or "Mon-Fri 08:00-18:00".')
+    ] = None,
     kiosk_message: Annotated[
         list[str] | None, typer.Option(metavar="KEY=TEXT", help='Such as "en.welcome=Hello, {name}". Repeat it.')
     ] = None,
@@ -119,7 +125,14 @@ def settings(
 
     Example: facesim gallery settings --fmr 0.0001 --log
     """
-    given = {"fmr": fmr, "threshold": threshold, "liveness": liveness, "log": log, "learn": learn}
+    given = {
+        "fmr": fmr,
+        "threshold": threshold,
+        "liveness": liveness,
+        "log": log,
+        "learn": learn,
+        "open": opening_hours,
+    }
     given |= {"log_days": log_days, "history_days": history_days, "liveness_everywhere": liveness_everywhere}
     changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
     changes |= {key: value for key, value in given.items() if value is not None}
@@ -128,6 +141,8 @@ def settings(
     reworded = {key.strip(): text for key, _, text in (one.partition("=") for one in kiosk_message or ())}
     kiosk.checked(reworded)
     recognizer = open_recognizer(config, create=bool(changes or reworded) and not reset)
+    if history_days and (lost := recognizer.gallery.count_history(until=datetime.now(UTC) - timedelta(history_days))):
+        remark(f"The shorter retention deletes {counted(lost, 'entry', 'entries')} of the history.")
     saved = recognizer.gallery.configure(**changes) if changes else recognizer.gallery.settings
     saved = recognizer.gallery.reword_kiosk(reworded) if reworded else saved
     in_force = recognizer.threshold()
@@ -141,6 +156,7 @@ def settings(
         say(f"Liveness for cameras: {'on' if saved.liveness else 'off'}")
         say(f"Liveness for just looking: {'on' if saved.liveness_everywhere else 'off'}")
         say(f"Check-in log: {'on' if saved.log else 'off'}, kept for {counted(saved.log_days, 'day')}")
+        say(f"Opening hours: {saved.open or 'always'}")
         say(f"Learning from visits: {'off' if not saved.learn else 'on' if saved.log else 'on, once the log is'}")
         say(f"History of changes: kept for {counted(saved.history_days, 'day')}")
         for key, text in saved.kiosk_messages.items():

@@ -16,11 +16,14 @@ from pydantic import (
     model_validator,
 )
 
+from facesim.gallery.callers import Role
+from facesim.gallery.database.transaction import Action
 from facesim.gallery.person import DETAILS, clean_name, storable
-from facesim.gallery.records import PhotoOrigin
+from facesim.gallery.records import Direction, PhotoOrigin
+from facesim.video_sources import BROWSER, Source
 
 ARCHIVE_VERSION = 6
-MANIFEST, RECORDS = "manifest.json", "records.jsonl"
+MANIFEST, RECORDS, PAGE = "manifest.json", "records.jsonl", "person.html"
 
 
 def _picture(kind: str, side: int) -> AfterValidator:
@@ -46,10 +49,19 @@ def _checked_time(time: datetime) -> datetime:
     return time
 
 
+def _checked_source(source: str) -> str:
+    if source != BROWSER and Source.of(source).kind == "file":
+        raise ValueError("it is no camera's address")
+    return source
+
+
 _Time = Annotated[AwareDatetime, AfterValidator(_checked_time)]
 # Past this, JavaScript would round an id.
 _Id = Annotated[int, Field(gt=0, lt=2**53)]
 _Text = Annotated[str, Field(max_length=1000), AfterValidator(storable)]
+_LongText = Annotated[str, AfterValidator(storable)]
+_Name = Annotated[str, AfterValidator(clean_name)]
+_Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class _Record(BaseModel):
@@ -64,12 +76,14 @@ class Manifest(_Record):
     dimension: Annotated[int, Field(gt=0, le=16_000)] | None
     settings: dict[str, Any] | None
     people: int
+    last_person_id: Annotated[int, Field(ge=0, lt=2**53)] = 0
+    """The history names erased people by their ids, which a restored gallery must not give out again."""
 
 
 class _NamedRecord(_Record):
     type: Literal["person"] = "person"
     id: _Id
-    name: Annotated[str, AfterValidator(clean_name)]
+    name: _Name
 
 
 _DETAIL_FIELDS: dict[str, Any] = {
@@ -118,6 +132,7 @@ class VisitRecord(_Record):
     reason: _Text | None = None
     excused_from: date | None = None
     excused_to: date | None = None
+    direction: Direction | None = None
     photo_ids: list[_Id] = []
     """The photos that were kept from it."""
 
@@ -153,7 +168,69 @@ class LeaverRecord(_Record):
     earlier_expiry: date | None
 
 
-AnyRecord = (
-    PersonRecord | SampleRecord | VisitRecord | DismissalRecord | LeaverRecord | LogPeriodRecord | ErasedPhotoRecord
-)
+class RefusalRecord(_Record):
+    type: Literal["refusal"] = "refusal"
+    person_id: _Id
+    time: _Time
+    camera: _Text | None
+    outcome: Literal["expired", "not_allowed"]
+
+
+class PastExpiryRecord(_Record):
+    type: Literal["past_expiry"] = "past_expiry"
+    person_id: _Id
+    until: _Time
+    expiry: date | None
+
+
+class WatchRecord(_Record):
+    type: Literal["watch"] = "watch"
+    camera: _Text | None
+    start: _Time
+    end: _Time
+    state: Literal["ended", "assumed"]
+
+
+class CameraRecord(_Record):
+    type: Literal["camera"] = "camera"
+    name: _Name
+    source: Annotated[str, AfterValidator(_checked_source)]
+    needs_address: bool
+    allowed: Annotated[list[str], AfterValidator(DETAILS["groups"].clean)]
+    liveness: bool | None
+    direction: Direction | None
+    certificate: Annotated[str, Field(max_length=100_000), AfterValidator(storable)] | None
+    added: _Time | None
+
+
+class KeyRecord(_Record):
+    type: Literal["key"] = "key"
+    name: _Name
+    role: Role
+    camera: _Text | None
+    created: _Time
+    digest: _Digest | None
+    """Only an encrypted backup has it."""
+
+
+class SignedOutRecord(_Record):
+    type: Literal["signed_out"] = "signed_out"
+    digest: _Digest
+    until: _Time
+
+
+class HistoryRecord(_Record):
+    type: Literal["history"] = "history"
+    time: _Time
+    key: _Text
+    action: Action
+    person_id: _Id | None
+    detail: _LongText | None
+    what: _LongText | None
+
+
+PersonalRecord = DismissalRecord | LeaverRecord | RefusalRecord | PastExpiryRecord
+PlaceRecord = LogPeriodRecord | WatchRecord | CameraRecord | KeyRecord | SignedOutRecord | HistoryRecord
+"""What belongs to the gallery as a whole, and so comes along only into an empty one."""
+AnyRecord = PersonRecord | SampleRecord | VisitRecord | ErasedPhotoRecord | PersonalRecord | PlaceRecord
 RECORD: TypeAdapter[AnyRecord] = TypeAdapter(Annotated[AnyRecord, Field(discriminator="type")])

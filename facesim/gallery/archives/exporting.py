@@ -5,7 +5,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import sqlalchemy as sa
@@ -15,28 +15,40 @@ from facesim.gallery import people, samples, visits
 from facesim.gallery.archives import (
     ARCHIVE_VERSION,
     MANIFEST,
+    PAGE,
     RECORDS,
     AnyRecord,
     DismissalRecord,
     ErasedPhotoRecord,
+    HistoryRecord,
     LeaverRecord,
-    LogPeriodRecord,
     Manifest,
+    PastExpiryRecord,
+    PersonalRecord,
     PersonRecord,
+    RefusalRecord,
     SampleRecord,
     VisitRecord,
+    place,
 )
+from facesim.gallery.archives.person_page import page_of
 from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.store import Store
 from facesim.words import counted
 
 _TIMEOUT_SECONDS = 3
+_PERSONAL_TABLES: tuple[tuple[type[PersonalRecord | HistoryRecord], sa.Table], ...] = (
+    (LeaverRecord, schema.leavers),
+    (RefusalRecord, schema.refusals),
+    (PastExpiryRecord, schema.past_expiries),
+    (HistoryRecord, schema.history),
+)
 
 logger = logging.getLogger(__name__)
 
 
-def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | None) -> int:
+def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | None, *, with_secrets: bool) -> int:
     """Write an archive of everybody, or `only` of the people with these ids. Returns how many it holds."""
     manifest = Manifest(
         format="facesim",
@@ -46,22 +58,29 @@ def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | Non
         dimension=transaction.state.dimension,
         settings=transaction.settings.as_json() if only is None else None,
         people=people.count(transaction) if only is None else len(only),
+        last_person_id=transaction.state.last_person_id,
     )
     # Crops and vectors hardly compress, so deflating them would only cost time.
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
         with archive.open(RECORDS, "w", force_zip64=True) as member:
-            for record in _records(transaction, only):
+            of_the_place = place.records(transaction, with_secrets=with_secrets) if only is None else ()
+            for record in chain(_records(transaction, only), of_the_place):
                 member.write(record.model_dump_json().encode() + b"\n")
+        if only is not None and len(only) == 1:
+            archive.writestr(PAGE, page_of(transaction, *only))
     return manifest.people
 
 
-def record_export(store: Store, only: Collection[int] | None, exported: int) -> None:
+def record_export(store: Store, only: Collection[int] | None, exported: int, *, is_encrypted: bool) -> None:
     """A backup must work on a full or read-only disk and during an import, so failing to record it is no error."""
     try:
         with store.writing(_TIMEOUT_SECONDS) as transaction:
             if only is None:
-                transaction.record("exported", detail=f"everybody: {counted(exported, 'person', 'people')}")
+                transaction.record(
+                    "exported",
+                    detail=f"everybody: {counted(exported, 'person', 'people')}{', encrypted' * is_encrypted}",
+                )
             for person_id in only or ():
                 transaction.record("exported", person_id)
     except GalleryError as error:
@@ -100,9 +119,10 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
     for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
         if only is None or dismissal["other_id"] is None or dismissal["other_id"] in only:
             yield DismissalRecord.model_construct(**dismissal)
-    for leaver in rows(schema.leavers.select(), schema.leavers.c.person_id):
-        yield LeaverRecord.model_construct(**leaver)
+    for kind, table in _PERSONAL_TABLES:
+        columns = (table.c[name] for name in kind.model_fields if name != "type")
+        for row in rows(sa.select(*columns).order_by(*table.primary_key), table.c.person_id):
+            yield kind.model_construct(**row)
     if only is None:
-        yield from (LogPeriodRecord(start=start, end=end) for start, end in visits.periods(transaction))
         for erased in transaction.stream(schema.erased_photos.select()).mappings():
             yield ErasedPhotoRecord.model_construct(**erased)

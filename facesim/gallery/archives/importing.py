@@ -22,19 +22,20 @@ from facesim.gallery import people, samples, visits
 from facesim.gallery.archives import (
     ARCHIVE_VERSION,
     MANIFEST,
+    PAGE,
     RECORD,
     RECORDS,
     AnyRecord,
-    DismissalRecord,
     ErasedPhotoRecord,
-    LeaverRecord,
-    LogPeriodRecord,
     Manifest,
+    PersonalRecord,
     PersonRecord,
     SampleRecord,
     VisitRecord,
 )
+from facesim.gallery.archives.encryption import decrypted, is_encrypted
 from facesim.gallery.archives.intake import Intake, VisitIntake
+from facesim.gallery.archives.place import PlaceIntake
 from facesim.gallery.database import schema
 from facesim.gallery.person import Person, clean_name, name_key
 from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings, settings_of_an_earlier_format
@@ -44,7 +45,12 @@ from facesim.matching.vectors import normalise
 MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
 MAX_NPZ_BYTES = 8 * 10**9
 _MAX_LINE_LENGTH = 10**6
-_HISTORY_TABLES = {"dismissal": schema.dismissals, "leaver": schema.leavers}
+_PERSONAL_TABLES = {
+    "dismissal": schema.dismissals,
+    "leaver": schema.leavers,
+    "refusal": schema.refusals,
+    "past_expiry": schema.past_expiries,
+}
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError, MemoryError)
 _NPZ_MEMBERS = {"names.npy", "vectors.npy"}
 
@@ -56,8 +62,11 @@ def import_file(
     npz_binding: Callable[[], Binding],
     on_conflict: OnConflict,
     dimensions: Mapping[str, int],
+    passphrase: str | None,
 ) -> Imported:
     """`dimensions` has the length of the vectors of those embedders that are known."""
+    store.caller.require("owner")
+    file = decrypted(file, passphrase, label) if is_encrypted(file) else file
     with _blaming(label), zipfile.ZipFile(file) as archive:
         inflated = sum(member.file_size for member in archive.infolist())
         if inflated > max(ALWAYS_ALLOWED_BYTES, MAX_INFLATION * file.seek(0, 2)):
@@ -93,12 +102,7 @@ def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, 
         if manifest.pack and manifest.embedder and manifest.dimension:
             transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
         settings = _settings_of(manifest)
-        was_empty = not people.count(transaction)
-        if was_empty:
-            # An empty gallery's own log says nothing about the people who now come in.
-            transaction.execute(schema.log_periods.delete())
-        if settings and was_empty:
-            transaction.settings = settings
+        of_the_place = PlaceIntake(transaction, manifest, settings)
         intake, records, seen = Intake(transaction, on_conflict), _records(member), 0
         log = VisitIntake(intake, settings.log_days if settings else None)
         try:
@@ -123,16 +127,20 @@ def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, 
                 elif isinstance(record, ErasedPhotoRecord):
                     if not samples.was_erased(transaction, record.content_hash):
                         transaction.execute(schema.erased_photos.insert(), record.model_dump(exclude={"type"}))
-                elif not isinstance(record, LogPeriodRecord):
-                    _add_history(intake, record)
-                elif was_empty:
-                    transaction.execute(schema.log_periods.insert(), record.model_dump(exclude={"type"}))
+                elif isinstance(record, SampleRecord | PersonalRecord):
+                    _add_personal(intake, record)
+                else:
+                    intake.flush()
+                    of_the_place.add(record, intake.id_if_known)
             if seen != manifest.people:
                 raise ValueError(f"it should hold {manifest.people:,} people, but has {seen:,}")
+            imported, notes = intake.finish(), of_the_place.finish()
             visits.follow_settings(transaction)
-            return replace(intake.finish(), notes=log.notes())
+            return replace(imported, notes=log.notes() + notes)
         except (sa.exc.IntegrityError, KeyError) as error:
-            raise ValueError("it repeats a person or a photo, or refers to one that it lacks") from error
+            raise ValueError(
+                "it repeats a person, a photo, a camera or a key, or refers to one that it lacks"
+            ) from error
 
 
 def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manifest:
@@ -142,7 +150,7 @@ def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manife
         fields = json.loads(member.read(_MAX_LINE_LENGTH))
     if isinstance(fields, dict) and isinstance(fields.get("version"), int) and fields["version"] > ARCHIVE_VERSION:
         raise ValueError(f"it has format {fields['version']}, from a newer facesim. Upgrade facesim to read it")
-    if sorted(archive.namelist()) != [MANIFEST, RECORDS]:
+    if sorted(archive.namelist()) not in ([MANIFEST, RECORDS], [MANIFEST, PAGE, RECORDS]):
         raise ValueError(f"it must hold {MANIFEST} and {RECORDS} and nothing else, but has {archive.namelist()[:5]}")
     manifest = Manifest.model_validate(fields)
     if (right := dimensions.get(manifest.embedder or "")) not in (None, manifest.dimension):
@@ -178,8 +186,8 @@ def _sample(record: AnyRecord, dimension: int) -> Sample:
     return Sample(**record.model_dump(exclude={"type", "vector"}), vector=vector)
 
 
-def _add_history(intake: Intake, record: SampleRecord | DismissalRecord | LeaverRecord) -> None:
-    """Dismissed findings and leaving come along only for people who were new to the gallery."""
+def _add_personal(intake: Intake, record: SampleRecord | PersonalRecord) -> None:
+    """These come along only for people who were new to the gallery."""
     if isinstance(record, SampleRecord):
         raise ValueError("a person has more photos than it says")
     intake.flush()
@@ -188,7 +196,7 @@ def _add_history(intake: Intake, record: SampleRecord | DismissalRecord | Leaver
     if "sample_id" in row and None not in row.values():
         row["sample_id"] = intake.sample_id(row["sample_id"])
     if None not in row.values():
-        intake.transaction.execute(_HISTORY_TABLES[record.type].insert(), row)
+        intake.transaction.execute(_PERSONAL_TABLES[record.type].insert(), row)
 
 
 def _import_vectors(archive: zipfile.ZipFile, store: Store, binding: Binding, on_conflict: OnConflict) -> Imported:

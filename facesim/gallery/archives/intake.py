@@ -85,6 +85,11 @@ class Intake:
         """Return the new id of an archived person, or None if they were already in the gallery."""
         return None if old in self._clashed else self._person_ids[old]
 
+    def id_if_known(self, old: int) -> int | None:
+        with suppress(KeyError):
+            return self.person_id(old)
+        return None
+
     def sample_id(self, old: int) -> int:
         return self._sample_ids[old]
 

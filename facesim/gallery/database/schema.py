@@ -171,7 +171,7 @@ visits = sa.Table(
     sa.Column("score", sa.Double),
     sa.Column("id", Id, primary_key=True),
     sa.Column("camera", sa.Text),
-    sa.Column("last_seen", UtcTime, nullable=False, index=True),
+    sa.Column("last_seen", UtcTime, nullable=False),
     # Only a visit that was imported from a gallery with a longer retention has this.
     sa.Column("kept_until", UtcTime),
     # Only a visit that was made or corrected by hand has these.
@@ -180,6 +180,9 @@ visits = sa.Table(
     # An excused absence is for whole days, which stay the same in every time zone.
     sa.Column("excused_from", sa.Date),
     sa.Column("excused_to", sa.Date),
+    # As its camera had it then.
+    sa.Column("direction", sa.Text),
+    sa.Index("ix_visits_ends", "last_seen", "time"),
     sa.Index("ix_visits_kept_until", "kept_until", "last_seen"),
     # An id is never used twice, so removing a row a second time cannot remove another.
     sqlite_autoincrement=True,
@@ -189,6 +192,35 @@ sa.Index("ix_visits_by_hand", visits.c.last_seen, sqlite_where=IS_BY_HAND, postg
 
 # When the log was on. The last period has no end while it still is.
 log_periods = sa.Table("log_periods", metadata, sa.Column("start", UtcTime, nullable=False), sa.Column("end", UtcTime))
+
+# When a camera was looking, could judge a face, and would have logged it.
+watches = sa.Table(
+    "watches",
+    metadata,
+    sa.Column("camera", sa.Text),
+    sa.Column("start", UtcTime, nullable=False, index=True),
+    sa.Column("end", UtcTime, nullable=False, index=True),
+    # A watch is `running` until it has `ended`. Before cameras were tracked, one was `assumed` while the log was on.
+    sa.Column("state", sa.Text, nullable=False),
+)
+
+refusals = sa.Table(
+    "refusals",
+    metadata,
+    _owner("person_id"),
+    sa.Column("time", UtcTime, nullable=False, index=True),
+    sa.Column("camera", sa.Text),
+    sa.Column("outcome", sa.Text, nullable=False),
+)
+
+# Each last day that a person had, `until` it was changed. A day of attendance goes by the one at its end.
+past_expiries = sa.Table(
+    "past_expiries",
+    metadata,
+    _owner("person_id"),
+    sa.Column("until", UtcTime, nullable=False, index=True),
+    sa.Column("expiry", sa.Date),
+)
 
 cameras = sa.Table(
     "cameras",
@@ -203,6 +235,10 @@ cameras = sa.Table(
     sa.Column("liveness", sa.Boolean),
     sa.Column("is_grey", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("certificate", sa.Text),
+    sa.Column("direction", sa.Text),
+    sa.Column("added", UtcTime),
+    # A backup that is not encrypted holds no more of an address than may be shown.
+    sa.Column("needs_address", sa.Boolean, nullable=False, server_default=sa.false()),
     sqlite_autoincrement=True,
 )
 
@@ -270,4 +306,5 @@ history = sa.Table(
     sa.Column("action", sa.Text, nullable=False),
     sa.Column("person_id", Id),
     sa.Column("detail", sa.Text),
+    sa.Column("what", sa.Text),
 )

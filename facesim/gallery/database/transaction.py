@@ -74,14 +74,22 @@ class Transaction:
             state.revision += 1
         return cls(connection, state, caller, generation)
 
-    def record(self, action: Action, person_id: int | None = None, detail: str | None = None) -> None:
+    def record(
+        self, action: Action, person_id: int | None = None, detail: str | None = None, what: str | None = None
+    ) -> None:
         """Refuse what the caller's role does not allow, and note the rest for the history.
 
-        A write has one row for each person, whose action is the first that was recorded for them.
+        `what` says it in words, where the action and the detail do not. A write has one row for each person, whose
+        action is the first that was recorded for them.
         """
         self.caller.require("desk" if action in _OPEN_TO_THE_DESK else "owner")
-        row = self._recorded.setdefault(person_id or action, {"action": action, "person_id": person_id, "detail": None})
+        empty = {"action": action, "person_id": person_id, "detail": None, "what": None}
+        row = self._recorded.setdefault(person_id or action, empty)
         row["detail"] = "; ".join(filter(None, (row["detail"], detail))) or None
+        if action == row["action"]:
+            row["what"] = (
+                "; ".join(filter(None, (row["what"], what or (detail if action == "configured" else None)))) or None
+            )
 
     @property
     def is_a_change(self) -> bool:
@@ -126,7 +134,8 @@ class Transaction:
     @settings.setter
     def settings(self, settings: Settings) -> None:
         if changed := [name for name, value in vars(settings).items() if value != getattr(self.settings, name)]:
-            self.record("configured", detail=", ".join(changed))
+            words = dict.fromkeys(settings.in_words(name) for name in changed)
+            self.record("configured", detail=", ".join(changed), what="; ".join(words))
         self.state.settings = settings.as_json()
 
     @property

@@ -1,5 +1,6 @@
 """Work on a whole gallery: its settings, tidying, the audit, checks and repairs, and embedding its crops again."""
 
+import io
 import os
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -61,11 +62,30 @@ class Upkeep:
         with self._store.writing() as transaction:
             audit.restore(transaction, finding)
 
-    def export_file(self, target: str | os.PathLike[str] | BinaryIO, who: Who | list[Who] | None = None) -> int:
-        """Write an archive of everybody, of one person or of a list. Returns how many people it holds."""
+    def left_out_unless_encrypted(self) -> list[str]:
+        """What must be set again after a backup without a passphrase is restored."""
+        from facesim.gallery.archives.place import left_out_unless_encrypted
+
+        with self._store.reading() as transaction:
+            return left_out_unless_encrypted(transaction)
+
+    def export_file(
+        self,
+        target: str | os.PathLike[str] | BinaryIO,
+        who: Who | list[Who] | None = None,
+        *,
+        passphrase: str | None = None,
+    ) -> int:
+        """Write an archive of everybody, of one person or of a list. Returns how many people it holds.
+
+        With a `passphrase` it is encrypted, and only then holds the cameras' passwords and the keys.
+        """
+        from facesim.gallery.archives import encryption
         from facesim.gallery.archives.exporting import export, record_export
 
         self._store.caller.require("owner")
+        if passphrase is not None:
+            encryption.check_passphrase(passphrase)
         try:
             with ExitStack() as stack:
                 if isinstance(target, str | os.PathLike):
@@ -79,10 +99,15 @@ class Upkeep:
                 with self._store.reading() as transaction:
                     chosen = who if isinstance(who, list | None) else [who]
                     only = None if chosen is None else {people.get(transaction, one).id for one in chosen}
-                    exported = export(transaction, target, only)
+                    in_memory = io.BytesIO()
+                    exported = export(
+                        transaction, in_memory if passphrase else target, only, with_secrets=bool(passphrase)
+                    )
+                if passphrase:
+                    target.write(encryption.encrypted(in_memory.getvalue(), passphrase))
         except OSError as error:
             raise GalleryError(f"Cannot write the archive: {error.strerror}.") from error
-        record_export(self._store, only, exported)
+        record_export(self._store, only, exported, is_encrypted=bool(passphrase))
         return exported
 
     def _change_settings(self, changes: Mapping[str, Any], binding: Binding | None = None) -> Settings:

@@ -1,107 +1,155 @@
 """Who came, and who did not."""
 
+import re
 from collections.abc import Callable
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
 from functools import partial
-from typing import BinaryIO
-from zoneinfo import available_timezones
+from typing import Any, BinaryIO
+from zoneinfo import ZoneInfo, available_timezones
 
 import streamlit as st
 
-from facesim.gallery.attendance import Attendance
-from facesim.tables.records import STATUS_WORDS, status_of, write_attendance
-from facesim.ui import backend, widgets
-from facesim.ui.pages import visit_actions
+from facesim.gallery.attendance import Attendance, Status
+from facesim.gallery.attendance.days import day_of
+from facesim.tables.attendance import STATUS_WORDS, write_attendance, write_summary
+from facesim.ui import backend, dialogs, widgets
+from facesim.ui.pages import attendance_tables, visit_actions
 from facesim.ui.state import remembered
 from facesim.ui.text import heading, plain
 
-_ROWS_SHOWN, _NOTES_SHOWN = 10_000, 3
-_EVERYBODY = "Everybody"
+_NOTES_SHOWN = 3
+_OTHER_DAYS, _EVERYBODY, _GRID, _LIST = "Other days", "Everybody", "Grid", "List"
+_PERIODS = ("Today", "Yesterday", "This week", "Last week", "This month", "Last month", _OTHER_DAYS)
+_KEPT: dict[str, Any] = {"persist_state": "session"}
+
+
+@dataclass(frozen=True)
+class _Question:
+    since: date
+    until: date
+    group: str | None
+    zone: str
+    day_starts: time
+
+    def answer(self) -> Attendance:
+        options: dict[str, Any] = {"group": self.group, "zone": self.zone, "day_starts": self.day_starts}
+        return backend.gallery().attendance(self.since, self.until, **options)
+
+    def file_name(self, status: Status | None) -> str:
+        days = f"{self.since}" if self.since == self.until else f"{self.since}-to-{self.until}"
+        words = ("attendance", self.group, status and STATUS_WORDS[status].lower(), days)
+        return re.sub(r"\W+", "-", " ".join(filter(None, words)))
+
+
+def stamp() -> object:
+    # Every day starts at a quarter of an hour, in every zone.
+    return backend.everything(), int(datetime.now().timestamp()) // 900
+
+
+def days_of(period: str, today: date) -> tuple[date, date]:
+    monday, first = today - timedelta(today.weekday()), today.replace(day=1)
+    yesterday, end_of_last_month = today - timedelta(1), first - timedelta(1)
+    return {
+        "Yesterday": (yesterday, yesterday),
+        "This week": (monday, today),
+        "Last week": (monday - timedelta(7), monday - timedelta(1)),
+        "This month": (first, today),
+        "Last month": (end_of_last_month.replace(day=1), end_of_last_month),
+    }.get(period, (today, today))
 
 
 def show() -> None:
-    heading("Attendance", "Who came, with first in and last out, and who did not.")
-    gallery = backend.gallery()
-    if not gallery.people(limit=1):
+    heading("Attendance", "Who came, for how long, and who did not.")
+    if not backend.gallery().people(limit=1):
         widgets.invite_first_enrollment()
         return
     visit_actions.say_if_the_log_is_off("nobody's coming is recorded now")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        since, until, group, zone = choices = _choices()
-    if since > until:
+        question = _question()
+        if backend.is_owner():
+            hours = backend.gallery().settings.open
+            if st.button(plain(f"Open {hours or 'at all hours'}"), "attendance.hours", icon=":material/schedule:"):
+                dialogs.show("Opening hours", partial(_set_the_hours, hours))
+    if question.since > question.until:
         st.warning("“From” is later than “To”.")
         return
+    result = remembered("attendance", (question, stamp()), question.answer)
+    with st.container():
+        _notes(result.notes)
+    _counts(result)
+    with (bar := widgets.toolbar()):
+        is_a_grid = len(result.days) > 1 and widgets.switch(bar, "View", (_GRID, _LIST), "attendance.view") == _GRID
+        status = None if is_a_grid else _status()
+        for suffix in ("xlsx", "csv"):
+            name = f"{question.file_name(status)}.{suffix}"
+            widgets.download_button(
+                f"Download .{suffix}", name, partial(_write, question.answer, name, status, is_a_grid)
+            )
+    (attendance_tables.grid if is_a_grid else attendance_tables.rows)(_only(result, status))
 
-    def work_out() -> Attendance:
-        return gallery.attendance(since, until, group=group, zone=zone)
 
-    result = remembered("attendance", (choices, backend.everything()), work_out)
-    for note in result.notes[:_NOTES_SHOWN]:
+def _question() -> _Question:
+    own_zone, zones = str(widgets.browsers_zone()), remembered("zones", None, lambda: sorted(available_timezones()))
+    period, days = (
+        st.selectbox("Days", _PERIODS, key="attendance.period", width=140, **_KEPT),
+        st.container(horizontal=True, width="content"),
+    )
+    groups, group = backend.gallery().groups(), None
+    if groups:
+        group = st.selectbox(
+            "Group", groups, None, key="attendance.group", placeholder="All groups", width=160, **_KEPT
+        )
+    hour = st.selectbox(
+        "A day starts at", range(24), format_func="{:02}:00".format, key="attendance.starts", width=120, **_KEPT
+    )
+    first_zone = zones.index(own_zone if own_zone in zones else "UTC")
+    zone = st.selectbox("Time zone", zones, first_zone, key="attendance.zone", width=190, **_KEPT)
+    since, until = days_of(period, today := day_of(datetime.now(ZoneInfo(zone)), ZoneInfo(zone), time(hour)))
+    if period == _OTHER_DAYS:
+        since, until = (
+            days.date_input(label, today, key=f"attendance.{label}", format="YYYY-MM-DD", width=150, **_KEPT)
+            for label in ("From", "To")
+        )
+    return _Question(since, until, group, zone, time(hour))
+
+
+def _status() -> Status | None:
+    by_words = {words: status for status, words in STATUS_WORDS.items()}
+    options = [_EVERYBODY, *by_words]
+    return by_words.get(st.selectbox("Show", options, key="attendance.show", label_visibility="collapsed", width=180))
+
+
+def _notes(notes: list[str]) -> None:
+    for note in notes[: _NOTES_SHOWN if len(notes) <= _NOTES_SHOWN else 1]:
         st.info(plain(note), icon=":material/info:")
-    if len(result.notes) > _NOTES_SHOWN:
-        st.caption(f"And {len(result.notes) - _NOTES_SHOWN:,} more such days.")
+    if len(notes) > _NOTES_SHOWN:
+        st.expander(f"{len(notes) - 1:,} more notes on these days", type="compact").text("\n".join(notes[1:]))
+
+
+def _counts(result: Attendance) -> None:
     counts = result.counts
     with st.container(horizontal=True, gap="large"):
         for status, words in STATUS_WORDS.items():
             if counts[status] or status == "present":
-                st.metric(words if since == until else f"{words}, in days", f"{counts[status]:,}", width="content")
-    with widgets.toolbar():
-        wanted = st.selectbox(
-            "Show", [_EVERYBODY, *STATUS_WORDS.values()], key="attendance.show", label_visibility="collapsed", width=240
-        )
-        for suffix in ("xlsx", "csv"):
-            name = f"attendance-{since}.{suffix}" if since == until else f"attendance-{since}-to-{until}.{suffix}"
-            widgets.download_button(f"Download .{suffix}", name, partial(_write, work_out, name))
-    _table(result, wanted)
+                title = words if len(result.days) == 1 else f"{words}, in days"
+                st.metric(title, f"{counts[status]:,}", width="content")
 
 
-def _choices() -> tuple[date, date, str | None, str]:
-    own_zone, zones = str(widgets.browsers_zone()), remembered("zones", None, lambda: sorted(available_timezones()))
-    today = datetime.now(widgets.browsers_zone()).date()
-    since, until = (
-        st.date_input(label, today, key=f"attendance.{label}", format="YYYY-MM-DD", width=150, persist_state="session")
-        for label in ("From", "To")
-    )
-    groups = backend.gallery().groups()
-    group = (
-        st.selectbox(
-            "Group", groups, None, key="attendance.group", placeholder="All groups", width=180, persist_state="session"
-        )
-        if groups
-        else None
-    )
-    zone = st.selectbox(
-        "Time zone",
-        zones,
-        zones.index(own_zone if own_zone in zones else "UTC"),
-        key="attendance.zone",
-        width=220,
-        persist_state="session",
-    )
-    return since, until, group, zone
+def _only(result: Attendance, status: Status | None) -> Attendance:
+    return replace(result, rows=[row for row in result.rows if row.status == status]) if status else result
 
 
-def _write(work_out: Callable[[], Attendance], name: str, file: BinaryIO) -> None:
-    write_attendance(file, name, work_out())
+def _write(answer: Callable[[], Attendance], name: str, status: Status | None, is_a_grid: bool, file: BinaryIO) -> None:
+    if is_a_grid and name.endswith(".csv"):
+        write_summary(file, name, answer())
+    else:
+        write_attendance(file, name, _only(answer(), status), grid=is_a_grid)
 
 
-def _table(result: Attendance, wanted: str) -> None:
-    rows = [row for row in result.rows if wanted in (_EVERYBODY, STATUS_WORDS[row.status])]
-    if not rows:
-        st.caption("There is nobody to list. People count from the day that they were enrolled, until their last day.")
-        return
-    if len(rows) > _ROWS_SHOWN:
-        st.caption(f"These are the first {_ROWS_SHOWN:,} of {len(rows):,} rows. The downloads hold all.")
-    shown = [
-        {
-            "Date": str(row.day),
-            "Name": row.person.name,
-            "External id": row.person.external_id,
-            "Status": status_of(row),
-            "First in": row.first_in and f"{row.first_in:%H:%M}",
-            "Last out": row.last_out and f"{row.last_out:%H:%M}",
-            "Remark": row.note if row.by == "hand" else None,
-        }
-        for row in rows[:_ROWS_SHOWN]
-    ]
-    widgets.table(shown)
+def _set_the_hours(before: str | None) -> None:
+    st.markdown("Somebody is absent only if a camera watched for all of these hours. They hold for past days too.")
+    example = "Mon-Fri 08:00-18:00, Sat 09:00-13:00"
+    typed = st.text_input("Opening hours", before or "", key=dialogs.key("hours"), placeholder=example)
+    if dialogs.confirmed("Save"):
+        dialogs.finish(f"Open {backend.gallery().configure(open=typed).open or 'at all hours'}.")

@@ -1,22 +1,23 @@
 """The named cameras, and where their events go."""
 
 from functools import partial
+from typing import Literal
 
 import streamlit as st
 
 from facesim.cameras.certificates import Certificate
 from facesim.cameras.named import Camera
-from facesim.cameras.running import BROWSER
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery.person import shown
+from facesim.gallery.records import Direction
 from facesim.packs.catalog import LIVENESS
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import address_of
 from facesim.ui.pages import kiosk_messages
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
-from facesim.ui.text import details, explained, heading, plain, tell
-from facesim.video_sources import with_login
+from facesim.ui.text import details, explained, heading, plain, tell, told
+from facesim.video_sources import BROWSER, with_login
 from facesim.words import counted
 
 _KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"
@@ -28,12 +29,16 @@ _SIGNS = {
     "not_running": ":orange[●]",
     "browser": ":gray[●]",
 }
+_DIRECTIONS = {"none": "No direction", "in": "People come in here", "out": "People go out here"}
 _RECEIVER_TITLES = {"webhook": "Webhook", "mqtt": "MQTT"}
 
 
 def stamp() -> object:
     cameras = backend.recognizer().cameras.all()
-    cards = [(one.name, one.source, one.allowed, one.liveness, one.notice, one.awaits_trust) for one in cameras]
+    cards = [
+        (one.name, one.source, one.allowed, one.liveness, one.notice, one.awaits_trust, one.direction)
+        for one in cameras
+    ]
     return cards, backend.gallery().settings
 
 
@@ -85,6 +90,21 @@ def _turn_liveness(name: str, on: bool) -> None:
         tell(f"{name} asks for a live face." if on else f"A printed photo now passes at {name}.", as_asked=on)
 
 
+def _direct(name: str, direction: Direction | Literal["none"]) -> None:
+    with told():
+        backend.recognizer().cameras.edit(name, direction=direction)
+        tell(f"{name}: {_DIRECTIONS[direction].lower()}. That holds for visits from now on.")
+
+
+def _readdress(camera: Camera) -> None:
+    address = st.text_input("Address", key=dialogs.key("address"), placeholder=camera.source)
+    user = st.text_input("User name", key=dialogs.key("user"), autocomplete="off")
+    password = st.text_input("Password", key=dialogs.key("password"), type="password", autocomplete="new-password")
+    if dialogs.confirmed("Save"):
+        stored = backend.recognizer().cameras.edit(camera.name, source=with_login(address, user, password))
+        dialogs.finish(f"{stored.name} is now at {stored.source}.")
+
+
 def _card(camera: Camera) -> None:
     st.subheader(plain(camera.name), anchor=False)
     if camera.state == "browser":
@@ -96,6 +116,9 @@ def _card(camera: Camera) -> None:
     st.text(f"Allows: {shown(camera.allowed) or 'everybody who is enrolled'}")
     state = showing(f"camera.liveness.{camera.name}", camera.liveness, partial(_turn_liveness, camera.name))
     st.toggle("Ask for a live face", camera.liveness, **state)
+    state = showing(f"camera.direction.{camera.name}", camera.direction or "none", partial(_direct, camera.name))
+    chosen = list(_DIRECTIONS).index(camera.direction or "none")
+    st.selectbox("Direction", _DIRECTIONS, chosen, _DIRECTIONS.__getitem__, label_visibility="collapsed", **state)
     if camera.notice:
         st.warning(plain(camera.notice.replace("`", "")), icon=":material/warning:")
     if camera.awaits_trust and st.button("See its certificate", key=f"camera.trust.{camera.name}", type="primary"):
@@ -106,6 +129,8 @@ def _card(camera: Camera) -> None:
     with st.container(horizontal=True):
         if st.button("Groups", key=f"camera.groups.{camera.name}", icon=":material/label:"):
             dialogs.show("Who may pass", partial(_allow, camera))
+        if camera.state != "browser" and st.button("Change address", key=f"camera.address.{camera.name}"):
+            dialogs.show("Change the address", partial(_readdress, camera))
         if widgets.danger_button("Remove", f"camera.{camera.name}"):
             dialogs.show("Remove this camera", partial(_remove, camera))
 

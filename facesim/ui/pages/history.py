@@ -1,5 +1,8 @@
 """Which key changed or exported what."""
 
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
 import streamlit as st
 
 from facesim.gallery.records import MAX_LOG_DAYS
@@ -8,8 +11,7 @@ from facesim.ui import backend, dialogs, widgets
 from facesim.ui.text import heading, plain
 from facesim.words import counted
 
-_ENTRIES_SHOWN = 1000
-_ACTIONS = {"checked_in": "Checked in by hand", "withdrawn": "Withdrew their consent"}
+_ENTRIES_SHOWN, _PEOPLE_SEARCHED = 1000, 20
 
 
 def show() -> None:
@@ -19,12 +21,19 @@ def show() -> None:
     gallery, zone = backend.gallery(), widgets.browsers_zone()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         first, last = (st.date_input(label, None, format="YYYY-MM-DD", width=160) for label in ("From", "To"))
+        key = st.selectbox("Key", gallery.keys_in_history(), None, placeholder="All keys", width=220)
+        search = st.text_input("Person", type="search", live=True, placeholder="Name, external id or id", width=220)
         if st.button(f"Kept for {counted(gallery.settings.history_days, 'day')}", icon=":material/edit:"):
             dialogs.show("How long to keep the history", _set_retention)
     days = Span.of(first, last, zone)
-    entries = gallery.history(days.start, days.end, latest=_ENTRIES_SHOWN)[::-1]
-    if not entries:
-        st.info(f"Nothing was changed {'on those days' if first or last else 'yet'}.", icon=":material/manage_history:")
+    read = partial(gallery.history, days.start, days.end, key=key, latest=_ENTRIES_SHOWN)
+    found = [entry for id in _ids_for(search) for entry in read(person_id=id)] if search.strip() else read()
+    if not (entries := sorted(found, key=lambda entry: entry.time)[::-1][:_ENTRIES_SHOWN]):
+        is_filtered = first or last or key or search
+        st.info(
+            "Nothing fits those filters." if is_filtered else "Nothing was changed yet.",
+            icon=":material/manage_history:",
+        )
         return
     rest = f" These are the latest {_ENTRIES_SHOWN:,}; `facesim history` lists all." * (len(entries) == _ENTRIES_SHOWN)
     st.caption(f"Times are in the zone {plain(str(zone))}.{rest}")
@@ -32,19 +41,35 @@ def show() -> None:
         {
             "Time": f"{entry.time.astimezone(zone):%Y-%m-%d %H:%M:%S}",
             "Key": entry.key,
-            "Action": _ACTIONS.get(entry.action) or entry.action.replace("_", " a ").capitalize(),
             "Person": entry.person,
-            "Detail": entry.detail,
+            "What": entry.what[:1].upper() + entry.what[1:],
         }
         for entry in entries
     ]
     widgets.table(rows)
 
 
+def _ids_for(search: str) -> set[int]:
+    """An erased person can be found only by their id."""
+    typed = {int(search)} if search.strip().isdecimal() and len(search) < 19 else set()
+    if len(fitting := backend.gallery().people(search, limit=_PEOPLE_SEARCHED + 1)) > _PEOPLE_SEARCHED:
+        st.caption(f"Only the first {_PEOPLE_SEARCHED} people who fit are shown. Type more.")
+    return typed | {person.id for person in fitting[:_PEOPLE_SEARCHED]}
+
+
 def _set_retention() -> None:
     before = backend.gallery().settings.history_days
     days = st.number_input("Days to keep an entry", 1, MAX_LOG_DAYS, round(before), key=dialogs.key("days"))
-    st.caption("Entries that are older are deleted at once. It cannot be undone.")
-    if dialogs.confirmed("Save"):
+    lost = backend.gallery().count_history(until=datetime.now(UTC) - timedelta(days))
+    st.markdown(
+        f"That deletes **{counted(lost, 'entry', 'entries')}** now. It cannot be undone."
+        if lost
+        else "That deletes nothing now."
+    )
+    # A typed number arrives only with the click, so the button is another one whenever the count is.
+    with st.container(horizontal=True, horizontal_alignment="right"):
+        label = f"Delete {counted(lost, 'entry', 'entries')}" if lost else "Save"
+        is_confirmed = st.button(label, f"{'danger-' * bool(lost)}{dialogs.key(f'save.{lost}')}", type="primary")
+    if is_confirmed:
         after = backend.gallery().configure(history_days=days).history_days
         dialogs.finish(f"The history is kept for {counted(after, 'day')}.", as_asked=after != before)

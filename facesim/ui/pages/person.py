@@ -1,20 +1,25 @@
 """One person of the gallery: their fields, their photos, and what can be done with them."""
 
+from dataclasses import replace
+from datetime import datetime, time
 from functools import partial
 from textwrap import shorten
 from typing import Any
 
 import streamlit as st
 
+from facesim.gallery.attendance.days import day_of
 from facesim.gallery.person import DETAILS, Person, shown
 from facesim.gallery.records import Sample
+from facesim.tables.attendance import TOTALS
 from facesim.ui import backend, dialogs, fields, widgets
 from facesim.ui.navigation import address_of, address_of_the_list, go_to, this_visit
-from facesim.ui.pages import learning, people_actions, photo_actions, visit_actions
+from facesim.ui.pages import attendance, attendance_tables, learning, people_actions, photo_actions, visit_actions
 from facesim.ui.text import explained, heading, plain
 from facesim.words import counted
 
 _PHOTOS_ON_A_PAGE = 35
+_MONTHS = ("This month", "Last month")
 _TITLES = {"name": "Name"} | {field: detail.title for field, detail in DETAILS.items()}
 
 
@@ -70,6 +75,20 @@ def _show(person: Person) -> None:
             _photo_card(person, photo)
     if backend.is_owner() and (learned := sum(photo.origin == "learned" for photo in photos)):
         learning.remove_button(person, learned)
+    if gallery.settings.log or record.latest_visits:
+        _attendance(person)
+
+
+def _attendance(person: Person) -> None:
+    st.subheader("Attendance", anchor=False)
+    zone, period = widgets.browsers_zone(), widgets.switch(widgets.toolbar(), "Days", _MONTHS, "person.month")
+    # It follows the Attendance page, so that night shifts are whole here too.
+    starts = time(st.session_state.get("attendance.starts", 0))
+    days = attendance.days_of(period, day_of(datetime.now(zone), zone, starts))
+    result = backend.gallery().attendance(*days, zone=zone, person=person.id, day_starts=starts)
+    for total in result.totals:
+        st.markdown(", ".join(f"{title}: {vars(total)[key]:g}" for key, title in TOTALS.items() if vars(total)[key]))
+    attendance_tables.rows(replace(result, rows=result.rows[::-1]), with_names=False)
 
 
 def _photo_card(person: Person, photo: Sample) -> None:

@@ -1,6 +1,6 @@
 """The dialogs that enter, correct and remove a visit. The desk, the log and a person's page share them."""
 
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from functools import partial
 
 import streamlit as st
@@ -26,39 +26,46 @@ def say_if_the_log_is_off(consequence: str) -> None:
 
 def check_in_button(person: Person | None, label: str, key: str) -> None:
     if st.button(label, key, icon=":material/how_to_reg:"):
-        dialogs.show("Check in by hand", partial(_check_in, person, datetime.now(widgets.browsers_zone())))
+        ask_to_check_in(person, widgets.browsers_zone())
+
+
+def ask_to_check_in(person: Person | None, zone: tzinfo, day: date | None = None, *, excused: bool = False) -> None:
+    """For another `day` than today, no time is suggested."""
+    now = datetime.now(zone)
+    clock = f"{now:%H:%M}" if day in (None, now.date()) else ""
+    dialogs.show("Check in by hand", partial(_check_in, person, zone, day or now.date(), clock, excused))
 
 
 def correct_button(visit: Visit) -> None:
     st.button("Change", f"visit.correct.{visit.visit_id}", type="tertiary", on_click=ask_to_correct, args=(visit,))
 
 
-def ask_to_correct(visit: Visit) -> None:
-    dialogs.show("Correct this visit", partial(_correct, visit))
+def ask_to_correct(visit: Visit, zone: tzinfo | None = None) -> None:
+    dialogs.show("Correct this visit", partial(_correct, visit, zone or widgets.browsers_zone()))
 
 
 def ask_to_remove(visit: Visit) -> None:
     dialogs.show("Remove this visit", partial(_remove, visit))
 
 
-def _check_in(person: Person | None, opened: datetime) -> None:
+def _check_in(person: Person | None, zone: tzinfo, day: date, clock: str, excused: bool) -> None:
     if person:
         st.text(person.label)
     elif (person := widgets.choose_person("Who", dialogs.key("who"))) is None:
         return
-    kind = st.radio("Kind", _KINDS, key=dialogs.key("kind"), horizontal=True, label_visibility="collapsed")
-    at, until = _days(opened.date(), None) if kind == _EXCUSED else _times(opened, None)
+    kind = st.radio(
+        "Kind", _KINDS, int(excused), key=dialogs.key("kind"), horizontal=True, label_visibility="collapsed"
+    )
+    at, until = _days(day, None) if kind == _EXCUSED else _times(day, clock, None)
     reason = st.text_input("Reason", key=dialogs.key("reason"), placeholder="Optional")
     if dialogs.confirmed("Excuse" if kind == _EXCUSED else "Check in"):
-        zone = widgets.browsers_zone()
         made = backend.gallery().check_in(
             person.id, at=at, until=until, excused=kind == _EXCUSED, reason=reason, zone=zone
         )
         dialogs.finish(f"{made.summary(zone)}.")
 
 
-def _correct(visit: Visit) -> None:
-    zone = widgets.browsers_zone()
+def _correct(visit: Visit, zone: tzinfo) -> None:
     start, end = (one.astimezone(zone) for one in (visit.time, visit.last_seen))
     st.text(f"{visit.summary(zone)}.")
     is_another = st.checkbox("It was somebody else", key=dialogs.key("another"))
@@ -68,7 +75,9 @@ def _correct(visit: Visit) -> None:
     form = "%Y-%m-%d" if visit.excused else "%Y-%m-%d %H:%M"
     as_shown = f"{start:{form}}", f"{end:{form}}"
     last = None if as_shown[0] == as_shown[1] else end
-    at, until = _days(start.date(), last and last.date()) if visit.excused else _times(start, last)
+    at, until = (
+        _days(start.date(), last and last.date()) if visit.excused else _times(start.date(), f"{start:%H:%M}", last)
+    )
     reason = st.text_input("Reason", visit.reason or "", key=dialogs.key("reason"), placeholder="Optional")
     if not dialogs.confirmed("Save", disabled=is_another and other is None):
         return
@@ -92,14 +101,14 @@ def _days(first: date, last: date | None) -> tuple[str, str | None]:
     return str(since), str(until) if until else None
 
 
-def _times(start: datetime, end: datetime | None) -> tuple[str, str | None]:
+def _times(first_day: date, clock: str, end: datetime | None) -> tuple[str, str | None]:
     """Times are typed, because a picker offers steps and drops what it cannot read."""
     with st.container(horizontal=True):
-        day, came = _day("Day", start.date()), st.text_input("Came at", f"{start:%H:%M}", key=dialogs.key("came"))
+        day, came = _day("Day", first_day), st.text_input("Came at", clock, key=dialogs.key("came"))
     with st.container(horizontal=True):
         last_day = st.date_input(
             "Left on another day",
-            end.date() if end and end.date() != start.date() else None,
+            end.date() if end and end.date() != first_day else None,
             key=dialogs.key("last day"),
             format="YYYY-MM-DD",
         )

@@ -1,9 +1,11 @@
-"""Format 7: visits that are made by hand, where each photo came from, and consent that was withdrawn."""
+"""Format 7: visits by hand, learned photos, withdrawn consent, and what attendance needs to know of the past."""
+
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 from alembic import op
 
-from facesim.gallery.database.schema import Id
+from facesim.gallery.database.schema import Id, UtcTime
 
 revision = "7"
 down_revision = "6"
@@ -21,6 +23,41 @@ def upgrade() -> None:
         op.add_column("visits", sa.Column(name, kind))
     by_hand = sa.text('"key" IS NOT NULL')
     op.create_index("ix_visits_by_hand", "visits", ["last_seen"], sqlite_where=by_hand, postgresql_where=by_hand)
+    op.add_column("visits", sa.Column("direction", sa.Text))
+    op.drop_index("ix_visits_last_seen", "visits")
+    op.create_index("ix_visits_ends", "visits", ["last_seen", "time"])
+    op.add_column("cameras", sa.Column("direction", sa.Text))
+    op.add_column("cameras", sa.Column("added", sa.DateTime))
+    op.add_column("cameras", sa.Column("needs_address", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("gallery_history", sa.Column("what", sa.Text))
+    _keep_the_past()
+    _keep_the_retention()
+
+
+def _person() -> sa.Column[int]:
+    return sa.Column("person_id", Id, sa.ForeignKey("people.id", ondelete="CASCADE"), nullable=False, index=True)
+
+
+def _time(name: str) -> sa.Column[datetime]:
+    return sa.Column(name, UtcTime, nullable=False, index=True)
+
+
+def _keep_the_past() -> None:
+    outcome, state = (sa.Column(name, sa.Text, nullable=False) for name in ("outcome", "state"))
+    op.create_table("refusals", _person(), _time("time"), sa.Column("camera", sa.Text), outcome)
+    op.create_table("past_expiries", _person(), _time("until"), sa.Column("expiry", sa.Date))
+    watches = op.create_table("watches", sa.Column("camera", sa.Text), _time("start"), _time("end"), state)
+    periods, now = sa.table("log_periods", sa.column("start", UtcTime), sa.column("end", UtcTime)), datetime.now(UTC)
+    for start, end in op.get_bind().execute(sa.select(periods)).all():
+        op.bulk_insert(watches, [{"camera": None, "start": start, "end": end or now, "state": "assumed"}])
+
+
+def _keep_the_retention() -> None:
+    """A gallery that is in use, and never chose one, has kept its log for 30 days. Only a new one gets more."""
+    connection, gallery = op.get_bind(), sa.table("gallery", sa.column("settings", sa.JSON), sa.column("revision"))
+    settings, writes = connection.execute(sa.select(gallery)).one()
+    if writes:
+        connection.execute(gallery.update().values(settings={"log_days": 30} | settings))
 
 
 def _let_visits_have_no_score() -> None:

@@ -1,0 +1,196 @@
+"""Working attendance out, a day at a time. Each day reads only its own part of the log."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Any
+
+import sqlalchemy as sa
+
+from facesim.errors import InvalidInputError, NotFoundError
+from facesim.gallery import listing, visits
+from facesim.gallery.attendance import Attendance, AttendanceRow
+from facesim.gallery.attendance.coverage import ABSENT, Coverage, Verdict
+from facesim.gallery.attendance.days import Day, day_of, days_between, start_of_day
+from facesim.gallery.attendance.stays import stay_of
+from facesim.gallery.database import schema
+from facesim.gallery.database.schema import IS_BY_HAND, IS_EXCUSED, past_expiries, refusals
+from facesim.gallery.database.transaction import Transaction
+from facesim.gallery.person import Person, has_expired
+from facesim.gallery.records import MadeBy, Visit
+from facesim.gallery.spans import Span
+
+MAX_DAYS, MAX_ROWS = 366, 1_000_000
+# That nobody at all of so many people comes is a sign of a holiday, or of a camera that faces the wall.
+_TOO_MANY_TO_BE_ABSENT = 10
+_NOBODY = "Nobody at all was logged. Was it closed, or could the camera not see?"
+_NO_HOURS = "No opening hours are set, so it takes a camera that watches day and night to call anybody absent."
+_NIGHT_SHIFTS = "These look like night shifts, which midnight cuts in two. Let the days start at 18:00 or so."
+_NIGHTLY_SHARE, _ONE_DAY, _NO_DAYS_WORK = 0.1, timedelta(days=1), timedelta(hours=14)
+_REFUSALS = {"expired": "expired", "not_allowed": "not allowed there"}
+_LOG = schema.visits.c
+
+
+def attendance(
+    transaction: Transaction, span: Span, group: str | None, person: Person | None, day_starts: time
+) -> Attendance:
+    """Without a start, the span is its last day. Without an end, it runs up to now."""
+    zone, now = span.zone, datetime.now(UTC)
+    end = min(span.end or now, now)
+    start = span.start or start_of_day(day_of(end - timedelta.resolution, zone, day_starts), zone, day_starts)
+    if start >= end:
+        raise InvalidInputError("That time has not come yet.")
+    if end - start > timedelta(days=MAX_DAYS):
+        raise InvalidInputError(f"Attendance covers up to {MAX_DAYS} days at a time.")
+    days, wanted = list(days_between(start, end, zone, day_starts)), listing.Filter(group=group, person=person)
+    if (people := listing.count(transaction, wanted)) * len(days) > MAX_ROWS:
+        raise InvalidInputError(f"That is over {MAX_ROWS:,} rows. Choose fewer days, or a group.")
+    if group is not None and not people:
+        raise NotFoundError(f"{f'{person.name!r} is not' if person else 'Nobody is'} in the group {group!r}.")
+    sheet = _Sheet(transaction, list(listing.page(transaction, wanted)), days, now)
+    rows = list(sheet.rows(zone, day_starts))
+    if day_starts == time() and _look_like_night_shifts(rows):
+        sheet.notes.insert(0, _NIGHT_SHIFTS)
+    clock_changes = frozenset(day.date for day in days if day.offset is None)
+    return Attendance(rows, zone, sheet.notes, [day.date for day in days], day_starts, clock_changes)
+
+
+class _Sheet:
+    def __init__(self, transaction: Transaction, members: list[Person], days: list[Day], now: datetime) -> None:
+        self._transaction, self._members, self._days = transaction, members, days
+        self._span, self._is_kept = (days[0].start, days[-1].end), visits.is_kept(transaction, now)
+        self._oldest_kept, self._coverage = visits.oldest_kept(transaction, now), Coverage(transaction, self._span, now)
+        self._joined = {row.id: row.joined for row in transaction.execute(sa.select(*schema.people.c["id", "joined"]))}
+        self._past_expiries = defaultdict[int, list[tuple[datetime, date | None]]](list)
+        query = past_expiries.select().where(past_expiries.c.until > self._span[0]).order_by(past_expiries.c.until)
+        for person_id, until, expiry in transaction.execute(query):
+            self._past_expiries[person_id].append((until, expiry))
+        self._entrances: dict[int, tuple[date, str]] = {}
+        """For each person, their latest day at a named camera, and the first such camera of that day."""
+        self.notes: list[str] = []
+
+    def rows(self, zone: tzinfo, day_starts: time) -> Iterator[AttendanceRow]:
+        coverage, first = self._coverage, self._days[0]
+        has_doors = any(coverage.verdict_at(one, day) != ABSENT for one in coverage.cameras for day in self._days)
+        week_before = start_of_day(first.date - visits.LOOK_BACK, zone, day_starts)
+        earlier = list(days_between(week_before, first.start, zone, day_starts)) if has_doors else []
+        for day, seen in self._visits_by_day([*earlier, *self._days]):
+            if day.start >= first.start:
+                yield from self._rows_of(day, seen)
+            for person_id, own in seen.items() if has_doors else ():
+                if entrance := next((one.camera for one in own if one.camera and one.direction != "out"), None):
+                    self._entrances[person_id] = day.date, entrance
+        if coverage.lacks_opening_hours:
+            self.notes.insert(0, _NO_HOURS)
+
+    def _visits_by_day(self, days: list[Day]) -> Iterator[tuple[Day, dict[int, list[Any]]]]:
+        """Each person's, in order. A visit across the start of a day counts for both days."""
+        query = sa.select(*_LOG["person_id", "time", "last_seen", "direction", "key", "camera"]).where(~IS_EXCUSED)
+        query = query.where(self._is_kept) if days[0].start < self._oldest_kept else query
+        # The function keeps the database from taking the index of the times, and so from reading all earlier rows.
+        began_before = sa.func.coalesce(_LOG.time, _LOG.time) < days[0].start
+        lasting = self._transaction.execute(query.where(_LOG.last_seen >= days[0].start, began_before)).all()
+        lasting = sorted(lasting, key=lambda visit: visit.time)
+        for day in days:
+            of_the_day = query.where(_LOG.time >= day.start, _LOG.time < day.end).order_by(_LOG.time)
+            found, seen = [*lasting, *self._transaction.execute(of_the_day)], defaultdict(list)
+            for visit in found:
+                seen[visit[0]].append(visit)
+            lasting = [visit for visit in found if visit[2] >= day.end]
+            yield day, seen
+
+    def _rows_of(self, day: Day, seen: dict[int, list[Any]]) -> Iterator[AttendanceRow]:
+        marks, refused, open_times = self._marks(day), self._refusals(day), self._coverage.open_times(day)
+        usual = self._verdict(day, seen, is_by_hand=any(not excused for _, excused in marks)) if open_times else None
+        if usual is None or usual.note:
+            self.notes.append(
+                f"{day.date}: {usual.note if usual else 'Outside the opening hours, so nobody is absent.'}"
+            )
+        at_doors = {camera: self._coverage.verdict_at(camera, day) for camera in self._coverage.cameras}
+        untold = {verdict.note for verdict in at_doors.values() if verdict.note}
+        for person in self._members:
+            refusal = refused.get(person.id)
+            if own := seen.get(person.id):
+                stay, mark = stay_of(own, day), marks.get((person.id, False))
+                note = " ".join(filter(None, (*stay.missing, refusal, mark))) or (usual.note if usual else None)
+                by: MadeBy = "hand" if mark else "camera"
+                flags = bool(stay.missing), bool(refusal)
+                yield AttendanceRow(
+                    day.date, person, "present", stay.first_in, stay.last_out, note, by, stay.hours, *flags
+                )
+            elif open_times and (excuse := marks.get((person.id, True))):
+                note = f"{refusal} {excuse}" if refusal else excuse
+                yield AttendanceRow(day.date, person, "excused", note=note, by="hand", refused=bool(refusal))
+            elif refusal:
+                yield AttendanceRow(day.date, person, "not_seen", note=refusal, refused=True)
+            elif usual and self._joined[person.id] < day.end and self._is_valid(person, day, day.end):
+                status, note = self._own_verdict(person, day, open_times[0][0], at_doors, usual)
+                if note in untold:
+                    untold.remove(note)
+                    self.notes.append(f"{day.date}: {note}")
+                yield AttendanceRow(day.date, person, status, None, None, note)
+
+    def _verdict(self, day: Day, seen: dict[int, list[Any]], *, is_by_hand: bool) -> Verdict:
+        verdict = self._coverage.verdict(day, has_visits_by_hand=is_by_hand)
+        if verdict != ABSENT or seen:
+            return verdict
+        is_implausible = sum(joined < day.start for joined in self._joined.values()) >= _TOO_MANY_TO_BE_ABSENT
+        return Verdict("not_seen" if is_implausible and not self._coverage.is_assumed(day) else "absent", _NOBODY)
+
+    def _own_verdict(
+        self, person: Person, day: Day, opens: datetime, at_doors: dict[str, Verdict], usual: Verdict
+    ) -> Verdict:
+        if usual.status != "absent":
+            return usual
+        if self._joined[person.id] > opens:
+            return Verdict("not_seen", "Enrolled only during this day.")
+        if not self._is_valid(person, day, opens):
+            return Verdict("not_seen", "Renewed only during this day.")
+        last_day, entrance = self._entrances.get(person.id, (date.min, ""))
+        own = at_doors.get(entrance, ABSENT) if day.date - last_day <= visits.LOOK_BACK else ABSENT
+        return usual if own == ABSENT else own
+
+    def _is_valid(self, person: Person, day: Day, as_of: datetime) -> bool:
+        """By the last day that they had then, so that no later edit changes it."""
+        expiry = person.expiry
+        if past := self._past_expiries.get(person.id):
+            expiry = next((expiry for until, expiry in past if until > as_of), person.expiry)
+        return expiry is None or not has_expired(expiry, day.date)
+
+    def _marks(self, day: Day) -> dict[tuple[int, bool], str]:
+        """What was entered by hand, by the person's id and by whether it is an excuse."""
+        is_on_the_day = sa.case(
+            (IS_EXCUSED, (_LOG.excused_from <= day.date) & (_LOG.excused_to >= day.date)),
+            else_=(_LOG.time < day.end) & (_LOG.last_seen >= day.start),
+        )
+        # An excuse's days may lie in another zone, and start at another hour.
+        query = visits.ROWS.where(IS_BY_HAND, _LOG.last_seen >= day.start - timedelta(days=3), is_on_the_day)
+        query = query.where(self._is_kept) if day.start < self._oldest_kept + timedelta(days=3) else query
+        marks = defaultdict[tuple[int, bool], dict[str, None]](dict)
+        for visit in sorted((Visit(*row) for row in self._transaction.execute(query)), key=lambda one: one.time):
+            marks[visit.id, visit.excused][visit.mark] = None
+        return {whose: "; ".join(own) for whose, own in marks.items()}
+
+    def _refusals(self, day: Day) -> dict[int, str]:
+        """Each person's first."""
+        query = refusals.select().where(refusals.c.time >= max(day.start, self._oldest_kept), refusals.c.time < day.end)
+        return {
+            person_id: f"Refused at {camera or 'the door'} at {day.clock(time)}: {_REFUSALS.get(outcome, outcome)}."
+            for person_id, time, camera, outcome in self._transaction.execute(query.order_by(refusals.c.time.desc()))
+        }
+
+
+def _look_like_night_shifts(rows: list[AttendanceRow]) -> bool:
+    """Whether many days end late and go on early, or hold only an early and a late sighting."""
+    evenings, nightly, present = dict[int, date](), 0, 0
+    for row in rows:
+        if row.status == "present":
+            first, last = row.first_in or row.last_out, row.last_out or row.first_in
+            if first is None or last is None:
+                continue
+            is_early, present = first.hour < 9, present + 1
+            follows_an_evening = is_early and last.hour < 9 and evenings.get(row.person.id) == row.day - _ONE_DAY
+            nightly += follows_an_evening or (is_early and last - first >= _NO_DAYS_WORK)
+            if first.hour >= 19:
+                evenings[row.person.id] = row.day
+    return nightly > 0 and nightly >= _NIGHTLY_SHARE * present
