@@ -129,6 +129,7 @@ def test_what_the_library_exports_is_in_the_manual_and_what_the_manual_calls_exi
         recognizer,
         recognizer.gallery,
         recognizer.cameras,
+        recognizer.desk,
         recognizer.keys,
         recognizer.models,
         recognizer.receivers,

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from contextlib import ExitStack
+from datetime import date, datetime
 
 import openpyxl
 import pytest
@@ -23,11 +24,12 @@ def steps_of(tutorial, folder, photos):
     for name, photo in photos.items():
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(photo, folder / name)
-    return [shlex.split(line.removeprefix("$ facesim ")) for line in "".join(blocks(page, "console")).splitlines()]
+    commands = "".join(blocks(page, "console")).replace("$(date +%Y-%m-01)", f"{date.today():%Y-%m-01}")
+    return [shlex.split(line.removeprefix("$ facesim ")) for line in commands.splitlines()]
 
 
 def rows_of(workbook):
-    headings, *rows = openpyxl.load_workbook(workbook).active.values
+    headings, *rows = openpyxl.load_workbook(workbook).worksheets[0].values
     return [dict(zip(headings, row, strict=True)) for row in rows]
 
 
@@ -42,15 +44,16 @@ def test_the_front_desk(tmp_path, photos):
                 with browsing(clip("ada")) as page:
                     sign_in(page, f"{app.url}/sign-in", printed.strip())
                     # The clip is made of a photo. It is refused as one or, without the model, because of that.
-                    expect(page.get_by_text(re.compile("looks like a photo|liveness model")).first).to_be_visible()
+                    expect(page.get_by_text(re.compile("looks like a photo|is not ready")).first).to_be_visible()
                     assert facesim("camera", "edit", "Entrance", "--no-liveness", cwd=tmp_path).code == 0
                     expect(page.locator("#greeting")).to_have_text("Welcome, First member")
             else:
                 done = facesim(*words, cwd=tmp_path)
                 assert done.code == 0, (words, done.err)
                 printed = done.out
-    statuses = [(row["name"], row["status"]) for row in rows_of(tmp_path / "today.xlsx")]
-    assert statuses == [("First member", "present"), ("Second member", "not_seen")]
+    statuses = [(row["name"], row["status"]) for row in rows_of(tmp_path / "month.xlsx")]
+    # Before opening time, only those who came are listed.
+    assert statuses == [("First member", "present"), ("Second member", "excused")][: 1 + (datetime.now().hour >= 6)]
 
 
 def test_the_badge_photos(tmp_path, photos):

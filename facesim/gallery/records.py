@@ -124,10 +124,12 @@ class Visit(Record):
     @property
     def mark(self) -> str:
         """For a reader: what sets it apart from a camera's visit, if anything does."""
-        if self.key is None:
-            return self.reason or ""
-        key = self.key if self.key.startswith("(") else f"({self.key})"
-        return f"{'Excused' if self.excused else 'By hand'} {key}{f': {self.reason}' if self.reason else ''}"
+        return mark_of(self.key, self.reason, excused=self.excused) if self.key else self.reason or ""
+
+
+def mark_of(key: str, reason: str | None, *, excused: bool = False) -> str:
+    whose = key if key.startswith("(") else f"({key})"
+    return f"{'Excused' if excused else 'By hand'} {whose}{f': {reason}' if reason else ''}"
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,18 @@ TOTALS = {
     "hours": "Hours",
     "incomplete": "Incomplete",
 }
-LEGEND = (
-    "A number: the hours. \u2713 came, with no hours to count. A absent. E excused. R refused at the door. "
-    "? not known. Empty: not expected. * by hand. ! an entry or an exit is missing."
+LEGEND = " \u00b7 ".join(
+    (
+        "7.5 = hours",
+        "\u2713 = came",
+        "A = absent",
+        "E = excused",
+        "R = refused",
+        "? = not known",
+        "empty = not expected",
+        "* = by hand",
+        "! = no entry or no exit",
+    )
 )
 _SIGNS: dict[Status, str] = {"present": "\u2713", "absent": "A", "excused": "E", "not_seen": "?", "unknown": "?"}
 _HEADINGS = ("date", "name", "external_id", "status", "first_in", "last_out", "time_zone", "note", "by", "hours")
@@ -102,7 +111,8 @@ def _grid(attendance: Attendance) -> Sheet:
             value = sum(getattr(total, name) for total in own)
             yield _hours(round(value, 2)) if name == "hours" else _count(value)
 
-    rows: list[list[Cell]] = [["Name", "External id", *(f"{day:%a %m-%d}" for day in days), *TOTALS.values()]]
+    titles = (Typed.of(str(day), day, "ddd d" if days[0].month == days[-1].month else "d mmm") for day in days)
+    rows: list[list[Cell]] = [["Name", "External id", *titles, *TOTALS.values()]]
     for total, own in people:
         rows.append(
             [total.person.name, total.person.external_id, *(sign_of(own.get(day)) for day in days), *totals([total])]

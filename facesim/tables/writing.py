@@ -88,10 +88,11 @@ def _fill(sheet: Any, content: Sheet) -> None:
     from openpyxl.styles import Alignment, Font
     from openpyxl.utils import get_column_letter
 
-    sheet.freeze_panes, centred = "A2", Alignment(horizontal="center", wrap_text=True)
+    sheet.freeze_panes, centred = "A2", Alignment(horizontal="center")
     if content.grid_from:
         sheet.freeze_panes, sheet.print_title_rows = f"{get_column_letter(content.grid_from)}2", "1:1"
         sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+        sheet.page_margins.left = sheet.page_margins.right = 0.3
         sheet.sheet_properties.pageSetUpPr.fitToPage = sheet.print_options.gridLines = True
 
     def written(content: Cell) -> Any:
@@ -116,11 +117,12 @@ def _fill(sheet: Any, content: Sheet) -> None:
     headings, *first_rows = islice(remaining, _ROWS_MEASURED)
     for number, column in enumerate(zip_longest(headings, *first_rows), 1):
         is_narrow = 0 < content.grid_from <= number
-        width = max(map(len, [*str(column[0]).split(), "24.0*!"])) + 2 if is_narrow else _width_for(column)
+        narrow = 7 if isinstance(column[0], Typed) else len(str(column[0])) + 3
+        width = narrow if is_narrow else _width_for(column)
         sheet.column_dimensions[get_column_letter(number)].width = width
-    header = line([str(heading) for heading in headings])
+    header = line(headings if content.grid_from else [str(heading) for heading in headings])
     for cell in filter(None, header):
-        cell.font = Font(bold=True)
+        cell.font = Font("Calibri", 11, bold=True)
     sheet.append(header)
     for row in chain(first_rows, remaining):
         sheet.append(line(row))

@@ -193,7 +193,7 @@ def test_a_kiosk_that_is_off_at_night_and_a_place_that_is_closed_at_the_weekend(
     past.gallery.configure(open="Mon-Fri 8:00-18:00")
     week = sheet(past, 0, 6)
     assert [(one.present, one.absent, one.not_known) for one in week.totals] == [(6, 0, 0), (0, 5, 0)]
-    assert week.notes == [f"{at(day).date()}: Outside the opening hours, so nobody is absent." for day in (5, 6)]
+    assert (week.notes, sheet(past, 6).notes) == ([], ["2025-10-26: Outside the opening hours, so nobody is absent."])
 
 
 def test_a_holiday_on_which_the_camera_ran_makes_nobody_absent(past):
@@ -397,8 +397,8 @@ def test_the_workbook_opens_at_a_grid_with_totals_and_the_command_gives_a_summar
         (
             "Name",
             "External id",
-            "Mon 10-20",
-            "Tue 10-21",
+            datetime(2025, 10, 20),
+            datetime(2025, 10, 21),
             "Came",
             "Absent",
             "Excused",

@@ -116,7 +116,7 @@ def test_the_kiosk_shows_each_outcome(two, recognizer, app):
         ):
             change()
             expect(page.locator("#greeting")).to_contain_text(words)
-        expect(page.locator(".trouble")).to_contain_text("no camera named")
+        expect(page.locator(".trouble")).to_contain_text("is not set up")
 
 
 def test_a_kiosk_waits_for_its_own_camera_and_asks_for_the_wake_lock_on_a_tap(two, app):

@@ -58,6 +58,6 @@ def test_the_kiosk_and_the_pages_work_behind_caddy(folder, photos, tmp_path):
         sign_in(page, f"{url}/kiosk", "kiosk")
         expect(page.locator("#greeting")).to_have_text("Welcome, Ada")
         assert [cookie["secure"] for cookie in page.context.cookies()] == [True, True]
-        sign_in(page, url, "owner")
+        sign_in(page, f"{url}/sign-in", "owner")
         visit(page, url)
         expect(page.locator(".label")).to_have_text("Ada")

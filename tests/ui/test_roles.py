@@ -21,7 +21,7 @@ from tests.support.running import bearing, eventually, running_app
 
 pytestmark = pytest.mark.browser
 # A new page fails the walk until it is listed here.
-OF_THE_DESK = ["identify", "enroll", "verify", "batch", "gallery", "person", "attendance", "log", "account"]
+OF_THE_DESK = ["desk", "identify", "enroll", "verify", "batch", "gallery", "person", "attendance", "log", "account"]
 OF_THE_OWNER = ["cameras", "calibrate", "keys", "history"]
 
 
@@ -46,7 +46,7 @@ def test_every_page_with_every_role(guarded):
             sign_in(page, "/verify", stored.keys.add(role, role)[1])
             headings = {}
             for path in paths:
-                visit(page, path.replace("identify", ""))
+                visit(page, path)
                 headings[path[1:]] = page.get_by_role("heading", level=1).inner_text()
                 expect(page.get_by_test_id("stException")).to_have_count(0)
             assert [path for path, heading in headings.items() if heading == "Not with this key"] == refused

@@ -147,7 +147,7 @@ def test_the_history_is_filtered_and_counts_what_a_shorter_retention_deletes(two
         entry = schema.history.update().where(schema.history.c.key == key)
         transaction.execute(entry.values(time=datetime.now(UTC) - timedelta(200)))
     press(page, "Kept for 365 days")
-    page.get_by_role("spinbutton").fill("100")
+    page.get_by_label("Days to keep an entry", exact=True).fill("100")
     press(page, "Save")
     assert two.settings.history_days == 365
     press(page, "Delete 1 entry")

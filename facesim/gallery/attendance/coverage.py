@@ -1,6 +1,7 @@
 """Whether somebody who has no visit on a day may be called absent."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
@@ -59,14 +60,14 @@ class Coverage:
         """Whether the day is from before cameras were tracked."""
         return bool(common([(day.start, day.end)], self._assumed))
 
-    def verdict(self, day: Day, *, has_visits_by_hand: bool) -> Verdict:
+    def verdict(self, day: Day, *, was_the_desk_used: Callable[[], bool]) -> Verdict:
         """For a day with open times."""
         wanted = self.open_times(day)
         if not (logged := common(wanted, self._logged)):
             return Verdict("unknown", "The log was off, or is no longer kept.")
         if logged != wanted:
             return Verdict("not_seen", f"The log covers only {day.in_words(logged)}.")
-        if has_visits_by_hand and not self._has_cameras(day):
+        if not self._has_cameras(day) and was_the_desk_used():
             return ABSENT
         if not (gaps := _gaps(wanted, self._watched)):
             return ABSENT

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import Any
+from itertools import chain
 
 import sqlalchemy as sa
 
@@ -12,23 +12,31 @@ from facesim.gallery import listing, visits
 from facesim.gallery.attendance import Attendance, AttendanceRow
 from facesim.gallery.attendance.coverage import ABSENT, Coverage, Verdict
 from facesim.gallery.attendance.days import Day, day_of, days_between, start_of_day
-from facesim.gallery.attendance.stays import stay_of
+from facesim.gallery.attendance.stays import Seen, stay_of
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import IS_BY_HAND, IS_EXCUSED, past_expiries, refusals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import Person, has_expired
-from facesim.gallery.records import MadeBy, Visit
+from facesim.gallery.records import MadeBy, Visit, mark_of
 from facesim.gallery.spans import Span
 
 MAX_DAYS, MAX_ROWS = 366, 1_000_000
 # That nobody at all of so many people comes is a sign of a holiday, or of a camera that faces the wall.
 _TOO_MANY_TO_BE_ABSENT = 10
 _NOBODY = "Nobody at all was logged. Was it closed, or could the camera not see?"
+_CLOSED = "Outside the opening hours, so nobody is absent."
 _NO_HOURS = "No opening hours are set, so it takes a camera that watches day and night to call anybody absent."
 _NIGHT_SHIFTS = "These look like night shifts, which midnight cuts in two. Let the days start at 18:00 or so."
 _NIGHTLY_SHARE, _ONE_DAY, _NO_DAYS_WORK = 0.1, timedelta(days=1), timedelta(hours=14)
 _REFUSALS = {"expired": "expired", "not_allowed": "not allowed there"}
 _LOG = schema.visits.c
+# Adding to an epoch gives a million times their zone several times faster than their column's type does.
+_EPOCH, _NAIVE_EPOCH = datetime(2000, 1, 1, tzinfo=UTC), datetime(2000, 1, 1)
+_SEEN = sa.select(
+    _LOG.person_id,
+    *(sa.type_coerce(column, sa.DateTime) for column in _LOG["time", "last_seen"]),
+    *_LOG["direction", "key", "camera", "reason"],
+).where(~IS_EXCUSED)
 
 
 def attendance(
@@ -60,7 +68,12 @@ class _Sheet:
         self._transaction, self._members, self._days = transaction, members, days
         self._span, self._is_kept = (days[0].start, days[-1].end), visits.is_kept(transaction, now)
         self._oldest_kept, self._coverage = visits.oldest_kept(transaction, now), Coverage(transaction, self._span, now)
-        self._joined = {row.id: row.joined for row in transaction.execute(sa.select(*schema.people.c["id", "joined"]))}
+        self._only = members[0].id if len(members) == 1 else None
+        joined = sa.select(*schema.people.c["id", "joined"]).where(*self._theirs(schema.people.c.id))
+        self._joined = {row.id: row.joined for row in transaction.execute(joined)}
+        excuses = visits.ROWS.where(IS_BY_HAND, IS_EXCUSED, _LOG.excused_to >= days[0].date, self._is_kept)
+        excuses = excuses.add_columns(_LOG.excused_from, _LOG.excused_to).where(*self._theirs(_LOG.person_id))
+        self._excuses = [(row[-2], row[-1], Visit(*row[:-2])) for row in transaction.execute(excuses)]
         self._past_expiries = defaultdict[int, list[tuple[datetime, date | None]]](list)
         query = past_expiries.select().where(past_expiries.c.until > self._span[0]).order_by(past_expiries.c.until)
         for person_id, until, expiry in transaction.execute(query):
@@ -78,47 +91,52 @@ class _Sheet:
             if day.start >= first.start:
                 yield from self._rows_of(day, seen)
             for person_id, own in seen.items() if has_doors else ():
-                if entrance := next((one.camera for one in own if one.camera and one.direction != "out"), None):
+                if entrance := next(
+                    (camera for _, _, direction, _, camera, _ in own if camera and direction != "out"), None
+                ):
                     self._entrances[person_id] = day.date, entrance
         if coverage.lacks_opening_hours:
             self.notes.insert(0, _NO_HOURS)
 
-    def _visits_by_day(self, days: list[Day]) -> Iterator[tuple[Day, dict[int, list[Any]]]]:
+    def _visits_by_day(self, days: list[Day]) -> Iterator[tuple[Day, dict[int, list[Seen]]]]:
         """Each person's, in order. A visit across the start of a day counts for both days."""
-        query = sa.select(*_LOG["person_id", "time", "last_seen", "direction", "key", "camera"]).where(~IS_EXCUSED)
+        query = _SEEN.where(*self._theirs(_LOG.person_id))
         query = query.where(self._is_kept) if days[0].start < self._oldest_kept else query
         # The function keeps the database from taking the index of the times, and so from reading all earlier rows.
         began_before = sa.func.coalesce(_LOG.time, _LOG.time) < days[0].start
-        lasting = self._transaction.execute(query.where(_LOG.last_seen >= days[0].start, began_before)).all()
-        lasting = sorted(lasting, key=lambda visit: visit.time)
+        lasting = sorted(
+            self._read(query.where(_LOG.last_seen >= days[0].start, began_before)), key=lambda one: one[1][0]
+        )
         for day in days:
-            of_the_day = query.where(_LOG.time >= day.start, _LOG.time < day.end).order_by(_LOG.time)
-            found, seen = [*lasting, *self._transaction.execute(of_the_day)], defaultdict(list)
-            for visit in found:
-                seen[visit[0]].append(visit)
-            lasting = [visit for visit in found if visit[2] >= day.end]
+            of_the_day = self._read(query.where(_LOG.time >= day.start, _LOG.time < day.end).order_by(_LOG.time))
+            found, lasting, seen = chain(lasting, of_the_day), [], defaultdict(list)
+            for person_id, visit in found:
+                seen[person_id].append(visit)
+                if visit[1] >= day.end:
+                    lasting.append((person_id, visit))
             yield day, seen
 
-    def _rows_of(self, day: Day, seen: dict[int, list[Any]]) -> Iterator[AttendanceRow]:
-        marks, refused, open_times = self._marks(day), self._refusals(day), self._coverage.open_times(day)
-        usual = self._verdict(day, seen, is_by_hand=any(not excused for _, excused in marks)) if open_times else None
-        if usual is None or usual.note:
-            self.notes.append(
-                f"{day.date}: {usual.note if usual else 'Outside the opening hours, so nobody is absent.'}"
-            )
+    def _read(self, query: sa.Executable) -> Iterator[tuple[int, Seen]]:
+        for rows in self._transaction.execute(query).partitions(100):
+            for person_id, first, last, direction, key, camera, reason in rows:
+                yield (
+                    person_id,
+                    (_EPOCH + (first - _NAIVE_EPOCH), _EPOCH + (last - _NAIVE_EPOCH), direction, key, camera, reason),
+                )
+
+    def _rows_of(self, day: Day, seen: dict[int, list[Seen]]) -> Iterator[AttendanceRow]:
+        refused, open_times = self._refusals(day), self._coverage.open_times(day)
+        excuses = {excuse.id: excuse.mark for first, last, excuse in self._excuses if first <= day.date <= last}
+        usual = self._verdict(day) if open_times else None
+        if note := usual.note if usual else _CLOSED if len(self._days) == 1 else None:
+            self.notes.append(f"{day.date}: {note}")
         at_doors = {camera: self._coverage.verdict_at(camera, day) for camera in self._coverage.cameras}
         untold = {verdict.note for verdict in at_doors.values() if verdict.note}
         for person in self._members:
             refusal = refused.get(person.id)
             if own := seen.get(person.id):
-                stay, mark = stay_of(own, day), marks.get((person.id, False))
-                note = " ".join(filter(None, (*stay.missing, refusal, mark))) or (usual.note if usual else None)
-                by: MadeBy = "hand" if mark else "camera"
-                flags = bool(stay.missing), bool(refusal)
-                yield AttendanceRow(
-                    day.date, person, "present", stay.first_in, stay.last_out, note, by, stay.hours, *flags
-                )
-            elif open_times and (excuse := marks.get((person.id, True))):
+                yield _present(day, person, own, refusal, usual.note if usual else None)
+            elif open_times and (excuse := excuses.get(person.id)):
                 note = f"{refusal} {excuse}" if refusal else excuse
                 yield AttendanceRow(day.date, person, "excused", note=note, by="hand", refused=bool(refusal))
             elif refusal:
@@ -130,11 +148,18 @@ class _Sheet:
                     self.notes.append(f"{day.date}: {note}")
                 yield AttendanceRow(day.date, person, status, None, None, note)
 
-    def _verdict(self, day: Day, seen: dict[int, list[Any]], *, is_by_hand: bool) -> Verdict:
-        verdict = self._coverage.verdict(day, has_visits_by_hand=is_by_hand)
-        if verdict != ABSENT or seen:
+    def _verdict(self, day: Day) -> Verdict:
+        """It is the same whoever is asked about."""
+
+        def has_any(*conditions: sa.ColumnElement[bool]) -> bool:
+            of_the_day = sa.select(_LOG.id).where(_LOG.time >= day.start, _LOG.time < day.end, ~IS_EXCUSED, *conditions)
+            return self._transaction.execute(of_the_day.limit(1)).first() is not None
+
+        verdict = self._coverage.verdict(day, was_the_desk_used=lambda: has_any(IS_BY_HAND))
+        if verdict != ABSENT or has_any():
             return verdict
-        is_implausible = sum(joined < day.start for joined in self._joined.values()) >= _TOO_MANY_TO_BE_ABSENT
+        members = sa.select(schema.people.c.id).where(schema.people.c.joined < day.start).limit(_TOO_MANY_TO_BE_ABSENT)
+        is_implausible = len(self._transaction.execute(members).all()) == _TOO_MANY_TO_BE_ABSENT
         return Verdict("not_seen" if is_implausible and not self._coverage.is_assumed(day) else "absent", _NOBODY)
 
     def _own_verdict(
@@ -157,19 +182,9 @@ class _Sheet:
             expiry = next((expiry for until, expiry in past if until > as_of), person.expiry)
         return expiry is None or not has_expired(expiry, day.date)
 
-    def _marks(self, day: Day) -> dict[tuple[int, bool], str]:
-        """What was entered by hand, by the person's id and by whether it is an excuse."""
-        is_on_the_day = sa.case(
-            (IS_EXCUSED, (_LOG.excused_from <= day.date) & (_LOG.excused_to >= day.date)),
-            else_=(_LOG.time < day.end) & (_LOG.last_seen >= day.start),
-        )
-        # An excuse's days may lie in another zone, and start at another hour.
-        query = visits.ROWS.where(IS_BY_HAND, _LOG.last_seen >= day.start - timedelta(days=3), is_on_the_day)
-        query = query.where(self._is_kept) if day.start < self._oldest_kept + timedelta(days=3) else query
-        marks = defaultdict[tuple[int, bool], dict[str, None]](dict)
-        for visit in sorted((Visit(*row) for row in self._transaction.execute(query)), key=lambda one: one.time):
-            marks[visit.id, visit.excused][visit.mark] = None
-        return {whose: "; ".join(own) for whose, own in marks.items()}
+    def _theirs(self, person_id: sa.Column[int]) -> list[sa.ColumnElement[bool]]:
+        """One person's page must not read everybody's month."""
+        return [person_id == self._only] if self._only else []
 
     def _refusals(self, day: Day) -> dict[int, str]:
         """Each person's first."""
@@ -178,6 +193,15 @@ class _Sheet:
             person_id: f"Refused at {camera or 'the door'} at {day.clock(time)}: {_REFUSALS.get(outcome, outcome)}."
             for person_id, time, camera, outcome in self._transaction.execute(query.order_by(refusals.c.time.desc()))
         }
+
+
+def _present(day: Day, person: Person, seen: list[Seen], refusal: str | None, note: str | None) -> AttendanceRow:
+    first_in, last_out, hours, missing = stay_of(seen, day)
+    marks = [mark_of(key, reason) for _, _, _, key, _, reason in seen if key]
+    if marks or missing or refusal:
+        note = " ".join(filter(None, (*missing, refusal, "; ".join(dict.fromkeys(marks)))))
+    by: MadeBy = "hand" if marks else "camera"
+    return AttendanceRow(day.date, person, "present", first_in, last_out, note, by, hours, bool(missing), bool(refusal))
 
 
 def _look_like_night_shifts(rows: list[AttendanceRow]) -> bool:

@@ -1,12 +1,20 @@
 """From one person's visits on one day to when they came and went, and their hours. Nothing is guessed."""
 
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from facesim.gallery.attendance.days import Day, Interval, joined
+from facesim.gallery.records import Direction
 
 # Somebody who lingers at a door is seen there several times.
 _LINGERING = timedelta(minutes=10)
+
+
+Seen = tuple[datetime, datetime, Direction | None, str | None, str | None, str | None]
+"""A visit's time, last sighting, direction, key, camera and reason.
+
+It is a plain tuple, which the garbage collector stops tracking. A million of any class would keep that busy for seconds.
+"""
 
 
 class Stay(NamedTuple):
@@ -17,35 +25,36 @@ class Stay(NamedTuple):
     """A sentence on each entry and exit that is."""
 
 
-def stay_of(visits: list[Any], day: Day) -> Stay:
-    """Each of the `visits` has a `time`, a `last_seen`, a `direction` and a `key`. They are in order."""
-    first, last, has_directions = max(visits[0].time, day.start), day.start, False
-    for visit in visits:
-        last, has_directions = max(last, visit.last_seen), has_directions or visit.direction is not None
-    if has_directions:
-        return _by_directions(visits, day)
-    last = min(last, day.end)
-    return Stay(day.local(first), _local_end(last, day), round((last - first).total_seconds() / 3600, 2))
+def stay_of(visits: list[Seen], day: Day) -> Stay:
+    """The `visits` are in order."""
+    first = last = visits[0][0]
+    for _, last_seen, direction, _, _, _ in visits:
+        if direction:
+            return _by_directions(visits, day)
+        if last_seen > last:
+            last = last_seen
+    first, last = first if first > day.start else day.start, last if last < day.end else day.end
+    return Stay(day.local(first), _local_end(last, day), round((last - first).total_seconds() / 36) / 100)
 
 
-def _by_directions(visits: list[Any], day: Day) -> Stay:
+def _by_directions(visits: list[Seen], day: Day) -> Stay:
     # A span that a human entered is a whole stay, and settles the doubts that lie within it.
-    spans = joined((one.time, one.last_seen) for one in visits if one.key and one.last_seen > one.time)
+    spans = joined((time, last_seen) for time, last_seen, _, key, *_ in visits if key and last_seen > time)
     stays, entered, at_the_door, lone_entries, lone_exits = list(spans), None, None, [], []
-    for visit in visits:
-        is_lingering = at_the_door is not None and visit.time - at_the_door <= _LINGERING
-        if visit.direction == "out":
+    for time, last_seen, direction, key, _, _ in visits:
+        is_lingering = at_the_door is not None and time - at_the_door <= _LINGERING
+        if direction == "out":
             if entered is not None:
-                stays.append((entered, visit.last_seen))
+                stays.append((entered, last_seen))
             elif is_lingering and stays and stays[-1][1] == at_the_door:
-                stays[-1] = stays[-1][0], visit.last_seen
+                stays[-1] = stays[-1][0], last_seen
             elif not is_lingering:
-                lone_exits.append(visit.time)
-            entered, at_the_door = None, visit.last_seen
-        elif visit.direction == "in" or (visit.key and entered is None and visit.last_seen == visit.time):
+                lone_exits.append(time)
+            entered, at_the_door = None, last_seen
+        elif direction == "in" or (key and entered is None and last_seen == time):
             if entered is not None and not is_lingering:
                 lone_entries.append(entered)
-            entered, at_the_door = entered if entered is not None and is_lingering else visit.time, visit.last_seen
+            entered, at_the_door = entered if entered is not None and is_lingering else time, last_seen
     lone_entries += [entered] if entered else []
     lone_entries, lone_exits = ([one for one in own if not _is_near(one, spans)] for own in (lone_entries, lone_exits))
     whole = [(max(start, day.start), min(end, day.end)) for start, end in joined(stays)]

@@ -40,21 +40,23 @@ def rows(result: Attendance, *, with_names: bool = True) -> None:
         }
         for row in shown
     ]
-    widgets.table(table, **_opening(lambda row, _: (shown[row].person, shown[row].day), result))
+    columns = {"Note": st.column_config.Column(width="large")}
+    widgets.table(table, column_config=columns, **_opening(lambda row, _: (shown[row].person, shown[row].day), result))
 
 
 def grid(result: Attendance) -> None:
     if not (everybody := result.by_person()):
         st.caption(_NOBODY)
         return
-    people, days = everybody[:_PEOPLE_SHOWN], {f"{day:%a %m-%d}": day for day in result.days}
+    people, days = everybody[:_PEOPLE_SHOWN], {f"{day}": day for day in result.days}
     more = f" These are the first {_PEOPLE_SHOWN:,} of {len(everybody):,} people. The downloads hold all."
     st.caption(plain(f"Click a cell for its visits. {LEGEND}{more * (len(everybody) > _PEOPLE_SHOWN)}"))
     table = pd.DataFrame(
         {
             "Name": total.person.label,
-            **{title: getattr(total, name) for name, title in TOTALS.items()},
+            "Hours": total.hours,
             **{title: str(sign_of(own.get(day))) for title, day in days.items()},
+            **{title: getattr(total, name) for name, title in TOTALS.items()},
         }
         for total, own in people
     )
