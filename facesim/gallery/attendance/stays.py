@@ -13,7 +13,7 @@ _LINGERING = timedelta(minutes=10)
 Seen = tuple[datetime, datetime, Direction | None, str | None, str | None, str | None]
 """A visit's time, last sighting, direction, key, camera and reason.
 
-It is a plain tuple, which the garbage collector stops tracking. A million of any class would keep that busy for seconds.
+It is a plain tuple, which the garbage collector stops tracking. A million of a class would keep it busy for seconds.
 """
 
 
