@@ -20,6 +20,7 @@ _PLAIN_PATH = re.compile(r"/[\w.-]{0,15}(?=\?|$)")
 _NOT_A_LOGIN = re.compile(r"[^:]*/.*|[\d.]+:\d+/.*|[\w.-]+:\d+/.*=.*", re.S)
 # This is a login only if something that is plainly a host follows it.
 _HOST_AND_PATH_OR_LOGIN = re.compile(r"[\w.-]+:\d+/.*@[\w-]+", re.S)
+_PLAIN_WORD = re.compile(r"/([a-z]{1,8}\d{0,3}(\.[a-z]{3,5})?)?")
 _MAX_LENGTH = 2000
 
 
@@ -38,9 +39,9 @@ class Source:
 
     @property
     def may_hold_a_secret(self) -> bool:
-        """Some cameras take their password in the path or the query, so only one short word is taken to be none."""
+        """Some cameras take a password in the path or the query, so only a word like `stream1` passes for none."""
         parts = _ADDRESS.fullmatch(self.address)
-        return bool(parts and (parts["login"] or not _PLAIN_PATH.fullmatch(parts["rest"] or "/")))
+        return bool(parts and (parts["login"] or not _PLAIN_WORD.fullmatch(parts["rest"] or "/")))
 
     @classmethod
     def of(cls, given: str | int | os.PathLike[str]) -> "Source":

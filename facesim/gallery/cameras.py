@@ -7,6 +7,7 @@ from typing import Any, cast
 import sqlalchemy as sa
 
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
+from facesim.gallery import visits
 from facesim.gallery.database.schema import cameras
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import DETAILS, cleaned, name_key
@@ -64,6 +65,8 @@ class StoredCameras:
         with self._store.writing() as transaction:
             camera = get(transaction, name)
             transaction.record("configured", detail=f"removed the camera {camera.name}")
+            added = transaction.execute(sa.select(cameras.c.added).where(cameras.c.id == camera.id)).scalar()
+            visits.note_watch(transaction, camera.name, added or visits.ALWAYS, datetime.now(UTC), "removed")
             transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
             transaction.note_overwritten_text()
 

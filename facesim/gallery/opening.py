@@ -11,7 +11,8 @@ from facesim.errors import InvalidInputError
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _CLOCK = r"\d\d?(?:[:.]\d\d)?"
 _HOURS = re.compile(rf"(?P<days>[a-z ,-]*?)[ ,:]*(?P<opens>{_CLOCK}) ?- ?(?P<closes>{_CLOCK})[ ,;]*")
-_MAX_LENGTH = 300
+_CLOSED = re.compile(r"(?:closed(?: on)?:? )?(\d{4}-\d\d-\d\d)[ ,;]*")
+_MAX_LENGTH = 2000
 
 
 def time_of_day(given: str | time) -> time:
@@ -28,28 +29,40 @@ def time_of_day(given: str | time) -> time:
 class OpeningHours:
     periods: tuple[tuple[frozenset[int], time, time], ...]
     """The weekdays on which each begins, and when it opens and closes. It may close on the next day."""
+    closed: frozenset[date]
 
     @staticmethod
     @lru_cache(maxsize=16)
     def of(text: str) -> "OpeningHours":
         """Hours that name no days are for the days of those before them, or else for every day."""
         rest = " ".join(re.sub("[\u2010-\u2015]|\\bto\\b", "-", str(text).lower()).split())
+        try:
+            closed = frozenset(map(date.fromisoformat, _CLOSED.findall(rest)))
+        except ValueError:
+            raise InvalidInputError("A closed day in the opening hours is no day of the calendar.") from None
+        rest = _CLOSED.sub("", rest) or "00:00-24:00" * bool(closed)
         periods, days = list[tuple[frozenset[int], time, time]](), frozenset(range(7))
         while rest or not periods:
-            if len(rest) > _MAX_LENGTH or not (found := _HOURS.match(rest)):
+            if len(str(text)) > _MAX_LENGTH or not (found := _HOURS.match(rest)):
                 raise InvalidInputError(
                     f"{str(text)[:60]!r} are not opening hours. Write 08:00-18:00, or "
                     "Mon-Fri 08:00-18:00, Sat 09:00-13:00."
                 )
             days, rest = _weekdays_in(found["days"]) or days, rest[found.end() :]
-            periods.append((days, time_of_day(found["opens"]), time_of_day(found["closes"])))
-        return OpeningHours(tuple(periods))
+            opens, closes = time_of_day(found["opens"]), time_of_day(found["closes"])
+            if time(1) <= closes <= opens < time(13) and not found["closes"].startswith("0"):
+                raise InvalidInputError(
+                    f"The opening hours {found['opens']}-{found['closes']} could end in the afternoon or at night. "
+                    "Use the 24-hour clock, as in 09:00-17:00 or 09:00-05:00."
+                )
+            periods.append((days, opens, closes))
+        return OpeningHours(tuple(periods), closed)
 
     def around(self, day: date, zone: tzinfo) -> Iterator[tuple[datetime, datetime]]:
         """The open times that begin on this day, the one before or the one after."""
         for own in (day + timedelta(days) for days in (-1, 0, 1)):
             for weekdays, opens, closes in self.periods:
-                if own.weekday() in weekdays:
+                if own.weekday() in weekdays and own not in self.closed:
                     end = datetime.combine(own + timedelta(closes <= opens), closes, zone)
                     yield datetime.combine(own, opens, zone).astimezone(UTC), end.astimezone(UTC)
 

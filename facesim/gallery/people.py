@@ -197,6 +197,25 @@ def _edit_in_words(field: str, old: Person, new: Person) -> str:
     return f"{'cleared' if not vars(new)[field] else 'changed' if vars(old)[field] else 'set'} the {title}"
 
 
+def join_pasts(transaction: Transaction, source: Person, target: Person) -> None:
+    """From now on, `target` was a member on each past day on which either of the two was."""
+    both, now = [source.id, target.id], datetime.now(UTC)
+    query = sa.select(people.c.id, people.c.joined).where(people.c.id.in_(both))
+    joined = {row.id: row.joined for row in transaction.execute(query)}
+    # Before they joined, it is as if they had long expired.
+    pasts: dict[int, list[tuple[datetime, date | None]]] = {id: [(joined[id], date.min)] for id in both}
+    query = past_expiries.select().where(past_expiries.c.person_id.in_(both)).order_by(past_expiries.c.until)
+    for id, until, expiry in transaction.execute(query):
+        pasts[id].append((until, expiry))
+    rows, earliest = [], min(joined.values())
+    for until in sorted({now, *(until for past in pasts.values() for until, _ in past if earliest < until < now)}):
+        theirs = [next((day for end, day in pasts[one.id] if end >= until), one.expiry) for one in (source, target)]
+        rows.append({"person_id": target.id, "until": until, "expiry": max(theirs, key=lambda day: day or date.max)})
+    transaction.execute(past_expiries.delete().where(past_expiries.c.person_id == target.id))
+    transaction.execute(past_expiries.insert(), rows)
+    transaction.execute(people.update().where(people.c.id == target.id), {"joined": earliest})
+
+
 def note_withdrawal(transaction: Transaction, person_id: int, day: date) -> None:
     values = {"withdrawn": day, "consent": None, "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person_id), values)

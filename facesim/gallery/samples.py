@@ -158,9 +158,7 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     transaction.execute(samples.delete().where(samples.c.person_id == source.id, is_held | IS_LEARNED))
     for table in (samples, schema.visits, schema.refusals, schema.outbox):
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
-    both = schema.people.c.id.in_([source.id, target.id])
-    joined = transaction.execute(sa.select(sa.func.min(schema.people.c.joined)).where(both)).scalar_one()
-    transaction.execute(schema.people.update().where(both), {"joined": joined})
+    people.join_pasts(transaction, source, target)
     people.remove(transaction, [source.id])
     refresh_template(transaction, target.id)
     if source.withdrawn:

@@ -18,6 +18,8 @@ VISIT_GAP = timedelta(minutes=1)
 """Somebody who is seen again within this time is still on the same visit."""
 LOOK_BACK = timedelta(days=7)
 """Attendance looks this far back to tell which cameras are in use, and by whom."""
+ALWAYS = datetime(1971, 1, 1, tzinfo=UTC)
+"""Since when a camera has been set up, if that was not recorded."""
 ROWS = sa.select(
     *people.c["name", "id", "external_id"],
     *visits.c["time", "score", "camera", "last_seen", "id", "key", "reason"],

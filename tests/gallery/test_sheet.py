@@ -97,17 +97,51 @@ def test_an_app_that_is_killed_has_watched_only_until_then(past, store):
     eventually(lambda: row_of(past, "Ada").note == "No camera was watching from 08:04 to 08:10.")
 
 
-def test_whoever_comes_in_by_a_camera_that_is_down_is_not_absent_while_another_watches(past):
-    front, back, new = (past.joined(name) for name in ("Front user", "Back user", "Never seen"))
-    past.watched(at(-3), camera="Back")
-    past.watched(at(-3), at(0, "09:00"), "Front")
+def test_whoever_uses_a_camera_that_is_down_is_not_absent_while_another_watches(past, store):
+    front, back, earlier, came = (past.joined(name) for name in ("Front user", "Back user", "Long ago", "Came"))
+    for name in ("Front", "Back"):
+        past.added_camera(store, name)
+    past.watched(at(-20), camera="Back")
+    past.watched(at(-20), at(0, "09:00"), "Front")
     past.seen(front, at(-2, "08:00"), camera="Front")
     past.seen(back, at(-2, "08:00"), camera="Back")
-    past.seen(new, at(-9, "08:00"), camera="Front")
-    past.seen(past.joined("Came"), at(0, "08:00"))
-    for rows in (sheet(past).rows, sheet(past, -1, 0).rows[4:]):
-        assert [row.status for row in rows] == ["absent", "present", "not_seen", "absent"]
-        assert rows[2].note == "Front, where they come in, was not watching from 09:00 to 24:00."
+    past.seen(earlier, at(-9, "08:00"), camera="Front")
+    for day in (0, 20):
+        past.seen(came, at(day, "08:00"))
+    for _ in range(2):
+        for rows in (sheet(past).rows, sheet(past, -1, 0).rows[4:], sheet(past, 20).rows):
+            assert [row.status for row in rows] == ["absent", "present", "not_seen", "absent"]
+        assert sheet(past).notes == ["2025-10-20: Front, which they use, was not watching from 09:00 to 24:00."]
+        store.cameras.remove("Front")
+        store.cameras.add("Front", "browser")
+
+
+def test_a_broken_camera_that_is_replaced_does_not_turn_its_outage_into_absences(past, store):
+    past.joined("Ada"), past.joined("Bob"), past.added_camera(store, "Door")
+    past.gallery.check_in("Ada", at=at(0, "09:00"))
+    store.cameras.remove("Door")
+    assert row_of(past, "Bob").status == "unknown"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_merge_keeps_the_days_on_which_either_entry_was_a_member_and_no_others(past, order):
+    old, new = past.joined("Old", expiry=at(0).date()), past.joined("New", at(6))
+    past.watched(at(-1))
+    past.expiry_was_set(old, at(3).date(), at(3))
+    days = [row.day for row in sheet(past, 0, 7).rows]
+    past.gallery.merge(*(old, new)[::order])
+    assert [row.day for row in sheet(past, 0, 7).rows] == days == [at(day).date() for day in (0, 3, 6, 7)]
+
+
+def test_a_corrected_entry_still_lacks_its_exit_and_a_backup_does_not_undo_the_correction(past, store):
+    ada, bob = past.joined("Ada"), past.joined("Bob")
+    store.cameras.add("Door", "browser")
+    store.cameras.edit("Door", direction="in")
+    past.seen(ada, at(0, "08:00"), at(0, "08:00:20"), "Door")
+    past.gallery.export_file(backup := io.BytesIO())
+    past.gallery.correct_visit(1, who=bob)
+    past.gallery.import_file(backup, on_conflict="merge")
+    assert (row_of(past, bob).hours, row_of(past, bob).incomplete, past.gallery.count_visits()) == (None, True, 1)
 
 
 def test_replacing_the_oldest_photo_or_any_expiry_leaves_past_days_as_they_are(past, store):
@@ -254,6 +288,13 @@ def test_what_was_stored_before_cameras_were_tracked_keeps_its_meaning(folder):
         ("hand 08:00, out 17:00", 9, ("08:00", "17:00"), "By hand (command line or library)"),
         ("in 08:00, hand 08:00-16:00", 8, ("08:00", "16:00"), "By hand (command line or library)"),
         ("hand 08:00-12:00, in 11:00, out 14:00", 6, ("08:00", "14:00"), "By hand (command line or library)"),
+        ("in 08:00, out 12:00, lab 16:00", 4, ("08:00", None), "No entry before the sighting at 16:00."),
+        (
+            "hand 08:00-12:00, in 12:08",
+            4,
+            ("08:00", None),
+            "No exit after the entry at 12:08. By hand (command line or library)",
+        ),
         ("lab 09:00, lab 15:00", 6, ("09:00", "15:00"), None),
     ],
 )
@@ -282,6 +323,8 @@ def test_with_directions_the_hours_are_the_sum_of_the_stays(recognizer, events, 
         (" 8 - 18 ", 70),
         ("Mon\u2013Fri 8.30\u201312.30, 13:00-17:00; Saturday: 9:00 to 13:00", 44),
         ("mo,we,fr 22:00-06:00", 24),
+        ("9-17, closed 2025-10-14, 2025-10-15", 40),
+        ("Closed on 2025-10-14", 144),
         ("Sat-Mon 00:00-24:00", 72),
     ],
 )
@@ -290,7 +333,21 @@ def test_opening_hours_are_read_as_people_write_them(typed, hours_a_week):
     assert sum((end - start) / timedelta(hours=1) for start, end in periods if at(-7) <= start < at(0)) == hours_a_week
 
 
-@pytest.mark.parametrize("typed", ["always", "8:00", "08:00-25:00", "Moon 8-9", "T 8-9", "8-9 pm", "8-9," * 200, 8])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "always",
+        "Mon-Fri 9-5",
+        "closed 2025-02-30",
+        "8:00",
+        "08:00-25:00",
+        "Moon 8-9",
+        "T 8-9",
+        "8-9 pm",
+        "8-9," * 600,
+        8,
+    ],
+)
 def test_wrong_opening_hours_are_refused(recognizer, typed):
     with pytest.raises(InvalidInputError, match=r"opening hours|time of day|day of the week"):
         recognizer.gallery.configure(open=typed)

@@ -24,6 +24,10 @@ class Past:
         self._write(schema.people.update().where(schema.people.c.id == id).values(joined=when or self._since, **fields))
         return id
 
+    def added_camera(self, recognizer, name):
+        recognizer.cameras.add(name, "browser")
+        self._write(schema.cameras.update().where(schema.cameras.c.name == name).values(added=self._since))
+
     def watched(self, start, end=None, camera=None):
         with self._database.writing() as transaction:
             visits.note_watch(transaction, camera, start, end or datetime.now(UTC) + timedelta(hours=1), "ended")

@@ -188,7 +188,7 @@ class WatchRecord(_Record):
     camera: _Text | None
     start: _Time
     end: _Time
-    state: Literal["ended", "assumed"]
+    state: Literal["ended", "assumed", "removed"]
 
 
 class CameraRecord(_Record):

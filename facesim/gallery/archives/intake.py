@@ -241,5 +241,8 @@ class VisitIntake:
         return notes
 
     def _is_logged(self, person_id: int, record: VisitRecord) -> bool:
-        same = visits.c.person_id == person_id, visits.c.time == record.time, visits.c.camera == record.camera
+        is_theirs = visits.c.person_id == person_id
+        # A camera's visit may have been given to somebody else since.
+        whose = is_theirs if record.key else is_theirs | (schema.IS_BY_HAND & visits.c.score.is_(None))
+        same = whose, visits.c.time == record.time, visits.c.camera == record.camera
         return self._transaction.execute(sa.select(visits.c.id).where(*same)).first() is not None

@@ -78,7 +78,7 @@ def to_set_again(doors: list[CameraRecord | KeyRecord]) -> list[str]:
 
 
 class PlaceIntake:
-    """A gallery that has people keeps all that is its own. One that has a camera or a key keeps those."""
+    """A gallery that has people keeps all that is its own. One with a camera or a key keeps those, and its settings."""
 
     def __init__(self, transaction: Transaction, manifest: Manifest, settings: Settings | None) -> None:
         self._transaction, self._manifest = transaction, manifest
@@ -93,6 +93,7 @@ class PlaceIntake:
             # An empty gallery's own log says nothing about the people who now come in.
             for table in (schema.log_periods, schema.watches):
                 transaction.execute(table.delete())
+        if self._takes_doors:
             transaction.settings, self._settings_left = settings or transaction.settings, []
 
     def add(self, record: PlaceRecord, new_id_of: Callable[[int], int | None]) -> None:

@@ -1,7 +1,7 @@
 """Whether somebody who has no visit on a day may be called absent."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from itertools import chain
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from facesim.gallery import visits
 from facesim.gallery.attendance import Status
 from facesim.gallery.attendance.days import Day, Interval, common, joined, uncovered
+from facesim.gallery.database import schema
 from facesim.gallery.database.schema import cameras, watches
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.opening import OpeningHours
@@ -29,28 +30,25 @@ ABSENT = Verdict("absent")
 
 
 class Coverage:
-    """When the log was on, and when each camera watched, from a week before the `span` on."""
+    """When the log was on, when each camera was set up, and when it watched."""
 
     def __init__(self, transaction: Transaction, span: Interval, now: datetime) -> None:
-        self._logged, hours = visits.periods(transaction, now), transaction.settings.open
-        self._hours = OpeningHours.of(hours) if hours else None
+        self._transaction, self._logged = transaction, visits.periods(transaction, now)
+        self._hours = OpeningHours.of(hours) if (hours := transaction.settings.open) else None
         self._by_camera, self._assumed = defaultdict[str | None, list[Interval]](list), list[Interval]()
-        query = watches.select().where(watches.c.end >= span[0] - visits.LOOK_BACK - timedelta(days=2))
-        for camera, start, end, state in transaction.execute(query.where(watches.c.start < span[1])):
+        added = transaction.execute(sa.select(*cameras.c["name", "added"]))
+        self._set_up: list[tuple[str, Interval]] = [(name, (since or visits.ALWAYS, now)) for name, since in added]
+        earliest = span[0] - visits.LOOK_BACK - timedelta(days=2)
+        for camera, start, end, state in transaction.execute(watches.select().where(watches.c.end >= earliest)):
             is_still_on = state == "running" and now - end < timedelta(seconds=2 * NOTED_EVERY_SECONDS)
-            own = self._assumed if state == "assumed" else self._by_camera[camera]
-            own.append((start, max(end, now) if is_still_on else end))
+            if state == "removed":
+                self._set_up.append((camera, (start, end)))
+            elif start < span[1]:
+                own = self._assumed if state == "assumed" else self._by_camera[camera]
+                own.append((start, max(end, now) if is_still_on else end))
         self._watched = joined(chain(self._assumed, *self._by_camera.values()), _UNNOTICED)
-        for camera, own in self._by_camera.items():
-            self._by_camera[camera] = joined(own + self._assumed, _UNNOTICED)
-        self._cameras_added = list(transaction.execute(sa.select(cameras.c.added)).scalars())
         self.lacks_opening_hours = False
         """Whether a verdict has met a day that began unwatched, as with a kiosk that is off at night."""
-
-    @property
-    def cameras(self) -> list[str]:
-        """The named ones, if there is more than one camera."""
-        return [name for name in self._by_camera if name] if len(self._by_camera) > 1 else []
 
     def open_times(self, day: Day) -> list[Interval]:
         whole = [(day.start, day.end)]
@@ -76,19 +74,31 @@ class Coverage:
             "unknown" if gaps == wanted else "not_seen", f"No camera was watching from {day.in_words(gaps)}."
         )
 
-    def verdict_at(self, camera: str, day: Day) -> Verdict:
-        """For somebody who comes in by this camera, while another one was watching."""
-        gaps = _gaps(self.open_times(day), self._by_camera[camera])
-        return (
-            Verdict("not_seen", f"{camera}, where they come in, was not watching from {day.in_words(gaps)}.")
-            if gaps
-            else ABSENT
-        )
+    def verdicts_at_doors(self, day: Day) -> dict[int, Verdict]:
+        """For a day that some camera watched: the people who use one that did not, by their ids."""
+        verdicts: dict[int, Verdict] = {}
+        for camera in sorted({name for name, life in self._set_up if common([life], [(day.start, day.end)])}):
+            watched = joined(self._by_camera[camera] + self._assumed, _UNNOTICED)
+            if gaps := _gaps(self.open_times(day), watched):
+                note = f"{camera}, which they use, was not watching from {day.in_words(gaps)}."
+                verdicts |= dict.fromkeys(self._users_of(camera, day), Verdict("not_seen", note))
+        return verdicts
+
+    def _users_of(self, camera: str, day: Day) -> Sequence[int]:
+        """Those whom it logged in its last week of watching. Where there are entrances, no other camera counts."""
+        last_watch = sa.select(sa.func.max(watches.c.end)).filter_by(camera=camera).where(watches.c.start < day.start)
+        if (end := self._transaction.execute(last_watch.where(watches.c.state != "removed")).scalar()) is None:
+            return []
+        end, log = min(end, day.start), schema.visits.c
+        of_the_week = sa.select(log.person_id).where(log.time.between(end - visits.LOOK_BACK, end))
+        at_entrances = of_the_week.where(log.direction == "in")
+        counted = at_entrances if self._transaction.execute(at_entrances.limit(1)).first() else of_the_week
+        return self._transaction.execute(counted.where(log.camera == camera).distinct()).scalars().all()
 
     def _has_cameras(self, day: Day) -> bool:
         """Without any, the desk is all that there is, and it counts as watching on a day on which it was used."""
-        is_added = any(added is None or added < day.end for added in self._cameras_added)
-        return is_added or bool(common([(day.start - visits.LOOK_BACK, day.end)], self._watched))
+        is_set_up = common([(day.start, day.end)], [life for _, life in self._set_up])
+        return bool(is_set_up or common([(day.start - visits.LOOK_BACK, day.end)], self._watched))
 
 
 def _gaps(wanted: list[Interval], watched: list[Interval]) -> list[Interval]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import chain
 
 import sqlalchemy as sa
@@ -56,9 +56,11 @@ def attendance(
     if group is not None and not people:
         raise NotFoundError(f"{f'{person.name!r} is not' if person else 'Nobody is'} in the group {group!r}.")
     sheet = _Sheet(transaction, list(listing.page(transaction, wanted)), days, now)
-    rows = list(sheet.rows(zone, day_starts))
+    rows = list(sheet.rows())
     if day_starts == time() and _look_like_night_shifts(rows):
         sheet.notes.insert(0, _NIGHT_SHIFTS)
+    if days[-1].end == now and any(row.day == days[-1].date and row.status == "absent" for row in rows[-people:]):
+        sheet.notes.append(f"{days[-1].date}: This is the day so far. Whoever is absent may still come.")
     clock_changes = frozenset(day.date for day in days if day.offset is None)
     return Attendance(rows, zone, sheet.notes, [day.date for day in days], day_starts, clock_changes)
 
@@ -75,27 +77,15 @@ class _Sheet:
         excuses = excuses.add_columns(_LOG.excused_from, _LOG.excused_to).where(*self._theirs(_LOG.person_id))
         self._excuses = [(row[-2], row[-1], Visit(*row[:-2])) for row in transaction.execute(excuses)]
         self._past_expiries = defaultdict[int, list[tuple[datetime, date | None]]](list)
-        query = past_expiries.select().where(past_expiries.c.until > self._span[0]).order_by(past_expiries.c.until)
+        query = past_expiries.select().where(past_expiries.c.until >= self._span[0]).order_by(past_expiries.c.until)
         for person_id, until, expiry in transaction.execute(query):
             self._past_expiries[person_id].append((until, expiry))
-        self._entrances: dict[int, tuple[date, str]] = {}
-        """For each person, their latest day at a named camera, and the first such camera of that day."""
         self.notes: list[str] = []
 
-    def rows(self, zone: tzinfo, day_starts: time) -> Iterator[AttendanceRow]:
-        coverage, first = self._coverage, self._days[0]
-        has_doors = any(coverage.verdict_at(one, day) != ABSENT for one in coverage.cameras for day in self._days)
-        week_before = start_of_day(first.date - visits.LOOK_BACK, zone, day_starts)
-        earlier = list(days_between(week_before, first.start, zone, day_starts)) if has_doors else []
-        for day, seen in self._visits_by_day([*earlier, *self._days]):
-            if day.start >= first.start:
-                yield from self._rows_of(day, seen)
-            for person_id, own in seen.items() if has_doors else ():
-                if entrance := next(
-                    (camera for _, _, direction, _, camera, _ in own if camera and direction != "out"), None
-                ):
-                    self._entrances[person_id] = day.date, entrance
-        if coverage.lacks_opening_hours:
+    def rows(self) -> Iterator[AttendanceRow]:
+        for day, seen in self._visits_by_day(self._days):
+            yield from self._rows_of(day, seen)
+        if self._coverage.lacks_opening_hours:
             self.notes.insert(0, _NO_HOURS)
 
     def _visits_by_day(self, days: list[Day]) -> Iterator[tuple[Day, dict[int, list[Seen]]]]:
@@ -130,8 +120,8 @@ class _Sheet:
         usual = self._verdict(day) if open_times else None
         if note := usual.note if usual else _CLOSED if len(self._days) == 1 else None:
             self.notes.append(f"{day.date}: {note}")
-        at_doors = {camera: self._coverage.verdict_at(camera, day) for camera in self._coverage.cameras}
-        untold = {verdict.note for verdict in at_doors.values() if verdict.note}
+        at_doors = self._coverage.verdicts_at_doors(day) if usual and usual.status == "absent" else {}
+        untold = {verdict.note for verdict in at_doors.values()}
         for person in self._members:
             refusal = refused.get(person.id)
             if own := seen.get(person.id):
@@ -163,7 +153,7 @@ class _Sheet:
         return Verdict("not_seen" if is_implausible and not self._coverage.is_assumed(day) else "absent", _NOBODY)
 
     def _own_verdict(
-        self, person: Person, day: Day, opens: datetime, at_doors: dict[str, Verdict], usual: Verdict
+        self, person: Person, day: Day, opens: datetime, at_doors: dict[int, Verdict], usual: Verdict
     ) -> Verdict:
         if usual.status != "absent":
             return usual
@@ -171,15 +161,13 @@ class _Sheet:
             return Verdict("not_seen", "Enrolled only during this day.")
         if not self._is_valid(person, day, opens):
             return Verdict("not_seen", "Renewed only during this day.")
-        last_day, entrance = self._entrances.get(person.id, (date.min, ""))
-        own = at_doors.get(entrance, ABSENT) if day.date - last_day <= visits.LOOK_BACK else ABSENT
-        return usual if own == ABSENT else own
+        return at_doors.get(person.id, usual)
 
     def _is_valid(self, person: Person, day: Day, as_of: datetime) -> bool:
         """By the last day that they had then, so that no later edit changes it."""
         expiry = person.expiry
         if past := self._past_expiries.get(person.id):
-            expiry = next((expiry for until, expiry in past if until > as_of), person.expiry)
+            expiry = next((expiry for until, expiry in past if until >= as_of), person.expiry)
         return expiry is None or not has_expired(expiry, day.date)
 
     def _theirs(self, person_id: sa.Column[int]) -> list[sa.ColumnElement[bool]]:

@@ -38,9 +38,35 @@ def stay_of(visits: list[Seen], day: Day) -> Stay:
 
 
 def _by_directions(visits: list[Seen], day: Day) -> Stay:
-    # A span that a human entered is a whole stay, and settles the doubts that lie within it.
-    spans = joined((time, last_seen) for time, last_seen, _, key, *_ in visits if key and last_seen > time)
-    stays, entered, at_the_door, lone_entries, lone_exits = list(spans), None, None, [], []
+    # A span that a human entered is a whole stay, and settles the doubts within it. A corrected passage is none.
+    spans = joined(
+        (time, last_seen)
+        for time, last_seen, direction, key, *_ in visits
+        if key and last_seen - time > (_LINGERING if direction else timedelta())
+    )
+    stays, entries, exits, strays = _paired(visits)
+    whole = [(max(start, day.start), min(end, day.end)) for start, end in joined(spans + stays)]
+    entries = [one for one in entries if not any(start - _LINGERING <= one < end for start, end in spans)]
+    exits = [one for one in exits if not any(start < one <= end + _LINGERING for start, end in spans)]
+    strays = [one for one in strays if not any(start - _LINGERING <= one <= end + _LINGERING for start, end in whole)]
+    first = min([*(start for start, _ in whole), *entries], default=None)
+    last = max([*(end for _, end in whole), *exits], default=None)
+    return Stay(
+        day.local(max(first, day.start)) if first and all(first < one for one in exits + strays) else None,
+        _local_end(last, day) if last and all(one < last for one in entries + strays) else None,
+        round(sum((end - start).total_seconds() for start, end in whole) / 3600, 2) if whole else None,
+        (
+            *(f"No entry before the exit at {day.clock(one)}." for one in exits),
+            *(f"No exit after the entry at {day.clock(one)}." for one in entries),
+            *(f"No entry before the sighting at {day.clock(one)}." for one in strays[:1]),
+        ),
+    )
+
+
+def _paired(visits: list[Seen]) -> tuple[list[Interval], list[datetime], list[datetime], list[datetime]]:
+    """The stays, and then the entries, the exits and the other sightings that belong to none."""
+    stays, entries, exits, strays = list[Interval](), list[datetime](), list[datetime](), list[datetime]()
+    entered = at_the_door = None
     for time, last_seen, direction, key, _, _ in visits:
         is_lingering = at_the_door is not None and time - at_the_door <= _LINGERING
         if direction == "out":
@@ -49,32 +75,15 @@ def _by_directions(visits: list[Seen], day: Day) -> Stay:
             elif is_lingering and stays and stays[-1][1] == at_the_door:
                 stays[-1] = stays[-1][0], last_seen
             elif not is_lingering:
-                lone_exits.append(time)
+                exits.append(time)
             entered, at_the_door = None, last_seen
         elif direction == "in" or (key and entered is None and last_seen == time):
             if entered is not None and not is_lingering:
-                lone_entries.append(entered)
+                entries.append(entered)
             entered, at_the_door = entered if entered is not None and is_lingering else time, last_seen
-    lone_entries += [entered] if entered else []
-    lone_entries, lone_exits = ([one for one in own if not _is_near(one, spans)] for own in (lone_entries, lone_exits))
-    whole = [(max(start, day.start), min(end, day.end)) for start, end in joined(stays)]
-    first = min([*(start for start, _ in whole), *lone_entries], default=None)
-    last = max([*(end for _, end in whole), *lone_exits], default=None)
-    is_first_known = first is not None and all(first < one for one in lone_exits)
-    is_last_known = last is not None and all(one < last for one in lone_entries)
-    return Stay(
-        day.local(max(first, day.start)) if first and is_first_known else None,
-        _local_end(last, day) if last and is_last_known else None,
-        round(sum((end - start).total_seconds() for start, end in whole) / 3600, 2) if whole else None,
-        (
-            *(f"No entry before the exit at {day.clock(one)}." for one in lone_exits),
-            *(f"No exit after the entry at {day.clock(one)}." for one in lone_entries),
-        ),
-    )
-
-
-def _is_near(moment: datetime, spans: list[Interval]) -> bool:
-    return any(start - _LINGERING <= moment <= end + _LINGERING for start, end in spans)
+        elif entered is None:
+            strays.append(time)
+    return stays, [*entries, entered] if entered else entries, exits, strays
 
 
 def _local_end(moment: datetime, day: Day) -> datetime:

@@ -201,6 +201,7 @@ watches = sa.Table(
     sa.Column("start", UtcTime, nullable=False, index=True),
     sa.Column("end", UtcTime, nullable=False, index=True),
     # A watch is `running` until it has `ended`. Before cameras were tracked, one was `assumed` while the log was on.
+    # A row that says `removed` is no watch, but the time for which a camera was set up.
     sa.Column("state", sa.Text, nullable=False),
 )
 

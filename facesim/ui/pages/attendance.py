@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import partial
+from textwrap import shorten
 from typing import Any, BinaryIO
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -69,7 +70,11 @@ def show() -> None:
         question = _question()
         if backend.is_owner():
             hours = backend.gallery().settings.open
-            if st.button(plain(f"Open {hours or 'at all hours'}"), "attendance.hours", icon=":material/schedule:"):
+            if st.button(
+                plain(shorten(f"Open {hours or 'at all hours'}", 45, placeholder="…")),
+                "attendance.hours",
+                icon=":material/schedule:",
+            ):
                 dialogs.show("Opening hours", partial(_set_the_hours, hours))
     if question.since > question.until:
         st.warning("“From” is later than “To”.")
@@ -149,7 +154,7 @@ def _write(answer: Callable[[], Attendance], name: str, status: Status | None, i
 
 def _set_the_hours(before: str | None) -> None:
     st.markdown("Somebody is absent only if a camera watched for all of these hours. They hold for past days too.")
-    example = "Mon-Fri 08:00-18:00, Sat 09:00-13:00"
+    example = "Mon-Fri 08:00-18:00, Sat 09:00-13:00, closed 2026-12-25"
     typed = st.text_input("Opening hours", before or "", key=dialogs.key("hours"), placeholder=example)
     if dialogs.confirmed("Save"):
         dialogs.finish(f"Open {backend.gallery().configure(open=typed).open or 'at all hours'}.")

@@ -1,7 +1,7 @@
 """Attendance as a list and as a grid. A click on either opens that person's day."""
 
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from functools import partial
 from typing import Any
 
@@ -102,6 +102,8 @@ def _day(person: Person, day: date, row: AttendanceRow | None, result: Attendanc
     st.text(f"{person.label}: {status_of(row) if row else 'Not expected'}{hours}.")
     if row and row.note:
         st.caption(plain(row.note))
+    if starts != time():
+        st.caption(plain(f"This day starts at {starts:%H:%M}. For a time after midnight, enter the next date."))
     span = start_of_day(day, zone, starts), start_of_day(day + timedelta(days=1), zone, starts)
     opened = this_visit()["dialog"]
     for visit in backend.gallery().visits_of(person.id, *span):
