@@ -43,6 +43,11 @@ class Log:
         with self._store.reading() as transaction:
             return misses.track_record(transaction, people.get(transaction, who).id)
 
+    def may_remove_visit(self, visit: Visit) -> bool:
+        """An owner may remove any, and a desk key one that it has just made."""
+        with self._store.reading() as transaction:
+            return transaction.caller.has("owner") or visits.is_their_own_slip(transaction, visit)
+
     def remove_visit(self, visit_id: int) -> Visit:
         """Any photo that was kept from it goes too."""
         with self._store.writing() as transaction:

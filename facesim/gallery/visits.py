@@ -20,6 +20,7 @@ LOOK_BACK = timedelta(days=7)
 """Attendance looks this far back to tell which cameras are in use, and by whom."""
 ALWAYS = datetime(1971, 1, 1, tzinfo=UTC)
 """Since when a camera has been set up, if that was not recorded."""
+_TAKEN_BACK_WITHIN = timedelta(minutes=15)
 ROWS = sa.select(
     *people.c["name", "id", "external_id"],
     *visits.c["time", "score", "camera", "last_seen", "id", "key", "reason"],
@@ -83,11 +84,23 @@ def get(transaction: Transaction, visit_id: int) -> Visit:
 
 def remove(transaction: Transaction, visit_id: int) -> Visit:
     visit = get(transaction, visit_id)
-    transaction.record("erased_visit", visit.id, f"visit {visit_id}")
+    if not transaction.caller.has("owner") and is_their_own_slip(transaction, visit):
+        transaction.record("corrected_visit", visit.id, f"visit {visit_id}", "took back a check-in")
+    else:
+        transaction.record("erased_visit", visit.id, f"visit {visit_id}")
     transaction.execute(visits.delete().where(visits.c.id == visit_id))
     transaction.note_overwritten_text()
     erase_photos_of(transaction, visit)
     return visit
+
+
+def is_their_own_slip(transaction: Transaction, visit: Visit) -> bool:
+    """Whether the caller's key made this visit by hand just now. One click checks in, so one may be wrong."""
+    history, recently = schema.history, datetime.now(UTC) - _TAKEN_BACK_WITHIN
+    made = history.select().filter_by(
+        action="checked_in", key=transaction.caller.name, detail=f"visit {visit.visit_id}"
+    )
+    return transaction.execute(made.where(history.c.time > recently)).first() is not None
 
 
 def erase_photos_of(transaction: Transaction, visit: Visit) -> None:

@@ -117,7 +117,7 @@ def _fill(sheet: Any, content: Sheet) -> None:
     headings, *first_rows = islice(remaining, _ROWS_MEASURED)
     for number, column in enumerate(zip_longest(headings, *first_rows), 1):
         is_narrow = 0 < content.grid_from <= number
-        narrow = 7 if isinstance(column[0], Typed) else len(str(column[0])) + 3
+        narrow = 8 if isinstance(column[0], Typed) else len(str(column[0])) + 3
         width = narrow if is_narrow else _width_for(column)
         sheet.column_dimensions[get_column_letter(number)].width = width
     header = line(headings if content.grid_from else [str(heading) for heading in headings])

@@ -35,7 +35,7 @@ def rewritten(archive, change):
 
 
 def people_and_photos(members):
-    return [line for line in members["records.jsonl"].splitlines() if b'"log_period"' not in line]
+    return [line for line in members["records.jsonl"].splitlines() if json.loads(line)["type"] in ("person", "sample")]
 
 
 def with_last_vector(vector):

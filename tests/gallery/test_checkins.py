@@ -170,6 +170,17 @@ def test_a_visit_is_corrected_and_given_to_the_right_person(desk, store):
         desk.correct_visit(seen.visit_id, who="Ada")
 
 
+def test_a_desk_takes_back_only_what_it_has_just_checked_in_itself(desk, store):
+    camera_sees(store, "Ada", 2)
+    corrected, others, own = desk.correct_visit(1, who="Bob"), store.gallery.check_in("Bob"), desk.check_in("Ada")
+    assert list(map(desk.may_remove_visit, (corrected, others, own))) == [False, False, True]
+    for visit in (corrected, others):
+        with pytest.raises(ForbiddenError):
+            desk.remove_visit(visit.visit_id)
+    desk.remove_visit(own.visit_id)
+    assert (desk.visits(), desk.history()[-1].what) == ([corrected, others], "took back a check-in")
+
+
 def test_a_reason_that_is_replaced_is_erased(recognizer, folder):
     desk = members(recognizer)
     desk.correct_visit(desk.check_in("Ada", reason="At the oncologist").visit_id, reason="Private")

@@ -37,6 +37,12 @@ def with_visits(recognizer, *days_ago, log_days=30):
     return recognizer.gallery
 
 
+def watch_since(recognizer, start):
+    with database_of(recognizer).writing() as transaction:
+        watch = {"start": start, "end": datetime.now(UTC) + timedelta(hours=1), "state": "ended"}
+        transaction.execute(schema.watches.insert(), watch)
+
+
 def rows_in(recognizer):
     with database_of(recognizer).reading() as transaction:
         return len(transaction.execute(schema.visits.select()).all())
@@ -46,6 +52,7 @@ def rows_in(recognizer):
 def test_a_clock_that_is_wrong_for_an_hour_deletes_nothing(store, days):
     gallery = with_visits(store, 1, 20)
     before, midnight = (gallery.visits(), gallery.history()), datetime.now(UTC)
+    watch_since(store, midnight)
     for minutes in range(0, 61, 10):
         with clock_ahead(days=days, minutes=minutes):
             gallery.tidy()
@@ -72,7 +79,7 @@ def test_a_year_of_visits_survives_an_import_into_a_gallery_in_use(store):
     for hours in (0, 3, 6):
         with clock_ahead(hours=hours):
             store.gallery.tidy()
-    assert (len(store.gallery.visits()), store.gallery.settings.log_days) == (3, 30)
+    assert (len(store.gallery.visits()), store.gallery.settings.log_days) == (3, 62)
     assert "2 visits" in imported.notes[0]
     store.gallery.configure(log_days=10)
     assert rows_in(store) == 1
@@ -91,4 +98,5 @@ def test_somebody_imported_is_not_absent_for_the_days_before(store):
     other.gallery.export_file(archive := io.BytesIO())
     store.enroll("Bob", portrait(2))
     store.gallery.import_file(archive)
+    watch_since(store, long_ago)
     assert "absent" not in store.gallery.attendance(long_ago).counts

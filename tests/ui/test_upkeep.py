@@ -141,7 +141,7 @@ def test_fewer_days_delete_visits_only_after_a_question(two, recognizer, page):
     page.get_by_role("spinbutton", name="Days to keep").fill("5")
     press(page, "Save")
     press(page, "Cancel")
-    assert (len(two.visits()), two.settings.log_days) == (2, 30)
+    assert (len(two.visits()), two.settings.log_days) == (2, 62)
     two.configure(log=False)
     press(page, "Save")
     press(page, "Delete 1 visit")

@@ -13,7 +13,6 @@ from facesim.gallery.attendance.days import start_of_day
 from facesim.gallery.person import Person
 from facesim.tables.attendance import LEGEND, TOTALS, sign_of, status_of, times_of
 from facesim.ui import backend, dialogs, widgets
-from facesim.ui.navigation import this_visit
 from facesim.ui.pages import visit_actions
 from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import plain
@@ -105,16 +104,12 @@ def _day(person: Person, day: date, row: AttendanceRow | None, result: Attendanc
     if starts != time():
         st.caption(plain(f"This day starts at {starts:%H:%M}. For a time after midnight, enter the next date."))
     span = start_of_day(day, zone, starts), start_of_day(day + timedelta(days=1), zone, starts)
-    opened = this_visit()["dialog"]
     for visit in backend.gallery().visits_of(person.id, *span):
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             about = (visit.when(zone).capitalize(), visit.camera, visit.mark)
             st.text(". ".join(filter(None, about)), width="stretch")
             if st.button("Change", dialogs.key(f"change.{visit.visit_id}"), type="tertiary"):
                 visit_actions.ask_to_correct(visit, zone)
-            if backend.is_owner() and st.button("Remove", dialogs.key(f"remove.{visit.visit_id}"), type="tertiary"):
-                visit_actions.ask_to_remove(visit)
-            if this_visit()["dialog"] is not opened:
                 st.rerun()
     with st.container(horizontal=True):
         for label, excused in (("Add a visit", False), ("Excuse this day", True)):

@@ -68,6 +68,9 @@ def _check_in(person: Person | None, zone: tzinfo, day: date, clock: str, excuse
 def _correct(visit: Visit, zone: tzinfo) -> None:
     start, end = (one.astimezone(zone) for one in (visit.time, visit.last_seen))
     st.text(f"{visit.summary(zone)}.")
+    if backend.gallery().may_remove_visit(visit) and widgets.danger_button("Remove it", dialogs.key("remove")):
+        ask_to_remove(visit)
+        st.rerun()
     is_another = st.checkbox("It was somebody else", key=dialogs.key("another"))
     other = widgets.choose_person("Who it was", dialogs.key("who"), other_than=visit.id) if is_another else None
     if other:
