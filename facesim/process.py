@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 import warnings
+from pathlib import Path
 
 from facesim.config import MAX_PHOTO_PIXELS
 
@@ -18,6 +19,7 @@ def set_up_process(*, verbose: bool) -> None:
     # Each core works on a photo of its own, so the libraries' own threads would only get in the way.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    _leave_a_closed_home()
     from PIL import Image
 
     # facesim checks every photo against its own, higher limit.
@@ -31,6 +33,16 @@ def set_up_process(*, verbose: bool) -> None:
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO if verbose else logging.WARNING)
     logging.getLogger(REQUEST_LOGGER).setLevel(logging.INFO)
+
+
+def _leave_a_closed_home() -> None:
+    """A service may be kept out of its home. Streamlit copes with one that is missing, but not with that."""
+    try:
+        Path(os.environ.get("HOME", ""), ".streamlit").stat()
+    except PermissionError:
+        os.environ["HOME"] = "/nonexistent"
+    except OSError:
+        pass
 
 
 def set_up_for_serving() -> None:

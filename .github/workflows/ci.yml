@@ -26,7 +26,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        system: [windows-latest, macos-14]
+        system: [windows-latest, macos-latest]
     runs-on: ${{ matrix.system }}
     timeout-minutes: 45
     steps:

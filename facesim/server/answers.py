@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 from starlette.responses import HTMLResponse, JSONResponse
+from starlette.types import Scope
 
 from facesim.errors import FacesimError
 
@@ -16,6 +17,7 @@ _STATUSES = {
     "gallery_unavailable": 503,
     "model_unavailable": 503,
 }
+_COMPREFACE = ("/api/v1/recognition/", "/api/v1/detection/", "/api/v1/verification/")
 _templates = jinja2.Environment(
     loader=jinja2.ChoiceLoader([jinja2.PackageLoader("facesim.server"), jinja2.PackageLoader("facesim.ui", "camera")]),
     autoescape=True,
@@ -28,12 +30,23 @@ def error_body(code: str, message: str) -> dict[str, Any]:
 
 
 def error_response(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    retry = {"Retry-After": "1"} if status in (429, 503) else {}
-    return JSONResponse(error_body(code, message), status, {**retry, **(headers or {})})
+    return JSONResponse(error_body(code, message), status, _with_a_retry(status, headers))
 
 
 def response_for(error: FacesimError) -> JSONResponse:
     return error_response(_STATUSES.get(error.code, 422), error.code, str(error))
+
+
+def refusal_of(
+    scope: Scope, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    """For a request to any route. CompreFace's clients show only a `message` at the top."""
+    theirs = {"code": 0, "message": message} if scope["path"].startswith(_COMPREFACE) else {}
+    return JSONResponse(error_body(code, message) | theirs, status, _with_a_retry(status, headers))
+
+
+def _with_a_retry(status: int, headers: Mapping[str, str] | None) -> dict[str, str]:
+    return {**({"Retry-After": "1"} if status in (429, 503) else {}), **(headers or {})}
 
 
 def html_page(template: str, status: int = 200, **values: Any) -> HTMLResponse:

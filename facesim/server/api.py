@@ -18,7 +18,7 @@ from facesim.recognition.results import Enrollment, Verification
 from facesim.recognizer import Recognizer
 from facesim.records import Record
 from facesim.server import compreface, examples, shapes
-from facesim.server.answers import error_body, error_response, html_page, response_for
+from facesim.server.answers import error_body, error_response, html_page, refusal_of, response_for
 from facesim.server.fields import CheckedRoute
 from facesim.server.gallery_api import add_log_routes, add_people_routes
 from facesim.server.gate import caller_of
@@ -79,8 +79,12 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, FacesimError):
         return response_for(error)
     if isinstance(error, HTTPException):
-        return error_response(
-            error.status_code, _HTTP_CODES.get(error.status_code, "invalid_input"), error.detail, error.headers
+        return refusal_of(
+            request.scope,
+            error.status_code,
+            _HTTP_CODES.get(error.status_code, "invalid_input"),
+            error.detail,
+            error.headers,
         )
     assert isinstance(error, RequestValidationError)
     causes = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors()[:5])

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from facesim.errors import ForbiddenError, GalleryError
 from facesim.gallery.callers import WITHOUT_A_KEY, Caller
 from facesim.server.access import Access
-from facesim.server.answers import error_response, html_page, response_for
+from facesim.server.answers import html_page, refusal_of
 from facesim.server.keyring import FRESH_SECONDS, Keyring
 from facesim.server.rights import right_to
 from facesim.ui.backend import CALLER_HEADER, header_for
@@ -80,9 +80,13 @@ class Gate:
     def _foreign(self, connection: HTTPConnection) -> Response | None:
         host, origin = connection.headers.get("host", ""), connection.headers.get("origin")
         if not self._access.accepts_host(host):
-            return error_response(403, "foreign_host", "This host name is not accepted. List it in FACESIM_HOSTS.")
+            return refusal_of(
+                connection.scope, 403, "foreign_host", "This host name is not accepted. List it in FACESIM_HOSTS."
+            )
         if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
-            return error_response(403, "foreign_origin", "Requests from the pages of another site are refused.")
+            return refusal_of(
+                connection.scope, 403, "foreign_origin", "Requests from the pages of another site are refused."
+            )
         return None
 
     async def _admit(self, connection: HTTPConnection) -> Response | None:
@@ -93,12 +97,14 @@ class Gate:
         try:
             caller = await self._keyring.caller_of(connection)
         except GalleryError as error:
-            return error_response(503, error.code, "The key cannot be checked, because the gallery does not answer.")
+            return refusal_of(
+                connection.scope, 503, error.code, "The key cannot be checked, because the gallery does not answer."
+            )
         if caller is None:
             if wants_a_page:
                 return sign_in_page(self._access, 401, _destination(connection))
-            message = "Send `Authorization: Bearer KEY`, with a key that is valid."
-            return error_response(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+            message = "The key is missing or not valid. Send it as `Authorization: Bearer KEY`, or as `x-api-key`."
+            return refusal_of(connection.scope, 401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
         scope.setdefault("state", {})[_CALLER] = caller
         try:
             caller.require(role)
@@ -107,7 +113,7 @@ class Gate:
                 return RedirectResponse(_destination(connection, "/kiosk"), 303)
             if wants_a_page:
                 return sign_in_page(self._access, 403, _destination(connection), f"{error} This page needs another.")
-            return response_for(error)
+            return refusal_of(scope, 403, error.code, str(error))
         if wants_a_page and scope["path"] == f"/{home(caller)}":
             # Streamlit knows its default page only by the base address.
             return RedirectResponse(_destination(connection, "/"), 303)

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from facesim.server.answers import error_response
+from facesim.server.answers import refusal_of
 from facesim.server.gate import admitted
 
 MAX_BODY = 25 * 10**6
@@ -55,13 +55,13 @@ class Limits:
             return message
 
         if float(Headers(scope=scope).get("content-length", 0)) > limit:
-            await error_response(413, "too_large", too_large)(scope, receive, send)
+            await refusal_of(scope, 413, "too_large", too_large)(scope, receive, send)
             return
         try:
             await self._app(scope, receive_within_limits, send)
         except asyncio.CancelledError:
             # The app is stopping, and has waited for long enough. uvicorn would answer 500, and print a traceback.
             with suppress(RuntimeError):
-                await error_response(503, "stopping", "facesim is stopping. Try again later.")(scope, receive, send)
+                await refusal_of(scope, 503, "stopping", "facesim is stopping. Try again later.")(scope, receive, send)
         finally:
             self._uploads[caller] -= is_counted

@@ -1,16 +1,20 @@
 """What an operator has of a running app: metrics, the request log, the health check and the systemd unit."""
 
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
 from facesim.gallery.database import schema
+from tests.support import assets
 from tests.support.inside import database_of
 from tests.support.peers import WebhookReceiver
-from tests.support.running import bearing, eventually, exchange, free_port, running_app
+from tests.support.running import FACESIM, bearing, eventually, exchange, free_port, running_app
 from tests.test_docs import DOCS, blocks
 
 
@@ -69,3 +73,36 @@ def test_systemd_accepts_the_unit_of_the_manual(tmp_path):
     (tmp_path / "facesim.service").write_text(unit.replace("/opt/facesim/.venv/bin", str(Path(sys.executable).parent)))
     done = subprocess.run(["systemd-analyze", "verify", tmp_path / "facesim.service"], capture_output=True, text=True)
     assert (done.returncode, [line for line in done.stderr.splitlines() if "facesim.service" in line]) == (0, [])
+
+
+@pytest.mark.parametrize("with_its_home", [True, False])
+def test_the_app_serves_in_the_environment_of_the_unit(tmp_path, with_its_home):
+    """ProtectHome is imitated by a home that even root may not enter."""
+    [unit] = blocks(DOCS / "operating.md", "ini")
+    unit = unit.replace("/var/lib/facesim", str(tmp_path))
+    variables = dict(pair.split("=") for line in re.findall("^Environment=(.*)", unit, re.M) for pair in line.split())
+    (tmp_path / "home").mkdir(0o000)
+    Path(variables["FACESIM_MODELS"]).symlink_to(assets.models())
+    variables["HOME"] = variables["HOME"] if with_its_home else str(tmp_path / "home" / "facesim")
+    rights = "-dac_override,-dac_read_search"
+    bound = ["setpriv", f"--bounding-set={rights}", f"--inh-caps={rights}"] * (os.geteuid() == 0)
+    words = [*bound, *FACESIM, *re.search("^ExecStart=(.*)", unit, re.M)[1].split()[1:], "--port"]
+    folder = re.search("^WorkingDirectory=(.*)", unit, re.M)[1]
+    with running_app(variables.pop("FACESIM_GALLERY"), command=words, cwd=folder, **variables) as app:
+        eventually(lambda: app.http.get("/api/v1/health").status_code == 200)
+        assert [app.http.get(path).status_code for path in ("/", "/kiosk", "/_stcore/health")] == [200] * 3
+    (tmp_path / "home").chmod(0o700)
+
+
+def test_comprefaces_clients_are_told_why_they_are_refused(folder, recognizer):
+    weak = recognizer.keys.add("Tablet", "kiosk")[1]
+    refusals = [
+        ({"x-api-key": "wrong"}, 401, "not valid"),
+        ({"x-api-key": weak}, 403, "role kiosk"),
+        ({"host": "facesim:8501"}, 403, "FACESIM_HOSTS"),
+        ({"origin": "http://localhost:3000"}, 403, "another site"),
+    ]
+    with running_app(folder, FACESIM_TOKEN="a token of some length") as app:
+        for headers, status, cause in refusals:
+            answer = app.http.post("/api/v1/recognition/recognize", headers=headers)
+            assert (answer.status_code, cause in answer.json()["message"], answer.json()["code"]) == (status, True, 0)
