@@ -26,6 +26,8 @@ NAMES = [
     "audit",
     "live",
     "watching",
+    "camera_cost",
+    "busy_gallery",
     "api",
     "batch",
     "attendance",

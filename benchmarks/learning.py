@@ -31,12 +31,12 @@ def _with_a_memory(recognizer: Recognizer) -> Recognizer:
             _KNOWN[key] = work()
         return _KNOWN[key]
 
-    def detect_again(photo, known):
+    def detect_again(photo, moving, known):
         def work():
-            scene = detect(photo, known)
+            scene = detect(photo, moving, known)
             return scene.faces, scene.recipe
 
-        return Scene(photo, *recalled(photo.pixels, b"".join(face.box.tobytes() for face in known), work))
+        return Scene(photo, *recalled(photo.pixels, repr((moving, known)).encode(), work))
 
     pipeline.detect_in_frame = detect_again
     pipeline.embed_crops = lambda crops: [recalled(one, b"crop", lambda one=one: embed([one])[0]) for one in crops]

@@ -25,10 +25,10 @@ from tests.support.videos import scene, write_video
 RATE, SECONDS = 25, 40
 # When she is in view, and for how long. Together that is a fifth of the recording.
 APPEARANCES = {3.1: 1, 9.32: 1, 15.0: 3, 24.56: 1, 32.2: 2}
-_AS_A_CAMERA_ENCODES = {"preset": "veryfast", "g": "50", "crf": "23"}
+AS_A_CAMERA_ENCODES = {"preset": "veryfast", "g": "50", "crf": "23"}
 
 
-def _frames(seconds: int, *, is_still: bool) -> Iterator[np.ndarray]:
+def room_frames(seconds: int, *, is_still: bool) -> Iterator[np.ndarray]:
     """A room at 1080p with a sensor's noise. Unless it is still, a box is carried through it all the time."""
     walk = assets.frames("walk.mkv")
     room = cv2.resize(np.hstack([walk[0][:, :200], walk[0][:, 440:]]), (1920, 1080))
@@ -49,14 +49,7 @@ def _with_opencv(path: Path, work: Callable[[np.ndarray], object]) -> None:
         work(frame)
 
 
-def _only_decode(path: Path) -> None:
-    with av.open(path) as video:
-        video.streams.video[0].codec_context.thread_count = 1
-        for _ in video.decode(video=0):
-            pass
-
-
-def _recordings(recognizer: Recognizer, busy: Path, still: Path, peer: OpenCv) -> None:
+def _recordings(recognizer: Recognizer, busy: Path, peer: OpenCv) -> None:
     arrivals = [event.time for event in recognizer.watch(busy) if event.type == "arrival" and event.name]
     found = sum(any(start <= time <= start + length for time in arrivals) for start, length in APPEARANCES.items())
     seconds = {
@@ -68,16 +61,6 @@ def _recordings(recognizer: Recognizer, busy: Path, still: Path, peer: OpenCv) -
     }
     table([f"{SECONDS} s of 1080p", "Seconds"], ([title, f"{own:.1f}"] for title, own in seconds.items()))
     print(f"She is named in {found} of her {len(APPEARANCES)} appearances.\n")
-    ways = {
-        "OpenCV's decoding": lambda: _with_opencv(still, lambda frame: None),
-        "Decoding without converting the colours": lambda: _only_decode(still),
-        "`watch`": lambda: list(recognizer.watch(still)),
-    }
-    turns = np.median([[seconds_of(work) for work in ways.values()] for _ in range(3)], axis=0)
-    table(
-        ["20 s of a still, empty scene", "Seconds"],
-        ([title, f"{own:.2f}"] for title, own in zip(ways, turns, strict=True)),
-    )
 
 
 def _replay(path: Path, url: str, stopping: threading.Event) -> None:
@@ -159,13 +142,13 @@ def _many_frames(recognizer: Recognizer, scratch: Path) -> None:
 
 def run(scratch: Path) -> None:
     peer = OpenCv(*opencv_models(scratch))
-    busy = write_video(scratch / "busy.mp4", _frames(SECONDS, is_still=False), rate=RATE, **_AS_A_CAMERA_ENCODES)
-    still = write_video(scratch / "still.mp4", _frames(20, is_still=True), rate=RATE, **_AS_A_CAMERA_ENCODES)
+    busy = write_video(scratch / "busy.mp4", room_frames(SECONDS, is_still=False), rate=RATE, **AS_A_CAMERA_ENCODES)
+    still = write_video(scratch / "still.mp4", room_frames(20, is_still=True), rate=RATE, **AS_A_CAMERA_ENCODES)
     print(f"The busy recording has {8e-6 * busy.stat().st_size / SECONDS:.1f} Mbit/s.\n")
     with Recognizer(scratch / "gallery") as recognizer, RtspServer(scratch) as server:
         recognizer.enroll("Walker", assets.frames("book.mkv")[0])
         recognizer.enroll("Ada", scene(("ada", 1))[0])
-        _recordings(recognizer, busy, still, peer)
+        _recordings(recognizer, busy, peer)
         print(f"Still and empty: {_cameras_that_two_cores_hold(recognizer, server, still, 12)}")
         print(f"Busy: {_cameras_that_two_cores_hold(recognizer, server, busy, 8)}")
         _announcements(recognizer, server)

@@ -344,16 +344,18 @@ class Recognizer:
         fmr: float | None = None,
         threshold: float | None = None,
         certificate: "Certificate | None" = None,
+        aspect: str | None = None,
     ) -> "Watch":
         """Open a video file, a stream or a local camera. Iterate over the result for its arrivals and departures.
 
         It never writes to the log, or sends events. For a recording, `progress` gets seconds, and `annotate` is an
         MP4 file to write with boxes and names. `certificate` is a camera's own, which is then the only one accepted.
+        `aspect`, such as "16:9", is the shape of a picture that is squeezed and does not say so.
         """
         from facesim.cameras.watching import Watch
 
         session = self.live(liveness=liveness, fmr=fmr, threshold=threshold, log=False)
-        return Watch(session, source, annotate, progress, certificate)
+        return Watch(session, source, annotate, progress, certificate, aspect)
 
     def calibrate(
         self,

@@ -4,15 +4,16 @@ import os
 import re
 from dataclasses import dataclass, field
 from typing import Literal
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 
 from facesim.errors import InvalidInputError
 
 BROWSER = "browser"
 """The source of a camera whose frames come from a kiosk or a tab that carries its name."""
-_SCHEMES = ("rtsp", "rtsps", "http", "https")
+MAX_STRETCH = 4
+_PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 _ADDRESS = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+)://(?:(?P<login>.*)@)?(?P<host>[^/?#]*)(?P<rest>.*)", re.I | re.S)
-_HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
+_HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:(?P<port>[0-9]{1,5}))?", re.IGNORECASE)
 # Some cameras take a password or a token in the path or the query. So a path is shown only if it is one short word,
 # and the password is known to be elsewhere.
 _PLAIN_PATH = re.compile(r"/[\w.-]{0,15}(?=\?|$)")
@@ -21,7 +22,7 @@ _NOT_A_LOGIN = re.compile(r"[^:]*/.*|[\d.]+:\d+/.*|[\w.-]+:\d+/.*=.*", re.S)
 # This is a login only if something that is plainly a host follows it.
 _HOST_AND_PATH_OR_LOGIN = re.compile(r"[\w.-]+:\d+/.*@[\w-]+", re.S)
 _PLAIN_WORD = re.compile(r"/([a-z]{1,8}\d{0,3}(\.[a-z]{3,5})?)?")
-_MAX_LENGTH = 2000
+_MAX_LENGTH, _MAX_PORT = 2000, 65535
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,15 @@ class Source:
     @property
     def is_encrypted(self) -> bool:
         return self.kind == "stream" and self.address.startswith(("https:", "rtsps:"))
+
+    @property
+    def is_http(self) -> bool:
+        return self.kind == "stream" and self.address.startswith("http")
+
+    @property
+    def host_and_port(self) -> tuple[str, int]:
+        parts = urlsplit(self.address)
+        return parts.hostname or "", parts.port or _PORTS[parts.scheme]
 
     @property
     def may_hold_a_secret(self) -> bool:
@@ -60,14 +70,23 @@ class Source:
     def _stream(cls, parts: re.Match[str]) -> "Source":
         """No message quotes the address, because a mistyped one may have its password anywhere."""
         scheme, host, rest = parts["scheme"].lower(), parts["host"], parts["rest"]
-        if scheme not in _SCHEMES:
-            raise InvalidInputError(f"A stream's address begins with {', '.join(f'{one}://' for one in _SCHEMES)}.")
-        if not _HOST.fullmatch(host) or len(parts[0]) > _MAX_LENGTH or not parts[0].isprintable():
+        if scheme not in _PORTS:
+            raise InvalidInputError(f"A stream's address begins with {', '.join(f'{one}://' for one in _PORTS)}.")
+        address = _HOST.fullmatch(host)
+        if (
+            not address
+            or int(address["port"] or 0) > _MAX_PORT
+            or len(parts[0]) > _MAX_LENGTH
+            or not parts[0].isprintable()
+        ):
             raise InvalidInputError("The address should look like rtsp://USER:PASSWORD@HOST:PORT/PATH.")
         if _NOT_A_LOGIN.fullmatch(parts["login"] or "") or _HOST_AND_PATH_OR_LOGIN.fullmatch(
             f"{parts['login']}@{host}"
         ):
             raise InvalidInputError("Write an @ that comes after the host as %40, and a / in a password as %2F.")
+        if scheme.startswith("http") and "?" in rest:
+            # HTTP would leave out everything from a # on, and a camera has no use for one but in a password.
+            rest = rest.replace("#", "%23")
         user, _, password = (parts["login"] or "").partition(":")
         # People paste passwords with @, # or / as they are, so everything up to the last @ is taken for the login.
         login = f"{quote(unquote(user), '')}:{quote(unquote(password), '')}@" if parts["login"] else ""
@@ -84,3 +103,16 @@ def with_login(address: str, user: str, password: str) -> str:
     own_user, _, own_password = (parts["login"] or "").partition(":")
     login = f"{quote(user, '') or own_user}:{quote(password, '') or own_password}"
     return f"{parts['scheme']}://{login}@{parts['host']}{parts['rest']}"
+
+
+def aspect_of(text: str | None) -> float | None:
+    """The width over the height, from a shape such as `16:9`. None leaves it to the video."""
+    if text is None or (text := str(text).strip().lower()) == "auto":
+        return None
+    if parts := re.fullmatch(r"([0-9]{1,5}(?:[.,][0-9]+)?)(?: *[:/x] *([0-9]{1,5}))?", text):
+        width, height = float(parts[1].replace(",", ".")), int(parts[2] or 1)
+        if height and 1 / MAX_STRETCH <= width / height <= MAX_STRETCH:
+            return width / height
+    raise InvalidInputError(
+        f"An aspect is `auto`, or a width and a height such as 16:9, from 1:4 to 4:1, not {text!r}."
+    )

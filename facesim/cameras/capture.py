@@ -44,7 +44,7 @@ class GuidedCapture:
 
     def process(self, frame: bytes) -> Guidance:
         now, pipeline = time.monotonic(), self._context.models.pipeline()
-        scene = pipeline.detect_in_frame(load_frame(frame), [])
+        scene = pipeline.detect_in_frame(load_frame(frame), [], [])
         if self._straight and self._step < len(_POSES) and now - self._step_began > _TIMEOUT_SECONDS:
             self._next_step(now)
         if self._step == len(_POSES):

@@ -9,16 +9,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import certifi
 
+from facesim.cameras.video import NO_ENCRYPTION
 from facesim.errors import InvalidInputError, VideoError
 from facesim.video_sources import Source
 
 UNTRUSTED = "Its certificate is not signed by an authority that this machine knows, so nothing was sent to it."
 CHANGED = "Its certificate is no longer the one that was trusted, so nothing was sent to it."
-_PORTS = {"https": 443, "rtsps": 322}
 _TIMEOUT_SECONDS = 10
 
 
@@ -32,17 +31,26 @@ class Certificate:
         return hashlib.sha256(ssl.PEM_cert_to_DER_cert(self.pem)).digest().hex(":").upper()
 
 
+def authorities() -> str:
+    """The file of those that this machine knows."""
+    return ssl.get_default_verify_paths().cafile or certifi.where()
+
+
+def unverified_context() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
 def certificate_of(source: Source) -> Certificate:
     """The one that the address presents now, whoever has signed it. Nothing is sent but the handshake."""
     if not source.is_encrypted:
         raise InvalidInputError("Only an address that begins with https:// or rtsps:// has a certificate.")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:
-        with _handshake(source, context) as connection:
+        with _handshake(source, unverified_context()) as connection:
             return Certificate(ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True) or b""))
     except ssl.SSLError:
-        raise VideoError("It does not answer with encryption. Check the address and the port.") from None
+        raise VideoError(NO_ENCRYPTION) from None
     except (OSError, ValueError):
         raise VideoError("It cannot be reached. Check the address and the port, and that it is on.") from None
 
@@ -53,7 +61,6 @@ def verifying_options(source: Source) -> Iterator[dict[str, str]]:
 
     FFmpeg does not say why it refuses one, so the same check is made here first, for the sake of the message.
     """
-    authorities = ssl.get_default_verify_paths().cafile or certifi.where()
     if source.is_encrypted and source.certificate:
         name = _name_in_the_trusted(source)
         with tempfile.TemporaryDirectory() as folder:
@@ -62,11 +69,11 @@ def verifying_options(source: Source) -> Iterator[dict[str, str]]:
         return
     if source.is_encrypted:
         try:
-            with _handshake(source, ssl.create_default_context(cafile=authorities)):
+            with _handshake(source, ssl.create_default_context(cafile=authorities())):
                 pass
         except ssl.SSLCertVerificationError:
             raise VideoError(UNTRUSTED) from None
-    yield {"tls_verify": "1", "ca_file": authorities}
+    yield {"tls_verify": "1", "ca_file": authorities()}
 
 
 def _name_in_the_trusted(source: Source) -> str:
@@ -90,9 +97,8 @@ def _name_in_the_trusted(source: Source) -> str:
 
 @contextmanager
 def _handshake(source: Source, context: ssl.SSLContext) -> Iterator[ssl.SSLSocket]:
-    parts = urlsplit(source.address)
     with (
-        socket.create_connection((parts.hostname, parts.port or _PORTS[parts.scheme]), _TIMEOUT_SECONDS) as bare,
-        context.wrap_socket(bare, server_hostname=parts.hostname) as connection,
+        socket.create_connection(source.host_and_port, _TIMEOUT_SECONDS) as bare,
+        context.wrap_socket(bare, server_hostname=source.host_and_port[0]) as connection,
     ):
         yield connection

@@ -1,8 +1,9 @@
 """Arrivals and departures: what a live session tells its subscribers."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import count
 from typing import Any, Literal
 
 from facesim.cameras.tracking import FRAMES_TO_ACQUIRE, is_gone
@@ -29,6 +30,8 @@ class Event:
     camera: str | None = None
     since: float | None = None
     """For a departure, the time of its arrival."""
+    stay: int = field(default=0, compare=False, repr=False)
+    """Equal for an arrival and its departure, within a session."""
 
     @property
     def identity(self) -> Identity | None:
@@ -65,6 +68,7 @@ class Presence:
 
     def __init__(self) -> None:
         self._stays: dict[_Visitor, _Stay] = {}
+        self._numbers = count(1)
         self._last_frame_at: float | None = None
 
     def __bool__(self) -> bool:
@@ -83,6 +87,7 @@ class Presence:
         for who, face in in_view.items():
             known = face.name, face.id, face.external_id
             latest = Event("arrival", face.outcome, *known, face.score, time, tuple(face.warnings), face.person, camera)
+            latest = replace(latest, stay=self._stays[who].latest.stay if who in self._stays else next(self._numbers))
             stay = self._stays.setdefault(who, _Stay(latest))
             stay.latest, stay.frames = latest, stay.frames + 1
             if stay.arrived_at is None and (face.identity or stay.frames >= FRAMES_TO_ACQUIRE):

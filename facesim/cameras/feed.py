@@ -1,27 +1,32 @@
 """A live source that is read without pause, and opened again whenever it fails."""
 
+import math
 import threading
 import time
 from collections import deque
 from contextlib import closing
 
-from facesim.cameras.video import Frame, Video, open_video
+from facesim.cameras.video import Frame, LoginRefusedError, Video, open_video
 from facesim.errors import VideoError
 from facesim.video_sources import Source
 
+SKIPPING = "This machine cannot decode it as fast as it comes, so parts are skipped. Its sub stream would cost less."
 _FIRST_WAIT_SECONDS, _MAX_WAIT_SECONDS = 0.5, 4.0
+# Five failed logins in half an hour lock a Hikvision camera against the whole machine.
+_MINUTES_AFTER_REFUSALS = (5, 10, 20, 30)
 _FRAMES_FOR_A_RATE = 50
-# Some streams come in bursts. Within this lead they are played at their own speed, so that no part is skipped.
-_MAX_LEAD_SECONDS = 10
+_SKIPS_ARE_TOLD_SECONDS = 30
 
 
 class Feed:
     """It keeps only the newest frame, so a slow reader skips frames and never falls behind."""
 
-    def __init__(self, source: Source, opened: Video | None = None) -> None:
-        self._source, self._stopping, self._arrived = source, threading.Event(), threading.Condition()
+    def __init__(self, source: Source, aspect: float | None, opened: Video | None = None) -> None:
+        self._source, self._aspect = source, aspect
+        self._stopping, self._arrived = threading.Event(), threading.Condition()
         self._newest: Frame | None = None
-        self._times = deque[float](maxlen=_FRAMES_FOR_A_RATE)
+        self._video: Video | None = None
+        self._times, self._refusals = deque[float](maxlen=_FRAMES_FOR_A_RATE), 0
         self.trouble: str | None = None
         """Why it is down. It is None while it works, and before the first try has ended."""
         threading.Thread(
@@ -34,6 +39,10 @@ class Feed:
         with self._arrived:
             times = list(self._times)
         return (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 and times[-1] > times[0] else None
+
+    @property
+    def is_skipping(self) -> bool:
+        return time.monotonic() - (video.skipped_at if (video := self._video) else -math.inf) < _SKIPS_ARE_TOLD_SECONDS
 
     def next_frame(self, timeout: float) -> Frame | None:
         """The newest frame that has not been given yet, or None if there is none within `timeout` seconds."""
@@ -51,29 +60,33 @@ class Feed:
         while not self._stopping.wait(wait):
             began = time.monotonic()
             try:
-                with closing(opened.pop() if opened else open_video(self._source)) as video:
-                    self._read(video)
+                with closing(opened.pop() if opened else open_video(self._source, self._aspect)) as self._video:
+                    self._read(self._video)
                 wait = _FIRST_WAIT_SECONDS
+            except LoginRefusedError as error:
+                minutes = _MINUTES_AFTER_REFUSALS[min(self._refusals, len(_MINUTES_AFTER_REFUSALS) - 1)]
+                self._refusals, wait = self._refusals + 1, 60 * minutes
+                self._go_down(
+                    f"{error} So that it does not lock this machine out, it is left alone for {minutes} minutes."
+                )
             except Exception as error:  # The thread must go on. A library's message might quote the address.
-                with self._arrived:
-                    self._times.clear()
-                    self.trouble = (
-                        str(error) if isinstance(error, VideoError) else f"Unexpected {type(error).__name__}."
-                    )
+                self._go_down(str(error) if isinstance(error, VideoError) else f"Unexpected {type(error).__name__}.")
                 wait = max(min(2 * wait, _MAX_WAIT_SECONDS) - (time.monotonic() - began), _FIRST_WAIT_SECONDS)
 
+    def _go_down(self, trouble: str) -> None:
+        with self._arrived:
+            self._times.clear()
+            self.trouble, self._video = trouble, None
+
     def _read(self, video: Video) -> None:
-        began, has_frames = time.monotonic(), False
-        for frame in video.frames():
-            lead = frame.time - (time.monotonic() - began) if video.comes_in_bursts else 0
-            if not 0 <= lead < _MAX_LEAD_SECONDS:
-                began, lead = time.monotonic() - frame.time, 0
-            if self._stopping.wait(lead):
-                return
-            with self._arrived:
-                frame.time = time.time()
-                self._newest, self.trouble, has_frames = frame, None, True
-                self._times.append(time.monotonic())
-                self._arrived.notify()
+        has_frames = False
+        with closing(video.live_frames()) as frames:
+            for frame in frames:
+                if self._stopping.is_set():
+                    return
+                with self._arrived:
+                    self._newest, self.trouble, self._refusals, has_frames = frame, None, 0, True
+                    self._times.append(time.monotonic())
+                    self._arrived.notify()
         if not has_frames:
             raise VideoError("It sends no pictures.")

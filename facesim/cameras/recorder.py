@@ -6,11 +6,14 @@ import time as clock
 from collections import deque
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import partial
 
+from facesim.cameras.announcer import Announcer
 from facesim.cameras.events import Event
 from facesim.errors import GalleryError
 from facesim.gallery import cameras, outbox, visits
 from facesim.gallery.log import Write, save_together
+from facesim.gallery.pending import Announcement
 from facesim.gallery.store import Store
 
 # The gallery may have to wait for another writer, which a camera must not.
@@ -27,9 +30,11 @@ class Recorder:
     """A frame's visits and events are stored in one transaction, so that no logged arrival goes unsent."""
 
     def __init__(self, store: Store, *, logs: bool, channels: tuple[str, ...], with_strangers: bool) -> None:
-        self._store, self._logs, self._channels, self._with_strangers = store, logs, channels, with_strangers
+        self._store, self._logs, self._channels = store, logs, channels
+        self._announcer = Announcer(store, channels, with_strangers=with_strangers)
+        self._unstored = store.gallery.pending.unstored
         self._logged_until: dict[int, float] = {}
-        self._waiting = deque[list[Write]](maxlen=_MAX_WAITING)
+        self._waiting = deque[tuple[list[Announcement], list[Write]]]()
         self._lock = threading.Lock()
         self._writer: threading.Thread | None = None
 
@@ -38,20 +43,19 @@ class Recorder:
 
     def take(self, events: list[Event], in_view: list[Event], more: Iterable[Write], *, log_is_on: bool) -> None:
         """`in_view` has the latest sighting of everybody who has arrived and not left."""
-        wanted = (event for event in events if event.identity or self._with_strangers)
-        writes = list(map(self._queue_write, wanted))
+        announcements, writes = self._announcer.take(events, in_view)
         departures = [event for event in events if event.type == "departure"]
         refused = [event for event in events if event.type == "arrival" and event.outcome in ("expired", "not_allowed")]
         if not (self._logs and log_is_on):
             self._logged_until.clear()
             departures, in_view, refused = [], [], []
-        frame = [*(writes if self._channels else ()), *filter(None, map(self._log_write, [*departures, *in_view]))]
-        frame += [*map(_refusal_write, refused), *more]
-        if frame:
-            self._submit(frame)
+        writes += filter(None, map(self._log_write, [*departures, *in_view]))
+        writes += [*map(_refusal_write, refused), *more]
+        if announcements or writes:
+            self._submit(announcements, writes)
 
     def note_greyness(self, camera_id: int, is_grey: bool) -> None:
-        self._submit([lambda transaction: cameras.update(transaction, camera_id, is_grey=is_grey)])
+        self._submit([], [lambda transaction: cameras.update(transaction, camera_id, is_grey=is_grey)])
 
     def _log_write(self, sighting: Event) -> Write | None:
         if (person := sighting.id) is None or sighting.score is None:
@@ -67,15 +71,12 @@ class Recorder:
             return lambda transaction: visits.record(transaction, person, camera, score, _moment(time))
         return lambda transaction: visits.prolong(transaction, person, camera, _moment(before), _moment(time))
 
-    def _queue_write(self, event: Event) -> Write:
-        fields = {key: getattr(event, key) for key in ("type", "outcome", "score", "time", "warnings", "camera")}
-        # The id is made now, so that a write that is repeated cannot queue one event under two.
-        event_id, person_id = outbox.new_event_id(), event.identity.id if event.identity else None
-        return lambda transaction: outbox.add(transaction, self._channels, event_id, person_id, fields)
-
-    def _submit(self, frame: list[Write]) -> None:
+    def _submit(self, announcements: list[Announcement], writes: list[Write]) -> None:
         with self._lock:
-            self._waiting.append(frame)
+            if len(self._waiting) >= _MAX_WAITING:
+                return
+            self._waiting.append((announcements, writes))
+            self._unstored.update({one.event_id: one for one in announcements})
             if self._writer is None or not self._writer.is_alive():
                 self._writer = threading.Thread(target=self._write_all, name="facesim-recorder")
                 self._writer.start()
@@ -89,7 +90,14 @@ class Recorder:
                     self._writer = None
                     return
                 frames = [self._waiting.popleft() for _ in range(len(self._waiting))]
-            self._write([write for frame in frames for write in frame])
+            announcements = [one for of_a_frame, _ in frames for one in of_a_frame]
+            try:
+                # A departure deletes what was noted of its stay, so it comes last.
+                queueing = (partial(outbox.add, event=one) for one in announcements)
+                self._write([*(write for _, writes in frames for write in writes), *queueing])
+            finally:
+                for one in announcements:
+                    self._unstored.pop(one.event_id, None)
 
     def _write(self, writes: list[Write]) -> None:
         for attempt in range(_TRIES):

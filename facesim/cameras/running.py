@@ -14,7 +14,7 @@ from facesim.gallery.cameras import StoredCameras
 from facesim.gallery.records import StoredCamera
 from facesim.matching.thresholds import Rule
 from facesim.recognition.context import Context
-from facesim.video_sources import BROWSER, Source
+from facesim.video_sources import BROWSER, Source, aspect_of
 
 if TYPE_CHECKING:
     from facesim.gallery.database.locks import Locks
@@ -29,13 +29,18 @@ def lock_of(camera_id: int) -> str:
     return f"camera-{camera_id}"
 
 
+def _connection_of(camera: StoredCamera) -> object:
+    """A camera is started anew when this changes."""
+    return camera.name, camera.source, camera.certificate, camera.aspect, camera.addressed_at
+
+
 class Runner:
     """One camera, on threads of its own."""
 
     def __init__(self, camera: StoredCamera, session: LiveSession) -> None:
         source = replace(Source.of(camera.source), certificate=camera.certificate)
-        self.feed, self.processor = Feed(source), FrameProcessor(session)
-        self.began_as = camera.name, camera.source, camera.certificate
+        self.feed, self.processor = Feed(source, aspect_of(camera.aspect)), FrameProcessor(session)
+        self.began_as = _connection_of(camera)
         self._session, self._stopping = session, threading.Event()
         self._failure: str | None = None
         self._thread = threading.Thread(target=self._watch, name="facesim-camera", daemon=True)
@@ -91,7 +96,7 @@ class Supervisor:
         stored = (camera for camera in self._cameras.all() if not camera.needs_address)
         own = {camera.id: camera for camera in stored if camera.source != BROWSER and locks.hold(lock_of(camera.id))}
         # In a gallery that was restored from a copy, an id may stand for another camera.
-        wanted = {camera.id: (camera.name, camera.source, camera.certificate) for camera in own.values()}
+        wanted = {camera.id: _connection_of(camera) for camera in own.values()}
         for camera_id in [id for id, runner in self._runners.items() if runner.began_as != wanted.get(id)]:
             self._runners.pop(camera_id).stop()
             if camera_id not in own:
@@ -105,7 +110,13 @@ class Supervisor:
 
     def _note(self, camera: StoredCamera, runner: Runner) -> None:
         trouble, rate, noted = runner.trouble, runner.feed.frame_rate, camera.frame_rate or 0
-        if trouble != camera.trouble or abs((rate or 0) - noted) > _NOTICEABLE_CHANGE_OF_RATE * noted:
-            self._cameras.note_state(camera.id, trouble, rate, _EVERY_SECONDS)
+        is_skipping, has_another_rate = (
+            runner.feed.is_skipping,
+            abs((rate or 0) - noted) > _NOTICEABLE_CHANGE_OF_RATE * noted,
+        )
+        if trouble != camera.trouble or is_skipping != camera.is_skipping or has_another_rate:
+            self._cameras.note_state(
+                camera.id, _EVERY_SECONDS, trouble=trouble, frame_rate=rate, is_skipping=is_skipping
+            )
             if trouble != camera.trouble:
                 logger.warning("Camera %d %s", camera.id, f"is down. {trouble}" if trouble else "is no longer down.")

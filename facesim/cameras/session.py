@@ -12,13 +12,14 @@ from facesim.cameras.frames import DecidedFrame
 from facesim.cameras.learner import Learner
 from facesim.cameras.recorder import Recorder
 from facesim.cameras.shift import Shift
+from facesim.cameras.spotter import MAX_FACES, Spotter
 from facesim.cameras.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
 from facesim.cameras.tries import FIRST_TRIES, Tries
 from facesim.cameras.usher import Usher
 from facesim.cameras.vector_cache import VectorCache
 from facesim.errors import InvalidInputError, ModelError
 from facesim.gallery.log import Write
-from facesim.gallery.records import Door, Settings
+from facesim.gallery.records import Area, Door, Settings
 from facesim.gallery.search.searcher import SearchResult
 from facesim.images.photos import Photo, load_frame
 from facesim.images.sources import PhotoSource
@@ -28,17 +29,13 @@ from facesim.recognition.admission import as_told_to, door_of, liveness_check
 from facesim.recognition.comparing import SearchedFace
 from facesim.recognition.context import Context
 from facesim.recognition.results import Face
-from facesim.vision.detection import Detection
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.liveness import LivenessCheck, is_grey
-from facesim.vision.pipeline import Pipeline, Scene
+from facesim.vision.pipeline import Pipeline
 
-_MAX_FACES = 30
 _NEWCOMER_SECONDS = 1.5
 # Better landmarks hardly ever raise a score by more than this.
 _WITHIN_REACH = 0.15
-# Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
-_SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
 
 logger = logging.getLogger(__name__)
 
@@ -68,11 +65,9 @@ class LiveSession:
         self._trackers = self._own_tracker, self._common_tracker = Tracker(), Tracker()
         self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
         self._tries, self._logs, self._learner, self._usher = Tries(), log, Learner(), Usher(context.lobby)
-        self._shift = Shift()
+        self._shift, self._spotter = Shift(), Spotter()
         self._subscribers: list[Subscriber] = []
         self._embedder = ""
-        self._last_scene: Scene | None = None
-        self._frames_followed, self._searched_at = 0, 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -84,6 +79,11 @@ class LiveSession:
     def has_visitors(self) -> bool:
         """Whether a face is in view, or has not yet been away for long enough to have left."""
         return bool(self._own_tracker.tracks or self._presence)
+
+    @property
+    def ignored(self) -> tuple[Area, ...]:
+        """The parts of its camera's picture in which no face counts."""
+        return self._door.camera.ignored if self._door.camera else ()
 
     @property
     def is_deciding(self) -> bool:
@@ -126,8 +126,10 @@ class LiveSession:
 
     def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
         self._forget_old_tracks(pipeline.pack, time)
-        scene = self._last_scene = pipeline.detect_in_frame(photo, self._faces_to_follow(photo, time))
-        embedded = self._vectors.embed(pipeline, scene, _MAX_FACES)
+        if self._camera_name and not self._door.camera:
+            self._door = door_of(self._context, self._camera_name)
+        scene = self._spotter.scene_in(pipeline, photo, self.ignored, time)
+        embedded = self._vectors.embed(pipeline, scene, MAX_FACES)
         held = {track.held for tracker in self._trackers for track in tracker.tracks if track.held}
         found = self._context.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
         self._follow_the_door(found.version)
@@ -248,16 +250,6 @@ class LiveSession:
             tracker.forget_old_tracks(time)
         if not self._own_tracker.tracks:
             self._vectors.clear()
-
-    def _faces_to_follow(self, photo: Photo, time: float) -> list[Detection]:
-        """The faces of the last frame, or none if it is time to search the whole frame again."""
-        last = self._last_scene
-        self._frames_followed += 1
-        due = self._frames_followed >= _SEARCH_EVERY_FRAMES or abs(time - self._searched_at) > _SEARCH_EVERY_SECONDS
-        if last and last.faces and not due and last.photo.pixels.shape == photo.pixels.shape:
-            return last.faces[:_MAX_FACES]
-        self._frames_followed, self._searched_at = 0, time
-        return []
 
     def _record(self, events: list[Event], more: Iterable[Write]) -> None:
         self._recorder.take(events, self._recorded_presence.arrivals(), more, log_is_on=self._log_is_on)

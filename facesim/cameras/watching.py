@@ -9,27 +9,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, Self
 
-import cv2
-import numpy as np
-
 from facesim.arrays import Pixels
 from facesim.cameras.certificates import UNTRUSTED, Certificate
 from facesim.cameras.events import Event
-from facesim.cameras.feed import Feed
+from facesim.cameras.feed import SKIPPING, Feed
+from facesim.cameras.movement import changed_cells
 from facesim.cameras.session import LiveSession
-from facesim.cameras.video import Frame, VideoWriter, open_video
+from facesim.cameras.video import Frame, open_video
+from facesim.cameras.video.writing import VideoWriter
 from facesim.disk import replacing
 from facesim.errors import InvalidInputError, VideoError
 from facesim.recognition.drawing import draw_faces
 from facesim.recognition.results import Face
-from facesim.video_sources import Source
+from facesim.video_sources import Source, aspect_of
 
 # Each is a little under a whole number of frames at the usual rates.
 _WHILE_DECIDING_SECONDS, _OTHERWISE_SECONDS = 0.06, 0.23
 # A face that came too slowly, or too faintly, to count as a change is still found within this time.
 _STILL_SCENE_SECONDS = 10
-# A cell of the thumbnail averages dozens of pixels, so a sensor's noise stays far below this.
-_CHANGED_LEVELS, _CHANGED_CELLS = 10, 2
 _TIMEOUT_SECONDS = 0.25
 # A recording's sound may outlast its pictures a little.
 _CUT_OFF_FROM_SECONDS = 1.5
@@ -58,9 +55,7 @@ class Pacer:
         return True
 
     def _is_as_before(self, thumbnail: Pixels) -> bool:
-        if self._taken is None:
-            return False
-        return int(np.count_nonzero(cv2.absdiff(thumbnail, self._taken) > _CHANGED_LEVELS)) < _CHANGED_CELLS
+        return self._taken is not None and not changed_cells(thumbnail, self._taken, self._session.ignored).any()
 
 
 @dataclass(frozen=True)
@@ -102,14 +97,16 @@ class Watch:
         annotate: str | os.PathLike[str] | None,
         progress: Callable[[int, int], None],
         certificate: Certificate | None,
+        aspect: str | None,
     ) -> None:
+        self._aspect = aspect_of(aspect)
         self._source = Source.of(source) if isinstance(source, str | int | os.PathLike) else source
         if certificate and isinstance(self._source, Source):
             self._source = replace(self._source, certificate=certificate.pem)
         self.name = self._source.shown if isinstance(self._source, Source) else "the video"
         """The source, without any password."""
         try:
-            self._video = open_video(self._source)
+            self._video = open_video(self._source, self._aspect)
         except VideoError as error:
             flags = "If it is the camera's own, add --trust-certificate." if str(error) == UNTRUSTED else ""
             raise VideoError(f"Cannot watch {self.name}. {error}", flags=flags) from None
@@ -143,6 +140,14 @@ class Watch:
         """Why a live source is down now, or what was wrong with a recording that was read as far as it went."""
         return self._feed.trouble if self._feed else self._damage
 
+    @property
+    def notice(self) -> str | None:
+        """What else the viewer should know of the frames or their times."""
+        if self.is_recording and self._video.is_rate_guessed:
+            rate = 1 / self._video.usual_step
+            return f"It does not say its frame rate, so its times are a guess, at {rate:g} frames a second."
+        return SKIPPING if self._feed and self._feed.is_skipping else None
+
     def stop(self) -> None:
         """End the iteration, with the departures of whoever is in view. Any thread may call it."""
         self._stopping.set()
@@ -160,7 +165,7 @@ class Watch:
 
     def _live(self) -> Iterator[None]:
         assert isinstance(self._source, Source)
-        self._feed, processor = Feed(self._source, self._video), FrameProcessor(self._session)
+        self._feed, processor = Feed(self._source, self._aspect, self._video), FrameProcessor(self._session)
         try:
             while not self._stopping.is_set():
                 processor.look_at_the_next(self._feed)

@@ -1,7 +1,7 @@
 """facesim camera"""
 
 import shlex
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -37,13 +37,14 @@ def add(
         list[str] | None, typer.Option(metavar="GROUP", help="Let only this group pass. Repeat it for several.")
     ] = None,
     liveness: Liveness = None,
+    aspect: options.Aspect = None,
 ) -> None:
     """Add a camera, which need not be up. A running app starts it at once.
 
     Example: facesim camera add Lab rtsp://user:password@192.0.2.7/stream --allow Staff
     """
     recognizer = open_recognizer(config, create=True)
-    _report(recognizer, "Added", recognizer.cameras.add(name, source, allow or (), liveness=liveness))
+    _report(recognizer, "Added", recognizer.cameras.add(name, source, allow or (), liveness=liveness, aspect=aspect))
 
 
 @commands.command()
@@ -70,23 +71,31 @@ def edit(
     direction: Annotated[
         Literal["in", "out", "none"] | None, typer.Option(help="Whether people come in there, or go out.")
     ] = None,
+    new_name: Annotated[str | None, typer.Option("--name", help="Its new name. Its keys and visits follow.")] = None,
+    aspect: options.Aspect = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="X1,Y1,X2,Y2",
+            help="Where no face counts, in fractions of the picture, or `none`. Repeat it for every area.",
+        ),
+    ] = None,
     yes: options.Yes = False,
 ) -> None:
-    """Change a camera's address, direction or liveness check, or trust its own certificate.
+    """Change a camera, or trust its own certificate.
 
-    Example: facesim camera edit Lab --trust-certificate
+    Example: facesim camera edit Lab --ignore 0.7,0,1,0.4 --direction in
     """
-    if liveness is None and source is None and not (direction or trust_certificate):
-        raise InvalidInputError("Give --source, --direction, --liveness, --no-liveness or --trust-certificate.")
-    recognizer, certificate = open_recognizer(config), None
-    if source is not None:
-        # The certificate that is to be trusted is the one at the new address.
-        recognizer.cameras.edit(name, source=source)
+    areas = None if not ignore else [] if ignore == ["none"] else [area.split(",") for area in ignore]
+    changes: dict[str, Any] = {"liveness": liveness, "direction": direction, "source": source, "aspect": aspect}
+    changes |= {"ignore": areas, "new_name": new_name}
+    if not trust_certificate and all(value is None for value in changes.values()):
+        raise InvalidInputError("Give what to change, such as --source, --name or --ignore. --help lists all.")
+    recognizer = open_recognizer(config)
     if trust_certificate:
-        certificate = recognizer.cameras.certificate(name)
-        confirm_certificate(name, certificate.fingerprint, yes)
-    edited = recognizer.cameras.edit(name, liveness=liveness, certificate=certificate, direction=direction)
-    _report(recognizer, "Changed", edited)
+        changes["certificate"] = recognizer.cameras.certificate(name, source)
+        confirm_certificate(name, changes["certificate"].fingerprint, yes)
+    _report(recognizer, "Changed", recognizer.cameras.edit(name, **changes))
 
 
 @commands.command("list")
@@ -124,6 +133,8 @@ def remove(config: Config, name: Name, yes: options.Yes = False) -> None:
     """Remove a camera, and erase its password. Its visits stay in the log."""
     recognizer = open_recognizer(config)
     camera = recognizer.cameras.get(name)
+    if keys := recognizer.cameras.keys_tied_to(name):
+        remark(f"These keys work only there, and stop working with it: {', '.join(keys)}")
     confirm(f"Remove the camera {camera.name}?", yes)
     recognizer.cameras.remove(name)
     say(f"Removed the camera {camera.name}")
@@ -133,9 +144,14 @@ def remove(config: Config, name: Name, yes: options.Yes = False) -> None:
 def _report(recognizer: "Recognizer", verb: str, camera: "Camera") -> None:
     say(f"{verb} the camera {camera.name} at {camera.source}. It allows {shown(camera.allowed) or 'everybody'}.")
     say("It asks for a live face." if camera.liveness else "It does not ask for a live face, so a print passes.")
+    if camera.aspect:
+        say(f"Its picture is stretched to {camera.aspect}.")
+    if camera.ignored:
+        say(f"It ignores {' and '.join(','.join(f'{edge:g}' for edge in area) for area in camera.ignored)}.")
     if camera.notice:
         remark(camera.notice)
-    for group in camera.allowed:
-        if not recognizer.gallery.count(group=group):
-            remark(f"Warning: nobody is in the group {group} yet.")
+    empty = [group for group in camera.allowed if not recognizer.gallery.count(group=group)]
+    # If all are empty, the notice has said so.
+    for group in empty if len(empty) < len(camera.allowed) else ():
+        remark(f"Warning: nobody is in the group {group} yet.")
     report_written(recognizer.gallery)

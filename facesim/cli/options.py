@@ -18,6 +18,9 @@ Liveness = Annotated[bool, Option("--liveness", help="Accept only a live face, n
 TrustCertificate = Annotated[
     bool, Option("--trust-certificate", help="Show the camera's own certificate, and from then on accept only that.")
 ]
+Aspect = Annotated[
+    str | None, Option(metavar="W:H", help="The true shape of a squeezed picture, such as 16:9.  [default: auto]")
+]
 
 Root = Annotated[Path | None, Option(metavar="DIR", help="What paths are relative to.  [default: the table's folder]")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of an .xlsx file.")]

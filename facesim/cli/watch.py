@@ -37,6 +37,7 @@ def watch(
     annotate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For one recording: write an .mp4 with boxes and names.")
     ] = None,
+    aspect: options.Aspect = None,
     liveness: options.Liveness = False,
     trust_certificate: options.TrustCertificate = False,
     json: options.Json = False,
@@ -65,7 +66,12 @@ def watch(
                     confirm_certificate(parsed.shown, certificate.fingerprint, yes)
                 with progress_bar("Seconds watched") as update:
                     one = recognizer.watch(
-                        source, annotate=annotate, progress=update, liveness=liveness or None, certificate=certificate
+                        source,
+                        annotate=annotate,
+                        progress=update,
+                        liveness=liveness or None,
+                        certificate=certificate,
+                        aspect=aspect,
                     )
                     if names.count(one.name) > 1:
                         # Two streams of one recorder may differ only in what is hidden.
@@ -80,6 +86,8 @@ def watch(
                 remark(str(error))
                 failures += 1
                 continue
+            if one.notice:
+                remark(f"{one.name}: {one.notice}")
             if one.is_recording and one.trouble:
                 remark(f"{one.name}: {one.trouble}")
                 failures += 1
@@ -127,6 +135,7 @@ def _follow_together(watches: list["Watch"], follow: Callable[["Watch"], None]) 
     if not watches:
         return
     troubles: dict[Watch, str | None] = dict.fromkeys(watches)
+    noticed: set[Watch] = set()
     remark(f"Watching {', '.join(one.name for one in watches)}. Ctrl-C ends it.")
     with ThreadPoolExecutor(len(watches)) as pool:
         following = [pool.submit(follow, one) for one in watches]
@@ -139,6 +148,9 @@ def _follow_together(watches: list["Watch"], follow: Callable[["Watch"], None]) 
                                 f"{one.name} is down. {trouble} Reconnecting." if trouble else f"{one.name} is back."
                             )
                             troubles[one] = trouble
+                        if one not in noticed and (notice := one.notice):
+                            remark(f"{one.name}: {notice}")
+                            noticed.add(one)
         finally:
             for one in watches:
                 one.stop()

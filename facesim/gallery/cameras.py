@@ -1,5 +1,6 @@
 """The named cameras of a gallery."""
 
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from typing import Any, cast
@@ -7,13 +8,16 @@ from typing import Any, cast
 import sqlalchemy as sa
 
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
-from facesim.gallery import visits
-from facesim.gallery.database.schema import cameras
+from facesim.gallery import listing, visits
+from facesim.gallery.database import schema
+from facesim.gallery.database.schema import cameras, keys
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import DETAILS, cleaned, name_key
-from facesim.gallery.records import Door, StoredCamera
+from facesim.gallery.records import Area, Door, StoredCamera
 from facesim.gallery.store import Store
+from facesim.video_sources import aspect_of
 
+MAX_AREAS = 20
 _ROWS = sa.select(*(cameras.c[one.name] for one in fields(StoredCamera)))
 
 
@@ -38,23 +42,14 @@ class StoredCameras:
             camera = get(transaction, name)
         return Door(camera, camera.liveness)
 
-    def add(self, name: str, source: str, allowed: object, liveness: bool | None) -> StoredCamera:
+    def add(self, name: str, source: str, **settings: Any) -> StoredCamera:
         name = cleaned({"name": name})["name"]
         with self._store.writing() as transaction:
-            if _read(transaction, _ROWS.where(cameras.c.name_key == name_key(name))):
-                raise ConflictError(
-                    f"There is already a camera named {name!r}. Remove it first, or choose another name."
-                )
-            row: dict[str, Any] = {
-                "name": name,
-                "name_key": name_key(name),
-                "source": source,
-                "allowed": _groups(allowed),
-            }
-            row["added"] = datetime.now(UTC)
+            _check_is_free(transaction, name)
             transaction.record("configured", detail=f"added the camera {name}")
+            row = {"name": name, "name_key": name_key(name), "source": source, "added": datetime.now(UTC)}
             transaction.execute(cameras.insert(), row)
-            return _edit(transaction, name, liveness=liveness)
+            return _edit(transaction, name, **settings)
 
     def edit(self, name: str, **changes: Any) -> StoredCamera:
         """What is None stays as it is."""
@@ -70,9 +65,18 @@ class StoredCameras:
             transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
             transaction.note_overwritten_text()
 
-    def note_state(self, camera_id: int, trouble: str | None, frame_rate: float | None, timeout: float) -> None:
+    def has_members(self, groups: Iterable[str]) -> bool:
+        with self._store.reading() as transaction:
+            return not set(map(name_key, groups)).isdisjoint(map(name_key, listing.groups(transaction)))
+
+    def keys_tied_to(self, name: str) -> list[str]:
+        with self._store.reading() as transaction:
+            query = sa.select(keys.c.name).filter_by(camera=get(transaction, name).name).order_by(keys.c.name_key)
+            return list(transaction.execute(query).scalars())
+
+    def note_state(self, camera_id: int, timeout: float, **state: Any) -> None:
         with self._store.writing(timeout) as transaction:
-            update(transaction, camera_id, trouble=trouble, frame_rate=frame_rate)
+            update(transaction, camera_id, **state)
 
 
 def get(transaction: Transaction, name: str) -> StoredCamera:
@@ -98,26 +102,68 @@ def _edit(
     certificate: str | None = None,
     direction: str | None = None,
     source: str | None = None,
+    aspect: str | None = None,
+    ignored: Iterable[Iterable[float]] | None = None,
+    new_name: str | None = None,
 ) -> StoredCamera:
     if direction not in (None, "in", "out", "none"):
         raise InvalidInputError(f"A camera's direction is in, out or none, not {direction!r}.")
     if not isinstance(liveness, bool | None):
         raise InvalidInputError(f"A camera's liveness is True or False, not {liveness!r}.")
     camera = get(transaction, name)
-    for column, value, change in (
-        ("allowed", None if allowed is None else _groups(allowed), "changed who may pass"),
-        ("liveness", liveness, f"turned the liveness check {'on' if liveness else 'off'} for"),
-        ("certificate", certificate, "trusted the certificate of"),
-        ("direction", direction, f"set the direction to {direction} for"),
-        ("source", source, "changed the address of"),
+    for column, given, value, change in (
+        ("allowed", allowed, _groups(allowed or ()), "changed who may pass"),
+        ("liveness", liveness, liveness, f"turned the liveness check {'on' if liveness else 'off'} for"),
+        ("certificate", certificate, certificate, "trusted the certificate of"),
+        ("direction", direction, None if direction == "none" else direction, f"set the direction to {direction} for"),
+        ("source", source, source, "changed the address of"),
+        ("aspect", aspect, clean_aspect(aspect), "set the aspect of"),
+        ("ignored", ignored, clean_areas(ignored or ()), "changed the ignored areas of"),
     ):
-        if value is not None:
+        if given is not None:
             transaction.record("configured", detail=f"{change} the camera {camera.name}")
-            update(transaction, camera.id, **{column: None if (column, value) == ("direction", "none") else value})
+            update(transaction, camera.id, **{column: value})
     if source is not None:
-        update(transaction, camera.id, needs_address=False, trouble=None)
-        transaction.note_overwritten_text()
-    return get(transaction, name)
+        update(transaction, camera.id, needs_address=False, trouble=None, addressed_at=transaction.revision)
+        if source != camera.source:
+            transaction.note_overwritten_text()
+    return get(transaction, name if new_name is None else _rename(transaction, camera, new_name))
+
+
+def _rename(transaction: Transaction, camera: StoredCamera, name: str) -> str:
+    """It stays the same door, so its keys and its past go with it."""
+    if (name := str(cleaned({"name": name})["name"])) != camera.name:
+        if name_key(name) != name_key(camera.name):
+            _check_is_free(transaction, name)
+        transaction.record("configured", detail=f"renamed the camera {camera.name} to {name}")
+        update(transaction, camera.id, name=name, name_key=name_key(name))
+        for table in (keys, schema.visits, schema.refusals, schema.watches):
+            transaction.execute(table.update().where(table.c.camera == camera.name).values(camera=name))
+    return name
+
+
+def _check_is_free(transaction: Transaction, name: str) -> None:
+    if _read(transaction, _ROWS.where(cameras.c.name_key == name_key(name))):
+        raise ConflictError(f"There is already a camera named {name!r}. Remove it first, or choose another name.")
+
+
+def clean_aspect(aspect: str | None) -> str | None:
+    return str(aspect).strip() if aspect_of(aspect) else None
+
+
+def clean_areas(areas: Iterable[Iterable[float]]) -> tuple[Area, ...]:
+    """Either pair of opposite corners will do."""
+    rule = "An area is X1,Y1,X2,Y2: two opposite corners, in fractions of the picture from 0 to 1"
+    try:
+        corners = [(float(x1), float(y1), float(x2), float(y2)) for x1, y1, x2, y2 in areas]
+    except (TypeError, ValueError):
+        raise InvalidInputError(f"{rule}.") from None
+    for area in corners:
+        if not all(0 <= edge <= 1 for edge in area) or area[0] == area[2] or area[1] == area[3]:
+            raise InvalidInputError(f"{rule}, not {','.join(f'{edge:g}' for edge in area)}.")
+    if len(corners) > MAX_AREAS:
+        raise InvalidInputError(f"A camera has at most {MAX_AREAS} ignored areas.")
+    return tuple(dict.fromkeys((min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)) for x1, y1, x2, y2 in corners))
 
 
 def _groups(allowed: object) -> tuple[str, ...]:

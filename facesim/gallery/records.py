@@ -33,6 +33,8 @@ SETTING_TITLES = {
 }
 
 Direction = Literal["in", "out"]
+Area = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of a camera's picture."""
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
 OnConflict = Literal["stop", "skip", "merge"]
 PhotoOrigin = Literal["enrolled", "confirmed", "learned"]
@@ -291,6 +293,13 @@ class StoredCamera:
     direction: Direction | None
     needs_address: bool
     """Whether a backup brought it without the secret parts of its address."""
+    aspect: str | None
+    """The shape of its picture, such as `16:9`, if the owner has set one."""
+    ignored: tuple[Area, ...]
+    is_skipping: bool
+    """Whether the app that runs it cannot decode it fast enough."""
+    addressed_at: int | None
+    """The revision at which its address was last saved."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 from facesim.arrays import Floats
 from facesim.errors import GalleryError
 from facesim.gallery.callers import LOCAL, Caller
+from facesim.gallery.pending import Pending
 from facesim.gallery.records import Binding, Sample, Settings
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class LazyGallery:
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
         self._place, self._create, self._lock = place, create, threading.Lock()
         self._opened: tuple[Database, Searcher] | None = None
+        self.pending = Pending()
 
     @property
     def is_open(self) -> bool:

@@ -14,14 +14,17 @@ from facesim.recognition.results import Face
 _KNOWN, _REFUSED, _UNKNOWN, _SPOOF = (110, 118, 15), (9, 83, 180), (105, 85, 71), (28, 28, 185)
 
 
-def draw_faces(pixels: Pixels, faces: Sequence[Face], reduction: float = 1) -> Pixels:
-    """Returns a copy. `reduction` is how many of the boxes' pixels one of these spans."""
+def draw_faces(pixels: Pixels, faces: Sequence[Face], reduction: float = 1, *, large: bool = False) -> Pixels:
+    """Returns a copy. `reduction` is how many of the boxes' pixels one of these spans.
+
+    With `large`, the names can be read where the picture is shown 300 pixels wide, and have no scores.
+    """
     canvas = pixels.copy()
-    font, size = cv2.FontFace("uni"), max(13, max(canvas.shape) // 45)
+    font, size = cv2.FontFace("uni"), max(13, canvas.shape[1] // 21 if large else max(canvas.shape) // 45)
     for face in faces:
         left, top, right, bottom = (round(edge / reduction) for edge in face.box)
         colour = _KNOWN if face.name else _REFUSED if face.person else _SPOOF if face.live is False else _UNKNOWN
-        label = f"{face.label} {face.score:.2f}" if face.name else face.label
+        label = f"{face.label} {face.score:.2f}" if face.name and not large else face.label
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, max(2, size // 8))
         width, height = cv2.getTextSize((0, 0), label, (0, size), font, size)[2] + size // 2, size * 3 // 2
         x, y = max(min(left, canvas.shape[1] - width), 0), max(top - height, 0)
@@ -48,7 +51,7 @@ def preview_of(source: PhotoSource, long_side: int, page: int | None = None) -> 
 
 def annotated_preview(pixels: Pixels, faces: Sequence[Face], long_side: int) -> bytes:
     small = _reduced(pixels, long_side)
-    return encode(draw_faces(small, faces, pixels.shape[1] / small.shape[1]), ".jpg")
+    return encode(draw_faces(small, faces, pixels.shape[1] / small.shape[1], large=True), ".jpg")
 
 
 def _reduced(pixels: Pixels, long_side: int) -> Pixels:

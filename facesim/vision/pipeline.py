@@ -21,7 +21,7 @@ from facesim.version import VERSION
 from facesim.vision.alignment import CROP_SIZE, crop_of
 from facesim.vision.detection import Detection, Scrfd, YuNet, has_clear_main_face
 from facesim.vision.detection.finder import FaceFinder
-from facesim.vision.detection.scans import FINEST, finest_side
+from facesim.vision.detection.scans import FINEST, Region, finest_side
 from facesim.vision.detection.search import Wanted
 from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.faces import AlignedFace, EmbeddedFace
@@ -154,9 +154,15 @@ class Pipeline:
             raise NoFaceError(f"No face was found in {part}{label_of(source)}.")
         return scene
 
-    def detect_in_frame(self, photo: Photo, known: list[Detection]) -> Scene:
-        """Follow the `known` faces of the last frame or, without any, search the whole of this one."""
-        faces = (known and self._finder.follow(photo.pixels, known)) or self._finder.in_frame(photo.pixels)
+    def follow_in_frame(self, photo: Photo, known: list[Detection]) -> Scene | None:
+        """Where the `known` faces of the last frame are now. None if one has gone."""
+        faces = self._finder.follow(photo.pixels, known)
+        return self._of_a_frame(photo, faces) if faces else None
+
+    def detect_in_frame(self, photo: Photo, moving: list[Region] | None, known: list[Detection]) -> Scene:
+        return self._of_a_frame(photo, self._finder.in_frame(photo.pixels, moving, known))
+
+    def _of_a_frame(self, photo: Photo, faces: list[Detection]) -> Scene:
         # A camera's noise would pass for lines, and treble the cost of every frame.
         return Scene(photo, faces, replace(self.recipe, looks_behind_lines=False))
 

@@ -2,22 +2,26 @@
 
 import json
 import re
-import threading
-from contextlib import contextmanager
+import socket
+import time
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from email.utils import formatdate
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import Recognizer
-from facesim.cameras.delivery import dispatcher
+from facesim.cameras.delivery import dispatcher, webhook
 from facesim.cameras.delivery.mqtt import slug_of
+from facesim.gallery import departures
 from facesim.gallery.database import schema
 from tests.support.inside import database_of
 from tests.support.made_up import portrait
-from tests.support.peers import Broker, Listener, WebhookReceiver, arrivals
-from tests.support.running import eventually, facesim, free_port
+from tests.support.peers import Broker, Listener, Relay, WebhookReceiver, arrivals, running
+from tests.support.running import eventually, exchange, facesim, free_port, running_app
 
 NAME = 'Zoë "+#/" {{x}}'
 
@@ -31,16 +35,8 @@ def receiver(monkeypatch):
         yield receiver
 
 
-@contextmanager
 def delivering(recognizer, channel="webhook"):
-    stopping = threading.Event()
-    thread = threading.Thread(target=recognizer.receivers.run, args=(channel, stopping))
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+    return running(partial(recognizer.receivers.run, channel))
 
 
 def pass_by(recognizer, photo, **options):
@@ -164,3 +160,148 @@ def test_home_assistant_discovers_each_camera_and_nothing_about_a_person_is_reta
             recognizer.cameras.remove(NAME)
             with delivering(recognizer, "mqtt"):
                 eventually(lambda: heard.latest()[config] == b"")
+
+
+def test_an_event_that_takes_six_seconds_is_posted_once(receiver, recognizer):
+    receiver.answer = lambda event: time.sleep(6) or 200
+    recognizer.receivers.send_test("webhook")
+    with delivering(recognizer):
+        eventually(lambda: recognizer.receivers.status("webhook").waiting == 0)
+    assert len(receiver.tries) == 1
+
+
+def test_an_answer_that_never_ends_is_timed_out_and_holds_up_no_other(receiver, recognizer, photos, monkeypatch):
+    monkeypatch.setattr(webhook, "_ANSWER_SECONDS", 1)
+    receiver.drips = lambda event: event["type"] == "test"
+    recognizer.enroll("Ada", photos.ada)
+    recognizer.receivers.send_test("webhook")
+    pass_by(recognizer, photos.ada2)
+    with delivering(recognizer):
+        eventually(lambda: recognizer.receivers.status("webhook").waiting == 1)
+    assert (arrivals(receiver.events), receiver.tries.count(receiver.tries[0])) == (["Ada"], 2)
+
+
+@pytest.mark.parametrize("as_a_date", [False, True])
+def test_a_receiver_gets_the_pause_that_it_asks_for(receiver, recognizer, as_a_date):
+    asked = []
+
+    def answer(event):
+        asked.append(time.time())
+        receiver.headers = {"Retry-After": formatdate(time.time() + 3, usegmt=True) if as_a_date else "2"}
+        return 429 if len(asked) == 1 else 200
+
+    receiver.answer = answer
+    recognizer.receivers.send_test("webhook")
+    with delivering(recognizer):
+        eventually(lambda: receiver.events)
+    assert (len(asked), asked[1] - asked[0] > 1.9) == (2, True)
+
+
+def test_a_receiver_that_is_gone_gets_nothing_more_until_a_test_is_sent(receiver, store, photos):
+    receiver.answer = lambda event: 410
+    store.enroll("Ada", photos.ada)
+    pass_by(store, photos.ada2)
+    for _ in range(2):
+        with delivering(store):
+            eventually(lambda: store.receivers.status("webhook").is_disabled)
+            time.sleep(0.5)
+    assert (len(receiver.tries), "410" in store.receivers.status("webhook").trouble) == (1, True)
+    receiver.answer = lambda event: 200
+    with delivering(store):
+        store.receivers.send_test("webhook")
+        eventually(lambda: store.receivers.status("webhook").waiting == 0)
+    assert [event["type"] for event in receiver.events] == ["arrival", "departure", "test"]
+
+
+def test_what_was_noted_of_a_receiver_is_not_shown_for_another(receiver, folder, monkeypatch):
+    answers = iter([200])
+    receiver.answer = lambda event: next(answers, 410)
+    with Recognizer(folder) as before, delivering(before):
+        for _ in range(2):
+            before.receivers.send_test("webhook")
+        assert eventually(lambda: (now := before.receivers.status("webhook")).is_disabled and now.last_delivery)
+    monkeypatch.setenv("FACESIM_WEBHOOK_URL", f"{receiver.variables['FACESIM_WEBHOOK_URL']}/new")
+    with Recognizer(folder) as after:
+        status = after.receivers.status("webhook")
+    assert (status.last_delivery, status.trouble, status.is_disabled, status.waiting) == (None, None, False, 1)
+
+
+def test_an_arrival_does_not_wait_for_another_writer_and_is_sent_once(receiver, store, place, photos):
+    store.enroll("Ada", photos.ada)
+    store.gallery.configure(liveness=False, log=True)
+    with delivering(store), Recognizer(place) as other, store.live(send=True) as session:
+        with database_of(other).writing():
+            for _ in range(4):
+                session.process(photos.ada2)
+            assert eventually(lambda: arrivals(receiver.events)) == ["Ada"]
+        session.close()
+        eventually(lambda: len(receiver.events) == 2 and store.receivers.status("webhook").waiting == 0)
+    assert (len(receiver.tries), [visit.name for visit in store.gallery.visits()]) == (2, ["Ada"])
+
+
+@pytest.mark.parametrize("stays", [True, False])
+def test_a_visit_during_which_the_app_is_killed_has_one_arrival_and_one_departure(
+    receiver, folder, photos, monkeypatch, stays
+):
+    with Recognizer(folder) as recognizer:
+        recognizer.enroll("Ada", photos.ada)
+        recognizer.cameras.add("Desk", "browser", liveness=False)
+        with running_app(folder, **receiver.variables) as app, app.socket("/api/v1/live?camera=Desk") as kiosk:
+            while not (receiver.events and recognizer.receivers.status("webhook").waiting == 0):
+                exchange(kiosk, photos.ada2.read_bytes())
+            app.process.kill()
+        if stays:
+            pass_by(recognizer, photos.ada2, camera="Desk")
+        monkeypatch.setattr(dispatcher, "_CAMERAS_START_SECONDS", 0)
+        monkeypatch.setattr(departures, "LAPSES_AFTER", timedelta(0))
+        with delivering(recognizer):
+            eventually(lambda: receiver.events[-1]["type"] == "departure")
+            pass_by(recognizer, photos.ada2, camera="Desk")
+            eventually(lambda: len(receiver.events) >= 4 and recognizer.receivers.status("webhook").waiting == 0)
+    told = [(event["type"], event["name"], event["camera"]) for event in receiver.events]
+    assert told == [("arrival", "Ada", "Desk"), ("departure", "Ada", "Desk")] * 2
+
+
+@pytest.mark.peers
+def test_a_message_that_the_broker_denies_is_not_counted_as_delivered(folder, tmp_path, monkeypatch):
+    with Broker(tmp_path, writable="facesim/status") as broker:
+        monkeypatch.setenv("FACESIM_MQTT_URL", broker.url)
+        with Recognizer(folder) as recognizer, delivering(recognizer, "mqtt"):
+            recognizer.cameras.add("Desk", "browser")
+            eventually(lambda: "denies facesim/desk/status" in (recognizer.receivers.status("mqtt").trouble or ""))
+            recognizer.receivers.send_test("mqtt")
+            eventually(lambda: "access list" in recognizer.receivers.status("mqtt").trouble)
+            status = recognizer.receivers.status("mqtt")
+    assert (status.waiting, status.last_delivery) == (1, None)
+
+
+@pytest.mark.peers
+def test_a_late_will_does_not_leave_the_cameras_unavailable(folder, tmp_path, monkeypatch):
+    def said():
+        return [one.payload for one in list(heard.messages) if one.topic == "facesim/status"]
+
+    with Broker(tmp_path) as broker, Listener(broker) as heard, Relay(broker.port) as relay:
+        monkeypatch.setenv("FACESIM_MQTT_URL", f"mqtt://127.0.0.1:{relay.port}")
+        with Recognizer(folder) as recognizer, delivering(recognizer, "mqtt"):
+            eventually(lambda: said() == [b"online"])
+            [(ours, the_brokers)] = relay.pairs
+            ours.shutdown(socket.SHUT_RDWR)
+            eventually(lambda: said().count(b"online") == 2)
+            with suppress(OSError):
+                the_brokers.shutdown(socket.SHUT_RDWR)
+            recognizer.receivers.send_test("mqtt")
+            eventually(lambda: heard.events)
+            assert said()[-1] == b"online"
+            # So comes the will of an app that this one has taken over from.
+            heard.client.publish("facesim/status", "offline", retain=True)
+            eventually(lambda: said().count(b"online") == 3)
+
+
+@pytest.mark.peers
+def test_a_broker_without_version_5_still_gets_the_events(folder, tmp_path, monkeypatch):
+    with Broker(tmp_path) as broker, Listener(broker) as heard, Relay(broker.port) as relay:
+        relay.admits = lambda first_bytes: b"MQTT\x05" not in first_bytes
+        monkeypatch.setenv("FACESIM_MQTT_URL", f"mqtt://127.0.0.1:{relay.port}")
+        with Recognizer(folder) as recognizer, delivering(recognizer, "mqtt"):
+            recognizer.receivers.send_test("mqtt")
+            assert [event["type"] for event in eventually(lambda: heard.events)] == ["test"]

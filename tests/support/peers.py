@@ -1,6 +1,7 @@
 """The real programs around a door, all on loopback: an RTSP server, an MQTT broker and a webhook's receiver."""
 
 import base64
+import getpass
 import json
 import os
 import shutil
@@ -9,7 +10,7 @@ import ssl
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -58,9 +59,10 @@ class _Server:
 
 
 class RtspServer(_Server):
-    def __init__(self, folder, certificate=None):
+    def __init__(self, folder, certificate=None, transport="tcp"):
         """With a certificate, it also serves rtsps."""
         super().__init__(folder)
+        self.transport = transport
         self._certificate, self.tls_port = certificate, free_port()
 
     def command(self):
@@ -70,7 +72,9 @@ class RtspServer(_Server):
         ]
         settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {
             "rtspAddress": f"127.0.0.1:{self.port}",
-            "rtspTransports": ["tcp"],
+            "rtspTransports": [self.transport],
+            "rtpAddress": f"127.0.0.1:{self.port // 2 * 2}",
+            "rtcpAddress": f"127.0.0.1:{self.port // 2 * 2 + 1}",
             "readTimeout": "60s",
             "authInternalUsers": users,
             "paths": {"all_others": {}},
@@ -91,7 +95,7 @@ class Publisher:
     def __init__(self, server, path="door", resize=lambda frame: frame):
         self._url, self.resize = f"rtsp://127.0.0.1:{server.port}/{path}", resize
         self._frames, self._stopping, self.is_frozen = [EMPTY], threading.Event(), False
-        self.is_sending = False
+        self.is_sending, self._options = False, {"rtsp_transport": server.transport}
         self._thread = threading.Thread(target=self._keep_sending, daemon=True)
 
     def __enter__(self):
@@ -108,7 +112,7 @@ class Publisher:
 
     def _keep_sending(self):
         while not self._stopping.wait(0.1):
-            with suppress(av.FFmpegError, OSError), av.open(self._url, "w", "rtsp", {"rtsp_transport": "tcp"}) as out:
+            with suppress(av.FFmpegError, OSError), av.open(self._url, "w", "rtsp", self._options) as out:
                 self._send(out)
             self.is_sending = False
 
@@ -127,10 +131,15 @@ class Publisher:
 
 
 class Broker(_Server):
+    def __init__(self, folder, writable="#"):
+        super().__init__(folder)
+        self.writable = writable
+
     def command(self):
-        (self.folder / "mosquitto.conf").write_text(
-            f"listener {self.port} 127.0.0.1\nallow_anonymous true\nlog_dest none\n"
-        )
+        (self.folder / "acl").write_text(f"topic read #\ntopic write {self.writable}\n")
+        # As root it would go on as another user, who cannot read the folder.
+        settings = f"listener {self.port} 127.0.0.1", "allow_anonymous true", "log_dest none", "acl_file acl"
+        (self.folder / "mosquitto.conf").write_text("\n".join([*settings, f"user {getpass.getuser()}\n"]))
         return [MOSQUITTO, "-c", "mosquitto.conf"]
 
     @property
@@ -167,12 +176,13 @@ class Listener:
 
 
 class WebhookReceiver:
-    """Keeps the events that it acknowledged. `answer` gives each request's status, or None to hang."""
+    """Keeps the events that it acknowledged. `answer` gives each request's status, or None to hang up late."""
 
     SECRET = f"whsec_{base64.b64encode(b'a secret of thirty-two bytes....').decode()}"
 
     def __init__(self):
         self.port, self.events, self.tries, self.answer = free_port(), [], [], lambda event: 200
+        self.headers, self.drips = {}, lambda event: False
 
     def __enter__(self):
         self.start()
@@ -199,7 +209,14 @@ class WebhookReceiver:
                 if status == 200:
                     receiver.events.append(event | {"received": time.time()})
                 self.send_response(status)
-                self.end_headers()
+                for name, value in receiver.headers.items():
+                    self.send_header(name, value)
+                self.flush_headers()
+                with suppress(OSError):
+                    while receiver.drips(event):
+                        self.wfile.write(b"x")
+                        time.sleep(0.1)
+                    self.end_headers()
 
             def log_message(self, *_):
                 pass
@@ -274,3 +291,82 @@ class HttpCamera:
         self._stopping.set()
         self._server.shutdown()
         self._server.server_close()
+
+
+class Relay:
+    """Passes connections on to a port. It can drop the client's side, and leave the server to believe in its own."""
+
+    def __init__(self, port):
+        self._listener, self._target, self.pairs = socket.create_server(("127.0.0.1", 0)), port, []
+        self.port, self.admits = self._listener.getsockname()[1], lambda first_bytes: True
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        for end in [self._listener, *(end for pair in self.pairs for end in pair)]:
+            with suppress(OSError), end:
+                end.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self):
+        with suppress(OSError):
+            while client := self._listener.accept()[0]:
+                if not self.admits(client.recv(64, socket.MSG_PEEK)):
+                    client.close()
+                    continue
+                self.pairs.append(pair := (client, socket.create_connection(("127.0.0.1", self._target))))
+                for ends in (pair, pair[::-1]):
+                    threading.Thread(target=self._pass_on, args=ends, daemon=True).start()
+
+    @staticmethod
+    def _pass_on(source, sink):
+        with suppress(OSError):
+            while data := source.recv(2**16):
+                sink.sendall(data)
+
+
+@contextmanager
+def serving(answer):
+    """An HTTP server that calls `answer` with the handler of each GET. Gives its host and port."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_GET(self):
+            with suppress(OSError):
+                answer(self)
+
+        def reply(self, status, body=None, **headers):
+            """Without a body, the answer lasts as long as the connection."""
+            self.send_response(status)
+            for name, value in (headers | ({} if body is None else {"Content_Length": len(body)})).items():
+                self.send_header(name.replace("_", "-"), value)
+            self.end_headers()
+            self.wfile.write(body or b"")
+            self.close_connection = body is None
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.handle_error = lambda *_: None
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def running(work):
+    """`work` gets an event that is set at the end of the block, as the app's threads do."""
+    stopping = threading.Event()
+    thread = threading.Thread(target=work, args=(stopping,))
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()

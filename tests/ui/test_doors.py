@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim import Recognizer
+from tests.support import assets
 from tests.support.browser import (
     browsing,
     choose,
@@ -21,7 +22,7 @@ from tests.support.browser import (
     visit,
 )
 from tests.support.faces import clip
-from tests.support.peers import PASSWORD, Publisher, RtspServer, WebhookReceiver
+from tests.support.peers import PASSWORD, Publisher, RtspServer, WebhookReceiver, serving
 from tests.support.running import eventually, free_port, running_app
 from tests.support.videos import scene, write_video
 
@@ -70,6 +71,41 @@ def test_a_camera_is_added_shown_and_removed_and_a_test_is_sent(folder, photos, 
         press(page, "Remove the camera")
         toasts(page, "Removed **Door**.")
         shows(page, "no camera yet")
+
+
+def test_a_camera_is_tested_edited_and_given_areas_to_ignore(two, recognizer, page):
+    jpeg = assets.jpeg(clip("ada")[0])
+    with serving(lambda request: request.reply(*((200, jpeg) if "snap" in request.path else (404, b"")))) as host:
+        recognizer.cameras.add("Door", f"http://{host}/wrong", "Nobody's", liveness=False)
+        recognizer.keys.add("Tablet", "kiosk", "Door")
+        visit(page, "/cameras")
+        shows(page, "Nobody can pass")
+        press(page, "Edit")
+        press(page, "Test it")
+        expect(page.get_by_role("dialog")).to_contain_text("no stream at that path")
+        type_into(page, "Address", f"http://{host}/snap.jpg")
+        type_into(page, "Name", "Hall")
+        press(page, "Test it")
+        shows(page, "It works, at 640 x 480")
+        assert recognizer.cameras.names() == ["Door"]
+        press(page, "Save")
+        expect(page.locator("img[src*='/media/']")).to_be_visible()
+        for drags in ([(0.9, 0.9, 0.5, 0.5), (0.1, 0.1, 0.1, 0.1), (0.1, 0.2, 0.3, 0.4)], []):
+            press(page, "Areas to ignore")
+            expect(page.locator(".board img")).to_be_visible()
+            box = page.locator(".board").bounding_box()
+            for x1, y1, x2, y2 in drags:
+                page.mouse.move(box["x"] + x1 * box["width"], box["y"] + y1 * box["height"])
+                page.mouse.down()
+                page.mouse.move(box["x"] + x2 * box["width"], box["y"] + y2 * box["height"], steps=3)
+                page.mouse.up()
+            if not drags:
+                page.get_by_label("Remove area 2").click()
+            press(page, "Save")
+            toasts(page, "Hall ignores 2 areas." if drags else "Hall ignores 1 area.")
+        assert recognizer.cameras.get("Hall").ignored == (pytest.approx((0.5, 0.5, 0.9, 0.9), abs=0.01),)
+        press(page, "Remove")
+        expect(page.get_by_role("dialog")).to_contain_text("Tablet")
 
 
 def test_a_tab_checks_in_at_a_named_camera_and_attendance_and_the_log_show_it(two, recognizer, app):

@@ -1,20 +1,25 @@
 """Events as HTTP requests, signed by the Standard Webhooks scheme."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 from standardwebhooks import Webhook
 from standardwebhooks.webhooks import EmptyWebhookSecretError
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
-from facesim.cameras.delivery import DeliveryError, RefusedError, UnwantedError
+from facesim.cameras.delivery import BusyError, DeliveryError, GoneError, RefusedError, TooSlowError, UnwantedError
+from facesim.cameras.http import new_session
 from facesim.errors import InvalidInputError
 from facesim.version import VERSION
 
-_CONNECT_AND_ANSWER_SECONDS = (3, 5)
-_ABOUT_THE_EVENT = (400, 403, 404, 409, 410, 413, 422)
+_CONNECT_SECONDS, _ANSWER_SECONDS, _MAX_PAUSE_SECONDS = 3, 15, 3600
+_ABOUT_THE_EVENT = (400, 403, 404, 409, 413, 422)
 _NO_PROXY = {"http": "", "https": "", "all": ""}
 _MAKE_ONE = """python -c "import base64, os; print('whsec_' + base64.b64encode(os.urandom(32)).decode())\""""
 
@@ -35,7 +40,7 @@ class WebhookReceiver:
             raise InvalidInputError(
                 f"Webhooks are signed, so FACESIM_WEBHOOK_SECRET must be whsec_ and base64. Make one with: {_MAKE_ONE}"
             ) from None
-        self._url, self.shown = url, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        self.address, self.shown = url, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
     def keep_up(self, cameras: dict[str, bool]) -> None:
         """A webhook has no connection to keep."""
@@ -51,25 +56,35 @@ class WebhookReceiver:
         }
         try:
             # Only the status counts, so the answer's body is never read. A redirect would lead to another receiver.
-            answer = requests.post(
-                self._url,
-                body.encode(),
-                headers=headers,
-                timeout=_CONNECT_AND_ANSWER_SECONDS,
-                allow_redirects=False,
-                stream=True,
-                proxies=dict(_NO_PROXY),
-            )
+            with new_session() as session:
+                answer = session.post(
+                    self.address,
+                    body.encode(),
+                    headers=headers,
+                    timeout=(_CONNECT_SECONDS, _ANSWER_SECONDS),
+                    allow_redirects=False,
+                    stream=True,
+                    proxies=dict(_NO_PROXY),
+                )
+                answer.close()
         except requests.ReadTimeout:
-            raise DeliveryError(f"It did not answer within {_CONNECT_AND_ANSWER_SECONDS[1]} seconds.") from None
+            raise TooSlowError(f"It did not answer within {_ANSWER_SECONDS} seconds.") from None
         except requests.exceptions.SSLError:
             raise DeliveryError("Its certificate is not trusted.") from None
         except requests.RequestException:
             raise DeliveryError("It cannot be reached.") from None
-        answer.close()
         if not 200 <= answer.status_code < 300:
-            kind = UnwantedError if answer.status_code in _ABOUT_THE_EVENT else RefusedError
-            raise kind(f"It answered with the status {answer.status_code}.")
+            raise _failure(answer)
 
     def close(self) -> None:
         """Each request has a connection of its own."""
+
+
+def _failure(answer: requests.Response) -> DeliveryError:
+    said = f"It answered with the status {answer.status_code}"
+    if answer.status_code == HTTPStatus.GONE:
+        return GoneError(f"{said}, which asks for no more events.")
+    with suppress(InvalidHeader, ValueError, OverflowError):
+        if seconds := min(Retry().parse_retry_after(answer.headers.get("retry-after", "")), _MAX_PAUSE_SECONDS):
+            return BusyError(f"{said}, and asked for a pause of {seconds:.0f} seconds.", seconds)
+    return (UnwantedError if answer.status_code in _ABOUT_THE_EVENT else RefusedError)(f"{said}.")

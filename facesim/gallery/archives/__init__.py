@@ -17,9 +17,10 @@ from pydantic import (
 )
 
 from facesim.gallery.callers import Role
+from facesim.gallery.cameras import clean_areas, clean_aspect
 from facesim.gallery.database.transaction import Action
 from facesim.gallery.person import DETAILS, clean_name, storable
-from facesim.gallery.records import Direction, PhotoOrigin
+from facesim.gallery.records import Area, Direction, PhotoOrigin
 from facesim.video_sources import BROWSER, Source
 
 ARCHIVE_VERSION = 6
@@ -201,6 +202,8 @@ class CameraRecord(_Record):
     direction: Direction | None
     certificate: Annotated[str, Field(max_length=100_000), AfterValidator(storable)] | None
     added: _Time | None
+    aspect: Annotated[str | None, AfterValidator(clean_aspect)]
+    ignored: Annotated[tuple[Area, ...], AfterValidator(clean_areas)]
 
 
 class KeyRecord(_Record):

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.gallery.person import DETAILS
+from facesim.gallery.records import Area
 
 FORMAT_VERSION = "7"
 VERSION_TABLE = "facesim_format"
@@ -74,6 +75,14 @@ class Lines(sa.TypeDecorator[tuple[str, ...]]):
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> tuple[str, ...]:
         return tuple(value.split("\n")) if value else ()
+
+
+class Areas(sa.TypeDecorator[tuple[Area, ...]]):
+    impl = sa.JSON
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> tuple[Area, ...]:
+        return tuple(map(tuple, value or ()))
 
 
 _DETAIL_TYPES: dict[str, sa.types.TypeEngine[Any]] = {"day": sa.Date(), "groups": Lines()}
@@ -240,6 +249,10 @@ cameras = sa.Table(
     sa.Column("added", UtcTime),
     # A backup that is not encrypted holds no more of an address than may be shown.
     sa.Column("needs_address", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("aspect", sa.Text),
+    sa.Column("ignored", Areas),
+    sa.Column("is_skipping", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("addressed_at", Id),
     sqlite_autoincrement=True,
 )
 
@@ -263,6 +276,20 @@ receivers = sa.Table(
     sa.Column("last_delivery", UtcTime),
     sa.Column("trouble", sa.Text),
     sa.Column("given_up", sa.Integer, nullable=False),
+    # A hash of the address that the row is about.
+    sa.Column("address", sa.Text),
+    sa.Column("is_disabled", sa.Boolean, nullable=False, server_default=sa.false()),
+)
+
+# The departure that is owed for each arrival that was sent, in case its app is killed before it.
+owed_departures = sa.Table(
+    "owed_departures",
+    metadata,
+    sa.Column("event_id", sa.Text, primary_key=True),
+    sa.Column("channels", Lines),
+    _owner("person_id", nullable=True),
+    sa.Column("fields", sa.JSON, nullable=False),
+    sa.Column("noted", UtcTime, nullable=False),
 )
 
 dismissals = sa.Table(

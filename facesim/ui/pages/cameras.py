@@ -5,23 +5,19 @@ from typing import Literal
 
 import streamlit as st
 
-from facesim.cameras.certificates import Certificate
 from facesim.cameras.named import Camera
-from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery.person import shown
 from facesim.gallery.records import Direction
 from facesim.packs.catalog import LIVENESS
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import address_of
-from facesim.ui.pages import kiosk_messages
+from facesim.ui.pages import camera_dialogs, kiosk_messages
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
 from facesim.ui.text import details, explained, heading, plain, tell, told
-from facesim.video_sources import BROWSER, with_login
 from facesim.words import counted
 
-_KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"
-_REFRESH_SECONDS = 1
+_REFRESH_SECONDS, _DRAWING_SIDE = 1, 960
 _SIGNS = {
     "up": ":green[●]",
     "down": ":red[●]",
@@ -36,7 +32,17 @@ _RECEIVER_TITLES = {"webhook": "Webhook", "mqtt": "MQTT"}
 def stamp() -> object:
     cameras = backend.recognizer().cameras.all()
     cards = [
-        (one.name, one.source, one.allowed, one.liveness, one.notice, one.awaits_trust, one.direction)
+        (
+            one.name,
+            one.source,
+            one.allowed,
+            one.liveness,
+            one.notice,
+            one.awaits_trust,
+            one.direction,
+            one.aspect,
+            one.ignored,
+        )
         for one in cameras
     ]
     return cards, backend.gallery().settings
@@ -46,7 +52,7 @@ def show() -> None:
     heading("Cameras", "facesim watches these by itself, also with no browser open.")
     with widgets.toolbar():
         if st.button("Add a camera", type="primary", icon=":material/add:"):
-            dialogs.show("Add a camera", _add)
+            dialogs.show("Add a camera", camera_dialogs.add)
         kiosk_messages.button()
         cameras = backend.recognizer().cameras.all()
         if cameras and not backend.gallery().settings.log:
@@ -96,15 +102,6 @@ def _direct(name: str, direction: Direction | Literal["none"]) -> None:
         tell(f"{name}: {_DIRECTIONS[direction].lower()}. That holds for visits from now on.")
 
 
-def _readdress(camera: Camera) -> None:
-    address = st.text_input("Address", key=dialogs.key("address"), placeholder=camera.source)
-    user = st.text_input("User name", key=dialogs.key("user"), autocomplete="off")
-    password = st.text_input("Password", key=dialogs.key("password"), type="password", autocomplete="new-password")
-    if dialogs.confirmed("Save"):
-        stored = backend.recognizer().cameras.edit(camera.name, source=with_login(address, user, password))
-        dialogs.finish(f"{stored.name} is now at {stored.source}.")
-
-
 def _card(camera: Camera) -> None:
     st.subheader(plain(camera.name), anchor=False)
     if camera.state == "browser":
@@ -114,6 +111,8 @@ def _card(camera: Camera) -> None:
         _picture(camera.name)
         st.caption(plain(camera.source))
     st.text(f"Allows: {shown(camera.allowed) or 'everybody who is enrolled'}")
+    if camera.ignored:
+        st.text(f"Ignores: {counted(len(camera.ignored), 'area')} of its picture")
     state = showing(f"camera.liveness.{camera.name}", camera.liveness, partial(_turn_liveness, camera.name))
     st.toggle("Ask for a live face", camera.liveness, **state)
     state = showing(f"camera.direction.{camera.name}", camera.direction or "none", partial(_direct, camera.name))
@@ -124,15 +123,19 @@ def _card(camera: Camera) -> None:
     if camera.awaits_trust and st.button("See its certificate", key=f"camera.trust.{camera.name}", type="primary"):
         with explained():
             presented = backend.recognizer().cameras.certificate(camera.name)
-            dialogs.show("Trust this certificate?", partial(_trust, camera, presented))
+            dialogs.show("Trust this certificate?", partial(camera_dialogs.trust, camera, presented))
     st.space("stretch")
     with st.container(horizontal=True):
+        if st.button("Edit", key=f"camera.edit.{camera.name}", icon=":material/edit:"):
+            dialogs.show("Edit the camera", partial(camera_dialogs.edit, camera))
         if st.button("Groups", key=f"camera.groups.{camera.name}", icon=":material/label:"):
-            dialogs.show("Who may pass", partial(_allow, camera))
-        if camera.state != "browser" and st.button("Change address", key=f"camera.address.{camera.name}"):
-            dialogs.show("Change the address", partial(_readdress, camera))
+            dialogs.show("Who may pass", partial(camera_dialogs.allow, camera))
+        has_areas = camera.state != "browser" or camera.ignored
+        if has_areas and st.button("Areas to ignore", key=f"camera.ignore.{camera.name}", icon=":material/crop_free:"):
+            picture = backend.recognizer().cameras.picture(camera.name, _DRAWING_SIDE)
+            dialogs.show("Areas to ignore", partial(camera_dialogs.ignore, camera, picture), "medium")
         if widgets.danger_button("Remove", f"camera.{camera.name}"):
-            dialogs.show("Remove this camera", partial(_remove, camera))
+            dialogs.show("Remove this camera", partial(camera_dialogs.remove, camera))
 
 
 @st.fragment(run_every=_REFRESH_SECONDS)
@@ -147,70 +150,6 @@ def _picture(name: str) -> None:
                 why = "Another app runs it, and has its picture" if camera.state == "up" else "No picture"
                 st.caption(why, text_alignment="center")
         st.markdown(f"{_SIGNS[camera.state]} {plain(camera.condition)}")
-
-
-def _groups(chosen: tuple[str, ...]) -> list[str]:
-    offered = list(dict.fromkeys([*chosen, *backend.gallery().groups()]))
-    if not offered:
-        st.caption("Everybody who is enrolled may pass. To narrow that, first put people into groups, in the Gallery.")
-        return []
-    return st.multiselect(
-        "Only these groups may pass", offered, chosen, key=dialogs.key("groups"), placeholder="Everybody"
-    )
-
-
-def _add() -> None:
-    name = st.text_input("Name", key=dialogs.key("name"), placeholder="Front door")
-    kind = st.radio("It is", _KINDS, key=dialogs.key("kind"))
-    source = BROWSER
-    if kind == _NETWORK:
-        address = st.text_input(
-            "Address",
-            key=dialogs.key("address"),
-            placeholder="rtsp://192.0.2.7/stream",
-            help="The camera's manual or its app gives it.",
-        )
-        left, right = st.columns(2)
-        user = left.text_input("User name", key=dialogs.key("user"), autocomplete="off")
-        source = with_login(address, user, right.text_input("Password", key=dialogs.key("password"), type="password"))
-    elif kind == _LOCAL:
-        source = str(st.number_input("Its number, counted from 0", 0, 99, key=dialogs.key("number")))
-    allowed = _groups(())
-    if dialogs.confirmed("Add"):
-        if kind == _NETWORK and "://" not in source:
-            raise InvalidInputError("The address begins with rtsp:// or http://.")
-        added = backend.recognizer().cameras.add(name, source, allowed)
-        dialogs.finish(f"Added {added.name}. It allows {shown(added.allowed) or 'everybody'}.")
-
-
-def _allow(camera: Camera) -> None:
-    st.text(camera.name)
-    allowed = _groups(camera.allowed)
-    if dialogs.confirmed("Save"):
-        if set(allowed) == set(camera.allowed):
-            now = backend.recognizer().cameras.get(camera.name)
-            dialogs.finish(f"Nothing was changed. It allows {shown(now.allowed) or 'everybody'}.", as_asked=False)
-        stored = backend.recognizer().cameras.allow(camera.name, allowed)
-        dialogs.finish(f"{stored.name} now allows {shown(stored.allowed) or 'everybody'}.")
-
-
-def _trust(camera: Camera, certificate: Certificate) -> None:
-    st.text(f"{camera.name} presents a certificate with this SHA-256 fingerprint.")
-    st.code(certificate.fingerprint, None, wrap_lines=True)
-    st.markdown("Compare it with the one on the camera's own page. If it is another, somebody else is answering.")
-    if dialogs.confirmed("Trust it"):
-        backend.recognizer().cameras.edit(camera.name, certificate=certificate)
-        dialogs.finish(f"{camera.name} is trusted for as long as it keeps this certificate.")
-
-
-def _remove(camera: Camera) -> None:
-    st.text(f"facesim stops watching {camera.name}, and forgets its address. Its visits stay in the log.")
-    if dialogs.confirmed("Remove the camera", destroys=True):
-        try:
-            backend.recognizer().cameras.remove(camera.name)
-        except NotFoundError:
-            dialogs.finish("Somebody else has just removed it.", as_asked=False)
-        dialogs.finish(f"Removed {camera.name}.")
 
 
 def _show_receivers() -> None:
@@ -242,6 +181,7 @@ def _receiver_status(channel: str) -> None:
         last = status.last_delivery and f"{status.last_delivery.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
         lines.markdown(f"Last delivery: {last or 'none yet'}. Waiting: {status.waiting or 'none'}.")
         if status.trouble:
-            lines.error(f"{plain(status.trouble)} facesim keeps trying.", icon=":material/error:")
+            what_next = "Send a test to begin again." if status.is_disabled else "facesim keeps trying."
+            lines.error(f"{plain(status.trouble)} {what_next}", icon=":material/error:")
         if status.given_up:
             lines.caption(f"So far, {counted(status.given_up, 'event')} waited for a day and had to be dropped.")

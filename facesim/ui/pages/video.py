@@ -40,7 +40,10 @@ def show(draft: deciding.Draft) -> None:
 def _watch(file: UploadedFile, arguments: dict[str, Any], progress: Progress) -> _Watched:
     with backend.recognizer().watch(io.BytesIO(file.getvalue()), progress=progress, **arguments) as watch:
         departures = [replace(event, camera=file.name) for event in watch if event.type == "departure"]
-        return _Watched(sorted(departures, key=lambda event: event.since or 0), watch.trouble)
+        return _Watched(
+            sorted(departures, key=lambda event: event.since or 0),
+            " ".join(filter(None, (watch.trouble, watch.notice))),
+        )
 
 
 def _show(watched: _Watched) -> None:

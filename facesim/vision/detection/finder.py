@@ -1,5 +1,6 @@
 """Finding faces of any size and at any angle with a detector that knows only a range of sizes, upright."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, 
 from facesim.vision.detection import Detection, Detector, prominence
 from facesim.vision.detection.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUps
 from facesim.vision.detection.confirming import is_near
-from facesim.vision.detection.scans import COARSE, MEDIUM, scan_sides
+from facesim.vision.detection.scans import COARSE, MEDIUM, Region, scan_sides
 from facesim.vision.detection.search import Search, Wanted
 from facesim.vision.lines import without_lines
 
@@ -17,6 +18,11 @@ _CROSSWISE, _QUARTER_TURNS, _DIAGONALS = (90,), (90, 270, 180), (45, -45, 135, -
 _SMALL_PORTRAIT_SIDE = 256
 _CROSSWISE_FRAME_SIDE, _TURNED_FRAME_SIDE = 168, 256
 _TURNED_SHARE = 0.4
+# At this zoom the detector finds the smallest face that can be named, of 40 pixels.
+_FINE_ZOOM, _FINER_BY, _MAX_FINE_PIXELS = 0.5, 1.2, 2_100_000
+# Up to 1080p the whole frame's scan shows a face of 50 pixels, so a finer one may add only this share to its cost.
+_ALWAYS_FINER_BELOW, _FINE_SHARE = 0.3, 0.25
+_THOROUGH_ENLARGEMENT = 2
 _LARGE_FACE_SHARE = 0.15
 # Two detectors place the landmarks of one face about this many pixels of a crop apart, at most.
 _ALIGNED_WITHIN = 5
@@ -61,16 +67,32 @@ class FaceFinder:
                 return [face for face in search.faces() if face.score >= self._detector.plausible]
         return []
 
-    def in_frame(self, pixels: Pixels) -> list[Detection]:
-        """The faces of a video frame, with less effort for small ones than a photo gets."""
-        search = Search(self._detector, pixels, "all", GLIMPSE_SIDE)
-        search.scan_upright(scan_sides(pixels)[:2])
-        if search.has_a_plausible_face():
-            # A face on its head shows faintly in a scan too, so one across the upright one covers all four sides.
-            search.scan_turned([_CROSSWISE_FRAME_SIDE], _CROSSWISE)
-        else:
-            search.scan_turned([_TURNED_FRAME_SIDE], _QUARTER_TURNS)
-        return search.faces()
+    def in_frame(self, pixels: Pixels, moving: list[Region] | None, known: list[Detection]) -> list[Detection]:
+        """The faces of a video frame. Small and turned ones are looked for where it is `moving`, or with None anywhere.
+
+        Those that are `known` from the last frame are kept when they have come to rest.
+        """
+        search, (height, width) = Search(self._detector, pixels, "all", GLIMPSE_SIDE), pixels.shape[:2]
+        search.scan_upright(sides := scan_sides(pixels)[:2])
+        regions, zoom = moving or [(0, 0, width, height)], sides[-1] / max(height, width)
+        area = sum((right - left) * (bottom - top) for left, top, right, bottom in regions)
+        is_affordable = zoom < _ALWAYS_FINER_BELOW or area * _FINE_ZOOM**2 <= _FINE_SHARE * zoom**2 * height * width
+        finest = min(_FINE_ZOOM, math.sqrt(_MAX_FINE_PIXELS / area))
+        if moving != [] and is_affordable and finest > _FINER_BY * zoom:
+            for region in regions:
+                search.scan_region(region, finest, [0])
+        # A face on its head shows faintly in a scan too, so one across the upright one covers all four sides.
+        has_a_face = search.has_a_plausible_face()
+        side, rolls = (_CROSSWISE_FRAME_SIDE, _CROSSWISE) if has_a_face else (_TURNED_FRAME_SIDE, _QUARTER_TURNS)
+        # The regions together get as many pixels as the whole frame would at that side.
+        enlarged = _THOROUGH_ENLARGEMENT if moving is None else math.sqrt(height * width / area)
+        for region in regions:
+            search.scan_region(region, min(enlarged * side / max(height, width), max(zoom, _FINE_ZOOM)), rolls)
+        faces = list(search.faces())
+        for old in known:
+            if not any(map(old.is_same_face, faces)):
+                faces += [face for face in self.follow(pixels, [old]) or () if not any(map(face.is_same_face, faces))]
+        return faces
 
     def is_clear(self, faces: list[Detection]) -> bool:
         """Whether the main face was seen so well that a search of more pixels would only find it again."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import cast
 
@@ -28,6 +28,9 @@ _MAX_CORE = 640
 # A face that overhangs this margin is large enough for the coarser look before this one.
 _MARGIN = 32
 
+Region = tuple[int, int, int, int]
+"""Left, top, right and bottom, in pixels."""
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -37,6 +40,8 @@ class Scan:
     """It finds the faces that are turned clockwise by about this many degrees."""
     margin: int = 0
     """The black border that is put around the photo."""
+    region: Region | None = None
+    """The part that stands for the photo."""
 
 
 class Scanner:
@@ -44,9 +49,15 @@ class Scanner:
 
     def __init__(self, detector: Detector, pixels: Pixels) -> None:
         self._detector, self._halvings = detector, [pixels]
+        self._of_regions: dict[Region, Scanner] = {}
 
     def __call__(self, scan: Scan) -> list[Detection]:
         """Even the faintest detections, in the photo's pixels."""
+        if scan.region:
+            left, top, right, bottom = scan.region
+            part = Scanner(self._detector, self._halvings[0][top:bottom, left:right])
+            faces = self._of_regions.setdefault(scan.region, part)(replace(scan, region=None))
+            return [face.moved(np.array([[1.0, 0, left], [0, 1, top]]), face.zoom) for face in faces]
         zoom = scan.side / max(self._halvings[0].shape[:2])
         small, to_photo = self._resized(zoom)
         if scan.roll:

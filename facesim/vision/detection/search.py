@@ -8,7 +8,7 @@ from typing import Literal
 from facesim.arrays import Pixels
 from facesim.vision.detection import SIZE_STEP, Detection, Detector, is_portrait_of, prominence
 from facesim.vision.detection.confirming import Confirmer, is_near
-from facesim.vision.detection.scans import MEDIUM, MIN_PHOTO_SIZE, Scan, Scanner
+from facesim.vision.detection.scans import MEDIUM, MIN_PHOTO_SIZE, Region, Scan, Scanner
 
 Wanted = Literal["main", "all"]
 
@@ -50,6 +50,11 @@ class Search:
     def scan_turned(self, sides: Sequence[float], rolls: Sequence[float]) -> None:
         for side, roll in product(sides, rolls):
             self._run(Scan(side, roll))
+
+    def scan_region(self, region: Region, zoom: float, rolls: Sequence[float]) -> None:
+        left, top, right, bottom = region
+        for roll in rolls:
+            self._run(Scan(zoom * max(right - left, bottom - top), roll, region=region))
 
     def faces(self) -> list[Detection]:
         """The main one first. If only that is wanted, the others are only counted, and get no close-up."""

@@ -1,4 +1,4 @@
-"""Format 7: visits by hand, learned photos, withdrawn consent, and what attendance needs to know of the past."""
+"""Format 7: visits by hand, learned photos, withdrawn consent, the past for attendance, and more of cameras."""
 
 from datetime import UTC, datetime
 
@@ -32,10 +32,11 @@ def upgrade() -> None:
     op.add_column("gallery_history", sa.Column("what", sa.Text))
     _keep_the_past()
     _keep_the_retention()
+    _describe_cameras_and_receivers()
 
 
-def _person() -> sa.Column[int]:
-    return sa.Column("person_id", Id, sa.ForeignKey("people.id", ondelete="CASCADE"), nullable=False, index=True)
+def _person(*, nullable: bool = False) -> sa.Column[int]:
+    return sa.Column("person_id", Id, sa.ForeignKey("people.id", ondelete="CASCADE"), nullable=nullable, index=True)
 
 
 def _time(name: str) -> sa.Column[datetime]:
@@ -50,6 +51,22 @@ def _keep_the_past() -> None:
     periods, now = sa.table("log_periods", sa.column("start", UtcTime), sa.column("end", UtcTime)), datetime.now(UTC)
     for start, end in op.get_bind().execute(sa.select(periods)).all():
         op.bulk_insert(watches, [{"camera": None, "start": start, "end": end or now, "state": "assumed"}])
+
+
+def _describe_cameras_and_receivers() -> None:
+    for name, kind in (("aspect", sa.Text()), ("ignored", sa.JSON()), ("addressed_at", Id)):
+        op.add_column("cameras", sa.Column(name, kind))
+    op.add_column("receivers", sa.Column("address", sa.Text))
+    for table, name in (("cameras", "is_skipping"), ("receivers", "is_disabled")):
+        op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
+    op.create_table(
+        "owed_departures",
+        sa.Column("event_id", sa.Text, primary_key=True),
+        sa.Column("channels", sa.Text),
+        _person(nullable=True),
+        sa.Column("fields", sa.JSON, nullable=False),
+        sa.Column("noted", UtcTime, nullable=False),
+    )
 
 
 def _keep_the_retention() -> None:
