@@ -38,10 +38,10 @@ def set_up_process(*, verbose: bool) -> None:
 def _leave_a_closed_home() -> None:
     """A service may be kept out of its home. Streamlit copes with one that is missing, but not with that."""
     try:
-        Path(os.environ.get("HOME", ""), ".streamlit").stat()
+        Path("~/.streamlit").expanduser().stat()
     except PermissionError:
         os.environ["HOME"] = "/nonexistent"
-    except OSError:
+    except (OSError, RuntimeError):
         pass
 
 

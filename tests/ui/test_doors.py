@@ -86,7 +86,7 @@ def test_a_camera_is_tested_edited_and_given_areas_to_ignore(two, recognizer, pa
         type_into(page, "Address", f"http://{host}/snap.jpg")
         type_into(page, "Name", "Hall")
         press(page, "Test it")
-        shows(page, "It works, at 640 x 480")
+        expect(page.get_by_role("dialog")).to_contain_text("It works, at 640 x 480")
         assert recognizer.cameras.names() == ["Door"]
         press(page, "Save")
         expect(page.locator("img[src*='/media/']")).to_be_visible()

@@ -45,7 +45,7 @@ class Decoder:
                     self.skipped_at = time.monotonic()
                 for frame in self._pictures_in(arrival.packet):
                     decoded_at = time.monotonic()
-                    if (age := decoded_at - arrival.time) < _STALE_SECONDS:
+                    if (age := backlog.age_of(arrival)) < _STALE_SECONDS:
                         yield DecodedFrame(frame, time.time() - age, self._converter)
                     else:
                         self.skipped_at = decoded_at
@@ -78,6 +78,8 @@ class _Arrival(NamedTuple):
     packet: "av.Packet[Any]"
     time: float
     """By the monotonic clock."""
+    seconds: float | None
+    """By the stream's own, if it has one."""
     follows_a_gap: bool
 
 
@@ -88,6 +90,7 @@ class _Backlog:
         self._demuxer, self._stopping, self._changed = demuxer, threading.Event(), threading.Condition()
         self._waiting, self._has_ended = deque[_Arrival](), False
         self._failure: Exception | None = None
+        self._newest: _Arrival | None = None
         self._thread = threading.Thread(target=self._read, name="facesim-demuxer", daemon=True)
         self._thread.start()
 
@@ -103,6 +106,13 @@ class _Backlog:
             raise self._failure
         return None
 
+    def age_of(self, arrival: _Arrival) -> float:
+        """Packets that were held up on their way come all at once, and then only their stamps tell them apart."""
+        now, newest = time.monotonic(), self._newest or arrival
+        if newest.seconds is None or arrival.seconds is None:
+            return now - arrival.time
+        return max(now - arrival.time, now - newest.time + newest.seconds - arrival.seconds)
+
     def close(self) -> None:
         self._stopping.set()
         self._thread.join()
@@ -111,15 +121,17 @@ class _Backlog:
         clock, began = _Clock(self._demuxer.usual_step), time.monotonic()
         try:
             for packet in self._demuxer.packets():
-                lead = 0.0
-                if packet is not None and self._demuxer.comes_in_bursts:
-                    seconds = clock.seconds_at(None if packet.dts is None else float(packet.dts * packet.time_base))
-                    if not 0 <= (lead := began + seconds - time.monotonic()) < _MAX_LEAD_SECONDS:
-                        began, lead = time.monotonic() - seconds, 0
-                if self._stopping.wait(lead):
+                if self._stopping.is_set():
                     return
-                if packet is not None:
-                    self._add(packet)
+                if packet is None:
+                    continue
+                is_timed = packet.dts is not None and not self._demuxer.is_rate_guessed
+                seconds = clock.seconds_at(float((packet.dts or 0) * packet.time_base) if is_timed else None)
+                if not 0 <= (lead := began + seconds - time.monotonic()) < _MAX_LEAD_SECONDS:
+                    began, lead = time.monotonic() - seconds, 0
+                if self._demuxer.comes_in_bursts:
+                    self._stopping.wait(lead)
+                self._add(packet, seconds if is_timed else None)
         except Exception as error:  # It is raised again in the thread that decodes.
             self._failure = error
         finally:
@@ -127,7 +139,7 @@ class _Backlog:
                 self._has_ended = True
                 self._changed.notify()
 
-    def _add(self, packet: "av.Packet[Any]") -> None:
+    def _add(self, packet: "av.Packet[Any]", seconds: float | None) -> None:
         with self._changed:
             now = time.monotonic()
             behind = now - self._waiting[0].time if self._waiting else 0
@@ -136,5 +148,6 @@ class _Backlog:
                 raise VideoError("This machine cannot decode it as fast as it comes. Use its sub stream.")
             if skips := behind > _BEHIND_SECONDS and packet.is_keyframe:
                 self._waiting.clear()
-            self._waiting.append(_Arrival(packet, now, skips))
+            self._newest = _Arrival(packet, now, seconds, skips)
+            self._waiting.append(self._newest)
             self._changed.notify()
