@@ -85,9 +85,9 @@ def test_mjpeg_is_read_wherever_its_boundaries_are(ada, her, part, is_chunked):
 def test_jpegs_come_out_whole_however_they_are_cut_up(cuts, gap):
     small = assets.jpeg(scene(("ada", 1))[0][200:232, 300:332])
     with_a_thumbnail = b"%s\xff\xe1%s%s%s" % (small[:2], (len(small) + 2).to_bytes(2), small, small[2:])
-    sent = gap.join([b"", small, small[:-30], with_a_thumbnail, small])
+    sent = gap.join([b"", small, small[:-2], with_a_thumbnail, small])
     chunks = [sent[start:end] for start, end in pairwise([0, *sorted(cuts), None])]
-    assert list(filter(None, jpeg_cameras.jpegs_in(chunks))) == [small, with_a_thumbnail, small]
+    assert list(filter(None, jpeg_cameras.jpegs_in(chunks))) == [small, small[:-2] + gap, with_a_thumbnail, small]
 
 
 @pytest.mark.parametrize("algorithm", ["MD5", "SHA-256"])
@@ -112,6 +112,31 @@ def test_a_digest_login_works_and_a_wrong_one_is_tried_once(ada, her, algorithm)
         with pytest.raises(VideoError, match="user name or the password"):
             ada.watch(f"http://admin:wrong@{host}/snap.jpg")
     assert len(failures) == 1
+
+
+@pytest.mark.parametrize("status", [403, 503])
+def test_one_snapshot_that_is_turned_down_ends_no_visit(ada, her, status):
+    asked = []
+
+    def answer(request):
+        asked.append(request.path)
+        request.reply(*((status, b"") if len(asked) % 10 == 0 else (200, her)))
+
+    with serving(answer) as host:
+        feed, troubles = Feed(Source.of(f"http://{host}/snap.jpg"), None), set()
+        eventually(lambda: troubles.add(feed.trouble) or len(asked) > 22)
+        feed.stop()
+    assert troubles == {None}
+
+
+def test_a_redirection_may_bring_the_login(ada, her):
+    def answer(request):
+        if request.path == "/old":
+            return request.reply(302, b"", Location=f"http://a:right@{host}/new")
+        return request.reply(*((200, her) if request.headers["authorization"] else (401, b"")))
+
+    with serving(answer) as host:
+        assert first_name(ada, f"http://{host}/old") == "Ada"
 
 
 def test_a_password_in_the_query_may_hold_a_number_sign(ada, her):

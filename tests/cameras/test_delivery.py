@@ -60,7 +60,7 @@ def test_events_wait_through_errors_and_a_hang_and_keep_their_id_and_order(recei
     assert (status.waiting, status.trouble, status.last_delivery is not None) == (0, None, True)
 
 
-@pytest.mark.parametrize(("status", "events", "tries"), [(400, 20, 1), (500, 2, 6)])
+@pytest.mark.parametrize(("status", "events", "tries"), [(400, 20, 1), (500, 2, 6), (0, 1, 6)])
 def test_events_that_are_always_refused_do_not_hold_up_the_rest(receiver, store, photos, status, events, tries):
     store.enroll("Ada", photos.ada)
     receiver.answer = lambda event: status if event["type"] == "test" else 200

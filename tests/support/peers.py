@@ -176,7 +176,7 @@ class Listener:
 
 
 class WebhookReceiver:
-    """Keeps the events that it acknowledged. `answer` gives each request's status, or None to hang up late."""
+    """Keeps the events that it acknowledged. `answer` gives each request's status, 0 to hang up, or None to hang."""
 
     SECRET = f"whsec_{base64.b64encode(b'a secret of thirty-two bytes....').decode()}"
 
@@ -205,6 +205,8 @@ class WebhookReceiver:
                 receiver.tries.append(self.headers["webhook-id"])
                 if (status := receiver.answer(event)) is None:
                     time.sleep(8)
+                    return
+                if not status:
                     return
                 if status == 200:
                     receiver.events.append(event | {"received": time.time()})

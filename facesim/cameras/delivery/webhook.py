@@ -11,7 +11,7 @@ import requests
 from standardwebhooks import Webhook
 from standardwebhooks.webhooks import EmptyWebhookSecretError
 from urllib3 import Retry
-from urllib3.exceptions import InvalidHeader
+from urllib3.exceptions import InvalidHeader, ProtocolError
 
 from facesim.cameras.delivery import BusyError, DeliveryError, GoneError, RefusedError, TooSlowError, UnwantedError
 from facesim.cameras.http import new_session
@@ -71,7 +71,9 @@ class WebhookReceiver:
             raise TooSlowError(f"It did not answer within {_ANSWER_SECONDS} seconds.") from None
         except requests.exceptions.SSLError:
             raise DeliveryError("Its certificate is not trusted.") from None
-        except requests.RequestException:
+        except requests.RequestException as error:
+            if any(isinstance(cause, ProtocolError) for cause in error.args):
+                raise RefusedError("It hung up without an answer.") from None
             raise DeliveryError("It cannot be reached.") from None
         if not 200 <= answer.status_code < 300:
             raise _failure(answer)

@@ -47,7 +47,7 @@ class Decoder:
                     decoded_at = time.monotonic()
                     if (age := backlog.age_of(arrival)) < _STALE_SECONDS:
                         yield DecodedFrame(frame, time.time() - age, self._converter)
-                    else:
+                    elif decoded_at - arrival.time >= _STALE_SECONDS:
                         self.skipped_at = decoded_at
 
     def _pictures_in(self, packet: "av.Packet[Any]") -> list[av.VideoFrame]:

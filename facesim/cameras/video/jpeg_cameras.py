@@ -28,7 +28,9 @@ from facesim.errors import VideoError
 from facesim.video_sources import Source
 
 # A name takes three frames, and somebody who walks past is in view for about a second.
-_POLL_EVERY_SECONDS = 0.1
+_POLL_EVERY_SECONDS, _FAILING_SECONDS = 0.1, 1.5
+# Some servers take only one request, so an address that plainly holds no JPEGs is not tried for them.
+_OF_VIDEOS = (".ts", ".flv", ".mp4", ".mkv", ".mov", ".webm", ".avi", ".m3u8", ".h264", ".h265")
 _MAX_JPEG_BYTES, _CHUNK_BYTES = 32 * 2**20, 2**16
 _START, _END = b"\xff\xd8\xff", 0xD9
 # In the picture's data, FF is followed only by 00 or by a restart marker.
@@ -37,6 +39,8 @@ _MARKER = re.compile(rb"\xff([\xc0-\xcf\xd8-\xfe])")
 
 def jpeg_camera_at(source: Source) -> "JpegCamera | None":
     """None if the address answers with anything else."""
+    if urlsplit(source.address).path.lower().endswith(_OF_VIDEOS):
+        return None
     with ExitStack() as opened:
         camera = JpegCamera(source)
         opened.callback(camera.close)
@@ -65,8 +69,11 @@ class JpegCamera:
         """Ask for the address, and say whether the answer is of JPEGs."""
         with self._explaining(video.NO_ANSWER, "It cannot be reached."):
             self._asked_at, answer = time.monotonic(), self._get()
-            if answer.status_code == 401 and self._parts.username and not self._session.auth:
-                user, password = unquote(self._parts.username), unquote(self._parts.password or "")
+            # A redirection may bring a login of its own.
+            login = self._parts if self._parts.username else urlsplit(answer.url)
+            if answer.status_code == 401 and login.username and not self._session.auth:
+                user, password = unquote(login.username), unquote(login.password or "")
+                self._address = self._address if login is self._parts else answer.url
                 is_digest = "digest " in answer.headers.get("www-authenticate", "").lower()
                 self._session.auth = (
                     HTTPDigestAuth(user, password) if is_digest else HTTPBasicAuth(user.encode(), password.encode())
@@ -87,9 +94,21 @@ class JpegCamera:
             with self._explaining(video.FROZEN, video.BROKE_OFF):
                 for jpeg in jpegs_in(self._body):
                     yield None if jpeg is None else _packet_of(jpeg)
+            self._connect_again()
+
+    def _connect_again(self) -> None:
+        """A busy camera turns a request down now and then, and its visitors have not left for that."""
+        deadline, refusals = time.monotonic() + _FAILING_SECONDS, 0
+        while True:
             time.sleep(max(self._asked_at + _POLL_EVERY_SECONDS - time.monotonic(), 0))
-            if not self.connect():
+            try:
+                if self.connect():
+                    return
                 raise VideoError(video.NOT_VIDEO)
+            except VideoError as error:
+                refusals += isinstance(error, LoginRefusedError)
+                if refusals > 1 or time.monotonic() > deadline:
+                    raise
 
     def close(self) -> None:
         if self._answer is not None:
@@ -153,9 +172,10 @@ def jpegs_in(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
                 break
             kind, end = marker[1][0], marker.end()
             if kind in (_END, _START[1]):
-                if kind == _END:
-                    yield bytes(buffer[:end])
-                del buffer[: end if kind == _END else end - 2]
+                # Some cameras leave out the end, and the next start then stands for it.
+                length = end if kind == _END else end - 2
+                yield bytes(buffer[:length])
+                del buffer[:length]
                 read = 0
             elif end + 2 <= len(buffer):
                 # A segment is passed over by its length, because it may hold a thumbnail with an end of its own.

@@ -90,7 +90,7 @@ def edit(camera: Camera) -> None:
         )
         aspect = _aspect(camera.aspect)
         _offer_a_test(camera.name, address or None, login, aspect)
-        if address or any(login) or camera.state == "down":
+        if address or any(login) or (camera.state == "down" and not changes):
             changes |= {"source": address or None, "login": login}
         if aspect != (camera.aspect or "auto"):
             changes["aspect"] = aspect

@@ -78,7 +78,7 @@ class FaceFinder:
         area = sum((right - left) * (bottom - top) for left, top, right, bottom in regions)
         is_affordable = zoom < _ALWAYS_FINER_BELOW or area * _FINE_ZOOM**2 <= _FINE_SHARE * zoom**2 * height * width
         finest = min(_FINE_ZOOM, math.sqrt(_MAX_FINE_PIXELS / area))
-        if moving != [] and is_affordable and finest > _FINER_BY * zoom:
+        if (moving is None or (moving and is_affordable)) and finest > _FINER_BY * zoom:
             for region in regions:
                 search.scan_region(region, finest, [0])
         # A face on its head shows faintly in a scan too, so one across the upright one covers all four sides.
