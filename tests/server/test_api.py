@@ -114,4 +114,4 @@ def test_schemathesis_finds_no_server_error(place, photos, tmp_path):
         command = "-m", "schemathesis.cli", "run", f"{app.url}/api/v1/openapi.json", "--seed", "1", "-n", "30", *checks
         done = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 13" in done.stdout
+    assert "Tested: 15" in done.stdout
