@@ -10,11 +10,11 @@ import jinja2
 import numpy as np
 
 from facesim.arrays import Integers
-from facesim.batch import charts
 from facesim.batch.examining import crop_of
 from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
 from facesim.batch.scoring import Scored
 from facesim.batch.summary import Summary, by_group
+from facesim.evaluation import charts
 from facesim.evaluation.rates import percent
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Photos

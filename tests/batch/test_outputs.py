@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facesim.batch import charts
 from facesim.batch.journal import JournalInMemory
 from facesim.batch.pairs import pairs_in_table
 from facesim.batch.results import write_results
 from facesim.batch.scoring import score_pairs
+from facesim.evaluation import charts
 from facesim.matching.thresholds import Rule
 from facesim.tables.cells import Typed, typed_column
 from facesim.tables.locating import UploadedPhotos
