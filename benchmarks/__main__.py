@@ -21,6 +21,8 @@ NAMES = [
     "visits",
     "groups",
     "conditions",
+    "own_embedder",
+    "same_picture",
     "quality",
     "enrolling",
     "audit",

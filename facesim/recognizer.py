@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Self, Unpack
 
 from facesim.config import Config
@@ -33,9 +34,11 @@ if TYPE_CHECKING:
     from facesim.gallery.person import ExternalId, Who
     from facesim.images.sources import PhotoSource
     from facesim.matching.decision import Outcome
+    from facesim.recognition.calibration import LabelledPhoto
     from facesim.recognition.context import Origin
     from facesim.recognition.desk import Desk
     from facesim.recognition.enrollment import Entry
+    from facesim.recognition.fitting import Fit
     from facesim.recognition.gallery import Gallery
     from facesim.recognition.portraits import Probe
     from facesim.recognition.roster import Leavers, Member
@@ -359,10 +362,13 @@ class Recognizer:
 
     def calibrate(
         self,
-        entries: Iterable[tuple[str, "PhotoSource"]] | None = None,
+        entries: Iterable["LabelledPhoto"] | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "Calibration":
-        """Measure the error rates on the gallery, or on (name, photo) entries. `gallery.apply` saves the result."""
+        """Measure the error rates on the gallery, or on (name, photo) or (name, photo, group) entries.
+
+        `gallery.apply` saves the result.
+        """
         from facesim.recognition import calibration
 
         return (
@@ -370,3 +376,15 @@ class Recognizer:
             if entries is None
             else calibration.on_photos(self._context, entries, progress)
         )
+
+    def fit(
+        self,
+        labelled: Sequence[tuple[str, Path]],
+        title: str,
+        background: Sequence[Path] | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> "Fit":
+        """Measure the pack on (name, photo) entries, which `title` names, and on all kinds of faces without names."""
+        from facesim.recognition.fitting import fit
+
+        return fit(self._context, labelled, title, background, progress)

@@ -18,15 +18,26 @@ def one_in(rate: float) -> str:
     return f"1 in {float(f'{1 / rate:.2g}'):,.0f}" if rate > 1e-12 else "1 in a million million or fewer"
 
 
-def about_a_threshold(cosine: float, fmr: float | None, people: int, basis: str, extrapolated: bool) -> str:
+def about_a_threshold(
+    cosine: float, fmr: float | None, people: int, basis: str, extrapolated: bool, only_among: str | None
+) -> str:
     start = f"Threshold {cosine:.3f}"
     if fmr is None:
         origin = "the publisher's" if basis == "publisher" else "fixed"
-        return f"{start} ({origin}, uncalibrated): nobody has measured how often it accepts a stranger."
+        unknown = "nobody has measured how often it accepts a stranger. `facesim models fit` does."
+        return f"{start} ({origin}, uncalibrated): {unknown}"
     remarks = {"fixed": basis == "fixed", "calibrated": basis == "calibration", "extrapolated": extrapolated}
     listed = ", ".join(word for word, holds in remarks.items() if holds)
     remark = f" ({listed})" if listed else ""
     if basis != "fixed":
         remark += ", which moves with the faces compared"
     whom = f"one of the {people:,} people" if people > 1 else "a match"
-    return f"{start}{remark}: about {one_in(fmr)} photos of strangers is taken for {whom}."
+    rate = f"about {one_in(fmr)} photos of strangers is taken for {whom}"
+    return f"{start}{remark}: {limited_to(only_among, rate) if only_among else f'{rate}.'}"
+
+
+def limited_to(people: str, rate: str) -> str:
+    return (
+        f"among {people}, {rate}. For other people, such as children, it may be far more: "
+        "`facesim models fit` with a background of all kinds of faces makes the rate hold for them too."
+    )

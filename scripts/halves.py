@@ -14,5 +14,14 @@ def is_fitted_photo(photo: Path) -> bool:
     return int(photo.stem) % 2 == 0
 
 
-def fitted_people(lfw: Path) -> list[Path]:
-    return sorted(path for path in lfw.iterdir() if path.is_dir() and is_fitted_person(path.name))
+def link_fitted_halves(lfw: Path, fairface: Path, folder: Path) -> tuple[Path, Path]:
+    """Make the two folders that `facesim models fit` takes, as links inside `folder`."""
+    halves = {
+        folder / "LFW": (person for person in lfw.iterdir() if person.is_dir() and is_fitted_person(person.name)),
+        folder / "FairFace": filter(is_fitted_photo, fairface.glob("*.jpg")),
+    }
+    for half, paths in halves.items():
+        half.mkdir()
+        for path in paths:
+            (half / path.name).symlink_to(path.resolve())
+    return folder / "LFW", folder / "FairFace"

@@ -60,7 +60,21 @@ def test_the_badge_photos(tmp_path, photos):
     old, new = (photos.ada, photos.bob, photos.cyd), (photos.ada2, photos.cyd2, photos.blank)
     folders = {"on-file": old, "new": new}
     given = {f"{name}/100{number}.jpg": one for name, own in folders.items() for number, one in enumerate(own, 1)}
-    assert [facesim(*words, cwd=tmp_path).code for words in steps_of("badge-photos.md", tmp_path, given)] == [0, 1]
-    results = [(str(row["Badge"]), row["status"], row["match"]) for row in rows_of(tmp_path / "results.xlsx")]
-    assert results == [("1001", "ok", "true"), ("1002", "ok", "false"), ("1003", "no_face", None)]
-    assert "<img" in (tmp_path / "report.html").read_text()
+    *this_week, next_week = steps_of("badge-photos.md", tmp_path, given | {"new/1003-again.jpg": photos.cyd2})
+    assert [facesim(*words, cwd=tmp_path).code for words in this_week] == [0, 1]
+    results = [
+        (str(row["Badge"]), row["status"], row["match"], row["review"]) for row in rows_of(tmp_path / "results.xlsx")
+    ]
+    assert results == [
+        ("1001", "ok", "true", None),
+        ("1002", "ok", "false", "should match, and does not"),
+        ("1003", "no_face", None, "no face (b)"),
+    ]
+    assert "new/1002.jpg" in (tmp_path / "report.html").read_text().split("<h2>")[1]
+    book = openpyxl.load_workbook(tmp_path / "results.xlsx")
+    columns = {cell.value: cell.column for cell in book.active[1]}
+    for heading, text in {"marked": "different", "marked_by": "Kim", "marked_reason": "A colleague"}.items():
+        book.active.cell(3, columns[heading], text)
+    book.save(tmp_path / "results.xlsx")
+    assert "0 to review" in facesim(*next_week, cwd=tmp_path).out
+    assert [(row["marked"], row["marked_by"]) for row in rows_of(tmp_path / "later.xlsx")][1] == ("different", "Kim")

@@ -1,7 +1,6 @@
 """Who appears more than once in a folder of photos that has no names."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -19,11 +18,6 @@ MAX_PHOTOS = 100_000
 _MAX_PARTNERS = 10
 
 
-def is_flat(paths: Iterable[str]) -> bool:
-    """Whether no photo, by its path inside the folder, lies in a folder that could be a person's name."""
-    return all(len(PurePosixPath(path).parts) == 1 for path in paths)
-
-
 def check_size(photos: int) -> None:
     if photos < 2:
         raise InvalidInputError("It takes at least two photos to make a pair.")
@@ -31,10 +25,12 @@ def check_size(photos: int) -> None:
         raise InvalidInputError(f"Every photo is compared with every other, so a folder may hold {MAX_PHOTOS:,}.")
 
 
-def close_pairs(policy: Policy, vectors: Floats, traits: Traits, padding: int) -> tuple[Integers, Integers, Decisions]:
-    """The pairs that match or nearly do, the closest first. Each photo is a search among all the others.
+def close_pairs(
+    policy: Policy, vectors: Floats, traits: Traits, photos: Integers, padding: int
+) -> tuple[Integers, Integers, Decisions]:
+    """The pairs that match or nearly do, the closest first. Each face is a search among all the others.
 
-    After them come `padding` decisions without a score.
+    `photos` says which photo each face is in. After the pairs come `padding` decisions without a score.
     """
     people, rows = max(len(vectors) - 1, 1), np.arange(len(vectors))
     lowest, found = lowest_threshold(policy, people) - NEAR, dict[tuple[int, int], tuple[float, Floats]]()
@@ -43,7 +39,8 @@ def close_pairs(policy: Policy, vectors: Floats, traits: Traits, padding: int) -
         for place, own_cohort in zip(close, cohort_among(scores[close]).scores, strict=True):
             for other in _partners(scores[place], lowest, int(part[place])):
                 first, second = sorted((int(part[place]), other))
-                found.setdefault((first, second), (min(float(scores[place, other]), 1), own_cohort))
+                if photos[first] != photos[second]:
+                    found.setdefault((first, second), (min(float(scores[place, other]), 1), own_cohort))
     ordered = sorted(found, key=lambda pair: -found[pair][0])
     firsts, seconds = np.array(ordered, np.int64).reshape(-1, 2).T
     if not ordered:
@@ -63,12 +60,12 @@ def _partners(scores: Floats, lowest: float, own: int) -> Iterator[int]:
     )
 
 
-def groups_of(pairs: Iterable[tuple[str, str]]) -> list[list[str]]:
-    """The photos that matches join, directly or through others."""
-    group_of: dict[str, set[str]] = {}
+def groups_of(pairs: Iterable[tuple[int, int]]) -> list[set[int]]:
+    """The faces that matches join, directly or through others."""
+    group_of: dict[int, set[int]] = {}
     for pair in pairs:
-        smaller, larger = sorted((group_of.setdefault(photo, {photo}) for photo in pair), key=len)
+        smaller, larger = sorted((group_of.setdefault(face, {face}) for face in pair), key=len)
         if smaller is not larger:
             larger |= smaller
             group_of |= dict.fromkeys(smaller, larger)
-    return sorted(map(sorted, {id(group): group for group in group_of.values()}.values()))
+    return list({id(group): group for group in group_of.values()}.values())

@@ -1,17 +1,23 @@
 """Embedding each photo of a batch once, and looking up the enrolled people that it names."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from facesim.batch.journal import BatchInput, Journal
 from facesim.batch.reviews import UNUSABLE
-from facesim.errors import ConflictError, NoPhotoError, NotFoundError, PhotoError
-from facesim.images.photos import encode, load_photo
+from facesim.errors import ConflictError, NoFaceError, NoPhotoError, NotFoundError, PhotoError
+from facesim.images.photos import content_hash, encode, load_photo
+from facesim.images.sources import PhotoSource
+from facesim.recognition.portraits import or_its_error
 from facesim.recognition.results import Portrait
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Location, Photos
+from facesim.vision.copies import sketch_of
+
+_Search = Callable[[Iterable[PhotoSource]], Iterator[Portrait | list[Portrait] | PhotoError]]
 
 
 @dataclass(frozen=True)
@@ -21,10 +27,15 @@ class Examiner:
     progress: Callable[[int, int], None]
     journal: Journal | None
 
-    def inputs_at(self, locations: list[Location], *, with_other_faces: bool) -> list[BatchInput]:
-        found = self._main_faces(list(dict.fromkeys(filter(None, (one.key for one in locations)))))
-        if with_other_faces:
-            self._add_other_faces(found)
+    def inputs_at(self, locations: list[Location], *, every_face: bool) -> list[BatchInput]:
+        """Without `every_face`, a photo is searched for further faces only if its main one has a rival."""
+        keys = list(dict.fromkeys(filter(None, (one.key for one in locations))))
+        found = {key: side for key in keys if self.journal and (side := self.journal.recall(key))}
+        if not every_face:
+            pending = [key for key in keys if key not in found]
+            self._examine(found, pending, self.recognizer.portrait_many, done=len(found))
+        pending = [key for key in keys if key not in found or _lacks_its_other_faces(found[key], every_face=every_face)]
+        self._examine(found, pending, self.recognizer.all_portraits_many, done=len(found))
         return [
             replace(found[one.key] if one.key else BatchInput("missing"), remark=one.remark, key=one.key)
             for one in locations
@@ -34,7 +45,7 @@ class Examiner:
         gallery = self.recognizer.gallery
         try:
             person = gallery.person(who) if by_name else gallery.person_with(who)
-            reference = gallery.reference(person.id)
+            reference, shown = gallery.reference(person.id), gallery.crops([person.id]).get(person.id)
         except NotFoundError:
             return BatchInput("unknown_person")
         except NoPhotoError:
@@ -49,35 +60,70 @@ class Examiner:
             obscured=reference.obscured,
             person_id=person.id,
             anchor=reference.anchor,
+            content_hash=hashlib.sha256(shown or reference.template.tobytes()).hexdigest(),
         )
 
-    def _main_faces(self, keys: list[str]) -> dict[str, BatchInput]:
-        found = {key: side for key in keys if self.journal and (side := self.journal.recall(key))}
-        pending = [key for key in keys if key not in found]
-        for key, face in zip(pending, self.recognizer.portrait_many(map(self.photos.open, pending)), strict=True):
-            found[key] = BatchInput(face.code) if isinstance(face, PhotoError) else _input_of(face)
+    def _examine(self, found: dict[str, BatchInput], keys: list[str], search: _Search, *, done: int) -> None:
+        for count, (key, faces) in enumerate(zip(keys, search(map(self.photos.open, keys)), strict=True), 1):
+            if isinstance(faces, Portrait):
+                found[key] = _input_of(faces)
+            elif faces and isinstance(faces, list):
+                found[key] = _with_others(found.get(key) or _input_of(faces[0]), faces)
+            elif key not in found:
+                found[key] = self._without_a_face(key, faces.code if isinstance(faces, PhotoError) else "no_face")
             # What could not be read is tried again: a network drive may be back by then.
             if self.journal and found[key].status != "unreadable":
                 self.journal.note(key, found[key])
-            self.progress(len(found), len(keys))
-        return found
+            self.progress(done + count, done + len(keys))
 
-    def _add_other_faces(self, found: dict[str, BatchInput]) -> None:
-        pending = [key for key, side in found.items() if side.several_faces and side.other_faces is None]
-        searched = self.recognizer.all_portraits_many(map(self.photos.open, pending))
-        for done, (key, faces) in enumerate(zip(pending, searched, strict=True), 1):
-            if isinstance(faces, list) and faces:
-                others = np.array([face.vector for face in faces])[1:]
-                found[key] = replace(found[key], other_faces=others, stands_out=faces[0].stands_out)
-                if self.journal:
-                    self.journal.note(key, found[key])
-            self.progress(len(found) + done, len(found) + len(pending))
+    def _without_a_face(self, key: str, status: str) -> BatchInput:
+        """A reviewer may see a face where the detector does not."""
+        digest = or_its_error(content_hash, self.photos.open(key)) if status == "no_face" else None
+        return BatchInput(status, content_hash=digest if isinstance(digest, str) else None)
+
+
+def _lacks_its_other_faces(side: BatchInput, *, every_face: bool) -> bool:
+    return side.vector is not None and side.other_faces is None and (every_face or side.several_faces)
 
 
 def _input_of(face: Portrait) -> BatchInput:
-    return BatchInput(
-        "ok", face.vector, face.faces > 1, bool(face.problem), face.content_hash, norm=face.norm, obscured=face.obscured
+    known = face.vector, face.faces > 1, bool(face.problem), face.content_hash
+    return BatchInput("ok", *known, norm=face.norm, obscured=face.obscured, sketch=sketch_of(face.crop))
+
+
+def _with_others(main: BatchInput, faces: list[Portrait]) -> BatchInput:
+    others, norms = (
+        np.array([face.vector for face in faces])[1:],
+        [0 if one.obscured else one.norm for one in faces[1:]],
     )
+    return replace(main, other_faces=others, other_norms=norms, stands_out=faces[0].stands_out)
+
+
+def other_faces_in(photo: BatchInput, same_person: float) -> list[BatchInput]:
+    """Those that are worth searching for. The faint second portrait of an ID card is the main face again."""
+    if photo.vector is None or photo.other_faces is None:
+        return []
+    return [
+        BatchInput(
+            "ok",
+            vector,
+            content_hash=hashlib.sha256(f"{photo.content_hash} {face}".encode()).hexdigest(),
+            norm=norm,
+            remark="not the photo's main face",
+            key=photo.key,
+            face=face,
+        )
+        for face, (vector, norm) in enumerate(zip(photo.other_faces, photo.other_norms, strict=True), 1)
+        if norm and vector @ photo.vector < same_person
+    ]
+
+
+def portrait_at(recognizer: Recognizer, photos: Photos, key: str, face: int) -> Portrait:
+    if not face:
+        return recognizer.portrait(photos.open(key))
+    if face >= len(faces := recognizer.all_portraits(photos.open(key))):
+        raise NoFaceError("The photo has changed.")
+    return faces[face]
 
 
 def crop_of(recognizer: Recognizer, photos: Photos, side: BatchInput) -> bytes | str:
@@ -86,7 +132,7 @@ def crop_of(recognizer: Recognizer, photos: Photos, side: BatchInput) -> bytes |
         return UNUSABLE[side.status].capitalize()
     try:
         if side.key:
-            return encode(recognizer.portrait(photos.open(side.key)).crop, ".jpg")
+            return encode(portrait_at(recognizer, photos, side.key, side.face).crop, ".jpg")
     except PhotoError as error:
         return UNUSABLE[error.code].capitalize()
     stored = side.person_id and recognizer.gallery.crops([side.person_id]).get(side.person_id)

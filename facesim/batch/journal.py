@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +37,12 @@ class BatchInput:
     stands_out: bool = True
     anchor: Floats | None = None
     """For an enrolled person, as in their `Reference`."""
+    sketch: bytes | None = None
+    """By which a copy of the photo is told."""
+    other_norms: Sequence[float] = ()
+    """Of the `other_faces`. It is 0 for one that is too poor to be searched for."""
+    face: int = 0
+    """Which of the photo's faces it is, the main one first."""
 
 
 class Journal(Protocol):
@@ -67,6 +73,7 @@ class _JournalOnDisk:
 
     def note(self, key: str, photo: BatchInput) -> None:
         vectors = {"vector": _packed(photo.vector), "other_faces": _packed(photo.other_faces)}
+        vectors["sketch"] = base64.b64encode(photo.sketch).decode() if photo.sketch else None
         print(json.dumps([_stamp(key), vars(photo) | vectors]), file=self._file, flush=True)
 
 
@@ -111,6 +118,7 @@ def _parsed(line: str) -> tuple[str, BatchInput] | None:
         vector, others = _unpacked(fields["vector"]), _unpacked(fields["other_faces"])
         if vector is not None and others is not None:
             others = others.reshape(-1, len(vector))
-        return stamp, BatchInput(**fields | {"vector": vector, "other_faces": others})
+        sketch = fields["sketch"] and base64.b64decode(fields["sketch"])
+        return stamp, BatchInput(**fields | {"vector": vector, "other_faces": others, "sketch": sketch})
     except (ValueError, TypeError, KeyError):
         return None

@@ -1,7 +1,9 @@
 """The pairs to verify, from a table, from LFW's format, or from a folder of named photos."""
 
+import re
+from collections import Counter
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Literal
 
@@ -13,7 +15,7 @@ from facesim.errors import InvalidInputError
 from facesim.gallery.person import is_placeholder, name_key
 from facesim.tables.cells import typed_column
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
-from facesim.tables.reading import Table
+from facesim.tables.reading import Table, looks_like_a_photo
 
 SAME, DIFFERENT, UNLABELLED = 1, 0, -1
 MAX_FOLDER_PAIRS = 100_000
@@ -21,6 +23,10 @@ MAX_FOLDER_PAIRS = 100_000
 _YES = ("1", "1.0", "yes", "y", "true", "t", "same", "match", "genuine", "wahr", "vrai", "verdadero")
 _NO = ("0", "0.0", "no", "n", "false", "f", "different", "no match", "mismatch", "impostor", "falsch", "faux", "falso")
 _LABELS = {"": UNLABELLED} | dict.fromkeys(_YES, SAME) | dict.fromkeys(_NO, DIFFERENT)
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt\w*|ergebnis|count|average)\b[\W\d]*\w*", re.I
+)
+_SUM = re.compile(r"=.*|[\d.,% ]+")
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,13 @@ class Pairs:
     groups: list[str] | None = None
     folds: int | None = None
     unread_labels: int = 0
-    """How many rows have something like n/a or #DIV/0! for a label."""
+    """How many rows have something for a label that is none, such as n/a."""
+    totals: int = 0
+    """How many rows of totals were left out."""
+    headings: tuple[str, str] = ("a", "b")
+    """The user's own, for the two sides."""
+    claims_identity: bool = False
+    """Whether each row says who somebody is, so that its pair should match unless it is labelled otherwise."""
 
     def __len__(self) -> int:
         return len(self.a)
@@ -69,6 +81,7 @@ def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str 
         return _lfw_pairs(table, list(map(int, " ".join(table.rows[0]).split())))
     columns = Columns.of(table, named)
     (a, b, a_holds), label = _sides(columns), roles_in(columns).get("label")
+    rows_given, columns = len(columns.rows), _without_totals(columns, (a, b) if a_holds == "photo" else (b,))
     others = [
         ("label" if column == label and not columns.has_header else columns.heading_of(column), cells)
         for column in range(len(columns.headings))
@@ -77,13 +90,42 @@ def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str 
     if not table.has_types:
         others = [(heading, typed_column(cells)) for heading, cells in others]
     groups = None if group_by is None else [cell.strip() for cell in columns.cells(columns.called(group_by))]
-    unread = 0 if label is None else sum(bool(cell.strip()) and is_placeholder(cell) for cell in columns.cells(label))
+    labels, unread = _labels(columns, label)
     first_side = columns.cells(a)
     if a_holds == "name":
         first_side = names_in(columns, name_columns(columns, (b,)) or [a])
     elif a_holds == "external_id":
         first_side = [external_id_in(cell) or "" for cell in first_side]
-    return Pairs(first_side, columns.cells(b), _labels(columns, label), others, a_holds, groups, unread_labels=unread)
+    return Pairs(
+        first_side,
+        columns.cells(b),
+        labels,
+        others,
+        a_holds,
+        groups,
+        unread_labels=unread,
+        totals=rows_given - len(columns.rows),
+        headings=(columns.headings[a] or "a", columns.headings[b] or "b"),
+        claims_identity=a_holds != "photo" or columns.names_one_person((a, b, label)),
+    )
+
+
+def _without_totals(columns: Columns, photos: tuple[int, ...]) -> Columns:
+    sides = list(zip(*map(columns.cells, photos), strict=True))
+
+    def is_of_totals(place: int) -> bool:
+        if any(map(looks_like_a_photo, sides[place])):
+            return False
+        cells = [cell.strip() for cell in columns.rows[place] if cell.strip()]
+        # A spreadsheet's sums stand under the table, often without a word. One number alone may be somebody's id.
+        are_sums = place == len(sides) - 1 and len(cells) > 1 and all(map(_SUM.fullmatch, cells))
+        return any(map(_TOTAL.fullmatch, cells)) or (are_sums and any(map(looks_like_a_photo, sides[0])))
+
+    kept = [place for place in range(len(sides)) if not is_of_totals(place)]
+    if len(kept) in (0, len(sides)):
+        return columns
+    rows, numbers = [columns.rows[place] for place in kept], [columns.numbers[place] for place in kept]
+    return replace(columns, rows=rows, numbers=numbers, widths=[columns.widths[place] for place in kept])
 
 
 def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "external_id"]]:
@@ -111,21 +153,29 @@ def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "extern
     raise columns.confusion("has one column of photos, and none of other photos, names or external ids", "a", "b")
 
 
-def _labels(columns: Columns, column: int | None) -> NDArray[np.int8]:
+def label_in(cell: str) -> int | None:
+    return _LABELS.get(cell.strip().casefold())
+
+
+def _labels(columns: Columns, column: int | None) -> tuple[NDArray[np.int8], int]:
+    """Also gives the number of cells that hold something else."""
     if column is None:
-        return np.full(len(columns.rows), UNLABELLED, np.int8)
+        return np.full(len(columns.rows), UNLABELLED, np.int8), 0
     cells = columns.cells(column)
-    meanings = {
-        cell: UNLABELLED if is_placeholder(cell) else _LABELS.get(cell.strip().casefold())
-        for cell in dict.fromkeys(cells)
-    }
-    for cell, meaning in meanings.items():
-        if meaning is None:
-            raise InvalidInputError(
-                f"{columns.label}, row {columns.numbers[cells.index(cell)]}: {cell[:60]!r} in "
-                f"{columns.heading_of(column)!r} is not a label. Use 1/0, yes/no, true/false or same/different."
-            )
-    return np.array([meanings[cell] for cell in cells], np.int8)
+    counts = Counter(cells)
+    meanings = {cell: label_in(cell) for cell in counts}
+    unread = [cell for cell, meaning in meanings.items() if meaning is None]
+    odd = [cell for cell in unread if not is_placeholder(cell)]
+    understood = sum(counts[cell] for cell, meaning in meanings.items() if meaning in (SAME, DIFFERENT))
+    # With so many, it is not a slip. The column is another one, or its words would decide half of the rates.
+    if sum(counts[cell] for cell in odd) > max(understood, 1):
+        raise InvalidInputError(
+            f"{columns.label}, row {columns.numbers[cells.index(odd[0])]}: {odd[0][:60]!r} in "
+            f"{columns.heading_of(column)!r} is not a label. Use 1/0, yes/no, true/false or same/different.",
+            flags='To go without labels, give --label-column "".',
+        )
+    labels = [UNLABELLED if (meaning := meanings[cell]) is None else meaning for cell in cells]
+    return np.array(labels, np.int8), sum(counts[cell] for cell in unread)
 
 
 def _lfw_pairs(table: Table, counts: list[int]) -> Pairs:

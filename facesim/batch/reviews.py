@@ -1,14 +1,19 @@
 """Which rows of a batch need a person's look, why, and which first."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from facesim.arrays import Doubles, Flags, Integers
 from facesim.batch.journal import BatchInput
+from facesim.gallery.records import Sample
 from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
+from facesim.recognition.identifying import copies_one_of
 from facesim.recognition.results import CAUTIONS
+from facesim.vision.copies import is_a_copy, lowest_score_of_a_copy
 
 NEAR = 0.05
 UNUSABLE = {
@@ -32,16 +37,17 @@ def remarks_on(
     first: Integers,
     second: Integers,
     decisions: Decisions,
-    disagrees: Flags,
+    findings: dict[str, Flags],
     other_faces: tuple[Flags, Flags],
 ) -> Remarks:
-    """`other_faces` says, for each side, where another face of the photo could have changed the answer."""
+    """`findings` are the rows that are wrong if the answer is right.
+
+    `other_faces` says, for each side, where another face of the photo could have changed the answer.
+    """
     several = {column: rows.tolist() for column, rows in zip("ab", other_faces, strict=True)}
     of_a, of_b = ([[f"{trouble} ({column})" for trouble in _troubles(side)] for side in sides] for column in "ab")
     distance = np.abs(decisions.scores - decisions.thresholds)
-    grave = {"disagrees with its label": disagrees} | {
-        CAUTIONS[caution].label: rows for caution, rows in decisions.cautions.items()
-    }
+    grave = findings | {CAUTIONS[caution].label: rows for caution, rows in decisions.cautions.items()}
     raised = {
         text: rows.tolist() for text, rows in ({"near the threshold": distance < NEAR} | grave).items() if rows.any()
     }
@@ -52,8 +58,6 @@ def remarks_on(
         else:
             status = sides[b if sides[a].status == "ok" else a].status
             reasons = [text for text, rows in raised.items() if rows[row]]
-        if sides[a].content_hash is not None and sides[a].content_hash == sides[b].content_hash:
-            reasons.append("same file on both sides")
         for column, troubles in (("a", of_a[a]), ("b", of_b[b])):
             if several[column][row]:
                 reasons.append(f"several faces ({column})")
@@ -108,3 +112,28 @@ def could_change_the_answer(
                 traits = policy.traits_of_bare(alternatives), policy.traits_of_bare(against[scores.argmax(axis=1)])
                 flags[column, row] = (match(policy, scores.max(axis=1), *traits, None).matches != matches[row]).any()
     return flags[0], flags[1]
+
+
+def copies_among(
+    policy: Policy,
+    sides: list[BatchInput],
+    pairs: tuple[Integers, Integers],
+    scores: Doubles,
+    on_file: Callable[[int], list[Sample]],
+) -> dict[str, Flags]:
+    """The pairs whose two sides are one file, and those whose second is a copy of the first."""
+
+    @cache
+    def is_copied(first: int, second: int, score: float) -> bool:
+        a, b = sides[first], sides[second]
+        if a.person_id is not None and b.vector is not None:
+            return copies_one_of(on_file(a.person_id), b.vector, b.sketch, policy)
+        return is_a_copy(a.sketch, b.sketch, score)
+
+    files = np.unique([side.content_hash or f"none {place}" for place, side in enumerate(sides)], return_inverse=True)[
+        1
+    ]
+    same_file, copied = (files[pairs[0]] == files[pairs[1]]) & ~np.isnan(scores), np.zeros(len(scores), bool)
+    for row in np.flatnonzero((scores >= lowest_score_of_a_copy(policy.threshold(1).cosine)) & ~same_file).tolist():
+        copied[row] = is_copied(int(pairs[0][row]), int(pairs[1][row]), float(scores[row]))
+    return {"same file on both sides": same_file, "same picture on both sides": copied}

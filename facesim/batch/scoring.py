@@ -1,17 +1,22 @@
 """Scoring pairs, and saying which need a person's look."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from facesim.arrays import Doubles, Flags, Floats, Integers
 from facesim.batch.duplicates import check_size, close_pairs, groups_of
-from facesim.batch.examining import Examiner
+from facesim.batch.examining import Examiner, other_faces_in
 from facesim.batch.journal import BatchInput, Journal
 from facesim.batch.pairs import SAME, UNLABELLED, Pairs
-from facesim.batch.reviews import Remarks, could_change_the_answer, remarks_on
+from facesim.batch.reviews import Remarks, copies_among, could_change_the_answer, remarks_on
+from facesim.errors import NotFoundError
+from facesim.gallery.records import Mark, Sample
 from facesim.matching.comparisons import Traits
 from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
@@ -21,7 +26,7 @@ from facesim.recognizer import Recognizer
 from facesim.tables.locating import Location, Photos, locate
 from facesim.words import counted
 
-_PAIRS_AT_ONCE = 20_000
+_PAIRS_AT_ONCE, _HASH_DIGITS = 20_000, 32
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,24 @@ class Scored:
     """For each pair, where its two sides are in `inputs`."""
     photos_searched: int | None = None
     """Set if this is a search for people who appear twice, and not a list of pairs."""
+    marks: Mapping[int, Mark] = field(default_factory=dict)
+    """By row."""
+    remarks_on_the_run: tuple[str, ...] = ()
+
+    def photo_hashes(self, row: int) -> str | None:
+        """What a mark is kept under. A pair that nobody can look at has none."""
+        a, b = (self.input_at(row, side).content_hash for side in (0, 1))
+        return " ".join(sorted((a[:_HASH_DIGITS], b[:_HASH_DIGITS]))) if a and b else None
+
+    def with_marks(self, marks: Mapping[str, Mark]) -> "Scored":
+        """`marks` are by their photos' hashes."""
+        known = {digest for photos in marks for digest in photos.split()}
+        seen = np.array([(side.content_hash or "")[:_HASH_DIGITS] in known for side in self.inputs])
+        rows = np.flatnonzero(seen[self.places[0]] & seen[self.places[1]]).tolist()
+        return replace(self, marks={row: mark for row in rows if (mark := marks.get(self.photo_hashes(row) or ""))})
+
+    def noting(self, *remarks: str) -> "Scored":
+        return replace(self, remarks_on_the_run=(*self.remarks_on_the_run, *remarks))
 
     def input_at(self, row: int, side: int) -> BatchInput:
         return self.inputs[int(self.places[side][row])]
@@ -76,17 +99,59 @@ class Scored:
         return doubtful[np.argsort(self.remarks.order[doubtful], kind="stable")]
 
     @property
+    def left_to_review(self) -> int:
+        return sum(row not in self.marks for row in self.doubtful.tolist())
+
+    @property
+    def unexplained_mismatches(self) -> Integers:
+        """The pairs that do not match, the furthest first, where no label says which should."""
+        if self.photos_searched is not None or (self.pairs.labels != UNLABELLED).any():
+            return np.empty(0, np.int64)
+        rows = np.flatnonzero(self.usable & ~self.matches & ~self.uncertain)
+        return rows[np.argsort(self.scores[rows], kind="stable")]
+
+    @property
+    def decided(self) -> Flags:
+        """Whether each pair is one person: by its reviewer if it has one, and otherwise by the model."""
+        same = self.matches.copy()
+        same[list(self.marks)] = [mark.verdict == "same" for mark in self.marks.values()]
+        return same
+
+    def in_the_users_words(self, row: int) -> str:
+        """The row's review, with the user's headings for its two sides."""
+        return re.sub(r"\(([ab])\)", lambda side: f"({self.pairs.headings[side[1] == 'b']})", self.reviews[row])
+
+    @property
     def notes(self) -> list[str]:
+        notes = list(self.remarks_on_the_run)
         if self.photos_searched is not None:
             people = counted(len(self.repeated), "person appears", "people appear")
-            return [f"Among {self.photos_searched:,} photos, {people} more than once. Only close pairs are listed."]
-        unread = self.pairs.unread_labels
-        return [f"Taken as unlabelled, for a label such as n/a: {counted(unread, 'row')}."] if unread else []
+            notes.append(
+                f"Among {self.photos_searched:,} photos, {people} more than once. Only close pairs are listed."
+            )
+        if unread := self.pairs.unread_labels:
+            notes.append(f"Taken as unlabelled, for a label such as n/a: {counted(unread, 'row')}.")
+        if self.pairs.totals:
+            notes.append(f"Skipped {counted(self.pairs.totals, 'row')} of totals.")
+        if self.marks:
+            same, changed = (
+                sum(mark.verdict == "same" for mark in self.marks.values()),
+                (self.decided != self.matches).sum(),
+            )
+            notes.append(
+                f"Reviewers marked {counted(len(self.marks), 'pair')}: {same:,} as the same person and "
+                f"{len(self.marks) - same:,} as different people, of which {changed:,} against the model. "
+                f"So {self.decided.sum():,} of {len(self.pairs):,} count as one person."
+            )
+        return notes
 
     @cached_property
     def repeated(self) -> list[list[str]]:
         """For a folder without names: the photos of each person who appears more than once."""
-        return groups_of((self.pairs.a[row], self.pairs.b[row]) for row in np.flatnonzero(self.matches))
+        rows, (first, second) = np.flatnonzero(self.decided).tolist(), (side.tolist() for side in self.places)
+        paths = {first[row]: self.pairs.a[row] for row in rows} | {second[row]: self.pairs.b[row] for row in rows}
+        groups = groups_of((first[row], second[row]) for row in rows)
+        return sorted(sorted({paths[face] for face in group}) for group in groups)
 
 
 def score_pairs(
@@ -100,7 +165,7 @@ def score_pairs(
     policy, located = recognizer.policy(**vars(rule or Rule())), locate(pairs.paths, photos)
     locations = list(dict.fromkeys(located.values()))
     examiner = Examiner(recognizer, photos, progress, journal)
-    sides = examiner.inputs_at(locations, with_other_faces=True)
+    sides = examiner.inputs_at(locations, every_face=False)
     places = {location: place for place, location in enumerate(locations)}
     place_of = {typed: places[location] for typed, location in located.items()}
     second = np.array([place_of[typed] for typed in pairs.b])
@@ -115,8 +180,12 @@ def score_pairs(
     scores = np.where(expired, np.nan, _scores(vectors, _anchors(vectors, sides), first, second))
     decisions = match(policy, scores, traits[second], traits[first], None)
     changeable = could_change_the_answer(policy, sides, (first, second), decisions)
-    disagrees = ~np.isnan(scores) & (pairs.labels != UNLABELLED) & (decisions.matches != (pairs.labels == SAME))
-    remarks = remarks_on(sides, first, second, decisions, disagrees, changeable)
+    is_labelled, fails = pairs.labels != UNLABELLED, ~np.isnan(scores) & ~decisions.resembles
+    findings = {
+        "disagrees with its label": ~np.isnan(scores) & is_labelled & (decisions.matches != (pairs.labels == SAME)),
+        "should match, and does not": fails & ~is_labelled & pairs.claims_identity,
+    } | copies_among(policy, sides, (first, second), scores, lambda person_id: _photos_of(recognizer, person_id))
+    remarks = remarks_on(sides, first, second, decisions, findings, changeable)
     return Scored(pairs, decisions, remarks, policy.threshold(1), recognizer.pack, sides, (first, second))
 
 
@@ -132,21 +201,33 @@ def find_duplicates(
     check_size(len(paths))
     policy = recognizer.policy(**vars(rule or Rule()))
     locations = [Location(photos.find(path)) for path in paths]
-    sides = Examiner(recognizer, photos, progress, journal).inputs_at(locations, with_other_faces=False)
+    sides = Examiner(recognizer, photos, progress, journal).inputs_at(locations, every_face=True)
+    others = [other_faces_in(side, policy.threshold(1).cosine) for side in sides]
+    too_poor = sum(list(side.other_norms).count(0) for side in sides)
+    photo_of = np.array([*range(len(paths)), *(photo for photo, own in enumerate(others) for _ in own), len(paths)])
+    sides += chain.from_iterable(others)
     usable = np.array([side.vector is not None for side in sides])
     rows, (vectors, traits) = np.flatnonzero(usable), _vectors_and_traits(recognizer, policy, sides)
-    first, second, decisions = close_pairs(policy, vectors[rows], traits[rows], padding=int((~usable).sum()))
+    first, second, decisions = close_pairs(policy, vectors[rows], traits[rows], photo_of[rows], int((~usable).sum()))
     # A photo that cannot be used is paired with nothing, which is the last of the sides.
     first = np.concatenate([rows[first], np.flatnonzero(~usable)])
     second = np.concatenate([rows[second], np.full((~usable).sum(), len(sides))])
     typed, none = [*paths, ""], np.zeros(len(first), bool)
     sides.append(BatchInput("ok", vectors[0]))
-    remarks = remarks_on(sides, first, second, decisions, none, (none, none))
-    pairs = Pairs(
-        [typed[row] for row in first], [typed[row] for row in second], np.full(len(first), UNLABELLED, np.int8)
-    )
-    threshold = policy.threshold(max(len(rows) - 1, 1))
-    return Scored(pairs, decisions, remarks, threshold, recognizer.pack, sides, (first, second), len(paths))
+    copies = copies_among(policy, sides, (first, second), decisions.scores, lambda person_id: [])
+    remarks = remarks_on(sides, first, second, decisions, copies, (none, none))
+    a, b = ([typed[photo] for photo in photo_of[side]] for side in (first, second))
+    pairs, threshold = Pairs(a, b, np.full(len(first), UNLABELLED, np.int8)), policy.threshold(max(len(rows) - 1, 1))
+    result = Scored(pairs, decisions, remarks, threshold, recognizer.pack, sides, (first, second), len(paths))
+    left_out = f"Too poor or covered to be searched for: {counted(too_poor, 'face')} beside a photo's main one."
+    return result.noting(left_out) if too_poor else result
+
+
+def _photos_of(recognizer: Recognizer, person_id: int) -> list[Sample]:
+    """None of somebody who was erased during the run."""
+    with suppress(NotFoundError):
+        return recognizer.gallery.photos(person_id)
+    return []
 
 
 def _vectors_and_traits(recognizer: Recognizer, policy: Policy, sides: list[BatchInput]) -> tuple[Floats, Traits]:

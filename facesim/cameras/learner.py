@@ -53,5 +53,5 @@ def _passed(frame: DecidedFrame, face: Face) -> float | None:
     searched = frame.faces[face]
     closest = searched.closest(frame.policy.no_looser_than(replace(frame.policy, rule=Rule())), Door())
     decision, is_theirs = closest.decision, closest.ranking[0].person.id == face.id
-    is_clear = decision.matches and decision.score >= decision.threshold + _MARGIN
+    is_clear = decision.matches and decision.score >= decision.threshold + frame.policy.scale * _MARGIN
     return decision.threshold if is_theirs and is_clear and not searched.face.obscured else None

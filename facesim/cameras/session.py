@@ -176,7 +176,9 @@ class LiveSession:
             SearchedFace.of(own.policy, found, row, face, check(photo.pixels, face.detection) if check else None)
             for row, face in enumerate(embedded)
         ]
-        searched = list(map(SearchedFace.as_one_of, searched, self._tries.of(embedded, pack.threshold, time)))
+        searched = list(
+            map(SearchedFace.as_one_of, searched, self._tries.of(embedded, pack.threshold, time, own.policy.reach))
+        )
         if check and embedded:
             self._note_greyness(photo)
         self.threshold = own.policy.shared_by(FIRST_TRIES).threshold(found.people)

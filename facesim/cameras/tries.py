@@ -39,8 +39,8 @@ class _Visitor:
     def likeness(self, vector: Floats) -> float:
         return max(float(one @ vector) for one in (self.vector, *(look.vector for look in self.looks)))
 
-    def tries_of(self, face: EmbeddedFace) -> int:
-        cosines = [(look, float(look.vector @ face.vector)) for look in self.looks]
+    def tries_of(self, face: EmbeddedFace, reach: float) -> int:
+        cosines = [(look, 1 - (1 - float(look.vector @ face.vector)) / reach) for look in self.looks]
         same = [look for look, cosine in cosines if cosine >= _SAME_LOOK_FROM]
         # The poor frames of somebody who is still walking up must not use up the share of their good ones.
         if any(not look.is_poor for look in same) or (same and face.problem):
@@ -62,8 +62,11 @@ class Tries:
         self._visitors: list[_Visitor] = []
         self._last_frame_at = 0.0
 
-    def of(self, faces: list[EmbeddedFace], same_person: float, time: float) -> list[int]:
-        """For each face of the next frame, how many tries its threshold must allow for. `same_person` is a cosine."""
+    def of(self, faces: list[EmbeddedFace], same_person: float, time: float, reach: float = 1.0) -> list[int]:
+        """For each face of the next frame, how many tries its threshold must allow for.
+
+        `same_person` is a cosine, and `reach` is the policy's.
+        """
         self._visitors = [
             one
             for one in self._visitors
@@ -76,7 +79,7 @@ class Tries:
                 self._visitors.append(visitor := _Visitor(face.vector, time))
             unclaimed = [one for one in unclaimed if one is not visitor]
             visitor.vector, visitor.seen_at = face.vector, time
-            tries.append(visitor.tries_of(face))
+            tries.append(visitor.tries_of(face, reach))
         return tries
 
     def clear(self) -> None:

@@ -1,7 +1,8 @@
 """facesim batch"""
 
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -29,6 +30,13 @@ def batch(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The results, as .csv or .xlsx.")] = Path("results.csv"),
     doubtful: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write only the rows to review.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    previous: Annotated[
+        Path | None, typer.Option(metavar="RESULTS", help="Carry over the marks of these earlier results.")
+    ] = None,
+    job: Annotated[
+        Literal["repeats", "people"] | None,
+        typer.Option(help="For a folder: find who repeats, or take each subfolder for a person.  [default: a guess]"),
+    ] = None,
     no_faces: Annotated[bool, typer.Option("--no-faces", help="Leave the faces out of the report.")] = False,
     group_by: Annotated[str | None, typer.Option(metavar="HEADING", help="Give the rates for each value here.")] = None,
     resume: Annotated[
@@ -47,31 +55,40 @@ def batch(
 
     Example: facesim batch pairs.xlsx --root photos --report report.html
     """
-    from facesim.batch.duplicates import is_flat
+    from facesim.batch.folders import about_a_guess, likely_job, pairs_by_subfolder
     from facesim.batch.journal import journal_path, keeping_journal
-    from facesim.batch.pairs import pairs_among, pairs_in_table
-    from facesim.batch.results import write_results
+    from facesim.batch.pairs import pairs_in_table
+    from facesim.batch.results import EarlierMarks, write_results
     from facesim.batch.scoring import find_duplicates, score_pairs
     from facesim.tables.folders import SkippedFiles, named_photos
     from facesim.tables.locating import PhotosOnDisk, check_first_paths
     from facesim.tables.reading import read_table
     from facesim.tables.writing import check_fits
 
-    skipped, pairs = SkippedFiles(), None
+    skipped, pairs, notes, earlier = SkippedFiles(), None, [], EarlierMarks({}, [])
+    if previous:
+        earlier = EarlierMarks.of(read_table(previous), datetime.fromtimestamp(previous.stat().st_mtime, UTC))
     if source.is_dir():
         if group_by is not None:
             raise InvalidInputError("--group-by names a column of a table, and a folder has none.")
-        named = [(name, photo.relative_to(source).as_posix()) for name, photo in named_photos(source, skipped)]
-        paths, photos = [path for _, path in named], PhotosOnDisk(source)
-        if not is_flat(paths):
-            pairs = pairs_among(named, max_pairs, seed, loose={path for path in paths if is_flat([path])})
+        paths = [photo.relative_to(source).as_posix() for _, photo in named_photos(source, skipped)]
+        photos = PhotosOnDisk(source)
+        if job is None and any("/" in path for path in paths):
+            notes.append(f"{about_a_guess(likely_job(paths))} That is a guess; --job chooses.")
+        if (job or likely_job(paths)) == "people":
+            pairs = pairs_by_subfolder([(path, path) for path in paths], max_pairs, seed)
     else:
+        if job:
+            raise InvalidInputError("--job is for a folder. A table names its pairs itself.")
         pairs = pairs_in_table(read_table(source, sheet, encoding), columns, group_by)
         paths, photos = pairs.paths, PhotosOnDisk(root or source.parent)
     check_first_paths(paths, photos)
     outputs = list(filter(None, (out, doubtful, report)))
     at_risk = paths if any(output.exists() for output in outputs) else ()
     check_outputs(outputs, [source, *map(Path, filter(None, map(photos.find, at_risk)))])
+    if previous:
+        # The new results hold only the marks that still apply, so they must not take the old ones' place.
+        check_outputs(outputs, [previous])
     check_outputs([journal_path(out)], [source, *outputs])
     for table in filter(None, (out, doubtful)):
         check_fits(table, len(pairs or paths))
@@ -85,16 +102,21 @@ def batch(
                 result = find_duplicates(recognizer, paths, photos, update, journal)
             else:
                 result = score_pairs(recognizer, pairs, photos, update, journal)
+        stored = recognizer.gallery.marks() if config.gallery else {}
+        # Of two marks on one pair, the later one counts.
+        marks = sorted([*stored.items(), *earlier.marks.items()], key=lambda one: one[1].time.replace(microsecond=0))
+        result, name = result.with_marks(dict(marks)), source.absolute().name
+        result = result.noting(*notes, *earlier.notes_on(result))
         with replacing(out) as file:
-            write_results(file, out, result)
+            write_results(file, out, result, name)
         if doubtful:
             with replacing(doubtful) as file:
-                write_results(file, doubtful, result, result.doubtful)
+                write_results(file, doubtful, result, name, result.doubtful)
         if report:
             from facesim.batch.report import render_report
 
             with replacing(report) as file:
-                file.write(render_report(recognizer, result, photos, source.absolute().name, faces=not no_faces))
+                file.write(render_report(recognizer, result, photos, name, faces=not no_faces))
     (_summarise_as_json if json else _summarise)(result)
     if skipped:
         remark(str(skipped))
@@ -105,8 +127,9 @@ def batch(
 def _summarise_as_json(result: "Scored") -> None:
     from facesim.batch.summary import Summary, by_group
 
-    fields = Summary.of(result).as_json() | {"threshold": result.threshold.cosine, "review": len(result.doubtful)}
+    fields = Summary.of(result).as_json() | {"threshold": result.threshold.cosine, "review": result.left_to_review}
     fields["warned"] = fields["uncertain"]
+    fields |= {"marked": len(result.marks), "notes": result.notes}
     if result.pairs.unread_labels:
         fields["unread_labels"] = result.pairs.unread_labels
     if result.photos_searched is not None:
@@ -123,7 +146,7 @@ def _summarise(result: "Scored") -> None:
     uncertain = f"{summary.uncertain:,} uncertain, " if summary.uncertain else ""
     say(
         f"{counted(summary.pairs, 'pair')}: {summary.matches:,} match, {summary.mismatches:,} do not, {uncertain}"
-        f"{summary.pairs - summary.scored:,} could not be scored. {len(result.doubtful):,} to review."
+        f"{summary.pairs - summary.scored:,} could not be scored. {result.left_to_review:,} to review."
     )
     say(str(result.threshold))
     for note in result.notes:
@@ -131,10 +154,10 @@ def _summarise(result: "Scored") -> None:
     for photos in [] if result.photos_searched is None else result.repeated:
         say(f"One person: {', '.join(photos)}")
     figures = {
-        "Accuracy": summary.accuracy,
         "False match rate": summary.fmr,
         "False non-match rate": summary.fnmr,
         "Equal error rate": summary.tradeoff and percent(summary.tradeoff.eer),
+        "Accuracy": summary.accuracy,
         "Ten-fold accuracy": summary.fold_accuracy and percent(summary.fold_accuracy),
     }
     for title, figure in figures.items():

@@ -1,7 +1,8 @@
 """facesim calibrate"""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,76 +10,90 @@ from facesim.cli import options, shared
 from facesim.cli.console import progress_bar, remark, say, say_json, say_table
 from facesim.cli.opening import load_models, open_recognizer, report_written
 from facesim.config import Config
+from facesim.disk import check_outputs, replacing
+from facesim.errors import InvalidInputError
+from facesim.words import counted
 
-_RATES_SHOWN = (1e-1, 1e-2, 1e-3, 1e-4)
+if TYPE_CHECKING:
+    from facesim.evaluation.findings import Findings
+    from facesim.recognition.calibration import LabelledPhoto
+
 _MIX_UPS_SHOWN = 20
 
 
 @shared.configured(shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
+@shared.with_labelled_columns
 def calibrate(
     config: Config,
-    folder: Annotated[
-        Path | None, typer.Argument(metavar="[FOLDER]", help="Name/photo.jpg.  [default: the gallery]")
+    columns: dict[str, str | None],
+    source: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FOLDER|TABLE]", help="Name/photo.jpg, or names and photos.  [default: the gallery]"),
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Save the result, and any --fmr, in the gallery.")] = False,
     fmr: options.Fmr = None,
     threshold: options.Threshold = None,
+    group_by: Annotated[str | None, typer.Option(metavar="HEADING", help="Give the rates for each value here.")] = None,
+    compare: Annotated[str | None, typer.Option(metavar="PACK", help="Put this pack beside the one in use.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    root: options.Root = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
     """Measure the error rates on your own people.
 
-    Example: facesim calibrate --apply
+    Example: facesim calibrate people.csv --group-by Site --compare buffalo_sc --report rates.html
     """
-    from facesim.evaluation.conclusion import Conclusion
-    from facesim.evaluation.rates import percent
+    from facesim.evaluation.findings import Findings
     from facesim.matching.thresholds import Rule
     from facesim.tables.folders import SkippedFiles, named_photos
-    from facesim.words import one_in
+    from facesim.tables.labelled import LabelledTable
+    from facesim.tables.locating import PhotosOnDisk
+    from facesim.tables.reading import read_table
 
-    skipped = SkippedFiles()
-    rule, entries = Rule(fmr, threshold), named_photos(folder, skipped) if folder else None
-    if apply or folder is None:
+    skipped, rule, entries, left_out = SkippedFiles(), Rule(fmr, threshold), list["LabelledPhoto"](), 0
+    if source and not source.is_dir():
+        table = LabelledTable.of(
+            read_table(source, sheet, encoding), columns, PhotosOnDisk(root or source.parent), group_by
+        )
+        entries, left_out = list(table.entries), table.left_out
+    elif group_by is not None:
+        raise InvalidInputError("--group-by names a column, so give a table of names and photos.")
+    elif source:
+        entries = list(named_photos(source, skipped))
+    elif compare:
+        raise InvalidInputError("--compare embeds the photos again, so give a folder or a table of them.")
+    if report:
+        check_outputs(
+            [report], [*filter(None, [source]), *(entry[1] for entry in entries if isinstance(entry[1], Path))]
+        )
+    if apply or source is None:
         config = config.with_a_gallery()
-    recognizer = open_recognizer(config, create=apply and bool(folder))
-    if entries:
-        load_models(recognizer, yes)
+    recognizer = open_recognizer(config, create=apply and bool(source))
+    rivals = [open_recognizer(replace(config, pack=compare, gallery=None))] if compare else []
+    if compare == recognizer.pack:
+        raise InvalidInputError(f"{compare} is the pack in use. Choose another to compare it with.")
+    for one in [recognizer, *rivals] if source else ():
+        load_models(one, yes)
     with progress_bar("Embedding") as update:
-        result = recognizer.calibrate(entries, update)
-    now = recognizer.threshold(result.people)
-    policies = {"now": recognizer.policy()}
-    conclusion = Conclusion.of(result, policies["now"])
-    mix_ups = [mix_up.description for mix_up in result.mix_ups]
-    if result.curve:
-        asked = {"asked": rule} if rule else {}
-        rules = asked | {one_in(rate): Rule(fmr=rate) for rate in _RATES_SHOWN}
-        policies |= {title: result.policy(one) for title, one in rules.items()}
-    rows = [
-        (title, policy.threshold(result.people).cosine, *result.rates(policy)) for title, policy in policies.items()
-    ]
+        result = recognizer.calibrate(entries if source else None, update)
+        others = {one.pack: one.calibrate(entries, update) for one in rivals}
+    if left_out:
+        result.notes.append(f"Left out, without a name or a photo that was found: {counted(left_out, 'row')}.")
+    findings = Findings(recognizer.pack, result, recognizer.policy(), rule, others)
+    if report:
+        with replacing(report) as file:
+            file.write(findings.report(source.absolute().name if source else "The gallery"))
+        remark(f"Wrote {report}")
     if apply:
         recognizer.gallery.apply(result, fmr=fmr, threshold=threshold)
-    final = recognizer.threshold() if apply else now
+    final = recognizer.threshold() if apply else recognizer.threshold(result.people)
     if json:
-        points: list[dict[str, Any]] = [
-            {"rule": title, "threshold": cosine, "strangers_named": vars(named), "missed": missed and vars(missed)}
-            for title, cosine, named, missed in rows
-        ]
-        facts = {key: getattr(result, key) for key in ("people", "photos", "measures", "notes")}
-        facts |= {"promise": conclusion.promise, "should_apply": conclusion.should_apply, "mix_ups": mix_ups}
-        say_json(facts | {"threshold": final.cosine, "applied": apply, "points": points})
+        say_json(findings.as_json() | {"threshold": final.cosine, "applied": apply})
     else:
-        say(f"{conclusion.headline}. {conclusion.evidence} {conclusion.advice}")
-        for mix_up in mix_ups[:_MIX_UPS_SHOWN]:
-            say(f"  {mix_up}")
-        say(f"{result.people:,} people, {result.photos:,} photos. Intervals are 95 %, and count people.")
-        say_table(
-            ("Rule", "Threshold", "Strangers named", "Enrolled missed"), [(t, f"{c:.3f}", *r) for t, c, *r in rows]
-        )
-        if result.measures:
-            say_table(("Measure", "Equal error rate"), [(name, percent(eer)) for name, eer in result.measures.items()])
-        for note in result.notes:
-            say(note)
+        _describe(findings)
     if skipped:
         remark(str(skipped))
     if apply:
@@ -89,3 +104,16 @@ def calibrate(
         )
         remark(f"Applied. {final}{unused}")
         report_written(recognizer.gallery)
+
+
+def _describe(findings: "Findings") -> None:
+    result, conclusion = findings.calibration, findings.conclusion
+    say(f"{conclusion.headline}. {conclusion.evidence} {conclusion.advice}")
+    for mix_up in result.mix_ups[:_MIX_UPS_SHOWN]:
+        say(f"  {mix_up.description}")
+    say(f"{result.people:,} people, {result.photos:,} photos. Intervals are 95 %, and count people.")
+    for listing in findings.listings():
+        say(f"\n{listing.title}:")
+        say_table(listing.headings, listing.rows)
+    for note in result.notes:
+        say(note)

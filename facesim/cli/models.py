@@ -1,16 +1,20 @@
 """facesim models"""
 
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from facesim.cli import options, shared
 from facesim.cli.console import confirm, progress_bar, remark, say, say_json, say_table
-from facesim.cli.opening import fetch, open_recognizer, report_written
+from facesim.cli.opening import fetch, load_models, open_recognizer, report_written
 from facesim.config import Config
-from facesim.errors import ModelError
+from facesim.disk import check_outputs
+from facesim.errors import InvalidInputError, ModelError
 
-commands = typer.Typer(help="List and fetch model packs, and move a gallery to another.", no_args_is_help=True)
+commands = typer.Typer(help="List, fetch and fit model packs, and move a gallery to another.", no_args_is_help=True)
 
 
 @commands.command("list")
@@ -25,21 +29,24 @@ def list_packs(config: Config, json: options.Json = False) -> None:
     def state(*files: ModelFile) -> str:
         return "missing" if folder.missing(files) else "ready" if all(map(folder.is_intact, files)) else "damaged"
 
-    rows: list[tuple[str, str, bool | None, str]] = []
+    rows: list[tuple[str, str, bool | None, str, bool]] = []
     for name in folder.pack_names():
         try:
             pack = folder.pack(name)
-            rows.append((name, state(*pack.files), pack.curve is not None, pack.licence))
+            rows.append(
+                (name, state(*pack.files), pack.curve is not None, pack.licence, pack.impostor_model is not None)
+            )
         except ModelError as error:
             remark(str(error))
-            rows.append((name, "damaged", None, ""))
-    rows.append((LIVENESS.folder, state(LIVENESS), None, "Apache-2.0"))
+            rows.append((name, "damaged", None, "", False))
+    rows.append((LIVENESS.folder, state(LIVENESS), None, "Apache-2.0", False))
     if json:
         for row in rows:
-            say_json(dict(zip(("name", "status", "calibrated", "licence"), row, strict=True)))
+            say_json(dict(zip(("name", "status", "calibrated", "licence", "background"), row, strict=True)))
         return
     words = {True: "measured curve", False: "uncalibrated", None: ""}
-    say_table(("Pack", "Files", "Threshold", "Licence"), [(*row[:2], words[row[2]], row[3]) for row in rows])
+    shown = [(*row[:2], words[row[2]] + ", no background" * bool(row[2] and not row[4]), row[3]) for row in rows]
+    say_table(("Pack", "Files", "Threshold", "Licence"), shown)
     remark(f"Models: {folder.path}")
 
 
@@ -67,6 +74,47 @@ def fetch_packs(
         if chosen and not lacking:
             folder.fetch([], extras=chosen.extras)
         say(f"{name} is ready in {folder.path}")
+
+
+@commands.command()
+@shared.configured(shared.INFERENCE)
+def fit(
+    config: Config,
+    name: Annotated[str, typer.Argument(metavar="PACK")],
+    labelled: Annotated[
+        Path, typer.Argument(metavar="LABELLED_FOLDER", help="Name/photo.jpg of 300 adults or more, better 2,000.")
+    ],
+    background: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="2,000 faces or more, of all ages and origins. They need no names."),
+    ] = None,
+    yes: options.Yes = False,
+) -> None:
+    """Measure a pack, so that it keeps an error rate. Without a background, that holds only for the labelled people.
+
+    Example: facesim models fit mine lfw --background fairface
+    """
+    from facesim.matching.thresholds import Rule
+    from facesim.packs.fits import FIT_FILE
+    from facesim.tables.folders import named_photos, photo_files
+
+    entries, others = named_photos(labelled), photo_files([background]) if background else None
+    recognizer = open_recognizer(replace(config, pack=name, gallery=None))
+    if recognizer.models.pack.impostor_model and not background:
+        raise InvalidInputError(f"{name} has a background model, which goes with its curve. Give --background too.")
+    load_models(recognizer, yes)
+    folder = recognizer.models.folder
+    with suppress(OSError):
+        (folder.path / name).mkdir(parents=True, exist_ok=True)
+    check_outputs([folder.path / name / FIT_FILE])
+    with progress_bar("Embedding") as update:
+        result = recognizer.fit(entries, labelled.resolve().name, others, update)
+    path = folder.save_fit(result.pack)
+    with_others = f" and {result.background:,} other faces" if result.background else ""
+    say(f"Fitted {name} on {result.people:,} people{with_others}. {result.pack.policy(Rule()).threshold(1)}")
+    if result.unusable:
+        remark(f"Photos that could not be read, had no face or came twice: {result.unusable:,}.")
+    remark(f"Wrote {path}. Start a running app anew. A gallery's own calibration still comes first.")
 
 
 @commands.command()

@@ -149,6 +149,11 @@ def with_pair_columns(command: Command) -> Command:
     return _as_one_argument("columns", _column_options("a", "b", "label", "name", "id", "photo"), _by_role)(command)
 
 
+def with_labelled_columns(command: Command) -> Command:
+    """The same for a table of people's photos to measure on."""
+    return _as_one_argument("columns", _column_options("name", "id", "photo"), _by_role)(command)
+
+
 def _column_options(*roles: str) -> dict[str, tuple[Any, Any]]:
     help = "The column of {}, by heading or number."
     return {f"{role}_column": _text("HEADING", help.format(_COLUMNS[role])) for role in roles}

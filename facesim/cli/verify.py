@@ -28,6 +28,8 @@ def verify(
 
     Example: facesim verify badge.jpg today.jpg
     """
+    from facesim.recognition.results import SAME_PICTURE
+
     if len(photos) != (2 if person is None else 1):
         raise InvalidInputError("Give two photos, or --person NAME and one photo.")
     if person is not None:
@@ -45,6 +47,8 @@ def verify(
         say(f"{'Match' if result.match else 'Uncertain' if result.uncertain else 'No match'}: {figures}")
         for warning in result.warnings:
             remark(warning)
+        if result.same_picture:
+            say(SAME_PICTURE)
         if not result.warnings:
             remark(str(recognizer.threshold(1)))
         for portrait in result.portraits:

@@ -74,7 +74,7 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
         has_closest[rows] = match(policy, *with_closest).resembles
     # A photo is also wrong if it matches somebody else clearly better than the person that it is filed under.
     usual = match(thresholds.own_photo, *with_own).thresholds
-    needed = np.maximum(usual, np.where(has_closest, closest_score - _CLEARLY_CLOSER, -1))
+    needed = np.maximum(usual, np.where(has_closest, closest_score - policy.scale * _CLEARLY_CLOSER, -1))
     found = []
     for person in np.unique(known.owners[own < needed]):
         rows = np.array(known.rows_of(person))

@@ -1,7 +1,7 @@
 """Measuring error rates on known people, and fitting a curve to them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from facesim.matching.decision import match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve, Rule, comparison_rate
 from facesim.matching.vectors import highest
+from facesim.records import Record
 from facesim.words import one_in
 
 ENOUGH_PEOPLE = 100
@@ -41,6 +42,8 @@ class _Trials:
     """The person whose photo each comparison tries."""
     closest: Integers
     """The person whom it is tried against."""
+    groups: Integers
+    """That of each photo."""
 
     def matches(self, policy: Policy) -> Flags:
         return match(policy, self.scores, self.photos, self.people, self.cohort).matches
@@ -53,6 +56,26 @@ class MixUp:
     description: str
     people: tuple[int, ...]
     """Whom it concerns, as the calibration numbers them."""
+
+
+@dataclass(frozen=True)
+class DetPoint(Record):
+    """Both error rates of one comparison, at a fixed cosine."""
+
+    group: str | None
+    """None for everybody."""
+    threshold: float
+    fmr: float
+    fnmr: float
+
+
+@dataclass(frozen=True)
+class EqualFooting:
+    """The loosest fixed cosine that names at most a given share of the strangers, and what that does."""
+
+    cosine: float
+    named: Rate
+    missed: Rate | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +95,10 @@ class Calibration:
     _policy: Policy = field(repr=False)
     _strangers: _Trials = field(repr=False)
     _enrolled: _Trials | None = field(repr=False)
+    _groups_of: tuple[Integers, Integers] = field(repr=False)
+    """Of the photo of each score in `same`, and in `different`."""
+    groups: list[str] = field(default_factory=list)
+    """If the photos came with any."""
     embedder: str = field(default="", repr=False)
     mix_ups: list[MixUp] = field(default_factory=list)
     """They stay in the measurement and the curve: leaving out whoever scores high would hide real look-alikes too."""
@@ -81,6 +108,39 @@ class Calibration:
     @cached_property
     def tradeoff(self) -> Tradeoff | None:
         return Tradeoff.of(self.same, self.different) if len(self.same) else None
+
+    def tradeoff_of(self, group: str) -> Tradeoff | None:
+        same, different = (own == self.groups.index(group) for own in self._groups_of)
+        return Tradeoff.of(self.same[same], self.different[different]) if same.any() and different.any() else None
+
+    @cached_property
+    def rows(self) -> list[DetPoint]:
+        """The DET curves of everybody, and then of each group. `to_frame` makes a table of them."""
+        curves = {None: self.tradeoff} | {group: self.tradeoff_of(group) for group in self.groups}
+        return [DetPoint(group, *point) for group, curve in curves.items() if curve for point in curve.points()]
+
+    def at_strangers(self, share: float) -> EqualFooting:
+        scores, owners = np.asarray(self._strangers.scores, np.float64), self._strangers.owners
+        order = np.argsort(-scores)
+        named = np.cumsum(1 / np.bincount(owners)[owners[order]]) / len(np.unique(owners))
+        first_refused = scores[order][min(int(np.searchsorted(named, share + 1e-12)), len(order) - 1)]
+        cosine = min(float(first_refused) + 1e-6, 1)
+        return EqualFooting(cosine, *self.rates(Policy.fixed(cosine)))
+
+    def rates_by_group(self, policy: Policy) -> dict[str, tuple[int, Rate, Rate | None]]:
+        """Each group's people, and their two rates when they are tried against everybody."""
+        strangers, enrolled, rates = self._strangers, self._enrolled, {}
+        named, found = strangers.matches(policy), enrolled.matches(policy) if enrolled else np.empty(0, bool)
+        for number, group in enumerate(self.groups):
+            if (own := strangers.groups == number).any():
+                paired = enrolled.groups == number if enrolled else found
+                missed = _per_person(~found[paired], enrolled.owners[paired]) if enrolled and paired.any() else None
+                rates[group] = (
+                    len(np.unique(strangers.owners[own])),
+                    _per_person(named[own], strangers.owners[own]),
+                    missed,
+                )
+        return rates
 
     def strangers_named(self, cosine: float) -> Rate:
         """How often one of these people, were they not enrolled, would pass this fixed threshold as another."""
@@ -121,27 +181,35 @@ class Calibration:
         return replace(self._policy, rule=rule, calibration=self.curve)
 
 
-def calibrate(vectors: Floats, norms: Doubles, owners: Integers, policy: Policy) -> Calibration:
-    """`owners` number the people in rising order. `policy` is the one in use."""
+def calibrate(
+    vectors: Floats, norms: Doubles, owners: Integers, policy: Policy, groups: Sequence[str] = ()
+) -> Calibration:
+    """`owners` number the people in rising order. `policy` is the one in use. `groups` are each photo's, if any."""
     if len(np.unique(owners)) < 2:
         raise InvalidInputError("Calibration needs photos of at least two people.")
     rows = Labelled(vectors, owners).originals()
     known, random = Labelled(vectors[rows], owners[rows]), np.random.default_rng(0)
     own = known.own_scores().astype(np.float64)
     paired = ~np.isnan(own)
-    probes, closest, best, different = _as_strangers(known, random)
+    probes, closest, best, different, tried_photos = _as_strangers(known, random)
+    titles, numbers = np.unique(list(groups) or [""] * len(owners), return_inverse=True)
+    group_of = numbers[rows]
     enough = known.people >= ENOUGH_PEOPLE
     curve = (policy.pack_curve or fit_curve(different, known.people)) if enough else policy.curve
     if curve is not None:
         shift = _shift(curve, best[:, 0].astype(np.float64), known.owners[probes], known.people)
         curve = curve.shifted(shift if enough else max(shift, 0))
+        if policy.impostor_model is None:
+            curve = replace(curve, measured_on=f"the {known.people:,} people whom it was calibrated on")
     photos = policy.traits(known.vectors[probes], norms[rows][probes], False)
     people, tried = policy.traits_of_bare(known.templates), np.flatnonzero(paired[probes])
     # A stranger's own entry is left out of the search, and the rate is still that of the whole gallery.
     cohort = replace(Cohort.of(best[:, 1:], known.people - 1), gallery_size=known.people)
-    as_strangers = _Trials(best[:, 0], photos, people[closest], cohort, known.owners[probes], closest)
+    as_strangers = _Trials(best[:, 0], photos, people[closest], cohort, known.owners[probes], closest, group_of[probes])
     persons, cohort = known.owners[probes[tried]], Cohort.of(best[tried, :COHORT_SIZE], known.people)
-    as_enrolled = _Trials(own[probes[tried]], photos[tried], people[persons], cohort, persons, persons)
+    as_enrolled = _Trials(
+        own[probes[tried]], photos[tried], people[persons], cohort, persons, persons, group_of[probes[tried]]
+    )
     result = Calibration(
         known.people,
         len(rows),
@@ -153,6 +221,8 @@ def calibrate(vectors: Floats, norms: Doubles, owners: Integers, policy: Policy)
         policy,
         as_strangers,
         as_enrolled if len(tried) else None,
+        (group_of[paired], group_of[tried_photos]),
+        titles.tolist() if groups else [],
     )
     return replace(result, notes=_notes(result, copies=len(owners) - len(rows)))
 
@@ -168,26 +238,25 @@ def fit_curve(different: Doubles, people: int) -> Curve:
     return Curve(tuple(rates.tolist()), tuple(np.tanh(heights).tolist()), float(slope))
 
 
-def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integers, Integers, Floats, Doubles]:
+def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integers, Integers, Floats, Doubles, Integers]:
     """Try photos against the other people.
 
-    Returns the rows that were tried, the closest person and the highest scores of each, and a sample of all scores.
+    Returns the rows that were tried, the closest person and the highest scores of each, and a sample of all scores
+    with the row of each.
     """
     place = np.arange(len(known.owners)) - known.starts[known.owners]
     probes = np.sort(np.argsort(place, kind="stable")[:_MAX_PROBES])
     share = min(_MAX_PAIRS / (len(probes) * known.people), 1)
-    closest, best, sampled = [], [], []
-    for _, scores in known.scores_against_others(probes):
+    closest, best, sampled, sampled_rows = [], [], [], []
+    for part, scores in known.scores_against_others(probes):
         closest.append(scores.argmax(axis=1))
         best.append(highest(scores, min(1 + COHORT_SIZE, known.people - 1)))
-        sampled.append(scores.ravel() if share == 1 else random.choice(scores.ravel(), int(scores.size * share)))
+        places = np.arange(scores.size) if share == 1 else random.choice(scores.size, int(scores.size * share))
+        places = places[places % known.people != known.owners[part[places // known.people]]]
+        sampled.append(scores.ravel()[places])
+        sampled_rows.append(part[places // known.people])
     different = np.concatenate(sampled, dtype=np.float64)
-    return (
-        probes,
-        np.concatenate(closest),
-        np.concatenate(best),
-        different[different > -1] if different.max() > -1 else different,
-    )
+    return probes, np.concatenate(closest), np.concatenate(best), different, np.concatenate(sampled_rows)
 
 
 def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
@@ -242,6 +311,11 @@ def _notes(result: Calibration, copies: int) -> list[str]:
         notes.append(f"This pack has no curve, and it takes {ENOUGH_PEOPLE} people to make one.")
     elif result.people < ENOUGH_PEOPLE:
         notes.append(f"With fewer than {ENOUGH_PEOPLE} people the threshold can only become stricter.")
+    if result.curve and result.policy(Rule()).impostor_model is None:
+        notes.append(
+            "This pack has no background model, so its rate holds only for people like these. Others, such as "
+            "children, may be taken for each other far more often. `facesim models fit` makes one."
+        )
     if not len(result.same):
         notes.append("Nobody has two different photos, so nothing can be said about enrolled people being missed.")
     if copies:

@@ -1,6 +1,6 @@
-"""The geometry of the report's charts. The template draws them as SVG."""
+"""The geometry of the reports' charts. The template draws them as SVG."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from facesim.arrays import Doubles
 from facesim.evaluation.rates import Tradeoff, histogram, percent
 
 WIDTH, HEIGHT = 400, 230
+_COLOURS = 8
 _MIN_FOR_AN_AREA, _MARK_HEIGHT = 20, 0.12
 
 
@@ -83,6 +84,12 @@ def roc(tradeoff: Tradeoff) -> Chart:
     return chart.draw("", "curve", tradeoff.fmr, 1 - tradeoff.fnmr)
 
 
-def det(tradeoff: Tradeoff) -> Chart:
-    x, y = Axis.of_rates("False match rate", tradeoff.fmr), Axis.of_rates("False non-match rate", tradeoff.fnmr)
-    return Chart("DET", x, y).draw("", "curve", tradeoff.fmr, tradeoff.fnmr)
+def det(tradeoffs: Mapping[str, Tradeoff], title: str = "DET") -> Chart:
+    """A curve for each, under its name."""
+    x = Axis.of_rates("False match rate", np.concatenate([one.fmr for one in tradeoffs.values()]))
+    chart = Chart(
+        title, x, Axis.of_rates("False non-match rate", np.concatenate([one.fnmr for one in tradeoffs.values()]))
+    )
+    for place, (name, tradeoff) in enumerate(tradeoffs.items()):
+        chart.draw(name, f"curve{place % _COLOURS or ''}", tradeoff.fmr, tradeoff.fnmr)
+    return chart

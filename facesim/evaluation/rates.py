@@ -72,6 +72,11 @@ class Tradeoff:
         rates = np.geomspace(self.fmr[self.fmr > 0].min(), 1, 200)
         return rates, self.fnmr[np.searchsorted(self.fmr, rates + 1e-12, side="right") - 1]
 
+    def points(self) -> list[tuple[float, float, float]]:
+        """The threshold and both rates at the places of the `outline`, from the strictest on."""
+        rows = np.unique(np.searchsorted(self.fmr, self.outline()[0] + 1e-12, side="right") - 1)
+        return list(zip(*(column[rows].tolist() for column in (self.thresholds, self.fmr, self.fnmr)), strict=True))
+
     def at_fmr(self, rate: float) -> tuple[float, float]:
         """The loosest threshold that keeps to `rate`, and the false non-match rate there."""
         row = int(np.searchsorted(self.fmr, rate + 1e-12, side="right")) - 1

@@ -234,7 +234,7 @@ class Settings:
         return f"{'set' if shown else 'changed'} {SETTING_TITLES[name]}{shown}{' days' * name.endswith('_days')}"
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"calibration": self.calibration and self.calibration.as_json()}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Settings":
@@ -300,6 +300,19 @@ class StoredCamera:
     """Whether the app that runs it cannot decode it fast enough."""
     addressed_at: int | None
     """The revision at which its address was last saved."""
+
+
+Verdict = Literal["same", "different"]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """What somebody decided after looking at two photos."""
+
+    verdict: Verdict
+    by: str
+    time: datetime
+    reason: str | None = None
 
 
 @dataclass(frozen=True)

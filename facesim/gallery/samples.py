@@ -156,7 +156,7 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     theirs = samples.alias()
     is_held = samples.c.content_hash.in_(sa.select(theirs.c.content_hash).where(theirs.c.person_id == target.id))
     transaction.execute(samples.delete().where(samples.c.person_id == source.id, is_held | IS_LEARNED))
-    for table in (samples, schema.visits, schema.refusals, schema.outbox, schema.owed_departures):
+    for table in (samples, schema.visits, schema.refusals, schema.outbox, schema.owed_departures, schema.marks):
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
     people.join_pasts(transaction, source, target)
     people.remove(transaction, [source.id])

@@ -108,8 +108,10 @@ def _bars(
         fixed = np.full(scores.shape, max(usual.cosine, policy.floor))
         return fixed, fixed, {}
 
+    highest = 1 - policy.reach * (1 - _HIGHEST_RAISED)
+
     def raised(offset: Doubles) -> Doubles:
-        cosine = np.minimum(np.tanh(math.atanh(min(max(usual.cosine, -0.999), 0.999)) + offset), _HIGHEST_RAISED)
+        cosine = np.minimum(np.tanh(math.atanh(min(max(usual.cosine, -0.999), 0.999)) + offset), highest)
         # Without an offset the cosine stays exact, and does not pick up the rounding of atanh and tanh.
         exact = np.where(offset < 0, cosine, np.where(offset > 0, np.maximum(cosine, usual.cosine), usual.cosine))
         return np.full(scores.shape, np.maximum(exact, policy.floor))
@@ -122,5 +124,5 @@ def _bars(
         doubts[caution] = (scores < settling) & ~is_explained
         thresholds, is_explained = np.maximum(thresholds, settling), is_explained | doubts[caution]
     runner_up = np.asarray(cohort.runner_up, np.float64)
-    doubts[Caution.ANOTHER_PERSON_MATCHES] = (runner_up >= lowest) & (scores - runner_up < _CLEAR_LEAD)
+    doubts[Caution.ANOTHER_PERSON_MATCHES] = (runner_up >= lowest) & (scores - runner_up < policy.scale * _CLEAR_LEAD)
     return lowest, thresholds, doubts

@@ -1,7 +1,8 @@
 """Threshold offsets: how far from the curve impostors would score, were they like the faces compared.
 
 All amounts are in atanh(cosine), where strangers' scores are near normal and no sum leads past a cosine of 1. The
-`groups` and `conditions` benchmarks check the constants, and docs/thresholds.md explains the method.
+`groups` and `conditions` benchmarks check the constants, and docs/thresholds.md explains the method. They were
+tuned on SFace, and each amount among them is multiplied by the pack's `scale`.
 """
 
 import math
@@ -53,13 +54,14 @@ class Offsets:
 def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: Cohort) -> Offsets:
     excess = np.add(probe.excess_impostor_score, reference.excess_impostor_score, dtype=np.float64) / 2
     either_obscured = np.logical_or(probe.obscured, reference.obscured)
+    scale = policy.scale
     best_estimate, highest_estimate = _by_cohort(policy, cohort, probe, either_obscured)
     # So small a gallery tells nothing of impostors if its closest people are one family.
     is_small = cohort.size - 1 <= MAX_RELATIVES
     doubted_below = _DOUBTED_AMONG_FEW if is_small else _DOUBTED_AMONG_MANY
-    doubt = _shortfall(np.fmax(probe.clarity, reference.clarity), doubted_below, _DOUBT_GAIN, _MAX_DOUBT)
+    doubt = scale * _shortfall(np.fmax(probe.clarity, reference.clarity), doubted_below, _DOUBT_GAIN, _MAX_DOUBT)
     # A threshold falls only as far as even the cohort's highest estimate allows, and never below a calibration.
-    lowest = 0 if policy.calibration else highest_estimate.clip(-_MAX_GIVEN_BACK, 0)
+    lowest = 0 if policy.calibration else highest_estimate.clip(-scale * _MAX_GIVEN_BACK, 0)
     # The impostor model and the cohort measure the same thing in two ways, so the larger one counts, not their sum.
     by_model = np.maximum(_EXCESS_GAIN * excess, lowest)
     needed = np.maximum(by_model, best_estimate)
@@ -68,8 +70,8 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
         np.logical_and(probe.obscured, reference.obscured) * MAX_RELATIVES / max(cohort.size - 1, MAX_RELATIVES)
     )
     to_settle = {
-        Caution.ALIKE_TO_THE_MODEL: needed + _HIGH_EXCESS_GAIN * np.maximum(excess - _HIGH_EXCESS, 0),
-        Caution.BOTH_OBSCURED: needed + _FOR_BOTH_OBSCURED * both_obscured,
+        Caution.ALIKE_TO_THE_MODEL: needed + _HIGH_EXCESS_GAIN * np.maximum(excess - scale * _HIGH_EXCESS, 0),
+        Caution.BOTH_OBSCURED: needed + scale * _FOR_BOTH_OBSCURED * both_obscured,
         Caution.WEAK_FOR_SUCH_FACES: cautious,
     }
     # A calibration on such faces has already raised the curve for them.
@@ -88,7 +90,7 @@ def lowest_threshold(policy: Policy, people: int) -> float:
     usual = policy.threshold(people)
     if usual.basis != "curve" or policy.pack_curve is None:
         return usual.cosine
-    given_back = _MAX_GIVEN_BACK * _depth(policy.pack_curve, policy.rule, people)
+    given_back = policy.scale * _MAX_GIVEN_BACK * _depth(policy.pack_curve, policy.rule, people)
     return math.tanh(_usual_height(policy.pack_curve, policy.rule, people) - given_back)
 
 
@@ -127,16 +129,20 @@ def _by_cohort(policy: Policy, cohort: Cohort, probe: Traits, either_obscured: F
         needed = level - (1 - _SHARE_ABOVE_COHORT) * math.atanh(min(max(policy.publishers_cosine, 0), 0.999))
         return needed.clip(min=0), needed.clip(min=0)
     excess = heights - _expected_heights(curve, cohort.size, heights.shape[1])
-    spoiled, chance = _shortfall(probe.clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED), cohort.size**-0.5
+    spoiled = policy.scale * _shortfall(probe.clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED)
+    chance = policy.scale * cohort.size**-0.5
     of_all = excess.mean(axis=1)
     usual = _usual_height(curve, policy.rule, cohort.gallery_size)
     is_poor = either_obscured | (spoiled > 0)
-    clear_lead = np.where(is_poor, np.inf, (heights[:, 0] + _SETTLING_LEAD - usual).clip(min=0))
+    clear_lead = np.where(is_poor, np.inf, (heights[:, 0] + policy.scale * _SETTLING_LEAD - usual).clip(min=0))
     if not enough:
         # So few may all be relatives, and say so little that they raise a doubt only by standing out clearly.
         return nothing, np.minimum(_COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance), clear_lead).clip(min=0)
     cautious = np.minimum(_COHORT_GAIN * (of_all + spoiled + _COHORT_CAUTION * chance), clear_lead)
-    stand_out = excess[:, :MAX_RELATIVES] > excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True) + _RELATIVES_STAND_OUT
+    stand_out = (
+        excess[:, :MAX_RELATIVES]
+        > excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True) + policy.scale * _RELATIVES_STAND_OUT
+    )
     relatives, of_strangers = stand_out.cumprod(axis=1).sum(axis=1), of_all.copy()
     for count in set(relatives.tolist()) - {0}:
         # Without the relatives, the others move up in rank.

@@ -24,10 +24,13 @@ class ImpostorModel:
     """The pack's curve holds for faces up to this expected impostor score."""
     usual_norm: float
     """The length of a clear photo's raw embedding. Blur, noise and covers all shorten it."""
+    clarity_gain: float | None = 1.0
+    """Brings that shortening to SFace's. It is None for an embedder whose lengths say nothing."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "ImpostorModel":
-        return cls(tuple(map(tuple, fields["cluster_means"])), fields["usual_impostor_score"], fields["usual_norm"])
+        others = {key: value for key, value in fields.items() if key != "cluster_means"}
+        return cls(tuple(map(tuple, fields["cluster_means"])), **others)
 
     def expected_score(self, vectors: Floats) -> Floats:
         """Each vector's mean score against the strangers of the cluster that is most like it."""
@@ -62,10 +65,20 @@ class Policy:
     def curve(self) -> Curve | None:
         return self.calibration or self.pack_curve
 
+    @property
+    def scale(self) -> float:
+        return curve.scale if (curve := self.pack_curve or self.calibration) else 1.0
+
+    @property
+    def reach(self) -> float:
+        return curve.reach if (curve := self.pack_curve or self.calibration) else 1.0
+
     def threshold(self, people: int) -> Threshold:
         """The threshold for ordinary faces, before any offset."""
         if self.curve:
-            return Threshold.following(self.rule, self.curve, people, calibrated=self.calibration is not None)
+            found = Threshold.following(self.rule, self.curve, people, calibrated=self.calibration is not None)
+            whom = self.curve.measured_on or "the people whom it was calibrated on"
+            return found if self.impostor_model else replace(found, only_among=whom)
         if self.rule.threshold is not None:
             return Threshold(self.rule.threshold, None, people, "fixed")
         if self.publishers_cosine is None:
@@ -100,7 +113,8 @@ class Policy:
         if (model := self.impostor_model) is None:
             return Traits(0.0, np.nan, obscured)
         excess = model.expected_score(vectors) - model.usual_impostor_score
-        return Traits(excess, np.divide(norms, model.usual_norm), obscured)
+        shortening = 1 - np.divide(norms, model.usual_norm)
+        return Traits(excess, 1 - shortening * (model.clarity_gain or np.nan), obscured)
 
     def traits_of_bare(self, vectors: Floats) -> Traits:
         """For vectors of whose photos nothing is known."""

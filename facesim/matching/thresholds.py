@@ -1,8 +1,8 @@
 """From a false match rate and a number of people to a cosine."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from facesim.words import about_a_threshold
 
 DEFAULT_FMR = 1e-3
 _MIN_RATE = 1e-300
+_SFACE_SPREAD, _SFACE_REACH = 0.285, 0.872
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Curve:
     """Rising."""
     tail_slope: float
     """The rise of atanh(cosine) for each further factor of ten."""
+    measured_on: str | None = field(default=None, compare=False)
+    """Whose scores these are, such as "the 2,000 people of lfw"."""
 
     def __post_init__(self) -> None:
         falling = all(1 >= a > b > 0 for a, b in pairwise(self.rates))
@@ -60,7 +63,21 @@ class Curve:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Curve":
-        return cls(tuple(fields["rates"]), tuple(fields["cosines"]), fields["tail_slope"])
+        return cls(tuple(fields["rates"]), tuple(fields["cosines"]), fields["tail_slope"], fields.get("measured_on"))
+
+    @cached_property
+    def scale(self) -> float:
+        """How widely strangers' scores spread, where SFace's are 1. Margins that were tuned on SFace follow it."""
+        middle, far = (math.atanh(min(self.cosine_at(rate), 0.999)) for rate in (0.5, 1e-3))
+        return max(round((far - middle) / _SFACE_SPREAD, 2), 0.01)
+
+    @cached_property
+    def reach(self) -> float:
+        """How far below 1 strangers score, where SFace's are 1. Cosines near 1 that were tuned on SFace follow it."""
+        return max(round((1 - self.cosine_at(0.5)) / _SFACE_REACH, 2), 0.01)
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value is not None}
 
     def shifted(self, rise: float) -> "Curve":
         return replace(self, cosines=tuple(np.tanh(np.arctanh(self.cosines) + rise).tolist()))
@@ -96,6 +113,8 @@ class Threshold(Record):
     people: int
     basis: Literal["curve", "calibration", "fixed", "publisher"]
     extrapolated: bool = False
+    only_among: str | None = None
+    """Whom `fmr` was measured on, if the pack cannot keep it for other people too."""
 
     @classmethod
     @lru_cache(maxsize=256, typed=True)

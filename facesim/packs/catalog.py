@@ -3,14 +3,12 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from facesim.matching.policy import ImpostorModel, Policy
 from facesim.matching.thresholds import Curve, Rule
 
 DEFAULT_PACK = "sface"
-SFACE_CURVE = Path(__file__).with_name("sface_curve.json")
-SFACE_IMPOSTOR_MODEL = Path(__file__).with_name("sface_impostor_model.json")
 
 
 @dataclass(frozen=True)
@@ -77,6 +75,12 @@ class Pack:
         return (LIVENESS,) if self.name == DEFAULT_PACK else ()
 
 
+def measures_in(fit: dict[str, Any]) -> dict[str, Any]:
+    """A pack's fields, from what `facesim models fit` wrote."""
+    model = fit["impostor_model"]
+    return {"curve": Curve.from_json(fit["curve"]), "impostor_model": model and ImpostorModel.from_json(model)}
+
+
 def _opencv_file(model: str, edition: str, checksum: str) -> ModelFile:
     name = f"{model}_{edition}_int8bq.onnx"
     urls = (
@@ -114,9 +118,8 @@ _PACKS = (
         preprocessing=Preprocessing(),
         threshold=0.363,
         licence="MIT (detector), Apache-2.0 (face mesh, embedder)",
-        curve=Curve.from_json(json.loads(SFACE_CURVE.read_bytes())),
+        **measures_in(json.loads(Path(__file__).with_name("sface_fit.json").read_bytes())),
         ranges=Path(__file__).with_name("sface_ranges.json"),
-        impostor_model=ImpostorModel.from_json(json.loads(SFACE_IMPOSTOR_MODEL.read_bytes())),
         mesh=ModelFile(
             "sface",
             "face_landmark.tflite",

@@ -10,6 +10,7 @@ from facesim.disk import replacing
 from facesim.errors import ModelError
 from facesim.packs.catalog import BUILT_IN, LIVENESS, ModelFile, Pack
 from facesim.packs.custom import DESCRIPTION_FILE, read_custom_pack
+from facesim.packs.fits import FIT_FILE, fit_of, with_its_fit
 
 DownloadProgress = Callable[[str, int, int], None]
 """Called with a file's name, the bytes received and the bytes in all (0 if unknown)."""
@@ -28,11 +29,14 @@ class ModelFolder:
         return list(dict.fromkeys([*BUILT_IN, *custom]))
 
     def pack(self, name: str) -> Pack:
-        if name in BUILT_IN:
-            return BUILT_IN[name]
-        if name not in self.pack_names():
+        if name not in BUILT_IN and name not in self.pack_names():
             raise ModelError(f"There is no pack {name!r} in {self.path}. The packs are {', '.join(self.pack_names())}.")
-        return read_custom_pack(self.path / name)
+        return with_its_fit(BUILT_IN.get(name) or read_custom_pack(self.path / name), self.path / name / FIT_FILE)
+
+    def save_fit(self, pack: Pack) -> Path:
+        file = ModelFile(pack.name, FIT_FILE, ())
+        self._store(file, fit_of(pack))
+        return self.home_of(file)
 
     def home_of(self, file: ModelFile) -> Path:
         return self.path / file.folder / file.name

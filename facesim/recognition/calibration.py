@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from facesim.errors import PhotoError
+from facesim.errors import InvalidInputError, PhotoError
 from facesim.evaluation.audit import AuditThresholds, mistakes
 from facesim.evaluation.calibration import MAX_PEOPLE, MAX_PHOTOS_EACH, Calibration, MixUp, calibrate
 from facesim.evaluation.labelled import Labelled
@@ -18,6 +18,10 @@ from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import main_portraits
+
+LabelledPhoto = tuple[str, PhotoSource] | tuple[str, PhotoSource, str]
+"""A name, a photo, and perhaps a group."""
+MAX_GROUPS = 100
 
 
 def audit_thresholds(pack: Pack, settings: Settings, count: int) -> AuditThresholds:
@@ -42,27 +46,30 @@ def on_gallery(context: Context) -> Calibration:
     return replace(result, embedder=pack.embedder_id, mix_ups=mix_ups, names=[names[id] for id in numbers])
 
 
-def on_photos(
-    context: Context, entries: Iterable[tuple[str, PhotoSource]], progress: Callable[[int, int], None]
-) -> Calibration:
+def on_photos(context: Context, entries: Iterable[LabelledPhoto], progress: Callable[[int, int], None]) -> Calibration:
     pack = context.models.pack
     settings = context.store.settings(pack)
-    groups: dict[str, tuple[str, list[PhotoSource]]] = {}
-    for name, photo in entries:
-        groups.setdefault(name_key(name), (name, []))[1].append(photo)
-    names, everybody = [name for name, _ in groups.values()], [own for _, own in groups.values()]
+    by_person: dict[str, list[LabelledPhoto]] = {}
+    for entry in entries:
+        by_person.setdefault(name_key(entry[0]), []).append(entry)
+    everybody = list(by_person.values())
     chosen = np.random.default_rng(0).permutation(len(everybody))[:MAX_PEOPLE]
-    photos = [(person, photo) for person in sorted(chosen) for photo in everybody[person][:MAX_PHOTOS_EACH]]
-    rows, portraits = [], main_portraits(context, (photo for _, photo in photos))
-    for done, ((person, _), found) in enumerate(zip(photos, portraits, strict=True), 1):
+    photos = [(person, entry) for person in sorted(chosen) for entry in everybody[person][:MAX_PHOTOS_EACH]]
+    if len(titles := {entry[2:] for _, entry in photos}) > MAX_GROUPS:
+        raise InvalidInputError(f"There are {len(titles):,} groups, and rates are given for at most {MAX_GROUPS}.")
+    rows, groups, portraits = [], [], main_portraits(context, (entry[1] for _, entry in photos))
+    for done, ((person, entry), found) in enumerate(zip(photos, portraits, strict=True), 1):
         if not isinstance(found, PhotoError):
             rows.append((person, found.vector, found.norm))
+            groups.append(entry[2] if len(entry) > 2 else "")
         progress(done, len(photos))
     owners, vectors, norms = (np.array([row[column] for row in rows]) for column in range(3))
     measured, numbered = np.unique(owners, return_inverse=True)
-    result = calibrate(vectors, norms, numbered, pack.policy(Rule(), settings.calibration))
+    result = calibrate(
+        vectors, norms, numbered, pack.policy(Rule(), settings.calibration), groups if any(titles) else ()
+    )
     thresholds = audit_thresholds(pack, settings, len(measured))
-    names = [names[person] for person in measured]
+    names = [everybody[person][0][0] for person in measured]
     mix_ups = _mix_ups_among(Labelled(vectors, numbered), names, thresholds)
     if unusable := len(photos) - len(rows):
         result.notes.append(f"Photos that could not be read or had no face: {unusable:,}.")

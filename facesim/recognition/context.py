@@ -65,7 +65,7 @@ class Context:
         if (rule or self.rule).fmr is not None and (settings.calibration or pack.curve) is None:
             raise InvalidInputError(
                 f"The pack {pack.name} has no curve, so a false match rate cannot be turned into a cosine. "
-                "Give a threshold, or calibrate the pack on your own people."
+                "Give a threshold, run `facesim models fit`, or calibrate the pack on your own people."
             )
         common = pack.policy(self.rule or Rule(settings.fmr, settings.threshold), settings.calibration)
         if not rule:

@@ -17,6 +17,7 @@ from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery import checkins
 from facesim.gallery.directory import Directory
 from facesim.gallery.log import Log
+from facesim.gallery.marks import Marks
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import Person, Who
 from facesim.gallery.records import Binding, Door, Finding, Imported, OnConflict, SettingChanges, Settings, Visit
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from facesim.vision.pipeline import Pipeline
 
 
-class Gallery(Directory, Log, Upkeep):
+class Gallery(Directory, Log, Marks, Upkeep):
     def __init__(self, context: Context) -> None:
         self._context, self._models, self._store = context, context.models, context.store
         self.place = self._store.database.place

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from facesim.arrays import Floats
 from facesim.errors import InvalidInputError, UnreadablePhotoError
 from facesim.gallery.person import Who
-from facesim.gallery.records import Door
-from facesim.images.photos import path_of
+from facesim.gallery.records import Door, Sample
+from facesim.images.photos import load_photo, path_of
 from facesim.images.sources import PhotoSource
 from facesim.matching.comparisons import Liveness, Traits, is_live
 from facesim.matching.decision import match
@@ -17,10 +18,11 @@ from facesim.recognition.admission import as_told_to, door_of, liveness_check, r
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import Probe, all_faces, main_portrait, resolved
 from facesim.recognition.results import CAUTIONS, Face, Identification, Portrait, Verification, with_each_name_once
+from facesim.vision.copies import is_a_copy, lowest_score_of_a_copy, sketch_of
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.pipeline import Pipeline
 
-MAX_CANDIDATES = 1000
+MAX_CANDIDATES, _MAX_COMPARED = 1000, 3
 _WORST_FIRST: tuple[Liveness, ...] = ("spoof", "too_small", "grey", "live")
 
 
@@ -67,7 +69,11 @@ def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, cam
         policy = context.policy(pipeline.pack, context.store.settings(pipeline.pack), rule)
         first, second = (_portrait(context, pipeline, photo, door) for photo in (a, b))
         score = float(row_scores(first.vector, second.vector))
-        return _verification(policy, (first, second), score, first.traits(policy), door)
+        result = _verification(policy, (first, second), score, first.traits(policy), door)
+        is_close = score >= lowest_score_of_a_copy(policy.threshold(1).cosine)
+        return replace(
+            result, same_picture=is_close and is_a_copy(sketch_of(first.crop), sketch_of(second.crop), score)
+        )
 
     return context.models.run(work)
 
@@ -75,6 +81,7 @@ def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, cam
 def verify_person(
     context: Context, who: Who, photo: Probe, liveness: bool, rule: Rule, camera: str | None
 ) -> Verification:
+    from facesim.gallery import samples
     from facesim.gallery.directory import enrolled
 
     door = _door_for(context, camera, liveness)
@@ -85,9 +92,20 @@ def verify_person(
         # A refusal comes first, so that a bad photo cannot hide the real reason.
         require_admission(door, person)
         probe = _portrait(context, pipeline, photo, door)
-        return _verification(policy, (probe,), reference.score(probe.vector), reference.traits(policy), door)
+        result = _verification(policy, (probe,), reference.score(probe.vector), reference.traits(policy), door)
+        with context.store.reading() as transaction:
+            on_file = samples.of_person(transaction, person.id, None)
+        return replace(result, same_picture=copies_one_of(on_file, probe.vector, sketch_of(probe.crop), policy))
 
     return context.models.run(work)
+
+
+def copies_one_of(on_file: Sequence[Sample], vector: Floats, sketch: bytes | None, policy: Policy) -> bool:
+    """Only what a human enrolled counts. A camera's own photos may well be like its next frame."""
+    scored = [(float(one.vector @ vector), one.crop) for one in on_file if one.crop and one.origin == "enrolled"]
+    lowest = lowest_score_of_a_copy(policy.threshold(1).cosine)
+    closest = sorted((one for one in scored if one[0] >= lowest), reverse=True)[:_MAX_COMPARED]
+    return any(is_a_copy(sketch_of(load_photo(crop).pixels), sketch, score) for score, crop in closest)
 
 
 def _door_for(context: Context, camera: str | None, liveness: bool) -> Door:

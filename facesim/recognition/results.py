@@ -18,6 +18,10 @@ from facesim.records import Record
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 
+SAME_PICTURE = (
+    "This seems to be the same picture again, so it does not show that the person was there. Ask for a new photo."
+)
+
 
 class Wording(NamedTuple):
     label: str
@@ -193,8 +197,10 @@ class Verification(Record):
     """Whether every face was live; None if that was not checked, or one could not be judged."""
     warnings: list[str] = field(default_factory=list)
     """Why the pair is `uncertain`, and what to do next."""
+    same_picture: bool = False
+    """Whether the photo seems to be a copy of the other, or of an enrolled one. A match then proves nothing."""
 
-    JSON_KEYS = "match score threshold distance warnings uncertain live face_counts"
+    JSON_KEYS = "match score threshold distance warnings uncertain live face_counts same_picture"
     JSON_ONLY_WITH: ClassVar = {"live": "liveness_checked"}
 
     @property

@@ -18,9 +18,9 @@ from facesim.server.keyring import FRESH_SECONDS, Keyring
 from facesim.server.rights import right_to
 from facesim.ui.backend import CALLER_HEADER, header_for
 from facesim.ui.navigation import home
-from facesim.ui.workspace import BROWSER_COOKIE
+from facesim.ui.workspace import BROWSER_COOKIE, note_leaving
 
-POLICY_VIOLATION = 1008
+_GOING_AWAY, POLICY_VIOLATION = 1001, 1008
 _HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "SAMEORIGIN", "Referrer-Policy": "same-origin"}
 _CALLER = "facesim.caller"
 
@@ -129,6 +129,13 @@ class Gate:
                 is_closed = message["type"] == "websocket.close"
                 await send(message)
 
+        async def receive_until_it_leaves() -> Message:
+            message = await receive()
+            if message["type"] == "websocket.disconnect" and connection.scope["path"] == "/_stcore/stream":
+                said_goodbye = message.get("code") in (_GOING_AWAY, POLICY_VIOLATION)
+                note_leaving(connection.cookies.get(BROWSER_COOKIE, ""), said_goodbye=said_goodbye)
+            return message
+
         async def close_when_it_ends() -> None:
             while not is_closed:
                 await asyncio.sleep(FRESH_SECONDS)
@@ -139,7 +146,7 @@ class Gate:
 
         checking = asyncio.create_task(close_when_it_ends())
         try:
-            await self._app(connection.scope, receive, send_while_open)
+            await self._app(connection.scope, receive_until_it_leaves, send_while_open)
         finally:
             checking.cancel()
 

@@ -11,6 +11,7 @@ from facesim.tables.reading import ROWS_ABOVE_THE_DATA, Table, looks_like_a_phot
 _PHOTO = "(image|img|photo|foto|picture|pic|face|file|filename|path)"
 _HOLDER = "(external|badge|emp|employee|student|staff|person|personnel|user|member|membership|card)"
 _NUMBER = "(no|nr|num|number)"
+_CLAIMANT = f"(candidate|applicant|examinee|customer|patient|roll|registration|exam)(name|id|{_NUMBER})?"
 _LAST_NAME_FIRST = "(last|family|sur)(name)?(first|given|fore)(name)?|(nach)?namevorname"
 _SAYS_ACTIVE = "(is|account)?(active|enabled)(user)?|aktiv|actif"
 _SAYS_LEFT = "(is|account)?(inactive|disabled|suspended|terminated|deleted|archived|blocked)|gesperrt"
@@ -111,6 +112,12 @@ class Columns:
         return [
             i for i, own in enumerate(self.headings) if i not in taken and re.fullmatch(_HEADINGS[role], _plain(own))
         ]
+
+    def names_one_person(self, taken: tuple[int | None, ...]) -> bool:
+        """Whether another column says whose row it is. A bare `id` is as likely to number the rows."""
+        roles = "|".join(_HEADINGS[role] for role in ("name", "last_name", "external_id"))
+        others = (_plain(heading) for column, heading in enumerate(self.headings) if column not in taken)
+        return any(own != "id" and re.fullmatch(f"{roles}|{_HOLDER}|{_CLAIMANT}", own) for own in others)
 
     def is_true_for_leavers(self, column: int) -> bool:
         """Whether its heading is one such as `Disabled`."""

@@ -72,14 +72,13 @@ def _write_workbook(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:
     write_sheets(file, [Sheet("facesim", rows)])
 
 
-def write_sheets(file: BinaryIO, sheets: Sequence[Sheet]) -> None:
-    """A workbook that opens at its last sheet."""
+def write_sheets(file: BinaryIO, sheets: Sequence[Sheet], opens_at: int = -1) -> None:
     import openpyxl
 
     workbook = openpyxl.Workbook(write_only=True)
     for sheet in sheets:
         _fill(workbook.create_sheet(sheet.title), sheet)
-    workbook.active = len(sheets) - 1
+    workbook.active = opens_at % len(sheets)
     workbook.save(file)
 
 

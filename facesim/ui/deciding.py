@@ -13,7 +13,7 @@ from facesim.ui import backend
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import showing
 from facesim.ui.text import Container, details, explained, plain, tell
-from facesim.words import one_in
+from facesim.words import limited_to, one_in
 
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 _BY_RATE, _FIXED = "Error rate", "Fixed cosine"
@@ -82,6 +82,10 @@ def promise(threshold: Threshold, people: int | None) -> str:
     if threshold.fmr is None:
         return "Nobody has measured how often this accepts a stranger. The Calibrate page can."
     mistake = "pairs of different people is taken for a match" if people else "strangers is taken for somebody enrolled"
+    if threshold.only_among:
+        return plain(
+            f"Only {limited_to(threshold.only_among, f'about {one_in(threshold.fmr)} {mistake}')}".replace("`", "")
+        )
     return f"About {one_in(threshold.fmr)} {mistake}. A face for which that cannot be promised is uncertain."
 
 

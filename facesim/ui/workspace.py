@@ -15,6 +15,8 @@ from facesim.ui.jobs import Job, Progress
 BROWSER_COOKIE = "facesim_browser"
 """It tells browsers apart, and grants nothing."""
 KEPT_SECONDS = 30
+# A tab that is closed says so. One that just falls silent is on a laptop that sleeps, or has lost its network.
+KEPT_WHILE_AWAY_SECONDS = 16 * 3600
 T = TypeVar("T")
 
 
@@ -48,6 +50,8 @@ class Workspace:
 
 
 _workspaces: dict[str, Workspace] = {}
+_away_since: dict[str, float] = {}
+"""By browser."""
 _lock = threading.Lock()
 
 
@@ -57,11 +61,24 @@ def current() -> Workspace:
     return _enter(f"{browser} {backend.caller().name}")
 
 
+def note_leaving(browser: str, *, said_goodbye: bool) -> None:
+    with _lock:
+        if said_goodbye:
+            _away_since.pop(browser, None)
+        else:
+            _away_since[browser] = time.monotonic()
+
+
 def forget_abandoned() -> bool:
     """Returns whether there were any."""
     with _lock:
-        outdated = time.monotonic() - KEPT_SECONDS
-        gone = [browser for browser, own in _workspaces.items() if not own.open_tabs and own.left_at < outdated]
+        now = time.monotonic()
+        for browser in [browser for browser, since in _away_since.items() if now - since > KEPT_WHILE_AWAY_SECONDS]:
+            del _away_since[browser]
+        left = (
+            browser for browser, own in _workspaces.items() if not own.open_tabs and now - own.left_at > KEPT_SECONDS
+        )
+        gone = [browser for browser in left if browser.partition(" ")[0] not in _away_since]
         for browser in gone:
             for job in _workspaces.pop(browser).jobs.values():
                 job.stop()

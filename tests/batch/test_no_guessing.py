@@ -88,7 +88,11 @@ def test_a_flat_folder_lists_who_appears_more_than_once(work, tmp_path, vision):
     assert summary["repeated"] == [["ada.jpg", "ada2.jpg", "third.jpg"], ["bob.jpg", "bob2.jpg"]]
     assert ("fmr" in summary, summary["threshold"]) == (False, vision.threshold(5).cosine)
     rows = rows_of(tmp_path / "results.csv")
-    assert [(row["match"], row["review"]) for row in rows] == [("true", "")] * 4 + [("", "no face (a)")]
+    assert [(row["match"], row["review"]) for row in rows] == [
+        ("true", "same picture on both sides"),
+        *[("true", "")] * 3,
+        ("", "no face (a)"),
+    ]
     assert "<li>bob.jpg, bob2.jpg</li>" in (tmp_path / "report.html").read_text("utf-8")
 
 

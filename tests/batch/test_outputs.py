@@ -2,7 +2,7 @@
 
 import io
 import shutil
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import openpyxl
@@ -15,6 +15,7 @@ from facesim.batch.pairs import pairs_in_table
 from facesim.batch.results import write_results
 from facesim.batch.scoring import score_pairs
 from facesim.evaluation import charts
+from facesim.gallery.records import Mark
 from facesim.matching.thresholds import Rule
 from facesim.tables.cells import Typed, typed_column
 from facesim.tables.locating import UploadedPhotos
@@ -86,7 +87,8 @@ def test_another_threshold_opens_no_photo_again_and_marks_go_last(vision, photos
     again = score_pairs(vision, pairs, emptied, lambda *_: None, journal)
     assert again.reviews == first.reviews == ["several faces (b)"]
     loose, file = score_pairs(vision, pairs, emptied, lambda *_: None, journal, Rule(threshold=-1)), io.BytesIO()
-    write_results(file, "results.csv", loose, marks={("ada.jpg", "group.jpg"): "different"})
+    mark = Mark("different", "Kim", datetime.now(UTC))
+    write_results(file, "results.csv", loose.with_marks({loose.photo_hashes(0): mark}), "t")
     headings, row = file.getvalue().decode().splitlines()
-    assert headings.endswith(",input_marked,threshold_used,marked,uncertain")
-    assert (",true,ok," in row, row.endswith(",x,-1.000000,different,false")) == (True, True)
+    assert ",input_marked,threshold_used,uncertain,marked,marked_by," in headings
+    assert (",true,ok," in row, ",x,-1.000000,false,different,Kim," in row) == (True, True)

@@ -97,7 +97,7 @@ def test_columns_and_sheets_can_be_named():
     [
         ("", "is empty"),
         ("a,b\n", "no rows"),
-        ("a,b,label\n\nx.jpg,y.jpg,maybe", "row 3: 'maybe'"),
+        ("a,b,label\n\nx.jpg,y.jpg,maybe\nx.jpg,z.jpg,later", "row 3: 'maybe'"),
         ('a,b\n"x.jpg,y.jpg\nz.jpg,y.jpg\n', "never closed"),
         (b"PK\x03\x04 cut off", "damaged"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),

@@ -80,7 +80,9 @@ def test_a_threshold_falls_only_where_the_cohort_shows_that_strangers_score_low(
 def test_the_search_for_duplicates_keeps_a_near_miss_of_a_lowered_threshold():
     vectors, policy = alike(250, ORDINARY), asking(0.001)
     vectors[1] = at_cosine(vectors[0], policy.threshold(249).cosine - 0.07)
-    firsts, seconds, decisions = close_pairs(policy, vectors, policy.traits_of_bare(vectors), 0)
+    firsts, seconds, decisions = close_pairs(
+        policy, vectors, policy.traits_of_bare(vectors), np.arange(len(vectors)), 0
+    )
     assert (firsts[0], seconds[0]) == (0, 1)
     assert 0 < decisions[0].threshold - decisions[0].score < NEAR
 

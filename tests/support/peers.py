@@ -314,18 +314,22 @@ class Relay:
     def _accept(self):
         with suppress(OSError):
             while client := self._listener.accept()[0]:
-                if not self.admits(client.recv(64, socket.MSG_PEEK)):
-                    client.close()
-                    continue
+                threading.Thread(target=self._connect, args=(client,), daemon=True).start()
+
+    def _connect(self, client):
+        with suppress(OSError), client:
+            if self.admits(client.recv(64, socket.MSG_PEEK)):
                 self.pairs.append(pair := (client, socket.create_connection(("127.0.0.1", self._target))))
-                for ends in (pair, pair[::-1]):
-                    threading.Thread(target=self._pass_on, args=ends, daemon=True).start()
+                threading.Thread(target=self._pass_on, args=pair[::-1], daemon=True).start()
+                self._pass_on(*pair, keeps_it_open=True)
 
     @staticmethod
-    def _pass_on(source, sink):
+    def _pass_on(source, sink, keeps_it_open=False):
         with suppress(OSError):
             while data := source.recv(2**16):
                 sink.sendall(data)
+            if not keeps_it_open:
+                sink.shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager

@@ -24,7 +24,8 @@ def recognizer(served):
     for name in served[1].cameras.names():
         served[1].cameras.remove(name)
     with database_of(served[1]).writing() as transaction:
-        transaction.execute(schema.erased_photos.delete())
+        for table in (schema.erased_photos, schema.marks):
+            transaction.execute(table.delete())
     gallery.configure(**vars(Settings()))
     return served[1]
 

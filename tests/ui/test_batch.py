@@ -3,6 +3,9 @@
 import io
 import re
 import shutil
+import socket
+import sys
+from contextlib import suppress
 
 import openpyxl
 import pytest
@@ -10,6 +13,7 @@ from playwright.sync_api import expect
 
 from tests.support import assets
 from tests.support.browser import (
+    browsing,
     choose,
     downloaded,
     fix_the_threshold,
@@ -20,9 +24,12 @@ from tests.support.browser import (
     settle,
     shows,
     slide,
+    type_into,
     upload,
     visit,
 )
+from tests.support.peers import Relay
+from tests.support.running import running_app
 
 pytestmark = pytest.mark.browser
 
@@ -60,7 +67,7 @@ def test_a_batch_is_run_reviewed_and_downloaded_with_its_marks(page, photos, tab
     shows(page, "2 of 3. 1 marked")
     assert b",true,ok,folder not found (a),,'=1+1" in downloaded(page, "results.csv")
     sheet = openpyxl.load_workbook(io.BytesIO(downloaded(page, "to-review.xlsx"))).active
-    assert [row[-2] for row in sheet.values] == ["marked", None, None, "different"]
+    assert [row[-5] for row in sheet.values] == ["marked", None, None, "different"]
     assert b"&lt;script&gt;.jpg" in downloaded(page, "report.html")
     page.get_by_role("radio", name="Not scored").click()
     shows(page, "Pair 2")
@@ -157,3 +164,131 @@ def test_correcting_another_column_keeps_a_name_that_is_joined_from_two(recogniz
     choose(other, "Faces in the report")
     for is_checked, count in ((False, 1), (True, 0)):
         expect(page.get_by_role("switch", name="Faces in the report", checked=is_checked)).to_have_count(count)
+
+
+FRAUDS = "Badge,On file,Selfie\n17,ada.jpg,bob.jpg\n18,ada.jpg,cyd.jpg\n19,bob.jpg,cyd.jpg\n"
+
+
+@pytest.mark.parametrize("pause", [0, 150, 400])
+def test_a_double_click_makes_one_mark(page, photos, table, recognizer, pause):
+    load(page, table(FRAUDS), [photos.ada, photos.bob, photos.cyd])
+    press(page, "Run")
+    page.get_by_role("button", name="Same person").hover()
+    # The page itself times the clicks, because a busy machine would stretch the test's own pause.
+    page.evaluate(
+        """async (pause) => {
+          const click = () => document.querySelector(".st-key-batch-marks .stButton button").click();
+          const began = performance.now();
+          click();
+          await new Promise((go) => setTimeout(go, pause));
+          if (performance.now() - began < 490) click();
+        }""",
+        pause,
+    )
+    shows(page, "2 of 3. 1 marked")
+    settle(page)
+    assert [mark.verdict for mark in recognizer.gallery.marks().values()] == ["same"]
+
+
+def test_marks_by_keyboard_say_who_and_why_count_in_the_report_and_outlast_a_restart(folder, photos, table):
+    three = [photos.ada, photos.bob, photos.cyd]
+    with running_app(folder) as app, browsing(base_url=app.url) as page:
+        load(page, table(FRAUDS), three)
+        press(page, "Run")
+        shows(page, re.compile("Badge: 1[789]"))
+        shows(page, re.compile("On file: .*jpg"))
+        type_into(page, "Your name", "Kim")
+        type_into(page, "Why", "Dad's *old* photo")
+        page.get_by_text("Marks are saved").click()
+        page.keyboard.press("s")
+        shows(page, "2 of 3. 1 marked")
+        page.keyboard.press("ArrowLeft")
+        shows(page, re.compile(r"Marked: same person, by Kim, .*Dad's \*old\* photo"))
+        assert b"1 against the model" in downloaded(page, "report.html")
+        address = page.url.removeprefix(app.url)
+    with running_app(folder) as app, browsing(base_url=app.url) as page:
+        visit(page, address)
+        shows(page, "no longer here")
+        load(page, table(f"{FRAUDS}20,ada2.jpg,bob.jpg\n"), [*three, photos.ada2])
+        press(page, "Run")
+        metric(page, "To review").to_contain_text("3")
+        assert downloaded(page, "results.csv").count(b"Dad's *old* photo") == 1
+
+
+def test_a_mark_counts_in_who_appears_twice_and_no_repeat_gives_no_warning(page, photos, recognizer):
+    visit(page, "/batch")
+    upload(page, [photos.ada, photos.bob], 1)
+    press(page, "Run")
+    shows(page, "0 people appear")
+    assert "Check the columns" not in page.get_by_test_id("stMain").inner_text()
+    page.get_by_text("2 photos").first.click()
+    upload(page, [photos.ada2], 1)
+    press(page, "Run")
+    shows(page, "1 person appears")
+    page.get_by_role("radio", name="Match", exact=True).click()
+    press(page, "Different people")
+    shows(page, "0 people appear")
+    press(page, "Take it back")
+    shows(page, "1 person appears")
+
+
+def test_the_page_says_which_job_it_guessed_and_leads_with_what_does_not_match(page, photos, table, tmp_path):
+    for number, photo in enumerate((photos.ada, photos.ada2, photos.bob)):
+        (tmp_path / "DCIM" / f"10{number}APPLE").mkdir(parents=True)
+        shutil.copy(photo, tmp_path / "DCIM" / f"10{number}APPLE")
+    visit(page, "/batch")
+    page.get_by_role("radio", name="A folder").click()
+    settle(page)
+    upload(page, tmp_path / "DCIM", 1)
+    press(page, "Run")
+    shows(page, re.compile("That is a guess.*1 person appears"))
+    page.get_by_text("3 photos").first.click()
+    choose(page, "Take each subfolder for one person, and pair the photos")
+    press(page, "Run")
+    metric(page, "Pairs").to_contain_text("3")
+    page.get_by_text("3 photos").first.click()
+    upload(page, table("Card,Selfie\nada.jpg,ada2.jpg\nada.jpg,bob.jpg\nTotal,2\n"))
+    press(page, "Run")
+    shows(page, "Selfie: bob.jpg")
+    shows(page, "Skipped 1 row of totals")
+
+
+def test_a_browser_that_falls_silent_keeps_its_batch_and_one_that_is_closed_does_not(folder, photos, table):
+    hasty = "from facesim.ui import workspace; workspace.KEPT_SECONDS = 1; from facesim.cli import main; main()"
+    with (
+        running_app(folder, command=[sys.executable, "-c", hasty, "app", "--port"]) as app,
+        Relay(int(app.url.rpartition(":")[2])) as relay,
+        browsing(base_url=f"http://127.0.0.1:{relay.port}") as page,
+    ):
+        load(page, table(FRAUDS), [photos.ada, photos.bob, photos.cyd])
+        press(page, "Run")
+        metric(page, "Pairs").to_contain_text("3")
+        relay.admits = lambda first_bytes: False
+        for end in (end for pair in relay.pairs for end in pair):
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+        page.wait_for_timeout(5000)
+        relay.admits = lambda first_bytes: True
+        visit(page, "/batch")
+        metric(page, "Pairs").to_contain_text("3")
+        later = page.context.new_page()
+        page.close()
+        later.wait_for_timeout(5000)
+        visit(later, "/batch")
+        shows(later, "What to check")
+
+
+def test_verify_takes_the_face_that_is_clicked_and_notices_a_copy(page, photos):
+    visit(page, "/verify")
+    upload(page, photos.bob2)
+    upload(page, assets.GROUP_PHOTO, 1)
+    verdicts = []
+    for face in range(1, 7):
+        page.get_by_label(f"Face {face}").click()
+        expect(page.get_by_label(f"Face {face}")).to_have_attribute("aria-pressed", "true")
+        settle(page)
+        verdicts.append(page.get_by_test_id("stAlert").first.inner_text().split("\n")[0])
+    assert sorted(verdicts) == ["Match", *["No match"] * 5]
+    upload(page, photos.bob)
+    page.get_by_label(f"Face {verdicts.index('Match') + 1}").click()
+    shows(page, "Match, but the same picture")

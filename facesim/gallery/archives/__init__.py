@@ -20,7 +20,7 @@ from facesim.gallery.callers import Role
 from facesim.gallery.cameras import clean_areas, clean_aspect
 from facesim.gallery.database.transaction import Action
 from facesim.gallery.person import DETAILS, clean_name, storable
-from facesim.gallery.records import Area, Direction, PhotoOrigin
+from facesim.gallery.records import Area, Direction, PhotoOrigin, Verdict
 from facesim.video_sources import BROWSER, Source
 
 ARCHIVE_VERSION = 6
@@ -232,8 +232,18 @@ class HistoryRecord(_Record):
     what: _LongText | None
 
 
+class MarkRecord(_Record):
+    type: Literal["mark"] = "mark"
+    photos: _Text
+    verdict: Verdict
+    by: _LongText
+    time: _Time
+    reason: _LongText | None
+    person_id: _Id | None
+
+
 PersonalRecord = DismissalRecord | LeaverRecord | RefusalRecord | PastExpiryRecord
-PlaceRecord = LogPeriodRecord | WatchRecord | CameraRecord | KeyRecord | SignedOutRecord | HistoryRecord
+PlaceRecord = LogPeriodRecord | WatchRecord | CameraRecord | KeyRecord | SignedOutRecord | HistoryRecord | MarkRecord
 """What belongs to the gallery as a whole, and so comes along only into an empty one."""
 AnyRecord = PersonRecord | SampleRecord | VisitRecord | ErasedPhotoRecord | PersonalRecord | PlaceRecord
 RECORD: TypeAdapter[AnyRecord] = TypeAdapter(Annotated[AnyRecord, Field(discriminator="type")])

@@ -14,6 +14,7 @@ from facesim.gallery.archives import (
     KeyRecord,
     LogPeriodRecord,
     Manifest,
+    MarkRecord,
     PlaceRecord,
     SignedOutRecord,
     WatchRecord,
@@ -32,6 +33,7 @@ _TABLES = {
     "key": schema.keys,
     "signed_out": schema.signed_out,
     "history": schema.history,
+    "mark": schema.marks,
 }
 _OPEN_DOORS = ("camera", "key", "signed_out")
 _ROWS_AT_ONCE = 1000
@@ -42,6 +44,8 @@ def records(transaction: Transaction, *, with_secrets: bool) -> Iterator[PlaceRe
     for camera, start, end, state in transaction.stream(schema.watches.select().order_by(schema.watches.c.start)):
         yield WatchRecord(camera=camera, start=start, end=end, state="ended" if state == "running" else state)
     yield from _doors(transaction, with_secrets=with_secrets)
+    for row in transaction.stream(schema.marks.select().order_by(schema.marks.c.time)).mappings():
+        yield MarkRecord.model_construct(**row)
     for row in transaction.stream(schema.signed_out.select()).mappings() if with_secrets else ():
         yield SignedOutRecord.model_construct(**row)
 
@@ -107,6 +111,9 @@ class PlaceIntake:
             row["name_key"] = name_key(record.name)
         elif isinstance(record, HistoryRecord) and record.person_id and not self._keeps_ids:
             row["person_id"] = new_id_of(record.person_id)
+        elif isinstance(record, MarkRecord):
+            row["person_id"] = record.person_id and new_id_of(record.person_id)
+            self._transaction.execute(schema.marks.delete().filter_by(photos=record.photos))
         elif isinstance(record, LogPeriodRecord) and self._manifest.version < 6:
             self._queue("watch", row | {"camera": None, "state": "assumed"})
         if row.get("digest", "") is not None:
@@ -119,7 +126,7 @@ class PlaceIntake:
         if self._keeps_ids:
             state = self._transaction.state
             state.last_person_id = max(state.last_person_id, self._manifest.last_person_id)
-        left = [counted(self._left[kind], kind) for kind in ("camera", "key") if self._left[kind]]
+        left = [counted(self._left[kind], kind) for kind in ("camera", "key", "mark") if self._left[kind]]
         left += ["the history"] * bool(self._left["history"] and self._manifest.settings)
         notes = [f"This gallery is in use, so it did not take over {', '.join(left)}."] if left else []
         if titles := [SETTING_TITLES[name] for name in self._settings_left]:

@@ -309,6 +309,18 @@ leavers = sa.Table(
     sa.Column("earlier_expiry", sa.Date),
 )
 
+# What a reviewer decided about two photos, by their hashes. One about an enrolled person's photo goes with them.
+marks = sa.Table(
+    "review_marks",
+    metadata,
+    sa.Column("photos", sa.Text, primary_key=True),
+    sa.Column("verdict", sa.Text, nullable=False),
+    sa.Column("by", sa.Text, nullable=False),
+    sa.Column("time", UtcTime, nullable=False),
+    sa.Column("reason", sa.Text),
+    _owner("person_id", nullable=True),
+)
+
 keys = sa.Table(
     "access_keys",
     metadata,

@@ -1,5 +1,6 @@
 """Whether two faces are one person."""
 
+import math
 from dataclasses import dataclass
 
 import streamlit as st
@@ -8,9 +9,10 @@ from streamlit.typing import UploadedFile
 from facesim.errors import NoFaceError, PhotoError
 from facesim.gallery.person import Person
 from facesim.recognition.drawing import Preview, preview_of
-from facesim.recognition.results import Portrait, Verification
+from facesim.recognition.results import SAME_PICTURE, Portrait, Verification
 from facesim.ui import backend, deciding, uploads, widgets
-from facesim.ui.faces import PREVIEW_PIXELS, photo_with_face
+from facesim.ui.faces import PREVIEW_PIXELS, face_picker, photo_with_face
+from facesim.ui.navigation import this_visit
 from facesim.ui.state import remembered
 from facesim.ui.text import Container, details, explained, heading, plain
 
@@ -20,7 +22,8 @@ _TWO_PHOTOS, _A_PERSON = "Two photos", "An enrolled person"
 @dataclass(frozen=True)
 class _Examined:
     preview: Preview | None
-    face: Portrait | None
+    faces: list[Portrait]
+    """The main one first."""
     trouble: str | None = None
 
 
@@ -34,10 +37,12 @@ def show() -> None:
     titles = ["Photo"] if with_person else ["First photo", "Second photo"]
     with left:
         first = (
-            widgets.choose_person("Person", "verify.person") if with_person else _photo(titles[0], "verify.a", verdict)
+            widgets.choose_person("Person", "verify.person")
+            if with_person
+            else _photo(titles[0], "verify.a", verdict, draft)
         )
     with right:
-        second = _photo(titles[-1], "verify.b", verdict)
+        second = _photo(titles[-1], "verify.b", verdict, draft)
     if first is None or second is None:
         return
     result = None
@@ -51,28 +56,43 @@ def show() -> None:
         _show_score(result)
 
 
-def _photo(title: str, key: str, problems: Container) -> bytes | None:
+def _photo(title: str, key: str, problems: Container, draft: deciding.Draft) -> bytes | Portrait | None:
     """Take and show one side. It gives None until that has a face."""
-    picture, file = st.container(), uploads.photo(title, key)
+    picture, file, recognizer = st.container(), uploads.photo(title, key), backend.recognizer()
     if file is None:
         return None
-    examined = remembered(key, (file.file_id, backend.recognizer().pack), lambda: _examine(file))
-    if examined.preview:
-        with picture:
-            photo_with_face(examined.preview, examined.face, f"{key}.picture")
+    examined = remembered(key, (file.file_id, recognizer.pack), lambda: _examine(file))
+    chosen: int = this_visit().get(choice := f"{key}.face.{file.file_id}", 0)
+    with picture:
+        if examined.preview and len(examined.faces) > 1:
+            clicked = face_picker(examined.preview, examined.faces, chosen, f"{key}.picker")
+            st.caption("Click another face to compare that one.")
+            if clicked not in (None, chosen):
+                this_visit()[choice] = clicked
+                st.rerun()
+        elif examined.preview:
+            photo_with_face(examined.preview, next(iter(examined.faces), None), f"{key}.picture")
     if examined.trouble:
         problems.error(f"**{title}:** {plain(examined.trouble)}", icon=":material/error:")
-    return file.getvalue() if examined.face else None
+    if not chosen:
+        return file.getvalue() if examined.faces else None
+    if not (draft.checks_liveness or recognizer.cameras.asks_for_a_live_face()):
+        return examined.faces[chosen]
+    # The whole photo is searched anew for the check, which may put its faces in another order.
+    checked, box = recognizer.all_portraits(file.getvalue(), liveness=True), examined.faces[chosen].box
+    return min(checked, key=lambda face: math.dist(face.box, box), default=None)
 
 
 def _examine(file: UploadedFile) -> _Examined:
     try:
-        face = backend.recognizer().portrait(file.getvalue())
+        main = backend.recognizer().portrait(file.getvalue())
+        found = backend.recognizer().all_portraits(file.getvalue())
     except NoFaceError:
-        return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS), None, "No face was found in it.")
+        return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS), [], "No face was found in it.")
     except PhotoError as error:
-        return _Examined(None, None, str(error))
-    return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS, face.page), face)
+        return _Examined(None, [], str(error))
+    others = sorted(found, key=lambda face: math.dist(face.box, main.box))[1:]
+    return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS, main.page), [main, *others])
 
 
 def _show_verdict(result: Verification, titles: list[str]) -> None:
@@ -80,10 +100,14 @@ def _show_verdict(result: Verification, titles: list[str]) -> None:
         st.warning("### Uncertain\nThis may be the same person. Look at the two faces yourself.")
     elif result.liveness_checked and not result.live:
         st.error("### Not accepted\nThe liveness check did not pass.")
+    elif result.match and result.same_picture:
+        st.warning(f"### Match, but the same picture\n{SAME_PICTURE}")
     elif result.match:
         st.success(f"### Match\nThis is the same person.{' The liveness check passed.' * result.liveness_checked}")
     else:
         st.error("### No match\nThese do not seem to be the same person.")
+    if result.same_picture and not result.match:
+        st.warning(SAME_PICTURE, icon=":material/warning:")
     for title, face in zip(titles, result.portraits, strict=True):
         for remark in _remarks_on(face):
             st.warning(f"**{title}:** {remark}", icon=":material/warning:")
@@ -93,7 +117,7 @@ def _show_verdict(result: Verification, titles: list[str]) -> None:
 def _remarks_on(face: Portrait) -> list[str]:
     remarks = [face.problem] if face.problem else []
     if face.faces > 1:
-        remarks.append(f"It shows {face.faces} faces. The marked one was used. To use another, crop the photo.")
+        remarks.append(f"It shows {face.faces} faces. The marked one was used.")
     if face.liveness in ("too_small", "spoof"):
         too_small = "The face is too small for the liveness check."
         remarks.append(too_small if face.live is None else "It looks like a printed photo or a screen.")

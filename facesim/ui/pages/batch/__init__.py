@@ -16,7 +16,7 @@ def stamp() -> object:
     """The browser's other tabs work on the same batch."""
     work = workspace.current()
     desk, job = work.kept(Desk), work.jobs.get(JOB)
-    choices = replace(desk.draft), desk.faces_in_report, dict(desk.marks)
+    choices = replace(desk.draft), desk.faces_in_report, desk.reviewer, backend.gallery().marks() if job else None
     return backend.people_and_settings(), id(desk), desk.edition, choices, id(job), job and job.is_stopped
 
 
@@ -29,6 +29,7 @@ def show() -> None:
         inputs.offer_sample()
         if (desk.table or desk.photos) and widgets.danger_button("Start over", "batch", icon=":material/restart_alt:"):
             dialogs.show("Start over", _confirm_starting_over)
+    _say_if_it_was_lost(desk)
     has_run = JOB in work.jobs and work.jobs[JOB].inputs[0] == desk.edition and not work.jobs[JOB].has_failed
     with st.expander(_title_for(desk), expanded=not has_run, icon=":material/upload_file:"):
         is_ready = inputs.show(desk)
@@ -64,6 +65,18 @@ def show() -> None:
                 results.show(run, desk)
 
 
+def _say_if_it_was_lost(desk: Desk) -> None:
+    """The address is all that the browser still has of a batch after that."""
+    if desk.edition:
+        st.query_params["work"] = "open"
+    elif "work" in st.query_params:
+        st.info(
+            "The last batch's table and photos are no longer here: it was ended, its tab was closed or away "
+            "for hours, or facesim was restarted. Its marks are kept, and come back with the same photos.",
+            icon=":material/history:",
+        )
+
+
 def _title_for(desk: Desk) -> str:
     parts = [plain(desk.table.name) if desk.table else "", counted(len(desk.photos), "photo") if desk.photos else ""]
     return " and ".join(filter(None, parts)) or "What to check"
@@ -71,11 +84,12 @@ def _title_for(desk: Desk) -> str:
 
 def _confirm_starting_over() -> None:
     work = workspace.current()
-    marks = len(work.kept(Desk).marks)
-    with_marks = f", and your {counted(marks, 'mark')}" if marks else ""
-    st.markdown(f"This forgets the table, the photos and the results{with_marks}.")
+    st.markdown(
+        "This forgets the table, the photos and the results. Marks are kept, for when the same photos come again."
+    )
     if dialogs.confirmed("Forget them", destroys=True):
         work.end(JOB)
         work.discard(Desk)
         this_visit().clear()
+        st.query_params.clear()
         dialogs.finish("The batch is forgotten.")

@@ -1,13 +1,12 @@
-"""One browser's batch: its files, its choices and its marks. Widgets only show these, so nothing is lost with one."""
+"""One browser's batch: its files and its choices. Widgets only show these, so nothing is lost with one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from facesim.batch.duplicates import is_flat
+from facesim.batch.folders import FolderJob, about_a_guess, likely_job, pairs_by_subfolder
 from facesim.batch.journal import JournalInMemory
-from facesim.batch.pairs import pairs_among, pairs_in_table
-from facesim.batch.results import Mark
+from facesim.batch.pairs import pairs_in_table
 from facesim.batch.scoring import Scored, find_duplicates, score_pairs
 from facesim.batch.summary import Summary
 from facesim.tables.locating import UploadedPhotos, check_first_paths
@@ -48,16 +47,19 @@ class Desk:
     columns: dict[str, str] = field(default_factory=dict)
     """The headings that the user chose. It is empty for as long as the recognised ones are right."""
     group_by: str | None = None
+    job: FolderJob | None = None
+    """What to do without a table, if the user has chosen."""
     edition: int = 0
     """It rises with every change to the fields above, and so tells whether a run is still theirs."""
     draft: Draft = field(default_factory=Draft)
     faces_in_report: bool = True
-    marks: dict[tuple[str, str], Mark] = field(default_factory=dict)
-    pair_in_review: int = 0
+    reviewer: str = ""
+    places: dict[str, int] = field(default_factory=dict)
+    """How far each list has been stepped through."""
     _journals: dict[str, JournalInMemory] = field(default_factory=dict)
 
     def change(self, **fields: object) -> None:
-        vars(self).update(fields, edition=self.edition + 1, pair_in_review=0)
+        vars(self).update(fields, edition=self.edition + 1, places={})
 
     def use_table(self, table: TableFile | None) -> None:
         self.change(table=table, columns={}, group_by=None)
@@ -67,28 +69,34 @@ class Desk:
         self.change(photos=self.photos | dict(files), skipped=skipped)
 
     def remove_photos(self) -> None:
-        # Other photos may come under the same names, and neither the vectors nor the marks would be theirs.
-        self.change(photos={}, skipped="", marks={}, _journals={})
+        # Other photos may come under the same names, and the vectors would not be theirs.
+        self.change(photos={}, skipped="", job=None, _journals={})
+
+    @property
+    def folder_job(self) -> FolderJob:
+        return self.job or likely_job(list(map(uploads.path_in_folder, self.photos)))
 
     def work(self) -> Callable[[Progress], Run]:
         """A run on the inputs as they are now, for another thread."""
         recognizer, rule, table, photos = backend.recognizer(), self.draft.rule, self.table, UploadedPhotos(self.photos)
         paths, columns, group_by = sorted(self.photos), dict(self.columns), self.group_by
+        job, inside = self.folder_job, list(map(uploads.path_in_folder, paths))
+        is_a_guess = not (table or self.job) and any("/" in path for path in inside)
+        notes = [f"{about_a_guess(job)} That is a guess, which you can change at the top."] * is_a_guess
         journal = self._journals.setdefault(recognizer.models.pipeline().fingerprint, JournalInMemory())
 
         def score(progress: Progress) -> Scored:
-            loose = {path for path in paths if is_flat([uploads.path_in_folder(path)])}
             if table:
                 pairs = pairs_in_table(table.parsed, columns, group_by)
-            elif len(loose) == len(paths):
+            elif job == "repeats":
                 return find_duplicates(recognizer, paths, photos, progress, journal, rule)
             else:
-                pairs = pairs_among([(uploads.name_in_folder(path), path) for path in paths], loose=loose)
+                pairs = pairs_by_subfolder(list(zip(inside, paths, strict=True)))
             check_first_paths(pairs.paths, photos)
             return score_pairs(recognizer, pairs, photos, progress, journal, rule)
 
         def run(progress: Progress) -> Run:
-            result = score(progress)
+            result = score(progress).noting(*notes)
             return Run(result, Summary.of(result), photos, table.name if table else "A folder")
 
         return run

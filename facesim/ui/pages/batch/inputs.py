@@ -6,7 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from facesim.batch.duplicates import is_flat
+from facesim.batch.folders import JOBS
 from facesim.batch.pairs import is_in_lfw_format, roles_in
 from facesim.errors import InvalidInputError
 from facesim.tables.columns import Columns, name_columns
@@ -60,10 +60,8 @@ def _take_table(desk: Desk) -> None:
         desk.use_table(TableFile(file.name, file.getvalue()))
         renew("batch.table")
         st.rerun()
-    if desk.photos and not is_flat(map(uploads.path_in_folder, desk.photos)):
-        st.caption("Without a table, each folder is taken for one person, and photos are paired across all of them.")
-    else:
-        st.caption("Without a table, the photos are searched for people who appear more than once.")
+    state = showing("batch.job", desk.folder_job, lambda job: desk.change(job=job))
+    st.radio("Or, without a table", JOBS, list(JOBS).index(desk.folder_job), JOBS.__getitem__, **state)
 
 
 def _show_table(desk: Desk, table: TableFile) -> bool:
@@ -172,8 +170,7 @@ def _photos(desk: Desk) -> None:
 
 
 def _confirm_removal(desk: Desk) -> None:
-    marks = f" Your {counted(len(desk.marks), 'mark')} on them will go too." if desk.marks else ""
-    st.markdown(f"This takes {counted(len(desk.photos), 'photo')} out of the batch.{marks}")
+    st.markdown(f"This takes {counted(len(desk.photos), 'photo')} out of the batch. Marks on them are kept.")
     if dialogs.confirmed("Remove them", destroys=True):
         desk.remove_photos()
         workspace.current().end(JOB)

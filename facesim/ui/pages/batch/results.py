@@ -1,13 +1,16 @@
 """A batch's totals, its downloads and its rows."""
 
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 import streamlit as st
 
+from facesim.arrays import Integers
 from facesim.batch.report import render_report
 from facesim.batch.results import headings_of, result_rows, write_results
+from facesim.batch.scoring import Scored
 from facesim.tables.writing import EXCEL_ROWS
 from facesim.ui import backend, deciding, widgets
 from facesim.ui.pages.batch import review
@@ -16,11 +19,12 @@ from facesim.ui.state import remembered, showing
 from facesim.ui.text import details, how_often, likely_range, plain
 
 _ROWS_SHOWN = 50_000
-_REVIEW, _ALL = "To review", "All"
+_REVIEW, _MISMATCHES, _ALL = "To review", "No match", "All"
 
 
 def show(run: Run, desk: Desk) -> None:
     st.subheader("Results", anchor=False)
+    run = replace(run, result=run.result.with_marks(backend.gallery().marks()))
     _totals(run)
     _downloads(run, desk)
     result = run.result
@@ -31,9 +35,14 @@ def show(run: Run, desk: Desk) -> None:
         **({"Uncertain": np.flatnonzero(result.uncertain)} if result.uncertain.any() else {}),
         "Not scored": np.flatnonzero(~result.usable),
     }
-    chosen = widgets.switch(widgets.toolbar(), "Show", (_REVIEW, *filters), "batch.filter")
-    if chosen == _REVIEW:
-        review.step_through(run, desk)
+    queues = {_REVIEW: result.most_doubtful_first}
+    # Without labels, a pair that does not match is the finding, whether or not its row claims an identity.
+    if len(mismatches := result.unexplained_mismatches) and not result.pairs.claims_identity:
+        queues = {_MISMATCHES: mismatches} | queues
+        del filters["No match"]
+    chosen = widgets.switch(widgets.toolbar(), "Show", (*queues, *filters), f"batch.filter.{len(queues)}")
+    if chosen in queues:
+        review.step_through(run, desk, chosen, queues[chosen].tolist())
     else:
         _rows(run, desk, chosen, filters[chosen].tolist())
     with details():
@@ -48,7 +57,8 @@ def _totals(run: Run) -> None:
         "No match": summary.mismatches,
         **({"Uncertain": summary.uncertain} if summary.uncertain else {}),
         "Not scored": summary.pairs - summary.scored,
-        _REVIEW: len(result.doubtful),
+        _REVIEW: result.left_to_review,
+        **({"Marked": len(result.marks)} if result.marks else {}),
     }
     with st.container(horizontal=True, gap="large"):
         for title, count in counts.items():
@@ -60,25 +70,31 @@ def _totals(run: Run) -> None:
                 )
     if result.photos_searched is None:
         st.caption(deciding.promise(result.threshold, 1))
-    for side, title in enumerate(("first", "second")):
-        if all(result.inputs[place].status == "missing" for place in np.unique(result.places[side])):
-            st.warning(f"No value in the {title} column names an uploaded photo. Check the columns, at the top.")
-    for note in result.notes:
-        st.info(note, icon=":material/info:")
+        for side, title in enumerate(("first", "second")):
+            if all(result.inputs[place].status == "missing" for place in np.unique(result.places[side])):
+                st.warning(f"No value in the {title} column names an uploaded photo. Check the columns, at the top.")
+    if result.notes:
+        st.info(plain(" ".join(result.notes)), icon=":material/info:")
     if result.photos_searched is not None and result.repeated:
         st.dataframe({"Photos of one person": [", ".join(photos) for photos in result.repeated]}, hide_index=True)
 
 
 def _downloads(run: Run, desk: Desk) -> None:
+    def latest() -> Scored:
+        return run.result.with_marks(backend.gallery().marks())
+
     def write_report(file: BinaryIO) -> None:
-        file.write(render_report(backend.recognizer(), run.result, run.photos, run.source, faces=with_faces))
+        file.write(render_report(backend.recognizer(), latest(), run.photos, run.source, faces=with_faces))
+
+    def write_rows(name: str, rows: Integers | None, file: BinaryIO) -> None:
+        write_results(file, name, latest(), run.source, rows)
 
     state = showing("batch.faces", desk.faces_in_report, partial(setattr, desk, "faces_in_report"))
     with_faces = st.toggle("Faces in the report", desk.faces_in_report, **state)
     with st.container(horizontal=True):
         for name, rows in (("results.xlsx", None), ("results.csv", None), ("to-review.xlsx", run.result.doubtful)):
             too_long = name.endswith(".xlsx") and len(run.result.pairs if rows is None else rows) > EXCEL_ROWS
-            write = partial(write_results, name=name, result=run.result, only=rows, marks=desk.marks)
+            write = partial(write_rows, name, rows)
             widgets.download_button(
                 name, name, write, disabled=too_long, help="Excel holds fewer rows." if too_long else None
             )
@@ -91,21 +107,26 @@ def _rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
     if not rows:
         st.caption("There is no such pair.")
         return
-    shown, marks = rows[:_ROWS_SHOWN], dict(desk.marks)
+    shown, result = rows[:_ROWS_SHOWN], run.result
     rest = f" These are the first {len(shown):,}, and the downloads hold all." if len(shown) < len(rows) else ""
     st.caption(f"Tick a row to see its photos.{rest}")
     frame = remembered(
         "rows",
-        (run, name, marks),
-        lambda: pd.DataFrame(result_rows(run.result, shown, marks), columns=headings_of(run.result, marks)),
+        (run.photos, name, result.marks),
+        lambda: pd.DataFrame(result_rows(result, shown), columns=headings_of(result)),
     )
     picked = st.dataframe(
         frame,
         hide_index=True,
         on_select="rerun",
         selection_mode="single-row",
-        key=f"batch.rows.{name}.{id(run)}",
-        column_config={"score": st.column_config.NumberColumn(format="%.3f"), "threshold_used": None},
+        key=f"batch.rows.{name}.{id(run.photos)}",
+        column_config={
+            "score": st.column_config.NumberColumn(format="%.3f"),
+            **dict(zip("ab", result.pairs.headings, strict=True)),
+            **dict.fromkeys(["threshold_used", "photo_hashes"]),
+            **dict.fromkeys([] if result.marks else ["marked", "marked_by", "marked_at", "marked_reason"]),
+        },
         placeholder="",
     )["selection"]["rows"]
     with st.container(border=True):

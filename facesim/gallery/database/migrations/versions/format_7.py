@@ -1,4 +1,4 @@
-"""Format 7: visits by hand, learned photos, withdrawn consent, the past for attendance, and more of cameras."""
+"""Format 7: visits by hand, learned photos, withdrawn consent, the past for attendance, cameras and reviews."""
 
 from datetime import UTC, datetime
 
@@ -33,6 +33,15 @@ def upgrade() -> None:
     _keep_the_past()
     _keep_the_retention()
     _describe_cameras_and_receivers()
+    op.create_table(
+        "review_marks",
+        sa.Column("photos", sa.Text, primary_key=True),
+        sa.Column("verdict", sa.Text, nullable=False),
+        sa.Column("by", sa.Text, nullable=False),
+        sa.Column("time", UtcTime, nullable=False),
+        sa.Column("reason", sa.Text),
+        _person(nullable=True),
+    )
 
 
 def _person(*, nullable: bool = False) -> sa.Column[int]:

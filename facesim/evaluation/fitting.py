@@ -1,0 +1,66 @@
+"""Making a pack's curve and its impostor model. docs/models.md says what data that takes."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from facesim.arrays import Doubles, Floats, Integers
+from facesim.errors import InvalidInputError
+from facesim.evaluation.calibration import fit_curve
+from facesim.matching.policy import ImpostorModel
+from facesim.matching.thresholds import Curve
+
+MIN_PEOPLE, MAX_PEOPLE, MAX_PHOTOS_EACH = 300, 2500, 3
+MIN_BACKGROUND, MAX_BACKGROUND = 2000, 30_000
+# In atanh(cosine), on SFace's scale. Templates of several photos, and groups that are more alike than the labelled
+# people, draw higher scores from strangers. Without this, both are named up to three times as often as asked.
+_MARGIN = 0.03
+# With more clusters, a face's expected score says more about chance neighbours and less about its kind of face.
+_MAX_CLUSTERS = 32
+# A smaller cluster is dropped, so that no mean comes close to one person's vector.
+_MIN_FACES = 100
+# The curve, with its margin, holds for this share of the labelled faces without any offset.
+_USUAL_SHARE = 0.85
+BLUR_SIGMA = 3
+# That blur shortens SFace's embeddings by this share. A much weaker effect would drown in the lengths' own scatter.
+_SFACE_SHORTENING, _LEAST_SHORTENING = 0.184, 0.04
+_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-4)
+
+
+def check_enough(people: int, background: int | None) -> None:
+    if people < MIN_PEOPLE:
+        raise InvalidInputError(
+            f"A curve takes at least {MIN_PEOPLE} people with a usable photo, each in a folder of their own, "
+            f"and there are {people:,}. Two thousand are better."
+        )
+    if background is not None and background < MIN_BACKGROUND:
+        raise InvalidInputError(
+            f"A background takes at least {MIN_BACKGROUND:,} usable faces, and there are {background:,}. "
+            "They need no names, but must include children, old people, and people from every part of the world."
+        )
+
+
+def curve_of(vectors: Floats, owners: Integers, measured_on: str) -> Curve:
+    """`owners` rise."""
+    later = np.searchsorted(owners, owners, side="right")
+    different = np.concatenate([vectors[start:] @ vector for vector, start in zip(vectors, later, strict=True)])
+    curve = fit_curve(different, len(np.unique(owners)))
+    curve = curve.shifted(_MARGIN * curve.scale)
+    cosines = tuple(np.round(curve.cosines, 4).tolist())
+    return replace(curve, cosines=cosines, tail_slope=round(curve.tail_slope, 4), measured_on=measured_on)
+
+
+def impostor_model_of(usual: Floats, norms: Doubles, shortening: float, background: Floats) -> ImpostorModel:
+    """`usual` has one face of each labelled person. `shortening` is the share of their lengths that a blur takes."""
+    faces = np.concatenate([usual, background], dtype=np.float32)
+    cv2.setRNGSeed(1)
+    clusters, unlabelled = min(_MAX_CLUSTERS, len(faces) // (2 * _MIN_FACES)), np.empty(0, np.int32)
+    _, labels, centres = cv2.kmeans(faces, clusters, unlabelled, _UNTIL, 10, cv2.KMEANS_PP_CENTERS)
+    means = np.array(centres, np.float64)[np.bincount(labels.ravel().astype(int), minlength=clusters) >= _MIN_FACES]
+    return ImpostorModel(
+        tuple(map(tuple, means.round(4).tolist())),
+        round(float(np.quantile((usual @ means.T).max(axis=1), _USUAL_SHARE)), 4),
+        round(float(np.median(norms)), 4),
+        round(_SFACE_SHORTENING / shortening, 1) if shortening >= _LEAST_SHORTENING else None,
+    )
