@@ -113,7 +113,8 @@ def _describe(findings: "Findings") -> None:
         say(f"  {mix_up.description}")
     say(f"{result.people:,} people, {result.photos:,} photos. Intervals are 95 %, and count people.")
     for listing in findings.listings():
-        say(f"\n{listing.title}:")
+        say("")
+        say(f"{listing.title}:")
         say_table(listing.headings, listing.rows)
     for note in result.notes:
         say(note)

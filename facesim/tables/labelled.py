@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from facesim.gallery.person import is_placeholder
+from facesim.gallery.person import is_placeholder, name_key
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.locating import Photos, check_first_paths, locate
 from facesim.tables.reading import Table
@@ -22,10 +22,10 @@ class LabelledTable:
         photo, group = photo_column(columns), None if group_by is None else columns.called(group_by)
         people, paths = _people_in(columns, (photo, group)), columns.cells(photo)
         check_first_paths(paths, photos)
-        located, groups = locate(paths, photos), None if group is None else columns.cells(group)
+        located, groups = locate(paths, photos), None if group is None else _spelled_alike(columns.cells(group))
         return cls(
             entries := [
-                (person, photos.open(key), groups[row].strip()) if groups else (person, photos.open(key))
+                (person, photos.open(key), groups[row]) if groups else (person, photos.open(key))
                 for row, (person, path) in enumerate(zip(people, paths, strict=True))
                 if not is_placeholder(person) and (key := located[path].key)
             ],
@@ -44,3 +44,9 @@ def _people_in(columns: Columns, taken: tuple[int | None, ...]) -> list[str]:
     if not parts:
         return ids
     return [f"{name.strip()} ({own})" if own else name for name, own in zip(names_in(columns, parts), ids, strict=True)]
+
+
+def _spelled_alike(cells: list[str]) -> list[str]:
+    """`North` and `north` are one group, under the spelling that comes first."""
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(name_key(cell), cell.strip()) for cell in cells]

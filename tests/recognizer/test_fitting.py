@@ -129,7 +129,7 @@ def test_groups_have_their_own_rates_and_a_share_of_strangers_is_met():
 def test_one_command_gives_groups_another_pack_and_a_report(photos, tmp_path):
     rows = [
         f"{name},{name}{take}.jpg,{site}"
-        for name, site in (("ada", "<North>"), ("bob", "South"), ("cyd", "South"))
+        for name, site in (("ada", "<North>"), ("bob", "South"), ("cyd", "south "))
         for take in ("", "2")
     ]
     (tmp_path / "people.csv").write_text("\n".join(["Name,Photo,Site", *rows, "dan,gone.jpg,South", ",ada.jpg,"]))

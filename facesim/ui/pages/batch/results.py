@@ -26,7 +26,6 @@ def show(run: Run, desk: Desk) -> None:
     st.subheader("Results", anchor=False)
     run = replace(run, result=run.result.with_marks(backend.gallery().marks()))
     _totals(run)
-    _downloads(run, desk)
     result = run.result
     filters = {
         _ALL: np.arange(len(result.pairs)),
@@ -45,6 +44,7 @@ def show(run: Run, desk: Desk) -> None:
         review.step_through(run, desk, chosen, queues[chosen].tolist())
     else:
         _rows(run, desk, chosen, filters[chosen].tolist())
+    _downloads(run, desk)
     with details():
         st.caption(plain(str(result.threshold)))
 
