@@ -18,6 +18,7 @@ from standardwebhooks import Webhook
 import facesim
 from facesim.cameras.delivery.dispatcher import message_of
 from facesim.cli import commands
+from facesim.evaluation.calibration import Calibration
 from facesim.gallery.outbox import Queued
 from facesim.gallery.person import Identity
 from tests.support import assets
@@ -134,7 +135,7 @@ def test_what_the_library_exports_is_in_the_manual_and_what_the_manual_calls_exi
         recognizer.models,
         recognizer.receivers,
     )
-    members = {name for owner in (*owners, session) for name in dir(owner)}
+    members = {name for owner in (*owners, session, Calibration) for name in dir(owner)}
     tables = manual.partition("## Recognizer")[2].partition("## Errors")[0]
     # The other two belong to what `plan_sync` and `watch` give.
     assert set(re.findall(r"`([a-z_]+)\(", tables)) - members <= {"apply", "stop"}

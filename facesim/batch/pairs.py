@@ -23,9 +23,7 @@ MAX_FOLDER_PAIRS = 100_000
 _YES = ("1", "1.0", "yes", "y", "true", "t", "same", "match", "genuine", "wahr", "vrai", "verdadero")
 _NO = ("0", "0.0", "no", "n", "false", "f", "different", "no match", "mismatch", "impostor", "falsch", "faux", "falso")
 _LABELS = {"": UNLABELLED} | dict.fromkeys(_YES, SAME) | dict.fromkeys(_NO, DIFFERENT)
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totaal|totale|sum|summe|gesamt\w*|ergebnis|count|average)\b[\W\d]*\w*", re.I
-)
+_TOTAL = re.compile(r"(grand |sub ?)?totals?\b.*|(totaal|totale|sum|summe|gesamt\w*|ergebnis|count)[\W\d]*", re.I)
 _SUM = re.compile(r"=.*|[\d.,% ]+")
 
 
@@ -41,8 +39,9 @@ class Pairs:
     folds: int | None = None
     unread_labels: int = 0
     """How many rows have something for a label that is none, such as n/a."""
-    totals: int = 0
-    """How many rows of totals were left out."""
+    totals: tuple[int, ...] = ()
+    """The numbers of the rows that were left out, because they hold totals."""
+    is_of_a_table: bool = False
     headings: tuple[str, str] = ("a", "b")
     """The user's own, for the two sides."""
     claims_identity: bool = False
@@ -81,7 +80,8 @@ def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str 
         return _lfw_pairs(table, list(map(int, " ".join(table.rows[0]).split())))
     columns = Columns.of(table, named)
     (a, b, a_holds), label = _sides(columns), roles_in(columns).get("label")
-    rows_given, columns = len(columns.rows), _without_totals(columns, (a, b) if a_holds == "photo" else (b,))
+    numbers_given = columns.numbers
+    columns = _without_totals(columns, (a, b) if a_holds == "photo" else (b,), label)
     others = [
         ("label" if column == label and not columns.has_header else columns.heading_of(column), cells)
         for column in range(len(columns.headings))
@@ -104,22 +104,25 @@ def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str 
         a_holds,
         groups,
         unread_labels=unread,
-        totals=rows_given - len(columns.rows),
+        totals=tuple(sorted(set(numbers_given) - set(columns.numbers))),
+        is_of_a_table=True,
         headings=(columns.headings[a] or "a", columns.headings[b] or "b"),
         claims_identity=a_holds != "photo" or columns.names_one_person((a, b, label)),
     )
 
 
-def _without_totals(columns: Columns, photos: tuple[int, ...]) -> Columns:
+def _without_totals(columns: Columns, photos: tuple[int, ...], label: int | None) -> Columns:
     sides = list(zip(*map(columns.cells, photos), strict=True))
 
     def is_of_totals(place: int) -> bool:
         if any(map(looks_like_a_photo, sides[place])):
             return False
         cells = [cell.strip() for cell in columns.rows[place] if cell.strip()]
-        # A spreadsheet's sums stand under the table, often without a word. One number alone may be somebody's id.
-        are_sums = place == len(sides) - 1 and len(cells) > 1 and all(map(_SUM.fullmatch, cells))
-        return any(map(_TOTAL.fullmatch, cells)) or (are_sums and any(map(looks_like_a_photo, sides[0])))
+        # Sums stand under the table, often without a word. Numbers elsewhere may be somebody who sent no photo.
+        counts = [columns.rows[place][column : column + 1] for column in (*photos, label) if column is not None]
+        has_a_count = any(cell.strip() and label_in(cell) is None for own in counts for cell in own)
+        are_sums = place == len(sides) - 1 and has_a_count and all(map(_SUM.fullmatch, cells))
+        return any(map(_TOTAL.fullmatch, cells[:1])) or (are_sums and any(map(looks_like_a_photo, sides[0])))
 
     kept = [place for place in range(len(sides)) if not is_of_totals(place)]
     if len(kept) in (0, len(sides)):

@@ -1,7 +1,7 @@
 """The rows and columns of a batch's results, and reading the marks back from earlier ones."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -122,6 +122,13 @@ class EarlierMarks:
             if len({mark.verdict for _, mark in own}) > 1:
                 unusable += (number for number, _ in found.pop(photos))
         return cls({photos: own[0][1] for photos, own in found.items()}, sorted(unusable))
+
+    def are_all_in(self, marks: Mapping[str, Mark]) -> bool:
+        kept = (
+            photos in marks and (marks[photos].verdict == mark.verdict or marks[photos].time > mark.time)
+            for photos, mark in self.marks.items()
+        )
+        return all(kept) and not self.unusable
 
     def notes_on(self, result: Scored) -> Iterator[str]:
         if left := len(self.marks.keys() - set(map(result.photo_hashes, result.marks))):

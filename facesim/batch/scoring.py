@@ -104,10 +104,9 @@ class Scored:
 
     @property
     def unexplained_mismatches(self) -> Integers:
-        """The pairs that do not match, the furthest first, where no label says which should."""
-        if self.photos_searched is not None or (self.pairs.labels != UNLABELLED).any():
-            return np.empty(0, np.int64)
-        rows = np.flatnonzero(self.usable & ~self.matches & ~self.uncertain)
+        """A table's pairs without a label that do not match, the furthest first."""
+        mismatches = self.usable & ~self.matches & ~self.uncertain
+        rows = np.flatnonzero(mismatches & (self.pairs.labels == UNLABELLED) & self.pairs.is_of_a_table)
         return rows[np.argsort(self.scores[rows], kind="stable")]
 
     @property
@@ -131,8 +130,14 @@ class Scored:
             )
         if unread := self.pairs.unread_labels:
             notes.append(f"Taken as unlabelled, for a label such as n/a: {counted(unread, 'row')}.")
-        if self.pairs.totals:
-            notes.append(f"Skipped {counted(self.pairs.totals, 'row')} of totals.")
+        if totals := self.pairs.totals:
+            notes.append(f"Skipped {counted(len(totals), 'row')} of totals, from row {totals[0]} on.")
+        if not self.pairs.claims_identity and (mismatches := len(self.unexplained_mismatches)):
+            notes.append(
+                f"{counted(mismatches, 'pair without a label does', 'pairs without a label do')} not match. "
+                "A column such as Name or Badge would say that they should, and put them up for review."
+            )
+        notes += self._contradictions
         if self.marks:
             same, changed = (
                 sum(mark.verdict == "same" for mark in self.marks.values()),
@@ -145,13 +150,26 @@ class Scored:
             )
         return notes
 
+    @property
+    def _contradictions(self) -> list[str]:
+        """Two photos that were marked as different people may still be joined through a third."""
+        apart = (row for row, mark in self.marks.items() if mark.verdict == "different")
+        return [
+            f"{self.pairs.a[row]} and {self.pairs.b[row]} are marked as different people, but are still listed as one, "
+            "through other photos. Mark those pairs too."
+            for row in (apart if self.photos_searched is not None else ())
+            if any({int(side[row]) for side in self.places} <= group for group in self._groups)
+        ]
+
+    @cached_property
+    def _groups(self) -> list[set[int]]:
+        return groups_of(zip(*(side[self.decided].tolist() for side in self.places), strict=True))
+
     @cached_property
     def repeated(self) -> list[list[str]]:
         """For a folder without names: the photos of each person who appears more than once."""
-        rows, (first, second) = np.flatnonzero(self.decided).tolist(), (side.tolist() for side in self.places)
-        paths = {first[row]: self.pairs.a[row] for row in rows} | {second[row]: self.pairs.b[row] for row in rows}
-        groups = groups_of((first[row], second[row]) for row in rows)
-        return sorted(sorted({paths[face] for face in group}) for group in groups)
+        paths = dict(zip(np.concatenate(self.places).tolist(), self.pairs.a + self.pairs.b, strict=True))
+        return sorted(sorted({paths[face] for face in group}) for group in self._groups)
 
 
 def score_pairs(

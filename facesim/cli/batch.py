@@ -1,5 +1,7 @@
 """facesim batch"""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -16,6 +18,7 @@ from facesim.words import counted
 
 if TYPE_CHECKING:
     from facesim.batch.scoring import Scored
+    from facesim.gallery.records import Mark
 
 
 @shared.configured(shared.RULE, shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
@@ -95,6 +98,14 @@ def batch(
     if pairs and pairs.a_holds != "photo":
         config = config.with_a_gallery()
     recognizer = open_recognizer(config)
+    stored = recognizer.gallery.marks() if config.gallery else {}
+    # Of two marks on one pair, the later one counts.
+    marks = dict(sorted([*stored.items(), *earlier.marks.items()], key=lambda one: one[1].time.replace(microsecond=0)))
+    for table in filter(None, (out, doubtful)):
+        if _holds_other_marks(table, marks):
+            raise InvalidInputError(
+                f"{table} holds marks that would be lost. Give it as --previous, and write to another file."
+            )
     load_models(recognizer, yes)
     with keeping_journal(out, recognizer.models.pipeline().fingerprint, resume=resume) as journal:
         with progress_bar("Embedding") as update:
@@ -102,10 +113,7 @@ def batch(
                 result = find_duplicates(recognizer, paths, photos, update, journal)
             else:
                 result = score_pairs(recognizer, pairs, photos, update, journal)
-        stored = recognizer.gallery.marks() if config.gallery else {}
-        # Of two marks on one pair, the later one counts.
-        marks = sorted([*stored.items(), *earlier.marks.items()], key=lambda one: one[1].time.replace(microsecond=0))
-        result, name = result.with_marks(dict(marks)), source.absolute().name
+        result, name = result.with_marks(marks), source.absolute().name
         result = result.noting(*notes, *earlier.notes_on(result))
         with replacing(out) as file:
             write_results(file, out, result, name)
@@ -122,6 +130,16 @@ def batch(
         remark(str(skipped))
     remark(f"Wrote {', '.join(map(str, outputs))}")
     raise typer.Exit(0 if result.usable.all() else SOME_REFUSED)
+
+
+def _holds_other_marks(results: Path, known: Mapping[str, "Mark"]) -> bool:
+    from facesim.batch.results import EarlierMarks
+    from facesim.tables.reading import read_table
+
+    # A file that is not there, or is not results, holds none.
+    with suppress(InvalidInputError):
+        return results.is_file() and not EarlierMarks.of(read_table(results), datetime.now(UTC)).are_all_in(known)
+    return False
 
 
 def _summarise_as_json(result: "Scored") -> None:

@@ -93,6 +93,7 @@ class Findings:
         compared = [
             (one_in(share), name, f"{one.cosine:.3f}", one.named, one.missed) for share, name, one in self._comparison
         ]
+        rule = "as it is now" if self._policy_for_groups is self.policy else "as asked"
         listings = [
             Listing(
                 "Now, and at each rate once this is applied",
@@ -100,7 +101,7 @@ class Findings:
                 [(title, f"{cosine:.3f}", *rates) for title, cosine, *rates in self._points],
             ),
             Listing(
-                f"By group, each against everybody, {'as asked' if self.asked else 'as it is now'}",
+                f"By group, each against everybody, {rule}",
                 ("Group", "People", *_BOTH_RATES),
                 list(groups),
             ),

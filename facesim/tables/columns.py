@@ -11,7 +11,10 @@ from facesim.tables.reading import ROWS_ABOVE_THE_DATA, Table, looks_like_a_phot
 _PHOTO = "(image|img|photo|foto|picture|pic|face|file|filename|path)"
 _HOLDER = "(external|badge|emp|employee|student|staff|person|personnel|user|member|membership|card)"
 _NUMBER = "(no|nr|num|number)"
-_CLAIMANT = f"(candidate|applicant|examinee|customer|patient|roll|registration|exam)(name|id|{_NUMBER})?"
+_CLAIMANT = (
+    "(candidate|applicant|examinee|participant|testtaker|customer|patient|seat|roll|reg(istration)?|matric(ulation)?"
+    f"|enroll?ment|index|exam|passport|account)(name|id|code|{_NUMBER})?|e?mail(address)?"
+)
 _LAST_NAME_FIRST = "(last|family|sur)(name)?(first|given|fore)(name)?|(nach)?namevorname"
 _SAYS_ACTIVE = "(is|account)?(active|enabled)(user)?|aktiv|actif"
 _SAYS_LEFT = "(is|account)?(inactive|disabled|suspended|terminated|deleted|archived|blocked)|gesperrt"
@@ -117,7 +120,7 @@ class Columns:
         """Whether another column says whose row it is. A bare `id` is as likely to number the rows."""
         roles = "|".join(_HEADINGS[role] for role in ("name", "last_name", "external_id"))
         others = (_plain(heading) for column, heading in enumerate(self.headings) if column not in taken)
-        return any(own != "id" and re.fullmatch(f"{roles}|{_HOLDER}|{_CLAIMANT}", own) for own in others)
+        return any(own not in ("id", "index") and re.fullmatch(f"{roles}|{_HOLDER}|{_CLAIMANT}", own) for own in others)
 
     def is_true_for_leavers(self, column: int) -> bool:
         """Whether its heading is one such as `Disabled`."""

@@ -75,7 +75,8 @@ def controls(
 
 def short_name(threshold: Threshold) -> str:
     rule = _rule_behind(threshold)
-    return one_in(rule.fmr) if rule.fmr else f"fixed at {threshold.cosine:.3g}"
+    among = " among those measured" if threshold.only_among else ""
+    return f"{one_in(rule.fmr)}{among}" if rule.fmr else f"fixed at {threshold.cosine:.3g}"
 
 
 def promise(threshold: Threshold, people: int | None) -> str:

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import cv2
@@ -16,8 +17,9 @@ from facesim import Recognizer
 from facesim.batch import report
 from facesim.batch.folders import likely_job
 from facesim.batch.pairs import Pairs, pairs_in_table
-from facesim.batch.scoring import score_pairs
-from facesim.tables.locating import PhotosOnDisk
+from facesim.batch.scoring import find_duplicates, score_pairs
+from facesim.gallery.records import Mark
+from facesim.tables.locating import PhotosOnDisk, UploadedPhotos
 from facesim.tables.reading import parse_table
 from tests.support import assets
 from tests.support.documents import identity_card
@@ -190,8 +192,45 @@ def test_a_repeat_who_is_not_the_main_face_is_found_and_joins_no_two_people(tmp_
 def test_an_odd_label_and_a_row_of_totals_stop_nothing(totals, odd):
     rows = [f"Total,{row}.jpg,b.jpg,{'ask Kim' if row == odd else 'yes'}" for row in range(3)]
     pairs = pairs_in_table(parse_table("\n".join(["Badge,a,b,label", *rows, totals]).encode(), "pairs.csv"), {})
-    assert (pairs.labels.tolist(), pairs.unread_labels, pairs.totals) == (
+    assert (pairs.labels.tolist(), pairs.unread_labels, len(pairs.totals)) == (
         [-1 if row == odd else 1 for row in range(3)],
         1,
         1,
     )
+
+
+@pytest.mark.parametrize("row", ["1003,12,,", "Sum Yee,12,,", "1003,Total,,"])
+def test_somebody_who_sent_no_photos_is_not_taken_for_totals(row):
+    pairs = pairs_in_table(parse_table(f"Seat no,Room,ID card,Selfie\n1,1,a.jpg,b.jpg\n{row}\n".encode(), "t.csv"), {})
+    assert (len(pairs), pairs.claims_identity) == (2, True)
+
+
+def test_a_pair_without_a_label_among_labelled_ones_is_shown_if_it_does_not_match(office):
+    done, _ = batch(
+        office, "a,b,label\nada.jpg,bob.jpg,?\nada.jpg,ada2.jpg,1\nada.jpg,cyd.jpg,0\n", "--report", "r.html"
+    )
+    first = (office / "r.html").read_text().split("<h2>")[1]
+    assert ("1 pair without a label does not" in done.out, "bob.jpg" in first, "cyd.jpg" in first) == (
+        True,
+        True,
+        False,
+    )
+
+
+def test_results_that_hold_the_only_copy_of_a_mark_are_not_overwritten(office):
+    batch(office, "a,b\nada.jpg,bob.jpg\n")
+    marked = (office / "out.csv").read_text("utf-8-sig").replace(",false,,,,,", ",false,same,,,,")
+    (office / "out.csv").write_text(marked)
+    done = facesim("batch", "pairs.csv", "--out", "out.csv", cwd=office)
+    assert (done.code, "--previous" in done.err, (office / "out.csv").read_text()) == (2, True, marked)
+    for _ in range(2):
+        assert (
+            batch(office, "a,b\nada.jpg,bob.jpg\n", "--previous", "out.csv", out="next.csv")[1][0]["marked"] == "same"
+        )
+
+
+def test_two_who_are_marked_as_different_and_still_joined_are_pointed_out(vision, photos):
+    files = UploadedPhotos({name: getattr(photos, name[:4]).read_bytes() for name in ("ada", "ada2", "ada2-again")})
+    result = find_duplicates(vision, ["ada", "ada2", "ada2-again"], files, lambda *_: None)
+    marks = {result.photo_hashes(0): Mark("different", "Kim", datetime.now(UTC))}
+    assert "still listed as one" in result.with_marks(marks).notes[1]

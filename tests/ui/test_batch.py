@@ -228,6 +228,8 @@ def test_a_mark_counts_in_who_appears_twice_and_no_repeat_gives_no_warning(page,
     page.get_by_role("radio", name="Match", exact=True).click()
     press(page, "Different people")
     shows(page, "0 people appear")
+    type_into(page, "Why", "Sisters")
+    shows(page, re.compile("Marked: different people.*Sisters"))
     press(page, "Take it back")
     shows(page, "1 person appears")
 

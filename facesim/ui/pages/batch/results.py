@@ -37,8 +37,8 @@ def show(run: Run, desk: Desk) -> None:
     queues = {_REVIEW: result.most_doubtful_first}
     # Without labels, a pair that does not match is the finding, whether or not its row claims an identity.
     if len(mismatches := result.unexplained_mismatches) and not result.pairs.claims_identity:
-        queues = {_MISMATCHES: mismatches} | queues
-        del filters["No match"]
+        labelled = filters.pop(_MISMATCHES)
+        queues = {_MISMATCHES: np.concatenate([mismatches, np.setdiff1d(labelled, mismatches)])} | queues
     chosen = widgets.switch(widgets.toolbar(), "Show", (*queues, *filters), f"batch.filter.{len(queues)}")
     if chosen in queues:
         review.step_through(run, desk, chosen, queues[chosen].tolist())

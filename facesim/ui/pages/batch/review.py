@@ -1,7 +1,6 @@
 """Looking at a batch's pairs side by side, and marking them."""
 
 from collections.abc import Callable
-from functools import partial
 
 import streamlit as st
 
@@ -79,21 +78,37 @@ def _offer_marks(run: Run, desk: Desk, row: int, photos: str, after_marking: Cal
     given, gallery = run.result.marks.get(row), backend.gallery()
     reason_key, person_id = f"batch.reason.{photos}", run.result.input_at(row, 0).person_id
 
-    def mark(verdict: Verdict) -> None:
+    def mark(verdict: Verdict, then: Callable[[], None] = after_marking) -> None:
         with told():
             reason = st.session_state.get(reason_key, "")
             gallery.mark(photos, verdict, reviewer=desk.reviewer, reason=reason, person_id=person_id)
-            after_marking()
+            then()
+
+    def amend() -> None:
+        """A name or a reason may be typed after the verdict."""
+        if given:
+            mark(given.verdict, lambda: None)
+
+    def rename(reviewer: str) -> None:
+        is_own, desk.reviewer = given is not None and given.by == backend.caller().name, reviewer
+        if is_own:
+            amend()
 
     def take_back() -> None:
         with told():
             gallery.unmark(photos)
 
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="bottom", key="batch-marks"):
-        state = showing("batch.reviewer", desk.reviewer, partial(setattr, desk, "reviewer"))
+        state = showing("batch.reviewer", desk.reviewer, rename)
         st.text_input("Your name", desk.reviewer, MAX_TEXT, placeholder="Optional", width=160, **state)
         st.text_input(
-            "Why", given.reason or "" if given else "", MAX_TEXT, reason_key, placeholder="Optional", width=280
+            "Why",
+            given.reason or "" if given else "",
+            MAX_TEXT,
+            reason_key,
+            placeholder="Optional",
+            width=280,
+            on_change=amend,
         )
         for verdict, (label, icon, shortcut) in _MARKS.items():
             st.button(
