@@ -85,7 +85,7 @@ class FaceFinder:
         has_a_face = search.has_a_plausible_face()
         side, rolls = (_CROSSWISE_FRAME_SIDE, _CROSSWISE) if has_a_face else (_TURNED_FRAME_SIDE, _QUARTER_TURNS)
         # The regions together get as many pixels as the whole frame would at that side.
-        enlarged = _THOROUGH_ENLARGEMENT if moving is None else math.sqrt(height * width / area)
+        enlarged = _THOROUGH_ENLARGEMENT if moving is None and not has_a_face else math.sqrt(height * width / area)
         for region in regions:
             search.scan_region(region, min(enlarged * side / max(height, width), max(zoom, _FINE_ZOOM)), rolls)
         faces = list(search.faces())
