@@ -165,7 +165,7 @@ class Directory:
             samples.move(transaction, photo_id, people.get(transaction, to))
 
 
-def enrolled(store: Store, who: Who, pack: NamedEmbedder) -> tuple[Person, Reference, Settings]:
+def enrolled(store: Store, who: Who, pack: NamedEmbedder) -> tuple[Person, Reference, list[Sample], Settings]:
     """What a verification needs, all as of one moment."""
     with store.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
@@ -173,5 +173,6 @@ def enrolled(store: Store, who: Who, pack: NamedEmbedder) -> tuple[Person, Refer
         return (
             person,
             samples.with_clarity(transaction, person.id, people.templates(transaction, person)),
+            samples.of_person(transaction, person.id, None),
             transaction.settings,
         )

@@ -81,20 +81,17 @@ def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, cam
 def verify_person(
     context: Context, who: Who, photo: Probe, liveness: bool, rule: Rule, camera: str | None
 ) -> Verification:
-    from facesim.gallery import samples
     from facesim.gallery.directory import enrolled
 
     door = _door_for(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> Verification:
-        person, reference, settings = enrolled(context.store, who, pipeline.pack)
+        person, reference, on_file, settings = enrolled(context.store, who, pipeline.pack)
         policy = context.policy(pipeline.pack, settings, rule)
         # A refusal comes first, so that a bad photo cannot hide the real reason.
         require_admission(door, person)
         probe = _portrait(context, pipeline, photo, door)
         result = _verification(policy, (probe,), reference.score(probe.vector), reference.traits(policy), door)
-        with context.store.reading() as transaction:
-            on_file = samples.of_person(transaction, person.id, None)
         return replace(result, same_picture=copies_one_of(on_file, probe.vector, sketch_of(probe.crop), policy))
 
     return context.models.run(work)

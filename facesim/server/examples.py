@@ -61,7 +61,14 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "POST /api/v1/verify": (
         "-F a=@ada.jpg -F b=@door.jpg",
         "/verify",
-        {"match": True, **_DECISION, "distance": 0.76, "uncertain": False, "face_counts": [1, 1]},
+        {
+            "match": True,
+            **_DECISION,
+            "distance": 0.76,
+            "uncertain": False,
+            "same_picture": False,
+            "face_counts": [1, 1],
+        },
     ),
     "POST /api/v1/embed": (
         "-F photo=@door.jpg",
