@@ -30,10 +30,16 @@ class Directory:
             return people.last_change(transaction)
 
     def count(
-        self, search: str = "", *, expired: bool = False, group: str | None = None, only: listing.Only | None = None
+        self,
+        search: str = "",
+        *,
+        expired: bool = False,
+        group: str | None = None,
+        only: listing.Only | None = None,
+        external_id: str | None = None,
     ) -> int:
         with self._store.reading() as transaction:
-            return listing.count(transaction, listing.Filter(search, expired, group, only))
+            return listing.count(transaction, listing.Filter(search, expired, group, only, external_id=external_id))
 
     def groups(self) -> list[str]:
         """Every group that somebody belongs to."""
@@ -50,10 +56,19 @@ class Directory:
         group: str | None = None,
         order: listing.Order = "name",
         only: listing.Only | None = None,
+        external_id: str | None = None,
     ) -> list[Person]:
         """List people. Each word of `search` is a part of a name or an external id; `expired` keeps only those."""
         with self._store.reading() as transaction:
-            return list(listing.page(transaction, listing.Filter(search, expired, group, only), order, offset, limit))
+            return list(
+                listing.page(
+                    transaction,
+                    listing.Filter(search, expired, group, only, external_id=external_id),
+                    order,
+                    offset,
+                    limit,
+                )
+            )
 
     def people_among(self, ids: Iterable[int]) -> list[Person]:
         """Those of the people with these ids who are still in the gallery."""

@@ -11,12 +11,12 @@ from facesim.errors import InvalidInputError
 from facesim.gallery import misses
 from facesim.gallery.database.schema import people
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.people import COLUMNS
-from facesim.gallery.person import Person, bare_letters, expired_among, name_key
+from facesim.gallery.people import COLUMNS, find_external
+from facesim.gallery.person import Person, bare_letters, expired_among, name_key, sort_key
 
 Order = Literal["name", "external_id", "newest", "expiry", "photos"]
 Only = Literal["without_face", "never_recognised", "often_by_hand"]
-_BY_NAME = people.c.name_key, people.c.id
+_BY_NAME = people.c.search_key, people.c.id
 _ORDERS: dict[Order, tuple[sa.ColumnElement[Any], ...]] = {
     "name": _BY_NAME,
     # Shorter ids come first, so that B-9 stands before B-10.
@@ -35,6 +35,7 @@ class Filter:
     group: str | None = None
     only: Only | None = None
     person: Person | None = None
+    external_id: str | None = None
 
 
 def count(transaction: Transaction, wanted: Filter) -> int:
@@ -56,7 +57,7 @@ def page(
 
 def groups(transaction: Transaction) -> list[str]:
     spellings = {name_key(group): group for own in _distinct_groups(transaction) for group in own}
-    return [spellings[key] for key in sorted(spellings)]
+    return [spellings[key] for key in sorted(spellings, key=lambda key: (sort_key(key), key))]
 
 
 def _distinct_groups(transaction: Transaction) -> list[tuple[str, ...]]:
@@ -72,6 +73,9 @@ def _filtered(transaction: Transaction, what: sa.ColumnElement[int], wanted: Fil
         query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(["\n".join(own) for own in fitting]))
     if wanted.person is not None:
         query = query.where(people.c.id == wanted.person.id)
+    if wanted.external_id is not None:
+        holder = find_external(transaction, wanted.external_id)
+        query = query.where(people.c.id == holder.id if holder else sa.false())
     if wanted.only is not None:
         query = query.where(_is_one_of(transaction, wanted.only))
     return query.where(expired_among(people.c.expiry)) if wanted.expired else query
@@ -91,6 +95,7 @@ def _search_conditions(search: str) -> list[sa.ColumnElement[bool]]:
     """Each word must be a part of the name or of the external id, in any order."""
     key = name_key(search)
     if words := list(dict.fromkeys(filter(None, map(bare_letters, re.split(r"[ ,_]", key))))):
-        return [people.c.search_key.contains(word) for word in words[:_MAX_WORDS]]
+        unspaced = sa.func.replace(people.c.search_key, " ", "", type_=sa.Text)
+        return [unspaced.contains(word) for word in words[:_MAX_WORDS]]
     # A name or an id may be nothing but signs, and those are then looked for as they are.
     return [people.c.name_key.contains(key, autoescape=True) | (people.c.external_id == key)] if key else []

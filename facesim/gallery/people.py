@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from facesim.errors import ConflictError, NoPhotoError, NotFoundError
 from facesim.gallery.database.schema import erased_photos, leavers, past_expiries, people, removals, samples
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, storable
+from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, sort_key, storable
 from facesim.gallery.records import MAX_ID, Reference
 
 T = TypeVar("T")
@@ -83,7 +83,7 @@ def among(transaction: Transaction, person_ids: Iterable[int]) -> list[Person]:
     ids = [id for id in set(person_ids) if 0 < id < MAX_ID]
     queries = (sa.select(*COLUMNS).where(people.c.id.in_(batch)) for batch in in_batches(ids))
     found = [Person(*row) for query in queries for row in transaction.execute(query)]
-    return sorted(found, key=lambda person: (name_key(person.name), person.id))
+    return sorted(found, key=lambda person: (sort_key(person.name), person.id))
 
 
 def last_change(transaction: Transaction) -> int:

@@ -137,9 +137,15 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", storable(name)).casefold()).strip()
 
 
+def sort_key(name: str) -> str:
+    """It puts names in order word by word, whatever their case and accents."""
+    return " ".join(filter(None, map(bare_letters, name.split())))
+
+
 def search_key(name: str, external_id: str | None) -> str:
-    """The text that a search looks through."""
-    return f"{bare_letters(name)} {bare_letters(external_id or '')}"
+    """The text that the list of people is sorted by, and that a search looks through."""
+    # A tab sorts before a space, so a name stands before the longer ones that begin with it.
+    return f"{sort_key(name)}\t{bare_letters(external_id or '')}"
 
 
 def bare_letters(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
 from facesim.gallery.opening import OpeningHours
-from facesim.gallery.person import Person
+from facesim.gallery.person import Person, name_key
 from facesim.matching.comparisons import Traits
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve, Rule
@@ -151,8 +151,13 @@ class Finding:
         """Whether two photos disagree, and nothing shows which of them is the wrong one."""
         return self.kind == "wrong_photo" and len(self.people) == 1 and self.people[0].photos == 2
 
+    def label_of(self, person: Person) -> str:
+        """Namesakes who have no external id are told apart by their id in the gallery."""
+        is_shared = sum(name_key(one.name) == name_key(person.name) for one in self.people) > 1
+        return f"{person.name} (id {person.id})" if is_shared and not person.external_id else person.label
+
     def __str__(self) -> str:
-        owner, other = self.people[0].name, self.people[-1].name
+        owner, other = self.label_of(self.people[0]), self.label_of(self.people[-1])
         if self.is_either_photo:
             return f"The two photos of {owner} do not look like one person. Either may be the wrong one."
         likeness = f"looks like {other}" if len(self.people) > 1 else "does not look like their other photos"

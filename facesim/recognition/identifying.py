@@ -1,10 +1,11 @@
 """Deciding on still photos: who is this, and are these two the same?"""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
 from facesim.arrays import Floats
-from facesim.errors import InvalidInputError, UnreadablePhotoError
+from facesim.errors import InvalidInputError, PhotoError, UnreadablePhotoError
 from facesim.gallery.person import Who
 from facesim.gallery.records import Door, Sample
 from facesim.images.photos import load_photo, path_of
@@ -65,9 +66,18 @@ def identification(context: Context, photo: PhotoSource, top: int, liveness: boo
 def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, camera: str | None) -> Verification:
     door = _door_for(context, camera, liveness)
 
+    def portrait_of(photo: Probe, side: str, pipeline: Pipeline) -> Portrait:
+        try:
+            return _portrait(context, pipeline, photo, door)
+        except PhotoError as error:
+            # A file's path is in the message already.
+            if not isinstance(photo, str | os.PathLike):
+                error.args = (f"{side}: {error}",)
+            raise
+
     def work(pipeline: Pipeline) -> Verification:
         policy = context.policy(pipeline.pack, context.store.settings(pipeline.pack), rule)
-        first, second = (_portrait(context, pipeline, photo, door) for photo in (a, b))
+        first, second = portrait_of(a, "First photo", pipeline), portrait_of(b, "Second photo", pipeline)
         score = float(row_scores(first.vector, second.vector))
         result = _verification(policy, (first, second), score, first.traits(policy), door)
         is_close = score >= lowest_score_of_a_copy(policy.threshold(1).cosine)

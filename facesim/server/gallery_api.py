@@ -1,12 +1,11 @@
 """The API's routes for people, the check-in log and attendance."""
 
 import io
-from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from facesim.errors import InvalidInputError, NotFoundError
+from facesim.errors import InvalidInputError
 from facesim.gallery.listing import Only
 from facesim.gallery.person import Person
 from facesim.gallery.records import Visit
@@ -35,17 +34,9 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         only: Annotated[Only | None, Query(description="Only those whom the cameras miss in this way.")] = None,
     ) -> Any:
         """List the people by name, a page at a time."""
-        gallery, found = recognizer.gallery, []
-        if external_id is None:
-            found, total = (
-                gallery.people(search, offset=offset, limit=limit, group=group, only=only),
-                gallery.count(search, group=group, only=only),
-            )
-        else:
-            with suppress(NotFoundError):
-                found = [gallery.person_with(external_id)]
-            found, total = found[offset:], len(found)
-        return shapes.People(total, offset, limit, found).as_json()
+        wanted: dict[str, Any] = {"group": group, "only": only, "external_id": external_id}
+        found = recognizer.gallery.people(search, offset=offset, limit=limit, **wanted)
+        return shapes.People(recognizer.gallery.count(search, **wanted), offset, limit, found).as_json()
 
     @router.get("/people/{id}", response_model=shape_of(shapes.PersonInFull))
     @lanes.reading

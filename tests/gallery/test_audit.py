@@ -56,3 +56,11 @@ def test_of_two_photos_that_disagree_neither_is_blamed(recognizer):
     for seed in (1, 2):
         recognizer.enroll("Ada", portrait(seed), force=True)
     assert "Either may be the wrong one" in str(recognizer.gallery.audit()[0])
+
+
+def test_a_finding_tells_namesakes_apart(store):
+    face = portrait(0)
+    store.enroll("Kim Lee", face)
+    store.enroll("Kim Lee", portrait(1, face.vector), external_id="B-2", namesake=True, force=True)
+    [finding] = store.gallery.audit()
+    assert str(finding) == "Kim Lee (id 1) and Kim Lee (B-2) seem to be one person."

@@ -56,15 +56,16 @@ def test_the_command_line_searches_alike(recognizer, folder):
 
 @given(st.text(st.characters(exclude_categories=["Cs"])), st.text("aAéÉøß0-_ '"), st.text("aAéÉøß0-_ '"))
 def test_every_part_of_a_name_is_in_its_search_key(badge, start, rest):
-    assert bare_letters(start) in search_key(start + rest, badge)
-    assert bare_letters(rest.upper()) in search_key(start + rest, badge)
+    key = search_key(start + rest, badge).replace(" ", "")
+    assert bare_letters(start) in key
+    assert bare_letters(rest.upper()) in key
 
 
 def test_people_are_sorted_with_those_who_lack_the_field_last(members):
     members.edit("王 芳", expiry=date(2030, 1, 1))
     assert [person.external_id for person in members.people(order="external_id")] == ["7", "B-9", "B-1042", None, None]
     assert names(members.people(order="newest", offset=1, limit=2)) == ["Łukasz Sørensen", "Siobhán O’Brien"]
-    assert names(members.people(order="expiry"))[:2] == ["王 芳", "Pete_Sampras"]
+    assert names(members.people(order="expiry"))[:2] == ["王 芳", "Łukasz Sørensen"]
     with pytest.raises(InvalidInputError, match="sorted by"):
         members.people(order="height")
 
@@ -95,3 +96,16 @@ def test_a_selection_is_exported_without_anybody_else(store):
     assert store.gallery.export_file(archive, list(range(2400, 100, -1))) == 2300
     copy.import_file(archive)
     assert [entry[0] for entry in contents(copy)[0]] == store.gallery.people(offset=100, limit=2300)
+
+
+def test_names_sort_word_by_word_whatever_their_accents_and_are_found_without_their_spaces(store):
+    names = ["Ada", "Ada Smith", "Adam Jones", "Ängela", "anna", "Łukasz", "Mary Ann", "Zoe"]
+    for seed, name in enumerate(reversed(names)):
+        store.enroll(name, portrait(seed), external_id=f"z{seed}")
+    assert [person.name for person in store.gallery.people()] == names
+    assert [person.name for person in store.gallery.people("maryann")] == ["Mary Ann"]
+
+
+def test_an_external_id_narrows_the_other_filters(members):
+    members.edit("Pétros", groups=["Staff"])
+    assert [members.count(group="Staff", external_id=one) for one in ("B-1042", "B-9", "none")] == [1, 0, 0]

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from facesim.server.examples import EXAMPLES
 from facesim.server.limits import MAX_BODY
 from tests.support.running import eventually, exchange, running_app
 
@@ -114,4 +115,25 @@ def test_schemathesis_finds_no_server_error(place, photos, tmp_path):
         command = "-m", "schemathesis.cli", "run", f"{app.url}/api/v1/openapi.json", "--seed", "1", "-n", "30", *checks
         done = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 15" in done.stdout
+    assert f"Tested: {len(EXAMPLES)}" in done.stdout
+
+
+def test_verify_says_which_photo_lacks_a_face(app, photos):
+    face, blank = photos.ada.read_bytes(), photos.blank.read_bytes()
+    for side, files in (("First", {"a": blank, "b": face}), ("Second", {"a": face, "b": blank})):
+        error = app.http.post("/api/v1/verify", files=files).json()["error"]
+        assert (error["code"], error["message"]) == ("no_face", f"{side} photo: No face was found in the photo.")
+
+
+def test_the_list_of_people_heeds_a_group_beside_an_external_id(app, photos):
+    id = app.post("enroll", photos.cyd.read_bytes(), name="Cyd", external_id="c-1", groups="Staff").json()["id"]
+    asked = ({"external_id": "c-1", "group": group} for group in ("Staff", "Guests"))
+    totals = [app.http.get("/api/v1/people", params=query).json()["total"] for query in asked]
+    app.http.delete(f"/api/v1/people/{id}")
+    assert totals == [1, 0]
+
+
+def test_the_docs_page_says_where_keys_come_from_and_shows_no_backticks(app):
+    page = app.http.get("/api/v1/docs").text
+    assert "facesim keys add" in page
+    assert "`" not in page.split("<main>")[1]

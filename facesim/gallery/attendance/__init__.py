@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any, Literal
 
-from facesim.gallery.person import Person, name_key
+from facesim.gallery.person import Person, sort_key
 from facesim.gallery.records import MadeBy
 from facesim.gallery.spans import name_of, start_of
 from facesim.records import Record
@@ -90,7 +90,7 @@ class Attendance:
         for row in self.rows:
             days.setdefault(row.person.id, {})[row.day] = row
         people = [(_total_of(list(own.values())), own) for own in days.values()]
-        return sorted(people, key=lambda one: (name_key(one[0].person.name), one[0].person.id))
+        return sorted(people, key=lambda one: (sort_key(one[0].person.name), one[0].person.id))
 
     @property
     def totals(self) -> list[Total]:

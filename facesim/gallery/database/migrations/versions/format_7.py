@@ -6,6 +6,8 @@ import sqlalchemy as sa
 from alembic import op
 
 from facesim.gallery.database.schema import Id, UtcTime
+from facesim.gallery.people import in_batches
+from facesim.gallery.person import search_key
 
 revision = "7"
 down_revision = "6"
@@ -30,6 +32,7 @@ def upgrade() -> None:
     op.add_column("cameras", sa.Column("added", sa.DateTime))
     op.add_column("cameras", sa.Column("needs_address", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("gallery_history", sa.Column("what", sa.Text))
+    _sort_by_search_keys()
     _keep_the_past()
     _keep_the_retention()
     _describe_cameras_and_receivers()
@@ -50,6 +53,16 @@ def _person(*, nullable: bool = False) -> sa.Column[int]:
 
 def _time(name: str) -> sa.Column[datetime]:
     return sa.Column(name, UtcTime, nullable=False, index=True)
+
+
+def _sort_by_search_keys() -> None:
+    """The keys now keep the spaces between a name's words."""
+    connection = op.get_bind()
+    people = sa.table("people", *map(sa.column, ("id", "name", "external_id", "search_key")))
+    everybody = connection.execute(sa.select(people.c.id, people.c.name, people.c.external_id)).all()
+    for batch in in_batches(everybody):
+        keys = [{"row": id, "search_key": search_key(name, external_id)} for id, name, external_id in batch]
+        connection.execute(people.update().where(people.c.id == sa.bindparam("row")), keys)
 
 
 def _keep_the_past() -> None:
