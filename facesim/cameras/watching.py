@@ -178,6 +178,7 @@ class Watch:
         with closing(self._video), ExitStack() as outputs:
             file = outputs.enter_context(replacing(Path(self._annotate))) if self._annotate else None
             writer = outputs.enter_context(closing(VideoWriter(file))) if file else None
+            frames = 0
             for frame in self._frames_as_far_as_they_go():
                 if self._stopping.is_set():
                     return
@@ -188,10 +189,13 @@ class Watch:
                     )
                 if reached is None or int(frame.time) > int(reached):
                     self._progress(min(int(frame.time), total), total)
-                reached = frame.time
+                reached, frames = frame.time, frames + 1
                 yield
             if reached is None:
                 raise VideoError(f"Cannot watch {self.name}. It has no picture that can be read.")
+            if frames == 1 and not self._damage and (self._video.duration or 0) < _CUT_OFF_FROM_SECONDS:
+                message = f"Cannot watch {self.name}. It is a single picture, so give it as a photo."
+                raise VideoError(message, flags="`facesim identify` takes those.")
         self._progress(total, total)
         if (duration := self._video.duration) and duration - reached > _CUT_OFF_FROM_SECONDS + self._video.usual_step:
             self._damage = f"It is cut off after {reached:.1f} of its {duration:.1f} seconds."

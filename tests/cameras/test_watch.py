@@ -193,3 +193,9 @@ def test_an_http_camera_is_watched_and_a_playlist_cannot_reach_the_servers_files
         with pytest.raises(VideoError):
             ada.watch(f"http://127.0.0.1:{server.server_port}/list.m3u8")
         server.shutdown()
+
+
+def test_a_photo_is_not_taken_for_a_video_without_faces(recognizer, photos):
+    upload = io.BytesIO(photos.ada.read_bytes())
+    with pytest.raises(VideoError, match="It is a single picture"), recognizer.watch(upload) as watch:
+        list(watch)
