@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.measuring import table
 from facesim import Recognizer
 from facesim.gallery.database import schema
-from tests.support.browser import browsing, settle, visit
+from tests.support.browser import browsing, entries_of, settle, visit
 from tests.support.faces import clip
 from tests.support.inside import database_of
 from tests.support.made_up import npz, units
@@ -26,15 +26,16 @@ _STEPS = {
     "Audit": ("role=tab[name='Audit']", "text=the worst first"),
     "Roster": ("role=tab[name='Roster']", "text=Preview"),
     "Backup": ("role=tab[name='Backup']", "text=Export the gallery"),
-    "Log": ("header a:has-text('Log')", "[data-testid=stDataFrame] canvas >> nth=0"),
-    "Attendance": ("header a:has-text('Attendance')", "text=Download .csv"),
-    "Cameras": ("header a:has-text('Cameras')", "text=Where arrivals are sent"),
-    "Calibrate": ("header a:has-text('Calibrate')", "text=Now in use"),
+    "Log": ("[role=menuitem]:has-text('Log')", "[data-testid=stDataFrame] canvas >> nth=0"),
+    "Attendance": ("[role=menuitem]:has-text('Attendance')", "text=Download .csv"),
+    "Cameras": ("[role=menuitem]:has-text('Cameras')", "text=Where arrivals are sent"),
+    "Calibrate": ("[role=menuitem]:has-text('Calibrate')", "text=Now in use"),
     "Batch": ("header a:has-text('Batch')", "text=2. The photos"),
     "Verify": ("header a:has-text('Verify')", "text=Second photo"),
     "Enroll": ("header a:has-text('Enroll')", "text=Start capture >> nth=0"),
     "Identify": ("header a:has-text('Identify')", "text=Just seen"),
 }
+_SECTIONS = {"Log": "Front desk", "Attendance": "Front desk", "Cameras": "Front desk", "Calibrate": "Settings"}
 
 
 def _fill(recognizer: Recognizer) -> None:
@@ -60,6 +61,8 @@ def run(scratch: Path) -> None:
         for _ in range(4):
             visit(page, f"{app.url}/verify")
             for title, (control, sign) in _STEPS.items():
+                if title in _SECTIONS:
+                    entries_of(page, _SECTIONS[title])
                 start = time.perf_counter()
                 page.click(control)
                 while not page.is_visible(sign):

@@ -311,10 +311,12 @@ def _change_of(
     titles = {"name": "Name"} | {key: detail.title for key, detail in DETAILS.items()}
     edits = [
         f"{titles[key]}: {shown(value) or 'none'}"
-        + (f" (was {before})." if (before := shown(vars(person)[key])) else ".")
+        + (f" (was {before})." if person and (before := shown(vars(person)[key])) else ".")
         for key, value in step.edits.items()
-        if person
+        if person or (value and key != "name")
     ]
+    if person is None and has_expired(step.fields["expiry"]):
+        warnings = [*warnings, "Their last day has passed, so they are not recognised until renewed."]
     if new:
         edits.append(f"{counted(len(new), 'new photo')}.")
     elif person is None:

@@ -157,6 +157,6 @@ def sign_in_page(access: Access, status: int, destination: str, trouble: str | N
 
 
 def _destination(connection: HTTPConnection, path: str | None = None) -> str:
-    """A kiosk must come back from the sign-in as the same camera, in the same language."""
-    query = urlencode({key: value for key in ("camera", "lang") if (value := connection.query_params.get(key))})
+    """The query is part of the page: whose it is, or a kiosk's camera and language."""
+    query = urlencode(connection.query_params.multi_items())
     return f"{path or connection.scope['path']}{'?' * bool(query)}{query}"

@@ -16,7 +16,7 @@ from facesim.server.answers import html_page
 from facesim.server.gate import came_over_https, sign_in_page
 from facesim.server.keyring import COOKIE, Keyring
 
-_OWN_PATH = re.compile(r"(/[a-z0-9-]+)+(\?[\w%+.~=&-]+)?")
+_OWN_PATH = re.compile(r"(/|(/[a-z0-9-]+)+)(\?[\w%+.~=&-]+)?")
 
 
 def routes(access: Access, keyring: Keyring, recognizer: Recognizer) -> list[Route]:

@@ -46,25 +46,27 @@ class _Page:
     is_in_the_menu: Callable[[], bool] = lambda: True
 
 
-_MORE = "More"
+_FRONT_DESK, _SETTINGS = "Front desk", "Settings"
 _PAGES = (
     _Page("identify", "Identify", "familiar_face_and_zone", identify.show, identify.stamp, "desk"),
-    _Page("desk", "Desk", "concierge", desk.show, desk.stamp, "desk"),
     _Page("enroll", "Enroll", "person_add", enroll.show, role="desk"),
-    _Page("verify", "Verify", "compare", verify.show, role="desk"),
-    _Page("batch", "Batch", "table_rows", batch.show, batch.stamp, "desk"),
+    # It has an address of its own, because a click on the page that is open would keep the person in the query.
+    _Page("add-photos", "Add photos", "add_a_photo", enroll.show, role="desk", is_in_the_menu=lambda: False),
     _Page("gallery", "Gallery", "group", gallery.show, gallery.stamp, "desk"),
     _Page("person", "Person", "person", person.show, backend.everything, "desk", is_in_the_menu=lambda: False),
-    _Page("cameras", "Cameras", "videocam", cameras.show, cameras.stamp),
-    _Page("attendance", "Attendance", "event_available", attendance.show, attendance.stamp, "desk"),
-    _Page("log", "Log", "history", log.show, backend.everything, "desk"),
-    _Page("calibrate", "Calibrate", "tune", calibrate.show),
-    _Page("keys", "Keys", "key", keys.show, keys.stamp, section=_MORE),
-    _Page("history", "History", "manage_history", history.show, backend.everything, section=_MORE),
-    _Page("account", "Sign out", "logout", account.show, backend.caller, "desk", _MORE, account.is_signed_in),
+    _Page("batch", "Batch", "table_rows", batch.show, batch.stamp, "desk"),
+    _Page("verify", "Verify", "compare", verify.show, role="desk"),
+    _Page("desk", "Desk", "concierge", desk.show, desk.stamp, "desk", _FRONT_DESK),
+    _Page("attendance", "Attendance", "event_available", attendance.show, attendance.stamp, "desk", _FRONT_DESK),
+    _Page("log", "Log", "history", log.show, backend.everything, "desk", _FRONT_DESK),
+    _Page("cameras", "Cameras", "videocam", cameras.show, cameras.stamp, section=_FRONT_DESK),
+    _Page("calibrate", "Calibrate", "tune", calibrate.show, section=_SETTINGS),
+    _Page("keys", "Keys", "key", keys.show, keys.stamp, section=_SETTINGS),
+    _Page("history", "History", "manage_history", history.show, backend.everything, section=_SETTINGS),
+    _Page("account", "Sign out", "logout", account.show, backend.caller, "desk", _SETTINGS, account.is_signed_in),
 )
 PAGE_PATHS = {"/", *(f"/{page.path}" for page in _PAGES)}
-_LINKS = (("", "/kiosk", "Kiosk", "tablet"), (_MORE, "/api/v1/docs", "API", "api"))
+_LINKS = ((_FRONT_DESK, "/kiosk", "Kiosk", "tablet"), (_SETTINGS, "/api/v1/docs", "API", "api"))
 
 
 def main() -> None:
@@ -88,7 +90,7 @@ def main() -> None:
 
 
 def _menu() -> dict[str, list[Any]]:
-    sections: dict[str, list[Any]] = {"": [], _MORE: []}
+    sections: dict[str, list[Any]] = {"": [], _FRONT_DESK: [], _SETTINGS: []}
     for page in _PAGES:
         is_allowed = backend.caller().has(page.role)
         entry = st.Page(
@@ -99,7 +101,10 @@ def _menu() -> dict[str, list[Any]]:
             default=page.path == navigation.home(),
             visibility="visible" if is_allowed and page.is_in_the_menu() else "hidden",
         )
-        sections[page.section].append(entry)
+        if page.path == navigation.home():
+            sections[""].insert(0, entry)
+        else:
+            sections[page.section].append(entry)
     for section, path, title, icon in _LINKS if st.context.url else ():
         address = urljoin(st.context.url or "", path)
         sections[section].append(st.Page(address, title=title, icon=f":material/{icon}:", url_path=f"to-{icon}"))

@@ -183,10 +183,18 @@ def downloaded(page, label):
     return download.value.path().read_bytes()
 
 
-def open_page(page, title):
+def open_page(page, title, section=None):
     """By the menu, which keeps the tab's session, as `visit` does not."""
-    page.get_by_test_id("stHeader").get_by_role("link", name=title).click()
+    if section:
+        entries_of(page, section).filter(has_text=title).click()
+    else:
+        page.get_by_test_id("stHeader").get_by_role("link", name=title).click()
     settle(page)
+
+
+def entries_of(page, section):
+    page.get_by_test_id("stHeader").get_by_text(section).filter(visible=True).click()
+    return page.get_by_role("menuitem")
 
 
 def second_tab(page, path):

@@ -131,7 +131,7 @@ def test_a_run_outlasts_a_control_another_page_and_a_reload(page, many, table):
     press(page, "Run")
     expect(page.get_by_role("button", name="Stop", exact=True).last).to_be_visible()
     slide(page, "ArrowRight")
-    open_page(page, "Log")
+    open_page(page, "Log", "Front desk")
     page.reload()
     open_page(page, "Batch")
     metric(page, "Pairs").to_contain_text("59", timeout=120_000)

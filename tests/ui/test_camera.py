@@ -10,6 +10,7 @@ from tests.support.browser import (
     after_frames,
     browsing,
     choose,
+    entries_of,
     fix_the_threshold,
     press,
     settle,
@@ -125,10 +126,18 @@ def test_the_kiosk_greets_and_the_log_page_shows_the_visit(walker):
         sign_in(page, f"{app.url}/log", "owner")
         choose(page, "Keep a log")
         press(page, "Save")
-        expect(page.get_by_role("link", name="Kiosk")).to_have_attribute("href", f"{app.url}/kiosk")
+        expect(entries_of(page, "Front desk").filter(has_text="Kiosk")).to_have_attribute("href", f"{app.url}/kiosk")
         page.context.clear_cookies()
         sign_in(page, f"{app.url}/kiosk", "kiosk")
         expect(page.locator("#greeting")).to_have_text("Welcome, Walker")
         sign_in(page, f"{app.url}/log", "owner")
         settle(page)
         expect(page.get_by_text(re.compile("^1 visit\\."))).to_be_visible()
+
+
+def test_just_seen_forgets_whoever_is_erased(walker):
+    with running_app(walker) as app, browsing(clip("ada")) as page:
+        visit(page, app.url)
+        expect(page.locator(".seen bdi")).to_have_text("Walker")
+        app.http.delete("/api/v1/people/1").raise_for_status()
+        expect(page.locator(".seen li")).to_have_count(0)

@@ -163,3 +163,11 @@ def test_a_half_typed_last_day_enrolls_nobody_and_a_typed_group_is_kept(recogniz
     toasts(page, "Enrolled Ada")
     ada = recognizer.gallery.person("Ada")
     assert (ada.expiry.isoformat(), ada.groups) == ("2099-01-31", ("Visitors",))
+
+
+def test_set_up_says_why_a_download_failed_also_when_some_files_are_here(folder, tmp_path):
+    (tmp_path / "sface").mkdir()
+    shutil.copy(assets.models() / "sface" / SFACE.detector.name, tmp_path / "sface")
+    with running_app(folder, "--models", str(tmp_path)) as app, browsing() as page:
+        visit(page, app.url)
+        expect(page.get_by_test_id("stAlert")).to_contain_text("Could not download")

@@ -22,6 +22,7 @@ from tests.support.running import bearing, eventually, running_app
 pytestmark = pytest.mark.browser
 # A new page fails the walk until it is listed here.
 OF_THE_DESK = ["desk", "identify", "enroll", "verify", "batch", "gallery", "person", "attendance", "log", "account"]
+OF_THE_DESK += ["add-photos"]
 OF_THE_OWNER = ["cameras", "calibrate", "keys", "history"]
 
 

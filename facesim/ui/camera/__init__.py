@@ -8,9 +8,12 @@ from facesim.ui.components import component
 _SHARED = ("camera.html", "camera.css", "camera.js")
 
 
-def live_camera(rule: Rule, liveness: bool | None, camera: str | None) -> None:
+def live_camera(rule: Rule, liveness: bool | None, camera: str | None, edition: object) -> None:
+    """When `edition` changes, the list of who was just seen is checked against the gallery."""
     draw = component(__name__, "live", *_SHARED, "beside.css", "live.js", "live_component.js")
-    draw(data={"settings": vars(rule) | {"liveness": liveness}, "camera": camera}, key="camera")
+    draw(
+        data={"settings": vars(rule) | {"liveness": liveness}, "camera": camera, "edition": str(edition)}, key="camera"
+    )
 
 
 def guided_capture() -> list[bytes]:

@@ -88,4 +88,12 @@ class LiveView {
     item.lastChild.textContent = new Date().toLocaleTimeString();
     this.camera.find(".seen ul").children[SEEN_SHOWN]?.remove();
   }
+
+  async forgetTheErased() {
+    for (const [id, item] of this.seen) {
+      const answer = item.isConnected && (await fetch(`/api/v1/people/${id}`).catch(() => null));
+      if (answer?.status === 404) item.remove();
+      if (!item.isConnected) this.seen.delete(id);
+    }
+  }
 }

@@ -3,6 +3,7 @@ export default function ({ data, parentElement }) {
   const view = (parentElement.view ??= new LiveView(parentElement));
   view.connectAs(data.camera);
   view.configure(data.settings);
+  view.forgetTheErased();
   return () => {
     view.camera.stop();
     delete parentElement.view;

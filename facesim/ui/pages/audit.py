@@ -58,7 +58,12 @@ def _show(finding: Finding, key: str) -> None:
         for person, own in zip(finding.people, photos, strict=True):
             rest = own if finding.is_either_photo else [photo for photo in own if photo not in suspect]
             # Of two photos, the one that the audit did not point at may be the wrong one as well.
-            _crops(person.label, rest, finding, key if can_remove and person is owner and len(own) == 2 else None)
+            _crops(
+                finding.label_of(person),
+                rest,
+                finding,
+                key if can_remove and person is owner and len(own) == 2 else None,
+            )
     with st.container(horizontal=True):
         if finding.dismissed:
             st.button("Bring back", key=f"{key}.restore", on_click=partial(_set_aside, finding, dismissed=False))
@@ -84,14 +89,16 @@ def _fixes(finding: Finding, suspect: list[Sample], key: str) -> None:
     if finding.kind == "same_person":
         for going, staying in ((other, owner), (owner, other)):
             if st.button(
-                f"Merge into {plain(staying.label)}", key=f"{key}.merge.{staying.id}", icon=":material/merge:"
+                f"Merge into {plain(finding.label_of(staying))}",
+                key=f"{key}.merge.{staying.id}",
+                icon=":material/merge:",
             ):
                 dialogs.show("Merge", partial(photo_actions.confirm_merge, going, staying))
     elif suspect:
-        if other is not owner and st.button(f"Move it to {plain(other.label)}", key=f"{key}.move"):
+        if other is not owner and st.button(f"Move it to {plain(finding.label_of(other))}", key=f"{key}.move"):
             dialogs.show("Move this photo", partial(photo_actions.confirm_move, owner, suspect[0], other))
     elif st.button("Add better photos", key=f"{key}.add", icon=":material/add_a_photo:"):
-        go_to(address_of("enroll", person=min(finding.people, key=lambda person: person.photos).id))
+        go_to(address_of("add-photos", person=min(finding.people, key=lambda person: person.photos).id))
 
 
 def _set_aside(finding: Finding, *, dismissed: bool) -> None:

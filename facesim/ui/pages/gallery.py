@@ -53,7 +53,8 @@ def show() -> None:
             _offer_to_improve()
         tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params")
         for tab, content in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
-            if tab.open:
+            # Streamlit throws away the upload of a widget that is not drawn.
+            if tab.open or (content is roster.show and roster.has_uploads()):
                 with tab:
                     content()
     else:

@@ -32,7 +32,7 @@ def show() -> None:
         return
     with st.container(), explained():
         if source == _LIVE:
-            live_camera(draft.rule, draft.liveness, camera)
+            live_camera(draft.rule, draft.liveness, camera, backend.people_and_settings())
         elif source == _VIDEO:
             video.show(draft)
         elif (

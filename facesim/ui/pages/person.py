@@ -43,7 +43,7 @@ def _show(person: Person) -> None:
     widgets.warn_if_erasure_waits()
     with st.container(horizontal=True):
         if st.button("Add photos", type="primary", icon=":material/add_a_photo:"):
-            go_to(address_of("enroll", person=person.id))
+            go_to(address_of("add-photos", person=person.id))
         visit_actions.check_in_button(person, "Check in", "person.check in")
         if st.button("Edit", icon=":material/edit:"):
             dialogs.show("Edit", partial(_edit, person, {}))

@@ -21,6 +21,7 @@ from facesim.ui.text import plain
 from facesim.words import counted
 
 _JOB = "roster"
+_SHOWN_WITHOUT_SCROLLING, _MAX_SPELLED_OUT = 4, 200
 _SAMPLE = (
     ("Member id", "Name", "Photo", "Last day", "Groups"),
     [("1001", "First member", "1001.jpg", "2030-12-31", "Staff"), ("1002", "Second member", "1002.jpg", "", "")],
@@ -41,6 +42,10 @@ _COLUMNS = {
 _MEANINGS = {True: "Lets them in", False: "They have left"}
 
 
+def has_uploads() -> bool:
+    return bool(this_visit().get("roster.has uploads"))
+
+
 def show() -> None:
     if _JOB in workspace.current().jobs:
         st.caption("The last roster that this browser applied.")
@@ -59,6 +64,7 @@ def show() -> None:
         table = uploads.table("Roster (CSV or .xlsx)", f"{key}.table")
     with right:
         files = uploads.photos("The folder of its photos", f"{key}.photos", folder=True)
+    this_visit()["roster.has uploads"] = bool(table or files)
     leavers = st.radio("People who are not on it", _LEAVERS, format_func=_LEAVERS.__getitem__, horizontal=True)
     with st.expander("Sheet, date order, columns and more"), st.container(horizontal=True):
         sheet, encoding = (st.text_input(label, width=170) or None for label in ("Sheet", "Encoding"))
@@ -116,7 +122,7 @@ def _offer(plan: SyncPlan) -> None:
     st.markdown(f"**{'Nothing to change' if plan.is_empty else 'Preview'}:** {_tally(plan.changes, plan.erasures)}")
     _table(plan.changes)
     if rejected := sum(change.change == "rejected" for change in plan.changes):
-        st.warning(f"{counted(rejected, 'row')} cannot be used, and will change nothing. The table says why.")
+        st.warning(f"{counted(rejected, 'row')} cannot be used, and will change nothing.")
     if plan.mass_leave:
         st.warning(plan.mass_leave, icon=":material/warning:")
     is_allowed = not plan.mass_leave or st.checkbox("The roster is whole, and they have all left")
@@ -127,7 +133,7 @@ def _offer(plan: SyncPlan) -> None:
     key = f"{'danger-' * bool(erased)}roster.apply"
     if not plan.is_empty and st.button(label, key, type="primary", disabled=not (is_allowed and have_agreed)):
         workspace.current().start(_JOB, "Saving", partial(_apply, plan, has_joiners), erased, saves=True)
-        del this_visit()["preview"]
+        del this_visit()["preview"], this_visit()["roster.has uploads"]
         renew("roster")
         st.rerun()
 
@@ -171,5 +177,11 @@ def _table(changes: Sequence[Change]) -> None:
     ]
     if warned := sum(bool(one.warnings) for one in changes):
         st.warning(f"Look at the warnings for {counted(warned, 'person', 'people')}.", icon=":material/warning:")
+    # The table's cells cut long texts off, so those that must be read stand above it too.
+    if troubled := [one for one in changes if one.warnings or one.change == "rejected"]:
+        with st.container(border=True, height=320 if len(troubled) > _SHOWN_WITHOUT_SCROLLING else "content"):
+            st.text("\n\n".join("\n".join(one.lines()) for one in troubled[:_MAX_SPELLED_OUT]))
+            if len(troubled) > _MAX_SPELLED_OUT:
+                st.caption(f"The table has {len(troubled) - _MAX_SPELLED_OUT:,} more.")
     if rows:
         st.dataframe(rows, hide_index=True, placeholder="")

@@ -63,7 +63,9 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
     if all(map(folder.is_intact, files)):
         st.rerun()
     if failure or len(lacking) < len(files):
-        _offer_by_hand(files, lacking, extras, name, download_failed=bool(failure))
+        if failure:
+            st.warning(plain(failure), icon=":material/cloud_off:")
+        _offer_by_hand(files, lacking, extras, name)
         st.button(
             "Try the download again" if failure else "Download the rest",
             on_click=start_download,
@@ -75,19 +77,16 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
             st.markdown(f"Their licence is: {plain(pack.licence)}.")
         st.button("Download on those terms" if needs_consent else "Download", type="primary", on_click=start_download)
         with st.expander("Or add the files yourself", expanded=f"{name}.trouble" in st.session_state):
-            _offer_by_hand(files, lacking, extras, name, download_failed=False)
+            _offer_by_hand(files, lacking, extras, name)
     with details():
-        st.text(f"{f'{failure} ' if failure else ''}The files are kept in {folder.home_of(files[0]).parent}.")
+        st.text(f"The files are kept in {folder.home_of(files[0]).parent}.")
 
 
-def _offer_by_hand(
-    files: Sequence[ModelFile], lacking: list[ModelFile], extras: list[ModelFile], name: str, *, download_failed: bool
-) -> None:
-    key, is_untouched = fresh_key(name), len(lacking) == len(files)
-    reason = "This computer could not download them. " if download_failed and is_untouched else ""
+def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], extras: list[ModelFile], name: str) -> None:
+    key = fresh_key(name)
     what, them = ("this file", "it") if len(lacking) == 1 else ("these files", "them")
     zipped = " The links lead to a zip, which you can drop as it is." * any(file.comes_in_a_zip for file in lacking)
-    st.markdown(f"{reason}Get {what} on any computer, and drop {them} below.{zipped}")
+    st.markdown(f"Get {what} on any computer, and drop {them} below.{zipped}")
     lines = (
         f":material/download: [{plain(file.name)}]({next(iter(file.urls), '')})"
         if file in lacking
