@@ -24,7 +24,7 @@ _TURNS = 3
 
 def opencv_models(scratch: Path) -> list[str]:
     """With the weights expanded to float, which is how OpenCV runs them fastest."""
-    for file in SFACE.files:
+    for file in (SFACE.detector, SFACE.embedder):
         onnx.save(with_float_weights((assets.models() / "sface" / file.name).read_bytes()), scratch / file.name)
     return [str(scratch / file.name) for file in (SFACE.detector, SFACE.embedder)]
 
