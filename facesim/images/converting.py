@@ -10,7 +10,8 @@ from PIL import ExifTags, Image
 
 from facesim.arrays import Floats, Pixels
 
-_PIXELS_A_STRIP = 1_000_000
+# A strip of this size stays in the processor's cache, and its memory is reused for the next one.
+_PIXELS_A_STRIP = 65_000
 # For each EXIF orientation: whether to swap the axes, and then how to flip.
 _UNDO_ORIENTATION = {
     2: (False, 1),
@@ -38,8 +39,9 @@ def upright_bgr(image: Image.Image, factor: int = 1) -> Pixels:
             strip = strip.convert("RGB")
         if factor > 1:
             strip = strip.reduce(factor)
-        rows = pixels[top // factor :][: strip.height]
-        rows.ravel()[:] = np.frombuffer(strip.tobytes("raw", "BGR"), np.uint8)
+        # Pillow keeps four bytes a pixel, and OpenCV is the quicker at dropping the fourth.
+        padded = np.frombuffer(strip.tobytes("raw", "RGBX"), np.uint8).reshape(strip.height, strip.width, 4)
+        cv2.cvtColor(padded, cv2.COLOR_RGBA2BGR, pixels[top // factor :][: strip.height])
     swaps, flip = _undoing_orientation(image)
     if swaps:
         pixels = cast(Pixels, cv2.transpose(pixels))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+from skimage import data
 
 from facesim.vision import pipeline
 from facesim.vision.detection import YuNet, scans
@@ -65,7 +66,9 @@ def test_every_face_of_a_panorama_is_found(vision, tmp_path, width, height, size
     assert len(vision.all_portraits(tmp_path / "long.jpg")) == 6
 
 
-def test_an_upright_portrait_and_a_steady_face_cost_few_detector_pixels(vision, monkeypatch):
+@pytest.fixture
+def scanned(monkeypatch):
+    """How many pixels the detector was given, each time."""
     seen, detect = [], YuNet.__call__
 
     def counting(detector, image, *floor):
@@ -73,13 +76,50 @@ def test_an_upright_portrait_and_a_steady_face_cost_few_detector_pixels(vision, 
         return detect(detector, image, *floor)
 
     monkeypatch.setattr(YuNet, "__call__", counting)
+    return seen
+
+
+def test_an_upright_portrait_and_a_steady_face_cost_few_detector_pixels(vision, scanned):
     vision.embed(faces.head("bob"))
-    assert 0 < sum(seen) <= 3 * 128**2
-    seen.clear()
+    assert 0 < sum(scanned) <= 3 * 128**2
+    scanned.clear()
     live, frame = vision.live(), faces.clip("bob", frames=1)[0]
     for number in range(10):
         live.process(frame, number / 100)
-    assert sum(seen) <= 640 * 480 + 11 * 128**2
+    assert sum(scanned) <= 640 * 480 + 11 * 128**2
+
+
+def backdrop(kind, size):
+    return (
+        Image.fromarray(data.brick()).convert("RGB").resize(size) if kind == "brick" else Image.new("RGB", size, kind)
+    )
+
+
+@pytest.mark.parametrize("kind", ["gray", "brick"])
+@pytest.mark.parametrize("size", [(1280, 720), (1920, 1080), (2016, 1512)])
+def test_beside_a_large_face_a_small_one_is_found_for_less_than_the_whole_finest_scan(vision, scanned, size, kind):
+    small, large = head_of_size(vision, "bob", 20), head_of_size(vision, "ada", size[0] // 6)
+    for left, top in np.random.default_rng(0).integers((size[0] // 2, 0), np.subtract(size, 50), (5, 2)).tolist():
+        photo = backdrop(kind, size)
+        photo.paste(large, (50, 100))
+        photo.paste(small, (left, top))
+        scanned.clear()
+        _, found = vision.all_portraits(photo)
+        assert found.box[:2] == pytest.approx((left, top), abs=20)
+        # With that scan, the search takes over 1.5 times the photo's pixels.
+        assert sum(scanned) < 1.2 * size[0] * size[1]
+
+
+@pytest.mark.parametrize("large_faces", [0, 1])
+def test_a_crowd_gets_the_whole_finest_scan(vision, scanned, large_faces):
+    photo, small = backdrop("brick", (1280, 720)), head_of_size(vision, "bob", 20)
+    for place in range(12):
+        photo.paste(small, (500 + 61 * place, 50 + 47 * place))
+    if large_faces:
+        photo.paste(head_of_size(vision, "ada", 200), (0, 100))
+    scanned.clear()
+    assert len(vision.all_portraits(photo)) == 12 + large_faces
+    assert sum(size > 600 * 380 for size in scanned) >= 3
 
 
 def test_the_main_face_is_the_large_central_one(vision, photos):

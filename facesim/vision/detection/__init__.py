@@ -68,6 +68,8 @@ class Detection:
 
 
 class Detector(Protocol):
+    trace: float
+    """Nearly every face scores this much even at half the size that it needs, and so does much that is no face."""
     faint: float
     """From this score on a detection deserves a close-up, because a face that is not upright may score no more."""
     floor: float
@@ -84,6 +86,7 @@ class Detector(Protocol):
 
 
 class YuNet:
+    trace = 0.02
     faint = 0.5
     floor = 0.7
     plausible = 0.87
@@ -123,6 +126,7 @@ def _place_of(cell: int, height: int, width: int) -> tuple[int, int, int]:
 class Scrfd:
     """InsightFace's detector, run by its own library on our session."""
 
+    trace = 0.03
     faint = 0.35
     floor = 0.5
     plausible = 0.65

@@ -42,7 +42,10 @@ class FaceFinder:
     def in_photo(self, pixels: Pixels, wanted: Wanted) -> list[Detection]:
         """The faces, the main one first. With "main", the search stops short of faces too small to rival it."""
         search, sides = Search(self._detector, pixels, wanted, PHOTO_SIDE), scan_sides(pixels)
-        search.scan_upright(_with_a_step_for_portraits(sides) if wanted == "main" else sides)
+        if wanted == "main":
+            search.scan_upright(_with_a_step_for_portraits(sides))
+        else:
+            search.scan_for_everybody(sides)
         # A portrait has no room for a rival, and a small one has little for any other face.
         has_room = not search.is_of_a_portrait() or (wanted == "all" and sides[-1] > _SMALL_PORTRAIT_SIDE)
         if has_room:
@@ -152,4 +155,6 @@ def _turned_sides(sides: list[float], main_share: float) -> list[float]:
     """Few faces are turned, so each other orientation gets a quarter of the upright one's pixels or fewer."""
     # Beside a large face, the fine scans would only find turned faces of a fraction of its size.
     finer = sides[1:2] if main_share >= _LARGE_FACE_SHARE else sides[1:]
-    return [max(side * _TURNED_SHARE, min(side, MEDIUM) / 2, COARSE) for side in finer] or sides
+    turned = [max(side * _TURNED_SHARE, min(side, MEDIUM) / 2, COARSE) for side in finer]
+    # The second has no seams, so it leaves only the largest faces to the first.
+    return [COARSE, *turned[1:]] if len(turned) > 1 else turned or sides

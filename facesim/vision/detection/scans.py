@@ -1,8 +1,9 @@
 """Running the detector over a whole photo, at one size and one angle."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import cast
 
@@ -10,8 +11,9 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Doubles, Pixels
-from facesim.vision.alignment import composed, inverted, rotation
+from facesim.vision.alignment import composed, inverted, rotation, warp
 from facesim.vision.detection import SIZE_STEP, Detection, Detector
+from facesim.vision.detection.detail import Part, detailed_parts
 
 # The long sides at which the detector runs, coarse to fine. Each scan finds faces down to about 12 of its pixels.
 COARSE, MEDIUM, FINEST = 128, 640, 2048
@@ -25,8 +27,13 @@ _MAX_STEP = FINEST / MEDIUM
 _FINE_SCAN_FLOOR_SHARE = 0.55
 # A larger piece falls out of the processor's cache, and each of its pixels then costs a third more.
 _MAX_CORE = 640
+# Up to this side, the overlap of tiles would cost as much as they save.
+LARGEST_UNTILED = 832
 # A face that overhangs this margin is large enough for the coarser look before this one.
 _MARGIN = 32
+# A mosaic shows each spot in a cell of this side, with its face no larger than leaves room for the head.
+_CELL, _CELLS_ACROSS, _LARGEST_IN_A_CELL = 64, 8, 48
+_WHOLE: Part = (0, 0, 1, 1)
 
 Region = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels."""
@@ -42,6 +49,13 @@ class Scan:
     """The black border that is put around the photo."""
     region: Region | None = None
     """The part that stands for the photo."""
+    skips_plain_parts: bool = False
+    """For an upright scan of a photo that is mostly plain."""
+
+    @property
+    def floor_share(self) -> float:
+        """The share of the detector's faint score from which this scan's detections count as sightings."""
+        return _FINE_SCAN_FLOOR_SHARE if self.side > MEDIUM else 1
 
 
 class Scanner:
@@ -51,12 +65,12 @@ class Scanner:
         self._detector, self._halvings = detector, [pixels]
         self._of_regions: dict[Region, Scanner] = {}
 
-    def __call__(self, scan: Scan) -> list[Detection]:
-        """Even the faintest detections, in the photo's pixels."""
+    def __call__(self, scan: Scan, floor: float) -> list[Detection]:
+        """The detections that score at least `floor`, in the photo's pixels."""
         if scan.region:
             left, top, right, bottom = scan.region
             part = Scanner(self._detector, self._halvings[0][top:bottom, left:right])
-            faces = self._of_regions.setdefault(scan.region, part)(replace(scan, region=None))
+            faces = self._of_regions.setdefault(scan.region, part)(replace(scan, region=None), floor)
             return [face.moved(np.array([[1.0, 0, left], [0, 1, top]]), face.zoom) for face in faces]
         zoom = scan.side / max(self._halvings[0].shape[:2])
         small, to_photo = self._resized(zoom)
@@ -67,8 +81,37 @@ class Scanner:
         padded = cast(Pixels, cv2.copyMakeBorder(small, scan.margin, bottom, scan.margin, right, cv2.BORDER_CONSTANT))
         if scan.margin:
             to_photo[:, 2] -= scan.margin * to_photo[:, :2].sum(axis=1)
-        floor = self._detector.faint * (_FINE_SCAN_FLOOR_SHARE if scan.side > MEDIUM else 1)
-        return [face.moved(to_photo, zoom) for face in _detect_in_tiles(self._detector, padded, floor)]
+        parts = self._detailed_parts if scan.skips_plain_parts else None
+        tiles = (tile for part in ([_WHOLE] if parts is None else parts) for tile in _tiles(part, small, scan.margin))
+        return [
+            face.moved(to_photo, zoom) for tile in tiles for face in _detect_in(self._detector, padded, tile, floor)
+        ]
+
+    @property
+    def is_mostly_plain(self) -> bool:
+        return self._detailed_parts is not None
+
+    @cached_property
+    def _detailed_parts(self) -> list[Part] | None:
+        pixels = self._halvings[0]
+        return detailed_parts(self._resized(min(finest_side(pixels) / max(pixels.shape[:2]), 1) / 4)[0])
+
+    def at_spots(self, side: float, spots: Sequence[Detection], floor: float) -> Iterator[Detection]:
+        """What an upright scan at this side would show of these places, from a mosaic of their surroundings."""
+        zoom = side / max(self._halvings[0].shape[:2])
+        fine, to_photo = self._resized(zoom)
+        to_fine = inverted(to_photo)
+        for start in range(0, len(spots), _CELLS_ACROSS**2):
+            windows = [_window_on(spot.moved(to_fine)) for spot in spots[start : start + _CELLS_ACROSS**2]]
+            mosaic = _mosaic([warp(fine, window, _CELL) for window in windows])
+            for face in self._detector(mosaic, floor):
+                (column, across), (row, down) = (divmod(round(along), _CELL) for along in face.centre.tolist())
+                cell = row * _CELLS_ACROSS + column
+                # What lies further out is made up by the seams, or has a cell of its own.
+                is_central = max(abs(across - _CELL / 2), abs(down - _CELL / 2)) < _CELL / 4
+                if is_central and 0 <= column < _CELLS_ACROSS and 0 <= cell < len(windows):
+                    to_mosaic = windows[cell] + np.array([[0, 0, column], [0, 0, row]]) * _CELL
+                    yield face.moved(composed(inverted(to_mosaic), to_photo), zoom * to_mosaic[0, 0])
 
     def _resized(self, zoom: float) -> tuple[Pixels, Doubles]:
         """The photo at another size, and the transform from that back to the photo."""
@@ -104,6 +147,26 @@ def scan_sides(pixels: Pixels) -> list[float]:
     return sides
 
 
+def spots_within(share: float, side: float, pixels: Pixels) -> int:
+    """How many spots a mosaic can show for this share of the cost of a whole scan."""
+    short_side, long_side = sorted(pixels.shape[:2])
+    return int(share * side**2 * short_side / long_side / _CELL**2)
+
+
+def _window_on(spot: Detection) -> Doubles:
+    zoom, (x, y) = min(_LARGEST_IN_A_CELL / max(spot.size, 1), 1), spot.centre.tolist()
+    # A shift by whole pixels does not blur the face.
+    return np.array([[zoom, 0, round(_CELL / 2 - zoom * x)], [0, zoom, round(_CELL / 2 - zoom * y)]], np.float64)
+
+
+def _mosaic(cells: Sequence[Pixels]) -> Pixels:
+    rows, columns = math.ceil(len(cells) / _CELLS_ACROSS), min(len(cells), _CELLS_ACROSS)
+    mosaic = np.zeros((rows, _CELL, columns, _CELL, 3), np.uint8)
+    for number, cell in enumerate(cells):
+        mosaic[number // _CELLS_ACROSS, :, number % _CELLS_ACROSS] = cell
+    return mosaic.reshape(rows * _CELL, columns * _CELL, 3)
+
+
 def _turned(pixels: Pixels, roll: float) -> tuple[Pixels, Doubles]:
     """The whole picture turned so that a head with this roll stands upright, and the transform from that back."""
     height, width = pixels.shape[:2]
@@ -116,20 +179,34 @@ def _turned(pixels: Pixels, roll: float) -> tuple[Pixels, Doubles]:
     return cast(Pixels, cv2.warpAffine(pixels, matrix, size.tolist())), inverted(matrix)
 
 
-def _detect_in_tiles(detector: Detector, image: Pixels, floor: float) -> Iterator[Detection]:
-    """Run the detector on overlapping tiles. A face on the seam between two may be reported twice."""
-    for (top, bottom), (left, right) in product(_cores(image.shape[0]), _cores(image.shape[1])):
-        x, y = max(left - _MARGIN, 0), max(top - _MARGIN, 0)
-        for face in detector(image[y : bottom + _MARGIN, x : right + _MARGIN], floor):
-            if x or y:
-                shift = np.array([x, y], np.float32)
-                face = Detection(face.box + np.tile(shift, 2), face.landmarks + shift, face.score)
-            across, down = face.centre.tolist()
-            # Further out, the tile may have cut it, and its neighbour sees it whole.
-            if left - SIZE_STEP < across < right + SIZE_STEP and top - SIZE_STEP < down < bottom + SIZE_STEP:
-                yield face
+def _tiles(part: Part, image: Pixels, margin: int) -> Iterator[Region]:
+    """The cores of the tiles that cover this part of a picture, on the detector's grid."""
+    spans = []
+    for start, end, side in (
+        (part[0], part[2], image.shape[1] + 2 * margin),
+        (part[1], part[3], len(image) + 2 * margin),
+    ):
+        first, last = math.floor(start * side / SIZE_STEP) * SIZE_STEP, math.ceil(end * side / SIZE_STEP) * SIZE_STEP
+        spans.append([(first + low, first + high) for low, high in _cores(last - first)])
+    return ((left, top, right, bottom) for (left, right), (top, bottom) in product(*spans))
+
+
+def _detect_in(detector: Detector, image: Pixels, core: Region, floor: float) -> Iterator[Detection]:
+    """Tiles overlap, so a face on the seam between two may be reported twice."""
+    left, top, right, bottom = core
+    x, y = max(left - _MARGIN, 0), max(top - _MARGIN, 0)
+    for face in detector(image[y : bottom + _MARGIN, x : right + _MARGIN], floor):
+        if x or y:
+            shift = np.array([x, y], np.float32)
+            face = Detection(face.box + np.tile(shift, 2), face.landmarks + shift, face.score)
+        across, down = face.centre.tolist()
+        # Further out, the tile may have cut it, and its neighbour sees it whole.
+        if left - SIZE_STEP < across < right + SIZE_STEP and top - SIZE_STEP < down < bottom + SIZE_STEP:
+            yield face
 
 
 def _cores(side: int) -> list[tuple[int, int]]:
+    if side <= LARGEST_UNTILED:
+        return [(0, side)]
     step = math.ceil(side / math.ceil(side / _MAX_CORE) / SIZE_STEP) * SIZE_STEP
     return [(start, start + step) for start in range(0, side, step)]

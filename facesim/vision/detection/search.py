@@ -8,11 +8,18 @@ from typing import Literal
 from facesim.arrays import Pixels
 from facesim.vision.detection import SIZE_STEP, Detection, Detector, is_portrait_of, prominence
 from facesim.vision.detection.confirming import Confirmer, is_near
-from facesim.vision.detection.scans import MEDIUM, MIN_PHOTO_SIZE, Region, Scan, Scanner
+from facesim.vision.detection.scans import LARGEST_UNTILED, MEDIUM, MIN_PHOTO_SIZE, Region, Scan, Scanner, spots_within
 
 Wanted = Literal["main", "all"]
 
 _SOUND_LANDMARKS_SIZE = 32
+# A scan finds a face reliably from this size on. Where there are this many smaller ones, there are likely more.
+_RELIABLE_SIZE, _CROWD = 18, 2
+# At half the finest side, one in ten of the smallest faces would leave no trace.
+_SCOUT_SHARE = 0.6
+_DEAREST_MOSAIC_SHARE = 0.6
+# A larger pattern is worth a second look from this share of the detector's faint score.
+_LARGE_SPOT_SHARE = 0.2
 
 
 @dataclass
@@ -46,6 +53,17 @@ class Search:
             zoom = side / max(self._pixels.shape[:2])
             if self._wanted == "main" and any(self._is_reliable(one, zoom) for one in self.faces()):
                 return
+
+    def scan_for_everybody(self, sides: Sequence[float]) -> None:
+        """Scan coarse to fine. The finest costs the most, so beside a clear face it looks only where another may be."""
+        *coarser, finest = sides
+        if finest <= MEDIUM:
+            self.scan_upright(sides)
+        elif self._scanner.is_mostly_plain:
+            self.scan_upright(coarser)
+            self._run(Scan(finest, skips_plain_parts=self._has_a_clear_sighting()))
+        else:
+            self._scan_with_a_scout(coarser, finest)
 
     def scan_turned(self, sides: Sequence[float], rolls: Sequence[float]) -> None:
         for side, roll in product(sides, rolls):
@@ -81,13 +99,53 @@ class Search:
             candidate.is_judged, candidate.face = True, _clearest([face, candidate.face])
         return candidate.face
 
-    def _run(self, scan: Scan) -> None:
-        if scan not in self._scans:
-            self._scans.add(scan)
-            for sighting in self._scanner(scan):
-                # Small faint sightings are many. They are worth their close-ups only next to the cost of a fine scan.
-                if sighting.score >= self._detector.floor or _is_detailed(sighting) or scan.side > MEDIUM:
-                    self._add(sighting)
+    def _run(self, scan: Scan, floor: float | None = None) -> list[Detection]:
+        """Keep the scan's sightings. Returns all that it detected down to `floor`, unless it was run before."""
+        if scan in self._scans:
+            return []
+        self._scans.add(scan)
+        faintest = self._floor_of(scan)
+        detections = self._scanner(scan, floor or faintest)
+        for one in detections:
+            # Small faint sightings are many. They are worth their close-ups only next to the cost of a fine scan.
+            if one.score >= (faintest if _is_detailed(one) or scan.side > MEDIUM else self._detector.floor):
+                self._add(one)
+        return detections
+
+    def _scan_with_a_scout(self, coarser: Sequence[float], finest: float) -> None:
+        """A face that is too small for a scan still leaves a trace in it, which says where the finest should look."""
+        scout = Scan(max(coarser[-1], finest * _SCOUT_SHARE))
+        # A scan without seams also sees the large faces of the one before it.
+        is_seamless = scout.side <= LARGEST_UNTILED
+        self.scan_upright(coarser[:1] if is_seamless else [side for side in coarser if side < scout.side])
+        is_worth_scouting = is_seamless or scout.side in coarser or self._has_a_clear_sighting()
+        if not (is_worth_scouting and self._is_settled_by_spots(scout, Scan(finest))):
+            self._run(Scan(finest))
+
+    def _is_settled_by_spots(self, scout: Scan, finest: Scan) -> bool:
+        """Run the scout, and the finest scan on its spots. False if the whole picture needs that scan after all."""
+        spots = list(filter(self._is_spot, self._run(scout, self._detector.trace)))
+        affordable = spots_within(_DEAREST_MOSAIC_SHARE, finest.side, self._pixels)
+        if not self._has_a_clear_sighting() or len(spots) > affordable:
+            return False
+        for sighting in self._scanner.at_spots(finest.side, spots, self._floor_of(finest)):
+            self._add(sighting)
+        return not self._has_a_crowd(scout.side / max(self._pixels.shape[:2]))
+
+    def _is_spot(self, trace: Detection) -> bool:
+        is_doubtful = _LARGE_SPOT_SHARE * self._detector.faint <= trace.score < self._detector.plausible
+        return is_doubtful or not _is_detailed(trace)
+
+    def _floor_of(self, scan: Scan) -> float:
+        return self._detector.faint * scan.floor_share
+
+    def _has_a_clear_sighting(self) -> bool:
+        return any(one.sighting.score >= self._detector.plausible for one in self._candidates)
+
+    def _has_a_crowd(self, zoom: float) -> bool:
+        """Whether several faces are too small for a scan at this zoom."""
+        sightings = (one.sighting for one in self._candidates if one.sighting.score >= self._detector.floor)
+        return sum(one.size * zoom < _RELIABLE_SIZE for one in sightings) >= _CROWD
 
     def _add(self, sighting: Detection) -> None:
         twins = [old for old in self._candidates if old.sighting.is_same_face(sighting)]
