@@ -1,6 +1,5 @@
 import compileall
 import os
-import re
 import sys
 import tempfile
 import time
@@ -8,25 +7,23 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks.publishing import processor, publish
 from tests.support import assets
 
+# These run by default, in under half an hour on two cores.
+HEADLINES = ["peers", "live", "rates", "members", "strangers", "visits", "groups", "learning"]
 NAMES = [
-    "peers",
+    *HEADLINES,
     "waiting",
     "accuracy",
     "given_faces",
-    "members",
-    "learning",
-    "strangers",
-    "visits",
-    "groups",
+    "small_faces",
     "conditions",
     "own_embedder",
     "same_picture",
     "quality",
     "enrolling",
     "audit",
-    "live",
     "watching",
     "camera_cost",
     "busy_gallery",
@@ -50,10 +47,9 @@ def main(names: list[str]) -> None:
     os.environ["FACESIM_MODELS"] = str(assets.models())
     # An installation has its bytecode, and a checkout may not.
     compileall.compile_dir(assets.ROOT / "facesim", quiet=1)
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     libraries = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "opencv-python", "insightface"))
-    print(f"{len(os.sched_getaffinity(0))} cores of {processor[1] if processor else 'this machine'}; {libraries}")
-    for name in names or NAMES:
+    publish("machine", f"The times are from {processor()}, with {libraries}.")
+    for name in names or HEADLINES:
         print(f"\n## {name}\n", flush=True)
         start = time.monotonic()
         with tempfile.TemporaryDirectory() as scratch:

@@ -39,7 +39,11 @@ def _rows(scratch: Path) -> Iterator[list[object]]:
 
 
 def run(scratch: Path) -> None:
-    table(["Precision", "Pairs scored", "LFW ten-fold", "Missed at 1 in 10,000, all pairs"], _rows(scratch))
+    table(
+        ["Precision", "Pairs scored", "LFW ten-fold", "Missed at 1 in 10,000, all pairs"],
+        _rows(scratch),
+        published_as="accuracy",
+    )
     recognizer = Recognizer()
     enroll(recognizer, {name: own[:5] for name, own in orl().items()})
     first = [search(recognizer, one.vector)[0].name == name for name, own in orl().items() for one in own[5:]]

@@ -12,6 +12,7 @@ from urllib3 import encode_multipart_formdata
 
 from benchmarks.faces import lfw_photos
 from benchmarks.measuring import command, megabytes
+from benchmarks.publishing import publish
 from facesim import Recognizer
 from tests.support import assets
 from tests.support.running import running_app
@@ -36,6 +37,7 @@ def run(scratch: Path) -> None:
     with Recognizer(scratch / "gallery") as recognizer:
         list(recognizer.enroll_many((photo.parent.name, photo) for photo in photos[::50]))
     embedded = len(photos) / command("embed", assets.LFW, "--out", scratch / "vectors.npz").seconds
+    identified = len(photos) / command("identify", assets.LFW, "--gallery", scratch / "gallery").seconds
     forms = [encode_multipart_formdata({"photo": (p.name, p.read_bytes())}) for p in islice(cycle(photos), REQUESTS)]
     with running_app(scratch / "gallery") as app, ThreadPoolExecutor(CLIENTS) as pool:
         statuses, memory, start = Counter[int](), [], time.perf_counter()
@@ -44,5 +46,9 @@ def run(scratch: Path) -> None:
             statuses = sum(pool.map(_client, cycle([app.url]), [own[n::CLIENTS] for n in range(CLIENTS)]), statuses)
             memory.append(round(megabytes(app.process.pid)))
         rate = REQUESTS / (time.perf_counter() - start)
-    print(f"{rate:.0f} requests a second, {rate / embedded:.2f} of `facesim embed`'s {embedded:.0f} photos a second.")
+    publish(
+        "api",
+        f"It answers {rate:.0f} a second, which is {rate / embedded:.2f} of `facesim embed`, "
+        f"and {rate / identified:.2f} of `facesim identify`.",
+    )
     print(f"Statuses: {dict(statuses)}. MB after each fifth: {memory}")

@@ -58,4 +58,8 @@ def _rows(scratch: Path) -> Iterator[list[str]]:
 
 
 def run(scratch: Path) -> None:
-    table(["Database", "90 days", "An early day", "One in the middle", "The last"], _rows(scratch))
+    table(
+        ["Database", "90 days", "An early day", "One in the middle", "The last"],
+        _rows(scratch),
+        published_as="attendance",
+    )

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.faces import lfw_held_out
-from benchmarks.measuring import table
+from benchmarks.measuring import highest_of, table
 from benchmarks.populations import People, asking, named_in_a_visit, one_curve, pairs_matched, strangers_named
+from benchmarks.publishing import publish
 from benchmarks.visits import MIN_PHOTOS
 from facesim import Portrait, Recognizer
 from facesim.evaluation.rates import percent
@@ -43,8 +44,7 @@ def _rows() -> Iterator[list[object]]:
         yield [
             condition.__name__.replace("_", " ").capitalize() + (" (held out)" if condition in HELD_OUT else ""),
             percent(strangers_named(one_curve(0.01, 100), people, 100).value),
-            strangers_named(asking(0.01), people, 100),
-            *(percent(strangers_named(asking(0.01), people, size).value) for size in (10, 3)),
+            *(percent(strangers_named(asking(0.01), people, size).value) for size in (100, 10, 3)),
             percent(strangers_named(asking(0.01), many[:_PEOPLE_OF_MANY], 5, 400).value),
             percent(_visitors_named(people, many)),
             percent(pairs_matched(asking(0.001), faces).value),
@@ -52,4 +52,13 @@ def _rows() -> Iterator[list[object]]:
 
 
 def run(scratch: Path) -> None:
-    table(["Condition", "100, one curve", "100", "10", "3", f"5 of {_MANY} photos", "Visits", "Pairs"], _rows())
+    rows = list(_rows())
+    table(["Condition", "100, one curve", "100", "10", "3", f"5 of {_MANY} photos", "Visits", "Pairs"], rows)
+    _, without_offsets, *sizes, visits, pairs = zip(*rows, strict=True)
+    publish(
+        "conditions",
+        f"When 1 in 100 is asked, the worst condition names {highest_of(*sizes)} of strangers, "
+        f"and {highest_of(visits)} of visits.",
+        f"Without offsets, it names {highest_of(without_offsets)}.",
+        f"At 1 in 1,000, {highest_of(pairs)} of its pairs match.",
+    )

@@ -11,7 +11,7 @@ from skimage import data
 from benchmarks.faces import lfw_photos
 from tests.support import assets
 
-PHONE, WEBCAM = (4032, 3024), (1280, 720)
+PHONE, FULL_HD, WEBCAM = (4032, 3024), (1920, 1080), (1280, 720)
 # In LFW's pictures, the face's box is about half of the height.
 _LFW_FACE_SHARE = 0.5
 

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +22,13 @@ from facesim.evaluation.rates import percent
 from scripts.halves import is_fitted_photo
 from tests.support import assets
 
-_AGES = {"0-2": "Age 0 to 2", "3-9": "Age 3 to 9", "10-19": "Age 10 to 19", "60-69": "Over 60", "70+": "Over 60"}
-_INFANTS, _CHILDREN = _AGES["0-2"], _AGES["3-9"]
+AGES = {"0-2": "Age 0 to 2", "3-9": "Age 3 to 9", "10-19": "Age 10 to 19", "60-69": "Over 60", "70+": "Over 60"}
+_INFANTS, CHILDREN = AGES["0-2"], AGES["3-9"]
 # FairFace shows some people several times, and has no names to tell. A face with a partner this close is left out.
 _PROBABLY_ONE_PERSON, _PROBABLY_ONE_INFANT = 0.62, 0.85
 
 
+@cache
 def fairface_groups() -> dict[str, list[Portrait]]:
     """People from 20 to 59 are grouped by FairFace's label of race, and the others by age."""
     with (assets.DATA / "fairface-labels.csv").open() as file:
@@ -36,7 +38,7 @@ def fairface_groups() -> dict[str, list[Portrait]]:
         labels, Recognizer().portrait_many(assets.FAIRFACE / one["file"] for one in labels), strict=True
     ):
         if isinstance(face, Portrait):
-            groups.setdefault(_AGES.get(label["age"], label["race"].replace("_", " or ")), []).append(face)
+            groups.setdefault(AGES.get(label["age"], label["race"].replace("_", " or ")), []).append(face)
     others = vectors_of([face for name, faces in groups.items() if name != _INFANTS for face in faces])
     for name, faces in groups.items():
         among, limit = (vectors_of(faces), _PROBABLY_ONE_INFANT) if name == _INFANTS else (others, _PROBABLY_ONE_PERSON)
@@ -46,36 +48,32 @@ def fairface_groups() -> dict[str, list[Portrait]]:
             for face, twice in zip(faces, partners, strict=True)
             if not twice and not is_fitted_photo(Path(face.path))
         ]
-    return {name: groups[name] for name in [*sorted(set(groups) - set(_AGES.values())), *_AGES.values()]}
+    return {name: groups[name] for name in [*sorted(set(groups) - set(AGES.values())), *AGES.values()]}
 
 
-def _people(faces: list[Portrait]) -> list[list[Portrait]]:
+def singles_without_repeats(faces: list[Portrait]) -> list[list[Portrait]]:
     return [[face] for face in faces if Path(face.path).name not in repeats()]
 
 
-def _stranger_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
+def _by_size(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
     for name, faces in groups.items():
-        people, most = _people(faces), len(faces) * 3 // 4
+        people, most = singles_without_repeats(faces), len(faces) * 3 // 4
         few = (percent(strangers_named(asking(0.01), people, size, 400).value) for size in (3, 10))
-        named, of_most = (strangers_named(asking(0.01), people, size) for size in (100, most))
         with_repeats = (strangers_named(asking(0.01), [[face] for face in faces], size) for size in (100, most))
         yield [
             name,
-            percent(strangers_named(one_curve(0.01, 100), people, 100).value),
             *few,
-            named,
-            f"{most}: {of_most}",
+            f"{most}: {strangers_named(asking(0.01), people, most)}",
             " and ".join(percent(rate.value) for rate in with_repeats),
             pairs_matched(asking(0.001), [own[0] for own in people]),
         ]
 
 
-def _default_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
+def _both_rates(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
     """FairFace has no second photos, so a group's misses are those of LFW's scores at that group's thresholds."""
     own_scores = np.sort([own[0].vector @ other.vector for own in lfw().values() for other in own[1:]])
     for name, faces in groups.items():
-        people = _people(faces)
-        with_repeats = strangers_named(asking(0.001), [[face] for face in faces], 100)
+        people = singles_without_repeats(faces)
         # Each enrolled face is tried as its own second photo. Only the threshold that it gets is used.
         draws = (np.random.default_rng(seed).permutation(len(people))[:100] for seed in range(10))
         thresholds = np.concatenate(
@@ -85,21 +83,16 @@ def _default_rows(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
             ]
         )
         missed = np.searchsorted(own_scores, thresholds).mean() / len(own_scores)
-        before, after = (strangers_named(policy, people, 100) for policy in (one_curve(0.001, 100), asking(0.001)))
-        yield [
-            name,
-            percent(before.value),
-            after,
-            percent(with_repeats.value),
-            f"{np.median(thresholds):.2f}",
-            percent(missed),
-        ]
+        without_offsets, named = (strangers_named(one, people, 100) for one in (one_curve(0.001, 100), asking(0.001)))
+        loosely = strangers_named(asking(0.01), people, 100)
+        yield [name, loosely, percent(named.value), percent(without_offsets.value), percent(missed)]
 
 
 def run(scratch: Path) -> None:
     groups = {"LFW": [own[0] for own in lfw_held_out().values()][::2]} | fairface_groups()
-    table(["Group", "100, one curve", "3", "10", "100", "The most", "With repeats", "Pairs"], _stranger_rows(groups))
-    table(["Group", "Named, one curve", "Named", "With repeats", "Threshold", "Missed"], _default_rows(groups))
-    adults, children = ([[face] for face in groups[name]] for name in ("LFW", _CHILDREN))
+    headings = ["Group", "Named, asked 1 in 100", "Asked 1 in 1,000", "Without offsets", "Missed, estimated"]
+    table(headings, _both_rates(groups), published_as="groups")
+    table(["Asked 1 in 100", "3 people", "10", "The most", "With repeats", "Pairs, at 1 in 1,000"], _by_size(groups))
+    adults, children = ([[face] for face in groups[name]] for name in ("LFW", CHILDREN))
     mixed = strangers_named(asking(0.01), children, 10, others=adults[:90])
     print(f"Unknown children among 90 adults and 10 children, asked 1 in 100: {mixed}\n")

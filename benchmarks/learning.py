@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.faces import People, lfw, without_repeats
 from benchmarks.measuring import table
+from benchmarks.publishing import publish
 from facesim import PhotoError, Recognizer
 from facesim.evaluation.rates import percent
 from facesim.vision.pipeline import Scene
@@ -107,16 +108,16 @@ def run(scratch: Path) -> None:
                 asked += [share_asked] * (not learns)
                 if confirms:
                     strangers += _strangers(recognizer, {name: people[name] for name in outside[::2]})
-    last = {title: np.mean(shares, axis=0)[-1] for title, shares in misses.items()}
     table(
-        ["Missed on visit", *map(str, range(1, VISITS + 1)), "The fifth, against no learning"],
-        (
-            [title, *map(percent, np.mean(shares, axis=0)), f"{last[title] / last['No learning']:.2f}"]
-            for title, shares in misses.items()
-        ),
+        ["Missed on visit", *map(str, range(1, VISITS + 1))],
+        ([title, *map(percent, np.mean(shares, axis=0))] for title, shares in misses.items()),
+        published_as="learning",
     )
     came, named, held, learned = strangers.tolist()
     print(f"{len(regulars)} visitors in {DRAWS} draws.")
-    print(f"The desk was offered the right person for {percent(np.mean(asked))} of the misses.")
-    print(f"Of {came:,} strangers' visits afterwards, {named} got a name and {learned} were learned.")
-    print(f"The desk was shown {percent(held / came)} of them.")
+    publish(
+        "learning-strangers",
+        f"The desk was offered the right person for {percent(np.mean(asked))} of the misses.",
+        f"Of {came:,} strangers' visits afterwards, {named} got a name, {learned} were learned, "
+        f"and {percent(held / came)} were shown to the desk.",
+    )

@@ -55,7 +55,7 @@ def run(scratch: Path) -> None:
             "The slowest of four viewers",
         )
         rows = ([name, f"{rate:.0f}", f"{rate / rates[0]:.2f} x"] for name, rate in zip(names, rates, strict=True))
-        table(["", "Frames a second", "Of OpenCV"], rows)
+        table(["", "Frames a second", "Of OpenCV"], rows, published_as="live")
         before = megabytes(app.process.pid)
         _view(app, frames, 10_000)
         print(

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.publishing import write_block
 from tests.support.running import FACESIM, environment
 
 
@@ -30,7 +31,7 @@ def megabytes(pid: int, *, peak: bool = False) -> float:
     return int(found[1]) * 1024 / 1e6 if found else 0
 
 
-def whole_process(words: Sequence[object], codes: Sequence[int] = (0,)) -> Run:
+def whole_process(words: Sequence[object], codes: Sequence[int] = (0,), folder: Path | None = None) -> Run:
     """The kernel's own figure for a child's peak starts from its parent's, so the child is watched instead."""
     peaks, ended = [0.0], threading.Event()
 
@@ -41,7 +42,9 @@ def whole_process(words: Sequence[object], codes: Sequence[int] = (0,)) -> Run:
 
     with tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, words)), env=environment(), stdout=subprocess.PIPE, stderr=errors)
+        process = subprocess.Popen(
+            list(map(str, words)), cwd=folder, env=environment(), stdout=subprocess.PIPE, stderr=errors
+        )
         threading.Thread(target=watch).start()
         out = process.communicate()[0]
         seconds = time.perf_counter() - start
@@ -65,8 +68,17 @@ def median_seconds(work: Callable[..., object], items: Iterable[object]) -> floa
     return statistics.median(seconds_of(work, item) for item in items)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, published_as: str | None = None) -> None:
+    lines = [f"| {' | '.join(headings)} |", f"|{'---|' * len(headings)}"]
+    print(*lines, sep="\n")
     for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+        lines.append(f"| {' | '.join(map(str, row))} |")
+        print(lines[-1], flush=True)
+    if published_as:
+        write_block(published_as, "\n".join(lines))
     print()
+
+
+def highest_of(*columns: Iterable[str]) -> str:
+    """The highest of some columns of percentages."""
+    return max((cell for column in columns for cell in column), key=lambda cell: float(cell.split()[0]))

@@ -8,7 +8,7 @@ import cv2
 
 from benchmarks.faces import lfw_held_out
 from benchmarks.measuring import table
-from benchmarks.populations import People, asking, identified, missed, one_curve
+from benchmarks.populations import People, asking, identified, missed
 from facesim import NoFaceError, Portrait, Recognizer
 from facesim.cameras.tries import FIRST_TRIES
 from facesim.evaluation.rates import percent
@@ -24,10 +24,10 @@ _CARDS = 400
 
 def _by_gallery(people: People) -> Iterator[list[object]]:
     for size, photos, draws in _GALLERIES:
-        others = asking(0.001).shared_by(FIRST_TRIES), asking(0.01), one_curve(0.001, size)
         shares = [*missed(asking(0.001), people, size, draws, photos)]
+        others = asking(0.001).shared_by(FIRST_TRIES), asking(0.01)
         shares += [missed(policy, people, size, draws, photos)[0] for policy in others]
-        yield [f"{size:,}", photos, *map(percent, shares)]
+        yield [f"{size:,} x {photos}", *map(percent, shares)]
 
 
 def _by_recipe(recognizer: Recognizer, people: People) -> Iterator[list[object]]:
@@ -50,7 +50,7 @@ def _on_cards(recognizer: Recognizer, people: People) -> Iterator[list[object]]:
     for title, lines, portrait_of in (
         ("Without lines", False, recognizer.portrait),
         (
-            "With lines, found behind them, but embedded as they are",
+            "With lines, embedded as they are",
             True,
             lambda card: as_stored_earlier(recognizer, card),
         ),
@@ -69,8 +69,8 @@ def _on_cards(recognizer: Recognizer, people: People) -> Iterator[list[object]]:
 
 def run(scratch: Path) -> None:
     recognizer, people = Recognizer(), list(lfw_held_out().values())
-    headings = ["Missed", "Uncertain", "On video", "Asked 1 in 100", "One curve"]
-    table(["People", "Photos each", *headings], _by_gallery(people))
+    headings = ["People x photos", "Missed", "As uncertain", "On video", "Asked 1 in 100"]
+    table(headings, _by_gallery(people), published_as="members")
     members = [own for own in people if len(own) > 1]
     table(["Gallery", "Missed"], _by_recipe(recognizer, members))
-    table(["Cards", "No face", "Matched"], _on_cards(recognizer, members[:_CARDS]))
+    table(["Cards", "No face", "Matched"], _on_cards(recognizer, members[:_CARDS]), published_as="cards")

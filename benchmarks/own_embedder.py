@@ -5,8 +5,9 @@ from pathlib import Path
 
 from benchmarks.faces import repeats
 from benchmarks.groups import fairface_groups
-from benchmarks.measuring import command, table
+from benchmarks.measuring import command, highest_of, table
 from benchmarks.populations import missed, pairs_matched, strangers_named
+from benchmarks.publishing import publish
 from facesim import Portrait, Recognizer
 from facesim.evaluation.rates import percent
 from facesim.matching.thresholds import Rule
@@ -33,7 +34,7 @@ def run(scratch: Path) -> None:
         name: embedded([face.path for face in own if Path(face.path).name not in repeats()])
         for name, own in fairface_groups().items()
     }
-    rows = (
+    rows = [
         [
             name,
             *(
@@ -43,9 +44,14 @@ def run(scratch: Path) -> None:
             percent(pairs_matched(usual, own).value),
         ]
         for name, own in groups.items()
-    )
+    ]
     table(["Group", "3 people", "10", "100", "Three quarters", "Pairs"], rows)
+    _, *named, pairs = zip(*rows, strict=True)
     sizes = {1: 3000, 10: 400, 250: 40, 1000: 10}
-    table(
-        ["People", "Missed"], ([size, percent(missed(usual, members, size, draws)[0])] for size, draws in sizes.items())
+    misses = (f"{percent(missed(usual, members, size, draws)[0])} among {size:,}" for size, draws in sizes.items())
+    publish(
+        "own-embedder",
+        f"The worst group names {highest_of(*named)} of strangers when 1 in 100 is asked, "
+        f"and matches {highest_of(pairs)} of pairs at 1 in 1,000.",
+        f"Members missed: {', '.join(misses)}.",
     )

@@ -1,16 +1,20 @@
 """facesim against OpenCV and insightface: whole processes, the same photos, the same embedder."""
 
+import compileall
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 import onnx
 
-from benchmarks.everyday_photos import PHONE, WEBCAM, group, portrait, write
+from benchmarks import release
+from benchmarks.everyday_photos import FULL_HD, PHONE, WEBCAM, group, portrait, write
 from benchmarks.faces import lfw_photos
-from benchmarks.measuring import command, seconds_of, table, whole_process
+from benchmarks.measuring import Run, command, seconds_of, table, whole_process
+from benchmarks.publishing import publish
 from facesim import Recognizer
 from facesim.images.photos import load_photo
 from facesim.packs.graphs import with_float_weights
@@ -46,46 +50,70 @@ class _Case:
     """The most that OpenCV can reduce the photos by, and still find the same faces."""
 
 
+def _lead(ours: Sequence[Run], theirs: Sequence[Run]) -> str:
+    low, middle, high = sorted(other.seconds / own.seconds for own, other in zip(ours, theirs, strict=True))
+    return f"{middle:.2f} ({low:.2f}-{high:.2f})"
+
+
 def _compared(case: _Case, models: list[str]) -> list[object]:
     """They take turns, because a shared machine's speed drifts."""
     count, faces = len(list(case.photos.iterdir())), "main" if case.words[0] == "embed" else "all"
     peer = [sys.executable, "-m", "benchmarks.with_opencv", *models, case.photos, case.reduction, faces]
-    ours, theirs = zip(*((command(*case.words, case.photos), whole_process(peer)) for _ in range(_TURNS)), strict=True)
+    words = [*case.words, case.photos]
+    turns = ((command(*words), whole_process(peer), command(*words, "--precision", "exact")) for _ in range(_TURNS))
+    ours, theirs, in_float = zip(*turns, strict=True)
     assert "no face" not in ours[0].out
-    leads = sorted(other.seconds / own.seconds for own, other in zip(ours, theirs, strict=True))
+    assert int(theirs[0].out) > 0.99 * count
     rates = (f"{count / median(one.seconds for one in runs):.1f}" for runs in (ours, theirs))
-    lead = f"{median(leads):.2f} ({leads[0]:.2f} to {leads[-1]:.2f})"
-    return [case.title, count, *rates, lead, f"{max(one.megabytes for one in ours):.0f} MB", theirs[0].out.strip()]
+    memory = max(one.megabytes for one in (*ours, *in_float))
+    return [f"{count:,} {case.title}", *rates, _lead(ours, theirs), _lead(in_float, theirs), f"{memory:.0f}"]
+
+
+def _against_the_release(scratch: Path, photos: Path) -> str:
+    code, people = release.unpacked(scratch), _folder_of(scratch / "people", lfw_photos()[::74])
+    compileall.compile_dir(code, quiet=1)
+    own = ["--gallery", code / "gallery", "--models", shutil.copytree(assets.models(), code / "models")]
+
+    def released(*words: object) -> Run:
+        return whole_process([sys.executable, "-m", "facesim", *words, *own], codes=(0, 1), folder=code)
+
+    released("enroll", "--from", people)
+    turns = (
+        (command("identify", "--gallery", scratch / "gallery", photos), released("identify", photos))
+        for _ in range(_TURNS)
+    )
+    return _lead(*zip(*turns, strict=True))
 
 
 def run(scratch: Path) -> None:
     lfw, models = _folder_of(scratch / "lfw", lfw_photos()[:PHOTOS]), opencv_models(scratch)
     phone = write(scratch / "phone", 200, lambda number: portrait(number, PHONE))
     webcam = write(scratch / "webcam", 100, lambda number: portrait(number, WEBCAM))
+    full_hd = write(scratch / "1080p", 100, lambda number: portrait(number, FULL_HD))
     with Recognizer(scratch / "gallery") as recognizer:
         list(recognizer.enroll_many((photo.parent.name, photo) for photo in lfw_photos()[::74]))
     Recognizer(precision="exact").models.load()
     embed, identify = ["embed", "--out", scratch / "vectors.npz"], ["identify", "--gallery", scratch / "gallery"]
     cases = [
-        _Case("Phone photos, `embed`", phone, embed, 4),
-        _Case("Phone photos, `identify`", phone, identify, 2),
-        _Case("Webcam frames, `embed`", webcam, embed, 2),
-        _Case("Webcam frames, `identify`", webcam, identify, 1),
-        _Case("Group photos, `identify`", write(scratch / "groups", 30, group), identify, 2),
-        _Case("LFW, `embed`", lfw, embed, 1),
-        _Case(
-            "LFW, `embed --precision exact`",
-            _folder_of(scratch / "some", lfw_photos()[:1000]),
-            [*embed, "--precision", "exact"],
-            1,
-        ),
+        _Case("of 720p, `identify`", webcam, identify, 1),
+        _Case("of 1080p, `identify`", full_hd, identify, 1),
+        _Case("groups, `identify`", write(scratch / "groups", 30, group), identify, 2),
+        _Case("phone photos, `identify`", phone, identify, 2),
+        _Case("phone photos, `embed`", phone, embed, 4),
+        _Case("of 720p, `embed`", webcam, embed, 2),
+        _Case("of LFW, `embed`", lfw, embed, 1),
     ]
-    headings = ["Case", "Photos", "facesim, a second", "OpenCV", "facesim's lead", "Memory", "OpenCV found a face in"]
-    table(headings, (_compared(case, models) for case in cases))
+    headings = ["Photos", "facesim, a second", "OpenCV", "Lead", "Lead in float", "Peak MB"]
+    table(headings, (_compared(case, models) for case in cases), published_as="peers")
+    lead = _against_the_release(scratch, webcam)
     insightface = _folder_of(scratch / "insightface", [assets.EXTRA_MODELS / "det_500m.onnx", models[1]])
     few = _folder_of(scratch / "few", lfw_photos()[:200])
     seconds = whole_process([sys.executable, "-m", "benchmarks.with_insightface", insightface, few]).seconds
-    print(f"insightface embeds {200 / seconds:.1f} LFW photos a second.\n")
+    publish(
+        "other-peers",
+        f"On the 720p pictures, the lead of `identify` over the last release is {lead}.",
+        f"insightface's `FaceAnalysis`, with `det_500m` and SFace, embeds {200 / seconds:.0f} LFW photos a second.",
+    )
     rows = [["Phone", *_stages(sorted(phone.iterdir())[:20], 960)], ["LFW", *_stages(lfw_photos()[:200], None)]]
     table(["ms a photo, on one core", "Decoding", "Finding and aligning the main face", "Embedding"], rows)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.crowds import Crowd, best_match
 from benchmarks.measuring import command, seconds_of
+from benchmarks.publishing import publish
 from facesim import Recognizer
 from tests.support import postgres
 
@@ -22,5 +23,8 @@ def run(scratch: Path) -> None:
             same = sum(best_match(recognizer, probe) == crowd.closest(probe) for probe in crowd.probes)
             median, slow = np.percentile([seconds_of(best_match, recognizer, one) for one in crowd.probes], [50, 99])
     print(f"Import, with the index: {imported}")
-    print(f"A search takes {median * 1000:.1f} ms, and 99 in 100 take under {slow * 1000:.1f} ms.")
-    print(f"The same person as an exact search: {same:,} of {len(crowd.probes):,} real probes.")
+    publish(
+        "postgres",
+        f"A search takes {median * 1000:.0f} ms, and 99 in 100 take under {slow * 1000:.0f} ms.",
+        f"It finds the same person as an exact search for {same:,} of {len(crowd.probes):,} probes.",
+    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.faces import lfw, orl
 from benchmarks.measuring import table
+from benchmarks.publishing import publish
 from facesim import Portrait, Recognizer
 from facesim.evaluation.rates import percent
 from tests.support import assets
@@ -43,9 +44,14 @@ def run(scratch: Path) -> None:
     recognizer = Recognizer()
     cosine = recognizer.threshold(1000).cosine
     collections = {name: [p for own in group().values() for p in own] for name, group in (("LFW", lfw), ("ORL", orl))}
-    collections["book.mkv"] = list(recognizer.portrait_many(assets.frames("book.mkv")))
-    table(["Faces", "Refused"], ([name, _refused(portraits)] for name, portraits in collections.items()))
+    collections["a frontal video"] = list(recognizer.portrait_many(assets.frames("book.mkv")))
+    refused = ", ".join(f"{_refused(portraits)} of {name}" for name, portraits in collections.items())
     pairs = [(one, other) for own in lfw().values() for one in own for other in own if other is not one]
-    parts = {"accepted": [p for p in pairs if not p[0].problem], "refused": [p for p in pairs if p[0].problem]}
-    table(["LFW photo", "Pairs", "Missed"], ([name, len(part), _missed(part, cosine)] for name, part in parts.items()))
+    poor, good = ([pair for pair in pairs if bool(pair[0].problem) == is_poor] for is_poor in (True, False))
+    publish(
+        "quality",
+        f"The check refuses {refused}.",
+        f"LFW's pairs with a refused photo are missed {_missed(poor, cosine)} of the time, "
+        f"and the others {_missed(good, cosine)}.",
+    )
     table(["Enrolled photo", "Refused", "Missed"], _spoiled(recognizer, cosine))

@@ -60,7 +60,7 @@ def run(scratch: Path) -> None:
     def row(title: str, firsts: list, seconds: list) -> list[object]:
         pairs = [pair for pair in zip(firsts, seconds, strict=True) if all(isinstance(one, Portrait) for one in pair)]
         flagged = sum(recognizer.verify(*pair).same_picture for pair in pairs)
-        return [title, len(firsts), len(firsts) - len(pairs), percent(flagged / len(firsts))]
+        return [title, percent(flagged / len(firsts))]
 
     rows = [
         row(title, originals, list(recognizer.portrait_many(copy(cv2.imread(own[0]), chance) for own in people)))
@@ -70,4 +70,4 @@ def run(scratch: Path) -> None:
     sittings = [pair for person in assets.ORL.glob("*/") for pair in pairwise(sorted(person.iterdir()))]
     sides = (list(recognizer.portrait_many(side)) for side in zip(*sittings, strict=True))
     rows.append(row("Honest: ORL, mostly from one sitting", *sides))
-    table(["Second photo", "Pairs", "Without a face", "Flagged"], rows)
+    table(["Second photo", "Flagged"], rows, published_as="same-picture")

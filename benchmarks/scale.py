@@ -16,6 +16,8 @@ from tests.support.browser import browsing, visit
 from tests.support.made_up import portrait
 from tests.support.running import App, running_app
 
+_SIZES = (10_000, 100_000, 1_000_000)
+
 
 def _commands(gallery: Path) -> dict[str, str]:
     photo, numbers = lfw_photos()[0], count()
@@ -77,8 +79,11 @@ def run(scratch: Path) -> None:
             recognizer.enroll(f"made up {seed:04}", portrait(seed))
     with running_app(scratch / "crops") as app:
         print(f"5,000 people with thumbnails: the slowest of five page turns takes {_page_turn(app)}.\n")
-    columns = {1: _commands(scratch / "one")} | {size: _figures(scratch, size) for size in (10_000, 100_000, 1_000_000)}
+    columns = {1: _commands(scratch / "one")} | {size: _figures(scratch, size) for size in _SIZES}
     table(
         ["People", *(f"{size:,}" for size in columns)],
         ([row, *(column.get(row, "") for column in columns.values())] for row in columns[10_000]),
     )
+    shown = ("Import", "Search", "`identify`, whole", "The app's peak")
+    rows = ([f"{size:,}", *(columns[size][figure] for figure in shown)] for size in _SIZES)
+    table(["People", *shown], rows, published_as="scale")

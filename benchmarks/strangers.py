@@ -79,8 +79,9 @@ def run(scratch: Path) -> None:
         if photos == (1, 1) and faces != "ORL":
             single[size] = rates
         with_repeats = percent(_named(people, size, *photos, draws)["Asked 1 in 1,000"].value)
-        each = photos[1] if photos[0] == 1 else "{} to {}".format(*photos)
-        return [faces, f"{size:,}", each, *rates.values(), with_repeats]
+        each = photos[1] if photos[0] == 1 else "{}-{}".format(*photos)
+        loose, usual, fixed = rates.values()
+        return [f"{faces}, {size:,} x {each}", percent(loose.value), usual, with_repeats, percent(fixed.value)]
 
     single: dict[int, dict[str, Rate]] = {}
     half = {name: own for name, own in lfw().items() if not is_fitted_person(name)}
@@ -88,5 +89,6 @@ def run(scratch: Path) -> None:
     rows += [row("All of LFW", lfw(), SIZES[3], (1, 1), 40)]
     rows += [row("LFW", half, size, (2, 14), 40) for size in (10, 100, 700)]
     rows += [row("ORL", orl(), 20, (1, photos), 200) for photos in (1, 5)]
-    table(["Faces", "People", "Photos each", *RULES, "1 in 1,000, with repeats"], rows)
+    headings = ["People x photos", "Asked 1 in 100", "Asked 1 in 1,000", "With repeats", "Fixed 0.363"]
+    table(headings, rows, published_as="strangers")
     _plot(single)

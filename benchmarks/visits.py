@@ -40,11 +40,12 @@ def run(scratch: Path) -> None:
     lfw = lfw_held_out()
     visitors = {name: own for name, own in lfw.items() if len(own) >= MIN_PHOTOS}
     cases = [("LFW", lfw, visitors, size) for size in (10, 100, 1000)]
-    cases += [("ORL, ten poses", orl(), orl(), 20), ("Three real clips, every frame", lfw, _clips(), 100)]
+    cases += [("ORL", orl(), orl(), 20), ("Three clips", lfw, _clips(), 100)]
     rows = (
-        [title, f"{size:,}", *(percent(one) for fmr in (0.01, 0.001) for one in _strangers_named(fmr, *faces, size))]
+        [f"{title}, {size:,}", *(percent(one) for fmr in (0.01, 0.001) for one in _strangers_named(fmr, *faces, size))]
         for title, *faces, size in cases
     )
-    table(["Faces", "People", "Asked 1 in 100, as photos", "As a visit", "1 in 1,000, as photos", "As a visit"], rows)
+    headings = ["Visitors, enrolled", "1 in 100, as photos", "As a visit", "1 in 1,000, as photos", "As a visit"]
+    table(headings, rows, published_as="visits")
     photos = list(map(len, visitors.values()))
     print(f"LFW has {len(photos)} such visitors, with up to {max(photos)} photos and {np.mean(photos):.1f} on average.")

@@ -15,6 +15,7 @@ import psutil
 
 from benchmarks.measuring import command, megabytes, seconds_of, table
 from benchmarks.peers import opencv_models
+from benchmarks.publishing import publish
 from benchmarks.with_opencv import OpenCv
 from facesim import Recognizer
 from tests.support import assets
@@ -59,7 +60,11 @@ def _recordings(recognizer: Recognizer, busy: Path, peer: OpenCv) -> None:
         ),
         "`facesim watch`, the whole command": command("watch", busy, "--gallery", recognizer.gallery.place).seconds,
     }
-    table([f"{SECONDS} s of 1080p", "Seconds"], ([title, f"{own:.1f}"] for title, own in seconds.items()))
+    table(
+        [f"{SECONDS} s of 1080p", "Seconds"],
+        ([title, f"{own:.1f}"] for title, own in seconds.items()),
+        published_as="recording",
+    )
     print(f"She is named in {found} of her {len(APPEARANCES)} appearances.\n")
 
 
@@ -96,7 +101,7 @@ def _cameras_that_two_cores_hold(recognizer: Recognizer, server: RtspServer, pat
     return f"{cameras} cameras take {cores:.2f} cores, and the slowest gets {slowest:.0f} frames a second."
 
 
-def _announcements(recognizer: Recognizer, server: RtspServer) -> None:
+def _announcements(recognizer: Recognizer, server: RtspServer) -> str:
     recognizer.cameras.add("Door", server.address())
     with (
         WebhookReceiver() as hook,
@@ -113,7 +118,7 @@ def _announcements(recognizer: Recognizer, server: RtspServer) -> None:
             camera.show(None)
             eventually(lambda visit=visit: hook.events[2 * visit + 1 :])
     recognizer.cameras.remove("Door")
-    print(f"From a face to the webhook: {statistics.median(delays):.2f} s, and {max(delays):.2f} s at most.")
+    return f"From a face to the webhook takes {statistics.median(delays):.2f} s, and {max(delays):.2f} s at most."
 
 
 def _reconnections(recognizer: Recognizer, server: RtspServer) -> None:
@@ -149,8 +154,11 @@ def run(scratch: Path) -> None:
         recognizer.enroll("Walker", assets.frames("book.mkv")[0])
         recognizer.enroll("Ada", scene(("ada", 1))[0])
         _recordings(recognizer, busy, peer)
-        print(f"Still and empty: {_cameras_that_two_cores_hold(recognizer, server, still, 12)}")
-        print(f"Busy: {_cameras_that_two_cores_hold(recognizer, server, busy, 8)}")
-        _announcements(recognizer, server)
+        publish(
+            "cameras",
+            f"Still: {_cameras_that_two_cores_hold(recognizer, server, still, 12)}",
+            f"Busy: {_cameras_that_two_cores_hold(recognizer, server, busy, 8)}",
+            _announcements(recognizer, server),
+        )
         _reconnections(recognizer, server)
         _many_frames(recognizer, scratch)

@@ -16,6 +16,7 @@ import typer
 from standardwebhooks import Webhook
 
 import facesim
+from benchmarks.publishing import write_block
 from facesim.cameras.delivery.dispatcher import message_of
 from facesim.cli import commands
 from facesim.evaluation.calibration import Calibration
@@ -149,3 +150,16 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_each_block_of_figures_is_written_by_a_benchmark_and_each_benchmark_has_its_block():
+    code = "".join(map(text_of, (assets.ROOT / "benchmarks").glob("*.py")))
+    written = set(re.findall(r'(?:published_as=|publish\(\s*)"([a-z-]+)"', code))
+    assert set(re.findall(r"<!--(?!end)([a-z-]+)-->\n(?!<!--)\S", text_of(DOCS / "performance.md"))) == written
+
+
+def test_a_benchmark_replaces_only_its_own_block(tmp_path):
+    (page := tmp_path / "page.md").write_text("<!--a-->\nold\n<!--end-->\ntext\n<!--b-->\nkept\n<!--end-->\n")
+    for text in ("first", r"50 % \1"):
+        write_block("a", text, (page,))
+    assert text_of(page) == "<!--a-->\n50 % \\1\n\n<!--end-->\ntext\n<!--b-->\nkept\n<!--end-->\n"

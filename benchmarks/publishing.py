@@ -1,0 +1,32 @@
+"""Writing figures into the manual, between `<!--name-->` and `<!--end-->`."""
+
+import os
+import re
+from pathlib import Path
+
+from tests.support import assets
+
+PAGES = assets.ROOT / "README.md", assets.ROOT / "docs" / "performance.md"
+_AMD_FAMILIES = {"23": "Zen 1 or 2", "25": "Zen 3 or 4", "26": "Zen 5"}
+
+
+def processor() -> str:
+    facts = dict(re.findall(r"^(model name|cpu family)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    name = facts.get("model name", "this machine")
+    # A rented machine's name often hides the generation, which decides the speed.
+    generation = _AMD_FAMILIES.get(facts.get("cpu family", "")) if "AMD" in name else None
+    return f"{len(os.sched_getaffinity(0))} cores of {name}" + (f", {generation}" if generation else "")
+
+
+def write_block(name: str, text: str, pages: tuple[Path, ...] = PAGES) -> None:
+    block, found = re.compile(rf"(<!--{name}-->\n).*?(<!--end-->)", re.DOTALL), 0
+    for page in pages:
+        written, count = block.subn(lambda old: f"{old[1]}{text}\n\n{old[2]}", page.read_text(encoding="utf-8"))
+        page.write_text(written, encoding="utf-8")
+        found += count
+    assert found, f"No page has a block named {name}."
+
+
+def publish(name: str, *sentences: str) -> None:
+    print(text := "\n".join(sentences), end="\n\n", flush=True)
+    write_block(name, text)
