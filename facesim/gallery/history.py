@@ -73,7 +73,9 @@ def _within(transaction: Transaction, span: Span) -> list[Any]:
 
 
 def _in_words(action: Action, detail: str | None) -> str:
-    return ": ".join(filter(None, (_ACTIONS.get(action, action), detail)))
+    return ": ".join(
+        filter(None, (_ACTIONS.get(action, action), detail and detail.replace("external_id", "external id")))
+    )
 
 
 def has_outdated(transaction: Transaction, now: datetime) -> bool:

@@ -138,8 +138,8 @@ def folded(name: str) -> str:
 
 
 def sort_key(name: str) -> str:
-    """It puts names in order word by word, whatever their case and accents."""
-    return " ".join(filter(None, map(bare_letters, name.split())))
+    """It puts names in order word by word, whatever their case and accents. A leading sign puts one first."""
+    return ("" if name[:1].isalnum() else " ") + " ".join(filter(None, map(bare_letters, name.split())))
 
 
 def search_key(name: str, external_id: str | None) -> str:

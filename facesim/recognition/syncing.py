@@ -293,7 +293,9 @@ def _check_identity(entry: GalleryEntry, verdicts: list[Verdict], *, is_renamed:
         # Only two faces can show that a namesake is somebody else.
         has_a_face = any(verdict.is_new for verdict in verdicts)
         if any(one.id in owners or not (has_a_face and one.photos) for one in without_id):
-            raise ConflictError(f"{name} is already enrolled, without an external id. Give them this one first.")
+            raise ConflictError(
+                f"{name} is already enrolled, without an external id. Give them this one on their page first."
+            )
     elif (
         is_renamed
         and name_key(name) != name_key(person.name)

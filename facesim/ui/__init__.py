@@ -74,6 +74,7 @@ def main() -> None:
     st.logo(str(_LOGO), size="large")
     st.html(_STYLE)
     workspace.current()
+    navigation.close_the_menu_after_a_choice()
     account.leave_when_signed_out()
     with st.container(horizontal_alignment="center"), st.container(width=1200), explained():
         needs_set_up = bool(setup.lacking_models())

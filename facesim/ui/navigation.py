@@ -16,6 +16,11 @@ def arrive(path: str) -> None:
         st.session_state["app.path"], st.session_state["app.visit"] = path, {}
 
 
+def close_the_menu_after_a_choice() -> None:
+    with st.container(key="unseen-menu"):
+        component("facesim.ui", "menu", "menu.js")(key="menu")
+
+
 def this_visit() -> dict[str, Any]:
     """A place for what should be forgotten as soon as the tab goes to another page."""
     values: dict[str, Any] = st.session_state.setdefault("app.visit", {})

@@ -49,10 +49,33 @@ def test_a_rosters_preview_outlasts_another_tab_and_its_warnings_fit_a_phone(two
         upload(page, tmp_path / "roster.csv")
         press(page, "Preview")
         shows(page, "1 added")
-        for tab in ("People", "Roster"):
+        for tab, content in (("People", "Select all 2"), ("Roster", "roster.csv")):
             page.get_by_role("tab", name=tab).click()
+            shows(page, content)
             settle(page)
-        shows(page, "roster.csv")
         warning = page.get_by_test_id("stText").filter(has_text="Their last day has passed")
         expect(warning).to_contain_text("2020-01-31")
         assert warning.bounding_box()["x"] + warning.bounding_box()["width"] <= 390
+
+
+def test_on_a_phone_the_menu_closes_when_a_page_is_chosen(two, app):
+    with browsing(base_url=app.url, viewport={"width": 390, "height": 800}) as page:
+        visit(page, "/verify")
+        for title in ("Gallery", "Batch"):
+            page.get_by_test_id("stExpandSidebarButton").click()
+            page.get_by_test_id("stSidebarNavLink").filter(has_text=title).click()
+            expect(page.get_by_role("heading", level=1)).to_have_text(title)
+            expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
+            settle(page)
+
+
+def test_the_desk_says_who_is_checked_in_already_and_identify_that_it_checks_people_in(two, page):
+    two.configure(log=True)
+    two.check_in("Ada")
+    visit(page, "/desk")
+    page.get_by_placeholder("Find a member").fill("ada")
+    shows(page, "Checked in today at")
+    page.get_by_placeholder("Find a member").fill("bob")
+    expect(page.get_by_text("Checked in today at")).to_have_count(0)
+    open_page(page, "Identify")
+    shows(page, "the live camera checks members in")

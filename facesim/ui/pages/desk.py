@@ -1,7 +1,7 @@
 """The front desk: who has just come, who was turned away, and checking people in by hand."""
 
 import base64
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 import streamlit as st
 
@@ -68,7 +68,7 @@ def _search() -> None:
     for person in found[:_FOUND_SHOWN]:
         with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"found-{person.id}"):
             _face(crops.get(person.id), 64)
-            st.text(person.label + (f"\nExpired on {person.expiry}" if person.expired else ""), width="stretch")
+            st.text("\n".join(filter(None, (person.label, _standing_of(person)))), width="stretch")
             if person.expired:
                 people_actions.renew_button([person], f"desk.renew.{person.id}")
             else:
@@ -78,6 +78,16 @@ def _search() -> None:
                 go_to(address_of("person", id=person.id))
     if not 0 < len(found) <= _FOUND_SHOWN:
         st.caption("Type more to find the others." if found else "Nobody fits that.")
+
+
+def _standing_of(person: Person) -> str | None:
+    """What the desk should know before it checks them in."""
+    if person.expired:
+        return f"Expired on {person.expiry}"
+    now = datetime.now(zone := widgets.browsers_zone())
+    today = backend.gallery().visits_of(person.id, datetime.combine(now, time(), zone), now)
+    seen = [visit.time for visit in today if not visit.excused]
+    return f"Checked in today at {seen[-1].astimezone(zone):%H:%M}" if seen else None
 
 
 def _check_in(person_id: int) -> None:

@@ -61,7 +61,7 @@ def show() -> None:
         enroll_one(
             portraits,
             key,
-            "Start the capture first."
+            "You can enroll once the capture is finished."
             if source == _WEBCAM
             else "Add a photo with a face, and in a group click the face.",
         )

@@ -18,7 +18,8 @@ def stamp() -> object:
 
 
 def show() -> None:
-    heading("Identify", "Enrolled people get their name. Everybody else is unknown.")
+    logged = " The log is on, so the live camera checks members in." if backend.gallery().settings.log else ""
+    heading("Identify", f"Enrolled people get their name. Everybody else is unknown.{logged}")
     bar, draft = widgets.toolbar(), deciding.of_this_tab()
     source = widgets.switch(bar, "Source", (_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO), "identify.source")
     strictness = bar.container(width="content")

@@ -22,7 +22,8 @@ def show() -> None:
     if not backend.recognizer().config.token:
         st.warning(
             "**This app was started without `FACESIM_TOKEN`, so it is open.** Any browser or program on its machine "
-            "can do everything without a key. One that brings a key has only that key's role.",
+            "can do everything without a key. One that brings a key has only that key's role. To close it, set "
+            "that environment variable to a long secret, and start the app again.",
             icon=":material/lock_open:",
         )
     if st.button("Make a key", type="primary", icon=":material/add:"):
@@ -32,6 +33,9 @@ def show() -> None:
         with st.container(border=True):
             st.markdown(f"**The key of {plain(made.name)}.** Copy it now: it is not shown again.")
             st.code(secret, None, wrap_lines=True)
+            st.markdown(
+                "Type it into [the sign-in page](/sign-in) on its device. A program sends it as a bearer token."
+            )
             st.button("I have copied it", on_click=this_visit().pop, args=(_JUST_MADE, None))
     if not keys:
         st.info("There is no key yet.", icon=":material/key:")

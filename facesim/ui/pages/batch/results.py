@@ -19,7 +19,7 @@ from facesim.ui.state import remembered, showing
 from facesim.ui.text import details, how_often, likely_range, plain
 
 _ROWS_SHOWN = 50_000
-_REVIEW, _MISMATCHES, _ALL = "To review", "No match", "All"
+_REVIEW, _MATCHES, _MISMATCHES, _ALL = "To review", "Match", "No match", "All"
 
 
 def show(run: Run, desk: Desk) -> None:
@@ -29,7 +29,7 @@ def show(run: Run, desk: Desk) -> None:
     result = run.result
     filters = {
         _ALL: np.arange(len(result.pairs)),
-        "Match": np.flatnonzero(result.matches),
+        _MATCHES: np.flatnonzero(result.matches),
         "No match": np.flatnonzero(result.usable & ~result.matches & ~result.uncertain),
         **({"Uncertain": np.flatnonzero(result.uncertain)} if result.uncertain.any() else {}),
         "Not scored": np.flatnonzero(~result.usable),
@@ -39,6 +39,9 @@ def show(run: Run, desk: Desk) -> None:
     if len(mismatches := result.unexplained_mismatches) and not result.pairs.claims_identity:
         labelled = filters.pop(_MISMATCHES)
         queues = {_MISMATCHES: np.concatenate([mismatches, np.setdiff1d(labelled, mismatches)])} | queues
+    elif result.photos_searched is not None and result.matches.any():
+        # In a search for repeats, the matches are the finding.
+        queues = {_MATCHES: filters.pop(_MATCHES)} | queues
     chosen = widgets.switch(widgets.toolbar(), "Show", (*queues, *filters), f"batch.filter.{len(queues)}")
     if chosen in queues:
         review.step_through(run, desk, chosen, queues[chosen].tolist())
