@@ -58,9 +58,10 @@ def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
 
 
 def _replace_prelu(graph: onnx.GraphProto) -> None:
-    """Write PRelu as a x + (1 - a) relu(x), with 1x1 depthwise convolutions for the products.
+    """Write PRelu as x + (1 - a) relu(-x), with 1x1 depthwise convolutions for the products.
 
     onnxruntime keeps convolutions in a blocked memory layout, and has to leave it and return for every PRelu.
+    It merges the relu and the sum into the convolutions before them, so this form takes two passes over the memory.
     """
     weights = {tensor.name: tensor for tensor in graph.initializer}
     nodes: list[onnx.NodeProto] = []
@@ -78,10 +79,10 @@ def _replace_prelu(graph: onnx.GraphProto) -> None:
         slopes, source, output = numpy_helper.to_array(tensor), node.input[0], node.output[0]
         replaced.add(tensor.name)
         nodes += [
-            helper.make_node("Relu", [source], [f"{output}.relu"]),
-            scale(source, slopes, f"{output}.linear"),
-            scale(f"{output}.relu", 1 - slopes, f"{output}.positive"),
-            helper.make_node("Add", [f"{output}.linear", f"{output}.positive"], [output]),
+            scale(source, -np.ones_like(slopes), f"{output}.negated"),
+            helper.make_node("Relu", [f"{output}.negated"], [f"{output}.relu"]),
+            scale(f"{output}.relu", 1 - slopes, f"{output}.lift"),
+            helper.make_node("Add", [f"{output}.lift", source], [output]),
         ]
     unused = replaced - {name for node in nodes for name in node.input}
     tensors = [tensor for tensor in graph.initializer if tensor.name not in unused]

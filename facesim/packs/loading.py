@@ -40,7 +40,7 @@ def mesh_session(folder: ModelFolder, mesh: ModelFile) -> Session:
 
         return five_point_mesh(published)
 
-    return open_session(derived(folder, mesh, "five-points-1", make, ".onnx"), mesh.name)
+    return open_session(derived(folder, mesh, "five-points-2", make, ".onnx"), mesh.name)
 
 
 def liveness_session(folder: ModelFolder) -> Session:
@@ -68,7 +68,7 @@ def _exact_session(folder: ModelFolder, pack: Pack) -> Session:
 
         return in_fast_floats(published)
 
-    return open_session(derived(folder, pack.embedder, "exact-1", make, ".onnx"), pack.embedder.name)
+    return open_session(derived(folder, pack.embedder, "exact-2", make, ".onnx"), pack.embedder.name)
 
 
 def _batch_model(folder: ModelFolder, pack: Pack) -> bytes:

@@ -46,6 +46,8 @@ def open_session(model: bytes, name: str, *, varying_sizes: bool = False, device
     # When a provider's libraries do not load, onnxruntime only warns and goes on with the CPU.
     if provider not in session.get_providers():
         raise ModelError(f"The device {device} did not start. Check its driver, CUDA and cuDNN.")
+    # onnxruntime keeps the file's bytes only to change providers later. For the embedder in float they are 38 MB.
+    vars(session)["_model_bytes"] = None
     return cast(Session, session)
 
 
