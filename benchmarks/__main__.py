@@ -11,9 +11,10 @@ from benchmarks.publishing import processor, publish
 from tests.support import assets
 
 # These run by default, in under half an hour on two cores.
-HEADLINES = ["peers", "live", "rates", "members", "strangers", "visits", "groups", "learning"]
+HEADLINES = ["peers", "live", "rates", "members", "strangers", "visits", "groups"]
 NAMES = [
     *HEADLINES,
+    "learning",
     "waiting",
     "accuracy",
     "given_faces",
