@@ -102,7 +102,8 @@ def _cameras_that_two_cores_hold(recognizer: Recognizer, server: RtspServer, pat
 
 
 def _announcements(recognizer: Recognizer, server: RtspServer) -> str:
-    recognizer.cameras.add("Door", server.address())
+    # The made-up visitor is a photo that moves, which the liveness check refuses.
+    recognizer.cameras.add("Door", server.address(), liveness=False)
     with (
         WebhookReceiver() as hook,
         Publisher(server) as camera,
