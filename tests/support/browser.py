@@ -159,7 +159,10 @@ def type_into(page, label, text):
 
 def upload(page, files, nth=0):
     asked = page.traffic.runs_asked
-    page.locator("input[type=file]").nth(nth).set_input_files(files)
+    # The browser draws each field when it is ready, so a folder's may be there before the file's that stands above it.
+    is_a_folder = isinstance(files, Path) and files.is_dir()
+    kind = "" if nth or is_a_folder else ":not([webkitdirectory])"
+    page.locator(f"input[type=file]{kind}").nth(nth).set_input_files(files)
     wait_until(page, lambda: page.traffic.runs_asked > asked)
     settle(page)
 

@@ -42,7 +42,8 @@ def show(run: Run, desk: Desk) -> None:
     elif result.photos_searched is not None and result.matches.any():
         # In a search for repeats, the matches are the finding.
         queues = {_MATCHES: filters.pop(_MATCHES)} | queues
-    chosen = widgets.switch(widgets.toolbar(), "Show", (*queues, *filters), f"batch.filter.{len(queues)}")
+    # A choice is not carried over to a run that leads with another kind of finding.
+    chosen = widgets.switch(widgets.toolbar(), "Show", (*queues, *filters), f"batch.filter.{list(queues)}")
     if chosen in queues:
         review.step_through(run, desk, chosen, queues[chosen].tolist())
     else:
