@@ -24,6 +24,7 @@ _QUIET += ["--disable-gpu"]
 _TIMEOUT_SECONDS = 30
 # Streamlit's widgets hold input back for up to this long before they send it, and the page does not show that.
 _HELD_BACK_MS = 250
+_ARE_FOLDS_STILL = "[...document.querySelectorAll('details')].every((fold) => !fold.getAnimations().length)"
 
 expect.set_options(timeout=1000 * _TIMEOUT_SECONDS)
 
@@ -125,6 +126,8 @@ def settle(page):
     page.wait_for_timeout(_HELD_BACK_MS)
     wait_until(page, lambda: not page.traffic.is_run_awaited)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    # What is in a fold shifts until that has opened, so a click could begin on one option and end on the next.
+    wait_until(page, lambda: page.evaluate(_ARE_FOLDS_STILL))
 
 
 def visit(page, url):
@@ -147,6 +150,12 @@ def press(page, label):
 def choose(page, label):
     """An option of a segmented control, a checkbox or a toggle."""
     page.get_by_test_id("stMain").get_by_text(label, exact=True).first.click()
+    settle(page)
+
+
+def unfold(page, title):
+    """The last of that title, since a dialog or a popover comes after the page."""
+    page.locator("summary").filter(has_text=title, visible=True).last.click()
     settle(page)
 
 
@@ -235,8 +244,9 @@ def slide(page, *keys):
 
 def fix_the_threshold(page, key):
     press(page, "Strictness")
-    page.get_by_test_id("stPopoverBody").get_by_text("Details").click()
+    unfold(page, "Details")
     page.get_by_text("Fixed cosine").click()
+    settle(page)
     page.get_by_role("slider", name="Lowest score").press(key)
     settle(page)
     page.keyboard.press("Escape")

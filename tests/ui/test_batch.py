@@ -25,6 +25,7 @@ from tests.support.browser import (
     shows,
     slide,
     type_into,
+    unfold,
     upload,
     visit,
 )
@@ -97,7 +98,7 @@ def test_results_follow_the_threshold_and_the_gallery_and_go_with_their_table(tw
     metric(page, "Not scored").to_contain_text("1")
     fix_the_threshold(page, "End")
     metric(page, "Match").to_contain_text("0")
-    page.get_by_text("and 2 photos").click()
+    unfold(page, "and 2 photos")
     page.get_by_role("button", name="Remove").first.click()
     shows(page, "changed since the last run")
     expect(page.get_by_test_id("stMetric")).to_have_count(0)
@@ -109,7 +110,7 @@ def test_faces_stay_out_of_the_report_after_a_failed_run(page, photos, table):
     press(page, "Run")
     assert b"data:image/jpeg" in downloaded(page, "report.html")
     choose(page, "Faces in the report")
-    page.get_by_text("and 2 photos").click()
+    unfold(page, "and 2 photos")
     for file, outcome in ((table("a,b\nx.jpg,y.jpg\n", "bad.csv"), "are not in the uploaded"), (good, "Results")):
         page.get_by_role("button", name="Remove").first.click()
         settle(page)
@@ -221,7 +222,7 @@ def test_a_mark_counts_in_who_appears_twice_and_no_repeat_gives_no_warning(page,
     press(page, "Run")
     shows(page, "0 people appear")
     assert "Check the columns" not in page.get_by_test_id("stMain").inner_text()
-    page.get_by_text("2 photos").first.click()
+    unfold(page, "2 photos")
     upload(page, [photos.ada2], 1)
     press(page, "Run")
     shows(page, "1 person appears")
@@ -243,11 +244,11 @@ def test_the_page_says_which_job_it_guessed_and_leads_with_what_does_not_match(p
     upload(page, tmp_path / "DCIM", 1)
     press(page, "Run")
     shows(page, re.compile("That is a guess.*1 person appears"))
-    page.get_by_text("3 photos").first.click()
+    unfold(page, "3 photos")
     choose(page, "Take each subfolder for one person, and pair the photos")
     press(page, "Run")
     metric(page, "Pairs").to_contain_text("3")
-    page.get_by_text("3 photos").first.click()
+    unfold(page, "3 photos")
     upload(page, table("Card,Selfie\nada.jpg,ada2.jpg\nada.jpg,bob.jpg\nTotal,2\n"))
     press(page, "Run")
     shows(page, "Selfie: bob.jpg")

@@ -15,6 +15,7 @@ from tests.support.browser import (
     shows,
     toasts,
     type_into,
+    unfold,
     upload,
     visit,
 )
@@ -120,7 +121,7 @@ def test_set_up_says_what_is_still_needed_and_drops_an_old_complaint(folder, tmp
     label = "Or a folder on the machine that runs facesim"
     with running_app(folder, "--models", str(tmp_path)) as app, browsing() as page:
         visit(page, app.url)
-        choose(page, "Or add the files yourself")
+        unfold(page, "Or add the files yourself")
         upload(page, photos.ada)
         shows(page, "not one of the files above")
         upload(page, assets.models() / "sface" / SFACE.detector.name)
@@ -152,7 +153,7 @@ def test_a_half_typed_last_day_enrolls_nobody_and_a_typed_group_is_kept(recogniz
     upload(page, photos.ada)
     type_into(page, "Name", "Ada")
     choose(page, "This person agreed to be enrolled")
-    choose(page, "Id, groups, last day and note")
+    unfold(page, "Id, groups, last day and note")
     page.get_by_label("Last day").press_sequentially("0131")
     press(page, "Enroll")
     shows(page, "is half typed")

@@ -11,6 +11,7 @@ from tests.support.browser import (
     new_visitor,
     press,
     second_tab,
+    settle,
     shows,
     sign_in,
     toasts,
@@ -75,6 +76,7 @@ def test_a_key_is_made_used_and_revoked_and_its_open_page_goes(guarded):
         press(desk, "Save")
         toasts(desk, "Saved.")
         page.get_by_role("button", name="Revoke").first.click()
+        settle(page)
         press(page, "Revoke for good")
         expect(desk.get_by_label("Access token")).to_be_visible(timeout=5000)
         visit(page, "/person?id=1")

@@ -14,6 +14,7 @@ from tests.support.browser import (
     settle,
     shows,
     toasts,
+    unfold,
     upload,
     visit,
 )
@@ -122,7 +123,7 @@ def test_a_measurement_opens_with_its_conclusion_and_goes_when_the_gallery_chang
     expect(page.get_by_role("button", name="Apply")).to_have_count(0)
     press(page, "Measure")
     shows(page, "The promise holds for these people")
-    choose(page, "Details")
+    unfold(page, "Details")
     expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()
 
 

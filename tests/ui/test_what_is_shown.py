@@ -16,6 +16,7 @@ from tests.support.browser import (
     shows,
     toasts,
     type_into,
+    unfold,
     upload,
     visit,
 )
@@ -49,7 +50,7 @@ def test_enrolling_more_photos_asks_before_it_replaces_a_note_or_a_last_day(two,
     visit(page, f"/enroll?person={two.person('Ada').id}")
     choose(page, "Photos")
     upload(page, photos.ada2)
-    choose(page, "Id, groups, last day and note")
+    unfold(page, "Id, groups, last day and note")
     type_into(page, "Note", "New glasses")
     page.locator("input[type=date]").fill("2099-05-06")
     choose(page, "This person agreed to be enrolled")
@@ -91,8 +92,9 @@ def test_an_error_rate_is_saved_over_a_fixed_threshold(two, page):
     two.configure(threshold=0.5)
     visit(page, "/")
     press(page, "Strictness")
-    page.get_by_test_id("stPopoverBody").get_by_text("Details").click()
+    unfold(page, "Details")
     page.get_by_text("Error rate", exact=True).click()
+    settle(page)
     page.keyboard.press("Escape")
     press(page, "Save for everybody")
     toasts(page, "Saved for everybody: 1 in 1,000")
