@@ -11,9 +11,10 @@ import sqlalchemy as sa
 from benchmarks.measuring import table
 from facesim import Recognizer
 from facesim.gallery.database.schema import people
+from tests.support.cameras import Publisher, RtspServer
 from tests.support.inside import database_of
 from tests.support.made_up import npz, units
-from tests.support.peers import Publisher, RtspServer, WebhookReceiver
+from tests.support.receivers import WebhookReceiver
 from tests.support.running import FACESIM, environment, eventually, running_app
 from tests.support.videos import scene
 

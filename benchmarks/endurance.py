@@ -25,9 +25,10 @@ from websockets.exceptions import ConnectionClosed
 from benchmarks.faces import lfw_photos
 from benchmarks.measuring import command, table
 from facesim import Recognizer
+from tests.support.cameras import Publisher, RtspServer
 from tests.support.hostile import blank_png
 from tests.support.made_up import fill, npz, units
-from tests.support.peers import Publisher, RtspServer, WebhookReceiver
+from tests.support.receivers import WebhookReceiver
 from tests.support.running import FACESIM, App, environment, eventually, exchange, running_app
 from tests.support.videos import scene
 

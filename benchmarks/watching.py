@@ -19,7 +19,8 @@ from benchmarks.publishing import publish
 from benchmarks.with_opencv import OpenCv
 from facesim import Recognizer
 from tests.support import assets
-from tests.support.peers import Publisher, RtspServer, WebhookReceiver
+from tests.support.cameras import Publisher, RtspServer
+from tests.support.receivers import WebhookReceiver
 from tests.support.running import eventually, running_app
 from tests.support.videos import scene, write_video
 

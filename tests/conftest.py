@@ -9,8 +9,9 @@ from PIL import Image
 from facesim import Recognizer
 from tests.support import assets, faces, postgres
 from tests.support.browser import CHROMIUM
+from tests.support.cameras import MEDIAMTX
 from tests.support.inside import pipeline_of
-from tests.support.peers import MEDIAMTX, MOSQUITTO
+from tests.support.receivers import MOSQUITTO
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")

@@ -23,7 +23,7 @@ from facesim.evaluation.calibration import Calibration
 from facesim.gallery.outbox import Queued
 from facesim.gallery.person import Identity
 from tests.support import assets
-from tests.support.peers import WebhookReceiver
+from tests.support.receivers import WebhookReceiver
 from tests.support.running import environment, running_app
 from tests.support.videos import scene, write_video
 

@@ -20,8 +20,9 @@ from facesim.cameras.video import decoding, jpeg_cameras
 from facesim.gallery.callers import Caller
 from facesim.video_sources import Source
 from tests.support import assets
-from tests.support.peers import Publisher, RtspServer, running, serving
-from tests.support.running import eventually
+from tests.support.cameras import Publisher, RtspServer
+from tests.support.loopback import serving
+from tests.support.running import eventually, running
 from tests.support.videos import EMPTY, RATE, scene, write_video
 
 NOBODY = assets.jpeg(EMPTY)

@@ -8,7 +8,8 @@ import pytest
 
 from facesim import VideoError
 from tests.support import assets
-from tests.support.peers import PASSWORD, HttpCamera, Publisher, RtspServer, own_certificate
+from tests.support.cameras import PASSWORD, HttpCamera, Publisher, RtspServer
+from tests.support.loopback import own_certificate
 from tests.support.running import eventually, facesim, running_app
 from tests.support.videos import scene
 

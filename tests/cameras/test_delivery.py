@@ -19,9 +19,10 @@ from facesim.cameras.delivery.mqtt import slug_of
 from facesim.gallery import departures
 from facesim.gallery.database import schema
 from tests.support.inside import database_of
+from tests.support.loopback import Relay
 from tests.support.made_up import portrait
-from tests.support.peers import Broker, Listener, Relay, WebhookReceiver, arrivals, running
-from tests.support.running import eventually, exchange, facesim, free_port, running_app
+from tests.support.receivers import Broker, Listener, WebhookReceiver, arrivals
+from tests.support.running import eventually, exchange, facesim, free_port, running, running_app
 
 NAME = 'Zoë "+#/" {{x}}'
 

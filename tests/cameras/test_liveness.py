@@ -17,8 +17,9 @@ from facesim.cameras.video import open_video
 from facesim.video_sources import Source
 from tests.gallery.test_formats import FIXTURES
 from tests.support import assets
+from tests.support.cameras import HttpCamera
 from tests.support.made_up import portrait
-from tests.support.peers import Broker, HttpCamera, Listener, WebhookReceiver
+from tests.support.receivers import Broker, Listener, WebhookReceiver
 from tests.support.running import bearing, eventually, exchange, facesim, running_app
 
 

@@ -7,9 +7,10 @@ import socket
 import cv2
 import pytest
 
+from tests.support.cameras import Publisher, RtspServer
 from tests.support.inside import database_of
 from tests.support.made_up import bytes_in
-from tests.support.peers import Broker, Listener, Publisher, RtspServer, WebhookReceiver, arrivals
+from tests.support.receivers import Broker, Listener, WebhookReceiver, arrivals
 from tests.support.running import eventually, exchange, facesim, running_app
 
 pytestmark = pytest.mark.peers

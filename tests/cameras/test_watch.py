@@ -23,8 +23,9 @@ from hypothesis import strategies as st
 from facesim import InvalidInputError, VideoError
 from facesim.video_sources import Source, with_login
 from tests.support import assets
+from tests.support.cameras import Publisher, RtspServer
 from tests.support.inside import pipeline_of
-from tests.support.peers import Publisher, RtspServer, WebhookReceiver
+from tests.support.receivers import WebhookReceiver
 from tests.support.running import FACESIM, environment, facesim, free_port
 from tests.support.videos import scene, write_video
 

@@ -11,11 +11,11 @@ import pytest
 from facesim import Caller, InvalidInputError, Recognizer
 from facesim.gallery.database import schema
 from facesim.gallery.keys import digest_of
+from tests.support.cameras import PASSWORD, Publisher, RtspServer
 from tests.support.door import offer, walk_up
 from tests.support.inside import database_of
 from tests.support.made_up import at_cosine, contents, portrait
 from tests.support.past import Past
-from tests.support.peers import PASSWORD, Publisher, RtspServer
 from tests.support.running import bearing, environment, eventually, facesim, running_app
 
 PHRASE = "correct horse ünïcode"

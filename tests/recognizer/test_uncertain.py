@@ -12,7 +12,7 @@ from facesim.recognition.results import CAUTIONS
 from tests.support import conditions
 from tests.support.browser import browsing, choose, upload, visit
 from tests.support.made_up import at_cosine, portrait
-from tests.support.peers import WebhookReceiver
+from tests.support.receivers import WebhookReceiver
 from tests.support.running import eventually, exchange, facesim, running_app
 
 OBSCURED = CAUTIONS[Caution.BOTH_OBSCURED].message

@@ -18,7 +18,7 @@ from facesim.cli import commands
 from facesim.matching import diversity, measures
 from tests.released import surface
 from tests.support import running
-from tests.support.peers import Broker, Listener, WebhookReceiver
+from tests.support.receivers import Broker, Listener, WebhookReceiver
 from tests.support.videos import scene, write_video
 
 

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from facesim.gallery.database import schema
 from tests.support import assets
 from tests.support.inside import database_of
-from tests.support.peers import WebhookReceiver
+from tests.support.receivers import WebhookReceiver
 from tests.support.running import FACESIM, bearing, eventually, exchange, free_port, running_app
 from tests.test_docs import DOCS, blocks
 

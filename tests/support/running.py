@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -130,3 +131,16 @@ def running_app(gallery, *options, port=None, command=None, cwd=None, **variable
             log.seek(0)
             print(printed := log.read(), end="", file=sys.stderr)
         assert "Traceback" not in printed, printed
+
+
+@contextmanager
+def running(work):
+    """`work` gets an event that is set at the end of the block, as the app's threads do."""
+    stopping = threading.Event()
+    thread = threading.Thread(target=work, args=(stopping,))
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()

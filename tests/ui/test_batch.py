@@ -29,7 +29,7 @@ from tests.support.browser import (
     upload,
     visit,
 )
-from tests.support.peers import Relay
+from tests.support.loopback import Relay
 from tests.support.running import running_app
 
 pytestmark = pytest.mark.browser

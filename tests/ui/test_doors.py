@@ -21,8 +21,10 @@ from tests.support.browser import (
     upload,
     visit,
 )
+from tests.support.cameras import PASSWORD, Publisher, RtspServer
 from tests.support.faces import clip
-from tests.support.peers import PASSWORD, Publisher, RtspServer, WebhookReceiver, serving
+from tests.support.loopback import serving
+from tests.support.receivers import WebhookReceiver
 from tests.support.running import eventually, free_port, running_app
 from tests.support.videos import scene, write_video
 
