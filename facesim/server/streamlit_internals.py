@@ -7,12 +7,14 @@ import time
 from collections.abc import Mapping
 
 from streamlit import config
-from streamlit.runtime import Runtime
+from streamlit.runtime import Runtime, forward_msg_queue
 
 from facesim.ui.uploads import MAX_ARCHIVE_MB
 
 # A tab that lost its connection for less than this gets its page back as it was.
 _RECONNECT_SECONDS = 10
+# The browser waits for one of these before each upload or download, and never asks twice.
+_ANSWERS_TO_THE_BROWSER = {"file_urls_response", "backend_operation_response"}
 _SETTINGS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
@@ -44,6 +46,8 @@ _SETTINGS = {
 def apply(settings: Mapping[str, object] = _SETTINGS) -> None:
     for key, value in settings.items():
         config.set_option(key, value)
+    # A new run drops every unsent message of any other type, and anybody's change to the gallery may start one.
+    forward_msg_queue._LIFECYCLE_MSG_TYPES |= _ANSWERS_TO_THE_BROWSER  # noqa: SLF001
 
 
 class ClosedTabs:
