@@ -37,6 +37,7 @@ _WHY_NOT_TO_LISTEN = {
 def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
     """The arguments of `st.App`."""
     streamlit_internals.apply()
+    streamlit_internals.keep_answers_across_runs()
     backend.share(recognizer)
     # A receiver's wrong address or secret must stop the start, so they are read now.
     channels = list(recognizer.receivers.addresses)

@@ -1,4 +1,4 @@
-"""The one module that reaches past Streamlit's public API, to configure it and to end the sessions of closed tabs.
+"""The one module that reaches past Streamlit's public API, to configure it, keep its answers and end closed tabs.
 
 An installed package has no config.toml of its own, and `st.set_option` refuses most of these options.
 """
@@ -13,8 +13,6 @@ from facesim.ui.uploads import MAX_ARCHIVE_MB
 
 # A tab that lost its connection for less than this gets its page back as it was.
 _RECONNECT_SECONDS = 10
-# The browser waits for one of these before each upload or download, and never asks twice.
-_ANSWERS_TO_THE_BROWSER = {"file_urls_response", "backend_operation_response"}
 _SETTINGS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
@@ -46,8 +44,14 @@ _SETTINGS = {
 def apply(settings: Mapping[str, object] = _SETTINGS) -> None:
     for key, value in settings.items():
         config.set_option(key, value)
-    # A new run drops every unsent message of any other type, and anybody's change to the gallery may start one.
-    forward_msg_queue._LIFECYCLE_MSG_TYPES |= _ANSWERS_TO_THE_BROWSER  # noqa: SLF001
+
+
+def keep_answers_across_runs() -> None:
+    """The browser waits for an answer before each upload or download, and never asks twice.
+
+    By itself, Streamlit drops an unsent answer when a run starts, and anybody's change to the gallery may start one.
+    """
+    forward_msg_queue._LIFECYCLE_MSG_TYPES |= {"file_urls_response", "backend_operation_response"}  # noqa: SLF001
 
 
 class ClosedTabs:

@@ -33,7 +33,7 @@ def test_an_upload_that_begins_as_the_page_is_drawn_again_arrives(page, photos):
 
 @pytest.mark.parametrize("kind", ["file_urls_response", "backend_operation_response"])
 def test_a_new_run_drops_what_the_last_one_drew_and_keeps_an_answer_to_the_browser(kind):
-    streamlit_internals.apply()
+    streamlit_internals.keep_answers_across_runs()
     queue, answer = ForwardMsgQueue(), ForwardMsg(**{kind: {}})
     queue.enqueue(ForwardMsg(delta={"new_element": {"markdown": {"body": "old"}}}))
     queue.enqueue(answer)
