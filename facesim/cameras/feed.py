@@ -1,12 +1,13 @@
 """A live source that is read without pause, and opened again whenever it fails."""
 
+import atexit
 import math
 import threading
 import time
 from collections import deque
 from contextlib import closing
 
-from facesim.cameras.video import Frame, LoginRefusedError, Video, open_video
+from facesim.cameras.video import OPEN_SECONDS, SILENCE_SECONDS, Frame, LoginRefusedError, Video, open_video
 from facesim.errors import VideoError
 from facesim.video_sources import Source
 
@@ -16,6 +17,9 @@ _FIRST_WAIT_SECONDS, _MAX_WAIT_SECONDS = 0.5, 4.0
 _MINUTES_AFTER_REFUSALS = (5, 10, 20, 30)
 _FRAMES_FOR_A_RATE = 50
 _SKIPS_ARE_TOLD_SECONDS = 30
+# A read cannot be interrupted, so that of a camera that has fallen silent ends only with its timeout.
+_WAIT_AT_EXIT_SECONDS = max(OPEN_SECONDS, SILENCE_SECONDS) + 1
+_reading: set["Feed"] = set()
 
 
 class Feed:
@@ -29,9 +33,11 @@ class Feed:
         self._times, self._refusals = deque[float](maxlen=_FRAMES_FOR_A_RATE), 0
         self.trouble: str | None = None
         """Why it is down. It is None while it works, and before the first try has ended."""
-        threading.Thread(
+        self._thread = threading.Thread(
             target=self._keep_reading, args=([opened] if opened else [],), name="facesim-feed", daemon=True
-        ).start()
+        )
+        _reading.add(self)
+        self._thread.start()
 
     @property
     def frame_rate(self) -> float | None:
@@ -55,6 +61,9 @@ class Feed:
         """The connection ends with its next frame, or when it times out."""
         self._stopping.set()
 
+    def wait_until_stopped(self, deadline: float) -> None:
+        self._thread.join(deadline - time.monotonic())
+
     def _keep_reading(self, opened: list[Video]) -> None:
         wait = 0.0
         while not self._stopping.wait(wait):
@@ -72,6 +81,7 @@ class Feed:
             except Exception as error:  # The thread must go on. A library's message might quote the address.
                 self._go_down(str(error) if isinstance(error, VideoError) else f"Unexpected {type(error).__name__}.")
                 wait = max(min(2 * wait, _MAX_WAIT_SECONDS) - (time.monotonic() - began), _FIRST_WAIT_SECONDS)
+        _reading.discard(self)
 
     def _go_down(self, trouble: str) -> None:
         with self._arrived:
@@ -90,3 +100,13 @@ class Feed:
                     self._arrived.notify()
         if not has_frames:
             raise VideoError("It sends no pictures.")
+
+
+@atexit.register
+def _end_all_feeds() -> None:
+    """A thread that comes back from FFmpeg while the interpreter shuts down can crash the process."""
+    feeds, deadline = list(_reading), time.monotonic() + _WAIT_AT_EXIT_SECONDS
+    for feed in feeds:
+        feed.stop()
+    for feed in feeds:
+        feed.wait_until_stopped(deadline)

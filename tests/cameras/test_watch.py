@@ -6,6 +6,7 @@ import json
 import re
 import signal
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -200,3 +201,23 @@ def test_a_photo_is_not_taken_for_a_video_without_faces(recognizer, photos):
     upload = io.BytesIO(photos.ada.read_bytes())
     with pytest.raises(VideoError, match="It is a single picture"), recognizer.watch(upload) as watch:
         list(watch)
+
+
+# Exit handlers run in reverse, so this one sees what the interpreter would go on to shut down under.
+LEAVES_A_STREAM_OPEN = """
+import atexit, sys, threading
+atexit.register(lambda: print(*(thread.name for thread in threading.enumerate())))
+from facesim import Recognizer
+events = iter(Recognizer(sys.argv[1]).watch(sys.argv[2]))
+print(next(events).name)
+"""
+
+
+@pytest.mark.peers
+def test_no_thread_still_reads_a_stream_when_its_program_ends(ada, folder, tmp_path):
+    with RtspServer(tmp_path) as server, Publisher(server) as camera:
+        camera.show("ada")
+        words = [sys.executable, "-c", LEAVES_A_STREAM_OPEN, folder, server.address()]
+        done = subprocess.run(words, env=environment(), stdout=subprocess.PIPE, text=True, check=True)
+    name, threads = done.stdout.splitlines()
+    assert (name, {"facesim-feed", "facesim-demuxer"} & set(threads.split())) == ("Ada", set())
