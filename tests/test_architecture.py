@@ -139,9 +139,9 @@ def test_only_the_config_reads_the_environment():
     assert files_that_match(r"environ\.get|getenv|environ\[[^]]*\](?! =)|envvar") == {"config.py"}
 
 
-def test_only_one_module_reaches_past_streamlits_public_api():
+def test_only_two_modules_reach_past_streamlits_public_api():
     private = r"^\s*(from streamlit(?!\.typing )\b|import streamlit\.)|\bst\.(_|runtime)"
-    assert files_that_match(private) == {"server/streamlit_internals.py"}
+    assert files_that_match(private) == {"server/streamlit_internals.py", "server/run_queue.py"}
 
 
 def test_streamlit_takes_the_settings_that_are_made_behind_its_public_api():

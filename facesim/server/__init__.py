@@ -16,7 +16,7 @@ from facesim.config import Config
 from facesim.errors import FacesimError, InvalidInputError
 from facesim.process import set_up_for_serving, set_up_process
 from facesim.recognizer import Recognizer
-from facesim.server import api, connections, pages, sockets, streamlit_internals
+from facesim.server import api, connections, pages, run_queue, sockets, streamlit_internals
 from facesim.server.access import Access
 from facesim.server.gate import Gate
 from facesim.server.keyring import Keyring
@@ -38,6 +38,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
     """The arguments of `st.App`."""
     streamlit_internals.apply()
     streamlit_internals.keep_answers_across_runs()
+    run_queue.install()
     backend.share(recognizer)
     # A receiver's wrong address or secret must stop the start, so they are read now.
     channels = list(recognizer.receivers.addresses)

@@ -1,4 +1,4 @@
-"""The one module that reaches past Streamlit's public API, to configure it, keep its answers and end closed tabs.
+"""Reaching past Streamlit's public API, to configure it, keep its answers and end closed tabs.
 
 An installed package has no config.toml of its own, and `st.set_option` refuses most of these options.
 """

@@ -157,7 +157,6 @@ def _offer_to_save(draft: Draft, common: Threshold, scope: str, is_ready: bool) 
             f"**Changed for this {scope} only.** Everybody else has {' and '.join(others)}.{started}", width="stretch"
         )
         if backend.is_owner():
-            # A callback runs before the page does, so the click counts even if that run is cut short by the next.
             save, is_disabled = partial(_save, draft), not (_changes_in(draft) and is_ready)
             st.button("Save for everybody", "deciding.save", on_click=save, type="primary", disabled=is_disabled)
         st.button("Undo", on_click=draft.clear)

@@ -1,4 +1,4 @@
-"""Long work. Streamlit stops a page at every click, so such work has a thread of its own."""
+"""Long work. A tab's clicks wait until its page is drawn, so such work has a thread of its own."""
 
 import threading
 from collections.abc import Callable

@@ -7,6 +7,7 @@ import streamlit as st
 from facesim.errors import FacesimError
 from facesim.gallery.records import Finding, Sample
 from facesim.ui import backend, dialogs, widgets
+from facesim.ui.jobs import Job
 from facesim.ui.navigation import address_of, go_to
 from facesim.ui.pages import photo_actions
 from facesim.ui.state import remembered
@@ -23,11 +24,17 @@ _TITLES = {
 }
 
 
+def _start_audit() -> Job[list[Finding]]:
+    gallery = backend.gallery()
+    return Job("Comparing everybody with everybody", lambda progress: gallery.audit(with_dismissed=True))
+
+
 def show() -> None:
-    gallery, bar = backend.gallery(), widgets.toolbar()
+    bar = widgets.toolbar()
     wants_dismissed = widgets.switch(bar, "Show", (_OPEN, _DISMISSED), "audit.show") == _DISMISSED
-    with st.spinner("Comparing everybody with everybody"):
-        every = remembered("findings", backend.people_and_settings(), lambda: gallery.audit(with_dismissed=True))
+    every = remembered("findings", backend.people_and_settings(), _start_audit).outcome()
+    if every is None:
+        return
     findings = [finding for finding in every if finding.dismissed == wants_dismissed]
     dismissed = sum(finding.dismissed for finding in every)
     bar.caption(f"{counted(len(every) - dismissed, 'finding')}, the worst first. {dismissed:,} dismissed.")

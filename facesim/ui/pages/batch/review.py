@@ -41,8 +41,10 @@ def step_through(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
 
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            for label, key, to in (("Previous", "Left", place - 1), ("Next", "Right", place + 1)):
-                st.button(label, shortcut=key, on_click=go, args=(to,), disabled=not 0 <= to < len(rows))
+            for label, shortcut, to in (("Previous", "Left", place - 1), ("Next", "Right", place + 1)):
+                # With the place in the key, a click that comes after a mark has moved on cannot skip a pair.
+                key = f"batch.{label}.{place}"
+                st.button(label, key, shortcut=shortcut, on_click=go, args=(to,), disabled=not 0 <= to < len(rows))
             done = "All are marked" if marked == len(rows) else f"{marked:,} marked"
             st.markdown(f"**{place + 1:,} of {len(rows):,}.** {done}. Marks are saved at once.", width="stretch")
         show_pair(run, desk, rows[place], after_marking=go_to_the_next_open)
