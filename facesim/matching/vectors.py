@@ -7,6 +7,8 @@ from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
 
 MAX_LEARNED_GAIN = 0.1
+# Fewer may well be one person under several names.
+_PEOPLE_TO_TELL = 5
 
 
 def normalise(vectors: ArrayLike) -> Floats:
@@ -44,3 +46,15 @@ def highest(scores: Floats, count: int) -> Floats:
     if scores.shape[-1] > count:
         scores = np.partition(scores, -count)[..., -count:]
     return np.sort(scores)[..., ::-1]
+
+
+def are_too_alike(vectors: Floats, publishers_cosine: float) -> bool:
+    """Whether unit vectors of different people score as no embedder with this published threshold would make them.
+
+    Another model's vectors can have the same length, and yet make every stranger match. dlib's all score over 0.7.
+    """
+    if len(vectors) < _PEOPLE_TO_TELL:
+        return False
+    scores = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+    # Even infants, whom a model tells apart worst, have a median far below this.
+    return bool(np.median(scores) > publishers_cosine + (1 - publishers_cosine) / 3)

@@ -144,7 +144,7 @@ class Gallery(Directory, Log, Marks, Upkeep):
             pack = self._models.pack
             self._store.settings(pack)  # Refuses another embedder than the gallery's.
             checking.repair(self._store, partial(self._embed, pack))
-        problems = checking.problems(self._store)
+        problems = checking.problems(self._store, lambda: self._models.pack.threshold)
         if repair and not problems:
             self.prepare_search()
         return problems
@@ -164,7 +164,7 @@ class Gallery(Directory, Log, Marks, Upkeep):
             with ExitStack() as stack:
                 file = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | os.PathLike) else source
                 imported = import_file(
-                    file, label, self._store, self._chosen_binding, on_conflict, DIMENSIONS, passphrase
+                    file, label, self._store, self._chosen_embedder, on_conflict, DIMENSIONS, passphrase
                 )
         except OSError as error:
             raise InvalidInputError(f"Cannot import {label}: {error.strerror or 'it is damaged'}.") from error
@@ -194,10 +194,11 @@ class Gallery(Directory, Log, Marks, Upkeep):
 
         return self._models.run(work) if self.improvable() else 0
 
-    def _chosen_binding(self) -> Binding:
+    def _chosen_embedder(self) -> tuple[Binding, float]:
         if not self._context.config.pack:
             raise InvalidInputError("say with --pack which embedder made these vectors")
-        return _binding_of(self._models.pipeline())
+        pipeline = self._models.pipeline()
+        return _binding_of(pipeline), pipeline.pack.threshold
 
     def _embed(self, pack: Pack, crops: Iterable[bytes]) -> Iterator[tuple[Floats, float]]:
         return self._context.on_every_core(lambda crop: self._models.pipeline_of(pack).embed_stored(crop), crops)

@@ -40,11 +40,12 @@ from facesim.gallery.database import schema
 from facesim.gallery.person import Person, clean_name, name_key
 from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings, settings_of_an_earlier_format
 from facesim.gallery.store import Store
-from facesim.matching.vectors import normalise
+from facesim.matching.vectors import are_too_alike, normalise
 
 MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
 MAX_NPZ_BYTES = 8 * 10**9
 _MAX_LINE_LENGTH = 10**6
+_MAX_SAMPLED = 500
 _PERSONAL_TABLES = {
     "dismissal": schema.dismissals,
     "leaver": schema.leavers,
@@ -59,12 +60,15 @@ def import_file(
     file: BinaryIO,
     label: str,
     store: Store,
-    npz_binding: Callable[[], Binding],
+    npz_embedder: Callable[[], tuple[Binding, float]],
     on_conflict: OnConflict,
     dimensions: Mapping[str, int],
     passphrase: str | None,
 ) -> Imported:
-    """`dimensions` has the length of the vectors of those embedders that are known."""
+    """`dimensions` has the length of the vectors of those embedders that are known.
+
+    `npz_embedder` gives the embedder that an .npz is said to be from, and its publisher's threshold.
+    """
     store.caller.require("owner")
     file = decrypted(file, passphrase, label) if is_encrypted(file) else file
     with _blaming(label), zipfile.ZipFile(file) as archive:
@@ -74,7 +78,7 @@ def import_file(
         if set(archive.namelist()) >= _NPZ_MEMBERS:
             if inflated > MAX_NPZ_BYTES:
                 raise ValueError(f"it is over the limit of {MAX_NPZ_BYTES // 10**9} GB; split it")
-            return _import_vectors(archive, store, npz_binding(), on_conflict)
+            return _import_vectors(archive, store, *npz_embedder(), on_conflict)
         return _import_archive(archive, _manifest(archive, dimensions), store, on_conflict)
 
 
@@ -199,7 +203,9 @@ def _add_personal(intake: Intake, record: SampleRecord | PersonalRecord) -> None
         intake.transaction.execute(_PERSONAL_TABLES[record.type].insert(), row)
 
 
-def _import_vectors(archive: zipfile.ZipFile, store: Store, binding: Binding, on_conflict: OnConflict) -> Imported:
+def _import_vectors(
+    archive: zipfile.ZipFile, store: Store, binding: Binding, publishers_cosine: float, on_conflict: OnConflict
+) -> Imported:
     try:
         names, vectors = (np.lib.format.read_array(archive.open(member)) for member in sorted(_NPZ_MEMBERS))
     except Exception as error:  # A damaged array header can raise nearly anything.
@@ -220,6 +226,7 @@ def _import_vectors(archive: zipfile.ZipFile, store: Store, binding: Binding, on
     names = np.strings.decode(names) if names.dtype.kind == "S" else names
     for row, name in enumerate(names.tolist()):
         rows_of[name_key(name)].append(row)
+    sampled_rows = [rows[0] for rows in rows_of.values()][:: len(rows_of) // _MAX_SAMPLED + 1]
     now, person_ids, sample_ids = datetime.now(UTC), count(1), count(1)
     with store.writing() as transaction:
         transaction.bind(binding)
@@ -234,4 +241,9 @@ def _import_vectors(archive: zipfile.ZipFile, store: Store, binding: Binding, on
             for group in groups:
                 own = [Sample(unit, norm, added=now, id=next(sample_ids)) for unit, norm in islice(faces, len(group))]
                 intake.add(Person(next(person_ids), clean_name(str(names[group[0]]))), own)
+        if are_too_alike(normalise(vectors[sampled_rows]), publishers_cosine):
+            raise ValueError(
+                f"these vectors are not from {binding.pack}: different people in them score so alike that every "
+                "stranger would match. Enroll these people from their photos instead"
+            )
         return intake.finish()

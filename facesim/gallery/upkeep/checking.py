@@ -1,8 +1,9 @@
 """Verifying a gallery, and rebuilding whatever in it is derived."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cache
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,11 @@ from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import keys_of
 from facesim.gallery.store import Store
 from facesim.gallery.upkeep.switching import EmbedCrops
+from facesim.matching.vectors import are_too_alike
 
 _TOLERANCE = 1e-3
+# Each import gives its people consecutive ids, so a small foreign one shows among a few neighbours.
+_PEOPLE_AT_ONCE = 12
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,15 @@ class _Fault:
     damaged_samples: tuple[int, ...] = ()
 
 
-def problems(store: Store) -> list[str]:
+def problems(store: Store, publishers_cosine: Callable[[], float]) -> list[str]:
+    """`publishers_cosine` is asked for only if vectors were imported without photos."""
     with store.reading() as transaction:
         found = store.database.backend.structural_problems(transaction.connection)
         found += [fault.message for fault in _faults(transaction)]
         if not found and not store.searcher.index.is_sound(transaction):
             found.append("The search index is damaged.")
+        if not found:
+            found += _foreign_vectors(transaction, publishers_cosine)
     if not found:
         store.finish_erasure()
     return found
@@ -68,6 +75,25 @@ def _faults(transaction: Transaction) -> Iterator[_Fault]:
             yield _Fault(f"The template of {person.name!r} does not follow from their photos.", id)
         elif keys_of(person.name, person.external_id) != {"name_key": person.name_key, "search_key": person.search_key}:
             yield _Fault(f"{person.name!r} cannot be found by name.", id)
+
+
+def _foreign_vectors(transaction: Transaction, publishers_cosine: Callable[[], float]) -> list[str]:
+    """An earlier facesim imported vectors of any model, as long as they had the right length."""
+    query = sa.select(people.c.id, people.c.name, samples.c.vector).join_from(people, samples)
+    rows = transaction.stream(query.where(samples.c.crop.is_(None)).order_by(people.c.id))
+    first_of_each = (next(own) for _, own in groupby(rows, key=lambda row: row.id))
+    limit = cache(publishers_cosine)
+    foreign = []
+    while neighbours := list(islice(first_of_each, _PEOPLE_AT_ONCE)):
+        if are_too_alike(np.array([row.vector for row in neighbours]), limit()):
+            foreign += neighbours
+    if not foreign:
+        return []
+    return [
+        f"The vectors that were imported for the people from about {foreign[0].name!r} to {foreign[-1].name!r} are "
+        "from another model: they score so alike that strangers would match. Remove these people, and enroll them "
+        "from their photos."
+    ]
 
 
 def _is_unit(vector: Floats, dimension: int) -> bool:
