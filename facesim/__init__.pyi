@@ -22,14 +22,16 @@ from .images.sources import AlignedCrop as AlignedCrop
 from .images.sources import Rgb as Rgb
 from .images.sources import WithBoxes as WithBoxes
 from .matching.thresholds import Threshold as Threshold
+from .reasons import Reason as Reason
 from .recognition.results import Enrollment as Enrollment
 from .recognition.results import Face as Face
 from .recognition.results import Identification as Identification
 from .recognition.results import Portrait as Portrait
-from .recognition.results import Verification as Verification
 from .recognition.results import to_frame as to_frame
 from .recognition.results import to_json as to_json
 from .recognition.roster import Member as Member
+from .recognition.verification import PhotoReport as PhotoReport
+from .recognition.verification import Verification as Verification
 from .recognizer import Recognizer as Recognizer
 
 __version__: str

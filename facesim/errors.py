@@ -1,5 +1,7 @@
 """Everything that facesim raises on purpose. Each message is one line, written for the person at the keyboard."""
 
+from facesim.reasons import Reason
+
 
 class FacesimError(Exception):
     """The base of all facesim's errors."""
@@ -37,6 +39,11 @@ class NoFaceError(PhotoError):
     """A readable photo without a face."""
 
     code = "no_face"
+
+    def __init__(self, *message: object, reason: Reason = Reason.NO_FACE) -> None:
+        """A `reason` other than `NO_FACE` is the likely cause, and is added to the message."""
+        super().__init__(*(message if reason is Reason.NO_FACE else [f"{message[0]} {reason.message}"]))
+        self.reason = reason
 
 
 class PoorPhotoError(PhotoError):

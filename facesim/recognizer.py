@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Self, Unpack
 
@@ -14,9 +15,11 @@ from facesim.gallery.callers import Caller
 from facesim.gallery.person import Details
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
+from facesim.reasons import Reason
 from facesim.recognition.context import Context
 from facesim.recognition.models import Models
-from facesim.recognition.results import Enrollment, Face, Identification, Portrait, Verification
+from facesim.recognition.results import Enrollment, Face, Identification, Portrait
+from facesim.recognition.verification import Verification
 
 # Methods import their modules when called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
@@ -195,10 +198,13 @@ class Recognizer:
 
         return all_portraits(self._context, photo, liveness=liveness)
 
-    def all_portraits_many(self, photos: Iterable["PhotoSource"]) -> Iterator[list[Portrait] | PhotoError]:
+    def all_portraits_many(
+        self, photos: Iterable["PhotoSource"], *, liveness: bool = False
+    ) -> Iterator[list[Portrait] | PhotoError]:
         from facesim.recognition.portraits import or_its_error
 
-        return self._context.on_every_core(lambda photo: or_its_error(self.all_portraits, photo), photos)
+        all_portraits = partial(self.all_portraits, liveness=liveness)
+        return self._context.on_every_core(partial(or_its_error, all_portraits), photos)
 
     def identify(
         self,
@@ -222,6 +228,12 @@ class Recognizer:
 
         return self._context.on_every_core(lambda photo: identification(self._context, photo, top, liveness), photos)
 
+    def why_no_face(self, photo: "PhotoSource") -> Reason:
+        """For a photo in which no face was found: `TOO_DARK` or `PHOTOCOPY` if that is the cause, or else `NO_FACE`."""
+        from facesim.recognition.identifying import why_no_face
+
+        return why_no_face(photo)
+
     def verify(
         self,
         a: "Probe",
@@ -232,10 +244,29 @@ class Recognizer:
         threshold: float | None = None,
         camera: str | None = None,
     ) -> Verification:
-        """Whether the main faces of two photos are one person."""
-        from facesim.recognition.identifying import verify
+        """Whether the main faces of two photos are one person. With `liveness`, both must be live."""
+        from facesim.recognition.verifying import verify
 
         return verify(self._context, a, b, liveness, Rule(fmr, threshold), camera)
+
+    def verify_document(
+        self,
+        selfie: "Probe",
+        document: "Probe",
+        *,
+        liveness: bool = True,
+        fmr: float | None = None,
+        threshold: float | None = None,
+        camera: str | None = None,
+    ) -> Verification:
+        """Whether a selfie shows the holder of a document, such as an identity card.
+
+        Each photo must show one person. The selfie must be live, unless `liveness` is False. The document is never
+        checked for liveness, and nothing checks that it is genuine.
+        """
+        from facesim.recognition.verifying import verify_document
+
+        return verify_document(self._context, selfie, document, liveness, Rule(fmr, threshold), camera)
 
     def verify_person(
         self,
@@ -248,7 +279,7 @@ class Recognizer:
         camera: str | None = None,
     ) -> Verification:
         """Whether the main face is this enrolled person, given by name, id or `ExternalId`."""
-        from facesim.recognition.identifying import verify_person
+        from facesim.recognition.verifying import verify_person
 
         return verify_person(self._context, who, photo, liveness, Rule(fmr, threshold), camera)
 

@@ -18,6 +18,10 @@ def one_in(rate: float) -> str:
     return f"1 in {float(f'{1 / rate:.2g}'):,.0f}" if rate > 1e-12 else "1 in a million million or fewer"
 
 
+def strangers_who_score_as_high(score_fmr: float) -> str:
+    return f"At most about {one_in(score_fmr)} strangers would score this high."
+
+
 def about_a_threshold(
     cosine: float, fmr: float | None, people: int, basis: str, extrapolated: bool, only_among: str | None
 ) -> str:

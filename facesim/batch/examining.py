@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -27,10 +28,21 @@ class Examiner:
     progress: Callable[[int, int], None]
     journal: Journal | None
 
-    def inputs_at(self, locations: list[Location], *, every_face: bool) -> list[BatchInput]:
-        """Without `every_face`, a photo is searched for further faces only if its main one has a rival."""
-        keys = list(dict.fromkeys(filter(None, (one.key for one in locations))))
+    def inputs_at(
+        self, locations: list[Location], *, every_face: bool, selfies: Iterable[Location] = ()
+    ) -> list[BatchInput]:
+        """Without `every_face`, a photo is searched for further faces only if it is known to have some.
+
+        The `selfies` among the locations are checked for liveness.
+        """
+        keys = _keys_of(locations)
         found = {key: side for key in keys if self.journal and (side := self.journal.recall(key))}
+        unchecked = [key for key in _keys_of(selfies) if key not in found or found[key].liveness is None]
+        # The check may choose another main face, so nothing that is known of these photos is kept.
+        for key in unchecked:
+            found.pop(key, None)
+        with_the_check = partial(self.recognizer.all_portraits_many, liveness=True)
+        self._examine(found, unchecked, with_the_check, done=len(found))
         if not every_face:
             pending = [key for key in keys if key not in found]
             self._examine(found, pending, self.recognizer.portrait_many, done=len(found))
@@ -82,21 +94,38 @@ class Examiner:
         return BatchInput(status, content_hash=digest if isinstance(digest, str) else None)
 
 
+def _keys_of(locations: Iterable[Location]) -> list[str]:
+    return list(dict.fromkeys(location.key for location in locations if location.key))
+
+
 def _lacks_its_other_faces(side: BatchInput, *, every_face: bool) -> bool:
     return side.vector is not None and side.other_faces is None and (every_face or side.several_faces)
 
 
 def _input_of(face: Portrait) -> BatchInput:
-    known = face.vector, face.faces > 1, bool(face.problem), face.content_hash
-    return BatchInput("ok", *known, norm=face.norm, obscured=face.obscured, sketch=sketch_of(face.crop))
+    return BatchInput(
+        "ok",
+        face.vector,
+        several_faces=face.faces > 1,
+        poor=bool(face.problem),
+        content_hash=face.content_hash,
+        norm=face.norm,
+        obscured=face.obscured,
+        sketch=sketch_of(face.crop),
+        flaw=face.flaw,
+        liveness=face.liveness,
+    )
 
 
 def _with_others(main: BatchInput, faces: list[Portrait]) -> BatchInput:
-    others, norms = (
-        np.array([face.vector for face in faces])[1:],
-        [0 if one.obscured else one.norm for one in faces[1:]],
+    first, *others = faces
+    return replace(
+        main,
+        other_faces=np.array([face.vector for face in faces])[1:],
+        other_norms=[0 if face.obscured else face.norm for face in others],
+        other_sizes=[first.size_of(face.box) for face in others],
+        stands_out=first.stands_out,
     )
-    return replace(main, other_faces=others, other_norms=norms, stands_out=faces[0].stands_out)
 
 
 def other_faces_in(photo: BatchInput, same_person: float) -> list[BatchInput]:

@@ -13,6 +13,8 @@ from typing import Protocol, TextIO
 import numpy as np
 
 from facesim.arrays import Floats
+from facesim.matching.comparisons import Liveness
+from facesim.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class BatchInput:
     """Of the `other_faces`. It is 0 for one that is too poor to be searched for."""
     face: int = 0
     """Which of the photo's faces it is, the main one first."""
+    other_sizes: Sequence[float] = ()
+    """Of the `other_faces`, as multiples of the main face's size."""
+    flaw: Reason | None = None
+    liveness: Liveness | None = None
 
 
 class Journal(Protocol):
@@ -74,7 +80,8 @@ class _JournalOnDisk:
     def note(self, key: str, photo: BatchInput) -> None:
         vectors = {"vector": _packed(photo.vector), "other_faces": _packed(photo.other_faces)}
         vectors["sketch"] = base64.b64encode(photo.sketch).decode() if photo.sketch else None
-        print(json.dumps([_stamp(key), vars(photo) | vectors]), file=self._file, flush=True)
+        liveness = {"liveness": photo.liveness and vars(photo.liveness)}
+        print(json.dumps([_stamp(key), vars(photo) | vectors | liveness]), file=self._file, flush=True)
 
 
 def journal_path(out: Path) -> Path:
@@ -112,6 +119,10 @@ def _unpacked(text: str | None) -> Floats | None:
     return None if text is None else np.frombuffer(base64.b64decode(text), np.float32)
 
 
+def _reason_in(code: str | None) -> Reason | None:
+    return Reason(code) if code else None
+
+
 def _parsed(line: str) -> tuple[str, BatchInput] | None:
     try:
         stamp, fields = json.loads(line)
@@ -119,6 +130,9 @@ def _parsed(line: str) -> tuple[str, BatchInput] | None:
         if vector is not None and others is not None:
             others = others.reshape(-1, len(vector))
         sketch = fields["sketch"] and base64.b64decode(fields["sketch"])
+        fields["flaw"] = _reason_in(fields["flaw"])
+        if liveness := fields["liveness"]:
+            fields["liveness"] = Liveness(_reason_in(liveness["reason"]), liveness["score"])
         return stamp, BatchInput(**fields | {"vector": vector, "other_faces": others, "sketch": sketch})
     except (ValueError, TypeError, KeyError):
         return None

@@ -46,6 +46,14 @@ class Pairs:
     """The user's own, for the two sides."""
     claims_identity: bool = False
     """Whether each row says who somebody is, so that its pair should match unless it is labelled otherwise."""
+    has_documents: bool = False
+    """Whether each `a` is a selfie, and each `b` the document that it should match."""
+    checks_liveness: bool = True
+    """It counts only for selfies."""
+
+    @property
+    def selfies_must_be_live(self) -> bool:
+        return self.has_documents and self.checks_liveness
 
     def __len__(self) -> int:
         return len(self.a)
@@ -63,20 +71,22 @@ def is_in_lfw_format(table: Table) -> bool:
 
 
 def roles_in(columns: Columns) -> dict[str, int]:
-    """The columns of `a` and `b`, or of `name` or `external_id` and `photo`, in that order, and then of any `label`."""
+    """The columns of `a` and `b` or `document`, or of `name` or `external_id` and `photo`, and then of any `label`."""
     a, b, a_holds = _sides(columns)
     if a == b:
         raise columns.confusion("cannot have the same column on both sides of a pair")
     label = columns.find("label", (a, b))
     if label is None and "label" not in columns.named and not columns.has_header and b + 1 < len(columns.headings):
         label = b + 1
-    sides = {"a": a, "b": b} if a_holds == "photo" else {a_holds: a, "photo": b}
+    second_role = "document" if "document" in columns.named else "b"
+    sides = {"a": a, second_role: b} if a_holds == "photo" else {a_holds: a, "photo": b}
     return sides if label is None else sides | {"label": label}
 
 
 def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str | None = None) -> Pairs:
-    """`named` gives the heading of `a`, `b`, `label`, `name`, `external_id` or `photo`, where the user chose one."""
-    if is_in_lfw_format(table) and group_by is None:
+    """`named` gives the heading for each role of `roles_in` for which the user chose one."""
+    has_documents = named.get("document") is not None
+    if is_in_lfw_format(table) and group_by is None and not has_documents:
         return _lfw_pairs(table, list(map(int, " ".join(table.rows[0]).split())))
     columns = Columns.of(table, named)
     (a, b, a_holds), label = _sides(columns), roles_in(columns).get("label")
@@ -107,7 +117,8 @@ def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str 
         totals=tuple(sorted(set(numbers_given) - set(columns.numbers))),
         is_of_a_table=True,
         headings=(columns.headings[a] or "a", columns.headings[b] or "b"),
-        claims_identity=a_holds != "photo" or columns.names_one_person((a, b, label)),
+        claims_identity=has_documents or a_holds != "photo" or columns.names_one_person((a, b, label)),
+        has_documents=has_documents,
     )
 
 
@@ -132,6 +143,9 @@ def _without_totals(columns: Columns, photos: tuple[int, ...], label: int | None
 
 
 def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "external_id"]]:
+    if "document" in columns.named:
+        document = columns.called(columns.named["document"])
+        return _selfie_column(columns, document), document, "photo"
     photos = columns.holding_photos()
     if not columns.named.keys() & {"name", "external_id", "photo"}:
         a = columns.find("a")
@@ -154,6 +168,16 @@ def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "extern
     if name is not None or (not columns.has_header and photo == 1):
         return name or 0, photo, "name"
     raise columns.confusion("has one column of photos, and none of other photos, names or external ids", "a", "b")
+
+
+def _selfie_column(columns: Columns, document: int) -> int:
+    if columns.named.keys() & {"name", "external_id"}:
+        raise InvalidInputError("A document is compared with a selfie, not with an enrolled person.")
+    chosen = {columns.called(columns.named[role]) for role in ("a", "b", "photo") if columns.named.get(role)}
+    candidates = (chosen or set(columns.holding_photos())) - {document}
+    if len(candidates) != 1:
+        raise columns.confusion("does not show which column holds the selfies", "a")
+    return candidates.pop()
 
 
 def label_in(cell: str) -> int | None:

@@ -23,7 +23,16 @@ from facesim.words import counted
 
 _FIRST_COLUMNS = ("a", "b", "score", "match", "status", "review")
 # These come after the user's own columns, so that those stay where released programs expect them.
-_LAST_COLUMNS = ("threshold_used", "uncertain", "marked", "marked_by", "marked_at", "marked_reason", "photo_hashes")
+_LAST_COLUMNS = (
+    "threshold_used",
+    "uncertain",
+    "marked",
+    "marked_by",
+    "marked_at",
+    "marked_reason",
+    "photo_hashes",
+    "reason",
+)
 _VERDICTS: dict[int | None, Verdict] = {SAME: "same", DIFFERENT: "different"}
 _HASHES = re.compile(r"[0-9a-f]{32} [0-9a-f]{32}")
 
@@ -68,7 +77,15 @@ def result_rows(result: Scored, rows: Iterable[int]) -> Iterator[list[Cell]]:
         threshold, is_uncertain = (None, "") if score is None else (thresholds[row], ("false", "true")[uncertain[row]])
         mark, theirs = result.marks.get(row), (cells[row] for _, cells in pairs.others)
         marked = (mark.verdict, mark.by, _stamp(mark.time), mark.reason or "") if mark else ("",) * 4
-        yield [*own, *theirs, threshold, is_uncertain, *marked, result.photo_hashes(row) or ""]
+        yield [
+            *own,
+            *theirs,
+            threshold,
+            is_uncertain,
+            *marked,
+            result.photo_hashes(row) or "",
+            result.remarks.reasons[row],
+        ]
 
 
 def _stamp(time: datetime) -> str:

@@ -1,6 +1,7 @@
 """Which rows of a batch need a person's look, why, and which first."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,9 +11,10 @@ from facesim.arrays import Doubles, Flags, Integers
 from facesim.batch.journal import BatchInput
 from facesim.gallery.records import Sample
 from facesim.matching.decision import Decisions, match
+from facesim.matching.pairs import Verdict
 from facesim.matching.policy import Policy
-from facesim.recognition.identifying import copies_one_of
-from facesim.recognition.results import CAUTIONS
+from facesim.reasons import Reason
+from facesim.recognition.verifying import copies_one_of
 from facesim.vision.copies import is_a_copy, lowest_score_of_a_copy
 
 NEAR = 0.05
@@ -28,6 +30,8 @@ UNUSABLE = {
 class Remarks:
     statuses: list[str]
     reviews: list[str]
+    reasons: list[str]
+    """The code of why each pair is no match: its `Reason` or, if it has no score, its status. Empty for a match."""
     order: Doubles
     """The lower, the more doubtful."""
 
@@ -39,6 +43,7 @@ def remarks_on(
     decisions: Decisions,
     findings: dict[str, Flags],
     other_faces: tuple[Flags, Flags],
+    verdicts: Mapping[int, Verdict],
 ) -> Remarks:
     """`findings` are the rows that are wrong if the answer is right.
 
@@ -47,7 +52,8 @@ def remarks_on(
     several = {column: rows.tolist() for column, rows in zip("ab", other_faces, strict=True)}
     of_a, of_b = ([[f"{trouble} ({column})" for trouble in _troubles(side)] for side in sides] for column in "ab")
     distance = np.abs(decisions.scores - decisions.thresholds)
-    grave = findings | {CAUTIONS[caution].label: rows for caution, rows in decisions.cautions.items()}
+    grave = findings | {caution.label: rows for caution, rows in decisions.cautions.items()}
+    grave |= _obstacles_in(verdicts, len(first))
     raised = {
         text: rows.tolist() for text, rows in ({"near the threshold": distance < NEAR} | grave).items() if rows.any()
     }
@@ -68,7 +74,28 @@ def remarks_on(
         reviews.append(distinct.setdefault(review, review))
     # An answer that may be wrong comes first, then the narrow ones, then the rows that have no answer.
     order = np.nan_to_num(distance, nan=NEAR) - 2 * np.any([*grave.values(), *other_faces], axis=0)
-    return Remarks(statuses, reviews, order)
+    return Remarks(statuses, reviews, _reasons_for(statuses, decisions, verdicts), order)
+
+
+def _obstacles_in(verdicts: Mapping[int, Verdict], count: int) -> dict[str, Flags]:
+    """The rows that a photo keeps from matching, under a text such as "not live (a)"."""
+    found: dict[str, Flags] = defaultdict(lambda: np.zeros(count, bool))
+    for row, verdict in verdicts.items():
+        for column, reason in zip("ab", verdict.reasons_by_side, strict=True):
+            if reason is Reason.NOT_LIVE or (reason and reason in verdict.doubts):
+                found[f"{reason.label} ({column})"][row] = True
+    return found
+
+
+def _reasons_for(statuses: list[str], decisions: Decisions, verdicts: Mapping[int, Verdict]) -> list[str]:
+    reasons = np.full(len(statuses), Reason.LOW_SCORE.value, object)
+    reasons[decisions.matches] = ""
+    # A pair's first doubt is its reason, so that one is written last.
+    for caution, rows in reversed(decisions.cautions.items()):
+        reasons[rows] = caution.value
+    for row, verdict in verdicts.items():
+        reasons[row] = verdict.reason.value if verdict.reason else ""
+    return [reason if status == "ok" else status for reason, status in zip(reasons.tolist(), statuses, strict=True)]
 
 
 def _troubles(side: BatchInput) -> list[str]:

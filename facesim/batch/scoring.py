@@ -15,6 +15,7 @@ from facesim.batch.examining import Examiner, other_faces_in
 from facesim.batch.journal import BatchInput, Journal
 from facesim.batch.pairs import SAME, UNLABELLED, Pairs
 from facesim.batch.reviews import Remarks, copies_among, could_change_the_answer, remarks_on
+from facesim.batch.verdicts import verdicts_on
 from facesim.errors import NotFoundError
 from facesim.gallery.records import Mark, Sample
 from facesim.matching.comparisons import Traits
@@ -183,7 +184,8 @@ def score_pairs(
     policy, located = recognizer.policy(**vars(rule or Rule())), locate(pairs.paths, photos)
     locations = list(dict.fromkeys(located.values()))
     examiner = Examiner(recognizer, photos, progress, journal)
-    sides = examiner.inputs_at(locations, every_face=False)
+    selfies = [located[typed] for typed in pairs.a] if pairs.selfies_must_be_live else []
+    sides = examiner.inputs_at(locations, every_face=pairs.has_documents, selfies=selfies)
     places = {location: place for place, location in enumerate(locations)}
     place_of = {typed: places[location] for typed, location in located.items()}
     second = np.array([place_of[typed] for typed in pairs.b])
@@ -198,12 +200,14 @@ def score_pairs(
     scores = np.where(expired, np.nan, _scores(vectors, _anchors(vectors, sides), first, second))
     decisions = match(policy, scores, traits[second], traits[first], None)
     changeable = could_change_the_answer(policy, sides, (first, second), decisions)
+    verdicts = verdicts_on(policy, pairs, sides, (first, second), decisions)
+    decisions = decisions.overruled({row: verdict.outcome for row, verdict in verdicts.items()})
     is_labelled, fails = pairs.labels != UNLABELLED, ~np.isnan(scores) & ~decisions.resembles
     findings = {
         "disagrees with its label": ~np.isnan(scores) & is_labelled & (decisions.matches != (pairs.labels == SAME)),
         "should match, and does not": fails & ~is_labelled & pairs.claims_identity,
     } | copies_among(policy, sides, (first, second), scores, lambda person_id: _photos_of(recognizer, person_id))
-    remarks = remarks_on(sides, first, second, decisions, findings, changeable)
+    remarks = remarks_on(sides, first, second, decisions, findings, changeable, verdicts)
     return Scored(pairs, decisions, remarks, policy.threshold(1), recognizer.pack, sides, (first, second))
 
 
@@ -233,7 +237,7 @@ def find_duplicates(
     typed, none = [*paths, ""], np.zeros(len(first), bool)
     sides.append(BatchInput("ok", vectors[0]))
     copies = copies_among(policy, sides, (first, second), decisions.scores, lambda person_id: [])
-    remarks = remarks_on(sides, first, second, decisions, copies, (none, none))
+    remarks = remarks_on(sides, first, second, decisions, copies, (none, none), {})
     a, b = ([typed[photo] for photo in photo_of[side]] for side in (first, second))
     pairs, threshold = Pairs(a, b, np.full(len(first), UNLABELLED, np.int8)), policy.threshold(max(len(rows) - 1, 1))
     result = Scored(pairs, decisions, remarks, threshold, recognizer.pack, sides, (first, second), len(paths))

@@ -13,12 +13,11 @@ from facesim.cameras.video import open_video
 from facesim.errors import InvalidInputError, VideoError
 from facesim.gallery.cameras import StoredCameras
 from facesim.gallery.records import Area, Direction, StoredCamera
-from facesim.matching.comparisons import Caution
 from facesim.packs.catalog import LIVENESS
+from facesim.reasons import Reason
 from facesim.recognition.admission import door_of, without_liveness_model
 from facesim.recognition.context import Context
 from facesim.recognition.drawing import Preview, annotated_preview, preview_of
-from facesim.recognition.results import CAUTIONS
 from facesim.records import Record
 from facesim.video_sources import BROWSER, Source, aspect_of, with_login
 
@@ -186,7 +185,7 @@ class Cameras:
         if camera.liveness and self._context.models.folder.missing([LIVENESS]):
             notices.append(without_liveness_model(camera.name))
         elif camera.liveness and camera.is_grey:
-            notices.append(f"Everybody is uncertain here. {CAUTIONS[Caution.GREY_PICTURE].message}")
+            notices.append(f"Everybody is uncertain here. {Reason.GREY_PICTURE.message}")
         if camera.allowed and not self._stored.has_members(camera.allowed):
             notices.append(f"Nobody can pass, because nobody is in the group {' or '.join(camera.allowed)} yet.")
         if camera.is_skipping and described.state == "up":

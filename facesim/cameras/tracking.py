@@ -7,9 +7,10 @@ from itertools import count
 from facesim.arrays import Floats
 from facesim.gallery.records import Door
 from facesim.gallery.search.searcher import Neighbour
-from facesim.matching.comparisons import Caution, Liveness
+from facesim.matching.comparisons import Liveness
 from facesim.matching.decision import Decision
 from facesim.matching.policy import Policy
+from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.comparing import Closest, Comparison, SearchedFace
 from facesim.recognition.results import Face, with_each_name_once
 from facesim.vision.detection import Detection
@@ -63,16 +64,19 @@ class Track:
     """It changes only after several frames in a row say so, because single frames err both ways."""
     _live_in_a_row: int = 0
     _not_live_in_a_row: int = 0
+    _liveness_doubt: Reason = Reason.LIVENESS_UNCLEAR
+    """Why the last frame that did not pass could not be judged."""
 
     @property
     def is_acquiring(self) -> bool:
         return self._contender not in (None, self.held)
 
     @property
-    def cautions(self) -> tuple[Caution, ...]:
+    def cautions(self) -> tuple[Reason, ...]:
         """Why it is not sure that this is the `held` person. One clear frame settles a doubt about the score."""
-        doubts = self._held_by.doubts if self._held_by else ()
-        return doubts if self._is_live else (*doubts, Caution.GREY_PICTURE)
+        if self._held_by is None:
+            return ()
+        return self._held_by.doubts if self._is_live else (self._liveness_doubt, *self._held_by.doubts)
 
     def continues_with(self, vector: Floats, resembled: int | None, thresholds: TrackThresholds) -> bool:
         """Whether a face is this track's next: it is close to the last frame, or resembles the person followed."""
@@ -106,12 +110,13 @@ class Track:
         return held
 
     def _follow_liveness(self, liveness: Liveness | None) -> None:
-        if liveness in (None, "live"):
+        if liveness is None or liveness.live:
             self._live_in_a_row, self._not_live_in_a_row = self._live_in_a_row + 1, 0
             self._is_live |= liveness is None or self._live_in_a_row >= FRAMES_TO_ACQUIRE
         else:
             self._live_in_a_row, self._not_live_in_a_row = 0, self._not_live_in_a_row + 1
             self._is_live &= self._not_live_in_a_row < _REFUSALS_TO_LOSE_A_NAME
+            self._liveness_doubt = liveness.doubt or Reason.LIVENESS_UNCLEAR
 
 
 @dataclass(frozen=True)
@@ -119,11 +124,11 @@ class _Evidence:
     """A frame that resembled a person, apart from its liveness."""
 
     comparison: Comparison
-    doubts: tuple[Caution, ...]
+    doubts: tuple[Reason, ...]
 
     @classmethod
     def of(cls, comparison: Comparison, decision: Decision) -> "_Evidence":
-        doubts = tuple(caution for caution in decision.cautions if caution is not Caution.GREY_PICTURE)
+        doubts = tuple(caution for caution in decision.cautions if caution not in LIVENESS_DOUBTS)
         return cls(comparison, doubts)
 
     def or_clearer(self, earlier: "_Evidence | None") -> "_Evidence":

@@ -6,9 +6,9 @@ from facesim.cameras.frames import DecidedFrame, counts_as_live
 from facesim.cameras.tracking import CANDIDATES, FRAMES_TO_ACQUIRE, TrackThresholds
 from facesim.gallery.records import Door
 from facesim.matching.belonging import nearly_matching
-from facesim.matching.comparisons import Caution
+from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.lobby import Held, Likeness, Lobby, Passage, TrackKey
-from facesim.recognition.results import CAUTIONS, Face, Portrait
+from facesim.recognition.results import Face, Portrait
 from facesim.vision.faces import EmbeddedFace
 
 # A member is often unknown for the first frames, while they come closer.
@@ -57,7 +57,7 @@ class Usher:
             return
         ranking = sorted(closest.ranking, key=lambda one: -one.score)[:CANDIDATES]
         scores = {one.person.id: one.score for one in ranking if one.score > ranking[0].score - _AS_LIKELY_WITHIN}
-        matches_several = CAUTIONS[Caution.ANOTHER_PERSON_MATCHES].message in face.warnings
+        matches_several = Reason.ANOTHER_PERSON_MATCHES in face.doubts
         if not matches_several and self._lobby.has_just_passed(frame.camera, ranking[0].person.id, frame.moment):
             return
         same_face = TrackThresholds.of(frame.pipeline.pack.threshold, 1).same_face
@@ -72,7 +72,7 @@ class Usher:
 def _is_a_live_miss(face: Face, stay: _Stay) -> bool:
     """Single frames err, so it takes several. For an uncertain face, the tracker has counted them already."""
     if face.outcome == "uncertain":
-        return stay.live_in_a_row > 0 and CAUTIONS[Caution.GREY_PICTURE].message not in face.warnings
+        return stay.live_in_a_row > 0 and LIVENESS_DOUBTS.isdisjoint(face.doubts)
     return face.outcome == "unknown" and stay.live_in_a_row >= FRAMES_TO_ACQUIRE
 
 

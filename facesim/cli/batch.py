@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -41,6 +42,12 @@ def batch(
         typer.Option(help="For a folder: find who repeats, or take each subfolder for a person.  [default: a guess]"),
     ] = None,
     no_faces: Annotated[bool, typer.Option("--no-faces", help="Leave the faces out of the report.")] = False,
+    liveness: Annotated[
+        bool | None,
+        typer.Option(
+            "--liveness/--no-liveness", help="With --document-column: each selfie must be live.  [default: on]"
+        ),
+    ] = None,
     group_by: Annotated[str | None, typer.Option(metavar="HEADING", help="Give the rates for each value here.")] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from where a stopped run with this --out was.")
@@ -69,11 +76,14 @@ def batch(
     from facesim.tables.writing import check_fits
 
     skipped, pairs, notes, earlier = SkippedFiles(), None, [], EarlierMarks({}, [])
+    if columns["document"] is None and liveness:
+        raise InvalidInputError("A batch checks liveness only for selfies. Give --document-column too.")
     if previous:
         earlier = EarlierMarks.of(read_table(previous), datetime.fromtimestamp(previous.stat().st_mtime, UTC))
     if source.is_dir():
-        if group_by is not None:
-            raise InvalidInputError("--group-by names a column of a table, and a folder has none.")
+        for flag, heading in (("--group-by", group_by), ("--document-column", columns["document"])):
+            if heading is not None:
+                raise InvalidInputError(f"{flag} names a column of a table, and a folder has none.")
         paths = [photo.relative_to(source).as_posix() for _, photo in named_photos(source, skipped)]
         photos = PhotosOnDisk(source)
         if job is None and any("/" in path for path in paths):
@@ -84,6 +94,7 @@ def batch(
         if job:
             raise InvalidInputError("--job is for a folder. A table names its pairs itself.")
         pairs = pairs_in_table(read_table(source, sheet, encoding), columns, group_by)
+        pairs = replace(pairs, checks_liveness=liveness is not False)
         paths, photos = pairs.paths, PhotosOnDisk(root or source.parent)
     check_first_paths(paths, photos)
     outputs = list(filter(None, (out, doubtful, report)))
@@ -106,7 +117,7 @@ def batch(
             raise InvalidInputError(
                 f"{table} holds marks that would be lost. Give it as --previous, and write to another file."
             )
-    load_models(recognizer, yes)
+    load_models(recognizer, yes, liveness=bool(pairs and pairs.selfies_must_be_live))
     with keeping_journal(out, recognizer.models.pipeline().fingerprint, resume=resume) as journal:
         with progress_bar("Embedding") as update:
             if pairs is None:

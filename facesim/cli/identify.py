@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from facesim.recognition.results import Face, Identification
     from facesim.tables.writing import Cell
 
-_HEADINGS = ["photo", "name", "score", "external_id", "outcome", "threshold", "box", "warnings", "person"]
+_HEADINGS = ["photo", "name", "score", "external_id", "outcome", "threshold", "box", "warnings", "person", "reason"]
 
 
 @shared.configured(shared.RULE, shared.GALLERY, shared.PACK, shared.INFERENCE)
@@ -71,17 +71,17 @@ def identify(
 
 
 def _describe(result: "Identification") -> None:
+    if result.status == "no_face":
+        say(f"{result.path}: no face")
     if result.reason:
         remark(result.reason)
-    elif not result.faces:
-        say(f"{result.path}: no face")
     for face in result.faces:
         closest = ", ".join(f"{candidate.name} {candidate.score:.3f}" for candidate in face.candidates)
         place = f"{list(face.box)}{f' on page {face.page}' if face.page else ''}"
         figures = f"  (closest: {closest}; threshold {face.threshold:.3f})" if closest else ""
         say(f"{result.path}: {face.label} at {place}{figures}")
-        for warning in face.warnings:
-            remark(f"{result.path}: {warning}")
+        for explanation in face.explanations:
+            remark(f"{result.path}: {explanation}")
 
 
 def _rows_of(result: "Identification") -> list[list["Cell"]]:
@@ -100,9 +100,10 @@ def _rows_of(result: "Identification") -> list[list["Cell"]]:
                 box,
                 " ".join(face.warnings),
                 face.person.name if face.person else None,
+                face.reason and face.reason.value,
             ]
         )
-    return rows or [[result.path, None, None, None, result.status, None, None, result.reason, None]]
+    return rows or [[result.path, None, None, None, result.status, None, None, result.reason, None, result.status]]
 
 
 def _write_table(out: Path, rows: list[list["Cell"]]) -> None:

@@ -50,6 +50,7 @@ INFERENCE = MODELS | {
 _COLUMNS = {
     "a": "first photos",
     "b": "second photos",
+    "document": "identity documents, for selfies to be verified against",
     "label": "labels",
     "name": "names",
     "id": "external ids",
@@ -146,7 +147,8 @@ def with_table_options(command: Command) -> Command:
 
 def with_pair_columns(command: Command) -> Command:
     """Give a command an option for each column of a table of pairs. It gets them by role, as its `columns`."""
-    return _as_one_argument("columns", _column_options("a", "b", "label", "name", "id", "photo"), _by_role)(command)
+    columns = _column_options("a", "b", "document", "label", "name", "id", "photo")
+    return _as_one_argument("columns", columns, _by_role)(command)
 
 
 def with_labelled_columns(command: Command) -> Command:

@@ -1,7 +1,7 @@
 """facesim verify"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,17 +10,32 @@ from facesim.cli.console import NO_MATCH, remark, say, say_json
 from facesim.cli.opening import load_models, open_recognizer
 from facesim.config import Config
 from facesim.errors import InvalidInputError
+from facesim.words import strangers_who_score_as_high
+
+if TYPE_CHECKING:
+    from facesim.recognition.verification import Verification
 
 
 @shared.configured(shared.RULE, shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)
 def verify(
     config: Config,
-    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO", help="Two photos or, with --person, one.")],
+    photos: Annotated[
+        list[Path], typer.Argument(metavar="PHOTO", help="Two photos or, with --person or --document, one.")
+    ],
     person: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare one photo with this enrolled person.")
     ] = None,
+    document: Annotated[
+        Path | None, typer.Option(metavar="CARD", help="Compare one selfie with this identity document.")
+    ] = None,
     by_external_id: options.ByExternalId = False,
-    liveness: options.Liveness = False,
+    liveness: Annotated[
+        bool | None,
+        typer.Option(
+            "--liveness/--no-liveness",
+            help="Accept only a live face. A document is never checked.  [default: only with --document]",
+        ),
+    ] = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -28,32 +43,43 @@ def verify(
 
     Example: facesim verify badge.jpg today.jpg
     """
-    from facesim.recognition.results import SAME_PICTURE
-
-    if len(photos) != (2 if person is None else 1):
-        raise InvalidInputError("Give two photos, or --person NAME and one photo.")
+    if len(photos) + (person is not None) + (document is not None) != 2:
+        raise InvalidInputError("Give two photos, or --person NAME and one photo, or --document CARD and one selfie.")
+    if liveness is None:
+        liveness = document is not None
     if person is not None:
         config = config.with_a_gallery()
     recognizer = open_recognizer(config)
     load_models(recognizer, yes, liveness=liveness)
-    if person is None:
-        result = recognizer.verify(photos[0], photos[1], liveness=liveness)
-    else:
+    if person is not None:
         result = recognizer.verify_person(options.who(person, by_external_id), photos[0], liveness=liveness)
+    elif document is not None:
+        result = recognizer.verify_document(photos[0], document, liveness=liveness)
+    else:
+        result = recognizer.verify(photos[0], photos[1], liveness=liveness)
     if json:
         say_json(result.as_json())
     else:
-        figures = f"score {result.score:.3f}, distance {result.distance:.3f}, threshold {result.threshold:.3f}"
-        say(f"{'Match' if result.match else 'Uncertain' if result.uncertain else 'No match'}: {figures}")
-        for warning in result.warnings:
-            remark(warning)
-        if result.same_picture:
-            say(SAME_PICTURE)
-        if not result.warnings:
+        _describe(result)
+        if not result.uncertain:
             remark(str(recognizer.threshold(1)))
-        for portrait in result.portraits:
-            if portrait.faces > 1:
-                remark(f"{portrait.path} shows {portrait.faces} faces; the main one was used.")
-            if portrait.liveness in ("too_small", "spoof"):
-                remark(f"{portrait.path}: the face is {'too small to judge' if portrait.live is None else 'not live'}.")
     raise typer.Exit(0 if result.match else NO_MATCH)
+
+
+def _describe(result: "Verification") -> None:
+    from facesim.recognition.verification import SAME_PICTURE
+
+    verdict = "Uncertain" if result.uncertain else "No match"
+    figures = f"score {result.score:.3f}, distance {result.distance:.3f}, threshold {result.threshold:.3f}"
+    say(f"{'Match' if result.match else verdict}: {figures}")
+    if result.same_picture:
+        say(SAME_PICTURE)
+    if result.match and result.score_fmr is not None:
+        remark(strangers_who_score_as_high(result.score_fmr))
+    for portrait, photo in zip(result.portraits, result.photos, strict=True):
+        if photo.reason:
+            remark(f"{portrait.path or 'The photo'}: {photo.reason.message}")
+        elif photo.faces > 1:
+            remark(f"{portrait.path or 'The photo'} shows {photo.faces} faces; the main one was used.")
+    for reason in result.reasons_of_the_pair:
+        remark(reason.message)

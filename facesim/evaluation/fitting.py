@@ -25,6 +25,8 @@ _USUAL_SHARE = 0.85
 BLUR_SIGMA = 3
 # That blur shortens SFace's embeddings by this share. A much weaker effect would drown in the lengths' own scatter.
 _SFACE_SHORTENING, _LEAST_SHORTENING = 0.184, 0.04
+# A mean vector of a few hundred faces moves by about half of this through chance alone.
+_LEAST_LENS_SHIFT = 0.1
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-4)
 
 
@@ -64,3 +66,18 @@ def impostor_model_of(usual: Floats, norms: Doubles, shortening: float, backgrou
         round(float(np.median(norms)), 4),
         round(_SFACE_SHORTENING / shortening, 1) if shortening >= _LEAST_SHORTENING else None,
     )
+
+
+def lens_shifts_of(plain: Floats, distorted: list[Floats]) -> tuple[tuple[float, ...], ...]:
+    """The direction in which each distortion moves the vectors of the `plain` faces, if it moves them clearly."""
+    mean_face = plain.mean(axis=0, dtype=np.float64)
+    mean_direction = mean_face / np.linalg.norm(mean_face)
+    shifts = []
+    for vectors in distorted:
+        shift = vectors.mean(axis=0) - mean_face
+        # Without its part along the mean face, an ordinary face lies at zero on it.
+        shift -= (shift @ mean_direction) * mean_direction
+        length = np.linalg.norm(shift)
+        if length >= _LEAST_LENS_SHIFT:
+            shifts.append(tuple((shift / length).round(4).tolist()))
+    return tuple(shifts)

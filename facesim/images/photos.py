@@ -19,12 +19,14 @@ from facesim.config import MAX_PHOTO_PIXELS
 from facesim.errors import UnreadablePhotoError
 from facesim.images.budget import budget, bytes_to_decode
 from facesim.images.converting import upright_bgr
+from facesim.images.encoded import decoded, is_encoded
 from facesim.images.formats import is_pdf, load_pixels, open_image, render_page, turn_to_page
 from facesim.images.sources import AlignedCrop, BinaryFile, PhotoSource, Picture, Rgb, WithBoxes
 
 # No search looks at more than about half of this, so a larger photo is reduced as it is decoded.
 _MAX_KEPT_PIXELS = 36_000_000
 MAX_FRAME_PIXELS, _MAX_KEPT_FRAME_PIXELS = 36_000_000, 9_000_000
+_LONGEST_PATH = 4096
 _MAX_SIDE = 100_000
 _BYTES_FOR_A_PDF_PAGE = 150 * 10**6
 
@@ -41,9 +43,13 @@ class Photo:
     """Whether asking for more pixels would give the same."""
 
 
-def path_of(source: PhotoSource) -> str | None:
+def path_of(source: object) -> str | None:
     picture = source.photo if isinstance(source, AlignedCrop | WithBoxes) else source
-    return os.fspath(picture) if isinstance(picture, str | os.PathLike) else None
+    if not isinstance(picture, str | os.PathLike):
+        return None
+    path = os.fspath(picture)
+    # Such text may be a photo, which must not get into messages and logs.
+    return None if is_encoded(path) or len(path) > _LONGEST_PATH else path
 
 
 def label_of(source: PhotoSource) -> str:
@@ -52,9 +58,11 @@ def label_of(source: PhotoSource) -> str:
 
 
 def rereadable(source: PhotoSource) -> PhotoSource:
-    """A photo is read more than once, which a pipe or a download does not allow. So a file object becomes its bytes."""
+    """A photo is read more than once, which a pipe does not allow. So a file object becomes bytes, as base64 does."""
     if isinstance(source, AlignedCrop | WithBoxes):
         return replace(source, photo=cast(Picture, rereadable(source.photo)))
+    if isinstance(source, str) and is_encoded(source):
+        return decoded(source)
     if not isinstance(source, BinaryFile):
         return source
     try:
@@ -108,7 +116,7 @@ def content_hash(source: PhotoSource) -> str:
     """SHA-256 of a readable photo's file or, if it never was one, of its pixels."""
     if isinstance(source, WithBoxes):
         return hashlib.sha256(content_hash(source.photo).encode() + source.corners.tobytes()).hexdigest()
-    source = source.photo if isinstance(source, AlignedCrop) else source
+    source = rereadable(source.photo if isinstance(source, AlignedCrop) else source)
     if not isinstance(source, str | os.PathLike | bytes):
         return hashlib.sha256(load_photo(source).pixels.tobytes()).hexdigest()
     try:

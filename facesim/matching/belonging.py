@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from facesim.arrays import Flags, Floats
-from facesim.matching.decision import match
+from facesim.matching.pairs import resemble
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import DEFAULT_FMR, Rule
 from facesim.matching.vectors import template_of
@@ -41,7 +41,7 @@ def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
         score = float((references @ vector).mean())
         if not is_theirs:
             return Belonging("somebody_else", score)
-        resembles = _resemble(doubt, vector, template_of(references))
+        resembles = resemble(doubt, vector, template_of(references))
         return Belonging("belongs" if resembles else "doubtful", score)
 
     if len(stored) or len(fresh) < 2:
@@ -75,11 +75,7 @@ def _refusal(policy: Policy) -> Policy:
 
 def _are_one(policy: Policy, first: Floats, second: Floats) -> bool:
     # The product of two means is the mean of all products.
-    return _resemble(policy, first.mean(axis=0), second.mean(axis=0))
-
-
-def _resemble(policy: Policy, first: Floats, second: Floats) -> bool:
-    return match(policy, first @ second, policy.traits_of_bare(first), policy.traits_of_bare(second), None)[0].resembles
+    return resemble(policy, first.mean(axis=0), second.mean(axis=0))
 
 
 def _clusters(policy: Policy, vectors: Floats) -> list[Flags]:

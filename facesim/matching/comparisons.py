@@ -1,36 +1,39 @@
-"""What `match` is told, and the doubts that it may answer with.
+"""What `match` is told.
 
 A field holds an array with a value for each comparison, or one value for them all. None has a default, so that no
 caller can turn a threshold offset off by leaving something out.
 """
 
 from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from facesim.arrays import Floats, Integers
+from facesim.reasons import Reason
 
 PASS_MARK = 0.3
 """A photo whose quality, from 0 to 1, is below this is refused for enrollment and counts as obscured."""
 COHORT_SIZE = 11
 """How many scores after the best one tell what impostors score against a face."""
 
-Liveness = Literal["live", "spoof", "too_small", "grey"]
-"""What the liveness check found. With the last two, it could not judge the face."""
 
+@dataclass(frozen=True)
+class Liveness:
+    """What the liveness check found in one face."""
 
-class Caution(Enum):
-    """Why a face is `uncertain`."""
+    reason: Reason | None
+    """None for a live face, and `NOT_LIVE` for a spoof. Any other says why the face could not be judged."""
+    score: float | None
+    """From 0 to 1, and live from 0.5. None if the picture is too poor for a score to mean anything."""
 
-    ALIKE_TO_THE_MODEL = auto()
-    BOTH_OBSCURED = auto()
-    WEAK_FOR_SUCH_FACES = auto()
-    ANOTHER_PERSON_MATCHES = auto()
-    NAMED_TWICE = auto()
-    GREY_PICTURE = auto()
+    @property
+    def doubt(self) -> Reason | None:
+        return None if self.reason is Reason.NOT_LIVE else self.reason
+
+    @property
+    def live(self) -> bool | None:
+        return None if self.doubt else self.reason is None
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,15 @@ class Traits:
     """About 1 for a clear photo, and less for a spoiled one. NaN if that is not known."""
     obscured: ArrayLike
     """Whether the face is visibly blurred, dark, turned away or covered."""
+    distortions: Floats
+    """For each face, how much it looks as if seen from each side of a fisheye lens."""
 
     def __getitem__(self, rows: Integers) -> "Traits":
         return Traits(*(np.asarray(field)[rows] if np.ndim(field) else field for field in vars(self).values()))
 
 
-NO_FACE = Traits(0.0, np.nan, False)
+NO_DISTORTIONS = np.zeros((), np.float32)
+NO_FACE = Traits(0.0, np.nan, False, NO_DISTORTIONS)
 """For a comparison that could not be made."""
 
 
@@ -69,8 +75,3 @@ class Cohort:
     def of(cls, scores: Floats, size: int) -> "Cohort":
         """For a search of one gallery, in which a face can be only one person."""
         return cls(scores, size, size, scores.max(axis=1, initial=-1))
-
-
-def is_live(liveness: Liveness | None) -> bool | None:
-    """None if the face was not checked, or could not be judged."""
-    return liveness == "live" if liveness in ("live", "spoof") else None

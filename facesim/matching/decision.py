@@ -1,16 +1,20 @@
 """The one place that decides whether a score earns a name or a match. Who may pass is asked afterwards."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from facesim.arrays import Doubles, Flags
-from facesim.matching.comparisons import Caution, Cohort, Liveness, Traits
-from facesim.matching.offsets import threshold_offsets
+from facesim.matching.comparisons import Cohort, Liveness, Traits
+from facesim.matching.offsets import Offsets, threshold_offsets
 from facesim.matching.policy import Policy
+from facesim.matching.thresholds import Curve, Rule, gallery_rate
+from facesim.reasons import Reason
 
 Outcome = Literal["named", "unknown", "expired", "not_live", "too_small", "not_allowed", "uncertain"]
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -23,6 +27,24 @@ _OF_A_PAIR = Cohort.of(np.empty((1, 0), np.float32), 1)
 
 
 @dataclass(frozen=True)
+class RateScale:
+    """Turns a score into a false match rate, for faces like those of one comparison."""
+
+    curve: Curve | None
+    offset: float
+    people: int
+
+    def rate_at(self, score: float) -> float | None:
+        """How often a stranger would score this high against any of the people. None without a curve."""
+        if self.curve is None or math.isnan(score):
+            return None
+        usual_score = math.tanh(math.atanh(min(max(score, -0.999), 0.999)) - self.offset)
+        rate = gallery_rate(self.curve.rate_at(usual_score), self.people)
+        # The fit had too few pairs to show a lower rate.
+        return max(rate, self.curve.rates[-1])
+
+
+@dataclass(frozen=True)
 class Decision:
     outcome: Outcome
     score: float
@@ -30,8 +52,13 @@ class Decision:
     """Whether the score is higher than a stranger's is likely to be. That alone gives no name."""
     threshold: float
     """The score that a name takes."""
-    cautions: tuple[Caution, ...]
+    cautions: tuple[Reason, ...]
     """Why the outcome is `uncertain`. Any other has none."""
+    scale: RateScale
+
+    @property
+    def score_fmr(self) -> float | None:
+        return self.scale.rate_at(self.score)
 
     @property
     def matches(self) -> bool:
@@ -51,7 +78,10 @@ class Decisions:
     scores: Doubles
     resembles: Flags
     thresholds: Doubles
-    cautions: dict[Caution, Flags]
+    cautions: dict[Reason, Flags]
+    _curve: Curve | None
+    _offsets: Doubles
+    _people: int
 
     def having(self, outcome: Outcome) -> Flags:
         flags: Flags = self._outcome_codes == _OUTCOMES.index(outcome)
@@ -61,10 +91,20 @@ class Decisions:
     def matches(self) -> Flags:
         return self.having("named")
 
+    def overruled(self, outcomes: Mapping[int, Outcome]) -> "Decisions":
+        """The same decisions, with other outcomes in some rows."""
+        codes = self._outcome_codes.copy()
+        codes[list(outcomes)] = list(map(_OUTCOMES.index, outcomes.values()))
+        return replace(self, _outcome_codes=codes)
+
     def __getitem__(self, row: int) -> Decision:
-        outcome, cautions = _OUTCOMES[self._outcome_codes[row]], (one for one, at in self.cautions.items() if at[row])
         return Decision(
-            outcome, float(self.scores[row]), bool(self.resembles[row]), float(self.thresholds[row]), tuple(cautions)
+            outcome=_OUTCOMES[self._outcome_codes[row]],
+            score=float(self.scores[row]),
+            resembles=bool(self.resembles[row]),
+            threshold=float(self.thresholds[row]),
+            cautions=tuple(reason for reason, applies in self.cautions.items() if applies[row]),
+            scale=RateScale(self._curve, float(self._offsets[row]), self._people),
         )
 
 
@@ -81,14 +121,22 @@ def match(
     `cohort` is None for pairs, and `liveness` if a live face is not asked for.
     """
     scores = np.atleast_1d(np.asarray(scores, np.float64))
-    lowest, thresholds, doubts = _bars(policy, scores, probe, reference, cohort or _OF_A_PAIR)
+    cohort = cohort or _OF_A_PAIR
+    # A fixed threshold ignores the offsets, but the false match rate of a score still depends on them.
+    by_rate = policy if policy.rule.threshold is None else replace(policy, rule=Rule())
+    offsets = threshold_offsets(by_rate, probe, reference, cohort)
+    lowest, thresholds, doubts = _bars(policy, scores, offsets, cohort)
     resembles = scores >= lowest
-    doubts[Caution.GREY_PICTURE] = np.full(scores.shape, liveness == "grey")
+    doubts = {reason: applies & resembles for reason, applies in doubts.items()}
+    not_live = liveness.reason if liveness else None
+    if liveness and liveness.doubt:
+        doubts = {liveness.doubt: np.ones(scores.shape, bool)} | doubts
     # The first rule that applies gives the outcome, and a face to which none applies is named. Refusals come before
     # `unknown`, because a live track keeps its name through a frame that is merely unknown.
     rules: list[tuple[Outcome, Flags | bool]] = [
-        ("too_small", liveness == "too_small"),
-        ("not_live", liveness == "spoof"),
+        ("too_small", not_live is Reason.TOO_SMALL),
+        ("not_live", not_live is Reason.NOT_LIVE),
+        ("uncertain", not_live is not None),
         ("unknown", ~resembles),
         ("uncertain", np.any(list(doubts.values()), axis=0)),
     ]
@@ -96,12 +144,15 @@ def match(
     for outcome, applies in reversed(rules):
         codes[applies] = _OUTCOMES.index(outcome)
     is_uncertain = codes == _OUTCOMES.index("uncertain")
-    return Decisions(codes, scores, resembles, thresholds, {one: at & is_uncertain for one, at in doubts.items()})
+    cautions = {reason: applies & is_uncertain for reason, applies in doubts.items()}
+    # With the offset that a name takes, a score's rate is below the one that was asked for only if it earns a name.
+    highest_offset = np.broadcast_to(reduce(np.maximum, offsets.to_settle.values()), scores.shape)
+    return Decisions(codes, scores, resembles, thresholds, cautions, policy.curve, highest_offset, cohort.gallery_size)
 
 
 def _bars(
-    policy: Policy, scores: Doubles, probe: Traits, reference: Traits, cohort: Cohort
-) -> tuple[Doubles, Doubles, dict[Caution, Flags]]:
+    policy: Policy, scores: Doubles, offsets: Offsets, cohort: Cohort
+) -> tuple[Doubles, Doubles, dict[Reason, Flags]]:
     """The score below which a face is unknown, the one that a name takes, and the doubts that remain."""
     usual = policy.threshold(cohort.gallery_size)
     if usual.basis == "fixed":
@@ -116,13 +167,12 @@ def _bars(
         exact = np.where(offset < 0, cosine, np.where(offset > 0, np.maximum(cosine, usual.cosine), usual.cosine))
         return np.full(scores.shape, np.maximum(exact, policy.floor))
 
-    offsets = threshold_offsets(policy, probe, reference, cohort)
     lowest = thresholds = raised(offsets.needed)
-    doubts, is_explained = dict[Caution, Flags](), np.zeros(scores.shape, bool)
+    doubts, is_explained = dict[Reason, Flags](), np.zeros(scores.shape, bool)
     for caution, offset in offsets.to_settle.items():
         settling = raised(offset)
         doubts[caution] = (scores < settling) & ~is_explained
         thresholds, is_explained = np.maximum(thresholds, settling), is_explained | doubts[caution]
     runner_up = np.asarray(cohort.runner_up, np.float64)
-    doubts[Caution.ANOTHER_PERSON_MATCHES] = (runner_up >= lowest) & (scores - runner_up < policy.scale * _CLEAR_LEAD)
+    doubts[Reason.ANOTHER_PERSON_MATCHES] = (runner_up >= lowest) & (scores - runner_up < policy.scale * _CLEAR_LEAD)
     return lowest, thresholds, doubts

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facesim.arrays import Doubles, Flags
-from facesim.matching.comparisons import Caution, Cohort, Traits
+from facesim.matching.comparisons import Cohort, Traits
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve, Rule, Threshold
+from facesim.reasons import Reason
 
 # Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
 _EXCESS_GAIN, _COHORT_GAIN = 1.7, 1.3
@@ -39,6 +40,9 @@ _DOUBTED_AMONG_FEW, _DOUBTED_AMONG_MANY, _DOUBT_GAIN, _MAX_DOUBT = 1.0, 0.95, 0.
 _FOR_BOTH_OBSCURED = 0.25
 # Past this excess impostor score, which is typical of infants, strangers' scores rise faster than `_EXCESS_GAIN` says.
 _HIGH_EXCESS, _HIGH_EXCESS_GAIN = 0.14, 2.0
+# Two ordinary faces have up to this much of their cosine from one of the directions in which a lens moves a vector.
+_USUAL_LENS_SHARE = 0.02
+_LENS_GAIN = 1.5
 # Without a curve, the threshold stays this share of the publisher's cosine above the cohort.
 _SHARE_ABOVE_COHORT = 0.4
 
@@ -47,7 +51,7 @@ _SHARE_ABOVE_COHORT = 0.4
 class Offsets:
     needed: Doubles
     """What keeps the error rate, by the best estimate."""
-    to_settle: dict[Caution, Doubles]
+    to_settle: dict[Reason, Doubles]
     """What it takes to settle each doubt about that estimate, the most specific doubt first."""
 
 
@@ -70,9 +74,10 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
         np.logical_and(probe.obscured, reference.obscured) * MAX_RELATIVES / max(cohort.size - 1, MAX_RELATIVES)
     )
     to_settle = {
-        Caution.ALIKE_TO_THE_MODEL: needed + _HIGH_EXCESS_GAIN * np.maximum(excess - scale * _HIGH_EXCESS, 0),
-        Caution.BOTH_OBSCURED: needed + scale * _FOR_BOTH_OBSCURED * both_obscured,
-        Caution.WEAK_FOR_SUCH_FACES: cautious,
+        Reason.ALIKE_TO_THE_MODEL: needed + _HIGH_EXCESS_GAIN * np.maximum(excess - scale * _HIGH_EXCESS, 0),
+        Reason.BOTH_OBSCURED: needed + scale * _FOR_BOTH_OBSCURED * both_obscured,
+        Reason.BOTH_DISTORTED: np.maximum(needed, by_model + _for_a_shared_lens(probe, reference, scale)),
+        Reason.WEAK_FOR_SUCH_FACES: cautious,
     }
     # A calibration on such faces has already raised the curve for them.
     included = policy.raised_by_calibration(cohort.gallery_size)
@@ -108,6 +113,12 @@ def _usual_height(curve: Curve, rule: Rule, people: int) -> float:
 def is_unclear(face: Traits) -> bool:
     """Whether it can count, in a gallery of any size, that this face alone is obscured."""
     return bool(np.less(face.clarity, _DOUBTED_AMONG_MANY))
+
+
+def _for_a_shared_lens(probe: Traits, reference: Traits, scale: float) -> Doubles:
+    """A lens that distorts both faces in the same way adds to their cosine, whoever they are."""
+    from_the_lens = np.atleast_1d(probe.distortions * reference.distortions).max(axis=-1)
+    return np.asarray(_LENS_GAIN * np.fmax(from_the_lens - scale * _USUAL_LENS_SHARE, 0), np.float64)
 
 
 def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Doubles:

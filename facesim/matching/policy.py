@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
-from facesim.matching.comparisons import Traits
+from facesim.matching.comparisons import NO_DISTORTIONS, Traits
 from facesim.matching.thresholds import DEFAULT_FMR, Curve, Rule, Threshold, comparison_rate
 
 
@@ -26,17 +26,33 @@ class ImpostorModel:
     """The length of a clear photo's raw embedding. Blur, noise and covers all shorten it."""
     clarity_gain: float | None = 1.0
     """Brings that shortening to SFace's. It is None for an embedder whose lengths say nothing."""
+    lens_shifts: tuple[tuple[float, ...], ...] = ()
+    """Unit vectors: the directions in which a fisheye lens moves a face's vector, from each side of its picture."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "ImpostorModel":
-        others = {key: value for key, value in fields.items() if key != "cluster_means"}
-        return cls(tuple(map(tuple, fields["cluster_means"])), **others)
+        matrices: dict[str, Any] = {
+            "cluster_means": tuple(map(tuple, fields["cluster_means"])),
+            "lens_shifts": tuple(map(tuple, fields.get("lens_shifts", ()))),
+        }
+        return cls(**fields | matrices)
 
     def expected_score(self, vectors: Floats) -> Floats:
         """Each vector's mean score against the strangers of the cluster that is most like it."""
         # BLAS would wake its own threads for this, and they would fight the embedder for the cores.
         expected: Floats = np.einsum("...i,ji->...j", vectors, self._matrix).max(axis=-1)
         return expected
+
+    def distortions(self, vectors: Floats) -> Floats:
+        """How far each vector lies along each of the `lens_shifts`."""
+        if not self.lens_shifts:
+            return NO_DISTORTIONS
+        along: Floats = np.einsum("...i,ji->...j", vectors, self._lens_matrix)
+        return along.clip(min=0)
+
+    @cached_property
+    def _lens_matrix(self) -> Floats:
+        return np.array(self.lens_shifts, np.float32)
 
     @cached_property
     def _matrix(self) -> Floats:
@@ -111,10 +127,10 @@ class Policy:
     def traits(self, vectors: Floats, norms: ArrayLike, obscured: ArrayLike) -> Traits:
         """Describe one face or template, or a matrix of them. `norms` are the lengths of their raw embeddings."""
         if (model := self.impostor_model) is None:
-            return Traits(0.0, np.nan, obscured)
+            return Traits(0.0, np.nan, obscured, NO_DISTORTIONS)
         excess = model.expected_score(vectors) - model.usual_impostor_score
         shortening = 1 - np.divide(norms, model.usual_norm)
-        return Traits(excess, 1 - shortening * (model.clarity_gain or np.nan), obscured)
+        return Traits(excess, 1 - shortening * (model.clarity_gain or np.nan), obscured, model.distortions(vectors))
 
     def traits_of_bare(self, vectors: Floats) -> Traits:
         """For vectors of whose photos nothing is known."""

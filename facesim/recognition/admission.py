@@ -43,6 +43,16 @@ def door_of(context: Context, camera: str | None) -> Door:
     return StoredCameras(context.store).door(camera)
 
 
+def door_for_a_call(context: Context, camera: str | None, liveness: bool) -> Door:
+    """The door, with the check if the call asks for it. A missing model is an error even without a face."""
+    door = door_of(context, camera)
+    if door.liveness:
+        liveness_check(context, door)
+    elif liveness:
+        context.models.liveness()
+    return replace(door, liveness=door.liveness or liveness)
+
+
 def liveness_check(context: Context, door: Door, *, download: bool = True) -> "LivenessCheck":
     """The check that a door asks for. If the model is missing, the error gives both ways out."""
     try:

@@ -10,16 +10,23 @@ import numpy as np
 from facesim.gallery.person import Candidate, Identity
 from facesim.gallery.records import Door
 from facesim.gallery.search.searcher import Neighbour, Ranking, SearchResult
-from facesim.matching.comparisons import COHORT_SIZE, NO_FACE, Caution, Cohort, Liveness, Traits, is_live
+from facesim.matching.comparisons import COHORT_SIZE, NO_FACE, Cohort, Liveness, Traits
 from facesim.matching.decision import Decision, Outcome, match
 from facesim.matching.offsets import is_unclear
 from facesim.matching.policy import Policy
 from facesim.matching.vectors import highest
+from facesim.reasons import Reason
 from facesim.recognition.admission import admit
-from facesim.recognition.results import CAUTIONS, Face, Portrait
+from facesim.recognition.results import Face, Portrait
 from facesim.vision.faces import EmbeddedFace
 
 F = TypeVar("F", bound=EmbeddedFace | Portrait)
+_REFUSALS: dict[Outcome, Reason] = {
+    "expired": Reason.EXPIRED,
+    "not_allowed": Reason.NOT_ALLOWED,
+    "not_live": Reason.NOT_LIVE,
+    "too_small": Reason.TOO_SMALL,
+}
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,7 @@ class SearchedFace(Generic[F]):
         return Closest(self._ranking, self._comparison, liveness, self._comparison.decide(policy, liveness))
 
     def answer(
-        self, closest: Closest, identified: Neighbour | None, cautions: Sequence[Caution], top: int, door: Door
+        self, closest: Closest, identified: Neighbour | None, cautions: Sequence[Reason], top: int, door: Door
     ) -> Face:
         """`identified` is who the face may be. On video, that and its `cautions` depend on earlier frames too."""
         decision, candidates = closest.decision, self._current[:top]
@@ -107,10 +114,13 @@ class SearchedFace(Generic[F]):
         if decision.refused:
             # A refused face gets no name, not even as a candidate.
             outcome, identified, candidates = decision.outcome, None, []
+        elif cautions:
+            outcome = "uncertain"
         elif identified is None:
             outcome = "unknown"
         else:
-            outcome = "uncertain" if cautions else admit(door, identified.person)
+            outcome = admit(door, identified.person)
+        doubts = tuple(cautions) if outcome == "uncertain" else ()
         who = identified.person if identified else None
         named = who if outcome == "named" else None
         return Face(
@@ -124,8 +134,20 @@ class SearchedFace(Generic[F]):
             crop=self.face.crop,
             page=self.face.page,
             liveness_checked=closest.liveness is not None,
-            live=is_live(closest.liveness),
+            live=closest.liveness.live if closest.liveness else None,
             outcome=outcome,
-            warnings=[CAUTIONS[caution].message for caution in cautions] if outcome == "uncertain" else [],
+            warnings=[doubt.message for doubt in doubts],
+            doubts=doubts,
             person=Identity(who.name, who.id, who.external_id) if who and not named else None,
+            reason=doubts[0] if doubts else self._reason_for(outcome, closest),
+            score_fmr=decision.scale.rate_at(scored.score) if scored else None,
+            liveness_score=closest.liveness.score if closest.liveness else None,
         )
+
+    def _reason_for(self, outcome: Outcome, closest: Closest) -> Reason | None:
+        if outcome != "unknown":
+            return _REFUSALS.get(outcome)
+        if not closest.ranking:
+            return Reason.NOBODY_ENROLLED
+        liveness_doubt = closest.liveness.doubt if closest.liveness else None
+        return liveness_doubt or self.face.flaw or Reason.LOW_SCORE

@@ -16,10 +16,13 @@ from facesim.images.photos import load_photo
 from facesim.images.sources import PhotoSource
 from facesim.packs.catalog import Pack
 from facesim.recognition.context import Context
-from facesim.recognition.portraits import main_portraits
+from facesim.recognition.portraits import main_portraits, main_vectors
 from facesim.recognition.results import Portrait
+from facesim.vision import lenses
+from facesim.vision.faces import Box
 
 _BLURRED_FACES = 200
+_DISTORTED_FACES = 300
 # Aligning a tight crop leaves black edges that ordinary photos lack. So some are also seen with a margin around them.
 _TIGHT_FROM, _MARGIN_SHARE = 0.02, 0.27
 
@@ -30,6 +33,7 @@ class _Face(NamedTuple):
     norm: float
     crop: Pixels | None
     is_tight: bool
+    box: Box
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,7 @@ def fit(
     widened = [face.vector for face in main_portraits(context, tight) if isinstance(face, Portrait)]
     norms, vectors = np.array([face.norm for face in firsts]), np.array([*_vectors_of(found), *widened])
     model = fitting.impostor_model_of(_vectors_of(firsts), norms, _shortening(context, faces), vectors)
+    model = replace(model, lens_shifts=_lens_shifts(context, firsts, [photo for _, photo in photos]))
     return Fit(replace(pack, impostor_model=model), len(firsts), len(found), total - len(faces) - len(found))
 
 
@@ -85,7 +90,9 @@ def _faces_in(context: Context, photos: Sequence[PhotoSource], progress: Callabl
     for row, face in enumerate(main_portraits(context, photos)):
         if isinstance(face, Portrait):
             is_tight = bool((face.crop.max(axis=2) == 0).mean() > _TIGHT_FROM)
-            yield _Face(row, face.vector, face.norm, face.crop if row < 2 * _BLURRED_FACES else None, is_tight)
+            yield _Face(
+                row, face.vector, face.norm, face.crop if row < 2 * _BLURRED_FACES else None, is_tight, face.box
+            )
         progress(row + 1)
 
 
@@ -107,3 +114,18 @@ def _shortening(context: Context, faces: list[_Face]) -> float:
         for crop, norm in islice(kept, _BLURRED_FACES)
     ]
     return 1 - float(np.median(shares or [1]))
+
+
+def _lens_shifts(context: Context, faces: list[_Face], photos: Sequence[Path]) -> tuple[tuple[float, ...], ...]:
+    sample = faces[:: max(len(faces) // _DISTORTED_FACES, 1)][:_DISTORTED_FACES]
+
+    def seen_from(direction: float) -> Iterator[Pixels]:
+        for face in sample:
+            photo = load_photo(photos[face.row], enough=640)
+            yield lenses.off_centre_in_a_fisheye(photo.pixels, np.array(face.box) / photo.reduction, direction)
+
+    distorted = []
+    for direction in lenses.DIRECTIONS:
+        vectors = main_vectors(context, seen_from(direction))
+        distorted.append(np.array([vector for vector in vectors if isinstance(vector, np.ndarray)]))
+    return fitting.lens_shifts_of(_vectors_of(sample), [vectors for vectors in distorted if len(vectors)])

@@ -1,5 +1,6 @@
 """From photos to the vectors and portraits of their faces."""
 
+import copy
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -14,10 +15,11 @@ from facesim.errors import InvalidInputError, PhotoError, WrongEmbedderError
 from facesim.gallery.records import Sample
 from facesim.images.photos import content_hash, encode, load_photo, path_of, rereadable
 from facesim.images.sources import AlignedCrop, PhotoSource, Vector
-from facesim.matching.comparisons import Liveness, is_live
+from facesim.matching.comparisons import Liveness
 from facesim.matching.vectors import normalise
 from facesim.recognition.context import Context
-from facesim.recognition.results import Portrait
+from facesim.recognition.main_face import with_the_main_face_first
+from facesim.recognition.results import OtherFace, Portrait
 from facesim.vision.alignment import crop_of
 from facesim.vision.embedder import BEST_BATCH
 from facesim.vision.faces import AlignedFace, EmbeddedFace
@@ -30,63 +32,75 @@ Probe: TypeAlias = PhotoSource | Portrait | Vector
 
 
 def main_vector(pipeline: Pipeline, photo: PhotoSource) -> Floats:
-    return pipeline.embed([pipeline.detect_main(photo).main_face()])[0].vector
+    faces = pipeline.embed(pipeline.detect_main(photo).main_face_and_rivals())
+    return with_the_main_face_first(faces, pipeline.pack, liveness=False)[0].vector
 
 
-def main_portrait(context: Context, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool = False) -> Portrait:
+def main_portrait(
+    context: Context, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool = False, every_face: bool = False
+) -> Portrait:
+    """Its `other_faces` are its rivals or, with `every_face`, all that the photo shows."""
     photo = rereadable(photo)
-    scene = pipeline.detect_main(photo, whole=liveness)
-    [face] = pipeline.embed([scene.main_face()])
-    checked = context.models.liveness()(scene.photo.pixels, face.detection) if liveness else None
-    return _portrait_of(face, pipeline, photo, content_hash(photo), checked)
+    scene = pipeline.detect_main(photo, "all" if every_face else "main", whole=liveness)
+    faces = pipeline.embed(scene.all_faces() if every_face else scene.main_face_and_rivals())
+    faces = with_the_main_face_first(faces, pipeline.pack, liveness=liveness)
+    checked = context.models.liveness()(scene.photo.pixels, faces[0].detection) if liveness else None
+    return _portrait_of_the_first(faces, pipeline, photo, checked)
 
 
 def all_faces(
-    context: Context, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool
+    context: Context, pipeline: Pipeline, scene: Scene, *, liveness: bool
 ) -> list[tuple[EmbeddedFace, Liveness | None]]:
-    scene, check = pipeline.detect(photo, "all", whole=liveness), context.models.liveness() if liveness else None
-    faces = pipeline.embed(scene.all_faces())
+    check = context.models.liveness() if liveness else None
+    faces = with_the_main_face_first(pipeline.embed(scene.all_faces()), pipeline.pack, liveness=liveness)
     return [(face, check(scene.photo.pixels, face.detection) if check else None) for face in faces]
 
 
 def all_portraits(context: Context, photo: PhotoSource, *, liveness: bool) -> list[Portrait]:
-    pipeline, photo = context.models.pipeline(), rereadable(photo)
-    faces, digest = all_faces(context, pipeline, photo, liveness=liveness), content_hash(photo)
-    # Each further face of a photo is a photo of its own to the gallery, which knows photos by their hashes.
-    digests = [hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest for row in range(len(faces))]
-    return [
-        _portrait_of(face, pipeline, photo, own, checked) for (face, checked), own in zip(faces, digests, strict=True)
-    ]
+    pipeline = context.models.pipeline()
+    photo = rereadable(photo)
+    faces = all_faces(context, pipeline, pipeline.detect(photo, "all", whole=liveness), liveness=liveness)
+    digest = content_hash(photo)
+    portraits = []
+    for row, (face, checked) in enumerate(faces):
+        # Each further face of a photo is a photo of its own to the gallery, which knows photos by their hashes.
+        own_digest = hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest
+        portraits.append(_portrait_of(face, pipeline, photo, own_digest, checked))
+    if portraits:
+        portraits[0] = portraits[0].beside(portraits)
+    return portraits
 
 
 def main_vectors(context: Context, photos: Iterable[PhotoSource]) -> Iterator[Floats | PhotoError]:
-    return _for_each_main_face(context, photos, lambda face, pipeline, photo: face.vector)
+    return _for_each_main_face(context, photos, lambda faces, pipeline, photo: faces[0].vector)
 
 
 def main_portraits(context: Context, photos: Iterable[PhotoSource]) -> Iterator[Portrait | PhotoError]:
-    return _for_each_main_face(
-        context, photos, lambda face, pipeline, photo: _portrait_of(face, pipeline, photo, content_hash(photo))
-    )
+    return _for_each_main_face(context, photos, _portrait_of_the_first)
 
 
 def _for_each_main_face(
-    context: Context, photos: Iterable[PhotoSource], result_of: Callable[[EmbeddedFace, Pipeline, PhotoSource], T]
+    context: Context, photos: Iterable[PhotoSource], result_of: Callable[[list[EmbeddedFace], Pipeline, PhotoSource], T]
 ) -> Iterator[T | PhotoError]:
-    """Give the results in order, using every core. A photo that cannot be used gives its error."""
+    """Give the results in order, using every core. A photo that cannot be used gives its error.
+
+    `result_of` gets a photo's main face, followed by its rivals.
+    """
 
     def work(group: list[PhotoSource]) -> list[T | PhotoError]:
         pipeline = context.models.pipeline()
 
-        def find(given: PhotoSource) -> tuple[AlignedFace, PhotoSource]:
+        def find(given: PhotoSource) -> tuple[list[AlignedFace], PhotoSource]:
             photo = rereadable(given)
-            return pipeline.detect_main(photo).main_face(), photo
+            return pipeline.detect_main(photo).main_face_and_rivals(), photo
+
+        def finish(aligned: list[AlignedFace], photo: PhotoSource) -> T:
+            faces = list(islice(embedded, len(aligned)))
+            return result_of(with_the_main_face_first(faces, pipeline.pack, liveness=False), pipeline, photo)
 
         found = [or_its_error(find, photo) for photo in group]
-        embedded = iter(pipeline.embed([one[0] for one in found if isinstance(one, tuple)]))
-        return [
-            one if isinstance(one, PhotoError) else or_its_error(result_of, next(embedded), pipeline, one[1])
-            for one in found
-        ]
+        embedded = iter(pipeline.embed([face for one in found if isinstance(one, tuple) for face in one[0]]))
+        return [one if isinstance(one, PhotoError) else or_its_error(finish, *one) for one in found]
 
     return chain.from_iterable(context.on_every_core(work, _in_groups(photos, context.config.workers), ahead=2))
 
@@ -95,8 +109,8 @@ def or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
     try:
         return work(*arguments)
     except PhotoError as error:
-        # The error is made anew, because its traceback would keep the decoded photo in memory.
-        return type(error)(str(error))
+        # A copy has no traceback, which would keep the decoded photo in memory.
+        return copy.copy(error)
 
 
 def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[PhotoSource]]:
@@ -115,6 +129,14 @@ def portrait_in_frame(pipeline: Pipeline, scene: Scene, seen: EmbeddedFace) -> P
     return replace(_portrait_of(face, pipeline, scene.photo.pixels, digest), stands_out=True)
 
 
+def _portrait_of_the_first(
+    faces: list[EmbeddedFace], pipeline: Pipeline, photo: PhotoSource, liveness: Liveness | None = None
+) -> Portrait:
+    main, *others = faces
+    portrait = _portrait_of(main, pipeline, photo, content_hash(photo), liveness)
+    return replace(portrait, other_faces=tuple(OtherFace(face.box, face.vector) for face in others))
+
+
 def _portrait_of(
     face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, digest: str, liveness: Liveness | None = None
 ) -> Portrait:
@@ -125,7 +147,7 @@ def _portrait_of(
         "embedder": pipeline.pack.embedder_id,
         "surroundings": encode(face.views[0].surroundings, ".jpg"),
     }
-    return Portrait(**of_the_face | of_the_photo, live=is_live(liveness), liveness=liveness)
+    return Portrait(**of_the_face | of_the_photo, live=liveness.live if liveness else None, liveness=liveness)
 
 
 def realigned(pipeline: Pipeline, stored_crop: bytes) -> Sample:

@@ -1,6 +1,7 @@
 """What the recognizer answers with, and turning any result into JSON or a data frame."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -10,58 +11,19 @@ import numpy as np
 from facesim.arrays import Floats, Pixels
 from facesim.errors import FacesimError, InvalidInputError, PoorPhotoError
 from facesim.gallery.person import Candidate, Identity
-from facesim.matching.comparisons import Caution, Liveness, Traits
+from facesim.matching.comparisons import Liveness, Traits
 from facesim.matching.decision import Outcome
-from facesim.matching.measures import unit_distance
 from facesim.matching.policy import Policy
+from facesim.reasons import Reason
 from facesim.records import Record
 
 _CORNERS = ("x1", "y1", "x2", "y2")
-
-SAME_PICTURE = (
-    "This seems to be the same picture again, so it does not show that the person was there. Ask for a new photo."
-)
-
-
-class Wording(NamedTuple):
-    label: str
-    """A few words, for a table's cell."""
-    message: str
-    """It says what to do next, and names nobody."""
-
-
-CAUTIONS = {
-    Caution.ALIKE_TO_THE_MODEL: Wording(
-        "faces that the model confuses",
-        "The model can hardly tell faces like these apart, and this score is too low for them. Check in another way.",
-    ),
-    Caution.BOTH_OBSCURED: Wording(
-        "both faces poor or covered",
-        "Both faces are poor or covered, which makes strangers look alike. Use a clear photo.",
-    ),
-    Caution.WEAK_FOR_SUCH_FACES: Wording(
-        "weak match for such photos", "Strangers in photos like these can score this high. Try a clearer photo."
-    ),
-    Caution.ANOTHER_PERSON_MATCHES: Wording(
-        "another person matches too",
-        "This face matches another enrolled person nearly as well. Check in another way or, if they are one person "
-        "under two names, merge the two.",
-    ),
-    Caution.NAMED_TWICE: Wording(
-        "named twice in one picture",
-        "Another face in this picture matches the same person better. Try again with one face in view.",
-    ),
-    Caution.GREY_PICTURE: Wording(
-        "no colour for the liveness check",
-        "The picture is grey, as in night mode, so the liveness check cannot tell a live face from a print. "
-        "Add light, or make the camera keep its colours.",
-    ),
-}
+_SAID_BY_THE_LABEL = (Reason.LOW_SCORE, Reason.NOBODY_ENROLLED, Reason.EXPIRED, Reason.NOT_ALLOWED)
 
 
 @dataclass(frozen=True, eq=False)
 class Face(Record):
-    """One face in a photo or a frame, and who it is."""
+    """One face in a photo or a frame, and who it is. It is true only if it is `named`, so `if face:` is safe."""
 
     box: tuple[int, int, int, int]
     """x1, y1, x2, y2, in pixels of the upright photo."""
@@ -77,7 +39,7 @@ class Face(Record):
     crop: Pixels = field(repr=False)
     liveness_checked: bool = False
     live: bool | None = None
-    """None if that was not checked, or the face is too small or too grey to judge."""
+    """None if that was not checked, or could not be judged."""
     track: int | None = None
     """On video, a number that stays the same for as long as the face is in view."""
     outcome: Outcome = "unknown"
@@ -87,9 +49,35 @@ class Face(Record):
     """The page that `box` is on, counted from 1, if the photo is a PDF or a TIFF of several pages."""
     person: Identity | None = None
     """Who the face is if it is `expired` or `not_allowed`, and who it may be if it is `uncertain`."""
+    reason: Reason | None = None
+    """Why the face has no name. None if it has one."""
+    score_fmr: float | None = None
+    """The estimated share of strangers who would score as high against anybody enrolled. None without a curve."""
+    liveness_score: float | None = None
+    """From 0 to 1, and live from 0.5. None if that was not checked, or the picture is too poor for a score."""
+    doubts: tuple[Reason, ...] = field(default=(), repr=False)
+    """The reason behind each of the `warnings`."""
 
-    JSON_KEYS = "box name id external_id score threshold outcome warnings live track page candidates person"
+    JSON_KEYS = (
+        "box name id external_id score threshold outcome warnings live track page candidates person "
+        "reason advice score_fmr liveness_score"
+    )
     JSON_ONLY_WITH: ClassVar = {"live": "liveness_checked", "track": "track", "page": "page"}
+
+    def __bool__(self) -> bool:
+        return self.outcome == "named"
+
+    @property
+    def explanations(self) -> list[str]:
+        """For people: the `warnings`, or else what is wrong with the photo. A low score needs no explanation."""
+        if self.doubts or self.reason is None or self.reason in _SAID_BY_THE_LABEL:
+            return self.warnings
+        return [self.reason.message]
+
+    @property
+    def advice(self) -> str | None:
+        """What to do next. None for a face that has a name."""
+        return self.reason.advice if self.reason else None
 
     @property
     def identity(self) -> Identity | None:
@@ -117,22 +105,42 @@ def with_each_name_once(faces: list[Face], policy: Policy) -> list[Face]:
     if len(sure) < 2 or policy.rule.threshold is not None:
         return faces
     best = {face.identity: face for face in sorted(sure, key=lambda face: face.score or 0)}
-    nameless: dict[str, Any] = {"name": None, "id": None, "external_id": None, "outcome": "uncertain"}
-    return [
-        replace(face, **nameless, person=face.identity, warnings=[CAUTIONS[Caution.NAMED_TWICE].message])
-        if face in sure and best[face.identity] is not face
-        else face
-        for face in faces
-    ]
+    return [_named_twice(face) if face in sure and best[face.identity] is not face else face for face in faces]
+
+
+def _named_twice(face: Face) -> Face:
+    return replace(
+        face,
+        name=None,
+        id=None,
+        external_id=None,
+        outcome="uncertain",
+        person=face.identity,
+        warnings=[Reason.NAMED_TWICE.message],
+        doubts=(Reason.NAMED_TWICE,),
+        reason=Reason.NAMED_TWICE,
+    )
 
 
 @dataclass(frozen=True)
 class Identification(Record):
+    """The faces of one photo among many. It is true only if one of them is `named`."""
+
     path: str | None
     status: Literal["ok", "no_face", "unreadable"]
     faces: list[Face]
     """The main face first."""
     reason: str | None = None
+
+    def __bool__(self) -> bool:
+        return any(self.faces)
+
+
+class OtherFace(NamedTuple):
+    """A face beside a photo's main one."""
+
+    box: tuple[int, int, int, int]
+    vector: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +179,10 @@ class Portrait(Record):
     """How it was aligned."""
     surroundings: bytes | None = field(default=None, repr=False)
     """The crop with a margin, as a JPEG."""
+    flaw: Reason | None = None
+    """The likeliest fault of the photo, should it not match."""
+    other_faces: tuple[OtherFace, ...] = field(default=(), repr=False)
+    """A face that the caller chose from `all_portraits` has none, because it is known to be the one that is meant."""
 
     JSON_KEYS = "path box landmarks detection_score quality problem page vector"
 
@@ -184,43 +196,24 @@ class Portrait(Record):
     def traits(self, policy: Policy) -> Traits:
         return policy.traits(self.vector, self.norm, self.obscured)
 
+    def beside(self, faces: Iterable["Portrait"]) -> "Portrait":
+        """The same portrait, for a verification that takes these faces of its photo into account."""
+        return replace(self, other_faces=tuple(OtherFace(face.box, face.vector) for face in faces if face is not self))
 
-@dataclass(frozen=True)
-class Verification(Record):
-    match: bool
-    score: float
-    threshold: float
-    portraits: tuple[Portrait, ...]
-    """The main face of each photo."""
-    liveness_checked: bool = False
-    live: bool | None = None
-    """Whether every face was live; None if that was not checked, or one could not be judged."""
-    warnings: list[str] = field(default_factory=list)
-    """Why the pair is `uncertain`, and what to do next."""
-    same_picture: bool = False
-    """Whether the photo seems to be a copy of the other, or of an enrolled one. A match then proves nothing."""
+    def size_of(self, other_box: tuple[int, int, int, int]) -> float:
+        """How many times as wide as this face another face of its photo is."""
+        return math.sqrt(_area(other_box) / max(_area(self.box), 1))
 
-    JSON_KEYS = "match score threshold distance warnings uncertain live face_counts same_picture"
-    JSON_ONLY_WITH: ClassVar = {"live": "liveness_checked"}
 
-    @property
-    def uncertain(self) -> bool:
-        """Whether the two may well be one person, although that cannot be promised. `match` is then false."""
-        return bool(self.warnings)
-
-    @property
-    def face_counts(self) -> list[int]:
-        """How many faces each photo shows. The main one is used."""
-        return [one.faces for one in self.portraits]
-
-    @property
-    def distance(self) -> float:
-        """The Euclidean distance between unit vectors that says the same as the score."""
-        return unit_distance(self.score)
+def _area(box: tuple[int, int, int, int]) -> int:
+    x1, y1, x2, y2 = box
+    return (x2 - x1) * (y2 - y1)
 
 
 @dataclass(frozen=True)
 class Enrollment(Record):
+    """What became of one photo. It is false if the photo was rejected."""
+
     path: str | None
     name: str
     status: Literal["enrolled", "already_enrolled", "rejected"]
@@ -230,6 +223,9 @@ class Enrollment(Record):
     """Rejected only because `keep` chose other photos."""
     warnings: list[str] = field(default_factory=list)
     """Why somebody should look at this enrollment, although it was stored."""
+
+    def __bool__(self) -> bool:
+        return self.status != "rejected"
 
 
 def to_json(results: object, *, indent: int | None = None) -> str:

@@ -7,7 +7,7 @@ import jinja2
 from starlette.responses import HTMLResponse, JSONResponse
 from starlette.types import Scope
 
-from facesim.errors import FacesimError
+from facesim.errors import FacesimError, NoFaceError
 
 _STATUSES = {
     "forbidden": 403,
@@ -34,7 +34,11 @@ def error_response(status: int, code: str, message: str, headers: Mapping[str, s
 
 
 def response_for(error: FacesimError) -> JSONResponse:
-    return error_response(_STATUSES.get(error.code, 422), error.code, str(error))
+    status = _STATUSES.get(error.code, 422)
+    body = error_body(error.code, str(error))
+    if isinstance(error, NoFaceError):
+        body["error"]["reason"] = error.reason
+    return JSONResponse(body, status, _with_a_retry(status, None))
 
 
 def refusal_of(

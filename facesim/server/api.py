@@ -14,7 +14,9 @@ from starlette.exceptions import HTTPException
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
 from facesim.gallery.person import DETAILS, ExternalId
 from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
-from facesim.recognition.results import Enrollment, Verification
+from facesim.reasons import Reason
+from facesim.recognition.results import Enrollment
+from facesim.recognition.verification import Verification
 from facesim.recognizer import Recognizer
 from facesim.records import Record
 from facesim.server import compreface, examples, shapes
@@ -98,7 +100,8 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         """Say who is in a photo."""
         own = recognizer.acting_for(caller_of(request))
         photo = _photo_of(form)
-        return _with_faces(shapes.Identification, form, photo, own.identify(photo, top=form.top, **_decision(form)))
+        faces = own.identify(photo, top=form.top, **_decision(form))
+        return _with_faces(shapes.Identification, recognizer, form, photo, faces)
 
     @router.post("/embed", response_model=shape_of(shapes.Embedding))
     @lanes.photos
@@ -106,19 +109,27 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         """Give every face of a photo, with its box, landmarks, detection score, quality and vector."""
         photo = _photo_of(form)
         faces = [shapes.EmbeddedFace(**vars(portrait)) for portrait in recognizer.all_portraits(photo)]
-        return _with_faces(shapes.Embedding, form, photo, faces)
+        return _with_faces(shapes.Embedding, recognizer, form, photo, faces)
 
     @router.post("/verify", response_model=shape_of(Verification), response_model_exclude_unset=True)
     @lanes.photos
     def verify(request: Request, form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
-        """Say whether two photos show one person, or whether a photo shows an enrolled person."""
-        who, own = shapes.people_named_in(form), recognizer.acting_for(caller_of(request))
-        if form.a and form.b and not who and not form.photo:
-            return own.verify(form.a.file.read(), form.b.file.read(), **_decision(form)).as_json()
-        if form.photo and len(who) == 1 and not form.a and not form.b:
-            return own.verify_person(who[0], form.photo.file.read(), **_decision(form)).as_json()
+        """Say whether two photos show one person, a selfie a document's holder, or a photo an enrolled person."""
+        own = recognizer.acting_for(caller_of(request))
+        people = shapes.people_named_in(form)
+        options = _decision(form)
+        if form.liveness is None:
+            options["liveness"] = form.document is not None
+        files = [file for file in (form.a, form.b, form.photo, form.document) if file is not None]
+        if len(files) + len(people) == 2:
+            if form.a and form.b:
+                return own.verify(form.a.file.read(), form.b.file.read(), **options).as_json()
+            if form.photo and form.document:
+                return own.verify_document(form.photo.file.read(), form.document.file.read(), **options).as_json()
+            if form.photo and people:
+                return own.verify_person(people[0], form.photo.file.read(), **options).as_json()
         raise InvalidInputError(
-            "Send the photos `a` and `b`, or a `photo` with `person`, `person_id` or `external_id`."
+            "Send the photos `a` and `b`, or a `photo` with one of `document`, `person`, `person_id` and `external_id`."
         )
 
     @router.post("/enroll", response_model=shape_of(Enrollment))
@@ -152,9 +163,13 @@ def _photo_of(form: shapes.PhotoForm) -> PhotoSource:
         raise InvalidInputError("`boxes` is JSON, such as [[10, 20, 110, 150]].") from None
 
 
-def _with_faces(answer: Callable[..., Record], form: shapes.PhotoForm, photo: PhotoSource, faces: list[Any]) -> Any:
+def _with_faces(
+    answer: Callable[..., Record], recognizer: Recognizer, form: shapes.PhotoForm, photo: PhotoSource, faces: list[Any]
+) -> Any:
     empty = len(photo.corners) - len(faces) if isinstance(photo, WithBoxes) else 0
     warnings = [f"No face was found in {counted(empty, 'box', 'boxes')}."] if empty else []
+    if not faces and (cause := recognizer.why_no_face(photo)) is not Reason.NO_FACE:
+        warnings.append(cause.message)
     return answer(form.photo.filename, "ok" if faces else "no_face", warnings, faces).as_json()
 
 

@@ -1,6 +1,5 @@
 """CompreFace's routes, for the programs that were written against it. docs/compreface.md says what differs."""
 
-import base64
 import json
 import math
 from collections.abc import Callable, Coroutine
@@ -18,8 +17,10 @@ from starlette.routing import compile_path
 from facesim.errors import ConflictError, FacesimError, InvalidInputError, NoFaceError, NotFoundError
 from facesim.gallery.person import Person
 from facesim.gallery.records import Sample
+from facesim.images.encoded import decoded
 from facesim.images.photos import content_hash
-from facesim.recognition.results import Portrait, Verification
+from facesim.recognition.results import Portrait
+from facesim.recognition.verification import Verification
 from facesim.recognizer import Recognizer
 from facesim.server.answers import response_for
 from facesim.server.gate import caller_of
@@ -60,16 +61,16 @@ class _Call:
         given = self.fields.get(name)
         if isinstance(given, UploadFile):
             return given.file.read()
-        try:
-            return base64.b64decode(self.fields[name].rpartition(",")[2])
-        except (KeyError, AttributeError, ValueError):
-            raise InvalidInputError(f"Send `{name}` as a file of a form, or as base64 in JSON.") from None
+        if isinstance(given, str):
+            return decoded(given)
+        raise InvalidInputError(f"Send `{name}` as a file of a form, or as base64 in JSON.")
 
     def faces(self, name: str = "file", *, to_decide: bool = True) -> list[Portrait]:
         """Where the request's door asks for a live face, each comes with its check."""
         liveness = to_decide and self.recognizer.cameras.asks_for_a_live_face()
-        if not (faces := self.recognizer.all_portraits(self.photo(name), liveness=liveness)):
-            raise NoFaceError(f"No face was found in `{name}`.")
+        photo = self.photo(name)
+        if not (faces := self.recognizer.all_portraits(photo, liveness=liveness)):
+            raise NoFaceError(f"No face was found in `{name}`.", reason=self.recognizer.why_no_face(photo))
         return faces[: self.number("limit", 0) or None]
 
     def described(self, face: Portrait) -> dict[str, Any]:
@@ -83,7 +84,8 @@ class _Call:
 
     def compared(self, face: Portrait, result: Verification) -> dict[str, Any]:
         alike = similarity(result.score, result.threshold, is_a_match=result.match)
-        return self.described(face) | {"similarity": alike, "warnings": result.warnings, "uncertain": result.uncertain}
+        ours = {"warnings": result.warnings, "uncertain": result.uncertain, "reason": result.reason}
+        return self.described(face) | {"similarity": alike} | ours
 
     def example(self, image_id: str) -> tuple[int, Person]:
         """The photo's id, and whose it is."""
@@ -161,7 +163,7 @@ def _recognize(call: _Call) -> object:
     def recognized(portrait: Portrait) -> dict[str, Any]:
         [face] = call.recognizer.identify(portrait, top=1)
         named = {"subject": face.name, "similarity": similarity(face.score or 0, face.threshold, is_a_match=True)}
-        ours = {"outcome": face.outcome, "warnings": face.warnings}
+        ours = {"outcome": face.outcome, "warnings": face.warnings, "reason": face.reason}
         return call.described(portrait) | {"subjects": [named] if face.name else []} | ours
 
     return {"result": list(map(recognized, call.faces()))}

@@ -12,14 +12,18 @@ from facesim.server.rights import role_for
 
 RAW_BODY = (
     "A route that takes a `photo` also takes the image as the whole body of the request. "
-    "Its other fields then go in the query."
+    "Its other fields then go in the query. It also takes a JSON object with the same fields, in which each photo is "
+    "base64 or a data: URL."
 )
 _ADA = {"name": "Ada", "id": 1, "external_id": None}
 _PERSON = _ADA | {"note": None, "consent": None, "expiry": None, "groups": [], "photos": 1, "expired": False}
 _PERSON |= {"withdrawn": None}
 _TIME, _BOX = "2026-12-01T08:30:12+01:00", [55, 87, 207, 285]
-_DECISION = {"score": 0.71, "threshold": 0.43, "warnings": []}
+_DECISION = {"score": 0.71, "threshold": 0.43, "warnings": [], "reason": None, "advice": None, "score_fmr": 0.0001}
 _FACE = {"box": _BOX, **_ADA, **_DECISION, "outcome": "named", "candidates": [_ADA | {"score": 0.71}], "person": None}
+_FACE |= {"liveness_score": None}
+_VERIFIED = {"box": _BOX, "faces": 1, "quality": 0.88, "problem": None, "live": None, "liveness_score": None}
+_VERIFIED |= {"reason": None, "other_boxes": [], "advice": None}
 _EMBEDDED = {
     "box": _BOX,
     "landmarks": [[98.1, 160.4], [166.0, 158.2], [133.5, 199.8], [104.2, 232.7], [163.9, 231.0]],
@@ -68,6 +72,7 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
             "uncertain": False,
             "same_picture": False,
             "face_counts": [1, 1],
+            "photos": [_VERIFIED, _VERIFIED],
         },
     ),
     "POST /api/v1/embed": (

@@ -17,11 +17,16 @@ from starlette.formparsers import MultiPartException
 
 from facesim.errors import InvalidInputError
 from facesim.gallery.person import bare_letters
+from facesim.images.encoded import decoded
+from facesim.server.limits import MAX_BODY
 
 _LISTS = ("groups",)
+_PHOTOS = ("photo", "document", "a", "b")
 _LIKENESS = 0.75
 _OTHER_WORDS = {
     "liveness": ("live", "antispoofing", "checkliveness", "livenesscheck"),
+    "document": ("card", "idcard", "passport"),
+    "photo": ("selfie",),
     "expiry": ("expiration", "expirationdate", "expiresat", "expireson", "validuntil", "lastday"),
     "external_id": ("badge", "badgeid", "employeeid", "memberid"),
     "camera": ("cam", "door", "cameraname"),
@@ -58,21 +63,51 @@ def _meant_by(name: str, fields: Collection[str]) -> str | None:
     return next(by_another_word, spellings[close[0]] if close else None)
 
 
-def _is_a_bare_photo(request: Request) -> bool:
-    """Only a multipart form can hold a file, so a body that says it is another form is curl's `--data-binary`."""
-    return not request.headers.get("content-type", "").lower().startswith(("multipart/", "application/json"))
+class _PhotoRequest(Request):
+    """It shows a request with a photo as a form with files, in whichever way the photo was sent."""
 
-
-class _BarePhotoRequest(Request):
-    """It shows a request whose body is the photo, and whose query has the other fields, as if it were a form."""
-
-    def __init__(self, bare: Request) -> None:
-        super().__init__({**bare.scope, "query_string": b""}, bare.receive)
-        self._fields = bare.query_params.multi_items()
+    def __init__(self, sent: Request) -> None:
+        content_type = sent.headers.get("content-type", "").lower()
+        self._is_json = content_type.startswith("application/json")
+        # Only a multipart form can hold a file, so a body that says it is another form is curl's `--data-binary`.
+        self._is_bare = not self._is_json and not content_type.startswith("multipart/")
+        self._query = sent.query_params.multi_items()
+        self._fields: FormData | None = None
+        super().__init__({**sent.scope, "query_string": b""} if self._is_bare else sent.scope, sent.receive)
 
     async def form(self, **limits: Any) -> FormData:  # type: ignore[override]
-        photo = [("photo", UploadFile(io.BytesIO(body)))] if (body := await self.body()) else []
-        return FormData([*self._fields, *photo])
+        if self._fields is None:
+            self._fields = FormData([(name, _as_a_file(name, value)) for name, value in await self._as_sent()])
+        return self._fields
+
+    async def _as_sent(self) -> Iterable[tuple[str, str | UploadFile]]:
+        if self._is_json:
+            return _fields_in_json(await self.body())
+        if not self._is_bare:
+            return (await super().form(max_part_size=MAX_BODY)).multi_items()
+        body = await self.body()
+        return [*self._query, ("photo", UploadFile(io.BytesIO(body)))] if body else self._query
+
+
+def _as_a_file(name: str, value: str | UploadFile) -> str | UploadFile:
+    if name in _PHOTOS and value and isinstance(value, str):
+        return UploadFile(io.BytesIO(decoded(value)))
+    return value
+
+
+def _fields_in_json(body: bytes) -> list[tuple[str, str]]:
+    """As a form would hold them: each value as text, and a list of groups as a repeated field."""
+    try:
+        members = json.loads(body, object_pairs_hook=tuple)
+    except (ValueError, RecursionError):
+        members = None
+    if not isinstance(members, tuple):
+        raise HTTPException(400, "The body is not a JSON object.")
+    fields = []
+    for name, value in members:
+        values = value if name in _LISTS and isinstance(value, list) else [value]
+        fields += [(name, item if isinstance(item, str) else json.dumps(item)) for item in values if item is not None]
+    return fields
 
 
 class CheckedRoute(APIRoute):
@@ -82,8 +117,8 @@ class CheckedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def check_and_handle(request: Request) -> Response:
-            if "photo" in self._body_fields() and _is_a_bare_photo(request):
-                request = _BarePhotoRequest(request)
+            if "photo" in self._body_fields():
+                request = _PhotoRequest(request)
             try:
                 warnings = await self._check(request)
                 response = await handle(request)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
 from types import GenericAlias, UnionType
-from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -16,13 +16,14 @@ from facesim.gallery.attendance import AttendanceRow, Total
 from facesim.gallery.misses import TrackRecord
 from facesim.gallery.person import DETAILS, ExternalId, Person, Who
 from facesim.gallery.records import Sample, Visit
+from facesim.reasons import Reason
 from facesim.recognition.identifying import MAX_CANDIDATES
 from facesim.recognition.results import Face, Portrait
 from facesim.records import Record
 
 
 class DecisionOptions(BaseModel):
-    liveness: bool = Field(False, description="Accept only a live face.")
+    liveness: bool | None = Field(False, description="Accept only a live face.")
     fmr: float | None = Field(None, gt=0, lt=1, description="A false match rate, for this request only.")
     threshold: float | None = Field(None, ge=-1, le=1, description="A fixed cosine, in place of `fmr`.")
     camera: str | None = Field(None, description="A camera's name. Its allowed groups and its liveness then hold.")
@@ -39,9 +40,11 @@ class IdentifyForm(DecisionOptions, PhotoForm):
 
 
 class VerifyForm(DecisionOptions):
+    liveness: bool | None = Field(None, description="Accept only a live face. By default, on only with `document`.")
     a: UploadFile | None = Field(None, description="With `b`: two photos.")
     b: UploadFile | None = None
-    photo: UploadFile | None = Field(None, description="With `person` or `person_id`: one photo.")
+    photo: UploadFile | None = Field(None, description="With `document`, a selfie. With `person`, any photo.")
+    document: UploadFile | None = Field(None, description="An identity document. It is not checked for liveness.")
     person: str | None = Field(None, description="An enrolled person's name.")
     person_id: int | None = None
     external_id: str | None = Field(None, description="In place of `person`.")
@@ -97,7 +100,7 @@ class _AboutAnUpload(Record):
     """The upload's file name."""
     status: Literal["ok", "no_face"]
     warnings: list[str]
-    """What was ignored in the request. Usually empty."""
+    """What was ignored in the request, or why no face was found. Usually empty."""
 
     JSON_KEYS = "path status faces warnings"
 
@@ -173,6 +176,10 @@ class Error(Record):
     """Stable, for programs."""
     message: str
     """For people."""
+    reason: Reason | None = None
+    """With the code `no_face`, its likely cause."""
+
+    JSON_ONLY_WITH: ClassVar = {"reason": "reason"}
 
 
 @dataclass(frozen=True)

@@ -44,30 +44,32 @@ def of_this_tab() -> Draft:
 
 
 def controls(
-    bar: Container, draft: Draft, people: int | None, *, for_a_batch: bool = False, at_a_door: bool = False
+    bar: Container, draft: Draft, people: int | None, *, for_a_batch: bool = False, liveness: bool | None = None
 ) -> bool:
     """Add the strictness button to `bar`. `people` is 1 for pairs, and None for the whole gallery.
 
-    `at_a_door` says that a camera asks for a live face. Returns False while a model that the choice needs is missing.
+    `liveness` is given where something other than the draft decides on the check, such as a camera.
+    Returns False while a model that the choice needs is missing.
     """
     if backend.caller().is_at_a_door and not for_a_batch:
         # A key that is tied to a camera goes by that camera's rules.
         draft.clear()
-        return not backend.recognizer().cameras.asks_for_a_live_face() or _liveness_is_ready()
+        checks_liveness = liveness or backend.recognizer().cameras.asks_for_a_live_face()
+        return not checks_liveness or liveness_is_ready()
     common = backend.recognizer().threshold(people)
     if draft.rule == _rule_behind(common) or (draft.rule.fmr and common.fmr is None):
         draft.rule = Rule()
     if draft.liveness == backend.gallery().settings.liveness_everywhere:
         draft.liveness = None
     used = backend.recognizer().threshold(people, **vars(draft.rule))
-    checks_liveness = (draft.checks_liveness or at_a_door) and not for_a_batch
-    liveness = "" if for_a_batch else f" · Liveness {'on' if checks_liveness else 'off'}"
-    label = f"Strictness: {short_name(used)}{liveness}"
+    checks_liveness = (draft.checks_liveness if liveness is None else liveness) and not for_a_batch
+    about_liveness = "" if for_a_batch else f" · Liveness {'on' if checks_liveness else 'off'}"
+    label = f"Strictness: {short_name(used)}{about_liveness}"
     with bar.popover(label, icon=":material/tune:", key="deciding.popover"), st.container(width=360):
-        _edit(draft, used, common, people, with_liveness=not (for_a_batch or at_a_door))
+        _edit(draft, used, common, people, with_liveness=liveness is None and not for_a_batch)
     # The container is always there: an element that comes and goes above the camera would restart it.
     with st.container():
-        is_ready = not checks_liveness or _liveness_is_ready()
+        is_ready = not checks_liveness or liveness_is_ready()
         if draft != Draft():
             _offer_to_save(draft, common, "batch" if for_a_batch else "tab", is_ready)
     return is_ready
@@ -189,7 +191,7 @@ def _save(draft: Draft) -> None:
         tell(f"Saved for everybody: {' and '.join(parts)}")
 
 
-def _liveness_is_ready() -> bool:
+def liveness_is_ready() -> bool:
     try:
         backend.recognizer().models.load_liveness()
     except ModelError:

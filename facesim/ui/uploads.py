@@ -48,8 +48,8 @@ def photos_in_folder(files: list[UploadedFile]) -> tuple[list[UploadedFile], Ski
     return found, skipped
 
 
-def snapshot(key: str) -> UploadedFile | None:
-    return st.camera_input("Take a snapshot", key=key, resolution="720p", width=720)
+def snapshot(key: str, label: str = "Take a snapshot") -> UploadedFile | None:
+    return st.camera_input(label, key=key, resolution="720p", width=720)
 
 
 def path_in_folder(path: str) -> str:

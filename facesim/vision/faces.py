@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from facesim.arrays import Floats, Pixels
+from facesim.reasons import Reason
 from facesim.vision.alignment import crop_of
 from facesim.vision.detection import Detection
 from facesim.vision.quality import Assessment, assess
@@ -33,6 +34,11 @@ class AlignedFace:
     """How many the photo shows."""
     stands_out: bool
     """Whether nobody could have meant another face of the photo."""
+    is_rival: bool
+    """Whether it could have been meant in place of the photo's first face."""
+    gain: float
+    """How many times brighter the crop is than the photo."""
+    is_photocopy: bool
     page: int | None = field(default=None, kw_only=True)
     """Counted from 1, in a document that has several."""
 
@@ -47,11 +53,11 @@ class AlignedFace:
 
     @cached_property
     def assessment(self) -> Assessment:
-        return assess(self.crop, self.detection.landmarks, self.size, self.photo_shape)
+        return assess(self.crop, self.detection.landmarks, self.size, self.photo_shape, self.gain)
 
     @property
     def obscured(self) -> bool:
-        return self.assessment.obscured
+        return self.assessment.obscured or self.is_photocopy
 
     @property
     def quality(self) -> float:
@@ -60,6 +66,10 @@ class AlignedFace:
     @property
     def problem(self) -> str | None:
         return self.assessment.problem
+
+    @property
+    def flaw(self) -> Reason | None:
+        return Reason.PHOTOCOPY if self.is_photocopy else self.assessment.flaw
 
     @property
     def landmarks(self) -> tuple[tuple[float, float], ...]:

@@ -18,8 +18,9 @@ from facesim.packs.catalog import Pack
 from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session, mesh_session
 from facesim.version import VERSION
+from facesim.vision import restoring
 from facesim.vision.alignment import CROP_SIZE, crop_of
-from facesim.vision.detection import Detection, Scrfd, YuNet, has_clear_main_face
+from facesim.vision.detection import Detection, Scrfd, YuNet, is_rival
 from facesim.vision.detection.finder import FaceFinder
 from facesim.vision.detection.scans import FINEST, Region, finest_side
 from facesim.vision.detection.search import Wanted
@@ -41,19 +42,40 @@ _CLEARLY_LONGER = 1.05
 
 
 @dataclass(frozen=True)
+class Restoration:
+    """A photo after it was brightened, or after a scan's dots were blurred away."""
+
+    pixels: Pixels
+    gain: float = 1.0
+    is_photocopy: bool = False
+
+
+@dataclass(frozen=True)
 class Scene:
     """A decoded photo and its faces, the main one first."""
 
     photo: Photo
     faces: list[Detection]
     recipe: Recipe
+    is_in_the_callers_order: bool = False
+    restoration: Restoration | None = None
+
+    @property
+    def pixels(self) -> Pixels:
+        """Those that the faces were found in, and are cut from."""
+        return self.restoration.pixels if self.restoration else self.photo.pixels
+
+    @cached_property
+    def rivals(self) -> list[Detection]:
+        """The faces that could have been meant in place of the first."""
+        return [face for face in self.faces[1:] if is_rival(face, self.faces[0], self.photo.pixels)]
 
     @property
     def has_clear_main_face(self) -> bool:
-        return has_clear_main_face(self.faces, self.photo.pixels)
+        return not self.rivals
 
     def aligned(self, face: Detection) -> AlignedFace:
-        pixels, reduction = self.photo.pixels, self.photo.reduction
+        pixels, reduction = self.pixels, self.photo.reduction
         x1, y1, x2, y2 = (round(edge * reduction) for edge in face.box.clip(0, pixels.shape[1::-1] * 2).tolist())
         return AlignedFace(
             detection=face,
@@ -65,11 +87,17 @@ class Scene:
             photo_shape=pixels.shape[:2],
             faces=len(self.faces),
             stands_out=face is self.faces[0] and self.has_clear_main_face,
+            is_rival=not self.is_in_the_callers_order and any(face is rival for rival in self.rivals),
+            gain=self.restoration.gain if self.restoration else 1.0,
+            is_photocopy=self.restoration is not None and self.restoration.is_photocopy,
             page=self.photo.page if self.photo.pages > 1 else None,
         )
 
     def main_face(self) -> AlignedFace:
         return self.aligned(self.faces[0])
+
+    def main_face_and_rivals(self) -> list[AlignedFace]:
+        return [self.aligned(face) for face in (self.faces[0], *self.rivals)]
 
     def all_faces(self, at_most: int | None = None) -> list[AlignedFace]:
         return [self.aligned(face) for face in self.faces[:at_most]]
@@ -111,7 +139,8 @@ class Pipeline:
         sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(max=(width, height))
         if sides.prod(axis=1).sum() > _MAX_COVERINGS * width * height:
             raise InvalidInputError(f"The boxes together cover the photo more than {_MAX_COVERINGS} times.")
-        return Scene(photo, list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes))), self.recipe)
+        faces = list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes)))
+        return Scene(photo, faces, self.recipe, is_in_the_callers_order=True)
 
     def _in_crop(self, source: AlignedCrop) -> Scene | None:
         """None if it is not aligned after all. Such crops look alike to the embedder, whoever they show."""
@@ -126,7 +155,33 @@ class Pipeline:
     def _detect_on_page(self, source: PhotoSource, page: int, wanted: Wanted, whole: bool) -> Scene:
         enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else round(_NEARLY * FINEST)
         photo = load_photo(source, enough=enough, page=page)
-        faces = self._finder.in_photo(photo.pixels, wanted)
+        if restoring.is_black_and_white(photo.pixels) and (scene := self._in_photocopy(photo, wanted)).faces:
+            return scene
+        scene = self._brightened_by(restoring.gain_for_the_dark(photo.pixels), source, photo, wanted)
+        if not scene.faces and scene.restoration is None and (gain := restoring.gain_for_the_shadows(photo.pixels)) > 1:
+            return self._brightened_by(gain, source, photo, wanted)
+        return scene
+
+    def _in_photocopy(self, photo: Photo, wanted: Wanted) -> Scene:
+        """The size of the dots is not known, so stronger blurs are tried until one shows a face."""
+        for sigma in restoring.DOT_BLURS:
+            pixels = restoring.without_dots(photo.pixels, sigma)
+            if faces := self._finder.in_photo(pixels, wanted):
+                break
+        else:
+            return Scene(photo, [], self.recipe)
+        left, top, right, bottom = faces[0].box.clip(min=0).astype(int)
+        if not restoring.is_black_and_white(photo.pixels[top : bottom + 1, left : right + 1]):
+            # It is a page of text with an ordinary portrait.
+            return Scene(photo, [], self.recipe)
+        pixels = restoring.without_dots(photo.pixels, restoring.blur_for_a_face(faces[0].size))
+        faces = self._finder.sharpened(pixels, faces)
+        return Scene(photo, faces, self.recipe, restoration=Restoration(pixels, is_photocopy=True))
+
+    def _brightened_by(self, gain: float, source: PhotoSource, photo: Photo, wanted: Wanted) -> Scene:
+        """Search the photo, and decode more of its `source` for as long as that would show more."""
+        pixels = restoring.brightened(photo.pixels, gain)
+        faces = self._finder.in_photo(pixels, wanted)
         while photo.reduction > 1:
             side, finest = max(photo.pixels.shape[:2]), finest_side(photo.pixels)
             smallest = min((face.size for face in (faces[:1] if wanted == "main" else faces)), default=0)
@@ -137,34 +192,41 @@ class Pipeline:
             if photo.is_at_its_largest or (all_seen and is_sharp):
                 break
             needed = min(side * _SIZE_IN_A_CROP / smallest, 2 * finest) if smallest else 0
-            photo = load_photo(source, enough=max(round(needed), 2 * side - 1), page=page)
+            photo = load_photo(source, enough=max(round(needed), 2 * side - 1), page=photo.page)
+            pixels = restoring.brightened(photo.pixels, gain)
             if all_seen:
                 enlarged = np.eye(2, 3) * max(photo.pixels.shape[:2]) / side
                 faces = [face.moved(enlarged) for face in faces]
                 needing = slice(1 if wanted == "main" else None)
-                faces[needing] = self._finder.sharpened(photo.pixels, faces[needing])
+                faces[needing] = self._finder.sharpened(pixels, faces[needing])
             else:
-                faces = self._finder.in_photo(photo.pixels, wanted)
-        return Scene(photo, faces, self.recipe)
+                faces = self._finder.in_photo(pixels, wanted)
+        return Scene(photo, faces, self.recipe, restoration=Restoration(pixels, gain) if gain > 1 else None)
 
-    def detect_main(self, source: PhotoSource, *, whole: bool = False) -> Scene:
-        scene = self.detect(source, "main", whole=whole)
+    def detect_main(self, source: PhotoSource, wanted: Wanted = "main", *, whole: bool = False) -> Scene:
+        """As `detect`, but a photo without a face is an error."""
+        scene = self.detect(source, wanted, whole=whole)
         if not scene.faces:
             part = f"the first {MAX_PAGES} pages of " if scene.photo.pages > MAX_PAGES else ""
-            raise NoFaceError(f"No face was found in {part}{label_of(source)}.")
+            reason = restoring.why_no_face(scene.photo.pixels)
+            raise NoFaceError(f"No face was found in {part}{label_of(source)}.", reason=reason)
         return scene
 
     def follow_in_frame(self, photo: Photo, known: list[Detection]) -> Scene | None:
         """Where the `known` faces of the last frame are now. None if one has gone."""
-        faces = self._finder.follow(photo.pixels, known)
-        return self._of_a_frame(photo, faces) if faces else None
+        frame = self._empty_frame(photo)
+        faces = self._finder.follow(frame.pixels, known)
+        return replace(frame, faces=faces) if faces else None
 
     def detect_in_frame(self, photo: Photo, moving: list[Region] | None, known: list[Detection]) -> Scene:
-        return self._of_a_frame(photo, self._finder.in_frame(photo.pixels, moving, known))
+        frame = self._empty_frame(photo)
+        return replace(frame, faces=self._finder.in_frame(frame.pixels, moving, known))
 
-    def _of_a_frame(self, photo: Photo, faces: list[Detection]) -> Scene:
+    def _empty_frame(self, photo: Photo) -> Scene:
+        gain = restoring.gain_for_the_dark(photo.pixels)
+        restoration = Restoration(restoring.brightened(photo.pixels, gain), gain) if gain > 1 else None
         # A camera's noise would pass for lines, and treble the cost of every frame.
-        return Scene(photo, faces, replace(self.recipe, looks_behind_lines=False))
+        return Scene(photo, [], replace(self.recipe, looks_behind_lines=False), restoration=restoration)
 
     def embed(self, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
         embeddings = iter(self.embed_crops([crop_of(view.surroundings) for face in faces for view in face.views]))

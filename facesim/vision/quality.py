@@ -9,9 +9,10 @@ import numpy as np
 
 from facesim.arrays import Doubles, Floats, Pixels
 from facesim.matching.comparisons import PASS_MARK
+from facesim.reasons import Reason
 from facesim.vision.alignment import REFERENCE_LANDMARKS, inverted, similarity_transform, transformed
 
-_INNER_FACE = np.s_[32:104, 24:88]
+INNER_FACE = np.s_[32:104, 24:88]
 _BURNT = 250
 _EYE_SOCKETS = np.s_[45:60, 28:47], np.s_[45:60, 65:84]
 _EYE_OPENINGS = np.s_[48:56, 31:45], np.s_[48:56, 67:81]
@@ -27,43 +28,59 @@ _LEAST_REDNESS, _MASKED_BELOW = 0.04, 0.35
 class _Check:
     limit: float
     good: float
-    advice: str
+    reason: Reason
 
     def mark(self, value: float) -> float:
         return min(max(PASS_MARK + (1 - PASS_MARK) * (value - self.limit) / (self.good - self.limit), 0), 1)
 
 
 # In the order of blame: a face that is small or dark also looks blurred.
-_SIZE = _Check(36, 80, "The face is too small. Move closer, or use a larger photo.")
-_IN_PHOTO = _Check(0.85, 0.97, "Part of the face is outside the photo. Move to the middle of the picture.")
-_BRIGHTNESS = _Check(48, 110, "The face is too dark. Face a window or a lamp.")
-_GLARE = _Check(0.5, 0.1, "The face is washed out. Move out of direct light, or turn the flash off.")
-_YAW = _Check(0.34, 0.15, "The face is turned away. Look towards the camera.")
-_EYES = _Check(0.41, 0.7, "The eyes are covered or in deep shadow. Take off dark glasses, and face the light.")
-_SHARPNESS = _Check(0.085, 0.15, "The face is blurred. Hold still, and check the focus and the lens.")
-_STEADINESS = _Check(0.12, 0.16, "The face is blurred by movement. Hold still, or add light.")
+_SIZE = _Check(36, 80, Reason.TOO_SMALL)
+_IN_PHOTO = _Check(0.85, 0.97, Reason.CUT_OFF)
+_BRIGHTNESS = _Check(48, 110, Reason.TOO_DARK)
+_GLARE = _Check(0.5, 0.1, Reason.WASHED_OUT)
+_YAW = _Check(0.34, 0.15, Reason.TURNED_AWAY)
+_EYES = _Check(0.41, 0.7, Reason.EYES_COVERED)
+_SHARPNESS = _Check(0.085, 0.15, Reason.BLURRED)
+_STEADINESS = _Check(0.12, 0.16, Reason.MOTION_BLUR)
 
 
 @dataclass(frozen=True)
 class Assessment:
-    score: float
-    """From 0 to 1: the mark of the face's weakest point."""
-    problem: str | None
-    """Why it should be retaken, and how."""
+    marks: dict[Reason, float]
+    """From 0 to 1 for each check, in the order of blame."""
     yaw: float
     """Above zero when the nose points to the photo's right."""
     pitch: float
     """The nose's place from the eyes (0) to the mouth (1); lower when the chin is up."""
-    obscured: bool
-    """Whether it has a problem or seems to wear a mask. A mask is no reason to refuse it: a beard may look the same."""
+    seems_masked: bool
+
+    @property
+    def score(self) -> float:
+        """The mark of the face's weakest point."""
+        return min(self.marks.values())
+
+    @property
+    def flaw(self) -> Reason | None:
+        """Why it should be retaken."""
+        return next((reason for reason, mark in self.marks.items() if mark < PASS_MARK), None)
+
+    @property
+    def problem(self) -> str | None:
+        return self.flaw.message if self.flaw else None
+
+    @property
+    def obscured(self) -> bool:
+        """A mask counts here, but is no reason to refuse a face: a beard may look the same."""
+        return self.flaw is not None or self.seems_masked
 
 
-def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int, ...]) -> Assessment:
-    """Judge an aligned crop. `size` is the face's size in pixels of the original photo."""
+def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int, ...], gain: float = 1.0) -> Assessment:
+    """Judge an aligned crop. `size` is the face's size in pixels of the original, and `gain` how it was brightened."""
     whole = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    grey, smooth = whole[_INNER_FACE], cast(Floats, cv2.GaussianBlur(whole, (0, 0), 1))
+    grey, smooth = whole[INNER_FACE], cast(Floats, cv2.GaussianBlur(whole, (0, 0), 1))
     # Detail against the face's own contrast, so that skin tone and exposure do not count as blur, nor noise as detail.
-    detail = (smooth[_INNER_FACE] - cv2.GaussianBlur(grey, (0, 0), 2))[4:-4, 4:-4]
+    detail = (smooth[INNER_FACE] - cv2.GaussianBlur(grey, (0, 0), 2))[4:-4, 4:-4]
     to_crop = similarity_transform(landmarks, REFERENCE_LANDMARKS)
     level = transformed(landmarks, to_crop)
     eyes, nose, mouth = level[:2].mean(axis=0), level[2], level[3:].mean(axis=0)
@@ -72,18 +89,16 @@ def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int,
     measured = (
         (_SIZE, size),
         (_IN_PHOTO, _share_in_photo(to_crop, photo_shape)),
-        (_BRIGHTNESS, _quantile(grey, 0.9)),
+        (_BRIGHTNESS, _quantile(grey, 0.9) / gain),
         (_GLARE, float((grey >= _BURNT).mean())),
         (_YAW, abs(yaw)),
         (_EYES, _eye_visibility(whole, smooth)),
         (_SHARPNESS, float(detail.std() / (grey.std() + 1))),
         (_STEADINESS, _least_detail(smooth[_BOTH_EYES]) / float(whole[_BOTH_EYES].std() + 1)),
     )
-    marks = [(check.mark(value), check.advice) for check, value in measured]
-    problem = next((advice for mark, advice in marks if mark < PASS_MARK), None)
-    return Assessment(
-        min(marks)[0], problem, yaw, float(nose[1] - eyes[1]) / height, bool(problem) or _mouth_seems_covered(crop)
-    )
+    marks = {check.reason: check.mark(value) for check, value in measured}
+    pitch = float(nose[1] - eyes[1]) / height
+    return Assessment(marks, yaw, pitch, _mouth_seems_covered(crop))
 
 
 def _least_detail(smooth: Floats) -> float:

@@ -39,7 +39,10 @@ def test_identify_gives_the_promised_keys_and_annotates_without_overwriting(run,
     outcome = run("identify", "ada2.jpg", "cyd.jpg", "blank.jpg", "gone.jpg", "--json", "--top", 1, "--annotate", ".")
     assert (outcome.code, [line["status"] for line in outcome.lines]) == (1, ["ok", "ok", "no_face", "unreadable"])
     ada, stranger = (line["faces"][0] for line in outcome.lines[:2])
-    assert " ".join(ada) == "box name id external_id score threshold outcome warnings candidates person"
+    assert " ".join(ada) == (
+        "box name id external_id score threshold outcome warnings candidates person "
+        "reason advice score_fmr liveness_score"
+    )
     assert (ada["name"], len(ada["candidates"]), stranger["name"], stranger["id"]) == ("Ada", 1, None, None)
     assert (tmp_path / "ada2.jpg").read_bytes() == before
     assert Image.open(tmp_path / "ada2-2.jpg").size == Image.open(tmp_path / "ada2.jpg").size

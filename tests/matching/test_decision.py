@@ -2,15 +2,17 @@ from datetime import date, timedelta
 from types import SimpleNamespace
 
 import numpy as np
-from hypothesis import given
+import pytest
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from facesim.gallery.person import Person
-from facesim.matching.comparisons import NO_FACE, Cohort
+from facesim.matching.comparisons import NO_FACE, Cohort, Liveness
 from facesim.matching.decision import match
 from facesim.matching.offsets import lowest_threshold
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
+from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.admission import admit
 from tests.support.made_up import CLUSTERS, SFACE, alike
 
@@ -28,10 +30,13 @@ def test_a_fixed_threshold_is_used_as_given(scores, threshold, people):
     assert set(decisions.thresholds) == {threshold}
 
 
-@given(cosines, st.sampled_from([None, "live", "spoof", "too_small", "grey"]))
+@given(
+    cosines,
+    st.sampled_from([None, *(Liveness(reason, 0.5) for reason in (None, Reason.NOT_LIVE, *sorted(LIVENESS_DOUBTS)))]),
+)
 def test_a_name_takes_the_score_and_every_rule(score, liveness):
     decision = among(1, Policy.fixed(0.4), score, liveness)[0]
-    assert decision.matches == (score >= 0.4 and liveness in (None, "live"))
+    assert decision.matches == (score >= 0.4 and liveness in (None, Liveness(None, 0.5)))
     assert decision.resembles == (score >= 0.4)
 
 
@@ -79,6 +84,25 @@ def test_little_is_given_back_and_a_stricter_rate_never_lowers_a_threshold(searc
 @given(searches(), cosines)
 def test_no_offset_touches_a_fixed_threshold(search, threshold):
     assert match(SFACE.policy(Rule(threshold=threshold)), *search)[0].threshold == threshold
+
+
+@given(searches(), cosines)
+def test_a_higher_score_never_has_a_higher_rate_and_none_is_below_what_the_fit_shows(search, other_score):
+    score, *rest = search
+    low, high = (match(SFACE.policy(Rule()), one, *rest)[0].score_fmr for one in sorted((score, other_score)))
+    assert SFACE.curve.rates[-1] <= high <= low <= 1
+
+
+@given(searches(), st.floats(1e-3, 0.3))
+def test_the_rate_at_a_faces_own_threshold_is_the_one_that_was_asked_for(search, fmr):
+    policy, rest = SFACE.policy(Rule(fmr)), search[1:]
+    threshold = match(policy, *search)[0].threshold
+    assume(threshold < 0.88)
+    assert match(policy, threshold, *rest)[0].score_fmr == pytest.approx(fmr, rel=1e-3)
+
+
+def test_a_pack_without_a_curve_gives_no_rate():
+    assert among(1, Policy.fixed(0.4), 0.5)[0].score_fmr is None
 
 
 def test_the_impostor_model_holds_nothing_as_long_as_one_persons_vector():

@@ -8,6 +8,8 @@ import pytest
 from facesim import Recognizer
 from facesim.cameras.vector_cache import UNCHANGED_FROM, thumbnail_of
 from facesim.gallery.database import schema
+from facesim.matching.comparisons import Liveness
+from facesim.reasons import Reason
 from facesim.recognition.models import Models
 from facesim.vision.landmarks import FaceMesh
 from tests.support import assets
@@ -115,11 +117,11 @@ def test_a_moving_face_is_named_without_flicker_and_a_cut_to_a_stranger_ends_it(
 
 @pytest.mark.parametrize(
     ("found", "live", "outcome"),
-    [("spoof", False, "not_live"), ("too_small", None, "too_small"), ("live", True, "named")],
+    [(Reason.NOT_LIVE, False, "not_live"), (Reason.TOO_SMALL, None, "too_small"), (None, True, "named")],
 )
 def test_only_a_live_face_gets_a_name_or_a_match(recognizer, ada, monkeypatch, found, live, outcome):
     """No package ships the liveness model, so its verdict is given here. The model itself is tested on spoofs."""
-    monkeypatch.setattr(Models, "liveness", lambda models, **options: lambda pixels, face: found)
+    monkeypatch.setattr(Models, "liveness", lambda models, **options: lambda pixels, face: Liveness(found, None))
     session = recognizer.live(liveness=True)
     for [face] in ([session.process(ada) for _ in range(4)][-1], recognizer.identify(ada, liveness=True)):
         assert (face.live, face.outcome, face.name, bool(face.candidates)) == (

@@ -12,9 +12,8 @@ from facesim.batch.pairs import pairs_in_table
 from facesim.batch.reviews import NEAR
 from facesim.batch.scoring import score_pairs
 from facesim.gallery.search import memory_index, postgres_index
-from facesim.matching.comparisons import Caution
 from facesim.matching.vectors import normalise
-from facesim.recognition.results import CAUTIONS
+from facesim.reasons import Reason
 from facesim.tables.locating import PhotosOnDisk
 from facesim.tables.reading import read_table
 from tests.support import assets
@@ -108,17 +107,13 @@ def test_double_names_and_relatives_do_not_hide_the_true_match(recognizer, folde
         enroll_all(importer, [person, *relatives, *alike(others, ORDINARY)])
     [face] = faces_of(recognizer, showing, [probe])
     assert (face.outcome, face.identity.name) == (outcome, "person 0")
-    assert (
-        bool(face.warnings)
-        == (CAUTIONS[Caution.ANOTHER_PERSON_MATCHES].message in face.warnings)
-        == (outcome == "uncertain")
-    )
+    assert bool(face.warnings) == (Reason.ANOTHER_PERSON_MATCHES.message in face.warnings) == (outcome == "uncertain")
 
 
 def test_one_face_under_very_many_names_is_uncertain_and_not_unknown(store, showing):
     enroll_all(store, [at_cosine(units(1)[0], 0.98, seed) for seed in range(1, 30)])
     [face] = faces_of(store, showing, units(1))
-    assert (face.outcome, face.warnings) == ("uncertain", [CAUTIONS[Caution.ANOTHER_PERSON_MATCHES].message])
+    assert (face.outcome, face.warnings) == ("uncertain", [Reason.ANOTHER_PERSON_MATCHES.message])
 
 
 def test_a_calibration_and_an_offset_are_not_added_up(store, showing):
@@ -191,9 +186,7 @@ def test_faces_that_the_model_confuses_take_a_very_high_score(store, showing):
     assert store.verify_person(1, showing(store, infant)).match
     others = (normalise(infant + share * alike(1, CLUSTERS[-1] * 1.1, 7)[0]) for share in np.linspace(1, 8, 15))
     doubted = [result for other in others if (result := store.verify_person(1, showing(store, other))).uncertain]
-    assert {(result.match, *result.warnings) for result in doubted} == {
-        (False, CAUTIONS[Caution.ALIKE_TO_THE_MODEL].message)
-    }
+    assert {(result.match, *result.warnings) for result in doubted} == {(False, Reason.ALIKE_TO_THE_MODEL.message)}
 
 
 def test_a_weak_match_is_warned_of_only_if_both_sides_are_unclear(recognizer, showing):
@@ -203,7 +196,7 @@ def test_a_weak_match_is_warned_of_only_if_both_sides_are_unclear(recognizer, sh
         recognizer.enroll(name, replace(portrait(0, person), norm=norm))
         for face_norm in (CLEAR, unclear):
             photo = showing(recognizer, probe, face_norm)
-            expected = [CAUTIONS[Caution.WEAK_FOR_SUCH_FACES].message] if norm == face_norm == unclear else []
+            expected = [Reason.WEAK_FOR_SUCH_FACES.message] if norm == face_norm == unclear else []
             for result in (recognizer.identify(photo)[0], recognizer.verify_person(name, photo)):
                 assert result.warnings == expected
         recognizer.gallery.remove(name)

@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from facesim.matching.comparisons import Caution
-from facesim.recognition.results import CAUTIONS
+from facesim.reasons import Reason
 from tests.support import conditions
 from tests.support.browser import browsing, choose, upload, visit
 from tests.support.made_up import at_cosine, portrait
 from tests.support.receivers import WebhookReceiver
 from tests.support.running import eventually, exchange, facesim, running_app
 
-OBSCURED = CAUTIONS[Caution.BOTH_OBSCURED].message
+OBSCURED = Reason.BOTH_OBSCURED.message
 
 
 @pytest.fixture
@@ -52,8 +51,8 @@ def test_the_commands_give_no_match(blurred, photos, tmp_path):
     assert facesim("batch", "pairs.csv", "--json", cwd=tmp_path).lines[0]["uncertain"] == 1
     header, doubted, clear, missing = csv.reader((tmp_path / "results.csv").read_text("utf-8-sig").splitlines())
     assert header[5:9] == ["review", "input_threshold_used", "threshold_used", "uncertain"]
-    assert header[9:] == ["marked", "marked_by", "marked_at", "marked_reason", "photo_hashes"]
-    assert (doubted[3], CAUTIONS[Caution.BOTH_OBSCURED].label in doubted[5], doubted[6], doubted[8]) == (
+    assert header[9:] == ["marked", "marked_by", "marked_at", "marked_reason", "photo_hashes", "reason"]
+    assert (doubted[3], Reason.BOTH_OBSCURED.label in doubted[5], doubted[6], doubted[8]) == (
         "false",
         True,
         "mine",
@@ -132,4 +131,4 @@ def test_of_two_faces_with_one_name_the_weaker_is_uncertain(recognizer, photos):
     picture, session = np.hstack([cv2.imread(photos.ada2), cv2.imread(photos.ada)]), recognizer.live()
     for faces in (recognizer.identify(picture), [session.process(picture) for _ in range(3)][-1]):
         left_to_right = [(face.name, face.warnings) for face in sorted(faces, key=lambda face: face.box)]
-        assert left_to_right == [(None, [CAUTIONS[Caution.NAMED_TWICE].message]), ("Ada", [])]
+        assert left_to_right == [(None, [Reason.NAMED_TWICE.message]), ("Ada", [])]

@@ -1,7 +1,8 @@
-"""Made-up identity cards: a portrait under a pattern of thin security lines, as a scanner or a phone would show it."""
+"""Made-up identity cards, as a scanner, a photocopier or a phone would show them. Pictures are BGR arrays."""
 
 import cv2
 import numpy as np
+from PIL import Image
 
 _INKS = ((20, 20, 20), (240, 240, 240), (150, 70, 20), (60, 130, 40), (90, 40, 170), (140, 140, 140))
 
@@ -48,3 +49,50 @@ def identity_card(portrait, seed, *, lines=True):
         cv2.putText(card, text, (side, side * (row + 1) // 4), cv2.FONT_HERSHEY_SIMPLEX, side / 300, _INKS[0], 2)
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(chance.integers(70, 96))]
     return cv2.imdecode(cv2.imencode(".jpg", card, quality)[1], cv2.IMREAD_COLOR)
+
+
+def pasted(canvas, picture, left, top, height, opacity=1.0):
+    """A copy of the canvas, with the picture on it at that height."""
+    width = round(height * picture.shape[1] / picture.shape[0])
+    resized = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+    result = canvas.copy()
+    area = result[top : top + height, left : left + width]
+    area[:] = cv2.addWeighted(resized[: len(area), : area.shape[1]], opacity, area, 1 - opacity, 0)
+    return result
+
+
+def plain_card(portrait):
+    card = np.full((638, 1011, 3), (225, 230, 222), np.uint8)
+    cv2.putText(card, "SPECIMEN IDENTITY CARD", (30, 80), cv2.FONT_HERSHEY_SIMPLEX, 1.6, _INKS[0], 3)
+    return pasted(card, portrait, 20, 140, 420)
+
+
+def card_with_a_ghost(portrait, ghost=None):
+    """Its second portrait is pale, smaller and nearer to the middle."""
+    return pasted(plain_card(portrait), portrait if ghost is None else ghost, 470, 190, 300, opacity=0.45)
+
+
+def holding(person, card):
+    """The card is in the middle of the picture, and its face is smaller than its holder's."""
+    room = np.full((720, 1280, 3), (150, 160, 170), np.uint8)
+    return pasted(pasted(room, person, 20, 140, 450), card, 500, 160, 420)
+
+
+def side_by_side(first, second, second_height=400):
+    room = np.full((720, 1280, 3), (150, 160, 170), np.uint8)
+    return pasted(pasted(room, first, 330, 120, 480), second, 860, 160, second_height)
+
+
+def dithered(picture):
+    return np.array(Image.fromarray(picture[:, :, ::-1]).convert("1").convert("L"))
+
+
+def halftoned(picture, pitch=9):
+    rows, columns = np.indices(picture.shape[:2]) * 2 * np.pi / pitch
+    screen = 127.5 + 127 * np.cos(rows) * np.cos(columns)
+    return np.where(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) > screen, 255, 0).astype(np.uint8)
+
+
+def thresholded(picture, level=128):
+    """A scan without dots, in which every shade is black or white."""
+    return np.where(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) > level, 255, 0).astype(np.uint8)

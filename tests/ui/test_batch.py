@@ -68,7 +68,7 @@ def test_a_batch_is_run_reviewed_and_downloaded_with_its_marks(page, photos, tab
     shows(page, "2 of 3. 1 marked")
     assert b",true,ok,folder not found (a),,'=1+1" in downloaded(page, "results.csv")
     sheet = openpyxl.load_workbook(io.BytesIO(downloaded(page, "to-review.xlsx"))).active
-    assert [row[-5] for row in sheet.values] == ["marked", None, None, "different"]
+    assert [row[-6] for row in sheet.values] == ["marked", None, None, "different"]
     assert b"&lt;script&gt;.jpg" in downloaded(page, "report.html")
     page.get_by_role("radio", name="Not scored").click()
     shows(page, "Pair 2")

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from facesim.errors import NoFaceError
 from facesim.recognition.drawing import annotated_jpeg
 from facesim.recognition.results import Face, label_of
 from facesim.ui import backend, deciding, uploads, widgets
@@ -25,7 +26,7 @@ def show() -> None:
     strictness = bar.container(width="content")
     camera, cameras = _camera_name(bar) if source == _LIVE else None, backend.recognizer().cameras
     at_a_door = camera in cameras.names() and cameras.asks_for_a_live_face(camera)
-    is_ready = deciding.controls(strictness, draft, None, at_a_door=at_a_door)
+    is_ready = deciding.controls(strictness, draft, None, liveness=True if at_a_door else None)
     if not backend.gallery().people(limit=1):
         with bar:
             widgets.invite_first_enrollment()
@@ -79,7 +80,8 @@ def _camera_name(bar: Container) -> str | None:
 def _identify(photo: bytes, draft: deciding.Draft) -> None:
     faces = backend.recognizer().identify(photo, **draft.arguments)
     if not faces:
-        st.warning("No face was found in the photo.", icon=":material/search_off:")
+        reason = backend.recognizer().why_no_face(photo)
+        st.warning(str(NoFaceError("No face was found in the photo.", reason=reason)), icon=":material/search_off:")
         return
     answers, picture = st.columns([2, 3], gap="medium")
     picture.image(annotated_jpeg(photo, faces, enough=1200))
@@ -101,4 +103,4 @@ def _describe(face: Face) -> None:
                     with details():
                         st.caption(f"Closest people. A name takes a score of {face.threshold:.3f}.")
                         st.text("\n".join(f"{one.score:.3f}   {one.name}" for one in face.candidates))
-        deciding.show_warnings(face.warnings)
+        deciding.show_warnings(face.explanations)

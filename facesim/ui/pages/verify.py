@@ -1,22 +1,32 @@
 """Whether two faces are one person."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.errors import NoFaceError, PhotoError
-from facesim.gallery.person import Person
+from facesim.reasons import Reason
 from facesim.recognition.drawing import Preview, preview_of
-from facesim.recognition.results import SAME_PICTURE, Portrait, Verification
+from facesim.recognition.results import Portrait
+from facesim.recognition.verification import SAME_PICTURE, Verification
 from facesim.ui import backend, deciding, uploads, widgets
 from facesim.ui.faces import PREVIEW_PIXELS, face_picker, photo_with_face
 from facesim.ui.navigation import this_visit
 from facesim.ui.state import remembered
 from facesim.ui.text import Container, details, explained, heading, plain
+from facesim.words import one_in, strangers_who_score_as_high
 
-_TWO_PHOTOS, _A_PERSON = "Two photos", "An enrolled person"
+_TWO_PHOTOS = "Two photos"
+_A_DOCUMENT = "Selfie and document"
+_A_PERSON = "An enrolled person"
+_WEBCAM = "Webcam"
+_UPLOAD = "Upload"
+# Where more strangers than this match, a match is too weak to be stated as a fact.
+_LOOSE_FROM = 0.002
 
 
 @dataclass(frozen=True)
@@ -28,100 +38,169 @@ class _Examined:
 
 
 def show() -> None:
-    heading("Verify", "Compare two photos, or a photo with one enrolled person.")
-    bar, draft = widgets.toolbar(), deciding.of_this_tab()
-    with_person = widgets.switch(bar, "Compare", (_TWO_PHOTOS, _A_PERSON), "verify.mode") == _A_PERSON
-    if not deciding.controls(bar, draft, 1):
-        return
-    verdict, (left, right) = st.container(), st.columns(2, gap="medium")
-    titles = ["Photo"] if with_person else ["First photo", "Second photo"]
+    heading("Verify", "Compare two photos, a selfie with a document, or a photo with one enrolled person.")
+    bar = widgets.toolbar()
+    draft = deciding.of_this_tab()
+    mode = widgets.switch(bar, "Compare", (_TWO_PHOTOS, _A_DOCUMENT, _A_PERSON), "verify.mode")
+    if mode == _A_DOCUMENT:
+        _selfie_and_document(bar, draft)
+    elif deciding.controls(bar, draft, 1):
+        compare = _photo_and_person if mode == _A_PERSON else _two_photos
+        compare(draft)
+
+
+def _two_photos(draft: deciding.Draft) -> None:
+    titles = ["First photo", "Second photo"]
+    verdict = st.container()
+    left, right = st.columns(2, gap="medium")
     with left:
-        first = (
-            widgets.choose_person("Person", "verify.person")
-            if with_person
-            else _photo(titles[0], "verify.a", verdict, draft)
-        )
+        first = _uploaded(titles[0], "verify.a", verdict, liveness=draft.checks_liveness)
     with right:
-        second = _photo(titles[-1], "verify.b", verdict, draft)
-    if first is None or second is None:
+        second = _uploaded(titles[1], "verify.b", verdict, liveness=draft.checks_liveness)
+    if first and second:
+        verify = partial(backend.recognizer().verify, first, second, **draft.arguments)
+        _decide(verify, verdict, titles, draft)
+
+
+def _photo_and_person(draft: deciding.Draft) -> None:
+    verdict = st.container()
+    left, right = st.columns(2, gap="medium")
+    with left:
+        person = widgets.choose_person("Person", "verify.person")
+    with right:
+        photo = _uploaded("Photo", "verify.b", verdict, liveness=draft.checks_liveness)
+    if person and photo:
+        verify = partial(backend.recognizer().verify_person, person.id, photo, **draft.arguments)
+        _decide(verify, verdict, ["Photo"], draft)
+
+
+def _selfie_and_document(bar: Container, draft: deciding.Draft) -> None:
+    strictness = bar.container(width="content")
+    door_asks_for_it = backend.recognizer().cameras.asks_for_a_live_face()
+    liveness = door_asks_for_it or bar.toggle("The selfie must be live", True, key="verify.liveness")
+    if not deciding.controls(strictness, draft, 1, liveness=liveness):
         return
-    result = None
-    with verdict, explained():
-        if isinstance(first, Person):
-            result = backend.recognizer().verify_person(first.id, second, **draft.arguments)
+    verdict = st.container()
+    left, right = st.columns(2, gap="medium")
+    selfie: bytes | Portrait | None
+    # Each photo must show one person, so there is no face to pick.
+    with left:
+        if widgets.switch(st.container(), "Selfie from", (_WEBCAM, _UPLOAD), "verify.source") == _WEBCAM:
+            selfie = _from_the_webcam("Selfie", "verify.webcam", verdict)
         else:
-            result = backend.recognizer().verify(first, second, **draft.arguments)
-        _show_verdict(result, titles)
-    if result:
-        _show_score(result)
+            selfie = _uploaded("Selfie", "verify.selfie", verdict, liveness=liveness, may_pick=False)
+    with right:
+        document = _uploaded("Document", "verify.document", verdict, liveness=False, may_pick=False)
+    if selfie and document:
+        verify = partial(backend.recognizer().verify_document, selfie, document, liveness=liveness, **vars(draft.rule))
+        _decide(verify, verdict, ["Selfie", "Document"], draft)
 
 
-def _photo(title: str, key: str, problems: Container, draft: deciding.Draft) -> bytes | Portrait | None:
-    """Take and show one side. It gives None until that has a face."""
-    picture, file, recognizer = st.container(), uploads.photo(title, key), backend.recognizer()
+def _uploaded(
+    title: str, key: str, problems: Container, *, liveness: bool, may_pick: bool = True
+) -> bytes | Portrait | None:
+    """Take and show one photo. It gives None until that has a face, and a portrait if the user has picked one."""
+    picture = st.container()
+    file = uploads.photo(title, key)
     if file is None:
         return None
-    examined = remembered(key, (file.file_id, recognizer.pack), lambda: _examine(file))
-    chosen: int = this_visit().get(choice := f"{key}.face.{file.file_id}", 0)
+    examined = _examined(file, title, key, problems)
+    choice = f"{key}.face.{file.file_id}"
+    picked: int | None = this_visit().get(choice)
     with picture:
-        if examined.preview and len(examined.faces) > 1:
-            clicked = face_picker(examined.preview, examined.faces, chosen, f"{key}.picker")
-            st.caption("Click another face to compare that one.")
-            if clicked not in (None, chosen):
+        if examined.preview and may_pick and len(examined.faces) > 1:
+            clicked = face_picker(examined.preview, examined.faces, picked or 0, f"{key}.picker")
+            st.caption("Click a face to compare that one.")
+            if clicked not in (None, picked):
                 this_visit()[choice] = clicked
                 st.rerun()
         elif examined.preview:
             photo_with_face(examined.preview, next(iter(examined.faces), None), f"{key}.picture")
+    if picked is None:
+        return file.getvalue() if examined.faces else None
+    face = examined.faces[picked]
+    if liveness or backend.recognizer().cameras.asks_for_a_live_face():
+        # The whole photo is searched anew for the check, which may put its faces in another order.
+        checked = backend.recognizer().all_portraits(file.getvalue(), liveness=True)
+        face = min(checked, key=lambda other: math.dist(other.box, face.box), default=face)
+    # The user has said which face is meant, so no other one counts.
+    return face.beside([])
+
+
+def _from_the_webcam(title: str, key: str, problems: Container) -> bytes | None:
+    file = uploads.snapshot(key, title)
+    if file is None or not _examined(file, title, key, problems).faces:
+        return None
+    return file.getvalue()
+
+
+def _examined(file: UploadedFile, title: str, key: str, problems: Container) -> _Examined:
+    examined = remembered(key, (file.file_id, backend.recognizer().pack), lambda: _examine(file))
     if examined.trouble:
         problems.error(f"**{title}:** {plain(examined.trouble)}", icon=":material/error:")
-    if not chosen:
-        return file.getvalue() if examined.faces else None
-    if not (draft.checks_liveness or recognizer.cameras.asks_for_a_live_face()):
-        return examined.faces[chosen]
-    # The whole photo is searched anew for the check, which may put its faces in another order.
-    checked, box = recognizer.all_portraits(file.getvalue(), liveness=True), examined.faces[chosen].box
-    return min(checked, key=lambda face: math.dist(face.box, box), default=None)
+    return examined
 
 
 def _examine(file: UploadedFile) -> _Examined:
     try:
         main = backend.recognizer().portrait(file.getvalue())
         found = backend.recognizer().all_portraits(file.getvalue())
-    except NoFaceError:
-        return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS), [], "No face was found in it.")
+    except NoFaceError as error:
+        return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS), [], str(error))
     except PhotoError as error:
         return _Examined(None, [], str(error))
     others = sorted(found, key=lambda face: math.dist(face.box, main.box))[1:]
     return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS, main.page), [main, *others])
 
 
-def _show_verdict(result: Verification, titles: list[str]) -> None:
+def _decide(verify: Callable[[], Verification], place: Container, titles: list[str], draft: deciding.Draft) -> None:
+    result = None
+    with place, explained():
+        result = verify()
+        _show_verdict(result, backend.recognizer().threshold(1, **vars(draft.rule)).fmr)
+        _show_reasons(result, titles)
+    if result is not None:
+        _show_score(result)
+
+
+def _show_verdict(result: Verification, fmr: float | None) -> None:
+    """`fmr` is the share of strangers who match at the present strictness, if that is known."""
     if result.uncertain:
-        st.warning("### Uncertain\nThis may be the same person. Look at the two faces yourself.")
-    elif result.liveness_checked and not result.live:
+        st.warning("### Uncertain\nThese photos do not allow a reliable answer.")
+    elif result.reason is Reason.NOT_LIVE:
         st.error("### Not accepted\nThe liveness check did not pass.")
-    elif result.match and result.same_picture:
+    elif result.reason is Reason.LOW_SCORE:
+        st.error(f"### No match\nThese do not seem to be the same person. {result.advice}")
+    elif not result.match:
+        st.error("### No match\nThese do not seem to be the same person, but a poor photo can be the cause.")
+    elif result.same_picture:
         st.warning(f"### Match, but the same picture\n{SAME_PICTURE}")
-    elif result.match:
-        st.success(f"### Match\nThis is the same person.{' The liveness check passed.' * result.liveness_checked}")
     else:
-        st.error("### No match\nThese do not seem to be the same person.")
-    if result.same_picture and not result.match:
-        st.warning(SAME_PICTURE, icon=":material/warning:")
-    for title, face in zip(titles, result.portraits, strict=True):
-        for remark in _remarks_on(face):
-            st.warning(f"**{title}:** {remark}", icon=":material/warning:")
-    deciding.show_warnings(result.warnings)
+        sentences = [_strength_of_a_match(fmr)]
+        if result.score_fmr is not None:
+            sentences.append(strangers_who_score_as_high(result.score_fmr))
+        if result.liveness_checked:
+            sentences.append("The liveness check passed.")
+        st.success(f"### Match\n{' '.join(sentences)}")
 
 
-def _remarks_on(face: Portrait) -> list[str]:
-    remarks = [face.problem] if face.problem else []
-    if face.faces > 1:
-        remarks.append(f"It shows {face.faces} faces. The marked one was used.")
-    if face.liveness in ("too_small", "spoof"):
-        too_small = "The face is too small for the liveness check."
-        remarks.append(too_small if face.live is None else "It looks like a printed photo or a screen.")
-    return remarks
+def _strength_of_a_match(fmr: float | None) -> str:
+    if fmr is None:
+        return "The score reaches the threshold. Nobody has measured how often a stranger's does."
+    if fmr > _LOOSE_FROM:
+        return f"This may be the same person. At this strictness, about {one_in(fmr)} strangers match too."
+    return "This is very likely the same person."
+
+
+def _show_reasons(result: Verification, titles: list[str]) -> None:
+    remarks = [SAME_PICTURE] if result.same_picture and not result.match else []
+    for title, photo in zip(titles, result.photos, strict=True):
+        about_the_photo = [photo.reason.message if photo.reason else None, photo.problem]
+        if photo.faces > 1 and not photo.other_boxes:
+            about_the_photo.append(f"It shows {photo.faces} faces. The main one, or the one that you picked, was used.")
+        remarks += [f"**{title}:** {remark}" for remark in dict.fromkeys(about_the_photo) if remark]
+    remarks += [reason.message for reason in result.reasons_of_the_pair if reason is not Reason.LOW_SCORE]
+    deciding.show_warnings(remarks)
 
 
 def _show_score(result: Verification) -> None:
@@ -130,7 +209,7 @@ def _show_score(result: Verification) -> None:
 
     with details():
         st.markdown(
-            f"The score is **{result.score:.3f}**, and a match takes {result.threshold:.3f}. "
+            f"The score is **{result.score:.3f}**, and a match needs {result.threshold:.3f}. "
             f"The Euclidean distance, which says the same, is {result.distance:.3f}."
         )
         charts.score_scale(result.score, result.threshold, match=result.match)

@@ -17,6 +17,7 @@ _STRIDES = (8, 16, 32)
 _SAME_FACE_OVERLAP = 0.3
 _SAME_FACE_SHARE = 0.6
 _RIVAL_SHARE = 0.75
+_RIVAL_REACH = 0.55
 _PORTRAIT_SHARE = 0.3
 
 
@@ -143,10 +144,11 @@ class Scrfd:
         return [Detection(box[:4], points, float(box[4])) for box, points in zip(boxes, landmarks, strict=True)]
 
 
-def has_clear_main_face(faces: list[Detection], pixels: Pixels) -> bool:
-    """Whether the first face stands out so far that nobody could have meant another."""
-    main, *others = (prominence(face, pixels, reach=0.55) for face in faces)
-    return max(others, default=0) < _RIVAL_SHARE * main
+def is_rival(face: Detection, main: Detection, pixels: Pixels) -> bool:
+    """Whether this face could have been meant in place of the main one: it is larger, or nearly as prominent."""
+    if face.size > main.size:
+        return True
+    return prominence(face, pixels, _RIVAL_REACH) >= _RIVAL_SHARE * prominence(main, pixels, _RIVAL_REACH)
 
 
 def is_portrait_of(face: Detection, pixels: Pixels) -> bool:

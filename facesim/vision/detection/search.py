@@ -6,7 +6,7 @@ from itertools import product
 from typing import Literal
 
 from facesim.arrays import Pixels
-from facesim.vision.detection import SIZE_STEP, Detection, Detector, is_portrait_of, prominence
+from facesim.vision.detection import SIZE_STEP, Detection, Detector, is_portrait_of, is_rival, prominence
 from facesim.vision.detection.confirming import Confirmer, is_near
 from facesim.vision.detection.scans import LARGEST_UNTILED, MEDIUM, MIN_PHOTO_SIZE, Region, Scan, Scanner, spots_within
 
@@ -75,11 +75,11 @@ class Search:
             self._run(Scan(zoom * max(right - left, bottom - top), roll, region=region))
 
     def faces(self) -> list[Detection]:
-        """The main one first. If only that is wanted, the others are only counted, and get no close-up."""
+        """The main one first. If only that is wanted, only its rivals get a close-up, and the others are counted."""
         if self._faces is None:
             self._faces = []
             for candidate in sorted(self._candidates, key=lambda one: -prominence(one.sighting, self._pixels)):
-                face = self._face_of(candidate, is_main=not self._faces)
+                face = self._face_of(candidate, next(iter(self._faces), None))
                 if face and not any(map(face.is_same_face, self._faces)):
                     self._faces.append(face)
         return self._faces
@@ -90,12 +90,16 @@ class Search:
     def is_of_a_portrait(self) -> bool:
         return any(self._is_reliable(main) and is_portrait_of(main, self._pixels) for main in self.faces()[:1])
 
-    def _face_of(self, candidate: _Candidate, is_main: bool) -> Detection | None:
+    def _face_of(self, candidate: _Candidate, main: Detection | None) -> Detection | None:
+        """`main` is None while the main face is still sought."""
         sighting = candidate.sighting
         if not candidate.is_judged:
-            if self._wanted == "main" and not is_main:
-                return sighting if sighting.score >= self._detector.plausible or self._is_expected(sighting) else None
-            face = self._confirmer(sighting, self._upright, thorough=is_main)
+            if self._wanted == "main" and main is not None:
+                if sighting.score < self._detector.plausible and not self._is_expected(sighting):
+                    return None
+                if not is_rival(sighting, main, self._pixels):
+                    return sighting
+            face = self._confirmer(sighting, self._upright, thorough=main is None)
             candidate.is_judged, candidate.face = True, _clearest([face, candidate.face])
         return candidate.face
 

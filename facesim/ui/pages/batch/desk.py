@@ -1,7 +1,7 @@
 """One browser's batch: its files and its choices. Widgets only show these, so nothing is lost with one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from facesim.batch.folders import FolderJob, about_a_guess, likely_job, pairs_by_subfolder
@@ -47,6 +47,8 @@ class Desk:
     columns: dict[str, str] = field(default_factory=dict)
     """The headings that the user chose. It is empty for as long as the recognised ones are right."""
     group_by: str | None = None
+    checks_liveness: bool = True
+    """Of the selfies, in a table of selfies and documents."""
     job: FolderJob | None = None
     """What to do without a table, if the user has chosen."""
     edition: int = 0
@@ -81,13 +83,14 @@ class Desk:
         recognizer, rule, table, photos = backend.recognizer(), self.draft.rule, self.table, UploadedPhotos(self.photos)
         paths, columns, group_by = sorted(self.photos), dict(self.columns), self.group_by
         job, inside = self.folder_job, list(map(uploads.path_in_folder, paths))
+        checks_liveness = self.checks_liveness
         is_a_guess = not (table or self.job) and any("/" in path for path in inside)
         notes = [f"{about_a_guess(job)} That is a guess, which you can change at the top."] * is_a_guess
         journal = self._journals.setdefault(recognizer.models.pipeline().fingerprint, JournalInMemory())
 
         def score(progress: Progress) -> Scored:
             if table:
-                pairs = pairs_in_table(table.parsed, columns, group_by)
+                pairs = replace(pairs_in_table(table.parsed, columns, group_by), checks_liveness=checks_liveness)
             elif job == "repeats":
                 return find_duplicates(recognizer, paths, photos, progress, journal, rule)
             else:

@@ -11,7 +11,7 @@ from facesim.batch.pairs import is_in_lfw_format, roles_in
 from facesim.errors import InvalidInputError
 from facesim.tables.columns import Columns, name_columns
 from facesim.tables.writing import write_table
-from facesim.ui import dialogs, uploads, widgets, workspace
+from facesim.ui import deciding, dialogs, uploads, widgets, workspace
 from facesim.ui.navigation import this_visit
 from facesim.ui.pages.batch.desk import JOB, Desk, TableFile
 from facesim.ui.state import fresh_key, renew, showing
@@ -29,6 +29,7 @@ _SAMPLE = (
 _FILES, _FOLDER = "Files", "A folder"
 _KINDS = {
     "Two photos": {"a": "First photo", "b": "Second photo"},
+    "A selfie and a document": {"a": "Selfie", "document": "Document"},
     "An enrolled name and a photo": {"name": "Name", "photo": "Photo"},
     "An external id and a photo": {"external_id": "External id", "photo": "Photo"},
 }
@@ -125,6 +126,11 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
         grouped = columns.called(desk.group_by) if desk.group_by else _NONE
         apart = "The report gives the figures for each value of this column."
         pick("Report by", "group", grouped, lambda column: desk.change(group_by=reference(column) or None), apart)
+    if "document" in chosen:
+        state = showing("batch.liveness", desk.checks_liveness, lambda on: desk.change(checks_liveness=on))
+        st.toggle("The selfie must be live", desk.checks_liveness, **state)
+        if desk.checks_liveness and not deciding.liveness_is_ready():
+            return False
     if len(name_parts) > 1:
         st.caption(plain(f"Names are joined from {' and '.join(map(columns.heading_of, name_parts))}."))
     if trouble:

@@ -1,0 +1,41 @@
+"""Which face of a photo is meant, when a card shows its holder twice or somebody holds up their own card."""
+
+from dataclasses import replace
+
+import cv2
+
+from facesim.matching.pairs import resemble
+from facesim.matching.thresholds import Rule
+from facesim.packs.catalog import Pack
+from facesim.vision.copies import is_a_copy, sketch_of
+from facesim.vision.faces import EmbeddedFace
+
+
+def with_the_main_face_first(faces: list[EmbeddedFace], pack: Pack, *, liveness: bool) -> list[EmbeddedFace]:
+    """The detector puts the largest and most central face first. A better picture of that person takes its place."""
+    rivals = [face for face in faces if face.is_rival]
+    if not rivals:
+        return faces
+    first = faces[0]
+    policy = pack.policy(Rule())
+    same_person = [first, *(face for face in rivals if resemble(policy, face.vector, first.vector))]
+    # The live face is larger than the portrait on a card in its hand, although it may be less clear.
+    main = max(same_person, key=_size if liveness else _clarity)
+    # Twins resemble each other too, so only a copy of the very same picture is no rival for enrollment.
+    stands_out = all(face is main or _is_the_same_picture(face, main) for face in (first, *rivals))
+    others = [replace(face, stands_out=False) for face in faces if face is not main]
+    return [replace(main, stands_out=stands_out), *others]
+
+
+def _size(face: EmbeddedFace) -> float:
+    return face.size
+
+
+def _clarity(face: EmbeddedFace) -> float:
+    """A card's second portrait is paler than the first, and usually smaller."""
+    contrast = cv2.cvtColor(face.crop, cv2.COLOR_BGR2GRAY).std()
+    return face.size * float(contrast)
+
+
+def _is_the_same_picture(first: EmbeddedFace, second: EmbeddedFace) -> bool:
+    return is_a_copy(sketch_of(first.crop), sketch_of(second.crop), float(first.vector @ second.vector))

@@ -1,0 +1,79 @@
+"""Making faces visible to the models in a dark photo, or in a black-and-white scan."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+
+from facesim.arrays import Pixels
+from facesim.reasons import Reason
+
+_SAMPLES_A_SIDE = 48
+# A photo is dark if all but its brightest hundredth is below the first level. That is then raised to the second.
+_DARK_BELOW = 100
+_BRIGHTENED_TO = 220
+_MAX_GAIN = 12
+# A face can be lost in the dark although a lamp or a window is in view. That is likely if the median is this low.
+_MOSTLY_DARK_BELOW = 30
+_MEDIAN_BRIGHTENED_TO = 90
+# In a black-and-white scan, this share of the pixels is within so many levels of black or of white.
+_BILEVEL_SHARE = 0.9
+_BILEVEL_WITHIN = 48
+
+DOT_BLURS = (1.5, 3.0, 6.0)
+"""Sigmas, in pixels, that merge a scan's dots into shades of grey, from fine dots to coarse ones."""
+_BLUR_FOR_EACH_PIXEL_OF_A_FACE = 1 / 75
+
+
+def gain_for_the_dark(pixels: Pixels) -> float:
+    """What to multiply a dark photo by. It is 1 for any other."""
+    brightest = float(np.quantile(_brightness_samples(pixels), 0.99))
+    if brightest >= _DARK_BELOW:
+        return 1.0
+    return min(_BRIGHTENED_TO / max(brightest, 1), _MAX_GAIN)
+
+
+def gain_for_the_shadows(pixels: Pixels) -> float:
+    """The same for a photo that is dark apart from a few lights, which the gain burns out."""
+    median = float(np.median(_brightness_samples(pixels)))
+    if median >= _MOSTLY_DARK_BELOW:
+        return 1.0
+    return min(_MEDIAN_BRIGHTENED_TO / max(median, 1), _MAX_GAIN)
+
+
+def brightened(pixels: Pixels, gain: float) -> Pixels:
+    return pixels if gain == 1 else cast(Pixels, cv2.convertScaleAbs(pixels, alpha=gain))
+
+
+def is_black_and_white(pixels: Pixels) -> bool:
+    """Whether nearly every pixel is black or white, and there are some of each."""
+    samples = _samples(pixels)
+    black = float((samples.max(axis=2) <= _BILEVEL_WITHIN).mean())
+    white = float((samples.min(axis=2) >= 255 - _BILEVEL_WITHIN).mean())
+    return black > 0 and white > 0 and black + white >= _BILEVEL_SHARE
+
+
+def without_dots(pixels: Pixels, sigma: float) -> Pixels:
+    return cast(Pixels, cv2.GaussianBlur(pixels, (0, 0), sigma))
+
+
+def blur_for_a_face(size: float) -> float:
+    """The strongest blur that costs a face of this size hardly anything."""
+    return max(size * _BLUR_FOR_EACH_PIXEL_OF_A_FACE, 1)
+
+
+def why_no_face(pixels: Pixels) -> Reason:
+    """The likeliest cause, for a photo in which no face was found."""
+    if is_black_and_white(pixels):
+        return Reason.PHOTOCOPY
+    is_dark = gain_for_the_dark(pixels) > 1 or gain_for_the_shadows(pixels) > 1
+    return Reason.TOO_DARK if is_dark else Reason.NO_FACE
+
+
+def _samples(pixels: Pixels) -> Pixels:
+    height, width = pixels.shape[:2]
+    return pixels[:: max(height // _SAMPLES_A_SIDE, 1), :: max(width // _SAMPLES_A_SIDE, 1)]
+
+
+def _brightness_samples(pixels: Pixels) -> Pixels:
+    return cast(Pixels, cv2.cvtColor(np.ascontiguousarray(_samples(pixels)), cv2.COLOR_BGR2GRAY))
