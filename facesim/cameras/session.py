@@ -86,6 +86,10 @@ class LiveSession:
         return self._door.camera.ignored if self._door.camera else ()
 
     @property
+    def is_at_an_exit(self) -> bool:
+        return self._door.camera is not None and self._door.camera.direction == "out"
+
+    @property
     def is_deciding(self) -> bool:
         """Whether a face is about to get its name, or has only just come and has none yet."""
         return any(
@@ -196,8 +200,7 @@ class LiveSession:
 
     def _is_watching(self, settings: Settings, photo: Photo) -> bool:
         """Whether a member who came in now would be logged. Without colour, liveness cannot be judged."""
-        is_an_exit = self._door.camera is not None and self._door.camera.direction == "out"
-        if not (self._logs and settings.log) or self.trouble or is_an_exit:
+        if not (self._logs and settings.log) or self.trouble or self.is_at_an_exit:
             return False
         return not (any(self._liveness_wanted(settings)) and is_grey(photo.pixels))
 

@@ -1,12 +1,13 @@
 """`recognizer.desk`: who has just been at a camera, and confirming those whom it missed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from facesim.arrays import Pixels
 from facesim.errors import ConflictError, NotFoundError
 from facesim.gallery import checkins
+from facesim.gallery.cameras import StoredCameras
 from facesim.gallery.enrollees import ConfirmedEnrollee
 from facesim.gallery.person import Person, Who, name_key
 from facesim.gallery.records import Visit
@@ -32,6 +33,7 @@ class Arrival:
     time: datetime
     warnings: tuple[str, ...] = ()
     visit: Visit | None = None
+    is_at_an_exit: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ class Desk:
         return self._lobby.revision, self._gallery.revision
 
     def arrivals(self) -> list[Arrival]:
-        """Who has just come or was turned away, the latest first. Those who came are from the log, if it is on."""
+        """Who has just come, left or was turned away, the latest first. Members are from the log, if it is on."""
         passages, is_logged, now = self._lobby.passages(), self._gallery.settings.log, datetime.now(UTC)
         visits = self._gallery.visits(now - _JUST_NOW, latest=_MAX_FROM_THE_LOG) if is_logged else []
         ids = [*(visit.id for visit in visits), *(passage.person_id or 0 for passage in passages)]
@@ -80,7 +82,9 @@ class Desk:
                 found.append(Arrival(passage.outcome, person, passage.camera, passage.time, passage.warnings))
         latest = {(one.outcome, one.person, one.camera): one for one in sorted(found, key=lambda one: one.time)}
         shown = (one for one in latest.values() if self._sees(one.camera))
-        return sorted(shown, key=lambda one: one.time, reverse=True)
+        exits = {camera.name for camera in StoredCameras(self._context.store).all() if camera.direction == "out"}
+        marked = (replace(arrival, is_at_an_exit=arrival.camera in exits) for arrival in shown)
+        return sorted(marked, key=lambda one: one.time, reverse=True)
 
     def sightings(self) -> list[Sighting]:
         """Those that wait for the desk, the oldest first."""

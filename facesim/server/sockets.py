@@ -109,8 +109,12 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
 
 
 def _answer_to(session: LiveSession, frame: bytes) -> Answer:
-    faces = [face.as_json() for face in session.process(frame)]
-    return {"faces": faces, "warnings": [session.trouble]} if session.trouble else {"faces": faces}
+    answer: Answer = {"faces": [face.as_json() for face in session.process(frame)]}
+    if session.trouble:
+        answer["warnings"] = [session.trouble]
+    if session.is_at_an_exit:
+        answer["direction"] = "out"
+    return answer
 
 
 def _guarded(work: Callable[[], Answer | None]) -> Answer | None:

@@ -156,8 +156,9 @@ class Camera {
       // An error may answer the settings and not a frame, so the exchange starts afresh.
       if (answer.error) return redial(answer.error);
       this.complain("server", null);
-      onNews(answer);
-      if (onStale && performance.now() - sentAt > STALE_MS) onStale();
+      const delay = performance.now() - sentAt;
+      onNews(answer, delay);
+      if (onStale && delay > STALE_MS) onStale();
       else if (!this.troubles.camera) onAnswer(answer, frame);
       send();
     };

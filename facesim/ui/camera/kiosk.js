@@ -1,11 +1,12 @@
 // The kiosk's greeting, and keeping its screen on. The page declares its `messages`.
 
 const language = document.documentElement.lang;
-// A member is often unknown for the first frames, while they come closer.
-const PATIENCE_MS = 2000;
+// After a longer time than this, an answer may well be about somebody who has gone.
+const LONGEST_WAIT_MS = 8000;
 const TROUBLES = { NotAllowedError: "camera_blocked", NotReadableError: "camera_busy", Insecure: "insecure", Lost: "offline", not_found: "unknown_door" };
 const TONES_OF_MESSAGES = {
   welcome: "known",
+  goodbye: "known",
   only: "doubtful",
   expired: "doubtful",
   uncertain: "doubtful",
@@ -14,29 +15,28 @@ const TONES_OF_MESSAGES = {
   unknown: "stranger",
 };
 
-const width = ({ box }) => box[2] - box[0];
-
-// A badge or a picture on the wall is nobody's companion, and neither is somebody far behind.
-function hasCompany(members, faces) {
-  const nearEnough = 0.5 * Math.max(...members.map(width));
-  return faces.some((face) => face.outcome !== "named" && (face.outcome === "unknown" || width(face) >= nearEnough));
-}
-
-// Whoever must not pass comes first, so that a welcome for a companion is not taken for theirs.
-function greetingFor(faces, unknownSince) {
-  const having = (outcome) => faces.filter((face) => face.outcome === outcome);
-  const members = having("named");
-  for (const refusal of ["expired", "not_allowed"]) if (having(refusal).length) return [refusal, having(refusal)];
-  if (members.length) return [hasCompany(members, faces) ? "only" : "welcome", members];
-  if (!faces.length || Date.now() - unknownSince < PATIENCE_MS) return ["invitation"];
-  return [["uncertain", "not_live", "too_small"].find((outcome) => having(outcome).length) ?? "unknown"];
-}
-
+const greeter = new Greeter();
 const greeting = document.getElementById("greeting");
-function say(key, faces = []) {
-  const names = new Intl.ListFormat(language).format(faces.map((face) => (face.person ?? face).name));
-  const text = messages[key].replaceAll("{name}", () => names);
+function show() {
+  const { key, names } = greeter.shown;
+  const text = messages[key].replaceAll("{name}", () => new Intl.ListFormat(language).format(names));
   if (greeting.textContent !== text) Object.assign(greeting, { textContent: text, className: TONES_OF_MESSAGES[key] ?? "" });
+}
+
+let silence;
+function interrupt(key) {
+  clearTimeout(silence);
+  greeter.interrupt(key);
+  show();
+}
+
+// `delay` is how long the answer took. A slow server's verdict stands until its next answer is overdue.
+function greet({ faces, direction }, delay) {
+  if (delay > LONGEST_WAIT_MS) return interrupt("wait");
+  greeter.take(faces, direction === "out", performance.now());
+  show();
+  clearTimeout(silence);
+  silence = setTimeout(() => interrupt("wait"), Math.min(Math.max(2 * delay, STALE_MS), LONGEST_WAIT_MS));
 }
 
 function reword(latest) {
@@ -53,15 +53,7 @@ function word({ code, message }, isOfTheCamera) {
   return messages[TROUBLES[code] ?? (isOfTheCamera ? "no_camera" : "not_ready")];
 }
 
-let unknownSince = Date.now();
-const view = new LiveView(document, {
-  kiosk: { language, word, reword },
-  onStale: () => say("wait"),
-  onFaces: (faces) => {
-    if (!faces?.length || faces.some((face) => face.name !== null || face.person)) unknownSince = Date.now();
-    say(...(faces ? greetingFor(faces, unknownSince) : ["out_of_order"]));
-  },
-});
+const view = new LiveView(document, { language, word, reword, greet, onTrouble: () => interrupt("out_of_order") });
 view.connectAs(new URLSearchParams(location.search).get("camera"));
 
 let wakeLock;

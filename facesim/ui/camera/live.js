@@ -20,14 +20,13 @@ function labelOf({ name, person, outcome }) {
 const markOf = (face) => ({ key: face.track, box: face.box, label: labelOf(face), tone: TONES[face.outcome] ?? "" });
 
 class LiveView {
-  // `onFaces` gets null while the camera or the server is in trouble.
-  // A `kiosk` has a `language`, words for a trouble, and takes new messages.
-  constructor(root, { onFaces = () => {}, onStale = () => {}, kiosk } = {}) {
-    Object.assign(this, { onFaces, onStale, kiosk });
+  // A `kiosk` has a `language` and words for a trouble. It takes new messages, each answer, and news of a trouble.
+  constructor(root, kiosk) {
+    this.kiosk = kiosk;
     this.seen = new Map();
     const onTrouble = () => {
       root.querySelector(".warnings").textContent = "";
-      onFaces(null);
+      kiosk?.onTrouble();
     };
     this.camera = new Camera(root, onTrouble, kiosk?.word);
     this.camera.find(".seen").hidden = false;
@@ -41,9 +40,11 @@ class LiveView {
     const query = new URLSearchParams({ ...(name && { camera: name }), ...(this.kiosk && { kiosk: "", lang: this.kiosk.language }) });
     this.camera.stream(`/api/v1/live?${query}`, 640, {
       onOpen: () => this.sendSettings(),
-      onNews: ({ messages }) => messages && this.kiosk.reword(messages),
+      onNews: (answer, delay) => {
+        if (answer.messages) this.kiosk.reword(answer.messages);
+        if (!this.camera.troubles.camera) this.kiosk?.greet(answer, delay);
+      },
       onAnswer: ({ faces, warnings = [] }) => {
-        this.onFaces(faces);
         // The kiosk's greeting says all that a visitor needs, in their language.
         if (this.kiosk) return this.camera.draw(faces.map((face) => ({ ...markOf(face), label: (face.person ?? face).name ?? "" })));
         this.camera.draw(faces.map(markOf));
@@ -53,7 +54,6 @@ class LiveView {
       onStale: () => {
         this.camera.draw([]);
         this.warn([], []);
-        this.onStale();
       },
     });
   }

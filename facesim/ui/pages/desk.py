@@ -47,7 +47,7 @@ def show() -> None:
     with left:
         _arrivals("Turned away", [one for one in arrivals if one.outcome != "named"], "Nobody, in the last minutes.")
     with right:
-        _arrivals("Just come", [one for one in arrivals if one.outcome == "named"], "Nobody, just now.")
+        _who_came_and_left([one for one in arrivals if one.outcome == "named"])
     learning.offer()
 
 
@@ -175,6 +175,16 @@ def _keep(sighting_id: str) -> None:
 
 def _dismiss(sighting_id: str) -> None:
     backend.recognizer().desk.dismiss(sighting_id)
+
+
+def _who_came_and_left(arrivals: list[Arrival]) -> None:
+    """Somebody who has passed an exit is listed as having left, until they come in again."""
+    latest = {arrival.person: arrival for arrival in reversed(arrivals)}
+    left = [arrival for arrival in arrivals if arrival.is_at_an_exit and latest[arrival.person] is arrival]
+    came = [arrival for arrival in arrivals if not (arrival.is_at_an_exit or latest[arrival.person].is_at_an_exit)]
+    _arrivals("Just come", came, "Nobody, just now.")
+    if left:
+        _arrivals("Just left", left, "")
 
 
 def _arrivals(title: str, arrivals: list[Arrival], if_none: str) -> None:
