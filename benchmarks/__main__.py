@@ -14,6 +14,8 @@ from tests.support import assets
 HEADLINES = ["peers", "live", "rates", "members", "strangers", "visits", "groups"]
 NAMES = [
     *HEADLINES,
+    "liveness",
+    "verification",
     "learning",
     "waiting",
     "accuracy",
