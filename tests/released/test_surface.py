@@ -107,6 +107,8 @@ def test_the_routes_keep_their_fields_and_their_answers(recognizer, folder, phot
         "POST /api/v1/verify": {"files": {"a": ada, "b": again}},
         "POST /api/v1/enroll": {"files": {"photo": again}, "data": {"name": "Ada"}},
         "PATCH /api/v1/people/{id}": {"json": {"note": "new"}},
+        "PATCH /api/v1/log/{visit_id}": {"json": {"reason": "Seen"}},
+        "POST /api/v1/checkin": {"json": {"person": "Ada", "excused": True}},
     }
     with running.running_app(folder) as app:
         app.post("enroll", ada, name="Ada")
