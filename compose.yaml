@@ -5,6 +5,7 @@ services:
       FACESIM_GALLERY: postgresql://facesim@database/facesim
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
       FACESIM_TOKEN: ${FACESIM_TOKEN:?Set FACESIM_TOKEN}
+      TZ: ${TZ:?Set TZ to your time zone, such as Europe/Paris}
       FACESIM_KIOSK_TOKEN: ${FACESIM_KIOSK_TOKEN:-}
       FACESIM_HOSTS: ${FACESIM_HOSTS:-}
       FACESIM_WEBHOOK_URL: ${FACESIM_WEBHOOK_URL:-}

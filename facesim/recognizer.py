@@ -32,9 +32,9 @@ if TYPE_CHECKING:
     from facesim.cameras.session import LiveSession
     from facesim.cameras.watching import Watch
     from facesim.evaluation.calibration import Calibration
-    from facesim.gallery.enrollees import Namesakes
+    from facesim.gallery.enrollees import Namesakes, Whom
     from facesim.gallery.keys import Keys
-    from facesim.gallery.person import ExternalId, Who
+    from facesim.gallery.person import Who
     from facesim.images.sources import PhotoSource
     from facesim.matching.decision import Outcome
     from facesim.recognition.calibration import LabelledPhoto
@@ -285,7 +285,7 @@ class Recognizer:
 
     def enroll(
         self,
-        name: "str | ExternalId",
+        name: "Whom",
         photo: "PhotoSource | Portrait",
         *,
         force: bool = False,

@@ -1,5 +1,18 @@
 """Wording that the command line and the pages share."""
 
+from datetime import UTC, datetime
+
+
+def when_and_how_long_ago(time: datetime) -> str:
+    hours = int((datetime.now(UTC) - time).total_seconds() // 3600)
+    if hours < 1:
+        age = "less than an hour"
+    elif hours < 48:
+        age = counted(hours, "hour")
+    else:
+        age = counted(hours // 24, "day")
+    return f"on {time:%Y-%m-%d} at {time:%H:%M}, {age} ago"
+
 
 def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or f'{one}s'}"

@@ -57,11 +57,15 @@ class Examiner:
         gallery = self.recognizer.gallery
         try:
             person = gallery.person(who) if by_name else gallery.person_with(who)
-            reference, shown = gallery.reference(person.id), gallery.crops([person.id]).get(person.id)
+            reference = gallery.reference(person.id)
+            crop_hash = gallery.first_crop_hash(person.id)
         except NotFoundError:
             return BatchInput("unknown_person")
         except NoPhotoError:
-            return BatchInput("unknown_person", remark="this person has no photo")
+            return BatchInput(
+                "unknown_person",
+                remark="this person has no photo" if not person.photos else "this person does not agree",
+            )
         except ConflictError:
             return BatchInput("unknown_person", remark="several people have this name; use external ids")
         return BatchInput(
@@ -72,7 +76,7 @@ class Examiner:
             obscured=reference.obscured,
             person_id=person.id,
             anchor=reference.anchor,
-            content_hash=hashlib.sha256(shown or reference.template.tobytes()).hexdigest(),
+            content_hash=crop_hash or hashlib.sha256(reference.template.tobytes()).hexdigest(),
         )
 
     def _examine(self, found: dict[str, BatchInput], keys: list[str], search: _Search, *, done: int) -> None:

@@ -111,6 +111,11 @@ class Scored:
         return rows[np.argsort(self.scores[rows], kind="stable")]
 
     @property
+    def rows_to_review(self) -> Integers:
+        """The doubtful rows, and the mismatches that no label explains, in the table's order."""
+        return np.union1d(self.doubtful, self.unexplained_mismatches)
+
+    @property
     def decided(self) -> Flags:
         """Whether each pair is one person: by its reviewer if it has one, and otherwise by the model."""
         same = self.matches.copy()

@@ -130,7 +130,7 @@ def batch(
             write_results(file, out, result, name)
         if doubtful:
             with replacing(doubtful) as file:
-                write_results(file, doubtful, result, name, result.doubtful)
+                write_results(file, doubtful, result, name, result.rows_to_review)
         if report:
             from facesim.batch.report import render_report
 

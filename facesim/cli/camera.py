@@ -134,7 +134,7 @@ def remove(config: Config, name: Name, yes: options.Yes = False) -> None:
     recognizer = open_recognizer(config)
     camera = recognizer.cameras.get(name)
     if keys := recognizer.cameras.keys_tied_to(name):
-        remark(f"These keys work only there, and stop working with it: {', '.join(keys)}")
+        remark(f"These keys work only there, and are revoked with it: {', '.join(keys)}")
     confirm(f"Remove the camera {camera.name}?", yes)
     recognizer.cameras.remove(name)
     say(f"Removed the camera {camera.name}")

@@ -2,11 +2,12 @@
 
 import atexit
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from facesim.cli.console import confirm, progress_bar, remark
 from facesim.config import Config
-from facesim.errors import InvalidInputError
+from facesim.errors import InvalidInputError, NoGalleryError
 
 if TYPE_CHECKING:
     from facesim.packs.catalog import ModelFile, Pack
@@ -23,6 +24,16 @@ def open_recognizer(config: Config, *, create: bool = False) -> "Recognizer":
     recognizer = Recognizer.from_config(config, create=create, download=False)
     # Closing folds SQLite's log back into the one file.
     atexit.register(recognizer.close)
+    return recognizer
+
+
+def open_for_a_plan(config: Config) -> "Recognizer":
+    """A dry run makes no gallery. Where there is none, it plans against an empty one in memory."""
+    recognizer = open_recognizer(config)
+    try:
+        recognizer.gallery.count()
+    except NoGalleryError:
+        return open_recognizer(replace(config, gallery=None))
     return recognizer
 
 

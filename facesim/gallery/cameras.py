@@ -62,6 +62,10 @@ class StoredCameras:
             transaction.record("configured", detail=f"removed the camera {camera.name}")
             added = transaction.execute(sa.select(cameras.c.added).where(cameras.c.id == camera.id)).scalar()
             visits.note_watch(transaction, camera.name, added or visits.ALWAYS, datetime.now(UTC), "removed")
+            for key in transaction.execute(
+                keys.delete().filter_by(camera=camera.name).returning(keys.c.name)
+            ).scalars():
+                transaction.record("configured", detail=f"revoked the key {key}")
             transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
             transaction.note_overwritten_text()
 

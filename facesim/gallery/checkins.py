@@ -19,6 +19,8 @@ from facesim.words import counted
 Admit = Callable[[Person, date], None]
 """It raises an error if the person may not be checked in on that day."""
 _MAX_EXCUSED = timedelta(days=366)
+# A shift of a whole day fits, with its handover. A mistyped month does not.
+_MAX_VISIT_HOURS = 36
 # The clock of a program that sends its own present may be a little ahead.
 _CLOCK_SLACK = timedelta(seconds=30)
 
@@ -61,6 +63,14 @@ class Period:
             raise InvalidInputError(f"An absence is excused for up to {_MAX_EXCUSED.days} days at a time.")
         return cls(min(start, now), end if excused else min(end, now), first_day, last_day, excused)
 
+    def check_length(self) -> None:
+        hours = (self.end - self.start) / timedelta(hours=1)
+        if hours > _MAX_VISIT_HOURS and not self.excused:
+            raise InvalidInputError(
+                f"That is {hours:,.0f} hours, and a visit lasts up to {_MAX_VISIT_HOURS}. Check both dates. "
+                "Enter a longer stay day by day."
+            )
+
     @property
     def columns(self) -> dict[str, Any]:
         days = (self.first_day, self.last_day) if self.excused else (None, None)
@@ -76,6 +86,7 @@ def check_in(
 ) -> Visit:
     row = period.columns | {"camera": camera, "score": score, "key": store.caller.name, "reason": clean_reason(reason)}
     store.caller.require("desk")
+    period.check_length()
     with store.writing() as transaction:
         if not transaction.settings.log:
             raise ConflictError(
@@ -108,11 +119,13 @@ def correct(
         person, period = people.get(transaction, old.id if who is None else who), _corrected(old, *times, zone)
         changes = {
             "person": {"person_id": person.id, "score": None} if person.id != old.id else {},
-            "time": period.columns if (period.start, period.end) != (old.time, old.last_seen) and any(times) else {},
+            "time": period.columns if any(times) and _differs(period, old) else {},
             "reason": {} if reason is None or clean_reason(reason) == old.reason else {"reason": clean_reason(reason)},
         }
         if not any(changes.values()):
             return old
+        if changes["time"]:
+            period.check_length()
         if changes["person"] or changes["time"]:
             admit(person, period.first_day)
             _check_fits(transaction, person, period, old.camera, other_than=visit_id)
@@ -130,11 +143,21 @@ def correct(
 
 
 def _corrected(visit: Visit, at: Moment | None, until: Moment | None, zone: tzinfo) -> Period:
-    """A visit that was one moment stays one when its start is moved."""
-    start = visit.time if at is None else moment_or_day(at, zone, _day_of(visit.time, zone))
-    is_a_moment = visit.last_seen - visit.time < (timedelta(days=1, hours=1) if visit.excused else visits.VISIT_GAP)
-    end = until if until is not None or (at is not None and is_a_moment) else visit.last_seen
+    """A visit that was one moment, or an excuse for one day, stays so when its start is moved."""
+    old_start, old_end = visit.times_in(zone)
+    start = old_start if at is None else moment_or_day(at, zone, old_start.date())
+    if visit.excused:
+        is_a_moment = visit.excused_from == visit.excused_to
+    else:
+        is_a_moment = visit.last_seen - visit.time < visits.VISIT_GAP
+    end = until if until is not None or (at is not None and is_a_moment) else old_end
     return Period.of(start, end, zone, excused=visit.excused)
+
+
+def _differs(period: Period, visit: Visit) -> bool:
+    if visit.excused:
+        return (period.first_day, period.last_day) != (visit.excused_from, visit.excused_to)
+    return (period.start, period.end) != (visit.time, visit.last_seen)
 
 
 def _check_fits(

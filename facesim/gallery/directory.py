@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError
-from facesim.gallery import learning, listing, people, samples
+from facesim.gallery import learning, listing, people, rosters, samples
 from facesim.gallery.enrollees import Enrollee
 from facesim.gallery.person import Changes, Details, ExternalId, Person, Who
 from facesim.gallery.records import Reference, Sample, Settings
@@ -75,10 +75,21 @@ class Directory:
         with self._store.reading() as transaction:
             return people.among(transaction, ids)
 
+    def leavers_among(self, ids: Iterable[int]) -> list[Person]:
+        """Those of these people who have expired because a roster said that they left."""
+        with self._store.reading() as transaction:
+            leavers = rosters.earlier_expiries(transaction)
+            return [person for person in people.among(transaction, ids) if person.id in leavers and person.expired]
+
     def crops(self, ids: Iterable[int]) -> dict[int, bytes]:
         """One PNG for each of the people with these ids who has a crop."""
         with self._store.reading() as transaction:
             return samples.first_crops(transaction, ids)
+
+    def first_crop_hash(self, person_id: int) -> str | None:
+        """What review marks know the person by. It stays the same when `improve` aligns that crop again."""
+        with self._store.reading() as transaction:
+            return samples.first_crop_hash(transaction, person_id)
 
     def person(self, who: Who) -> Person:
         with self._store.reading() as transaction:

@@ -10,19 +10,37 @@ import numpy as np
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError, InvalidInputError, NoPhotoError
-from facesim.gallery import people, samples, visits
+from facesim.gallery import erased, people, samples, visits
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import ExternalId, Person, cleaned, name_key
 from facesim.gallery.records import Binding, Sample, Settings, Visit
 from facesim.gallery.store import NamedEmbedder, Store
 
+Whom = str | ExternalId | Person
+"""A name may be a newcomer's. The other two mean somebody who must be in the gallery."""
 Namesakes = Literal["never", "if_ids_differ", "always"]
 """When a name that is taken, with a new external id, means another person."""
 
 
+def name_of(who: Whom) -> str:
+    if isinstance(who, Person):
+        return who.name
+    return who.value if isinstance(who, ExternalId) else who
+
+
+def check_is_no_refuser(same_name: list[Person]) -> None:
+    """Hold back a table's newcomer who may be somebody who withdrew, under a new external id."""
+    for person in same_name:
+        if person.refuses:
+            raise ConflictError(
+                f"{person.label} withdrew their consent on {person.refuses}, and this may be the same person. If so, "
+                "give them this external id on their page. If not, add this person by hand, as a namesake."
+            )
+
+
 @dataclass(frozen=True)
 class Enrollee:
-    who: str | ExternalId
+    who: Whom
     details: dict[str, Any] = field(default_factory=dict)
     """Cleaned, and without the empty ones."""
     namesakes: Namesakes = "never"
@@ -32,19 +50,27 @@ class Enrollee:
     """Whether a human vouches for this one person's consent, as against a table or a tick for many."""
 
     @classmethod
-    def of(cls, who: str | ExternalId, details: Mapping[str, Any], namesakes: Namesakes, agreed: bool) -> "Enrollee":
+    def of(cls, who: Whom, details: Mapping[str, Any], namesakes: Namesakes, agreed: bool) -> "Enrollee":
         given = {key: value for key, value in cleaned(details).items() if value}
         if namesakes == "always" and "external_id" not in given:
             raise InvalidInputError("A namesake needs an external id, which tells the two apart.")
-        return cls(who if isinstance(who, ExternalId) else cleaned({"name": who})["name"], given, namesakes, agreed)
+        return cls(
+            who if isinstance(who, ExternalId | Person) else cleaned({"name": who})["name"], given, namesakes, agreed
+        )
 
     @property
     def name(self) -> str:
-        return self.who if isinstance(self.who, str) else self.who.value
+        return name_of(self.who)
+
+    @property
+    def is_known_by_name_alone(self) -> bool:
+        return isinstance(self.who, str) and "external_id" not in self.details
 
     def find(self, transaction: Transaction) -> Person | None:
         """None means a newcomer. Raises `ConflictError` if the name and the external id do not go together."""
         external_id = self.details.get("external_id")
+        if isinstance(self.who, Person):
+            return people.get(transaction, self.who.id)
         if isinstance(self.who, ExternalId):
             return people.get(transaction, self.who)
         if external_id is None:
@@ -60,6 +86,8 @@ class Enrollee:
                 f"{same_name[0].name!r} is enrolled with the external id {same_name[0].external_id!r}, not "
                 f"{external_id!r}. If this is another person of that name, say that they are a namesake."
             )
+        if without_id is None:
+            check_is_no_refuser(same_name)
         return without_id
 
     def expiry_of(self, person: Person | None) -> date | None:
@@ -135,7 +163,7 @@ class GalleryEntry:
         return self.person is not None and samples.holds(self._transaction, self.person.id, content_hash)
 
     def was_erased(self, content_hash: str) -> bool:
-        return samples.was_erased(self._transaction, content_hash)
+        return erased.has_photo(self._transaction, content_hash)
 
     def namesakes(self) -> list[Person]:
         return people.named(self._transaction, self.enrollee.name)

@@ -63,6 +63,12 @@ def count(transaction: Transaction, span: Span) -> int:
     return int(transaction.execute(sa.select(sa.func.count()).where(*_within(transaction, span))).scalar_one())
 
 
+def last_backup(transaction: Transaction) -> datetime | None:
+    query = sa.select(sa.func.max(history.c.time)).where(history.c.action == "exported", history.c.person_id.is_(None))
+    time: datetime | None = transaction.execute(query).scalar()
+    return time
+
+
 def keys(transaction: Transaction) -> list[str]:
     """The names of all keys that it mentions, also of those that have been revoked."""
     return sorted(transaction.execute(sa.select(history.c.key).distinct()).scalars(), key=name_key)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
 from facesim.gallery import callers, cameras
 from facesim.gallery.callers import PURPOSES, Caller, Role
+from facesim.gallery.database import schema
 from facesim.gallery.database.schema import keys, signed_out
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import cleaned, name_key
@@ -89,7 +90,9 @@ class Keys:
     def credentials(self) -> Credentials:
         with self._store.reading() as transaction:
             ended = set(transaction.execute(sa.select(signed_out.c.digest)).scalars())
-            return Credentials({row.digest: Key(*row) for row in transaction.execute(_ROWS)}, ended)
+            # An earlier facesim kept the keys of a camera that was removed.
+            usable = _ROWS.where(keys.c.camera.is_(None) | keys.c.camera.in_(sa.select(schema.cameras.c.name)))
+            return Credentials({row.digest: Key(*row) for row in transaction.execute(usable)}, ended)
 
     def end_session(self, digest: str, until: datetime) -> None:
         """It is remembered `until` its cookie would have run out anyway."""

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
 from facesim.gallery import misses
-from facesim.gallery.database.schema import people
+from facesim.gallery.database.schema import IS_MATCHABLE, people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import COLUMNS, find_external
 from facesim.gallery.person import Person, bare_letters, expired_among, name_key, sort_key
@@ -86,7 +86,7 @@ def _is_one_of(transaction: Transaction, only: Only) -> sa.ColumnElement[bool]:
         raise InvalidInputError(f"A list can be limited to {', '.join(get_args(Only))}, not to {only!r}.")
     if only == "without_face":
         return people.c.photos == 0
-    could_be_named = (people.c.photos > 0) & (people.c.expiry.is_(None) | ~expired_among(people.c.expiry))
+    could_be_named = IS_MATCHABLE & (people.c.expiry.is_(None) | ~expired_among(people.c.expiry))
     is_missed = misses.is_never_recognised if only == "never_recognised" else misses.is_often_by_hand
     return sa.and_(could_be_named, is_missed(transaction))
 

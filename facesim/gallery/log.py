@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import time, tzinfo
 
+from facesim.errors import ForbiddenError
 from facesim.gallery import history, misses, people, visits
 from facesim.gallery.attendance import Attendance, sheet
 from facesim.gallery.database.transaction import Transaction
@@ -25,15 +26,28 @@ class Log:
     _store: Store
 
     def visits(
-        self, since: Moment | None = None, until: Moment | None = None, *, latest: int | None = None, skip: int = 0
+        self,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        *,
+        latest: int | None = None,
+        skip: int = 0,
+        zone: str | tzinfo | None = None,
     ) -> list[Visit]:
         """The check-in log, oldest first. `latest` keeps only that many, after `skip` of the very latest."""
         with self._store.reading() as transaction:
-            return visits.within(transaction, Span.of(since, until), latest, skip)
+            return visits.within(transaction, Span.of(since, until, zone), latest, skip)
 
-    def count_visits(self, since: Moment | None = None, until: Moment | None = None) -> int:
+    def count_visits(
+        self, since: Moment | None = None, until: Moment | None = None, *, zone: str | tzinfo | None = None
+    ) -> int:
         with self._store.reading() as transaction:
-            return visits.count(transaction, Span.of(since, until))
+            return visits.count(transaction, Span.of(since, until, zone))
+
+    def count_visits_lost(self, log_days: int) -> int:
+        """How many visits this retention would delete at once."""
+        with self._store.reading() as transaction:
+            return visits.count_lost(transaction, log_days)
 
     def visit(self, visit_id: int) -> Visit:
         with self._store.reading() as transaction:
@@ -64,6 +78,8 @@ class Log:
         day_starts: str | time | None = None,
     ) -> Attendance:
         """Who came on each day, and who did not. By default it is today's, in the machine's time zone."""
+        if camera := self._store.caller.camera:
+            raise ForbiddenError(f"This key works only at the camera {camera!r}, and attendance covers all cameras.")
         starts = time_of_day(day_starts or time())
         with self._store.reading() as transaction:
             only = None if person is None else people.get(transaction, person)
@@ -90,10 +106,10 @@ class Log:
         with self._store.reading() as transaction:
             return history.keys(transaction)
 
-    def visits_of(self, who: Who, since: Moment, until: Moment) -> list[Visit]:
+    def visits_of(self, who: Who, since: Moment, until: Moment, *, zone: str | tzinfo | None = None) -> list[Visit]:
         """One person's visits and excused absences that reach into the span, oldest first."""
         with self._store.reading() as transaction:
-            return visits.of_person(transaction, people.get(transaction, who).id, Span.of(since, until))
+            return visits.of_person(transaction, people.get(transaction, who).id, Span.of(since, until, zone))
 
 
 def save_together(store: Store, writes: Iterable[Write]) -> None:

@@ -39,7 +39,7 @@ class Merge:
     def within_a_gallery(cls, source: Person, target: Person) -> "Merge":
         """Somebody who may pass today still may afterwards. A backup, by contrast, must not undo an expiry."""
         for one, other in ((source, target), (target, source)):
-            if one.withdrawn and other.photos:
+            if one.refuses and other.photos:
                 raise ConflictError(
                     f"{one.name!r} withdrew their consent, and {other.name!r} has photos. If they are one person, "
                     "withdraw it for both, or record that they agree again."

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from facesim.gallery.database.schema import IS_BY_HAND, IS_EXCUSED, people, visits
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.visits import is_kept
+from facesim.gallery.visits import is_kept, is_visible
 from facesim.records import Record
 
 # Only the latest visits count, so that somebody whom a new photo has helped soon drops off the list.
@@ -57,4 +57,4 @@ def is_often_by_hand(transaction: Transaction) -> sa.ColumnElement[bool]:
 
 
 def _counts(transaction: Transaction) -> sa.ColumnElement[bool]:
-    return ~IS_EXCUSED & is_kept(transaction, datetime.now(UTC))
+    return ~IS_EXCUSED & is_kept(transaction, datetime.now(UTC)) & is_visible(transaction)

@@ -1,5 +1,6 @@
 """Finding, editing and removing people."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,11 +11,12 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from facesim.errors import ConflictError, NoPhotoError, NotFoundError
-from facesim.gallery.database.schema import erased_photos, leavers, past_expiries, people, removals, samples
+from facesim.errors import ConflictError, InvalidInputError, NoPhotoError, NotFoundError
+from facesim.gallery import erased
+from facesim.gallery.database.schema import leavers, past_expiries, people, removals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, sort_key, storable
-from facesim.gallery.records import MAX_ID, Reference
+from facesim.gallery.records import Reference, is_valid_id
 
 T = TypeVar("T")
 COLUMNS = [people.c[field.name] for field in fields(Person)]
@@ -39,8 +41,10 @@ def find(transaction: Transaction, who: Who) -> Person | None:
     """Look a person up. A name that several people share is an error."""
     if isinstance(who, ExternalId):
         return find_external(transaction, who.value)
+    if isinstance(who, Person):
+        raise InvalidInputError("Give a person's name or id, such as `person.id`, and not the `Person` itself.")
     if not isinstance(who, str):
-        return _first(transaction, people.c.id == int(who)) if 0 < who < MAX_ID else None
+        return _first(transaction, people.c.id == int(who)) if is_valid_id(who) else None
     if len(found := named(transaction, who)) > 1:
         listed = ", ".join(repr(person.external_id) if person.external_id else "one without" for person in found[:20])
         raise ConflictError(f"{len(found)} people are named {who!r}. Choose one by their external id: {listed}.")
@@ -67,9 +71,15 @@ def get(transaction: Transaction, who: Who) -> Person:
     raise NotFoundError(f"Nobody {'named' if isinstance(who, str) else 'with the id'} {who!r} is in the gallery.")
 
 
-def templates(transaction: Transaction, person: Person) -> Reference:
+def check_matchable(person: Person) -> None:
     if not person.photos:
         raise NoPhotoError(f"{person.name!r} has no photo to compare with. Enroll one.")
+    if not person.is_matchable:
+        raise NoPhotoError(f"{person.name!r} does not agree to be enrolled, so their photos are not compared.")
+
+
+def templates(transaction: Transaction, person: Person) -> Reference:
+    check_matchable(person)
     row = transaction.execute(sa.select(*people.c["template", "anchor"]).where(people.c.id == person.id)).one()
     return Reference(row.template, anchor=row.anchor if len(row.anchor) else None)
 
@@ -80,7 +90,7 @@ def count(transaction: Transaction) -> int:
 
 def among(transaction: Transaction, person_ids: Iterable[int]) -> list[Person]:
     """Those of these people who are still in the gallery, by name."""
-    ids = [id for id in set(person_ids) if 0 < id < MAX_ID]
+    ids = [int(id) for id in set(person_ids) if is_valid_id(id)]
     queries = (sa.select(*COLUMNS).where(people.c.id.in_(batch)) for batch in in_batches(ids))
     found = [Person(*row) for query in queries for row in transaction.execute(query)]
     return sorted(found, key=lambda person: (sort_key(person.name), person.id))
@@ -104,17 +114,31 @@ def keys_of(name: str, external_id: str | None) -> dict[str, str]:
     return {"name_key": name_key(name), "search_key": search_key(name, external_id)}
 
 
-def row_of(transaction: Transaction, person: Person, joined: datetime) -> dict[str, Any]:
+def uid_of(person_id: int, joined: datetime) -> str:
+    """It is derived and not random, so that it can be worked out for an archive from before format 7 too."""
+    return hashlib.sha256(f"{person_id} {joined.astimezone(UTC).isoformat()}".encode()).hexdigest()[:32]
+
+
+def row_of(transaction: Transaction, person: Person, joined: datetime, uid: str) -> dict[str, Any]:
     keys = keys_of(person.name, person.external_id)
-    return {**vars(person), **keys, "revision": transaction.revision, "joined": joined}
+    return {**vars(person), **keys, "revision": transaction.revision, "joined": joined, "uid": uid}
 
 
 def add(transaction: Transaction, name: str) -> Person:
     """A newcomer, so far without a photo or any detail."""
     person = Person(transaction.next_person_id(), name)
+    now = datetime.now(UTC)
     transaction.record("enrolled", person.id)
-    transaction.execute(people.insert(), row_of(transaction, person, datetime.now(UTC)))
+    transaction.execute(people.insert(), row_of(transaction, person, now, uid_of(person.id, now)))
     return person
+
+
+def set_external_id_free(transaction: Transaction, person: Person) -> None:
+    """For an edit that follows in the same transaction."""
+    values = {"external_id": None, **keys_of(person.name, None), "revision": transaction.revision}
+    transaction.execute(people.update().where(people.c.id == person.id), values)
+    transaction.record("changed", person.id)
+    transaction.note_overwritten_text()
 
 
 def check_external_id_is_free(transaction: Transaction, person_id: int | None, external_id: str | None) -> None:
@@ -123,19 +147,19 @@ def check_external_id_is_free(transaction: Transaction, person_id: int | None, e
 
 
 def check_consent(person: Person) -> None:
-    if person.withdrawn:
+    if person.refuses:
         raise withdrawal_of(person)
 
 
 def withdrawal_of(person: Person) -> ConflictError:
     return ConflictError(
-        f"{person.name!r} withdrew their consent on {person.withdrawn}. No photo of theirs is stored until a day of "
-        "consent from then to today is recorded for them."
+        f"{person.name!r} withdrew their consent on {person.refuses}. No photo of theirs is stored until an owner "
+        "records a day of consent from then to today for them."
     )
 
 
 def is_new_consent(person: Person, day: date | None) -> bool:
-    return bool(day and person.withdrawn and person.withdrawn <= day <= date.today())
+    return bool(day and person.refuses and person.refuses <= day <= date.today())
 
 
 def edit(
@@ -151,10 +175,11 @@ def edit(
     A roster or a backup may hold a day of consent from before a withdrawal, so only a human `may_renew_consent`.
     """
     old, values = get(transaction, person_id), cleaned(changes)
-    if old.withdrawn and (day := values.pop("consent", None)) and may_renew_consent:
+    if old.refuses and (day := values.pop("consent", None)) and may_renew_consent:
+        transaction.caller.require("owner")
         if not is_new_consent(old, day):
             raise withdrawal_of(old)
-        values |= {"consent": day, "withdrawn": None}
+        values |= {"consent": day, "withdrawn": None, "declined": None}
     new = replace(old, **values)
     if new == old:
         return old
@@ -178,7 +203,7 @@ def edit(
         past = {"person_id": person_id, "until": datetime.now(UTC), "expiry": old.expiry}
         transaction.execute(past_expiries.insert(), past)
     changed = [key for key in values if vars(new)[key] != vars(old)[key]]
-    words = (_edit_in_words(key, old, new) for key in changed if key != "withdrawn")
+    words = (_edit_in_words(key, old, new) for key in changed if key not in ("withdrawn", "declined"))
     transaction.record("changed", person_id, ", ".join(changed), "; ".join(words))
     values |= {**keys_of(new.name, new.external_id), "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person_id), values)
@@ -217,7 +242,15 @@ def join_pasts(transaction: Transaction, source: Person, target: Person) -> None
 
 
 def note_withdrawal(transaction: Transaction, person_id: int, day: date) -> None:
-    values = {"withdrawn": day, "consent": None, "revision": transaction.revision}
+    values = {"withdrawn": day, "declined": None, "consent": None, "revision": transaction.revision}
+    transaction.execute(people.update().where(people.c.id == person_id), values)
+
+
+def note_declining(transaction: Transaction, person_id: int, day: date | None) -> None:
+    """Record that a roster says no for this person. None records that it says yes again."""
+    what = "recorded that they do not agree" if day else "recorded that they agree again"
+    transaction.record("changed", person_id, "declined", what)
+    values = {"declined": day, "consent": None, "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person_id), values)
 
 
@@ -226,17 +259,10 @@ def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
     for batch in in_batches(person_ids):
         for id in batch:
             transaction.record("erased", id)
-        remember_erased(transaction, samples.c.person_id.in_(batch))
+        erased.remember_people(transaction, batch)
         transaction.execute(people.delete().where(people.c.id.in_(batch)))
         transaction.execute(removals.insert(), [{"person_id": id, "revision": transaction.revision} for id in batch])
         transaction.note_removal()
-
-
-def remember_erased(transaction: Transaction, chosen: sa.ColumnElement[bool]) -> None:
-    """Keep the file's hash, and nothing else, of the `chosen` samples, which are about to be deleted."""
-    is_new = ~sa.exists().where(erased_photos.c.content_hash == samples.c.content_hash)
-    hashes = sa.select(samples.c.content_hash).where(chosen, samples.c.content_hash.is_not(None), is_new).distinct()
-    transaction.execute(erased_photos.insert().from_select(["content_hash"], hashes))
 
 
 def _first(transaction: Transaction, condition: sa.ColumnElement[bool]) -> Person | None:

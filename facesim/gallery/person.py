@@ -64,8 +64,20 @@ class Person(Record):
     ] = ()
     withdrawn: date | None = None
     """The day on which they withdrew their consent, until they give it again."""
+    declined: date | None = None
+    """The day on which a roster said that they do not agree. Their photos are kept, but not matched."""
 
-    JSON_KEYS = "id name external_id note consent expiry photos groups expired withdrawn"
+    JSON_KEYS = "id name external_id note consent expiry photos groups expired withdrawn declined"
+
+    @property
+    def refuses(self) -> date | None:
+        """The day since which they do not agree to be enrolled, if they do not."""
+        return self.withdrawn or self.declined
+
+    @property
+    def is_matchable(self) -> bool:
+        """Whether they have a face that may be compared."""
+        return self.photos > 0 and self.declined is None
 
     @property
     def label(self) -> str:
@@ -92,6 +104,7 @@ DETAILS: dict[str, Detail] = {
     for field, hint in get_type_hints(Person, include_extras=True).items()
     if hasattr(hint, "__metadata__")
 }
+TITLES = {"name": "Name"} | {field: detail.title for field, detail in DETAILS.items()}
 
 
 class Details(TypedDict, total=False):

@@ -1,8 +1,10 @@
 """What a gallery holds, as plain values."""
 
 import math
-from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime, tzinfo
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, date, datetime, tzinfo
+from datetime import time as clock
+from numbers import Integral
 from typing import Any, Literal, TypedDict
 
 from facesim.arrays import Floats
@@ -32,11 +34,19 @@ SETTING_TITLES = {
     "open": "the opening hours",
 }
 
+
+def is_valid_id(value: int) -> bool:
+    """Whether a row could have this id. 1.9 and True would pass for 1, so they are refused."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InvalidInputError(f"An id is a whole number, not a {type(value).__name__}.")
+    return 0 < value < MAX_ID
+
+
 Direction = Literal["in", "out"]
 Area = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of a camera's picture."""
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
-OnConflict = Literal["stop", "skip", "merge"]
+OnConflict = Literal["stop", "skip", "merge", "replace"]
 PhotoOrigin = Literal["enrolled", "confirmed", "learned"]
 MadeBy = Literal["camera", "hand"]
 
@@ -58,9 +68,11 @@ class Sample(Record):
     recipe: str | None = None
     """How the crop was aligned. It is None for a bare vector, and for a photo from before that was recorded."""
     surroundings: bytes | None = field(default=None, repr=False)
-    """The crop with a margin, as a JPEG, so that a later recipe can align it again."""
+    """The crop with a margin, as a JPEG. Only an earlier facesim stored one."""
     origin: PhotoOrigin = "enrolled"
     """A `confirmed` photo was kept by the desk, and a `learned` one by facesim itself."""
+    original_crop_hash: str | None = None
+    """If the crop was aligned again, the hash of the earlier one. Review marks go by that."""
 
     JSON_KEYS = "id source quality added recipe origin"
 
@@ -104,16 +116,31 @@ class Visit(Record):
     """The name of the key that made or corrected it by hand."""
     reason: str | None = None
     excused: bool = False
-    """Whether it is no visit but an excused absence, for the days from `time` to `last_seen`."""
+    """Whether it is no visit but an excused absence."""
+    excused_from: date | None = None
+    excused_to: date | None = None
+    """The first and the last excused day. They are the same in every time zone."""
 
-    JSON_KEYS = "name id external_id time score camera last_seen visit_id by key reason excused"
+    JSON_KEYS = "name id external_id time score camera last_seen visit_id by key reason excused excused_from excused_to"
 
     @property
     def by(self) -> MadeBy:
         return "hand" if self.key else "camera"
 
+    def times_in(self, zone: tzinfo | None) -> tuple[datetime, datetime]:
+        """Its start and its end. An excuse covers its whole days in that zone. None is the machine's zone."""
+        if self.excused_from and self.excused_to:
+            start = datetime.combine(self.excused_from, clock.min, zone)
+            end = datetime.combine(self.excused_to, clock(23, 59, 59), zone)
+            return start.astimezone(zone), end.astimezone(zone)
+        return self.time.astimezone(zone), self.last_seen.astimezone(zone)
+
+    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
+        start, end = self.times_in(zone)
+        return Record.as_json(replace(self, time=start, last_seen=end) if self.excused else self, zone)
+
     def when(self, zone: tzinfo) -> str:
-        start, end = (time.astimezone(zone) for time in (self.time, self.last_seen))
+        start, end = self.times_in(zone)
         if self.excused:
             return f"on {start:%Y-%m-%d}" if start.date() == end.date() else f"from {start:%Y-%m-%d} to {end:%Y-%m-%d}"
         until = f"{end:%H:%M}" if start.date() == end.date() else f"{end:%Y-%m-%d %H:%M}"
@@ -178,11 +205,15 @@ class Imported:
     people: int
     photos: int
     conflicts: int
-    """How many people were already there, and were skipped or merged."""
+    """How many people were already there, and were skipped, merged or replaced."""
     lost: list[str] = field(default_factory=list, compare=False)
     """The fields of merged people that gave way to the gallery's own."""
     notes: list[str] = field(default_factory=list, compare=False)
     """What was left out, and what must be set again."""
+    changes: list[str] = field(default_factory=list, compare=False)
+    """A line for each person who is added, and for each change to one who was here. It ends after 1,000 lines."""
+    made: datetime | None = field(default=None, compare=False)
+    """When the backup was written. An .npz does not say."""
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from datetime import date, timedelta
 from typing import Any
 
 from facesim.errors import ConflictError, InvalidInputError
-from facesim.gallery import listing, people, samples
+from facesim.gallery import erased, listing, people, samples
 from facesim.gallery.database.schema import leavers
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.enrollees import Enrollee
+from facesim.gallery.enrollees import Enrollee, check_is_no_refuser
 from facesim.gallery.person import Person, has_expired, is_placeholder
 from facesim.gallery.records import Sample
 from facesim.gallery.store import Store
@@ -34,8 +34,8 @@ class Snapshot:
             known = {
                 one.external_id: one for one in everybody if one.external_id and not is_placeholder(one.external_id)
             }
-            photos = samples.hashes_by_person(transaction), samples.erased_hashes(transaction)
-            return cls(known, *photos, _earlier_expiries(transaction))
+            photos = samples.hashes_by_person(transaction), set(erased.photos(transaction))
+            return cls(known, *photos, earlier_expiries(transaction))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +46,7 @@ class RosterEnrollee(Enrollee):
     edits: dict[str, Any]
     on_return: date | None
     """The expiry that they would have without their status and their day of leaving."""
+    agreed_in_the_roster: bool | None
 
     def find(self, transaction: Transaction) -> Person | None:
         person = people.find_external(transaction, self.details["external_id"])
@@ -53,7 +54,17 @@ class RosterEnrollee(Enrollee):
             raise ConflictError("They were erased, or given another id, meanwhile.")
         if person is None and not self.name:
             raise InvalidInputError("A newcomer needs a name.")
+        if person is None:
+            check_is_no_refuser(people.named(transaction, self.name))
         return person
+
+    @property
+    def agrees_again(self) -> bool:
+        """A roster's yes undoes a roster's no, and never a withdrawal."""
+        return bool(self.agreed_in_the_roster and self.as_shown and self.as_shown.declined)
+
+    def renews_consent_of(self, person: Person) -> bool:
+        return self.agrees_again and not person.withdrawn
 
     def expiry_of(self, person: Person | None) -> date | None:
         """An expiry that was edited since the plan was shown may be shortened, and never lengthened."""
@@ -66,9 +77,14 @@ class RosterEnrollee(Enrollee):
         self, transaction: Transaction, person: Person | None, faces: list[Sample], *, is_forced: bool = False
     ) -> Person:
         expiry = self.expiry_of(person)
+        # A yes that was read before the no was recorded does not undo it.
+        if person and person.declined and self.agrees_again:
+            people.note_declining(transaction, person.id, None)
         plain = Enrollee(self.who, self.details | {"expiry": expiry})
         person = plain.store(transaction, person, faces, is_forced=is_forced)
         person = people.edit(transaction, person.id, self.edits | {"expiry": expiry}, namesake=True)
+        if self.agreed_in_the_roster is False and not person.refuses:
+            people.note_declining(transaction, person.id, date.today())
         if expiry == self.details["expiry"] != self.on_return:
             _keep_for_their_return(transaction, person.id, self.on_return)
         return person
@@ -86,7 +102,7 @@ def let_go(store: Store, as_shown: Iterable[Person], *, erase: bool) -> set[int]
             people.remove(transaction, [person.id for person in gone])
         for person in gone:
             if not (erase or person.expired):
-                earlier = _earlier_expiries(transaction, person.id).get(person.id, person.expiry)
+                earlier = earlier_expiries(transaction, person.id).get(person.id, person.expiry)
                 people.edit(transaction, person.id, {"expiry": date.today() - timedelta(days=1)})
                 _keep_for_their_return(transaction, person.id, earlier)
     return {person.id for person in gone}
@@ -103,6 +119,6 @@ def _keep_for_their_return(transaction: Transaction, person_id: int, expiry: dat
     transaction.execute(leavers.insert(), {"person_id": person_id, "earlier_expiry": expiry})
 
 
-def _earlier_expiries(transaction: Transaction, only: int | None = None) -> dict[int, date | None]:
+def earlier_expiries(transaction: Transaction, only: int | None = None) -> dict[int, date | None]:
     query = leavers.select() if only is None else leavers.select().where(leavers.c.person_id == only)
     return {row.person_id: row.earlier_expiry for row in transaction.execute(query)}

@@ -1,5 +1,6 @@
 """A person's enrolled faces, and the template that follows from them."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from datetime import date
@@ -10,13 +11,13 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError, NotFoundError
-from facesim.gallery import people
+from facesim.gallery import erased, people
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import IS_LEARNED, samples
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.merging import Merge
 from facesim.gallery.person import Person
-from facesim.gallery.records import MAX_ID, PhotoOrigin, Reference, Sample
+from facesim.gallery.records import PhotoOrigin, Reference, Sample, is_valid_id
 from facesim.matching.comparisons import PASS_MARK
 from facesim.matching.vectors import template_of
 
@@ -47,6 +48,14 @@ def first_crops(transaction: Transaction, person_ids: Iterable[int]) -> dict[int
     return crops
 
 
+def first_crop_hash(transaction: Transaction, person_id: int) -> str | None:
+    query = sa.select(samples.c.original_crop_hash, samples.c.crop).order_by(samples.c.id).limit(1)
+    row = transaction.execute(query.where(samples.c.person_id == person_id, samples.c.crop.is_not(None))).first()
+    if row is None:
+        return None
+    return str(row.original_crop_hash or hashlib.sha256(row.crop).hexdigest())
+
+
 def with_clarity(transaction: Transaction, person_id: int, reference: Reference) -> Reference:
     norm, best_quality = transaction.execute(_CLARITY, {"person_id": person_id}).one()
     # A bare vector has no quality, and its length says nothing about a photo.
@@ -55,7 +64,7 @@ def with_clarity(transaction: Transaction, person_id: int, reference: Reference)
 
 def get(transaction: Transaction, sample_id: int) -> Sample:
     query = sa.select(*COLUMNS).where(samples.c.id == sample_id)
-    if 0 < sample_id < MAX_ID and (row := transaction.execute(query).first()):
+    if is_valid_id(sample_id) and (row := transaction.execute(query).first()):
         return Sample(*row)
     raise NotFoundError(f"There is no photo {sample_id} in the gallery.")
 
@@ -69,15 +78,6 @@ def latest_with_a_crop(transaction: Transaction) -> Sample | None:
 def hashes_by_person(transaction: Transaction) -> set[tuple[int, str]]:
     query = sa.select(samples.c.person_id, samples.c.content_hash).where(samples.c.content_hash.is_not(None))
     return {(owner, digest) for owner, digest in transaction.execute(query)}
-
-
-def was_erased(transaction: Transaction, content_hash: str) -> bool:
-    query = schema.erased_photos.select().where(schema.erased_photos.c.content_hash == content_hash)
-    return transaction.execute(query).first() is not None
-
-
-def erased_hashes(transaction: Transaction) -> set[str]:
-    return set(transaction.execute(schema.erased_photos.select()).scalars())
 
 
 def holds(transaction: Transaction, person_id: int, content_hash: str | None) -> bool:
@@ -104,16 +104,18 @@ def chosen_vectors(transaction: Transaction, person_id: int) -> Floats:
     return np.array(transaction.execute(query).scalars().all())
 
 
-def erase(transaction: Transaction, person_id: int, which: sa.ColumnElement[bool]) -> int:
+def erase(
+    transaction: Transaction, person_id: int, which: sa.ColumnElement[bool], cause: erased.Cause = "photo"
+) -> int:
     """Erase these photos of a person, and what was learned with their help. Returns how many went."""
     theirs = samples.c.person_id == person_id
     if earliest := transaction.execute(sa.select(sa.func.min(samples.c.id)).where(theirs, which, ~IS_LEARNED)).scalar():
         which |= IS_LEARNED & (samples.c.id > earliest)
-    people.remember_erased(transaction, theirs & which)
-    if erased := transaction.execute(samples.delete().where(theirs, which)).rowcount:
+    erased.remember_photos(transaction, theirs & which, cause)
+    if count := transaction.execute(samples.delete().where(theirs, which)).rowcount:
         refresh_template(transaction, person_id)
         transaction.note_removal()
-    return erased
+    return count
 
 
 def remove(transaction: Transaction, person: Person, sample_ids: Iterable[int]) -> None:
@@ -130,7 +132,7 @@ def withdraw(transaction: Transaction, person: Person) -> Person:
     transaction.caller.require("owner")
     if not person.withdrawn:
         transaction.record("withdrawn", person.id)
-        erase(transaction, person.id, sa.true())
+        erase(transaction, person.id, sa.true(), "withdrawal")
         people.note_withdrawal(transaction, person.id, date.today())
         # A learned photo that gave way to a better one was deleted without a scrub.
         transaction.note_removal()
@@ -163,6 +165,8 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     refresh_template(transaction, target.id)
     if source.withdrawn:
         people.note_withdrawal(transaction, target.id, max(source.withdrawn, target.withdrawn or date.min))
+    elif source.declined and not target.refuses:
+        people.note_declining(transaction, target.id, source.declined)
     return people.edit(transaction, target.id, details)
 
 

@@ -1,14 +1,14 @@
 """Spans of time as users give them: days or moments, in a time zone."""
 
 import re
+import time as clock
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache
-from typing import Any
+from typing import Any, cast
 from zoneinfo import ZoneInfo, available_timezones
-
-from dateutil.tz import tzlocal
 
 from facesim.errors import InvalidInputError
 
@@ -43,15 +43,15 @@ class Span:
 
 def zone_of(name: str | tzinfo | None) -> tzinfo:
     if not isinstance(name, str):
-        return name or tzlocal()
+        return name or _machines_zone()
     if (spelled := _zone_names().get(name.strip().casefold())) is None:
         raise InvalidInputError(f"There is no time zone {name[:60]!r}. Use a name such as Europe/Paris, or UTC.")
     return ZoneInfo(spelled)
 
 
 def name_of(zone: tzinfo, moment: datetime) -> str:
-    """The machine's own zone has no name, so it goes by its offset at that moment."""
-    if isinstance(zone, ZoneInfo):
+    """A zone that has no name goes by its offset at that moment."""
+    if isinstance(zone, ZoneInfo) and zone.key not in (None, "local", "Etc/UTC"):
         return zone.key
     offset = f"{moment.astimezone(zone):%z}"
     return "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:]}"
@@ -59,6 +59,25 @@ def name_of(zone: tzinfo, moment: datetime) -> str:
 
 def start_of(day: date, zone: tzinfo) -> datetime:
     return datetime.combine(day, time(), zone)
+
+
+def _machines_zone() -> tzinfo:
+    return _zone_for(clock.tzname)
+
+
+@cache
+def _zone_for(abbreviations: tuple[str, str]) -> tzinfo:
+    """The `abbreviations` change when a program sets another zone while it runs."""
+    import tzlocal
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return tzlocal.reload_localzone()
+    except (LookupError, ValueError):
+        # TZ may hold a POSIX rule, such as CET-1CEST, which names no zone.
+        from dateutil import tz
+
+        return cast(tzinfo, tz.tzlocal())
 
 
 @cache
@@ -73,6 +92,8 @@ def moment_or_day(given: Moment, zone: tzinfo, today: date) -> date | datetime:
         given = _parsed(f"{today} {given.strip()}" if is_a_clock_time else given.strip())
     if not isinstance(given, date):
         raise InvalidInputError(f"A time is text, a date or a datetime, not {type(given).__name__}.")
+    if not _FIRST_DAY.year <= given.year < _LAST_DAY.year:
+        raise InvalidInputError(f"The year {given.year} cannot be right. Check the date.")
     moment = _moment(given, zone, timedelta(0))
     return moment if isinstance(given, datetime) else moment.date()
 

@@ -10,7 +10,7 @@ from facesim.gallery import samples
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import IS_BY_HAND, IS_EXCUSED, log_periods, people, visits
 from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.records import MAX_ID, Visit
+from facesim.gallery.records import Visit, is_valid_id
 from facesim.gallery.spans import Span
 from facesim.words import counted
 
@@ -25,6 +25,7 @@ ROWS = sa.select(
     *people.c["name", "id", "external_id"],
     *visits.c["time", "score", "camera", "last_seen", "id", "key", "reason"],
     IS_EXCUSED,
+    *visits.c["excused_from", "excused_to"],
 ).join_from(visits, people)
 
 
@@ -75,8 +76,15 @@ def prolong(transaction: Transaction, person_id: int, camera: str | None, seen: 
     return visit is not None
 
 
+def is_visible(transaction: Transaction) -> sa.ColumnElement[bool]:
+    """A key that is tied to a camera sees only that camera's visits."""
+    camera = transaction.caller.camera
+    return sa.true() if camera is None else visits.c.camera == camera
+
+
 def get(transaction: Transaction, visit_id: int) -> Visit:
-    row = transaction.execute(ROWS.where(visits.c.id == visit_id)).first() if 0 < visit_id < MAX_ID else None
+    query = ROWS.where(visits.c.id == visit_id, is_visible(transaction))
+    row = transaction.execute(query).first() if is_valid_id(visit_id) else None
     if row is None:
         raise NotFoundError(f"The log has no visit {visit_id}.")
     return Visit(*row)
@@ -180,16 +188,48 @@ def count(transaction: Transaction, span: Span) -> int:
 
 
 def within(transaction: Transaction, span: Span, latest: int | None, skip: int) -> list[Visit]:
-    """The visits that began in the span, oldest first. `latest` and `skip` count from the newest."""
+    """The visits that began in the span, and the excuses that reach into it, oldest first.
+
+    `latest` and `skip` count from the newest.
+    """
     query = ROWS.where(*_within(transaction, span)).order_by(visits.c.time.desc(), visits.c.id.desc())
     return [Visit(*row) for row in transaction.stream(query.limit(latest).offset(skip))][::-1]
 
 
 def of_person(transaction: Transaction, person_id: int, span: Span) -> list[Visit]:
-    query = ROWS.where(visits.c.person_id == person_id, is_kept(transaction, datetime.now(UTC)))
-    query = query.where(*([visits.c.last_seen >= span.start, visits.c.time < span.end] if span.start else []))
+    query = ROWS.where(
+        visits.c.person_id == person_id, is_kept(transaction, datetime.now(UTC)), is_visible(transaction)
+    )
+    if span.start:
+        came = sa.and_(~IS_EXCUSED, visits.c.last_seen >= span.start, visits.c.time < span.end)
+        query = query.where(came | _is_excused_within(span))
     return [Visit(*row) for row in transaction.execute(query.order_by(visits.c.time))]
 
 
+def count_lost(transaction: Transaction, log_days: float) -> int:
+    """How many visits this retention would delete at once."""
+    if log_days >= transaction.settings.log_days:
+        return 0
+    now = datetime.now(UTC)
+    lost = is_kept(transaction, now), visits.c.last_seen < now - timedelta(days=log_days)
+    return int(transaction.execute(sa.select(sa.func.count()).where(*lost)).scalar_one())
+
+
 def _within(transaction: Transaction, span: Span) -> list[Any]:
-    return [is_kept(transaction, datetime.now(UTC)), *span.conditions_on(visits.c.time)]
+    readable = [is_kept(transaction, datetime.now(UTC)), is_visible(transaction)]
+    if not (span.start or span.end):
+        return readable
+    came = sa.and_(~IS_EXCUSED, *span.conditions_on(visits.c.time))
+    excuses = sa.select(visits.c.id).where(IS_BY_HAND, _is_excused_within(span)).correlate(None)
+    # With the excuses as a list of ids, each half of the condition can be looked up in an index.
+    return [*readable, came | visits.c.id.in_(excuses)]
+
+
+def _is_excused_within(span: Span) -> sa.ColumnElement[bool]:
+    """An excuse is for whole days, which are the same in every time zone."""
+    conditions: list[sa.ColumnElement[bool]] = [IS_EXCUSED]
+    if span.start:
+        conditions.append(visits.c.excused_to >= span.start.astimezone(span.zone).date())
+    if span.end:
+        conditions.append(visits.c.excused_from <= (span.end - timedelta.resolution).astimezone(span.zone).date())
+    return sa.and_(*conditions)

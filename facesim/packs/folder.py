@@ -31,7 +31,11 @@ class ModelFolder:
     def pack(self, name: str) -> Pack:
         if name not in BUILT_IN and name not in self.pack_names():
             raise ModelError(f"There is no pack {name!r} in {self.path}. The packs are {', '.join(self.pack_names())}.")
-        return with_its_fit(BUILT_IN.get(name) or read_custom_pack(self.path / name), self.path / name / FIT_FILE)
+        return self.with_its_latest_fit(BUILT_IN.get(name) or read_custom_pack(self.path / name))
+
+    def with_its_latest_fit(self, pack: Pack) -> Pack:
+        """Another process may fit a pack while this one runs."""
+        return with_its_fit(pack, self.path / pack.name / FIT_FILE)
 
     def save_fit(self, pack: Pack) -> Path:
         file = ModelFile(pack.name, FIT_FILE, ())

@@ -24,6 +24,8 @@ _PROVEN_BY_VISITS = 3
 
 def advice_for(context: Context, person: Person, photos: Sequence[Sample], record: TrackRecord) -> list[str]:
     """What the log shows comes before what the photos suggest."""
+    if person.declined:
+        return [f"A roster said on {person.declined} that this person does not agree, so they are not recognised."]
     if person.withdrawn:
         return [f"This person withdrew their consent on {person.withdrawn}, so they are checked in by hand."]
     if not photos:

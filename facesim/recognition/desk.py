@@ -109,7 +109,7 @@ class Desk:
                 )
             except checkins.AlreadyLoggedError as error:
                 visit = error.visit
-            self._lobby.update(held, likeness if person.photos else None, visit)
+            self._lobby.update(held, likeness if person.is_matchable else None, visit)
             return visit
 
     def keep_photo(self, sighting_id: str, *, preview: bool = False) -> Enrollment:
@@ -172,7 +172,7 @@ class Desk:
         if (likeness := held.likeness) is None:
             return None
         ids = [held.visit.id] if held.visit else list(likeness.scores)
-        people = {person.id: person for person in self._gallery.people_among(ids) if person.photos}
+        people = {person.id: person for person in self._gallery.people_among(ids) if person.is_matchable}
         if ids[0] not in people:
             # Another program has erased whoever this most likely is, or their face.
             self._lobby.forget({ids[0]})

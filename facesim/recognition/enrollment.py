@@ -9,8 +9,8 @@ from itertools import groupby, islice
 from typing import Any
 
 from facesim.errors import ConflictError, FacesimError, InvalidInputError, NotFoundError, PhotoError, WrongEmbedderError
-from facesim.gallery.enrollees import Enrollee, GalleryEntry, Namesakes, entry_of
-from facesim.gallery.person import ExternalId, cleaned, name_key
+from facesim.gallery.enrollees import Enrollee, GalleryEntry, Namesakes, Whom, entry_of, name_of
+from facesim.gallery.person import cleaned, name_key
 from facesim.gallery.store import Store
 from facesim.images.photos import content_hash, path_of, rereadable
 from facesim.images.sources import PhotoSource
@@ -20,10 +20,7 @@ from facesim.recognition.portraits import main_portrait
 from facesim.recognition.results import Enrollment, Portrait
 from facesim.recognition.vetting import Enroller, Verdict
 
-Entry = (
-    tuple[str | ExternalId, PhotoSource | Portrait]
-    | tuple[str | ExternalId, PhotoSource | Portrait, str | dict[str, Any] | None]
-)
+Entry = tuple[Whom, PhotoSource | Portrait] | tuple[Whom, PhotoSource | Portrait, str | dict[str, Any] | None]
 """A name, a photo, and perhaps an external id or a dict of the person's details, which may hold `agreed`."""
 REFUSALS = (PhotoError, InvalidInputError, ConflictError, NotFoundError)
 _MAX_JUDGED_TOGETHER = 200
@@ -43,7 +40,7 @@ class Options:
 class Job:
     place: int
     """Among the entries."""
-    who: str | ExternalId
+    who: Whom
     photo: PhotoSource | Portrait
     details: dict[str, Any]
     file_name: str | None = None
@@ -59,8 +56,7 @@ class Job:
         return name_key(self.who) if isinstance(self.who, str) else self.who, self.details.get("external_id") or None
 
     def rejected(self, reason: object) -> Enrollment:
-        name = self.who.value if isinstance(self.who, ExternalId) else self.who
-        return Enrollment(self.path, name, "rejected", str(reason))
+        return Enrollment(self.path, name_of(self.who), "rejected", str(reason))
 
 
 def enroll(context: Context, job: Job, options: Options) -> Enrollment:
@@ -77,7 +73,7 @@ def enroll_many(
         raise InvalidInputError(f"At least one photo must be kept, not {options.keep}.")
     cleaned(details)
 
-    def job_of(place: int, who: str | ExternalId, photo: PhotoSource | Portrait, own: Any = None) -> Job:
+    def job_of(place: int, who: Whom, photo: PhotoSource | Portrait, own: Any = None) -> Job:
         given = details | (own if isinstance(own, dict) else {"external_id": own} if own else {})
         agreed = bool(given.pop("agreed", False))
         return Job(place, who, photo, given, agreed=agreed)

@@ -1,7 +1,7 @@
 """`recognizer.gallery`: the gallery's own calls, and those that also need the models."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import fields, replace
 from datetime import tzinfo
@@ -13,16 +13,16 @@ import numpy as np
 
 from facesim import kiosk
 from facesim.arrays import Floats
-from facesim.errors import InvalidInputError, NotFoundError
+from facesim.errors import GalleryError, InvalidInputError, ModelError, NotFoundError
 from facesim.gallery import checkins
 from facesim.gallery.directory import Directory
 from facesim.gallery.log import Log
 from facesim.gallery.marks import Marks
 from facesim.gallery.merging import Merge
-from facesim.gallery.person import Person, Who
+from facesim.gallery.person import ExternalId, Person, Who
 from facesim.gallery.records import Binding, Door, Finding, Imported, OnConflict, SettingChanges, Settings, Visit
 from facesim.gallery.spans import Moment, zone_of
-from facesim.gallery.upkeep import Upkeep, audit, checking, improving, switching
+from facesim.gallery.upkeep import Upkeep, audit, checking, improving, screening, switching
 from facesim.matching.belonging import belonging
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import DIMENSIONS, Pack
@@ -79,19 +79,48 @@ class Gallery(Directory, Log, Marks, Upkeep):
 
     def remove(self, *who: Who) -> list[Person]:
         removed = super().remove(*who)
+        self.blank_bystanders()
         self._context.lobby.forget({person.id for person in removed})
         return removed
 
     def withdraw(self, who: Who) -> Person:
         person = super().withdraw(who)
+        self.blank_bystanders()
         self._context.lobby.forget({person.id})
         return person
+
+    def export_file(
+        self,
+        target: str | os.PathLike[str] | BinaryIO,
+        who: Who | list[Who] | None = None,
+        *,
+        passphrase: str | None = None,
+    ) -> int:
+        """Write an archive of everybody, of one person or of a list. Returns how many people it holds.
+
+        With a `passphrase` it is encrypted, and only then holds the cameras' passwords and the keys.
+        """
+        if who is not None:
+            self.blank_bystanders()
+        return super().export_file(target, who, passphrase=passphrase)
+
+    def blank_bystanders(self) -> None:
+        """Blank other people's faces in the wider pictures that an earlier facesim stored.
+
+        Without the models, or while the gallery cannot be written, it is left for the next time.
+        """
+        with suppress(ModelError, GalleryError):
+            if screening.is_due(self._store) and not self._models.lacking():
+                from facesim.recognition.bystanders import without_bystanders
+
+                blank = partial(without_bystanders, self._models.pipeline())
+                screening.screen(self._store, partial(self._context.on_every_core, blank))
 
     def preview_merge(self, source: Who, target: Who) -> Merge:
         """What `merge` would keep and lose. Nothing is changed."""
         going, staying = self.person(source), self.person(target)
         stored = np.array([photo.vector for photo in self.photos(staying.id)])
-        theirs = self.template(going.id)[None] if going.photos else np.empty(0, np.float32)
+        theirs = self.template(going.id)[None] if going.is_matchable else np.empty(0, np.float32)
         fits = belonging(self._models.pack.policy(Rule(), self.settings.calibration), stored, theirs)
         faces_differ = any(one.verdict != "belongs" for one in fits)
         return replace(Merge.within_a_gallery(going, staying), faces_differ=faces_differ)
@@ -103,6 +132,9 @@ class Gallery(Directory, Log, Marks, Upkeep):
         """
         if unknown := sorted(set(changes) - {field.name for field in fields(Settings)}):
             raise InvalidInputError(f"A gallery has no setting {unknown[0]!r}.")
+        for name in ("log_days", "history_days", "fmr", "threshold"):
+            if isinstance(value := changes.get(name), bool):
+                raise InvalidInputError(f"The setting {name} is a number, not {value}.")
         if "kiosk_messages" in changes:
             changes["kiosk_messages"] = kiosk.checked(changes["kiosk_messages"])
         if isinstance(hours := changes.get("open"), str):
@@ -155,20 +187,29 @@ class Gallery(Directory, Log, Marks, Upkeep):
         *,
         on_conflict: OnConflict = "stop",
         passphrase: str | None = None,
+        people: Sequence[str | ExternalId] | str | ExternalId = (),
+        dry_run: bool = False,
     ) -> Imported:
-        """Import an archive or, if the recognizer was given its `pack`, an .npz of `names` and `vectors`."""
-        from facesim.gallery.archives.importing import import_file
+        """Import an archive or, if the recognizer was given its `pack`, an .npz of `names` and `vectors`.
 
+        Whoever was erased from this gallery is left out, unless they are among `people`. With `people`, nobody else is
+        imported. A `dry_run` gives the same result and changes nothing.
+        """
+        from facesim.gallery.archives.importing import import_file
+        from facesim.gallery.archives.intake import ImportOptions
+
+        only = [people] if isinstance(people, str | ExternalId) else list(people)
+        options = ImportOptions(on_conflict, only, dry_run)
         label = os.fspath(source) if isinstance(source, str | os.PathLike) else "the file"
         try:
             with ExitStack() as stack:
                 file = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | os.PathLike) else source
-                imported = import_file(
-                    file, label, self._store, self._chosen_embedder, on_conflict, DIMENSIONS, passphrase
-                )
+                imported = import_file(file, label, self._store, self._chosen_embedder, options, DIMENSIONS, passphrase)
         except OSError as error:
             raise InvalidInputError(f"Cannot import {label}: {error.strerror or 'it is damaged'}.") from error
-        self.prepare_search()
+        if not dry_run:
+            self.prepare_search()
+            self.blank_bystanders()
         return imported
 
     def use_pack(self, name: str, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
@@ -192,6 +233,7 @@ class Gallery(Directory, Log, Marks, Upkeep):
             remake = partial(self._context.on_every_core, partial(or_its_error, realigned, pipeline))
             return improving.improve(self._store, pipeline.pack, remake, progress) if pipeline.pack.mesh else 0
 
+        self.blank_bystanders()
         return self._models.run(work) if self.improvable() else 0
 
     def _chosen_embedder(self) -> tuple[Binding, float]:

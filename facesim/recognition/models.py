@@ -1,5 +1,6 @@
 """`recognizer.models`: the pack that a gallery goes by, and its models, each loaded on first use."""
 
+import copy
 import logging
 import threading
 from collections.abc import Callable, Sequence
@@ -38,7 +39,9 @@ class Models:
     @property
     def last_pack(self) -> Pack:
         """The same without asking the gallery again, for work that would notice a change by itself."""
-        return self._pack or self.pack
+        if self._pack is None:
+            return self.pack
+        return self.folder.with_its_latest_fit(self._pack)
 
     @property
     def dimension(self) -> int:
@@ -60,7 +63,8 @@ class Models:
         if pack is None or not self._config.pack:
             binding = self._store.binding()
             pack = self._pack = self.folder.pack(binding.pack if binding else DEFAULT_PACK)
-        return pack
+            return pack
+        return self.folder.with_its_latest_fit(pack)
 
     def run(self, work: Callable[["Pipeline"], R]) -> R:
         """Do work that touches the gallery, and do it again if the gallery has moved to another pack meanwhile."""
@@ -84,6 +88,10 @@ class Models:
 
     def pipeline_of(self, pack: Pack) -> "Pipeline":
         if pipeline := self._pipelines.get(pack):
+            # Two fits of a pack may differ in nothing but their impostor model, which the key leaves out.
+            if pipeline.pack is not pack and pipeline.pack.impostor_model != pack.impostor_model:
+                pipeline = self._pipelines[pack] = copy.copy(pipeline)
+                pipeline.pack = pack
             return pipeline
         with self._loading:
             if pack not in self._pipelines:

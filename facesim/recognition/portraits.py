@@ -145,17 +145,16 @@ def _portrait_of(
         "path": path_of(photo),
         "content_hash": digest,
         "embedder": pipeline.pack.embedder_id,
-        "surroundings": encode(face.views[0].surroundings, ".jpg"),
     }
     return Portrait(**of_the_face | of_the_photo, live=liveness.live if liveness else None, liveness=liveness)
 
 
 def realigned(pipeline: Pipeline, stored_crop: bytes) -> Sample:
     """A crop of an earlier recipe, brought as near as can be to what the pipeline would make of its photo."""
-    surroundings = pipeline.recipe.realigned(load_photo(stored_crop).pixels)
-    crop = crop_of(surroundings)
-    [(vector, norm)], recipe = pipeline.embed_crops([crop]), f"{pipeline.recipe.name}, from a crop"
-    return Sample(vector, norm, encode(crop, ".png"), recipe=recipe, surroundings=encode(surroundings, ".jpg"))
+    crop = crop_of(pipeline.recipe.realigned(load_photo(stored_crop).pixels))
+    [(vector, norm)] = pipeline.embed_crops([crop])
+    recipe = f"{pipeline.recipe.name}, from a crop"
+    return Sample(vector, norm, encode(crop, ".png"), recipe=recipe, original_crop_hash=content_hash(stored_crop))
 
 
 def resolved(probe: Probe, pipeline: Pipeline, *, liveness: bool) -> PhotoSource | Portrait:

@@ -177,8 +177,6 @@ class Portrait(Record):
     """What the liveness check found, if it was made."""
     recipe: str | None = None
     """How it was aligned."""
-    surroundings: bytes | None = field(default=None, repr=False)
-    """The crop with a margin, as a JPEG."""
     flaw: Reason | None = None
     """The likeliest fault of the photo, should it not match."""
     other_faces: tuple[OtherFace, ...] = field(default=(), repr=False)

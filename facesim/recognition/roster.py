@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from facesim.recognition.results import Portrait
 
 Leavers = Literal["expire", "keep", "remove"]
+CUT_OFF = "The file's last row has no line ending, and seems to be cut off. If it is whole, end it with a line break."
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Member:
     """False if their row ends early or lacks a status. Somebody who left does not return by it."""
     agreed: bool | None = None
     """A yes or no in place of a day of consent. With a yes, whoever has no such day gets today."""
+    last_cell: str | None = None
+    """If their row ends the file without a line ending, the field whose cell may be cut off."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Change(Record):
     """Whether somebody who has expired would pass again, or somebody's last day would be cleared."""
     without_photo: bool = False
     """Whether they are added without a photo, so that no camera recognises them yet."""
+    needs_consent: bool = False
+    """Whether their first photo is stored, and they are new or have no recorded consent."""
 
     @property
     def label(self) -> str:

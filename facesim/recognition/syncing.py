@@ -8,7 +8,7 @@ from typing import Any, get_args
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
 from facesim.gallery.enrollees import GalleryEntry
 from facesim.gallery.people import spellings_of
-from facesim.gallery.person import DETAILS, Person, cleaned, has_expired, name_key, shown
+from facesim.gallery.person import TITLES, Person, cleaned, has_expired, name_key, shown
 from facesim.gallery.rosters import RosterEnrollee, Snapshot, let_go
 from facesim.images.photos import content_hash, rereadable
 from facesim.images.sources import PhotoSource
@@ -16,7 +16,7 @@ from facesim.recognition.context import Context
 from facesim.recognition.enrollment import REFUSALS
 from facesim.recognition.portraits import main_portrait
 from facesim.recognition.results import Portrait
-from facesim.recognition.roster import Change, Leavers, Member
+from facesim.recognition.roster import CUT_OFF, Change, Leavers, Member
 from facesim.recognition.vetting import Enroller, Verdict
 from facesim.words import counted
 
@@ -60,32 +60,59 @@ class _Step:
     def enrollee(self) -> RosterEnrollee:
         name = self.fields.get("name") or (self.person.name if self.person else "")
         details = {"external_id": self.member.external_id or "", "expiry": self.fields["expiry"]}
-        return RosterEnrollee(name, details, as_shown=self.person, edits=self.edits, on_return=self.on_return)
+        return RosterEnrollee(
+            name,
+            details,
+            as_shown=self.person,
+            edits=self.edits,
+            on_return=self.on_return,
+            agreed_in_the_roster=self.member.agreed,
+        )
 
     @property
     def takes_photos(self) -> bool:
-        is_withdrawn = self.person is not None and self.person.withdrawn is not None
-        return not (self.member.problem or self.has_left or is_withdrawn or self.member.agreed is False)
+        is_refusing = self.person is not None and self.person.refuses is not None and not self.agrees_again
+        return not (self.member.problem or self.has_left or is_refusing or self.member.agreed is False)
+
+    @property
+    def agrees_again(self) -> bool:
+        return bool(self.member.agreed and self.person and self.person.declined)
+
+    @property
+    def declines(self) -> bool:
+        """Whether the roster says no for somebody whose refusal is not recorded yet."""
+        return self.member.agreed is False and not (self.person and self.person.refuses)
+
+    @property
+    def loses_access(self) -> bool:
+        """Whether somebody who may pass today no longer may, for whatever reason."""
+        if self.person is None or self.person.expired:
+            return False
+        return has_expired(self.fields["expiry"]) or self.stops_being_matched
+
+    @property
+    def stops_being_matched(self) -> bool:
+        return self.declines and self.person is not None and self.person.is_matchable
 
     def settle_the_consent(self) -> None:
         member, person = self.member, self.person
-        if person and person.withdrawn:
+        if member.problem and self.stops_being_matched:
+            # A mistake elsewhere in the row must not keep somebody matched who says no.
+            self.fields.clear()
+            self.unusable.append(member.problem)
+        if self.fields.get("consent") is None:
+            # A blank cell does not say that somebody no longer agrees.
             self.fields.pop("consent", None)
-            if member.photos and not self.has_left:
-                self.remarks.append(f"They withdrew their consent on {person.withdrawn}, so no photo is added.")
+        if person and person.refuses and not self.agrees_again:
+            self.fields.pop("consent", None)
+            if member.photos and not self.has_left and (person.withdrawn or not person.photos):
+                self.remarks.append(f"They withdrew their consent on {person.refuses}, so no photo is added.")
         elif member.agreed:
             self.fields["consent"] = self.fields.get("consent") or (person and person.consent) or date.today()
         elif member.agreed is False:
             self.fields["consent"] = None
-            self._note_the_refusal()
-
-    def _note_the_refusal(self) -> None:
-        if self.person and self.person.photos:
-            self.unusable.append(
-                "The roster says that they do not agree, but they have photos. Withdraw their consent."
-            )
-        elif self.member.photos:
-            self.remarks.append("The roster says that they do not agree, so no photo is added.")
+            if member.photos and not (person and person.photos):
+                self.remarks.append("The roster says that they do not agree, so no photo is added.")
 
     def settle_the_expiry(self, earlier_expiries: dict[int, date | None]) -> None:
         member, now = self.member, self.person and self.person.expiry
@@ -124,6 +151,9 @@ class SyncPlan:
         known = before.people
         self._steps = [_step_for(member, known) for member in members]
         listed = {step.person.id for step in self._steps if step.person}
+        for step in self._steps:
+            listed |= _hold_back_if_cut_off(step, known, listed)
+        listed |= _refusers_with_a_new_id(self._steps, known)
         # A row whose id is missing may be anybody of its name, so nobody of that name is taken for a leaver.
         unsure = {
             name_key(str(step.member.fields.get("name") or "")) for step in self._steps if not step.member.external_id
@@ -150,7 +180,11 @@ class SyncPlan:
     @property
     def mass_leave(self) -> str | None:
         """Says so if this many would leave that the roster may be cut off."""
-        leaving, total = sum(one.change == "left" for one in self.changes), self._present
+        applied = (step for step, change in self._planned if change.change != "rejected")
+        leaving = sum(step.loses_access for step in applied)
+        if self._how != "keep":
+            leaving += len(self._leavers)
+        total = self._present
         if leaving <= _MASS_LEAVE_PEOPLE or leaving <= _MASS_LEAVE_SHARE * total:
             return None
         return f"{leaving:,} of {total:,} people would leave. Check that the roster is whole."
@@ -163,12 +197,13 @@ class SyncPlan:
     def apply(self, *, allow_mass_leave: bool = False, agreed: bool = False) -> Iterator[Change]:
         """Save person by person as the results are read, the leavers last. A second run finishes a broken one.
 
-        With `agreed`, a joiner for whom the roster has no day of consent, and no refusal, gets today.
+        With `agreed`, today becomes the day of consent of each joiner, and of whoever gets their first photo, unless
+        they have one.
         """
         if self.mass_leave and not allow_mass_leave:
             raise ConflictError(f"Nothing was changed: {self.mass_leave}", flags="If it is, add --allow-mass-leave.")
-        for step in self._steps:
-            if agreed and step.person is None and step.member.agreed is not False:
+        for step, change in self._planned:
+            if agreed and (step.person is None or change.needs_consent) and step.member.agreed is not False:
                 step.fields["consent"] = step.fields.get("consent") or date.today()
         return self._apply()
 
@@ -229,7 +264,7 @@ class SyncPlan:
         )
         if step.has_left and person is None and not member.problem:
             return replace(rejected, change="unchanged")
-        if member.problem and not step.expires:
+        if member.problem and not step.expires and not step.stops_being_matched:
             return replace(rejected, reason=member.problem)
         if person and is_a_preview and not step.portraits:
             return _change_of(step, person, [], [], step.unusable)
@@ -265,6 +300,38 @@ def _step_for(member: Member, known: dict[str, Person]) -> _Step:
         return _Step(member, person, cleaned(member.fields))
     except InvalidInputError as error:
         return _Step(replace(member, problem=member.problem or str(error)), person)
+
+
+def _hold_back_if_cut_off(step: _Step, known: dict[str, Person], listed: set[int]) -> set[int]:
+    """Reject a file's last row if the gallery shows that it is cut off. Returns the ids of those it may be about."""
+    member, person = step.member, step.person
+    meant: list[Person] = []
+    if member.last_cell == "external_id" and member.external_id:
+        name = name_key(step.fields.get("name") or "")
+        if member.problem is None and person and name == name_key(person.name):
+            return set()
+        longer = [one for badge, one in known.items() if badge.startswith(member.external_id) and one.id not in listed]
+        meant = [one for one in longer if member.problem or not name or name == name_key(one.name)]
+        is_cut_off = bool(meant or (person and name))
+    elif member.last_cell in ("name", "note", "groups") and person:
+        is_cut_off = _ends_within(step.fields.get(member.last_cell), getattr(person, member.last_cell))
+    else:
+        return set()
+    if is_cut_off:
+        step.member = replace(member, problem=CUT_OFF, has_left=False, leaves_on=None, agreed=None)
+    return {one.id for one in meant}
+
+
+def _ends_within(new: str | tuple[str, ...] | None, old: str | tuple[str, ...] | None) -> bool:
+    """Whether a new text, or a new group, is just the beginning of one that it replaces."""
+    new_texts, old_texts = ({value} if isinstance(value, str) else set(value or ()) for value in (new, old))
+    return any(lost.startswith(gained) for gained in new_texts - old_texts for lost in old_texts - new_texts)
+
+
+def _refusers_with_a_new_id(steps: list[_Step], known: dict[str, Person]) -> set[int]:
+    """They are no leavers while their row is held back. Were they erased, the next roster would enroll them."""
+    joiners = {name_key(step.fields.get("name") or "") for step in steps if step.person is None}
+    return {person.id for person in known.values() if person.refuses and name_key(person.name) in joiners}
 
 
 def _check_ids(steps: list[_Step], absent: list[Person]) -> None:
@@ -310,15 +377,20 @@ def _check_identity(entry: GalleryEntry, verdicts: list[Verdict], *, is_renamed:
 def _change_of(
     step: _Step, person: Person | None, new: list[Portrait], warnings: list[str], refusals: list[str]
 ) -> Change:
-    titles = {"name": "Name"} | {key: detail.title for key, detail in DETAILS.items()}
     edits = [
-        f"{titles[key]}: {shown(value) or 'none'}"
+        f"{TITLES[key]}: {shown(value) or 'none'}"
         + (f" (was {before})." if person and (before := shown(vars(person)[key])) else ".")
         for key, value in step.edits.items()
         if person or (value and key != "name")
     ]
     if person is None and has_expired(step.fields["expiry"]):
         warnings = [*warnings, "Their last day has passed, so they are not recognised until renewed."]
+    if step.declines and person and person.photos:
+        edits.append("They do not agree, so they are no longer recognised. Their page offers to erase their face.")
+    elif step.declines and person:
+        edits.append("They do not agree to be enrolled.")
+    elif step.agrees_again:
+        edits.append("They agree again.")
     if new:
         edits.append(f"{counted(len(new), 'new photo')}.")
     elif person is None:
@@ -331,6 +403,7 @@ def _change_of(
         " ".join(edits + refusals + step.remarks + step.member.missing_photos) or None,
         warnings,
         len(refusals),
+        needs_consent=bool(new) and not (person and (person.photos or person.consent)),
     )
     if person is None:
         lacking = 0 if new or not step.takes_photos else len(step.member.missing_photos)

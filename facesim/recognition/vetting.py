@@ -125,7 +125,7 @@ class Enroller:
         self, pack: Pack, entry: GalleryEntry, portraits: Sequence[Portrait], owners: list[list[Owner]]
     ) -> list[Verdict]:
         verdicts, firsts, person = [Verdict(owners=own) for own in owners], dict[str, int](), entry.person
-        if person and person.withdrawn and not entry.enrollee.renews_consent_of(person):
+        if person and person.refuses and not entry.enrollee.renews_consent_of(person):
             return [Verdict(withdrawal_of(person)) for _ in portraits]
         for row, (portrait, verdict) in enumerate(zip(portraits, verdicts, strict=True)):
             verdict.is_held = entry.holds(portrait.content_hash)
@@ -152,13 +152,28 @@ class Enroller:
             else:
                 others = (one for one in verdict.owners if not (person and one.id == person.id))
                 verdict.warnings += filter(None, [objection, *(f"This face {one.description}." for one in others)])
-                if person and person.withdrawn:
+                if person and person.refuses and entry.enrollee.may_renew_consent:
                     verdict.warnings.append(
-                        f"{name} withdrew their consent on {person.withdrawn}. This records that they agree again."
+                        f"{name} withdrew their consent on {person.refuses}. This records that they agree again."
                     )
+                elif person and _gives_access_unchecked(person) and entry.enrollee.is_known_by_name_alone:
+                    verdict.warnings.append(_about_a_first_photo(person))
                 if person and has_expired(expiry):
                     verdict.warnings.append(f"{name} expired on {expiry}, and is not matched until they are renewed.")
         return verdicts
+
+
+def _gives_access_unchecked(person: Person) -> bool:
+    """Whether a face would get their id or their groups, with no photo to compare it with."""
+    return not person.photos and bool(person.external_id or person.groups)
+
+
+def _about_a_first_photo(person: Person) -> str:
+    groups = f", in {', '.join(person.groups)}" if person.groups else ""
+    return (
+        f"{person.label} is already a member{groups}, and has no photo to check this one against. This face gets "
+        "their entry. If it is somebody else, enroll them as a namesake."
+    )
 
 
 def _objection(fit: Belonging, name: str, photos: str) -> str | None:
@@ -180,5 +195,4 @@ def sample_of(portrait: Portrait) -> Sample:
         source,
         portrait.content_hash,
         recipe=portrait.recipe,
-        surroundings=portrait.surroundings,
     )

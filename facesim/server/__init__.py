@@ -16,7 +16,7 @@ from facesim.config import Config
 from facesim.errors import FacesimError, InvalidInputError
 from facesim.process import set_up_for_serving, set_up_process
 from facesim.recognizer import Recognizer
-from facesim.server import api, connections, pages, run_queue, sockets, streamlit_internals
+from facesim.server import api, connections, downloads, pages, run_queue, sockets, streamlit_internals
 from facesim.server.access import Access
 from facesim.server.gate import Gate
 from facesim.server.keyring import Keyring
@@ -48,6 +48,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
         "script_path": main,
         "routes": [
             *pages.routes(access, keyring, recognizer),
+            downloads.route(),
             metrics.route(),
             *sockets.routes(recognizer),
             Route("/api/{rest:path}", api.build(recognizer, lanes)),

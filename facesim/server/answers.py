@@ -33,8 +33,12 @@ def error_response(status: int, code: str, message: str, headers: Mapping[str, s
     return JSONResponse(error_body(code, message), status, _with_a_retry(status, headers))
 
 
+def status_of(error: FacesimError) -> int:
+    return _STATUSES.get(error.code, 422)
+
+
 def response_for(error: FacesimError) -> JSONResponse:
-    status = _STATUSES.get(error.code, 422)
+    status = status_of(error)
     body = error_body(error.code, str(error))
     if isinstance(error, NoFaceError):
         body["error"]["reason"] = error.reason

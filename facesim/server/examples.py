@@ -17,7 +17,7 @@ RAW_BODY = (
 )
 _ADA = {"name": "Ada", "id": 1, "external_id": None}
 _PERSON = _ADA | {"note": None, "consent": None, "expiry": None, "groups": [], "photos": 1, "expired": False}
-_PERSON |= {"withdrawn": None}
+_PERSON |= {"withdrawn": None, "declined": None}
 _TIME, _BOX = "2026-12-01T08:30:12+01:00", [55, 87, 207, 285]
 _DECISION = {"score": 0.71, "threshold": 0.43, "warnings": [], "reason": None, "advice": None, "score_fmr": 0.0001}
 _FACE = {"box": _BOX, **_ADA, **_DECISION, "outcome": "named", "candidates": [_ADA | {"score": 0.71}], "person": None}
@@ -35,7 +35,7 @@ _EMBEDDED = {
 }
 _PAGE = {"total": 1, "offset": 0, "limit": 100}
 _VISIT = _ADA | {"visit_id": 1, "time": _TIME, "last_seen": _TIME, "camera": "Lab", "score": 0.71}
-_VISIT |= {"by": "camera", "key": None, "reason": None, "excused": False}
+_VISIT |= {"by": "camera", "key": None, "reason": None, "excused": False, "excused_from": None, "excused_to": None}
 _BY_HAND = _VISIT | {"camera": None, "score": None, "by": "hand", "key": "Reception", "reason": "Forgot her glasses"}
 _PHOTO = {"id": 1, "source": "ada.jpg", "quality": 0.88, "added": _TIME, "recipe": "yunet+mesh", "origin": "enrolled"}
 _DAY = _ADA | {"date": "2026-12-01", "status": "present", "first_in": _TIME, "last_out": _TIME, "note": None}
@@ -104,7 +104,8 @@ EXAMPLES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "POST /api/v1/checkin": (
         """-H 'Content-Type: application/json' -d '{"person": "Ada", "excused": true, "reason": "Ill"}'""",
         "/checkin",
-        _BY_HAND | {"visit_id": 2, "reason": "Ill", "excused": True},
+        _BY_HAND
+        | {"visit_id": 2, "reason": "Ill", "excused": True, "excused_from": _TIME[:10], "excused_to": _TIME[:10]},
     ),
     "PATCH /api/v1/log/{visit_id}": (
         """-X PATCH -H 'Content-Type: application/json' -d '{"reason": "Forgot her glasses"}'""",

@@ -40,9 +40,9 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
 
     @router.get("/people/{id}", response_model=shape_of(shapes.PersonInFull))
     @lanes.reading
-    def read_person(id: int) -> Any:
+    def read_person(request: Request, id: int) -> Any:
         """One person, with a list of their photos."""
-        gallery = recognizer.gallery
+        gallery = recognizer.acting_for(caller_of(request)).gallery
         return shapes.PersonInFull(
             **vars(gallery.person(id)), samples=gallery.photos(id), track_record=gallery.track_record(id)
         ).as_json()
@@ -83,13 +83,14 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
     @router.get("/log", response_model=shape_of(shapes.Log))
     @lanes.reading
     def read_log(
+        request: Request,
         since: _Since = None,
         until: _Until = None,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
         limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
     ) -> Any:
         """List the visits, the newest first, a page at a time."""
-        gallery = recognizer.gallery
+        gallery = recognizer.acting_for(caller_of(request)).gallery
         visits = gallery.visits(since, until, latest=limit, skip=offset)[::-1]
         return shapes.Log(gallery.count_visits(since, until), offset, limit, visits).as_json()
 
@@ -125,6 +126,7 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
     )
     @lanes.reading
     def read_attendance(
+        request: Request,
         since: _Since = None,
         until: _Until = None,
         group: Annotated[str | None, Query(max_length=200, description="Only the members of this group.")] = None,
@@ -134,7 +136,7 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
         day_starts: Annotated[str | None, Query(description="Such as 18:00, for night shifts.")] = None,
     ) -> Any:
         """Say who came on each day, with first in and last out, and who did not. By default, today."""
-        result = recognizer.gallery.attendance(
+        result = recognizer.acting_for(caller_of(request)).gallery.attendance(
             since, until, group=group, zone=timezone, person=person_id, day_starts=day_starts
         )
         if format == "json":

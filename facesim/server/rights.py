@@ -29,6 +29,7 @@ _ROLES: dict[str, Role | None] = {
     "POST /api/v1/checkin": "desk",
     "PATCH /api/v1/log/{visit_id}": "desk",
     "GET /api/v1/attendance": "desk",
+    "GET /download/{token}": "desk",
     "SOCKET /capture": "desk",
     "POST /api/v1/people/{id}/withdraw": "owner",
     "DELETE /api/v1/people/{id}": "owner",

@@ -47,7 +47,7 @@ def apply(settings: Mapping[str, object] = _SETTINGS) -> None:
 
 
 def keep_answers_across_runs() -> None:
-    """The browser waits for an answer before each upload or download, and never asks twice.
+    """The browser waits for an answer before each upload, and never asks twice.
 
     By itself, Streamlit drops an unsent answer when a run starts, and anybody's change to the gallery may start one.
     """

@@ -63,6 +63,7 @@ async def upkeep(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncI
     def work() -> None:
         _Chore("Preparing the search", lambda: recognizer.gallery.prepare_search()).attempt()
         _Chore("Loading the models", recognizer.models.load).attempt()
+        _Chore("Blanking bystanders", lambda: recognizer.gallery.blank_bystanders()).attempt()
         tidying = _Chore("Tidying the gallery", lambda: recognizer.gallery.tidy())
         while not stopping.wait(_EVERY_SECONDS):
             tidying.attempt()

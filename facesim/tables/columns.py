@@ -18,6 +18,14 @@ _CLAIMANT = (
 _LAST_NAME_FIRST = "(last|family|sur)(name)?(first|given|fore)(name)?|(nach)?namevorname"
 _SAYS_ACTIVE = "(is|account)?(active|enabled)(user)?|aktiv|actif"
 _SAYS_LEFT = "(is|account)?(inactive|disabled|suspended|terminated|deleted|archived|blocked)|gesperrt"
+# The words that may stand beside "consent" without changing what it is for, or what a yes means.
+_OF_CONSENT = (
+    "(biometrics?|photos?|image|face|facial|recognition|id|data|gdpr|bipa|enroll?(ment)?|has|is|to|for|of|on|date|"
+    "given|signed|received|obtained|form|status|flag|yn|yesno|yesorno|jn|janein|truefalse)"
+)
+_MAY_BE_ABOUT_CONSENT = (
+    "consent|agree[ds]|opt(ed)?(in|out)|einwillig|einverst|zustimm|toestemming|(photo|face).*permission"
+)
 _HEADINGS = {
     "a": f"{_PHOTO}*(a|1){_PHOTO}*|{_PHOTO}+x|(first|left){_PHOTO}+",
     "b": f"{_PHOTO}*(b|2){_PHOTO}*|{_PHOTO}+y|(second|right){_PHOTO}+",
@@ -29,7 +37,8 @@ _HEADINGS = {
     "external_id": f"{_HOLDER}(id|(id)?{_NUMBER})|badge|id{_NUMBER}?|sourcedid|(personal|mitglieds|ausweis)(nr|nummer)"
     "|matricule",
     "note": "notes?|comments?|remarks?|notiz|bemerkung",
-    "consent": "consent(ed)?(date|on|given)?|agreed(on)?|dateofconsent|einwilligung",
+    "consent": f"{_OF_CONSENT}*(consent(ed|s)?|agreed|agrees|optin|einwilligung|consentement|consentimiento)"
+    f"{_OF_CONSENT}*",
     "expiry": "expir(y|es|ation)(date|on)?|valid(until|till|to|thru|through)|enddate|lastday(tobematched)?|gültigbis",
     "groups": "groups?|teams?|class|gruppen?|groupes?|grupos?",
     "status": f"({_HOLDER}|employment|enroll?ment|account|worker|hr|current)?status|statut|{_SAYS_ACTIVE}|{_SAYS_LEFT}",
@@ -115,6 +124,13 @@ class Columns:
         return [
             i for i, own in enumerate(self.headings) if i not in taken and re.fullmatch(_HEADINGS[role], _plain(own))
         ]
+
+    def perhaps_about_consent(self, taken: tuple[int | None, ...]) -> list[int]:
+        """Such as `Marketing consent`, which may be about something else, or `Opted out`, where yes means no."""
+        if "consent" in self.named:
+            return []
+        others = (column for column in range(len(self.headings)) if column not in taken)
+        return [column for column in others if re.search(_MAY_BE_ABOUT_CONSENT, _plain(self.headings[column]))]
 
     def names_one_person(self, taken: tuple[int | None, ...]) -> bool:
         """Whether another column says whose row it is. A bare `id` is as likely to number the rows."""

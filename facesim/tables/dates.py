@@ -15,6 +15,8 @@ _NO_DATE = {"", "-", "\u2013", "\u2014", "n/a", "na", "none", "null", "nan", "na
 _NO_DATE |= {"0000-00-00", "0000-00-00 00:00:00"}
 # Excel counts days from here. A cell that has lost its date format shows that count.
 _EXCEL_EPOCH, _EXCEL_DAYS = date(1899, 12, 30), range(20_000, 80_000)
+_ENDS_IN_A_CENTURY = re.compile(r"[-./ ,](19|20)$")
+_ENDS_IN_A_SHORT_YEAR = re.compile(r"(?!.*\d{4}).*[-./ ,]\d\d")
 
 
 def dates_in(cells: list[str], order: DateOrder | None, where: str) -> list[date | InvalidInputError | None]:
@@ -38,6 +40,16 @@ def dates_in(cells: list[str], order: DateOrder | None, where: str) -> list[date
         return day or InvalidInputError(f"{cell[:60]!r} is not a whole date, such as 2027-06-30.")
 
     return list(map(meaning, cells))
+
+
+def seems_cut_off(cells: list[str]) -> bool:
+    """Whether a column's last date has lost its end, as `30/06/20` from `30/06/2029`, or `2029-06-3`."""
+    *others, last = (cell.strip() for cell in cells)
+    if _ENDS_IN_A_CENTURY.search(last) and not re.search(r"\d{4}", last):
+        return not any(_ENDS_IN_A_SHORT_YEAR.fullmatch(cell) for cell in others)
+    if re.fullmatch(r"\d{4}[-./]\d\d[-./][1-3]", last):
+        return not any(re.fullmatch(r"\d{4}[-./]\d\d?[-./]\d", cell) for cell in others)
+    return False
 
 
 def _readings(text: str) -> dict[DateOrder, date]:

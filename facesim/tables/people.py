@@ -9,13 +9,13 @@ from typing import Any
 
 from facesim.errors import InvalidInputError
 from facesim.gallery.person import DETAILS, bare_letters, has_expired, is_placeholder, name_key
-from facesim.recognition.roster import Member
+from facesim.recognition.roster import CUT_OFF, Member
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
-from facesim.tables.dates import DateOrder, dates_in
+from facesim.tables.dates import DateOrder, dates_in, seems_cut_off
 from facesim.tables.locating import Location, Photos, locate
 from facesim.tables.reading import Table
 
-_READ_DETAILS = ("note", "consent", "expiry", "groups")
+_READ_DETAILS = ("note", "expiry", "groups")
 _DECIDING_ROLES = ("expiry", "status", "leaving")
 # The letters beyond ASCII of each language that Windows-1252 serves. Other code pages, read as it, mix them.
 _WESTERN_ALPHABETS = ("äöüßéëï", "àâæçéèêëîïôœùûüÿ", "áéíñóúü", "àèéìòùç", "áàâãçéêíóôõú", "åäöæøéšžõü", "áðéíóúýþæö")
@@ -52,6 +52,8 @@ class PersonRow:
     """Whether it has the cells that say if the person may pass."""
     agreed: bool | None = None
     """What its cell of consent says, if that is a yes or no and not a day."""
+    last_cell: str | None = None
+    """If it ends the file without a line ending, the role of the cell that may be cut off."""
 
     @property
     def is_current(self) -> bool:
@@ -83,12 +85,12 @@ class PeopleTable:
         columns = Columns.of(table, named, of_people=True)
         roles = _roles(columns, as_roster)
         values: dict[str, list[Any]] = {"name": names_in(columns, roles["name"])} if "name" in roles else {}
-        for role in filter(roles.__contains__, (*_READ_DETAILS, "leaving")):
-            [column] = roles[role]
+        for role in filter(roles.__contains__, ("note", "consent", "expiry", "groups", "leaving")):
+            column = roles[role][0]
             where = f"{columns.label}, column {columns.heading_of(column)!r}"
             is_day = role == "leaving" or DETAILS[role].kind == "day"
             values[role] = list(dates_in(columns.cells(column), date_order, where) if is_day else columns.cells(column))
-        answers = [_AGREES.get(_key(cell)) for cell in columns.cells(roles.get("consent", [len(columns.headings)])[0])]
+        answers = _answers_about_consent(columns, roles.get("consent", []))
         ids, photos = (columns.cells(roles.get(role, [len(columns.headings)])[0]) for role in ("external_id", "photo"))
         notes, widths = _column_notes(columns, roles), list(columns.widths)
         deciding = [column for role in _DECIDING_ROLES for column in roles.get(role, ())]
@@ -107,7 +109,7 @@ class PeopleTable:
         rows, unknown = [], dict[str, None]()
         for row, (number, width) in enumerate(zip(columns.numbers, widths, strict=True)):
             written = {role: cells[row] for role, cells in values.items() if max(roles[role]) < width}
-            if answers[row] is not None:
+            if answers[row] is not None and not (answers[row] and isinstance(written.get("consent"), date)):
                 written.pop("consent", None)
             said = _statuses_in(columns, row, roles.get("status", []), statuses or {})
             unknown |= {status: None for status, active in said if active is None}
@@ -115,6 +117,8 @@ class PeopleTable:
             lacks_a_status = not said and is_active_spelled_out
             is_whole = max(deciding, default=0) < width and not lacks_a_status
             rows.append(replace(read, is_whole=is_whole, agreed=answers[row]))
+        if table.ends_openly:
+            rows[-1] = _as_an_open_end(rows[-1], columns, roles)
         if table.is_encoding_assumed:
             _check_letters(table, values.get("name", []))
             notes.append(
@@ -146,11 +150,50 @@ def _roles(columns: Columns, as_roster: bool) -> dict[str, list[int]]:
     found = {"external_id": badge, "photo": photo} | {
         field: columns.find(field, (photo, badge, *names)) for field in _READ_DETAILS
     }
+    consent = _consent_columns(columns, (*found.values(), *names))
     found["leaving"] = columns.find("leaving", (*found.values(), *names))
     roles = {"name": names} | {role: [column] for role, column in found.items() if column is not None}
-    taken = (*found.values(), *names)
+    roles["consent"] = consent
+    taken = (*found.values(), *names, *consent)
     roles["status"] = columns.find_all("status", taken) or _status_by_its_words(columns, taken)
     return {role: own for role, own in roles.items() if own}
+
+
+def _consent_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
+    """A table may have one for the day and another for a yes or no. The day's comes first."""
+    found = columns.find_all("consent", taken)
+    unclear = [column for column in columns.perhaps_about_consent((*taken, *found)) if any(columns.cells(column))]
+    found.sort(key=lambda column: any(_key(cell) in _AGREES for cell in columns.cells(column)))
+    # Only the first column's cells are read as days, so every other must hold nothing but yes and no.
+    for column in found[1:]:
+        if any(cell.strip() and _key(cell) not in _AGREES for cell in columns.cells(column)):
+            unclear.append(column)
+    if unclear:
+        raise InvalidInputError(
+            f"{columns.label} has the column {columns.heading_of(unclear[0])!r}, which may say who agrees to be "
+            "enrolled. Name the column in which yes means that they agree, or say that there is none.",
+            flags='Choose with --consent-column HEADING, or --consent-column "".',
+        )
+    return found
+
+
+def _answers_about_consent(columns: Columns, among: list[int]) -> list[bool | None]:
+    """Each row's yes or no. One no outweighs any yes."""
+    answers: list[bool | None] = [None] * len(columns.rows)
+    for column in among:
+        for row, cell in enumerate(columns.cells(column)):
+            if answers[row] is not False:
+                answers[row] = _AGREES.get(_key(cell), answers[row])
+    return answers
+
+
+def _as_an_open_end(row: PersonRow, columns: Columns, roles: dict[str, list[int]]) -> PersonRow:
+    """Mark the last row of a file that has no final line ending. Most such files are whole."""
+    column = columns.widths[-1] - 1
+    role = next((role for role, own in roles.items() if column in own), None)
+    if role in ("expiry", "leaving", "consent") and seems_cut_off(columns.cells(column)):
+        return replace(row, problem=f"Row {row.number}: {CUT_OFF}", leaves_on=None)
+    return replace(row, last_cell=role)
 
 
 def _status_by_its_words(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
@@ -212,6 +255,7 @@ def _row(
 
 
 def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location]) -> Member:
+    last_cell = rows[-1].last_cell
     # Whoever has left one class or post, and has a whole row for another, is still here.
     current, past = ([row for row in rows if row.is_current == wanted] for wanted in (True, False))
     rows = past if past and not any(row.is_whole for row in current) else current
@@ -233,7 +277,9 @@ def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location])
     has_left, is_whole = all(row.has_left for row in rows), any(row.is_whole for row in rows)
     leaves_on = max(days) if len(days) == len(rows) else None
     agreed = min((row.agreed for row in rows if row.agreed is not None), default=None)
-    return Member(rows[0].external_id, fields, found, problem, missing, guessed, has_left, leaves_on, is_whole, agreed)
+    return Member(
+        rows[0].external_id, fields, found, problem, missing, guessed, has_left, leaves_on, is_whole, agreed, last_cell
+    )
 
 
 def guess_about(typed: str) -> str:

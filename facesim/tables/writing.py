@@ -60,12 +60,20 @@ def _write_csv(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:
     text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
     plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
     for row in rows:
-        cells = [_inert(cell) if isinstance(cell, str) else "" if cell is None else f"{cell:.6f}" for cell in row]
+        cells = list(map(_as_text, row))
         # Some spreadsheets split at commas, semicolons and tabs alike, unless a cell is quoted.
         line = "".join(cells)
         (quoting if ";" in line or "\t" in line else plain).writerow(cells)
     text.detach()
     _inert.cache_clear()
+
+
+def _as_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return _inert(cell)
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    return "" if cell is None else f"{cell:.6f}"
 
 
 def _write_workbook(file: BinaryIO, rows: Iterable[Sequence[Cell]]) -> None:

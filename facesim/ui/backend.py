@@ -44,6 +44,10 @@ def is_owner() -> bool:
     return caller().has("owner")
 
 
+def sees_all_cameras() -> bool:
+    return caller().camera is None
+
+
 def for_this_caller(work: Callable[P, R]) -> Callable[P, R]:
     """For work that another thread does for the page. Such a thread cannot see the tab's key."""
     context = Context()

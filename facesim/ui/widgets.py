@@ -1,17 +1,16 @@
 """What several pages show in the same way."""
 
-import io
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import streamlit as st
 
 from facesim.arrays import Pixels
 from facesim.gallery.person import Person
-from facesim.ui import backend
+from facesim.ui import backend, downloads
 from facesim.ui.faces import people_list
 from facesim.ui.navigation import go_to, this_visit
 from facesim.ui.text import Container
@@ -82,16 +81,9 @@ def danger_button(label: str, key: str, icon: str | None = ":material/delete:", 
     return st.button(label, key=f"danger-{key}", icon=icon, **options)
 
 
-def download_button(label: str, name: str, write: Callable[[BinaryIO], object], **options: Any) -> None:
-    """The file is written when the button is clicked, so it holds what is true then."""
-
-    def content() -> io.BytesIO:
-        write(file := io.BytesIO())
-        return file
-
-    st.download_button(
-        label, backend.for_this_caller(content), name, icon=":material/download:", on_click="ignore", **options
-    )
+def download_button(label: str, name: str, write: downloads.Write, **options: Any) -> None:
+    """The file is written when the button is clicked, so it holds what is true then. `write` cannot seek in it."""
+    st.link_button(label, downloads.offer(label, name, write), icon=":material/download:", **options)
 
 
 def page_of(items: int, per_page: int, key: str, place: Container, **options: Any) -> slice:

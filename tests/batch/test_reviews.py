@@ -23,6 +23,7 @@ from facesim.tables.locating import PhotosOnDisk, UploadedPhotos
 from facesim.tables.reading import parse_table
 from tests.support import assets
 from tests.support.documents import identity_card
+from tests.support.inside import as_stored_earlier
 from tests.support.made_up import bytes_in
 from tests.support.running import facesim
 
@@ -234,3 +235,15 @@ def test_two_who_are_marked_as_different_and_still_joined_are_pointed_out(vision
     result = find_duplicates(vision, ["ada", "ada2", "ada2-again"], files, lambda *_: None)
     marks = {result.photo_hashes(0): Mark("different", "Kim", datetime.now(UTC))}
     assert "still listed as one" in result.with_marks(marks).notes[1]
+
+
+def test_a_mark_on_an_enrolled_person_outlasts_improve_and_somebody_elses_agreement(office, photos):
+    with Recognizer(office / "gallery") as recognizer:
+        gallery = recognizer.gallery
+        ada = recognizer.enroll("Ada", as_stored_earlier(recognizer, photos.ada)).id
+        _, [row] = batch(office, "name,photo\nAda,bob.jpg\n")
+        gallery.mark(row["photo_hashes"], "different", reviewer="Kim", reason="Taller", person_id=ada)
+        gallery.mark(row["photo_hashes"], "different", reviewer="Lou", person_id=ada)
+        assert gallery.improve() == 1
+    _, [row] = batch(office, "name,photo\nAda,bob.jpg\n")
+    assert (row["marked"], row["marked_by"][:3], row["marked_reason"]) == ("different", "Kim", "Taller")

@@ -79,7 +79,7 @@ def test_people_are_renamed_merged_expired_exported_and_removed(run):
     assert "expired" in run("verify", "--person", "Ada L.", "ada.jpg").err
     run("gallery", "remove", "--expired", "--yes")
     assert listed() == []
-    run("gallery", "import", "backup.zip")
+    run("gallery", "import", "backup.zip", "--person", "Ada", "--person", "Bob")
     assert listed() == [("Ada", 1), ("Bob", 1)]
     assert run("gallery", "check").code == 0
 

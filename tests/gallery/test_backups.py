@@ -59,7 +59,8 @@ def test_an_encrypted_backup_restores_all_that_a_gallery_holds(store, new_place,
     store.gallery.export_file(backup := io.BytesIO(), passphrase=PHRASE)
     assert not any(secret in backup.getvalue() for secret in (b"hunter2", b"Reception", b"records.jsonl"))
     with Recognizer(new_place()) as restored:
-        assert restored.gallery.import_file(backup, passphrase=PHRASE).notes == []
+        [note] = restored.gallery.import_file(backup, passphrase=PHRASE).notes
+        assert note.endswith("Reception (desk), Tablet (kiosk at Exit).")
         assert (contents(restored.gallery), sheet_of(restored)) == (contents(store.gallery), sheet_of(store))
         assert {row["status"] for row in sheet_of(store)} >= {"present", "absent", "not_seen", "unknown"}
         assert any(row["refused"] for row in sheet_of(store))
@@ -185,5 +186,5 @@ def test_the_history_says_what_happened_and_is_filtered_by_key_and_person(recogn
     assert [(line["what"], line["detail"]) for line in lines] == [("renewed; set the note", "expiry, note")]
     with database_of(recognizer).writing() as transaction:
         transaction.execute(schema.history.update().where(schema.history.c.id <= 3).values(time=days_ago(50)))
-    assert "deletes 3 entries" in facesim("gallery", "settings", "--history-days", 30, "--gallery", folder).err
+    assert "deletes 3 entries" in facesim("gallery", "settings", "--history-days", 30, "--yes", "--gallery", folder).err
     assert gallery.count_history() == 5

@@ -92,7 +92,7 @@ def test_a_withdrawal_survives_a_plan_made_before_it_a_merge_and_a_backup(store,
     with Recognizer(new_place()) as other:
         other.gallery.import_file(backup)
         assert other.gallery.person("Ada L.").withdrawn == TODAY
-        other.gallery.remove("Ada L.")
+    with Recognizer(new_place()) as other:
         other.enroll("Ada L.", portrait(1))
         with pytest.raises(ConflictError, match="withdrew their consent in the backup"):
             other.gallery.import_file(backup, on_conflict="merge")
@@ -149,7 +149,7 @@ def test_a_roster_takes_yes_and_no_and_joiners_without_a_usable_photo(folder, ph
         roster.write_text(
             roster.read_text().replace("cyd.jpg,2020-01-01", "cyd.jpg,No").replace("bob.jpg,no", "bob.jpg,y")
         )
-        assert "do not agree, but they have photos" in sync("--yes").out
+        assert "do not agree, so they are no longer recognised" in sync("--yes").out
         assert [(person.photos, person.consent) for person in gallery.people()[:3]] == [
             (1, LONG_AGO),
             (1, TODAY),

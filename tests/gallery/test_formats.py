@@ -50,7 +50,14 @@ def assert_whole(recognizer, version=1):
         taken_at = transaction.execute(sa.select(schema.samples.c.visit_id).where(schema.IS_LEARNED)).scalars().all()
         assert taken_at == [one.visit_id for one in later if one.name == "李"]
         assert len(transaction.execute(schema.dismissals.select()).all()) == 1
-        for table in (schema.leavers, schema.erased_photos, schema.refusals, schema.past_expiries):
+        for table in (
+            schema.leavers,
+            schema.erased_photos,
+            schema.refusals,
+            schema.past_expiries,
+            schema.erased_people,
+            schema.past_hours,
+        ):
             assert len(transaction.execute(table.select()).all()) == expected.get(table.name, 0)
 
 

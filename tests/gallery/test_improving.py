@@ -3,7 +3,6 @@
 import io
 import json
 
-import cv2
 import numpy as np
 import pytest
 
@@ -11,6 +10,7 @@ from facesim import AlignedCrop, ForbiddenError, GalleryError, Recognizer
 from facesim.gallery.callers import Caller
 from facesim.gallery.database import schema
 from facesim.gallery.upkeep import improving
+from tests.gallery.test_bystanders import enroll_as_earlier
 from tests.support import assets
 from tests.support.assets import SECOND_PACK
 from tests.support.inside import as_stored_earlier, database_of, pipeline_of
@@ -36,14 +36,11 @@ def follows_from_its_crop(recognizer, name):
     return pipeline_of(recognizer).embed_stored(photo.crop)[0] @ photo.vector > 0.9999
 
 
-def test_a_photo_keeps_its_recipe_and_enough_to_align_it_again_also_in_an_archive(store, new_place, photos):
+def test_a_photo_keeps_its_recipe_also_in_an_archive(store, new_place, photos):
     store.enroll("Ada", photos.ada)
     store.enroll("Bob", AlignedCrop(store.portrait(photos.bob).crop))
     store.gallery.import_file(npz(["Bare"], units(1)))
     assert (recipes(store.gallery), store.gallery.improvable()) == (["yunet+mesh", None, "given"], 0)
-    [ada] = store.gallery.photos("Ada")
-    assert cv2.imdecode(np.frombuffer(ada.surroundings, np.uint8), cv2.IMREAD_COLOR).shape == (176, 176, 3)
-    assert store.embed(ada.surroundings) @ ada.vector > 0.95
     store.gallery.export_file(archive := io.BytesIO())
     with Recognizer(new_place()) as restored:
         restored.gallery.import_file(archive)
@@ -51,7 +48,7 @@ def test_a_photo_keeps_its_recipe_and_enough_to_align_it_again_also_in_an_archiv
 
 
 def test_the_surroundings_are_erased_with_their_person(recognizer, folder, photos):
-    recognizer.enroll("Ada", photos.ada)
+    enroll_as_earlier(recognizer, "Ada", photos.ada)
     piece = recognizer.gallery.photos("Ada")[0].surroundings[1000:1048]
     assert piece in bytes_in(folder)
     recognizer.gallery.remove("Ada")

@@ -61,8 +61,12 @@ def stored_in_format(version, place, monkeypatch):
             earlier = sa.table(table.name, *columns)
             for row in old.execute(earlier.select()).mappings():
                 new.execute(earlier.insert().values({key: _or_null(value) for key, value in row.items()}))
-        state = SimpleNamespace(dimension=old.scalar(sa.select(schema.gallery.c.dimension)), removed_at=0, erased_at=0)
-        sketches.update(Transaction(new, state, LOCAL, 0), everybody=True)
+        dimension = old.scalar(sa.select(schema.gallery.c.dimension))
+        state = SimpleNamespace(dimension=dimension, removed_at=0, erased_at=0)
+        with monkeypatch.context() as patched:
+            with_a_photo = sa.select(*schema.people.c["id", "template"]).where(schema.people.c.photos > 0)
+            patched.setattr(sketches, "_TEMPLATES", with_a_photo)
+            sketches.update(Transaction(new, state, LOCAL, 0), everybody=True)
         new.commit()
     empty.close()
     return place

@@ -59,7 +59,7 @@ def watch(recognizer, frame, start, minutes, **options):
 
 def test_nobody_is_absent_while_the_only_camera_is_down_or_no_app_runs(past, store):
     past.joined("Ada")
-    past.gallery.configure(open="08:00-08:10")
+    past.hours_were_set("08:00-08:10")
     store.cameras.add("Door", "browser")
     watch(store, EMPTY, at(0, "07:59"), 12, camera="Door")
     watch(store, EMPTY, at(1, "07:59"), 3, camera="Door")
@@ -76,7 +76,8 @@ def test_nobody_is_absent_while_the_only_camera_is_down_or_no_app_runs(past, sto
 def test_a_camera_that_could_not_judge_a_face_was_not_watching(recognizer, folder, tmp_path):
     past = Past(recognizer, at(-30))
     past.joined("Ada")
-    past.gallery.configure(open="08:00-08:02", liveness=True, liveness_everywhere=False)
+    past.hours_were_set("08:00-08:02")
+    past.gallery.configure(liveness=True, liveness_everywhere=False)
     watch(recognizer, COLOURED, at(0, "08:00"), 2)
     watch(recognizer, EMPTY, at(1, "08:00"), 2)
     shutil.copytree(assets.models() / "sface", tmp_path / "models" / "sface")
@@ -90,7 +91,7 @@ def test_a_camera_that_could_not_judge_a_face_was_not_watching(recognizer, folde
 
 def test_an_app_that_is_killed_has_watched_only_until_then(past, store):
     past.joined("Ada")
-    past.gallery.configure(open="08:00-08:10")
+    past.hours_were_set("08:00-08:10")
     session = store.live()
     for seconds in range(0, 241, 30):
         session.process(EMPTY, at(0, "08:00").timestamp() + seconds)
@@ -224,7 +225,7 @@ def test_a_kiosk_that_is_off_at_night_and_a_place_that_is_closed_at_the_weekend(
     past.seen(ada, at(5, "10:00"))
     assert "No opening hours are set" in sheet(past).notes[0]
     assert row_of(past, "Bob").note == "No camera was watching from 00:00 to 07:50 and 18:05 to 24:00."
-    past.gallery.configure(open="Mon-Fri 8:00-18:00")
+    past.hours_were_set("Mon-Fri 8:00-18:00")
     week = sheet(past, 0, 6)
     assert [(one.present, one.absent, one.not_known) for one in week.totals] == [(6, 0, 0), (0, 5, 0)]
     assert (week.notes, sheet(past, 6).notes) == ([], ["2025-10-26: Outside the opening hours, so nobody is absent."])
@@ -382,7 +383,7 @@ def test_attendance_is_what_a_plain_count_gives(zone, first, starts, hours, seen
         past = Past(recognizer, origin - timedelta(9))
         recognizer.enroll("Person 0", portrait(1))
         ids = [past.joined(f"Person {number}") for number in range(3)]
-        past.gallery.configure(open=hours and "{}:00-{}:00".format(*hours))
+        past.hours_were_set(hours and "{}:00-{}:00".format(*hours))
         up = set(range(-200, 1200)) - down
         edges = sorted(one for one in up if one - 1 not in up), sorted(one + 1 for one in up if one + 1 not in up)
         for start, end in zip(*edges, strict=True):

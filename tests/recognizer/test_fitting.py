@@ -143,3 +143,15 @@ def test_one_command_gives_groups_another_pack_and_a_report(photos, tmp_path):
     assert "South" in facesim(*words, cwd=tmp_path).out
     for wrong in (("--group-by", "nothing"), ("--compare", "sface"), ("--report", "people.csv")):
         assert facesim(*words, *wrong, cwd=tmp_path).code == 2
+
+
+@pytest.mark.parametrize("chosen", [OWN, None])
+def test_a_fit_that_another_process_saves_is_used_from_the_next_call(models, photos, chosen):
+    running = Recognizer(pack=chosen, models=models)
+    folder = Recognizer(models=models).models.folder
+    pack = replace(folder.pack(chosen or "sface"), curve=SFACE.curve, impostor_model=None)
+    folder.save_fit(pack)
+    before = running.verify(photos.ada, photos.bob).threshold
+    folder.save_fit(replace(pack, impostor_model=SFACE.impostor_model))
+    afresh = Recognizer(pack=chosen, models=models).verify(photos.ada, photos.bob).threshold
+    assert running.verify(photos.ada, photos.bob).threshold == afresh != before

@@ -111,7 +111,8 @@ def test_double_names_and_relatives_do_not_hide_the_true_match(recognizer, folde
 
 
 def test_one_face_under_very_many_names_is_uncertain_and_not_unknown(store, showing):
-    enroll_all(store, [at_cosine(units(1)[0], 0.98, seed) for seed in range(1, 30)])
+    for seed in range(1, 30):
+        store.gallery.import_file(npz([f"person {seed}"], np.array([at_cosine(units(1)[0], 0.98, seed)])))
     [face] = faces_of(store, showing, units(1))
     assert (face.outcome, face.warnings) == ("uncertain", [Reason.ANOTHER_PERSON_MATCHES.message])
 

@@ -25,7 +25,7 @@ OPENS = {
     "desk": "POST /api/v1/enroll, GET /api/v1/people, GET /api/v1/people/1, PATCH /api/v1/people/1, GET /api/v1/log, "
     "GET /api/v1/attendance, SOCKET /capture, GET /api/v1/recognition/faces, POST /api/v1/recognition/faces, "
     "GET /api/v1/recognition/subjects, GET /api/v1/recognition/subjects/, POST /api/v1/recognition/subjects, "
-    "PUT /api/v1/recognition/subjects/1, POST /api/v1/checkin, PATCH /api/v1/log/1",
+    "PUT /api/v1/recognition/subjects/1, POST /api/v1/checkin, PATCH /api/v1/log/1, GET /download/1",
     "owner": "DELETE /api/v1/people/1, DELETE /api/v1/people/1/photos/1, DELETE /api/v1/log/1, GET /api/1, "
     "DELETE /api/v1/recognition/faces, DELETE /api/v1/recognition/faces/1, DELETE /api/v1/recognition/subjects, "
     "DELETE /api/v1/recognition/subjects/1, POST /api/v1/people/1/withdraw",

@@ -190,9 +190,15 @@ def toasts(page, text):
 
 
 def downloaded(page, label):
-    with page.expect_download() as download:
-        press(page, label)
-    return download.value.path().read_bytes()
+    return download(page, label).path().read_bytes()
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=label).last.click()
+    started.value.path()
+    settle(page)
+    return started.value
 
 
 def open_page(page, title, section=None):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from facesim.config import Config
 from facesim.gallery.person import Candidate
+from facesim.images.photos import encode
 from facesim.packs.folder import ModelFolder
 from facesim.vision.recipes import Recipe
 
@@ -34,4 +35,9 @@ def as_stored_earlier(recognizer, photo):
     pipeline = pipeline_of(recognizer)
     scene = replace(pipeline.detect_main(photo), recipe=Recipe("", looks_behind_lines=False))
     [face], today = pipeline.embed([scene.main_face()]), recognizer.portrait(photo)
-    return replace(today, vector=face.vector, norm=face.norm, crop=face.crop, recipe=None, surroundings=None)
+    return replace(today, vector=face.vector, norm=face.norm, crop=face.crop, recipe=None)
+
+
+def wider_picture_of(recognizer, photo):
+    """The crop with its margin, as the JPEG that an earlier facesim stored."""
+    return encode(pipeline_of(recognizer).detect_main(photo).main_face().views[0].surroundings, ".jpg")

@@ -50,7 +50,7 @@ def contents(gallery):
     def photos(person):
         return [vars(photo) | {"vector": photo.vector.tobytes()} for photo in gallery.photos(person.id)]
 
-    people = [(one, photos(one), one.photos and gallery.template(one.id).tobytes()) for one in gallery.people()]
+    people = [(one, photos(one), one.is_matchable and gallery.template(one.id).tobytes()) for one in gallery.people()]
     return people, gallery.settings, gallery.visits()
 
 

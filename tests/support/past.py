@@ -37,6 +37,12 @@ class Past:
             row = {"person_id": id, "time": start, "last_seen": end or start, "camera": camera, "score": 0.8}
             visits.insert(transaction, row)
 
+    def hours_were_set(self, hours, when=None):
+        before = datetime.now(UTC)
+        self.gallery.configure(open=hours)
+        changed = schema.past_hours.update().where(schema.past_hours.c.until >= before)
+        self._write(changed.values(until=when or self._since))
+
     def expiry_was_set(self, id, expiry, when):
         before = datetime.now(UTC)
         self.gallery.edit(id, expiry=expiry)

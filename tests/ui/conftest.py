@@ -23,10 +23,10 @@ def recognizer(served):
     gallery.remove(*(person.id for person in gallery.people()))
     for name in served[1].cameras.names():
         served[1].cameras.remove(name)
-    with database_of(served[1]).writing() as transaction:
-        for table in (schema.erased_photos, schema.marks):
-            transaction.execute(table.delete())
     gallery.configure(**vars(Settings()))
+    with database_of(served[1]).writing() as transaction:
+        for table in (schema.erased_photos, schema.erased_people, schema.past_hours, schema.marks):
+            transaction.execute(table.delete())
     return served[1]
 
 

@@ -54,7 +54,9 @@ def test_every_page_with_every_role(guarded):
             assert [path for path, heading in headings.items() if heading == "Not with this key"] == refused
             for path, button in (("/person?id=1", "Delete"), ("/person?id=1", "Export"), ("/log", "Save")):
                 visit(page, path)
-                expect(page.get_by_role("button", name=button)).to_have_count(int(role == "owner"))
+                expect(page.get_by_role("link" if button == "Export" else "button", name=button)).to_have_count(
+                    int(role == "owner")
+                )
 
 
 def test_a_key_is_made_used_and_revoked_and_its_open_page_goes(guarded):

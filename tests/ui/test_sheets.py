@@ -15,6 +15,7 @@ from facesim.gallery.database import schema
 from tests.support.browser import (
     browsing,
     choose,
+    download,
     downloaded,
     pick,
     press,
@@ -70,10 +71,9 @@ def test_a_download_holds_what_is_shown_and_is_named_for_it(past, page):
     pick(page, "Days", "Yesterday")
     pick(page, "Group", "A/B")
     pick(page, "Show", "Did not come")
-    with page.expect_download() as download:
-        press(page, "Download .csv")
-    assert download.value.suggested_filename == f"attendance-A-B-did-not-come-{yesterday.date()}.csv"
-    assert [line.split(",")[1] for line in download.value.path().read_text().splitlines()[1:]] == ["Bob"]
+    file = download(page, "Download .csv")
+    assert file.suggested_filename == f"attendance-A-B-did-not-come-{yesterday.date()}.csv"
+    assert [line.split(",")[1] for line in file.path().read_text().splitlines()[1:]] == ["Bob"]
 
 
 def test_a_month_opens_as_a_grid_whose_cells_excuse_and_add_a_visit(past, page):
@@ -128,11 +128,12 @@ def test_a_backup_is_encrypted_and_restored_on_the_page(two, recognizer, page, t
     two.remove("Ada", "Bob")
     visit(page, "/gallery?tab=Backup")
     upload(page, backup)
+    page.get_by_role("textbox", name="Only these people").fill("Ada\nBob")
     for phrase, words in (("a wrong phrase", "the passphrase is wrong"), ("a long phrase", "Imported 2 people")):
         page.get_by_label("Its passphrase", exact=True).fill(phrase)
         press(page, re.compile("^Import$"))
         shows(page, words)
-    shows(page, "did not take over 1 camera")
+    assert [person.photos for person in two.people()] == [1, 1]
 
 
 def test_the_history_is_filtered_and_counts_what_a_shorter_retention_deletes(two, recognizer, page):

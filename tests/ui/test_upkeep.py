@@ -70,12 +70,16 @@ def test_the_audit_offers_to_remove_either_of_two_photos(recognizer, page, photo
     assert [photo.source[-7:] for photo in recognizer.gallery.photos("Ada")] == ["ada.jpg"]
 
 
-def test_a_backup_past_200_megabytes_is_imported_and_the_skipped_are_counted(two, page, tmp_path):
+def test_a_backup_past_200_megabytes_is_imported_and_the_skipped_are_counted(two, recognizer, page, tmp_path):
     visit(page, "/gallery?tab=Backup")
     shows(page, "up to 2 GB")
     # A zip is read from its end, so what comes before it only makes the file large.
     (tmp_path / "backup.zip").write_bytes(bytes(210 * 2**20) + downloaded(page, "Export the gallery"))
     two.remove("Bob")
+    # As in another gallery, which has Ada and never had Bob.
+    with database_of(recognizer).writing() as transaction:
+        for table in (schema.erased_people, schema.erased_photos):
+            transaction.execute(table.delete())
     upload(page, tmp_path / "backup.zip")
     press(page, "Import")
     shows(page, "Nothing was imported")

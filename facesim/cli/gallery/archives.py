@@ -1,16 +1,20 @@
 """facesim gallery export and import"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from facesim.cli import options, shared
 from facesim.cli.console import ask_for_a_passphrase, remark, say, say_json
-from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
+from facesim.cli.opening import load_models, open_for_a_plan, open_gallery, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.words import counted
+from facesim.gallery.person import ExternalId
+from facesim.words import counted, when_and_how_long_ago
+
+if TYPE_CHECKING:
+    from facesim.gallery.records import Imported
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 
@@ -24,6 +28,10 @@ def export_file(
     encrypt: Annotated[
         bool, typer.Option("--encrypt", help="With a passphrase that is asked for, or FACESIM_PASSPHRASE.")
     ] = False,
+    keep: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="FILE is a folder: add a dated backup, and keep the newest N."),
+    ] = None,
 ) -> None:
     """Write an archive, also while the app runs. Only an encrypted one holds the keys and the cameras' passwords.
 
@@ -32,9 +40,14 @@ def export_file(
     who = None if person is None else options.who(person, by_external_id)
     if file.suffix.lower() == ".age" and not encrypt:
         raise InvalidInputError(f"{file} would not be encrypted, whatever its name says. Add --encrypt.")
+    if keep and who is not None:
+        raise InvalidInputError("--keep is for backups of the whole gallery, so it goes without --person.")
     opened = open_gallery(config)
     passphrase = (config.passphrase or ask_for_a_passphrase(twice=True)) if encrypt else None
-    say(f"Wrote {counted(opened.export_file(file, who, passphrase=passphrase), 'person', 'people')} to {file}")
+    if keep:
+        say(f"Wrote {opened.back_up(file, keep, passphrase=passphrase)}")
+    else:
+        say(f"Wrote {counted(opened.export_file(file, who, passphrase=passphrase), 'person', 'people')} to {file}")
     for note in opened.left_out_unless_encrypted() if who is None and not encrypt else ():
         remark(note)
 
@@ -43,11 +56,21 @@ def export_file(
 def import_file(
     config: Config,
     file: File,
-    on_conflict: Annotated[Literal["stop", "skip", "merge"], typer.Option(help="For a name that is taken.")] = "stop",
+    on_conflict: Annotated[
+        Literal["stop", "skip", "merge", "replace"],
+        typer.Option(help="For somebody who is already here. `replace` puts the backup's fields back."),
+    ] = "stop",
+    person: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this person, even if they were erased. Repeat it.")
+    ] = None,
+    by_external_id: options.ByExternalId = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
     """Add the people of an archive, or of an .npz of `names` and `vectors`: all or none.
+
+    Whoever was erased from this gallery stays erased, unless --person names them.
 
     For an .npz, --pack says which pack made it.
 
@@ -59,17 +82,30 @@ def import_file(
 
     with file.open("rb") as opened:
         passphrase = (config.passphrase or ask_for_a_passphrase(twice=False)) if is_encrypted(opened) else None
-    recognizer = open_recognizer(config, create=True)
+    recognizer = open_for_a_plan(config) if dry_run else open_recognizer(config, create=True)
     if config.pack:
         load_models(recognizer, yes)
-    imported = recognizer.gallery.import_file(file, on_conflict=on_conflict, passphrase=passphrase)
+    people: list[str | ExternalId] = [ExternalId(text) if by_external_id else text for text in person or ()]
+    imported = recognizer.gallery.import_file(
+        file, on_conflict=on_conflict, passphrase=passphrase, people=people, dry_run=dry_run
+    )
     if json:
-        say_json(vars(imported))
+        say_json(vars(imported) | {"made": imported.made and imported.made.isoformat(timespec="seconds")})
     else:
-        clashes = f"; {imported.conflicts:,} were already there" if imported.conflicts else ""
-        say(f"Imported {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}{clashes}")
+        _describe(imported, dry_run=dry_run, in_detail=dry_run or on_conflict == "replace")
+    if imported.made:
+        remark(f"The backup was made {when_and_how_long_ago(imported.made.astimezone())}.")
     for lost in imported.lost:
         remark(f"Not taken over for {lost}")
     for note in imported.notes:
         remark(note)
-    report_written(recognizer.gallery)
+    if not dry_run:
+        report_written(recognizer.gallery)
+
+
+def _describe(imported: "Imported", *, dry_run: bool, in_detail: bool) -> None:
+    for change in imported.changes if in_detail else ():
+        say(change)
+    verb = "Would import" if dry_run else "Imported"
+    clashes = f"; {imported.conflicts:,} were already there" if imported.conflicts else ""
+    say(f"{verb} {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}{clashes}")

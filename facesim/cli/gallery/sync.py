@@ -1,7 +1,6 @@
 """facesim gallery sync"""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,9 +8,8 @@ import typer
 
 from facesim.cli import options, shared
 from facesim.cli.console import SOME_REFUSED, confirm, progress_bar, remark, say, say_json
-from facesim.cli.opening import load_models, open_recognizer, report_written
+from facesim.cli.opening import load_models, open_for_a_plan, open_recognizer, report_written
 from facesim.config import Config
-from facesim.errors import NoGalleryError
 
 if TYPE_CHECKING:
     from facesim.recognition.roster import Change
@@ -44,12 +42,7 @@ def sync(
     from facesim.tables.locating import PhotosOnDisk
 
     members = reading.read(table, as_roster=True).members(PhotosOnDisk(reading.root or table.parent))
-    recognizer = open_recognizer(config, create=not dry_run)
-    try:
-        recognizer.gallery.count()
-    except NoGalleryError:
-        # A dry run makes no gallery, so it plans against an empty one in memory.
-        recognizer = open_recognizer(replace(config, gallery=None))
+    recognizer = open_for_a_plan(config) if dry_run else open_recognizer(config, create=True)
     load_models(recognizer, yes)
     with progress_bar("Checking photos") as update:
         plan = recognizer.plan_sync(members, leavers=leavers, force=force, progress=update)

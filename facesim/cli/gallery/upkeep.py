@@ -1,17 +1,20 @@
 """The gallery's commands that are about the whole of it."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from facesim import kiosk
 from facesim.cli import options, shared
-from facesim.cli.console import CHECK_FAILED, progress_bar, remark, say, say_json, say_table
+from facesim.cli.console import CHECK_FAILED, confirm, progress_bar, remark, say, say_json, say_table
 from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import DamagedGalleryError, InvalidInputError
 from facesim.words import counted
+
+if TYPE_CHECKING:
+    from facesim.recognition.gallery import Gallery
 
 
 @shared.configured(shared.GALLERY, shared.MODELS)
@@ -120,6 +123,7 @@ def settings(
         list[str] | None, typer.Option(metavar="KEY=TEXT", help='Such as "en.welcome=Hello, {name}". Repeat it.')
     ] = None,
     json: options.Json = False,
+    yes: options.Yes = False,
 ) -> None:
     """Show or save what every front end decides by.
 
@@ -141,8 +145,7 @@ def settings(
     reworded = {key.strip(): text for key, _, text in (one.partition("=") for one in kiosk_message or ())}
     kiosk.checked(reworded)
     recognizer = open_recognizer(config, create=bool(changes or reworded) and not reset)
-    if history_days and (lost := recognizer.gallery.count_history(until=datetime.now(UTC) - timedelta(history_days))):
-        remark(f"The shorter retention deletes {counted(lost, 'entry', 'entries')} of the history.")
+    _confirm_what_is_deleted(recognizer.gallery, log_days, history_days, yes)
     saved = recognizer.gallery.configure(**changes) if changes else recognizer.gallery.settings
     saved = recognizer.gallery.reword_kiosk(reworded) if reworded else saved
     in_force = recognizer.threshold()
@@ -163,3 +166,14 @@ def settings(
             say(f"Kiosk message {key}: {text}")
     if changes or reworded:
         report_written(recognizer.gallery)
+
+
+def _confirm_what_is_deleted(gallery: "Gallery", log_days: int | None, history_days: int | None, yes: bool) -> None:
+    losses = []
+    if log_days is not None and log_days > 0 and (visits := gallery.count_visits_lost(log_days)):
+        losses.append(f"{counted(visits, 'visit')} of the log")
+    if history_days and (entries := gallery.count_history(until=datetime.now(UTC) - timedelta(history_days))):
+        losses.append(f"{counted(entries, 'entry', 'entries')} of the history")
+    if losses:
+        remark(f"The shorter retention deletes {' and '.join(losses)}.")
+        confirm("Delete them for good?", yes)

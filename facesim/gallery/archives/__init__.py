@@ -19,11 +19,13 @@ from pydantic import (
 from facesim.gallery.callers import Role
 from facesim.gallery.cameras import clean_areas, clean_aspect
 from facesim.gallery.database.transaction import Action
+from facesim.gallery.erased import Cause
+from facesim.gallery.opening import OpeningHours
 from facesim.gallery.person import DETAILS, clean_name, storable
 from facesim.gallery.records import Area, Direction, PhotoOrigin, Verdict
 from facesim.video_sources import BROWSER, Source
 
-ARCHIVE_VERSION = 6
+ARCHIVE_VERSION = 7
 MANIFEST, RECORDS, PAGE = "manifest.json", "records.jsonl", "person.html"
 
 
@@ -50,6 +52,11 @@ def _checked_time(time: datetime) -> datetime:
     return time
 
 
+def _checked_hours(hours: str) -> str:
+    OpeningHours.of(hours)
+    return hours
+
+
 def _checked_source(source: str) -> str:
     if source != BROWSER and Source.of(source).kind == "file":
         raise ValueError("it is no camera's address")
@@ -62,6 +69,7 @@ _Id = Annotated[int, Field(gt=0, lt=2**53)]
 _Text = Annotated[str, Field(max_length=1000), AfterValidator(storable)]
 _LongText = Annotated[str, AfterValidator(storable)]
 _Name = Annotated[str, AfterValidator(clean_name)]
+_Uid = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 _Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
@@ -79,6 +87,7 @@ class Manifest(_Record):
     people: int
     last_person_id: Annotated[int, Field(ge=0, lt=2**53)] = 0
     """The history names erased people by their ids, which a restored gallery must not give out again."""
+    made: _Time | None = None
 
 
 class _NamedRecord(_Record):
@@ -103,6 +112,8 @@ class PersonRecord(_DetailedRecord):
     """Whether somebody else in their gallery has the same name."""
     joined: _Time | None = None
     withdrawn: date | None = None
+    declined: date | None = None
+    uid: _Uid | None = None
 
 
 class SampleRecord(_Record):
@@ -118,6 +129,7 @@ class SampleRecord(_Record):
     recipe: _Text | None = None
     surroundings: Annotated[bytes, _picture("JPEG", 176)] | None = None
     origin: PhotoOrigin = "enrolled"
+    original_crop_hash: _Text | None = None
 
 
 class VisitRecord(_Record):
@@ -147,6 +159,19 @@ class VisitRecord(_Record):
 class ErasedPhotoRecord(_Record):
     type: Literal["erased_photo"] = "erased_photo"
     content_hash: _Text
+    cause: Cause | None = None
+
+
+class ErasedPersonRecord(_Record):
+    type: Literal["erased_person"] = "erased_person"
+    uid: _Uid
+    cause: Cause
+
+
+class PastHoursRecord(_Record):
+    type: Literal["past_hours"] = "past_hours"
+    until: _Time
+    hours: Annotated[_Text, AfterValidator(_checked_hours)] | None
 
 
 class LogPeriodRecord(_Record):
@@ -243,7 +268,18 @@ class MarkRecord(_Record):
 
 
 PersonalRecord = DismissalRecord | LeaverRecord | RefusalRecord | PastExpiryRecord
-PlaceRecord = LogPeriodRecord | WatchRecord | CameraRecord | KeyRecord | SignedOutRecord | HistoryRecord | MarkRecord
+PlaceRecord = (
+    LogPeriodRecord
+    | PastHoursRecord
+    | WatchRecord
+    | CameraRecord
+    | KeyRecord
+    | SignedOutRecord
+    | HistoryRecord
+    | MarkRecord
+)
 """What belongs to the gallery as a whole, and so comes along only into an empty one."""
-AnyRecord = PersonRecord | SampleRecord | VisitRecord | ErasedPhotoRecord | PersonalRecord | PlaceRecord
+AnyRecord = (
+    PersonRecord | SampleRecord | VisitRecord | ErasedPhotoRecord | ErasedPersonRecord | PersonalRecord | PlaceRecord
+)
 RECORD: TypeAdapter[AnyRecord] = TypeAdapter(Annotated[AnyRecord, Field(discriminator="type")])

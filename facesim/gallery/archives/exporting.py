@@ -4,7 +4,7 @@ import logging
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
@@ -19,6 +19,7 @@ from facesim.gallery.archives import (
     RECORDS,
     AnyRecord,
     DismissalRecord,
+    ErasedPersonRecord,
     ErasedPhotoRecord,
     HistoryRecord,
     LeaverRecord,
@@ -35,6 +36,7 @@ from facesim.gallery.archives.person_page import page_of
 from facesim.gallery.database import schema
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.store import Store
+from facesim.gallery.upkeep.screening import is_screened
 from facesim.words import counted
 
 _TIMEOUT_SECONDS = 3
@@ -59,6 +61,7 @@ def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | Non
         settings=transaction.settings.as_json() if only is None else None,
         people=people.count(transaction) if only is None else len(only),
         last_person_id=transaction.state.last_person_id,
+        made=datetime.now(UTC),
     )
     # Crops and vectors hardly compress, so deflating them would only cost time.
     with zipfile.ZipFile(file, "w") as archive:
@@ -96,7 +99,7 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
     faces = rows(sa.select(*samples.COLUMNS).order_by(owner, schema.samples.c.id), owner)
     other = schema.people.alias()
     namesake = sa.exists().where(other.c.name_key == schema.people.c.name_key, other.c.id != schema.people.c.id)
-    everybody = sa.select(*people.COLUMNS, schema.people.c.joined, namesake.label("namesake")).order_by(
+    everybody = sa.select(*people.COLUMNS, *schema.people.c["joined", "uid"], namesake.label("namesake")).order_by(
         schema.people.c.id
     )
     for person in rows(everybody, schema.people.c.id):
@@ -106,6 +109,9 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
         if [face.pop("person_id") for face in own] != [person["id"]] * person["photos"]:
             raise GalleryError("A count of photos in the gallery is wrong. Run `facesim gallery check --repair`.")
         for face in own:
+            if only is not None and not is_screened(transaction, face["id"]):
+                # It may show somebody else, and this archive may be handed to the person.
+                face["surroundings"] = None
             yield SampleRecord.model_construct(**face | {"vector": face["vector"].tobytes()})
     taken_at = defaultdict[int, list[int]](list)
     for kept_photo in rows(sa.select(*schema.samples.c["id", "visit_id"]).where(schema.samples.c.visit_id > 0), owner):
@@ -126,3 +132,5 @@ def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator
     if only is None:
         for erased in transaction.stream(schema.erased_photos.select()).mappings():
             yield ErasedPhotoRecord.model_construct(**erased)
+        for erased in transaction.stream(schema.erased_people.select()).mappings():
+            yield ErasedPersonRecord.model_construct(**erased)

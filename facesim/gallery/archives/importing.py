@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count, islice
@@ -18,7 +18,7 @@ import pydantic
 import sqlalchemy as sa
 
 from facesim.errors import InvalidInputError
-from facesim.gallery import people, samples, visits
+from facesim.gallery import erased, people, visits
 from facesim.gallery.archives import (
     ARCHIVE_VERSION,
     MANIFEST,
@@ -26,6 +26,7 @@ from facesim.gallery.archives import (
     RECORD,
     RECORDS,
     AnyRecord,
+    ErasedPersonRecord,
     ErasedPhotoRecord,
     Manifest,
     PersonalRecord,
@@ -34,11 +35,13 @@ from facesim.gallery.archives import (
     VisitRecord,
 )
 from facesim.gallery.archives.encryption import decrypted, is_encrypted
-from facesim.gallery.archives.intake import Intake, VisitIntake
+from facesim.gallery.archives.intake import ImportOptions, Intake
 from facesim.gallery.archives.place import PlaceIntake
+from facesim.gallery.archives.returning import Archived
+from facesim.gallery.archives.visit_intake import VisitIntake
 from facesim.gallery.database import schema
 from facesim.gallery.person import Person, clean_name, name_key
-from facesim.gallery.records import Binding, Imported, OnConflict, Sample, Settings, settings_of_an_earlier_format
+from facesim.gallery.records import Binding, Imported, Sample, Settings, settings_of_an_earlier_format
 from facesim.gallery.store import Store
 from facesim.matching.vectors import are_too_alike, normalise
 
@@ -56,12 +59,19 @@ _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImpleme
 _NPZ_MEMBERS = {"names.npy", "vectors.npy"}
 
 
+class _DryRunEnded(Exception):
+    """It leaves the transaction, which is then rolled back."""
+
+    def __init__(self, imported: Imported) -> None:
+        self.imported = imported
+
+
 def import_file(
     file: BinaryIO,
     label: str,
     store: Store,
     npz_embedder: Callable[[], tuple[Binding, float]],
-    on_conflict: OnConflict,
+    options: ImportOptions,
     dimensions: Mapping[str, int],
     passphrase: str | None,
 ) -> Imported:
@@ -70,16 +80,30 @@ def import_file(
     `npz_embedder` gives the embedder that an .npz is said to be from, and its publisher's threshold.
     """
     store.caller.require("owner")
-    file = decrypted(file, passphrase, label) if is_encrypted(file) else file
-    with _blaming(label), zipfile.ZipFile(file) as archive:
-        inflated = sum(member.file_size for member in archive.infolist())
-        if inflated > max(ALWAYS_ALLOWED_BYTES, MAX_INFLATION * file.seek(0, 2)):
-            raise ValueError(f"it inflates past the limit of {MAX_INFLATION} times its size")
-        if set(archive.namelist()) >= _NPZ_MEMBERS:
-            if inflated > MAX_NPZ_BYTES:
-                raise ValueError(f"it is over the limit of {MAX_NPZ_BYTES // 10**9} GB; split it")
-            return _import_vectors(archive, store, *npz_embedder(), on_conflict)
-        return _import_archive(archive, _manifest(archive, dimensions), store, on_conflict)
+    try:
+        with _blaming(label):
+            file = decrypted(file, passphrase) if is_encrypted(file) else file
+            with zipfile.ZipFile(file) as archive:
+                _check_size(archive, file.seek(0, 2))
+                if set(archive.namelist()) >= _NPZ_MEMBERS:
+                    return _import_vectors(archive, store, *npz_embedder(), options)
+                return _import_archive(archive, _manifest(archive, dimensions), store, options)
+    except _DryRunEnded as ended:
+        return ended.imported
+
+
+def _check_size(archive: zipfile.ZipFile, size: int) -> None:
+    inflated = sum(member.file_size for member in archive.infolist())
+    if inflated > max(ALWAYS_ALLOWED_BYTES, MAX_INFLATION * size):
+        raise ValueError(f"it inflates past the limit of {MAX_INFLATION} times its size")
+    if set(archive.namelist()) >= _NPZ_MEMBERS and inflated > MAX_NPZ_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_NPZ_BYTES // 10**9} GB; split it")
+
+
+def _concluded(imported: Imported, options: ImportOptions) -> Imported:
+    if options.dry_run:
+        raise _DryRunEnded(imported)
+    return imported
 
 
 @contextmanager
@@ -101,50 +125,67 @@ def _cause(error: Exception) -> str:
     return f"{'.'.join(map(str, first['loc'])) or 'a record'}: {first['msg'].removeprefix('Value error, ')}"
 
 
-def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, on_conflict: OnConflict) -> Imported:
+def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, options: ImportOptions) -> Imported:
     with store.writing() as transaction, archive.open(RECORDS) as member:
         if manifest.pack and manifest.embedder and manifest.dimension:
             transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
         settings = _settings_of(manifest)
-        of_the_place = PlaceIntake(transaction, manifest, settings)
-        intake, records, seen = Intake(transaction, on_conflict), _records(member), 0
+        # Somebody who asks for certain people gets nothing else.
+        of_the_place = None if options.only else PlaceIntake(transaction, manifest, settings)
+        intake = Intake(transaction, options)
         log = VisitIntake(intake, settings.log_days if settings else None)
+        records = _records(member)
+        seen = 0
         try:
             for record in records:
                 if isinstance(record, PersonRecord):
-                    if record.photos and not (manifest.pack and manifest.embedder and manifest.dimension):
-                        raise ValueError("it does not say which embedder made its vectors")
-                    faces = [_sample(one, transaction.dimension) for one in islice(records, record.photos)]
-                    if len(faces) < record.photos:
-                        raise EOFError
-                    if record.withdrawn and faces:
-                        raise ValueError(f"{record.name!r} has photos, although they withdrew their consent")
-                    fields = {
-                        key: value
-                        for key, value in record
-                        if key not in ("type", "namesake", "joined") and value is not None
-                    }
-                    intake.add(Person(**fields), faces, namesake=record.namesake, joined=record.joined)
+                    intake.add(_archived(record, records, manifest))
                     seen += 1
                 elif isinstance(record, VisitRecord):
                     log.add(record)
                 elif isinstance(record, ErasedPhotoRecord):
-                    if not samples.was_erased(transaction, record.content_hash):
-                        transaction.execute(schema.erased_photos.insert(), record.model_dump(exclude={"type"}))
+                    erased.take_over(
+                        transaction, schema.erased_photos.c.content_hash, record.content_hash, record.cause
+                    )
+                elif isinstance(record, ErasedPersonRecord):
+                    erased.take_over(transaction, schema.erased_people.c.uid, record.uid, record.cause)
                 elif isinstance(record, SampleRecord | PersonalRecord):
                     _add_personal(intake, record)
-                else:
+                elif of_the_place:
                     intake.flush()
                     of_the_place.add(record, intake.id_if_known)
             if seen != manifest.people:
                 raise ValueError(f"it should hold {manifest.people:,} people, but has {seen:,}")
-            imported, notes = intake.finish(), of_the_place.finish()
+            imported = intake.finish()
+            notes = imported.notes + log.notes() + (of_the_place.finish() if of_the_place else [])
             visits.follow_settings(transaction)
-            return replace(imported, notes=log.notes() + notes)
         except (sa.exc.IntegrityError, KeyError) as error:
             raise ValueError(
                 "it repeats a person, a photo, a camera or a key, or refers to one that it lacks"
             ) from error
+        return _concluded(replace(imported, notes=notes, made=manifest.made or _time_in_the_zip(archive)), options)
+
+
+def _time_in_the_zip(archive: zipfile.ZipFile) -> datetime | None:
+    """Before format 7, only the zip file said when it was written, in the local time of that machine."""
+    with suppress(ValueError):
+        return datetime(*archive.getinfo(MANIFEST).date_time).astimezone()
+    return None
+
+
+def _archived(record: PersonRecord, records: Iterator[AnyRecord], manifest: Manifest) -> Archived:
+    """Read a person's photos, which follow their record."""
+    if record.photos and not (manifest.pack and manifest.embedder and manifest.dimension):
+        raise ValueError("it does not say which embedder made its vectors")
+    faces = [_sample(photo, manifest.dimension or 0) for photo in islice(records, record.photos)]
+    if len(faces) < record.photos:
+        raise EOFError
+    if record.withdrawn and faces:
+        raise ValueError(f"{record.name!r} has photos, although they withdrew their consent")
+    not_of_a_person = ("type", "namesake", "joined", "uid")
+    person = Person(**{key: value for key, value in record if key not in not_of_a_person and value is not None})
+    joined = record.joined or min((face.added for face in faces), default=datetime.now(UTC))
+    return Archived(person, faces, record.uid or people.uid_of(person.id, joined), joined, record.namesake)
 
 
 def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manifest:
@@ -198,13 +239,13 @@ def _add_personal(intake: Intake, record: SampleRecord | PersonalRecord) -> None
     row = record.model_dump(exclude={"type"}, exclude_none=True)
     row |= {key: intake.person_id(row[key]) for key in ("person_id", "other_id") if key in row}
     if "sample_id" in row and None not in row.values():
-        row["sample_id"] = intake.sample_id(row["sample_id"])
+        row["sample_id"] = intake.sample_id_if_taken(row["sample_id"])
     if None not in row.values():
         intake.transaction.execute(_PERSONAL_TABLES[record.type].insert(), row)
 
 
 def _import_vectors(
-    archive: zipfile.ZipFile, store: Store, binding: Binding, publishers_cosine: float, on_conflict: OnConflict
+    archive: zipfile.ZipFile, store: Store, binding: Binding, publishers_cosine: float, options: ImportOptions
 ) -> Imported:
     try:
         names, vectors = (np.lib.format.read_array(archive.open(member)) for member in sorted(_NPZ_MEMBERS))
@@ -230,7 +271,7 @@ def _import_vectors(
     now, person_ids, sample_ids = datetime.now(UTC), count(1), count(1)
     with store.writing() as transaction:
         transaction.bind(binding)
-        intake = Intake(transaction, on_conflict)
+        intake = Intake(transaction, options)
         for groups in people.in_batches(rows_of.values()):
             rows = [row for group in groups for row in group]
             raw = vectors[rows].astype(np.float64)
@@ -240,10 +281,11 @@ def _import_vectors(
             faces = zip(normalise(raw), norms.tolist(), strict=True)
             for group in groups:
                 own = [Sample(unit, norm, added=now, id=next(sample_ids)) for unit, norm in islice(faces, len(group))]
-                intake.add(Person(next(person_ids), clean_name(str(names[group[0]]))), own)
+                person = Person(next(person_ids), clean_name(str(names[group[0]])))
+                intake.add(Archived(person, own, people.uid_of(person.id, now), now))
         if are_too_alike(normalise(vectors[sampled_rows]), publishers_cosine):
             raise ValueError(
                 f"these vectors are not from {binding.pack}: different people in them score so alike that every "
                 "stranger would match. Enroll these people from their photos instead"
             )
-        return intake.finish()
+        return _concluded(intake.finish(), options)

@@ -1,6 +1,7 @@
 """The page in one person's export, which they can read without facesim."""
 
 import base64
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import jinja2
@@ -10,6 +11,7 @@ from facesim.gallery.database.schema import refusals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import DETAILS, shown
 from facesim.gallery.spans import Span
+from facesim.gallery.upkeep.screening import is_screened
 
 
 def page_of(transaction: Transaction, person_id: int) -> str:
@@ -19,10 +21,14 @@ def page_of(transaction: Transaction, person_id: int) -> str:
     templates.filters["time"] = lambda moment: moment.astimezone().isoformat(" ", "minutes")
     person, always = people.get(transaction, person_id), Span.of(None, None)
     refused = refusals.select().where(refusals.c.person_id == person_id).order_by(refusals.c.time)
+    photos = [
+        photo if is_screened(transaction, photo.id) else replace(photo, surroundings=None)
+        for photo in samples.of_person(transaction, person_id)
+    ]
     return templates.get_template("person.html").render(
         person=person,
         fields={detail.title: shown(getattr(person, field)) for field, detail in DETAILS.items()},
-        photos=samples.of_person(transaction, person_id),
+        photos=photos,
         visits=visits.of_person(transaction, person_id, always),
         refusals=transaction.execute(refused).all(),
         history=history.within(transaction, always, person_id, None, None),

@@ -15,6 +15,7 @@ from facesim.gallery.archives import (
     LogPeriodRecord,
     Manifest,
     MarkRecord,
+    PastHoursRecord,
     PlaceRecord,
     SignedOutRecord,
     WatchRecord,
@@ -28,6 +29,7 @@ from facesim.words import counted
 
 _TABLES = {
     "log_period": schema.log_periods,
+    "past_hours": schema.past_hours,
     "watch": schema.watches,
     "camera": schema.cameras,
     "key": schema.keys,
@@ -43,6 +45,8 @@ def records(transaction: Transaction, *, with_secrets: bool) -> Iterator[PlaceRe
     yield from (LogPeriodRecord(start=start, end=end) for start, end in visits.periods(transaction, datetime.now(UTC)))
     for camera, start, end, state in transaction.stream(schema.watches.select().order_by(schema.watches.c.start)):
         yield WatchRecord(camera=camera, start=start, end=end, state="ended" if state == "running" else state)
+    for row in transaction.stream(schema.past_hours.select().order_by(schema.past_hours.c.until)).mappings():
+        yield PastHoursRecord.model_construct(**row)
     yield from _doors(transaction, with_secrets=with_secrets)
     for row in transaction.stream(schema.marks.select().order_by(schema.marks.c.time)).mappings():
         yield MarkRecord.model_construct(**row)
@@ -68,17 +72,18 @@ def left_out_unless_encrypted(transaction: Transaction) -> list[str]:
 
 def to_set_again(doors: list[CameraRecord | KeyRecord]) -> list[str]:
     cameras = [one.name for one in doors if isinstance(one, CameraRecord) and one.needs_address]
-    keys = [
-        f"{one.name} ({one.role}{f' at {one.camera}' if one.camera else ''})"
-        for one in doors
-        if isinstance(one, KeyRecord) and one.digest is None
-    ]
+    keys = [_described(one) for one in doors if isinstance(one, KeyRecord) and one.digest is None]
     lacking = {"These cameras' addresses and passwords": cameras, "These keys": keys}
     return [
         f"{what} travel only in an encrypted backup, and must be set again after a restore: {', '.join(names)}."
         for what, names in lacking.items()
         if names
     ]
+
+
+def _described(key: KeyRecord) -> str:
+    place = f" at {key.camera}" if key.camera else ""
+    return f"{key.name} ({key.role}{place})"
 
 
 class PlaceIntake:
@@ -95,7 +100,7 @@ class PlaceIntake:
         self._settings_left = [name for name, value in vars(settings).items() if value != own[name]] if settings else []
         if self.is_a_restore:
             # An empty gallery's own log says nothing about the people who now come in.
-            for table in (schema.log_periods, schema.watches):
+            for table in (schema.log_periods, schema.watches, schema.past_hours):
                 transaction.execute(table.delete())
         if self._takes_doors:
             transaction.settings, self._settings_left = settings or transaction.settings, []
@@ -113,6 +118,8 @@ class PlaceIntake:
             row["person_id"] = new_id_of(record.person_id)
         elif isinstance(record, MarkRecord):
             row["person_id"] = record.person_id and new_id_of(record.person_id)
+            if record.person_id and not row["person_id"]:
+                return
             self._transaction.execute(schema.marks.delete().filter_by(photos=record.photos))
         elif isinstance(record, LogPeriodRecord) and self._manifest.version < 6:
             self._queue("watch", row | {"camera": None, "state": "assumed"})
@@ -131,6 +138,10 @@ class PlaceIntake:
         notes = [f"This gallery is in use, so it did not take over {', '.join(left)}."] if left else []
         if titles := [SETTING_TITLES[name] for name in self._settings_left]:
             notes.append(f"It kept its own settings, where the backup has others: {', '.join(titles)}.")
+        if working := [_described(one) for one in self._doors if isinstance(one, KeyRecord) and one.digest]:
+            notes.append(
+                f"These keys work again, even if they were revoked after the backup was made: {', '.join(working)}."
+            )
         return notes + to_set_again(self._doors)
 
     def _queue(self, kind: str, row: dict[str, object]) -> None:

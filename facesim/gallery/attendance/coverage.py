@@ -12,7 +12,7 @@ from facesim.gallery import visits
 from facesim.gallery.attendance import Status
 from facesim.gallery.attendance.days import Day, Interval, common, joined, uncovered
 from facesim.gallery.database import schema
-from facesim.gallery.database.schema import cameras, watches
+from facesim.gallery.database.schema import cameras, past_hours, watches
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.opening import OpeningHours
 
@@ -35,6 +35,8 @@ class Coverage:
     def __init__(self, transaction: Transaction, span: Interval, now: datetime) -> None:
         self._transaction, self._logged = transaction, visits.periods(transaction, now)
         self._hours = OpeningHours.of(hours) if (hours := transaction.settings.open) else None
+        changes = transaction.execute(past_hours.select().order_by(past_hours.c.until))
+        self._past_hours = [(until, OpeningHours.of(hours) if hours else None) for until, hours in changes]
         self._by_camera, self._assumed = defaultdict[str | None, list[Interval]](list), list[Interval]()
         added = transaction.execute(sa.select(*cameras.c["name", "added"]))
         self._set_up: list[tuple[str, Interval]] = [(name, (since or visits.ALWAYS, now)) for name, since in added]
@@ -52,7 +54,14 @@ class Coverage:
 
     def open_times(self, day: Day) -> list[Interval]:
         whole = [(day.start, day.end)]
-        return common(whole, joined(self._hours.around(day.date, day.zone))) if self._hours else whole
+        hours = self._hours_on(day)
+        return common(whole, joined(hours.around(day.date, day.zone))) if hours else whole
+
+    def _hours_on(self, day: Day) -> OpeningHours | None:
+        """Hours apply from the day on which they are set. A closed day names its date, so it may be added later."""
+        if self._hours and day.date in self._hours.closed:
+            return self._hours
+        return next((hours for until, hours in self._past_hours if until >= day.end), self._hours)
 
     def is_assumed(self, day: Day) -> bool:
         """Whether the day is from before cameras were tracked."""

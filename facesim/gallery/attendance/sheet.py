@@ -12,7 +12,7 @@ from facesim.gallery import listing, visits
 from facesim.gallery.attendance import Attendance, AttendanceRow
 from facesim.gallery.attendance.coverage import ABSENT, Coverage, Verdict
 from facesim.gallery.attendance.days import Day, day_of, days_between, start_of_day
-from facesim.gallery.attendance.stays import Seen, stay_of
+from facesim.gallery.attendance.stays import Seen, Stay, stay_of
 from facesim.gallery.database import schema
 from facesim.gallery.database.schema import IS_BY_HAND, IS_EXCUSED, past_expiries, refusals
 from facesim.gallery.database.transaction import Transaction
@@ -74,12 +74,14 @@ class _Sheet:
         joined = sa.select(*schema.people.c["id", "joined"]).where(*self._theirs(schema.people.c.id))
         self._joined = {row.id: row.joined for row in transaction.execute(joined)}
         excuses = visits.ROWS.where(IS_BY_HAND, IS_EXCUSED, _LOG.excused_to >= days[0].date, self._is_kept)
-        excuses = excuses.add_columns(_LOG.excused_from, _LOG.excused_to).where(*self._theirs(_LOG.person_id))
-        self._excuses = [(row[-2], row[-1], Visit(*row[:-2])) for row in transaction.execute(excuses)]
+        excuses = excuses.where(*self._theirs(_LOG.person_id))
+        self._excuses = [(row.excused_from, row.excused_to, Visit(*row)) for row in transaction.execute(excuses)]
         self._past_expiries = defaultdict[int, list[tuple[datetime, date | None]]](list)
         query = past_expiries.select().where(past_expiries.c.until >= self._span[0]).order_by(past_expiries.c.until)
         for person_id, until, expiry in transaction.execute(query):
             self._past_expiries[person_id].append((until, expiry))
+        with_a_direction = schema.cameras.select().where(schema.cameras.c.direction.is_not(None))
+        self._has_directions = transaction.execute(with_a_direction).first() is not None
         self.notes: list[str] = []
 
     def rows(self) -> Iterator[AttendanceRow]:
@@ -125,7 +127,8 @@ class _Sheet:
         for person in self._members:
             refusal = refused.get(person.id)
             if own := seen.get(person.id):
-                yield _present(day, person, own, refusal, usual.note if usual else None)
+                stay = stay_of(own, day, has_directions=self._has_directions)
+                yield _present(day, person, own, stay, refusal, usual.note if usual else None)
             elif open_times and (excuse := excuses.get(person.id)):
                 note = f"{refusal} {excuse}" if refusal else excuse
                 yield AttendanceRow(day.date, person, "excused", note=note, by="hand", refused=bool(refusal))
@@ -183,8 +186,10 @@ class _Sheet:
         }
 
 
-def _present(day: Day, person: Person, seen: list[Seen], refusal: str | None, note: str | None) -> AttendanceRow:
-    first_in, last_out, hours, missing = stay_of(seen, day)
+def _present(
+    day: Day, person: Person, seen: list[Seen], stay: Stay, refusal: str | None, note: str | None
+) -> AttendanceRow:
+    first_in, last_out, hours, missing = stay
     marks = [mark_of(key, reason) for _, _, _, key, _, reason in seen if key]
     if marks or missing or refusal:
         note = " ".join(filter(None, (*missing, refusal, "; ".join(dict.fromkeys(marks)))))

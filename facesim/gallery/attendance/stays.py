@@ -25,11 +25,11 @@ class Stay(NamedTuple):
     """A sentence on each entry and exit that is."""
 
 
-def stay_of(visits: list[Seen], day: Day) -> Stay:
-    """The `visits` are in order."""
+def stay_of(visits: list[Seen], day: Day, *, has_directions: bool) -> Stay:
+    """The `visits` are in order. Where the cameras have directions, a span that was entered by hand is one stay."""
     first = last = visits[0][0]
-    for _, last_seen, direction, _, _, _ in visits:
-        if direction:
+    for time, last_seen, direction, key, _, _ in visits:
+        if direction or (has_directions and key and last_seen > time):
             return _by_directions(visits, day)
         if last_seen > last:
             last = last_seen

@@ -10,7 +10,7 @@ from facesim.arrays import Floats
 from facesim.gallery.person import DETAILS
 from facesim.gallery.records import Area
 
-FORMAT_VERSION = "7"
+FORMAT_VERSION = "8"
 VERSION_TABLE = "facesim_format"
 SKETCHES_TABLE = "sketches"
 """The search index, which exists in PostgreSQL only."""
@@ -113,6 +113,7 @@ gallery = sa.Table(
     sa.Column("clock_trusted", UtcTime),
     sa.Column("learned_at", Id),
     sa.Column("edited_before_learning", Id),
+    sa.Column("screened_up_to", Id, nullable=False, server_default="0"),
 )
 
 people = sa.Table(
@@ -135,7 +136,12 @@ people = sa.Table(
     sa.Column("withdrawn", sa.Date),
     # The template of the photos that a human chose. It is NULL for somebody who has no other photos.
     sa.Column("anchor", PackedVector),
+    sa.Column("declined", sa.Date),
+    # It stays the same through renames and backups, so an import knows the person by it.
+    sa.Column("uid", sa.Text, index=True, unique=True),
 )
+IS_MATCHABLE = (people.c.photos > 0) & people.c.declined.is_(None)
+"""The same as `Person.is_matchable`."""
 
 samples = sa.Table(
     "samples",
@@ -154,6 +160,7 @@ samples = sa.Table(
     sa.Column("origin", sa.Text, nullable=False, server_default="enrolled"),
     # The visit at which a camera took it. A photo outlasts the log's retention, so this is no foreign key.
     sa.Column("visit_id", Id),
+    sa.Column("original_crop_hash", sa.Text),
     sa.UniqueConstraint("person_id", "content_hash"),
 )
 IS_IMPROVABLE = samples.c.recipe.is_(None) & samples.c.crop.is_not(None)
@@ -161,8 +168,13 @@ IS_IMPROVABLE = samples.c.recipe.is_(None) & samples.c.crop.is_not(None)
 sa.Index("ix_samples_improvable", samples.c.id, sqlite_where=IS_IMPROVABLE, postgresql_where=IS_IMPROVABLE)
 IS_LEARNED = samples.c.origin == "learned"
 
-# The files whose face was erased, so that a roster that still names one does not enroll it again.
-erased_photos = sa.Table("erased_photos", metadata, sa.Column("content_hash", sa.Text, primary_key=True))
+# `erased.py` describes these two.
+erased_photos = sa.Table(
+    "erased_photos", metadata, sa.Column("content_hash", sa.Text, primary_key=True), sa.Column("cause", sa.Text)
+)
+erased_people = sa.Table(
+    "erased_people", metadata, sa.Column("uid", sa.Text, primary_key=True), sa.Column("cause", sa.Text, nullable=False)
+)
 
 # Tells other processes' indexes whom to drop.
 removals = sa.Table(
@@ -231,6 +243,9 @@ past_expiries = sa.Table(
     sa.Column("until", UtcTime, nullable=False, index=True),
     sa.Column("expiry", sa.Date),
 )
+
+# The opening hours that held `until` they were changed.
+past_hours = sa.Table("past_hours", metadata, sa.Column("until", UtcTime, nullable=False), sa.Column("hours", sa.Text))
 
 cameras = sa.Table(
     "cameras",

@@ -55,6 +55,8 @@ class GalleryState:
     learned_at: int | None
     edited_before_learning: int | None
     """The revision of the last learned photo, and that of the last other change to a person before it."""
+    screened_up_to: int
+    """The stored pictures of the samples up to this id have been searched for other people's faces."""
 
 
 @dataclass

@@ -19,7 +19,7 @@ from facesim.arrays import Floats, Integers
 from facesim.disk import PARTIAL_SUFFIX
 from facesim.errors import GalleryError
 from facesim.gallery.database import Database
-from facesim.gallery.database.schema import people, removals
+from facesim.gallery.database.schema import IS_MATCHABLE, people, removals
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import expired_among
 from facesim.gallery.search import Shortlist
@@ -46,7 +46,7 @@ class Templates:
 def changed_since(transaction: Transaction, revision: int) -> Iterator[Templates]:
     query = sa.select(people.c.id, people.c.expiry, sa.type_coerce(people.c.template, sa.LargeBinary))
     dimension = transaction.dimension
-    for rows in transaction.stream(query.where(people.c.revision > revision, people.c.photos > 0), 10_000).partitions():
+    for rows in transaction.stream(query.where(people.c.revision > revision, IS_MATCHABLE), 10_000).partitions():
         ids, expiries, packed = zip(*rows, strict=True)
         sound = set(map(len, packed)) == {4 * dimension}
         if not sound or not np.isfinite(vectors := np.frombuffer(b"".join(packed), "<f4")).all():
@@ -161,7 +161,7 @@ class MemoryIndex:
         fresh = list(changed_since(transaction, self._revision))
         removed = sa.union_all(
             sa.select(removals.c.person_id).where(removals.c.revision > self._revision),
-            sa.select(people.c.id).where(people.c.revision > self._revision, people.c.photos == 0),
+            sa.select(people.c.id).where(people.c.revision > self._revision, ~IS_MATCHABLE),
         )
         outdated = np.concatenate(
             [np.fromiter(transaction.execute(removed).scalars(), np.int64), *(part.ids for part in fresh)]

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from facesim.arrays import Floats
 from facesim.gallery.database import Database
 from facesim.gallery.database.postgres import PostgresBackend
-from facesim.gallery.database.schema import SKETCHES_TABLE, people
+from facesim.gallery.database.schema import IS_MATCHABLE, SKETCHES_TABLE, people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.person import expired_among
 from facesim.gallery.search import Shortlist, sketches
@@ -28,7 +28,7 @@ _SKETCHED = sa.text(
 )
 _NEAREST = (
     sa.select(people.c.id, sa.text("template <#> CAST(:query AS vector) AS negated_score"))
-    .where(people.c.photos > 0)
+    .where(IS_MATCHABLE)
     .order_by(sa.text("negated_score"))
 )
 
@@ -43,7 +43,7 @@ class PostgresIndex:
         counted, now = self._counted, (transaction.revision, date.today())
         if counted is None or counted[:2] != now:
             counts = sa.select(sa.func.count(), sa.func.count().filter(expired_among(people.c.expiry, now[1])))
-            with_a_photo, lapsed = transaction.execute(counts.where(people.c.photos > 0)).one()
+            with_a_photo, lapsed = transaction.execute(counts.where(IS_MATCHABLE)).one()
             counted = self._counted = (*now, with_a_photo - lapsed, lapsed)
         return counted[3] if expired else counted[2]
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.gallery.database import Database
-from facesim.gallery.database.schema import people
+from facesim.gallery.database.schema import IS_MATCHABLE, people
 from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.people import COLUMNS, in_batches
 from facesim.gallery.person import Person, has_expired
@@ -22,7 +22,7 @@ from facesim.matching.vectors import row_scores
 
 _INDEXES: dict[str, Callable[[Database], SearchIndex]] = {"sqlite": MemoryIndex, "postgresql": PostgresIndex}
 _NOMINEES = sa.select(people.c.template, people.c.anchor, *COLUMNS).where(
-    people.c.id.in_(sa.bindparam("ids", expanding=True)), people.c.photos > 0
+    people.c.id.in_(sa.bindparam("ids", expanding=True)), IS_MATCHABLE
 )
 
 

@@ -13,19 +13,20 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery.database.schema import SKETCHES_TABLE, people
+from facesim.gallery.database.schema import IS_MATCHABLE, SKETCHES_TABLE, people
 from facesim.gallery.database.transaction import Transaction
 
 BITS = 512
 # Rounding differs between machines, and may tip a template that lies almost in a plane.
 _MAY_DIFFER = 8
-_TEMPLATES = sa.select(people.c.id, people.c.template).where(people.c.photos > 0)
+_TEMPLATES = sa.select(people.c.id, people.c.template).where(IS_MATCHABLE)
 _GIVEN = f"unnest(CAST(:ids AS bigint[]), CAST(CAST(:bits AS text[]) AS bit({BITS})[])) AS given(person_id, bits)"
 _STORE = sa.text(
     f"INSERT INTO {SKETCHES_TABLE} SELECT * FROM {_GIVEN} ON CONFLICT (person_id) DO UPDATE SET bits = excluded.bits"
 )
 _FORGET = sa.text(
-    f"DELETE FROM {SKETCHES_TABLE} USING people WHERE id = person_id AND revision = :revision AND photos = 0"
+    f"DELETE FROM {SKETCHES_TABLE} USING people WHERE id = person_id AND revision = :revision "
+    "AND (photos = 0 OR declined IS NOT NULL)"
 )
 _AGREEING = sa.text(
     f"SELECT count(*) FROM {_GIVEN} JOIN {SKETCHES_TABLE} AS stored USING (person_id) "
@@ -45,7 +46,7 @@ def sketches_of(vectors: Floats) -> list[str]:
 
 def update(transaction: Transaction, *, everybody: bool = False) -> None:
     """Sketch the people whom this transaction changed."""
-    if transaction.erasure_pending:
+    if transaction.erasure_pending or transaction.is_a_change:
         transaction.execute(_FORGET, {"revision": transaction.revision})
     query = _TEMPLATES if everybody else _TEMPLATES.where(people.c.revision == transaction.revision)
     for rows in transaction.stream(query).partitions():

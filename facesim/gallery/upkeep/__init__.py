@@ -1,9 +1,8 @@
 """Work on a whole gallery: its settings, tidying, the audit, checks and repairs, and embedding its crops again."""
 
-import io
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +12,7 @@ from facesim import kiosk
 from facesim.disk import check_outputs, replacing
 from facesim.errors import GalleryError, InvalidInputError
 from facesim.gallery import history, people, visits
+from facesim.gallery.database.schema import past_hours
 from facesim.gallery.person import Who
 from facesim.gallery.records import Binding, Finding, Settings
 from facesim.gallery.store import Store
@@ -96,19 +96,34 @@ class Upkeep:
                             "Keep an archive outside the gallery's folder: erasure cannot reach it."
                         )
                     target = stack.enter_context(replacing(path))
-                with self._store.reading() as transaction:
+                writing = encryption.encrypting(target, passphrase) if passphrase else nullcontext(target)
+                with writing as file, self._store.reading() as transaction:
                     chosen = who if isinstance(who, list | None) else [who]
                     only = None if chosen is None else {people.get(transaction, one).id for one in chosen}
-                    in_memory = io.BytesIO()
-                    exported = export(
-                        transaction, in_memory if passphrase else target, only, with_secrets=bool(passphrase)
-                    )
-                if passphrase:
-                    target.write(encryption.encrypted(in_memory.getvalue(), passphrase))
+                    exported = export(transaction, file, only, with_secrets=bool(passphrase))
+                # The history must not record an export whose last bytes could not be written.
+                target.flush()
         except OSError as error:
             raise GalleryError(f"Cannot write the archive: {error.strerror}.") from error
         record_export(self._store, only, exported, is_encrypted=bool(passphrase))
         return exported
+
+    def back_up(self, folder: str | os.PathLike[str], keep: int, *, passphrase: str | None = None) -> Path:
+        """Write a dated backup into `folder`, and then delete all but the newest `keep`. Returns the new file."""
+        from facesim.gallery.archives import rotation
+
+        self._store.caller.require("owner")
+        rotation.check_keep(keep)
+        path = rotation.new_path(Path(folder), is_encrypted=passphrase is not None)
+        self.export_file(path, passphrase=passphrase)
+        rotation.delete_older(path, keep)
+        return path
+
+    @property
+    def last_backup(self) -> datetime | None:
+        """When the whole gallery was last exported, as far back as the history goes."""
+        with self._store.reading() as transaction:
+            return history.last_backup(transaction)
 
     def _change_settings(self, changes: Mapping[str, Any], binding: Binding | None = None) -> Settings:
         """With a `binding`, the changes belong to that embedder."""
@@ -118,6 +133,8 @@ class Upkeep:
             before = transaction.settings
             settings = transaction.settings = replace(before, **changes)
             visits.follow_settings(transaction)
+            if settings.open != before.open:
+                transaction.execute(past_hours.insert(), {"until": datetime.now(UTC), "hours": before.open})
             if settings.log_days < before.log_days:
                 visits.shorten(transaction)
             if settings.history_days < before.history_days:

@@ -41,7 +41,7 @@ class StoredVectors:
 
 def _load_vectors(transaction: Transaction, max_people: int, max_each: int | None = None) -> StoredVectors:
     """Load everybody's vectors or, from a larger gallery, those of a seeded sample of people."""
-    with_a_photo = sa.select(schema.people.c.id).where(schema.people.c.photos > 0).order_by(schema.people.c.id)
+    with_a_photo = sa.select(schema.people.c.id).where(schema.IS_MATCHABLE).order_by(schema.people.c.id)
     ids = np.fromiter(transaction.execute(with_a_photo).scalars(), np.int64)
     if len(ids) > max_people:
         ids = np.sort(np.random.default_rng(0).choice(ids, max_people, replace=False))

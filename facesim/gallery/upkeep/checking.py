@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby, islice
 from typing import Any
 
@@ -37,8 +36,12 @@ def problems(store: Store, publishers_cosine: Callable[[], float]) -> list[str]:
         found += [fault.message for fault in _faults(transaction)]
         if not found and not store.searcher.index.is_sound(transaction):
             found.append("The search index is damaged.")
-        if not found:
-            found += _foreign_vectors(transaction, publishers_cosine)
+        has_bare_vectors = transaction.execute(sa.select(samples.c.id).filter_by(crop=None).limit(1)).first()
+    if has_bare_vectors and not found:
+        # Finding the pack reads the gallery too, so it is done between the two transactions.
+        limit = publishers_cosine()
+        with store.reading() as transaction:
+            found += _foreign_vectors(transaction, limit)
     if not found:
         store.finish_erasure()
     return found
@@ -77,15 +80,14 @@ def _faults(transaction: Transaction) -> Iterator[_Fault]:
             yield _Fault(f"{person.name!r} cannot be found by name.", id)
 
 
-def _foreign_vectors(transaction: Transaction, publishers_cosine: Callable[[], float]) -> list[str]:
+def _foreign_vectors(transaction: Transaction, publishers_cosine: float) -> list[str]:
     """An earlier facesim imported vectors of any model, as long as they had the right length."""
     query = sa.select(people.c.id, people.c.name, samples.c.vector).join_from(people, samples)
     rows = transaction.stream(query.where(samples.c.crop.is_(None)).order_by(people.c.id))
     first_of_each = (next(own) for _, own in groupby(rows, key=lambda row: row.id))
-    limit = cache(publishers_cosine)
     foreign = []
     while neighbours := list(islice(first_of_each, _PEOPLE_AT_ONCE)):
-        if are_too_alike(np.array([row.vector for row in neighbours]), limit()):
+        if are_too_alike(np.array([row.vector for row in neighbours]), publishers_cosine):
             foreign += neighbours
     if not foreign:
         return []

@@ -14,7 +14,7 @@ from facesim.gallery.store import NamedEmbedder, Store
 Remake = Callable[[Iterable[bytes]], Iterator[Sample | PhotoError]]
 """From stored crops to samples of today's recipe, in order."""
 _AT_ONCE, _SHOWN = 100, 20
-_REMADE = ("vector", "norm", "crop", "recipe", "surroundings")
+_REMADE = ("vector", "norm", "crop", "recipe", "original_crop_hash")
 
 
 def count(store: Store) -> int:

@@ -104,7 +104,7 @@ def _day(person: Person, day: date, row: AttendanceRow | None, result: Attendanc
     if starts != time():
         st.caption(plain(f"This day starts at {starts:%H:%M}. For a time after midnight, enter the next date."))
     span = start_of_day(day, zone, starts), start_of_day(day + timedelta(days=1), zone, starts)
-    for visit in backend.gallery().visits_of(person.id, *span):
+    for visit in backend.gallery().visits_of(person.id, *span, zone=zone):
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             about = (visit.when(zone).capitalize(), visit.camera, visit.mark)
             st.text(". ".join(filter(None, about)), width="stretch")

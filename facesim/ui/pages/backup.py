@@ -1,6 +1,7 @@
 """The gallery page's backup tab."""
 
 import io
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
@@ -9,21 +10,31 @@ from streamlit.typing import UploadedFile
 
 from facesim.errors import InvalidInputError
 from facesim.gallery.archives.encryption import check_passphrase, is_encrypted
+from facesim.gallery.person import ExternalId
 from facesim.gallery.records import Imported, OnConflict
 from facesim.ui import backend, dialogs, widgets, workspace
 from facesim.ui.navigation import this_visit
 from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import details, explained, plain, tell
 from facesim.ui.uploads import MAX_ARCHIVE_MB
-from facesim.words import counted
+from facesim.words import counted, when_and_how_long_ago
 
 _JOB = "import"
 _ON_CONFLICT: dict[OnConflict, str] = {
     "stop": "Stop and list them",
     "skip": "Skip them",
     "merge": "Merge: add the photos to them",
+    "replace": "Replace: put the backup's names, ids, groups and dates back",
 }
+_DONE = {"skip": "Skipped", "merge": "Joined their entries", "replace": "Put their fields back"}
 _PHOTOS_IN_A_MEGABYTE = 20
+
+
+@dataclass(frozen=True)
+class _Request:
+    on_conflict: OnConflict
+    people: list[str | ExternalId]
+    dry_run: bool
 
 
 def show() -> None:
@@ -34,6 +45,7 @@ def show() -> None:
             "One file with the people, their faces, the log, the cameras, the history and the settings. Keep it safe: "
             "it is biometric data, and deleting somebody here does not reach it."
         )
+        _show_the_last_backup()
         with st.container(horizontal=True):
             if st.button("Export encrypted", type="primary", icon=":material/lock:"):
                 dialogs.show("Export encrypted", partial(_export_encrypted, []))
@@ -45,9 +57,16 @@ def show() -> None:
         _import()
     with details():
         st.markdown(
-            "The page holds a backup in memory. `facesim gallery export` and `facesim gallery import` take one of any "
-            "size, and hold it in memory only if it is encrypted."
+            "The page holds an uploaded backup in memory. `facesim gallery import` takes one of any size. "
+            "`facesim gallery export FOLDER --keep 7` writes dated backups, and can run from a timer."
         )
+
+
+def _show_the_last_backup() -> None:
+    if made := backend.gallery().last_backup:
+        st.markdown(f"The last backup was made {when_and_how_long_ago(made.astimezone(widgets.browsers_zone()))}.")
+    else:
+        st.markdown("**No backup is recorded.**")
 
 
 def _export_encrypted(agreed: list[str]) -> None:
@@ -85,10 +104,24 @@ def _import() -> None:
     on_conflict = st.radio(
         "If people are already here", _ON_CONFLICT, format_func=_ON_CONFLICT.__getitem__, disabled=is_running
     )
-    if st.button("Import", "backup.import", type="primary", disabled=archive is None or is_running) and archive:
-        work.start(
-            _JOB, "Importing", lambda progress: _imported(archive, on_conflict, passphrase), archive.file_id, saves=True
-        )
+    names = st.text_area(
+        "Only these people",
+        height="content",
+        key=f"{fresh_key('backup')}.people",
+        placeholder="Everybody",
+        help="One name or external id on each line. This is the only way to bring back somebody who was deleted.",
+        disabled=is_running,
+    )
+    are_ids = st.checkbox("These are external ids", disabled=is_running)
+    people = [ExternalId(line) if are_ids else line for line in names.splitlines() if line.strip()]
+    with st.container(horizontal=True):
+        is_off = archive is None or is_running
+        is_a_preview = st.button("Preview", "backup.preview", icon=":material/visibility:", disabled=is_off)
+        is_clicked = st.button("Import", "backup.import", type="primary", disabled=is_off)
+    if archive and (is_clicked or is_a_preview):
+        request = _Request(on_conflict, people, dry_run=is_a_preview)
+        title = "Reading the backup" if is_a_preview else "Importing"
+        work.start(_JOB, title, lambda progress: _imported(archive, passphrase, request), archive.file_id, saves=True)
         st.rerun()
     if not (job := work.jobs.get(_JOB)):
         return
@@ -98,7 +131,7 @@ def _import() -> None:
         tell("Nothing was imported. The reason is under the Import button.", as_asked=False)
     with explained():
         if outcome := job.outcome():
-            if archive and archive.file_id == job.inputs:
+            if archive and archive.file_id == job.inputs and not outcome[1].dry_run:
                 renew("backup")
                 st.rerun()
             _show_outcome(*outcome)
@@ -106,26 +139,32 @@ def _import() -> None:
         st.button("OK", on_click=work.end, args=(_JOB,))
 
 
-def _imported(
-    archive: UploadedFile, on_conflict: OnConflict, passphrase: str | None
-) -> tuple[Imported, OnConflict, bool]:
+def _imported(archive: UploadedFile, passphrase: str | None, request: _Request) -> tuple[Imported, _Request, bool]:
     gallery = backend.gallery()
     settings = gallery.settings
-    return (
-        gallery.import_file(archive, on_conflict=on_conflict, passphrase=passphrase),
-        on_conflict,
-        gallery.settings != settings,
-    )
+    imported = gallery.import_file(archive, passphrase=passphrase, **vars(request))
+    return imported, request, gallery.settings != settings
 
 
-def _show_outcome(imported: Imported, on_conflict: OnConflict, took_settings: bool) -> None:
-    parts = [f"Imported {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}."]
-    if imported.conflicts:
-        verb = "Skipped" if on_conflict == "skip" else "Joined their entries"
-        parts.append(f"{verb}, because they were already here: {counted(imported.conflicts, 'person', 'people')}.")
+def _show_outcome(imported: Imported, request: _Request, took_settings: bool) -> None:
+    counts = f"{counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}"
+    already_here = counted(imported.conflicts, "person", "people")
+    if request.dry_run:
+        parts = [f"**Preview.** Nothing was changed. The import would add {counts}."]
+        if imported.conflicts:
+            parts.append(f"Already here: {already_here}.")
+    else:
+        parts = [f"**Last import.** Imported {counts}."]
+        if imported.conflicts:
+            parts.append(f"{_DONE[request.on_conflict]}, because they were already here: {already_here}.")
     if took_settings:
         parts.append("The gallery was empty, so it took the backup's settings too.")
-    (st.success if imported.people or imported.photos else st.info)(f"**Last import.** {' '.join(parts)}")
+    if imported.made:
+        made = imported.made.astimezone(widgets.browsers_zone())
+        parts.append(f"The backup was made {when_and_how_long_ago(made)}.")
+    (st.success if imported.changes and not request.dry_run else st.info)(" ".join(parts))
+    if imported.changes and (request.dry_run or request.on_conflict == "replace"):
+        st.dataframe({"Change": imported.changes}, hide_index=True)
     for note in imported.notes:
         st.warning(plain(note), icon=":material/info:")
     if imported.lost:

@@ -137,7 +137,7 @@ def remove(camera: Camera) -> None:
     st.text(f"facesim stops watching {camera.name}, and forgets its address. Its visits stay in the log.")
     with suppress(NotFoundError):
         if keys := backend.recognizer().cameras.keys_tied_to(camera.name):
-            st.warning(plain(f"These keys work only there, and stop working with it: {', '.join(keys)}."))
+            st.warning(plain(f"These keys work only there, and are revoked with it: {', '.join(keys)}."))
     if dialogs.confirmed("Remove the camera", destroys=True):
         try:
             backend.recognizer().cameras.remove(camera.name)

@@ -85,7 +85,7 @@ def _standing_of(person: Person) -> str | None:
     if person.expired:
         return f"Expired on {person.expiry}"
     now = datetime.now(zone := widgets.browsers_zone())
-    today = backend.gallery().visits_of(person.id, datetime.combine(now, time(), zone), now)
+    today = backend.gallery().visits_of(person.id, datetime.combine(now, time(), zone), now, zone=zone)
     seen = [visit.time for visit in today if not visit.excused]
     return f"Checked in today at {seen[-1].astimezone(zone):%H:%M}" if seen else None
 

@@ -16,6 +16,7 @@ from facesim.ui.state import renew
 from facesim.ui.text import plain, tell
 from facesim.words import counted
 
+_Entries = list[tuple[str | Person, Portrait]]
 _NO_NAME_YET = "this person"
 
 
@@ -31,7 +32,7 @@ def add_without_a_photo(key: str) -> None:
 
 def _fields(known: Person | None, key: str) -> tuple[str, dict[str, Any], bool]:
     """The name, the details, and whether this is a namesake."""
-    name = st.text_input("Name", known.name if known else st.query_params.get("name", ""), key=f"{key}.name")
+    name = known.name if known else st.text_input("Name", st.query_params.get("name", ""), key=f"{key}.name")
     with st.expander("Id, groups, last day and note"):
         # The day of consent is not typed in: a box records it.
         given = {"external_id": known and known.external_id}
@@ -40,7 +41,7 @@ def _fields(known: Person | None, key: str) -> tuple[str, dict[str, Any], bool]:
             for field in DETAILS
             if field != "consent"
         }
-        return name, details, fields.namesake_box(f"{key}.namesake")
+        return name, details, not known and fields.namesake_box(f"{key}.namesake")
 
 
 def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
@@ -50,7 +51,9 @@ def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
     name, details, namesake = _fields(known, key)
     agreed = st.checkbox("This person agreed to be enrolled", key=f"{key}.consent")
     with_poor = any(one.problem for one in portraits) and st.checkbox("Enroll the poor photos too", key=f"{key}.force")
-    entries = [(name, replace(one, problem=None)) for one in portraits if with_poor or not one.problem]
+    entries: _Entries = [
+        (known or name, replace(one, problem=None)) for one in portraits if with_poor or not one.problem
+    ]
     options: dict[str, Any] = {"agreed": True, "namesakes": "always" if namesake else "never", **details}
     options["may_renew_consent"] = True
     is_clicked = st.button(
@@ -90,12 +93,14 @@ def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
 
 
 def _person_asked_for() -> Person | None:
+    if "person" not in st.query_params:
+        return None
     with suppress(NotFoundError, ValueError):
-        return backend.gallery().person(int(st.query_params.get("person", "")))
-    return None
+        return backend.gallery().person(int(st.query_params["person"]))
+    raise NotFoundError("This person was deleted or merged into another, so no photo can be added to them.")
 
 
-def _objections(entries: list[tuple[str, Portrait]], options: dict[str, Any]) -> tuple[list[str], list[str]]:
+def _objections(entries: _Entries, options: dict[str, Any]) -> tuple[list[str], list[str]]:
     """The refusals that force would override, and the warnings. Any other refusal is raised."""
     forced, usual = (
         list(backend.recognizer().enroll_many(entries, force=force, preview=True, **options)) for force in (True, False)
@@ -132,7 +137,7 @@ def _raise_any_refusal(outcomes: list[Enrollment]) -> None:
         raise InvalidInputError(refusal)
 
 
-def _save(entries: list[tuple[str, Portrait]], options: dict[str, Any]) -> None:
+def _save(entries: _Entries, options: dict[str, Any]) -> None:
     outcomes = list(backend.recognizer().enroll_many(entries, **options))
     stored = [outcome for outcome in outcomes if not outcome.reason]
     if not stored:

@@ -1,14 +1,13 @@
 """The check-in log."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import tzinfo
 from functools import partial
 from typing import Any, BinaryIO
 
 import streamlit as st
 
 from facesim.gallery.records import MAX_LOG_DAYS, Visit
-from facesim.gallery.spans import Span
 from facesim.tables.records import write_visits
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import this_visit
@@ -38,21 +37,19 @@ def show() -> None:
     if first and last and first > last:
         st.warning("“From” is later than “To”.")
         return
-    days = Span.of(first, last, zone)
-    span = days.start, days.end
-    total = gallery.count_visits(*span)
+    total = gallery.count_visits(first, last, zone=zone)
     if not total:
         st.info(_why_empty(is_filtered=bool(first or last)), icon=":material/history:")
         return
 
     def write(file: BinaryIO) -> None:
-        write_visits(file, "log.csv", gallery.visits(*span), zone)
+        write_visits(file, "log.csv", gallery.visits(first, last, zone=zone), zone)
 
     with bar:
         widgets.download_button("Download CSV", "log.csv", write)
     rest = f" The latest {_VISITS_SHOWN:,} are shown, and the download has all." if total > _VISITS_SHOWN else ""
     st.caption(f"{counted(total, 'visit')}. Times are in the zone {plain(str(zone))}.{rest}")
-    _table(gallery.visits(*span, latest=_VISITS_SHOWN)[::-1], zone)
+    _table(gallery.visits(first, last, latest=_VISITS_SHOWN, zone=zone)[::-1], zone)
 
 
 def _table(visits: list[Visit], zone: tzinfo) -> None:
@@ -63,7 +60,7 @@ def _table(visits: list[Visit], zone: tzinfo) -> None:
         )
 
     def row(visit: Visit) -> dict[str, object]:
-        start, end = (time.astimezone(zone) for time in (visit.time, visit.last_seen))
+        start, end = visit.times_in(zone)
         clock = "%H:%M:%S" if start.date() == end.date() else "%Y-%m-%d %H:%M:%S"
         return {
             "Time": f"{start:%Y-%m-%d}" if visit.excused else f"{start:%Y-%m-%d %H:%M:%S %Z}",
@@ -122,7 +119,7 @@ def _settings() -> None:
 
 def _visits_lost(edits: dict[str, Any]) -> int:
     days = edits.get("log_days")
-    return backend.gallery().count_visits(until=datetime.now(UTC) - timedelta(days=days)) if days else 0
+    return backend.gallery().count_visits_lost(days) if days else 0
 
 
 def _confirm(edits: dict[str, Any]) -> None:

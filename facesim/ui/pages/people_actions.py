@@ -106,6 +106,14 @@ def _regroup(people: list[Person]) -> None:
 
 def _renew(people: list[Person]) -> None:
     _list(people)
+    leavers = backend.gallery().leavers_among(person.id for person in people)
+    if leavers:
+        st.warning(f"The roster says that {plain(_named(leavers))} left. Renewing lets them in again.")
+    # Whoever has left since the dialog opened is in `leavers` by the time of the click, and the key changes with them.
+    box = dialogs.key(f"leavers.{[person.id for person in leavers]}")
+    if leavers and len(people) > 1 and not st.checkbox("Renew those who left too", key=box):
+        left = {person.id for person in leavers}
+        people = [person for person in people if person.id not in left]
     in_a_year = date.today() + timedelta(days=365)
     last_day = fields.detail_input("expiry", in_a_year, dialogs.key("day"), earliest=date.today())
     st.caption(
@@ -115,7 +123,9 @@ def _renew(people: list[Person]) -> None:
         shortened := [one for one in people if one.expiry is None or one.expiry > last_day]
     ):
         st.warning(f"That cuts it short for {plain(_named(shortened))}, with a later last day or none now.")
-    if dialogs.confirmed("Renew"):
+    if len(people) > 1 and (expired := [person for person in people if person.expired]):
+        st.text(f"Expired now, and let in again: {_named(expired)}.")
+    if dialogs.confirmed("Renew", disabled=not people):
         fields.check_finished({"expiry": last_day})
         changed = backend.gallery().edit_many((person.id for person in people), lambda person: {"expiry": last_day})
         _report(people, changed, f"Renewed until {last_day}" if last_day else "Renewed with no last day", "Already so")

@@ -9,7 +9,7 @@ from typing import Any
 import streamlit as st
 
 from facesim.gallery.attendance.days import day_of
-from facesim.gallery.person import DETAILS, Person, shown
+from facesim.gallery.person import DETAILS, TITLES, Person, shown
 from facesim.gallery.records import Sample
 from facesim.tables.attendance import TOTALS
 from facesim.ui import backend, dialogs, fields, widgets
@@ -20,7 +20,6 @@ from facesim.words import counted
 
 _PHOTOS_ON_A_PAGE = 35
 _MONTHS = ("This month", "Last month")
-_TITLES = {"name": "Name"} | {field: detail.title for field, detail in DETAILS.items()}
 
 
 def show() -> None:
@@ -40,6 +39,9 @@ def _show(person: Person) -> None:
     heading(plain(person.name), counted(person.photos, "photo"))
     if person.expired:
         st.warning(f"Expired after {person.expiry}, and no longer recognised.", icon=":material/event_busy:")
+    if person.declined and person.photos:
+        remedy = "Withdraw consent erases their face." if backend.is_owner() else "The owner can erase their face."
+        st.warning(f"They do not agree to be enrolled, but their photos are still stored. {remedy}")
     widgets.warn_if_erasure_waits()
     with st.container(horizontal=True):
         if st.button("Add photos", type="primary", icon=":material/add_a_photo:"):
@@ -75,7 +77,7 @@ def _show(person: Person) -> None:
             _photo_card(person, photo)
     if backend.is_owner() and (learned := sum(photo.origin == "learned" for photo in photos)):
         learning.remove_button(person, learned)
-    if gallery.settings.log or record.latest_visits:
+    if (gallery.settings.log or record.latest_visits) and backend.sees_all_cameras():
         _attendance(person)
 
 
@@ -139,7 +141,7 @@ def _save(opened: Person, typed: dict[str, Any], namesake: bool, overruled: dict
 
 
 def _described(values: dict[str, Any]) -> str:
-    return " ".join(f"{_TITLES[field]}: {shorten(shown(value), 80) or 'none'}." for field, value in values.items())
+    return " ".join(f"{TITLES[field]}: {shorten(shown(value), 80) or 'none'}." for field, value in values.items())
 
 
 def _choose_merge(person: Person) -> None:

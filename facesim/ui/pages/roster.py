@@ -76,6 +76,8 @@ def show() -> None:
         force = st.checkbox("Also take poor photos, and faces that seem to be somebody else")
         if st.checkbox("Ignore the status columns"):
             named["status"] = ""
+        if st.checkbox("No column is about consent to be enrolled"):
+            named["consent"] = ""
     statuses: dict[str, bool] = this_visit().setdefault(f"statuses.{table and table.file_id}", {})
     # A preview holds only for the inputs, and the gallery, that it was made from.
     ids = [file.file_id for file in filter(None, (table, *files))]
@@ -126,7 +128,7 @@ def _offer(plan: SyncPlan) -> None:
     if plan.mass_leave:
         st.warning(plan.mass_leave, icon=":material/warning:")
     is_allowed = not plan.mass_leave or st.checkbox("The roster is whole, and they have all left")
-    has_joiners = any(change.change == "added" and not change.without_photo for change in plan.changes)
+    has_joiners = any(change.needs_consent for change in plan.changes)
     have_agreed = not has_joiners or st.checkbox("The joiners agreed to be enrolled")
     erased = plan.erasures
     label = f"Apply, and erase {counted(erased, 'person', 'people')} for good" if erased else "Apply"

@@ -66,7 +66,7 @@ def _check_in(person: Person | None, zone: tzinfo, day: date, clock: str, excuse
 
 
 def _correct(visit: Visit, zone: tzinfo) -> None:
-    start, end = (one.astimezone(zone) for one in (visit.time, visit.last_seen))
+    start, end = visit.times_in(zone)
     st.text(f"{visit.summary(zone)}.")
     if backend.gallery().may_remove_visit(visit) and widgets.danger_button("Remove it", dialogs.key("remove")):
         ask_to_remove(visit)
@@ -124,8 +124,11 @@ def _day(label: str, value: date) -> date:
 
 
 def _remove(visit: Visit) -> None:
-    kind = "excused absence" if visit.excused else "visit"
-    what = f"the {kind} of {visit.name} at {visit.time.astimezone(widgets.browsers_zone()):%Y-%m-%d %H:%M:%S}"
+    zone = widgets.browsers_zone()
+    if visit.excused:
+        what = f"the excused absence of {visit.name} {visit.when(zone)}"
+    else:
+        what = f"the visit of {visit.name} at {visit.time.astimezone(zone):%Y-%m-%d %H:%M:%S}"
     st.text(f"This erases {what}, and any photo that was kept from it. It cannot be undone.")
     if dialogs.confirmed("Remove for good", destroys=True):
         try:

@@ -9,6 +9,7 @@ from facesim.batch.journal import JournalInMemory
 from facesim.batch.pairs import pairs_in_table
 from facesim.batch.scoring import Scored, find_duplicates, score_pairs
 from facesim.batch.summary import Summary
+from facesim.gallery.records import Mark
 from facesim.tables.locating import UploadedPhotos, check_first_paths
 from facesim.tables.reading import Table, parse_table
 from facesim.ui import backend, uploads
@@ -53,6 +54,8 @@ class Desk:
     """What to do without a table, if the user has chosen."""
     edition: int = 0
     """It rises with every change to the fields above, and so tells whether a run is still theirs."""
+    own_marks: dict[str, Mark] = field(default_factory=dict)
+    """Those that were made in this browser, by their photos' hashes. Only they can be amended here."""
     draft: Draft = field(default_factory=Draft)
     faces_in_report: bool = True
     reviewer: str = ""

@@ -96,7 +96,11 @@ def _downloads(run: Run, desk: Desk) -> None:
     state = showing("batch.faces", desk.faces_in_report, partial(setattr, desk, "faces_in_report"))
     with_faces = st.toggle("Faces in the report", desk.faces_in_report, **state)
     with st.container(horizontal=True):
-        for name, rows in (("results.xlsx", None), ("results.csv", None), ("to-review.xlsx", run.result.doubtful)):
+        for name, rows in (
+            ("results.xlsx", None),
+            ("results.csv", None),
+            ("to-review.xlsx", run.result.rows_to_review),
+        ):
             too_long = name.endswith(".xlsx") and len(run.result.pairs if rows is None else rows) > EXCEL_ROWS
             write = partial(write_rows, name, rows)
             widgets.download_button(

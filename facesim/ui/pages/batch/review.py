@@ -80,20 +80,34 @@ def _offer_marks(run: Run, desk: Desk, row: int, photos: str, after_marking: Cal
     given, gallery = run.result.marks.get(row), backend.gallery()
     reason_key, person_id = f"batch.reason.{photos}", run.result.input_at(row, 0).person_id
 
+    own = given if given == desk.own_marks.get(photos) else None
+
     def mark(verdict: Verdict, then: Callable[[], None] = after_marking) -> None:
         with told():
-            reason = st.session_state.get(reason_key, "")
-            gallery.mark(photos, verdict, reviewer=desk.reviewer, reason=reason, person_id=person_id)
+            # To agree with somebody else's mark leaves it as it is.
+            if own or not given or given.verdict != verdict:
+                save(verdict)
             then()
 
+    def save(verdict: Verdict) -> None:
+        reason = st.session_state.get(reason_key, "")
+        # A name, a reason and a click may arrive together, and each then amends the one before.
+        latest = desk.own_marks.get(photos) if own else None
+        saved = gallery.mark(
+            photos, verdict, reviewer=desk.reviewer, reason=reason, person_id=person_id, amending=latest
+        )
+        if saved:
+            desk.own_marks[photos] = saved
+
     def amend() -> None:
-        """A name or a reason may be typed after the verdict."""
-        if given:
-            mark(given.verdict, lambda: None)
+        """A name or a reason may be typed after one's own verdict."""
+        if own:
+            mark(own.verdict, lambda: None)
 
     def rename(reviewer: str) -> None:
-        is_own, desk.reviewer = given is not None and given.by == backend.caller().name, reviewer
-        if is_own:
+        had_no_name = not desk.reviewer
+        desk.reviewer = reviewer
+        if had_no_name:
             amend()
 
     def take_back() -> None:
@@ -105,7 +119,7 @@ def _offer_marks(run: Run, desk: Desk, row: int, photos: str, after_marking: Cal
         st.text_input("Your name", desk.reviewer, MAX_TEXT, placeholder="Optional", width=160, **state)
         st.text_input(
             "Why",
-            given.reason or "" if given else "",
+            own.reason or "" if own else "",
             MAX_TEXT,
             reason_key,
             placeholder="Optional",

@@ -1,0 +1,73 @@
+"""What was erased, so that no roster and no backup brings it back. Only hashes are kept, and no face or name."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import sqlalchemy as sa
+
+from facesim.arrays import Floats
+from facesim.gallery.database.schema import erased_people, erased_photos, people, samples
+from facesim.gallery.database.transaction import Transaction
+
+Cause = Literal["photo", "person", "withdrawal"]
+"""Whether a photo was erased on its own, together with its person, or because they withdrew their consent."""
+_ROWS_AT_ONCE = 2000
+
+
+def hash_of(content_hash: str | None, crop: bytes | None, vector: Floats) -> str:
+    """Identify a stored photo. One from a camera has no file, and an imported vector has no crop either."""
+    if content_hash:
+        return content_hash
+    return hashlib.sha256(crop or np.asarray(vector, "<f4").tobytes()).hexdigest()
+
+
+def remember_photos(transaction: Transaction, chosen: sa.ColumnElement[bool], cause: Cause) -> None:
+    """Note the `chosen` samples, which are about to be deleted."""
+    with_a_file = sa.select(samples.c.content_hash).where(chosen, samples.c.content_hash.is_not(None))
+    hashes = set(transaction.execute(with_a_file).scalars())
+    without_one = sa.select(samples.c.crop, samples.c.vector).where(chosen, samples.c.content_hash.is_(None))
+    hashes.update(hash_of(None, crop, vector) for crop, vector in transaction.stream(without_one))
+    _store(transaction, erased_photos.c.content_hash, dict.fromkeys(hashes, cause))
+
+
+def remember_people(transaction: Transaction, person_ids: list[int]) -> None:
+    """Note these people and their photos, which are about to be deleted."""
+    remember_photos(transaction, samples.c.person_id.in_(person_ids), "person")
+    query = sa.select(people.c.uid, people.c.withdrawn, people.c.declined).where(people.c.id.in_(person_ids))
+    causes: dict[str, Cause] = {
+        uid: "withdrawal" if withdrawn or declined else "person"
+        for uid, withdrawn, declined in transaction.execute(query)
+    }
+    _store(transaction, erased_people.c.uid, causes)
+
+
+def photos(transaction: Transaction) -> dict[str, Cause | None]:
+    """By their hashes. Before format 8, no cause was noted."""
+    return {row.content_hash: row.cause for row in transaction.execute(erased_photos.select())}
+
+
+def persons(transaction: Transaction) -> dict[str, Cause]:
+    """By their uids."""
+    return {row.uid: row.cause for row in transaction.execute(erased_people.select())}
+
+
+def has_photo(transaction: Transaction, content_hash: str) -> bool:
+    query = erased_photos.select().where(erased_photos.c.content_hash == content_hash)
+    return transaction.execute(query).first() is not None
+
+
+def take_over(transaction: Transaction, key: sa.Column[str], value: str, cause: Cause | None) -> None:
+    """Note what another gallery erased. What this gallery knows itself stays, unless this is a withdrawal."""
+    is_known = transaction.execute(sa.select(key).where(key == value)).first() is not None
+    if not is_known or cause == "withdrawal":
+        _store(transaction, key, {value: cause})
+
+
+def _store(transaction: Transaction, key: sa.Column[str], causes: Mapping[str, Cause | None]) -> None:
+    keys = list(causes)
+    for start in range(0, len(keys), _ROWS_AT_ONCE):
+        batch = keys[start : start + _ROWS_AT_ONCE]
+        transaction.execute(key.table.delete().where(key.in_(batch)))
+        transaction.execute(key.table.insert(), [{key.name: value, "cause": causes[value]} for value in batch])
