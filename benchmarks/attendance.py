@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.measuring import median_seconds, table
 from facesim import Recognizer
-from facesim.gallery.database import schema
+from facesim.database import schema
 from facesim.gallery.people import in_batches
 from tests.support import postgres
 from tests.support.inside import database_of

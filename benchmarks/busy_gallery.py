@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from benchmarks.measuring import table
 from facesim import Recognizer
-from facesim.gallery.database.schema import people
+from facesim.database.schema import people
 from tests.support.cameras import Publisher, RtspServer
 from tests.support.inside import database_of
 from tests.support.made_up import npz, units

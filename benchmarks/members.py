@@ -10,10 +10,10 @@ from benchmarks.faces import lfw_held_out
 from benchmarks.measuring import table
 from benchmarks.populations import People, asking, identified, missed
 from facesim import NoFaceError, Portrait, Recognizer
-from facesim.cameras.tries import FIRST_TRIES
 from facesim.evaluation.rates import percent
 from facesim.images.photos import encode
 from facesim.recognition.portraits import realigned
+from facesim.video.attempts import FIRST_TRIES
 from tests.support.documents import identity_card
 from tests.support.inside import as_stored_earlier, pipeline_of
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.measuring import table
 from facesim import Recognizer
-from facesim.gallery.database import schema
+from facesim.database import schema
 from tests.support.browser import browsing, entries_of, settle, visit
 from tests.support.faces import clip
 from tests.support.inside import database_of

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from facesim import Portrait
-from facesim.cameras.tries import FIRST_TRIES, Tries
 from facesim.evaluation.rates import Rate
 from facesim.matching.comparisons import COHORT_SIZE, Cohort, Traits
 from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import highest, template_of
+from facesim.video.attempts import FIRST_TRIES, Tries
 from tests.support.made_up import SFACE
 
 People = Sequence[Sequence[Portrait]]

@@ -1,4 +1,3 @@
-from .cameras.events import Event as Event
 from .config import Config as Config
 from .errors import ConflictError as ConflictError
 from .errors import FacesimError as FacesimError
@@ -14,14 +13,13 @@ from .errors import UnreadablePhotoError as UnreadablePhotoError
 from .errors import VideoError as VideoError
 from .errors import WrongEmbedderError as WrongEmbedderError
 from .errors import WrongPersonError as WrongPersonError
-from .gallery.callers import Caller as Caller
-from .gallery.person import Candidate as Candidate
-from .gallery.person import ExternalId as ExternalId
-from .gallery.person import Person as Person
 from .images.sources import AlignedCrop as AlignedCrop
 from .images.sources import Rgb as Rgb
 from .images.sources import WithBoxes as WithBoxes
 from .matching.thresholds import Threshold as Threshold
+from .person import Candidate as Candidate
+from .person import ExternalId as ExternalId
+from .person import Person as Person
 from .reasons import Reason as Reason
 from .recognition.results import Enrollment as Enrollment
 from .recognition.results import Face as Face
@@ -33,5 +31,7 @@ from .recognition.roster import Member as Member
 from .recognition.verification import PhotoReport as PhotoReport
 from .recognition.verification import Verification as Verification
 from .recognizer import Recognizer as Recognizer
+from .roles import Caller as Caller
+from .video.events import Event as Event
 
 __version__: str

@@ -11,41 +11,41 @@ from typing import TYPE_CHECKING, BinaryIO, Self, Unpack
 
 from facesim.config import Config
 from facesim.errors import PhotoError
-from facesim.gallery.callers import Caller
-from facesim.gallery.person import Details
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule, Threshold
+from facesim.person import Details
 from facesim.reasons import Reason
 from facesim.recognition.context import Context
 from facesim.recognition.models import Models
 from facesim.recognition.results import Enrollment, Face, Identification, Portrait
 from facesim.recognition.verification import Verification
+from facesim.roles import Caller
 
 # Methods import their modules when called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
+    from facesim.access.keys import Keys
     from facesim.arrays import Floats
-    from facesim.cameras.capture import GuidedCapture
-    from facesim.cameras.certificates import Certificate
-    from facesim.cameras.delivery.dispatcher import Receivers
-    from facesim.cameras.named import Cameras
-    from facesim.cameras.running import Runner
-    from facesim.cameras.session import LiveSession
-    from facesim.cameras.watching import Watch
     from facesim.evaluation.calibration import Calibration
+    from facesim.frontdesk.camera_registry import Cameras
+    from facesim.frontdesk.delivery.dispatcher import Receivers
+    from facesim.frontdesk.supervisor import Runner
     from facesim.gallery.enrollees import Namesakes, Whom
-    from facesim.gallery.keys import Keys
-    from facesim.gallery.person import Who
     from facesim.images.sources import PhotoSource
+    from facesim.library.desk import Desk
+    from facesim.library.gallery import Gallery
     from facesim.matching.decision import Outcome
+    from facesim.person import Who
     from facesim.recognition.calibration import LabelledPhoto
     from facesim.recognition.context import Origin
-    from facesim.recognition.desk import Desk
     from facesim.recognition.enrollment import Entry
     from facesim.recognition.fitting import Fit
-    from facesim.recognition.gallery import Gallery
     from facesim.recognition.portraits import Probe
     from facesim.recognition.roster import Leavers, Member
     from facesim.recognition.syncing import SyncPlan
+    from facesim.video.capture import GuidedCapture
+    from facesim.video.certificates import Certificate
+    from facesim.video.session import LiveSession
+    from facesim.video.watching import Watch
 
 
 class Recognizer:
@@ -113,31 +113,31 @@ class Recognizer:
 
     @property
     def gallery(self) -> "Gallery":
-        from facesim.recognition.gallery import Gallery
+        from facesim.library.gallery import Gallery
 
         return Gallery(self._context)
 
     @property
     def desk(self) -> "Desk":
-        from facesim.recognition.desk import Desk
+        from facesim.library.desk import Desk
 
         return Desk(self._context)
 
     @property
     def keys(self) -> "Keys":
-        from facesim.gallery.keys import Keys
+        from facesim.access.keys import Keys
 
         return Keys(self._context.store)
 
     @property
     def cameras(self) -> "Cameras":
-        from facesim.cameras.named import Cameras
+        from facesim.frontdesk.camera_registry import Cameras
 
         return Cameras(self._context, self._runners)
 
     @property
     def receivers(self) -> "Receivers":
-        from facesim.cameras.delivery.dispatcher import Receivers
+        from facesim.frontdesk.delivery.dispatcher import Receivers
 
         return Receivers(self._context)
 
@@ -346,7 +346,7 @@ class Recognizer:
 
     def guided_capture(self) -> "GuidedCapture":
         """Start a capture that leads one person through a few head poses, and says which frames to keep."""
-        from facesim.cameras.capture import GuidedCapture
+        from facesim.video.capture import GuidedCapture
 
         return GuidedCapture(self._context)
 
@@ -364,7 +364,7 @@ class Recognizer:
 
         `camera` names one of `cameras`, whose rules then hold. `send` queues its events for the `receivers`.
         """
-        from facesim.cameras.session import LiveSession
+        from facesim.video.session import LiveSession
 
         return LiveSession(self._context, Rule(fmr, threshold), liveness, camera, log=log, send=send)
 
@@ -386,7 +386,7 @@ class Recognizer:
         MP4 file to write with boxes and names. `certificate` is a camera's own, which is then the only one accepted.
         `aspect`, such as "16:9", is the shape of a picture that is squeezed and does not say so.
         """
-        from facesim.cameras.watching import Watch
+        from facesim.video.watching import Watch
 
         session = self.live(liveness=liveness, fmr=fmr, threshold=threshold, log=False)
         return Watch(session, source, annotate, progress, certificate, aspect)

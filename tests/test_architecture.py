@@ -12,18 +12,18 @@ from streamlit import get_option
 from facesim import Caller, ConflictError, Verification
 from facesim.batch.pairs import pairs_among
 from facesim.batch.scoring import score_pairs
-from facesim.gallery.person import DETAILS, Details
 from facesim.gallery.records import SettingChanges, Settings
 from facesim.matching.thresholds import Threshold
 from facesim.packs.loading import detector_session, embedder_session
+from facesim.person import DETAILS, Details
 from facesim.recognition.admission import admit
 from facesim.server import api, streamlit_internals
 from facesim.tables.locating import PhotosOnDisk
+from facesim.vision.aligners import Recipe
 from facesim.vision.detection import YuNet
 from facesim.vision.detection.finder import FaceFinder
 from facesim.vision.embedder import Embedder
 from facesim.vision.pipeline import Pipeline
-from facesim.vision.recipes import Recipe
 from tests.support import assets
 from tests.support.running import facesim, running_app
 

@@ -17,11 +17,11 @@ from standardwebhooks import Webhook
 
 import facesim
 from benchmarks.publishing import write_block
-from facesim.cameras.delivery.dispatcher import message_of
 from facesim.cli import commands
 from facesim.evaluation.calibration import Calibration
-from facesim.gallery.outbox import Queued
-from facesim.gallery.person import Identity
+from facesim.frontdesk.delivery.dispatcher import message_of
+from facesim.frontdesk.outbox import Queued
+from facesim.person import Identity
 from tests.support import assets
 from tests.support.receivers import WebhookReceiver
 from tests.support.running import environment, running_app

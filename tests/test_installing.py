@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim import InvalidInputError
-from facesim.gallery.database.sqlite_files import uri_of
+from facesim.database.sqlite_files import uri_of
 from facesim.server import listen
 from scripts.check_system import OLDEST_MACOS, OLDEST_PYTHON, SYSTEMS, obstacle
 from tests.support import assets

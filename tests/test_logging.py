@@ -5,8 +5,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from facesim import GalleryError
-from facesim.recognition.gallery import Gallery
-from facesim.server.upkeep import upkeep
+from facesim.library.gallery import Gallery
+from facesim.server.maintenance import upkeep
 from tests.support.running import eventually, exchange, facesim, running_app
 
 NAME, TOKEN = "Zebedee", "open-sesame"

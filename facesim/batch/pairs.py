@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from facesim.arrays import Integers
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import is_placeholder, name_key
+from facesim.person import is_placeholder, name_key
 from facesim.tables.cells import typed_column
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.reading import Table, looks_like_a_photo

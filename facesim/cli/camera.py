@@ -10,11 +10,11 @@ from facesim.cli.console import confirm, confirm_certificate, remark, say, say_j
 from facesim.cli.opening import open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import shown
+from facesim.person import shown
 from facesim.words import counted
 
 if TYPE_CHECKING:
-    from facesim.cameras.named import Camera
+    from facesim.frontdesk.camera_registry import Camera
     from facesim.recognizer import Recognizer
 
 commands = typer.Typer(help="The named cameras that the app runs.", no_args_is_help=True, rich_markup_mode=None)

@@ -47,7 +47,7 @@ def enroll(
 
     Example: facesim enroll "Ada Lovelace" ada1.jpg ada2.jpg
     """
-    from facesim.gallery.person import clean_name
+    from facesim.person import clean_name
     from facesim.tables.folders import SkippedFiles, named_photos, photo_files
 
     skipped = SkippedFiles()

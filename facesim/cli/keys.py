@@ -8,7 +8,7 @@ from facesim.cli import options, shared
 from facesim.cli.console import confirm, remark, say, say_json, say_table
 from facesim.cli.opening import open_recognizer, report_written
 from facesim.config import Config
-from facesim.gallery.callers import PURPOSES, Role
+from facesim.roles import PURPOSES, Role
 from facesim.words import counted
 
 commands = typer.Typer(help="The keys that open the app and its API.", no_args_is_help=True, rich_markup_mode=None)

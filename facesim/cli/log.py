@@ -89,7 +89,7 @@ def checkin(
 
     Example: facesim checkin "Ada Lovelace" --at 08:30 --until 12:00 --reason "The camera was down"
     """
-    from facesim.gallery.spans import zone_of
+    from facesim.spans import zone_of
 
     opened, who = open_gallery(config), options.who(name, by_external_id)
     if correct is None:
@@ -125,7 +125,7 @@ def attendance(
 
     Example: facesim attendance --since 2026-12-01 --group Staff --out december.xlsx
     """
-    from facesim.tables.attendance import TOTALS, status_of, times_of, write_attendance, write_summary
+    from facesim.frontdesk.attendance_tables import TOTALS, status_of, times_of, write_attendance, write_summary
 
     opened, who = open_gallery(config), None if person is None else options.who(person, by_external_id)
     check_outputs([out], Path(opened.place).glob("gallery.db*"))

@@ -10,9 +10,9 @@ from facesim.config import Config
 from facesim.errors import InvalidInputError, NoGalleryError
 
 if TYPE_CHECKING:
+    from facesim.library.gallery import Gallery
     from facesim.packs.catalog import ModelFile, Pack
     from facesim.packs.folder import ModelFolder
-    from facesim.recognition.gallery import Gallery
     from facesim.recognizer import Recognizer
 
 

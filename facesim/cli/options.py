@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from facesim.gallery.person import ExternalId
+from facesim.person import ExternalId
 
 Fmr = Annotated[
     float | None,

@@ -15,7 +15,7 @@ from facesim.cli import options
 from facesim.cli.console import ask, remark
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import DETAILS, Detail, cleaned
+from facesim.person import DETAILS, Detail, cleaned
 from facesim.process import set_up_process
 
 if TYPE_CHECKING:

@@ -19,8 +19,8 @@ from facesim.errors import InvalidInputError, VideoError
 from facesim.words import playing_time
 
 if TYPE_CHECKING:
-    from facesim.cameras.events import Event
-    from facesim.cameras.watching import Watch
+    from facesim.video.events import Event
+    from facesim.video.watching import Watch
 
 _LOOK_EVERY_SECONDS = 0.5
 
@@ -47,8 +47,8 @@ def watch(
 
     Example: facesim watch door.mp4 --out visits.csv --annotate names.mp4
     """
-    from facesim.cameras.certificates import certificate_of
-    from facesim.video_sources import Source
+    from facesim.video.addresses import Source
+    from facesim.video.certificates import certificate_of
 
     if annotate and (len(sources) > 1 or annotate.suffix.lower() != ".mp4"):
         raise InvalidInputError("--annotate takes the name of an .mp4 file, and goes with one recording.")

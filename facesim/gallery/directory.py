@@ -5,11 +5,12 @@ from typing import Any, Unpack
 
 from facesim.arrays import Floats
 from facesim.errors import ConflictError
-from facesim.gallery import learning, listing, people, rosters, samples
+from facesim.frontdesk import learning
+from facesim.gallery import listing, people, rosters, samples
 from facesim.gallery.enrollees import Enrollee
-from facesim.gallery.person import Changes, Details, ExternalId, Person, Who
 from facesim.gallery.records import Reference, Sample, Settings
 from facesim.gallery.store import NamedEmbedder, Store
+from facesim.person import Changes, Details, ExternalId, Person, Who
 
 
 class Directory:

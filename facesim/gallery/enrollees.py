@@ -9,12 +9,13 @@ from typing import Any, Literal
 import numpy as np
 
 from facesim.arrays import Floats
+from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError, NoPhotoError
-from facesim.gallery import erased, people, samples, visits
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import ExternalId, Person, cleaned, name_key
+from facesim.frontdesk import visits
+from facesim.gallery import erased, people, samples
 from facesim.gallery.records import Binding, Sample, Settings, Visit
 from facesim.gallery.store import NamedEmbedder, Store
+from facesim.person import ExternalId, Person, cleaned, name_key
 
 Whom = str | ExternalId | Person
 """A name may be a newcomer's. The other two mean somebody who must be in the gallery."""

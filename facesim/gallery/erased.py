@@ -8,8 +8,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery.database.schema import erased_people, erased_photos, people, samples
-from facesim.gallery.database.transaction import Transaction
+from facesim.database.schema import erased_people, erased_photos, people, samples
+from facesim.database.transaction import Transaction
 
 Cause = Literal["photo", "person", "withdrawal"]
 """Whether a photo was erased on its own, together with its person, or because they withdrew their consent."""

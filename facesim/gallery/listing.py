@@ -7,12 +7,12 @@ from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
+from facesim.database.schema import IS_MATCHABLE, people
+from facesim.database.transaction import Transaction
 from facesim.errors import InvalidInputError
-from facesim.gallery import misses
-from facesim.gallery.database.schema import IS_MATCHABLE, people
-from facesim.gallery.database.transaction import Transaction
+from facesim.frontdesk import misses
 from facesim.gallery.people import COLUMNS, find_external
-from facesim.gallery.person import Person, bare_letters, expired_among, name_key, sort_key
+from facesim.person import Person, bare_letters, expired_among, name_key, sort_key
 
 Order = Literal["name", "external_id", "newest", "expiry", "photos"]
 Only = Literal["without_face", "never_recognised", "often_by_hand"]

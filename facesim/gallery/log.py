@@ -3,18 +3,19 @@
 from collections.abc import Callable, Iterable
 from datetime import time, tzinfo
 
+from facesim.access import history
+from facesim.access.history import HistoryEntry
+from facesim.database.transaction import Transaction
 from facesim.errors import ForbiddenError
-from facesim.gallery import history, misses, people, visits
-from facesim.gallery.attendance import Attendance, sheet
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.history import HistoryEntry
-from facesim.gallery.misses import TrackRecord
-from facesim.gallery.opening import time_of_day
-from facesim.gallery.person import Who
+from facesim.frontdesk import misses, retention, visits
+from facesim.frontdesk.attendance import Attendance, sheet
+from facesim.frontdesk.misses import TrackRecord
+from facesim.gallery import people
 from facesim.gallery.records import Visit
-from facesim.gallery.spans import Moment, Span
 from facesim.gallery.store import Store
-from facesim.gallery.upkeep import retention
+from facesim.opening_hours import time_of_day
+from facesim.person import Who
+from facesim.spans import Moment, Span
 
 Write = Callable[[Transaction], object]
 """One thing that a camera has to store, such as `visits.record` with its arguments."""

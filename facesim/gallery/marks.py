@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from facesim.database.schema import marks, people
+from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError
-from facesim.gallery.database.schema import marks, people
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import storable
 from facesim.gallery.records import Mark, Verdict
 from facesim.gallery.store import Store
+from facesim.person import storable
 
 MAX_TEXT = 200
 _COLUMNS = tuple(marks.c["verdict", "by", "time", "reason"])

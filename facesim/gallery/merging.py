@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from facesim.errors import ConflictError, InvalidInputError
-from facesim.gallery.person import DETAILS, Person, cleaned, shown
+from facesim.person import DETAILS, Person, cleaned, shown
 
 
 @dataclass(frozen=True)

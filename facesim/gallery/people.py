@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from facesim.database.schema import leavers, past_expiries, people, removals
+from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError, NoPhotoError, NotFoundError
 from facesim.gallery import erased
-from facesim.gallery.database.schema import leavers, past_expiries, people, removals
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, sort_key, storable
 from facesim.gallery.records import Reference, is_valid_id
+from facesim.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, sort_key, storable
 
 T = TypeVar("T")
 COLUMNS = [people.c[field.name] for field in fields(Person)]

@@ -9,12 +9,12 @@ from typing import Any, Literal, TypedDict
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
-from facesim.gallery.opening import OpeningHours
-from facesim.gallery.person import Person, name_key
 from facesim.matching.comparisons import Traits
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Curve, Rule
 from facesim.matching.vectors import anchored_scores
+from facesim.opening_hours import OpeningHours
+from facesim.person import Person, name_key
 from facesim.records import Record
 
 MAX_ID = 2**62

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
+from facesim.database.schema import leavers
+from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import erased, listing, people, samples
-from facesim.gallery.database.schema import leavers
-from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.enrollees import Enrollee, check_is_no_refuser
-from facesim.gallery.person import Person, has_expired, is_placeholder
 from facesim.gallery.records import Sample
 from facesim.gallery.store import Store
+from facesim.person import Person, has_expired, is_placeholder
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,16 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
+from facesim.database import schema
+from facesim.database.schema import IS_LEARNED, samples
+from facesim.database.transaction import Transaction
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery import erased, people
-from facesim.gallery.database import schema
-from facesim.gallery.database.schema import IS_LEARNED, samples
-from facesim.gallery.database.transaction import Transaction
 from facesim.gallery.merging import Merge
-from facesim.gallery.person import Person
 from facesim.gallery.records import PhotoOrigin, Reference, Sample, is_valid_id
 from facesim.matching.comparisons import PASS_MARK
 from facesim.matching.vectors import template_of
+from facesim.person import Person
 
 COLUMNS = [samples.c[field.name] for field in fields(Sample)]
 _CLARITY = sa.select(sa.func.avg(samples.c.norm), sa.func.max(samples.c.quality)).where(

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Protocol
 
 from facesim.arrays import Floats
 from facesim.errors import GalleryError
-from facesim.gallery.callers import LOCAL, Caller
-from facesim.gallery.pending import Pending
+from facesim.frontdesk.pending import Pending
 from facesim.gallery.records import Binding, Sample, Settings
+from facesim.roles import LOCAL, Caller
 
 if TYPE_CHECKING:
-    from facesim.gallery.database import Database
-    from facesim.gallery.database.locks import Locks
-    from facesim.gallery.database.transaction import Transaction
+    from facesim.database import Database
+    from facesim.database.locks import Locks
+    from facesim.database.transaction import Transaction
     from facesim.gallery.search.searcher import Searcher, SearchResult
 
 logger = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class LazyGallery:
         return self._place is None and not self.is_open
 
     def open(self) -> tuple["Database", "Searcher"]:
-        from facesim.gallery.database import Database
+        from facesim.database import Database
         from facesim.gallery.search.searcher import Searcher
 
         with self._lock:

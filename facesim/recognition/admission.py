@@ -6,13 +6,13 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from facesim.errors import ConflictError, ModelError
-from facesim.gallery.callers import Caller
-from facesim.gallery.person import Person, has_expired, name_key
 from facesim.gallery.records import Door
 from facesim.matching.decision import Outcome
 from facesim.packs.catalog import LIVENESS
+from facesim.person import Person, has_expired, name_key
 from facesim.recognition.context import Context
 from facesim.recognition.results import Face
+from facesim.roles import Caller
 
 if TYPE_CHECKING:
     from facesim.vision.liveness import LivenessCheck
@@ -38,7 +38,7 @@ def door_of(context: Context, camera: str | None) -> Door:
     """The rules of the camera that is named or that the caller is tied to, or none."""
     if camera is None and not context.caller.is_at_a_door:
         return Door()
-    from facesim.gallery.cameras import StoredCameras
+    from facesim.frontdesk.stored_cameras import StoredCameras
 
     return StoredCameras(context.store).door(camera)
 

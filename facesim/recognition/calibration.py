@@ -10,12 +10,12 @@ from facesim.errors import InvalidInputError, PhotoError
 from facesim.evaluation.audit import AuditThresholds, mistakes
 from facesim.evaluation.calibration import MAX_PEOPLE, MAX_PHOTOS_EACH, Calibration, MixUp, calibrate
 from facesim.evaluation.labelled import Labelled
-from facesim.gallery.person import name_key
+from facesim.gallery.maintenance.audit import audited_sample
 from facesim.gallery.records import Settings
-from facesim.gallery.upkeep.audit import audited_sample
 from facesim.images.sources import PhotoSource
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
+from facesim.person import name_key
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import main_portraits
 

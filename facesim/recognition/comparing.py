@@ -7,7 +7,6 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from facesim.gallery.person import Candidate, Identity
 from facesim.gallery.records import Door
 from facesim.gallery.search.searcher import Neighbour, Ranking, SearchResult
 from facesim.matching.comparisons import COHORT_SIZE, NO_FACE, Cohort, Liveness, Traits
@@ -15,6 +14,7 @@ from facesim.matching.decision import Decision, Outcome, match
 from facesim.matching.offsets import is_unclear
 from facesim.matching.policy import Policy
 from facesim.matching.vectors import highest
+from facesim.person import Candidate, Identity
 from facesim.reasons import Reason
 from facesim.recognition.admission import admit
 from facesim.recognition.results import Face, Portrait

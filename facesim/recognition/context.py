@@ -9,15 +9,15 @@ from typing import Literal, TypeVar
 
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.gallery.callers import LOCAL, Caller
+from facesim.frontdesk.review_queue import Lobby
 from facesim.gallery.records import Settings
 from facesim.gallery.store import LazyGallery, Store
 from facesim.matching.decision import Outcome
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
-from facesim.recognition.lobby import Lobby
 from facesim.recognition.models import Models
+from facesim.roles import LOCAL, Caller
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -10,11 +10,11 @@ from typing import Any
 
 from facesim.errors import ConflictError, FacesimError, InvalidInputError, NotFoundError, PhotoError, WrongEmbedderError
 from facesim.gallery.enrollees import Enrollee, GalleryEntry, Namesakes, Whom, entry_of, name_of
-from facesim.gallery.person import cleaned, name_key
 from facesim.gallery.store import Store
 from facesim.images.photos import content_hash, path_of, rereadable
 from facesim.images.sources import PhotoSource
 from facesim.matching.diversity import choose
+from facesim.person import cleaned, name_key
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import main_portrait
 from facesim.recognition.results import Enrollment, Portrait

@@ -11,10 +11,10 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.evaluation import fitting
-from facesim.gallery.person import name_key
 from facesim.images.photos import load_photo
 from facesim.images.sources import PhotoSource
 from facesim.packs.catalog import Pack
+from facesim.person import name_key
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import main_portraits, main_vectors
 from facesim.recognition.results import Portrait

@@ -10,10 +10,10 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.errors import FacesimError, InvalidInputError, PoorPhotoError
-from facesim.gallery.person import Candidate, Identity
 from facesim.matching.comparisons import Liveness, Traits
 from facesim.matching.decision import Outcome
 from facesim.matching.policy import Policy
+from facesim.person import Candidate, Identity
 from facesim.reasons import Reason
 from facesim.records import Record
 

@@ -8,10 +8,10 @@ from typing import Any, get_args
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
 from facesim.gallery.enrollees import GalleryEntry
 from facesim.gallery.people import spellings_of
-from facesim.gallery.person import TITLES, Person, cleaned, has_expired, name_key, shown
 from facesim.gallery.rosters import RosterEnrollee, Snapshot, let_go
 from facesim.images.photos import content_hash, rereadable
 from facesim.images.sources import PhotoSource
+from facesim.person import TITLES, Person, cleaned, has_expired, name_key, shown
 from facesim.recognition.context import Context
 from facesim.recognition.enrollment import REFUSALS
 from facesim.recognition.portraits import main_portrait

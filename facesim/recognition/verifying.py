@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from facesim.arrays import Floats
 from facesim.errors import PhotoError
-from facesim.gallery.person import Who
 from facesim.gallery.records import Sample
 from facesim.images.photos import load_photo, path_of
 from facesim.matching.comparisons import Liveness, Traits
@@ -15,6 +14,7 @@ from facesim.matching.pairs import Side, size_that_counts, verdict_on
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
+from facesim.person import Who
 from facesim.reasons import Reason
 from facesim.recognition.admission import door_for_a_call, require_admission
 from facesim.recognition.context import Context

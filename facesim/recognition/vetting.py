@@ -10,7 +10,6 @@ from facesim.arrays import Floats
 from facesim.errors import FacesimError, ForbiddenError, WrongEmbedderError, WrongPersonError
 from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of
 from facesim.gallery.people import withdrawal_of
-from facesim.gallery.person import Person, has_expired, storable
 from facesim.gallery.records import Sample
 from facesim.gallery.store import Store
 from facesim.images.photos import encode
@@ -20,6 +19,7 @@ from facesim.matching.decision import match
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import highest, template_of
 from facesim.packs.catalog import Pack
+from facesim.person import Person, has_expired, storable
 from facesim.recognition.comparing import Comparison
 from facesim.recognition.context import Context
 from facesim.recognition.results import Portrait

@@ -18,12 +18,12 @@ from facesim.process import set_up_for_serving, set_up_process
 from facesim.recognizer import Recognizer
 from facesim.server import api, connections, downloads, pages, run_queue, sockets, streamlit_internals
 from facesim.server.access import Access
-from facesim.server.gate import Gate
+from facesim.server.auth import Gate
 from facesim.server.keyring import Keyring
-from facesim.server.lanes import Lanes
 from facesim.server.limits import Limits
+from facesim.server.maintenance import upkeep
 from facesim.server.monitoring import Metrics, Monitor
-from facesim.server.upkeep import upkeep
+from facesim.server.pools import Lanes
 from facesim.ui import backend, main
 
 _SECONDS_TO_EXIT = 3

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.gallery.callers import Role
+from facesim.roles import Role
 
 
 def is_loopback(name: str) -> bool:

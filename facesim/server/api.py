@@ -12,20 +12,20 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from facesim.errors import FacesimError, GalleryError, InvalidInputError, ModelError, PhotoError
-from facesim.gallery.person import DETAILS, ExternalId
 from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
+from facesim.person import DETAILS, ExternalId
 from facesim.reasons import Reason
 from facesim.recognition.results import Enrollment
 from facesim.recognition.verification import Verification
 from facesim.recognizer import Recognizer
 from facesim.records import Record
-from facesim.server import compreface, examples, shapes
+from facesim.server import compreface, examples, schemas
 from facesim.server.answers import error_body, error_response, html_page, refusal_of, response_for
+from facesim.server.auth import caller_of
 from facesim.server.fields import CheckedRoute
 from facesim.server.gallery_api import add_log_routes, add_people_routes
-from facesim.server.gate import caller_of
-from facesim.server.lanes import Lanes
-from facesim.server.shapes import shape_of
+from facesim.server.pools import Lanes
+from facesim.server.schemas import shape_of
 from facesim.version import VERSION
 from facesim.words import counted
 
@@ -44,8 +44,8 @@ def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
         redoc_url=None,
     )
     failures: dict[int | str, dict[str, Any]] = {
-        "4XX": {"model": shape_of(shapes.Failure)},
-        503: {"model": shape_of(shapes.Failure)},
+        "4XX": {"model": shape_of(schemas.Failure)},
+        503: {"model": shape_of(schemas.Failure)},
     }
     # The gate checks the token. This only tells the description about it.
     token = Depends(HTTPBearer(auto_error=False, description="A key, or FACESIM_TOKEN."))
@@ -55,7 +55,7 @@ def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
 
     api.include_router(compreface.routes(recognizer, lanes), prefix="/api/v1", include_in_schema=False)
 
-    @api.get("/api/v1/health", response_model=shape_of(shapes.Health), responses=failures)
+    @api.get("/api/v1/health", response_model=shape_of(schemas.Health), responses=failures)
     @lanes.health
     def health() -> Any:
         """Whether the gallery answers and the models are loaded."""
@@ -94,29 +94,31 @@ async def _explain(request: Request, error: Exception) -> Response:
 
 
 def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
-    @router.post("/identify", response_model=shape_of(shapes.Identification), response_model_exclude_unset=True)
+    @router.post("/identify", response_model=shape_of(schemas.Identification), response_model_exclude_unset=True)
     @lanes.photos
-    def identify(request: Request, form: Annotated[shapes.IdentifyForm, Form(media_type="multipart/form-data")]) -> Any:
+    def identify(
+        request: Request, form: Annotated[schemas.IdentifyForm, Form(media_type="multipart/form-data")]
+    ) -> Any:
         """Say who is in a photo."""
         own = recognizer.acting_for(caller_of(request))
         photo = _photo_of(form)
         faces = own.identify(photo, top=form.top, **_decision(form))
-        return _with_faces(shapes.Identification, recognizer, form, photo, faces)
+        return _with_faces(schemas.Identification, recognizer, form, photo, faces)
 
-    @router.post("/embed", response_model=shape_of(shapes.Embedding))
+    @router.post("/embed", response_model=shape_of(schemas.Embedding))
     @lanes.photos
-    def embed(form: Annotated[shapes.PhotoForm, Form(media_type="multipart/form-data")]) -> Any:
+    def embed(form: Annotated[schemas.PhotoForm, Form(media_type="multipart/form-data")]) -> Any:
         """Give every face of a photo, with its box, landmarks, detection score, quality and vector."""
         photo = _photo_of(form)
-        faces = [shapes.EmbeddedFace(**vars(portrait)) for portrait in recognizer.all_portraits(photo)]
-        return _with_faces(shapes.Embedding, recognizer, form, photo, faces)
+        faces = [schemas.EmbeddedFace(**vars(portrait)) for portrait in recognizer.all_portraits(photo)]
+        return _with_faces(schemas.Embedding, recognizer, form, photo, faces)
 
     @router.post("/verify", response_model=shape_of(Verification), response_model_exclude_unset=True)
     @lanes.photos
-    def verify(request: Request, form: Annotated[shapes.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
+    def verify(request: Request, form: Annotated[schemas.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say whether two photos show one person, a selfie a document's holder, or a photo an enrolled person."""
         own = recognizer.acting_for(caller_of(request))
-        people = shapes.people_named_in(form)
+        people = schemas.people_named_in(form)
         options = _decision(form)
         if form.liveness is None:
             options["liveness"] = form.document is not None
@@ -134,7 +136,7 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
 
     @router.post("/enroll", response_model=shape_of(Enrollment))
     @lanes.writing
-    def enroll(request: Request, form: Annotated[shapes.EnrollForm, Form(media_type="multipart/form-data")]) -> Any:
+    def enroll(request: Request, form: Annotated[schemas.EnrollForm, Form(media_type="multipart/form-data")]) -> Any:
         """Add a photo's main face to a person, who is created if need be. A refused photo gets a 422."""
         path, details = form.photo.filename, {field: getattr(form, field) for field in DETAILS}
         photo, file_name = form.photo.file.read(), path and PureWindowsPath(path).name[:255]
@@ -151,7 +153,7 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         return enrollment.as_json()
 
 
-def _photo_of(form: shapes.PhotoForm) -> PhotoSource:
+def _photo_of(form: schemas.PhotoForm) -> PhotoSource:
     photo = form.photo.file.read()
     if form.boxes is None:
         return AlignedCrop(photo) if form.aligned else photo
@@ -164,7 +166,7 @@ def _photo_of(form: shapes.PhotoForm) -> PhotoSource:
 
 
 def _with_faces(
-    answer: Callable[..., Record], recognizer: Recognizer, form: shapes.PhotoForm, photo: PhotoSource, faces: list[Any]
+    answer: Callable[..., Record], recognizer: Recognizer, form: schemas.PhotoForm, photo: PhotoSource, faces: list[Any]
 ) -> Any:
     empty = len(photo.corners) - len(faces) if isinstance(photo, WithBoxes) else 0
     warnings = [f"No face was found in {counted(empty, 'box', 'boxes')}."] if empty else []
@@ -173,5 +175,5 @@ def _with_faces(
     return answer(form.photo.filename, "ok" if faces else "no_face", warnings, faces).as_json()
 
 
-def _decision(form: shapes.DecisionOptions) -> dict[str, Any]:
-    return {field: getattr(form, field) for field in shapes.DecisionOptions.model_fields}
+def _decision(form: schemas.DecisionOptions) -> dict[str, Any]:
+    return {field: getattr(form, field) for field in schemas.DecisionOptions.model_fields}

@@ -15,16 +15,16 @@ from starlette.datastructures import UploadFile
 from starlette.routing import compile_path
 
 from facesim.errors import ConflictError, FacesimError, InvalidInputError, NoFaceError, NotFoundError
-from facesim.gallery.person import Person
 from facesim.gallery.records import Sample
 from facesim.images.encoded import decoded
 from facesim.images.photos import content_hash
+from facesim.person import Person
 from facesim.recognition.results import Portrait
 from facesim.recognition.verification import Verification
 from facesim.recognizer import Recognizer
 from facesim.server.answers import response_for
-from facesim.server.gate import caller_of
-from facesim.server.lanes import Lane, Lanes
+from facesim.server.auth import caller_of
+from facesim.server.pools import Lane, Lanes
 
 _LEAST_FOR_A_MATCH, _MAX_FOR_NO_MATCH = 0.9, 0.39
 _MAX_PAGE = 1000

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
-from facesim.server.gate import admitted
+from facesim.server.auth import admitted
 from facesim.server.sockets import MAX_FRAME
 
 IDLE_SECONDS = 20

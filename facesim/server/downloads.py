@@ -14,7 +14,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from facesim.errors import FacesimError
 from facesim.server.answers import html_page, status_of
-from facesim.server.gate import caller_of
+from facesim.server.auth import caller_of
 from facesim.ui import downloads
 
 if TYPE_CHECKING:

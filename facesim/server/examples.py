@@ -6,8 +6,8 @@ from typing import Any
 
 from facesim.config import MAX_PHOTO_PIXELS
 from facesim.images.sources import MAX_BOXES
-from facesim.server.lanes import MAX_WAITING
 from facesim.server.limits import DEADLINE_SECONDS, MAX_BODY
+from facesim.server.pools import MAX_WAITING
 from facesim.server.rights import role_for
 
 RAW_BODY = (

@@ -16,8 +16,8 @@ from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException
 
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import bare_letters
 from facesim.images.encoded import decoded
+from facesim.person import bare_letters
 from facesim.server.limits import MAX_BODY
 
 _LISTS = ("groups",)

@@ -6,15 +6,15 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from facesim.errors import InvalidInputError
+from facesim.frontdesk.attendance_tables import write_attendance
 from facesim.gallery.listing import Only
-from facesim.gallery.person import Person
 from facesim.gallery.records import Visit
+from facesim.person import Person
 from facesim.recognizer import Recognizer
-from facesim.server import shapes
-from facesim.server.gate import caller_of
-from facesim.server.lanes import Lanes
-from facesim.server.shapes import shape_of
-from facesim.tables.attendance import write_attendance
+from facesim.server import schemas
+from facesim.server.auth import caller_of
+from facesim.server.pools import Lanes
+from facesim.server.schemas import shape_of
 
 _Since = Annotated[str | None, Query(description="A day or a moment, such as 2026-12-01 or 2026-12-01T08:30.")]
 _Until = Annotated[str | None, Query(description="A day is included whole.")]
@@ -23,7 +23,7 @@ _TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocum
 
 
 def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
-    @router.get("/people", response_model=shape_of(shapes.People))
+    @router.get("/people", response_model=shape_of(schemas.People))
     @lanes.reading
     def list_people(
         search: Annotated[str, Query(max_length=200, description="A part of a name.")] = "",
@@ -36,20 +36,20 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         """List the people by name, a page at a time."""
         wanted: dict[str, Any] = {"group": group, "only": only, "external_id": external_id}
         found = recognizer.gallery.people(search, offset=offset, limit=limit, **wanted)
-        return shapes.People(recognizer.gallery.count(search, **wanted), offset, limit, found).as_json()
+        return schemas.People(recognizer.gallery.count(search, **wanted), offset, limit, found).as_json()
 
-    @router.get("/people/{id}", response_model=shape_of(shapes.PersonInFull))
+    @router.get("/people/{id}", response_model=shape_of(schemas.PersonInFull))
     @lanes.reading
     def read_person(request: Request, id: int) -> Any:
         """One person, with a list of their photos."""
         gallery = recognizer.acting_for(caller_of(request)).gallery
-        return shapes.PersonInFull(
+        return schemas.PersonInFull(
             **vars(gallery.person(id)), samples=gallery.photos(id), track_record=gallery.track_record(id)
         ).as_json()
 
     @router.patch("/people/{id}", response_model=shape_of(Person))
     @lanes.writing
-    def edit_person(request: Request, id: int, changes: shapes.PersonChanges) -> Any:
+    def edit_person(request: Request, id: int, changes: schemas.PersonChanges) -> Any:
         """Change the fields that are sent. Null clears one."""
         return (
             recognizer.acting_for(caller_of(request))
@@ -57,21 +57,21 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
             .as_json()
         )
 
-    @router.post("/people/{id}/withdraw", response_model=shape_of(shapes.Removal))
+    @router.post("/people/{id}/withdraw", response_model=shape_of(schemas.Removal))
     @lanes.writing
     def withdraw_consent(request: Request, id: int) -> Any:
         """Erase a person's face, and keep them and their visits. No photo is stored until `consent` is set again."""
         recognizer.acting_for(caller_of(request)).gallery.withdraw(id)
         return {"id": id, "erasure_pending": recognizer.gallery.erasure_pending}
 
-    @router.delete("/people/{id}", response_model=shape_of(shapes.Removal))
+    @router.delete("/people/{id}", response_model=shape_of(schemas.Removal))
     @lanes.writing
     def remove_person(request: Request, id: int) -> Any:
         """Erase a person, with their photos and their visits."""
         recognizer.acting_for(caller_of(request)).gallery.remove(id)
         return {"id": id, "erasure_pending": recognizer.gallery.erasure_pending}
 
-    @router.delete("/people/{id}/photos/{photo_id}", response_model=shape_of(shapes.Removal))
+    @router.delete("/people/{id}/photos/{photo_id}", response_model=shape_of(schemas.Removal))
     @lanes.writing
     def remove_photo(request: Request, id: int, photo_id: int) -> Any:
         """Erase one photo. The person stays, even if it was their last."""
@@ -80,7 +80,7 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
 
 
 def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
-    @router.get("/log", response_model=shape_of(shapes.Log))
+    @router.get("/log", response_model=shape_of(schemas.Log))
     @lanes.reading
     def read_log(
         request: Request,
@@ -92,27 +92,27 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
         """List the visits, the newest first, a page at a time."""
         gallery = recognizer.acting_for(caller_of(request)).gallery
         visits = gallery.visits(since, until, latest=limit, skip=offset)[::-1]
-        return shapes.Log(gallery.count_visits(since, until), offset, limit, visits).as_json()
+        return schemas.Log(gallery.count_visits(since, until), offset, limit, visits).as_json()
 
     @router.post("/checkin", response_model=shape_of(Visit))
     @lanes.writing
-    def check_in(request: Request, entry: shapes.CheckIn) -> Any:
+    def check_in(request: Request, entry: schemas.CheckIn) -> Any:
         """Check somebody in by hand, by default now, or excuse their absence. No event is sent."""
-        if len(who := shapes.people_named_in(entry)) != 1:
+        if len(who := schemas.people_named_in(entry)) != 1:
             raise InvalidInputError(_ONE_PERSON)
         gallery = recognizer.acting_for(caller_of(request)).gallery
         return gallery.check_in(who[0], excused=entry.excused, **_when_and_why(entry)).as_json()
 
     @router.patch("/log/{visit_id}", response_model=shape_of(Visit))
     @lanes.writing
-    def correct_visit(request: Request, visit_id: int, changes: shapes.VisitChanges) -> Any:
+    def correct_visit(request: Request, visit_id: int, changes: schemas.VisitChanges) -> Any:
         """Change a visit's times or reason, or give it to the right person. It then counts as made by hand."""
-        if len(who := shapes.people_named_in(changes)) > 1:
+        if len(who := schemas.people_named_in(changes)) > 1:
             raise InvalidInputError(_ONE_PERSON)
         gallery = recognizer.acting_for(caller_of(request)).gallery
         return gallery.correct_visit(visit_id, who=next(iter(who), None), **_when_and_why(changes)).as_json()
 
-    @router.delete("/log/{visit_id}", response_model=shape_of(shapes.Removal))
+    @router.delete("/log/{visit_id}", response_model=shape_of(schemas.Removal))
     @lanes.writing
     def remove_visit(request: Request, visit_id: int) -> Any:
         """Erase one row of the log, and any photo that was kept from that visit."""
@@ -121,7 +121,7 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
 
     @router.get(
         "/attendance",
-        response_model=shape_of(shapes.Attendance),
+        response_model=shape_of(schemas.Attendance),
         responses={200: {"content": {kind: {} for kind in _TYPES.values()}}},
     )
     @lanes.reading
@@ -140,10 +140,10 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
             since, until, group=group, zone=timezone, person=person_id, day_starts=day_starts
         )
         if format == "json":
-            return shapes.Attendance(result.rows, result.zone_name(), result.notes, result.totals).as_json(result.zone)
+            return schemas.Attendance(result.rows, result.zone_name(), result.notes, result.totals).as_json(result.zone)
         write_attendance(file := io.BytesIO(), name := f"attendance.{format}", result)
         return Response(file.getvalue(), 200, {"Content-Disposition": f"attachment; filename={name}"}, _TYPES[format])
 
 
-def _when_and_why(entry: shapes.VisitChanges) -> dict[str, Any]:
+def _when_and_why(entry: schemas.VisitChanges) -> dict[str, Any]:
     return {"at": entry.at, "until": entry.until, "reason": entry.reason, "zone": entry.timezone}

@@ -13,10 +13,10 @@ from datetime import UTC, datetime, timedelta
 import itsdangerous
 from starlette.requests import HTTPConnection
 
+from facesim.access.keys import PREFIX, Credentials, digest_of
 from facesim.errors import GalleryError
-from facesim.gallery.callers import KIOSK_TOKEN, TOKEN, WITHOUT_A_KEY, Caller
-from facesim.gallery.keys import PREFIX, Credentials, digest_of
 from facesim.recognizer import Recognizer
+from facesim.roles import KIOSK_TOKEN, TOKEN, WITHOUT_A_KEY, Caller
 from facesim.server.access import Access
 
 FREE_GUESSES, MAX_DELAY_SECONDS = 3, 4.0

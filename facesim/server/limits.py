@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from facesim.server.answers import refusal_of
-from facesim.server.gate import admitted
+from facesim.server.auth import admitted
 
 MAX_BODY = 25 * 10**6
 DEADLINE_SECONDS = 20

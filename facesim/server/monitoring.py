@@ -15,12 +15,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from facesim.cameras.named import State
 from facesim.errors import FacesimError
+from facesim.frontdesk.camera_registry import State
 from facesim.process import REQUEST_LOGGER
 from facesim.recognizer import Recognizer
-from facesim.server.gate import admitted
-from facesim.server.lanes import Lanes
+from facesim.server.auth import admitted
+from facesim.server.pools import Lanes
 from facesim.server.rights import method_of, right_to
 from facesim.ui import PAGE_PATHS
 

@@ -8,12 +8,12 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from facesim import kiosk
 from facesim.errors import GalleryError
+from facesim.frontdesk import kiosk
 from facesim.recognizer import Recognizer
 from facesim.server.access import Access
 from facesim.server.answers import html_page
-from facesim.server.gate import came_over_https, sign_in_page
+from facesim.server.auth import came_over_https, sign_in_page
 from facesim.server.keyring import COOKIE, Keyring
 
 _OWN_PATH = re.compile(r"(/|(/[a-z0-9-]+)+)(\?[\w%+.~=&-]+)?")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from starlette.routing import compile_path
 from starlette.types import Scope
 
-from facesim.gallery.callers import Role
+from facesim.roles import Role
 
 _ROLES: dict[str, Role | None] = {
     "GET /api/v1/health": None,

@@ -15,13 +15,13 @@ from starlette.routing import WebSocketRoute
 from starlette.types import Message
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from facesim import kiosk
-from facesim.cameras.session import LiveSession
 from facesim.errors import FacesimError, InvalidInputError
+from facesim.frontdesk import kiosk
 from facesim.recognizer import Recognizer
 from facesim.server.answers import error_body
+from facesim.server.auth import caller_of
 from facesim.server.fields import check_names
-from facesim.server.gate import caller_of
+from facesim.video.session import LiveSession
 
 MAX_FRAME = 2 * 2**20
 # A camera that sends nothing for this long has stopped, and whoever it saw has left.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import is_placeholder
+from facesim.person import is_placeholder
 from facesim.tables.reading import ROWS_ABOVE_THE_DATA, Table, looks_like_a_photo
 
 _PHOTO = "(image|img|photo|foto|picture|pic|face|file|filename|path)"

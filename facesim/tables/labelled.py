@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from facesim.gallery.person import is_placeholder, name_key
+from facesim.person import is_placeholder, name_key
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.locating import Photos, check_first_paths, locate
 from facesim.tables.reading import Table

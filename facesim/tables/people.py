@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import DETAILS, bare_letters, has_expired, is_placeholder, name_key
+from facesim.person import DETAILS, bare_letters, has_expired, is_placeholder, name_key
 from facesim.recognition.roster import CUT_OFF, Member
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.dates import DateOrder, dates_in, seems_cut_off

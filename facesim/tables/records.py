@@ -9,7 +9,7 @@ from facesim.gallery.records import Visit
 from facesim.tables.writing import Cell, check_fits, write_table
 
 if TYPE_CHECKING:
-    from facesim.cameras.events import Event
+    from facesim.video.events import Event
 
 
 def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Visit], zone: tzinfo | None = None) -> None:

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 
 import streamlit as st
 
-from facesim.gallery.callers import Role
+from facesim.roles import Role
 from facesim.ui import backend, dialogs, navigation, state, workspace
 from facesim.ui.pages import (
     account,

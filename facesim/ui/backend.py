@@ -8,9 +8,9 @@ from typing import ParamSpec, TypeVar
 
 import streamlit as st
 
-from facesim.gallery.callers import Caller
-from facesim.recognition.gallery import Gallery
+from facesim.library.gallery import Gallery
 from facesim.recognizer import Recognizer
+from facesim.roles import Caller
 
 CALLER_HEADER = "x-facesim-caller"
 """The server's gate sets it on every request that it lets through, in place of any that the client sent."""

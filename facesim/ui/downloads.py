@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 from weakref import WeakValueDictionary
 
-from facesim.gallery.callers import Caller
+from facesim.roles import Caller
 from facesim.ui import backend
 from facesim.ui.navigation import this_visit
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import streamlit as st
 
-from facesim.gallery.callers import Caller
+from facesim.roles import Caller
 from facesim.ui import backend
 from facesim.ui.components import component
 

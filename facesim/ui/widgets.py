@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import streamlit as st
 
 from facesim.arrays import Pixels
-from facesim.gallery.person import Person
+from facesim.person import Person
 from facesim.ui import backend, downloads
 from facesim.ui.faces import people_list
 from facesim.ui.navigation import go_to, this_visit

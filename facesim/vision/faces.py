@@ -5,10 +5,10 @@ from functools import cached_property
 
 from facesim.arrays import Floats, Pixels
 from facesim.reasons import Reason
+from facesim.vision.aligners import View
 from facesim.vision.alignment import crop_of
 from facesim.vision.detection import Detection
 from facesim.vision.quality import Assessment, assess
-from facesim.vision.recipes import View
 
 Box = tuple[int, int, int, int]
 

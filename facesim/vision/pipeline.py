@@ -19,6 +19,7 @@ from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session, mesh_session
 from facesim.version import VERSION
 from facesim.vision import restoring
+from facesim.vision.aligners import AS_GIVEN, Recipe
 from facesim.vision.alignment import CROP_SIZE, crop_of
 from facesim.vision.detection import Detection, Scrfd, YuNet, is_rival
 from facesim.vision.detection.finder import FaceFinder
@@ -27,7 +28,6 @@ from facesim.vision.detection.search import Wanted
 from facesim.vision.embedder import Batching, Embedder
 from facesim.vision.faces import AlignedFace, EmbeddedFace
 from facesim.vision.landmarks import FaceMesh
-from facesim.vision.recipes import AS_GIVEN, Recipe
 
 MAX_PAGES = 10
 _MAX_COVERINGS = 4

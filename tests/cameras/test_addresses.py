@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from requests.utils import parse_dict_header
 
 from facesim import ForbiddenError, VideoError
-from facesim.cameras.feed import SKIPPING, Feed
-from facesim.cameras.video import decoding, jpeg_cameras
-from facesim.gallery.callers import Caller
-from facesim.video_sources import Source
+from facesim.roles import Caller
+from facesim.video.addresses import Source
+from facesim.video.feed import SKIPPING, Feed
+from facesim.video.sources import decoding, jpeg_cameras
 from tests.support import assets
 from tests.support.cameras import Publisher, RtspServer
 from tests.support.loopback import serving

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import Recognizer
-from facesim.gallery.attendance.days import days_between
-from facesim.gallery.database import schema
-from facesim.gallery.spans import Span
+from facesim.database import schema
+from facesim.frontdesk.attendance.days import days_between
+from facesim.spans import Span
 from tests.support.inside import database_of
 from tests.support.made_up import portrait
 from tests.support.running import eventually, facesim, running_app

@@ -30,7 +30,7 @@ def test_a_false_certificate_gets_no_password(camera, recognizer, folder):
 
 
 def test_ffmpeg_itself_refuses_a_certificate_that_is_swapped_after_our_look(camera, recognizer, tmp_path, monkeypatch):
-    from facesim.cameras import certificates
+    from facesim.video import certificates
 
     recognizer.cameras.add("Door", camera.address)
     trusted = recognizer.cameras.certificate("Door")

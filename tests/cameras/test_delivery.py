@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import Recognizer
-from facesim.cameras.delivery import dispatcher, webhook
-from facesim.cameras.delivery.mqtt import slug_of
-from facesim.gallery import departures
-from facesim.gallery.database import schema
+from facesim.database import schema
+from facesim.frontdesk import departures
+from facesim.frontdesk.delivery import dispatcher, webhook
+from facesim.frontdesk.delivery.mqtt import slug_of
 from tests.support.inside import database_of
 from tests.support.loopback import Relay
 from tests.support.made_up import portrait

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from facesim import Caller, ConflictError, FacesimError, ForbiddenError, NotFoundError, Recognizer, WrongPersonError
+from facesim.frontdesk import review_queue
 from facesim.images.photos import encode
-from facesim.recognition import lobby
 from tests.support import assets
 from tests.support.door import enroll_unlike, origins, walk_up
 from tests.support.inside import wider_picture_of
@@ -82,7 +82,7 @@ def test_a_confirmation_queues_nothing_for_a_receiver(folder, photos, monkeypatc
 
 
 def test_a_sighting_is_in_no_file_and_leaves_the_memory_on_time(recognizer, desk, photos, folder, monkeypatch):
-    monkeypatch.setattr(lobby, "LIFE_SECONDS", 4)
+    monkeypatch.setattr(review_queue, "LIFE_SECONDS", 4)
     sighting = missed(recognizer, desk, photos.ada2)
     id, face = sighting.id, recognizer._context.lobby.held()[0].likeness.portrait
     desk.confirm(id, "Ada")

@@ -13,8 +13,8 @@ import pytest
 from PIL import Image, ImageSequence
 
 from facesim import Caller, ModelError, Recognizer
-from facesim.cameras.video import open_video
-from facesim.video_sources import Source
+from facesim.video.addresses import Source
+from facesim.video.sources import open_video
 from tests.gallery.test_formats import FIXTURES
 from tests.support import assets
 from tests.support.cameras import HttpCamera

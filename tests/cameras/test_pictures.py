@@ -12,8 +12,8 @@ from av.bitstream import BitStreamFilterContext
 from PIL import Image
 
 from facesim import InvalidInputError, Recognizer, VideoError
-from facesim.cameras.video import open_video
-from facesim.video_sources import Source
+from facesim.video.addresses import Source
+from facesim.video.sources import open_video
 from tests.support import assets, faces
 from tests.support.running import facesim
 from tests.support.videos import add_h264, scene, write_video

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facesim.cameras.tries import Tries
+from facesim.video.attempts import Tries
 from tests.support.inside import pipeline_of
 from tests.support.made_up import SFACE, at_cosine, portrait, units
 

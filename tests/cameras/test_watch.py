@@ -22,7 +22,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import InvalidInputError, VideoError
-from facesim.video_sources import Source, with_login
+from facesim.video.addresses import Source, with_login
 from tests.support import assets
 from tests.support.cameras import Publisher, RtspServer
 from tests.support.inside import pipeline_of

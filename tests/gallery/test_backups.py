@@ -9,8 +9,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from facesim import Caller, InvalidInputError, Recognizer
-from facesim.gallery.database import schema
-from facesim.gallery.keys import digest_of
+from facesim.access.keys import digest_of
+from facesim.database import schema
 from tests.support.cameras import PASSWORD, Publisher, RtspServer
 from tests.support.door import offer, walk_up
 from tests.support.inside import database_of

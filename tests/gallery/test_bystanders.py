@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from facesim import Recognizer
-from facesim.gallery.database import schema
+from facesim.database import schema
 from tests.support import assets
 from tests.support.inside import database_of, wider_picture_of
 from tests.support.made_up import bytes_in

@@ -8,8 +8,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from facesim import Caller, ConflictError, ForbiddenError, InvalidInputError, NotFoundError, Recognizer
+from facesim.frontdesk.attendance_tables import write_attendance
 from facesim.server import api
-from facesim.tables.attendance import write_attendance
 from facesim.tables.records import write_visits
 from tests.support.door import offer
 from tests.support.made_up import bytes_in, portrait

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from facesim import GalleryError, Recognizer
-from facesim.gallery.database import schema
+from facesim.database import schema
 from tests.support.inside import database_of
 from tests.support.made_up import contents, portrait, units
 from tests.support.postgres import PASSWORD

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from facesim import GalleryError, InvalidInputError, Recognizer
-from facesim.gallery.archives import encryption
+from facesim.backup import encryption
 from tests.support.made_up import portrait
 
 PHRASE = "correct horse ünïcode"

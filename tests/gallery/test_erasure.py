@@ -3,8 +3,8 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 from facesim import Recognizer
-from facesim.gallery import visits
-from facesim.gallery.database import sqlite
+from facesim.database import sqlite
+from facesim.frontdesk import visits
 from facesim.gallery.search import memory_index
 from tests.support.inside import database_of
 from tests.support.made_up import bytes_in, portrait, search, traces

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from facesim import InvalidInputError
-from facesim.gallery.archives import importing
+from facesim.backup import importing
 from tests.support import assets
 from tests.support.made_up import portrait
 

@@ -12,9 +12,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from facesim import GalleryError, Recognizer
-from facesim.gallery.archives import ARCHIVE_VERSION
-from facesim.gallery.callers import Caller
-from facesim.gallery.database import migrations, schema
+from facesim.backup import ARCHIVE_VERSION
+from facesim.database import migrations, schema
+from facesim.roles import Caller
 from tests.support.inside import database_of
 from tests.support.made_up import portrait, search, units
 

@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from facesim import ForbiddenError, Member, Recognizer
-from facesim.gallery.callers import Caller
-from facesim.gallery.database import schema
+from facesim.database import schema
+from facesim.roles import Caller
 from tests.support.inside import database_of
 from tests.support.made_up import bytes_in, contents, fill, npz, portrait, units
 from tests.support.running import bearing, facesim, running_app

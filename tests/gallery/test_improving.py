@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from facesim import AlignedCrop, ForbiddenError, GalleryError, Recognizer
-from facesim.gallery.callers import Caller
-from facesim.gallery.database import schema
-from facesim.gallery.upkeep import improving
+from facesim.database import schema
+from facesim.gallery.maintenance import improving
+from facesim.roles import Caller
 from tests.gallery.test_bystanders import enroll_as_earlier
 from tests.support import assets
 from tests.support.assets import SECOND_PACK

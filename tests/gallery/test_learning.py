@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from facesim import Caller, ForbiddenError, Recognizer, WrongPersonError
 from facesim.batch.pairs import Pairs
 from facesim.batch.scoring import score_pairs
-from facesim.gallery.learning import MAX_LEARNED
+from facesim.frontdesk.learning import MAX_LEARNED
 from facesim.matching.vectors import MAX_LEARNED_GAIN, normalise, template_of
 from facesim.tables.locating import PhotosOnDisk
 from tests.support.door import offer, origins

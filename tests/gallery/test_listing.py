@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim import InvalidInputError, Recognizer
-from facesim.gallery.person import bare_letters, search_key
+from facesim.person import bare_letters, search_key
 from tests.support.made_up import contents, fill, portrait
 from tests.support.running import facesim
 

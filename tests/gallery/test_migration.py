@@ -14,10 +14,10 @@ import sqlalchemy as sa
 from alembic import command
 
 from facesim import GalleryError, Recognizer
-from facesim.gallery.callers import LOCAL
-from facesim.gallery.database import Database, schema
-from facesim.gallery.database.transaction import Transaction
+from facesim.database import Database, schema
+from facesim.database.transaction import Transaction
 from facesim.gallery.search import sketches
+from facesim.roles import LOCAL
 from tests.gallery.test_formats import FIXTURES, assert_whole
 from tests.support.made_up import portrait
 from tests.support.running import environment

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from facesim import Recognizer
-from facesim.gallery.database import schema
+from facesim.database import schema
 from tests.support.inside import database_of
 from tests.support.made_up import portrait
 

@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from facesim import InvalidInputError, Member, ModelError, Recognizer
-from facesim.gallery.database import schema
-from facesim.gallery.opening import OpeningHours
-from facesim.tables.attendance import status_of, times_of, write_attendance
+from facesim.database import schema
+from facesim.frontdesk.attendance_tables import status_of, times_of, write_attendance
+from facesim.opening_hours import OpeningHours
 from tests.gallery.test_formats import FIXTURES
 from tests.support import assets
 from tests.support.door import walk_up

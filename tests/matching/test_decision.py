@@ -6,12 +6,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from facesim.gallery.person import Person
 from facesim.matching.comparisons import NO_FACE, Cohort, Liveness
 from facesim.matching.decision import match
 from facesim.matching.offsets import lowest_threshold
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
+from facesim.person import Person
 from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.admission import admit
 from tests.support.made_up import CLUSTERS, SFACE, alike

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from facesim import Recognizer
-from facesim.cameras.vector_cache import UNCHANGED_FROM, thumbnail_of
-from facesim.gallery.database import schema
+from facesim.database import schema
 from facesim.matching.comparisons import Liveness
 from facesim.reasons import Reason
 from facesim.recognition.models import Models
+from facesim.video.vector_cache import UNCHANGED_FROM, thumbnail_of
 from facesim.vision.landmarks import FaceMesh
 from tests.support import assets
 from tests.support.faces import clip

@@ -6,7 +6,8 @@ from importlib.resources import files
 import pytest
 from babel.messages.pofile import read_po
 
-from facesim import Caller, ForbiddenError, InvalidInputError, kiosk
+from facesim import Caller, ForbiddenError, InvalidInputError
+from facesim.frontdesk import kiosk
 from tests.support.running import facesim
 
 

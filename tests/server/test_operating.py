@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
-from facesim.gallery.database import schema
+from facesim.database import schema
 from tests.support import assets
 from tests.support.inside import database_of
 from tests.support.receivers import WebhookReceiver

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import cv2
 
-from facesim.gallery import learning, visits
+from facesim.frontdesk import learning, visits
 from facesim.recognition.vetting import sample_of
 from tests.support.inside import database_of
 from tests.support.made_up import SFACE, at_cosine, portrait

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from facesim.config import Config
-from facesim.gallery.person import Candidate
 from facesim.images.photos import encode
 from facesim.packs.folder import ModelFolder
-from facesim.vision.recipes import Recipe
+from facesim.person import Candidate
+from facesim.vision.aligners import Recipe
 
 
 def database_of(recognizer):

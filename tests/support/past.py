@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from facesim.gallery import visits
-from facesim.gallery.database import schema
+from facesim.database import schema
+from facesim.frontdesk import visits
 from tests.support.inside import database_of
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from facesim import Recognizer
-from facesim.gallery.database import schema
+from facesim.database import schema
 from facesim.gallery.records import Settings
 from tests.support.browser import browsing
 from tests.support.inside import database_of

@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 
 from facesim import Recognizer
-from facesim.gallery.database import schema
+from facesim.database import schema
 from tests.support.browser import browsing, downloaded, press, second_tab, visit
 from tests.support.inside import database_of
 from tests.support.running import eventually, exchange, running_app

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim import Member
-from facesim.gallery.callers import WITHOUT_A_KEY
+from facesim.roles import WITHOUT_A_KEY
 from tests.support.browser import choose, downloaded, press, second_tab, settle, shows, toasts, type_into, upload, visit
 from tests.support.made_up import portrait
 from tests.support.running import eventually

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim import Caller, Recognizer
-from facesim.gallery.database import schema
+from facesim.database import schema
 from tests.support.browser import (
     browsing,
     choose,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from facesim.gallery.database import schema
+from facesim.database import schema
 from tests.support.browser import (
     choose,
     downloaded,

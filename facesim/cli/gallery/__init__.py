@@ -2,7 +2,7 @@
 
 import typer
 
-from facesim.cli.gallery import archives, people, sync, upkeep
+from facesim.cli.gallery import archives, maintenance, people, sync
 
 commands = typer.Typer(help="Look at and look after the enrolled people.", no_args_is_help=True)
 commands.command("list")(people.list_people)
@@ -14,10 +14,10 @@ for command in (
     people.remove,
     people.withdraw,
     sync.sync,
-    upkeep.audit,
-    upkeep.check,
-    upkeep.improve,
-    upkeep.settings,
+    maintenance.audit,
+    maintenance.check,
+    maintenance.improve,
+    maintenance.settings,
 ):
     commands.command()(command)
 commands.command("export")(archives.export_file)

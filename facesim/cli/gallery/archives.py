@@ -10,7 +10,7 @@ from facesim.cli.console import ask_for_a_passphrase, remark, say, say_json
 from facesim.cli.opening import load_models, open_for_a_plan, open_gallery, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import ExternalId
+from facesim.person import ExternalId
 from facesim.words import counted, when_and_how_long_ago
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def import_file(
     """
     if not file.is_file():
         raise InvalidInputError(f"Cannot import {file}: there is no such file.")
-    from facesim.gallery.archives.encryption import is_encrypted
+    from facesim.backup.encryption import is_encrypted
 
     with file.open("rb") as opened:
         passphrase = (config.passphrase or ask_for_a_passphrase(twice=False)) if is_encrypted(opened) else None

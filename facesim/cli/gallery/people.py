@@ -9,11 +9,11 @@ from facesim.cli.console import confirm, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import ExternalId, shown
+from facesim.person import ExternalId, shown
 from facesim.words import counted
 
 if TYPE_CHECKING:
-    from facesim.recognition.gallery import Gallery
+    from facesim.library.gallery import Gallery
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 _ROWS_FOR_A_READER, _ROWS_AT_ONCE, _NAMES_ASKED_ABOUT = 1000, 50_000, 5

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 from facesim.arrays import Floats
-from facesim.gallery.database.transaction import Transaction
+from facesim.database.transaction import Transaction
 
 
 class Shortlist(NamedTuple):

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from facesim.arrays import Floats, Integers
 from facesim.config import cores
 from facesim.disk import replacing
-from facesim.gallery.person import expired_among
 from facesim.gallery.search import Shortlist
 from facesim.matching.comparisons import COHORT_SIZE
 from facesim.matching.vectors import highest
+from facesim.person import expired_among
 
 _BLOCK = 512
 _SHARD = 250_000

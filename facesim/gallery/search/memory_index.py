@@ -16,16 +16,16 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats, Integers
+from facesim.database import Database
+from facesim.database.schema import IS_MATCHABLE, people, removals
+from facesim.database.transaction import Transaction
 from facesim.disk import PARTIAL_SUFFIX
 from facesim.errors import GalleryError
-from facesim.gallery.database import Database
-from facesim.gallery.database.schema import IS_MATCHABLE, people, removals
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import expired_among
 from facesim.gallery.search import Shortlist
 from facesim.gallery.search.compact import CompactTemplates
 from facesim.matching.comparisons import COHORT_SIZE
 from facesim.matching.vectors import highest
+from facesim.person import expired_among
 
 INDEX_FILE = "index.npz"
 # With fewer templates than this, reading them all from the database is quicker than keeping a file.

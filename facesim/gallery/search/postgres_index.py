@@ -9,13 +9,13 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery.database import Database
-from facesim.gallery.database.postgres import PostgresBackend
-from facesim.gallery.database.schema import IS_MATCHABLE, SKETCHES_TABLE, people
-from facesim.gallery.database.transaction import Transaction
-from facesim.gallery.person import expired_among
+from facesim.database import Database
+from facesim.database.postgres import PostgresBackend
+from facesim.database.schema import IS_MATCHABLE, SKETCHES_TABLE, people
+from facesim.database.transaction import Transaction
 from facesim.gallery.search import Shortlist, sketches
 from facesim.matching.comparisons import COHORT_SIZE
+from facesim.person import expired_among
 
 # Up to this size, a scan of every template is quick enough.
 APPROXIMATE_FROM = 20_000

@@ -13,8 +13,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
-from facesim.gallery.database.schema import IS_MATCHABLE, SKETCHES_TABLE, people
-from facesim.gallery.database.transaction import Transaction
+from facesim.database.schema import IS_MATCHABLE, SKETCHES_TABLE, people
+from facesim.database.transaction import Transaction
 
 BITS = 512
 # Rounding differs between machines, and may tip a template that lies almost in a plane.

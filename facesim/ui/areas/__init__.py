@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from facesim.gallery.cameras import MAX_AREAS
+from facesim.frontdesk.stored_cameras import MAX_AREAS
 from facesim.gallery.records import Area
 from facesim.ui.components import component
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import streamlit as st
 
-from facesim.gallery.person import Person, shown
+from facesim.person import Person, shown
 from facesim.recognition.drawing import Preview, preview_of
 from facesim.recognition.results import Portrait
 from facesim.ui import backend

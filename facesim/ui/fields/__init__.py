@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import DETAILS, shown
+from facesim.person import DETAILS, shown
 from facesim.ui import backend
 from facesim.ui.components import component
 

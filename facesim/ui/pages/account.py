@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from facesim.gallery.callers import PURPOSES, WITHOUT_A_KEY
+from facesim.roles import PURPOSES, WITHOUT_A_KEY
 from facesim.ui import backend
 from facesim.ui.components import component
 from facesim.ui.text import heading, plain

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import streamlit as st
 
-from facesim.gallery.attendance import Attendance, Status
-from facesim.gallery.attendance.days import day_of
-from facesim.tables.attendance import STATUS_WORDS, write_attendance, write_summary
+from facesim.frontdesk.attendance import Attendance, Status
+from facesim.frontdesk.attendance.days import day_of
+from facesim.frontdesk.attendance_tables import STATUS_WORDS, write_attendance, write_summary
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.pages import attendance_tables, visit_actions
 from facesim.ui.state import remembered

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from facesim.gallery.attendance import Attendance, AttendanceRow
-from facesim.gallery.attendance.days import start_of_day
-from facesim.gallery.person import Person
-from facesim.tables.attendance import LEGEND, TOTALS, sign_of, status_of, times_of
+from facesim.frontdesk.attendance import Attendance, AttendanceRow
+from facesim.frontdesk.attendance.days import start_of_day
+from facesim.frontdesk.attendance_tables import LEGEND, TOTALS, sign_of, status_of, times_of
+from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.pages import visit_actions
 from facesim.ui.state import fresh_key, renew

@@ -8,10 +8,10 @@ from functools import partial
 import streamlit as st
 from streamlit.typing import UploadedFile
 
+from facesim.backup.encryption import check_passphrase, is_encrypted
 from facesim.errors import InvalidInputError
-from facesim.gallery.archives.encryption import check_passphrase, is_encrypted
-from facesim.gallery.person import ExternalId
 from facesim.gallery.records import Imported, OnConflict
+from facesim.person import ExternalId
 from facesim.ui import backend, dialogs, widgets, workspace
 from facesim.ui.navigation import this_visit
 from facesim.ui.state import fresh_key, renew

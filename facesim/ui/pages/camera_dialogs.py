@@ -5,14 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from facesim.cameras.certificates import Certificate
-from facesim.cameras.named import Camera
 from facesim.errors import InvalidInputError, NotFoundError
-from facesim.gallery.person import shown
+from facesim.frontdesk.camera_registry import Camera
+from facesim.person import shown
 from facesim.ui import backend, dialogs
 from facesim.ui.areas import areas_input
 from facesim.ui.text import explained, plain
-from facesim.video_sources import BROWSER, with_login
+from facesim.video.addresses import BROWSER, with_login
+from facesim.video.certificates import Certificate
 from facesim.words import counted
 
 _KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"

@@ -5,10 +5,10 @@ from typing import Literal
 
 import streamlit as st
 
-from facesim.cameras.named import Camera
-from facesim.gallery.person import shown
+from facesim.frontdesk.camera_registry import Camera
 from facesim.gallery.records import Direction
 from facesim.packs.catalog import LIVENESS
+from facesim.person import shown
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import address_of
 from facesim.ui.pages import camera_dialogs, kiosk_messages

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, time, timedelta
 import streamlit as st
 
 from facesim.errors import FacesimError
-from facesim.gallery.person import Person
 from facesim.images.photos import encode
-from facesim.recognition.desk import Arrival, Sighting
+from facesim.library.desk import Arrival, Sighting
+from facesim.person import Person
 from facesim.ui import backend, widgets
 from facesim.ui.navigation import address_of, go_to
 from facesim.ui.pages import learning, people_actions, visit_actions

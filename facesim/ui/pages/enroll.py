@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.errors import PhotoError
-from facesim.gallery.person import Person
+from facesim.person import Person
 from facesim.recognition.drawing import Preview, preview_of
 from facesim.recognition.results import Portrait
 from facesim.ui import backend, uploads, widgets

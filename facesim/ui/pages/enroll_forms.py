@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from facesim.errors import InvalidInputError, NotFoundError
-from facesim.gallery.person import DETAILS, Person
+from facesim.person import DETAILS, Person
 from facesim.recognition.results import Enrollment, Portrait
 from facesim.ui import backend, fields
 from facesim.ui.navigation import this_visit

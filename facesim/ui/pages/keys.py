@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from facesim.gallery.callers import PURPOSES
-from facesim.gallery.keys import Key
+from facesim.access.keys import Key
+from facesim.roles import PURPOSES
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import this_visit
 from facesim.ui.text import heading, plain

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from facesim import kiosk
+from facesim.frontdesk import kiosk
 from facesim.ui import backend, dialogs
 from facesim.ui.navigation import this_visit
 from facesim.words import counted

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from facesim.gallery.person import Person
+from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.state import showing
 from facesim.ui.text import tell, told

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from facesim.errors import InvalidInputError
-from facesim.gallery.person import Person, name_key
+from facesim.person import Person, name_key
 from facesim.ui import backend, dialogs, fields, widgets
 from facesim.ui.navigation import this_visit
 from facesim.ui.text import plain

@@ -8,10 +8,10 @@ from typing import Any
 
 import streamlit as st
 
-from facesim.gallery.attendance.days import day_of
-from facesim.gallery.person import DETAILS, TITLES, Person, shown
+from facesim.frontdesk.attendance.days import day_of
+from facesim.frontdesk.attendance_tables import TOTALS
 from facesim.gallery.records import Sample
-from facesim.tables.attendance import TOTALS
+from facesim.person import DETAILS, TITLES, Person, shown
 from facesim.ui import backend, dialogs, fields, widgets
 from facesim.ui.navigation import address_of, address_of_the_list, go_to, this_visit
 from facesim.ui.pages import attendance, attendance_tables, learning, people_actions, photo_actions, visit_actions

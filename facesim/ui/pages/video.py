@@ -8,13 +8,13 @@ from typing import Any
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from facesim.cameras.events import Event
 from facesim.tables.records import write_appearances
 from facesim.ui import backend, deciding, widgets
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.state import remembered
 from facesim.ui.text import plain
 from facesim.ui.uploads import MAX_VIDEO_MB
+from facesim.video.events import Event
 from facesim.words import counted, playing_time
 
 

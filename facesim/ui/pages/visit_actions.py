@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 
 from facesim.errors import NotFoundError
-from facesim.gallery.person import Person
 from facesim.gallery.records import Visit
+from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import go_to
 

@@ -1,0 +1,1 @@
+"""Who may use a gallery, and the history of what they changed."""

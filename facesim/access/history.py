@@ -1,0 +1,96 @@
+"""The record of who changed or exported what. It holds people's ids, and never a name or another detail of theirs."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from facesim.database.schema import history, people
+from facesim.database.transaction import Action, Transaction
+from facesim.gallery.records import MAX_ID
+from facesim.person import name_key
+from facesim.records import Record
+from facesim.spans import Span
+
+_ACTIONS = {
+    "erased_photo": "erased a photo",
+    "erased_visit": "erased a visit",
+    "moved_photo": "moved a photo",
+    "checked_in": "checked in by hand",
+    "corrected_visit": "corrected a visit",
+    "withdrawn": "withdrew their consent",
+}
+
+
+@dataclass(frozen=True)
+class HistoryEntry(Record):
+    time: datetime
+    key: str
+    action: Action
+    id: int | None
+    """The person's, if it is about one."""
+    name: str | None
+    """Looked up now, so it is None for somebody who has been erased."""
+    detail: str | None
+    what: str
+    """What happened, in words."""
+
+    @property
+    def person(self) -> str:
+        """For a reader."""
+        return "" if self.id is None else f"{self.name or 'No longer here'} (id {self.id})"
+
+
+def within(
+    transaction: Transaction, span: Span, person_id: int | None, key: str | None, latest: int | None
+) -> list[HistoryEntry]:
+    """The oldest first."""
+    query = sa.select(*history.c["time", "key", "action", "person_id"], people.c.name, *history.c["detail", "what"])
+    query = query.outerjoin_from(history, people, people.c.id == history.c.person_id).where(*_within(transaction, span))
+    if person_id is not None:
+        query = query.where(history.c.person_id == (person_id if 0 < person_id < MAX_ID else 0))
+    if key is not None:
+        query = query.where(history.c.key.in_([one for one in keys(transaction) if name_key(one) == name_key(key)]))
+    rows = transaction.stream(query.order_by(history.c.time.desc(), history.c.id.desc()).limit(latest))
+    return [
+        HistoryEntry(time, key, action, id, name, detail, what or _in_words(action, detail))
+        for time, key, action, id, name, detail, what in rows
+    ][::-1]
+
+
+def count(transaction: Transaction, span: Span) -> int:
+    return int(transaction.execute(sa.select(sa.func.count()).where(*_within(transaction, span))).scalar_one())
+
+
+def last_backup(transaction: Transaction) -> datetime | None:
+    query = sa.select(sa.func.max(history.c.time)).where(history.c.action == "exported", history.c.person_id.is_(None))
+    time: datetime | None = transaction.execute(query).scalar()
+    return time
+
+
+def keys(transaction: Transaction) -> list[str]:
+    """The names of all keys that it mentions, also of those that have been revoked."""
+    return sorted(transaction.execute(sa.select(history.c.key).distinct()).scalars(), key=name_key)
+
+
+def _within(transaction: Transaction, span: Span) -> list[Any]:
+    return [~_is_outdated(transaction, datetime.now(UTC)), *span.conditions_on(history.c.time)]
+
+
+def _in_words(action: Action, detail: str | None) -> str:
+    return ": ".join(
+        filter(None, (_ACTIONS.get(action, action), detail and detail.replace("external_id", "external id")))
+    )
+
+
+def has_outdated(transaction: Transaction, now: datetime) -> bool:
+    return transaction.execute(history.select().where(_is_outdated(transaction, now)).limit(1)).first() is not None
+
+
+def prune(transaction: Transaction, now: datetime) -> None:
+    transaction.execute(history.delete().where(_is_outdated(transaction, now)))
+
+
+def _is_outdated(transaction: Transaction, now: datetime) -> sa.ColumnElement[bool]:
+    return history.c.time < now - timedelta(days=transaction.settings.history_days)

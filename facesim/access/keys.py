@@ -1,0 +1,113 @@
+"""The access keys of a gallery, and the browser sessions that were signed out. Both are stored only as hashes."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from facesim import roles
+from facesim.database import schema
+from facesim.database.schema import keys, signed_out
+from facesim.database.transaction import Transaction
+from facesim.errors import ConflictError, InvalidInputError, NotFoundError
+from facesim.frontdesk import stored_cameras
+from facesim.gallery.store import Store
+from facesim.person import cleaned, name_key
+from facesim.records import Record
+from facesim.roles import PURPOSES, Caller, Role
+
+PREFIX = "fsk_"
+_SIGN_OUT_TIMEOUT_SECONDS = 5
+_RESERVED = {name_key(one.name) for one in (roles.LOCAL, roles.WITHOUT_A_KEY, roles.TOKEN, roles.KIOSK_TOKEN)}
+_ROWS = sa.select(*keys.c["name", "role", "camera", "created", "digest"])
+
+
+@dataclass(frozen=True)
+class Key(Record):
+    name: str
+    role: Role
+    camera: str | None
+    created: datetime
+    digest: str = field(repr=False)
+
+    JSON_KEYS = "name role camera created"
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(self.name, self.role, self.camera)
+
+
+def digest_of(secret: str) -> str:
+    """A key is 256 random bits, so a fast hash without salt leaves nothing to guess."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """What an app needs to know to let a request in."""
+
+    keys: dict[str, Key]
+    """By the digest of their secret."""
+    ended_sessions: set[str]
+
+
+class Keys:
+    """`recognizer.keys`"""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add(self, name: str, role: Role, camera: str | None = None) -> tuple[Key, str]:
+        """Returns the key and its secret, which cannot be had again. With `camera`, it works only as that camera."""
+        name, secret = cleaned({"name": name})["name"], f"{PREFIX}{secrets.token_hex(32)}"
+        if role not in PURPOSES:
+            raise InvalidInputError(f"A role is one of {', '.join(PURPOSES)}, not {role!r}.")
+        with self._store.writing() as transaction:
+            if name_key(name) in _RESERVED or transaction.execute(_named(name)).first():
+                raise ConflictError(f"There is already a key named {name!r}. Revoke it first, or choose another name.")
+            tied_to = None if camera is None else stored_cameras.get(transaction, camera).name
+            key = Key(name, role, tied_to, datetime.now(UTC), digest_of(secret))
+            transaction.record("configured", detail=f"added the {role} key {name}")
+            transaction.execute(keys.insert(), vars(key) | {"name_key": name_key(name)})
+        return key, secret
+
+    def revoke(self, name: str) -> Key:
+        with self._store.writing() as transaction:
+            key = _get(transaction, name)
+            transaction.record("configured", detail=f"revoked the key {key.name}")
+            transaction.execute(keys.delete().where(keys.c.digest == key.digest))
+        return key
+
+    def get(self, name: str) -> Key:
+        with self._store.reading() as transaction:
+            return _get(transaction, name)
+
+    def all(self) -> list[Key]:
+        with self._store.reading() as transaction:
+            return [Key(*row) for row in transaction.execute(_ROWS.order_by(keys.c.name_key))]
+
+    def credentials(self) -> Credentials:
+        with self._store.reading() as transaction:
+            ended = set(transaction.execute(sa.select(signed_out.c.digest)).scalars())
+            # An earlier facesim kept the keys of a camera that was removed.
+            usable = _ROWS.where(keys.c.camera.is_(None) | keys.c.camera.in_(sa.select(schema.cameras.c.name)))
+            return Credentials({row.digest: Key(*row) for row in transaction.execute(usable)}, ended)
+
+    def end_session(self, digest: str, until: datetime) -> None:
+        """It is remembered `until` its cookie would have run out anyway."""
+        with self._store.writing(_SIGN_OUT_TIMEOUT_SECONDS) as transaction:
+            outdated = signed_out.c.until < transaction.trusted_time
+            transaction.execute(signed_out.delete().where(outdated | (signed_out.c.digest == digest)))
+            transaction.execute(signed_out.insert(), {"digest": digest, "until": until})
+
+
+def _named(name: str) -> sa.Executable:
+    return _ROWS.where(keys.c.name_key == name_key(name))
+
+
+def _get(transaction: Transaction, name: str) -> Key:
+    if row := transaction.execute(_named(name)).first():
+        return Key(*row)
+    raise NotFoundError(f"There is no key named {name!r}.")

@@ -1,0 +1,137 @@
+"""Writing a gallery, or some people of it, to an archive, a row at a time."""
+
+import logging
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+import sqlalchemy as sa
+
+from facesim.backup import (
+    ARCHIVE_VERSION,
+    MANIFEST,
+    PAGE,
+    RECORDS,
+    AnyRecord,
+    DismissalRecord,
+    ErasedPersonRecord,
+    ErasedPhotoRecord,
+    HistoryRecord,
+    LeaverRecord,
+    Manifest,
+    PastExpiryRecord,
+    PersonalRecord,
+    PersonRecord,
+    RefusalRecord,
+    SampleRecord,
+    VisitRecord,
+    location,
+)
+from facesim.backup.person_page import page_of
+from facesim.database import schema
+from facesim.database.transaction import Transaction
+from facesim.errors import GalleryError
+from facesim.frontdesk import visits
+from facesim.gallery import people, samples
+from facesim.gallery.maintenance.screening import is_screened
+from facesim.gallery.store import Store
+from facesim.words import counted
+
+_TIMEOUT_SECONDS = 3
+_PERSONAL_TABLES: tuple[tuple[type[PersonalRecord | HistoryRecord], sa.Table], ...] = (
+    (LeaverRecord, schema.leavers),
+    (RefusalRecord, schema.refusals),
+    (PastExpiryRecord, schema.past_expiries),
+    (HistoryRecord, schema.history),
+)
+
+logger = logging.getLogger(__name__)
+
+
+def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | None, *, with_secrets: bool) -> int:
+    """Write an archive of everybody, or `only` of the people with these ids. Returns how many it holds."""
+    manifest = Manifest(
+        format="facesim",
+        version=ARCHIVE_VERSION,
+        pack=transaction.state.pack,
+        embedder=transaction.state.embedder,
+        dimension=transaction.state.dimension,
+        settings=transaction.settings.as_json() if only is None else None,
+        people=people.count(transaction) if only is None else len(only),
+        last_person_id=transaction.state.last_person_id,
+        made=datetime.now(UTC),
+    )
+    # Crops and vectors hardly compress, so deflating them would only cost time.
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+        with archive.open(RECORDS, "w", force_zip64=True) as member:
+            of_the_place = location.records(transaction, with_secrets=with_secrets) if only is None else ()
+            for record in chain(_records(transaction, only), of_the_place):
+                member.write(record.model_dump_json().encode() + b"\n")
+        if only is not None and len(only) == 1:
+            archive.writestr(PAGE, page_of(transaction, *only))
+    return manifest.people
+
+
+def record_export(store: Store, only: Collection[int] | None, exported: int, *, is_encrypted: bool) -> None:
+    """A backup must work on a full or read-only disk and during an import, so failing to record it is no error."""
+    try:
+        with store.writing(_TIMEOUT_SECONDS) as transaction:
+            if only is None:
+                transaction.record(
+                    "exported",
+                    detail=f"everybody: {counted(exported, 'person', 'people')}{', encrypted' * is_encrypted}",
+                )
+            for person_id in only or ():
+                transaction.record("exported", person_id)
+    except GalleryError as error:
+        logger.warning("An export by %r could not be noted in the history. %s", store.caller.name, error)
+
+
+def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator[AnyRecord]:
+    def rows(query: sa.Select[*tuple[object, ...]], owner: sa.Column[int]) -> Iterator[sa.RowMapping]:
+        parts = [query] if only is None else [query.where(owner.in_(ids)) for ids in people.in_batches(sorted(only))]
+        return (row for part in parts for row in transaction.stream(part, 200).mappings())
+
+    owner = schema.samples.c.person_id
+    faces = rows(sa.select(*samples.COLUMNS).order_by(owner, schema.samples.c.id), owner)
+    other = schema.people.alias()
+    namesake = sa.exists().where(other.c.name_key == schema.people.c.name_key, other.c.id != schema.people.c.id)
+    everybody = sa.select(*people.COLUMNS, *schema.people.c["joined", "uid"], namesake.label("namesake")).order_by(
+        schema.people.c.id
+    )
+    for person in rows(everybody, schema.people.c.id):
+        fields: dict[str, Any] = {**person, "groups": list(person["groups"])}
+        yield PersonRecord.model_construct(**fields)
+        own = [dict(face) for face in islice(faces, person["photos"])]
+        if [face.pop("person_id") for face in own] != [person["id"]] * person["photos"]:
+            raise GalleryError("A count of photos in the gallery is wrong. Run `facesim gallery check --repair`.")
+        for face in own:
+            if only is not None and not is_screened(transaction, face["id"]):
+                # It may show somebody else, and this archive may be handed to the person.
+                face["surroundings"] = None
+            yield SampleRecord.model_construct(**face | {"vector": face["vector"].tobytes()})
+    taken_at = defaultdict[int, list[int]](list)
+    for kept_photo in rows(sa.select(*schema.samples.c["id", "visit_id"]).where(schema.samples.c.visit_id > 0), owner):
+        taken_at[kept_photo["visit_id"]].append(kept_photo["id"])
+    kept = schema.visits.select().where(visits.is_kept(transaction, transaction.trusted_time))
+    retention = timedelta(transaction.settings.log_days)
+    for row in rows(kept.order_by(schema.visits.c.time, schema.visits.c.id), schema.visits.c.person_id):
+        visit, usual_end = dict(row), row["last_seen"] + retention
+        visit["kept_until"] = max(usual_end, visit["kept_until"] or usual_end)
+        yield VisitRecord.model_construct(photo_ids=taken_at.get(visit.pop("id"), []), **visit)
+    for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
+        if only is None or dismissal["other_id"] is None or dismissal["other_id"] in only:
+            yield DismissalRecord.model_construct(**dismissal)
+    for kind, table in _PERSONAL_TABLES:
+        columns = (table.c[name] for name in kind.model_fields if name != "type")
+        for row in rows(sa.select(*columns).order_by(*table.primary_key), table.c.person_id):
+            yield kind.model_construct(**row)
+    if only is None:
+        for erased in transaction.stream(schema.erased_photos.select()).mappings():
+            yield ErasedPhotoRecord.model_construct(**erased)
+        for erased in transaction.stream(schema.erased_people.select()).mappings():
+            yield ErasedPersonRecord.model_construct(**erased)

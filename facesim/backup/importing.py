@@ -1,0 +1,292 @@
+"""Reading an archive, or an .npz of names and vectors, into a gallery: all of it or none."""
+
+import json
+import lzma
+import sys
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import count, islice
+from typing import IO, BinaryIO
+
+import numpy as np
+import pydantic
+import sqlalchemy as sa
+
+from facesim.backup import (
+    ARCHIVE_VERSION,
+    MANIFEST,
+    PAGE,
+    RECORD,
+    RECORDS,
+    AnyRecord,
+    ErasedPersonRecord,
+    ErasedPhotoRecord,
+    Manifest,
+    PersonalRecord,
+    PersonRecord,
+    SampleRecord,
+    VisitRecord,
+)
+from facesim.backup.encryption import decrypted, is_encrypted
+from facesim.backup.erasures import Archived
+from facesim.backup.importer import ImportOptions, Intake
+from facesim.backup.location import PlaceIntake
+from facesim.backup.visit_importer import VisitIntake
+from facesim.database import schema
+from facesim.errors import InvalidInputError
+from facesim.frontdesk import visits
+from facesim.gallery import erased, people
+from facesim.gallery.records import Binding, Imported, Sample, Settings, settings_of_an_earlier_format
+from facesim.gallery.store import Store
+from facesim.matching.vectors import are_too_alike, normalise
+from facesim.person import Person, clean_name, name_key
+
+MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
+MAX_NPZ_BYTES = 8 * 10**9
+_MAX_LINE_LENGTH = 10**6
+_MAX_SAMPLED = 500
+_PERSONAL_TABLES = {
+    "dismissal": schema.dismissals,
+    "leaver": schema.leavers,
+    "refusal": schema.refusals,
+    "past_expiry": schema.past_expiries,
+}
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, RuntimeError, MemoryError)
+_NPZ_MEMBERS = {"names.npy", "vectors.npy"}
+
+
+class _DryRunEnded(Exception):
+    """It leaves the transaction, which is then rolled back."""
+
+    def __init__(self, imported: Imported) -> None:
+        self.imported = imported
+
+
+def import_file(
+    file: BinaryIO,
+    label: str,
+    store: Store,
+    npz_embedder: Callable[[], tuple[Binding, float]],
+    options: ImportOptions,
+    dimensions: Mapping[str, int],
+    passphrase: str | None,
+) -> Imported:
+    """`dimensions` has the length of the vectors of those embedders that are known.
+
+    `npz_embedder` gives the embedder that an .npz is said to be from, and its publisher's threshold.
+    """
+    store.caller.require("owner")
+    try:
+        with _blaming(label):
+            file = decrypted(file, passphrase) if is_encrypted(file) else file
+            with zipfile.ZipFile(file) as archive:
+                _check_size(archive, file.seek(0, 2))
+                if set(archive.namelist()) >= _NPZ_MEMBERS:
+                    return _import_vectors(archive, store, *npz_embedder(), options)
+                return _import_archive(archive, _manifest(archive, dimensions), store, options)
+    except _DryRunEnded as ended:
+        return ended.imported
+
+
+def _check_size(archive: zipfile.ZipFile, size: int) -> None:
+    inflated = sum(member.file_size for member in archive.infolist())
+    if inflated > max(ALWAYS_ALLOWED_BYTES, MAX_INFLATION * size):
+        raise ValueError(f"it inflates past the limit of {MAX_INFLATION} times its size")
+    if set(archive.namelist()) >= _NPZ_MEMBERS and inflated > MAX_NPZ_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_NPZ_BYTES // 10**9} GB; split it")
+
+
+def _concluded(imported: Imported, options: ImportOptions) -> Imported:
+    if options.dry_run:
+        raise _DryRunEnded(imported)
+    return imported
+
+
+@contextmanager
+def _blaming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGED as error:
+        raise InvalidInputError(
+            f"Cannot import {label}: it is cut off, damaged, or neither a facesim archive nor an .npz."
+        ) from error
+    except (ValueError, OverflowError) as error:
+        raise InvalidInputError(f"Cannot import {label}: {_cause(error).rstrip('.')}.") from error
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, pydantic.ValidationError):
+        return str(error)
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc'])) or 'a record'}: {first['msg'].removeprefix('Value error, ')}"
+
+
+def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, options: ImportOptions) -> Imported:
+    with store.writing() as transaction, archive.open(RECORDS) as member:
+        if manifest.pack and manifest.embedder and manifest.dimension:
+            transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
+        settings = _settings_of(manifest)
+        # Somebody who asks for certain people gets nothing else.
+        of_the_place = None if options.only else PlaceIntake(transaction, manifest, settings)
+        intake = Intake(transaction, options)
+        log = VisitIntake(intake, settings.log_days if settings else None)
+        records = _records(member)
+        seen = 0
+        try:
+            for record in records:
+                if isinstance(record, PersonRecord):
+                    intake.add(_archived(record, records, manifest))
+                    seen += 1
+                elif isinstance(record, VisitRecord):
+                    log.add(record)
+                elif isinstance(record, ErasedPhotoRecord):
+                    erased.take_over(
+                        transaction, schema.erased_photos.c.content_hash, record.content_hash, record.cause
+                    )
+                elif isinstance(record, ErasedPersonRecord):
+                    erased.take_over(transaction, schema.erased_people.c.uid, record.uid, record.cause)
+                elif isinstance(record, SampleRecord | PersonalRecord):
+                    _add_personal(intake, record)
+                elif of_the_place:
+                    intake.flush()
+                    of_the_place.add(record, intake.id_if_known)
+            if seen != manifest.people:
+                raise ValueError(f"it should hold {manifest.people:,} people, but has {seen:,}")
+            imported = intake.finish()
+            notes = imported.notes + log.notes() + (of_the_place.finish() if of_the_place else [])
+            visits.follow_settings(transaction)
+        except (sa.exc.IntegrityError, KeyError) as error:
+            raise ValueError(
+                "it repeats a person, a photo, a camera or a key, or refers to one that it lacks"
+            ) from error
+        return _concluded(replace(imported, notes=notes, made=manifest.made or _time_in_the_zip(archive)), options)
+
+
+def _time_in_the_zip(archive: zipfile.ZipFile) -> datetime | None:
+    """Before format 7, only the zip file said when it was written, in the local time of that machine."""
+    with suppress(ValueError):
+        return datetime(*archive.getinfo(MANIFEST).date_time).astimezone()
+    return None
+
+
+def _archived(record: PersonRecord, records: Iterator[AnyRecord], manifest: Manifest) -> Archived:
+    """Read a person's photos, which follow their record."""
+    if record.photos and not (manifest.pack and manifest.embedder and manifest.dimension):
+        raise ValueError("it does not say which embedder made its vectors")
+    faces = [_sample(photo, manifest.dimension or 0) for photo in islice(records, record.photos)]
+    if len(faces) < record.photos:
+        raise EOFError
+    if record.withdrawn and faces:
+        raise ValueError(f"{record.name!r} has photos, although they withdrew their consent")
+    not_of_a_person = ("type", "namesake", "joined", "uid")
+    person = Person(**{key: value for key, value in record if key not in not_of_a_person and value is not None})
+    joined = record.joined or min((face.added for face in faces), default=datetime.now(UTC))
+    return Archived(person, faces, record.uid or people.uid_of(person.id, joined), joined, record.namesake)
+
+
+def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manifest:
+    if MANIFEST not in archive.namelist():
+        raise ValueError("it is neither a facesim archive nor an .npz with `names` and `vectors`")
+    with archive.open(MANIFEST) as member:
+        fields = json.loads(member.read(_MAX_LINE_LENGTH))
+    if isinstance(fields, dict) and isinstance(fields.get("version"), int) and fields["version"] > ARCHIVE_VERSION:
+        raise ValueError(f"it has format {fields['version']}, from a newer facesim. Upgrade facesim to read it")
+    if sorted(archive.namelist()) not in ([MANIFEST, RECORDS], [MANIFEST, PAGE, RECORDS]):
+        raise ValueError(f"it must hold {MANIFEST} and {RECORDS} and nothing else, but has {archive.namelist()[:5]}")
+    manifest = Manifest.model_validate(fields)
+    if (right := dimensions.get(manifest.embedder or "")) not in (None, manifest.dimension):
+        raise ValueError(f"it states the dimension {manifest.dimension}, but its embedder gives {right} numbers")
+    return manifest
+
+
+def _settings_of(manifest: Manifest) -> Settings | None:
+    if (fields := manifest.settings) is None:
+        return None
+    if manifest.version < 4:
+        # An archive has no history that could show the owner's choice.
+        fields = settings_of_an_earlier_format(fields, was_liveness_turned_off=False)
+    return pydantic.TypeAdapter(Settings).validate_python(fields)
+
+
+def _records(member: IO[bytes]) -> Iterator[AnyRecord]:
+    for number, line in enumerate(iter(lambda: member.readline(_MAX_LINE_LENGTH), b""), 1):
+        try:
+            yield RECORD.validate_json(line)
+        except pydantic.ValidationError as error:
+            raise ValueError(f"line {number:,}, {_cause(error)}") from error
+
+
+def _sample(record: AnyRecord, dimension: int) -> Sample:
+    if not isinstance(record, SampleRecord):
+        raise ValueError("a person has fewer photos than it says")
+    if len(record.vector) != 4 * dimension:
+        raise ValueError(f"the vector of photo {record.id} does not have {dimension} numbers")
+    vector = np.frombuffer(record.vector, "<f4")
+    if not abs(np.linalg.norm(vector.astype(np.float64)) - 1) < 1e-3:
+        raise ValueError(f"the vector of photo {record.id} holds NaN, or is not of length one")
+    return Sample(**record.model_dump(exclude={"type", "vector"}), vector=vector)
+
+
+def _add_personal(intake: Intake, record: SampleRecord | PersonalRecord) -> None:
+    """These come along only for people who were new to the gallery."""
+    if isinstance(record, SampleRecord):
+        raise ValueError("a person has more photos than it says")
+    intake.flush()
+    row = record.model_dump(exclude={"type"}, exclude_none=True)
+    row |= {key: intake.person_id(row[key]) for key in ("person_id", "other_id") if key in row}
+    if "sample_id" in row and None not in row.values():
+        row["sample_id"] = intake.sample_id_if_taken(row["sample_id"])
+    if None not in row.values():
+        intake.transaction.execute(_PERSONAL_TABLES[record.type].insert(), row)
+
+
+def _import_vectors(
+    archive: zipfile.ZipFile, store: Store, binding: Binding, publishers_cosine: float, options: ImportOptions
+) -> Imported:
+    try:
+        names, vectors = (np.lib.format.read_array(archive.open(member)) for member in sorted(_NPZ_MEMBERS))
+    except Exception as error:  # A damaged array header can raise nearly anything.
+        raise ValueError("its arrays are damaged or pickled; save the names as np.array(names, dtype=str)") from error
+    if names.ndim != 1 or names.dtype.kind not in "US" or vectors.dtype.kind not in "fiu":
+        raise ValueError("`names` must be a list of text, and `vectors` a matrix of numbers")
+    if vectors.shape != (len(names), binding.dimension):
+        raise ValueError(
+            f"{len(names):,} names need {len(names):,} vectors of {binding.pack}'s {binding.dimension} numbers, "
+            f"but `vectors` has the shape {vectors.shape}"
+        )
+    if (
+        names.dtype.kind == "U"
+        and names.astype(names.dtype.newbyteorder("=")).view(np.uint32).max(initial=0) > sys.maxunicode
+    ):
+        raise ValueError("its names are damaged")
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    names = np.strings.decode(names) if names.dtype.kind == "S" else names
+    for row, name in enumerate(names.tolist()):
+        rows_of[name_key(name)].append(row)
+    sampled_rows = [rows[0] for rows in rows_of.values()][:: len(rows_of) // _MAX_SAMPLED + 1]
+    now, person_ids, sample_ids = datetime.now(UTC), count(1), count(1)
+    with store.writing() as transaction:
+        transaction.bind(binding)
+        intake = Intake(transaction, options)
+        for groups in people.in_batches(rows_of.values()):
+            rows = [row for group in groups for row in group]
+            raw = vectors[rows].astype(np.float64)
+            norms = np.linalg.norm(raw, axis=1)
+            if len(bad := np.flatnonzero(~(np.isfinite(norms) & (norms > 0)))):
+                raise ValueError(f"the vector of {str(names[rows[bad[0]]])!r} is all zeros, or holds NaN or infinity")
+            faces = zip(normalise(raw), norms.tolist(), strict=True)
+            for group in groups:
+                own = [Sample(unit, norm, added=now, id=next(sample_ids)) for unit, norm in islice(faces, len(group))]
+                person = Person(next(person_ids), clean_name(str(names[group[0]])))
+                intake.add(Archived(person, own, people.uid_of(person.id, now), now))
+        if are_too_alike(normalise(vectors[sampled_rows]), publishers_cosine):
+            raise ValueError(
+                f"these vectors are not from {binding.pack}: different people in them score so alike that every "
+                "stranger would match. Enroll these people from their photos instead"
+            )
+        return _concluded(intake.finish(), options)

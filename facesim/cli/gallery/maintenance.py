@@ -1,0 +1,179 @@
+"""The gallery's commands that are about the whole of it."""
+
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facesim.cli import options, shared
+from facesim.cli.console import CHECK_FAILED, confirm, progress_bar, remark, say, say_json, say_table
+from facesim.cli.opening import load_models, open_gallery, open_recognizer, report_written
+from facesim.config import Config
+from facesim.errors import DamagedGalleryError, InvalidInputError
+from facesim.frontdesk import kiosk
+from facesim.words import counted
+
+if TYPE_CHECKING:
+    from facesim.library.gallery import Gallery
+
+
+@shared.configured(shared.GALLERY, shared.MODELS)
+def audit(
+    config: Config,
+    dismiss: Annotated[list[int] | None, typer.Option(metavar="N", help="Set finding number N aside.")] = None,
+    dismissed: Annotated[bool, typer.Option("--dismissed", help="List the findings that were set aside.")] = False,
+    restore: Annotated[list[int] | None, typer.Option(metavar="N", help="Bring back number N of that list.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Find double names, misfiled photos, look-alikes and weak enrollments."""
+    opened = open_gallery(config)
+    wants_dismissed = dismissed or bool(restore)
+    if dismiss and wants_dismissed:
+        raise InvalidInputError("--dismiss numbers the open findings, so it goes without --dismissed and --restore.")
+    listed = (one for one in opened.audit(with_dismissed=True) if one.dismissed == wants_dismissed)
+    findings = dict(enumerate(listed, 1))
+    if numbers := dismiss or restore:
+        if unknown := set(numbers) - set(findings):
+            raise InvalidInputError(f"There is no finding {min(unknown)}; the audit has {len(findings)}.")
+        for number in dict.fromkeys(numbers):
+            (opened.restore if restore else opened.dismiss)(findings[number])
+            say(f"{'Restored' if restore else 'Dismissed'}: {findings[number]}")
+        report_written(opened)
+    elif json:
+        for finding in findings.values():
+            say_json(finding.as_json())
+    else:
+        if findings:
+            say_table(
+                ("#", "Kind", "Score", "Finding"), [(n, f.kind, f"{f.score:.3f}", f) for n, f in findings.items()]
+            )
+        remark(counted(len(findings), "finding"))
+
+
+@shared.configured(shared.GALLERY, shared.MODELS)
+def check(
+    config: Config,
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild vectors, templates and the index first.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Verify the database, the vectors, the templates and the index. Exits 1 if anything is wrong."""
+    advice = "Restore the gallery from a backup, or remove the people named." if repair else "Try --repair."
+    try:
+        opened = open_gallery(config)
+        problems = opened.check(repair=repair)
+    except DamagedGalleryError as error:
+        problems, advice = [str(error)], "No repair can reach that."
+    if json:
+        say_json({"ok": not problems, "problems": problems})
+    else:
+        for line in problems or ["The gallery is sound."]:
+            say(line)
+    if problems:
+        remark(advice)
+        raise typer.Exit(CHECK_FAILED)
+    if repair or opened.erasure_pending:
+        report_written(opened)
+
+
+@shared.configured(shared.GALLERY, shared.INFERENCE)
+def improve(config: Config, json: options.Json = False) -> None:
+    """Align again the photos that an earlier facesim stored, so that their people are missed less often.
+
+    The app can run meanwhile. If this is stopped, run it again.
+    """
+    recognizer = open_recognizer(config)
+    if recognizer.gallery.improvable():
+        load_models(recognizer, yes=False)
+    with progress_bar("Improving") as update:
+        improved = recognizer.gallery.improve(update)
+    if json:
+        say_json({"improved": improved})
+    else:
+        say(f"Improved {counted(improved, 'photo')}." if improved else "No photo can be improved.")
+    if improved:
+        report_written(recognizer.gallery)
+
+
+@shared.configured(shared.GALLERY, shared.MODELS)
+def settings(
+    config: Config,
+    fmr: options.Fmr = None,
+    threshold: options.Threshold = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Forget the rate, the threshold and the calibration.")] = False,
+    liveness: Annotated[
+        bool | None,
+        typer.Option("--liveness/--no-liveness", help="Ask for a live face at the kiosk and the cameras, and to log."),
+    ] = None,
+    liveness_everywhere: Annotated[
+        bool | None,
+        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="For `watch` and the pages as well."),
+    ] = None,
+    log: Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")] = None,
+    learn: Annotated[
+        bool | None, typer.Option("--learn/--no-learn", help="Add photos from logged visits to their people.")
+    ] = None,
+    log_days: Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")] = None,
+    history_days: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=3650, help="How long the history keeps an entry.")
+    ] = None,
+    opening_hours: Annotated[
+        str | None, typer.Option("--open", metavar="HOURS", help='Such as 08:00-18:00, or "Mon-Fri 08:00-18:00".')
+    ] = None,
+    kiosk_message: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=TEXT", help='Such as "en.welcome=Hello, {name}". Repeat it.')
+    ] = None,
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Show or save what every front end decides by.
+
+    Example: facesim gallery settings --fmr 0.0001 --log
+    """
+    given = {
+        "fmr": fmr,
+        "threshold": threshold,
+        "liveness": liveness,
+        "log": log,
+        "learn": learn,
+        "open": opening_hours,
+    }
+    given |= {"log_days": log_days, "history_days": history_days, "liveness_everywhere": liveness_everywhere}
+    changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
+    changes |= {key: value for key, value in given.items() if value is not None}
+    if wrong := [one for one in kiosk_message or () if "=" not in one]:
+        raise InvalidInputError(f"--kiosk-message takes a key, an equals sign and the text, not {wrong[0][:60]!r}.")
+    reworded = {key.strip(): text for key, _, text in (one.partition("=") for one in kiosk_message or ())}
+    kiosk.checked(reworded)
+    recognizer = open_recognizer(config, create=bool(changes or reworded) and not reset)
+    _confirm_what_is_deleted(recognizer.gallery, log_days, history_days, yes)
+    saved = recognizer.gallery.configure(**changes) if changes else recognizer.gallery.settings
+    saved = recognizer.gallery.reword_kiosk(reworded) if reworded else saved
+    in_force = recognizer.threshold()
+    if json:
+        facts = {"pack": recognizer.pack, "calibrated": saved.calibration is not None, "in_force": vars(in_force)}
+        say_json(saved.as_json() | facts)
+    else:
+        say(f"Pack: {recognizer.pack}")
+        say(str(in_force))
+        say(f"Calibration: {'on your own people' if saved.calibration else 'none'}")
+        say(f"Liveness for cameras: {'on' if saved.liveness else 'off'}")
+        say(f"Liveness for just looking: {'on' if saved.liveness_everywhere else 'off'}")
+        say(f"Check-in log: {'on' if saved.log else 'off'}, kept for {counted(saved.log_days, 'day')}")
+        say(f"Opening hours: {saved.open or 'always'}")
+        say(f"Learning from visits: {'off' if not saved.learn else 'on' if saved.log else 'on, once the log is'}")
+        say(f"History of changes: kept for {counted(saved.history_days, 'day')}")
+        for key, text in saved.kiosk_messages.items():
+            say(f"Kiosk message {key}: {text}")
+    if changes or reworded:
+        report_written(recognizer.gallery)
+
+
+def _confirm_what_is_deleted(gallery: "Gallery", log_days: int | None, history_days: int | None, yes: bool) -> None:
+    losses = []
+    if log_days is not None and log_days > 0 and (visits := gallery.count_visits_lost(log_days)):
+        losses.append(f"{counted(visits, 'visit')} of the log")
+    if history_days and (entries := gallery.count_history(until=datetime.now(UTC) - timedelta(history_days))):
+        losses.append(f"{counted(entries, 'entry', 'entries')} of the history")
+    if losses:
+        remark(f"The shorter retention deletes {' and '.join(losses)}.")
+        confirm("Delete them for good?", yes)

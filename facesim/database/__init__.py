@@ -1,0 +1,128 @@
+"""One gallery's database: its format check and its transactions."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+
+from facesim.database.backend import Backend, no_gallery
+from facesim.database.postgres import PostgresBackend
+from facesim.database.schema import FORMAT_VERSION, VERSION_TABLE
+from facesim.database.sqlite import SqliteBackend
+from facesim.database.transaction import Transaction
+from facesim.errors import DamagedGalleryError, GalleryError
+from facesim.roles import LOCAL, Caller
+
+logger = logging.getLogger(__name__)
+
+
+class Database:
+    def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
+        """`place` is a folder, a PostgreSQL address, or None for a gallery in memory."""
+        self.backend: Backend = (
+            PostgresBackend(place) if isinstance(place, str) and "://" in place else SqliteBackend(place, create=create)
+        )
+        self.place = self.backend.place
+        self.before_commit: list[Callable[[Transaction], None]] = []
+        """Each is called at the end of every write, inside its transaction."""
+        self._reopening = threading.Lock()
+        try:
+            self._check_format(create or place is None)
+        except GalleryError:
+            self.close()
+            raise
+        logger.info("Opened the gallery at %s", self.place)
+
+    def close(self) -> None:
+        self.backend.engine.dispose()
+
+    @contextmanager
+    def reading(self, caller: Caller = LOCAL) -> Iterator[Transaction]:
+        """Open a read transaction. It sees one snapshot, whatever others commit meanwhile."""
+        generation = self._follow_the_files()
+        with self.connection() as connection:
+            self.backend.begin_reading(connection)
+            yield Transaction.begin(connection, caller, generation, write=False)
+
+    @contextmanager
+    def writing(self, timeout: float | None = None, caller: Caller = LOCAL) -> Iterator[Transaction]:
+        """Open a write transaction. Writers take turns, and the changes are on the disk when the block ends.
+
+        With `timeout`, it fails after waiting that many seconds for another writer.
+        """
+        generation = self._follow_the_files()
+        with self.connection() as connection:
+            self.backend.begin_writing(connection, timeout)
+            transaction = Transaction.begin(connection, caller, generation, write=True)
+            yield transaction
+            for follower in self.before_commit:
+                follower(transaction)
+            transaction.save()
+            connection.commit()
+        if self.backend.is_replaced() or generation != self.backend.generation:
+            raise GalleryError(f"The gallery at {self.place} was replaced or deleted while the change was saved.")
+
+    @contextmanager
+    def connection(self) -> Iterator[sa.Connection]:
+        try:
+            with self.backend.connect() as connection:
+                yield connection
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sa.exc.NoResultFound) as error:
+            kind, cause = _explained(error)
+            raise kind(f"Cannot use the gallery at {self.place}: {cause}.") from error
+
+    def _follow_the_files(self) -> int:
+        """Go over to the files that have taken the gallery's place, if any have. Returns their generation."""
+        with self._reopening:
+            if self.backend.is_replaced():
+                with self.backend.reopening():
+                    self._check_format(create=False)
+                logger.warning("The gallery's files were replaced. The new ones are in use now")
+            return self.backend.generation
+
+    def _check_format(self, create: bool) -> None:
+        with self.connection() as connection:
+            version = self._version(connection)
+            self.backend.check_the_server(connection, is_new=version is None)
+        if version == FORMAT_VERSION:
+            return
+        if version is None and not create:
+            raise no_gallery(self.place)
+        from facesim.database.migrations import upgrade
+
+        if version is not None and self.backend.copy_if_read_only():
+            logger.info("The gallery cannot be written and has format %s, so a copy in memory is used", version)
+        logger.info("Bringing the gallery from format %s to format %s", version or "none", FORMAT_VERSION)
+        with self.connection() as connection:
+            self.backend.begin_migration(connection)
+            upgrade(connection)
+            connection.commit()
+            self.backend.end_migration(connection)
+
+    def _version(self, connection: sa.Connection) -> str | None:
+        tables = set(sa.inspect(connection).get_table_names())
+        if VERSION_TABLE not in tables:
+            if self.backend.belongs_to_another_program(tables):
+                raise GalleryError(f"{self.place} is not a facesim gallery: its database belongs to another program.")
+            return None
+        version = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar_one())
+        if not version.isdecimal() or int(version) > int(FORMAT_VERSION):
+            raise GalleryError(
+                f"The gallery at {self.place} has format {version}, from a newer facesim. Upgrade facesim to open it."
+            )
+        return version
+
+
+def _explained(error: sa.exc.SQLAlchemyError) -> tuple[type[GalleryError], str]:
+    original = getattr(error, "orig", error)
+    code = getattr(original, "sqlite_errorname", "")
+    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or isinstance(error, sa.exc.NoResultFound):
+        return DamagedGalleryError, "its database is damaged; restore it from a backup"
+    if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return GalleryError, "the disk is full or failing"
+    if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+        return GalleryError, "it is read-only, or permission was denied"
+    return GalleryError, str(original).strip().partition("\n")[0].rstrip(".")

@@ -1,0 +1,103 @@
+"""A gallery in PostgreSQL with pgvector, which several machines can share."""
+
+import logging
+import re
+from typing import Any
+
+import sqlalchemy as sa
+
+from facesim.database.backend import Backend
+from facesim.database.locks import AdvisoryLocks, Locks
+from facesim.database.schema import SKETCHES_TABLE, metadata
+from facesim.errors import GalleryError
+
+_TABLES = (*metadata.tables, SKETCHES_TABLE)
+_MIGRATION_LOCK = 0xFACE
+_SERVER = sa.text(
+    "SELECT current_setting('server_encoding'), (SELECT coalesce(installed_version, default_version) "
+    "FROM pg_available_extensions WHERE name = 'vector')"
+)
+
+logger = logging.getLogger(__name__)
+
+
+class PostgresBackend(Backend):
+    def __init__(self, url: str) -> None:
+        self.engine, self.place = _engine_for(url)
+        self.can_compare_bits = True
+        """pgvector can from 0.7."""
+
+    def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
+        """A gallery that is already there still opens, with a warning, so that it can be used and exported."""
+        encoding, pgvector = connection.execute(_SERVER).one()
+        self.can_compare_bits = [int(part) for part in re.findall(r"\d+", pgvector or "")] >= [0, 7]
+        faults = []
+        if encoding != "UTF8":
+            faults.append(
+                f"The database has the encoding {encoding}, and names need UTF8. "
+                "Make one with `createdb --encoding UTF8 --template template0`."
+            )
+        if not self.can_compare_bits:
+            faults.append(
+                f"The server has {f'pgvector {pgvector}' if pgvector else 'no pgvector'}, and the search of a large "
+                "gallery needs 0.7 or later. Install that, and run `ALTER EXTENSION vector UPDATE` if it had another."
+            )
+        if faults and is_new:
+            raise GalleryError(f"Cannot keep a gallery at {self.place}. {' '.join(faults)}")
+        for fault in faults:
+            logger.warning(fault)
+
+    def begin_reading(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+    def begin_writing(self, connection: sa.Connection, timeout: float | None) -> None:
+        """The driver begins the transaction, and the lock on the gallery's row of state makes writers take turns."""
+        if timeout is not None:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(round(timeout * 1000), 1)}")
+
+    def begin_migration(self, connection: sa.Connection) -> None:
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+
+    def belongs_to_another_program(self, tables: set[str]) -> bool:
+        """A database may be shared with other programs, as long as no table's name clashes."""
+        return not tables.isdisjoint(_TABLES)
+
+    def locks(self) -> Locks:
+        return AdvisoryLocks(self.engine)
+
+    def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
+        """PostgreSQL's files are the server's own. All that a client can do is free the dead rows for reuse."""
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(_TABLES)}")
+        return True
+
+
+def _engine_for(url: str) -> tuple[sa.Engine, str]:
+    """The engine, and the address without its secrets."""
+    try:
+        address = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        address = None
+    # An unescaped @ in a password would leave the rest of it in the host's name, and so in messages.
+    if address is None or address.get_backend_name() not in ("postgresql", "postgres") or "@" in (address.host or ""):
+        raise GalleryError(
+            "A gallery is a folder or postgresql://USER:PASSWORD@HOST/DATABASE, with an @ in the password as %40."
+        )
+    try:
+        import pgvector  # noqa: F401
+
+        from facesim.database.postgres_driver import Connector
+    except ImportError as error:
+        raise GalleryError(
+            'PostgreSQL needs an extra: in a clone of facesim, run pip install ".[postgres]".'
+        ) from error
+    engine = sa.create_engine(
+        address.set(drivername="postgresql+psycopg"), pool_pre_ping=True, hide_parameters=True, max_overflow=30
+    )
+    connector = Connector()
+
+    @sa.event.listens_for(engine, "do_connect")
+    def connect(dialect: Any, record: Any, arguments: Any, parameters: dict[str, Any]) -> object:
+        return connector.connect(parameters)
+
+    return engine, address.set(query={}).render_as_string(hide_password=True)

@@ -1,0 +1,190 @@
+"""The gallery's one row of state, and the transaction that carries it."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from facesim.database.schema import gallery, history
+from facesim.errors import WrongEmbedderError
+from facesim.gallery.records import Binding, Settings
+from facesim.roles import Caller
+
+Action = Literal[
+    "enrolled",
+    "changed",
+    "merged",
+    "erased",
+    "erased_photo",
+    "erased_visit",
+    "moved_photo",
+    "exported",
+    "imported",
+    "configured",
+    "checked_in",
+    "corrected_visit",
+    "withdrawn",
+]
+_OPEN_TO_THE_DESK = ("enrolled", "changed", "checked_in", "corrected_visit")
+_STATE = gallery.select()
+_LOCKED_STATE = _STATE.with_for_update()
+
+
+@dataclass
+class GalleryState:
+    """The one row of the `gallery` table."""
+
+    pack: str | None
+    embedder: str | None
+    dimension: int | None
+    settings: dict[str, Any]
+    revision: int
+    """Every write raises it by one."""
+    removed_at: int
+    """The revision of the last removal."""
+    erased_at: int
+    """Whatever was removed up to this revision has been scrubbed from the files."""
+    last_person_id: int
+    last_sample_id: int
+    index_token: str | None
+    """Names the one index file that belongs to this database."""
+    clock_read: datetime
+    clock_trusted: datetime
+    """The latest time that is known to have come. `upkeep/retention.py` keeps both."""
+    learned_at: int | None
+    edited_before_learning: int | None
+    """The revision of the last learned photo, and that of the last other change to a person before it."""
+    screened_up_to: int
+    """The stored pictures of the samples up to this id have been searched for other people's faces."""
+
+
+@dataclass
+class Transaction:
+    connection: sa.Connection
+    state: GalleryState
+    """What a writer changes here is saved with the commit."""
+    caller: Caller
+    generation: int
+    """It rises when other files have taken the gallery's place, whose revisions have nothing to do with these."""
+    _recorded: dict[int | Action, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def begin(cls, connection: sa.Connection, caller: Caller, generation: int, *, write: bool) -> "Transaction":
+        state = GalleryState(**connection.execute(_LOCKED_STATE if write else _STATE).one()._asdict())
+        if write:
+            state.revision += 1
+        return cls(connection, state, caller, generation)
+
+    def record(
+        self, action: Action, person_id: int | None = None, detail: str | None = None, what: str | None = None
+    ) -> None:
+        """Refuse what the caller's role does not allow, and note the rest for the history.
+
+        `what` says it in words, where the action and the detail do not. A write has one row for each person, whose
+        action is the first that was recorded for them.
+        """
+        self.caller.require("desk" if action in _OPEN_TO_THE_DESK else "owner")
+        empty = {"action": action, "person_id": person_id, "detail": None, "what": None}
+        row = self._recorded.setdefault(person_id or action, empty)
+        row["detail"] = "; ".join(filter(None, (row["detail"], detail))) or None
+        if action == row["action"]:
+            row["what"] = (
+                "; ".join(filter(None, (row["what"], what or (detail if action == "configured" else None)))) or None
+            )
+
+    @property
+    def is_a_change(self) -> bool:
+        """Whether somebody changed something, as against what cameras and indexes note by themselves."""
+        return bool(self._recorded)
+
+    def save(self) -> None:
+        self.connection.execute(gallery.update(), vars(self.state))
+        if self._recorded:
+            stamp = {"time": datetime.now(UTC), "key": self.caller.name}
+            self.connection.execute(history.insert(), [row | stamp for row in self._recorded.values()])
+
+    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, parameters)
+
+    def stream(self, query: sa.Executable, rows_at_once: int = 500) -> sa.CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(query, execution_options={"yield_per": rows_at_once})
+
+    @property
+    def dimension(self) -> int:
+        """The length of the gallery's vectors; 0 until the first face is stored."""
+        return self.state.dimension or 0
+
+    @property
+    def revision(self) -> int:
+        return self.state.revision
+
+    @property
+    def version(self) -> tuple[int, int]:
+        """Equal for two transactions only if they see the same."""
+        return self.generation, self.revision
+
+    @property
+    def trusted_time(self) -> datetime:
+        """What to take for the present wherever being wrong would lose something."""
+        return min(self.state.clock_trusted, datetime.now(UTC))
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.from_json(self.state.settings)
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        if changed := [name for name, value in vars(settings).items() if value != getattr(self.settings, name)]:
+            words = dict.fromkeys(settings.in_words(name) for name in changed)
+            self.record("configured", detail=", ".join(changed), what="; ".join(words))
+        self.state.settings = settings.as_json()
+
+    @property
+    def binding(self) -> Binding | None:
+        """The embedder that the gallery belongs to. It is None until the first face is stored."""
+        state = self.state
+        return Binding(state.pack, state.embedder, self.dimension) if state.pack and state.embedder else None
+
+    @binding.setter
+    def binding(self, binding: Binding) -> None:
+        self.state = replace(self.state, pack=binding.pack, embedder=binding.embedder, dimension=binding.dimension)
+
+    def bind(self, binding: Binding) -> None:
+        """Make sure that vectors of this embedder belong here."""
+        if self.binding is None:
+            self.binding = binding
+        self.check_embedder(binding.pack, binding.embedder)
+        if binding.dimension != self.dimension:
+            raise WrongEmbedderError(f"This gallery's vectors have {self.dimension} numbers, not {binding.dimension}.")
+
+    def check_embedder(self, pack: str, embedder: str) -> None:
+        own = self.binding
+        if own is None or own.embedder == embedder:
+            return
+        cause = "another embedder file than the one that is now in" if own.pack == pack else f"{own.pack}, not with"
+        raise WrongEmbedderError(
+            f"This gallery was made with {cause} {pack}, and vectors of two embedders cannot be compared. "
+            f"Use its own pack, choose another gallery, or convert it with `facesim models use {pack}`."
+        )
+
+    def next_person_id(self) -> int:
+        """Ids are never used twice, so one that a client kept cannot come to mean somebody else."""
+        self.state.last_person_id += 1
+        return self.state.last_person_id
+
+    def next_sample_id(self) -> int:
+        self.state.last_sample_id += 1
+        return self.state.last_sample_id
+
+    @property
+    def erasure_pending(self) -> bool:
+        return self.state.removed_at > self.state.erased_at
+
+    def note_removal(self) -> None:
+        """Record, in the removal's own commit, that the files must be scrubbed, so that a crash cannot skip it."""
+        self.state.removed_at, self.state.index_token = self.revision, None
+
+    def note_overwritten_text(self) -> None:
+        """Record that the files must be scrubbed. The search index holds no text, so it stays."""
+        self.state.removed_at = self.revision

@@ -1,0 +1,1 @@
+"""The application on top of the core: cameras, visits, attendance, the review queue, learning and events."""

@@ -1,0 +1,103 @@
+"""Who came on each day, for how long, and who did not. Nobody is called absent for a time that nothing watched."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Any, Literal
+
+from facesim.gallery.records import MadeBy
+from facesim.person import Person, sort_key
+from facesim.records import Record
+from facesim.spans import name_of, start_of
+
+Status = Literal["present", "absent", "not_seen", "unknown", "excused"]
+
+
+@dataclass(frozen=True)
+class AttendanceRow(Record):
+    """One person on one day."""
+
+    day: date
+    person: Person
+    status: Status
+    """`not_seen` and `unknown` are without a visit, like `absent`, but `note` says why they are not called that."""
+    first_in: datetime | None = None
+    last_out: datetime | None = None
+    note: str | None = None
+    by: MadeBy | None = None
+    """`hand` if any of the day's entries was made by hand. `note` then says by which key, and why."""
+    hours: float | None = None
+    """From the first sighting to the last or, where cameras have a direction, the sum of the whole stays."""
+    incomplete: bool = False
+    """Whether a stay lacks its entry or its exit, and is therefore left out of `hours`."""
+    refused: bool = False
+    """Whether a door turned them away."""
+
+    JSON_KEYS = (
+        "date person.name person.id person.external_id status first_in last_out note by hours incomplete refused"
+    )
+
+    @property
+    def date(self) -> date:
+        """The one on which the day starts."""
+        return self.day
+
+    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
+        times = {"first_in": self.first_in, "last_out": self.last_out}
+        return super().as_json(zone) | {key: time and time.isoformat(timespec="seconds") for key, time in times.items()}
+
+
+@dataclass(frozen=True)
+class Total(Record):
+    """One person's days, by their status."""
+
+    person: Person
+    present: int
+    absent: int
+    excused: int
+    not_known: int
+    """The days that are `not_seen` or `unknown`."""
+    hours: float
+    incomplete: int
+    """The days on which a stay lacks its entry or its exit."""
+
+    JSON_KEYS = "person.name person.id person.external_id present absent excused not_known hours incomplete"
+
+
+@dataclass(frozen=True)
+class Attendance:
+    rows: list[AttendanceRow]
+    """By day, and then by name. Their times have the offset that `zone` had then."""
+    zone: tzinfo
+    notes: list[str]
+    """What was not watched, and other things to know before the sheet is signed."""
+    days: list[date] = field(default_factory=list)
+    day_starts: time = time()
+    clock_changes: frozenset[date] = frozenset()
+    """The days on which a time needs its offset, because the clocks were changed."""
+
+    def zone_name(self, day: date | None = None) -> str:
+        day = day or (self.rows[0].day if self.rows else date.today())
+        return name_of(self.zone, start_of(day, self.zone) + timedelta(hours=12))
+
+    @property
+    def counts(self) -> Counter[Status]:
+        return Counter(row.status for row in self.rows)
+
+    def by_person(self) -> list[tuple[Total, dict[date, AttendanceRow]]]:
+        """Each person's totals and days, by name."""
+        days: dict[int, dict[date, AttendanceRow]] = {}
+        for row in self.rows:
+            days.setdefault(row.person.id, {})[row.day] = row
+        people = [(_total_of(list(own.values())), own) for own in days.values()]
+        return sorted(people, key=lambda one: (sort_key(one[0].person.name), one[0].person.id))
+
+    @property
+    def totals(self) -> list[Total]:
+        return [total for total, _ in self.by_person()]
+
+
+def _total_of(rows: list[AttendanceRow]) -> Total:
+    counts, hours = Counter(row.status for row in rows), round(sum(row.hours or 0 for row in rows), 2)
+    not_known, incomplete = counts["not_seen"] + counts["unknown"], sum(row.incomplete for row in rows)
+    return Total(rows[0].person, counts["present"], counts["absent"], counts["excused"], not_known, hours, incomplete)

@@ -1,0 +1,132 @@
+"""Attendance in words and in files. Every front end takes them from here."""
+
+from collections.abc import Iterator
+from datetime import datetime, time
+from itertools import chain
+from pathlib import PurePath
+from typing import BinaryIO
+
+from facesim.frontdesk.attendance import Attendance, AttendanceRow, Status, Total
+from facesim.frontdesk.attendance.days import clock_of
+from facesim.tables.cells import Typed
+from facesim.tables.writing import Cell, Sheet, is_workbook, write_sheets, write_table
+
+STATUS_WORDS: dict[Status, str] = {
+    "present": "Came",
+    "absent": "Did not come",
+    "excused": "Excused",
+    "not_seen": "Not seen",
+    "unknown": "Not known",
+}
+TOTALS = {
+    "present": "Came",
+    "absent": "Absent",
+    "excused": "Excused",
+    "not_known": "Not known",
+    "hours": "Hours",
+    "incomplete": "Incomplete",
+}
+LEGEND = " \u00b7 ".join(
+    (
+        "7.5 = hours",
+        "\u2713 = came",
+        "A = absent",
+        "E = excused",
+        "R = refused",
+        "? = not known",
+        "empty = not expected",
+        "* = by hand",
+        "! = no entry or no exit",
+    )
+)
+_SIGNS: dict[Status, str] = {"present": "\u2713", "absent": "A", "excused": "E", "not_seen": "?", "unknown": "?"}
+_HEADINGS = ("date", "name", "external_id", "status", "first_in", "last_out", "time_zone", "note", "by", "hours")
+
+
+def status_of(row: AttendanceRow) -> str:
+    if row.status == "not_seen" and row.refused:
+        return "Refused at the door"
+    return f"{STATUS_WORDS[row.status]}{', by hand' * (row.status == 'present' and row.by == 'hand')}"
+
+
+def times_of(attendance: Attendance, row: AttendanceRow) -> tuple[str | None, ...]:
+    """First in and last out, for a reader."""
+
+    def shown(moment: datetime) -> str:
+        clock = clock_of(moment, with_offset=row.day in attendance.clock_changes)
+        return f"{clock}, next day" if moment.date() > row.day else clock
+
+    return tuple(shown(moment) if moment else None for moment in (row.first_in, row.last_out))
+
+
+def sign_of(row: AttendanceRow | None) -> str:
+    """A day's cell in the grid. In a workbook, hours stay a number."""
+    if row is None:
+        return ""
+    marks = "*" * (row.status == "present" and row.by == "hand") + "!" * row.incomplete
+    if row.hours and row.hours >= 0.05:
+        return Typed.of(f"{row.hours:.1f}{marks}", row.hours, f'0.0"{marks}"' if marks else "0.0")
+    return "R" if row.status == "not_seen" and row.refused else f"{_SIGNS[row.status]}{marks}"
+
+
+def write_attendance(file: BinaryIO, name: str | PurePath, attendance: Attendance, *, grid: bool = True) -> None:
+    """A row for each person and day. A workbook of several days also has their grid, and opens there."""
+    if grid and is_workbook(name) and len(attendance.days) > 1:
+        write_sheets(file, [Sheet("facesim", chain([_HEADINGS], _rows(attendance))), _grid(attendance)])
+    else:
+        write_table(file, name, _HEADINGS, _rows(attendance))
+
+
+def write_summary(file: BinaryIO, name: str | PurePath, attendance: Attendance) -> None:
+    """The grid alone: a row for each person, with their days and totals."""
+    grid = _grid(attendance)
+    if is_workbook(name):
+        write_sheets(file, [grid])
+    else:
+        _, *rows = grid.rows
+        write_table(file, name, ["name", "external_id", *map(str, attendance.days), *TOTALS], rows[:-1])
+
+
+def _rows(attendance: Attendance) -> Iterator[list[Cell]]:
+    def clock(row: AttendanceRow, moment: datetime | None) -> Cell:
+        if moment is None:
+            return None
+        # A spreadsheet's times have no offset, so on such a day they are text.
+        text = clock_of(moment, with_offset=(needs_offset := row.day in attendance.clock_changes), seconds=True)
+        return text if needs_offset else Typed.of(text, moment.time().replace(microsecond=0), "hh:mm:ss")
+
+    dates = {day: Typed.of(str(day), day, "yyyy-mm-dd") for day in attendance.days}
+    zones = {day: attendance.zone_name(day) for day in attendance.days}
+    for row in attendance.rows:
+        times, hours = (clock(row, row.first_in), clock(row, row.last_out)), _hours(row.hours)
+        who = row.person.name, row.person.external_id
+        yield [dates[row.day], *who, row.status, *times, zones[row.day], row.note, row.by, hours]
+
+
+def _grid(attendance: Attendance) -> Sheet:
+    people, days = attendance.by_person(), attendance.days
+
+    def totals(own: list[Total]) -> Iterator[Cell]:
+        for name in TOTALS:
+            value = sum(getattr(total, name) for total in own)
+            yield _hours(round(value, 2)) if name == "hours" else _count(value)
+
+    titles = (Typed.of(str(day), day, "ddd d" if days[0].month == days[-1].month else "d mmm") for day in days)
+    rows: list[list[Cell]] = [["Name", "External id", *titles, *TOTALS.values()]]
+    for total, own in people:
+        rows.append(
+            [total.person.name, total.person.external_id, *(sign_of(own.get(day)) for day in days), *totals([total])]
+        )
+    came = (_count(sum(day in own and own[day].status == "present" for _, own in people)) for day in days)
+    rows.append(["Came, in all", None, *came, *totals([total for total, _ in people])])
+    starts = f" Each day starts at {attendance.day_starts:%H:%M}." if attendance.day_starts != time() else ""
+    about = f"Attendance from {days[0]} to {days[-1]}, in the time zone {attendance.zone_name()}.{starts}"
+    return Sheet("By day", rows, 3, [about, LEGEND, *attendance.notes])
+
+
+def _hours(hours: float | None) -> Cell:
+    return None if hours is None else Typed.of(f"{hours:.2f}", hours, "0.00")
+
+
+def _count(number: int) -> Cell:
+    return Typed.of(str(number), number, "0")

@@ -1,0 +1,57 @@
+"""Choosing the frame of a visit that its person may learn from."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from functools import partial
+
+from facesim.frontdesk import learning
+from facesim.gallery.log import Write
+from facesim.gallery.records import Door
+from facesim.matching.thresholds import Rule
+from facesim.recognition.results import Face
+from facesim.recognition.vetting import sample_of
+from facesim.video.frames import DecidedFrame, counts_as_live
+
+# A stranger who gets a name seldom passes by this much. The `learning` benchmark checks it.
+_MARGIN = 0.05
+_RETRY_SECONDS = 1.0
+
+
+class Learner:
+    def __init__(self) -> None:
+        self._offered_on: dict[int, date] = {}
+        self._tried_at: dict[int, float] = {}
+
+    def writes_for(self, frame: DecidedFrame) -> Iterator[Write]:
+        """Each person is offered to the gallery once a day. It has the last word, as other cameras offer them too."""
+        for face in frame.faces:
+            if face.id is None or not counts_as_live(face):
+                continue
+            today = frame.moment.astimezone().date()
+            is_resting = abs(frame.time - self._tried_at.get(face.id, frame.time - _RETRY_SECONDS)) < _RETRY_SECONDS
+            if self._offered_on.get(face.id) == today or is_resting or (threshold := _passed(frame, face)) is None:
+                continue
+            self._tried_at[face.id] = frame.time
+            portrait = frame.portrait_of(face)
+            if portrait.obscured or portrait.refusal:
+                continue
+            self._offered_on[face.id] = today
+            photo = replace(sample_of(portrait), origin="learned", added=frame.moment, content_hash=None)
+            yield partial(
+                learning.learn,
+                person_id=face.id,
+                camera=frame.camera,
+                photo=photo,
+                embedder=portrait.embedder,
+                threshold=threshold,
+            )
+
+
+def _passed(frame: DecidedFrame, face: Face) -> float | None:
+    """The threshold, if this very frame is good and passes it well. A looser rule than the default does not count."""
+    searched = frame.faces[face]
+    closest = searched.closest(frame.policy.no_looser_than(replace(frame.policy, rule=Rule())), Door())
+    decision, is_theirs = closest.decision, closest.ranking[0].person.id == face.id
+    is_clear = decision.matches and decision.score >= decision.threshold + frame.policy.scale * _MARGIN
+    return decision.threshold if is_theirs and is_clear and not searched.face.obscured else None

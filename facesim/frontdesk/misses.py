@@ -1,0 +1,60 @@
+"""What the log says about who is recognised, and who keeps being missed."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from facesim.database.schema import IS_BY_HAND, IS_EXCUSED, people, visits
+from facesim.database.transaction import Transaction
+from facesim.frontdesk.visits import is_kept, is_visible
+from facesim.records import Record
+
+# Only the latest visits count, so that somebody whom a new photo has helped soon drops off the list.
+_LATEST, _OFTEN = 5, 2
+
+
+@dataclass(frozen=True)
+class TrackRecord(Record):
+    """How a person has fared at the cameras, for as long as the log is kept."""
+
+    last_recognised: datetime | None
+    latest_visits: int
+    """Up to five."""
+    by_hand: int
+    """How many of those were made by hand."""
+    last_by_hand: datetime | None
+
+    @property
+    def is_often_by_hand(self) -> bool:
+        return self.by_hand >= _OFTEN
+
+
+def track_record(transaction: Transaction, person_id: int) -> TrackRecord:
+    theirs = [visits.c.person_id == person_id, _counts(transaction)]
+    last = transaction.execute(sa.select(sa.func.max(visits.c.last_seen)).where(*theirs, ~IS_BY_HAND)).scalar()
+    query = sa.select(visits.c.time, visits.c.key).where(*theirs).order_by(visits.c.time.desc()).limit(_LATEST)
+    latest = transaction.execute(query).all()
+    by_hand = [visit.time for visit in latest if visit.key]
+    return TrackRecord(last, len(latest), len(by_hand), max(by_hand, default=None))
+
+
+def is_never_recognised(transaction: Transaction) -> sa.ColumnElement[bool]:
+    return ~sa.exists().where(visits.c.person_id == people.c.id, ~IS_BY_HAND, _counts(transaction))
+
+
+def is_often_by_hand(transaction: Transaction) -> sa.ColumnElement[bool]:
+    suspects = sa.select(visits.c.person_id).where(IS_BY_HAND).group_by(visits.c.person_id)
+    place = sa.func.row_number().over(partition_by=visits.c.person_id, order_by=visits.c.time.desc())
+    ranked: Any = (
+        sa.select(visits.c.person_id, visits.c.key, place.label("place"))
+        .where(visits.c.person_id.in_(suspects.having(sa.func.count() >= _OFTEN)), _counts(transaction))
+        .subquery()
+    )
+    latest = sa.select(ranked.c.person_id).where(ranked.c.place <= _LATEST).group_by(ranked.c.person_id)
+    return people.c.id.in_(latest.having(sa.func.count(ranked.c.key) >= _OFTEN))
+
+
+def _counts(transaction: Transaction) -> sa.ColumnElement[bool]:
+    return ~IS_EXCUSED & is_kept(transaction, datetime.now(UTC)) & is_visible(transaction)

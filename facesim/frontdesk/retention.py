@@ -1,0 +1,35 @@
+"""Deleting what is past its time, without believing a clock that has jumped.
+
+Nothing is deleted by the time that the clock shows now. A reading is noted, and is trusted only once the clock has run
+on from it for a while. Until then, what seems outdated is merely hidden.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+from facesim.access import history
+from facesim.database.transaction import Transaction
+from facesim.frontdesk import outbox, visits
+
+TRUSTED_AFTER = timedelta(hours=2)
+# A reading that is followed by a longer gap may be the first of two jumps.
+_MAX_GAP = timedelta(days=31)
+_TABLES = (visits, outbox, history)
+
+
+def is_due(transaction: Transaction) -> bool:
+    """Whether `prune` has anything to do."""
+    now, state = datetime.now(UTC), transaction.state
+    if now < state.clock_read - TRUSTED_AFTER:
+        return True
+    by = now if now - state.clock_read >= TRUSTED_AFTER else transaction.trusted_time
+    return any(table.has_outdated(transaction, by) for table in _TABLES)
+
+
+def prune(transaction: Transaction) -> None:
+    now, state = datetime.now(UTC), transaction.state
+    if TRUSTED_AFTER <= now - state.clock_read <= _MAX_GAP:
+        state.clock_trusted = state.clock_read
+    if abs(now - state.clock_read) >= TRUSTED_AFTER:
+        state.clock_read = now
+    for table in _TABLES:
+        table.prune(transaction, transaction.trusted_time)

@@ -1,0 +1,82 @@
+"""Telling the desk who is at a camera, and whom a face without a name resembles."""
+
+from dataclasses import dataclass
+
+from facesim.frontdesk.review_queue import Held, Likeness, Lobby, Passage, TrackKey
+from facesim.gallery.records import Door
+from facesim.matching.belonging import nearly_matching
+from facesim.reasons import LIVENESS_DOUBTS, Reason
+from facesim.recognition.results import Face, Portrait
+from facesim.video.frames import DecidedFrame, counts_as_live
+from facesim.video.tracking import CANDIDATES, FRAMES_TO_ACQUIRE, TrackThresholds
+from facesim.vision.faces import EmbeddedFace
+
+# A member is often unknown for the first frames, while they come closer.
+_TURNED_AWAY_AFTER_SECONDS = 1.0
+_NOTE_EVERY_SECONDS = 20.0
+_AS_LIKELY_WITHIN = 0.1
+_CLEARLY_BETTER_QUALITY = 0.1
+
+
+@dataclass(eq=False)
+class _Stay:
+    """One track. It is itself the track's key in the lobby."""
+
+    began_at: float
+    live_in_a_row: int = 0
+    noted: tuple[object, float] | None = None
+
+
+class Usher:
+    def __init__(self, lobby: Lobby) -> None:
+        self._lobby, self._stays = lobby, dict[int | None, _Stay]()
+
+    def take(self, frame: DecidedFrame, tracks: set[int]) -> None:
+        """`tracks` are the numbers of all that the session still follows."""
+        self._stays = {number: stay for number, stay in self._stays.items() if number in tracks}
+        for face in frame.faces:
+            stay = self._stays.setdefault(face.track, _Stay(frame.time))
+            stay.live_in_a_row = stay.live_in_a_row + 1 if counts_as_live(face) else 0
+            if frame.settings.log and _is_a_live_miss(face, stay):
+                self._ask_about(frame, face, stay)
+            self._note(frame, face, stay)
+
+    def _note(self, frame: DecidedFrame, face: Face, stay: _Stay) -> None:
+        who = face.identity.id if face.identity and face.outcome != "uncertain" else None
+        if face.outcome == "too_small" or (who is None and frame.time - stay.began_at < _TURNED_AWAY_AFTER_SECONDS):
+            return
+        state = face.outcome, who
+        if stay.noted is None or stay.noted[0] != state or abs(frame.time - stay.noted[1]) >= _NOTE_EVERY_SECONDS:
+            stay.noted = state, frame.time
+            self._lobby.note(stay, Passage(frame.camera, face.outcome, who, frame.moment, tuple(face.warnings)))
+
+    def _ask_about(self, frame: DecidedFrame, face: Face, stay: TrackKey) -> None:
+        searched = frame.faces[face]
+        closest = searched.as_one_of(1).closest(nearly_matching(frame.policy), Door())
+        if not (closest.decision.resembles or face.outcome == "uncertain"):
+            return
+        ranking = sorted(closest.ranking, key=lambda one: -one.score)[:CANDIDATES]
+        scores = {one.person.id: one.score for one in ranking if one.score > ranking[0].score - _AS_LIKELY_WITHIN}
+        matches_several = Reason.ANOTHER_PERSON_MATCHES in face.doubts
+        if not matches_several and self._lobby.has_just_passed(frame.camera, ranking[0].person.id, frame.moment):
+            return
+        same_face = TrackThresholds.of(frame.pipeline.pack.threshold, 1).same_face
+        held = self._lobby.held_for(stay, frame.camera, frame.moment, searched.face.vector, same_face)
+        if held is None:
+            likeness = Likeness(frame.portrait_of(face), scores, matches_several)
+            self._lobby.hold(Held(frame.camera, frame.moment, likeness, {stay}))
+        elif held.likeness and not held.visit and _is_better(searched.face, held.likeness.portrait):
+            self._lobby.improve(held, Likeness(frame.portrait_of(face), scores, matches_several))
+
+
+def _is_a_live_miss(face: Face, stay: _Stay) -> bool:
+    """Single frames err, so it takes several. For an uncertain face, the tracker has counted them already."""
+    if face.outcome == "uncertain":
+        return stay.live_in_a_row > 0 and LIVENESS_DOUBTS.isdisjoint(face.doubts)
+    return face.outcome == "unknown" and stay.live_in_a_row >= FRAMES_TO_ACQUIRE
+
+
+def _is_better(face: EmbeddedFace, held: Portrait) -> bool:
+    if (face.problem is None) != (held.problem is None):
+        return face.problem is None
+    return face.quality >= held.quality + _CLEARLY_BETTER_QUALITY

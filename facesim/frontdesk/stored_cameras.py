@@ -1,0 +1,178 @@
+"""The named cameras of a gallery."""
+
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from datetime import UTC, datetime
+from typing import Any, cast
+
+import sqlalchemy as sa
+
+from facesim.database import schema
+from facesim.database.schema import cameras, keys
+from facesim.database.transaction import Transaction
+from facesim.errors import ConflictError, InvalidInputError, NotFoundError
+from facesim.frontdesk import visits
+from facesim.gallery import listing
+from facesim.gallery.records import Area, Door, StoredCamera
+from facesim.gallery.store import Store
+from facesim.person import DETAILS, cleaned, name_key
+from facesim.video.addresses import aspect_of
+
+MAX_AREAS = 20
+_ROWS = sa.select(*(cameras.c[one.name] for one in fields(StoredCamera)))
+
+
+class StoredCameras:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def all(self) -> list[StoredCamera]:
+        with self._store.reading() as transaction:
+            return _read(transaction, _ROWS.order_by(cameras.c.name_key))
+
+    def get(self, name: str) -> StoredCamera:
+        with self._store.reading() as transaction:
+            return get(transaction, name)
+
+    def door(self, name: str | None) -> Door:
+        """The door of the camera that is named, or that the caller's key is tied to. A kiosk is always at one."""
+        caller = self._store.caller
+        with self._store.reading() as transaction:
+            if (name := caller.at(name)) is None:
+                return Door(liveness=caller.role == "kiosk" and transaction.settings.liveness)
+            camera = get(transaction, name)
+        return Door(camera, camera.liveness)
+
+    def add(self, name: str, source: str, **settings: Any) -> StoredCamera:
+        name = cleaned({"name": name})["name"]
+        with self._store.writing() as transaction:
+            _check_is_free(transaction, name)
+            transaction.record("configured", detail=f"added the camera {name}")
+            row = {"name": name, "name_key": name_key(name), "source": source, "added": datetime.now(UTC)}
+            transaction.execute(cameras.insert(), row)
+            return _edit(transaction, name, **settings)
+
+    def edit(self, name: str, **changes: Any) -> StoredCamera:
+        """What is None stays as it is."""
+        with self._store.writing() as transaction:
+            return _edit(transaction, name, **changes)
+
+    def remove(self, name: str) -> None:
+        with self._store.writing() as transaction:
+            camera = get(transaction, name)
+            transaction.record("configured", detail=f"removed the camera {camera.name}")
+            added = transaction.execute(sa.select(cameras.c.added).where(cameras.c.id == camera.id)).scalar()
+            visits.note_watch(transaction, camera.name, added or visits.ALWAYS, datetime.now(UTC), "removed")
+            for key in transaction.execute(
+                keys.delete().filter_by(camera=camera.name).returning(keys.c.name)
+            ).scalars():
+                transaction.record("configured", detail=f"revoked the key {key}")
+            transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
+            transaction.note_overwritten_text()
+
+    def has_members(self, groups: Iterable[str]) -> bool:
+        with self._store.reading() as transaction:
+            return not set(map(name_key, groups)).isdisjoint(map(name_key, listing.groups(transaction)))
+
+    def keys_tied_to(self, name: str) -> list[str]:
+        with self._store.reading() as transaction:
+            query = sa.select(keys.c.name).filter_by(camera=get(transaction, name).name).order_by(keys.c.name_key)
+            return list(transaction.execute(query).scalars())
+
+    def note_state(self, camera_id: int, timeout: float, **state: Any) -> None:
+        with self._store.writing(timeout) as transaction:
+            update(transaction, camera_id, **state)
+
+
+def get(transaction: Transaction, name: str) -> StoredCamera:
+    if found := _read(transaction, _ROWS.where(cameras.c.name_key == name_key(name))):
+        return found[0]
+    raise NotFoundError(f"There is no camera named {name!r}.")
+
+
+def update(transaction: Transaction, camera_id: int, **values: Any) -> None:
+    transaction.execute(cameras.update().where(cameras.c.id == camera_id), values)
+
+
+def _read(transaction: Transaction, query: sa.Executable) -> list[StoredCamera]:
+    stored = (StoredCamera(*row) for row in transaction.execute(query))
+    return [replace(one, liveness=transaction.settings.liveness) if one.liveness is None else one for one in stored]
+
+
+def _edit(
+    transaction: Transaction,
+    name: str,
+    allowed: object = None,
+    liveness: bool | None = None,
+    certificate: str | None = None,
+    direction: str | None = None,
+    source: str | None = None,
+    aspect: str | None = None,
+    ignored: Iterable[Iterable[float]] | None = None,
+    new_name: str | None = None,
+) -> StoredCamera:
+    if direction not in (None, "in", "out", "none"):
+        raise InvalidInputError(f"A camera's direction is in, out or none, not {direction!r}.")
+    if not isinstance(liveness, bool | None):
+        raise InvalidInputError(f"A camera's liveness is True or False, not {liveness!r}.")
+    camera = get(transaction, name)
+    for column, given, value, change in (
+        ("allowed", allowed, _groups(allowed or ()), "changed who may pass"),
+        ("liveness", liveness, liveness, f"turned the liveness check {'on' if liveness else 'off'} for"),
+        ("certificate", certificate, certificate, "trusted the certificate of"),
+        ("direction", direction, None if direction == "none" else direction, f"set the direction to {direction} for"),
+        ("source", source, source, "changed the address of"),
+        ("aspect", aspect, clean_aspect(aspect), "set the aspect of"),
+        ("ignored", ignored, clean_areas(ignored or ()), "changed the ignored areas of"),
+    ):
+        if given is not None:
+            transaction.record("configured", detail=f"{change} the camera {camera.name}")
+            update(transaction, camera.id, **{column: value})
+    if source is not None:
+        update(transaction, camera.id, needs_address=False, trouble=None, addressed_at=transaction.revision)
+        if source != camera.source:
+            transaction.note_overwritten_text()
+    return get(transaction, name if new_name is None else _rename(transaction, camera, new_name))
+
+
+def _rename(transaction: Transaction, camera: StoredCamera, name: str) -> str:
+    """It stays the same door, so its keys and its past go with it."""
+    if (name := str(cleaned({"name": name})["name"])) != camera.name:
+        if name_key(name) != name_key(camera.name):
+            _check_is_free(transaction, name)
+        transaction.record("configured", detail=f"renamed the camera {camera.name} to {name}")
+        update(transaction, camera.id, name=name, name_key=name_key(name))
+        for table in (keys, schema.visits, schema.refusals, schema.watches):
+            transaction.execute(table.update().where(table.c.camera == camera.name).values(camera=name))
+    return name
+
+
+def _check_is_free(transaction: Transaction, name: str) -> None:
+    if _read(transaction, _ROWS.where(cameras.c.name_key == name_key(name))):
+        raise ConflictError(f"There is already a camera named {name!r}. Remove it first, or choose another name.")
+
+
+def clean_aspect(aspect: str | None) -> str | None:
+    return str(aspect).strip() if aspect_of(aspect) else None
+
+
+def clean_areas(areas: Iterable[Iterable[float]]) -> tuple[Area, ...]:
+    """Either pair of opposite corners will do."""
+    rule = "An area is X1,Y1,X2,Y2: two opposite corners, in fractions of the picture from 0 to 1"
+    try:
+        corners = [(float(x1), float(y1), float(x2), float(y2)) for x1, y1, x2, y2 in areas]
+    except (TypeError, ValueError):
+        raise InvalidInputError(f"{rule}.") from None
+    for area in corners:
+        if not all(0 <= edge <= 1 for edge in area) or area[0] == area[2] or area[1] == area[3]:
+            raise InvalidInputError(f"{rule}, not {','.join(f'{edge:g}' for edge in area)}.")
+    if len(corners) > MAX_AREAS:
+        raise InvalidInputError(f"A camera has at most {MAX_AREAS} ignored areas.")
+    return tuple(dict.fromkeys((min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)) for x1, y1, x2, y2 in corners))
+
+
+def _groups(allowed: object) -> tuple[str, ...]:
+    groups = cast(tuple[str, ...], DETAILS["groups"].clean(allowed))
+    if allowed and not groups:
+        raise InvalidInputError("The group is empty. To let everybody pass, give no group at all.")
+    return groups

@@ -1,0 +1,39 @@
+"""Keeping track of when a camera is watching. Attendance calls nobody absent for any other time."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+
+from facesim.frontdesk import visits
+from facesim.frontdesk.attendance.coverage import NOTED_EVERY_SECONDS
+from facesim.gallery.log import Write
+
+# A still scene is looked at every ten seconds, and a slow camera's frames may be half a minute apart.
+_MAX_GAP_SECONDS = 60.0
+
+
+class Shift:
+    """It goes by the frames' own times."""
+
+    def __init__(self) -> None:
+        self._camera: str | None = None
+        self._start: float | None = None
+        self._latest = self._noted = 0.0
+
+    def look(self, camera: str | None, time: float) -> Iterator[Write]:
+        """For a frame in which a member would have been logged."""
+        if camera != self._camera or not 0 <= time - self._latest <= _MAX_GAP_SECONDS:
+            yield from self.end()
+        self._camera, self._latest = camera, time
+        if self._start is None or time - self._noted >= NOTED_EVERY_SECONDS:
+            self._start, self._noted = time if self._start is None else self._start, time
+            yield self._write(self._start, "running")
+
+    def end(self) -> Iterator[Write]:
+        if (start := self._start) is not None:
+            self._start = None
+            yield self._write(start, "ended")
+
+    def _write(self, start: float, state: str) -> Write:
+        first, last = (datetime.fromtimestamp(time, UTC) for time in (start, self._latest))
+        return partial(visits.note_watch, camera=self._camera, start=first, end=last, state=state)

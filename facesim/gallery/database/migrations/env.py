@@ -1,8 +1,0 @@
-"""Alembic runs this file."""
-
-from alembic import context
-
-from facesim.gallery.database.schema import VERSION_TABLE
-
-context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
-context.run_migrations()

@@ -1,0 +1,45 @@
+"""Going once through the wider pictures that an earlier facesim stored, which may show other people."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import sqlalchemy as sa
+
+from facesim.database.schema import samples
+from facesim.database.transaction import Transaction
+from facesim.gallery.store import Store
+
+Blank = Callable[[Iterable[bytes]], Iterator[bytes]]
+"""From stored pictures to the same without other people's faces, in order."""
+_AT_ONCE = 200
+
+
+def is_screened(transaction: Transaction, sample_id: int) -> bool:
+    return sample_id <= transaction.state.screened_up_to
+
+
+def is_due(store: Store) -> bool:
+    with store.reading() as transaction:
+        return bool(_unscreened(transaction, 1))
+
+
+def screen(store: Store, blank: Blank) -> None:
+    """It works a few pictures at a time, so a run that is stopped goes on where it was."""
+    while True:
+        with store.reading() as transaction:
+            pictures = _unscreened(transaction, _AT_ONCE)
+        if not pictures:
+            break
+        blanked = dict(zip(pictures, blank(pictures.values()), strict=True))
+        with store.writing() as transaction:
+            for sample_id, picture in blanked.items():
+                if picture != pictures[sample_id]:
+                    transaction.execute(samples.update().filter_by(id=sample_id), {"surroundings": picture})
+                    transaction.note_overwritten_text()
+            transaction.state.screened_up_to = max(transaction.state.screened_up_to, *pictures)
+    store.finish_erasure()
+
+
+def _unscreened(transaction: Transaction, limit: int) -> dict[int, bytes]:
+    query = sa.select(samples.c.id, samples.c.surroundings).order_by(samples.c.id).limit(limit)
+    query = query.where(samples.c.id > transaction.state.screened_up_to, samples.c.surroundings.is_not(None))
+    return {row.id: row.surroundings for row in transaction.execute(query)}

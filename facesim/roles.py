@@ -1,0 +1,50 @@
+"""Who is using a gallery, and what their role lets them do."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from facesim.errors import ForbiddenError
+from facesim.person import name_key
+
+Role = Literal["owner", "desk", "identify", "kiosk"]
+PURPOSES: dict[Role, str] = {
+    "owner": "does everything",
+    "desk": "checks in, enrolls, edits, renews and reads attendance, but cannot erase, export or change settings",
+    "identify": "only asks who is in a photo or at a camera",
+    "kiosk": "opens only the kiosk view and the live socket",
+}
+"""From the strongest role down. Each may do all that the ones after it may."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    """The name of their key. The history records it."""
+    role: Role
+    camera: str | None = None
+    """The camera that the key is tied to."""
+
+    def has(self, role: Role) -> bool:
+        ranks = list(PURPOSES)
+        return ranks.index(self.role) <= ranks.index(role)
+
+    def require(self, role: Role) -> None:
+        if not self.has(role):
+            raise ForbiddenError(f"This key has the role {self.role}, which {PURPOSES[self.role]}.")
+
+    @property
+    def is_at_a_door(self) -> bool:
+        return self.role == "kiosk" or self.camera is not None
+
+    def at(self, camera: str | None) -> str | None:
+        """The camera whose rules hold when they ask as `camera`."""
+        if self.camera and camera and name_key(camera) != name_key(self.camera):
+            raise ForbiddenError(f"This key works only at the camera {self.camera!r}.")
+        return self.camera or camera
+
+
+LOCAL = Caller("(command line or library)", "owner")
+"""Whoever can open the gallery's own files or database needs no key."""
+WITHOUT_A_KEY = Caller("(no key)", "owner")
+"""Whoever reaches an app that has no FACESIM_TOKEN."""
+TOKEN, KIOSK_TOKEN = Caller("FACESIM_TOKEN", "owner"), Caller("FACESIM_KIOSK_TOKEN", "kiosk")
