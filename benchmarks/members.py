@@ -13,7 +13,7 @@ from facesim import NoFaceError, Portrait, Recognizer
 from facesim.evaluation.rates import percent
 from facesim.images.photos import encode
 from facesim.recognition.portraits import realigned
-from facesim.video.attempts import FIRST_TRIES
+from facesim.video.attempts import FIRST_ATTEMPTS
 from tests.support.documents import identity_card
 from tests.support.inside import as_stored_earlier, pipeline_of
 
@@ -25,7 +25,7 @@ _CARDS = 400
 def _by_gallery(people: People) -> Iterator[list[object]]:
     for size, photos, draws in _GALLERIES:
         shares = [*missed(asking(0.001), people, size, draws, photos)]
-        others = asking(0.001).shared_by(FIRST_TRIES), asking(0.01)
+        others = asking(0.001).shared_by(FIRST_ATTEMPTS), asking(0.01)
         shares += [missed(policy, people, size, draws, photos)[0] for policy in others]
         yield [f"{size:,} x {photos}", *map(percent, shares)]
 

@@ -14,7 +14,7 @@ from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import highest, template_of
-from facesim.video.attempts import FIRST_TRIES, Tries
+from facesim.video.attempts import FIRST_ATTEMPTS, AttemptBudget
 from tests.support.made_up import SFACE
 
 People = Sequence[Sequence[Portrait]]
@@ -76,14 +76,14 @@ def named_in_a_visit(policy: Policy, enrolled: People, visits: People) -> np.nda
     """For each visit, whether any of its faces gets a name. It is taken that each is held for long enough."""
 
     def is_named(visit: Sequence[Portrait], could_be: np.ndarray) -> bool:
-        visitor = Tries()
+        visitor = AttemptBudget()
         tries = [visitor.of([face], SFACE.threshold, frame / 25)[0] for frame, face in enumerate(visit)]
         return any(
             identified(policy.shared_by(tries[row]), enrolled, [visit[row]])[1].matches[0]
             for row in np.flatnonzero(could_be)
         )
 
-    at_best = identified(policy.shared_by(FIRST_TRIES), enrolled, [face for visit in visits for face in visit])[1]
+    at_best = identified(policy.shared_by(FIRST_ATTEMPTS), enrolled, [face for visit in visits for face in visit])[1]
     each = np.split(at_best.matches, np.cumsum([len(visit) for visit in visits[:-1]]))
     return np.array([own.any() and is_named(visit, own) for visit, own in zip(visits, each, strict=True)])
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from facesim.evaluation.calibration import Calibration
     from facesim.frontdesk.camera_registry import Cameras
     from facesim.frontdesk.delivery.dispatcher import Receivers
-    from facesim.frontdesk.supervisor import Runner
+    from facesim.frontdesk.supervisor import Supervisor
     from facesim.gallery.enrollees import Namesakes, Whom
     from facesim.images.sources import PhotoSource
     from facesim.library.desk import Desk
@@ -82,7 +82,7 @@ class Recognizer:
             workers=workers,
         )
         self._context = Context.of(config, create=create, download=download)
-        self._runners: dict[int, Runner] = {}
+        self._runners: dict[int, Supervisor] = {}
 
     @classmethod
     def from_config(cls, config: Config, *, create: bool = True, download: bool = True) -> Self:

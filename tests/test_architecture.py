@@ -19,7 +19,7 @@ from facesim.person import DETAILS, Details
 from facesim.recognition.admission import admit
 from facesim.server import api, streamlit_internals
 from facesim.tables.locating import PhotosOnDisk
-from facesim.vision.aligners import Recipe
+from facesim.vision.aligners import Aligner
 from facesim.vision.detection import YuNet
 from facesim.vision.detection.finder import FaceFinder
 from facesim.vision.embedder import Embedder
@@ -93,7 +93,7 @@ def test_the_recipe_can_be_replaced(vision, photos):
     folder, pack = vision.models.folder, vision.models.pack
     finder = FaceFinder(YuNet(detector_session(folder, pack)))
     embedder = Embedder(embedder_session(folder, pack, "exact", "cpu")[0], pack, "none")
-    shifting = Pipeline(pack, finder, Recipe("shifted", lambda pixels, landmarks: landmarks + 4), embedder, "shifted")
+    shifting = Pipeline(pack, finder, Aligner("shifted", lambda pixels, landmarks: landmarks + 4), embedder, "shifted")
     [face], usual = shifting.embed([shifting.detect_main(photos.ada).main_face()]), vision.portrait(photos.ada)
     assert (face.recipe, (face.views[0].landmarks == face.detection.landmarks + 4).all()) == ("shifted", True)
     assert 0.7 < face.vector @ usual.vector < 0.99

@@ -268,7 +268,7 @@ class MarkRecord(_Record):
 
 
 PersonalRecord = DismissalRecord | LeaverRecord | RefusalRecord | PastExpiryRecord
-PlaceRecord = (
+LocationRecord = (
     LogPeriodRecord
     | PastHoursRecord
     | WatchRecord
@@ -280,6 +280,6 @@ PlaceRecord = (
 )
 """What belongs to the gallery as a whole, and so comes along only into an empty one."""
 AnyRecord = (
-    PersonRecord | SampleRecord | VisitRecord | ErasedPhotoRecord | ErasedPersonRecord | PersonalRecord | PlaceRecord
+    PersonRecord | SampleRecord | VisitRecord | ErasedPhotoRecord | ErasedPersonRecord | PersonalRecord | LocationRecord
 )
 RECORD: TypeAdapter[AnyRecord] = TypeAdapter(Annotated[AnyRecord, Field(discriminator="type")])

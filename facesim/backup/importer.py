@@ -64,7 +64,7 @@ class ImportOptions:
             raise InvalidInputError("The people to import are given by their names, or as an `ExternalId`.")
 
 
-class Intake:
+class Importer:
     def __init__(self, transaction: Transaction, options: ImportOptions) -> None:
         self.transaction = transaction
         self.merged_into: dict[int, int] = {}

@@ -34,9 +34,9 @@ from facesim.backup import (
 )
 from facesim.backup.encryption import decrypted, is_encrypted
 from facesim.backup.erasures import Archived
-from facesim.backup.importer import ImportOptions, Intake
-from facesim.backup.location import PlaceIntake
-from facesim.backup.visit_importer import VisitIntake
+from facesim.backup.importer import Importer, ImportOptions
+from facesim.backup.location import LocationImporter
+from facesim.backup.visit_importer import VisitImporter
 from facesim.database import schema
 from facesim.errors import InvalidInputError
 from facesim.frontdesk import visits
@@ -132,9 +132,9 @@ def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, 
             transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
         settings = _settings_of(manifest)
         # Somebody who asks for certain people gets nothing else.
-        of_the_place = None if options.only else PlaceIntake(transaction, manifest, settings)
-        intake = Intake(transaction, options)
-        log = VisitIntake(intake, settings.log_days if settings else None)
+        of_the_place = None if options.only else LocationImporter(transaction, manifest, settings)
+        intake = Importer(transaction, options)
+        log = VisitImporter(intake, settings.log_days if settings else None)
         records = _records(member)
         seen = 0
         try:
@@ -232,7 +232,7 @@ def _sample(record: AnyRecord, dimension: int) -> Sample:
     return Sample(**record.model_dump(exclude={"type", "vector"}), vector=vector)
 
 
-def _add_personal(intake: Intake, record: SampleRecord | PersonalRecord) -> None:
+def _add_personal(intake: Importer, record: SampleRecord | PersonalRecord) -> None:
     """These come along only for people who were new to the gallery."""
     if isinstance(record, SampleRecord):
         raise ValueError("a person has more photos than it says")
@@ -272,7 +272,7 @@ def _import_vectors(
     now, person_ids, sample_ids = datetime.now(UTC), count(1), count(1)
     with store.writing() as transaction:
         transaction.bind(binding)
-        intake = Intake(transaction, options)
+        intake = Importer(transaction, options)
         for groups in people.in_batches(rows_of.values()):
             rows = [row for group in groups for row in group]
             raw = vectors[rows].astype(np.float64)

@@ -11,11 +11,11 @@ from facesim.backup import (
     CameraRecord,
     HistoryRecord,
     KeyRecord,
+    LocationRecord,
     LogPeriodRecord,
     Manifest,
     MarkRecord,
     PastHoursRecord,
-    PlaceRecord,
     SignedOutRecord,
     WatchRecord,
 )
@@ -42,7 +42,7 @@ _OPEN_DOORS = ("camera", "key", "signed_out")
 _ROWS_AT_ONCE = 1000
 
 
-def records(transaction: Transaction, *, with_secrets: bool) -> Iterator[PlaceRecord]:
+def records(transaction: Transaction, *, with_secrets: bool) -> Iterator[LocationRecord]:
     yield from (LogPeriodRecord(start=start, end=end) for start, end in visits.periods(transaction, datetime.now(UTC)))
     for camera, start, end, state in transaction.stream(schema.watches.select().order_by(schema.watches.c.start)):
         yield WatchRecord(camera=camera, start=start, end=end, state="ended" if state == "running" else state)
@@ -87,7 +87,7 @@ def _described(key: KeyRecord) -> str:
     return f"{key.name} ({key.role}{place})"
 
 
-class PlaceIntake:
+class LocationImporter:
     """A gallery that has people keeps all that is its own. One with a camera or a key keeps those, and its settings."""
 
     def __init__(self, transaction: Transaction, manifest: Manifest, settings: Settings | None) -> None:
@@ -106,7 +106,7 @@ class PlaceIntake:
         if self._takes_doors:
             transaction.settings, self._settings_left = settings or transaction.settings, []
 
-    def add(self, record: PlaceRecord, new_id_of: Callable[[int], int | None]) -> None:
+    def add(self, record: LocationRecord, new_id_of: Callable[[int], int | None]) -> None:
         if not (self._takes_doors if record.type in _OPEN_DOORS else self.is_a_restore):
             self._left[record.type] += 1
             return

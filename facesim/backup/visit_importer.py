@@ -6,17 +6,17 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from facesim.backup import VisitRecord
-from facesim.backup.importer import Intake
+from facesim.backup.importer import Importer
 from facesim.database import schema
 from facesim.database.schema import visits
 from facesim.frontdesk.visits import insert
 from facesim.words import counted
 
 
-class VisitIntake:
+class VisitImporter:
     """Each visit is kept for as long as the gallery that logged it would have kept it, if that is longer."""
 
-    def __init__(self, intake: Intake, archived_days: int | None) -> None:
+    def __init__(self, intake: Importer, archived_days: int | None) -> None:
         self._intake, self._transaction = intake, intake.transaction
         self._days = self._transaction.settings.log_days
         self._archived_days = archived_days or self._days

@@ -8,11 +8,11 @@ from typing import Literal
 
 from facesim.errors import InvalidInputError, VideoError
 from facesim.frontdesk.stored_cameras import StoredCameras
-from facesim.frontdesk.supervisor import Runner, Supervisor, lock_of
+from facesim.frontdesk.supervisor import Supervisor, lock_of
 from facesim.gallery.records import Area, Direction, StoredCamera
 from facesim.packs.catalog import LIVENESS
 from facesim.reasons import Reason
-from facesim.recognition.admission import door_of, without_liveness_model
+from facesim.recognition.admission import access_policy_of, without_liveness_model
 from facesim.recognition.context import Context
 from facesim.recognition.drawing import Preview, annotated_preview, preview_of
 from facesim.records import Record
@@ -65,7 +65,7 @@ class Camera(Record):
 
 
 class Cameras:
-    def __init__(self, context: Context, runners: dict[int, Runner]) -> None:
+    def __init__(self, context: Context, runners: dict[int, Supervisor]) -> None:
         self._context, self._stored, self._runners = context, StoredCameras(context.store), runners
 
     def add(
@@ -155,7 +155,7 @@ class Cameras:
 
     def asks_for_a_live_face(self, name: str | None = None) -> bool:
         """Without a name, it is about the camera that the caller's key is tied to."""
-        return door_of(self._context, name).liveness
+        return access_policy_of(self._context, name).liveness
 
     def remove(self, name: str) -> None:
         """Its password is erased from the files. Its visits stay in the log."""

@@ -7,7 +7,7 @@ from functools import partial
 
 from facesim.frontdesk import learning
 from facesim.gallery.log import Write
-from facesim.gallery.records import Door
+from facesim.gallery.records import AccessPolicy
 from facesim.matching.thresholds import Rule
 from facesim.recognition.results import Face
 from facesim.recognition.vetting import sample_of
@@ -51,7 +51,7 @@ class Learner:
 def _passed(frame: DecidedFrame, face: Face) -> float | None:
     """The threshold, if this very frame is good and passes it well. A looser rule than the default does not count."""
     searched = frame.faces[face]
-    closest = searched.closest(frame.policy.no_looser_than(replace(frame.policy, rule=Rule())), Door())
+    closest = searched.closest(frame.policy.no_looser_than(replace(frame.policy, rule=Rule())), AccessPolicy())
     decision, is_theirs = closest.decision, closest.ranking[0].person.id == face.id
     is_clear = decision.matches and decision.score >= decision.threshold + frame.policy.scale * _MARGIN
     return decision.threshold if is_theirs and is_clear and not searched.face.obscured else None

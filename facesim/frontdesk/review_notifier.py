@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from facesim.frontdesk.review_queue import Held, Likeness, Lobby, Passage, TrackKey
-from facesim.gallery.records import Door
+from facesim.frontdesk.review_queue import Held, Likeness, Passage, ReviewQueue, TrackKey
+from facesim.gallery.records import AccessPolicy
 from facesim.matching.belonging import nearly_matching
 from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.results import Face, Portrait
@@ -27,8 +27,8 @@ class _Stay:
     noted: tuple[object, float] | None = None
 
 
-class Usher:
-    def __init__(self, lobby: Lobby) -> None:
+class ReviewNotifier:
+    def __init__(self, lobby: ReviewQueue) -> None:
         self._lobby, self._stays = lobby, dict[int | None, _Stay]()
 
     def take(self, frame: DecidedFrame, tracks: set[int]) -> None:
@@ -52,7 +52,7 @@ class Usher:
 
     def _ask_about(self, frame: DecidedFrame, face: Face, stay: TrackKey) -> None:
         searched = frame.faces[face]
-        closest = searched.as_one_of(1).closest(nearly_matching(frame.policy), Door())
+        closest = searched.as_one_of(1).closest(nearly_matching(frame.policy), AccessPolicy())
         if not (closest.decision.resembles or face.outcome == "uncertain"):
             return
         ranking = sorted(closest.ranking, key=lambda one: -one.score)[:CANDIDATES]

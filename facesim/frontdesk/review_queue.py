@@ -67,7 +67,7 @@ class Held:
         return self.visit.id if self.visit else next(iter(self.likeness.scores)) if self.likeness else None
 
 
-class Lobby:
+class ReviewQueue:
     def __init__(self) -> None:
         self._held: list[Held] = []
         self._passages: dict[Hashable, Passage] = {}

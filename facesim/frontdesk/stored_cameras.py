@@ -13,7 +13,7 @@ from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
 from facesim.frontdesk import visits
 from facesim.gallery import listing
-from facesim.gallery.records import Area, Door, StoredCamera
+from facesim.gallery.records import AccessPolicy, Area, StoredCamera
 from facesim.gallery.store import Store
 from facesim.person import DETAILS, cleaned, name_key
 from facesim.video.addresses import aspect_of
@@ -34,14 +34,14 @@ class StoredCameras:
         with self._store.reading() as transaction:
             return get(transaction, name)
 
-    def door(self, name: str | None) -> Door:
+    def door(self, name: str | None) -> AccessPolicy:
         """The door of the camera that is named, or that the caller's key is tied to. A kiosk is always at one."""
         caller = self._store.caller
         with self._store.reading() as transaction:
             if (name := caller.at(name)) is None:
-                return Door(liveness=caller.role == "kiosk" and transaction.settings.liveness)
+                return AccessPolicy(liveness=caller.role == "kiosk" and transaction.settings.liveness)
             camera = get(transaction, name)
-        return Door(camera, camera.liveness)
+        return AccessPolicy(camera, camera.liveness)
 
     def add(self, name: str, source: str, **settings: Any) -> StoredCamera:
         name = cleaned({"name": name})["name"]

@@ -34,7 +34,7 @@ def _connection_of(camera: StoredCamera) -> object:
     return camera.name, camera.source, camera.certificate, camera.aspect, camera.addressed_at
 
 
-class Runner:
+class Supervisor:
     """One camera, on threads of its own."""
 
     def __init__(self, camera: StoredCamera, session: LiveSession) -> None:
@@ -72,7 +72,7 @@ class Runner:
 class Supervisor:
     """Starts and stops runners as cameras are added and removed, and notes in the gallery how they fare."""
 
-    def __init__(self, context: Context, runners: dict[int, Runner]) -> None:
+    def __init__(self, context: Context, runners: dict[int, Supervisor]) -> None:
         """It keeps the `runners` up to date, by their cameras' ids."""
         self._context, self._cameras, self._runners = context, StoredCameras(context.store), runners
 
@@ -104,11 +104,11 @@ class Supervisor:
         for camera in own.values():
             if camera.id not in self._runners:
                 session = LiveSession(self._context, Rule(), None, camera.name, log=True, send=True)
-                self._runners[camera.id] = Runner(camera, session)
+                self._runners[camera.id] = Supervisor(camera, session)
         for camera in own.values():
             self._note(camera, self._runners[camera.id])
 
-    def _note(self, camera: StoredCamera, runner: Runner) -> None:
+    def _note(self, camera: StoredCamera, runner: Supervisor) -> None:
         trouble, rate, noted = runner.trouble, runner.feed.frame_rate, camera.frame_rate or 0
         is_skipping, has_another_rate = (
             runner.feed.is_skipping,

@@ -12,7 +12,7 @@ from facesim.gallery.log import Write
 _MAX_GAP_SECONDS = 60.0
 
 
-class Shift:
+class Uptime:
     """It goes by the frames' own times."""
 
     def __init__(self) -> None:

@@ -352,7 +352,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Door:
+class AccessPolicy:
     """What is asked of a face where a request comes from, whatever the request itself says."""
 
     camera: StoredCamera | None = None

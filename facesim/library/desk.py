@@ -14,7 +14,7 @@ from facesim.gallery.records import Visit
 from facesim.library.gallery import Gallery
 from facesim.matching.decision import Outcome
 from facesim.person import Person, Who, name_key
-from facesim.recognition.admission import door_of, require_admission
+from facesim.recognition.admission import access_policy_of, require_admission
 from facesim.recognition.context import Context
 from facesim.recognition.results import Enrollment
 from facesim.recognition.vetting import Enroller
@@ -100,7 +100,10 @@ class Desk:
             if held.visit:
                 raise ConflictError(f"That was already confirmed as {held.visit.name!r}.")
             likeness, person = self._likeness_of(held), self._gallery.person(who)
-            door, period = door_of(self._context, held.camera), checkins.Period.of(held.time, None, zone_of(None))
+            door, period = (
+                access_policy_of(self._context, held.camera),
+                checkins.Period.of(held.time, None, zone_of(None)),
+            )
             admit, score = partial(require_admission, door), likeness.scores.get(person.id)
             admit(person, period.first_day)
             try:

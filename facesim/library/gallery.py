@@ -20,12 +20,21 @@ from facesim.gallery.log import Log
 from facesim.gallery.maintenance import Upkeep, audit, checking, improving, screening, switching
 from facesim.gallery.marks import Marks
 from facesim.gallery.merging import Merge
-from facesim.gallery.records import Binding, Door, Finding, Imported, OnConflict, SettingChanges, Settings, Visit
+from facesim.gallery.records import (
+    AccessPolicy,
+    Binding,
+    Finding,
+    Imported,
+    OnConflict,
+    SettingChanges,
+    Settings,
+    Visit,
+)
 from facesim.matching.belonging import belonging
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import DIMENSIONS, Pack
 from facesim.person import ExternalId, Person, Who
-from facesim.recognition.admission import door_of, require_admission
+from facesim.recognition.admission import access_policy_of, require_admission
 from facesim.recognition.context import Context
 from facesim.spans import Moment, zone_of
 
@@ -55,7 +64,10 @@ class Gallery(Directory, Log, Marks, Upkeep):
         zone: str | tzinfo | None = None,
     ) -> Visit:
         """Log a visit by hand, by default now, or excuse an absence of whole days. No event is sent."""
-        period, door = checkins.Period.of(at, until, zone_of(zone), excused=excused), door_of(self._context, None)
+        period, door = (
+            checkins.Period.of(at, until, zone_of(zone), excused=excused),
+            access_policy_of(self._context, None),
+        )
         return checkins.check_in(self._store, who, period, partial(require_admission, door), door.name, reason, None)
 
     def correct_visit(
@@ -69,10 +81,10 @@ class Gallery(Directory, Log, Marks, Upkeep):
         zone: str | tzinfo | None = None,
     ) -> Visit:
         """Change what is given. If the visit goes to somebody else, any photo that was kept from it is erased."""
-        door = Door()
+        door = AccessPolicy()
         # A camera that has been removed has no rules.
         with suppress(NotFoundError):
-            door = door_of(self._context, self.visit(visit_id).camera)
+            door = access_policy_of(self._context, self.visit(visit_id).camera)
         admit = partial(require_admission, door)
         return checkins.correct(self._store, visit_id, who, (at, until), reason, zone_of(zone), admit)
 

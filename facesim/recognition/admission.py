@@ -6,7 +6,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from facesim.errors import ConflictError, ModelError
-from facesim.gallery.records import Door
+from facesim.gallery.records import AccessPolicy
 from facesim.matching.decision import Outcome
 from facesim.packs.catalog import LIVENESS
 from facesim.person import Person, has_expired, name_key
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from facesim.vision.liveness import LivenessCheck
 
 
-def admit(door: Door, person: Person, day: date | None = None) -> Outcome:
+def admit(door: AccessPolicy, person: Person, day: date | None = None) -> Outcome:
     """The first rule that applies refuses them. With no allowed groups, a camera lets everybody pass."""
     if has_expired(person.expiry, day):
         return "expired"
@@ -27,25 +27,25 @@ def admit(door: Door, person: Person, day: date | None = None) -> Outcome:
     return "named"
 
 
-def require_admission(door: Door, person: Person, day: date | None = None) -> None:
+def require_admission(door: AccessPolicy, person: Person, day: date | None = None) -> None:
     if (outcome := admit(door, person, day)) == "expired":
         raise ConflictError(f"{person.name!r} expired on {person.expiry}, and may not pass until they are renewed.")
     if outcome != "named":
         raise ConflictError(f"{person.name!r} may not pass at the camera {door.name!r}.")
 
 
-def door_of(context: Context, camera: str | None) -> Door:
+def access_policy_of(context: Context, camera: str | None) -> AccessPolicy:
     """The rules of the camera that is named or that the caller is tied to, or none."""
     if camera is None and not context.caller.is_at_a_door:
-        return Door()
+        return AccessPolicy()
     from facesim.frontdesk.stored_cameras import StoredCameras
 
     return StoredCameras(context.store).door(camera)
 
 
-def door_for_a_call(context: Context, camera: str | None, liveness: bool) -> Door:
+def access_policy_for_a_call(context: Context, camera: str | None, liveness: bool) -> AccessPolicy:
     """The door, with the check if the call asks for it. A missing model is an error even without a face."""
-    door = door_of(context, camera)
+    door = access_policy_of(context, camera)
     if door.liveness:
         liveness_check(context, door)
     elif liveness:
@@ -53,7 +53,7 @@ def door_for_a_call(context: Context, camera: str | None, liveness: bool) -> Doo
     return replace(door, liveness=door.liveness or liveness)
 
 
-def liveness_check(context: Context, door: Door, *, download: bool = True) -> "LivenessCheck":
+def liveness_check(context: Context, door: AccessPolicy, *, download: bool = True) -> "LivenessCheck":
     """The check that a door asks for. If the model is missing, the error gives both ways out."""
     try:
         return context.models.liveness(download=download)

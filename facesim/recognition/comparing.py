@@ -7,7 +7,7 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from facesim.gallery.records import Door
+from facesim.gallery.records import AccessPolicy
 from facesim.gallery.search.searcher import Neighbour, Ranking, SearchResult
 from facesim.matching.comparisons import COHORT_SIZE, NO_FACE, Cohort, Liveness, Traits
 from facesim.matching.decision import Decision, Outcome, match
@@ -100,12 +100,12 @@ class SearchedFace(Generic[F]):
     def as_one_of(self, tries: int) -> Self:
         return replace(self, _comparison=replace(self._comparison, tries=tries))
 
-    def closest(self, policy: Policy, door: Door) -> Closest:
+    def closest(self, policy: Policy, door: AccessPolicy) -> Closest:
         liveness = self._liveness if door.liveness else None
         return Closest(self._ranking, self._comparison, liveness, self._comparison.decide(policy, liveness))
 
     def answer(
-        self, closest: Closest, identified: Neighbour | None, cautions: Sequence[Reason], top: int, door: Door
+        self, closest: Closest, identified: Neighbour | None, cautions: Sequence[Reason], top: int, door: AccessPolicy
     ) -> Face:
         """`identified` is who the face may be. On video, that and its `cautions` depend on earlier frames too."""
         decision, candidates = closest.decision, self._current[:top]

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.frontdesk.review_queue import Lobby
+from facesim.frontdesk.review_queue import ReviewQueue
 from facesim.gallery.records import Settings
 from facesim.gallery.store import LazyGallery, Store
 from facesim.matching.decision import Outcome
@@ -46,7 +46,7 @@ class Context:
     models: Models
     outcomes: OutcomeCounts
     caller: Caller = LOCAL
-    lobby: Lobby = field(default_factory=Lobby)
+    lobby: ReviewQueue = field(default_factory=ReviewQueue)
 
     @classmethod
     def of(cls, config: Config, *, create: bool, download: bool) -> "Context":

@@ -8,7 +8,7 @@ from facesim.images.sources import PhotoSource
 from facesim.matching.comparisons import Liveness
 from facesim.matching.thresholds import Rule
 from facesim.reasons import Reason
-from facesim.recognition.admission import as_told_to, door_for_a_call
+from facesim.recognition.admission import access_policy_for_a_call, as_told_to
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import Probe, all_faces, resolved
 from facesim.recognition.results import Face, Identification, Portrait, with_each_name_once
@@ -25,7 +25,7 @@ def identify(context: Context, photo: Probe, top: int, liveness: bool, rule: Rul
 
     if not 1 <= top <= MAX_CANDIDATES:
         raise InvalidInputError(f"The number of candidates runs from 1 to {MAX_CANDIDATES}, not {top}.")
-    door = door_for_a_call(context, camera, liveness)
+    door = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> list[Face]:
         given = resolved(photo, pipeline, liveness=door.liveness)

@@ -16,7 +16,7 @@ from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import row_scores
 from facesim.person import Who
 from facesim.reasons import Reason
-from facesim.recognition.admission import door_for_a_call, require_admission
+from facesim.recognition.admission import access_policy_for_a_call, require_admission
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import Probe, main_portrait, resolved
 from facesim.recognition.results import OtherFace, Portrait
@@ -65,7 +65,7 @@ class _Photo:
 
 
 def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, camera: str | None) -> Verification:
-    door = door_for_a_call(context, camera, liveness)
+    door = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> Verification:
         policy = _policy(context, pipeline, rule)
@@ -81,7 +81,7 @@ def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, cam
 def verify_document(
     context: Context, selfie: Probe, document: Probe, liveness: bool, rule: Rule, camera: str | None
 ) -> Verification:
-    door = door_for_a_call(context, camera, liveness)
+    door = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> Verification:
         policy = _policy(context, pipeline, rule)
@@ -99,7 +99,7 @@ def verify_person(
 ) -> Verification:
     from facesim.gallery.directory import enrolled
 
-    door = door_for_a_call(context, camera, liveness)
+    door = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> Verification:
         person, reference, on_file, settings = enrolled(context.store, who, pipeline.pack)

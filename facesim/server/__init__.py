@@ -18,12 +18,12 @@ from facesim.process import set_up_for_serving, set_up_process
 from facesim.recognizer import Recognizer
 from facesim.server import api, connections, downloads, pages, run_queue, sockets, streamlit_internals
 from facesim.server.access import Access
-from facesim.server.auth import Gate
+from facesim.server.auth import AuthMiddleware
 from facesim.server.keyring import Keyring
 from facesim.server.limits import Limits
 from facesim.server.maintenance import upkeep
 from facesim.server.monitoring import Metrics, Monitor
-from facesim.server.pools import Lanes
+from facesim.server.pools import WorkerPools
 from facesim.ui import backend, main
 
 _SECONDS_TO_EXIT = 3
@@ -42,7 +42,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
     backend.share(recognizer)
     # A receiver's wrong address or secret must stop the start, so they are read now.
     channels = list(recognizer.receivers.addresses)
-    keyring, lanes = Keyring(access, recognizer), Lanes(recognizer.config.workers)
+    keyring, lanes = Keyring(access, recognizer), WorkerPools(recognizer.config.workers)
     metrics = Metrics(recognizer, lanes)
     return {
         "script_path": main,
@@ -53,7 +53,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
             *sockets.routes(recognizer),
             Route("/api/{rest:path}", api.build(recognizer, lanes)),
         ],
-        "middleware": [Middleware(Monitor, metrics), Middleware(Gate, access, keyring), Middleware(Limits)],
+        "middleware": [Middleware(Monitor, metrics), Middleware(AuthMiddleware, access, keyring), Middleware(Limits)],
         "lifespan": lambda app: upkeep(recognizer, channels),
     }
 

@@ -24,16 +24,16 @@ from facesim.server.answers import error_body, error_response, html_page, refusa
 from facesim.server.auth import caller_of
 from facesim.server.fields import CheckedRoute
 from facesim.server.gallery_api import add_log_routes, add_people_routes
-from facesim.server.pools import Lanes
-from facesim.server.schemas import shape_of
+from facesim.server.pools import WorkerPools
+from facesim.server.schemas import schema_of
 from facesim.version import VERSION
 from facesim.words import counted
 
 _HTTP_CODES = {404: "not_found", 405: "method_not_allowed", 408: "timeout", 413: "too_large", 429: "busy"}
 
 
-def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
-    lanes = lanes or Lanes(recognizer.config.workers)
+def build(recognizer: Recognizer, lanes: WorkerPools | None = None) -> FastAPI:
+    lanes = lanes or WorkerPools(recognizer.config.workers)
     # FastAPI's own docs pages load their scripts from another host.
     api = FastAPI(
         title="facesim",
@@ -44,8 +44,8 @@ def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
         redoc_url=None,
     )
     failures: dict[int | str, dict[str, Any]] = {
-        "4XX": {"model": shape_of(schemas.Failure)},
-        503: {"model": shape_of(schemas.Failure)},
+        "4XX": {"model": schema_of(schemas.Failure)},
+        503: {"model": schema_of(schemas.Failure)},
     }
     # The gate checks the token. This only tells the description about it.
     token = Depends(HTTPBearer(auto_error=False, description="A key, or FACESIM_TOKEN."))
@@ -55,7 +55,7 @@ def build(recognizer: Recognizer, lanes: Lanes | None = None) -> FastAPI:
 
     api.include_router(compreface.routes(recognizer, lanes), prefix="/api/v1", include_in_schema=False)
 
-    @api.get("/api/v1/health", response_model=shape_of(schemas.Health), responses=failures)
+    @api.get("/api/v1/health", response_model=schema_of(schemas.Health), responses=failures)
     @lanes.health
     def health() -> Any:
         """Whether the gallery answers and the models are loaded."""
@@ -93,8 +93,8 @@ async def _explain(request: Request, error: Exception) -> Response:
     return error_response(422, "invalid_input", f"{'; '.join(causes)}.")
 
 
-def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
-    @router.post("/identify", response_model=shape_of(schemas.Identification), response_model_exclude_unset=True)
+def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: WorkerPools) -> None:
+    @router.post("/identify", response_model=schema_of(schemas.Identification), response_model_exclude_unset=True)
     @lanes.photos
     def identify(
         request: Request, form: Annotated[schemas.IdentifyForm, Form(media_type="multipart/form-data")]
@@ -105,7 +105,7 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         faces = own.identify(photo, top=form.top, **_decision(form))
         return _with_faces(schemas.Identification, recognizer, form, photo, faces)
 
-    @router.post("/embed", response_model=shape_of(schemas.Embedding))
+    @router.post("/embed", response_model=schema_of(schemas.Embedding))
     @lanes.photos
     def embed(form: Annotated[schemas.PhotoForm, Form(media_type="multipart/form-data")]) -> Any:
         """Give every face of a photo, with its box, landmarks, detection score, quality and vector."""
@@ -113,7 +113,7 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         faces = [schemas.EmbeddedFace(**vars(portrait)) for portrait in recognizer.all_portraits(photo)]
         return _with_faces(schemas.Embedding, recognizer, form, photo, faces)
 
-    @router.post("/verify", response_model=shape_of(Verification), response_model_exclude_unset=True)
+    @router.post("/verify", response_model=schema_of(Verification), response_model_exclude_unset=True)
     @lanes.photos
     def verify(request: Request, form: Annotated[schemas.VerifyForm, Form(media_type="multipart/form-data")]) -> Any:
         """Say whether two photos show one person, a selfie a document's holder, or a photo an enrolled person."""
@@ -134,7 +134,7 @@ def _add_photo_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
             "Send the photos `a` and `b`, or a `photo` with one of `document`, `person`, `person_id` and `external_id`."
         )
 
-    @router.post("/enroll", response_model=shape_of(Enrollment))
+    @router.post("/enroll", response_model=schema_of(Enrollment))
     @lanes.writing
     def enroll(request: Request, form: Annotated[schemas.EnrollForm, Form(media_type="multipart/form-data")]) -> Any:
         """Add a photo's main face to a person, who is created if need be. A refused photo gets a 422."""

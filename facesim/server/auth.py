@@ -46,7 +46,7 @@ def came_over_https(connection: HTTPConnection) -> bool:
     return any(claim.startswith("https") for claim in claims)
 
 
-class Gate:
+class AuthMiddleware:
     """It is pure ASGI, because HTTP middleware would let WebSockets past."""
 
     def __init__(self, app: ASGIApp, access: Access, keyring: Keyring) -> None:

@@ -24,7 +24,7 @@ from facesim.recognition.verification import Verification
 from facesim.recognizer import Recognizer
 from facesim.server.answers import response_for
 from facesim.server.auth import caller_of
-from facesim.server.pools import Lane, Lanes
+from facesim.server.pools import WorkerPool, WorkerPools
 
 _LEAST_FOR_A_MATCH, _MAX_FOR_NO_MATCH = 0.9, 0.39
 _MAX_PAGE = 1000
@@ -119,10 +119,10 @@ class _Route(APIRoute):
         return handle_errors
 
 
-def routes(recognizer: Recognizer, lanes: Lanes) -> APIRouter:
+def routes(recognizer: Recognizer, lanes: WorkerPools) -> APIRouter:
     router = APIRouter(route_class=_Route)
 
-    def add(method: str, path: str, lane: Lane, work: Callable[..., object], status: int = 200) -> None:
+    def add(method: str, path: str, lane: WorkerPool, work: Callable[..., object], status: int = 200) -> None:
         async def endpoint(request: Request) -> object:
             caller, fields = caller_of(request), await _fields_of(request)
             if isinstance(camera := fields.get("camera"), str) and camera:

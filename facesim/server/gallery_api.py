@@ -13,8 +13,8 @@ from facesim.person import Person
 from facesim.recognizer import Recognizer
 from facesim.server import schemas
 from facesim.server.auth import caller_of
-from facesim.server.pools import Lanes
-from facesim.server.schemas import shape_of
+from facesim.server.pools import WorkerPools
+from facesim.server.schemas import schema_of
 
 _Since = Annotated[str | None, Query(description="A day or a moment, such as 2026-12-01 or 2026-12-01T08:30.")]
 _Until = Annotated[str | None, Query(description="A day is included whole.")]
@@ -22,8 +22,8 @@ _ONE_PERSON = "Say who it is with one of `person`, `person_id` and `external_id`
 _TYPES = {"csv": "text/csv", "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
 
 
-def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
-    @router.get("/people", response_model=shape_of(schemas.People))
+def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: WorkerPools) -> None:
+    @router.get("/people", response_model=schema_of(schemas.People))
     @lanes.reading
     def list_people(
         search: Annotated[str, Query(max_length=200, description="A part of a name.")] = "",
@@ -38,7 +38,7 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         found = recognizer.gallery.people(search, offset=offset, limit=limit, **wanted)
         return schemas.People(recognizer.gallery.count(search, **wanted), offset, limit, found).as_json()
 
-    @router.get("/people/{id}", response_model=shape_of(schemas.PersonInFull))
+    @router.get("/people/{id}", response_model=schema_of(schemas.PersonInFull))
     @lanes.reading
     def read_person(request: Request, id: int) -> Any:
         """One person, with a list of their photos."""
@@ -47,7 +47,7 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
             **vars(gallery.person(id)), samples=gallery.photos(id), track_record=gallery.track_record(id)
         ).as_json()
 
-    @router.patch("/people/{id}", response_model=shape_of(Person))
+    @router.patch("/people/{id}", response_model=schema_of(Person))
     @lanes.writing
     def edit_person(request: Request, id: int, changes: schemas.PersonChanges) -> Any:
         """Change the fields that are sent. Null clears one."""
@@ -57,21 +57,21 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
             .as_json()
         )
 
-    @router.post("/people/{id}/withdraw", response_model=shape_of(schemas.Removal))
+    @router.post("/people/{id}/withdraw", response_model=schema_of(schemas.Removal))
     @lanes.writing
     def withdraw_consent(request: Request, id: int) -> Any:
         """Erase a person's face, and keep them and their visits. No photo is stored until `consent` is set again."""
         recognizer.acting_for(caller_of(request)).gallery.withdraw(id)
         return {"id": id, "erasure_pending": recognizer.gallery.erasure_pending}
 
-    @router.delete("/people/{id}", response_model=shape_of(schemas.Removal))
+    @router.delete("/people/{id}", response_model=schema_of(schemas.Removal))
     @lanes.writing
     def remove_person(request: Request, id: int) -> Any:
         """Erase a person, with their photos and their visits."""
         recognizer.acting_for(caller_of(request)).gallery.remove(id)
         return {"id": id, "erasure_pending": recognizer.gallery.erasure_pending}
 
-    @router.delete("/people/{id}/photos/{photo_id}", response_model=shape_of(schemas.Removal))
+    @router.delete("/people/{id}/photos/{photo_id}", response_model=schema_of(schemas.Removal))
     @lanes.writing
     def remove_photo(request: Request, id: int, photo_id: int) -> Any:
         """Erase one photo. The person stays, even if it was their last."""
@@ -79,8 +79,8 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -
         return {"id": photo_id, "erasure_pending": recognizer.gallery.erasure_pending}
 
 
-def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> None:
-    @router.get("/log", response_model=shape_of(schemas.Log))
+def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: WorkerPools) -> None:
+    @router.get("/log", response_model=schema_of(schemas.Log))
     @lanes.reading
     def read_log(
         request: Request,
@@ -94,7 +94,7 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
         visits = gallery.visits(since, until, latest=limit, skip=offset)[::-1]
         return schemas.Log(gallery.count_visits(since, until), offset, limit, visits).as_json()
 
-    @router.post("/checkin", response_model=shape_of(Visit))
+    @router.post("/checkin", response_model=schema_of(Visit))
     @lanes.writing
     def check_in(request: Request, entry: schemas.CheckIn) -> Any:
         """Check somebody in by hand, by default now, or excuse their absence. No event is sent."""
@@ -103,7 +103,7 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
         gallery = recognizer.acting_for(caller_of(request)).gallery
         return gallery.check_in(who[0], excused=entry.excused, **_when_and_why(entry)).as_json()
 
-    @router.patch("/log/{visit_id}", response_model=shape_of(Visit))
+    @router.patch("/log/{visit_id}", response_model=schema_of(Visit))
     @lanes.writing
     def correct_visit(request: Request, visit_id: int, changes: schemas.VisitChanges) -> Any:
         """Change a visit's times or reason, or give it to the right person. It then counts as made by hand."""
@@ -112,7 +112,7 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
         gallery = recognizer.acting_for(caller_of(request)).gallery
         return gallery.correct_visit(visit_id, who=next(iter(who), None), **_when_and_why(changes)).as_json()
 
-    @router.delete("/log/{visit_id}", response_model=shape_of(schemas.Removal))
+    @router.delete("/log/{visit_id}", response_model=schema_of(schemas.Removal))
     @lanes.writing
     def remove_visit(request: Request, visit_id: int) -> Any:
         """Erase one row of the log, and any photo that was kept from that visit."""
@@ -121,7 +121,7 @@ def add_log_routes(router: APIRouter, recognizer: Recognizer, lanes: Lanes) -> N
 
     @router.get(
         "/attendance",
-        response_model=shape_of(schemas.Attendance),
+        response_model=schema_of(schemas.Attendance),
         responses={200: {"content": {kind: {} for kind in _TYPES.values()}}},
     )
     @lanes.reading

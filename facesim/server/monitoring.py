@@ -20,7 +20,7 @@ from facesim.frontdesk.camera_registry import State
 from facesim.process import REQUEST_LOGGER
 from facesim.recognizer import Recognizer
 from facesim.server.auth import admitted
-from facesim.server.pools import Lanes
+from facesim.server.pools import WorkerPools
 from facesim.server.rights import method_of, right_to
 from facesim.ui import PAGE_PATHS
 
@@ -34,7 +34,7 @@ logger = logging.getLogger(REQUEST_LOGGER)
 
 
 class Metrics:
-    def __init__(self, recognizer: Recognizer, lanes: Lanes) -> None:
+    def __init__(self, recognizer: Recognizer, lanes: WorkerPools) -> None:
         self._recognizer, self._lanes = recognizer, lanes
         registry = self._registry = prometheus.CollectorRegistry()
         self.requests = prometheus.Counter(

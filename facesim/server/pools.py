@@ -13,7 +13,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Lane:
+class WorkerPool:
     def __init__(self, name: str, threads: int) -> None:
         self.name, self.waiting = name, 0
         self._threads = ThreadPoolExecutor(threads, f"facesim-{name}")
@@ -34,11 +34,11 @@ class Lane:
         return run
 
 
-class Lanes:
+class WorkerPools:
     def __init__(self, cores: int) -> None:
         # With a few threads to spare, an ordinary photo does not wait until two huge ones are done.
-        self.photos = Lane("photos", cores + 2)
-        self.reading, self.writing = Lane("reading", 4), Lane("writing", cores)
+        self.photos = WorkerPool("photos", cores + 2)
+        self.reading, self.writing = WorkerPool("reading", 4), WorkerPool("writing", cores)
         # Anybody may ask for the health, so it must neither fill another lane nor fail because one is full.
-        self.health = Lane("health", 1)
+        self.health = WorkerPool("health", 1)
         self.all = self.photos, self.reading, self.writing, self.health

@@ -188,7 +188,7 @@ class Failure(Record):
 
 
 @cache
-def shape_of(record: Any) -> type[BaseModel]:
+def schema_of(record: Any) -> type[BaseModel]:
     """The model by which FastAPI checks and describes a record's JSON, with the record's own types and docstrings."""
     described: dict[str, Any] = {}
     for key, path in record.json_paths().items():
@@ -223,4 +223,4 @@ def _json_type(hint: Any) -> Any:
         return GenericAlias(list, _json_type(get_args(hint)[0]))
     if get_origin(hint) in (Union, UnionType):
         return reduce(or_, map(_json_type, get_args(hint)))
-    return shape_of(hint) if hasattr(hint, "json_paths") else hint
+    return schema_of(hint) if hasattr(hint, "json_paths") else hint

@@ -12,7 +12,7 @@ from facesim.arrays import Floats
 from facesim.video.tracking import is_gone
 from facesim.vision.faces import EmbeddedFace
 
-FIRST_TRIES = 2
+FIRST_ATTEMPTS = 2
 _SAME_LOOK_FROM = 0.9
 # A look that is close to an earlier one counts as part of a try. One that differs as photos of two days do is a whole.
 _NO_TRY_AT, _WHOLE_TRY_AT = 0.96, 0.76
@@ -55,7 +55,7 @@ class _Visitor:
         return tries
 
 
-class Tries:
+class AttemptBudget:
     """It follows visitors more loosely than a track does, because a stranger must not start afresh by turning away."""
 
     def __init__(self) -> None:

@@ -17,7 +17,7 @@ _SEARCH_EVERY_FRAMES, _SEARCH_EVERY_SECONDS = 10, 0.2
 _THOROUGH_EVERY_SECONDS = 60
 
 
-class Spotter:
+class DetectionScheduler:
     def __init__(self) -> None:
         self._movement, self._known = Movement(), list[Detection]()
         self._shape: tuple[int, ...] = ()

@@ -10,23 +10,23 @@ from typing import Self
 from facesim.errors import InvalidInputError, ModelError
 from facesim.frontdesk.learner import Learner
 from facesim.frontdesk.recorder import Recorder
-from facesim.frontdesk.review_notifier import Usher
-from facesim.frontdesk.uptime import Shift
+from facesim.frontdesk.review_notifier import ReviewNotifier
+from facesim.frontdesk.uptime import Uptime
 from facesim.gallery.log import Write
-from facesim.gallery.records import Area, Door, Settings
+from facesim.gallery.records import AccessPolicy, Area, Settings
 from facesim.gallery.search.searcher import SearchResult
 from facesim.images.photos import Photo, load_frame
 from facesim.images.sources import PhotoSource
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import Pack
-from facesim.recognition.admission import as_told_to, door_of, liveness_check
+from facesim.recognition.admission import access_policy_of, as_told_to, liveness_check
 from facesim.recognition.comparing import SearchedFace
 from facesim.recognition.context import Context
 from facesim.recognition.results import Face
-from facesim.video.attempts import FIRST_TRIES, Tries
+from facesim.video.attempts import FIRST_ATTEMPTS, AttemptBudget
 from facesim.video.events import Event, Presence, Subscriber
 from facesim.video.frames import DecidedFrame
-from facesim.video.scheduler import MAX_FACES, Spotter
+from facesim.video.scheduler import MAX_FACES, DetectionScheduler
 from facesim.video.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
 from facesim.video.vector_cache import VectorCache
 from facesim.vision.faces import EmbeddedFace
@@ -53,7 +53,7 @@ class LiveSession:
         self._context, self._rule, self._liveness = context, rule, liveness
         channels, strangers = context.config.channels if send else (), context.config.send_strangers
         self._recorder = Recorder(context.store, logs=log, channels=channels, with_strangers=strangers)
-        self._camera_name, self._door, self._door_as_of = context.caller.at(camera), Door(), (-1, -1)
+        self._camera_name, self._door, self._door_as_of = context.caller.at(camera), AccessPolicy(), (-1, -1)
         self._may_download = True
         self._is_grey: bool | None = None
         self.trouble: str | None = None
@@ -64,8 +64,13 @@ class LiveSession:
         # A session may be less strict than the app, so only whom the common rule names as well is recorded.
         self._trackers = self._own_tracker, self._common_tracker = Tracker(), Tracker()
         self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
-        self._tries, self._logs, self._learner, self._usher = Tries(), log, Learner(), Usher(context.lobby)
-        self._shift, self._spotter = Shift(), Spotter()
+        self._tries, self._logs, self._learner, self._usher = (
+            AttemptBudget(),
+            log,
+            Learner(),
+            ReviewNotifier(context.lobby),
+        )
+        self._shift, self._spotter = Uptime(), DetectionScheduler()
         self._subscribers: list[Subscriber] = []
         self._embedder = ""
 
@@ -131,7 +136,7 @@ class LiveSession:
     def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
         self._forget_old_tracks(pipeline.pack, time)
         if self._camera_name and not self._door.camera:
-            self._door = door_of(self._context, self._camera_name)
+            self._door = access_policy_of(self._context, self._camera_name)
         scene = self._spotter.scene_in(pipeline, photo, self.ignored, time)
         embedded = self._vectors.embed(pipeline, scene, MAX_FACES)
         held = {track.held for tracker in self._trackers for track in tracker.tracks if track.held}
@@ -185,7 +190,7 @@ class LiveSession:
         )
         if check and embedded:
             self._note_greyness(photo)
-        self.threshold = own.policy.shared_by(FIRST_TRIES).threshold(found.people)
+        self.threshold = own.policy.shared_by(FIRST_ATTEMPTS).threshold(found.people)
         faces = name_with(self._own_tracker, own)
         if common is None:
             self._recorded_presence.end()
@@ -206,7 +211,7 @@ class LiveSession:
 
     def _follow_the_door(self, version: tuple[int, int]) -> None:
         if version != self._door_as_of:
-            self._door, self._door_as_of = door_of(self._context, self._camera_name), version
+            self._door, self._door_as_of = access_policy_of(self._context, self._camera_name), version
             self._camera_name = self._door.name
 
     def _liveness_wanted(self, settings: Settings) -> tuple[bool, bool]:

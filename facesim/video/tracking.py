@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from facesim.arrays import Floats
-from facesim.gallery.records import Door
+from facesim.gallery.records import AccessPolicy
 from facesim.gallery.search.searcher import Neighbour
 from facesim.matching.comparisons import Liveness
 from facesim.matching.decision import Decision
@@ -144,7 +144,7 @@ class FramePolicy:
     """What one frame's faces are decided by."""
 
     policy: Policy
-    door: Door
+    door: AccessPolicy
     thresholds: TrackThresholds
 
 

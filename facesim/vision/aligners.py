@@ -38,7 +38,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Aligner:
     name: str
     refine: Refiner | None = None
     looks_behind_lines: bool = True
@@ -65,5 +65,5 @@ class Recipe:
         return View(landmarks, surroundings_of(pixels, landmarks))
 
 
-AS_GIVEN = Recipe("given", lambda crop, detected: _IN_A_CROP, looks_behind_lines=False)
+AS_GIVEN = Aligner("given", lambda crop, detected: _IN_A_CROP, looks_behind_lines=False)
 """For a crop that its sender has aligned."""

@@ -19,7 +19,7 @@ from facesim.packs.folder import ModelFolder
 from facesim.packs.loading import detector_session, embedder_session, mesh_session
 from facesim.version import VERSION
 from facesim.vision import restoring
-from facesim.vision.aligners import AS_GIVEN, Recipe
+from facesim.vision.aligners import AS_GIVEN, Aligner
 from facesim.vision.alignment import CROP_SIZE, crop_of
 from facesim.vision.detection import Detection, Scrfd, YuNet, is_rival
 from facesim.vision.detection.finder import FaceFinder
@@ -56,7 +56,7 @@ class Scene:
 
     photo: Photo
     faces: list[Detection]
-    recipe: Recipe
+    recipe: Aligner
     is_in_the_callers_order: bool = False
     restoration: Restoration | None = None
 
@@ -106,7 +106,7 @@ class Scene:
 class Pipeline:
     """One pack, loaded. Safe to share between threads."""
 
-    def __init__(self, pack: Pack, finder: FaceFinder, recipe: Recipe, embedder: Embedder, fingerprint: str) -> None:
+    def __init__(self, pack: Pack, finder: FaceFinder, recipe: Aligner, embedder: Embedder, fingerprint: str) -> None:
         self.pack, self._finder, self.recipe, self._embedder = pack, finder, recipe, embedder
         self.fingerprint = fingerprint
         """A text that is equal for two pipelines only if they give the very same vectors."""
@@ -250,6 +250,6 @@ def load_pipeline(folder: ModelFolder, pack: Pack, precision: Precision, device:
     detector = (YuNet if pack.detector_kind == "yunet" else Scrfd)(detector_session(folder, pack))
     session, arithmetic = embedder_session(folder, pack, precision, device)
     batching: Batching = "pooled" if device != "cpu" else "none" if arithmetic == "exact" else "own"
-    recipe = Recipe(pack.recipe, FaceMesh(mesh_session(folder, pack.mesh)) if pack.mesh else None)
+    recipe = Aligner(pack.recipe, FaceMesh(mesh_session(folder, pack.mesh)) if pack.mesh else None)
     parts = VERSION, pack.detector.checksums[0], recipe.name, pack.embedder_id, pack.preprocessing, arithmetic
     return Pipeline(pack, FaceFinder(detector), recipe, Embedder(session, pack, batching), " ".join(map(str, parts)))

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facesim.video.attempts import Tries
+from facesim.video.attempts import AttemptBudget
 from tests.support.inside import pipeline_of
 from tests.support.made_up import SFACE, at_cosine, portrait, units
 
@@ -21,7 +21,7 @@ def look(person, seed, problem=None):
 
 
 def tries_of(frames, times=None):
-    tries = Tries()
+    tries = AttemptBudget()
     return [tries.of(faces, SFACE.threshold, time) for faces, time in zip(frames, times or range(99), strict=False)]
 
 

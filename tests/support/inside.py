@@ -6,7 +6,7 @@ from facesim.config import Config
 from facesim.images.photos import encode
 from facesim.packs.folder import ModelFolder
 from facesim.person import Candidate
-from facesim.vision.aligners import Recipe
+from facesim.vision.aligners import Aligner
 
 
 def database_of(recognizer):
@@ -33,7 +33,7 @@ def model_folder(path=None):
 def as_stored_earlier(recognizer, photo):
     """The portrait that facesim made before it had the face mesh, or recorded a recipe."""
     pipeline = pipeline_of(recognizer)
-    scene = replace(pipeline.detect_main(photo), recipe=Recipe("", looks_behind_lines=False))
+    scene = replace(pipeline.detect_main(photo), recipe=Aligner("", looks_behind_lines=False))
     [face], today = pipeline.embed([scene.main_face()]), recognizer.portrait(photo)
     return replace(today, vector=face.vector, norm=face.norm, crop=face.crop, recipe=None)
 
