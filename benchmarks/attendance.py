@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.measuring import median_seconds, table
 from facesim import Recognizer
 from facesim.database import schema
-from facesim.gallery.people import in_batches
+from facesim.database.batches import in_batches
 from tests.support import postgres
 from tests.support.inside import database_of
 from tests.support.made_up import fill

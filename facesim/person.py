@@ -1,10 +1,11 @@
 """A person, and the details that can be stored about them."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, TypedDict, get_type_hints
 
 from facesim.errors import InvalidInputError
@@ -67,7 +68,19 @@ class Person(Record):
     declined: date | None = None
     """The day on which a roster said that they do not agree. Their photos are kept, but not matched."""
 
-    JSON_KEYS = "id name external_id note consent expiry photos groups expired withdrawn declined"
+    JSON_KEYS = (
+        "id",
+        "name",
+        "external_id",
+        "note",
+        "consent",
+        "expiry",
+        "photos",
+        "groups",
+        "expired",
+        "withdrawn",
+        "declined",
+    )
 
     @property
     def refuses(self) -> date | None:
@@ -246,3 +259,8 @@ class Identity(Record):
     name: str
     id: int
     external_id: str | None
+
+
+def uid_of(person_id: int, joined: datetime) -> str:
+    """It is derived and not random, so that it can be worked out for an archive from before format 7 too."""
+    return hashlib.sha256(f"{person_id} {joined.astimezone(UTC).isoformat()}".encode()).hexdigest()[:32]

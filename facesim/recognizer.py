@@ -24,12 +24,14 @@ from facesim.roles import Caller
 # Methods import their modules when called, so that a command loads the models or the database only if it needs them.
 if TYPE_CHECKING:
     from facesim.access.keys import Keys
+    from facesim.access_policy import AccessPolicy
     from facesim.arrays import Floats
     from facesim.evaluation.calibration import Calibration
     from facesim.frontdesk.camera_registry import Cameras
     from facesim.frontdesk.delivery.dispatcher import Receivers
-    from facesim.frontdesk.supervisor import Supervisor
+    from facesim.frontdesk.supervisor import CameraRunner
     from facesim.gallery.enrollees import Namesakes, Whom
+    from facesim.gallery.store import Store
     from facesim.images.sources import PhotoSource
     from facesim.library.desk import Desk
     from facesim.library.gallery import Gallery
@@ -81,8 +83,10 @@ class Recognizer:
             device=device,
             workers=workers,
         )
-        self._context = Context.of(config, create=create, download=download)
-        self._runners: dict[int, Supervisor] = {}
+        self._context = Context.of(
+            config, create=create, download=download, find_access_policy=_access_policy_of_a_camera
+        )
+        self._runners: dict[int, CameraRunner] = {}
 
     @classmethod
     def from_config(cls, config: Config, *, create: bool = True, download: bool = True) -> Self:
@@ -366,7 +370,12 @@ class Recognizer:
         """
         from facesim.video.session import LiveSession
 
-        return LiveSession(self._context, Rule(fmr, threshold), liveness, camera, log=log, send=send)
+        session = LiveSession(self._context, Rule(fmr, threshold), liveness, camera)
+        if log or send or camera:
+            from facesim.frontdesk.subscriber import FrontDeskSubscriber
+
+            session.subscribe_to_frames(FrontDeskSubscriber(self._context, log=log, send=send))
+        return session
 
     def watch(
         self,
@@ -419,3 +428,9 @@ class Recognizer:
         from facesim.recognition.fitting import fit
 
         return fit(self._context, labelled, title, background, progress)
+
+
+def _access_policy_of_a_camera(store: "Store", camera: str | None) -> "AccessPolicy":
+    from facesim.frontdesk.stored_cameras import StoredCameras
+
+    return StoredCameras(store).access_policy(camera)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, cast
 class Record:
     """The base of a dataclass that has a JSON form."""
 
-    JSON_KEYS: ClassVar[str] = "*"
+    JSON_KEYS: ClassVar[tuple[str, ...]] = ("*",)
     """Fields and properties, in order. A star stands for every field, and `person.name` gives the key `name`."""
     JSON_ONLY_WITH: ClassVar[dict[str, str]] = {}
     """The keys that are left out unless the attribute beside them is set."""
@@ -19,7 +19,10 @@ class Record:
     @cache
     def json_paths(cls) -> dict[str, str]:
         """Each key, with the path of the attribute that holds its value."""
-        paths = cls.JSON_KEYS.replace("*", " ".join(one.name for one in fields(cast(Any, cls)))).split()
+        every_field = [field.name for field in fields(cast(Any, cls))]
+        paths = []
+        for key in cls.JSON_KEYS:
+            paths += every_field if key == "*" else [key]
         return {path.rpartition(".")[2]: path for path in paths}
 
     def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:

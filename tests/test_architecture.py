@@ -12,12 +12,12 @@ from streamlit import get_option
 from facesim import Caller, ConflictError, Verification
 from facesim.batch.pairs import pairs_among
 from facesim.batch.scoring import score_pairs
-from facesim.gallery.records import SettingChanges, Settings
 from facesim.matching.thresholds import Threshold
 from facesim.packs.loading import detector_session, embedder_session
 from facesim.person import DETAILS, Details
-from facesim.recognition.admission import admit
+from facesim.recognition import admission
 from facesim.server import api, streamlit_internals
+from facesim.settings import SettingChanges, Settings
 from facesim.tables.locating import PhotosOnDisk
 from facesim.vision.aligners import Aligner
 from facesim.vision.detection import YuNet
@@ -76,8 +76,7 @@ def test_a_higher_bar_in_the_decision_holds_on_every_way_in(recognizer, photos, 
 def test_a_new_rule_at_the_door_holds_on_every_way_in(recognizer, photos, monkeypatch):
     recognizer.enroll("Ada", photos.ada)
     assert set(passes(recognizer, photos.ada2).values()) == {True}
-    # Its callers have imported the function itself, so its body is replaced and not its name.
-    monkeypatch.setattr(admit, "__code__", (lambda door, person, day=None: "not_allowed").__code__)
+    monkeypatch.setattr(admission, "_is_in_an_allowed_group", lambda policy, person: False)
     assert set(passes(recognizer, photos.ada2).values()) == {False}
 
 
@@ -149,5 +148,6 @@ def test_streamlit_takes_the_settings_that_are_made_behind_its_public_api():
     assert {key: get_option(key) for key in streamlit_internals._SETTINGS} == streamlit_internals._SETTINGS
 
 
-def test_only_the_gallery_opens_transactions():
-    assert {path.partition("/")[0] for path in files_that_match(r"\.(reading|writing)\(")} == {"gallery"}
+def test_no_front_end_and_no_recognition_opens_a_transaction():
+    packages = {path.partition("/")[0] for path in files_that_match(r"\.(reading|writing)\(")}
+    assert packages == {"access", "backup", "frontdesk", "gallery", "library"}

@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from facesim.database.ids import MAX_ID
 from facesim.database.schema import history, people
 from facesim.database.transaction import Action, Transaction
-from facesim.gallery.records import MAX_ID
 from facesim.person import name_key
 from facesim.records import Record
 from facesim.spans import Span

@@ -12,7 +12,6 @@ from facesim.database import schema
 from facesim.database.schema import keys, signed_out
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
-from facesim.frontdesk import stored_cameras
 from facesim.gallery.store import Store
 from facesim.person import cleaned, name_key
 from facesim.records import Record
@@ -32,7 +31,7 @@ class Key(Record):
     created: datetime
     digest: str = field(repr=False)
 
-    JSON_KEYS = "name role camera created"
+    JSON_KEYS = ("name", "role", "camera", "created")
 
     @property
     def caller(self) -> Caller:
@@ -67,7 +66,7 @@ class Keys:
         with self._store.writing() as transaction:
             if name_key(name) in _RESERVED or transaction.execute(_named(name)).first():
                 raise ConflictError(f"There is already a key named {name!r}. Revoke it first, or choose another name.")
-            tied_to = None if camera is None else stored_cameras.get(transaction, camera).name
+            tied_to = None if camera is None else _name_of_camera(transaction, camera)
             key = Key(name, role, tied_to, datetime.now(UTC), digest_of(secret))
             transaction.record("configured", detail=f"added the {role} key {name}")
             transaction.execute(keys.insert(), vars(key) | {"name_key": name_key(name)})
@@ -111,3 +110,11 @@ def _get(transaction: Transaction, name: str) -> Key:
     if row := transaction.execute(_named(name)).first():
         return Key(*row)
     raise NotFoundError(f"There is no key named {name!r}.")
+
+
+def _name_of_camera(transaction: Transaction, typed: str) -> str:
+    query = sa.select(schema.cameras.c.name).where(schema.cameras.c.name_key == name_key(typed))
+    name: str | None = transaction.execute(query).scalar()
+    if name is None:
+        raise NotFoundError(f"There is no camera named {typed!r}.")
+    return name

@@ -16,10 +16,13 @@ from pydantic import (
     model_validator,
 )
 
+from facesim.access_policy import Area
 from facesim.database.transaction import Action
 from facesim.frontdesk.stored_cameras import clean_areas, clean_aspect
+from facesim.frontdesk.visit import Direction
 from facesim.gallery.erased import Cause
-from facesim.gallery.records import Area, Direction, PhotoOrigin, Verdict
+from facesim.gallery.mark import Verdict
+from facesim.gallery.sample import PhotoOrigin
 from facesim.opening_hours import OpeningHours
 from facesim.person import DETAILS, clean_name, storable
 from facesim.roles import Role

@@ -10,7 +10,7 @@ from facesim.database.schema import samples
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, NotFoundError
 from facesim.gallery import erased, people
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.person import ExternalId, Person, name_key
 
 

@@ -1,11 +1,14 @@
 """Writing a gallery, or some people of it, to an archive, a row at a time."""
 
 import logging
+import os
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import ExitStack, nullcontext
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import sqlalchemy as sa
@@ -28,16 +31,20 @@ from facesim.backup import (
     RefusalRecord,
     SampleRecord,
     VisitRecord,
+    encryption,
     location,
 )
 from facesim.backup.person_page import page_of
 from facesim.database import schema
+from facesim.database.batches import in_batches
 from facesim.database.transaction import Transaction
-from facesim.errors import GalleryError
+from facesim.disk import check_outputs, replacing
+from facesim.errors import GalleryError, InvalidInputError
 from facesim.frontdesk import visits
 from facesim.gallery import people, samples
 from facesim.gallery.maintenance.screening import is_screened
 from facesim.gallery.store import Store
+from facesim.person import Who
 from facesim.words import counted
 
 _TIMEOUT_SECONDS = 3
@@ -49,6 +56,37 @@ _PERSONAL_TABLES: tuple[tuple[type[PersonalRecord | HistoryRecord], sa.Table], .
 )
 
 logger = logging.getLogger(__name__)
+
+
+def export_file(
+    store: Store, target: str | os.PathLike[str] | BinaryIO, who: Who | list[Who] | None, passphrase: str | None
+) -> int:
+    """Write an archive to a path or a file, and record that in the history. Returns how many people it holds."""
+    if passphrase is not None:
+        encryption.check_passphrase(passphrase)
+    chosen = who if isinstance(who, list | None) else [who]
+    try:
+        with ExitStack() as stack:
+            if isinstance(target, str | os.PathLike):
+                _check_path(store, Path(target))
+                target = stack.enter_context(replacing(Path(target)))
+            writing = encryption.encrypting(target, passphrase) if passphrase else nullcontext(target)
+            with writing as file, store.reading() as transaction:
+                only = None if chosen is None else {people.get(transaction, person).id for person in chosen}
+                exported = export(transaction, file, only, with_secrets=bool(passphrase))
+            # The history must not record an export whose last bytes could not be written.
+            target.flush()
+    except OSError as error:
+        raise GalleryError(f"Cannot write the archive: {error.strerror}.") from error
+    record_export(store, only, exported, is_encrypted=bool(passphrase))
+    return exported
+
+
+def _check_path(store: Store, path: Path) -> None:
+    check_outputs([path])
+    folder = store.database.backend.folder
+    if folder and folder.resolve() == path.resolve().parent:
+        raise InvalidInputError("Keep an archive outside the gallery's folder: erasure cannot reach it.")
 
 
 def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | None, *, with_secrets: bool) -> int:
@@ -93,7 +131,7 @@ def record_export(store: Store, only: Collection[int] | None, exported: int, *, 
 
 def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator[AnyRecord]:
     def rows(query: sa.Select[*tuple[object, ...]], owner: sa.Column[int]) -> Iterator[sa.RowMapping]:
-        parts = [query] if only is None else [query.where(owner.in_(ids)) for ids in people.in_batches(sorted(only))]
+        parts = [query] if only is None else [query.where(owner.in_(ids)) for ids in in_batches(sorted(only))]
         return (row for part in parts for row in transaction.stream(part, 200).mappings())
 
     owner = schema.samples.c.person_id

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
@@ -15,9 +15,28 @@ from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import people, samples
 from facesim.gallery.erased import Cause
 from facesim.gallery.merging import Merge
-from facesim.gallery.records import Imported, OnConflict, Sample
+from facesim.gallery.sample import Sample
 from facesim.person import DETAILS, TITLES, ExternalId, Person, name_key, shown
 from facesim.words import counted
+
+OnConflict = Literal["stop", "skip", "merge", "replace"]
+
+
+@dataclass(frozen=True)
+class Imported:
+    people: int
+    photos: int
+    conflicts: int
+    """How many people were already there, and were skipped, merged or replaced."""
+    lost: list[str] = field(default_factory=list, compare=False)
+    """The fields of merged people that gave way to the gallery's own."""
+    notes: list[str] = field(default_factory=list, compare=False)
+    """What was left out, and what must be set again."""
+    changes: list[str] = field(default_factory=list, compare=False)
+    """A line for each person who is added, and for each change to one who was here. It ends after 1,000 lines."""
+    made: datetime | None = field(default=None, compare=False)
+    """When the backup was written. An .npz does not say."""
+
 
 _MAX_CHANGES_LISTED = 1000
 _ROWS_AT_ONCE = 1000
@@ -291,9 +310,9 @@ class Importer:
     def _edit(self, before: Person, fields: dict[str, Any]) -> None:
         after = people.edit(self.transaction, before.id, fields, namesake=True)
         changed = [field for field in fields if getattr(after, field) != getattr(before, field)]
-        for field in changed:
-            new, old = (shown(getattr(person, field)) or "none" for person in (after, before))
-            self._note_change(f"{after.label}: {TITLES[field]} becomes {new} (was {old}).")
+        for name in changed:
+            new, old = (shown(getattr(person, name)) or "none" for person in (after, before))
+            self._note_change(f"{after.label}: {TITLES[name]} becomes {new} (was {old}).")
 
 
 def _counterpart(person: Person, same_name: list[Person], holder: Person | None) -> tuple[Person, str | None]:

@@ -34,17 +34,19 @@ from facesim.backup import (
 )
 from facesim.backup.encryption import decrypted, is_encrypted
 from facesim.backup.erasures import Archived
-from facesim.backup.importer import Importer, ImportOptions
+from facesim.backup.importer import Imported, Importer, ImportOptions
 from facesim.backup.location import LocationImporter
 from facesim.backup.visit_importer import VisitImporter
 from facesim.database import schema
+from facesim.database.batches import in_batches
 from facesim.errors import InvalidInputError
 from facesim.frontdesk import visits
-from facesim.gallery import erased, people
-from facesim.gallery.records import Binding, Imported, Sample, Settings, settings_of_an_earlier_format
+from facesim.gallery import erased
+from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
 from facesim.matching.vectors import are_too_alike, normalise
-from facesim.person import Person, clean_name, name_key
+from facesim.person import Person, clean_name, name_key, uid_of
+from facesim.settings import Binding, Settings, settings_of_an_earlier_format
 
 MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
 MAX_NPZ_BYTES = 8 * 10**9
@@ -186,7 +188,7 @@ def _archived(record: PersonRecord, records: Iterator[AnyRecord], manifest: Mani
     not_of_a_person = ("type", "namesake", "joined", "uid")
     person = Person(**{key: value for key, value in record if key not in not_of_a_person and value is not None})
     joined = record.joined or min((face.added for face in faces), default=datetime.now(UTC))
-    return Archived(person, faces, record.uid or people.uid_of(person.id, joined), joined, record.namesake)
+    return Archived(person, faces, record.uid or uid_of(person.id, joined), joined, record.namesake)
 
 
 def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manifest:
@@ -273,7 +275,7 @@ def _import_vectors(
     with store.writing() as transaction:
         transaction.bind(binding)
         intake = Importer(transaction, options)
-        for groups in people.in_batches(rows_of.values()):
+        for groups in in_batches(rows_of.values()):
             rows = [row for group in groups for row in group]
             raw = vectors[rows].astype(np.float64)
             norms = np.linalg.norm(raw, axis=1)
@@ -283,7 +285,7 @@ def _import_vectors(
             for group in groups:
                 own = [Sample(unit, norm, added=now, id=next(sample_ids)) for unit, norm in islice(faces, len(group))]
                 person = Person(next(person_ids), clean_name(str(names[group[0]])))
-                intake.add(Archived(person, own, people.uid_of(person.id, now), now))
+                intake.add(Archived(person, own, uid_of(person.id, now), now))
         if are_too_alike(normalise(vectors[sampled_rows]), publishers_cosine):
             raise ValueError(
                 f"these vectors are not from {binding.pack}: different people in them score so alike that every "

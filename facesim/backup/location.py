@@ -23,8 +23,8 @@ from facesim.database import schema
 from facesim.database.transaction import Transaction
 from facesim.frontdesk import visits
 from facesim.gallery import people
-from facesim.gallery.records import SETTING_TITLES, Settings
 from facesim.person import name_key
+from facesim.settings import SETTING_TITLES, Settings
 from facesim.video.addresses import Source
 from facesim.words import counted
 

@@ -15,7 +15,7 @@ from facesim.arrays import Integers
 from facesim.batch.pairs import DIFFERENT, SAME, label_in
 from facesim.batch.scoring import Scored
 from facesim.errors import InvalidInputError
-from facesim.gallery.records import Mark, Verdict
+from facesim.gallery.mark import Mark, Verdict
 from facesim.tables.reading import Table
 from facesim.tables.writing import Cell, Sheet, is_workbook, write_sheets, write_table
 from facesim.version import VERSION

@@ -9,7 +9,7 @@ import numpy as np
 
 from facesim.arrays import Doubles, Flags, Integers
 from facesim.batch.journal import BatchInput
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.matching.decision import Decisions, match
 from facesim.matching.pairs import Verdict
 from facesim.matching.policy import Policy

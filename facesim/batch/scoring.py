@@ -17,7 +17,8 @@ from facesim.batch.pairs import SAME, UNLABELLED, Pairs
 from facesim.batch.reviews import Remarks, copies_among, could_change_the_answer, remarks_on
 from facesim.batch.verdicts import verdicts_on
 from facesim.errors import NotFoundError
-from facesim.gallery.records import Mark, Sample
+from facesim.gallery.mark import Mark
+from facesim.gallery.sample import Sample
 from facesim.matching.comparisons import Traits
 from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy

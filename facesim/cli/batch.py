@@ -19,7 +19,7 @@ from facesim.words import counted
 
 if TYPE_CHECKING:
     from facesim.batch.scoring import Scored
-    from facesim.gallery.records import Mark
+    from facesim.gallery.mark import Mark
 
 
 @shared.configured(shared.RULE, shared.GALLERY_IF_GIVEN, shared.PACK, shared.INFERENCE)

@@ -43,7 +43,7 @@ def log(
         remark("The check-in log is off. Turn it on with `facesim gallery settings --log`.")
     rows = (visit.as_json() for visit in visits)
     if out:
-        from facesim.tables.records import write_visits
+        from facesim.frontdesk.log_table import write_visits
 
         with replacing(out) as file:
             write_visits(file, out, visits)

@@ -93,7 +93,7 @@ def watch(
                 failures += 1
         _follow_together(live, printer.follow)
     if out:
-        from facesim.tables.records import write_appearances
+        from facesim.tables.appearances import write_appearances
 
         with replacing(out) as file:
             write_appearances(file, out, printer.departures)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from facesim.access_policy import Area
 from facesim.arrays import Floats
-from facesim.gallery.records import Area
 from facesim.person import DETAILS
 
 FORMAT_VERSION = "8"

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from facesim.database.schema import gallery, history
 from facesim.errors import WrongEmbedderError
-from facesim.gallery.records import Binding, Settings
 from facesim.roles import Caller
+from facesim.settings import Binding, Settings
 
 Action = Literal[
     "enrolled",

@@ -6,7 +6,7 @@ import numpy as np
 
 from facesim.evaluation.labelled import Labelled
 from facesim.frontdesk.misses import TrackRecord
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.matching.comparisons import COHORT_SIZE, PASS_MARK, Cohort
 from facesim.matching.decision import match
 from facesim.matching.diversity import cosine_loss

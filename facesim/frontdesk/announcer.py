@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from facesim.frontdesk import departures
-from facesim.frontdesk.pending import Announcement, new_event_id
-from facesim.gallery.log import Write
+from facesim.frontdesk.pending import Announcement, Pending, new_event_id
+from facesim.frontdesk.writes import Write
 from facesim.gallery.store import Store
 from facesim.video.events import Event
 
@@ -25,7 +25,7 @@ class _Owed:
 class Announcer:
     def __init__(self, store: Store, channels: tuple[str, ...], *, with_strangers: bool) -> None:
         self._store, self._channels, self._with_strangers = store, channels, with_strangers
-        self._in_view, self._owed = store.gallery.pending.in_view, dict[int, _Owed]()
+        self._in_view, self._owed = store.gallery.shared(Pending).in_view, dict[int, _Owed]()
         self._began_at: float | None = None
 
     def take(self, events: list[Event], in_view: list[Event]) -> tuple[list[Announcement], list[Write]]:

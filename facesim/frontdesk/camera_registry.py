@@ -6,10 +6,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from facesim.access_policy import Area
 from facesim.errors import InvalidInputError, VideoError
-from facesim.frontdesk.stored_cameras import StoredCameras
-from facesim.frontdesk.supervisor import Supervisor, lock_of
-from facesim.gallery.records import Area, Direction, StoredCamera
+from facesim.frontdesk.stored_cameras import StoredCamera, StoredCameras
+from facesim.frontdesk.supervisor import CameraRunner, Supervisor, lock_of
+from facesim.frontdesk.visit import Direction
 from facesim.packs.catalog import LIVENESS
 from facesim.reasons import Reason
 from facesim.recognition.admission import access_policy_of, without_liveness_model
@@ -65,7 +66,7 @@ class Camera(Record):
 
 
 class Cameras:
-    def __init__(self, context: Context, runners: dict[int, Supervisor]) -> None:
+    def __init__(self, context: Context, runners: dict[int, CameraRunner]) -> None:
         self._context, self._stored, self._runners = context, StoredCameras(context.store), runners
 
     def add(

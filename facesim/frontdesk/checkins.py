@@ -10,8 +10,8 @@ from facesim.database.schema import visits as log
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError
 from facesim.frontdesk import visits
+from facesim.frontdesk.visit import Visit
 from facesim.gallery import people
-from facesim.gallery.records import Visit
 from facesim.gallery.store import Store
 from facesim.person import Person, Who, clean_reason
 from facesim.spans import Moment, moment_or_day, start_of

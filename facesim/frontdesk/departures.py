@@ -7,7 +7,7 @@ from facesim.database.schema import owed_departures as owed
 from facesim.database.transaction import Transaction
 from facesim.errors import GalleryError
 from facesim.frontdesk import outbox
-from facesim.frontdesk.pending import Announcement
+from facesim.frontdesk.pending import Announcement, Pending
 from facesim.gallery.store import Store
 
 NOTED_EVERY_SECONDS = 5
@@ -27,10 +27,10 @@ def note(transaction: Transaction, departure: Announcement) -> None:
 def unwatched(store: Store) -> list[tuple[Announcement, timedelta]]:
     """Those that no session of this process looks after, each with the time since it was noted."""
     # A departure that is stored while the rows are read is in the first look, and a new visitor in the second.
-    watched = store.gallery.pending.watched()
+    watched = store.gallery.shared(Pending).watched()
     with store.reading() as transaction:
         rows = transaction.execute(owed.select().order_by(owed.c.noted)).all()
-    watched |= store.gallery.pending.watched()
+    watched |= store.gallery.shared(Pending).watched()
     return [
         (Announcement(row.event_id, row.channels, row.person_id, row.fields), abs(datetime.now(UTC) - row.noted))
         for row in rows

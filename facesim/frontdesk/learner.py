@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
+from facesim.access_policy import AccessPolicy
 from facesim.frontdesk import learning
-from facesim.gallery.log import Write
-from facesim.gallery.records import AccessPolicy
+from facesim.frontdesk.writes import Write
 from facesim.matching.thresholds import Rule
 from facesim.recognition.results import Face
 from facesim.recognition.vetting import sample_of

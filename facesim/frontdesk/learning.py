@@ -8,7 +8,7 @@ from facesim.database.schema import IS_LEARNED
 from facesim.database.transaction import Transaction
 from facesim.frontdesk import visits
 from facesim.gallery import people, samples
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.matching.diversity import choose
 from facesim.matching.vectors import template_of
 from facesim.words import counted

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
-from facesim.database.schema import IS_BY_HAND, IS_EXCUSED, people, visits
+from facesim.database.schema import IS_BY_HAND, IS_EXCUSED, IS_MATCHABLE, people, visits
 from facesim.database.transaction import Transaction
+from facesim.errors import InvalidInputError
 from facesim.frontdesk.visits import is_kept, is_visible
+from facesim.gallery.listing import Condition
+from facesim.person import expired_among
 from facesim.records import Record
 
+Only = Literal["without_face", "never_recognised", "often_by_hand"]
 # Only the latest visits count, so that somebody whom a new photo has helped soon drops off the list.
 _LATEST, _OFTEN = 5, 2
 
@@ -38,6 +42,19 @@ def track_record(transaction: Transaction, person_id: int) -> TrackRecord:
     latest = transaction.execute(query).all()
     by_hand = [visit.time for visit in latest if visit.key]
     return TrackRecord(last, len(latest), len(by_hand), max(by_hand, default=None))
+
+
+def condition_for(only: Only | None) -> Condition | None:
+    """Turn the name of a filter for the list of people into its condition."""
+    if only is None:
+        return None
+    if only not in get_args(Only):
+        raise InvalidInputError(f"A list can be limited to {', '.join(get_args(Only))}, not to {only!r}.")
+    if only == "without_face":
+        return lambda transaction: people.c.photos == 0
+    could_be_named = IS_MATCHABLE & (people.c.expiry.is_(None) | ~expired_among(people.c.expiry))
+    is_missed = is_never_recognised if only == "never_recognised" else is_often_by_hand
+    return lambda transaction: sa.and_(could_be_named, is_missed(transaction))
 
 
 def is_never_recognised(transaction: Transaction) -> sa.ColumnElement[bool]:

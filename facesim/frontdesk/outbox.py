@@ -9,11 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from facesim.database.batches import in_batches
 from facesim.database.schema import outbox, owed_departures, people, receivers
 from facesim.database.transaction import Transaction
 from facesim.errors import GalleryError
-from facesim.frontdesk.pending import Announcement, new_event_id
-from facesim.gallery.people import in_batches
+from facesim.frontdesk.pending import Announcement, Pending, new_event_id
 from facesim.gallery.store import Store
 from facesim.person import Identity
 
@@ -52,7 +52,12 @@ class Outbox:
 
     def __init__(self, store: Store, channel: str, address: str | None) -> None:
         """`address` is a hash. What was noted of another address does not hold for this one."""
-        self._store, self._channel, self._address, self._pending = store, channel, address, store.gallery.pending
+        self._store, self._channel, self._address, self._pending = (
+            store,
+            channel,
+            address,
+            store.gallery.shared(Pending),
+        )
         self._delivered: set[str] = set()
         self._unsaved: dict[str, Any] = {}
 

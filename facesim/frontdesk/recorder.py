@@ -11,8 +11,8 @@ from functools import partial
 from facesim.errors import GalleryError
 from facesim.frontdesk import outbox, stored_cameras, visits
 from facesim.frontdesk.announcer import Announcer
-from facesim.frontdesk.pending import Announcement
-from facesim.gallery.log import Write, save_together
+from facesim.frontdesk.pending import Announcement, Pending
+from facesim.frontdesk.writes import Write, save_together
 from facesim.gallery.store import Store
 from facesim.video.events import Event
 
@@ -32,7 +32,7 @@ class Recorder:
     def __init__(self, store: Store, *, logs: bool, channels: tuple[str, ...], with_strangers: bool) -> None:
         self._store, self._logs, self._channels = store, logs, channels
         self._announcer = Announcer(store, channels, with_strangers=with_strangers)
-        self._unstored = store.gallery.pending.unstored
+        self._unstored = store.gallery.shared(Pending).unstored
         self._logged_until: dict[int, float] = {}
         self._waiting = deque[tuple[list[Announcement], list[Write]]]()
         self._lock = threading.Lock()

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from facesim.access_policy import AccessPolicy
 from facesim.frontdesk.review_queue import Held, Likeness, Passage, ReviewQueue, TrackKey
-from facesim.gallery.records import AccessPolicy
 from facesim.matching.belonging import nearly_matching
 from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.results import Face, Portrait

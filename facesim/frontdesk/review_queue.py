@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from facesim.arrays import Floats
-from facesim.gallery.records import Visit
+from facesim.frontdesk.visit import Visit
 from facesim.matching.decision import Outcome
 from facesim.recognition.results import Portrait
 

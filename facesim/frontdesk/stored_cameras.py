@@ -1,22 +1,53 @@
 """The named cameras of a gallery."""
 
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any, cast
 
 import sqlalchemy as sa
 
+from facesim.access_policy import AccessPolicy, Area
 from facesim.database import schema
 from facesim.database.schema import cameras, keys
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError
 from facesim.frontdesk import visits
+from facesim.frontdesk.visit import Direction
 from facesim.gallery import listing
-from facesim.gallery.records import AccessPolicy, Area, StoredCamera
 from facesim.gallery.store import Store
 from facesim.person import DETAILS, cleaned, name_key
 from facesim.video.addresses import aspect_of
+
+
+@dataclass(frozen=True)
+class StoredCamera:
+    id: int
+    name: str
+    source: str = field(repr=False)
+    """It may hold a password."""
+    allowed: tuple[str, ...]
+    """The groups that may pass. With none, everybody may."""
+    trouble: str | None
+    frame_rate: float | None
+    """Like `trouble`, it is what the app that runs the camera last noted."""
+    liveness: bool
+    """Whether it asks for a live face, by its own choice or else by the gallery's."""
+    is_grey: bool
+    """Whether the last face that had to be live came in a picture without colour."""
+    certificate: str | None = field(repr=False)
+    """The camera's own, in PEM, if the owner has trusted it."""
+    direction: Direction | None
+    needs_address: bool
+    """Whether a backup brought it without the secret parts of its address."""
+    aspect: str | None
+    """The shape of its picture, such as `16:9`, if the owner has set one."""
+    ignored: tuple[Area, ...]
+    is_skipping: bool
+    """Whether the app that runs it cannot decode it fast enough."""
+    addressed_at: int | None
+    """The revision at which its address was last saved."""
+
 
 MAX_AREAS = 20
 _ROWS = sa.select(*(cameras.c[one.name] for one in fields(StoredCamera)))
@@ -34,14 +65,14 @@ class StoredCameras:
         with self._store.reading() as transaction:
             return get(transaction, name)
 
-    def door(self, name: str | None) -> AccessPolicy:
-        """The door of the camera that is named, or that the caller's key is tied to. A kiosk is always at one."""
+    def access_policy(self, name: str | None) -> AccessPolicy:
+        """The policy of the camera that is named, or that the caller's key is tied to. A kiosk always has one."""
         caller = self._store.caller
         with self._store.reading() as transaction:
             if (name := caller.at(name)) is None:
                 return AccessPolicy(liveness=caller.role == "kiosk" and transaction.settings.liveness)
             camera = get(transaction, name)
-        return AccessPolicy(camera, camera.liveness)
+        return AccessPolicy(camera.name, camera.allowed, camera.liveness, camera.ignored, camera.direction == "out")
 
     def add(self, name: str, source: str, **settings: Any) -> StoredCamera:
         name = cleaned({"name": name})["name"]

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from facesim.errors import FacesimError, GalleryError
-from facesim.frontdesk.stored_cameras import StoredCameras
-from facesim.gallery.records import StoredCamera
+from facesim.frontdesk.stored_cameras import StoredCamera, StoredCameras
+from facesim.frontdesk.subscriber import FrontDeskSubscriber
 from facesim.matching.thresholds import Rule
 from facesim.recognition.context import Context
 from facesim.video.addresses import BROWSER, Source, aspect_of
@@ -34,7 +34,7 @@ def _connection_of(camera: StoredCamera) -> object:
     return camera.name, camera.source, camera.certificate, camera.aspect, camera.addressed_at
 
 
-class Supervisor:
+class CameraRunner:
     """One camera, on threads of its own."""
 
     def __init__(self, camera: StoredCamera, session: LiveSession) -> None:
@@ -72,7 +72,7 @@ class Supervisor:
 class Supervisor:
     """Starts and stops runners as cameras are added and removed, and notes in the gallery how they fare."""
 
-    def __init__(self, context: Context, runners: dict[int, Supervisor]) -> None:
+    def __init__(self, context: Context, runners: dict[int, CameraRunner]) -> None:
         """It keeps the `runners` up to date, by their cameras' ids."""
         self._context, self._cameras, self._runners = context, StoredCameras(context.store), runners
 
@@ -103,12 +103,13 @@ class Supervisor:
                 locks.release(lock_of(camera_id))
         for camera in own.values():
             if camera.id not in self._runners:
-                session = LiveSession(self._context, Rule(), None, camera.name, log=True, send=True)
-                self._runners[camera.id] = Supervisor(camera, session)
+                session = LiveSession(self._context, Rule(), None, camera.name)
+                session.subscribe_to_frames(FrontDeskSubscriber(self._context, log=True, send=True))
+                self._runners[camera.id] = CameraRunner(camera, session)
         for camera in own.values():
             self._note(camera, self._runners[camera.id])
 
-    def _note(self, camera: StoredCamera, runner: Supervisor) -> None:
+    def _note(self, camera: StoredCamera, runner: CameraRunner) -> None:
         trouble, rate, noted = runner.trouble, runner.feed.frame_rate, camera.frame_rate or 0
         is_skipping, has_another_rate = (
             runner.feed.is_skipping,

@@ -6,7 +6,7 @@ from functools import partial
 
 from facesim.frontdesk import visits
 from facesim.frontdesk.attendance.coverage import NOTED_EVERY_SECONDS
-from facesim.gallery.log import Write
+from facesim.frontdesk.writes import Write
 
 # A still scene is looked at every ten seconds, and a slow camera's frames may be half a minute apart.
 _MAX_GAP_SECONDS = 60.0

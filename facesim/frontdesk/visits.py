@@ -6,11 +6,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from facesim.database import schema
+from facesim.database.ids import is_valid_id
 from facesim.database.schema import IS_BY_HAND, IS_EXCUSED, log_periods, people, visits
 from facesim.database.transaction import Transaction
 from facesim.errors import NotFoundError
+from facesim.frontdesk.visit import Visit
 from facesim.gallery import samples
-from facesim.gallery.records import Visit, is_valid_id
 from facesim.spans import Span
 from facesim.words import counted
 

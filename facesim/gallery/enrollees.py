@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal
 
@@ -10,12 +10,12 @@ import numpy as np
 
 from facesim.arrays import Floats
 from facesim.database.transaction import Transaction
-from facesim.errors import ConflictError, InvalidInputError, NoPhotoError
-from facesim.frontdesk import visits
+from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import erased, people, samples
-from facesim.gallery.records import Binding, Sample, Settings, Visit
+from facesim.gallery.sample import Sample
 from facesim.gallery.store import NamedEmbedder, Store
 from facesim.person import ExternalId, Person, cleaned, name_key
+from facesim.settings import Binding, Settings
 
 Whom = str | ExternalId | Person
 """A name may be a newcomer's. The other two mean somebody who must be in the gallery."""
@@ -119,30 +119,6 @@ class Enrollee:
         if is_forced:
             transaction.record("enrolled", person.id, "forced, although the face did not match")
         return people.edit(transaction, person.id, self.changes_to(person))
-
-
-@dataclass(frozen=True, kw_only=True)
-class ConfirmedEnrollee(Enrollee):
-    """The person of a visit that the desk confirmed. Their photo goes if that visit turns out to be wrong."""
-
-    visit: Visit
-
-    def find(self, transaction: Transaction) -> Person:
-        if visits.get(transaction, self.visit.visit_id).id != self.visit.id:
-            raise ConflictError("That visit has been given to somebody else meanwhile.")
-        person = people.get(transaction, self.visit.id)
-        people.check_consent(person)
-        if not person.photos:
-            raise NoPhotoError(f"{person.name!r} has no photo to check this one against. Enroll them instead.")
-        return person
-
-    def store(
-        self, transaction: Transaction, person: Person | None, faces: list[Sample], *, is_forced: bool = False
-    ) -> Person:
-        for face in faces:
-            confirmed = replace(face, origin="confirmed", added=self.visit.time, content_hash=None)
-            samples.add(transaction, self.visit.id, confirmed, self.visit.visit_id)
-        return people.get(transaction, self.visit.id)
 
 
 class GalleryEntry:

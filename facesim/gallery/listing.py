@@ -1,21 +1,21 @@
 """Searching, filtering and sorting the list of people."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
-from facesim.database.schema import IS_MATCHABLE, people
+from facesim.database.schema import people
 from facesim.database.transaction import Transaction
 from facesim.errors import InvalidInputError
-from facesim.frontdesk import misses
 from facesim.gallery.people import COLUMNS, find_external
 from facesim.person import Person, bare_letters, expired_among, name_key, sort_key
 
 Order = Literal["name", "external_id", "newest", "expiry", "photos"]
-Only = Literal["without_face", "never_recognised", "often_by_hand"]
+Condition = Callable[[Transaction], sa.ColumnElement[bool]]
+"""Gives an SQL condition on the table of people."""
 _BY_NAME = people.c.search_key, people.c.id
 _ORDERS: dict[Order, tuple[sa.ColumnElement[Any], ...]] = {
     "name": _BY_NAME,
@@ -33,7 +33,7 @@ class Filter:
     search: str = ""
     expired: bool = False
     group: str | None = None
-    only: Only | None = None
+    only: Condition | None = None
     person: Person | None = None
     external_id: str | None = None
 
@@ -77,18 +77,8 @@ def _filtered(transaction: Transaction, what: sa.ColumnElement[int], wanted: Fil
         holder = find_external(transaction, wanted.external_id)
         query = query.where(people.c.id == holder.id if holder else sa.false())
     if wanted.only is not None:
-        query = query.where(_is_one_of(transaction, wanted.only))
+        query = query.where(wanted.only(transaction))
     return query.where(expired_among(people.c.expiry)) if wanted.expired else query
-
-
-def _is_one_of(transaction: Transaction, only: Only) -> sa.ColumnElement[bool]:
-    if only not in get_args(Only):
-        raise InvalidInputError(f"A list can be limited to {', '.join(get_args(Only))}, not to {only!r}.")
-    if only == "without_face":
-        return people.c.photos == 0
-    could_be_named = IS_MATCHABLE & (people.c.expiry.is_(None) | ~expired_among(people.c.expiry))
-    is_missed = misses.is_never_recognised if only == "never_recognised" else misses.is_often_by_hand
-    return sa.and_(could_be_named, is_missed(transaction))
 
 
 def _search_conditions(search: str) -> list[sa.ColumnElement[bool]]:

@@ -1,32 +1,24 @@
 """Finding, editing and removing people."""
 
-import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from datetime import UTC, date, datetime
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
+from facesim.database.batches import in_batches
+from facesim.database.ids import is_valid_id
 from facesim.database.schema import leavers, past_expiries, people, removals
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError, NoPhotoError, NotFoundError
 from facesim.gallery import erased
-from facesim.gallery.records import Reference, is_valid_id
-from facesim.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, sort_key, storable
+from facesim.gallery.sample import Reference
+from facesim.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, sort_key, storable, uid_of
 
-T = TypeVar("T")
 COLUMNS = [people.c[field.name] for field in fields(Person)]
-
-
-def in_batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
-    """Databases limit the parameters of a statement, and memory limits the rows in flight."""
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def named(transaction: Transaction, name: str) -> list[Person]:
@@ -112,11 +104,6 @@ def count_photos(transaction: Transaction) -> int:
 def keys_of(name: str, external_id: str | None) -> dict[str, str]:
     """The columns by which a person is found."""
     return {"name_key": name_key(name), "search_key": search_key(name, external_id)}
-
-
-def uid_of(person_id: int, joined: datetime) -> str:
-    """It is derived and not random, so that it can be worked out for an archive from before format 7 too."""
-    return hashlib.sha256(f"{person_id} {joined.astimezone(UTC).isoformat()}".encode()).hexdigest()[:32]
 
 
 def row_of(transaction: Transaction, person: Person, joined: datetime, uid: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import erased, listing, people, samples
 from facesim.gallery.enrollees import Enrollee, check_is_no_refuser
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
 from facesim.person import Person, has_expired, is_placeholder
 

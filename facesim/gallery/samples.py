@@ -11,12 +11,14 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.database import schema
+from facesim.database.batches import in_batches
+from facesim.database.ids import is_valid_id
 from facesim.database.schema import IS_LEARNED, samples
 from facesim.database.transaction import Transaction
 from facesim.errors import InvalidInputError, NotFoundError
 from facesim.gallery import erased, people
 from facesim.gallery.merging import Merge
-from facesim.gallery.records import PhotoOrigin, Reference, Sample, is_valid_id
+from facesim.gallery.sample import PhotoOrigin, Reference, Sample
 from facesim.matching.comparisons import PASS_MARK
 from facesim.matching.vectors import template_of
 from facesim.person import Person
@@ -40,7 +42,7 @@ def page(transaction: Transaction, offset: int, limit: int) -> list[Sample]:
 def first_crops(transaction: Transaction, person_ids: Iterable[int]) -> dict[int, bytes]:
     """The earliest crop of each person who has one."""
     crops: dict[int, bytes] = {}
-    for batch in people.in_batches(person_ids):
+    for batch in in_batches(person_ids):
         with_a_crop = samples.c.person_id.in_(batch) & samples.c.crop.is_not(None)
         earliest = sa.select(sa.func.min(samples.c.id)).where(with_a_crop).group_by(samples.c.person_id)
         query = sa.select(samples.c.person_id, samples.c.crop).where(samples.c.id.in_(earliest))
@@ -124,7 +126,7 @@ def remove(transaction: Transaction, person: Person, sample_ids: Iterable[int]) 
         if get(transaction, id).person_id != person.id:
             raise NotFoundError(f"{person.name!r} has no photo {id}.")
         transaction.record("erased_photo", person.id, f"photo {id}")
-    for batch in people.in_batches(ids):
+    for batch in in_batches(ids):
         erase(transaction, person.id, samples.c.id.in_(batch))
 
 

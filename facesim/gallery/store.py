@@ -6,19 +6,21 @@ import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from facesim.arrays import Floats
 from facesim.errors import GalleryError
-from facesim.frontdesk.pending import Pending
-from facesim.gallery.records import Binding, Sample, Settings
+from facesim.gallery.sample import Sample
 from facesim.roles import LOCAL, Caller
+from facesim.settings import Binding, Settings
 
 if TYPE_CHECKING:
     from facesim.database import Database
     from facesim.database.locks import Locks
     from facesim.database.transaction import Transaction
     from facesim.gallery.search.searcher import Searcher, SearchResult
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +41,17 @@ class LazyGallery:
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
         self._place, self._create, self._lock = place, create, threading.Lock()
         self._opened: tuple[Database, Searcher] | None = None
-        self.pending = Pending()
+        self._shared: dict[type, Any] = {}
+
+    def shared(self, kind: type[T]) -> T:
+        """Return the one object of this class that belongs to this gallery, and make it on first use.
+
+        An application on top of the core keeps its state here, so that all callers in the process see the same.
+        """
+        if kind not in self._shared:
+            # If two threads get here at once, both go on with the object that was stored first.
+            self._shared.setdefault(kind, kind())
+        return cast(T, self._shared[kind])
 
     @property
     def is_open(self) -> bool:

@@ -7,10 +7,10 @@ from functools import partial
 from facesim.arrays import Pixels
 from facesim.errors import ConflictError, NotFoundError
 from facesim.frontdesk import checkins
-from facesim.frontdesk.review_queue import LIFE_SECONDS, Held, Likeness
+from facesim.frontdesk.confirmed import ConfirmedEnrollee
+from facesim.frontdesk.review_queue import LIFE_SECONDS, Held, Likeness, ReviewQueue
 from facesim.frontdesk.stored_cameras import StoredCameras
-from facesim.gallery.enrollees import ConfirmedEnrollee
-from facesim.gallery.records import Visit
+from facesim.frontdesk.visit import Visit
 from facesim.library.gallery import Gallery
 from facesim.matching.decision import Outcome
 from facesim.person import Person, Who, name_key
@@ -55,7 +55,7 @@ class Desk:
 
     def __init__(self, context: Context) -> None:
         context.caller.require("desk")
-        self._context, self._lobby, self._gallery = context, context.lobby, Gallery(context)
+        self._context, self._lobby, self._gallery = context, context.gallery.shared(ReviewQueue), Gallery(context)
 
     @property
     def revision(self) -> tuple[int, int]:
@@ -108,7 +108,7 @@ class Desk:
             admit(person, period.first_day)
             try:
                 visit = self._visit_since(held, person) or checkins.check_in(
-                    self._context.store, person.id, period, admit, door.name, None, score
+                    self._context.store, person.id, period, admit, door.camera, None, score
                 )
             except checkins.AlreadyLoggedError as error:
                 visit = error.visit

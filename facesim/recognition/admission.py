@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
+from facesim.access_policy import AccessPolicy
 from facesim.errors import ConflictError, ModelError
-from facesim.gallery.records import AccessPolicy
 from facesim.matching.decision import Outcome
 from facesim.packs.catalog import LIVENESS
 from facesim.person import Person, has_expired, name_key
@@ -22,25 +22,28 @@ def admit(door: AccessPolicy, person: Person, day: date | None = None) -> Outcom
     """The first rule that applies refuses them. With no allowed groups, a camera lets everybody pass."""
     if has_expired(person.expiry, day):
         return "expired"
-    if door.allowed and set(map(name_key, door.allowed)).isdisjoint(map(name_key, person.groups)):
+    if not _is_in_an_allowed_group(door, person):
         return "not_allowed"
     return "named"
+
+
+def _is_in_an_allowed_group(policy: AccessPolicy, person: Person) -> bool:
+    allowed = {name_key(group) for group in policy.allowed}
+    return not allowed or any(name_key(group) in allowed for group in person.groups)
 
 
 def require_admission(door: AccessPolicy, person: Person, day: date | None = None) -> None:
     if (outcome := admit(door, person, day)) == "expired":
         raise ConflictError(f"{person.name!r} expired on {person.expiry}, and may not pass until they are renewed.")
     if outcome != "named":
-        raise ConflictError(f"{person.name!r} may not pass at the camera {door.name!r}.")
+        raise ConflictError(f"{person.name!r} may not pass at the camera {door.camera!r}.")
 
 
 def access_policy_of(context: Context, camera: str | None) -> AccessPolicy:
     """The rules of the camera that is named or that the caller is tied to, or none."""
     if camera is None and not context.caller.is_at_a_door:
         return AccessPolicy()
-    from facesim.frontdesk.stored_cameras import StoredCameras
-
-    return StoredCameras(context.store).door(camera)
+    return context.find_access_policy(context.store, camera)
 
 
 def access_policy_for_a_call(context: Context, camera: str | None, liveness: bool) -> AccessPolicy:
@@ -58,7 +61,7 @@ def liveness_check(context: Context, door: AccessPolicy, *, download: bool = Tru
     try:
         return context.models.liveness(download=download)
     except ModelError as error:
-        raise ModelError(without_liveness_model(door.name)) from error
+        raise ModelError(without_liveness_model(door.camera)) from error
 
 
 def without_liveness_model(camera: str | None) -> str:

@@ -11,13 +11,13 @@ from facesim.evaluation.audit import AuditThresholds, mistakes
 from facesim.evaluation.calibration import MAX_PEOPLE, MAX_PHOTOS_EACH, Calibration, MixUp, calibrate
 from facesim.evaluation.labelled import Labelled
 from facesim.gallery.maintenance.audit import audited_sample
-from facesim.gallery.records import Settings
 from facesim.images.sources import PhotoSource
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
 from facesim.person import name_key
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import main_portraits
+from facesim.settings import Settings
 
 LabelledPhoto = tuple[str, PhotoSource] | tuple[str, PhotoSource, str]
 """A name, a photo, and perhaps a group."""

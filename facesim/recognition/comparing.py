@@ -7,7 +7,7 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from facesim.gallery.records import AccessPolicy
+from facesim.access_policy import AccessPolicy
 from facesim.gallery.search.searcher import Neighbour, Ranking, SearchResult
 from facesim.matching.comparisons import COHORT_SIZE, NO_FACE, Cohort, Liveness, Traits
 from facesim.matching.decision import Decision, Outcome, match

@@ -4,13 +4,12 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from facesim.access_policy import AccessPolicy
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.frontdesk.review_queue import ReviewQueue
-from facesim.gallery.records import Settings
 from facesim.gallery.store import LazyGallery, Store
 from facesim.matching.decision import Outcome
 from facesim.matching.policy import Policy
@@ -18,10 +17,13 @@ from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
 from facesim.recognition.models import Models
 from facesim.roles import LOCAL, Caller
+from facesim.settings import Settings
 
 T = TypeVar("T")
 R = TypeVar("R")
 Origin = Literal["photo", "live"]
+FindAccessPolicy = Callable[[Store, str | None], AccessPolicy]
+"""Gives the policy of a camera, by its name, for the store's caller. The front desk supplies it."""
 
 
 class OutcomeCounts:
@@ -45,13 +47,20 @@ class Context:
     gallery: LazyGallery
     models: Models
     outcomes: OutcomeCounts
+    find_access_policy: FindAccessPolicy
     caller: Caller = LOCAL
-    lobby: ReviewQueue = field(default_factory=ReviewQueue)
 
     @classmethod
-    def of(cls, config: Config, *, create: bool, download: bool) -> "Context":
+    def of(cls, config: Config, *, create: bool, download: bool, find_access_policy: FindAccessPolicy) -> "Context":
         rule, gallery = Rule(config.fmr, config.threshold), LazyGallery(config.gallery, create=create)
-        return cls(config, rule, gallery, Models(config, Store(gallery), download=download), OutcomeCounts())
+        return cls(
+            config,
+            rule,
+            gallery,
+            Models(config, Store(gallery), download=download),
+            OutcomeCounts(),
+            find_access_policy,
+        )
 
     @property
     def store(self) -> Store:

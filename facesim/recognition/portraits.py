@@ -12,7 +12,7 @@ import numpy as np
 
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError, PhotoError, WrongEmbedderError
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.images.photos import content_hash, encode, load_photo, path_of, rereadable
 from facesim.images.sources import AlignedCrop, PhotoSource, Vector
 from facesim.matching.comparisons import Liveness

@@ -59,8 +59,23 @@ class Face(Record):
     """The reason behind each of the `warnings`."""
 
     JSON_KEYS = (
-        "box name id external_id score threshold outcome warnings live track page candidates person "
-        "reason advice score_fmr liveness_score"
+        "box",
+        "name",
+        "id",
+        "external_id",
+        "score",
+        "threshold",
+        "outcome",
+        "warnings",
+        "live",
+        "track",
+        "page",
+        "candidates",
+        "person",
+        "reason",
+        "advice",
+        "score_fmr",
+        "liveness_score",
     )
     JSON_ONLY_WITH: ClassVar = {"live": "liveness_checked", "track": "track", "page": "page"}
 
@@ -182,7 +197,7 @@ class Portrait(Record):
     other_faces: tuple[OtherFace, ...] = field(default=(), repr=False)
     """A face that the caller chose from `all_portraits` has none, because it is known to be the one that is meant."""
 
-    JSON_KEYS = "path box landmarks detection_score quality problem page vector"
+    JSON_KEYS = ("path", "box", "landmarks", "detection_score", "quality", "problem", "page", "vector")
 
     @property
     def refusal(self) -> PoorPhotoError | None:

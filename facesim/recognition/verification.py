@@ -34,7 +34,7 @@ class PhotoReport(Record):
     other_boxes: list[tuple[int, int, int, int]]
     """With the reason `several_people`, the faces of the other people."""
 
-    JSON_KEYS = "* advice"
+    JSON_KEYS = ("*", "advice")
 
     @property
     def advice(self) -> str | None:
@@ -68,7 +68,19 @@ class Verification(Record):
     """The reason behind each of the `warnings`."""
 
     JSON_KEYS = (
-        "match score threshold distance warnings uncertain live face_counts same_picture reason advice score_fmr photos"
+        "match",
+        "score",
+        "threshold",
+        "distance",
+        "warnings",
+        "uncertain",
+        "live",
+        "face_counts",
+        "same_picture",
+        "reason",
+        "advice",
+        "score_fmr",
+        "photos",
     )
     JSON_ONLY_WITH: ClassVar = {"live": "liveness_checked"}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from facesim.arrays import Floats
 from facesim.errors import PhotoError
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.images.photos import load_photo, path_of
 from facesim.matching.comparisons import Liveness, Traits
 from facesim.matching.decision import match
@@ -97,7 +97,7 @@ def verify_document(
 def verify_person(
     context: Context, who: Who, photo: Probe, liveness: bool, rule: Rule, camera: str | None
 ) -> Verification:
-    from facesim.gallery.directory import enrolled
+    from facesim.gallery.references import enrolled
 
     door = access_policy_for_a_call(context, camera, liveness)
 

@@ -10,7 +10,7 @@ from facesim.arrays import Floats
 from facesim.errors import FacesimError, ForbiddenError, WrongEmbedderError, WrongPersonError
 from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of
 from facesim.gallery.people import withdrawal_of
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
 from facesim.images.photos import encode
 from facesim.matching.belonging import Belonging, belonging

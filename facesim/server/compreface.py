@@ -15,7 +15,7 @@ from starlette.datastructures import UploadFile
 from starlette.routing import compile_path
 
 from facesim.errors import ConflictError, FacesimError, InvalidInputError, NoFaceError, NotFoundError
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.images.encoded import decoded
 from facesim.images.photos import content_hash
 from facesim.person import Person

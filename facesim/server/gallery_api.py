@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 
 from facesim.errors import InvalidInputError
 from facesim.frontdesk.attendance_tables import write_attendance
-from facesim.gallery.listing import Only
-from facesim.gallery.records import Visit
+from facesim.frontdesk.misses import Only
+from facesim.frontdesk.visit import Visit
 from facesim.person import Person
 from facesim.recognizer import Recognizer
 from facesim.server import schemas

@@ -14,7 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from facesim.arrays import Floats
 from facesim.frontdesk.attendance import AttendanceRow, Total
 from facesim.frontdesk.misses import TrackRecord
-from facesim.gallery.records import Sample, Visit
+from facesim.frontdesk.visit import Visit
+from facesim.gallery.sample import Sample
 from facesim.person import DETAILS, ExternalId, Person, Who
 from facesim.reasons import Reason
 from facesim.recognition.identifying import MAX_CANDIDATES
@@ -91,7 +92,7 @@ def people_named_in(form: VerifyForm | VisitChanges) -> list[Who]:
 
 
 class EmbeddedFace(Portrait):
-    JSON_KEYS = Portrait.JSON_KEYS.removeprefix("path ")
+    JSON_KEYS = tuple(key for key in Portrait.JSON_KEYS if key != "path")
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class _AboutAnUpload(Record):
     warnings: list[str]
     """What was ignored in the request, or why no face was found. Usually empty."""
 
-    JSON_KEYS = "path status faces warnings"
+    JSON_KEYS = ("path", "status", "faces", "warnings")
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class PersonInFull(Person):
     samples: list[Sample]
     track_record: TrackRecord
 
-    JSON_KEYS = f"{Person.JSON_KEYS} samples track_record"
+    JSON_KEYS = (*Person.JSON_KEYS, "samples", "track_record")
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ class _Page(Record):
 class People(_Page):
     people: list[Person]
 
-    JSON_KEYS = "people total offset limit"
+    JSON_KEYS = ("people", "total", "offset", "limit")
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ class Log(_Page):
     visits: list[Visit]
     """The newest first."""
 
-    JSON_KEYS = "visits total offset limit"
+    JSON_KEYS = ("visits", "total", "offset", "limit")
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import certifi
 
 from facesim.errors import InvalidInputError, VideoError
 from facesim.video.addresses import Source
-from facesim.video.sources import NO_ENCRYPTION
 
+NO_ENCRYPTION = "It does not answer with encryption. Check the address and the port."
 UNTRUSTED = "Its certificate is not signed by an authority that this machine knows, so nothing was sent to it."
 CHANGED = "Its certificate is no longer the one that was trusted, so nothing was sent to it."
 _TIMEOUT_SECONDS = 10

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from facesim.access_policy import Area
 from facesim.arrays import Pixels
-from facesim.gallery.records import Area
 from facesim.vision.detection.scans import Region
 
 _COLUMNS, _ROWS = 96, 54

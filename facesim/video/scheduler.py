@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from facesim.gallery.records import Area
+from facesim.access_policy import Area
 from facesim.images.photos import Photo
 from facesim.video.movement import Movement
 from facesim.vision.detection import Detection

@@ -3,17 +3,11 @@
 import logging
 import math
 import time as clock
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Self
 
+from facesim.access_policy import AccessPolicy, Area
 from facesim.errors import InvalidInputError, ModelError
-from facesim.frontdesk.learner import Learner
-from facesim.frontdesk.recorder import Recorder
-from facesim.frontdesk.review_notifier import ReviewNotifier
-from facesim.frontdesk.uptime import Uptime
-from facesim.gallery.log import Write
-from facesim.gallery.records import AccessPolicy, Area, Settings
 from facesim.gallery.search.searcher import SearchResult
 from facesim.images.photos import Photo, load_frame
 from facesim.images.sources import PhotoSource
@@ -23,15 +17,16 @@ from facesim.recognition.admission import access_policy_of, as_told_to, liveness
 from facesim.recognition.comparing import SearchedFace
 from facesim.recognition.context import Context
 from facesim.recognition.results import Face
+from facesim.settings import Settings
 from facesim.video.attempts import FIRST_ATTEMPTS, AttemptBudget
 from facesim.video.events import Event, Presence, Subscriber
-from facesim.video.frames import DecidedFrame
+from facesim.video.frames import DecidedFrame, FrameSubscriber
 from facesim.video.scheduler import MAX_FACES, DetectionScheduler
 from facesim.video.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
 from facesim.video.vector_cache import VectorCache
 from facesim.vision.faces import EmbeddedFace
-from facesim.vision.liveness import LivenessCheck, is_grey
-from facesim.vision.pipeline import Pipeline
+from facesim.vision.liveness import LivenessCheck
+from facesim.vision.pipeline import Pipeline, Scene
 
 _NEWCOMER_SECONDS = 1.5
 # Better landmarks hardly ever raise a score by more than this.
@@ -46,33 +41,31 @@ class LiveSession:
     It serves one thread at a time. Make one for each camera.
     """
 
-    def __init__(
-        self, context: Context, rule: Rule, liveness: bool | None, camera: str | None, *, log: bool, send: bool
-    ) -> None:
+    def __init__(self, context: Context, rule: Rule, liveness: bool | None, camera: str | None) -> None:
         """`camera` is the name of one of the gallery's cameras, whose allowed groups and liveness then hold."""
-        self._context, self._rule, self._liveness = context, rule, liveness
-        channels, strangers = context.config.channels if send else (), context.config.send_strangers
-        self._recorder = Recorder(context.store, logs=log, channels=channels, with_strangers=strangers)
-        self._camera_name, self._door, self._door_as_of = context.caller.at(camera), AccessPolicy(), (-1, -1)
-        self._may_download = True
-        self._is_grey: bool | None = None
         self.trouble: str | None = None
         """Why the session names faces, but can neither log nor send them."""
-        self._log_is_on, self._last_frame_at = False, 0.0
         self.threshold: Threshold | None = None
         """The last frame's threshold for an ordinary face that has just come. Each `Face` has its own."""
-        # A session may be less strict than the app, so only whom the common rule names as well is recorded.
-        self._trackers = self._own_tracker, self._common_tracker = Tracker(), Tracker()
-        self._vectors, self._presence, self._recorded_presence = VectorCache(), Presence(), Presence()
-        self._tries, self._logs, self._learner, self._usher = (
-            AttemptBudget(),
-            log,
-            Learner(),
-            ReviewNotifier(context.lobby),
-        )
-        self._shift, self._spotter = Uptime(), DetectionScheduler()
-        self._subscribers: list[Subscriber] = []
+        self._context = context
+        self._rule = rule
+        self._liveness = liveness
+        self._camera_name = context.caller.at(camera)
+        self._door = AccessPolicy()
+        self._door_as_of = (-1, -1)
+        self._may_download = True
+        self._last_frame_at = 0.0
         self._embedder = ""
+        # A session may be less strict than the gallery, so frame subscribers get the decisions of a second tracker.
+        self._own_tracker = Tracker()
+        self._common_tracker = Tracker()
+        self._trackers = (self._own_tracker, self._common_tracker)
+        self._vectors = VectorCache()
+        self._presence = Presence()
+        self._tries = AttemptBudget()
+        self._spotter = DetectionScheduler()
+        self._subscribers: list[Subscriber] = []
+        self._frame_subscribers: list[FrameSubscriber] = []
 
     def __enter__(self) -> Self:
         return self
@@ -88,11 +81,11 @@ class LiveSession:
     @property
     def ignored(self) -> tuple[Area, ...]:
         """The parts of its camera's picture in which no face counts."""
-        return self._door.camera.ignored if self._door.camera else ()
+        return self._door.ignored
 
     @property
     def is_at_an_exit(self) -> bool:
-        return self._door.camera is not None and self._door.camera.direction == "out"
+        return self._door.is_exit
 
     @property
     def is_deciding(self) -> bool:
@@ -107,13 +100,18 @@ class LiveSession:
         """Report the departure of everybody who is still in view. The session can go on afterwards."""
         self._forget_everybody()
         self._publish(self._presence.end())
-        self._record(self._recorded_presence.end(), self._shift.end())
+        for subscriber in self._frame_subscribers:
+            subscriber.end()
 
     def subscribe(self, subscriber: Subscriber) -> None:
         """Call `subscriber` with every `Event`, beginning with the arrivals of those who are in view now."""
         self._subscribers.append(subscriber)
         for arrival in self._presence.arrivals():
             subscriber(arrival)
+
+    def subscribe_to_frames(self, subscriber: FrameSubscriber) -> None:
+        """Hand every frame to `subscriber`. The front desk keeps its log this way."""
+        self._frame_subscribers.append(subscriber)
 
     def set_rule(self, *, fmr: float | None = None, threshold: float | None = None) -> None:
         """With neither argument, go back to the recognizer's rule."""
@@ -142,26 +140,22 @@ class LiveSession:
         held = {track.held for tracker in self._trackers for track in tracker.tracks if track.held}
         found = self._context.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
         self._follow_the_door(found.version)
-        self._log_is_on, self._last_frame_at = found.settings.log, time
-        faces, to_record = self._name(pipeline.pack, photo, embedded, found, time)
+        self._last_frame_at = time
+        faces, frame = self._name(pipeline, scene, embedded, found, time)
         self._vectors.settled = [one for one, face in zip(embedded, faces, strict=True) if _is_settled(face)]
         events = self._presence.update(self._own_tracker.announceable(faces), time, self._camera_name)
         self._context.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
-        is_watching = self._is_watching(found.settings, photo)
-        writes = list(self._shift.look(self._camera_name, time) if is_watching else self._shift.end())
-        if self._logs and to_record:
-            policy = self._context.policy(pipeline.pack, found.settings, Rule())
-            frame = DecidedFrame(pipeline, scene, to_record, policy, found.settings, self._camera_name, time)
-            self._usher.take(frame, {track.number for tracker in self._trackers for track in tracker.tracks})
-            writes += self._learner.writes_for(frame) if found.settings.learn and found.settings.log else ()
-        self._record(self._recorded_presence.update(to_record, time, self._camera_name), writes)
+        for subscriber in self._frame_subscribers:
+            subscriber.take(frame)
         return as_told_to(self._context.caller, faces)
 
     def _name(
-        self, pack: Pack, photo: Photo, embedded: list[EmbeddedFace], found: SearchResult, time: float
-    ) -> tuple[list[Face], dict[Face, SearchedFace[EmbeddedFace]]]:
-        """The faces as this session decides, and those that the log, the receivers and the desk are to hear of."""
+        self, pipeline: Pipeline, scene: Scene, embedded: list[EmbeddedFace], found: SearchResult, time: float
+    ) -> tuple[list[Face], DecidedFrame]:
+        """The faces as this session decides, and the frame as its subscribers get it."""
+        pack = pipeline.pack
+        photo = scene.photo
         settings = found.settings
 
         def policy_for(rule: Rule, liveness: bool) -> FramePolicy:
@@ -176,8 +170,7 @@ class LiveSession:
             return faces
 
         to_show, to_record = self._liveness_wanted(settings)
-        is_at_a_door = self._door.camera is not None or self._context.caller.is_at_a_door
-        is_recording = self._recorder.is_wanted(log_is_on=settings.log) or (self._logs and is_at_a_door)
+        is_recording = any(subscriber.wants_decisions(settings, self._door) for subscriber in self._frame_subscribers)
         check = self._liveness_check(to_show=to_show, to_record=is_recording and to_record)
         own = policy_for(self._rule, to_show)
         common = policy_for(Rule(), to_record) if is_recording and not self.trouble else None
@@ -188,31 +181,35 @@ class LiveSession:
         searched = list(
             map(SearchedFace.as_one_of, searched, self._tries.of(embedded, pack.threshold, time, own.policy.reach))
         )
-        if check and embedded:
-            self._note_greyness(photo)
         self.threshold = own.policy.shared_by(FIRST_ATTEMPTS).threshold(found.people)
         faces = name_with(self._own_tracker, own)
         if common is None:
-            self._recorded_presence.end()
-            return faces, {}
-        if (own.policy.rule, own.policy.floor, to_show) == (common.policy.rule, common.policy.floor, to_record):
+            for_everybody, agreed = faces, []
+        elif (own.policy.rule, own.policy.floor, to_show) == (common.policy.rule, common.policy.floor, to_record):
             for_everybody, agreed = faces, self._own_tracker.announceable(faces)
         else:
             for_everybody = name_with(self._common_tracker, common)
             both = zip(for_everybody, faces, strict=True)
             agreed = self._common_tracker.announceable([face for face, shown in both if _is_borne_out(face, shown)])
-        return faces, {face: one for face, one in zip(for_everybody, searched, strict=True) if face in agreed}
-
-    def _is_watching(self, settings: Settings, photo: Photo) -> bool:
-        """Whether a member who came in now would be logged. Without colour, liveness cannot be judged."""
-        if not (self._logs and settings.log) or self.trouble or self.is_at_an_exit:
-            return False
-        return not (any(self._liveness_wanted(settings)) and is_grey(photo.pixels))
+        frame = DecidedFrame(
+            pipeline=pipeline,
+            scene=scene,
+            faces={face: search for face, search in zip(for_everybody, searched, strict=True) if face in agreed},
+            is_decided=common is not None,
+            policy=(common or own).policy,
+            settings=settings,
+            access=self._door,
+            time=time,
+            tracks={track.number for tracker in self._trackers for track in tracker.tracks},
+            needs_liveness=to_show or to_record,
+            was_checked=bool(check and embedded),
+        )
+        return faces, frame
 
     def _follow_the_door(self, version: tuple[int, int]) -> None:
         if version != self._door_as_of:
             self._door, self._door_as_of = access_policy_of(self._context, self._camera_name), version
-            self._camera_name = self._door.name
+            self._camera_name = self._door.camera
 
     def _liveness_wanted(self, settings: Settings) -> tuple[bool, bool]:
         """Whether it takes a live face for this session to show a name, and for a visit or an event to be recorded."""
@@ -240,13 +237,6 @@ class LiveSession:
             logger.warning(self.trouble)
         return None
 
-    def _note_greyness(self, photo: Photo) -> None:
-        """Keep the camera's card up to date, because it says why members are uncertain there."""
-        if camera := self._door.camera:
-            noted, self._is_grey = camera.is_grey if self._is_grey is None else self._is_grey, is_grey(photo.pixels)
-            if self._is_grey != noted:
-                self._recorder.note_greyness(camera.id, self._is_grey)
-
     def _forget_everybody(self) -> None:
         self._tries.clear()
         for tracker in self._trackers:
@@ -260,9 +250,6 @@ class LiveSession:
             tracker.forget_old_tracks(time)
         if not self._own_tracker.tracks:
             self._vectors.clear()
-
-    def _record(self, events: list[Event], more: Iterable[Write]) -> None:
-        self._recorder.take(events, self._recorded_presence.arrivals(), more, log_is_on=self._log_is_on)
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:

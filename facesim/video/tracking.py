@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from itertools import count
 
+from facesim.access_policy import AccessPolicy
 from facesim.arrays import Floats
-from facesim.gallery.records import AccessPolicy
 from facesim.gallery.search.searcher import Neighbour
 from facesim.matching.comparisons import Liveness
 from facesim.matching.decision import Decision

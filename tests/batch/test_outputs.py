@@ -15,7 +15,7 @@ from facesim.batch.pairs import pairs_in_table
 from facesim.batch.results import write_results
 from facesim.batch.scoring import score_pairs
 from facesim.evaluation import charts
-from facesim.gallery.records import Mark
+from facesim.gallery.mark import Mark
 from facesim.matching.thresholds import Rule
 from facesim.tables.cells import Typed, typed_column
 from facesim.tables.locating import UploadedPhotos

@@ -18,7 +18,7 @@ from facesim.batch import report
 from facesim.batch.folders import likely_job
 from facesim.batch.pairs import Pairs, pairs_in_table
 from facesim.batch.scoring import find_duplicates, score_pairs
-from facesim.gallery.records import Mark
+from facesim.gallery.mark import Mark
 from facesim.tables.locating import PhotosOnDisk, UploadedPhotos
 from facesim.tables.reading import parse_table
 from tests.support import assets

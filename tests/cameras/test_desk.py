@@ -84,7 +84,7 @@ def test_a_confirmation_queues_nothing_for_a_receiver(folder, photos, monkeypatc
 def test_a_sighting_is_in_no_file_and_leaves_the_memory_on_time(recognizer, desk, photos, folder, monkeypatch):
     monkeypatch.setattr(review_queue, "LIFE_SECONDS", 4)
     sighting = missed(recognizer, desk, photos.ada2)
-    id, face = sighting.id, recognizer._context.lobby.held()[0].likeness.portrait
+    id, face = sighting.id, recognizer._context.gallery.shared(review_queue.ReviewQueue).held()[0].likeness.portrait
     desk.confirm(id, "Ada")
     secrets = [face.vector.tobytes()[:32], encode(face.crop, ".png")[2000:2048]]
     assert [secret for secret in secrets if secret in bytes_in(folder)] == []
@@ -102,7 +102,7 @@ def test_a_sighting_is_in_no_file_and_leaves_the_memory_on_time(recognizer, desk
 def test_a_face_that_resembles_nobody_is_not_held_and_neither_is_a_recording(recognizer, desk, photos):
     walk_up(recognizer, photos.cyd, camera="Door")
     walk_up(recognizer, photos.ada2, log=False)
-    assert recognizer._context.lobby.held() == []
+    assert recognizer._context.gallery.shared(review_queue.ReviewQueue).held() == []
     assert [(one.outcome, one.person, one.camera) for one in desk.arrivals()] == [("unknown", None, "Door")]
 
 
@@ -164,7 +164,10 @@ def test_a_member_who_was_checked_in_by_name_meanwhile_gets_no_second_visit(reco
 def test_the_sighting_goes_with_the_face_that_it_resembles(recognizer, desk, photos, erase):
     sighting = missed(recognizer, desk, photos.ada2)
     getattr(recognizer.gallery, erase)("Ada")
-    assert [held.likeness for held in recognizer._context.lobby.held()] in ([None], [])
+    assert [held.likeness for held in recognizer._context.gallery.shared(review_queue.ReviewQueue).held()] in (
+        [None],
+        [],
+    )
     assert desk.sightings() == []
     with pytest.raises(FacesimError):
         desk.confirm(sighting.id, "Ada")
@@ -186,7 +189,7 @@ def test_a_dismissed_face_that_stays_in_view_is_not_asked_about_again(recognizer
             asked = desk.sightings()
             for sighting in asked:
                 desk.dismiss(sighting.id)
-    assert (asked, len(recognizer._context.lobby.held())) == ([], 1)
+    assert (asked, len(recognizer._context.gallery.shared(review_queue.ReviewQueue).held())) == ([], 1)
 
 
 def test_twins_are_both_offered(recognizer, desk, photos):

@@ -76,11 +76,11 @@ def test_an_encrypted_backup_restores_all_that_a_gallery_holds(store, new_place,
 
 def test_a_plain_backup_holds_no_secret_and_both_ends_say_what_to_set_again(recognizer, folder, photos, tmp_path):
     secret = with_everything_in_use(recognizer, photos)
-    recognizer.cameras.add("AuthMiddleware", "rtsp://127.0.0.1:9/AbCdEfGh12")
+    recognizer.cameras.add("Gate", "rtsp://127.0.0.1:9/AbCdEfGh12")
     exported = facesim("gallery", "export", tmp_path / "all.zip", "--gallery", folder)
     imported = facesim("gallery", "import", tmp_path / "all.zip", "--gallery", tmp_path / "new")
     for said in (exported.err, imported.err):
-        assert "after a restore: Lab, AuthMiddleware." in said
+        assert "after a restore: Lab, Gate." in said
         assert "Reception (desk), Tablet (kiosk at Exit)." in said
     secrets = ("hunter2", "admin", "AbCdEfGh", digest_of(secret), digest_of("a cookie"))
     assert [one for one in secrets if one.encode() in (tmp_path / "all.zip").read_bytes()] == []

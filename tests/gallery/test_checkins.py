@@ -9,8 +9,8 @@ from fastapi.testclient import TestClient
 
 from facesim import Caller, ConflictError, ForbiddenError, InvalidInputError, NotFoundError, Recognizer
 from facesim.frontdesk.attendance_tables import write_attendance
+from facesim.frontdesk.log_table import write_visits
 from facesim.server import api
-from facesim.tables.records import write_visits
 from tests.support.door import offer
 from tests.support.made_up import bytes_in, portrait
 from tests.support.running import facesim

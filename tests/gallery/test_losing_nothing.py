@@ -7,7 +7,7 @@ from subprocess import PIPE
 import pytest
 
 from facesim import InvalidInputError, Recognizer, WrongEmbedderError
-from facesim.gallery.records import Settings
+from facesim.settings import Settings
 from tests.support import assets
 from tests.support.inside import database_of
 from tests.support.made_up import bytes_in, portrait

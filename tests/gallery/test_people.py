@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from facesim import ConflictError, InvalidInputError, NotFoundError, Recognizer, WrongEmbedderError
 from facesim import person as person_module
-from facesim.gallery.records import Binding
 from facesim.gallery.search import memory_index, postgres_index
 from facesim.person import name_key
+from facesim.settings import Binding
 from tests.support import made_up
 from tests.support.inside import database_of
 from tests.support.made_up import fill, portrait

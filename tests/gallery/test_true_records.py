@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from facesim import Caller, ForbiddenError, InvalidInputError, NotFoundError, Recognizer
-from facesim.tables.records import write_visits
+from facesim.frontdesk.log_table import write_visits
 from tests.support.past import Past
 from tests.support.running import bearing, eventually, facesim, running_app
 

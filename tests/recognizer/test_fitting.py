@@ -145,13 +145,13 @@ def test_one_command_gives_groups_another_pack_and_a_report(photos, tmp_path):
         assert facesim(*words, *wrong, cwd=tmp_path).code == 2
 
 
-@pytest.mark.parametrize("chosen", [OWN, None])
+@pytest.mark.parametrize("chosen", ["sface", None])
 def test_a_fit_that_another_process_saves_is_used_from_the_next_call(models, photos, chosen):
     running = Recognizer(pack=chosen, models=models)
     folder = Recognizer(models=models).models.folder
-    pack = replace(folder.pack(chosen or "sface"), curve=SFACE.curve, impostor_model=None)
+    pack = replace(SFACE, impostor_model=None)
     folder.save_fit(pack)
     before = running.verify(photos.ada, photos.bob).threshold
-    folder.save_fit(replace(pack, impostor_model=SFACE.impostor_model))
+    folder.save_fit(replace(pack, impostor_model=replace(SFACE.impostor_model, usual_impostor_score=-0.2)))
     afresh = Recognizer(pack=chosen, models=models).verify(photos.ada, photos.bob).threshold
     assert running.verify(photos.ada, photos.bob).threshold == afresh != before

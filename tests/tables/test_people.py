@@ -155,7 +155,7 @@ def test_a_first_name_that_is_part_of_the_last_stays():
     [
         "Lidnummer,Naam,Pasfoto\n11,Ada,\n12,Bob,\n13,Cyd,3.jpg",
         "11,Ada,\n12,Bob,\n13,Cyd,3.jpg",
-        "Emp No,Department,Uptime\n11,Sales,A\n12,Sales,B\n13,IT,C",
+        "Emp No,Department,Shift\n11,Sales,A\n12,Sales,B\n13,IT,C",
     ],
 )
 def test_no_member_is_taken_for_a_title_or_a_header(table):

@@ -4,7 +4,7 @@ import pytest
 
 from facesim import Recognizer
 from facesim.database import schema
-from facesim.gallery.records import Settings
+from facesim.settings import Settings
 from tests.support.browser import browsing
 from tests.support.inside import database_of
 from tests.support.running import running_app

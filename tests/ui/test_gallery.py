@@ -84,7 +84,7 @@ def test_many_are_selected_grouped_renewed_exported_and_deleted(recognizer, page
     gallery = recognizer.gallery
     visit(page, "/gallery")
     page.get_by_label("Select person 0000001").click()
-    page.get_by_label("Select person 0000004").click(modifiers=["Uptime"])
+    page.get_by_label("Select person 0000004").click(modifiers=["Shift"])
     shows(page, "4 selected")
     for message in ("Added to Night: 4 people.", "Nothing was changed. Already in it: 4."):
         press(page, "Group")

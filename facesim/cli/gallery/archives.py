@@ -14,7 +14,7 @@ from facesim.person import ExternalId
 from facesim.words import counted, when_and_how_long_ago
 
 if TYPE_CHECKING:
-    from facesim.gallery.records import Imported
+    from facesim.backup.importer import Imported
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 

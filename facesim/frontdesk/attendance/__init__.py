@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any, Literal
 
-from facesim.gallery.records import MadeBy
+from facesim.frontdesk.visit import MadeBy
 from facesim.person import Person, sort_key
 from facesim.records import Record
 from facesim.spans import name_of, start_of
@@ -34,7 +34,18 @@ class AttendanceRow(Record):
     """Whether a door turned them away."""
 
     JSON_KEYS = (
-        "date person.name person.id person.external_id status first_in last_out note by hours incomplete refused"
+        "date",
+        "person.name",
+        "person.id",
+        "person.external_id",
+        "status",
+        "first_in",
+        "last_out",
+        "note",
+        "by",
+        "hours",
+        "incomplete",
+        "refused",
     )
 
     @property
@@ -61,7 +72,17 @@ class Total(Record):
     incomplete: int
     """The days on which a stay lacks its entry or its exit."""
 
-    JSON_KEYS = "person.name person.id person.external_id present absent excused not_known hours incomplete"
+    JSON_KEYS = (
+        "person.name",
+        "person.id",
+        "person.external_id",
+        "present",
+        "absent",
+        "excused",
+        "not_known",
+        "hours",
+        "incomplete",
+    )
 
 
 @dataclass(frozen=True)

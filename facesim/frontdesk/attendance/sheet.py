@@ -16,8 +16,8 @@ from facesim.frontdesk.attendance import Attendance, AttendanceRow
 from facesim.frontdesk.attendance.coverage import ABSENT, Coverage, Verdict
 from facesim.frontdesk.attendance.days import Day, day_of, days_between, start_of_day
 from facesim.frontdesk.attendance.stays import Seen, Stay, stay_of
+from facesim.frontdesk.visit import MadeBy, Visit, mark_of
 from facesim.gallery import listing
-from facesim.gallery.records import MadeBy, Visit, mark_of
 from facesim.person import Person, has_expired
 from facesim.spans import Span
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from facesim.frontdesk.attendance.days import Day, Interval, joined
-from facesim.gallery.records import Direction
+from facesim.frontdesk.visit import Direction
 
 # Somebody who lingers at a door is seen there several times.
 _LINGERING = timedelta(minutes=10)

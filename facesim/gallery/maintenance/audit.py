@@ -3,22 +3,64 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
+from typing import Any, Literal
 
 import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Doubles, Integers
 from facesim.database import schema
+from facesim.database.batches import in_batches
 from facesim.database.schema import dismissals
 from facesim.database.transaction import Transaction
 from facesim.errors import GalleryError, InvalidInputError
 from facesim.evaluation.audit import MAX_FINDINGS, AuditThresholds, mistakes
 from facesim.evaluation.labelled import Labelled
 from facesim.gallery import people, samples
-from facesim.gallery.people import in_batches
-from facesim.gallery.records import Finding, FindingKind
 from facesim.gallery.store import NamedEmbedder, Store
-from facesim.person import Person
+from facesim.person import Person, name_key
+
+FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that the audit wants a person to look at."""
+
+    kind: FindingKind
+    people: tuple[Person, ...]
+    """The owner first. For a wrong photo, a second person is the one that it looks like."""
+    score: float
+    """A cosine or, for a weak enrollment, the quality of the best photo."""
+    photo_id: int | None = None
+    dismissed: bool = False
+
+    @property
+    def is_either_photo(self) -> bool:
+        """Whether two photos disagree, and nothing shows which of them is the wrong one."""
+        return self.kind == "wrong_photo" and len(self.people) == 1 and self.people[0].photos == 2
+
+    def label_of(self, person: Person) -> str:
+        """Namesakes who have no external id are told apart by their id in the gallery."""
+        is_shared = sum(name_key(one.name) == name_key(person.name) for one in self.people) > 1
+        return f"{person.name} (id {person.id})" if is_shared and not person.external_id else person.label
+
+    def __str__(self) -> str:
+        owner, other = self.label_of(self.people[0]), self.label_of(self.people[-1])
+        if self.is_either_photo:
+            return f"The two photos of {owner} do not look like one person. Either may be the wrong one."
+        likeness = f"looks like {other}" if len(self.people) > 1 else "does not look like their other photos"
+        return {
+            "same_person": f"{owner} and {other} seem to be one person.",
+            "wrong_photo": f"Photo {self.photo_id} of {owner} {likeness}.",
+            "look_alike": f"{owner} and {other} look alike, and may be confused.",
+            "weak": f"Even the best photo of {owner} is poor.",
+        }[self.kind]
+
+    def as_json(self) -> dict[str, Any]:
+        names, ids = [person.name for person in self.people], [person.id for person in self.people]
+        return {"kind": self.kind, "names": names, "ids": ids, "score": self.score, "photo_id": self.photo_id}
+
 
 MAX_PEOPLE, MAX_PHOTOS = 50_000, 250_000
 _WEAK_QUALITY = 0.35

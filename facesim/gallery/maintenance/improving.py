@@ -8,7 +8,7 @@ from facesim.database.schema import IS_IMPROVABLE, people, samples
 from facesim.database.transaction import Transaction
 from facesim.errors import GalleryError, PhotoError
 from facesim.gallery import samples as stored_samples
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.gallery.store import NamedEmbedder, Store
 
 Remake = Callable[[Iterable[bytes]], Iterator[Sample | PhotoError]]

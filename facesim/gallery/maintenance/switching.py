@@ -6,13 +6,14 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
+from facesim.database.batches import in_batches
 from facesim.database.schema import IS_IMPROVABLE, IS_LEARNED, people, samples
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError
-from facesim.gallery.people import in_batches
-from facesim.gallery.records import Binding, PhotoOrigin
+from facesim.gallery.sample import PhotoOrigin
 from facesim.gallery.samples import derived_from
 from facesim.gallery.store import Store
+from facesim.settings import Binding
 
 EmbedCrops = Callable[[Iterable[bytes]], Iterator[tuple[Floats, float]]]
 """From stored crops to their unit vectors and lengths, in order."""

@@ -9,16 +9,18 @@ import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.database import Database
+from facesim.database.batches import in_batches
 from facesim.database.schema import IS_MATCHABLE, people
 from facesim.database.transaction import Transaction
-from facesim.gallery.people import COLUMNS, in_batches
-from facesim.gallery.records import Reference, Settings
+from facesim.gallery.people import COLUMNS
+from facesim.gallery.sample import Reference
 from facesim.gallery.samples import with_clarity
 from facesim.gallery.search import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
 from facesim.gallery.search.postgres_index import PostgresIndex
 from facesim.matching.vectors import row_scores
 from facesim.person import Person, has_expired
+from facesim.settings import Settings
 
 _INDEXES: dict[str, Callable[[Database], SearchIndex]] = {"sqlite": MemoryIndex, "postgresql": PostgresIndex}
 _NOMINEES = sa.select(people.c.template, people.c.anchor, *COLUMNS).where(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from facesim.access_policy import Area
 from facesim.frontdesk.stored_cameras import MAX_AREAS
-from facesim.gallery.records import Area
 from facesim.ui.components import component
 
 

@@ -5,7 +5,8 @@ from functools import partial
 import streamlit as st
 
 from facesim.errors import FacesimError
-from facesim.gallery.records import Finding, Sample
+from facesim.gallery.maintenance.audit import Finding
+from facesim.gallery.sample import Sample
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.jobs import Job
 from facesim.ui.navigation import address_of, go_to

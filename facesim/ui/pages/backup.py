@@ -9,8 +9,8 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.backup.encryption import check_passphrase, is_encrypted
+from facesim.backup.importer import Imported, OnConflict
 from facesim.errors import InvalidInputError
-from facesim.gallery.records import Imported, OnConflict
 from facesim.person import ExternalId
 from facesim.ui import backend, dialogs, widgets, workspace
 from facesim.ui.navigation import this_visit

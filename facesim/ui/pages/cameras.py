@@ -6,7 +6,7 @@ from typing import Literal
 import streamlit as st
 
 from facesim.frontdesk.camera_registry import Camera
-from facesim.gallery.records import Direction
+from facesim.frontdesk.visit import Direction
 from facesim.packs.catalog import LIVENESS
 from facesim.person import shown
 from facesim.ui import backend, dialogs, widgets

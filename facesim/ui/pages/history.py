@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from facesim.gallery.records import MAX_LOG_DAYS
+from facesim.settings import MAX_LOG_DAYS
 from facesim.spans import Span
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.text import heading, plain

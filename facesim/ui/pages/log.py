@@ -7,8 +7,9 @@ from typing import Any, BinaryIO
 
 import streamlit as st
 
-from facesim.gallery.records import MAX_LOG_DAYS, Visit
-from facesim.tables.records import write_visits
+from facesim.frontdesk.log_table import write_visits
+from facesim.frontdesk.visit import Visit
+from facesim.settings import MAX_LOG_DAYS
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import this_visit
 from facesim.ui.pages import learning, visit_actions

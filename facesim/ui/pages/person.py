@@ -10,7 +10,7 @@ import streamlit as st
 
 from facesim.frontdesk.attendance.days import day_of
 from facesim.frontdesk.attendance_tables import TOTALS
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.person import DETAILS, TITLES, Person, shown
 from facesim.ui import backend, dialogs, fields, widgets
 from facesim.ui.navigation import address_of, address_of_the_list, go_to, this_visit

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from facesim.errors import NotFoundError
-from facesim.gallery.records import Sample
+from facesim.gallery.sample import Sample
 from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.words import counted

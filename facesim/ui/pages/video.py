@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from facesim.tables.records import write_appearances
+from facesim.tables.appearances import write_appearances
 from facesim.ui import backend, deciding, widgets
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.state import remembered

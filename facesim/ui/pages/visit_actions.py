@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from facesim.errors import NotFoundError
-from facesim.gallery.records import Visit
+from facesim.frontdesk.visit import Visit
 from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import go_to

@@ -17,7 +17,6 @@ NO_ANSWER = "It does not answer."
 NOT_VIDEO = "It does not answer with video."
 NO_SUCH_PATH = "It answers, but has no stream at that path."
 NO_CONNECTION = "It refused the connection. Check the address and the port, and that it is on."
-NO_ENCRYPTION = "It does not answer with encryption. Check the address and the port."
 
 
 class LoginRefusedError(VideoError):

@@ -14,7 +14,7 @@ import av
 from facesim.errors import VideoError
 from facesim.video import sources
 from facesim.video.addresses import Source
-from facesim.video.certificates import unverified_context, verifying_options
+from facesim.video.certificates import NO_ENCRYPTION, unverified_context, verifying_options
 from facesim.video.sources import OPEN_SECONDS, SILENCE_SECONDS, LoginRefusedError
 
 # Playlists and the like name further files or addresses, so only formats that hold the video themselves are opened.
@@ -42,7 +42,7 @@ _CAUSES = {
     av.ExitError: sources.NO_ANSWER,
     TimeoutError: sources.NO_ANSWER,
     av.InvalidDataError: sources.NOT_VIDEO,
-    ssl.SSLError: sources.NO_ENCRYPTION,
+    ssl.SSLError: NO_ENCRYPTION,
 }
 
 

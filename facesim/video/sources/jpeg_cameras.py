@@ -23,7 +23,7 @@ from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 from facesim.errors import VideoError
 from facesim.video import sources
 from facesim.video.addresses import Source
-from facesim.video.certificates import CHANGED, UNTRUSTED, Certificate, authorities
+from facesim.video.certificates import CHANGED, NO_ENCRYPTION, UNTRUSTED, Certificate, authorities
 from facesim.video.http import new_session
 from facesim.video.sources import OPEN_SECONDS, SILENCE_SECONDS, LoginRefusedError
 
@@ -135,7 +135,7 @@ class JpegCamera:
             ConnectionError: otherwise,
             BadStatusLine: sources.NOT_VIDEO,
             ssl.SSLCertVerificationError: UNTRUSTED,
-            ssl.SSLError: sources.NO_ENCRYPTION,
+            ssl.SSLError: NO_ENCRYPTION,
             requests.exceptions.SSLError: CHANGED if self._source.certificate else UNTRUSTED,
         }
         known = (cause for kind, cause in causes.items() if any(isinstance(one, kind) for one in chained))

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from facesim.database.schema import Id, UtcTime
-from facesim.gallery.records import settings_of_an_earlier_format
+from facesim.settings import settings_of_an_earlier_format
 
 revision = "3"
 down_revision = "2"

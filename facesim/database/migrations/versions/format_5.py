@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from facesim.database.schema import SearchableVector, UtcTime
-from facesim.gallery.records import Settings, settings_of_an_earlier_format
+from facesim.settings import Settings, settings_of_an_earlier_format
 
 revision = "5"
 down_revision = "4"

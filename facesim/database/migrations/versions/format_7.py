@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from alembic import op
 
+from facesim.database.batches import in_batches
 from facesim.database.schema import Id, UtcTime
-from facesim.gallery.people import in_batches
 from facesim.person import search_key
 
 revision = "7"

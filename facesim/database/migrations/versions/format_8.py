@@ -3,8 +3,9 @@
 import sqlalchemy as sa
 from alembic import op
 
+from facesim.database.batches import in_batches
 from facesim.database.schema import Id, UtcTime
-from facesim.gallery.people import in_batches, uid_of
+from facesim.person import uid_of
 
 revision = "8"
 down_revision = "7"

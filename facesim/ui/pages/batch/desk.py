@@ -9,7 +9,7 @@ from facesim.batch.journal import JournalInMemory
 from facesim.batch.pairs import pairs_in_table
 from facesim.batch.scoring import Scored, find_duplicates, score_pairs
 from facesim.batch.summary import Summary
-from facesim.gallery.records import Mark
+from facesim.gallery.mark import Mark
 from facesim.tables.locating import UploadedPhotos, check_first_paths
 from facesim.tables.reading import Table, parse_table
 from facesim.ui import backend, uploads

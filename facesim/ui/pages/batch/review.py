@@ -7,8 +7,8 @@ import streamlit as st
 from facesim.batch.examining import crop_of, portrait_at
 from facesim.batch.journal import BatchInput
 from facesim.errors import PhotoError
+from facesim.gallery.mark import Verdict
 from facesim.gallery.marks import MAX_TEXT
-from facesim.gallery.records import Verdict
 from facesim.recognition.drawing import Preview, preview_of
 from facesim.recognition.results import Portrait
 from facesim.ui import backend, widgets

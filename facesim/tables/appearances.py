@@ -1,22 +1,14 @@
-"""The tables of the log and of a video's events. Every front end writes them from here."""
+"""A video's events as a table."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime
 from pathlib import PurePath
 from typing import TYPE_CHECKING, BinaryIO
 
-from facesim.gallery.records import Visit
-from facesim.tables.writing import Cell, check_fits, write_table
+from facesim.tables.writing import Cell, write_table
 
 if TYPE_CHECKING:
     from facesim.video.events import Event
-
-
-def write_visits(file: BinaryIO, name: str | PurePath, visits: Sequence[Visit], zone: tzinfo | None = None) -> None:
-    check_fits(name, len(visits))
-    headings = ("time", "name", "external_id", "score", "camera", "last_seen", "by", "key", "reason", "excused")
-    rows = (visit.as_json(zone) for visit in visits)
-    write_table(file, name, headings, ([row[key] for key in headings] for row in rows))
 
 
 def write_appearances(file: BinaryIO, name: str | PurePath, departures: Sequence[tuple["Event", bool]]) -> None:

@@ -1,0 +1,14 @@
+"""Working through many rows a few at a time."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def in_batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
+    """Databases limit the parameters of a statement, and memory limits the rows in flight."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

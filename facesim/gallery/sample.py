@@ -1,0 +1,62 @@
+"""A stored photo, and a person as a face is compared with them. This module loads no database."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from typing import Any, Literal
+
+from facesim.arrays import Floats
+from facesim.matching.comparisons import Traits
+from facesim.matching.policy import Policy
+from facesim.matching.vectors import anchored_scores
+from facesim.records import Record
+
+PhotoOrigin = Literal["enrolled", "confirmed", "learned"]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Record):
+    """One enrolled face. One that was imported as a bare vector has no crop, quality or hash."""
+
+    vector: Floats = field(repr=False)
+    norm: float
+    crop: bytes | None = field(default=None, repr=False)
+    """The aligned face, as a PNG."""
+    quality: float | None = None
+    source: str | None = None
+    content_hash: str | None = None
+    added: datetime = field(default_factory=lambda: datetime.now(UTC))
+    id: int = 0
+    person_id: int = 0
+    recipe: str | None = None
+    """How the crop was aligned. It is None for a bare vector, and for a photo from before that was recorded."""
+    surroundings: bytes | None = field(default=None, repr=False)
+    """The crop with a margin, as a JPEG. Only an earlier facesim stored one."""
+    origin: PhotoOrigin = "enrolled"
+    """A `confirmed` photo was kept by the desk, and a `learned` one by facesim itself."""
+    original_crop_hash: str | None = None
+    """If the crop was aligned again, the hash of the earlier one. Review marks go by that."""
+
+    JSON_KEYS = ("id", "source", "quality", "added", "recipe", "origin")
+
+    def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
+        return super().as_json(zone) | {"added": self.added.isoformat()}
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """An enrolled person as a face is compared with them."""
+
+    template: Floats = field(repr=False)
+    norm: float = math.nan
+    """The mean length of their photos' raw embeddings."""
+    obscured: bool = False
+    """Whether every photo of theirs is too poor to be enrolled without force."""
+    anchor: Floats | None = field(default=None, repr=False)
+    """If some of their photos were learned, the template of the others."""
+
+    def score(self, probe: Floats) -> float:
+        return float(anchored_scores(probe, self.template, self.template if self.anchor is None else self.anchor))
+
+    def traits(self, policy: Policy) -> Traits:
+        return policy.traits(self.template, self.norm, self.obscured)
