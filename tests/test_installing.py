@@ -19,7 +19,7 @@ from facesim.server import listen
 from scripts.check_system import OLDEST_MACOS, OLDEST_PYTHON, SYSTEMS, obstacle
 from tests.support import assets
 from tests.support.browser import browsing, visit
-from tests.support.running import environment, facesim, running_app
+from tests.support.running import environment, facesim_process, running_app
 
 UV = sys.executable, "-m", "uv", "--quiet"
 
@@ -153,8 +153,8 @@ def test_a_cpu_package_that_was_put_over_the_gpus_is_named(tmp_path, photos):
     (tmp_path / "onnxruntime_gpu-1.32.0.dist-info").mkdir()
     (tmp_path / "onnxruntime_gpu-1.32.0.dist-info/METADATA").write_text("Name: onnxruntime-gpu\nVersion: 1.32.0\n")
     words = "verify", photos.ada, photos.bob, "--device", "cuda"
-    assert "onnxruntime-gpu is not installed" in facesim(*words).err
-    assert "CPU package over onnxruntime-gpu" in facesim(*words, cwd=tmp_path).err
+    assert "onnxruntime-gpu is not installed" in facesim_process(*words).err
+    assert "CPU package over onnxruntime-gpu" in facesim_process(*words, cwd=tmp_path).err
 
 
 @pytest.mark.browser

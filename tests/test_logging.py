@@ -7,16 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from facesim import GalleryError
 from facesim.library.gallery import Gallery
 from facesim.server.maintenance import upkeep
-from tests.support.running import eventually, exchange, facesim, running_app
+from tests.support.running import eventually, exchange, facesim_process, running_app
 
 NAME, TOKEN = "Zebedee", "open-sesame"
 
 
 def test_verbose_says_what_is_done_and_names_nobody(photos, tmp_path, folder, capsys):
     photo = shutil.copy(photos.ada, tmp_path / f"{NAME}.jpg")
-    quiet = facesim("enroll", NAME, photo, "--json", cwd=tmp_path)
+    quiet = facesim_process("enroll", NAME, photo, "--json", cwd=tmp_path)
     assert "INFO" not in quiet.err
-    logged = facesim("identify", photo, "--json", "--verbose", cwd=tmp_path).err
+    logged = facesim_process("identify", photo, "--json", "--verbose", cwd=tmp_path).err
     with running_app(folder, "--verbose", FACESIM_TOKEN=TOKEN) as app:
         app.http.headers["Authorization"] = f"Bearer {TOKEN}"
         app.post("enroll", photos.ada2.read_bytes(), name=NAME).raise_for_status()

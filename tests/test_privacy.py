@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facesim.tables.writing import write_table
-from tests.support.running import facesim
+from tests.support.running import facesim_process
 from tests.support.videos import scene, write_video
 
 
@@ -22,7 +22,9 @@ def test_no_result_can_be_read_by_another_user(recognizer, photos, tmp_path):
         f"identify {photos.ada2} --out out/faces.csv --annotate out/photos",
         "watch door.mp4 --out out/seen.csv --annotate out/names.mp4",
     ):
-        assert facesim(*command.split(), cwd=tmp_path, under=["sh", "-c", 'umask 022; exec "$@"', "sh"]).code == 0
+        assert (
+            facesim_process(*command.split(), cwd=tmp_path, under=["sh", "-c", 'umask 022; exec "$@"', "sh"]).code == 0
+        )
     modes = [stat.S_IMODE(path.stat().st_mode) for path in out.rglob("*") if path.is_file()]
     assert modes == [0o600] * 7
 

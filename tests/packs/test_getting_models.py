@@ -16,7 +16,7 @@ from tests.support.browser import browsing, shows, upload, visit
 from tests.support.hostile import zipped
 from tests.support.inside import model_folder
 from tests.support.made_up import SFACE
-from tests.support.running import facesim, free_port, running_app
+from tests.support.running import facesim_process, free_port, running_app
 
 
 @pytest.fixture
@@ -83,13 +83,15 @@ def test_offline_the_message_says_which_files_go_where(tmp_path):
 def test_a_damaged_model_is_named(tmp_path, photos):
     shutil.copytree(assets.models() / "sface", tmp_path / "sface")
     (tmp_path / "sface" / SFACE.embedder.name).write_bytes(b"half")
-    outcome = facesim("verify", photos.ada, photos.bob, "--models", tmp_path)
+    outcome = facesim_process("verify", photos.ada, photos.bob, "--models", tmp_path)
     assert outcome.code == 2
     assert f"{SFACE.embedder.name} is damaged" in outcome.err
 
 
 def test_a_non_commercial_licence_is_shown_before_any_download(tmp_path):
-    outcome = facesim("models", "fetch", "buffalo_l", "--models", tmp_path, typed="n\n", INSIGHTFACE_HOME=str(tmp_path))
+    outcome = facesim_process(
+        "models", "fetch", "buffalo_l", "--models", tmp_path, typed="n\n", INSIGHTFACE_HOME=str(tmp_path)
+    )
     assert outcome.code == 2
     assert "non-commercial" in outcome.err
     assert "Nothing was done" in outcome.err
@@ -124,7 +126,7 @@ def test_a_users_own_embedder_uses_its_threshold_and_borrows_no_curve(photos, pa
     assert recognizer.verify(photos.ada, photos.ada2).match
     assert not recognizer.verify(photos.ada, photos.bob).match
     assert str(recognizer.threshold(1)).startswith("Threshold 0.500 (the publisher's, uncalibrated)")
-    outcome = facesim("verify", photos.ada, photos.ada2, "--pack", pack, "--fmr", "0.01")
+    outcome = facesim_process("verify", photos.ada, photos.ada2, "--pack", pack, "--fmr", "0.01")
     assert outcome.code == 2
     assert "has no curve" in outcome.err
     with pytest.raises(InvalidInputError, match="no INT8"):

@@ -1,6 +1,7 @@
 """facesim as users run it: whole processes."""
 
 import json
+import logging
 import os
 import re
 import socket
@@ -9,14 +10,21 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager, suppress
+import warnings
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import httpx
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
 from websockets.sync.client import connect
 
+from facesim import cli
+from facesim.cli import opening
 from tests.support import assets
 
 FACESIM = [sys.executable, "-m", "facesim"]
@@ -41,6 +49,42 @@ class Outcome:
 
 
 def facesim(*arguments, cwd=None, typed="", under=(), **variables):
+    """Run a command in this process, which is several times faster, unless it needs a process of its own."""
+    changes_the_process = under or not all(name.startswith("FACESIM_") for name in variables)
+    if changes_the_process or threading.current_thread() is not threading.main_thread():
+        return facesim_process(*arguments, cwd=cwd, typed=typed, under=under, **variables)
+    absent = {name: None for name in os.environ if name.startswith("FACESIM_")}
+    code = 0
+    with CliRunner().isolation(typed, absent | environment(**variables)) as (out, err, _):
+        with _as_a_new_process(arguments, cwd):
+            try:
+                cli.main()
+            except SystemExit as ending:
+                code = ending.code or 0
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return Outcome(code, out.getvalue().decode(), err.getvalue().decode())
+
+
+@contextmanager
+def _as_a_new_process(arguments, cwd):
+    """Run the command's exit handlers when it ends, and undo what it sets for the whole process."""
+    logger = logging.getLogger("facesim")
+    level = logger.level
+    with ExitStack() as stack:
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        stack.enter_context(warnings.catch_warnings())
+        stack.callback(logger.setLevel, level)
+        for owner, name in ((logger, "handlers"), (logger, "propagate"), (Image, "MAX_IMAGE_PIXELS")):
+            patch.setattr(owner, name, getattr(owner, name))
+        patch.chdir(cwd or Path.cwd())
+        patch.setattr(sys, "argv", ["facesim", *map(str, arguments)])
+        patch.setattr(cli, "atexit", SimpleNamespace(register=lambda handler: None))
+        patch.setattr(opening, "atexit", SimpleNamespace(register=stack.callback))
+        yield
+
+
+def facesim_process(*arguments, cwd=None, typed="", under=(), **variables):
     """`under` is a command that runs it, such as one that limits it."""
     done = subprocess.run(
         [*under, *FACESIM, *map(str, arguments)],
