@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Annotated, Any, Literal, TypedDict, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, TypedDict, get_type_hints
 
 from facesim.errors import InvalidInputError
 from facesim.records import Record
@@ -68,7 +68,7 @@ class Person(Record):
     declined: date | None = None
     """The day on which a roster said that they do not agree. Their photos are kept, but not matched."""
 
-    JSON_KEYS = (
+    JSON_KEYS: ClassVar[tuple[str, ...]] = (
         "id",
         "name",
         "external_id",

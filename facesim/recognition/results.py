@@ -58,7 +58,7 @@ class Face(Record):
     doubts: tuple[Reason, ...] = field(default=(), repr=False)
     """The reason behind each of the `warnings`."""
 
-    JSON_KEYS = (
+    JSON_KEYS: ClassVar[tuple[str, ...]] = (
         "box",
         "name",
         "id",
@@ -197,7 +197,16 @@ class Portrait(Record):
     other_faces: tuple[OtherFace, ...] = field(default=(), repr=False)
     """A face that the caller chose from `all_portraits` has none, because it is known to be the one that is meant."""
 
-    JSON_KEYS = ("path", "box", "landmarks", "detection_score", "quality", "problem", "page", "vector")
+    JSON_KEYS: ClassVar[tuple[str, ...]] = (
+        "path",
+        "box",
+        "landmarks",
+        "detection_score",
+        "quality",
+        "problem",
+        "page",
+        "vector",
+    )
 
     @property
     def refusal(self) -> PoorPhotoError | None:
