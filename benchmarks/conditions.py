@@ -18,7 +18,7 @@ from tests.support.conditions import FITTED, HELD_OUT, Condition, spoiled
 _PEOPLE, _PEOPLE_OF_MANY, _MANY = 400, 20, 12
 
 
-def _under(recognizer: Recognizer, condition: Condition, people: People) -> People:
+def under(recognizer: Recognizer, condition: Condition, people: People) -> People:
     photos = [one.path for own in people for one in own]
     found = recognizer.portrait_many(spoiled(recognizer, photo, condition, seed) for seed, photo in enumerate(photos))
     pairs = (zip(own, found, strict=False) for own in people)
@@ -39,7 +39,7 @@ def _rows() -> Iterator[list[object]]:
     singles = [own[:1] for own in everybody[:: len(everybody) // _PEOPLE]][:_PEOPLE]
     of_many = [own[:_MANY] for own in sorted(everybody, key=len, reverse=True) if len(own) >= MIN_PHOTOS]
     for condition in (*FITTED, *HELD_OUT):
-        people, many = _under(recognizer, condition, singles), _under(recognizer, condition, of_many)
+        people, many = under(recognizer, condition, singles), under(recognizer, condition, of_many)
         faces = [own[0] for own in people]
         yield [
             condition.__name__.replace("_", " ").capitalize() + (" (held out)" if condition in HELD_OUT else ""),

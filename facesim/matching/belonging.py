@@ -33,7 +33,8 @@ def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
 
     The user's own threshold plays no part, so that a strict or a loose one does not change what is enrolled.
     """
-    refusal, doubt = _refusal(policy), replace(policy, rule=Rule(fmr=DEFAULT_FMR if policy.curve else None))
+    refusal = _refusal(policy)
+    doubt = replace(policy, rule=Rule(fmr=DEFAULT_FMR if policy.curve else None))
 
     def judged(vector: Floats, references: Floats, *, is_theirs: bool) -> Belonging:
         if not len(references):
@@ -79,16 +80,14 @@ def _are_one(policy: Policy, first: Floats, second: Floats) -> bool:
 
 
 def _clusters(policy: Policy, vectors: Floats) -> list[Flags]:
-    """Average linkage: the two closest clusters are joined for as long as they are one person."""
-    members = np.eye(len(vectors), dtype=bool)
-    links = vectors @ vectors.T
-    np.fill_diagonal(links, -np.inf)
-    for _ in range(len(vectors) - 1):
-        kept, joined = np.unravel_index(links.argmax(), links.shape)
-        if not _are_one(policy, vectors[members[kept]], vectors[members[joined]]):
+    """Join the two closest clusters, by average linkage, for as long as they are one person."""
+    from scipy.cluster.hierarchy import linkage
+
+    # SciPy numbers the single vectors first, and then each cluster that it makes.
+    clusters = dict(enumerate(np.eye(len(vectors), dtype=bool)))
+    joins = linkage(vectors, method="average", metric="cosine")[:, :2].astype(int).tolist()
+    for number, (first, second) in enumerate(joins, start=len(vectors)):
+        if not _are_one(policy, vectors[clusters[first]], vectors[clusters[second]]):
             break
-        sizes = members[[kept, joined]].sum(axis=1)
-        links[kept] = links[:, kept] = np.average(links[[kept, joined]], axis=0, weights=sizes)
-        links[joined] = links[:, joined] = -np.inf
-        members[kept], members[joined] = members[kept] | members[joined], False
-    return [own for own in members if own.any()]
+        clusters[number] = clusters.pop(first) | clusters.pop(second)
+    return list(clusters.values())

@@ -1,10 +1,11 @@
-"""What `match` is told.
+"""The inputs of `match`, besides the scores and the policy.
 
 A field holds an array with a value for each comparison, or one value for them all. None has a default, so that no
 caller can turn a threshold offset off by leaving something out.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,7 +51,15 @@ class Traits:
     """For each face, how much it looks as if seen from each side of a fisheye lens."""
 
     def __getitem__(self, rows: Integers) -> "Traits":
-        return Traits(*(np.asarray(field)[rows] if np.ndim(field) else field for field in vars(self).values()))
+        def at_rows(values: Any) -> Any:
+            return np.asarray(values)[rows] if np.ndim(values) else values
+
+        return Traits(
+            at_rows(self.excess_impostor_score),
+            at_rows(self.clarity),
+            at_rows(self.obscured),
+            at_rows(self.distortions),
+        )
 
 
 NO_DISTORTIONS = np.zeros((), np.float32)

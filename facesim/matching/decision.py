@@ -13,7 +13,7 @@ from facesim.arrays import Doubles, Flags
 from facesim.matching.comparisons import Cohort, Liveness, Traits
 from facesim.matching.offsets import Offsets, threshold_offsets
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import Curve, Rule, gallery_rate
+from facesim.matching.thresholds import Curve, Rule, fisher_z, gallery_rate
 from facesim.reasons import Reason
 
 Outcome = Literal["named", "unknown", "expired", "not_live", "too_small", "not_allowed", "uncertain"]
@@ -38,7 +38,7 @@ class RateScale:
         """How often a stranger would score this high against any of the people. None without a curve."""
         if self.curve is None or math.isnan(score):
             return None
-        usual_score = math.tanh(math.atanh(min(max(score, -0.999), 0.999)) - self.offset)
+        usual_score = math.tanh(fisher_z(score) - self.offset)
         rate = gallery_rate(self.curve.rate_at(usual_score), self.people)
         # The fit had too few pairs to show a lower rate.
         return max(rate, self.curve.rates[-1])
@@ -51,7 +51,7 @@ class Decision:
     resembles: bool
     """Whether the score is higher than a stranger's is likely to be. That alone gives no name."""
     threshold: float
-    """The score that a name takes."""
+    """The score that is needed for a name."""
     cautions: tuple[Reason, ...]
     """Why the outcome is `uncertain`. Any other has none."""
     scale: RateScale
@@ -125,7 +125,7 @@ def match(
     # A fixed threshold ignores the offsets, but the false match rate of a score still depends on them.
     by_rate = policy if policy.rule.threshold is None else replace(policy, rule=Rule())
     offsets = threshold_offsets(by_rate, probe, reference, cohort)
-    lowest, thresholds, doubts = _bars(policy, scores, offsets, cohort)
+    lowest, thresholds, doubts = _thresholds_and_doubts(policy, scores, offsets, cohort)
     resembles = scores >= lowest
     doubts = {reason: applies & resembles for reason, applies in doubts.items()}
     not_live = liveness.reason if liveness else None
@@ -150,10 +150,10 @@ def match(
     return Decisions(codes, scores, resembles, thresholds, cautions, policy.curve, highest_offset, cohort.gallery_size)
 
 
-def _bars(
+def _thresholds_and_doubts(
     policy: Policy, scores: Doubles, offsets: Offsets, cohort: Cohort
 ) -> tuple[Doubles, Doubles, dict[Reason, Flags]]:
-    """The score below which a face is unknown, the one that a name takes, and the doubts that remain."""
+    """Return the score below which a face is unknown, the score that a name needs, and the doubts that remain."""
     usual = policy.threshold(cohort.gallery_size)
     if usual.basis == "fixed":
         fixed = np.full(scores.shape, max(usual.cosine, policy.floor))
@@ -162,17 +162,24 @@ def _bars(
     highest = 1 - policy.reach * (1 - _HIGHEST_RAISED)
 
     def raised(offset: Doubles) -> Doubles:
-        cosine = np.minimum(np.tanh(math.atanh(min(max(usual.cosine, -0.999), 0.999)) + offset), highest)
+        cosine = np.minimum(np.tanh(fisher_z(usual.cosine) + offset), highest)
+        # The cap must not turn a positive offset into a lower threshold.
+        cosine = np.where(offset > 0, np.maximum(cosine, usual.cosine), cosine)
         # Without an offset the cosine stays exact, and does not pick up the rounding of atanh and tanh.
-        exact = np.where(offset < 0, cosine, np.where(offset > 0, np.maximum(cosine, usual.cosine), usual.cosine))
-        return np.full(scores.shape, np.maximum(exact, policy.floor))
+        has_an_offset = (offset < 0) | (offset > 0)
+        cosine = np.where(has_an_offset, cosine, usual.cosine)
+        return np.full(scores.shape, np.maximum(cosine, policy.floor))
 
-    lowest = thresholds = raised(offsets.needed)
-    doubts, is_explained = dict[Reason, Flags](), np.zeros(scores.shape, bool)
-    for caution, offset in offsets.to_settle.items():
+    lowest = raised(offsets.needed)
+    thresholds = lowest
+    doubts: dict[Reason, Flags] = {}
+    # Each score that falls short is put down to the first doubt that it does not settle.
+    is_explained = np.zeros(scores.shape, bool)
+    for reason, offset in offsets.to_settle.items():
         settling = raised(offset)
-        doubts[caution] = (scores < settling) & ~is_explained
-        thresholds, is_explained = np.maximum(thresholds, settling), is_explained | doubts[caution]
+        doubts[reason] = (scores < settling) & ~is_explained
+        is_explained = is_explained | doubts[reason]
+        thresholds = np.maximum(thresholds, settling)
     runner_up = np.asarray(cohort.runner_up, np.float64)
     doubts[Reason.ANOTHER_PERSON_MATCHES] = (runner_up >= lowest) & (scores - runner_up < policy.scale * _CLEAR_LEAD)
     return lowest, thresholds, doubts

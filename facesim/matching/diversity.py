@@ -16,11 +16,27 @@ _MAX_SUBSETS_TO_TRY = 20_000
 
 
 def cosine_loss(vectors: ArrayLike) -> float:
+    """Return the mean cosine of all pairs, each vector with itself included.
+
+    Args:
+        vectors: A matrix with one vector in each row. They are normalised first.
+
+    Raises:
+        InvalidInputError: If there is no row, or a vector is all zeros or not finite.
+    """
     units = _units(vectors)
     return float((units @ units.T).mean())
 
 
 def log_cosine_loss(vectors: ArrayLike) -> float:
+    """Return the mean of -log(1 - cosine), which punishes near copies most. A vector with itself counts as 0.
+
+    Args:
+        vectors: A matrix with one vector in each row. They are normalised first.
+
+    Raises:
+        InvalidInputError: If there is no row, or a vector is all zeros or not finite.
+    """
     units = _units(vectors)
     gaps = np.maximum(1 - units @ units.T, _MIN_GAP)
     np.fill_diagonal(gaps, 1)
@@ -28,16 +44,40 @@ def log_cosine_loss(vectors: ArrayLike) -> float:
 
 
 def l2_loss(vectors: ArrayLike) -> float:
+    """Return minus the mean squared distance of all pairs.
+
+    Args:
+        vectors: A matrix with one vector in each row. They are normalised first.
+
+    Raises:
+        InvalidInputError: If there is no row, or a vector is all zeros or not finite.
+    """
     units = _units(vectors)
     return float(-np.mean([np.square(units - unit).sum(axis=1).mean() for unit in units]))
 
 
 def variance_loss(vectors: ArrayLike) -> float:
+    """Return minus the total variance of the vectors.
+
+    Args:
+        vectors: A matrix with one vector in each row. They are normalised first.
+
+    Raises:
+        InvalidInputError: If there is no row, or a vector is all zeros or not finite.
+    """
     return float(-_units(vectors).var(axis=0).sum())
 
 
 def kl_loss(vectors: ArrayLike, temperature: float = 0.1) -> float:
-    """Minus the mean symmetric KL divergence between the softmaxes of two different vectors."""
+    """Return minus the mean symmetric KL divergence between the softmaxes of two different vectors.
+
+    Args:
+        vectors: A matrix with one vector in each row. They are normalised first.
+        temperature: Above 0. The lower it is, the sharper each softmax.
+
+    Raises:
+        InvalidInputError: If there is no row, or a vector is all zeros or not finite.
+    """
     if not 0 < temperature < math.inf:
         raise InvalidInputError(f"The temperature must be above zero, not {temperature}.")
     logits = _units(vectors) / temperature
@@ -51,7 +91,8 @@ def choose(vectors: ArrayLike, qualities: ArrayLike, count: int, alpha: float = 
     """The `count` rows with the lowest (1 - alpha) * (1 - mean quality) + alpha * cosine loss."""
     if count < 1:
         raise InvalidInputError(f"At least one photo must be kept, not {count}.")
-    units, quality = _units(vectors), np.asarray(qualities, np.float64)
+    units = _units(vectors)
+    quality = np.asarray(qualities, np.float64)
     rows = range(len(units))
     if count >= len(units):
         return list(rows)
@@ -60,7 +101,8 @@ def choose(vectors: ArrayLike, qualities: ArrayLike, count: int, alpha: float = 
     def best_of(subsets: list[list[int]]) -> list[int]:
         picks = np.array(subsets)
         alike = cosines[picks[:, :, None], picks[:, None, :]].mean(axis=(1, 2))
-        return subsets[int(np.argmin((1 - alpha) * (1 - quality[picks].mean(axis=1)) + alpha * alike))]
+        losses = (1 - alpha) * (1 - quality[picks].mean(axis=1)) + alpha * alike
+        return subsets[int(np.argmin(losses))]
 
     if math.comb(len(units), count) * count <= _MAX_SUBSETS_TO_TRY:
         return best_of([list(subset) for subset in combinations(rows, count)])

@@ -8,24 +8,59 @@ from facesim.errors import InvalidInputError
 
 
 def cosine(a: ArrayLike, b: ArrayLike) -> Doubles:
-    """The cosine of the angle between the vectors, from -1 to 1. It is 0 if one is all zeros."""
+    """Return the cosine of the angle between the vectors, from -1 to 1. It is 0 if one is all zeros.
+
+    Args:
+        a: A vector, or a matrix with one in each row.
+        b: The same, with vectors of the same length.
+
+    Raises:
+        InvalidInputError: If the lengths differ, or a value is NaN or infinite.
+    """
     return np.clip(tempered_dot(a, b, 0), -1, 1)
 
 
 def euclidean(a: ArrayLike, b: ArrayLike) -> Doubles:
+    """Return the Euclidean distance between the vectors.
+
+    Args:
+        a: A vector, or a matrix with one in each row.
+        b: The same, with vectors of the same length.
+
+    Raises:
+        InvalidInputError: If the lengths differ, or a value is NaN or infinite.
+    """
     first, second = _checked(a, b)
     distances: Doubles = np.linalg.norm(first - second, axis=-1)
     return distances
 
 
 def dot(a: ArrayLike, b: ArrayLike) -> Doubles:
+    """Return the dot product of the vectors.
+
+    Args:
+        a: A vector, or a matrix with one in each row.
+        b: The same, with vectors of the same length.
+
+    Raises:
+        InvalidInputError: If the lengths differ, or a value is NaN or infinite.
+    """
     first, second = _checked(a, b)
     products: Doubles = np.vecdot(first, second)
     return products
 
 
 def tempered_dot(a: ArrayLike, b: ArrayLike, alpha: float) -> Doubles:
-    """The cosine times both lengths to the power of `alpha`: the cosine at 0, the dot product at 1."""
+    """Return the cosine times both lengths to the power of `alpha`.
+
+    Args:
+        a: A vector, or a matrix with one in each row.
+        b: The same, with vectors of the same length.
+        alpha: From 0, which gives the cosine, to 1, which gives the dot product.
+
+    Raises:
+        InvalidInputError: If the lengths differ, or a value is NaN or infinite.
+    """
     if not 0 <= alpha <= 1:
         raise InvalidInputError(f"alpha runs from 0 to 1, not {alpha}.")
     first, second = _checked(a, b)
@@ -40,7 +75,8 @@ def unit_distance(score: float) -> float:
 
 
 def _checked(a: ArrayLike, b: ArrayLike) -> tuple[Doubles, Doubles]:
-    first, second = np.asarray(a, np.float64), np.asarray(b, np.float64)
+    first = np.asarray(a, np.float64)
+    second = np.asarray(b, np.float64)
     if not first.ndim or first.shape[-1:] != second.shape[-1:]:
         raise InvalidInputError(f"Vectors of the shapes {first.shape} and {second.shape} cannot be compared.")
     if not (np.isfinite(first).all() and np.isfinite(second).all()):

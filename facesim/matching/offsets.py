@@ -1,8 +1,7 @@
-"""Threshold offsets: how far from the curve impostors would score, were they like the faces compared.
+"""Threshold offsets: how much higher than the curve says impostors would score, were they like the faces compared.
 
-All amounts are in atanh(cosine), where strangers' scores are near normal and no sum leads past a cosine of 1. The
-`groups` and `conditions` benchmarks check the constants, and docs/thresholds.md explains the method. They were
-tuned on SFace, and each amount among them is multiplied by the pack's `scale`.
+All amounts are in Fisher z, which is atanh(cosine). There strangers' scores are nearly normal, and no sum leads past a
+cosine of 1. docs/thresholds.md explains the method, and the `offset_terms` benchmark shows what each term changes.
 """
 
 import math
@@ -15,36 +14,11 @@ from numpy.typing import ArrayLike
 from facesim.arrays import Doubles, Flags
 from facesim.matching.comparisons import Cohort, Traits
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import Curve, Rule, Threshold
+from facesim.matching.thresholds import MAX_COSINE, Curve, Rule, Threshold, fisher_z
 from facesim.reasons import Reason
 
-# Faces that score higher on average also spread wider, so the far tail rises by more than the mean does.
-_EXCESS_GAIN, _COHORT_GAIN = 1.7, 1.3
-# A cohort's scores vary by chance. This, over the root of the number of people, is taken off or added on for that.
-_COHORT_SLACK, _COHORT_CAUTION = 0.08, 0.08
-# The curve has a margin for groups whose people look alike. This much is given back where the cohort shows no need.
-_MAX_GIVEN_BACK = 0.04
-# It grows towards stricter rates, but only as far as LFW can confirm, which is about one comparison in a million.
-_MAX_DEPTH = 1.7
-# Up to so many of a cohort are taken for relatives or double names, if they stand so far above the others.
-MAX_RELATIVES, _RELATIVES_STAND_OUT = 4, 0.15
-# In a clear photo, a first place that is this far ahead of the second settles the doubt that the cohort raises.
-_SETTLING_LEAD = 0.2
-# Spoiled photos spread wider still, so their cohort counts for more.
-_SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED = 0.89, 0.3, 0.075
-# Two unclear photos hint at a condition that the impostor model has not seen. Among many people the cohort shows it,
-# so there it counts only for a visibly poor face, such as a profile, which the few others like it attract.
-_DOUBTED_AMONG_FEW, _DOUBTED_AMONG_MANY, _DOUBT_GAIN, _MAX_DOUBT = 1.0, 0.95, 0.9, 0.2
-# Two photos that are visibly poor or covered may share a condition that lifts their score far more than that.
-# The larger the cohort, the more of it shows there, so this falls with the number of people.
-_FOR_BOTH_OBSCURED = 0.25
-# Past this excess impostor score, which is typical of infants, strangers' scores rise faster than `_EXCESS_GAIN` says.
-_HIGH_EXCESS, _HIGH_EXCESS_GAIN = 0.14, 2.0
-# Two ordinary faces have up to this much of their cosine from one of the directions in which a lens moves a vector.
-_USUAL_LENS_SHARE = 0.02
-_LENS_GAIN = 1.5
-# Without a curve, the threshold stays this share of the publisher's cosine above the cohort.
-_SHARE_ABOVE_COHORT = 0.4
+MAX_RELATIVES = 4
+"""Up to this many of a cohort may be relatives of the face, or the same person under another name."""
 
 
 @dataclass(frozen=True)
@@ -55,122 +29,223 @@ class Offsets:
     """What it takes to settle each doubt about that estimate, the most specific doubt first."""
 
 
+@dataclass(frozen=True)
+class _CohortEstimates:
+    best: Doubles
+    highest: Doubles
+    """The highest offset that the cohort's scores leave room for."""
+
+
 def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: Cohort) -> Offsets:
+    """Return the offsets for each comparison of a probe with its reference."""
     excess = np.add(probe.excess_impostor_score, reference.excess_impostor_score, dtype=np.float64) / 2
     either_obscured = np.logical_or(probe.obscured, reference.obscured)
-    scale = policy.scale
-    best_estimate, highest_estimate = _by_cohort(policy, cohort, probe, either_obscured)
-    # So small a gallery tells nothing of impostors if its closest people are one family.
-    is_small = cohort.size - 1 <= MAX_RELATIVES
-    doubted_below = _DOUBTED_AMONG_FEW if is_small else _DOUBTED_AMONG_MANY
-    doubt = scale * _shortfall(np.fmax(probe.clarity, reference.clarity), doubted_below, _DOUBT_GAIN, _MAX_DOUBT)
-    # A threshold falls only as far as even the cohort's highest estimate allows, and never below a calibration.
-    lowest = 0 if policy.calibration else highest_estimate.clip(-scale * _MAX_GIVEN_BACK, 0)
+    by_cohort = _cohort_estimates(policy, cohort, probe, either_obscured)
+    lowest = _lowest_offset(policy, by_cohort)
+    by_model = np.maximum(_impostor_model_term(policy, excess), lowest)
     # The impostor model and the cohort measure the same thing in two ways, so the larger one counts, not their sum.
-    by_model = np.maximum(_EXCESS_GAIN * excess, lowest)
-    needed = np.maximum(by_model, best_estimate)
-    cautious = np.maximum(by_model + doubt * (is_small | either_obscured), highest_estimate)
-    both_obscured = (
-        np.logical_and(probe.obscured, reference.obscured) * MAX_RELATIVES / max(cohort.size - 1, MAX_RELATIVES)
-    )
-    to_settle = {
-        Reason.ALIKE_TO_THE_MODEL: needed + _HIGH_EXCESS_GAIN * np.maximum(excess - scale * _HIGH_EXCESS, 0),
-        Reason.BOTH_OBSCURED: needed + scale * _FOR_BOTH_OBSCURED * both_obscured,
-        Reason.BOTH_DISTORTED: np.maximum(needed, by_model + _for_a_shared_lens(probe, reference, scale)),
-        Reason.WEAK_FOR_SUCH_FACES: cautious,
-    }
-    # A calibration on such faces has already raised the curve for them.
-    included = policy.raised_by_calibration(cohort.gallery_size)
-    depth = _depth(policy.pack_curve, policy.rule, cohort.gallery_size) if policy.pack_curve else 1
+    needed = np.maximum(by_model, by_cohort.best)
 
-    def finished(offset: Doubles) -> Doubles:
-        offset = np.maximum(offset - included, lowest)
+    with_a_shared_lens = by_model + _shared_lens_term(policy, probe, reference)
+    with_unclear_photos = by_model + _unclear_photos_term(policy, probe, reference, cohort, either_obscured)
+    to_settle = {
+        Reason.ALIKE_TO_THE_MODEL: needed + _high_excess_term(policy, excess),
+        Reason.BOTH_OBSCURED: needed + _both_obscured_term(policy, probe, reference, cohort),
+        Reason.BOTH_DISTORTED: np.maximum(needed, with_a_shared_lens),
+        Reason.WEAK_FOR_SUCH_FACES: np.maximum(with_unclear_photos, by_cohort.highest),
+    }
+
+    # A calibration on such faces has already raised the curve for them.
+    already_included = policy.raised_by_calibration(cohort.gallery_size)
+    depth = _depth(policy, cohort.gallery_size)
+
+    def final(offset: Doubles) -> Doubles:
+        offset = np.maximum(offset - already_included, lowest)
         return np.minimum(offset, 0) * depth + np.maximum(offset, 0)
 
-    return Offsets(finished(needed), {caution: finished(one) for caution, one in to_settle.items()})
+    return Offsets(final(needed), {reason: final(offset) for reason, offset in to_settle.items()})
 
 
 def lowest_threshold(policy: Policy, people: int) -> float:
-    """No offset leads below this cosine, so a lower score need not be decided on."""
+    """Return the cosine below which no offset leads. A lower score need not be decided on."""
     usual = policy.threshold(people)
     if usual.basis != "curve" or policy.pack_curve is None:
         return usual.cosine
-    given_back = policy.scale * _MAX_GIVEN_BACK * _depth(policy.pack_curve, policy.rule, people)
-    return math.tanh(_usual_height(policy.pack_curve, policy.rule, people) - given_back)
+    given_back = policy.scale * policy.offsets.max_given_back * _depth(policy, people)
+    return math.tanh(_usual_z(policy.pack_curve, policy.rule, people) - given_back)
 
 
-@lru_cache(maxsize=256)
-def _depth(curve: Curve, rule: Rule, people: int) -> float:
-    """How far out in the tail the threshold lies. Strangers who score lower also spread less, and so gain with that."""
-    middle, near = (math.atanh(curve.cosine_at(rate)) for rate in (0.5, 1e-3))
-    return min(max((_usual_height(curve, rule, people) - middle) / (near - middle), 0), _MAX_DEPTH)
+def is_unclear(face: Traits, policy: Policy = Policy(Rule())) -> bool:
+    """Return whether the face is so unclear that it counts in a gallery of any size, if it is obscured too."""
+    return bool(np.less(face.clarity, policy.offsets.doubted_among_many))
 
 
-def _usual_height(curve: Curve, rule: Rule, people: int) -> float:
-    return math.atanh(min(Threshold.following(rule, curve, people).cosine, 0.999))
+def _impostor_model_term(policy: Policy, excess: Doubles) -> Doubles:
+    """excess_gain * excess, where `excess` is the two faces' mean excess impostor score."""
+    return policy.offsets.excess_gain * excess
 
 
-def is_unclear(face: Traits) -> bool:
-    """Whether it can count, in a gallery of any size, that this face alone is obscured."""
-    return bool(np.less(face.clarity, _DOUBTED_AMONG_MANY))
+def _high_excess_term(policy: Policy, excess: Doubles) -> Doubles:
+    """high_excess_gain * max(excess - high_excess, 0)"""
+    parameters = policy.offsets
+    return parameters.high_excess_gain * np.maximum(excess - policy.scale * parameters.high_excess, 0)
 
 
-def _for_a_shared_lens(probe: Traits, reference: Traits, scale: float) -> Doubles:
-    """A lens that distorts both faces in the same way adds to their cosine, whoever they are."""
+def _both_obscured_term(policy: Policy, probe: Traits, reference: Traits, cohort: Cohort) -> Doubles:
+    """for_both_obscured * min(4 / other people, 1), if both faces are obscured.
+
+    Two poor or covered faces may share a condition that lifts their score. The larger the cohort, the more of that it
+    shows by itself.
+    """
+    both_obscured = np.logical_and(probe.obscured, reference.obscured)
+    weight = both_obscured * MAX_RELATIVES / max(cohort.size - 1, MAX_RELATIVES)
+    return np.asarray(policy.scale * policy.offsets.for_both_obscured * weight)
+
+
+def _shared_lens_term(policy: Policy, probe: Traits, reference: Traits) -> Doubles:
+    """lens_gain * max(the part of the cosine that is due to one distortion - usual_lens_share, 0)
+
+    A lens that distorts both faces in the same way adds to their cosine, whoever they are.
+    """
+    parameters = policy.offsets
     from_the_lens = np.atleast_1d(probe.distortions * reference.distortions).max(axis=-1)
-    return np.asarray(_LENS_GAIN * np.fmax(from_the_lens - scale * _USUAL_LENS_SHARE, 0), np.float64)
+    beyond_the_usual = np.fmax(from_the_lens - policy.scale * parameters.usual_lens_share, 0)
+    return np.asarray(parameters.lens_gain * beyond_the_usual, np.float64)
+
+
+def _unclear_photos_term(
+    policy: Policy, probe: Traits, reference: Traits, cohort: Cohort, either_obscured: Flags
+) -> Doubles:
+    """min(doubt_gain * how far the clearer photo falls short, max_doubt)
+
+    Two unclear photos hint at a condition that the impostor model has not seen. Among many people the cohort shows
+    it. There the term counts only for a visibly poor face, such as a profile, which the few others like it attract.
+    """
+    parameters = policy.offsets
+    # So small a gallery tells nothing about impostors if its closest people are one family.
+    is_small = cohort.size - 1 <= MAX_RELATIVES
+    doubted_below = parameters.doubted_among_few if is_small else parameters.doubted_among_many
+    clearer = np.fmax(probe.clarity, reference.clarity)
+    doubt = policy.scale * _shortfall(clearer, doubted_below, parameters.doubt_gain, parameters.max_doubt)
+    return doubt * (is_small | either_obscured)
+
+
+def _spoiled_probe_term(policy: Policy, probe: Traits) -> Doubles:
+    """min(spoiled_gain * how far the probe's clarity falls short, max_for_spoiled)
+
+    Strangers' scores spread wider for a spoiled photo, so this is added to the cohort's excess.
+    """
+    parameters = policy.offsets
+    shortfall = _shortfall(probe.clarity, parameters.spoiled_below, parameters.spoiled_gain, parameters.max_for_spoiled)
+    return policy.scale * shortfall
 
 
 def _shortfall(clarity: ArrayLike, below: float, gain: float, most: float) -> Doubles:
-    """How much an unclear photo adds. One whose clarity is not known adds nothing."""
-    return np.minimum(np.fmax(gain * np.subtract(below, clarity, dtype=np.float64), 0), most)
+    """min(gain * max(below - clarity, 0), most). A clarity that is not known gives 0."""
+    missing = np.subtract(below, clarity, dtype=np.float64)
+    return np.minimum(np.fmax(gain * missing, 0), most)
 
 
-def _by_cohort(policy: Policy, cohort: Cohort, probe: Traits, either_obscured: Flags) -> tuple[Doubles, Doubles]:
-    """The best estimate of the offset, and the highest that the cohort leaves room for."""
+def _lowest_offset(policy: Policy, by_cohort: _CohortEstimates) -> Doubles | float:
+    """A threshold falls only as far as even the cohort's highest estimate allows, and never below a calibration."""
+    if policy.calibration:
+        return 0
+    return by_cohort.highest.clip(-policy.scale * policy.offsets.max_given_back, 0)
+
+
+def _cohort_estimates(policy: Policy, cohort: Cohort, probe: Traits, either_obscured: Flags) -> _CohortEstimates:
+    """cohort_gain * (the cohort's mean excess over the curve + the spoiled probe's term -/+ an allowance for chance)"""
     if not cohort.scores.size:
-        return np.zeros(1), np.zeros(1)
-    heights = np.arctanh(cohort.scores.clip(-0.999, 0.999), dtype=np.float64)
-    enough, nothing = heights.shape[1] > MAX_RELATIVES, np.zeros(len(heights))
+        return _CohortEstimates(np.zeros(1), np.zeros(1))
+    scores = np.arctanh(cohort.scores.clip(-MAX_COSINE, MAX_COSINE), dtype=np.float64)
     curve = policy.pack_curve or policy.curve
     if curve is None:
-        if not enough or policy.publishers_cosine is None:
-            return nothing, nothing
-        level = heights[:, MAX_RELATIVES:].mean(axis=1)
-        needed = level - (1 - _SHARE_ABOVE_COHORT) * math.atanh(min(max(policy.publishers_cosine, 0), 0.999))
-        return needed.clip(min=0), needed.clip(min=0)
-    excess = heights - _expected_heights(curve, cohort.size, heights.shape[1])
-    spoiled = policy.scale * _shortfall(probe.clarity, _SPOILED_BELOW, _SPOILED_GAIN, _MAX_FOR_SPOILED)
+        needed = _cohort_term_without_a_curve(policy, scores)
+        return _CohortEstimates(needed, needed)
+
+    parameters = policy.offsets
+    excess = scores - _expected_scores(curve, cohort.size, scores.shape[1])
+    mean_excess = excess.mean(axis=1)
+    spoiled = _spoiled_probe_term(policy, probe)
     chance = policy.scale * cohort.size**-0.5
-    of_all = excess.mean(axis=1)
-    usual = _usual_height(curve, policy.rule, cohort.gallery_size)
     is_poor = either_obscured | (spoiled > 0)
-    clear_lead = np.where(is_poor, np.inf, (heights[:, 0] + policy.scale * _SETTLING_LEAD - usual).clip(min=0))
-    if not enough:
-        # So few may all be relatives, and say so little that they raise a doubt only by standing out clearly.
-        return nothing, np.minimum(_COHORT_GAIN * (of_all + spoiled - _COHORT_SLACK * chance), clear_lead).clip(min=0)
-    cautious = np.minimum(_COHORT_GAIN * (of_all + spoiled + _COHORT_CAUTION * chance), clear_lead)
-    stand_out = (
-        excess[:, :MAX_RELATIVES]
-        > excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True) + policy.scale * _RELATIVES_STAND_OUT
-    )
-    relatives, of_strangers = stand_out.cumprod(axis=1).sum(axis=1), of_all.copy()
+    at_most = np.where(is_poor, np.inf, _offset_for_a_clear_lead(policy, curve, cohort, scores))
+
+    if scores.shape[1] <= MAX_RELATIVES:
+        # So few people may all be relatives. They raise a doubt only by standing out clearly.
+        highest = parameters.cohort_gain * (mean_excess + spoiled - parameters.cohort_slack * chance)
+        return _CohortEstimates(np.zeros(len(scores)), np.minimum(highest, at_most).clip(min=0))
+
+    of_strangers = _mean_excess_without_relatives(policy, curve, cohort, scores, excess)
+    best = parameters.cohort_gain * (of_strangers + spoiled - parameters.cohort_slack * chance)
+    highest = parameters.cohort_gain * (mean_excess + spoiled + parameters.cohort_caution * chance)
+    return _CohortEstimates(best, np.minimum(highest, at_most))
+
+
+def _cohort_term_without_a_curve(policy: Policy, scores: Doubles) -> Doubles:
+    """max(the mean score after the first four - (1 - share_above_cohort) * the publisher's threshold, 0)"""
+    if scores.shape[1] <= MAX_RELATIVES or policy.publishers_cosine is None:
+        return np.zeros(len(scores))
+    level = scores[:, MAX_RELATIVES:].mean(axis=1)
+    allowed_level = (1 - policy.offsets.share_above_cohort) * fisher_z(max(policy.publishers_cosine, 0))
+    needed: Doubles = (level - allowed_level).clip(min=0)
+    return needed
+
+
+def _offset_for_a_clear_lead(policy: Policy, curve: Curve, cohort: Cohort, scores: Doubles) -> Doubles:
+    """max(the second place's score + settling_lead - the usual threshold, 0)"""
+    usual = _usual_z(curve, policy.rule, cohort.gallery_size)
+    offset: Doubles = (scores[:, 0] + policy.scale * policy.offsets.settling_lead - usual).clip(min=0)
+    return offset
+
+
+def _mean_excess_without_relatives(
+    policy: Policy, curve: Curve, cohort: Cohort, scores: Doubles, excess: Doubles
+) -> Doubles:
+    """Return the cohort's mean excess, without the leading places that stand far above the rest."""
+    of_the_rest = excess[:, MAX_RELATIVES:].mean(axis=1, keepdims=True)
+    stands_out = excess[:, :MAX_RELATIVES] > of_the_rest + policy.scale * policy.offsets.relatives_stand_out
+    relatives = stands_out.cumprod(axis=1).sum(axis=1)
+    mean_excess: Doubles = excess.mean(axis=1)
     for count in set(relatives.tolist()) - {0}:
+        rows = relatives == count
+        strangers = scores[rows, count:]
         # Without the relatives, the others move up in rank.
-        rest = heights[relatives == count, count:]
-        of_strangers[relatives == count] = (rest - _expected_heights(curve, cohort.size - count, rest.shape[1])).mean(
-            axis=1
-        )
-    return _COHORT_GAIN * (of_strangers + spoiled - _COHORT_SLACK * chance), cautious
+        expected = _expected_scores(curve, cohort.size - count, strangers.shape[1])
+        mean_excess[rows] = (strangers - expected).mean(axis=1)
+    return mean_excess
 
 
 @lru_cache(maxsize=256)
-def _expected_heights(curve: Curve, people: int, count: int) -> Doubles:
-    """Where the curve expects a stranger's second best score among so many people, the third best, and so on."""
+def _expected_scores(curve: Curve, people: int, count: int) -> Doubles:
+    """Return where the curve expects a stranger's second best score among so many people, the third best, and so on."""
 
-    def height(rate: float) -> float:
+    def z_at(rate: float) -> float:
+        if rate <= 0.5:
+            return math.atanh(curve.cosine_at(rate))
         # A curve is exact only for its upper half, so the lower half is taken to mirror that.
-        return math.atanh(curve.cosine_at(rate)) if rate <= 0.5 else 2 * height(0.5) - height(1 - rate)
+        return 2 * z_at(0.5) - z_at(1 - rate)
 
     # This is Blom's estimate of the quantile at which each rank lies.
-    return np.array([height((rank - 0.375) / (people + 0.25)) for rank in range(2, count + 2)])
+    return np.array([z_at((rank - 0.375) / (people + 0.25)) for rank in range(2, count + 2)])
+
+
+def _depth(policy: Policy, people: int) -> float:
+    """Return how far out in the tail the threshold lies: 0 at the strangers' median, and 1 at a rate of 1 in 1,000.
+
+    Strangers who score lower also spread less, so a negative offset is multiplied by this.
+    """
+    if policy.pack_curve is None:
+        return 1
+    return min(max(_unbounded_depth(policy.pack_curve, policy.rule, people), 0), policy.offsets.max_depth)
+
+
+@lru_cache(maxsize=256)
+def _unbounded_depth(curve: Curve, rule: Rule, people: int) -> float:
+    median = math.atanh(curve.cosine_at(0.5))
+    one_in_a_thousand = math.atanh(curve.cosine_at(1e-3))
+    return (_usual_z(curve, rule, people) - median) / (one_in_a_thousand - median)
+
+
+def _usual_z(curve: Curve, rule: Rule, people: int) -> float:
+    return fisher_z(Threshold.following(rule, curve, people).cosine)

@@ -1,6 +1,5 @@
 """How strictly to decide."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,12 +10,18 @@ from numpy.typing import ArrayLike
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
 from facesim.matching.comparisons import NO_DISTORTIONS, Traits
-from facesim.matching.thresholds import DEFAULT_FMR, Curve, Rule, Threshold, comparison_rate
+from facesim.matching.offset_parameters import OffsetParameters
+from facesim.matching.thresholds import DEFAULT_FMR, Curve, Rule, Threshold, comparison_rate, fisher_z
+
+_SFACE_OFFSETS = OffsetParameters()
 
 
 @dataclass(frozen=True)
 class ImpostorModel:
-    """It is made without labels, and each of its vectors is the mean of a hundred faces or more."""
+    """Predicts how high strangers score against a face, from clusters of faces that the embedder finds alike.
+
+    It is fitted without labels, and each of its vectors is the mean of a hundred faces or more.
+    """
 
     cluster_means: tuple[tuple[float, ...], ...]
     """They are not normalised: the closer together a cluster's faces lie, the longer its mean."""
@@ -72,6 +77,7 @@ class Policy:
     impostor_model: ImpostorModel | None = None
     floor: float = -1.0
     """A cosine that a score must reach as well, whatever the rule."""
+    offsets: OffsetParameters = _SFACE_OFFSETS
 
     @classmethod
     def fixed(cls, cosine: float) -> "Policy":
@@ -83,11 +89,15 @@ class Policy:
 
     @property
     def scale(self) -> float:
-        return curve.scale if (curve := self.pack_curve or self.calibration) else 1.0
+        """The `scale` of the pack's curve, or else of the calibration."""
+        curve = self.pack_curve or self.calibration
+        return curve.scale if curve else 1.0
 
     @property
     def reach(self) -> float:
-        return curve.reach if (curve := self.pack_curve or self.calibration) else 1.0
+        """The `reach` of the pack's curve, or else of the calibration."""
+        curve = self.pack_curve or self.calibration
+        return curve.reach if curve else 1.0
 
     def threshold(self, people: int) -> Threshold:
         """The threshold for ordinary faces, before any offset."""
@@ -101,15 +111,16 @@ class Policy:
             raise InvalidInputError("Without a curve, it takes a fixed threshold to decide.")
         return Threshold(self.publishers_cosine, None, people, "publisher")
 
-    def shared_by(self, tries: int) -> "Policy":
-        """The policy for each of so many tries, so that together they keep to the rate."""
-        if tries == 1 or self.curve is None or self.rule.threshold is not None:
+    def shared_by(self, attempts: int) -> "Policy":
+        """The policy for each of so many attempts, so that together they keep to the rate."""
+        if attempts == 1 or self.curve is None or self.rule.threshold is not None:
             return self
-        return replace(self, rule=Rule(fmr=(self.rule.fmr or DEFAULT_FMR) / tries))
+        return replace(self, rule=Rule(fmr=(self.rule.fmr or DEFAULT_FMR) / attempts))
 
     def no_looser_than(self, other: "Policy") -> "Policy":
         """The policy that names a face only if both would. They differ in their rule alone."""
-        own, theirs = self.threshold(1), other.threshold(1)
+        own = self.threshold(1)
+        theirs = other.threshold(1)
         if own.basis == "fixed":
             return replace(other, floor=own.cosine)
         if theirs.basis == "fixed":
@@ -117,20 +128,23 @@ class Policy:
         return self if own.cosine > theirs.cosine else other
 
     def raised_by_calibration(self, people: int) -> float:
-        """How far the calibration lies above the pack's curve, in atanh(cosine)."""
+        """How far the calibration lies above the pack's curve, in Fisher z."""
         if self.calibration is None or self.pack_curve is None:
             return 0
         rate = comparison_rate(self.rule.fmr or DEFAULT_FMR, people)
-        own, usual = (math.atanh(min(curve.cosine_at(rate), 0.999)) for curve in (self.calibration, self.pack_curve))
-        return max(own - usual, 0)
+        calibrated = fisher_z(self.calibration.cosine_at(rate))
+        usual = fisher_z(self.pack_curve.cosine_at(rate))
+        return max(calibrated - usual, 0)
 
     def traits(self, vectors: Floats, norms: ArrayLike, obscured: ArrayLike) -> Traits:
         """Describe one face or template, or a matrix of them. `norms` are the lengths of their raw embeddings."""
-        if (model := self.impostor_model) is None:
+        model = self.impostor_model
+        if model is None:
             return Traits(0.0, np.nan, obscured, NO_DISTORTIONS)
         excess = model.expected_score(vectors) - model.usual_impostor_score
         shortening = 1 - np.divide(norms, model.usual_norm)
-        return Traits(excess, 1 - shortening * (model.clarity_gain or np.nan), obscured, model.distortions(vectors))
+        clarity = 1 - shortening * (model.clarity_gain or np.nan)
+        return Traits(excess, clarity, obscured, model.distortions(vectors))
 
     def traits_of_bare(self, vectors: Floats) -> Traits:
         """For vectors of whose photos nothing is known."""

@@ -14,7 +14,15 @@ from facesim.words import about_a_threshold
 
 DEFAULT_FMR = 1e-3
 _MIN_RATE = 1e-300
-_SFACE_SPREAD, _SFACE_REACH = 0.285, 0.872
+MAX_COSINE = 0.999
+"""A cosine is cut off here before its Fisher z is taken, which is infinite at 1."""
+_SFACE_SPREAD = 0.285
+_SFACE_REACH = 0.872
+
+
+def fisher_z(cosine: float) -> float:
+    """Return atanh(cosine), the scale on which strangers' scores are nearly normal."""
+    return math.atanh(min(max(cosine, -MAX_COSINE), MAX_COSINE))
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class Rule:
 class Curve:
     """The cosine that two strangers' photos exceed at each rate.
 
-    It runs straight between and beyond its points in atanh(cosine) against log(rate). Strangers' scores have such
+    The curve is linear between and beyond its points, in Fisher z against log(rate). Strangers' scores have such
     an exponential tail, and no rate, however small, leads to a cosine above 1.
     """
 
@@ -68,8 +76,8 @@ class Curve:
     @cached_property
     def scale(self) -> float:
         """How widely strangers' scores spread, where SFace's are 1. Margins that were tuned on SFace follow it."""
-        middle, far = (math.atanh(min(self.cosine_at(rate), 0.999)) for rate in (0.5, 1e-3))
-        return max(round((far - middle) / _SFACE_SPREAD, 2), 0.01)
+        spread = fisher_z(self.cosine_at(1e-3)) - fisher_z(self.cosine_at(0.5))
+        return max(round(spread / _SFACE_SPREAD, 2), 0.01)
 
     @cached_property
     def reach(self) -> float:
@@ -83,14 +91,20 @@ class Curve:
         return replace(self, cosines=tuple(np.tanh(np.arctanh(self.cosines) + rise).tolist()))
 
     def cosine_at(self, rate: float) -> float:
-        decades, heights = -np.log10(self.rates), np.arctanh(self.cosines)
+        """Return the cosine that two strangers exceed at this rate."""
+        decades = -np.log10(self.rates)
         decade = -math.log10(max(rate, _MIN_RATE))
-        return math.tanh(np.interp(decade, decades, heights) + self.tail_slope * max(0.0, decade - decades[-1]))
+        within_the_points = np.interp(decade, decades, np.arctanh(self.cosines))
+        beyond_them = self.tail_slope * max(0.0, decade - decades[-1])
+        return math.tanh(within_the_points + beyond_them)
 
     def rate_at(self, cosine: float) -> float:
-        decades, heights = -np.log10(self.rates), np.arctanh(self.cosines)
-        height = math.atanh(min(max(cosine, -0.999999), 0.999999))
-        return float(10 ** -(np.interp(height, heights, decades) + max(0.0, height - heights[-1]) / self.tail_slope))
+        """Return the rate at which two strangers exceed this cosine."""
+        z_of_points = np.arctanh(self.cosines)
+        z = math.atanh(min(max(cosine, -0.999999), 0.999999))
+        within_the_points = np.interp(z, z_of_points, -np.log10(self.rates))
+        beyond_them = max(0.0, z - z_of_points[-1]) / self.tail_slope
+        return float(10 ** -(within_the_points + beyond_them))
 
 
 def comparison_rate(fmr: float, people: int) -> float:
@@ -105,7 +119,7 @@ def gallery_rate(rate: float, people: int) -> float:
 
 @dataclass(frozen=True)
 class Threshold(Record):
-    """The cosine that a score must reach, and what it stands for."""
+    """The cosine that a score must reach, and what it stands for. Print it for a sentence that explains it."""
 
     cosine: float
     fmr: float | None
@@ -119,6 +133,7 @@ class Threshold(Record):
     @classmethod
     @lru_cache(maxsize=256, typed=True)
     def following(cls, rule: Rule, curve: Curve, people: int, *, calibrated: bool = False) -> "Threshold":
+        """Return the threshold that a rule gives on this curve, for a search among so many people."""
         if rule.threshold is not None:
             rate = curve.rate_at(rule.threshold)
             return cls(rule.threshold, gallery_rate(rate, people), people, "fixed", rate < curve.rates[-1])
