@@ -1,7 +1,6 @@
 """The API's requests, and the records that only it answers with. FastAPI checks and describes both."""
 
 import inspect
-import re
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import or_
@@ -9,7 +8,8 @@ from types import GenericAlias, UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from facesim.arrays import Floats
 from facesim.frontdesk.attendance import AttendanceRow, Total
@@ -211,10 +211,30 @@ def _attribute(record: type, path: str) -> tuple[Any, str | None]:
         return _attribute(hint, rest)
     if issubclass(record, Person) and name in DETAILS:
         return hint, DETAILS[name].description
-    # Python keeps no docstring of a field, so it is read from the source.
-    owner = next(one for one in record.__mro__ if name in inspect.get_annotations(one))
-    docstring = re.search(rf'^    {name}: .*\n    """(.*)"""', inspect.getsource(owner), re.MULTILINE)
-    return hint, docstring[1] if docstring else None
+    # Pydantic reads only a class's own source, so an inherited field is looked up in the class that declares it.
+    owner = next(base for base in record.__mro__ if name in inspect.get_annotations(base))
+    return hint, _field_docstrings(owner).get(name)
+
+
+class _LenientJsonSchema(GenerateJsonSchema):
+    """A schema generator that tolerates the fields which have no JSON form, such as arrays."""
+
+    ignored_warning_kinds = {"non-serializable-default"}  # noqa: RUF012
+
+    def handle_invalid_for_json_schema(self, schema: object, error_info: str) -> JsonSchemaValue:
+        return {}
+
+
+@cache
+def _field_docstrings(record: type) -> dict[str, str | None]:
+    """Return the docstring of each field of a dataclass, as Pydantic reads it."""
+    config = ConfigDict(use_attribute_docstrings=True, arbitrary_types_allowed=True)
+    # Pydantic takes no config for a dataclass itself, but passes that of a list on to the list's items.
+    adapter = TypeAdapter[Any](GenericAlias(list, record), config=config)
+    schema = adapter.json_schema(schema_generator=_LenientJsonSchema)
+    definition_name = schema["items"]["$ref"].removeprefix("#/$defs/")
+    fields = schema["$defs"][definition_name]["properties"]
+    return {name: field.get("description") for name, field in fields.items()}
 
 
 def _json_type(hint: Any) -> Any:
