@@ -1,11 +1,12 @@
-"""The API's queues. Each kind of work has threads of its own, so that reading never waits behind a writer."""
+"""The API's worker pools. Each kind of work has its own limit on threads, so that reads never wait behind writes."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from starlette.exceptions import HTTPException
 
 MAX_WAITING = 64
@@ -16,7 +17,9 @@ R = TypeVar("R")
 class WorkerPool:
     def __init__(self, name: str, threads: int) -> None:
         self.name, self.waiting = name, 0
-        self._threads = ThreadPoolExecutor(threads, f"facesim-{name}")
+        self._slots = CapacityLimiter(threads)
+        # Without a limiter, `run_sync` would use anyio's default one, which all pools and Starlette would share.
+        self._unlimited = CapacityLimiter(math.inf)
 
     def __call__(self, work: Callable[P, R]) -> Callable[P, Awaitable[R]]:
         """Decorate a route, which then runs on this lane."""
@@ -27,11 +30,21 @@ class WorkerPool:
                 raise HTTPException(429, "Too many requests are waiting. Try again shortly.")
             self.waiting += 1
             try:
-                return await asyncio.wrap_future(self._threads.submit(partial(work, *arguments, **options)))
+                return await self._run_in_thread(partial(work, *arguments, **options))
             finally:
                 self.waiting -= 1
 
         return run
+
+    async def _run_in_thread(self, work: Callable[[], R]) -> R:
+        """Run `work` once a slot is free. A request that is cancelled returns at once, whether it waits or runs."""
+        # `run_sync` frees its limiter's slot when it is cancelled, although the thread goes on. So the slot is taken
+        # here, and is held by a shielded task, which only the event loop's shutdown cancels.
+        borrower = object()
+        await self._slots.acquire_on_behalf_of(borrower)
+        task = asyncio.create_task(to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._unlimited))
+        task.add_done_callback(lambda _: self._slots.release_on_behalf_of(borrower))
+        return await asyncio.shield(task)
 
 
 class WorkerPools:
