@@ -1,1 +1,1 @@
-"""One module a page, each with a `show`."""
+"""The app's pages. Each page is a module with a `show` function."""

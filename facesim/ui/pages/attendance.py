@@ -1,4 +1,4 @@
-"""Who came, and who did not."""
+"""The Attendance page: who came, and who did not."""
 
 import re
 from collections.abc import Callable
@@ -20,42 +20,54 @@ from facesim.ui.state import remembered
 from facesim.ui.text import heading, plain
 
 _NOTES_SHOWN = 3
-_OTHER_DAYS, _EVERYBODY, _GRID, _LIST = "Other days", "Everybody", "Grid", "List"
+_OTHER_DAYS = "Other days"
+_EVERYBODY = "Everybody"
+_GRID = "Grid"
+_LIST = "List"
 _PERIODS = ("Today", "Yesterday", "This week", "Last week", "This month", "Last month", _OTHER_DAYS)
-_KEPT: dict[str, Any] = {"persist_state": "session"}
+_PERSISTENT: dict[str, Any] = {"persist_state": "session"}
 
 
 @dataclass(frozen=True)
-class _Question:
+class _Query:
     since: date
     until: date
     group: str | None
     zone: str
     day_starts: time
 
-    def answer(self) -> Attendance:
-        options: dict[str, Any] = {"group": self.group, "zone": self.zone, "day_starts": self.day_starts}
-        return backend.gallery().attendance(self.since, self.until, **options)
+    def run(self) -> Attendance:
+        return backend.gallery().attendance(
+            self.since, self.until, group=self.group, zone=self.zone, day_starts=self.day_starts
+        )
 
     def file_name(self, status: Status | None) -> str:
+        words = ["attendance"]
+        if self.group:
+            words.append(self.group)
+        if status:
+            words.append(STATUS_WORDS[status].lower())
         days = f"{self.since}" if self.since == self.until else f"{self.since}-to-{self.until}"
-        words = ("attendance", self.group, status and STATUS_WORDS[status].lower(), days)
-        return re.sub(r"\W+", "-", " ".join(filter(None, words)))
+        words.append(days)
+        return re.sub(r"\W+", "-", " ".join(words))
 
 
 def stamp() -> object:
-    # Every day starts at a quarter of an hour, in every zone.
+    # In every time zone, a new day starts on a quarter of an hour, so the page is redrawn that often.
     return backend.everything(), int(datetime.now().timestamp()) // 900
 
 
 def days_of(period: str, today: date) -> tuple[date, date]:
-    monday, first = today - timedelta(today.weekday()), today.replace(day=1)
-    yesterday, end_of_last_month = today - timedelta(1), first - timedelta(1)
+    """Return the first and the last day of a named period, such as "Last week"."""
+    yesterday = today - timedelta(1)
+    monday = today - timedelta(today.weekday())
+    first_of_month = today.replace(day=1)
+    end_of_last_month = first_of_month - timedelta(1)
     return {
         "Yesterday": (yesterday, yesterday),
         "This week": (monday, today),
         "Last week": (monday - timedelta(7), monday - timedelta(1)),
-        "This month": (first, today),
+        "This month": (first_of_month, today),
         "Last month": (end_of_last_month.replace(day=1), end_of_last_month),
     }.get(period, (today, today))
 
@@ -67,68 +79,79 @@ def show() -> None:
         return
     visit_actions.say_if_the_log_is_off("nobody's coming is recorded now")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        question = _question()
+        query = _choose_query()
         if backend.is_owner():
-            hours = backend.gallery().settings.open
-            if st.button(
-                plain(shorten(f"Open {hours or 'at all hours'}", 45, placeholder="…")),
-                "attendance.hours",
-                icon=":material/schedule:",
-            ):
-                dialogs.show("Opening hours", partial(_set_the_hours, hours))
-    if question.since > question.until:
+            _opening_hours_button()
+    if query.since > query.until:
         st.warning("“From” is later than “To”.")
         return
-    result = remembered("attendance", (question, stamp()), question.answer)
+    result = remembered("attendance", (query, stamp()), query.run)
     with st.container():
         _notes(result.notes)
     _counts(result)
-    with (bar := widgets.toolbar()):
+    bar = widgets.toolbar()
+    with bar:
         is_a_grid = len(result.days) > 1 and widgets.switch(bar, "View", (_GRID, _LIST), "attendance.view") == _GRID
-        status = None if is_a_grid else _status()
+        status = None if is_a_grid else _choose_status()
         for suffix in ("xlsx", "csv"):
-            name = f"{question.file_name(status)}.{suffix}"
-            widgets.download_button(
-                f"Download .{suffix}", name, partial(_write, question.answer, name, status, is_a_grid)
-            )
-    (attendance_tables.grid if is_a_grid else attendance_tables.rows)(_only(result, status))
+            name = f"{query.file_name(status)}.{suffix}"
+            write = partial(_write, query.run, name, status, is_a_grid)
+            widgets.download_button(f"Download .{suffix}", name, write)
+    filtered = _with_status(result, status)
+    if is_a_grid:
+        attendance_tables.grid(filtered)
+    else:
+        attendance_tables.rows(filtered)
 
 
-def _question() -> _Question:
-    own_zone, zones = str(widgets.browsers_zone()), remembered("zones", None, lambda: sorted(available_timezones()))
-    period, days = (
-        st.selectbox("Days", _PERIODS, key="attendance.period", width=140, **_KEPT),
-        st.container(horizontal=True, width="content"),
-    )
-    groups, group = backend.gallery().groups(), None
+def _opening_hours_button() -> None:
+    hours = backend.gallery().settings.open
+    label = shorten(f"Open {hours or 'at all hours'}", 45, placeholder="…")
+    if st.button(plain(label), "attendance.hours", icon=":material/schedule:"):
+        dialogs.show("Opening hours", partial(_set_the_hours, hours))
+
+
+def _choose_query() -> _Query:
+    """Draw the filters, and return the query that they describe."""
+    browser_zone = str(widgets.browsers_zone())
+    zones = remembered("zones", None, lambda: sorted(available_timezones()))
+    period = st.selectbox("Days", _PERIODS, key="attendance.period", width=140, **_PERSISTENT)
+    dates_area = st.container(horizontal=True, width="content")
+    groups = backend.gallery().groups()
+    group = None
     if groups:
         group = st.selectbox(
-            "Group", groups, None, key="attendance.group", placeholder="All groups", width=160, **_KEPT
+            "Group", groups, None, key="attendance.group", placeholder="All groups", width=160, **_PERSISTENT
         )
     hour = st.selectbox(
-        "A day starts at", range(24), format_func="{:02}:00".format, key="attendance.starts", width=120, **_KEPT
+        "A day starts at", range(24), format_func="{:02}:00".format, key="attendance.starts", width=120, **_PERSISTENT
     )
-    first_zone = zones.index(own_zone if own_zone in zones else "UTC")
-    zone = st.selectbox("Time zone", zones, first_zone, key="attendance.zone", width=190, **_KEPT)
-    since, until = days_of(period, today := day_of(datetime.now(ZoneInfo(zone)), ZoneInfo(zone), time(hour)))
+    default_zone = browser_zone if browser_zone in zones else "UTC"
+    zone = st.selectbox("Time zone", zones, zones.index(default_zone), key="attendance.zone", width=190, **_PERSISTENT)
+    today = day_of(datetime.now(ZoneInfo(zone)), ZoneInfo(zone), time(hour))
     if period == _OTHER_DAYS:
-        since, until = (
-            days.date_input(label, today, key=f"attendance.{label}", format="YYYY-MM-DD", width=150, **_KEPT)
-            for label in ("From", "To")
+        since = dates_area.date_input(
+            "From", today, key="attendance.From", format="YYYY-MM-DD", width=150, **_PERSISTENT
         )
-    return _Question(since, until, group, zone, time(hour))
+        until = dates_area.date_input("To", today, key="attendance.To", format="YYYY-MM-DD", width=150, **_PERSISTENT)
+    else:
+        since, until = days_of(period, today)
+    return _Query(since, until, group, zone, time(hour))
 
 
-def _status() -> Status | None:
-    by_words = {words: status for status, words in STATUS_WORDS.items()}
-    options = [_EVERYBODY, *by_words]
-    return by_words.get(st.selectbox("Show", options, key="attendance.show", label_visibility="collapsed", width=180))
+def _choose_status() -> Status | None:
+    status_by_label = {label: status for status, label in STATUS_WORDS.items()}
+    options = [_EVERYBODY, *status_by_label]
+    chosen = st.selectbox("Show", options, key="attendance.show", label_visibility="collapsed", width=180)
+    return status_by_label.get(chosen)
 
 
 def _notes(notes: list[str]) -> None:
-    for note in notes[: _NOTES_SHOWN if len(notes) <= _NOTES_SHOWN else 1]:
+    are_too_many = len(notes) > _NOTES_SHOWN
+    visible = notes[:1] if are_too_many else notes
+    for note in visible:
         st.info(plain(note), icon=":material/info:")
-    if len(notes) > _NOTES_SHOWN:
+    if are_too_many:
         st.expander(f"{len(notes) - 1:,} more notes on these days", type="compact").text("\n".join(notes[1:]))
 
 
@@ -141,15 +164,17 @@ def _counts(result: Attendance) -> None:
                 st.metric(title, f"{counts[status]:,}", width="content")
 
 
-def _only(result: Attendance, status: Status | None) -> Attendance:
-    return replace(result, rows=[row for row in result.rows if row.status == status]) if status else result
+def _with_status(result: Attendance, status: Status | None) -> Attendance:
+    if not status:
+        return result
+    return replace(result, rows=[row for row in result.rows if row.status == status])
 
 
-def _write(answer: Callable[[], Attendance], name: str, status: Status | None, is_a_grid: bool, file: BinaryIO) -> None:
+def _write(fetch: Callable[[], Attendance], name: str, status: Status | None, is_a_grid: bool, file: BinaryIO) -> None:
     if is_a_grid and name.endswith(".csv"):
-        write_summary(file, name, answer())
+        write_summary(file, name, fetch())
     else:
-        write_attendance(file, name, _only(answer(), status), grid=is_a_grid)
+        write_attendance(file, name, _with_status(fetch(), status), grid=is_a_grid)
 
 
 def _set_the_hours(before: str | None) -> None:
@@ -157,4 +182,5 @@ def _set_the_hours(before: str | None) -> None:
     example = "Mon-Fri 08:00-18:00, Sat 09:00-13:00, closed 2026-12-25"
     typed = st.text_input("Opening hours", before or "", key=dialogs.key("hours"), placeholder=example)
     if dialogs.confirmed("Save"):
-        dialogs.finish(f"Open {backend.gallery().configure(open=typed).open or 'at all hours'}.")
+        settings = backend.gallery().configure(open=typed)
+        dialogs.finish(f"Open {settings.open or 'at all hours'}.")

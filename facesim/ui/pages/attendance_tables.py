@@ -17,51 +17,69 @@ from facesim.ui.pages import visit_actions
 from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import plain
 
-_ROWS_SHOWN, _PEOPLE_SHOWN = 10_000, 1000
+_ROWS_SHOWN = 10_000
+_PEOPLE_SHOWN = 1000
 _NOBODY = "There is nobody to list. People count while they are members, on days on which it is open."
 _COLOURS = {"A": "#dc262630", "E": "#2563eb28", "R": "#d9770640", "?": "#8884"}
 
 
 def rows(result: Attendance, *, with_names: bool = True) -> None:
-    if not (shown := result.rows[:_ROWS_SHOWN]):
+    shown = result.rows[:_ROWS_SHOWN]
+    if not shown:
         st.caption(_NOBODY)
         return
-    more = f" These are the first {_ROWS_SHOWN:,} of {len(result.rows):,} rows. The downloads hold all."
-    st.caption(f"Click a row for its visits.{more * (len(result.rows) > _ROWS_SHOWN)}")
-    table = [
-        {
-            "Date": f"{row.day:%a %Y-%m-%d}",
-            **({"Name": row.person.name, "External id": row.person.external_id} if with_names else {}),
-            "Status": status_of(row),
-            **dict(zip(("First in", "Last out"), times_of(result, row), strict=True)),
-            "Hours": row.hours,
-            "Note": row.note,
-        }
-        for row in shown
-    ]
+    caption = "Click a row for its visits."
+    if len(result.rows) > _ROWS_SHOWN:
+        caption += f" These are the first {_ROWS_SHOWN:,} of {len(result.rows):,} rows. The downloads hold all."
+    st.caption(caption)
+
+    def cells_of(row: AttendanceRow) -> dict[str, object]:
+        cells: dict[str, object] = {"Date": f"{row.day:%a %Y-%m-%d}"}
+        if with_names:
+            cells["Name"] = row.person.name
+            cells["External id"] = row.person.external_id
+        cells["Status"] = status_of(row)
+        cells["First in"], cells["Last out"] = times_of(result, row)
+        cells["Hours"] = row.hours
+        cells["Note"] = row.note
+        return cells
+
+    def day_at(row: int, _column: str) -> tuple[Person, date]:
+        return shown[row].person, shown[row].day
+
+    table = [cells_of(row) for row in shown]
     columns = {"Note": st.column_config.Column(width="large")}
-    widgets.table(table, column_config=columns, **_opening(lambda row, _: (shown[row].person, shown[row].day), result))
+    widgets.table(table, column_config=columns, **_click_arguments(day_at, result))
 
 
 def grid(result: Attendance) -> None:
-    if not (everybody := result.by_person()):
+    everybody = result.by_person()
+    if not everybody:
         st.caption(_NOBODY)
         return
-    people, days = everybody[:_PEOPLE_SHOWN], {f"{day}": day for day in result.days}
-    more = f" These are the first {_PEOPLE_SHOWN:,} of {len(everybody):,} people. The downloads hold all."
-    st.caption(plain(f"Click a cell for its visits. {LEGEND}{more * (len(everybody) > _PEOPLE_SHOWN)}"))
+    people = everybody[:_PEOPLE_SHOWN]
+    days = {f"{day}": day for day in result.days}
+    caption = f"Click a cell for its visits. {LEGEND}"
+    if len(everybody) > _PEOPLE_SHOWN:
+        caption += f" These are the first {_PEOPLE_SHOWN:,} of {len(everybody):,} people. The downloads hold all."
+    st.caption(plain(caption))
+
+    def day_at(row: int, column: str) -> tuple[Person, date | None]:
+        total, _ = people[row]
+        return total.person, days.get(column)
+
     table = pd.DataFrame(
         {
             "Name": total.person.label,
             "Hours": total.hours,
-            **{title: str(sign_of(own.get(day))) for title, day in days.items()},
+            **{title: str(sign_of(rows_by_day.get(day))) for title, day in days.items()},
             **{title: getattr(total, name) for name, title in TOTALS.items()},
         }
-        for total, own in people
+        for total, rows_by_day in people
     )
     if table.size < 100_000:
         table = table.style.map(_colour_of, subset=list(days)).format("{:.1f}", subset=["Hours"])
-    narrow = {
+    day_columns = {
         title: st.column_config.Column(f"{day:%a} {day.day}", width=58, alignment="center")
         for title, day in days.items()
     }
@@ -69,8 +87,8 @@ def grid(result: Attendance) -> None:
         table,
         hide_index=True,
         height=min(35 * len(people) + 55, 600),
-        column_config={"Name": st.column_config.Column(pinned=True), **narrow},
-        **_opening(lambda row, column: (people[row][0].person, days.get(column)), result),
+        column_config={"Name": st.column_config.Column(pinned=True), **day_columns},
+        **_click_arguments(day_at, result),
     )
 
 
@@ -79,35 +97,42 @@ def _colour_of(sign: str) -> str:
     return f"background-color: {colour}" if colour else ""
 
 
-def _opening(day_at: Callable[[int, str], tuple[Person, date | None]], result: Attendance) -> dict[str, Any]:
-    """The arguments of a table whose cells open a day. They stand for the rows that were on the screen."""
+def _click_arguments(day_at: Callable[[int, str], tuple[Person, date | None]], result: Attendance) -> dict[str, Any]:
+    """Return the arguments that make a click on a table's cell open that person's day.
+
+    The callback refers to the rows that were on the screen, even if the attendance has changed since.
+    """
     key = fresh_key("attendance.table")
 
-    def open_it() -> None:
+    def open_day() -> None:
         for row, column in st.session_state[key]["selection"]["cells"]:
             person, day = day_at(row, column)
             if day:
-                row_of_it = next((one for one in result.rows if one.day == day and one.person.id == person.id), None)
-                dialogs.show(f"{day:%A, %Y-%m-%d}", partial(_day, person, day, row_of_it, result))
+                matching = (entry for entry in result.rows if entry.day == day and entry.person.id == person.id)
+                attendance_row = next(matching, None)
+                dialogs.show(f"{day:%A, %Y-%m-%d}", partial(_day_dialog, person, day, attendance_row, result))
                 # A cell that is still selected could not be clicked again.
                 renew("attendance.table")
 
-    return {"key": key, "on_select": open_it, "selection_mode": "single-cell"}
+    return {"key": key, "on_select": open_day, "selection_mode": "single-cell"}
 
 
-def _day(person: Person, day: date, row: AttendanceRow | None, result: Attendance) -> None:
-    zone, starts = result.zone, result.day_starts
+def _day_dialog(person: Person, day: date, row: AttendanceRow | None, result: Attendance) -> None:
+    zone = result.zone
+    day_starts = result.day_starts
     hours = f", {row.hours:g} hours" if row and row.hours else ""
-    st.text(f"{person.label}: {status_of(row) if row else 'Not expected'}{hours}.")
+    status = status_of(row) if row else "Not expected"
+    st.text(f"{person.label}: {status}{hours}.")
     if row and row.note:
         st.caption(plain(row.note))
-    if starts != time():
-        st.caption(plain(f"This day starts at {starts:%H:%M}. For a time after midnight, enter the next date."))
-    span = start_of_day(day, zone, starts), start_of_day(day + timedelta(days=1), zone, starts)
-    for visit in backend.gallery().visits_of(person.id, *span, zone=zone):
+    if day_starts != time():
+        st.caption(plain(f"This day starts at {day_starts:%H:%M}. For a time after midnight, enter the next date."))
+    since = start_of_day(day, zone, day_starts)
+    until = start_of_day(day + timedelta(days=1), zone, day_starts)
+    for visit in backend.gallery().visits_of(person.id, since, until, zone=zone):
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             about = (visit.when(zone).capitalize(), visit.camera, visit.mark)
-            st.text(". ".join(filter(None, about)), width="stretch")
+            st.text(". ".join(part for part in about if part), width="stretch")
             if st.button("Change", dialogs.key(f"change.{visit.visit_id}"), type="tertiary"):
                 visit_actions.ask_to_correct(visit, zone)
                 st.rerun()

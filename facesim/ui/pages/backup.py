@@ -26,7 +26,7 @@ _ON_CONFLICT: dict[OnConflict, str] = {
     "merge": "Merge: add the photos to them",
     "replace": "Replace: put the backup's names, ids, groups and dates back",
 }
-_DONE = {"skip": "Skipped", "merge": "Joined their entries", "replace": "Put their fields back"}
+_CONFLICT_OUTCOMES = {"skip": "Skipped", "merge": "Joined their entries", "replace": "Put their fields back"}
 _PHOTOS_IN_A_MEGABYTE = 20
 
 
@@ -63,33 +63,41 @@ def show() -> None:
 
 
 def _show_the_last_backup() -> None:
-    if made := backend.gallery().last_backup:
+    made = backend.gallery().last_backup
+    if made:
         st.markdown(f"The last backup was made {when_and_how_long_ago(made.astimezone(widgets.browsers_zone()))}.")
     else:
         st.markdown("**No backup is recorded.**")
 
 
-def _export_encrypted(agreed: list[str]) -> None:
-    """It takes two steps, because a download would not wait for what is still being typed."""
-    if agreed:
+def _export_encrypted(confirmed_passphrase: list[str]) -> None:
+    """Ask for a passphrase, and then offer the download.
+
+    These are two steps, because a download would not wait for text that is still being typed. The list carries the
+    confirmed passphrase from the first step to the second, and is empty until then.
+    """
+    if confirmed_passphrase:
         st.markdown("It holds the keys and the cameras' passwords too. Without the passphrase, nobody can open it.")
-        write = partial(backend.gallery().export_file, passphrase=agreed[0])
+        write = partial(backend.gallery().export_file, passphrase=confirmed_passphrase[0])
         widgets.download_button("Download the backup", f"facesim-{date.today()}.zip.age", write, type="primary")
         return
-    first, second = (
-        st.text_input(label, type="password", autocomplete="new-password", key=dialogs.key(label))
-        for label in ("Passphrase", "The same again")
-    )
+    first = _passphrase_input("Passphrase")
+    second = _passphrase_input("The same again")
     if dialogs.confirmed("Go on"):
         check_passphrase(first)
         if first != second:
             raise InvalidInputError("The two differ.")
-        agreed.append(first)
+        confirmed_passphrase.append(first)
         st.rerun(scope="fragment")
 
 
+def _passphrase_input(label: str) -> str:
+    return st.text_input(label, type="password", autocomplete="new-password", key=dialogs.key(label))
+
+
 def _import() -> None:
-    work, max_photos = workspace.current(), MAX_ARCHIVE_MB * _PHOTOS_IN_A_MEGABYTE
+    work = workspace.current()
+    max_photos = MAX_ARCHIVE_MB * _PHOTOS_IN_A_MEGABYTE
     is_running = work.is_running(_JOB)
     archive = st.file_uploader(
         f"A backup from facesim, of up to {MAX_ARCHIVE_MB // 1000} GB, which is about {max_photos:,} photos",
@@ -99,8 +107,9 @@ def _import() -> None:
         disabled=is_running,
         on_change=None if is_running else partial(work.end, _JOB),
     )
-    needs_one = archive is not None and is_encrypted(io.BytesIO(archive.getbuffer()[:64]))
-    passphrase = st.text_input("Its passphrase", type="password", autocomplete="off") if needs_one else None
+    passphrase = None
+    if archive is not None and is_encrypted(io.BytesIO(archive.getbuffer()[:64])):
+        passphrase = st.text_input("Its passphrase", type="password", autocomplete="off")
     on_conflict = st.radio(
         "If people are already here", _ON_CONFLICT, format_func=_ON_CONFLICT.__getitem__, disabled=is_running
     )
@@ -115,35 +124,42 @@ def _import() -> None:
     are_ids = st.checkbox("These are external ids", disabled=is_running)
     people = [ExternalId(line) if are_ids else line for line in names.splitlines() if line.strip()]
     with st.container(horizontal=True):
-        is_off = archive is None or is_running
-        is_a_preview = st.button("Preview", "backup.preview", icon=":material/visibility:", disabled=is_off)
-        is_clicked = st.button("Import", "backup.import", type="primary", disabled=is_off)
+        is_disabled = archive is None or is_running
+        is_a_preview = st.button("Preview", "backup.preview", icon=":material/visibility:", disabled=is_disabled)
+        is_clicked = st.button("Import", "backup.import", type="primary", disabled=is_disabled)
     if archive and (is_clicked or is_a_preview):
         request = _Request(on_conflict, people, dry_run=is_a_preview)
         title = "Reading the backup" if is_a_preview else "Importing"
-        work.start(_JOB, title, lambda progress: _imported(archive, passphrase, request), archive.file_id, saves=True)
+        work.start(_JOB, title, lambda progress: _run_import(archive, passphrase, request), archive.file_id, saves=True)
         st.rerun()
-    if not (job := work.jobs.get(_JOB)):
+    job = work.jobs.get(_JOB)
+    if not job:
         return
     if job.has_failed and this_visit().get("told of") is not job:
         # On a phone, the reason lies below the edge of the screen.
         this_visit()["told of"] = job
         tell("Nothing was imported. The reason is under the Import button.", as_asked=False)
     with explained():
-        if outcome := job.outcome():
-            if archive and archive.file_id == job.inputs and not outcome[1].dry_run:
+        outcome = job.outcome()
+        if outcome:
+            imported, finished_request, took_settings = outcome
+            if archive and archive.file_id == job.inputs and not finished_request.dry_run:
+                # Empty the uploader, now that its backup is imported.
                 renew("backup")
                 st.rerun()
-            _show_outcome(*outcome)
+            _show_outcome(imported, finished_request, took_settings)
     if not is_running:
         st.button("OK", on_click=work.end, args=(_JOB,))
 
 
-def _imported(archive: UploadedFile, passphrase: str | None, request: _Request) -> tuple[Imported, _Request, bool]:
+def _run_import(archive: UploadedFile, passphrase: str | None, request: _Request) -> tuple[Imported, _Request, bool]:
+    """Import the archive. Return the result, the request, and whether the gallery took the backup's settings."""
     gallery = backend.gallery()
-    settings = gallery.settings
-    imported = gallery.import_file(archive, passphrase=passphrase, **vars(request))
-    return imported, request, gallery.settings != settings
+    settings_before = gallery.settings
+    imported = gallery.import_file(
+        archive, passphrase=passphrase, on_conflict=request.on_conflict, people=request.people, dry_run=request.dry_run
+    )
+    return imported, request, gallery.settings != settings_before
 
 
 def _show_outcome(imported: Imported, request: _Request, took_settings: bool) -> None:
@@ -156,13 +172,17 @@ def _show_outcome(imported: Imported, request: _Request, took_settings: bool) ->
     else:
         parts = [f"**Last import.** Imported {counts}."]
         if imported.conflicts:
-            parts.append(f"{_DONE[request.on_conflict]}, because they were already here: {already_here}.")
+            parts.append(f"{_CONFLICT_OUTCOMES[request.on_conflict]}, because they were already here: {already_here}.")
     if took_settings:
         parts.append("The gallery was empty, so it took the backup's settings too.")
     if imported.made:
         made = imported.made.astimezone(widgets.browsers_zone())
         parts.append(f"The backup was made {when_and_how_long_ago(made)}.")
-    (st.success if imported.changes and not request.dry_run else st.info)(" ".join(parts))
+    message = " ".join(parts)
+    if imported.changes and not request.dry_run:
+        st.success(message)
+    else:
+        st.info(message)
     if imported.changes and (request.dry_run or request.on_conflict == "replace"):
         st.dataframe({"Change": imported.changes}, hide_index=True)
     for note in imported.notes:

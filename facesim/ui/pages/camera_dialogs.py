@@ -15,10 +15,13 @@ from facesim.video.addresses import BROWSER, with_login
 from facesim.video.certificates import Certificate
 from facesim.words import counted
 
-_KINDS = _NETWORK, _LOCAL, _KIOSK = "A network camera", "Plugged into the server", "A kiosk or a tab"
+_NETWORK = "A network camera"
+_LOCAL = "Plugged into the server"
+_KIOSK = "A kiosk or a tab"
+_KINDS = (_NETWORK, _LOCAL, _KIOSK)
 
 
-def _groups(chosen: tuple[str, ...]) -> list[str]:
+def _choose_groups(chosen: tuple[str, ...]) -> list[str]:
     offered = list(dict.fromkeys([*chosen, *backend.gallery().groups()]))
     if not offered:
         st.caption("Everybody who is enrolled may pass. To narrow that, first put people into groups, in the Gallery.")
@@ -36,13 +39,14 @@ def _address_and_login(placeholder: str, help: str) -> tuple[str, tuple[str, str
     return address.strip(), (user, password)
 
 
-def _aspect(own: str | None) -> str:
-    shapes = list(dict.fromkeys(["auto", own or "auto", "16:9", "4:3"]))
+def _choose_aspect(stored: str | None) -> str:
+    current = stored or "auto"
+    aspects = list(dict.fromkeys(["auto", current, "16:9", "4:3"]))
     return st.selectbox(
         "Shape of the picture",
-        shapes,
-        shapes.index(own or "auto"),
-        lambda shape: "As the camera sends it" if shape == "auto" else shape,
+        aspects,
+        aspects.index(current),
+        lambda aspect: "As the camera sends it" if aspect == "auto" else aspect,
         key=dialogs.key("aspect"),
         help="Choose one if people look too thin or too wide.",
     )
@@ -51,33 +55,35 @@ def _aspect(own: str | None) -> str:
 def _offer_a_test(name: str | None, source: str | None, login: tuple[str, str], aspect: str) -> None:
     if st.button("Test it", key=dialogs.key("test"), icon=":material/play_arrow:"):
         with explained(), st.spinner("Connecting"):
-            seen = backend.recognizer().cameras.test(name, source=source, login=login, aspect=aspect)
-            st.image(
-                seen.jpeg, f"It works, at {seen.size[0]:.0f} x {seen.size[1]:.0f}. It is not saved yet.", "stretch"
-            )
+            frame = backend.recognizer().cameras.test(name, source=source, login=login, aspect=aspect)
+            caption = f"It works, at {frame.size[0]:.0f} x {frame.size[1]:.0f}. It is not saved yet."
+            st.image(frame.jpeg, caption, "stretch")
 
 
 def add() -> None:
     name = st.text_input("Name", key=dialogs.key("name"), placeholder="Front door")
     kind = st.radio("It is", _KINDS, key=dialogs.key("kind"))
-    source, login, aspect = BROWSER, ("", ""), None
+    source = BROWSER
+    login = ("", "")
+    aspect = None
     if kind == _NETWORK:
         source, login = _address_and_login("rtsp://192.0.2.7/stream", "The camera's manual or its app gives it.")
     elif kind == _LOCAL:
         source = str(st.number_input("Its number, counted from 0", 0, 99, key=dialogs.key("number")))
     if kind != _KIOSK:
-        _offer_a_test(None, source, login, aspect := _aspect(None))
-    allowed = _groups(())
+        aspect = _choose_aspect(None)
+        _offer_a_test(None, source, login, aspect)
+    allowed = _choose_groups(())
     if dialogs.confirmed("Add"):
         if kind == _NETWORK and "://" not in source:
             raise InvalidInputError("The address begins with rtsp:// or http://.")
-        shape = None if aspect == "auto" else aspect
-        added = backend.recognizer().cameras.add(name, with_login(source, *login), allowed, aspect=shape)
+        forced_aspect = None if aspect == "auto" else aspect
+        added = backend.recognizer().cameras.add(name, with_login(source, *login), allowed, aspect=forced_aspect)
         dialogs.finish(f"Added {added.name}. It allows {shown(added.allowed) or 'everybody'}.")
 
 
 def edit(camera: Camera) -> None:
-    """Only what was changed here is saved, so that another owner's changes stay."""
+    """Edit a camera. Only the fields that were changed here are saved, so that another owner's changes survive."""
     name = st.text_input("Name", camera.name, key=dialogs.key("name"))
     changes: dict[str, Any] = {"new_name": name} if name != camera.name else {}
     if camera.state == "browser":
@@ -88,7 +94,7 @@ def edit(camera: Camera) -> None:
         address, login = _address_and_login(
             camera.source, "Leave it empty to keep it. A new one needs its login again."
         )
-        aspect = _aspect(camera.aspect)
+        aspect = _choose_aspect(camera.aspect)
         _offer_a_test(camera.name, address or None, login, aspect)
         if address or any(login) or (camera.state == "down" and not changes):
             changes |= {"source": address or None, "login": login}
@@ -108,18 +114,17 @@ def ignore(camera: Camera, picture: bytes | None) -> None:
     areas = areas_input(picture, camera.ignored, dialogs.key("areas"))
     if dialogs.confirmed("Save"):
         stored = backend.recognizer().cameras.edit(camera.name, ignore=areas)
-        dialogs.finish(
-            f"{stored.name} ignores {counted(len(stored.ignored), 'area') if stored.ignored else 'nothing'}."
-        )
+        ignored = counted(len(stored.ignored), "area") if stored.ignored else "nothing"
+        dialogs.finish(f"{stored.name} ignores {ignored}.")
 
 
 def allow(camera: Camera) -> None:
     st.text(camera.name)
-    allowed = _groups(camera.allowed)
+    allowed = _choose_groups(camera.allowed)
     if dialogs.confirmed("Save"):
         if set(allowed) == set(camera.allowed):
-            now = backend.recognizer().cameras.get(camera.name)
-            dialogs.finish(f"Nothing was changed. It allows {shown(now.allowed) or 'everybody'}.", as_asked=False)
+            current = backend.recognizer().cameras.get(camera.name)
+            dialogs.finish(f"Nothing was changed. It allows {shown(current.allowed) or 'everybody'}.", as_asked=False)
         stored = backend.recognizer().cameras.allow(camera.name, allowed)
         dialogs.finish(f"{stored.name} now allows {shown(stored.allowed) or 'everybody'}.")
 
@@ -136,7 +141,8 @@ def trust(camera: Camera, certificate: Certificate) -> None:
 def remove(camera: Camera) -> None:
     st.text(f"facesim stops watching {camera.name}, and forgets its address. Its visits stay in the log.")
     with suppress(NotFoundError):
-        if keys := backend.recognizer().cameras.keys_tied_to(camera.name):
+        keys = backend.recognizer().cameras.keys_tied_to(camera.name)
+        if keys:
             st.warning(plain(f"These keys work only there, and are revoked with it: {', '.join(keys)}."))
     if dialogs.confirmed("Remove the camera", destroys=True):
         try:

@@ -17,8 +17,9 @@ from facesim.ui.state import showing
 from facesim.ui.text import details, explained, heading, plain, tell, told
 from facesim.words import counted
 
-_REFRESH_SECONDS, _DRAWING_SIDE = 1, 960
-_SIGNS = {
+_REFRESH_SECONDS = 1
+_DRAWING_SIDE = 960
+_STATE_DOTS = {
     "up": ":green[●]",
     "down": ":red[●]",
     "connecting": ":orange[●]",
@@ -33,17 +34,17 @@ def stamp() -> object:
     cameras = backend.recognizer().cameras.all()
     cards = [
         (
-            one.name,
-            one.source,
-            one.allowed,
-            one.liveness,
-            one.notice,
-            one.awaits_trust,
-            one.direction,
-            one.aspect,
-            one.ignored,
+            camera.name,
+            camera.source,
+            camera.allowed,
+            camera.liveness,
+            camera.notice,
+            camera.awaits_trust,
+            camera.direction,
+            camera.aspect,
+            camera.ignored,
         )
-        for one in cameras
+        for camera in cameras
     ]
     return cards, backend.gallery().settings
 
@@ -57,7 +58,7 @@ def show() -> None:
         cameras = backend.recognizer().cameras.all()
         if cameras and not backend.gallery().settings.log:
             st.markdown("The [log](/log) is off, so no visits are kept.")
-    _liveness(cameras)
+    _liveness_switch(cameras)
     if not cameras:
         st.info(
             "There is no camera yet. Add one for each door, and say which groups may pass there.",
@@ -70,33 +71,33 @@ def show() -> None:
     _show_receivers()
 
 
-def _liveness(cameras: list[Camera]) -> None:
+def _liveness_switch(cameras: list[Camera]) -> None:
     is_on = backend.gallery().settings.liveness
 
-    def turn(on: bool) -> None:
-        backend.gallery().configure(
-            liveness=on, liveness_everywhere=on and backend.gallery().settings.liveness_everywhere
-        )
+    def set_liveness(on: bool) -> None:
+        everywhere = on and backend.gallery().settings.liveness_everywhere
+        backend.gallery().configure(liveness=on, liveness_everywhere=everywhere)
         tell("A visit takes a live face." if on else "A printed photo can now check somebody in.", as_asked=on)
 
     st.toggle(
         "Ask for a live face at the kiosk, for the log, and at every camera that has no choice of its own",
         is_on,
-        **showing("cameras.liveness", is_on, turn),
+        **showing("cameras.liveness", is_on, set_liveness),
     )
-    if (is_on or any(one.liveness for one in cameras)) and backend.recognizer().models.folder.missing([LIVENESS]):
+    is_needed = is_on or any(camera.liveness for camera in cameras)
+    if is_needed and backend.recognizer().models.folder.missing([LIVENESS]):
         with st.container(border=True):
             st.markdown("**The liveness model is missing.** Nobody checks in until it is here, or the check is off.")
             offer_files([LIVENESS], None)
 
 
-def _turn_liveness(name: str, on: bool) -> None:
+def _set_camera_liveness(name: str, on: bool) -> None:
     with explained():
         backend.recognizer().cameras.edit(name, liveness=on)
         tell(f"{name} asks for a live face." if on else f"A printed photo now passes at {name}.", as_asked=on)
 
 
-def _direct(name: str, direction: Direction | Literal["none"]) -> None:
+def _set_direction(name: str, direction: Direction | Literal["none"]) -> None:
     with told():
         backend.recognizer().cameras.edit(name, direction=direction)
         tell(f"{name}: {_DIRECTIONS[direction].lower()}. That holds for visits from now on.")
@@ -108,16 +109,17 @@ def _card(camera: Camera) -> None:
         st.markdown(f"{camera.condition}.")
         st.link_button("Open its kiosk", address_of("kiosk", camera=camera.name), icon=":material/tablet:")
     else:
-        _picture(camera.name)
+        _live_picture(camera.name)
         st.caption(plain(camera.source))
     st.text(f"Allows: {shown(camera.allowed) or 'everybody who is enrolled'}")
     if camera.ignored:
         st.text(f"Ignores: {counted(len(camera.ignored), 'area')} of its picture")
-    state = showing(f"camera.liveness.{camera.name}", camera.liveness, partial(_turn_liveness, camera.name))
+    state = showing(f"camera.liveness.{camera.name}", camera.liveness, partial(_set_camera_liveness, camera.name))
     st.toggle("Ask for a live face", camera.liveness, **state)
-    state = showing(f"camera.direction.{camera.name}", camera.direction or "none", partial(_direct, camera.name))
-    chosen = list(_DIRECTIONS).index(camera.direction or "none")
-    st.selectbox("Direction", _DIRECTIONS, chosen, _DIRECTIONS.__getitem__, label_visibility="collapsed", **state)
+    direction = camera.direction or "none"
+    state = showing(f"camera.direction.{camera.name}", direction, partial(_set_direction, camera.name))
+    index = list(_DIRECTIONS).index(direction)
+    st.selectbox("Direction", _DIRECTIONS, index, _DIRECTIONS.__getitem__, label_visibility="collapsed", **state)
     if camera.notice:
         st.warning(plain(camera.notice.replace("`", "")), icon=":material/warning:")
     if camera.awaits_trust and st.button("See its certificate", key=f"camera.trust.{camera.name}", type="primary"):
@@ -139,17 +141,18 @@ def _card(camera: Camera) -> None:
 
 
 @st.fragment(run_every=_REFRESH_SECONDS)
-def _picture(name: str) -> None:
+def _live_picture(name: str) -> None:
     cameras = backend.recognizer().cameras
     with explained():
-        camera, picture = cameras.get(name), cameras.picture(name)
+        camera = cameras.get(name)
+        picture = cameras.picture(name)
         if picture:
             st.image(picture, width="stretch")
         else:
             with st.container(height=160, border=True, vertical_alignment="center"):
                 why = "Another app runs it, and has its picture" if camera.state == "up" else "No picture"
                 st.caption(why, text_alignment="center")
-        st.markdown(f"{_SIGNS[camera.state]} {plain(camera.condition)}")
+        st.markdown(f"{_STATE_DOTS[camera.state]} {plain(camera.condition)}")
 
 
 def _show_receivers() -> None:
@@ -173,13 +176,17 @@ def _show_receivers() -> None:
 
 @st.fragment(run_every=_REFRESH_SECONDS)
 def _receiver_status(channel: str) -> None:
-    receivers, lines = backend.recognizer().receivers, st.container(gap="xsmall")
+    receivers = backend.recognizer().receivers
+    lines = st.container(gap="xsmall")
     with explained():
         if st.button("Send a test", key=f"receivers.test.{channel}", icon=":material/send:"):
             receivers.send_test(channel)
-        status, zone = receivers.status(channel), widgets.browsers_zone()
-        last = status.last_delivery and f"{status.last_delivery.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
-        lines.markdown(f"Last delivery: {last or 'none yet'}. Waiting: {status.waiting or 'none'}.")
+        status = receivers.status(channel)
+        zone = widgets.browsers_zone()
+        last_delivery = "none yet"
+        if status.last_delivery:
+            last_delivery = f"{status.last_delivery.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
+        lines.markdown(f"Last delivery: {last_delivery}. Waiting: {status.waiting or 'none'}.")
         if status.trouble:
             what_next = "Send a test to begin again." if status.is_disabled else "facesim keeps trying."
             lines.error(f"{plain(status.trouble)} {what_next}", icon=":material/error:")

@@ -15,9 +15,11 @@ from facesim.ui.pages import learning, people_actions, visit_actions
 from facesim.ui.state import fresh_key, remembered, renew
 from facesim.ui.text import heading, plain, tell, told
 
-_FOUND_SHOWN, _ARRIVALS_SHOWN, _SIGHTINGS_SHOWN = 6, 8, 12
+_FOUND_SHOWN = 6
+_ARRIVALS_SHOWN = 8
+_SIGHTINGS_SHOWN = 12
 _SIGHTING_WIDTH = 550
-# The kiosk is as patient, because a member is often unknown while they come closer.
+# A member is often unknown while they come closer, so the desk is asked only after a delay. The kiosk waits as long.
 _ASKED_AFTER = timedelta(seconds=2)
 _REFUSALS = {
     "expired": "Expired",
@@ -29,7 +31,7 @@ _REFUSALS = {
 
 
 def stamp() -> object:
-    return backend.recognizer().desk.revision, [one.id for one in _waiting()], datetime.now(UTC).minute
+    return backend.recognizer().desk.revision, [sighting.id for sighting in _due_sightings()], datetime.now(UTC).minute
 
 
 def show() -> None:
@@ -42,12 +44,14 @@ def show() -> None:
     with st.container():
         _search()
     with st.container(horizontal=True):
-        _sightings()
-    arrivals, (left, right) = backend.recognizer().desk.arrivals(), st.columns(2, gap="medium")
+        _show_sightings()
+    arrivals = backend.recognizer().desk.arrivals()
+    left, right = st.columns(2, gap="medium")
     with left:
-        _arrivals("Turned away", [one for one in arrivals if one.outcome != "named"], "Nobody, in the last minutes.")
+        turned_away = [arrival for arrival in arrivals if arrival.outcome != "named"]
+        _show_arrivals("Turned away", turned_away, "Nobody, in the last minutes.")
     with right:
-        _who_came_and_left([one for one in arrivals if one.outcome == "named"])
+        _who_came_and_left([arrival for arrival in arrivals if arrival.outcome == "named"])
     learning.offer()
 
 
@@ -67,8 +71,9 @@ def _search() -> None:
     crops = gallery.crops(person.id for person in found)
     for person in found[:_FOUND_SHOWN]:
         with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"found-{person.id}"):
-            _face(crops.get(person.id), 64)
-            st.text("\n".join(filter(None, (person.label, _standing_of(person)))), width="stretch")
+            _show_face(crops.get(person.id), 64)
+            standing = _standing_of(person)
+            st.text(f"{person.label}\n{standing}" if standing else person.label, width="stretch")
             if person.expired:
                 people_actions.renew_button([person], f"desk.renew.{person.id}")
             else:
@@ -76,68 +81,80 @@ def _search() -> None:
             visit_actions.check_in_button(person, "Other time, or excuse", f"desk.other.{person.id}")
             if st.button("Their page", f"desk.page.{person.id}", type="tertiary"):
                 go_to(address_of("person", id=person.id))
-    if not 0 < len(found) <= _FOUND_SHOWN:
-        st.caption("Type more to find the others." if found else "Nobody fits that.")
+    if not found:
+        st.caption("Nobody fits that.")
+    elif len(found) > _FOUND_SHOWN:
+        st.caption("Type more to find the others.")
 
 
 def _standing_of(person: Person) -> str | None:
-    """What the desk should know before it checks them in."""
+    """Return what the desk should know before it checks this person in, if anything."""
     if person.expired:
         return f"Expired on {person.expiry}"
-    now = datetime.now(zone := widgets.browsers_zone())
-    today = backend.gallery().visits_of(person.id, datetime.combine(now, time(), zone), now, zone=zone)
+    zone = widgets.browsers_zone()
+    now = datetime.now(zone)
+    midnight = datetime.combine(now, time(), zone)
+    today = backend.gallery().visits_of(person.id, midnight, now, zone=zone)
     seen = [visit.time for visit in today if not visit.excused]
     return f"Checked in today at {seen[-1].astimezone(zone):%H:%M}" if seen else None
 
 
 def _check_in(person_id: int) -> None:
     with told():
-        tell(f"{backend.gallery().check_in(person_id).summary(widgets.browsers_zone())}.")
+        visit = backend.gallery().check_in(person_id)
+        tell(f"{visit.summary(widgets.browsers_zone())}.")
         renew("desk.search")
 
 
-def _waiting() -> list[Sighting]:
-    due = datetime.now(UTC) - _ASKED_AFTER
-    return [one for one in backend.recognizer().desk.sightings() if one.time <= due][-_SIGHTINGS_SHOWN:]
+def _due_sightings() -> list[Sighting]:
+    """Return the latest sightings that are old enough to ask the desk about."""
+    cutoff = datetime.now(UTC) - _ASKED_AFTER
+    due = [sighting for sighting in backend.recognizer().desk.sightings() if sighting.time <= cutoff]
+    return due[-_SIGHTINGS_SHOWN:]
 
 
-def _sightings() -> None:
-    sightings = _waiting()
-    crops = backend.gallery().crops(person.id for one in sightings for person in one.candidates)
+def _show_sightings() -> None:
+    sightings = _due_sightings()
+    crops = backend.gallery().crops(person.id for sighting in sightings for person in sighting.candidates)
     for sighting in sightings:
         with st.container(border=True, width=_SIGHTING_WIDTH, key=f"sighting-{sighting.id}"):
-            (_offer_to_keep if sighting.visit else _ask)(sighting, crops)
+            if sighting.visit:
+                _offer_to_keep(sighting)
+            else:
+                _ask_to_confirm(sighting, crops)
 
 
-def _ask(sighting: Sighting, crops: dict[int, bytes]) -> None:
+def _ask_to_confirm(sighting: Sighting, crops: dict[int, bytes]) -> None:
     names = " or ".join(plain(person.name) for person in sighting.candidates)
     st.subheader(f"Is this {names}?", anchor=False)
     with st.container(horizontal=True):
         with st.container(width=widgets.CARD_WIDTH, gap="xsmall"):
-            _face(encode(sighting.crop, ".png"), widgets.CARD_WIDTH)
-            st.text(_place_and_time(sighting.camera, sighting.time))
+            _show_face(encode(sighting.crop, ".png"), widgets.CARD_WIDTH)
+            st.text(_camera_and_time(sighting.camera, sighting.time))
             label = "No" if len(sighting.candidates) == 1 else "None of them"
             st.button(label, f"desk.no.{sighting.id}", on_click=_dismiss, args=(sighting.id,), width="stretch")
         for person in sighting.candidates:
             with st.container(width=widgets.CARD_WIDTH, gap="xsmall"):
-                _face(crops.get(person.id), widgets.CARD_WIDTH)
+                _show_face(crops.get(person.id), widgets.CARD_WIDTH)
                 st.text(person.label)
                 key = f"desk.yes.{sighting.id}.{person.id}"
                 if person.expired:
                     st.caption(f"Expired on {person.expiry}")
                     people_actions.renew_button([person], f"{key}.renew")
                 else:
-                    confirming = sighting.id, person.id
-                    st.button("Yes, check in", key, type="primary", on_click=_confirm, args=confirming, width="stretch")
+                    ids = sighting.id, person.id
+                    st.button("Yes, check in", key, type="primary", on_click=_confirm, args=ids, width="stretch")
 
 
-def _offer_to_keep(sighting: Sighting, crops: dict[int, bytes]) -> None:
+def _offer_to_keep(sighting: Sighting) -> None:
     [person] = sighting.candidates
-    refusal, warnings = remembered(f"check.{sighting.id}", backend.people_and_settings(), lambda: _checked(sighting))
+    refusal, warnings = remembered(
+        f"check.{sighting.id}", backend.people_and_settings(), lambda: _check_photo(sighting)
+    )
     st.subheader(f"{plain(person.name)} is checked in", anchor=False)
     # The buttons stand apart from the one that confirmed, so that a double click cannot keep the photo too.
     with st.container(horizontal=True, gap="medium"):
-        _face(encode(sighting.crop, ".png"), widgets.CARD_WIDTH)
+        _show_face(encode(sighting.crop, ".png"), widgets.CARD_WIDTH)
         with st.container(gap="xsmall"):
             if refusal:
                 st.text(f"This photo cannot be kept. {refusal}")
@@ -147,30 +164,34 @@ def _offer_to_keep(sighting: Sighting, crops: dict[int, bytes]) -> None:
                 st.warning(plain(warning), icon=":material/warning:")
             with st.container(horizontal=True):
                 if not refusal:
-                    label, key = (
-                        "Keep it anyway" if warnings else "Keep the photo",
-                        f"desk.keep.{sighting.id}.{warnings}",
-                    )
+                    label = "Keep it anyway" if warnings else "Keep the photo"
+                    key = f"desk.keep.{sighting.id}.{warnings}"
                     st.button(label, key, type="primary", on_click=_keep, args=(sighting.id,))
                 label = "Close" if refusal else "Do not keep it"
                 st.button(label, f"desk.close.{sighting.id}", on_click=_dismiss, args=(sighting.id,))
 
 
-def _checked(sighting: Sighting) -> tuple[str | None, list[str]]:
+def _check_photo(sighting: Sighting) -> tuple[str | None, list[str]]:
+    """Return why the sighting's photo cannot be kept, if so, and any warnings about keeping it."""
     try:
         return None, backend.recognizer().desk.keep_photo(sighting.id, preview=True).warnings
     except FacesimError as error:
-        return str(error).partition(" Force it")[0].partition(" Only an owner")[0], []
+        # The desk cannot override a refusal, so the advice on how to do that is cut off.
+        refusal = str(error).partition(" Force it")[0]
+        refusal = refusal.partition(" Only an owner")[0]
+        return refusal, []
 
 
 def _confirm(sighting_id: str, person_id: int) -> None:
     with told():
-        tell(f"{backend.recognizer().desk.confirm(sighting_id, person_id).summary(widgets.browsers_zone())}.")
+        visit = backend.recognizer().desk.confirm(sighting_id, person_id)
+        tell(f"{visit.summary(widgets.browsers_zone())}.")
 
 
 def _keep(sighting_id: str) -> None:
     with told():
-        tell(f"Kept the photo of {backend.recognizer().desk.keep_photo(sighting_id).name}.")
+        enrollment = backend.recognizer().desk.keep_photo(sighting_id)
+        tell(f"Kept the photo of {enrollment.name}.")
 
 
 def _dismiss(sighting_id: str) -> None:
@@ -178,46 +199,59 @@ def _dismiss(sighting_id: str) -> None:
 
 
 def _who_came_and_left(arrivals: list[Arrival]) -> None:
-    """Somebody who has passed an exit is listed as having left, until they come in again."""
+    """List who came and who left. Somebody who has passed an exit counts as having left until they come in again."""
     latest = {arrival.person: arrival for arrival in reversed(arrivals)}
     left = [arrival for arrival in arrivals if arrival.is_at_an_exit and latest[arrival.person] is arrival]
     came = [arrival for arrival in arrivals if not (arrival.is_at_an_exit or latest[arrival.person].is_at_an_exit)]
-    _arrivals("Just come", came, "Nobody, just now.")
+    _show_arrivals("Just come", came, "Nobody, just now.")
     if left:
-        _arrivals("Just left", left, "")
+        _show_arrivals("Just left", left, "")
 
 
-def _arrivals(title: str, arrivals: list[Arrival], if_none: str) -> None:
+def _show_arrivals(title: str, arrivals: list[Arrival], if_none: str) -> None:
     st.subheader(title, anchor=False)
     if not arrivals:
         st.caption(if_none)
     arrivals = arrivals[:_ARRIVALS_SHOWN]
-    crops = backend.gallery().crops(one.person.id for one in arrivals if one.person)
+    crops = backend.gallery().crops(arrival.person.id for arrival in arrivals if arrival.person)
     for arrival in arrivals:
         with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
-            _face(crops.get(arrival.person.id) if arrival.person else None, 48)
+            _show_face(crops.get(arrival.person.id) if arrival.person else None, 48)
             with st.container(gap=None, width="stretch"):
-                st.markdown(f"**{plain(arrival.person.label if arrival.person else _REFUSALS[arrival.outcome])}**")
-                st.text(" ".join([_about(arrival), *arrival.warnings]))
+                label = arrival.person.label if arrival.person else _REFUSALS[arrival.outcome]
+                st.markdown(f"**{plain(label)}**")
+                st.text(" ".join([_describe(arrival), *arrival.warnings]))
             if arrival.outcome == "expired" and arrival.person and arrival.person.expired:
                 people_actions.renew_button([arrival.person], f"desk.renew.{arrival.camera}.{arrival.person.id}")
             elif arrival.visit:
                 visit_actions.correct_button(arrival.visit)
 
 
-def _about(arrival: Arrival) -> str:
-    person: Person | None = arrival.person
-    why = arrival.visit.mark if arrival.visit else _REFUSALS.get(arrival.outcome) if person else None
+def _describe(arrival: Arrival) -> str:
+    camera_and_time = _camera_and_time(arrival.camera, arrival.time)
+    remark = _remark_on(arrival)
+    return f"{camera_and_time}. {remark}." if remark else f"{camera_and_time}."
+
+
+def _remark_on(arrival: Arrival) -> str | None:
+    person = arrival.person
     if person and arrival.outcome == "expired":
-        why = f"Expired on {person.expiry}" if person.expired else "Had expired, and is renewed now"
-    return ". ".join(filter(None, (_place_and_time(arrival.camera, arrival.time), why))) + "."
+        return f"Expired on {person.expiry}" if person.expired else "Had expired, and is renewed now"
+    if arrival.visit:
+        return arrival.visit.mark
+    if person:
+        return _REFUSALS.get(arrival.outcome)
+    return None
 
 
-def _place_and_time(camera: str | None, time: datetime) -> str:
+def _camera_and_time(camera: str | None, time: datetime) -> str:
     return f"{widgets.when(time)} at {camera}" if camera else widgets.when(time)
 
 
-def _face(picture: bytes | None, side: int) -> None:
-    """The picture is a part of the page, so that no address gives a sighting out after its time."""
-    content = f'<img src="data:image/png;base64,{base64.b64encode(picture).decode()}" alt="A face">' if picture else ""
+def _show_face(picture: bytes | None, side: int) -> None:
+    """Show a face inline in the page, so that no URL can serve a sighting after it has expired."""
+    content = ""
+    if picture:
+        encoded = base64.b64encode(picture).decode()
+        content = f'<img src="data:image/png;base64,{encoded}" alt="A face">'
     st.html(f'<div class="desk-face" style="width: {side}px">{content}</div>', width=side)

@@ -18,7 +18,11 @@ from facesim.ui.pages.enroll_forms import add_without_a_photo, enroll_one
 from facesim.ui.state import fresh_key
 from facesim.ui.text import explained, heading, plain
 
-_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, _MANY = "Webcam", "Photos", "Snapshot", "Folder", "Many people"
+_WEBCAM = "Webcam"
+_PHOTOS = "Photos"
+_SNAPSHOT = "Snapshot"
+_FOLDER = "Folder"
+_MANY = "Many people"
 _NO_PHOTO = "No photo"
 _KEPT_FROM_A_CAPTURE = 5
 _MAX_PHOTOS = 100
@@ -29,17 +33,20 @@ class _Upload:
     faces: list[Portrait]
     trouble: str | None = None
     preview: Preview | None = None
-    """Only a photo of several faces has one."""
+    """The picture in which a face is picked. It is None unless the photo shows several faces."""
     chosen: int | None = None
 
 
 def show() -> None:
     heading("Enroll", "Only people who agree. facesim keeps a small picture of the face, and not the photo.")
-    if just_enrolled := backend.gallery().people_among([this_visit().get("enrolled", 0)]):
+    just_enrolled = backend.gallery().people_among([this_visit().get("enrolled", 0)])
+    if just_enrolled:
         _offer_next_steps(just_enrolled[0])
         return
     key = f"{fresh_key('enroll')}.{backend.recognizer().pack}"
-    sources = (_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER, *(() if "person" in st.query_params else (_MANY, _NO_PHOTO)))
+    sources = [_WEBCAM, _PHOTOS, _SNAPSHOT, _FOLDER]
+    if "person" not in st.query_params:
+        sources += [_MANY, _NO_PHOTO]
     source = widgets.switch(widgets.toolbar(), "Source", sources, f"enroll.source.{len(sources)}")
     if source == _MANY or enroll_many.is_saving():
         enroll_many.show()
@@ -51,28 +58,31 @@ def show() -> None:
     pictures, form = st.columns([7, 3], gap="medium")
     with pictures:
         if source == _WEBCAM:
-            portraits = _captured(key)
+            portraits = _captured_portraits(key)
         elif source == _SNAPSHOT:
-            portraits = _chosen([taken] if (taken := uploads.snapshot(f"{key}.snapshot")) else [])
+            snapshot = uploads.snapshot(f"{key}.snapshot")
+            portraits = _chosen_portraits([snapshot] if snapshot else [])
         else:
             label = "A folder with photos of one person" if source == _FOLDER else "Photos of one person"
-            portraits = _chosen(uploads.photos(label, key, folder=source == _FOLDER))
+            portraits = _chosen_portraits(uploads.photos(label, key, folder=source == _FOLDER))
+    if source == _WEBCAM:
+        how_to_begin = "You can enroll once the capture is finished."
+    else:
+        how_to_begin = "Add a photo with a face, and in a group click the face."
     with form, st.container(border=True), explained():
-        enroll_one(
-            portraits,
-            key,
-            "You can enroll once the capture is finished."
-            if source == _WEBCAM
-            else "Add a photo with a face, and in a group click the face.",
-        )
+        enroll_one(portraits, key, how_to_begin)
 
 
 def _offer_next_steps(person: Person) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         widgets.crop(backend.gallery().crops([person.id]).get(person.id))
         with st.container():
-            state = "has expired, and is not recognised until renewed" if person.expired else "can be recognised now"
-            state = state if person.photos else "is a member now, and is checked in by hand at the desk"
+            if not person.photos:
+                state = "is a member now, and is checked in by hand at the desk"
+            elif person.expired:
+                state = "has expired, and is not recognised until renewed"
+            else:
+                state = "can be recognised now"
             st.markdown(f"**{plain(person.label)}** {state}.")
             with st.container(horizontal=True):
                 if person.photos and st.button("Try it", type="primary", icon=":material/familiar_face_and_zone:"):
@@ -82,11 +92,14 @@ def _offer_next_steps(person: Person) -> None:
                     go_to(address_of("person", id=person.id))
 
 
-def _captured(key: str) -> list[Portrait]:
+def _captured_portraits(key: str) -> list[Portrait]:
     if key not in this_visit():
-        if frames := guided_capture():
-            found = [one for one in backend.recognizer().portrait_many(frames) if isinstance(one, Portrait)]
-            usable = [one for one in found if not one.problem] or found
+        frames = guided_capture()
+        if frames:
+            results = backend.recognizer().portrait_many(frames)
+            found = [result for result in results if isinstance(result, Portrait)]
+            good = [portrait for portrait in found if not portrait.problem]
+            usable = good or found
             this_visit()[key] = backend.recognizer().best_portraits(usable, _KEPT_FROM_A_CAPTURE)
             st.rerun()
         return []
@@ -104,37 +117,41 @@ def _captured(key: str) -> list[Portrait]:
     return kept
 
 
-def _chosen(files: list[UploadedFile]) -> list[Portrait]:
+def _chosen_portraits(files: list[UploadedFile]) -> list[Portrait]:
     if len(files) > _MAX_PHOTOS:
         st.error(f"That is {len(files):,} photos. One person takes up to {_MAX_PHOTOS}. For more, choose “{_MANY}”.")
         return []
     earlier = this_visit().get("uploads", {})
-    examined = this_visit()["uploads"] = {file.file_id: earlier.get(file.file_id) or _examine(file) for file in files}
+    examined = {file.file_id: earlier.get(file.file_id) or _examine(file) for file in files}
+    this_visit()["uploads"] = examined
     chosen = []
-    rows, cards = st.container(), st.container(horizontal=True)
+    rows = st.container()
+    cards = st.container(horizontal=True)
     for file in files:
         upload = examined[file.file_id]
         needs_a_look = upload.preview or upload.trouble or upload.faces[0].problem
-        place = rows.container(border=True) if needs_a_look else cards.container(border=True, width=widgets.CARD_WIDTH)
-        with place:
-            if portrait := _show_upload(upload, file):
+        if needs_a_look:
+            container = rows.container(border=True)
+        else:
+            container = cards.container(border=True, width=widgets.CARD_WIDTH)
+        with container:
+            portrait = _show_upload(upload, file)
+            if portrait:
                 chosen.append(replace(portrait, path=file.name))
     return chosen
 
 
 def _examine(file: UploadedFile) -> _Upload:
     try:
-        main, faces = (
-            backend.recognizer().portrait(file.getvalue()),
-            backend.recognizer().all_portraits(file.getvalue()),
-        )
+        main = backend.recognizer().portrait(file.getvalue())
+        faces = backend.recognizer().all_portraits(file.getvalue())
     except PhotoError as error:
         return _Upload([], str(error))
     if len(faces) <= 1:
         # Every other way of enrolling looks for the main face only, and must judge this photo alike.
         return _Upload([main], chosen=0)
     preview = preview_of(file.getvalue(), PREVIEW_PIXELS, faces[0].page)
-    return _Upload(faces, None, preview, 0 if faces[0].stands_out else None)
+    return _Upload(faces, preview=preview, chosen=0 if faces[0].stands_out else None)
 
 
 def _show_upload(upload: _Upload, file: UploadedFile) -> Portrait | None:

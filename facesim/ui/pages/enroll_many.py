@@ -1,6 +1,6 @@
 """Enrolling a folder of people: a preview first, and then the enrollment."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -36,21 +36,28 @@ def show() -> None:
         _show_outcome()
         return
     label = "A folder that has a folder for each person, or a photo for each that is named after them"
-    if not (files := uploads.photos(label, fresh_key("enroll.many"), folder=True)):
+    files = uploads.photos(label, fresh_key("enroll.many"), folder=True)
+    if not files:
         return
     inputs = backend.recognizer().pack, [file.file_id for file in files]
-    if checked := remembered("checking", inputs, lambda: Job("Checking photos", partial(_check, files))).outcome():
-        inputs_now = inputs, backend.people_and_settings()
-        comparing = remembered("comparing", inputs_now, lambda: Job("Comparing faces", partial(_plan, checked)))
-        if planned := comparing.outcome():
-            _offer(checked, planned)
+    checking = remembered("checking", inputs, lambda: Job("Checking photos", partial(_check, files)))
+    checked = checking.outcome()
+    if not checked:
+        return
+    inputs_now = inputs, backend.people_and_settings()
+    comparing = remembered("comparing", inputs_now, lambda: Job("Comparing faces", partial(_plan, checked)))
+    planned = comparing.outcome()
+    if planned:
+        _offer(checked, planned)
 
 
 def _check(files: list[UploadedFile], progress: Progress) -> _Checked:
-    checked, found = _Checked([], []), backend.recognizer().portrait_many(file.getvalue() for file in files)
+    checked = _Checked(entries=[], unusable=[])
+    found = backend.recognizer().portrait_many(file.getvalue() for file in files)
     for done, (file, face) in enumerate(zip(files, found, strict=True), 1):
         name = uploads.name_in_folder(file.name)
-        if refusal := face if isinstance(face, PhotoError) else face.refusal:
+        refusal = face if isinstance(face, PhotoError) else face.refusal
+        if refusal:
             checked.unusable.append(Enrollment(file.name, name, "rejected", str(refusal)))
         elif isinstance(face, Portrait):
             checked.entries.append((name, replace(face, path=file.name)))
@@ -71,27 +78,32 @@ def _enroll(entries: list[tuple[str, Portrait]], progress: Progress, *, preview:
 
 
 def _offer(checked: _Checked, planned: list[Enrollment]) -> None:
-    per_person = {name: Counter[str]() for name in dict.fromkeys(one.name for one in planned)}
-    for one in planned:
-        per_person[one.name][one.status] += 1
+    per_person: dict[str, Counter[str]] = defaultdict(Counter)
+    for outcome in planned:
+        per_person[outcome.name][outcome.status] += 1
     people = counted(len(per_person), "person", "people")
     st.markdown(f"**Preview** of {counted(len(planned), 'photo')} of {people}: {_tally(planned, 'to enroll')}.")
-    rows = [{"Name": name} | {title: own[key] for key, title in _TITLES.items()} for name, own in per_person.items()]
+    rows = []
+    for name, counts in per_person.items():
+        cells = {title: counts[status] for status, title in _TITLES.items()}
+        rows.append({"Name": name, **cells})
     st.dataframe(rows, hide_index=True)
-    _remarks(planned)
-    warned = [one for one in planned if one.warnings]
+    _show_remarks(planned)
+    warned = [outcome for outcome in planned if outcome.warnings]
     if warned:
-        names = plain(", ".join(islice(dict.fromkeys(one.name for one in warned), 10)))
+        distinct_names = dict.fromkeys(outcome.name for outcome in warned)
+        names = plain(", ".join(islice(distinct_names, 10)))
         st.warning(f"The photos with a warning, of {names}, are left out unless you tick the box.")
     with_warned = bool(warned) and st.checkbox(
         f"Also enroll the {counted(len(warned), 'photo')} with a warning", key=f"enroll.warned.{warned}"
     )
     agreed = st.checkbox("All of them agreed to be enrolled")
-    is_chosen = [one.status == "enrolled" and (with_warned or not one.warnings) for one in planned]
+    is_chosen = [outcome.status == "enrolled" and (with_warned or not outcome.warnings) for outcome in planned]
     if st.button("Enroll all", type="primary", disabled=not (agreed and any(is_chosen))):
+        # The plan ends with the unusable photos, which have no entry, so it can be the longer list.
         chosen = [entry for entry, take in zip(checked.entries, is_chosen, strict=False) if take]
-        rest = [one for one in planned if one.status != "enrolled"]
-        left_out = [] if with_warned else [one for one in warned if one.status == "enrolled"]
+        rest = [outcome for outcome in planned if outcome.status != "enrolled"]
+        left_out = [] if with_warned else [outcome for outcome in warned if outcome.status == "enrolled"]
 
         def save(progress: Progress) -> tuple[list[Enrollment], list[Enrollment]]:
             return [*_enroll(chosen, progress, preview=False), *rest], left_out
@@ -102,7 +114,8 @@ def _offer(checked: _Checked, planned: list[Enrollment]) -> None:
 
 
 def _show_outcome() -> None:
-    work, summary = workspace.current(), st.container()
+    work = workspace.current()
+    summary = st.container()
     if not work.is_running(_JOB):
         with st.container(horizontal=True):
             if st.button("Open the gallery", type="primary"):
@@ -110,29 +123,33 @@ def _show_outcome() -> None:
                 go_to("/gallery")
             st.button("Enroll another folder", on_click=work.end, args=(_JOB,))
     with summary:
-        if done := work.jobs[_JOB].outcome():
+        done = work.jobs[_JOB].outcome()
+        if done:
             outcomes, left_out = done
             rest = f" {counted(len(left_out), 'photo')} with a warning left out." if left_out else ""
-            say = st.warning if left_out or any(one.reason for one in outcomes) else st.success
-            say(f"{_tally(outcomes, 'enrolled')}.{rest}")
-            _remarks([*outcomes, *(replace(one, reason=f"Left out. {' '.join(one.warnings)}") for one in left_out)])
+            show_message = st.warning if left_out or any(outcome.reason for outcome in outcomes) else st.success
+            show_message(f"{_tally(outcomes, 'enrolled')}.{rest}")
+            left_out_with_reasons = [
+                replace(outcome, reason=f"Left out. {' '.join(outcome.warnings)}") for outcome in left_out
+            ]
+            _show_remarks([*outcomes, *left_out_with_reasons])
 
 
 def _tally(outcomes: list[Enrollment], verb: str) -> str:
-    counts = Counter(one.status for one in outcomes)
+    counts = Counter(outcome.status for outcome in outcomes)
     rest = f"{counts['already_enrolled']:,} already enrolled, {counts['rejected']:,} refused"
     return f"{counted(counts['enrolled'], 'photo')} {verb}, {rest}"
 
 
-def _remarks(outcomes: list[Enrollment]) -> None:
+def _show_remarks(outcomes: list[Enrollment]) -> None:
     rows = [
         {
-            "Photo": one.path,
-            "Result": "Refused" if one.reason else "Warning",
-            "Why": one.reason or " ".join(one.warnings),
+            "Photo": outcome.path,
+            "Result": "Refused" if outcome.reason else "Warning",
+            "Why": outcome.reason or " ".join(outcome.warnings),
         }
-        for one in outcomes
-        if one.reason or one.warnings
+        for outcome in outcomes
+        if outcome.reason or outcome.warnings
     ]
     if rows:
         st.dataframe(rows, hide_index=True)

@@ -31,20 +31,20 @@ _KINDS: dict[str, dict[str, Any]] = {
 }
 _FROM_THE_LOG = ("never_recognised", "often_by_hand")
 # These widgets' keys are in the page's address, and their values outlast a visit to another page.
-_KEPT: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
+_PERSISTENT: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 
 
 def stamp() -> object:
-    is_about_the_log = _KINDS.get(st.session_state.get("show", ""), {}).get("only") in _FROM_THE_LOG
-    return (
-        backend.everything() if is_about_the_log else backend.people_and_settings(),
-        backend.gallery().erasure_pending,
-    )
+    filters = _KINDS.get(st.session_state.get("show", ""), {})
+    is_about_the_log = filters.get("only") in _FROM_THE_LOG
+    revision = backend.everything() if is_about_the_log else backend.people_and_settings()
+    return revision, backend.gallery().erasure_pending
 
 
 def show() -> None:
-    if chosen := st.query_params.get("person"):
-        go_to(address_of("person", id=chosen), in_place=True)
+    person_id = st.query_params.get("person")
+    if person_id:
+        go_to(address_of("person", id=person_id), in_place=True)
     heading("Gallery", "The people who are enrolled.")
     widgets.warn_if_erasure_waits()
     if backend.is_owner():
@@ -52,25 +52,29 @@ def show() -> None:
         with st.container(), explained():
             _offer_to_improve()
         tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params")
-        for tab, content in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
+        for tab, show_tab in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
             # Streamlit throws away the upload of a widget that is not drawn.
-            if tab.open or (content is roster.show and roster.has_uploads()):
+            if tab.open or (show_tab is roster.show and roster.has_uploads()):
                 with tab:
-                    content()
+                    show_tab()
     else:
         _people()
     remember_the_list()
 
 
 def _offer_to_improve() -> None:
-    work, gallery = workspace.current(), backend.gallery()
-    if (job := work.jobs.get(_IMPROVING)) and job.is_running:
+    work = workspace.current()
+    gallery = backend.gallery()
+    job = work.jobs.get(_IMPROVING)
+    if job and job.is_running:
         job.outcome()
         return
     work.end(_IMPROVING)
-    if improved := job and job.outcome():
+    improved = job.outcome() if job else None
+    if improved:
         tell(f"Improved {counted(improved, 'photo')}")
-    if photos := gallery.improvable():
+    photos = gallery.improvable()
+    if photos:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             st.markdown(
                 f"An earlier facesim stored {counted(photos, 'photo')}. Once improved, their people are missed less "
@@ -89,54 +93,66 @@ def _people() -> None:
         widgets.invite_first_enrollment()
         return
     with widgets.toolbar():
-        search, wanted, order = _filters()
+        search, criteria, order = _filters()
         view = st.segmented_control(
-            "View", ("Cards", "List"), default="Cards", required=True, key="view", label_visibility="collapsed", **_KEPT
+            "View",
+            ("Cards", "List"),
+            default="Cards",
+            required=True,
+            key="view",
+            label_visibility="collapsed",
+            **_PERSISTENT,
         )
-    total, selection = gallery.count(search, **wanted), st.session_state.setdefault("gallery.selection", Selection())
+    total = gallery.count(search, **criteria)
+    selection = st.session_state.setdefault("gallery.selection", Selection())
     selected = gallery.people_among(selection.ids)
-    _explain(wanted.get("only"), total)
+    _explain_filter(criteria.get("only"), total)
     with st.container(horizontal=True, vertical_alignment="center", key="selection-bar"):
         st.markdown(
             f"**{len(selected):,} selected**" if selected else counted(total, "person", "people"), width="content"
         )
         if 1 < total <= _MAX_SELECTED and st.button(f"Select all {total:,}", type="tertiary"):
-            selection.replace({person.id for person in gallery.people(search, **wanted)})
+            selection.replace({person.id for person in gallery.people(search, **criteria)})
             st.rerun()
         if selected:
             st.button("Select none", type="tertiary", on_click=selection.replace, args=(set(),))
             st.space("stretch")
             people_actions.buttons(selected)
-    cards, foot = st.container(), st.container(horizontal_alignment="center")
-    rows = widgets.page_of(total, _PEOPLE_ON_A_PAGE, "page", foot, bind="query-params")
-    people = gallery.people(search, offset=rows.start, limit=_PEOPLE_ON_A_PAGE, order=order, **wanted)
+    cards = st.container()
+    footer = st.container(horizontal_alignment="center")
+    rows = widgets.page_of(total, _PEOPLE_ON_A_PAGE, "page", footer, bind="query-params")
+    people = gallery.people(search, offset=rows.start, limit=_PEOPLE_ON_A_PAGE, order=order, **criteria)
     with cards:
         if not people:
             st.info("Nobody fits that search and those filters.", icon=":material/search_off:")
-        elif opened := people_list(people, "gallery.people", "list" if view == "List" else "cards", selection):
-            go_to(address_of("person", id=opened))
+            return
+        clicked_id = people_list(people, "gallery.people", "list" if view == "List" else "cards", selection)
+        if clicked_id:
+            go_to(address_of("person", id=clicked_id))
 
 
 def _filters() -> tuple[str, dict[str, Any], Order]:
     def back_to_the_first_page() -> None:
         st.session_state["page"] = 1
 
-    unlabelled: dict[str, Any] = {"label_visibility": "collapsed", "on_change": back_to_the_first_page, **_KEPT}
+    shared_options: dict[str, Any] = {
+        "label_visibility": "collapsed",
+        "on_change": back_to_the_first_page,
+        **_PERSISTENT,
+    }
     search = st.text_input(
-        "Search", key="search", type="search", live=True, placeholder="Name or external id", width=300, **unlabelled
+        "Search", key="search", type="search", live=True, placeholder="Name or external id", width=300, **shared_options
     )
     groups = backend.gallery().groups()
-    group = (
-        st.selectbox("Group", groups, None, key="group", placeholder="All groups", width=170, **unlabelled)
-        if groups
-        else None
-    )
-    order = st.selectbox("Sort", _ORDERS, key="sort", width=170, **unlabelled)
-    kind = st.selectbox("Show", _KINDS, key="show", width=180, **unlabelled)
+    group = None
+    if groups:
+        group = st.selectbox("Group", groups, None, key="group", placeholder="All groups", width=170, **shared_options)
+    order = st.selectbox("Sort", _ORDERS, key="sort", width=170, **shared_options)
+    kind = st.selectbox("Show", _KINDS, key="show", width=180, **shared_options)
     return search, {"group": group, **_KINDS[kind]}, _ORDERS[order]
 
 
-def _explain(only: str | None, total: int) -> None:
+def _explain_filter(only: str | None, total: int) -> None:
     settings = backend.gallery().settings
     if only in _FROM_THE_LOG and not settings.log:
         st.caption("This comes from the log, which is off.")

@@ -11,32 +11,42 @@ from facesim.ui import backend, dialogs, widgets
 from facesim.ui.text import heading, plain
 from facesim.words import counted
 
-_ENTRIES_SHOWN, _PEOPLE_SEARCHED = 1000, 20
+_ENTRIES_SHOWN = 1000
+_PEOPLE_SEARCHED = 20
 
 
 def show() -> None:
     heading(
         "History", "Which key enrolled, changed, merged, erased or exported whom. Of the erased, only an id is left."
     )
-    gallery, zone = backend.gallery(), widgets.browsers_zone()
+    gallery = backend.gallery()
+    zone = widgets.browsers_zone()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        first, last = (st.date_input(label, None, format="YYYY-MM-DD", width=160) for label in ("From", "To"))
+        first = st.date_input("From", None, format="YYYY-MM-DD", width=160)
+        last = st.date_input("To", None, format="YYYY-MM-DD", width=160)
         key = st.selectbox("Key", gallery.keys_in_history(), None, placeholder="All keys", width=220)
         search = st.text_input("Person", type="search", live=True, placeholder="Name, external id or id", width=220)
         if st.button(f"Kept for {counted(gallery.settings.history_days, 'day')}", icon=":material/edit:"):
             dialogs.show("How long to keep the history", _set_retention)
     days = Span.of(first, last, zone)
     read = partial(gallery.history, days.start, days.end, key=key, latest=_ENTRIES_SHOWN)
-    found = [entry for id in _ids_for(search) for entry in read(person_id=id)] if search.strip() else read()
-    if not (entries := sorted(found, key=lambda entry: entry.time)[::-1][:_ENTRIES_SHOWN]):
+    if search.strip():
+        found = [entry for person_id in _ids_for(search) for entry in read(person_id=person_id)]
+    else:
+        found = read()
+    newest_first = sorted(found, key=lambda entry: entry.time)[::-1]
+    entries = newest_first[:_ENTRIES_SHOWN]
+    if not entries:
         is_filtered = first or last or key or search
         st.info(
             "Nothing fits those filters." if is_filtered else "Nothing was changed yet.",
             icon=":material/manage_history:",
         )
         return
-    rest = f" These are the latest {_ENTRIES_SHOWN:,}; `facesim history` lists all." * (len(entries) == _ENTRIES_SHOWN)
-    st.caption(f"Times are in the zone {plain(str(zone))}.{rest}")
+    caption = f"Times are in the zone {plain(str(zone))}."
+    if len(entries) == _ENTRIES_SHOWN:
+        caption += f" These are the latest {_ENTRIES_SHOWN:,}; `facesim history` lists all."
+    st.caption(caption)
     rows = [
         {
             "Time": f"{entry.time.astimezone(zone):%Y-%m-%d %H:%M:%S}",
@@ -50,9 +60,11 @@ def show() -> None:
 
 
 def _ids_for(search: str) -> set[int]:
-    """An erased person can be found only by their id."""
-    typed = {int(search)} if search.strip().isdecimal() and len(search) < 19 else set()
-    if len(fitting := backend.gallery().people(search, limit=_PEOPLE_SEARCHED + 1)) > _PEOPLE_SEARCHED:
+    """Return the ids of the people who fit a search. A number is also an id, the only way to find an erased person."""
+    is_an_id = search.strip().isdecimal() and len(search) < 19
+    typed = {int(search)} if is_an_id else set()
+    fitting = backend.gallery().people(search, limit=_PEOPLE_SEARCHED + 1)
+    if len(fitting) > _PEOPLE_SEARCHED:
         st.caption(f"Only the first {_PEOPLE_SEARCHED} people who fit are shown. Type more.")
     return typed | {person.id for person in fitting[:_PEOPLE_SEARCHED]}
 
@@ -61,15 +73,18 @@ def _set_retention() -> None:
     before = backend.gallery().settings.history_days
     days = st.number_input("Days to keep an entry", 1, MAX_LOG_DAYS, round(before), key=dialogs.key("days"))
     lost = backend.gallery().count_history(until=datetime.now(UTC) - timedelta(days))
-    st.markdown(
-        f"That deletes **{counted(lost, 'entry', 'entries')}** now. It cannot be undone."
-        if lost
-        else "That deletes nothing now."
-    )
-    # A typed number arrives only with the click, so the button is another one whenever the count is.
+    # A typed number arrives only with the click. With the count in the key, that click cannot confirm another count.
+    key = dialogs.key(f"save.{lost}")
+    if lost:
+        lost_entries = counted(lost, "entry", "entries")
+        st.markdown(f"That deletes **{lost_entries}** now. It cannot be undone.")
+        label = f"Delete {lost_entries}"
+        key = f"danger-{key}"
+    else:
+        st.markdown("That deletes nothing now.")
+        label = "Save"
     with st.container(horizontal=True, horizontal_alignment="right"):
-        label = f"Delete {counted(lost, 'entry', 'entries')}" if lost else "Save"
-        is_confirmed = st.button(label, f"{'danger-' * bool(lost)}{dialogs.key(f'save.{lost}')}", type="primary")
+        is_confirmed = st.button(label, key, type="primary")
     if is_confirmed:
         after = backend.gallery().configure(history_days=days).history_days
         dialogs.finish(f"The history is kept for {counted(after, 'day')}.", as_asked=after != before)

@@ -11,22 +11,29 @@ from facesim.ui.pages import video
 from facesim.ui.state import showing
 from facesim.ui.text import Container, details, explained, heading
 
-_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO = "Live camera", "Upload", "Snapshot", "Video"
+_LIVE = "Live camera"
+_UPLOAD = "Upload"
+_SNAPSHOT = "Snapshot"
+_VIDEO = "Video"
 
 
 def stamp() -> object:
-    return backend.people_and_settings(), [(one.name, one.liveness) for one in backend.recognizer().cameras.all()]
+    return backend.people_and_settings(), [
+        (camera.name, camera.liveness) for camera in backend.recognizer().cameras.all()
+    ]
 
 
 def show() -> None:
-    logged = " The log is on, so the live camera checks members in." if backend.gallery().settings.log else ""
-    heading("Identify", f"Enrolled people get their name. Everybody else is unknown.{logged}")
-    bar, draft = widgets.toolbar(), deciding.of_this_tab()
+    log_notice = " The log is on, so the live camera checks members in." if backend.gallery().settings.log else ""
+    heading("Identify", f"Enrolled people get their name. Everybody else is unknown.{log_notice}")
+    bar = widgets.toolbar()
+    draft = deciding.of_this_tab()
     source = widgets.switch(bar, "Source", (_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO), "identify.source")
-    strictness = bar.container(width="content")
-    camera, cameras = _camera_name(bar) if source == _LIVE else None, backend.recognizer().cameras
-    at_a_door = camera in cameras.names() and cameras.asks_for_a_live_face(camera)
-    is_ready = deciding.controls(strictness, draft, None, liveness=True if at_a_door else None)
+    strictness_area = bar.container(width="content")
+    camera = _camera_name(bar) if source == _LIVE else None
+    cameras = backend.recognizer().cameras
+    requires_liveness = camera in cameras.names() and cameras.asks_for_a_live_face(camera)
+    is_ready = deciding.controls(strictness_area, draft, None, liveness=True if requires_liveness else None)
     if not backend.gallery().people(limit=1):
         with bar:
             widgets.invite_first_enrollment()
@@ -37,25 +44,31 @@ def show() -> None:
             live_camera(draft.rule, draft.liveness, camera, backend.people_and_settings())
         elif source == _VIDEO:
             video.show(draft)
-        elif (
-            photo := uploads.photo("A photo", "identify.photo")
-            if source == _UPLOAD
-            else uploads.snapshot("identify.snapshot")
-        ):
-            _identify(photo.getvalue(), draft)
+        else:
+            if source == _UPLOAD:
+                photo = uploads.photo("A photo", "identify.photo")
+            else:
+                photo = uploads.snapshot("identify.snapshot")
+            if photo:
+                _identify(photo.getvalue(), draft)
 
 
 def _camera_name(bar: Container) -> str | None:
-    """A name that is no longer a camera's stays chosen, so that its rule is missed with an error and not in silence."""
-    if tied_to := backend.caller().camera:
+    """Let the user say which named camera this browser is, and return its name.
+
+    A name that no longer belongs to a camera stays chosen, so that the loss of its access policy causes an error and
+    does not go unnoticed.
+    """
+    tied_to = backend.caller().camera
+    if tied_to:
         bar.text(f"At: {tied_to}")
         return tied_to
-    chosen = st.session_state["identify.camera"] = st.query_params.get("camera") or st.session_state.get(
-        "identify.camera"
-    )
-    in_a_browser = (camera.name for camera in backend.recognizer().cameras.all() if camera.state == "browser")
-    names = list(dict.fromkeys([*in_a_browser, *filter(None, [chosen])]))
+    chosen = st.query_params.get("camera") or st.session_state.get("identify.camera")
+    st.session_state["identify.camera"] = chosen
+    names = [camera.name for camera in backend.recognizer().cameras.all() if camera.state == "browser"]
     if chosen:
+        if chosen not in names:
+            names.append(chosen)
         st.query_params["camera"] = chosen
 
     def choose(name: str | None) -> None:
@@ -96,11 +109,12 @@ def _describe(face: Face) -> None:
             widgets.crop(face.crop)
             with st.container(gap="xsmall"):
                 widgets.badge("match" if face.name else label_of(face.outcome, None))
-                if who := face.identity:
-                    name = f"May be {who.name}" if face.outcome == "uncertain" else who.name
-                    st.text("\n".join(filter(None, (name, who.external_id))))
+                identity = face.identity
+                if identity:
+                    name = f"May be {identity.name}" if face.outcome == "uncertain" else identity.name
+                    st.text(f"{name}\n{identity.external_id}" if identity.external_id else name)
                 if face.candidates:
                     with details():
                         st.caption(f"Closest people. A name takes a score of {face.threshold:.3f}.")
-                        st.text("\n".join(f"{one.score:.3f}   {one.name}" for one in face.candidates))
+                        st.text("\n".join(f"{candidate.score:.3f}   {candidate.name}" for candidate in face.candidates))
         deciding.show_warnings(face.explanations)

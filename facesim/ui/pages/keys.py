@@ -28,10 +28,11 @@ def show() -> None:
         )
     if st.button("Make a key", type="primary", icon=":material/add:"):
         dialogs.show("Make a key", _add)
-    keys, (made, secret) = backend.recognizer().keys.all(), this_visit().get(_JUST_MADE, (None, ""))
-    if made in keys:
+    keys = backend.recognizer().keys.all()
+    new_key, secret = this_visit().get(_JUST_MADE, (None, ""))
+    if new_key in keys:
         with st.container(border=True):
-            st.markdown(f"**The key of {plain(made.name)}.** Copy it now: it is not shown again.")
+            st.markdown(f"**The key of {plain(new_key.name)}.** Copy it now: it is not shown again.")
             st.code(secret, None, wrap_lines=True)
             st.markdown(
                 "Type it into [the sign-in page](/sign-in) on its device. A program sends it as a bearer token."
@@ -47,8 +48,9 @@ def show() -> None:
 def _row(key: Key) -> None:
     with st.container(gap=None):
         st.text(key.name)
-        tie = f" · only at {plain(key.camera)}" if key.camera else ""
-        st.caption(f"{key.role.capitalize()}{tie} · made on {key.created.astimezone(widgets.browsers_zone()):%Y-%m-%d}")
+        restriction = f" · only at {plain(key.camera)}" if key.camera else ""
+        created = key.created.astimezone(widgets.browsers_zone())
+        st.caption(f"{key.role.capitalize()}{restriction} · made on {created:%Y-%m-%d}")
     if widgets.danger_button("Revoke", f"key.{key.digest[:16]}", ":material/key_off:"):
         dialogs.show("Revoke this key", partial(_revoke, key))
 
@@ -57,11 +59,13 @@ def _add() -> None:
     name = st.text_input("Name", key=dialogs.key("name"), placeholder="Who or what gets it")
     captions = [f"{purpose.capitalize()}." for purpose in PURPOSES.values()]
     role = st.radio("Role", list(PURPOSES), 1, str.capitalize, key=dialogs.key("role"), captions=captions)
-    cameras, camera = backend.recognizer().cameras.names(), None
+    cameras = backend.recognizer().cameras.names()
+    camera = None
     if cameras:
         camera = st.selectbox("Only at this camera", cameras, None, key=dialogs.key("camera"), placeholder="At any")
     if dialogs.confirmed("Make the key"):
-        key, _ = this_visit()[_JUST_MADE] = backend.recognizer().keys.add(name, role, camera)
+        key, secret = backend.recognizer().keys.add(name, role, camera)
+        this_visit()[_JUST_MADE] = key, secret
         dialogs.finish(f"Made the {key.role} key {key.name}.")
 
 

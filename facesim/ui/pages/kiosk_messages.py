@@ -21,13 +21,13 @@ def _edit(opened_with: dict[str, str]) -> None:
         "are model-made, so have them checked. An empty field brings the usual words back."
     )
     language = st.selectbox("Language", kiosk.LANGUAGES, format_func=kiosk.LANGUAGES.__getitem__, key=dialogs.key("in"))
-    # What was typed must outlast a look at another language.
+    # What was typed must survive a switch to another language and back.
     typed: dict[str, str] = this_visit()["reworded"]
     with st.container(height=380, border=False):
-        for key, usual in kiosk.messages(language, {}).items():
+        for key, default_text in kiosk.messages(language, {}).items():
             name = f"{language}.{key}"
             text = typed.get(name, opened_with.get(name, ""))
-            typed[name] = st.text_input(kiosk.ENGLISH[key], text, placeholder=usual, key=dialogs.key(name))
+            typed[name] = st.text_input(kiosk.ENGLISH[key], text, placeholder=default_text, key=dialogs.key(name))
     if dialogs.confirmed("Save"):
         before = backend.gallery().settings.kiosk_messages
         edits = {name: text for name, text in typed.items() if text != opened_with.get(name, "")}

@@ -17,11 +17,13 @@ _WHAT_IT_DOES = (
 
 
 def offer(*, is_due: bool | None = None) -> None:
-    """Where members are being missed. By default, that is if anybody is often checked in by hand."""
+    """Offer to turn learning on if members are being missed: by default, if anybody is often checked in by hand."""
     gallery = backend.gallery()
     if not backend.is_owner() or gallery.settings.learn:
         return
-    if gallery.people(limit=1, only="often_by_hand") if is_due is None else is_due:
+    if is_due is None:
+        is_due = bool(gallery.people(limit=1, only="often_by_hand"))
+    if is_due:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown("**Members are being missed.** facesim can learn how they look at the door.", width="stretch")
             if st.button("Turn learning on", "learning.offer"):
@@ -30,10 +32,11 @@ def offer(*, is_due: bool | None = None) -> None:
 
 def switch() -> None:
     gallery = backend.gallery()
-    is_on, learned = gallery.settings.learn, gallery.count_learned()
+    is_on = gallery.settings.learn
+    learned = gallery.count_learned()
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.toggle("Learn from visits", is_on, **showing("learning.switch", is_on, _turn))
+            st.toggle("Learn from visits", is_on, **showing("learning.switch", is_on, _set_learning))
             if learned:
                 remove_button(None, learned)
         st.caption(_WHAT_IT_DOES)
@@ -44,12 +47,13 @@ def remove_button(person: Person | None, learned: int) -> None:
         dialogs.show("Remove the learned photos", partial(_remove, person))
 
 
-def _turn(on: bool) -> None:
+def _set_learning(on: bool) -> None:
     with told():
-        tell(_state(backend.gallery().configure(learn=on).learn))
+        settings = backend.gallery().configure(learn=on)
+        tell(_state_message(settings.learn))
 
 
-def _state(is_on: bool) -> str:
+def _state_message(is_on: bool) -> str:
     if not is_on:
         return "Learning is off. What was learned stays until you remove it."
     return "Learning is on." if backend.gallery().settings.log else "Learning begins as soon as the log is on."
@@ -58,7 +62,8 @@ def _state(is_on: bool) -> str:
 def _confirm() -> None:
     st.markdown(_WHAT_IT_DOES)
     if dialogs.confirmed("Turn it on"):
-        dialogs.finish(_state(backend.gallery().configure(learn=True).learn))
+        settings = backend.gallery().configure(learn=True)
+        dialogs.finish(_state_message(settings.learn))
 
 
 def _remove(person: Person | None) -> None:

@@ -27,12 +27,11 @@ def show() -> None:
     if backend.is_owner():
         _settings()
         learning.switch()
-    gallery, zone, bar = (
-        backend.gallery(),
-        widgets.browsers_zone(),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    )
-    first, last = (bar.date_input(label, None, format="YYYY-MM-DD", width=160) for label in ("From", "To"))
+    gallery = backend.gallery()
+    zone = widgets.browsers_zone()
+    bar = st.container(horizontal=True, vertical_alignment="bottom")
+    first = bar.date_input("From", None, format="YYYY-MM-DD", width=160)
+    last = bar.date_input("To", None, format="YYYY-MM-DD", width=160)
     with bar:
         visit_actions.check_in_button(None, "Check in by hand", "log.check in")
     if first and last and first > last:
@@ -50,33 +49,38 @@ def show() -> None:
         widgets.download_button("Download CSV", "log.csv", write)
     rest = f" The latest {_VISITS_SHOWN:,} are shown, and the download has all." if total > _VISITS_SHOWN else ""
     st.caption(f"{counted(total, 'visit')}. Times are in the zone {plain(str(zone))}.{rest}")
-    _table(gallery.visits(first, last, latest=_VISITS_SHOWN, zone=zone)[::-1], zone)
+    visits = gallery.visits(first, last, latest=_VISITS_SHOWN, zone=zone)
+    _table(visits[::-1], zone)
 
 
 def _table(visits: list[Visit], zone: tzinfo) -> None:
-    def button(action: Callable[[Visit], None], key: str) -> Any:
-        # The callback belongs to the rows that were on the screen, whatever has been logged since.
-        return st.column_config.ButtonColumn(
-            "", type="tertiary", width="small", on_click=lambda: action(visits[st.session_state[key]["row"]]), key=key
-        )
+    def button_column(action: Callable[[Visit], None], key: str) -> Any:
+        def on_click() -> None:
+            # The callback refers to the rows that were on the screen, whatever has been logged since.
+            clicked_row = st.session_state[key]["row"]
+            action(visits[clicked_row])
 
-    def row(visit: Visit) -> dict[str, object]:
+        return st.column_config.ButtonColumn("", type="tertiary", width="small", on_click=on_click, key=key)
+
+    def cells_of(visit: Visit) -> dict[str, object]:
         start, end = visit.times_in(zone)
-        clock = "%H:%M:%S" if start.date() == end.date() else "%Y-%m-%d %H:%M:%S"
-        return {
+        end_format = "%H:%M:%S" if start.date() == end.date() else "%Y-%m-%d %H:%M:%S"
+        cells: dict[str, object] = {
             "Time": f"{start:%Y-%m-%d}" if visit.excused else f"{start:%Y-%m-%d %H:%M:%S %Z}",
             "Name": visit.name,
             "External id": visit.external_id,
             "Camera": visit.camera,
-            "Until": f"{end:%Y-%m-%d}" if visit.excused else f"{end:{clock}}",
+            "Until": f"{end:%Y-%m-%d}" if visit.excused else f"{end:{end_format}}",
             "Remark": visit.mark,
             "correct": "Change",
-            **({"remove": "Remove"} if backend.is_owner() else {}),
         }
+        if backend.is_owner():
+            cells["remove"] = "Remove"
+        return cells
 
     actions = {"correct": visit_actions.ask_to_correct, "remove": visit_actions.ask_to_remove}
-    buttons = {name: button(action, f"log.{name}") for name, action in actions.items()}
-    widgets.table(list(map(row, visits)), column_config=buttons)
+    buttons = {name: button_column(action, f"log.{name}") for name, action in actions.items()}
+    widgets.table([cells_of(visit) for visit in visits], column_config=buttons)
 
 
 def _why_empty(*, is_filtered: bool) -> str:
@@ -94,6 +98,7 @@ def _settings() -> None:
     edits: dict[str, Any] = this_visit().setdefault("edits", {})
 
     def field(name: str) -> dict[str, Any]:
+        """Return the arguments for a setting's widget, which shows the unsaved edit or else the stored value."""
         if edits.get(name) == getattr(stored, name):
             del edits[name]
         value = edits.get(name, getattr(stored, name))
@@ -106,7 +111,7 @@ def _settings() -> None:
             st.number_input(
                 "Days to keep a visit", 1, MAX_LOG_DAYS, width=140, label_visibility="collapsed", **field("log_days")
             )
-        # It is never disabled, because a typed number arrives only with the click.
+        # The button is never disabled, because a typed number arrives only with the click.
         if st.button("Save", "log.save", type="primary" if edits else "secondary"):
             if _visits_lost(edits):
                 dialogs.show("Delete older visits", partial(_confirm, edits))
@@ -133,7 +138,9 @@ def _confirm(edits: dict[str, Any]) -> None:
 
 
 def _save(edits: dict[str, Any]) -> None:
-    is_changed, lost, stored = bool(edits), _visits_lost(edits), backend.gallery().configure(**edits)
+    is_changed = bool(edits)
+    lost = _visits_lost(edits)
+    stored = backend.gallery().configure(**edits)
     edits.clear()
     deleted = f" Deleted {counted(lost, 'older visit')}." if lost else ""
     kept = counted(stored.log_days, "day")

@@ -26,7 +26,8 @@ def show() -> None:
     if st.button("All people", icon=":material/arrow_back:", type="tertiary"):
         go_to(address_of_the_list())
     typed = st.query_params.get("id", "")
-    found = backend.gallery().people_among([int(typed)] if typed.isdecimal() and len(typed) < 19 else [])
+    is_an_id = typed.isdecimal() and len(typed) < 19
+    found = backend.gallery().people_among([int(typed)] if is_an_id else [])
     if found:
         _show(found[0])
     elif this_visit().get("deleted here"):
@@ -59,10 +60,15 @@ def _show(person: Person) -> None:
                 people_actions.withdraw_button(person)
             people_actions.delete_button([person])
     gallery = backend.gallery()
-    record, photos = gallery.track_record(person.id), gallery.photos(person.id)
+    record = gallery.track_record(person.id)
+    photos = gallery.photos(person.id)
     facts = {detail.title: shown(getattr(person, field)) or "None" for field, detail in DETAILS.items()}
-    never = f"Not in the last {counted(gallery.settings.log_days, 'day')}" if gallery.settings.log else "The log is off"
-    facts["Last recognised"] = widgets.when(record.last_recognised) if record.last_recognised else never
+    if record.last_recognised:
+        facts["Last recognised"] = widgets.when(record.last_recognised)
+    elif gallery.settings.log:
+        facts["Last recognised"] = f"Not in the last {counted(gallery.settings.log_days, 'day')}"
+    else:
+        facts["Last recognised"] = "The log is off"
     with st.container(horizontal=True, gap="large", border=True):
         for title, value in facts.items():
             with st.container(width="content", gap=None):
@@ -72,10 +78,12 @@ def _show(person: Person) -> None:
         st.info(advice, icon=":material/lightbulb:")
     learning.offer(is_due=record.is_often_by_hand and bool(photos))
     cards = st.container(horizontal=True)
-    for photo in photos[widgets.page_of(len(photos), _PHOTOS_ON_A_PAGE, f"person.{person.id}.page", st.container())]:
+    page = widgets.page_of(len(photos), _PHOTOS_ON_A_PAGE, f"person.{person.id}.page", st.container())
+    for photo in photos[page]:
         with cards.container(border=True, width=widgets.CARD_WIDTH, gap="xsmall"):
             _photo_card(person, photo)
-    if backend.is_owner() and (learned := sum(photo.origin == "learned" for photo in photos)):
+    learned = sum(photo.origin == "learned" for photo in photos)
+    if backend.is_owner() and learned:
         learning.remove_button(person, learned)
     if (gallery.settings.log or record.latest_visits) and backend.sees_all_cameras():
         _attendance(person)
@@ -83,13 +91,16 @@ def _show(person: Person) -> None:
 
 def _attendance(person: Person) -> None:
     st.subheader("Attendance", anchor=False)
-    zone, period = widgets.browsers_zone(), widgets.switch(widgets.toolbar(), "Days", _MONTHS, "person.month")
-    # It follows the Attendance page, so that night shifts are whole here too.
-    starts = time(st.session_state.get("attendance.starts", 0))
-    days = attendance.days_of(period, day_of(datetime.now(zone), zone, starts))
-    result = backend.gallery().attendance(*days, zone=zone, person=person.id, day_starts=starts)
+    zone = widgets.browsers_zone()
+    period = widgets.switch(widgets.toolbar(), "Days", _MONTHS, "person.month")
+    # A day starts at the hour chosen on the Attendance page, so that night shifts are whole here too.
+    day_starts = time(st.session_state.get("attendance.starts", 0))
+    today = day_of(datetime.now(zone), zone, day_starts)
+    since, until = attendance.days_of(period, today)
+    result = backend.gallery().attendance(since, until, zone=zone, person=person.id, day_starts=day_starts)
     for total in result.totals:
-        st.markdown(", ".join(f"{title}: {vars(total)[key]:g}" for key, title in TOTALS.items() if vars(total)[key]))
+        values = {title: getattr(total, name) for name, title in TOTALS.items()}
+        st.markdown(", ".join(f"{title}: {value:g}" for title, value in values.items() if value))
     attendance_tables.rows(replace(result, rows=result.rows[::-1]), with_names=False)
 
 
@@ -106,7 +117,11 @@ def _photo_card(person: Person, photo: Sample) -> None:
 
 
 def _edit(opened: Person, overruled: dict[str, Any]) -> None:
-    """`opened` is the person as the dialog first showed them. `overruled` holds others' changes that it has told of."""
+    """Draw the dialog that edits a person.
+
+    `opened` is the person as the dialog first showed them. `overruled` holds other users' changes that the dialog has
+    already warned about, and that a second click on Save overwrites.
+    """
     typed: dict[str, Any] = {"name": st.text_input("Name", opened.name, key=dialogs.key("name"))}
     typed |= {field: fields.detail_input(field, getattr(opened, field), dialogs.key(field)) for field in DETAILS}
     namesake = fields.namesake_box(dialogs.key("namesake"))
@@ -122,11 +137,12 @@ def _save(opened: Person, typed: dict[str, Any], namesake: bool, overruled: dict
     # Only what was changed here is saved, so that a change from another tab survives.
     changes = {field: value for field, value in typed.items() if value != getattr(opened, field)}
     before = backend.gallery().person(opened.id)
-    clashes = {
-        field: theirs
-        for field, value in changes.items()
-        if (theirs := getattr(before, field)) not in (value, overruled.get(field, getattr(opened, field)))
-    }
+    clashes = {}
+    for field, value in changes.items():
+        current = getattr(before, field)
+        last_seen = overruled.get(field, getattr(opened, field))
+        if current not in (value, last_seen):
+            clashes[field] = current
     if clashes:
         overruled |= clashes
         st.warning(
@@ -135,9 +151,13 @@ def _save(opened: Person, typed: dict[str, Any], namesake: bool, overruled: dict
         return
     after = backend.gallery().edit(opened.id, namesake=namesake, **changes)
     stored = {field: getattr(after, field) for field in changes if getattr(after, field) != getattr(before, field)}
-    only_the_date = "consent" in stored and after.consent is None and after.photos > 0
-    remark = " Their face stays. If they no longer agree, the owner withdraws their consent." * only_the_date
-    dialogs.finish(f"Saved. {_described(stored)}{remark}" if stored else "Nothing was changed.", as_asked=bool(stored))
+    if not stored:
+        dialogs.finish("Nothing was changed.", as_asked=False)
+    message = f"Saved. {_described(stored)}"
+    cleared_consent_date = "consent" in stored and after.consent is None
+    if cleared_consent_date and after.photos > 0:
+        message += " Their face stays. If they no longer agree, the owner withdraws their consent."
+    dialogs.finish(message)
 
 
 def _described(values: dict[str, Any]) -> str:
@@ -146,7 +166,8 @@ def _described(values: dict[str, Any]) -> str:
 
 def _choose_merge(person: Person) -> None:
     st.text(f"For somebody who is enrolled twice. Choose the other entry of {person.name}; that one stays.")
-    if target := widgets.choose_person("Merge into", dialogs.key("target"), other_than=person.id):
+    target = widgets.choose_person("Merge into", dialogs.key("target"), other_than=person.id)
+    if target:
         photo_actions.confirm_merge(person, target, then_open=True)
     else:
         dialogs.confirmed("Merge for good", destroys=True, disabled=True)

@@ -22,10 +22,10 @@ def confirm_move(owner: Person, photo: Sample, target: Person) -> None:
     widgets.crop(photo.crop)
     st.text(f"This photo goes from {owner.label} to {target.label}.")
     if dialogs.confirmed("Move the photo"):
-        if photo.id not in (own.id for own in backend.gallery().photos(owner.id)):
+        if photo.id not in (stored.id for stored in backend.gallery().photos(owner.id)):
             dialogs.finish(_GONE, as_asked=False)
         backend.gallery().move_photo(photo.id, target.id)
-        dialogs.finish(f"Moved the photo. {_holding(target.id)}")
+        dialogs.finish(f"Moved the photo. {_photo_count_message(target.id)}")
 
 
 def confirm_merge(going: Person, staying: Person, *, then_open: bool = False) -> None:
@@ -48,19 +48,22 @@ def confirm_merge(going: Person, staying: Person, *, then_open: bool = False) ->
 
 def _remove(owner: Person, photo: Sample) -> None:
     widgets.crop(photo.crop)
-    last = " It is their only one, so no camera will recognise them until they get another." * (owner.photos == 1)
-    later = [one for one in backend.gallery().photos(owner.id) if one.origin == "learned" and one.id > photo.id]
-    if later and photo.origin != "learned":
-        last = f" The {counted(len(later), 'photo')} that facesim learned with its help will go too."
-    st.text(f"This erases this photo of {owner.label}.{last} It cannot be undone.")
+    photos = backend.gallery().photos(owner.id)
+    learned_later = [other for other in photos if other.origin == "learned" and other.id > photo.id]
+    consequence = ""
+    if learned_later and photo.origin != "learned":
+        consequence = f" The {counted(len(learned_later), 'photo')} that facesim learned with its help will go too."
+    elif owner.photos == 1:
+        consequence = " It is their only one, so no camera will recognise them until they get another."
+    st.text(f"This erases this photo of {owner.label}.{consequence} It cannot be undone.")
     if dialogs.confirmed("Remove for good", destroys=True):
         try:
             backend.gallery().remove_photos(owner.id, photo.id)
         except NotFoundError:
             dialogs.finish(_GONE, as_asked=False)
-        dialogs.finish(f"Removed the photo. {_holding(owner.id)}")
+        dialogs.finish(f"Removed the photo. {_photo_count_message(owner.id)}")
 
 
-def _holding(person_id: int) -> str:
+def _photo_count_message(person_id: int) -> str:
     person = backend.gallery().person(person_id)
     return f"{person.name} has {counted(person.photos, 'photo')} now."

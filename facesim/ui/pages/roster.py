@@ -21,7 +21,8 @@ from facesim.ui.text import plain
 from facesim.words import counted
 
 _JOB = "roster"
-_SHOWN_WITHOUT_SCROLLING, _MAX_SPELLED_OUT = 4, 200
+_SHOWN_WITHOUT_SCROLLING = 4
+_MAX_SPELLED_OUT = 200
 _SAMPLE = (
     ("Member id", "Name", "Photo", "Last day", "Groups"),
     [("1001", "First member", "1001.jpg", "2030-12-31", "Staff"), ("1002", "Second member", "1002.jpg", "", "")],
@@ -67,48 +68,56 @@ def show() -> None:
     this_visit()["roster.has uploads"] = bool(table or files)
     leavers = st.radio("People who are not on it", _LEAVERS, format_func=_LEAVERS.__getitem__, horizontal=True)
     with st.expander("Sheet, date order, columns and more"), st.container(horizontal=True):
-        sheet, encoding = (st.text_input(label, width=170) or None for label in ("Sheet", "Encoding"))
-        order = st.selectbox("Date order", _DATE_ORDERS, format_func=_DATE_ORDERS.__getitem__, width=170)
-        named = {
+        sheet = st.text_input("Sheet", width=170) or None
+        encoding = st.text_input("Encoding", width=170) or None
+        date_order = st.selectbox("Date order", _DATE_ORDERS, format_func=_DATE_ORDERS.__getitem__, width=170)
+        headings = {
             role: st.text_input(label, width=170, placeholder="Found by itself") or None
             for role, label in _COLUMNS.items()
         }
         force = st.checkbox("Also take poor photos, and faces that seem to be somebody else")
         if st.checkbox("Ignore the status columns"):
-            named["status"] = ""
+            headings["status"] = ""
         if st.checkbox("No column is about consent to be enrolled"):
-            named["consent"] = ""
-    statuses: dict[str, bool] = this_visit().setdefault(f"statuses.{table and table.file_id}", {})
+            headings["consent"] = ""
+    table_id = table.file_id if table else None
+    statuses: dict[str, bool] = this_visit().setdefault(f"statuses.{table_id}", {})
     # A preview holds only for the inputs, and the gallery, that it was made from.
-    ids = [file.file_id for file in filter(None, (table, *files))]
-    inputs = (ids, leavers, sheet, encoding, order, named, force), backend.people_and_settings()
+    file_ids = [file.file_id for file in (table, *files) if file]
+    inputs = (file_ids, leavers, sheet, encoding, date_order, headings, force), backend.people_and_settings()
 
     def plan(table: UploadedFile, progress: Progress) -> tuple[SyncPlan, PeopleTable]:
-        people = PeopleTable.of(
-            parse_table(table.getvalue(), table.name, sheet, encoding), named, order, as_roster=True, statuses=statuses
-        )
-        members = people.members(UploadedPhotos.of((file.name, file.getvalue()) for file in files))
+        parsed = parse_table(table.getvalue(), table.name, sheet, encoding)
+        people = PeopleTable.of(parsed, headings, date_order, as_roster=True, statuses=statuses)
+        photos = UploadedPhotos.of((file.name, file.getvalue()) for file in files)
+        members = people.members(photos)
         return backend.recognizer().plan_sync(members, leavers=leavers, force=force, progress=progress), people
 
     is_clicked = st.button("Preview", type="primary", disabled=table is None, icon=":material/visibility:")
-    if (this_visit().pop("answered", False) or is_clicked) and table:
+    is_status_answered = this_visit().pop("answered", False)
+    if (is_status_answered or is_clicked) and table:
         this_visit()["preview"] = Job("Checking photos", partial(plan, table), inputs)
-    if not (table and (job := this_visit().get("preview"))):
+    job = this_visit().get("preview")
+    if not (table and job):
         return
     if job.inputs != inputs:
         job.stop()
     if job.is_stopped:
         st.info("The roster, its options or the gallery changed after the preview. Preview it again.")
-    elif planned := job.outcome():
-        for note in planned[1].notes:
+        return
+    planned = job.outcome()
+    if planned:
+        sync_plan, people_table = planned
+        for note in people_table.notes:
             st.caption(plain(note))
-        _ask_about(planned[1].unknown_statuses[:MAX_ASKED], statuses)
-        _offer(planned[0])
+        _ask_about(people_table.unknown_statuses[:MAX_ASKED], statuses)
+        _offer(sync_plan)
 
 
 def _ask_about(unknown: list[str], statuses: dict[str, bool]) -> None:
     def answer(status: str, key: str) -> None:
-        statuses[status], this_visit()["answered"] = st.session_state[key], True
+        statuses[status] = st.session_state[key]
+        this_visit()["answered"] = True
 
     for status in unknown:
         key = f"{fresh_key('roster')}.status.{status}"
@@ -119,11 +128,14 @@ def _ask_about(unknown: list[str], statuses: dict[str, bool]) -> None:
 
 
 def _offer(plan: SyncPlan) -> None:
-    if gained := gains(plan.changes):
+    gained = gains(plan.changes)
+    if gained:
         st.warning(f"{gained} They come first in the table.", icon=":material/lock_open:")
-    st.markdown(f"**{'Nothing to change' if plan.is_empty else 'Preview'}:** {_tally(plan.changes, plan.erasures)}")
+    title = "Nothing to change" if plan.is_empty else "Preview"
+    st.markdown(f"**{title}:** {_tally(plan.changes, plan.erasures)}")
     _table(plan.changes)
-    if rejected := sum(change.change == "rejected" for change in plan.changes):
+    rejected = sum(change.change == "rejected" for change in plan.changes)
+    if rejected:
         st.warning(f"{counted(rejected, 'row')} cannot be used, and will change nothing.")
     if plan.mass_leave:
         st.warning(plan.mass_leave, icon=":material/warning:")
@@ -132,10 +144,11 @@ def _offer(plan: SyncPlan) -> None:
     have_agreed = not has_joiners or st.checkbox("The joiners agreed to be enrolled")
     erased = plan.erasures
     label = f"Apply, and erase {counted(erased, 'person', 'people')} for good" if erased else "Apply"
-    key = f"{'danger-' * bool(erased)}roster.apply"
+    key = "danger-roster.apply" if erased else "roster.apply"
     if not plan.is_empty and st.button(label, key, type="primary", disabled=not (is_allowed and have_agreed)):
         workspace.current().start(_JOB, "Saving", partial(_apply, plan, has_joiners), erased, saves=True)
-        del this_visit()["preview"], this_visit()["roster.has uploads"]
+        del this_visit()["preview"]
+        del this_visit()["roster.has uploads"]
         renew("roster")
         st.rerun()
 
@@ -154,35 +167,46 @@ def _apply(plan: SyncPlan, agreed: bool, progress: Progress) -> list[Change]:
 
 
 def _show_outcome() -> None:
-    work, summary = workspace.current(), st.container()
+    work = workspace.current()
+    summary = st.container()
     if not work.is_running(_JOB):
         st.button("Follow another roster", on_click=work.end, args=(_JOB,))
     with summary:
-        if done := work.jobs[_JOB].outcome():
-            (st.warning if any(one.change == "rejected" for one in done) else st.success)(
-                f"Done: {_tally(done, work.jobs[_JOB].inputs)}."
-            )
+        job = work.jobs[_JOB]
+        done = job.outcome()
+        if done:
+            has_rejected = any(change.change == "rejected" for change in done)
+            show_message = st.warning if has_rejected else st.success
+            show_message(f"Done: {_tally(done, erasures=job.inputs)}.")
             _table(done)
+
+
+def _display_order(change: Change) -> tuple[bool, bool, bool]:
+    """Sort gains of access first, then rejected rows, then rows with warnings."""
+    return not change.gains, change.change != "rejected", not change.warnings
 
 
 def _table(changes: Sequence[Change]) -> None:
     rows = [
         {
-            "Change": one.label,
-            "Name": one.name,
-            "External id": one.external_id,
-            "Details": one.reason,
-            "Warnings": " ".join(one.warnings),
+            "Change": change.label,
+            "Name": change.name,
+            "External id": change.external_id,
+            "Details": change.reason,
+            "Warnings": " ".join(change.warnings),
         }
-        for one in sorted(changes, key=lambda one: (not one.gains, one.change != "rejected", not one.warnings))
-        if one.lines()
+        for change in sorted(changes, key=_display_order)
+        if change.lines()
     ]
-    if warned := sum(bool(one.warnings) for one in changes):
+    warned = sum(bool(change.warnings) for change in changes)
+    if warned:
         st.warning(f"Look at the warnings for {counted(warned, 'person', 'people')}.", icon=":material/warning:")
     # The table's cells cut long texts off, so those that must be read stand above it too.
-    if troubled := [one for one in changes if one.warnings or one.change == "rejected"]:
+    troubled = [change for change in changes if change.warnings or change.change == "rejected"]
+    if troubled:
         with st.container(border=True, height=320 if len(troubled) > _SHOWN_WITHOUT_SCROLLING else "content"):
-            st.text("\n\n".join("\n".join(one.lines()) for one in troubled[:_MAX_SPELLED_OUT]))
+            paragraphs = ["\n".join(change.lines()) for change in troubled[:_MAX_SPELLED_OUT]]
+            st.text("\n\n".join(paragraphs))
             if len(troubled) > _MAX_SPELLED_OUT:
                 st.caption(f"The table has {len(troubled) - _MAX_SPELLED_OUT:,} more.")
     if rows:

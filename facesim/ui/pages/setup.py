@@ -1,7 +1,6 @@
-"""Shown in place of any page until the models are here."""
+"""The setup page, which is shown in place of any other page until the models are installed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 
 import streamlit as st
@@ -22,7 +21,8 @@ def lacking_models() -> list[ModelFile]:
     try:
         models.load()
     except ModelError:
-        if not (lacking := models.lacking()):
+        lacking = models.lacking()
+        if not lacking:
             raise
         return lacking
     return []
@@ -39,11 +39,15 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
     if not backend.is_owner():
         st.info("Only the owner can add models. Ask whoever runs this facesim.")
         return
-    folder, name = backend.recognizer().models.folder, f"setup.{files[0].folder}"
-    lacking, work = [file for file in files if not folder.is_intact(file)], workspace.current()
-    needs_consent, extras = bool(pack and pack.non_commercial), folder.missing(pack.extras if pack else ())
+    folder = backend.recognizer().models.folder
+    name = f"setup.{files[0].folder}"
+    lacking = [file for file in files if not folder.is_intact(file)]
+    work = workspace.current()
+    needs_consent = pack is not None and pack.non_commercial
+    extras = folder.missing(pack.extras if pack else ())
 
     def download(progress: Progress) -> str | None:
+        """Download the files, and return a message if that fails."""
         try:
             folder.fetch(files, lambda _, done, total: progress(done // _MEGABYTE, total // _MEGABYTE), extras)
         except ModelError as error:
@@ -84,25 +88,30 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
 
 def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], extras: list[ModelFile], name: str) -> None:
     key = fresh_key(name)
-    what, them = ("this file", "it") if len(lacking) == 1 else ("these files", "them")
-    zipped = " The links lead to a zip, which you can drop as it is." * any(file.comes_in_a_zip for file in lacking)
-    st.markdown(f"Get {what} on any computer, and drop {them} below.{zipped}")
-    lines = (
-        f":material/download: [{plain(file.name)}]({next(iter(file.urls), '')})"
-        if file in lacking
-        else f":green[:material/check_circle:] {plain(file.name)} is here"
-        for file in files
-    )
-    for_cameras = (
-        f":material/download: [{plain(file.name)}]({file.urls[0]}), for the kiosk and the cameras. It can wait."
-        for file in extras
-    )
-    st.markdown("  \n".join([*lines, *for_cameras]))
+    if len(lacking) == 1:
+        instructions = "Get this file on any computer, and drop it below."
+    else:
+        instructions = "Get these files on any computer, and drop them below."
+    if any(file.comes_in_a_zip for file in lacking):
+        instructions += " The links lead to a zip, which you can drop as it is."
+    st.markdown(instructions)
+    lines = []
+    for file in files:
+        if file in lacking:
+            url = file.urls[0] if file.urls else ""
+            lines.append(f":material/download: [{plain(file.name)}]({url})")
+        else:
+            lines.append(f":green[:material/check_circle:] {plain(file.name)} is here")
+    for file in extras:
+        lines.append(
+            f":material/download: [{plain(file.name)}]({file.urls[0]}), for the kiosk and the cameras. It can wait."
+        )
+    st.markdown("  \n".join(lines))
 
-    def take(contents: Iterable[bytes], none_fits: str) -> None:
+    def take(contents: Iterable[bytes], no_match_message: str) -> None:
         st.session_state.pop(f"{name}.trouble", None)
         try:
-            _install(contents, [*files, *extras], lacking, none_fits)
+            _install(contents, [*files, *extras], lacking, no_match_message)
         except FacesimError as error:
             st.session_state[f"{name}.trouble"] = error.without_flags
 
@@ -115,8 +124,9 @@ def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], extras:
 
     def take_folder() -> None:
         st.session_state.pop(f"{name}.trouble", None)
-        if place := st.session_state[f"{name}.folder"].strip().strip('"'):
-            take(_models_in(place), f"The files above are not in {place}.")
+        typed = st.session_state[f"{name}.folder"].strip().strip('"')
+        if typed:
+            take(_models_in(typed), f"The files above are not in {typed}.")
 
     st.file_uploader(
         "Model files",
@@ -132,30 +142,36 @@ def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], extras:
         on_change=take_folder,
         placeholder="Type its path and press Enter",
     )
-    if trouble := st.session_state.get(f"{name}.trouble"):
+    trouble = st.session_state.get(f"{name}.trouble")
+    if trouble:
         st.warning(plain(trouble), icon=":material/warning:")
 
 
 def _models_in(typed: str) -> Iterator[bytes]:
+    """Yield the contents of the files that may be models, in a folder and up to two levels below it."""
     try:
-        place = Path(typed).expanduser()
-        if not place.is_dir():
+        location = Path(typed).expanduser()
+        if not location.is_dir():
             raise NotADirectoryError
-        patterns = (f"{'*/' * depth}{name}" for depth in range(3) for name in ("*.onnx", "*.tflite", "buffalo_*.zip"))
-        yield from (path.read_bytes() for path in chain(*map(place.glob, patterns)))
+        for depth in range(3):
+            for pattern in ("*.onnx", "*.tflite", "buffalo_*.zip"):
+                for path in location.glob("*/" * depth + pattern):
+                    yield path.read_bytes()
     except (NotADirectoryError, RuntimeError) as error:
         raise InvalidInputError(f"There is no such folder: {typed}") from error
     except (OSError, ValueError) as error:
         raise InvalidInputError(f"Cannot read {typed}.") from error
 
 
-def _install(contents: Iterable[bytes], files: Sequence[ModelFile], lacking: list[ModelFile], none_fits: str) -> None:
+def _install(
+    contents: Iterable[bytes], files: Sequence[ModelFile], lacking: list[ModelFile], no_match_message: str
+) -> None:
     folder = backend.recognizer().models.folder
-    offered = [file for content in contents for file in folder.install(content) if file in files]
-    if not offered:
-        raise InvalidInputError(none_fits)
-    if all(file in offered for file in lacking):
+    installed = [file for content in contents for file in folder.install(content) if file in files]
+    if not installed:
+        raise InvalidInputError(no_match_message)
+    if all(file in installed for file in lacking):
         tell("The models are ready")
-    elif not any(file in offered for file in lacking):
-        here = "That one is here now" if LIVENESS in offered else "That one is here already"
-        raise InvalidInputError(f"{here}. Still needed: {' and '.join(file.name for file in lacking)}.")
+    elif not any(file in installed for file in lacking):
+        status = "That one is here now" if LIVENESS in installed else "That one is here already"
+        raise InvalidInputError(f"{status}. Still needed: {' and '.join(file.name for file in lacking)}.")

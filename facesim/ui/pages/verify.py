@@ -1,4 +1,4 @@
-"""Whether two faces are one person."""
+"""The Verify page: whether two faces are the same person."""
 
 import math
 from collections.abc import Callable
@@ -25,15 +25,15 @@ _A_DOCUMENT = "Selfie and document"
 _A_PERSON = "An enrolled person"
 _WEBCAM = "Webcam"
 _UPLOAD = "Upload"
-# Where more strangers than this match, a match is too weak to be stated as a fact.
-_LOOSE_FROM = 0.002
+# Above this false match rate, a match is too weak to be stated as a fact.
+_MAX_FMR_OF_A_STRONG_MATCH = 0.002
 
 
 @dataclass(frozen=True)
 class _Examined:
     preview: Preview | None
     faces: list[Portrait]
-    """The main one first."""
+    """The faces in the photo, with the main face first."""
     trouble: str | None = None
 
 
@@ -51,71 +51,75 @@ def show() -> None:
 
 def _two_photos(draft: deciding.Draft) -> None:
     titles = ["First photo", "Second photo"]
-    verdict = st.container()
+    verdict_area = st.container()
     left, right = st.columns(2, gap="medium")
     with left:
-        first = _uploaded(titles[0], "verify.a", verdict, liveness=draft.checks_liveness)
+        first = _uploaded(titles[0], "verify.a", verdict_area, liveness=draft.checks_liveness)
     with right:
-        second = _uploaded(titles[1], "verify.b", verdict, liveness=draft.checks_liveness)
+        second = _uploaded(titles[1], "verify.b", verdict_area, liveness=draft.checks_liveness)
     if first and second:
         verify = partial(backend.recognizer().verify, first, second, **draft.arguments)
-        _decide(verify, verdict, titles, draft)
+        _decide(verify, verdict_area, titles, draft)
 
 
 def _photo_and_person(draft: deciding.Draft) -> None:
-    verdict = st.container()
+    verdict_area = st.container()
     left, right = st.columns(2, gap="medium")
     with left:
         person = widgets.choose_person("Person", "verify.person")
     with right:
-        photo = _uploaded("Photo", "verify.b", verdict, liveness=draft.checks_liveness)
+        photo = _uploaded("Photo", "verify.b", verdict_area, liveness=draft.checks_liveness)
     if person and photo:
         verify = partial(backend.recognizer().verify_person, person.id, photo, **draft.arguments)
-        _decide(verify, verdict, ["Photo"], draft)
+        _decide(verify, verdict_area, ["Photo"], draft)
 
 
 def _selfie_and_document(bar: Container, draft: deciding.Draft) -> None:
-    strictness = bar.container(width="content")
-    door_asks_for_it = backend.recognizer().cameras.asks_for_a_live_face()
-    liveness = door_asks_for_it or bar.toggle("The selfie must be live", True, key="verify.liveness")
-    if not deciding.controls(strictness, draft, 1, liveness=liveness):
+    strictness_area = bar.container(width="content")
+    is_required_by_policy = backend.recognizer().cameras.asks_for_a_live_face()
+    liveness = is_required_by_policy or bar.toggle("The selfie must be live", True, key="verify.liveness")
+    if not deciding.controls(strictness_area, draft, 1, liveness=liveness):
         return
-    verdict = st.container()
+    verdict_area = st.container()
     left, right = st.columns(2, gap="medium")
     selfie: bytes | Portrait | None
     # Each photo must show one person, so there is no face to pick.
     with left:
         if widgets.switch(st.container(), "Selfie from", (_WEBCAM, _UPLOAD), "verify.source") == _WEBCAM:
-            selfie = _from_the_webcam("Selfie", "verify.webcam", verdict)
+            selfie = _from_the_webcam("Selfie", "verify.webcam", verdict_area)
         else:
-            selfie = _uploaded("Selfie", "verify.selfie", verdict, liveness=liveness, may_pick=False)
+            selfie = _uploaded("Selfie", "verify.selfie", verdict_area, liveness=liveness, may_pick=False)
     with right:
-        document = _uploaded("Document", "verify.document", verdict, liveness=False, may_pick=False)
+        document = _uploaded("Document", "verify.document", verdict_area, liveness=False, may_pick=False)
     if selfie and document:
         verify = partial(backend.recognizer().verify_document, selfie, document, liveness=liveness, **vars(draft.rule))
-        _decide(verify, verdict, ["Selfie", "Document"], draft)
+        _decide(verify, verdict_area, ["Selfie", "Document"], draft)
 
 
 def _uploaded(
-    title: str, key: str, problems: Container, *, liveness: bool, may_pick: bool = True
+    title: str, key: str, error_area: Container, *, liveness: bool, may_pick: bool = True
 ) -> bytes | Portrait | None:
-    """Take and show one photo. It gives None until that has a face, and a portrait if the user has picked one."""
-    picture = st.container()
+    """Take and show one photo.
+
+    Return its bytes, or the portrait of the face that the user picked, or None until there is a photo with a face.
+    """
+    picture_area = st.container()
     file = uploads.photo(title, key)
     if file is None:
         return None
-    examined = _examined(file, title, key, problems)
-    choice = f"{key}.face.{file.file_id}"
-    picked: int | None = this_visit().get(choice)
-    with picture:
+    examined = _examine_cached(file, title, key, error_area)
+    choice_key = f"{key}.face.{file.file_id}"
+    picked: int | None = this_visit().get(choice_key)
+    with picture_area:
         if examined.preview and may_pick and len(examined.faces) > 1:
             clicked = face_picker(examined.preview, examined.faces, picked or 0, f"{key}.picker")
             st.caption("Click a face to compare that one.")
             if clicked not in (None, picked):
-                this_visit()[choice] = clicked
+                this_visit()[choice_key] = clicked
                 st.rerun()
         elif examined.preview:
-            photo_with_face(examined.preview, next(iter(examined.faces), None), f"{key}.picture")
+            main_face = examined.faces[0] if examined.faces else None
+            photo_with_face(examined.preview, main_face, f"{key}.picture")
     if picked is None:
         return file.getvalue() if examined.faces else None
     face = examined.faces[picked]
@@ -127,17 +131,17 @@ def _uploaded(
     return face.beside([])
 
 
-def _from_the_webcam(title: str, key: str, problems: Container) -> bytes | None:
+def _from_the_webcam(title: str, key: str, error_area: Container) -> bytes | None:
     file = uploads.snapshot(key, title)
-    if file is None or not _examined(file, title, key, problems).faces:
+    if file is None or not _examine_cached(file, title, key, error_area).faces:
         return None
     return file.getvalue()
 
 
-def _examined(file: UploadedFile, title: str, key: str, problems: Container) -> _Examined:
+def _examine_cached(file: UploadedFile, title: str, key: str, error_area: Container) -> _Examined:
     examined = remembered(key, (file.file_id, backend.recognizer().pack), lambda: _examine(file))
     if examined.trouble:
-        problems.error(f"**{title}:** {plain(examined.trouble)}", icon=":material/error:")
+        error_area.error(f"**{title}:** {plain(examined.trouble)}", icon=":material/error:")
     return examined
 
 
@@ -149,22 +153,26 @@ def _examine(file: UploadedFile) -> _Examined:
         return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS), [], str(error))
     except PhotoError as error:
         return _Examined(None, [], str(error))
+    # The face that is nearest to the main one is the main one itself.
     others = sorted(found, key=lambda face: math.dist(face.box, main.box))[1:]
     return _Examined(preview_of(file.getvalue(), PREVIEW_PIXELS, main.page), [main, *others])
 
 
-def _decide(verify: Callable[[], Verification], place: Container, titles: list[str], draft: deciding.Draft) -> None:
+def _decide(
+    verify: Callable[[], Verification], verdict_area: Container, titles: list[str], draft: deciding.Draft
+) -> None:
     result = None
-    with place, explained():
+    with verdict_area, explained():
         result = verify()
-        _show_verdict(result, backend.recognizer().threshold(1, **vars(draft.rule)).fmr)
+        threshold = backend.recognizer().threshold(1, **vars(draft.rule))
+        _show_verdict(result, threshold.fmr)
         _show_reasons(result, titles)
     if result is not None:
         _show_score(result)
 
 
 def _show_verdict(result: Verification, fmr: float | None) -> None:
-    """`fmr` is the share of strangers who match at the present strictness, if that is known."""
+    """Show the verdict. `fmr` is the false match rate at the current strictness, if that is known."""
     if result.uncertain:
         st.warning("### Uncertain\nThese photos do not allow a reliable answer.")
     elif result.reason is Reason.NOT_LIVE:
@@ -187,7 +195,7 @@ def _show_verdict(result: Verification, fmr: float | None) -> None:
 def _strength_of_a_match(fmr: float | None) -> str:
     if fmr is None:
         return "The score reaches the threshold. Nobody has measured how often a stranger's does."
-    if fmr > _LOOSE_FROM:
+    if fmr > _MAX_FMR_OF_A_STRONG_MATCH:
         return f"This may be the same person. At this strictness, about {one_in(fmr)} strangers match too."
     return "This is very likely the same person."
 

@@ -33,26 +33,28 @@ def show(draft: deciding.Draft) -> None:
     arguments = draft.arguments
     inputs = file.file_id, arguments, backend.people_and_settings()
     job = remembered("video", inputs, lambda: Job("Seconds watched", partial(_watch, file, arguments)))
-    if watched := job.outcome():
+    watched = job.outcome()
+    if watched:
         _show(watched)
 
 
 def _watch(file: UploadedFile, arguments: dict[str, Any], progress: Progress) -> _Watched:
     with backend.recognizer().watch(io.BytesIO(file.getvalue()), progress=progress, **arguments) as watch:
         departures = [replace(event, camera=file.name) for event in watch if event.type == "departure"]
-        return _Watched(
-            sorted(departures, key=lambda event: event.since or 0),
-            " ".join(filter(None, (watch.trouble, watch.notice))),
-        )
+        departures.sort(key=lambda event: event.since or 0)
+        messages = [message for message in (watch.trouble, watch.notice) if message]
+        return _Watched(departures, " ".join(messages))
 
 
 def _show(watched: _Watched) -> None:
     if watched.trouble:
         st.warning(plain(watched.trouble), icon=":material/warning:")
-    if not (events := watched.departures):
+    events = watched.departures
+    if not events:
         st.info("No face appeared in the video.", icon=":material/search_off:")
         return
-    known = counted(len({event.identity for event in events if event.identity}), "enrolled person", "enrolled people")
+    identities = {event.identity for event in events if event.identity}
+    known = counted(len(identities), "enrolled person", "enrolled people")
     unknown = counted(sum(event.identity is None for event in events), "time")
     with widgets.toolbar():
         st.markdown(f"**{known}** appeared. A face without a name appeared {unknown}.", width="stretch")
@@ -65,7 +67,7 @@ def _show(watched: _Watched) -> None:
             "From": playing_time(event.since or 0),
             "To": playing_time(event.time),
             "Who": event.label,
-            "External id": event.identity and event.identity.external_id,
+            "External id": event.identity.external_id if event.identity else None,
             "Warning": " ".join(event.warnings),
         }
         for event in events

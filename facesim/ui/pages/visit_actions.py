@@ -11,7 +11,9 @@ from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import go_to
 
-_KINDS = _CAME, _EXCUSED = "They came", "Excused absence"
+_CAME = "They came"
+_EXCUSED = "Excused absence"
+_KINDS = (_CAME, _EXCUSED)
 
 
 def say_if_the_log_is_off(consequence: str) -> None:
@@ -30,7 +32,7 @@ def check_in_button(person: Person | None, label: str, key: str) -> None:
 
 
 def ask_to_check_in(person: Person | None, zone: tzinfo, day: date | None = None, *, excused: bool = False) -> None:
-    """For another `day` than today, no time is suggested."""
+    """Open the dialog that checks somebody in by hand. It suggests the current time only if `day` is today."""
     now = datetime.now(zone)
     clock = f"{now:%H:%M}" if day in (None, now.date()) else ""
     dialogs.show("Check in by hand", partial(_check_in, person, zone, day or now.date(), clock, excused))
@@ -51,18 +53,22 @@ def ask_to_remove(visit: Visit) -> None:
 def _check_in(person: Person | None, zone: tzinfo, day: date, clock: str, excused: bool) -> None:
     if person:
         st.text(person.label)
-    elif (person := widgets.choose_person("Who", dialogs.key("who"))) is None:
-        return
+    else:
+        person = widgets.choose_person("Who", dialogs.key("who"))
+        if person is None:
+            return
     kind = st.radio(
         "Kind", _KINDS, int(excused), key=dialogs.key("kind"), horizontal=True, label_visibility="collapsed"
     )
-    at, until = _days(day, None) if kind == _EXCUSED else _times(day, clock, None)
+    is_excused = kind == _EXCUSED
+    if is_excused:
+        at, until = _days_input(day, None)
+    else:
+        at, until = _times_input(day, clock, None)
     reason = st.text_input("Reason", key=dialogs.key("reason"), placeholder="Optional")
-    if dialogs.confirmed("Excuse" if kind == _EXCUSED else "Check in"):
-        made = backend.gallery().check_in(
-            person.id, at=at, until=until, excused=kind == _EXCUSED, reason=reason, zone=zone
-        )
-        dialogs.finish(f"{made.summary(zone)}.")
+    if dialogs.confirmed("Excuse" if is_excused else "Check in"):
+        visit = backend.gallery().check_in(person.id, at=at, until=until, excused=is_excused, reason=reason, zone=zone)
+        dialogs.finish(f"{visit.summary(zone)}.")
 
 
 def _correct(visit: Visit, zone: tzinfo) -> None:
@@ -75,17 +81,22 @@ def _correct(visit: Visit, zone: tzinfo) -> None:
     other = widgets.choose_person("Who it was", dialogs.key("who"), other_than=visit.id) if is_another else None
     if other:
         st.caption("Any photo that was kept from this visit is erased.")
-    form = "%Y-%m-%d" if visit.excused else "%Y-%m-%d %H:%M"
-    as_shown = f"{start:{form}}", f"{end:{form}}"
-    last = None if as_shown[0] == as_shown[1] else end
-    at, until = (
-        _days(start.date(), last and last.date()) if visit.excused else _times(start.date(), f"{start:%H:%M}", last)
-    )
+    time_format = "%Y-%m-%d" if visit.excused else "%Y-%m-%d %H:%M"
+    shown_start = f"{start:{time_format}}"
+    shown_end = f"{end:{time_format}}"
+    last = None if shown_start == shown_end else end
+    if visit.excused:
+        at, until = _days_input(start.date(), last.date() if last else None)
+    else:
+        at, until = _times_input(start.date(), f"{start:%H:%M}", last)
     reason = st.text_input("Reason", visit.reason or "", key=dialogs.key("reason"), placeholder="Optional")
     if not dialogs.confirmed("Save", disabled=is_another and other is None):
         return
     # Only what was changed here is saved, so that the seconds, and a change from another desk, survive.
-    times = {} if (at, until or at) == as_shown else {"at": at, "until": until or at}
+    until = until or at
+    times = {}
+    if at != shown_start or until != shown_end:
+        times = {"at": at, "until": until}
     before = backend.gallery().visit(visit.visit_id)
     after = backend.gallery().correct_visit(
         visit.visit_id,
@@ -97,17 +108,21 @@ def _correct(visit: Visit, zone: tzinfo) -> None:
     dialogs.finish("Nothing was changed." if after == before else f"{after.summary(zone)}.", as_asked=after != before)
 
 
-def _days(first: date, last: date | None) -> tuple[str, str | None]:
+def _days_input(first: date, last: date | None) -> tuple[str, str | None]:
     with st.container(horizontal=True):
-        since = _day("First day", first)
+        since = _day_input("First day", first)
         until = st.date_input("Last day, if there are several", last, key=dialogs.key("until"), format="YYYY-MM-DD")
     return str(since), str(until) if until else None
 
 
-def _times(first_day: date, clock: str, end: datetime | None) -> tuple[str, str | None]:
-    """Times are typed, because a picker offers steps and drops what it cannot read."""
+def _times_input(first_day: date, clock: str, end: datetime | None) -> tuple[str, str | None]:
+    """Ask for the start and the optional end of a visit, and return both as text.
+
+    Times are typed, because a time picker offers only fixed steps and drops what it cannot read.
+    """
     with st.container(horizontal=True):
-        day, came = _day("Day", first_day), st.text_input("Came at", clock, key=dialogs.key("came"))
+        day = _day_input("Day", first_day)
+        came = st.text_input("Came at", clock, key=dialogs.key("came"))
     with st.container(horizontal=True):
         last_day = st.date_input(
             "Left on another day",
@@ -116,10 +131,14 @@ def _times(first_day: date, clock: str, end: datetime | None) -> tuple[str, str 
             format="YYYY-MM-DD",
         )
         left = st.text_input("Left at", f"{end:%H:%M}" if end else "", key=dialogs.key("left"), placeholder="Optional")
-    return f"{day} {came}".strip(), f"{last_day or day} {left}".strip() if left.strip() or last_day else None
+    at = f"{day} {came}".strip()
+    if not left.strip() and not last_day:
+        return at, None
+    until = f"{last_day or day} {left}".strip()
+    return at, until
 
 
-def _day(label: str, value: date) -> date:
+def _day_input(label: str, value: date) -> date:
     return st.date_input(label, value, key=dialogs.key(label), format="YYYY-MM-DD")
 
 

@@ -13,16 +13,21 @@ from facesim.words import counted
 
 
 def stamp() -> object:
-    """The browser's other tabs work on the same batch."""
+    """Return a value that changes with the batch, which the browser's other tabs work on too."""
     work = workspace.current()
-    desk, job = work.kept(Desk), work.jobs.get(JOB)
-    choices = replace(desk.draft), desk.faces_in_report, desk.reviewer, backend.gallery().marks() if job else None
-    return backend.people_and_settings(), id(desk), desk.edition, choices, id(job), job and job.is_stopped
+    desk = work.kept(Desk)
+    job = work.jobs.get(JOB)
+    marks = backend.gallery().marks() if job else None
+    # The draft is copied, because it is edited in place.
+    choices = replace(desk.draft), desk.faces_in_report, desk.reviewer, marks
+    is_stopped = job.is_stopped if job else None
+    return backend.people_and_settings(), id(desk), desk.edition, choices, id(job), is_stopped
 
 
 def show() -> None:
     heading("Batch", "Check many pairs of photos at once, and look at the doubtful ones yourself.")
-    work, bar = workspace.current(), widgets.toolbar()
+    work = workspace.current()
+    bar = widgets.toolbar()
     desk = work.kept(Desk)
     deciding.controls(bar, desk.draft, 1, for_a_batch=True)
     with bar:
@@ -30,10 +35,13 @@ def show() -> None:
         if (desk.table or desk.photos) and widgets.danger_button("Start over", "batch", icon=":material/restart_alt:"):
             dialogs.show("Start over", _confirm_starting_over)
     _say_if_it_was_lost(desk)
-    has_run = JOB in work.jobs and work.jobs[JOB].inputs[0] == desk.edition and not work.jobs[JOB].has_failed
+    # A job's inputs are the desk's edition and the conditions under which it was started.
+    last_job = work.jobs.get(JOB)
+    has_run = last_job is not None and last_job.inputs[0] == desk.edition and not last_job.has_failed
     with st.expander(_title_for(desk), expanded=not has_run, icon=":material/upload_file:"):
         is_ready = inputs.show(desk)
-    job, conditions = work.jobs.get(JOB), (desk.draft.rule, backend.people_and_settings())
+    job = work.jobs.get(JOB)
+    conditions = desk.draft.rule, backend.people_and_settings()
     is_of_these_inputs = job is not None and job.inputs[0] == desk.edition and not job.is_stopped
     if job and not is_of_these_inputs:
         job.stop()
@@ -45,8 +53,9 @@ def show() -> None:
             icon=":material/play_arrow:",
             disabled=not is_ready or work.is_running(JOB),
         )
-        # No photo is embedded twice, so a finished run can follow another threshold or gallery by itself.
-        if is_clicked or (job and is_of_these_inputs and not job.is_running and job.inputs[1] != conditions):
+        # No photo is embedded twice, so a finished run is repeated unasked when the threshold or the gallery changes.
+        is_outdated = job is not None and is_of_these_inputs and not job.is_running and job.inputs[1] != conditions
+        if is_clicked or is_outdated:
             work.start(JOB, "Looking at photos", desk.work(), (desk.edition, conditions))
             st.rerun()
         if job and job.is_running:
@@ -61,12 +70,13 @@ def show() -> None:
         st.info("Stopped. Run goes on from where it was.")
     elif job:
         with explained():
-            if run := job.outcome():
+            run = job.outcome()
+            if run:
                 results.show(run, desk)
 
 
 def _say_if_it_was_lost(desk: Desk) -> None:
-    """The address is all that the browser still has of a batch after that."""
+    """Tell the user if their batch is gone. A query parameter is the only trace of it that the browser keeps."""
     if desk.edition:
         st.query_params["work"] = "open"
     elif "work" in st.query_params:
@@ -78,8 +88,12 @@ def _say_if_it_was_lost(desk: Desk) -> None:
 
 
 def _title_for(desk: Desk) -> str:
-    parts = [plain(desk.table.name) if desk.table else "", counted(len(desk.photos), "photo") if desk.photos else ""]
-    return " and ".join(filter(None, parts)) or "What to check"
+    parts = []
+    if desk.table:
+        parts.append(plain(desk.table.name))
+    if desk.photos:
+        parts.append(counted(len(desk.photos), "photo"))
+    return " and ".join(parts) or "What to check"
 
 
 def _confirm_starting_over() -> None:

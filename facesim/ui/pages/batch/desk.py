@@ -41,30 +41,34 @@ class Run:
 
 @dataclass
 class Desk:
+    """The inputs and the choices of one browser's batch."""
+
     table: TableFile | None = None
     photos: dict[str, bytes] = field(default_factory=dict)
     skipped: str = ""
-    """Says which files of a folder were not taken."""
+    """A message that says which files of a folder were skipped."""
     columns: dict[str, str] = field(default_factory=dict)
     """The headings that the user chose. It is empty for as long as the recognised ones are right."""
     group_by: str | None = None
     checks_liveness: bool = True
-    """Of the selfies, in a table of selfies and documents."""
+    """Whether the selfies are checked for liveness, in a table of selfies and documents."""
     job: FolderJob | None = None
     """What to do without a table, if the user has chosen."""
     edition: int = 0
-    """It rises with every change to the fields above, and so tells whether a run is still theirs."""
+    """A counter of changes to the fields above, which tells whether a run is still up to date."""
     own_marks: dict[str, Mark] = field(default_factory=dict)
-    """Those that were made in this browser, by their photos' hashes. Only they can be amended here."""
+    """The marks that were made in this browser, by their photos' hashes. Only these can be amended here."""
     draft: Draft = field(default_factory=Draft)
     faces_in_report: bool = True
     reviewer: str = ""
-    places: dict[str, int] = field(default_factory=dict)
-    """How far each list has been stepped through."""
+    positions: dict[str, int] = field(default_factory=dict)
+    """The reviewer's position in each list of pairs, by the list's name."""
     _journals: dict[str, JournalInMemory] = field(default_factory=dict)
 
     def change(self, **fields: object) -> None:
-        vars(self).update(fields, edition=self.edition + 1, places={})
+        """Set input fields, which makes any earlier run out of date."""
+        # A single update keeps the threads of the browser's other tabs from seeing half of the change.
+        vars(self).update(fields, edition=self.edition + 1, positions={})
 
     def use_table(self, table: TableFile | None) -> None:
         self.change(table=table, columns={}, group_by=None)
@@ -74,22 +78,31 @@ class Desk:
         self.change(photos=self.photos | dict(files), skipped=skipped)
 
     def remove_photos(self) -> None:
-        # Other photos may come under the same names, and the vectors would not be theirs.
+        # The journals go too: other photos may come under the same names, and must not get the old embeddings.
         self.change(photos={}, skipped="", job=None, _journals={})
 
     @property
     def folder_job(self) -> FolderJob:
-        return self.job or likely_job(list(map(uploads.path_in_folder, self.photos)))
+        return self.job or likely_job([uploads.path_in_folder(path) for path in self.photos])
 
     def work(self) -> Callable[[Progress], Run]:
-        """A run on the inputs as they are now, for another thread."""
-        recognizer, rule, table, photos = backend.recognizer(), self.draft.rule, self.table, UploadedPhotos(self.photos)
-        paths, columns, group_by = sorted(self.photos), dict(self.columns), self.group_by
-        job, inside = self.folder_job, list(map(uploads.path_in_folder, paths))
+        """Return a function that runs the batch in another thread, on the inputs as they are now."""
+        recognizer = backend.recognizer()
+        rule = self.draft.rule
+        table = self.table
+        photos = UploadedPhotos(self.photos)
+        paths = sorted(self.photos)
+        columns = dict(self.columns)
+        group_by = self.group_by
+        job = self.folder_job
+        paths_in_folder = [uploads.path_in_folder(path) for path in paths]
         checks_liveness = self.checks_liveness
-        is_a_guess = not (table or self.job) and any("/" in path for path in inside)
-        notes = [f"{about_a_guess(job)} That is a guess, which you can change at the top."] * is_a_guess
-        journal = self._journals.setdefault(recognizer.models.pipeline().fingerprint, JournalInMemory())
+        notes = []
+        is_a_guess = not (table or self.job) and any("/" in path for path in paths_in_folder)
+        if is_a_guess:
+            notes.append(f"{about_a_guess(job)} That is a guess, which you can change at the top.")
+        fingerprint = recognizer.models.pipeline().fingerprint
+        journal = self._journals.setdefault(fingerprint, JournalInMemory())
 
         def score(progress: Progress) -> Scored:
             if table:
@@ -97,7 +110,7 @@ class Desk:
             elif job == "repeats":
                 return find_duplicates(recognizer, paths, photos, progress, journal, rule)
             else:
-                pairs = pairs_by_subfolder(list(zip(inside, paths, strict=True)))
+                pairs = pairs_by_subfolder(list(zip(paths_in_folder, paths, strict=True)))
             check_first_paths(pairs.paths, photos)
             return score_pairs(recognizer, pairs, photos, progress, journal, rule)
 

@@ -26,14 +26,15 @@ _SAMPLE = (
         ("badge-1001.jpg", "visit-1002.jpg", "no", "Any other column comes back unchanged."),
     ],
 )
-_FILES, _FOLDER = "Files", "A folder"
+_FILES = "Files"
+_FOLDER = "A folder"
 _KINDS = {
     "Two photos": {"a": "First photo", "b": "Second photo"},
     "A selfie and a document": {"a": "Selfie", "document": "Document"},
     "An enrolled name and a photo": {"name": "Name", "photo": "Photo"},
     "An external id and a photo": {"external_id": "External id", "photo": "Photo"},
 }
-_NONE = -1
+_NO_COLUMN = -1
 
 
 def offer_sample() -> None:
@@ -41,7 +42,7 @@ def offer_sample() -> None:
 
 
 def show(desk: Desk) -> bool:
-    """Returns whether there is enough to run."""
+    """Draw the inputs, and return whether there is enough to run."""
     left, right = st.columns(2, gap="large")
     has_columns = desk.table is None
     with left, explained():
@@ -57,7 +58,8 @@ def show(desk: Desk) -> bool:
 
 
 def _take_table(desk: Desk) -> None:
-    if file := uploads.table("A CSV or Excel file with a pair on each row", fresh_key("batch.table")):
+    file = uploads.table("A CSV or Excel file with a pair on each row", fresh_key("batch.table"))
+    if file:
         desk.use_table(TableFile(file.name, file.getvalue()))
         renew("batch.table")
         st.rerun()
@@ -66,18 +68,24 @@ def _take_table(desk: Desk) -> None:
 
 
 def _show_table(desk: Desk, table: TableFile) -> bool:
+    """Show the table's options, and return whether its columns are usable."""
+
+    def set_sheet(text: str) -> None:
+        desk.use_table(replace(table, sheet=text.strip()))
+
+    def set_encoding(text: str) -> None:
+        desk.use_table(replace(table, encoding=text.strip()))
+
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(table.name, width="stretch")
         st.button("Remove", key="batch.remove.table", on_click=partial(desk.use_table, None), size="small")
-    columns = st.container()
+    columns_area = st.container()
     with st.expander("Sheet and encoding", type="compact"), st.container(horizontal=True):
-        sheet = showing("batch.sheet", table.sheet, lambda text: desk.use_table(replace(table, sheet=text.strip())))
-        st.text_input("Sheet", table.sheet, placeholder="Found by itself", **sheet)
-        encoding = showing(
-            "batch.encoding", table.encoding, lambda text: desk.use_table(replace(table, encoding=text.strip()))
-        )
-        st.text_input("Encoding", table.encoding, placeholder="Found by itself", **encoding)
-    with columns:
+        state = showing("batch.sheet", table.sheet, set_sheet)
+        st.text_input("Sheet", table.sheet, placeholder="Found by itself", **state)
+        state = showing("batch.encoding", table.encoding, set_encoding)
+        st.text_input("Encoding", table.encoding, placeholder="Found by itself", **state)
+    with columns_area:
         if is_in_lfw_format(table.parsed):
             st.caption("A list of pairs in the format of the LFW benchmark.")
             return True
@@ -85,29 +93,37 @@ def _show_table(desk: Desk, table: TableFile) -> bool:
 
 
 def _choose_columns(desk: Desk, columns: Columns) -> bool:
-    """Show what each column was taken for, and let that be corrected."""
+    """Show which role each column was given, let the user correct that, and return whether the choice is usable."""
     roles, trouble = _roles(columns)
-    kind = next((kind for kind, own in _KINDS.items() if own.keys() <= roles.keys()), next(iter(_KINDS)))
-    chosen = {role: roles.get(role, _NONE) for role in (*_KINDS[kind], "label")}
+    kind = _kind_of(roles)
+    chosen = {role: roles.get(role, _NO_COLUMN) for role in (*_KINDS[kind], "label")}
 
     name_parts = name_columns(columns, (chosen["photo"],)) if "name" in roles and not trouble else []
 
     def reference(column: int) -> str:
-        return "" if column == _NONE else columns.reference_to(column)
+        return "" if column == _NO_COLUMN else columns.reference_to(column)
 
     def choose(chosen: dict[str, int]) -> None:
         desk.change(columns={role: reference(column) for role, column in chosen.items()})
 
     def choose_column(role: str, column: int) -> None:
         # A name that is joined from several columns stays so, unless the name itself is chosen.
-        is_left = role != "name" and len(name_parts) > 1
-        choose({own: one for own, one in (chosen | {role: column}).items() if not (is_left and own == "name")})
+        keeps_joined_name = role != "name" and len(name_parts) > 1
+        updated = chosen | {role: column}
+        if keeps_joined_name:
+            updated.pop("name", None)
+        choose(updated)
+
+    def choose_group(column: int) -> None:
+        desk.change(group_by=reference(column) or None)
 
     def choose_kind(kind: str) -> None:
         choose(dict(zip((*_KINDS[kind], "label"), chosen.values(), strict=True)))
 
-    def pick(title: str, key: str, column: int, on_edit: Callable[[int], object], help: str | None = None) -> None:
-        options = [_NONE, *range(len(columns.headings))]
+    def column_box(
+        title: str, key: str, column: int, on_edit: Callable[[int], object], help: str | None = None
+    ) -> None:
+        options = [_NO_COLUMN, *range(len(columns.headings))]
         names = ["None", *(_title_of(columns, column) for column in options[1:])]
         state = showing(f"batch.{key}.{names}", column, on_edit)
         st.selectbox(title, options, column + 1, format_func=lambda column: names[column + 1], help=help, **state)
@@ -120,12 +136,12 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
     )
     with st.grid(2, min_column_width=130):
         for role, title in _KINDS[kind].items():
-            pick(title, role, chosen[role], partial(choose_column, role))
-        known = "A column that says yes or no. With it, errors are counted."
-        pick("Known answer", "label", chosen["label"], partial(choose_column, "label"), known)
-        grouped = columns.called(desk.group_by) if desk.group_by else _NONE
-        apart = "The report gives the figures for each value of this column."
-        pick("Report by", "group", grouped, lambda column: desk.change(group_by=reference(column) or None), apart)
+            column_box(title, role, chosen[role], partial(choose_column, role))
+        label_help = "A column that says yes or no. With it, errors are counted."
+        column_box("Known answer", "label", chosen["label"], partial(choose_column, "label"), label_help)
+        group_column = columns.called(desk.group_by) if desk.group_by else _NO_COLUMN
+        group_help = "The report gives the figures for each value of this column."
+        column_box("Report by", "group", group_column, choose_group, group_help)
     if "document" in chosen:
         state = showing("batch.liveness", desk.checks_liveness, lambda on: desk.change(checks_liveness=on))
         st.toggle("The selfie must be live", desk.checks_liveness, **state)
@@ -138,10 +154,18 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
     return trouble is None
 
 
+def _kind_of(roles: dict[str, int]) -> str:
+    """Return the first kind of table whose roles are all present, or else the default kind."""
+    for kind, required in _KINDS.items():
+        if required.keys() <= roles.keys():
+            return kind
+    return next(iter(_KINDS))
+
+
 def _roles(columns: Columns) -> tuple[dict[str, int], str | None]:
-    """The column for each role, and why that will not do."""
-    chosen = {role: columns.called(heading) if heading else _NONE for role, heading in columns.named.items()}
-    if any(column == _NONE for role, column in chosen.items() if role != "label"):
+    """Return the column for each role, and a message if those columns cannot be used."""
+    chosen = {role: columns.called(heading) if heading else _NO_COLUMN for role, heading in columns.named.items()}
+    if any(column == _NO_COLUMN for role, column in chosen.items() if role != "label"):
         return chosen, "Choose both columns of a pair."
     try:
         return roles_in(columns), None
@@ -150,9 +174,13 @@ def _roles(columns: Columns) -> tuple[dict[str, int], str | None]:
 
 
 def _title_of(columns: Columns, column: int) -> str:
+    """Return a column's heading, or its number and a hint if the heading does not identify it."""
     heading = columns.headings[column]
-    first = columns.rows[0][column : column + 1]
-    return heading if columns.reference_to(column) == heading else f"{column + 1}: {heading or ''.join(first)}"
+    # A slice, because the first row may be too short to have this column.
+    first_cell = "".join(columns.rows[0][column : column + 1])
+    if columns.reference_to(column) == heading:
+        return heading
+    return f"{column + 1}: {heading or first_cell}"
 
 
 def _photos(desk: Desk) -> None:
@@ -163,10 +191,11 @@ def _photos(desk: Desk) -> None:
                 dialogs.show("Remove the photos", partial(_confirm_removal, desk))
         if desk.skipped:
             st.caption(plain(desk.skipped))
-    folder = widgets.switch(st.container(), "Photos as", (_FILES, _FOLDER), "batch.source") == _FOLDER
+    is_folder = widgets.switch(st.container(), "Photos as", (_FILES, _FOLDER), "batch.source") == _FOLDER
     label = "Add more" if desk.photos else "The photos that the table names"
-    if files := uploads.any_files(label, f"{fresh_key('batch.photos')}.{folder}", folder=folder):
-        found, skipped = uploads.photos_in_folder(files) if folder else (files, None)
+    files = uploads.any_files(label, f"{fresh_key('batch.photos')}.{is_folder}", folder=is_folder)
+    if files:
+        found, skipped = uploads.photos_in_folder(files) if is_folder else (files, None)
         try:
             desk.add_photos([(file.name, file.getvalue()) for file in found], str(skipped or ""))
         except InvalidInputError as error:

@@ -19,26 +19,32 @@ from facesim.ui.state import remembered, showing
 from facesim.ui.text import details, how_often, likely_range, plain
 
 _ROWS_SHOWN = 50_000
-_REVIEW, _MATCHES, _MISMATCHES, _ALL = "To review", "Match", "No match", "All"
+_REVIEW = "To review"
+_MATCHES = "Match"
+_MISMATCHES = "No match"
+_ALL = "All"
 
 
 def show(run: Run, desk: Desk) -> None:
     st.subheader("Results", anchor=False)
     run = replace(run, result=run.result.with_marks(backend.gallery().marks()))
-    _totals(run)
+    _show_totals(run)
     result = run.result
     filters = {
         _ALL: np.arange(len(result.pairs)),
         _MATCHES: np.flatnonzero(result.matches),
-        "No match": np.flatnonzero(result.usable & ~result.matches & ~result.uncertain),
-        **({"Uncertain": np.flatnonzero(result.uncertain)} if result.uncertain.any() else {}),
-        "Not scored": np.flatnonzero(~result.usable),
+        _MISMATCHES: np.flatnonzero(result.usable & ~result.matches & ~result.uncertain),
     }
+    if result.uncertain.any():
+        filters["Uncertain"] = np.flatnonzero(result.uncertain)
+    filters["Not scored"] = np.flatnonzero(~result.usable)
+    # A filter's rows are shown as a table. A queue's rows are stepped through, one pair at a time.
     queues = {_REVIEW: result.most_doubtful_first}
     # Without labels, a pair that does not match is the finding, whether or not its row claims an identity.
-    if len(mismatches := result.unexplained_mismatches) and not result.pairs.claims_identity:
-        labelled = filters.pop(_MISMATCHES)
-        queues = {_MISMATCHES: np.concatenate([mismatches, np.setdiff1d(labelled, mismatches)])} | queues
+    unexplained = result.unexplained_mismatches
+    if len(unexplained) and not result.pairs.claims_identity:
+        other_mismatches = np.setdiff1d(filters.pop(_MISMATCHES), unexplained)
+        queues = {_MISMATCHES: np.concatenate([unexplained, other_mismatches])} | queues
     elif result.photos_searched is not None and result.matches.any():
         # In a search for repeats, the matches are the finding.
         queues = {_MATCHES: filters.pop(_MATCHES)} | queues
@@ -47,23 +53,26 @@ def show(run: Run, desk: Desk) -> None:
     if chosen in queues:
         review.step_through(run, desk, chosen, queues[chosen].tolist())
     else:
-        _rows(run, desk, chosen, filters[chosen].tolist())
-    _downloads(run, desk)
+        _show_rows(run, desk, chosen, filters[chosen].tolist())
+    _offer_downloads(run, desk)
     with details():
         st.caption(plain(str(result.threshold)))
 
 
-def _totals(run: Run) -> None:
-    summary, result = run.summary, run.result
+def _show_totals(run: Run) -> None:
+    summary = run.summary
+    result = run.result
     counts = {
         "Pairs": summary.pairs,
         "Match": summary.matches,
         "No match": summary.mismatches,
-        **({"Uncertain": summary.uncertain} if summary.uncertain else {}),
-        "Not scored": summary.pairs - summary.scored,
-        _REVIEW: result.left_to_review,
-        **({"Marked": len(result.marks)} if result.marks else {}),
     }
+    if summary.uncertain:
+        counts["Uncertain"] = summary.uncertain
+    counts["Not scored"] = summary.pairs - summary.scored
+    counts[_REVIEW] = result.left_to_review
+    if result.marks:
+        counts["Marked"] = len(result.marks)
     with st.container(horizontal=True, gap="large"):
         for title, count in counts.items():
             st.metric(title, f"{count:,}", width="content")
@@ -75,7 +84,7 @@ def _totals(run: Run) -> None:
     if result.photos_searched is None:
         st.caption(deciding.promise(result.threshold, 1))
         for side, title in enumerate(("first", "second")):
-            if all(result.inputs[place].status == "missing" for place in np.unique(result.places[side])):
+            if all(result.inputs[index].status == "missing" for index in np.unique(result.places[side])):
                 st.warning(f"No value in the {title} column names an uploaded photo. Check the columns, at the top.")
     if result.notes:
         st.info(plain(" ".join(result.notes)), icon=":material/info:")
@@ -83,15 +92,15 @@ def _totals(run: Run) -> None:
         st.dataframe({"Photos of one person": [", ".join(photos) for photos in result.repeated]}, hide_index=True)
 
 
-def _downloads(run: Run, desk: Desk) -> None:
-    def latest() -> Scored:
+def _offer_downloads(run: Run, desk: Desk) -> None:
+    def with_latest_marks() -> Scored:
         return run.result.with_marks(backend.gallery().marks())
 
     def write_report(file: BinaryIO) -> None:
-        file.write(render_report(backend.recognizer(), latest(), run.photos, run.source, faces=with_faces))
+        file.write(render_report(backend.recognizer(), with_latest_marks(), run.photos, run.source, faces=with_faces))
 
     def write_rows(name: str, rows: Integers | None, file: BinaryIO) -> None:
-        write_results(file, name, latest(), run.source, rows)
+        write_results(file, name, with_latest_marks(), run.source, rows)
 
     state = showing("batch.faces", desk.faces_in_report, partial(setattr, desk, "faces_in_report"))
     with_faces = st.toggle("Faces in the report", desk.faces_in_report, **state)
@@ -101,7 +110,8 @@ def _downloads(run: Run, desk: Desk) -> None:
             ("results.csv", None),
             ("to-review.xlsx", run.result.rows_to_review),
         ):
-            too_long = name.endswith(".xlsx") and len(run.result.pairs if rows is None else rows) > EXCEL_ROWS
+            row_count = len(run.result.pairs) if rows is None else len(rows)
+            too_long = name.endswith(".xlsx") and row_count > EXCEL_ROWS
             write = partial(write_rows, name, rows)
             widgets.download_button(
                 name, name, write, disabled=too_long, help="Excel holds fewer rows." if too_long else None
@@ -109,13 +119,14 @@ def _downloads(run: Run, desk: Desk) -> None:
         widgets.download_button("report.html", "report.html", write_report)
 
 
-def _rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
+def _show_rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
     import pandas as pd
 
     if not rows:
         st.caption("There is no such pair.")
         return
-    shown, result = rows[:_ROWS_SHOWN], run.result
+    shown = rows[:_ROWS_SHOWN]
+    result = run.result
     rest = f" These are the first {len(shown):,}, and the downloads hold all." if len(shown) < len(rows) else ""
     st.caption(f"Tick a row to see its photos.{rest}")
     frame = remembered(
@@ -123,7 +134,10 @@ def _rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
         (run.photos, name, result.marks),
         lambda: pd.DataFrame(result_rows(result, shown), columns=headings_of(result)),
     )
-    picked = st.dataframe(
+    hidden_columns = ["threshold_used", "photo_hashes"]
+    if not result.marks:
+        hidden_columns += ["marked", "marked_by", "marked_at", "marked_reason"]
+    table_state = st.dataframe(
         frame,
         hide_index=True,
         on_select="rerun",
@@ -132,10 +146,12 @@ def _rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
         column_config={
             "score": st.column_config.NumberColumn(format="%.3f"),
             **dict(zip("ab", result.pairs.headings, strict=True)),
-            **dict.fromkeys(["threshold_used", "photo_hashes"]),
-            **dict.fromkeys([] if result.marks else ["marked", "marked_by", "marked_at", "marked_reason"]),
+            # Streamlit hides a column whose configuration is None.
+            **dict.fromkeys(hidden_columns, None),
         },
         placeholder="",
-    )["selection"]["rows"]
+    )
+    selected = table_state["selection"]["rows"]
+    position = selected[0] if selected else 0
     with st.container(border=True):
-        review.show_pair(run, desk, shown[picked[0] if picked else 0])
+        review.show_pair(run, desk, shown[position])
