@@ -63,7 +63,7 @@ def _version(version: bool = typer.Option(False, "--version", help="Show the ver
 
 
 def main() -> None:
-    # Python's last search for garbage would add a tenth to a short command, and all that matters is closed by then.
+    # The garbage collection at exit would make a short command a tenth slower. All that matters is closed by then.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -78,5 +78,6 @@ def main() -> None:
         remark(f"Error: OpenCV needs system libraries ({error}). On Debian: apt-get install libgl1 libglib2.0-0")
         sys.exit(COULD_NOT_RUN)
     except OSError as error:
-        remark(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        file_name = f": {error.filename}" if error.filename else ""
+        remark(f"Error: {error.strerror or error}{file_name}.")
         sys.exit(COULD_NOT_RUN)

@@ -42,6 +42,12 @@ def app(
         remark(f"Events go to {address}")
     for caution in access.cautions(host):
         remark(caution)
-    shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    remark(f"Open http://{shown}:{port} in a browser. Ctrl-C stops the app.")
+    remark(f"Open http://{_host_in_url(host)}:{port} in a browser. Ctrl-C stops the app.")
     serve(recognizer, access, listener)
+
+
+def _host_in_url(host: str) -> str:
+    if host in ("0.0.0.0", "::"):
+        return "localhost"
+    is_ipv6 = ":" in host
+    return f"[{host}]" if is_ipv6 else host

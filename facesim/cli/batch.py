@@ -75,7 +75,10 @@ def batch(
     from facesim.tables.reading import read_table
     from facesim.tables.writing import check_fits
 
-    skipped, pairs, notes, earlier = SkippedFiles(), None, [], EarlierMarks({}, [])
+    skipped = SkippedFiles()
+    pairs = None
+    notes = []
+    earlier = EarlierMarks({}, [])
     if columns["document"] is None and liveness:
         raise InvalidInputError("A batch checks liveness only for selfies. Give --document-column too.")
     if previous:
@@ -95,24 +98,28 @@ def batch(
             raise InvalidInputError("--job is for a folder. A table names its pairs itself.")
         pairs = pairs_in_table(read_table(source, sheet, encoding), columns, group_by)
         pairs = replace(pairs, checks_liveness=liveness is not False)
-        paths, photos = pairs.paths, PhotosOnDisk(root or source.parent)
+        paths = pairs.paths
+        photos = PhotosOnDisk(root or source.parent)
     check_first_paths(paths, photos)
-    outputs = list(filter(None, (out, doubtful, report)))
-    at_risk = paths if any(output.exists() for output in outputs) else ()
-    check_outputs(outputs, [source, *map(Path, filter(None, map(photos.find, at_risk)))])
+    tables = [out, doubtful] if doubtful else [out]
+    outputs = [*tables, report] if report else tables
+    inputs = [source]
+    # Only an output that already exists could be one of the photos.
+    if any(output.exists() for output in outputs):
+        inputs += [Path(found) for found in map(photos.find, paths) if found]
+    check_outputs(outputs, inputs)
     if previous:
         # The new results hold only the marks that still apply, so they must not take the old ones' place.
         check_outputs(outputs, [previous])
     check_outputs([journal_path(out)], [source, *outputs])
-    for table in filter(None, (out, doubtful)):
+    for table in tables:
         check_fits(table, len(pairs or paths))
     if pairs and pairs.a_holds != "photo":
         config = config.with_a_gallery()
     recognizer = open_recognizer(config)
     stored = recognizer.gallery.marks() if config.gallery else {}
-    # Of two marks on one pair, the later one counts.
-    marks = dict(sorted([*stored.items(), *earlier.marks.items()], key=lambda one: one[1].time.replace(microsecond=0)))
-    for table in filter(None, (out, doubtful)):
+    marks = _latest_marks(stored, earlier.marks)
+    for table in tables:
         if _holds_other_marks(table, marks):
             raise InvalidInputError(
                 f"{table} holds marks that would be lost. Give it as --previous, and write to another file."
@@ -124,7 +131,8 @@ def batch(
                 result = find_duplicates(recognizer, paths, photos, update, journal)
             else:
                 result = score_pairs(recognizer, pairs, photos, update, journal)
-        result, name = result.with_marks(marks), source.absolute().name
+        name = source.absolute().name
+        result = result.with_marks(marks)
         result = result.noting(*notes, *earlier.notes_on(result))
         with replacing(out) as file:
             write_results(file, out, result, name)
@@ -136,20 +144,33 @@ def batch(
 
             with replacing(report) as file:
                 file.write(render_report(recognizer, result, photos, name, faces=not no_faces))
-    (_summarise_as_json if json else _summarise)(result)
+    if json:
+        _summarise_as_json(result)
+    else:
+        _summarise(result)
     if skipped:
         remark(str(skipped))
     remark(f"Wrote {', '.join(map(str, outputs))}")
     raise typer.Exit(0 if result.usable.all() else SOME_REFUSED)
 
 
+def _latest_marks(stored: Mapping[str, "Mark"], carried_over: Mapping[str, "Mark"]) -> dict[str, "Mark"]:
+    """Merge the marks. Of two marks on one pair, the later one counts, to the second."""
+    pairs_and_marks = [*stored.items(), *carried_over.items()]
+    pairs_and_marks.sort(key=lambda pair_and_mark: pair_and_mark[1].time.replace(microsecond=0))
+    return dict(pairs_and_marks)
+
+
 def _holds_other_marks(results: Path, known: Mapping[str, "Mark"]) -> bool:
     from facesim.batch.results import EarlierMarks
     from facesim.tables.reading import read_table
 
-    # A file that is not there, or is not results, holds none.
+    if not results.is_file():
+        return False
+    # A file that cannot be read as results holds no marks.
     with suppress(InvalidInputError):
-        return results.is_file() and not EarlierMarks.of(read_table(results), datetime.now(UTC)).are_all_in(known)
+        marks = EarlierMarks.of(read_table(results), datetime.now(UTC))
+        return not marks.are_all_in(known)
     return False
 
 
@@ -164,7 +185,9 @@ def _summarise_as_json(result: "Scored") -> None:
     if result.photos_searched is not None:
         fields |= {"photos": result.photos_searched, "repeated": result.repeated}
     groups = {name: group.as_json() for name, group in by_group(result).items()}
-    say_json(fields | ({"groups": groups} if groups else {}))
+    if groups:
+        fields["groups"] = groups
+    say_json(fields)
 
 
 def _summarise(result: "Scored") -> None:
@@ -180,14 +203,15 @@ def _summarise(result: "Scored") -> None:
     say(str(result.threshold))
     for note in result.notes:
         say(note)
-    for photos in [] if result.photos_searched is None else result.repeated:
-        say(f"One person: {', '.join(photos)}")
+    if result.photos_searched is not None:
+        for photos in result.repeated:
+            say(f"One person: {', '.join(photos)}")
     figures = {
         "False match rate": summary.fmr,
         "False non-match rate": summary.fnmr,
-        "Equal error rate": summary.tradeoff and percent(summary.tradeoff.eer),
+        "Equal error rate": percent(summary.tradeoff.eer) if summary.tradeoff else None,
         "Accuracy": summary.accuracy,
-        "Ten-fold accuracy": summary.fold_accuracy and percent(summary.fold_accuracy),
+        "Ten-fold accuracy": percent(summary.fold_accuracy) if summary.fold_accuracy else None,
     }
     for title, figure in figures.items():
         if figure:

@@ -53,12 +53,15 @@ def calibrate(
     from facesim.tables.locating import PhotosOnDisk
     from facesim.tables.reading import read_table
 
-    skipped, rule, entries, left_out = SkippedFiles(), Rule(fmr, threshold), list["LabelledPhoto"](), 0
+    skipped = SkippedFiles()
+    rule = Rule(fmr, threshold)
+    entries: list[LabelledPhoto] = []
+    left_out = 0
     if source and not source.is_dir():
-        table = LabelledTable.of(
-            read_table(source, sheet, encoding), columns, PhotosOnDisk(root or source.parent), group_by
-        )
-        entries, left_out = list(table.entries), table.left_out
+        photos = PhotosOnDisk(root or source.parent)
+        table = LabelledTable.of(read_table(source, sheet, encoding), columns, photos, group_by)
+        entries = list(table.entries)
+        left_out = table.left_out
     elif group_by is not None:
         raise InvalidInputError("--group-by names a column, so give a table of names and photos.")
     elif source:
@@ -66,23 +69,25 @@ def calibrate(
     elif compare:
         raise InvalidInputError("--compare embeds the photos again, so give a folder or a table of them.")
     if report:
-        check_outputs(
-            [report], [*filter(None, [source]), *(entry[1] for entry in entries if isinstance(entry[1], Path))]
-        )
+        inputs = [source] if source else []
+        inputs += [entry[1] for entry in entries if isinstance(entry[1], Path)]
+        check_outputs([report], inputs)
     if apply or source is None:
         config = config.with_a_gallery()
     recognizer = open_recognizer(config, create=apply and bool(source))
     rivals = [open_recognizer(replace(config, pack=compare, gallery=None))] if compare else []
     if compare == recognizer.pack:
         raise InvalidInputError(f"{compare} is the pack in use. Choose another to compare it with.")
-    for one in [recognizer, *rivals] if source else ():
-        load_models(one, yes)
+    if source:
+        load_models(recognizer, yes)
+        for rival in rivals:
+            load_models(rival, yes)
     with progress_bar("Embedding") as update:
         result = recognizer.calibrate(entries if source else None, update)
-        others = {one.pack: one.calibrate(entries, update) for one in rivals}
+        rival_results = {rival.pack: rival.calibrate(entries, update) for rival in rivals}
     if left_out:
         result.notes.append(f"Left out, without a name or a photo that was found: {counted(left_out, 'row')}.")
-    findings = Findings(recognizer.pack, result, recognizer.policy(), rule, others)
+    findings = Findings(recognizer.pack, result, recognizer.policy(), rule, rival_results)
     if report:
         with replacing(report) as file:
             file.write(findings.report(source.absolute().name if source else "The gallery"))
@@ -97,17 +102,16 @@ def calibrate(
     if skipped:
         remark(str(skipped))
     if apply:
-        unused = (
-            " The saved fixed threshold still decides; --fmr takes its place."
-            if final.basis == "fixed" and not rule
-            else ""
-        )
-        remark(f"Applied. {final}{unused}")
+        message = f"Applied. {final}"
+        if final.basis == "fixed" and not rule:
+            message += " The saved fixed threshold still decides; --fmr takes its place."
+        remark(message)
         report_written(recognizer.gallery)
 
 
 def _describe(findings: "Findings") -> None:
-    result, conclusion = findings.calibration, findings.conclusion
+    result = findings.calibration
+    conclusion = findings.conclusion
     say(f"{conclusion.headline}. {conclusion.evidence} {conclusion.advice}")
     for mix_up in result.mix_ups[:_MIX_UPS_SHOWN]:
         say(f"  {mix_up.description}")

@@ -44,7 +44,8 @@ def add(
     Example: facesim camera add Lab rtsp://user:password@192.0.2.7/stream --allow Staff
     """
     recognizer = open_recognizer(config, create=True)
-    _report(recognizer, "Added", recognizer.cameras.add(name, source, allow or (), liveness=liveness, aspect=aspect))
+    camera = recognizer.cameras.add(name, source, allow or (), liveness=liveness, aspect=aspect)
+    _report(recognizer, "Added", camera)
 
 
 @commands.command()
@@ -57,7 +58,8 @@ def allow(
     Example: facesim camera allow Lab Staff Students
     """
     recognizer = open_recognizer(config)
-    _report(recognizer, "Changed", recognizer.cameras.allow(name, groups or ()))
+    camera = recognizer.cameras.allow(name, groups or ())
+    _report(recognizer, "Changed", camera)
 
 
 @commands.command()
@@ -86,16 +88,31 @@ def edit(
 
     Example: facesim camera edit Lab --ignore 0.7,0,1,0.4 --direction in
     """
-    areas = None if not ignore else [] if ignore == ["none"] else [area.split(",") for area in ignore]
-    changes: dict[str, Any] = {"liveness": liveness, "direction": direction, "source": source, "aspect": aspect}
-    changes |= {"ignore": areas, "new_name": new_name}
+    changes: dict[str, Any] = {
+        "liveness": liveness,
+        "direction": direction,
+        "source": source,
+        "aspect": aspect,
+        "ignore": _parse_areas(ignore),
+        "new_name": new_name,
+    }
     if not trust_certificate and all(value is None for value in changes.values()):
         raise InvalidInputError("Give what to change, such as --source, --name or --ignore. --help lists all.")
     recognizer = open_recognizer(config)
     if trust_certificate:
         changes["certificate"] = recognizer.cameras.certificate(name, source)
         confirm_certificate(name, changes["certificate"].fingerprint, yes)
-    _report(recognizer, "Changed", recognizer.cameras.edit(name, **changes))
+    camera = recognizer.cameras.edit(name, **changes)
+    _report(recognizer, "Changed", camera)
+
+
+def _parse_areas(ignore: list[str] | None) -> list[list[str]] | None:
+    """Split each --ignore into its edges. None leaves the camera's areas unchanged, and an empty list clears them."""
+    if not ignore:
+        return None
+    if ignore == ["none"]:
+        return []
+    return [area.split(",") for area in ignore]
 
 
 @commands.command("list")
@@ -109,14 +126,14 @@ def list_cameras(config: Config, json: options.Json = False) -> None:
     elif cameras:
         rows = (
             (
-                one.name,
-                one.source,
-                shown(one.allowed) or "everybody",
-                one.condition,
-                "on" if one.liveness else "off",
-                one.direction,
+                camera.name,
+                camera.source,
+                shown(camera.allowed) or "everybody",
+                camera.condition,
+                "on" if camera.liveness else "off",
+                camera.direction,
             )
-            for one in cameras
+            for camera in cameras
         )
         say_table(("Name", "Source", "Allows", "State", "Liveness", "Direction"), rows)
         for camera in cameras:
@@ -147,11 +164,13 @@ def _report(recognizer: "Recognizer", verb: str, camera: "Camera") -> None:
     if camera.aspect:
         say(f"Its picture is stretched to {camera.aspect}.")
     if camera.ignored:
-        say(f"It ignores {' and '.join(','.join(f'{edge:g}' for edge in area) for area in camera.ignored)}.")
+        areas = [",".join(f"{edge:g}" for edge in area) for area in camera.ignored]
+        say(f"It ignores {' and '.join(areas)}.")
     if camera.notice:
         remark(camera.notice)
     empty = [group for group in camera.allowed if not recognizer.gallery.count(group=group)]
-    # If all are empty, the notice has said so.
-    for group in empty if len(empty) < len(camera.allowed) else ():
-        remark(f"Warning: nobody is in the group {group} yet.")
+    # If all the groups are empty, the camera's notice has already said so.
+    if len(empty) < len(camera.allowed):
+        for group in empty:
+            remark(f"Warning: nobody is in the group {group} yet.")
     report_written(recognizer.gallery)

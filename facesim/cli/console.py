@@ -11,21 +11,24 @@ import typer
 
 from facesim.errors import InvalidInputError
 
-SOME_REFUSED = NO_MATCH = CHECK_FAILED = 1
+SOME_REFUSED = 1
+NO_MATCH = 1
+CHECK_FAILED = 1
 COULD_NOT_RUN = 2
-_FEW = 5
+_MAX_ITEMS_WITHOUT_A_BAR = 5
 # A file name or a note must not be able to move the cursor, start a new line, or turn the rest of its line around.
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))} | {
-    code: f"\\u{code:04x}" for code in (0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A))
-}
+_CONTROL_CODES = (*range(32), *range(127, 160))
+_DIRECTION_AND_LINE_CODES = (0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+_ESCAPES = {code: f"\\x{code:02x}" for code in _CONTROL_CODES}
+_ESCAPES |= {code: f"\\u{code:04x}" for code in _DIRECTION_AND_LINE_CODES}
 
 
 def say(text: str) -> None:
-    print(text.translate(_CONTROLS), flush=True)
+    print(text.translate(_ESCAPES), flush=True)
 
 
 def remark(text: str) -> None:
-    print(text.translate(_CONTROLS), file=sys.stderr, flush=True)
+    print(text.translate(_ESCAPES), file=sys.stderr, flush=True)
 
 
 def say_json(fields: dict[str, Any]) -> None:
@@ -36,15 +39,17 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     from rich.console import Console
     from rich.table import Column, Table
 
-    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    columns = [Column(heading, overflow="fold") for heading in headings]
+    table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*("" if cell is None else str(cell).translate(_CONTROLS) for cell in row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(table)
+        table.add_row(*("" if cell is None else str(cell).translate(_ESCAPES) for cell in row))
+    width = None if sys.stdout.isatty() else 1000
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
 def confirm(question: str, yes: bool) -> None:
     try:
-        agreed = yes or typer.confirm(question.translate(_CONTROLS), err=True)
+        agreed = yes or typer.confirm(question.translate(_ESCAPES), err=True)
     except typer.Abort:
         agreed = False
     if not agreed:
@@ -52,9 +57,9 @@ def confirm(question: str, yes: bool) -> None:
 
 
 def ask(question: str) -> bool:
-    """For a question that has no safe answer, so that neither --yes nor Enter gives one."""
+    """Ask a question that has no safe default, so neither --yes nor Enter answers it."""
     try:
-        return typer.confirm(question.translate(_CONTROLS), default=None, err=True)
+        return typer.confirm(question.translate(_ESCAPES), default=None, err=True)
     except typer.Abort:
         raise InvalidInputError("Nothing was done.") from None
 
@@ -73,14 +78,15 @@ def confirm_certificate(camera: str, fingerprint: str, yes: bool) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function that takes how much is done and how much there is. A few items get no bar."""
-    with ExitStack() as shown:
-        started: list[Callable[..., None]] = []
+    """Yield a function that takes how many items are done and their total. A few items get no bar."""
+    with ExitStack() as stack:
+        draw: Callable[..., None] | None = None
 
         def update(done: int, total: int) -> None:
-            if total > _FEW and not started:
-                started.append(shown.enter_context(_bar(title)))
-            for draw in started:
+            nonlocal draw
+            if total > _MAX_ITEMS_WITHOUT_A_BAR and draw is None:
+                draw = stack.enter_context(_bar(title))
+            if draw is not None:
                 draw(completed=done, total=total)
 
         yield update

@@ -52,9 +52,10 @@ def embed(
     sources = _sources(photos, box or [], aligned)
     check_outputs([out], photos if out and out.exists() else ())
     load_models(recognizer, yes)
-    arrays, failures = (
-        _all_faces(recognizer, photos, sources, json) if all_faces else _main_faces(recognizer, photos, sources)
-    )
+    if all_faces:
+        arrays, failures = _all_faces(recognizer, photos, sources, json)
+    else:
+        arrays, failures = _main_faces(recognizer, photos, sources)
     if out:
         with replacing(out) as file:
             arrays["paths"] = np.array(arrays["paths"], dtype=str)
@@ -68,7 +69,8 @@ def embed(
         remark(written)
     if skipped:
         remark(str(skipped))
-    if empty_boxes := max(len(box or ()) - len(arrays["paths"]), 0):
+    empty_boxes = max(len(box or ()) - len(arrays["paths"]), 0)
+    if empty_boxes:
         remark(f"No face was found in {counted(empty_boxes, 'box', 'boxes')}.")
     raise typer.Exit(SOME_REFUSED if failures or empty_boxes else 0)
 
@@ -84,7 +86,7 @@ def _sources(photos: list[Path], boxes: list[str], aligned: bool) -> list["Photo
 
 
 def _main_faces(recognizer: "Recognizer", photos: list[Path], sources: list["PhotoSource"]) -> tuple[_Arrays, int]:
-    """The arrays, and how many photos gave nothing."""
+    """Embed each photo's main face. Return the arrays to save, and how many photos gave no vector."""
     import numpy as np
 
     kept: list[str] = []
@@ -103,8 +105,10 @@ def _main_faces(recognizer: "Recognizer", photos: list[Path], sources: list["Pho
 def _all_faces(
     recognizer: "Recognizer", photos: list[Path], sources: list["PhotoSource"], json: bool
 ) -> tuple[_Arrays, int]:
+    """Embed every face. Return the arrays to save, and how many photos gave no vector."""
     import numpy as np
 
+    # Each array's name, with the portrait's field that fills it, its shape and its dtype.
     layout = {
         "vectors": ("vector", (-1, recognizer.models.dimension), np.float32),
         "boxes": ("box", (-1, 4), np.int32),
@@ -113,7 +117,9 @@ def _all_faces(
         "qualities": ("quality", (-1,), np.float32),
     }
     # Only these fields are kept, because the faces' crops would fill the memory.
-    rows, paths, failures = list[dict[str, Any]](), list[str](), 0
+    rows: list[dict[str, Any]] = []
+    paths: list[str] = []
+    failures = 0
     with progress_bar("Embedding") as update:
         for done, (photo, found) in enumerate(zip(photos, recognizer.all_portraits_many(sources), strict=True), 1):
             faces = [] if isinstance(found, PhotoError) else found
@@ -127,7 +133,7 @@ def _all_faces(
                     say_json(face.as_json())
             update(done, len(photos))
     arrays = {
-        name: np.array([row[field] for row in rows], kind).reshape(shape)
-        for name, (field, shape, kind) in layout.items()
+        name: np.array([row[field] for row in rows], dtype).reshape(shape)
+        for name, (field, shape, dtype) in layout.items()
     }
     return {"paths": paths, **arrays}, failures

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from facesim.gallery.enrollees import Namesakes
     from facesim.recognition.enrollment import Entry
     from facesim.recognition.results import Enrollment
+    from facesim.tables.people import PersonRow
 
 
 @shared.configured(shared.GALLERY, shared.PACK, shared.INFERENCE)
@@ -68,20 +69,23 @@ def enroll(
         namesakes = "always" if namesake else "if_ids_differ"
     recognizer = open_recognizer(config, create=not by_external_id)
     load_models(recognizer, yes)
-    counts, total = Counter[str](), len(entries) + len(unreadable_rows)
+    counts = Counter[str]()
+    total = len(entries) + len(unreadable_rows)
     with progress_bar("Enrolling") as update:
         outcomes = recognizer.enroll_many(
             entries, force=force, keep=keep, namesakes=namesakes, may_renew_consent=source is None, **details
         )
         for outcome in chain(outcomes, unreadable_rows):
-            counts["not kept" if outcome.surplus else outcome.status.replace("_", " ")] += 1
+            status = "not kept" if outcome.surplus else outcome.status.replace("_", " ")
+            counts[status] += 1
             if json:
                 say_json(outcome.as_json())
             else:
                 _describe(outcome)
             update(counts.total(), total)
     if total > 1:
-        remark(f"Photos: {', '.join(f'{number:,} {status}' for status, number in counts.items())}.")
+        tally = ", ".join(f"{number:,} {status}" for status, number in counts.items())
+        remark(f"Photos: {tally}.")
     if skipped:
         remark(str(skipped))
     report_written(recognizer.gallery)
@@ -98,28 +102,40 @@ def _describe(outcome: "Enrollment") -> None:
 
 
 def _from_table(path: Path, reading: shared.PeopleTableOptions) -> tuple[list["Entry"], list["Enrollment"]]:
-    """The rows to enroll, and the results of those that cannot be read. A blank cell changes nothing."""
+    """Return the entries to enroll, and a rejection for each row that cannot be used. A blank cell changes nothing."""
     from facesim.recognition.results import Enrollment
     from facesim.tables.locating import PhotosOnDisk, check_first_paths, locate
     from facesim.tables.people import guess_about
 
     root = reading.root or path.parent
-    rows, photos = reading.read(path).rows, PhotosOnDisk(root)
+    rows = reading.read(path).rows
+    photos = PhotosOnDisk(root)
     check_first_paths([row.photo for row in rows], photos)
-    located, refused = locate((row.photo for row in rows), photos), []
+    located = locate((row.photo for row in rows), photos)
     entries: list[Entry] = []
+    refused = []
     for row in rows:
-        location, given = located[row.photo], {"external_id": row.external_id} | row.fields
-        name, photo = given.pop("name", None) or "", Path(location.key or root / row.photo)
-        if row.problem or not row.is_current or row.agreed is False:
-            problem = (
-                row.problem or f"Row {row.number} says that they {'do not agree' if row.is_current else 'have left'}."
-            )
+        location = located[row.photo]
+        given = {"external_id": row.external_id} | row.fields
+        name = given.pop("name", None) or ""
+        photo = Path(location.key or root / row.photo)
+        if problem := _why_refused(row):
             refused.append(Enrollment(str(photo), name, "rejected", problem))
             continue
-        given["expiry"] = min(filter(None, (given.get("expiry"), row.leaves_on)), default=None)
+        last_days = [day for day in (given.get("expiry"), row.leaves_on) if day]
+        given["expiry"] = min(last_days, default=None)
         given["agreed"] = row.agreed
         if location.key and location.remark:
             remark(f"Warning: {guess_about(row.photo)}")
         entries.append((name, photo, {field: value for field, value in given.items() if value}))
     return entries, refused
+
+
+def _why_refused(row: "PersonRow") -> str | None:
+    if row.problem:
+        return row.problem
+    if not row.is_current:
+        return f"Row {row.number} says that they have left."
+    if row.agreed is False:
+        return f"Row {row.number} says that they do not agree."
+    return None

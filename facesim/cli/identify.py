@@ -47,7 +47,8 @@ def identify(
     if annotate:
         annotate.mkdir(0o700, parents=True, exist_ok=True)
     rows: list[list[Cell]] = []
-    refused, written = False, {str(photo.resolve()).casefold() for photo in photos if annotate}
+    refused = False
+    taken_paths = {_path_key(photo) for photo in photos} if annotate else set()
     with progress_bar("Identifying") as update:
         results = recognizer.identify_many(photos, top=top, liveness=liveness)
         for done, (photo, result) in enumerate(zip(photos, results, strict=True), 1):
@@ -55,7 +56,7 @@ def identify(
             if out:
                 rows += _rows_of(result)
             if annotate and result.status != "unreadable":
-                _write_annotated(photo, result.faces, annotate, written)
+                _write_annotated(photo, result.faces, annotate, taken_paths)
             if json:
                 say_json(result.as_json())
             else:
@@ -77,18 +78,19 @@ def _describe(result: "Identification") -> None:
         remark(result.reason)
     for face in result.faces:
         closest = ", ".join(f"{candidate.name} {candidate.score:.3f}" for candidate in face.candidates)
-        place = f"{list(face.box)}{f' on page {face.page}' if face.page else ''}"
+        page = f" on page {face.page}" if face.page else ""
         figures = f"  (closest: {closest}; threshold {face.threshold:.3f})" if closest else ""
-        say(f"{result.path}: {face.label} at {place}{figures}")
+        say(f"{result.path}: {face.label} at {list(face.box)}{page}{figures}")
         for explanation in face.explanations:
             remark(f"{result.path}: {explanation}")
 
 
 def _rows_of(result: "Identification") -> list[list["Cell"]]:
-    """A photo without a face gets a row too."""
+    """Return a table row for each face. A photo without a face gets one row too."""
     rows: list[list[Cell]] = []
     for face in result.faces:
-        score, box = face.score and round(face.score, 6), " ".join(map(str, face.box))
+        score = None if face.score is None else round(face.score, 6)
+        box = " ".join(map(str, face.box))
         rows.append(
             [
                 result.path,
@@ -100,7 +102,7 @@ def _rows_of(result: "Identification") -> list[list["Cell"]]:
                 box,
                 " ".join(face.warnings),
                 face.person.name if face.person else None,
-                face.reason and face.reason.value,
+                face.reason.value if face.reason else None,
             ]
         )
     return rows or [[result.path, None, None, None, result.status, None, None, result.reason, None, result.status]]
@@ -117,14 +119,20 @@ def _write_table(out: Path, rows: list[list["Cell"]]) -> None:
 
 
 def _write_annotated(photo: Path, faces: list["Face"], folder: Path, taken: set[str]) -> None:
-    """Never over an input, or over the copy of another photo with the same name."""
+    """Write an annotated copy. It never overwrites an input, or the copy of another photo with the same name."""
     from facesim.disk import replacing
     from facesim.recognition.drawing import annotated_jpeg
 
-    target, number = folder / f"{photo.stem}.jpg", 1
-    while str(target.resolve()).casefold() in taken:
+    target = folder / f"{photo.stem}.jpg"
+    number = 1
+    while _path_key(target) in taken:
         number += 1
         target = folder / f"{photo.stem}-{number}.jpg"
-    taken.add(str(target.resolve()).casefold())
+    taken.add(_path_key(target))
     with replacing(target, one_of_many=True) as file:
         file.write(annotated_jpeg(photo, faces))
+
+
+def _path_key(path: Path) -> str:
+    """Return a key that is equal for two paths to one file, also where the file system ignores case."""
+    return str(path.resolve()).casefold()

@@ -45,7 +45,8 @@ def add(
 @shared.configured(shared.GALLERY)
 def list_keys(config: Config, json: options.Json = False) -> None:
     """List the keys, without their secrets."""
-    rows = [key.as_json() for key in open_recognizer(config).keys.all()]
+    keys = open_recognizer(config).keys.all()
+    rows = [key.as_json() for key in keys]
     if json:
         for row in rows:
             say_json(row)

@@ -28,18 +28,18 @@ def log(
 
     Example: facesim log --since 2026-12-01 --out log.csv
     """
-    opened = open_gallery(config)
+    gallery = open_gallery(config)
     if remove is not None:
-        visit = opened.visit(remove)
+        visit = gallery.visit(remove)
         what = f"the visit of {visit.name} at {visit.as_json()['time']}"
         confirm(f"Erase {what}?", yes)
-        opened.remove_visit(remove)
+        gallery.remove_visit(remove)
         say(f"Removed {what}")
-        report_written(opened)
+        report_written(gallery)
         return
-    check_outputs([out], Path(opened.place).glob("gallery.db*"))
-    visits = opened.visits(since, until)
-    if not opened.settings.log:
+    check_outputs([out], Path(gallery.place).glob("gallery.db*"))
+    visits = gallery.visits(since, until)
+    if not gallery.settings.log:
         remark("The check-in log is off. Turn it on with `facesim gallery settings --log`.")
     rows = (visit.as_json() for visit in visits)
     if out:
@@ -91,18 +91,19 @@ def checkin(
     """
     from facesim.spans import zone_of
 
-    opened, who = open_gallery(config), options.who(name, by_external_id)
+    gallery = open_gallery(config)
+    who = options.who(name, by_external_id)
     if correct is None:
-        visit = opened.check_in(who, at=at, until=until, excused=excused, reason=reason, zone=timezone)
-    elif excused and not opened.visit(correct).excused:
+        visit = gallery.check_in(who, at=at, until=until, excused=excused, reason=reason, zone=timezone)
+    elif excused and not gallery.visit(correct).excused:
         raise InvalidInputError("A visit cannot become an excused absence. Remove it with `facesim log --remove`.")
     else:
-        visit = opened.correct_visit(correct, who=who, at=at, until=until, reason=reason, zone=timezone)
+        visit = gallery.correct_visit(correct, who=who, at=at, until=until, reason=reason, zone=timezone)
     if json:
         say_json(visit.as_json())
     else:
         say(f"Visit {visit.visit_id}: {visit.summary(zone_of(timezone))}")
-    report_written(opened)
+    report_written(gallery)
 
 
 @shared.configured(shared.GALLERY)
@@ -127,21 +128,24 @@ def attendance(
     """
     from facesim.frontdesk.attendance_tables import TOTALS, status_of, times_of, write_attendance, write_summary
 
-    opened, who = open_gallery(config), None if person is None else options.who(person, by_external_id)
-    check_outputs([out], Path(opened.place).glob("gallery.db*"))
-    result = opened.attendance(since, until, group=group, zone=timezone, person=who, day_starts=day_starts)
+    gallery = open_gallery(config)
+    who = None if person is None else options.who(person, by_external_id)
+    check_outputs([out], Path(gallery.place).glob("gallery.db*"))
+    result = gallery.attendance(since, until, group=group, zone=timezone, person=who, day_starts=day_starts)
     lines = result.totals if summary else result.rows
     if out:
+        write = write_summary if summary else write_attendance
         with replacing(out) as file:
-            (write_summary if summary else write_attendance)(file, out, result)
+            write(file, out, result)
         remark(f"Wrote {counted(len(lines), 'row')} to {out}")
     elif json:
         for line in lines:
             say_json(line.as_json())
     elif lines and summary:
-        totals = (
-            (one.person.name, one.person.external_id, *(vars(one)[key] for key in TOTALS)) for one in result.totals
-        )
+        totals = []
+        for total in result.totals:
+            figures = [getattr(total, key) for key in TOTALS]
+            totals.append((total.person.name, total.person.external_id, *figures))
         say_table(("Name", "External id", *TOTALS.values()), totals)
     elif lines:
         shown = (
@@ -182,12 +186,13 @@ def history(
     gallery = open_gallery(config)
     if person is not None and person_id is not None:
         raise InvalidInputError("Give --person or --person-id, not both.")
-    person_id = person_id if person is None else gallery.person(options.who(person, by_external_id)).id
+    if person is not None:
+        person_id = gallery.person(options.who(person, by_external_id)).id
     entries = gallery.history(since, until, person_id=person_id, key=key)
     if json:
         for entry in entries:
             say_json(entry.as_json())
     elif entries:
-        rows = ((one.as_json()["time"], one.key, one.person, one.what) for one in entries)
+        rows = ((entry.as_json()["time"], entry.key, entry.person, entry.what) for entry in entries)
         say_table(("Time", "Key", "Person", "What"), rows)
     remark(f"{counted(len(entries), 'entry', 'entries')}, kept for {counted(gallery.settings.history_days, 'day')}")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -17,6 +17,23 @@ from facesim.errors import InvalidInputError, ModelError
 commands = typer.Typer(help="List, fetch and fit model packs, and move a gallery to another.", no_args_is_help=True)
 
 
+class _PackRow(NamedTuple):
+    """A row of `models list`. The field names are its JSON keys."""
+
+    name: str
+    status: str
+    calibrated: bool | None
+    licence: str
+    background: bool
+
+    def threshold_basis(self) -> str:
+        if self.calibrated is None:
+            return ""
+        if not self.calibrated:
+            return "uncalibrated"
+        return "measured curve" if self.background else "measured curve, no background"
+
+
 @commands.command("list")
 @shared.configured(shared.MODELS)
 def list_packs(config: Config, json: options.Json = False) -> None:
@@ -27,25 +44,26 @@ def list_packs(config: Config, json: options.Json = False) -> None:
     folder = ModelFolder(config)
 
     def state(*files: ModelFile) -> str:
-        return "missing" if folder.missing(files) else "ready" if all(map(folder.is_intact, files)) else "damaged"
+        if folder.missing(files):
+            return "missing"
+        return "ready" if all(map(folder.is_intact, files)) else "damaged"
 
-    rows: list[tuple[str, str, bool | None, str, bool]] = []
+    rows = []
     for name in folder.pack_names():
         try:
             pack = folder.pack(name)
-            rows.append(
-                (name, state(*pack.files), pack.curve is not None, pack.licence, pack.impostor_model is not None)
-            )
+            calibrated = pack.curve is not None
+            has_background = pack.impostor_model is not None
+            rows.append(_PackRow(name, state(*pack.files), calibrated, pack.licence, has_background))
         except ModelError as error:
             remark(str(error))
-            rows.append((name, "damaged", None, "", False))
-    rows.append((LIVENESS.folder, state(LIVENESS), None, "Apache-2.0", False))
+            rows.append(_PackRow(name, "damaged", calibrated=None, licence="", background=False))
+    rows.append(_PackRow(LIVENESS.folder, state(LIVENESS), calibrated=None, licence="Apache-2.0", background=False))
     if json:
         for row in rows:
-            say_json(dict(zip(("name", "status", "calibrated", "licence", "background"), row, strict=True)))
+            say_json(row._asdict())
         return
-    words = {True: "measured curve", False: "uncalibrated", None: ""}
-    shown = [(*row[:2], words[row[2]] + ", no background" * bool(row[2] and not row[4]), row[3]) for row in rows]
+    shown = [(row.name, row.status, row.threshold_basis(), row.licence) for row in rows]
     say_table(("Pack", "Files", "Threshold", "Licence"), shown)
     remark(f"Models: {folder.path}")
 
@@ -67,12 +85,16 @@ def fetch_packs(
     from facesim.packs.folder import ModelFolder
 
     folder = ModelFolder(config)
-    for name in [*(names or []), *filter(None, [config.pack])] or [DEFAULT_PACK]:
-        chosen = None if name == LIVENESS.folder else folder.pack(name)
-        lacking = [file for file in (chosen.files if chosen else [LIVENESS]) if not folder.is_intact(file)]
-        fetch(folder, lacking, chosen, yes)
-        if chosen and not lacking:
-            folder.fetch([], extras=chosen.extras)
+    wanted = list(names or [])
+    if config.pack:
+        wanted.append(config.pack)
+    for name in wanted or [DEFAULT_PACK]:
+        pack = None if name == LIVENESS.folder else folder.pack(name)
+        files = pack.files if pack else [LIVENESS]
+        lacking = [file for file in files if not folder.is_intact(file)]
+        fetch(folder, lacking, pack, yes)
+        if pack and not lacking:
+            folder.fetch([], extras=pack.extras)
         say(f"{name} is ready in {folder.path}")
 
 
@@ -98,7 +120,8 @@ def fit(
     from facesim.packs.fits import FIT_FILE
     from facesim.tables.folders import named_photos, photo_files
 
-    entries, others = named_photos(labelled), photo_files([background]) if background else None
+    entries = named_photos(labelled)
+    background_photos = photo_files([background]) if background else None
     recognizer = open_recognizer(replace(config, pack=name, gallery=None))
     if recognizer.models.pack.impostor_model and not background:
         raise InvalidInputError(f"{name} has a background model, which goes with its curve. Give --background too.")
@@ -108,7 +131,7 @@ def fit(
         (folder.path / name).mkdir(parents=True, exist_ok=True)
     check_outputs([folder.path / name / FIT_FILE])
     with progress_bar("Embedding") as update:
-        result = recognizer.fit(entries, labelled.resolve().name, others, update)
+        result = recognizer.fit(entries, labelled.resolve().name, background_photos, update)
     path = folder.save_fit(result.pack)
     with_others = f" and {result.background:,} other faces" if result.background else ""
     say(f"Fitted {name} on {result.people:,} people{with_others}. {result.pack.policy(Rule()).threshold(1)}")
@@ -126,7 +149,7 @@ def use(config: Config, name: Annotated[str, typer.Argument(metavar="PACK")], ye
     """
     from facesim.packs.folder import ModelFolder
 
-    opened = open_recognizer(config).gallery
+    gallery = open_recognizer(config).gallery
     folder = ModelFolder(config)
     pack = folder.pack(name)
     confirm(
@@ -134,6 +157,6 @@ def use(config: Config, name: Annotated[str, typer.Argument(metavar="PACK")], ye
     )
     fetch(folder, folder.missing(pack.files), pack, yes)
     with progress_bar("Embedding") as update:
-        opened.use_pack(name, update)
+        gallery.use_pack(name, update)
     say(f"The gallery now uses {name}.")
-    report_written(opened)
+    report_written(gallery)

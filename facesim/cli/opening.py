@@ -22,13 +22,13 @@ def open_recognizer(config: Config, *, create: bool = False) -> "Recognizer":
     if config.gallery is not None and not str(config.gallery).strip():
         raise InvalidInputError("--gallery is empty. Give a folder or a PostgreSQL address.")
     recognizer = Recognizer.from_config(config, create=create, download=False)
-    # Closing folds SQLite's log back into the one file.
+    # Closing merges SQLite's write-ahead log back into the database file.
     atexit.register(recognizer.close)
     return recognizer
 
 
 def open_for_a_plan(config: Config) -> "Recognizer":
-    """A dry run makes no gallery. Where there is none, it plans against an empty one in memory."""
+    """Open the gallery for a dry run, which must not create one. If there is none, use an empty one in memory."""
     recognizer = open_recognizer(config)
     try:
         recognizer.gallery.count()
@@ -44,7 +44,7 @@ def open_gallery(config: Config) -> "Gallery":
 def load_models(recognizer: "Recognizer", yes: bool, *, liveness: bool = False) -> None:
     from facesim.packs.catalog import LIVENESS
 
-    # A wrong pack or an impossible rate is better said before a download than after it.
+    # This raises for a wrong pack or an impossible rate, which the user should learn before a download.
     recognizer.threshold(1)
     models = recognizer.models
     pack = models.pack

@@ -26,12 +26,14 @@ Options = Mapping[str, tuple[Any, Any]]
 """Each option's name, with its annotation for Typer and its default."""
 
 
-def _text(metavar: str, help: str, default: str | None = None) -> tuple[Any, Any]:
+def _text_option(metavar: str, help: str, default: str | None = None) -> tuple[Any, Any]:
     return Annotated[str | None, Option(metavar=metavar, help=help)], default
 
 
-GALLERY = {"gallery": _text("DIR|URL", "A folder, or a PostgreSQL address.  [default: FACESIM_GALLERY, or ./gallery]")}
-GALLERY_IF_GIVEN = {"gallery": _text("DIR|URL", "Use this gallery's pack and saved threshold.")}
+GALLERY = {
+    "gallery": _text_option("DIR|URL", "A folder, or a PostgreSQL address.  [default: FACESIM_GALLERY, or ./gallery]")
+}
+GALLERY_IF_GIVEN = {"gallery": _text_option("DIR|URL", "Use this gallery's pack and saved threshold.")}
 RULE = {"fmr": (options.Fmr, None), "threshold": (options.Threshold, None)}
 MODELS = {
     "models": (
@@ -41,10 +43,10 @@ MODELS = {
         None,
     )
 }
-PACK = {"pack": _text("NAME", "The models.  [default: the gallery's, or sface]")}
+PACK = {"pack": _text_option("NAME", "The models.  [default: the gallery's, or sface]")}
 INFERENCE = MODELS | {
-    "precision": _text("auto|exact|int8", "auto uses INT8 where it is faster and agrees."),
-    "device": _text("cpu|cuda", "Where the embedder runs.", "cpu"),
+    "precision": _text_option("auto|exact|int8", "auto uses INT8 where it is faster and agrees."),
+    "device": _text_option("cpu|cuda", "Where the embedder runs.", "cpu"),
     "workers": (Annotated[int | None, Option(metavar="N", help="Photos at a time.  [default: one a core]")], None),
 }
 _COLUMNS = {
@@ -73,7 +75,10 @@ def configured(*groups: Options) -> Callable[[Command], Command]:
         config = Config.resolve(**given)
         return config.with_a_gallery() if GALLERY in groups else config
 
-    return _as_one_argument("config", {name: group[name] for group in (*groups, _VERBOSE) for name in group}, resolve)
+    all_options: dict[str, tuple[Any, Any]] = {}
+    for group in (*groups, _VERBOSE):
+        all_options.update(group)
+    return _as_one_argument("config", all_options, resolve)
 
 
 def with_details(command: Command) -> Command:
@@ -83,18 +88,24 @@ def with_details(command: Command) -> Command:
         if detail.kind == "groups":
             help = f"{detail.description} Repeat it for several."
             return Annotated[list[str] | None, Option("--group", metavar="GROUP", help=help)], None
-        return _text("YYYY-MM-DD" if detail.kind == "day" else "TEXT", detail.description)
+        return _text_option("YYYY-MM-DD" if detail.kind == "day" else "TEXT", detail.description)
 
-    def given(**values: Any) -> dict[str, Any]:
-        typed = {field: value for field, value in values.items() if value is not None}
-        return cleaned(typed | {field: _day_in(typed[field], field) for field in typed if DETAILS[field].kind == "day"})
+    def combine(**values: Any) -> dict[str, Any]:
+        given = {}
+        for field, value in values.items():
+            if value is not None:
+                given[field] = _parse_day(value, field) if DETAILS[field].kind == "day" else value
+        return cleaned(given)
 
-    return _as_one_argument("details", {field: option_for(detail) for field, detail in DETAILS.items()}, given)(command)
+    detail_options = {field: option_for(detail) for field, detail in DETAILS.items()}
+    return _as_one_argument("details", detail_options, combine)(command)
 
 
-def _day_in(text: str, field: str) -> date | None:
+def _parse_day(text: str, field: str) -> date | None:
+    if not text.strip():
+        return None
     try:
-        return datetime.strptime(text.strip(), "%Y-%m-%d").date() if text.strip() else None
+        return datetime.strptime(text.strip(), "%Y-%m-%d").date()
     except ValueError:
         raise InvalidInputError(f"--{field} takes a day such as 2027-06-30, not {text[:60]!r}.") from None
 
@@ -115,7 +126,8 @@ class PeopleTableOptions:
         from facesim.tables.reading import read_table
 
         table = read_table(path, self.sheet, self.encoding)
-        statuses = dict.fromkeys(self.active_status or (), True) | dict.fromkeys(self.left_status or (), False)
+        statuses = dict.fromkeys(self.active_status or (), True)
+        statuses |= dict.fromkeys(self.left_status or (), False)
         read = partial(PeopleTable.of, table, self.columns, self.date_order, as_roster=as_roster, statuses=statuses)
         people = read()
         for note in people.notes:
@@ -135,14 +147,21 @@ class PeopleTableOptions:
 
 def with_table_options(command: Command) -> Command:
     """Give a command the options for reading a table of people. It gets them as its `reading`."""
-    how = {"root": options.Root, "sheet": options.Sheet, "encoding": options.Encoding, "date_order": options.DateOrder}
-    how |= {"active_status": options.ActiveStatus, "left_status": options.LeftStatus}
+    table_options = {
+        "root": (options.Root, None),
+        "sheet": (options.Sheet, None),
+        "encoding": (options.Encoding, None),
+        "date_order": (options.DateOrder, None),
+        "active_status": (options.ActiveStatus, None),
+        "left_status": (options.LeftStatus, None),
+    }
     columns = _column_options("name", "photo", "id", "expiry", "consent", "note", "groups", "status", "leaving")
 
     def combine(**given: Any) -> PeopleTableOptions:
-        return PeopleTableOptions(columns=_by_role(**{key: given.pop(key) for key in columns}), **given)
+        headings = {option: given.pop(option) for option in columns}
+        return PeopleTableOptions(columns=_by_role(**headings), **given)
 
-    return _as_one_argument("reading", {name: (kind, None) for name, kind in how.items()} | columns, combine)(command)
+    return _as_one_argument("reading", table_options | columns, combine)(command)
 
 
 def with_pair_columns(command: Command) -> Command:
@@ -152,21 +171,29 @@ def with_pair_columns(command: Command) -> Command:
 
 
 def with_labelled_columns(command: Command) -> Command:
-    """The same for a table of people's photos to measure on."""
+    """Give a command an option for each column of a table of labelled photos. It gets them as its `columns`."""
     return _as_one_argument("columns", _column_options("name", "id", "photo"), _by_role)(command)
 
 
 def _column_options(*roles: str) -> dict[str, tuple[Any, Any]]:
     help = "The column of {}, by heading or number."
-    return {f"{role}_column": _text("HEADING", help.format(_COLUMNS[role])) for role in roles}
+    return {f"{role}_column": _text_option("HEADING", help.format(_COLUMNS[role])) for role in roles}
 
 
 def _by_role(**given: str | None) -> dict[str, str | None]:
-    return {"external_id" if key == "id_column" else key.removesuffix("_column"): given[key] for key in given}
+    """Key the headings by their column's role, such as `name` for `name_column`."""
+    headings = {}
+    for option, heading in given.items():
+        role = "external_id" if option == "id_column" else option.removesuffix("_column")
+        headings[role] = heading
+    return headings
 
 
 def _as_one_argument(argument: str, options: Options, combine: Callable[..., object]) -> Callable[[Command], Command]:
-    """Typer reads a command's options from its signature, so they are written into that in place of `argument`."""
+    """Replace a command's `argument` with `options`, whose values `combine` turns into that argument.
+
+    Typer reads a command's options from its signature, so the signature is rewritten.
+    """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -174,13 +201,14 @@ def _as_one_argument(argument: str, options: Options, combine: Callable[..., obj
             combined = combine(**{name: arguments.pop(name) for name in options})
             command(**{argument: combined}, **arguments)
 
-        parameters = [one for one in inspect.signature(command).parameters.values() if one.name != argument]
+        declared = inspect.signature(command).parameters.values()
+        parameters = [parameter for parameter in declared if parameter.name != argument]
         parameters += [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
             for name, (annotation, default) in options.items()
         ]
-        vars(run)["__signature__"] = inspect.Signature(parameters)
-        run.__annotations__ = {one.name: one.annotation for one in parameters}
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate

@@ -43,7 +43,8 @@ def verify(
 
     Example: facesim verify badge.jpg today.jpg
     """
-    if len(photos) + (person is not None) + (document is not None) != 2:
+    references = [reference for reference in (person, document) if reference is not None]
+    if len(photos) + len(references) != 2:
         raise InvalidInputError("Give two photos, or --person NAME and one photo, or --document CARD and one selfie.")
     if liveness is None:
         liveness = document is not None
@@ -69,9 +70,14 @@ def verify(
 def _describe(result: "Verification") -> None:
     from facesim.recognition.verification import SAME_PICTURE
 
-    verdict = "Uncertain" if result.uncertain else "No match"
+    if result.match:
+        verdict = "Match"
+    elif result.uncertain:
+        verdict = "Uncertain"
+    else:
+        verdict = "No match"
     figures = f"score {result.score:.3f}, distance {result.distance:.3f}, threshold {result.threshold:.3f}"
-    say(f"{'Match' if result.match else verdict}: {figures}")
+    say(f"{verdict}: {figures}")
     if result.same_picture:
         say(SAME_PICTURE)
     if result.match and result.score_fmr is not None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from facesim.video.events import Event
     from facesim.video.watching import Watch
 
-_LOOK_EVERY_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
 @shared.configured(shared.RULE, shared.GALLERY, shared.PACK, shared.INFERENCE)
@@ -53,11 +53,14 @@ def watch(
     if annotate and (len(sources) > 1 or annotate.suffix.lower() != ".mp4"):
         raise InvalidInputError("--annotate takes the name of an .mp4 file, and goes with one recording.")
     files = [Path(source.address) for source in map(Source.of, sources) if source.kind == "file"]
-    names, recognizer = [Source.of(source).shown for source in sources], open_recognizer(config)
+    names = [Source.of(source).shown for source in sources]
+    recognizer = open_recognizer(config)
     check_outputs([out, annotate], [*files, *Path(recognizer.gallery.place).glob("gallery.db*")])
     load_models(recognizer, yes, liveness=liveness or recognizer.gallery.settings.liveness_everywhere)
-    printer, live, failures = _Printer(json, len(sources) > 1, for_a_table=out is not None), list["Watch"](), 0
-    with ExitStack() as opened:
+    printer = _Printer(json, len(sources) > 1, for_a_table=out is not None)
+    live: list[Watch] = []
+    failures = 0
+    with ExitStack() as stack:
         for number, source in enumerate(sources, 1):
             try:
                 certificate = None
@@ -65,7 +68,7 @@ def watch(
                     certificate = certificate_of(parsed)
                     confirm_certificate(parsed.shown, certificate.fingerprint, yes)
                 with progress_bar("Seconds watched") as update:
-                    one = recognizer.watch(
+                    watcher = recognizer.watch(
                         source,
                         annotate=annotate,
                         progress=update,
@@ -73,23 +76,24 @@ def watch(
                         certificate=certificate,
                         aspect=aspect,
                     )
-                    if names.count(one.name) > 1:
-                        # Two streams of one recorder may differ only in what is hidden.
-                        one.name += f" ({number})"
-                    if opened.enter_context(one).is_recording:
-                        printer.follow(one)
+                    if names.count(watcher.name) > 1:
+                        # Two streams of one recorder may differ only in the hidden parts of their addresses.
+                        watcher.name += f" ({number})"
+                    stack.enter_context(watcher)
+                    if watcher.is_recording:
+                        printer.follow(watcher)
                     else:
-                        live.append(one)
+                        live.append(watcher)
             except VideoError as error:
                 if len(sources) == 1:
                     raise
                 remark(str(error))
                 failures += 1
                 continue
-            if one.notice:
-                remark(f"{one.name}: {one.notice}")
-            if one.is_recording and one.trouble:
-                remark(f"{one.name}: {one.trouble}")
+            if watcher.notice:
+                remark(f"{watcher.name}: {watcher.notice}")
+            if watcher.is_recording and watcher.trouble:
+                remark(f"{watcher.name}: {watcher.trouble}")
                 failures += 1
         _follow_together(live, printer.follow)
     if out:
@@ -105,8 +109,12 @@ def watch(
 
 
 class _Printer:
+    """Prints the events of one or more sources, which may be followed on different threads."""
+
     def __init__(self, json: bool, with_sources: bool, *, for_a_table: bool) -> None:
-        self._json, self._with_sources, self._for_a_table = json, with_sources, for_a_table
+        self._json = json
+        self._with_sources = with_sources
+        self._for_a_table = for_a_table
         self._lock = threading.Lock()
         self.departures: list[tuple[Event, bool]] = []
         self.has_printed = False
@@ -125,34 +133,44 @@ class _Printer:
     def _describe(self, event: "Event", of_a_recording: bool) -> None:
         when = playing_time(event.time) if of_a_recording else f"{datetime.fromtimestamp(event.time):%Y-%m-%d %H:%M:%S}"
         source = f"{event.camera}  " if self._with_sources else ""
-        say(f"{source}{when}  {'arrived' if event.type == 'arrival' else 'left   '}  {event.label}")
-        for warning in event.warnings if event.type == "arrival" else ():
-            remark(f"{event.label}. {warning}")
+        verb = "arrived" if event.type == "arrival" else "left"
+        say(f"{source}{when}  {verb:<7}  {event.label}")
+        if event.type == "arrival":
+            for warning in event.warnings:
+                remark(f"{event.label}. {warning}")
 
 
 def _follow_together(watches: list["Watch"], follow: Callable[["Watch"], None]) -> None:
-    """Until Ctrl-C. It says when a source goes down, and when it is back."""
+    """Follow the live sources until Ctrl-C, and report when one goes down or comes back."""
     if not watches:
         return
     troubles: dict[Watch, str | None] = dict.fromkeys(watches)
     noticed: set[Watch] = set()
-    remark(f"Watching {', '.join(one.name for one in watches)}. Ctrl-C ends it.")
+    remark(f"Watching {', '.join(watcher.name for watcher in watches)}. Ctrl-C ends it.")
     with ThreadPoolExecutor(len(watches)) as pool:
-        following = [pool.submit(follow, one) for one in watches]
+        following = [pool.submit(follow, watcher) for watcher in watches]
         try:
             with suppress(KeyboardInterrupt):
-                while not wait(following, _LOOK_EVERY_SECONDS).done:
-                    for one, known in troubles.items():
-                        if (trouble := one.trouble) != known:
-                            remark(
-                                f"{one.name} is down. {trouble} Reconnecting." if trouble else f"{one.name} is back."
-                            )
-                            troubles[one] = trouble
-                        if one not in noticed and (notice := one.notice):
-                            remark(f"{one.name}: {notice}")
-                            noticed.add(one)
+                while not wait(following, _POLL_SECONDS).done:
+                    for watcher in watches:
+                        _report_changes(watcher, troubles, noticed)
         finally:
-            for one in watches:
-                one.stop()
-    for ended in following:
-        ended.result()
+            for watcher in watches:
+                watcher.stop()
+    for future in following:
+        future.result()
+
+
+def _report_changes(watcher: "Watch", troubles: dict["Watch", str | None], noticed: set["Watch"]) -> None:
+    """Report what is new about a source. `troubles` and `noticed` record what has been reported."""
+    # Another thread changes `trouble` and `notice`, so each is read only once.
+    trouble = watcher.trouble
+    if trouble != troubles[watcher]:
+        if trouble:
+            remark(f"{watcher.name} is down. {trouble} Reconnecting.")
+        else:
+            remark(f"{watcher.name} is back.")
+        troubles[watcher] = trouble
+    if watcher not in noticed and (notice := watcher.notice):
+        remark(f"{watcher.name}: {notice}")
+        noticed.add(watcher)

@@ -10,7 +10,6 @@ from facesim.cli.console import ask_for_a_passphrase, remark, say, say_json
 from facesim.cli.opening import load_models, open_for_a_plan, open_gallery, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
-from facesim.person import ExternalId
 from facesim.words import counted, when_and_how_long_ago
 
 if TYPE_CHECKING:
@@ -42,14 +41,19 @@ def export_file(
         raise InvalidInputError(f"{file} would not be encrypted, whatever its name says. Add --encrypt.")
     if keep and who is not None:
         raise InvalidInputError("--keep is for backups of the whole gallery, so it goes without --person.")
-    opened = open_gallery(config)
-    passphrase = (config.passphrase or ask_for_a_passphrase(twice=True)) if encrypt else None
+    gallery = open_gallery(config)
+    passphrase = None
+    if encrypt:
+        passphrase = config.passphrase or ask_for_a_passphrase(twice=True)
     if keep:
-        say(f"Wrote {opened.back_up(file, keep, passphrase=passphrase)}")
+        backup = gallery.back_up(file, keep, passphrase=passphrase)
+        say(f"Wrote {backup}")
     else:
-        say(f"Wrote {counted(opened.export_file(file, who, passphrase=passphrase), 'person', 'people')} to {file}")
-    for note in opened.left_out_unless_encrypted() if who is None and not encrypt else ():
-        remark(note)
+        exported = gallery.export_file(file, who, passphrase=passphrase)
+        say(f"Wrote {counted(exported, 'person', 'people')} to {file}")
+    if who is None and not encrypt:
+        for note in gallery.left_out_unless_encrypted():
+            remark(note)
 
 
 @shared.configured(shared.GALLERY, shared.PACK, shared.MODELS)
@@ -80,17 +84,20 @@ def import_file(
         raise InvalidInputError(f"Cannot import {file}: there is no such file.")
     from facesim.backup.encryption import is_encrypted
 
-    with file.open("rb") as opened:
-        passphrase = (config.passphrase or ask_for_a_passphrase(twice=False)) if is_encrypted(opened) else None
+    passphrase = None
+    with file.open("rb") as archive:
+        if is_encrypted(archive):
+            passphrase = config.passphrase or ask_for_a_passphrase(twice=False)
     recognizer = open_for_a_plan(config) if dry_run else open_recognizer(config, create=True)
     if config.pack:
         load_models(recognizer, yes)
-    people: list[str | ExternalId] = [ExternalId(text) if by_external_id else text for text in person or ()]
+    people = [options.who(name, by_external_id) for name in person or ()]
     imported = recognizer.gallery.import_file(
         file, on_conflict=on_conflict, passphrase=passphrase, people=people, dry_run=dry_run
     )
     if json:
-        say_json(vars(imported) | {"made": imported.made and imported.made.isoformat(timespec="seconds")})
+        made = imported.made.isoformat(timespec="seconds") if imported.made else None
+        say_json(vars(imported) | {"made": made})
     else:
         _describe(imported, dry_run=dry_run, in_detail=dry_run or on_conflict == "replace")
     if imported.made:
@@ -104,8 +111,9 @@ def import_file(
 
 
 def _describe(imported: "Imported", *, dry_run: bool, in_detail: bool) -> None:
-    for change in imported.changes if in_detail else ():
-        say(change)
+    if in_detail:
+        for change in imported.changes:
+            say(change)
     verb = "Would import" if dry_run else "Imported"
     clashes = f"; {imported.conflicts:,} were already there" if imported.conflicts else ""
     say(f"{verb} {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}{clashes}")

@@ -1,4 +1,4 @@
-"""The gallery's commands that are about the whole of it."""
+"""The commands that audit, check, improve and configure the whole gallery."""
 
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +15,7 @@ from facesim.words import counted
 
 if TYPE_CHECKING:
     from facesim.library.gallery import Gallery
+    from facesim.settings import Settings
 
 
 @shared.configured(shared.GALLERY, shared.MODELS)
@@ -26,27 +27,31 @@ def audit(
     json: options.Json = False,
 ) -> None:
     """Find double names, misfiled photos, look-alikes and weak enrollments."""
-    opened = open_gallery(config)
+    gallery = open_gallery(config)
     wants_dismissed = dismissed or bool(restore)
     if dismiss and wants_dismissed:
         raise InvalidInputError("--dismiss numbers the open findings, so it goes without --dismissed and --restore.")
-    listed = (one for one in opened.audit(with_dismissed=True) if one.dismissed == wants_dismissed)
+    listed = (finding for finding in gallery.audit(with_dismissed=True) if finding.dismissed == wants_dismissed)
     findings = dict(enumerate(listed, 1))
     if numbers := dismiss or restore:
         if unknown := set(numbers) - set(findings):
             raise InvalidInputError(f"There is no finding {min(unknown)}; the audit has {len(findings)}.")
         for number in dict.fromkeys(numbers):
-            (opened.restore if restore else opened.dismiss)(findings[number])
-            say(f"{'Restored' if restore else 'Dismissed'}: {findings[number]}")
-        report_written(opened)
+            finding = findings[number]
+            if restore:
+                gallery.restore(finding)
+                say(f"Restored: {finding}")
+            else:
+                gallery.dismiss(finding)
+                say(f"Dismissed: {finding}")
+        report_written(gallery)
     elif json:
         for finding in findings.values():
             say_json(finding.as_json())
     else:
         if findings:
-            say_table(
-                ("#", "Kind", "Score", "Finding"), [(n, f.kind, f"{f.score:.3f}", f) for n, f in findings.items()]
-            )
+            rows = [(number, finding.kind, f"{finding.score:.3f}", finding) for number, finding in findings.items()]
+            say_table(("#", "Kind", "Score", "Finding"), rows)
         remark(counted(len(findings), "finding"))
 
 
@@ -59,10 +64,11 @@ def check(
     """Verify the database, the vectors, the templates and the index. Exits 1 if anything is wrong."""
     advice = "Restore the gallery from a backup, or remove the people named." if repair else "Try --repair."
     try:
-        opened = open_gallery(config)
-        problems = opened.check(repair=repair)
+        gallery = open_gallery(config)
+        problems = gallery.check(repair=repair)
     except DamagedGalleryError as error:
-        problems, advice = [str(error)], "No repair can reach that."
+        problems = [str(error)]
+        advice = "No repair can reach that."
     if json:
         say_json({"ok": not problems, "problems": problems})
     else:
@@ -71,8 +77,8 @@ def check(
     if problems:
         remark(advice)
         raise typer.Exit(CHECK_FAILED)
-    if repair or opened.erasure_pending:
-        report_written(opened)
+    if repair or gallery.erasure_pending:
+        report_written(gallery)
 
 
 @shared.configured(shared.GALLERY, shared.INFERENCE)
@@ -140,14 +146,13 @@ def settings(
     given |= {"log_days": log_days, "history_days": history_days, "liveness_everywhere": liveness_everywhere}
     changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
     changes |= {key: value for key, value in given.items() if value is not None}
-    if wrong := [one for one in kiosk_message or () if "=" not in one]:
-        raise InvalidInputError(f"--kiosk-message takes a key, an equals sign and the text, not {wrong[0][:60]!r}.")
-    reworded = {key.strip(): text for key, _, text in (one.partition("=") for one in kiosk_message or ())}
+    reworded = _parse_kiosk_messages(kiosk_message or [])
     kiosk.checked(reworded)
     recognizer = open_recognizer(config, create=bool(changes or reworded) and not reset)
     _confirm_what_is_deleted(recognizer.gallery, log_days, history_days, yes)
     saved = recognizer.gallery.configure(**changes) if changes else recognizer.gallery.settings
-    saved = recognizer.gallery.reword_kiosk(reworded) if reworded else saved
+    if reworded:
+        saved = recognizer.gallery.reword_kiosk(reworded)
     in_force = recognizer.threshold()
     if json:
         facts = {"pack": recognizer.pack, "calibrated": saved.calibration is not None, "in_force": vars(in_force)}
@@ -155,25 +160,52 @@ def settings(
     else:
         say(f"Pack: {recognizer.pack}")
         say(str(in_force))
-        say(f"Calibration: {'on your own people' if saved.calibration else 'none'}")
-        say(f"Liveness for cameras: {'on' if saved.liveness else 'off'}")
-        say(f"Liveness for just looking: {'on' if saved.liveness_everywhere else 'off'}")
-        say(f"Check-in log: {'on' if saved.log else 'off'}, kept for {counted(saved.log_days, 'day')}")
-        say(f"Opening hours: {saved.open or 'always'}")
-        say(f"Learning from visits: {'off' if not saved.learn else 'on' if saved.log else 'on, once the log is'}")
-        say(f"History of changes: kept for {counted(saved.history_days, 'day')}")
-        for key, text in saved.kiosk_messages.items():
-            say(f"Kiosk message {key}: {text}")
+        _describe_settings(saved)
     if changes or reworded:
         report_written(recognizer.gallery)
 
 
+def _parse_kiosk_messages(assignments: list[str]) -> dict[str, str]:
+    messages = {}
+    for assignment in assignments:
+        key, equals_sign, text = assignment.partition("=")
+        if not equals_sign:
+            raise InvalidInputError(
+                f"--kiosk-message takes a key, an equals sign and the text, not {assignment[:60]!r}."
+            )
+        messages[key.strip()] = text
+    return messages
+
+
+def _describe_settings(saved: "Settings") -> None:
+    learning = _on_or_off(saved.learn)
+    if saved.learn and not saved.log:
+        learning = "on, once the log is"
+    say(f"Calibration: {'on your own people' if saved.calibration else 'none'}")
+    say(f"Liveness for cameras: {_on_or_off(saved.liveness)}")
+    say(f"Liveness for just looking: {_on_or_off(saved.liveness_everywhere)}")
+    say(f"Check-in log: {_on_or_off(saved.log)}, kept for {counted(saved.log_days, 'day')}")
+    say(f"Opening hours: {saved.open or 'always'}")
+    say(f"Learning from visits: {learning}")
+    say(f"History of changes: kept for {counted(saved.history_days, 'day')}")
+    for key, text in saved.kiosk_messages.items():
+        say(f"Kiosk message {key}: {text}")
+
+
+def _on_or_off(switch: bool) -> str:
+    return "on" if switch else "off"
+
+
 def _confirm_what_is_deleted(gallery: "Gallery", log_days: int | None, history_days: int | None, yes: bool) -> None:
     losses = []
-    if log_days is not None and log_days > 0 and (visits := gallery.count_visits_lost(log_days)):
-        losses.append(f"{counted(visits, 'visit')} of the log")
-    if history_days and (entries := gallery.count_history(until=datetime.now(UTC) - timedelta(history_days))):
-        losses.append(f"{counted(entries, 'entry', 'entries')} of the history")
+    if log_days is not None and log_days > 0:
+        visits = gallery.count_visits_lost(log_days)
+        if visits:
+            losses.append(f"{counted(visits, 'visit')} of the log")
+    if history_days:
+        entries = gallery.count_history(until=datetime.now(UTC) - timedelta(days=history_days))
+        if entries:
+            losses.append(f"{counted(entries, 'entry', 'entries')} of the history")
     if losses:
         remark(f"The shorter retention deletes {' and '.join(losses)}.")
         confirm("Delete them for good?", yes)

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from facesim.library.gallery import Gallery
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
-_ROWS_FOR_A_READER, _ROWS_AT_ONCE, _NAMES_ASKED_ABOUT = 1000, 50_000, 5
+_DEFAULT_TABLE_ROWS = 1000
+_ROWS_AT_ONCE = 50_000
+_MAX_NAMES_IN_A_QUESTION = 5
 
 
 @shared.configured(shared.GALLERY)
@@ -38,47 +40,48 @@ def list_people(
     json: options.Json = False,
 ) -> None:
     """List the people, by name."""
-    opened = open_gallery(config)
+    gallery = open_gallery(config)
     wanted: dict[str, Any] = {"expired": expired, "group": group, "only": only}
-    total = opened.count(search, **wanted)
+    total = gallery.count(search, **wanted)
     if json:
         end = min(total, offset + (limit or total))
         for start in range(offset, end, _ROWS_AT_ONCE):
-            for person in opened.people(search, offset=start, limit=min(_ROWS_AT_ONCE, end - start), **wanted):
+            for person in gallery.people(search, offset=start, limit=min(_ROWS_AT_ONCE, end - start), **wanted):
                 say_json(person.as_json())
         return
-    listed = opened.people(search, offset=offset, limit=limit or _ROWS_FOR_A_READER, **wanted)
-    rows = [
-        (p.id, p.name, p.external_id, p.photos, f"{p.expiry} (expired)" if p.expired else p.expiry, shown(p.groups))
-        for p in listed
-    ]
+    rows = []
+    for person in gallery.people(search, offset=offset, limit=limit or _DEFAULT_TABLE_ROWS, **wanted):
+        expiry = f"{person.expiry} (expired)" if person.expired else person.expiry
+        rows.append((person.id, person.name, person.external_id, person.photos, expiry, shown(person.groups)))
     if rows:
         say_table(("Id", "Name", "External id", "Photos", "Expiry", "Groups"), rows)
-    remark(f"{f'{len(rows):,} of ' if len(rows) < total else ''}{counted(total, 'person', 'people')}")
+    everybody = counted(total, "person", "people")
+    remark(f"{len(rows):,} of {everybody}" if len(rows) < total else everybody)
 
 
 @shared.configured(shared.GALLERY)
 def show(config: Config, name: Name, by_external_id: options.ByExternalId = False, json: options.Json = False) -> None:
     """Show one person's fields and photos."""
-    opened = open_gallery(config)
-    person = opened.person(options.who(name, by_external_id))
-    photos, record = opened.photos(person.id), opened.track_record(person.id)
+    gallery = open_gallery(config)
+    person = gallery.person(options.who(name, by_external_id))
+    photos = gallery.photos(person.id)
+    record = gallery.track_record(person.id)
     if json:
-        say_json(
-            person.as_json() | {"samples": [photo.as_json() for photo in photos], "track_record": record.as_json()}
-        )
+        samples = [photo.as_json() for photo in photos]
+        say_json(person.as_json() | {"samples": samples, "track_record": record.as_json()})
         return
     for key, value in person.as_json().items():
         if value:
             say(f"{key.replace('_', ' ').capitalize()}: {shown(value)}")
     if record.last_recognised:
         say(f"Last recognised: {record.last_recognised.astimezone():%Y-%m-%d %H:%M}")
-    rows = [
-        (p.id, p.source, p.quality and f"{p.quality:.2f}", f"{p.added.astimezone():%Y-%m-%d %H:%M}", p.origin)
-        for p in photos
-    ]
+    rows = []
+    for photo in photos:
+        quality = f"{photo.quality:.2f}" if photo.quality else photo.quality
+        added = f"{photo.added.astimezone():%Y-%m-%d %H:%M}"
+        rows.append((photo.id, photo.source, quality, added, photo.origin))
     say_table(("Photo", "Source", "Quality", "Added", "Origin"), rows)
-    for advice in opened.advice(person.id):
+    for advice in gallery.advice(person.id):
         say(advice)
 
 
@@ -91,9 +94,10 @@ def rename(
     namesake: options.Namesake = False,
 ) -> None:
     """Give a person another name."""
-    opened = open_gallery(config)
-    say(f"Renamed to {opened.edit(options.who(name, by_external_id), name=new_name, namesake=namesake).name}")
-    report_written(opened)
+    gallery = open_gallery(config)
+    renamed = gallery.edit(options.who(name, by_external_id), name=new_name, namesake=namesake)
+    say(f"Renamed to {renamed.name}")
+    report_written(gallery)
 
 
 @shared.configured(shared.GALLERY)
@@ -113,12 +117,12 @@ def edit(
         raise InvalidInputError("Give a field to change, such as --note, and at most one of --expiry and --no-expiry.")
     if no_expiry:
         details["expiry"] = None
-    opened = open_gallery(config)
-    saved = opened.edit(options.who(name, by_external_id), **details)
+    gallery = open_gallery(config)
+    saved = gallery.edit(options.who(name, by_external_id), **details)
     say(f"Saved {saved.name}")
     if "consent" in details and not saved.consent and saved.photos:
         remark("That clears only the date. If they no longer agree, run `facesim gallery withdraw`.")
-    report_written(opened)
+    report_written(gallery)
 
 
 @shared.configured(shared.GALLERY)
@@ -130,14 +134,15 @@ def merge(
     yes: options.Yes = False,
 ) -> None:
     """Join two entries that are one person."""
-    opened = open_gallery(config)
-    going, staying = (opened.person(options.who(name, by_external_id)) for name in (source, target))
-    for line in opened.preview_merge(going.id, staying.id).summary():
+    gallery = open_gallery(config)
+    going = gallery.person(options.who(source, by_external_id))
+    staying = gallery.person(options.who(target, by_external_id))
+    for line in gallery.preview_merge(going.id, staying.id).summary():
         remark(line)
     confirm(f"Give the photos of {going.label} to {staying.label}, and remove {going.label}?", yes)
-    merged = opened.merge(going.id, staying.id)
+    merged = gallery.merge(going.id, staying.id)
     say(f"{merged.name} now has {counted(merged.photos, 'photo')}")
-    report_written(opened)
+    report_written(gallery)
 
 
 @shared.configured(shared.GALLERY)
@@ -156,39 +161,38 @@ def remove(
 
     Example: facesim gallery remove "Ada Lovelace" --yes
     """
+    named = [options.who(name, by_external_id) for name in names or []]
     if learned and not (photo or expired):
-        _remove_learned(open_gallery(config), [options.who(name, by_external_id) for name in names or []], yes)
+        _remove_learned(open_gallery(config), named, yes)
         return
-    if learned or bool(names) == expired or (photo and len(names or []) != 1):
+    if learned or bool(named) == expired or (photo and len(named) != 1):
         raise InvalidInputError("Give some names, or one name and --photo, or --expired, or --learned.")
-    opened = open_gallery(config)
-    chosen = (
-        opened.people(expired=True)
-        if expired
-        else [opened.person(options.who(name, by_external_id)) for name in names or []]
-    )
-    few = 0 < len(chosen) <= _NAMES_ASKED_ABOUT
+    gallery = open_gallery(config)
+    chosen = gallery.people(expired=True) if expired else [gallery.person(who) for who in named]
+    few = 0 < len(chosen) <= _MAX_NAMES_IN_A_QUESTION
     whom = ", ".join(person.name for person in chosen) if few else counted(len(chosen), "person", "people")
     what = f"{counted(len(photo), 'photo')} of {whom}" if photo else whom
     if chosen:
         confirm(f"Erase {what} for good?", yes)
     if photo:
-        opened.remove_photos(chosen[0].id, *photo)
+        gallery.remove_photos(chosen[0].id, *photo)
     elif expired:
-        if len(removed := opened.remove_expired(chosen)) < len(chosen):
+        removed = gallery.remove_expired(chosen)
+        if len(removed) < len(chosen):
             what = f"{counted(len(removed), 'person', 'people')}; the others were renewed or removed meanwhile"
     else:
-        opened.remove(*(person.id for person in chosen))
+        gallery.remove(*(person.id for person in chosen))
     say(f"Removed {what}")
-    report_written(opened)
+    report_written(gallery)
 
 
-def _remove_learned(opened: "Gallery", whom: list[str | ExternalId], yes: bool) -> None:
-    chosen = [opened.person(who) for who in whom]
-    confirm(f"Erase the learned photos of {', '.join(person.name for person in chosen) or 'everybody'}?", yes)
-    erased = sum(opened.remove_learned(person.id) for person in chosen) if chosen else opened.remove_learned()
+def _remove_learned(gallery: "Gallery", whom: list[str | ExternalId], yes: bool) -> None:
+    chosen = [gallery.person(who) for who in whom]
+    names = ", ".join(person.name for person in chosen)
+    confirm(f"Erase the learned photos of {names or 'everybody'}?", yes)
+    erased = sum(gallery.remove_learned(person.id) for person in chosen) if chosen else gallery.remove_learned()
     say(f"Removed {counted(erased, 'learned photo')}")
-    report_written(opened)
+    report_written(gallery)
 
 
 @shared.configured(shared.GALLERY)
@@ -199,9 +203,10 @@ def withdraw(
 
     No photo of theirs is stored again until `gallery edit --consent` records that they agree.
     """
-    opened = open_gallery(config)
-    person = opened.person(options.who(name, by_external_id))
+    gallery = open_gallery(config)
+    person = gallery.person(options.who(name, by_external_id))
     if not person.withdrawn:
         confirm(f"Erase the face of {person.label}, with {counted(person.photos, 'photo')}, for good?", yes)
-    say(f"{person.name} has no photo, and withdrew their consent on {opened.withdraw(person.id).withdrawn}")
-    report_written(opened)
+    withdrawn_on = gallery.withdraw(person.id).withdrawn
+    say(f"{person.name} has no photo, and withdrew their consent on {withdrawn_on}")
+    report_written(gallery)

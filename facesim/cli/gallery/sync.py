@@ -41,7 +41,8 @@ def sync(
     from facesim.recognition.roster import gains, tally
     from facesim.tables.locating import PhotosOnDisk
 
-    members = reading.read(table, as_roster=True).members(PhotosOnDisk(reading.root or table.parent))
+    photos = PhotosOnDisk(reading.root or table.parent)
+    members = reading.read(table, as_roster=True).members(photos)
     recognizer = open_for_a_plan(config) if dry_run else open_recognizer(config, create=True)
     load_models(recognizer, yes)
     with progress_bar("Checking photos") as update:
@@ -59,15 +60,17 @@ def sync(
             for change in plan.changes:
                 for line in change.lines():
                     remark(line)
-        confirm(f"Plan: {tally(plan.changes)}. {gained + ' ' if gained else ''}Apply it?", yes)
+        gains_note = f"{gained} " if gained else ""
+        confirm(f"Plan: {tally(plan.changes)}. {gains_note}Apply it?", yes)
         changes = _report(applying, json, quiet=not yes)
         remark(f"Done: {tally(changes)}.")
         report_written(recognizer.gallery)
-    raise typer.Exit(SOME_REFUSED if any(one.change == "rejected" or one.refused_photos for one in changes) else 0)
+    any_refused = any(change.change == "rejected" or change.refused_photos for change in changes)
+    raise typer.Exit(SOME_REFUSED if any_refused else 0)
 
 
 def _report(changes: Iterable["Change"], json: bool, *, quiet: bool = False) -> list["Change"]:
-    """With `quiet` the plan has been shown, and only refusals are repeated."""
+    """Print and return the changes. `quiet` prints only the rejected ones, for a plan that has already been shown."""
     seen = []
     for change in changes:
         seen.append(change)
