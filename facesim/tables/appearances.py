@@ -11,20 +11,41 @@ if TYPE_CHECKING:
     from facesim.video.events import Event
 
 
+_HEADINGS = ("camera", "name", "external_id", "outcome", "person", "arrived", "left", "score", "warnings")
+
+
 def write_appearances(file: BinaryIO, name: str | PurePath, departures: Sequence[tuple["Event", bool]]) -> None:
-    """Each departure comes with whether it is a recording's. Its times are then seconds from the start."""
+    """Write a row for each departure, by camera and time of arrival.
 
-    def row(event: "Event", of_a_recording: bool) -> list[Cell]:
-        who, times = event.identity, (event.time if event.since is None else event.since, event.time)
-        shown: list[Cell] = [
-            round(time, 3)
-            if of_a_recording
-            else datetime.fromtimestamp(time).astimezone().isoformat(timespec="seconds")
-            for time in times
-        ]
-        names = [event.name, event.external_id, event.outcome, who.name if who and event.person else None]
-        return [event.camera, *names, *shown, event.score and round(event.score, 6), " ".join(event.warnings)]
+    Each departure is paired with whether it comes from a recording, whose times are seconds from its start.
+    """
+    ordered = sorted(departures, key=_camera_and_arrival)
+    rows = (_row(event, of_a_recording) for event, of_a_recording in ordered)
+    write_table(file, name, _HEADINGS, rows)
 
-    headings = ("camera", "name", "external_id", "outcome", "person", "arrived", "left", "score", "warnings")
-    ordered = sorted(departures, key=lambda one: (one[0].camera or "", one[0].since or 0))
-    write_table(file, name, headings, (row(*one) for one in ordered))
+
+def _camera_and_arrival(departure: tuple["Event", bool]) -> tuple[str, float]:
+    event, _ = departure
+    return event.camera or "", event.since or 0
+
+
+def _row(event: "Event", of_a_recording: bool) -> list[Cell]:
+    identity = event.identity
+    arrived = event.time if event.since is None else event.since
+    return [
+        event.camera,
+        event.name,
+        event.external_id,
+        event.outcome,
+        identity.name if identity and event.person else None,
+        _time_cell(arrived, of_a_recording),
+        _time_cell(event.time, of_a_recording),
+        None if event.score is None else round(event.score, 6),
+        " ".join(event.warnings),
+    ]
+
+
+def _time_cell(seconds: float, of_a_recording: bool) -> Cell:
+    if of_a_recording:
+        return round(seconds, 3)
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime
 from typing import Self
 
-# Leading zeros, and more digits than a spreadsheet keeps, are the marks of an id.
+# Text with leading zeros, or with more digits than a spreadsheet keeps, is an id and does not count as a number.
 _NUMBER = re.compile(r"(?!-0\.?0*$)-?(0|[1-9]\d{0,10})(\.(?P<decimals>\d{1,9}))?", re.ASCII)
 _MAX_DIGITS = 15
 _DATE = re.compile(r"(19|2\d)\d\d-\d\d-\d\d(?P<time> \d\d:\d\d(:\d\d)?)?", re.ASCII)
@@ -19,7 +19,8 @@ class Typed(str):
     @classmethod
     def of(cls, text: str, value: object, number_format: str) -> Self:
         cell = cls(text)
-        cell.value, cell.number_format = value, number_format
+        cell.value = value
+        cell.number_format = number_format
         return cell
 
 
@@ -27,16 +28,19 @@ def typed_column(cells: list[str]) -> list[str]:
     """Give types to a column of a text file, if every cell is a number or a date that can be read in only one way."""
     typed: dict[str, str] = {}
     for cell in dict.fromkeys(cells):
-        if (own := _typed(cell) if cell else cell) is None:
+        converted = _typed(cell) if cell else cell
+        if converted is None:
             return cells
-        typed[cell] = own
+        typed[cell] = converted
     return [typed[cell] for cell in cells]
 
 
 def _typed(text: str) -> Typed | None:
-    if (number := _NUMBER.fullmatch(text)) and sum(map(str.isdigit, text)) <= _MAX_DIGITS:
-        decimals = number["decimals"]
-        return Typed.of(text, float(text), f"0.{'0' * len(decimals)}") if decimals else Typed.of(text, int(text), "0")
+    number = _NUMBER.fullmatch(text)
+    if number and sum(map(str.isdigit, text)) <= _MAX_DIGITS:
+        if decimals := number["decimals"]:
+            return Typed.of(text, float(text), f"0.{'0' * len(decimals)}")
+        return Typed.of(text, int(text), "0")
     if day := _DATE.fullmatch(text):
         try:
             if day["time"]:

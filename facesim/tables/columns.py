@@ -59,7 +59,7 @@ class Columns:
 
     label: str
     headings: list[str]
-    """Empty text where the table gives none."""
+    """A column that has no heading has empty text here."""
     rows: list[tuple[str, ...]]
     numbers: list[int]
     widths: list[int]
@@ -69,7 +69,8 @@ class Columns:
     @classmethod
     def of(cls, table: Table, named: Mapping[str, str | None], *, of_people: bool = False) -> "Columns":
         given = {role: heading for role, heading in named.items() if heading is not None}
-        header, start = _find_header(table, {_plain(heading) for heading in given.values() if heading}, of_people)
+        given_headings = {_plain(heading) for heading in given.values() if heading}
+        header, start = _find_header(table, given_headings, of_people)
         rows = table.rows[start:]
         if not rows:
             raise InvalidInputError(f"{table.label} has no rows under its header.")
@@ -88,15 +89,16 @@ class Columns:
         return self.headings[column] or f"column {column + 1}"
 
     def reference_to(self, column: int) -> str:
-        """What `called` needs to find this column."""
+        """Return the heading or number by which `called` finds this column."""
         heading = self.headings[column]
         return heading if heading and self.headings.count(heading) == 1 else str(column + 1)
 
     def called(self, heading: str) -> int:
         """Find a column by its heading, or by its number counted from 1."""
         wanted = _plain(heading)
-        fitting = [column for column, own in enumerate(self.headings) if own and own == heading.strip()]
-        fitting = fitting or [column for column, own in enumerate(self.headings) if wanted and _plain(own) == wanted]
+        fitting = [column for column, text in enumerate(self.headings) if text and text == heading.strip()]
+        if not fitting and wanted:
+            fitting = [column for column, text in enumerate(self.headings) if _plain(text) == wanted]
         if not fitting and heading.isdecimal() and 1 <= int(heading) <= len(self.headings):
             return int(heading) - 1
         if len(fitting) != 1:
@@ -104,13 +106,15 @@ class Columns:
         return fitting[0]
 
     def find(self, role: str, taken: tuple[int | None, ...] = ()) -> int | None:
-        """The column that the user named for this role, or else the one with a usual heading."""
-        plain, fitting = list(map(_plain, self.headings)), self.find_all(role, taken)
+        """Return the column that the user named for this role, or else the one with a usual heading."""
+        plain = [_plain(heading) for heading in self.headings]
+        fitting = self.find_all(role, taken)
         if role in self.named:
             return next(iter(fitting), None)
         if role == "label" and "score" in plain:
             # Beside a score, `match` is an earlier run's verdict and not the truth.
             fitting = [column for column in fitting if plain[column] != "match"]
+        # A heading that is the role's own name is preferred, and a bare `id` is the last choice.
         fitting = [column for column in fitting if plain[column] == _plain(role)] or fitting
         if len(fitting) > 1:
             fitting = [column for column in fitting if plain[column] != "id"] or fitting
@@ -122,53 +126,66 @@ class Columns:
         if role in self.named:
             return [self.called(self.named[role])] if self.named[role] else []
         return [
-            i for i, own in enumerate(self.headings) if i not in taken and re.fullmatch(_HEADINGS[role], _plain(own))
+            column
+            for column, heading in enumerate(self.headings)
+            if column not in taken and re.fullmatch(_HEADINGS[role], _plain(heading))
         ]
 
     def perhaps_about_consent(self, taken: tuple[int | None, ...]) -> list[int]:
-        """Such as `Marketing consent`, which may be about something else, or `Opted out`, where yes means no."""
+        """Return the columns whose headings may or may not record consent to enrollment.
+
+        For example, `Marketing consent` may be about something else, and under `Opted out` a yes means no.
+        """
         if "consent" in self.named:
             return []
         others = (column for column in range(len(self.headings)) if column not in taken)
         return [column for column in others if re.search(_MAY_BE_ABOUT_CONSENT, _plain(self.headings[column]))]
 
     def names_one_person(self, taken: tuple[int | None, ...]) -> bool:
-        """Whether another column says whose row it is. A bare `id` is as likely to number the rows."""
+        """Say whether another column tells whose row it is. A bare `id` is as likely to number the rows."""
         roles = "|".join(_HEADINGS[role] for role in ("name", "last_name", "external_id"))
         others = (_plain(heading) for column, heading in enumerate(self.headings) if column not in taken)
-        return any(own not in ("id", "index") and re.fullmatch(f"{roles}|{_HOLDER}|{_CLAIMANT}", own) for own in others)
+        pattern = f"{roles}|{_HOLDER}|{_CLAIMANT}"
+        return any(heading not in ("id", "index") and re.fullmatch(pattern, heading) for heading in others)
+
+    def is_a_bare_id(self, column: int) -> bool:
+        """Say whether the column is only called `id`, and the user did not name a column of external ids."""
+        return "external_id" not in self.named and self.headings[column].casefold() == "id"
 
     def is_true_for_leavers(self, column: int) -> bool:
-        """Whether its heading is one such as `Disabled`."""
+        """Say whether a yes in this column marks a leaver, as under the heading `Disabled`."""
         return bool(re.fullmatch(_SAYS_LEFT, _plain(self.headings[column])))
 
     def holding_photos(self) -> list[int]:
+        """Return the columns in which at least half of the sampled, filled cells look like paths of photos."""
+
         def holds_photos(column: int) -> bool:
             cells = [row[column] for row in self.rows[:_ROWS_TO_SAMPLE] if column < len(row) and row[column].strip()]
             return 2 * sum(map(looks_like_a_photo, cells)) >= max(len(cells), 1)
 
-        return list(filter(holds_photos, range(len(self.headings))))
+        return [column for column in range(len(self.headings)) if holds_photos(column)]
 
     def confusion(self, cause: str, *roles: str) -> InvalidInputError:
+        """Build an error that shows the table's header, and the options that choose the columns for `roles`."""
         shown = self.headings if self.has_header else self.rows[0]
         where = "Its header is" if self.has_header else f"Row {self.numbers[0]} is"
         flags = f"Choose with {' and '.join(_FLAGS[role] for role in roles)}." if roles else ""
-        return InvalidInputError(
-            f"{self.label} {cause}. {where} {', '.join(repr(cell[:60]) for cell in shown[:12])}.", flags=flags
-        )
+        listed = ", ".join(repr(cell[:60]) for cell in shown[:12])
+        return InvalidInputError(f"{self.label} {cause}. {where} {listed}.", flags=flags)
 
 
 def photo_column(columns: Columns) -> int:
     photos = columns.holding_photos()
     if len(photos) == 1 and "photo" not in columns.named:
         return photos[0]
-    if (column := columns.find("photo")) is None:
+    column = columns.find("photo")
+    if column is None:
         raise columns.confusion("does not show which column holds the photos", "photo")
     return column
 
 
 def name_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
-    """The column of names, or the columns of their parts, in the order in which a name is said."""
+    """Return the column of whole names, or else the columns of the first, middle and last name, in that order."""
     whole = columns.find("name", taken)
     heading = "" if whole is None else _plain(columns.headings[whole])
     if whole is not None and ("name" in columns.named or heading not in (*_WHOLE_OR_PART, *_PERHAPS_NO_NAME)):
@@ -181,64 +198,100 @@ def name_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
     # Beside one part of a name, a column called `Name` is the other part.
     if whole is not None and (first is None) == (last is None):
         return [whole]
-    parts = (whole if first is None else first, middle, whole if last is None else last)
-    return [] if parts[0] is None or parts[2] is None else [column for column in parts if column is not None]
+    if first is None:
+        first = whole
+    if last is None:
+        last = whole
+    if first is None or last is None:
+        return []
+    return [first, last] if middle is None else [first, middle, last]
 
 
 def names_in(columns: Columns, parts: list[int]) -> list[str]:
+    """Return each row's whole name, from the columns that `name_columns` found."""
+
     def joined(*cells: str) -> str:
         words = [cell.strip() for cell in cells]
-        for column, own in zip(parts, words, strict=True):
+        for column, part in zip(parts, words, strict=True):
             # A column called `Name` may hold the whole name after all.
-            holds_the_rest = all(
-                f" {other} " in f" {own.replace(',', '')} " for other in words if other not in (own, "")
-            )
-            if _plain(columns.headings[column]) in _WHOLE_OR_PART and " " in own and holds_the_rest:
-                return own
-        return " ".join(filter(None, words))
+            padded = f" {part.replace(',', '')} "
+            holds_the_rest = all(f" {other} " in padded for other in words if other not in (part, ""))
+            if _plain(columns.headings[column]) in _WHOLE_OR_PART and " " in part and holds_the_rest:
+                return part
+        return " ".join(word for word in words if word)
 
-    cells = list(map(columns.cells, parts))
-    if len(parts) == 1 and re.fullmatch(_LAST_NAME_FIRST, _plain(columns.headings[parts[0]])):
-        return [" ".join(part.strip() for part in reversed(cell.split(",", 1))) for cell in cells[0]]
-    return cells[0] if len(cells) == 1 else list(map(joined, *cells))
+    cells = [columns.cells(column) for column in parts]
+    if len(parts) != 1:
+        return list(map(joined, *cells))
+    if re.fullmatch(_LAST_NAME_FIRST, _plain(columns.headings[parts[0]])):
+        return [_first_name_first(cell) for cell in cells[0]]
+    return cells[0]
+
+
+def _first_name_first(name: str) -> str:
+    """Turn `Lovelace, Ada` into `Ada Lovelace`."""
+    return " ".join(part.strip() for part in reversed(name.split(",", 1)))
 
 
 def external_id_in(cell: str) -> str | None:
-    """Spreadsheets write the id 1001 as 1001.0, and people write N/A where there is none."""
+    """Return a cell's external id. Spreadsheets write 1001 as 1001.0, and people write N/A where there is none."""
     return None if is_placeholder(cell) else re.sub(r"^(\d+)[.,]0$", r"\1", cell.strip())
 
 
 def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", re.sub(r"(?<=\w) ?#\s*$", "no", heading.casefold()))
+    """Reduce a heading to its lower-case letters and digits. A final `#`, as in `Badge #`, becomes `no`."""
+    spelled_out = re.sub(r"(?<=\w) ?#\s*$", "no", heading.casefold())
+    return re.sub(r"[\W_]", "", spelled_out)
 
 
 def _find_header(table: Table, given: set[str], of_people: bool) -> tuple[tuple[str, ...], int]:
-    """The header, if there is one, and the first row of data. Whatever is above both is a title."""
+    """Return the header, which is empty if there is none, and the index of the first row of data.
+
+    Any rows above both are taken for a title.
+    """
     top = table.rows[:ROWS_ABOVE_THE_DATA]
     filled = [sum(bool(cell.strip()) for cell in row) for row in top]
-    data = next((i for i, row in enumerate(top) if any(map(looks_like_a_photo, row)) and len(row) > 1), None)
-    # Among people, a cell such as `A` is a shift or a class, and no heading.
-    usual = re.compile(
-        "|".join(words for role, words in _HEADINGS.items() if not (of_people and role in ("a", "b", "label")))
-    )
+    data_start = _first_row_with_a_photo(top)
+    # In a table of people, a cell such as `A` is a shift or a class, and not a heading.
+    excluded_roles = ("a", "b", "label") if of_people else ()
+    usual = re.compile("|".join(pattern for role, pattern in _HEADINGS.items() if role not in excluded_roles))
 
-    def recognised(row: tuple[str, ...]) -> int:
-        return len(
-            {cell for cell in map(_plain, row) if not cell.isdecimal() and (cell in given or usual.fullmatch(cell))}
-        )
+    def count_headings(row: tuple[str, ...]) -> int:
+        cells = {_plain(cell) for cell in row}
+        return len([cell for cell in cells if not cell.isdecimal() and (cell in given or usual.fullmatch(cell))])
 
-    above = range(len(top) if data is None else data)
-    best = max(above, key=lambda row: (recognised(top[row]), -row if data is None else row), default=None)
-    if best is not None and recognised(top[best]) >= 2:
+    def rank(index: int) -> tuple[int, int]:
+        # A tie goes to the row nearest to the data or, if no data was found, to the first row.
+        return count_headings(top[index]), -index if data_start is None else index
+
+    candidates = range(len(top) if data_start is None else data_start)
+    best = max(candidates, key=rank, default=None)
+    if best is not None and count_headings(top[best]) >= 2:
         return top[best], best + 1
-    if data and of_people:
+    if data_start is None:
+        # A roster may have nothing but its ids, so one known heading is enough.
+        if best is not None and count_headings(top[best]):
+            return top[best], best + 1
+        return (), 0
+    if of_people:
         # People who have no photo may come before the first who has one.
-        photo = next(column for column, cell in enumerate(top[data]) if looks_like_a_photo(cell))
-        while data and filled[data - 1] >= 2 and not "".join(top[data - 1][photo : photo + 1]).strip():
-            data -= 1
-    if data and filled[data - 1] >= 2 and (len(top[data - 1]) >= len(top[data]) or recognised(top[data - 1])):
-        return top[data - 1], data
-    if data is None and best is not None and recognised(top[best]):
-        # A roster may have nothing but its ids.
-        return top[best], best + 1
-    return (), data or 0
+        photo = next(column for column, cell in enumerate(top[data_start]) if looks_like_a_photo(cell))
+        while data_start > 0 and filled[data_start - 1] >= 2 and _is_blank(top[data_start - 1], photo):
+            data_start -= 1
+    if data_start > 0 and filled[data_start - 1] >= 2:
+        row_above = top[data_start - 1]
+        if len(row_above) >= len(top[data_start]) or count_headings(row_above):
+            return row_above, data_start
+    return (), data_start
+
+
+def _first_row_with_a_photo(rows: list[tuple[str, ...]]) -> int | None:
+    """Return the index of the first row that has a photo's path and more than one cell."""
+    for index, row in enumerate(rows):
+        if len(row) > 1 and any(map(looks_like_a_photo, row)):
+            return index
+    return None
+
+
+def _is_blank(row: tuple[str, ...], column: int) -> bool:
+    return column >= len(row) or not row[column].strip()

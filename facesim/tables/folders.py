@@ -42,7 +42,7 @@ _MAX_KINDS_LISTED = 6
 
 
 class SkippedFiles:
-    """Counts the files of a folder that are neither photos nor litter, so that the user can be told of them."""
+    """A tally of the files that are neither photos nor system litter, so that the user can be told about them."""
 
     def __init__(self) -> None:
         self._kinds = Counter[str]()
@@ -55,11 +55,13 @@ class SkippedFiles:
 
     def __str__(self) -> str:
         listed = self._kinds.most_common(_MAX_KINDS_LISTED)
-        if others := self._kinds.total() - sum(number for _, number in listed):
+        others = self._kinds.total() - sum(number for _, number in listed)
+        if others:
             listed.append(("of other kinds", others))
         files = counted(self._kinds.total(), "file that is not read as a photo", "files that are not read as photos")
         hint = " A PDF is read only when it is given by itself." if ".pdf" in self._kinds else ""
-        return f"Skipped {files}: {', '.join(f'{number:,} {kind}' for kind, number in listed)}.{hint}"
+        kinds = ", ".join(f"{number:,} {kind}" for kind, number in listed)
+        return f"Skipped {files}: {kinds}.{hint}"
 
 
 def is_litter(name: str) -> bool:
@@ -67,8 +69,10 @@ def is_litter(name: str) -> bool:
 
 
 def is_photo_in_folder(name: str, content: Path | bytes) -> bool:
-    """A file with a photo's extension counts even if it is damaged, so that it is reported by name."""
-    return not is_document(content) if PurePath(name).suffix.lower() in PHOTO_SUFFIXES else is_image(content)
+    """Say whether a file is a photo. A damaged one with a photo's extension counts, so that it is reported by name."""
+    if PurePath(name).suffix.lower() in PHOTO_SUFFIXES:
+        return not is_document(content)
+    return is_image(content)
 
 
 def photo_files(paths: Iterable[Path], skipped: SkippedFiles | None = None) -> list[Path]:
@@ -78,7 +82,8 @@ def photo_files(paths: Iterable[Path], skipped: SkippedFiles | None = None) -> l
     for path in paths:
         inside = list(_walk(path, frozenset(), skipped)) if _is_folder(path) else [path]
         if not inside:
-            raise InvalidInputError(f"There are no photos in {path}.{f' {skipped}' if skipped else ''}")
+            about_skipped = f" {skipped}" if skipped else ""
+            raise InvalidInputError(f"There are no photos in {path}.{about_skipped}")
         found += inside
     return found
 
@@ -100,14 +105,14 @@ def _is_folder(path: Path) -> bool:
 
 def _walk(folder: Path, above: frozenset[Path], skipped: SkippedFiles) -> Iterator[Path]:
     real = folder.resolve()
-    # A link back up would repeat the same photos without end.
+    # A link to one of the folders above would repeat the same photos without end.
     if any(outer.is_relative_to(real) for outer in above):
         return
     try:
         with os.scandir(folder) as listing:
             names = sorted(entry.name for entry in listing if not is_litter(entry.name))
     except OSError:
-        yield folder  # To be reported like any photo that cannot be read.
+        yield folder  # The caller then reports it like any photo that cannot be read.
         return
     for path in map(folder.joinpath, names):
         if _is_folder(path):

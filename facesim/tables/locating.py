@@ -1,4 +1,4 @@
-"""From a path as somebody typed it to the photo that they meant."""
+"""Finding the photo that somebody meant by a path that they typed."""
 
 import os
 import re
@@ -18,13 +18,13 @@ _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 class Photos(Protocol):
     place: str
-    """Where paths are looked for, for a message."""
+    """Where paths are looked for, in words for a message."""
 
     def find(self, typed: str) -> str | None:
         """Return a key that is equal for every spelling of one photo's path, or None if there is no such photo."""
 
     def needs_guessing(self, typed: str, key: str) -> bool:
-        """Whether only the end of the path led to the photo."""
+        """Say whether only the end of the path led to the photo."""
 
     def open(self, key: str) -> Path | bytes: ...
 
@@ -38,7 +38,8 @@ class Location:
 
 def locate(paths: Iterable[str], photos: Photos) -> dict[str, Location]:
     """Find each path. One file never stands for two paths that contradict each other."""
-    keys, claims = {typed: photos.find(typed) for typed in paths}, defaultdict(list)
+    keys = {typed: photos.find(typed) for typed in paths}
+    claims = defaultdict(list)
     for typed, key in keys.items():
         if key:
             claims[key].append(typed)
@@ -47,12 +48,14 @@ def locate(paths: Iterable[str], photos: Photos) -> dict[str, Location]:
         # A path that leads to the file as it is typed is right, whatever others claim.
         exact = {typed for typed in claimants if not photos.needs_guessing(typed, key)}
         for typed in claimants:
-            if typed not in exact and any(_contradict(typed, other) for other in claimants):
+            if typed in exact:
+                located[typed] = Location(key)
+            elif any(_contradict(typed, other) for other in claimants):
                 located[typed] = Location(None, "another path leads to the same file")
+            elif _share_a_folder(typed, key):
+                located[typed] = Location(key)
             else:
-                located[typed] = Location(
-                    key, None if typed in exact or _share_a_folder(typed, key) else "folder not found"
-                )
+                located[typed] = Location(key, "folder not found")
     return located
 
 
@@ -60,18 +63,24 @@ def check_first_paths(typed: list[str], photos: Photos) -> None:
     """Raise at once if the first photos cannot be found, so that a wrong root does not cost a whole run."""
     first = [path for path in typed[:_PATHS_TO_TRY] if path.strip()]
     if not any(map(photos.find, first)):
+        example = first[0] if first else ""
         raise InvalidInputError(
-            f"The first photos, such as {next(iter(first), '')!r}, are not in {photos.place}.",
+            f"The first photos, such as {example!r}, are not in {photos.place}.",
             flags="Paths are relative to --root, or else to the table.",
         )
 
 
 def _parts(path: str) -> list[str]:
-    return [part for part in re.split(r"[\\/]", _folded(_tidy(path))) if part not in ("", ".")] or [""]
+    """Split a path at either kind of slash, ignoring case and Unicode form. There is always at least one part."""
+    parts = re.split(r"[\\/]", _folded(_tidy(path)))
+    return [part for part in parts if part not in ("", ".")] or [""]
 
 
 def _contradict(path: str, other: str) -> bool:
-    """Whether neither is an end of the other. A bare file name may lie elsewhere, so it counts as no end."""
+    """Say whether neither path ends with the other.
+
+    A bare file name may lie in another folder, so it contradicts every longer path.
+    """
     shorter, longer = sorted((_parts(path), _parts(other)), key=len)
     return shorter != longer[-len(shorter) :] or len(shorter) == 1 < len(longer)
 
@@ -81,7 +90,7 @@ def _share_a_folder(typed: str, key: str) -> bool:
 
 
 def _tidy(typed: str) -> str:
-    """Explorer's "Copy as path" adds quotes, and a spreadsheet's CSV may put an apostrophe in front."""
+    """Strip the quotes that Explorer's "Copy as path" adds, and the apostrophe that a CSV export may put in front."""
     return re.sub(r"^'(?=[=+@-])", "", typed.strip().strip('"\u202a\u202c'))
 
 
@@ -91,38 +100,49 @@ def _folded(name: str) -> str:
 
 class PhotosOnDisk:
     def __init__(self, root: Path) -> None:
-        self._root, self.place = root, str(root.absolute())
+        self._root = root
+        self.place = str(root.absolute())
         self._listing = cache(_listing)
 
     def open(self, key: str) -> Path:
         return Path(key)
 
     def needs_guessing(self, typed: str, key: str) -> bool:
-        return bool(_WINDOWS_ROOT.match(_tidy(typed))) and not os.path.isfile(self._root / _tidy(typed))  # noqa: PTH113
+        text = _tidy(typed)
+        return bool(_WINDOWS_ROOT.match(text)) and not _is_file(self._root / text)
 
     def find(self, typed: str) -> str | None:
         text = _tidy(typed)
         if not text or "\0" in text:
             return None
-        found = next((path for path in (self._root / typed, self._root / text) if os.path.isfile(path)), None)  # noqa: PTH113
+        for path in (self._root / typed, self._root / text):
+            if _is_file(path):
+                return os.path.realpath(path)
         parts = Path(text.replace("\\", "/")).parts
         # Another machine's drive is not here, so ever shorter ends of its path are tried under the root.
-        for start in range(1, len(parts)) if _WINDOWS_ROOT.match(text) else [0]:
-            found = found or self._walk(parts[start:])
-        return os.path.realpath(found) if found else None
+        starts = range(1, len(parts)) if _WINDOWS_ROOT.match(text) else [0]
+        for start in starts:
+            if found := self._walk(parts[start:]):
+                return os.path.realpath(found)
+        return None
 
     def _walk(self, parts: tuple[str, ...]) -> Path | None:
-        """Windows and macOS ignore case and Unicode form, so paths that were typed there do too."""
+        """Follow the parts from the root, ignoring case and Unicode form as Windows and macOS do."""
         path = self._root
         for part in parts:
             alike = [part] if os.path.lexists(path / part) else self._listing(path).get(_folded(part), [])
-            same_case = [
-                name for name in alike if unicodedata.normalize("NFC", name) == unicodedata.normalize("NFC", part)
-            ]
-            if len(names := same_case or alike) != 1:
+            normalized = unicodedata.normalize("NFC", part)
+            same_case = [name for name in alike if unicodedata.normalize("NFC", name) == normalized]
+            names = same_case or alike
+            if len(names) != 1:
                 return None
             path /= names[0]
-        return path if os.path.isfile(path) else None  # noqa: PTH113
+        return path if _is_file(path) else None
+
+
+def _is_file(path: Path) -> bool:
+    # Unlike Path.is_file, this never raises.
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def _listing(folder: Path) -> dict[str, list[str]]:
@@ -136,7 +156,7 @@ def _listing(folder: Path) -> dict[str, list[str]]:
 
 
 class UploadedPhotos:
-    """Only what was uploaded: a table from a browser must not reach the server's own files."""
+    """Photos that are looked up only among the uploads: a table from a browser must not reach the server's files."""
 
     place = "the uploaded photos"
 
@@ -165,15 +185,19 @@ class UploadedPhotos:
         return _parts(typed) not in (_parts(key), _parts(key)[1:])
 
     def find(self, typed: str) -> str | None:
-        """The one upload whose path ends most like the typed one, and does not contradict it."""
+        """Return the only upload whose path ends most like the typed one and does not contradict it, or None."""
         if typed in self._files:
             return typed
-        wanted, shared = _parts(typed), {}
+        wanted = _parts(typed)
+        shared_lengths = {}
         for key in self._by_name.get(wanted[-1], []):
-            own = _parts(key)
-            length = len(os.path.commonprefix([own[::-1], wanted[::-1]]))  # noqa: RUF071 - lists of parts
-            # The uploaded folder itself may have been renamed since the table was made.
-            if length >= min(len(own) - 1, len(wanted)) and (length > 1 or 1 in (len(own), len(wanted))):
-                shared[key] = length
-        best = [key for key, length in shared.items() if length == max(shared.values())]
+            uploaded = _parts(key)
+            length = len(os.path.commonprefix([uploaded[::-1], wanted[::-1]]))  # noqa: RUF071 - lists of parts
+            # The uploaded folder itself may have been renamed since the table was made, so its name may differ.
+            ends_agree = length >= min(len(uploaded) - 1, len(wanted))
+            is_a_bare_name = len(uploaded) == 1 or len(wanted) == 1
+            if ends_agree and (length > 1 or is_a_bare_name):
+                shared_lengths[key] = length
+        longest = max(shared_lengths.values(), default=0)
+        best = [key for key, length in shared_lengths.items() if length == longest]
         return best[0] if len(best) == 1 else None

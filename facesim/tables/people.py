@@ -23,7 +23,8 @@ _FORMULA_ERROR = re.compile(r"#(N/A|NV|[A-Z0/]+[!?])(\s|$)")
 _PUNCTUATION = "\u2019\u2018\u2013\xa0"
 MAX_ASKED = 20
 """A column with more unknown words than this is hardly one of statuses."""
-_YES, _NO = ("true", "yes", "y", "1", "wahr", "ja", "oui"), ("false", "no", "n", "0", "falsch", "nein", "non")
+_YES = ("true", "yes", "y", "1", "wahr", "ja", "oui")
+_NO = ("false", "no", "n", "0", "falsch", "nein", "non")
 _AGREES = dict.fromkeys((*_YES, "x", "\u2713", "\u2714", "si", "agreed", "signed", "given", "granted"), True)
 _AGREES |= dict.fromkeys((*_NO, "declined", "refused", "withdrawn", "revoked"), False)
 _ACTIVE = "active current enrolled employed enabled valid aktiv actif activo"
@@ -32,8 +33,8 @@ _LEFT = (
     "tobedeleted deleted archived suspended expired lapsed cancelled canceled revoked blocked banned transferredout "
     "inaktiv ausgetreten gesperrt inactif inactivo"
 )
-_SAID_OF_PEOPLE = {"active", "inactive", "terminated", "withdrawn", "resigned", "leaver"}
-_KNOWN = dict.fromkeys(_ACTIVE.split(), True) | dict.fromkeys(_LEFT.split(), False)
+_STATUSES_OF_PEOPLE = {"active", "inactive", "terminated", "withdrawn", "resigned", "leaver"}
+_IS_ACTIVE = dict.fromkeys(_ACTIVE.split(), True) | dict.fromkeys(_LEFT.split(), False)
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class PersonRow:
     number: int
     external_id: str | None
     photo: str
-    """As it was typed."""
+    """The photo's path, as it was typed."""
     fields: dict[str, Any]
     """The name and the details that the table has a column for. A blank cell gives None, and a missing one nothing."""
     problem: str | None
     has_left: bool = False
-    """Whether a status says so."""
+    """Whether a status says that the person has left."""
     leaves_on: date | None = None
     is_whole: bool = True
     """Whether it has the cells that say if the person may pass."""
@@ -78,45 +79,46 @@ class PeopleTable:
         as_roster: bool = False,
         statuses: Mapping[str, bool] | None = None,
     ) -> "PeopleTable":
-        """A roster needs external ids, and any other table names and photos. With no header: name, photo, id.
+        """Read the people of a table. A roster needs external ids, and any other table needs names and photos.
 
-        `statuses` says, for words of a status column, whether they let a person in.
+        Without a header, the columns are taken to be name, photo and id. `statuses` says, for words of a status
+        column, whether they let a person in.
         """
+        statuses = statuses or {}
         columns = Columns.of(table, named, of_people=True)
         roles = _roles(columns, as_roster)
-        values: dict[str, list[Any]] = {"name": names_in(columns, roles["name"])} if "name" in roles else {}
-        for role in filter(roles.__contains__, ("note", "consent", "expiry", "groups", "leaving")):
-            column = roles[role][0]
-            where = f"{columns.label}, column {columns.heading_of(column)!r}"
-            is_day = role == "leaving" or DETAILS[role].kind == "day"
-            values[role] = list(dates_in(columns.cells(column), date_order, where) if is_day else columns.cells(column))
-        answers = _answers_about_consent(columns, roles.get("consent", []))
-        ids, photos = (columns.cells(roles.get(role, [len(columns.headings)])[0]) for role in ("external_id", "photo"))
-        notes, widths = _column_notes(columns, roles), list(columns.widths)
-        deciding = [column for role in _DECIDING_ROLES for column in roles.get(role, ())]
+        values = _field_values(columns, roles, date_order)
+        consent_answers = _answers_about_consent(columns, roles.get("consent", []))
+        ids = _cells_or_blanks(columns, roles, "external_id")
+        photos = _cells_or_blanks(columns, roles, "photo")
+        notes = _column_notes(columns, roles)
+        widths = list(columns.widths)
         if table.ends_openly and widths[-1] > len(columns.rows[-1]):
             # The file may have been cut off right after a separator.
             widths[-1] -= 1
             if as_roster and widths[-1] in roles.get("expiry", ()):
                 notes.append("The last row has no line ending, and may be cut off. Its blank last day clears nothing.")
-        # A blank stands for active only in a column that marks nothing but leavers.
-        is_active_spelled_out = any(
-            is_active(cell, statuses or {}, true_means_left=False)
-            for column in roles.get("status", ())
-            if not columns.is_true_for_leavers(column)
-            for cell in set(columns.cells(column))
-        )
-        rows, unknown = [], dict[str, None]()
+        deciding_columns = [column for role in _DECIDING_ROLES for column in roles.get(role, ())]
+        last_deciding_column = max(deciding_columns, default=0)
+        status_columns = roles.get("status", [])
+        # A blank status means active only if the table marks nothing but leavers.
+        is_active_spelled_out = _spells_out_active(columns, status_columns, statuses)
+        rows = []
+        unknown_statuses: dict[str, None] = {}
         for row, (number, width) in enumerate(zip(columns.numbers, widths, strict=True)):
             written = {role: cells[row] for role, cells in values.items() if max(roles[role]) < width}
-            if answers[row] is not None and not (answers[row] and isinstance(written.get("consent"), date)):
+            agreed = consent_answers[row]
+            # A yes or no is not a day of consent. A day from another column is kept only beside a yes.
+            if agreed is not None and not (agreed and isinstance(written.get("consent"), date)):
                 written.pop("consent", None)
-            said = _statuses_in(columns, row, roles.get("status", []), statuses or {})
-            unknown |= {status: None for status, active in said if active is None}
-            read = _row(number, ids[row], photos[row], written, said)
-            lacks_a_status = not said and is_active_spelled_out
-            is_whole = max(deciding, default=0) < width and not lacks_a_status
-            rows.append(replace(read, is_whole=is_whole, agreed=answers[row]))
+            row_statuses = _statuses_in(columns, row, status_columns, statuses)
+            for status, active in row_statuses:
+                if active is None:
+                    unknown_statuses[status] = None
+            person_row = _row(number, ids[row], photos[row], written, row_statuses)
+            lacks_a_status = not row_statuses and is_active_spelled_out
+            is_whole = last_deciding_column < width and not lacks_a_status
+            rows.append(replace(person_row, is_whole=is_whole, agreed=agreed))
         if table.ends_openly:
             rows[-1] = _as_an_open_end(rows[-1], columns, roles)
         if table.is_encoding_assumed:
@@ -124,43 +126,80 @@ class PeopleTable:
             notes.append(
                 "The file is not Unicode, and was read as Windows-1252. If names look wrong, name its encoding."
             )
-        return cls(rows, notes, list(unknown))
+        return cls(rows, notes, list(unknown_statuses))
 
     def members(self, photos: Photos) -> list[Member]:
-        """One for each external id, with the photos of all its rows."""
+        """Return a member for each external id, with the photos of all its rows."""
         by_id: dict[str | int, list[PersonRow]] = {}
         for row in self.rows:
             by_id.setdefault(row.external_id or row.number, []).append(row)
         located = locate((row.photo for row in self.rows if row.photo.strip()), photos)
-        return [_member(own, photos, located) for own in by_id.values()]
+        return [_member(rows, photos, located) for rows in by_id.values()]
 
 
 def _roles(columns: Columns, as_roster: bool) -> dict[str, list[int]]:
+    """Return the columns of each role that the table has."""
     has_photos = not as_roster or columns.holding_photos() or columns.find("photo") is not None
     photo = photo_column(columns) if has_photos else None
-    names, badge = name_columns(columns, (photo,)), columns.find("external_id", (photo,))
+    names = name_columns(columns, (photo,))
+    id_column = columns.find("external_id", (photo,))
     if not columns.has_header and not names and photo == 1:
-        names, badge = [0], 2 if badge is None and len(columns.headings) > 2 else badge
+        names = [0]
+        if id_column is None and len(columns.headings) > 2:
+            id_column = 2
     if not names and not as_roster:
         raise columns.confusion("does not show which column holds the names", "name")
-    if badge is not None and names and _numbers_the_rows(columns, badge, names):
-        badge = None
-    if badge is None and as_roster:
+    if id_column is not None and names and _numbers_the_rows(columns, id_column, names):
+        id_column = None
+    if id_column is None and as_roster:
         raise columns.confusion("does not show which column holds the external ids", "external_id")
-    found = {"external_id": badge, "photo": photo} | {
-        field: columns.find(field, (photo, badge, *names)) for field in _READ_DETAILS
-    }
+    found = {"external_id": id_column, "photo": photo}
+    for field in _READ_DETAILS:
+        found[field] = columns.find(field, (photo, id_column, *names))
     consent = _consent_columns(columns, (*found.values(), *names))
     found["leaving"] = columns.find("leaving", (*found.values(), *names))
     roles = {"name": names} | {role: [column] for role, column in found.items() if column is not None}
     roles["consent"] = consent
     taken = (*found.values(), *names, *consent)
     roles["status"] = columns.find_all("status", taken) or _status_by_its_words(columns, taken)
-    return {role: own for role, own in roles.items() if own}
+    return {role: role_columns for role, role_columns in roles.items() if role_columns}
+
+
+def _field_values(columns: Columns, roles: dict[str, list[int]], date_order: DateOrder | None) -> dict[str, list[Any]]:
+    """Return each row's value for every field that the table has, with the columns of days parsed."""
+    values: dict[str, list[Any]] = {}
+    if "name" in roles:
+        values["name"] = names_in(columns, roles["name"])
+    for role in ("note", "consent", "expiry", "groups", "leaving"):
+        if role not in roles:
+            continue
+        column = roles[role][0]
+        if role == "leaving" or DETAILS[role].kind == "day":
+            where = f"{columns.label}, column {columns.heading_of(column)!r}"
+            values[role] = dates_in(columns.cells(column), date_order, where)
+        else:
+            values[role] = columns.cells(column)
+    return values
+
+
+def _cells_or_blanks(columns: Columns, roles: dict[str, list[int]], role: str) -> list[str]:
+    if role not in roles:
+        return [""] * len(columns.rows)
+    return columns.cells(roles[role][0])
+
+
+def _spells_out_active(columns: Columns, status_columns: list[int], answers: Mapping[str, bool]) -> bool:
+    """Say whether any status cell says that its person is active. Columns such as `Disabled` do not count."""
+    for column in status_columns:
+        if columns.is_true_for_leavers(column):
+            continue
+        if any(is_active(cell, answers, true_means_left=False) for cell in set(columns.cells(column))):
+            return True
+    return False
 
 
 def _consent_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
-    """A table may have one for the day and another for a yes or no. The day's comes first."""
+    """Return the columns of consent. A table may have one of days, which is put first, and another of yes and no."""
     found = columns.find_all("consent", taken)
     unclear = [column for column in columns.perhaps_about_consent((*taken, *found)) if any(columns.cells(column))]
     found.sort(key=lambda column: any(_key(cell) in _AGREES for cell in columns.cells(column)))
@@ -178,7 +217,7 @@ def _consent_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[in
 
 
 def _answers_about_consent(columns: Columns, among: list[int]) -> list[bool | None]:
-    """Each row's yes or no. One no outweighs any yes."""
+    """Return each row's yes or no, or None if it has neither. One no outweighs any yes."""
     answers: list[bool | None] = [None] * len(columns.rows)
     for column in among:
         for row, cell in enumerate(columns.cells(column)):
@@ -190,26 +229,32 @@ def _answers_about_consent(columns: Columns, among: list[int]) -> list[bool | No
 def _as_an_open_end(row: PersonRow, columns: Columns, roles: dict[str, list[int]]) -> PersonRow:
     """Mark the last row of a file that has no final line ending. Most such files are whole."""
     column = columns.widths[-1] - 1
-    role = next((role for role, own in roles.items() if column in own), None)
+    role = next((role for role, role_columns in roles.items() if column in role_columns), None)
     if role in ("expiry", "leaving", "consent") and seems_cut_off(columns.cells(column)):
         return replace(row, problem=f"Row {row.number}: {CUT_OFF}", leaves_on=None)
     return replace(row, last_cell=role)
 
 
 def _status_by_its_words(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:
-    """A heading such as `State` or `Status code` may be about something else, so its cells have to bear it out."""
-    return [
-        column
-        for column, heading in enumerate(columns.headings)
-        if "status" not in columns.named and column not in taken and re.search("status|state", heading, re.IGNORECASE)
-        if _SAID_OF_PEOPLE.intersection(map(_key, set(columns.cells(column))))
-    ]
+    """Find the status columns under headings such as `State` or `Status code`.
+
+    Such a heading may be about something else, so the column must hold a word such as `active` or `terminated`.
+    """
+    if "status" in columns.named:
+        return []
+    found = []
+    for column, heading in enumerate(columns.headings):
+        if column not in taken and re.search("status|state", heading, re.IGNORECASE):
+            words = {_key(cell) for cell in set(columns.cells(column))}
+            if words & _STATUSES_OF_PEOPLE:
+                found.append(column)
+    return found
 
 
 def _statuses_in(
     columns: Columns, row: int, among: list[int], answers: Mapping[str, bool]
 ) -> list[tuple[str, bool | None]]:
-    """Each status that a row has, with whether it lets the person in."""
+    """Return each status that a row has, with whether it lets the person in."""
     cells = {column: columns.rows[row][column].strip() for column in among if column < len(columns.rows[row])}
     return [
         (cell, is_active(cell, answers, true_means_left=columns.is_true_for_leavers(column)))
@@ -219,10 +264,11 @@ def _statuses_in(
 
 
 def _numbers_the_rows(columns: Columns, column: int, name_parts: list[int]) -> bool:
-    """A bare `id` that counts up while a name repeats is no badge."""
-    if "external_id" in columns.named or columns.headings[column].casefold() != "id":
+    """Say whether a bare `id` column only numbers the rows, which shows when it counts up while a name repeats."""
+    if not columns.is_a_bare_id(column):
         return False
-    ids, names = list(map(external_id_in, columns.cells(column))), names_in(columns, name_parts)
+    ids = [external_id_in(cell) for cell in columns.cells(column)]
+    names = names_in(columns, name_parts)
     counts_up = any(ids == [str(start + row) for row in range(len(ids))] for start in (0, 1))
     return counts_up and len(set(map(name_key, names))) < len(names)
 
@@ -245,40 +291,52 @@ def _row(
         values["groups"] = None
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", id_cell.strip()):
         raise InvalidInputError(f"Row {number}: a spreadsheet has rounded the id to {id_cell}. Make the column text.")
-    fields: dict[str, Any] = {
-        field: (value.strip() or None) if isinstance(value, str) else value
-        for field, value in values.items()
-        if not isinstance(value, InvalidInputError)
-    }
-    leaves_on, problem = fields.pop("leaving", None), f"Row {number}: {problems[0]}" if problems else None
+    fields: dict[str, Any] = {}
+    for field, value in values.items():
+        if isinstance(value, str):
+            fields[field] = value.strip() or None
+        elif not isinstance(value, InvalidInputError):
+            fields[field] = value
+    leaves_on = fields.pop("leaving", None)
+    problem = f"Row {number}: {problems[0]}" if problems else None
     return PersonRow(number, external_id_in(id_cell), photo, fields, problem, has_left, leaves_on)
 
 
 def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location]) -> Member:
+    """Merge the rows that share an external id into one member."""
     last_cell = rows[-1].last_cell
     # Whoever has left one class or post, and has a whole row for another, is still here.
-    current, past = ([row for row in rows if row.is_current == wanted] for wanted in (True, False))
+    current = [row for row in rows if row.is_current]
+    past = [row for row in rows if not row.is_current]
     rows = past if past and not any(row.is_whole for row in current) else current
-    problem, fields = next((row.problem for row in rows if row.problem), None), dict(rows[0].fields)
+    problem = next((row.problem for row in rows if row.problem), None)
     if rows[0].external_id is None:
         problem = problem or f"Row {rows[0].number} has no external id."
+    fields = dict(rows[0].fields)
     for row in rows[1:]:
         for field, value in row.fields.items():
-            if value and fields.get(field) and field == "groups":
-                fields[field] += f";{value}"
-            elif value and fields.get(field) and name_key(str(value)) != name_key(str(fields[field])):
+            earlier = fields.get(field)
+            if not earlier:
+                fields[field] = value
+            elif value and field == "groups":
+                fields[field] = f"{earlier};{value}"
+            elif value and name_key(str(value)) != name_key(str(earlier)):
                 problem = problem or f"Rows {rows[0].number} and {row.number} share an id, but differ in their {field}."
-            fields[field] = fields.get(field) or value
     keys = {row.photo: located[row.photo].key for row in rows if row.photo.strip()}
-    found = [(PureWindowsPath(key).name, photos.open(key)) for key in keys.values() if key]
-    missing = [f"{typed} is not in {photos.place}." for typed, key in keys.items() if key is None]
-    guessed = [guess_about(typed) for typed, key in keys.items() if key and located[typed].remark]
-    days = [row.leaves_on for row in rows if row.leaves_on]
-    has_left, is_whole = all(row.has_left for row in rows), any(row.is_whole for row in rows)
-    leaves_on = max(days) if len(days) == len(rows) else None
-    agreed = min((row.agreed for row in rows if row.agreed is not None), default=None)
+    leaving_days = [row.leaves_on for row in rows if row.leaves_on]
+    consent_answers = [row.agreed for row in rows if row.agreed is not None]
     return Member(
-        rows[0].external_id, fields, found, problem, missing, guessed, has_left, leaves_on, is_whole, agreed, last_cell
+        external_id=rows[0].external_id,
+        fields=fields,
+        photos=[(PureWindowsPath(key).name, photos.open(key)) for key in keys.values() if key],
+        problem=problem,
+        missing_photos=[f"{typed} is not in {photos.place}." for typed, key in keys.items() if key is None],
+        warnings=[guess_about(typed) for typed, key in keys.items() if key and located[typed].remark],
+        has_left=all(row.has_left for row in rows),
+        leaves_on=max(leaving_days) if len(leaving_days) == len(rows) else None,
+        is_whole=any(row.is_whole for row in rows),
+        agreed=all(consent_answers) if consent_answers else None,
+        last_cell=last_cell,
     )
 
 
@@ -287,15 +345,22 @@ def guess_about(typed: str) -> str:
 
 
 def _column_notes(columns: Columns, roles: dict[str, list[int]]) -> list[str]:
-    used = [f"{' + '.join(map(columns.heading_of, own))} as {role.replace('_', ' ')}" for role, own in roles.items()]
-    taken = {column for own in roles.values() for column in own}
+    used = []
+    taken: set[int] = set()
+    for role, role_columns in roles.items():
+        headings = " + ".join(columns.heading_of(column) for column in role_columns)
+        used.append(f"{headings} as {role.replace('_', ' ')}")
+        taken.update(role_columns)
     rest = (column for column in range(len(columns.headings)) if column not in taken)
     ignored = [columns.heading_of(column) for column in rest if columns.headings[column] or any(columns.cells(column))]
     notes = [f"Columns used: {', '.join(used)}."]
-    return [*notes, f"Columns ignored: {', '.join(ignored)}."] if ignored else notes
+    if ignored:
+        notes.append(f"Columns ignored: {', '.join(ignored)}.")
+    return notes
 
 
 def _check_letters(table: Table, names: list[str]) -> None:
+    """Raise if a name looks like text of another code page that was decoded as Windows-1252."""
     for name in names:
         for word in re.split(f"[-' ,{_PUNCTUATION}]", name):
             letters = {letter for letter in word.lower() if not letter.isascii()}
@@ -309,13 +374,17 @@ def _check_letters(table: Table, names: list[str]) -> None:
 
 
 def is_active(status: str, answers: Mapping[str, bool], *, true_means_left: bool) -> bool | None:
-    """None if the word could mean either, as "On leave" does. `answers` are the user's own for such words."""
+    """Say whether a status lets its person in, or return None if it could mean either, as "On leave" does.
+
+    `answers` are the user's decisions about such words.
+    """
     word = _key(status)
-    if word in (own := {_key(text): answer for text, answer in answers.items()}):
-        return own[word]
+    answered = {_key(text): answer for text, answer in answers.items()}
+    if word in answered:
+        return answered[word]
     if word in _YES + _NO:
         return (word in _YES) != true_means_left
-    return _KNOWN.get(word)
+    return _IS_ACTIVE.get(word)
 
 
 def _key(status: str) -> str:

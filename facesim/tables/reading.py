@@ -21,7 +21,8 @@ from facesim.tables.folders import PHOTO_SUFFIXES
 MAX_ROWS = 5_000_000
 MAX_BYTES = 2 * 10**9
 MAX_COLUMNS = 1000
-MAX_INFLATION, _ALWAYS_ALLOWED_BYTES = 150, 5 * 10**6
+MAX_INFLATION = 150
+_ALWAYS_ALLOWED_BYTES = 5 * 10**6
 ROWS_ABOVE_THE_DATA = 100
 # A sheet may have 16,384 columns of formatted, empty cells, and further lists after its last row.
 _MAX_TAGS_IN_A_ROW = 500_000
@@ -34,13 +35,13 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 @dataclass(frozen=True)
 class Table:
     label: str
-    """What to call it in a message."""
+    """The table's name in messages."""
     rows: list[tuple[str, ...]]
-    """Without the empty ones, and without empty cells at their ends."""
+    """The rows that are not empty, without the empty cells at their ends."""
     numbers: list[int]
-    """Where the user sees each row in a spreadsheet."""
+    """Each row's number, as the user sees it in a spreadsheet."""
     widths: list[int]
-    """How many cells each row was written with, the empty ones at its end too."""
+    """How many cells each row was written with, including the empty ones at its end."""
     is_encoding_assumed: bool = False
     """Whether it is not Unicode, and was taken for Windows-1252 without the user saying so."""
     has_types: bool = False
@@ -71,7 +72,7 @@ def parse_table(content: bytes, label: str, sheet: str | None = None, encoding: 
         raise InvalidInputError(f"{label} is not an .xlsx file, so it has no sheets.")
     else:
         text, is_assumed = _decoded(content, label, encoding)
-        table = _gathered(label, _text_rows(text, label))
+        table = _build_table(label, _text_rows(text, label))
         table = replace(table, is_encoding_assumed=is_assumed, ends_openly=not text.endswith(("\r", "\n")))
     if not table.rows:
         raise InvalidInputError(f"{table.label} is empty.")
@@ -82,8 +83,9 @@ def _too_long(label: str) -> InvalidInputError:
     return InvalidInputError(f"{label} is over the limit of {MAX_ROWS:,} rows. Split it.")
 
 
-def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
-    table, known = Table(label, [], [], []), dict[str, str]()
+def _build_table(label: str, rows: Iterable[list[str]]) -> Table:
+    table = Table(label, rows=[], numbers=[], widths=[])
+    interned: dict[str, str] = {}
     for number, cells in enumerate(rows, 1):
         width = len(cells)
         while cells and not cells[-1].strip():
@@ -93,37 +95,46 @@ def _gathered(label: str, rows: Iterable[list[str]]) -> Table:
         if number > MAX_ROWS + ROWS_ABOVE_THE_DATA:
             raise _too_long(label)
         if cells:
-            # A million pairs name the same few thousand photos; each text is held once.
-            table.rows.append(tuple(known.setdefault(cell, cell) if type(cell) is str else cell for cell in cells))
+            # A million pairs name the same few thousand photos, so equal texts share one string.
+            # `Typed` cells are left alone, because equal texts may have different values or formats.
+            table.rows.append(tuple(interned.setdefault(cell, cell) if type(cell) is str else cell for cell in cells))
             table.numbers.append(number)
             table.widths.append(width)
     return table
 
 
 def _decoded(content: bytes, label: str, encoding: str | None) -> tuple[str, bool]:
+    """Return the text, and whether it was assumed to be Windows-1252."""
     if max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS + ROWS_ABOVE_THE_DATA:
         raise _too_long(label)
     try:
         used = encoding or chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+        # If no encoding was detected, the made-up name raises a LookupError.
         text = content.decode(used or "no text").removeprefix("\ufeff")
     except (LookupError, ValueError):
         raise InvalidInputError(
             f"{label} is not a table in {encoding or 'a usual encoding'}. Save it as UTF-8 CSV, or name its encoding.",
             flags="The option is --encoding.",
         ) from None
-    return text, encoding is None and not str(used).lower().startswith("utf") and not content.isascii()
+    is_assumed = encoding is None and not str(used).lower().startswith("utf") and not content.isascii()
+    return text, is_assumed
 
 
 def _text_rows(text: str, label: str) -> Iterator[list[str]]:
     lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
-        separator, lines = declared[1], lines[1:]
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE) if lines else None
+    if declared:
+        separator = declared[1]
+        lines = lines[1:]
     else:
-        separator = max(_SEPARATORS, key=lambda candidate: _fit(lines[: 2 * ROWS_ABOVE_THE_DATA], candidate))
-    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False), 0
+        sample = lines[: 2 * ROWS_ABOVE_THE_DATA]
+        separator = max(_SEPARATORS, key=lambda candidate: _separator_score(sample, candidate))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False)
+    start = 0
     try:
         for cells in reader:
-            spanned, start = lines[start : reader.line_num], reader.line_num
+            spanned = lines[start : reader.line_num]
+            start = reader.line_num
             if len(spanned) > 1 and "".join(spanned).count('"') % 2:
                 raise csv.Error("a quotation mark is never closed")
             yield cells
@@ -131,15 +142,16 @@ def _text_rows(text: str, label: str) -> Iterator[list[str]]:
         raise InvalidInputError(f"{label} cannot be read as a table, near line {start:,}: {error}.") from error
 
 
-def _fit(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
-    """The right separator sets photos apart in cells of their own, and gives rows of one length."""
+def _separator_score(lines: Sequence[str], separator: str) -> tuple[int, int, int]:
+    """Score a separator. The right one puts photos in cells of their own, and gives rows of equal length."""
     try:
         rows = [row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if len(row) > 1]
     except csv.Error:
         return 0, 0, 0
     widths = list(map(len, rows))
-    even = max(map(widths.count, widths), default=0)
-    return sum(looks_like_a_photo(cell) for row in rows for cell in row), even, sum(widths)
+    photo_cells = sum(looks_like_a_photo(cell) for row in rows for cell in row)
+    rows_of_equal_width = max(map(widths.count, widths), default=0)
+    return photo_cells, rows_of_equal_width, sum(widths)
 
 
 def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
@@ -147,7 +159,8 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
 
     try:
         _check_size_of_workbook(content, label)
-        with warnings.catch_warnings(action="ignore"):  # About styles and other things that do not matter here.
+        # openpyxl warns about styles and other things that do not matter here.
+        with warnings.catch_warnings(action="ignore"):
             workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             pages = workbook.worksheets
             if not pages:
@@ -159,8 +172,9 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
                 page.reset_dimensions()  # Some programs write a wrong size, and rows past it would be lost.
             chosen = _choose_sheet(pages, label, sheet)
             where = f"{label}, sheet {chosen.title!r}" if len(pages) > 1 else label
-            table = _gathered(where, ([_read(cell) for cell in row] for row in chosen.iter_rows()))
-            # A workbook does not store blank cells, and cannot be opened if it is cut off.
+            rows = ([_read_cell(cell) for cell in row] for row in chosen.iter_rows())
+            table = _build_table(where, rows)
+            # Every row counts as whole: a workbook does not store blank cells, and cannot be opened if it is cut off.
             return replace(table, widths=[MAX_COLUMNS] * len(table.rows), has_types=True)
     except InvalidInputError:
         raise
@@ -169,7 +183,7 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
 
 
 def _check_size_of_workbook(content: bytes, label: str) -> None:
-    """openpyxl builds a whole row, and all styles and texts, before it gives a cell, so the bytes are checked first."""
+    """Check the limits on the raw bytes, because openpyxl loads all styles, texts and a whole row at once."""
     with zipfile.ZipFile(io.BytesIO(content)) as workbook:
         inflated = sum(member.file_size for member in workbook.infolist())
         if inflated > MAX_BYTES:
@@ -178,7 +192,8 @@ def _check_size_of_workbook(content: bytes, label: str) -> None:
             raise InvalidInputError(
                 f"{label} inflates past the limit of {MAX_INFLATION} times its size. Save it as CSV."
             )
-        for name in filter(re.compile(r"worksheets/[^/]*\.xml$").search, workbook.namelist()):
+        sheet_files = [name for name in workbook.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)]
+        for name in sheet_files:
             with workbook.open(name) as sheet:
                 tags = 0
                 while piece := sheet.read(2**16):
@@ -193,11 +208,10 @@ def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:
         return page.sheet_state == "visible" and any(looks_like_a_photo(str(cell)) for row in rows for cell in row)
 
     if wanted is None:
-        fitting = (
-            list(filter(lists_photos, pages))
-            or [page for page in pages if page.sheet_state == "visible"][:1]
-            or pages[:1]
-        )
+        fitting = [page for page in pages if lists_photos(page)]
+        if not fitting:
+            visible = [page for page in pages if page.sheet_state == "visible"]
+            fitting = visible[:1] or pages[:1]
     else:
         fitting = [page for page in pages if page.title.strip().casefold() == wanted.strip().casefold()]
     if len(fitting) != 1:
@@ -209,18 +223,21 @@ def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:
     return fitting[0]
 
 
-def _read(cell: Any) -> str:
-    is_text = isinstance(cell.value, str | None)
-    return _shown(cell) if is_text else Typed.of(_shown(cell), cell.value, cell.number_format)
+def _read_cell(cell: Any) -> str:
+    if isinstance(cell.value, str | None):
+        return _shown(cell)
+    return Typed.of(_shown(cell), cell.value, cell.number_format)
 
 
 def _shown(cell: Any) -> str:
-    """The cell as Excel shows it, as far as that is plain."""
+    """Return the cell's text as Excel shows it, for the simple formats."""
     value = cell.value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float) and value == int(value):
-        return str(int(value)).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
+        # A format such as 00000 pads with leading zeros.
+        width = len(cell.number_format) if set(cell.number_format) == {"0"} else 0
+        return str(int(value)).zfill(width)
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     return "" if value is None else str(value)
