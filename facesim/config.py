@@ -13,19 +13,28 @@ Device = Literal["cpu", "cuda"]
 Precision = Literal["auto", "exact", "int8"]
 MAX_WORKERS = 256
 MAX_PHOTO_PIXELS = 250_000_000
-DECODING_MEGABYTES, _MIN_DECODING_MEGABYTES = 600, 200
+DECODING_MEGABYTES = 600
+_MIN_DECODING_MEGABYTES = 200
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return the number of CPU cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
 class Config:
+    """A recognizer's options, resolved from arguments, environment variables and defaults.
+
+    Build one with `Config.resolve`, and pass it to `Recognizer.from_config`.
+    """
+
     gallery: str | os.PathLike[str] | None = field(repr=False)
     """A folder, a PostgreSQL address (which may hold a password), or None for a gallery in memory."""
     default_gallery: str = field(repr=False)
-    """The one to use where a gallery is needed and none was given."""
+    """The gallery to use where one is needed and none was given."""
     models: Path
     cache: Path
     insightface_home: Path
@@ -49,7 +58,8 @@ class Config:
     @property
     def channels(self) -> tuple[str, ...]:
         """The kinds of receiver that the app sends events to."""
-        return tuple(name for name, url in (("webhook", self.webhook_url), ("mqtt", self.mqtt_url)) if url)
+        urls = {"webhook": self.webhook_url, "mqtt": self.mqtt_url}
+        return tuple(channel for channel, url in urls.items() if url)
 
     @classmethod
     def resolve(
@@ -64,25 +74,51 @@ class Config:
         device: str = "cpu",
         workers: int | None = None,
     ) -> Self:
-        """An argument comes first, then its environment variable, then the default."""
+        """Resolve each option from its argument, or else its environment variable, or else its default.
+
+        Args:
+            gallery: A folder, a PostgreSQL URL, or None for a gallery in memory.
+            pack: The name of the model pack. None uses the gallery's pack.
+            models: The models folder. Defaults to FACESIM_MODELS, then `./models` if it exists, then the user's cache.
+            fmr: The false match rate to decide by. None uses the gallery's saved rule.
+            threshold: A fixed cosine threshold, in place of `fmr`.
+            precision: `auto`, `exact` or `int8`. Defaults to FACESIM_PRECISION, then `auto`.
+            device: Where the embedder runs, `cpu` or `cuda`.
+            workers: How many photos are processed at a time, from 1 to 256. Defaults to one for each core.
+
+        Returns:
+            The resolved options. No gallery or model is opened yet.
+
+        Raises:
+            InvalidInputError: If `precision`, `device`, `workers` or FACESIM_DECODING_MB has an invalid value.
+
+        Example:
+            ```python
+            config = Config.resolve("gallery", fmr=0.0001)
+            recognizer = Recognizer.from_config(config)
+            ```
+        """
         variable = os.environ.get
         precision = precision or variable("FACESIM_PRECISION") or "auto"
-        for what, value, choices in (("precision", precision, Precision), ("device", device, Device)):
-            if value not in get_args(choices):
-                raise InvalidInputError(f"The {what} is one of {', '.join(get_args(choices))}, not {value!r}.")
+        _check_choice("precision", precision, get_args(Precision))
+        _check_choice("device", device, get_args(Device))
         if workers is not None and not 1 <= workers <= MAX_WORKERS:
             raise InvalidInputError(f"The number of workers runs from 1 to {MAX_WORKERS}, not {workers}.")
         megabytes = variable("FACESIM_DECODING_MB", "").strip() or str(DECODING_MEGABYTES)
         if not megabytes.isdecimal() or int(megabytes) < _MIN_DECODING_MEGABYTES:
             raise InvalidInputError(f"FACESIM_DECODING_MB is a number from {_MIN_DECODING_MEGABYTES} up.")
         cache = platformdirs.user_cache_path("facesim", appauthor=False)
-        models = models or variable("FACESIM_MODELS") or ("models" if Path("models").is_dir() else cache)
+        models = models or variable("FACESIM_MODELS")
+        if not models:
+            models = "models" if Path("models").is_dir() else cache
+        # Unlike Path.expanduser, this never raises.
+        insightface_home = variable("INSIGHTFACE_HOME") or os.path.expanduser("~/.insightface")  # noqa: PTH111
         return cls(
             gallery=gallery,
             default_gallery=variable("FACESIM_GALLERY") or "gallery",
             models=Path(models).expanduser().absolute(),
             cache=cache,
-            insightface_home=Path(variable("INSIGHTFACE_HOME") or os.path.expanduser("~/.insightface")),  # noqa: PTH111 - it never raises
+            insightface_home=Path(insightface_home),
             pack=pack,
             fmr=fmr,
             threshold=threshold,
@@ -101,5 +137,16 @@ class Config:
         )
 
     def with_a_gallery(self) -> Self:
-        """The same, with the default gallery if none was given."""
-        return self if self.gallery is not None else replace(self, gallery=self.default_gallery)
+        """Fill in the default gallery if none was given.
+
+        Returns:
+            This configuration if it names a gallery, or else a copy that names `default_gallery`.
+        """
+        if self.gallery is not None:
+            return self
+        return replace(self, gallery=self.default_gallery)
+
+
+def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InvalidInputError(f"The {option} is one of {', '.join(choices)}, not {value!r}.")

@@ -39,6 +39,8 @@ class Binding:
 
 @dataclass(frozen=True)
 class Settings:
+    """A gallery's saved settings. Read them from `gallery.settings`, and change them with `gallery.configure`."""
+
     fmr: float | None = None
     threshold: float | None = None
     calibration: Curve | None = None
@@ -46,7 +48,7 @@ class Settings:
     """Whether the kiosk, the named cameras, and whatever logs a visit or sends an event ask for a live face."""
     log: bool = False
     log_days: int = 62
-    """Last month is then still whole on the last day of this one."""
+    """The default keeps all of last month until the last day of this month."""
     history_days: int = 365
     liveness_everywhere: bool = False
     """Whether just looking at video, as with `watch` or on the Identify page, starts with the check on too."""
@@ -58,7 +60,7 @@ class Settings:
     """The opening hours, such as `Mon-Fri 08:00-18:00`. None means always."""
 
     def __post_init__(self) -> None:
-        Rule(self.fmr, self.threshold)
+        Rule(self.fmr, self.threshold)  # Raises if they are invalid.
         for key in _SWITCHES:
             if getattr(self, key) not in (True, False):
                 raise InvalidInputError(f"The setting {key} is True or False, not {getattr(self, key)!r}.")
@@ -69,10 +71,10 @@ class Settings:
                 raise InvalidInputError(f"The {what} is kept for 1 to {MAX_LOG_DAYS} days, not {days!r}.")
 
         if self.open is not None:
-            OpeningHours.of(self.open)
+            OpeningHours.of(self.open)  # Raises if they are invalid.
 
     def in_words(self, name: str) -> str:
-        """What it means that this setting has got its present value."""
+        """Describe the change of a setting to its current value, such as "turned the log on"."""
         value = getattr(self, name)
         if name in _SWITCHES:
             return f"turned {SETTING_TITLES[name]} {'on' if value else 'off'}"
@@ -82,12 +84,15 @@ class Settings:
         return f"{'set' if shown else 'changed'} {SETTING_TITLES[name]}{shown}{' days' * name.endswith('_days')}"
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"calibration": self.calibration and self.calibration.as_json()}
+        calibration = self.calibration.as_json() if self.calibration else None
+        return asdict(self) | {"calibration": calibration}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Settings":
-        saved = fields.get("calibration")
-        return cls(**{**fields, "calibration": saved and Curve.from_json(saved)})
+        calibration = fields.get("calibration")
+        if calibration:
+            calibration = Curve.from_json(calibration)
+        return cls(**{**fields, "calibration": calibration})
 
 
 class SettingChanges(TypedDict, total=False):
@@ -107,9 +112,13 @@ class SettingChanges(TypedDict, total=False):
 
 
 def settings_of_an_earlier_format(fields: dict[str, Any], *, was_liveness_turned_off: bool) -> dict[str, Any]:
-    """Before gallery format 5 and archive format 4, one switch was for all video, and it was off by default."""
+    """Convert settings from before gallery format 5 and archive format 4.
+
+    Those formats had one liveness switch for all video, which was off by default.
+    """
     # Format 1 stored a switch as it was given, even as text.
-    everywhere, log = (_is_on(fields.get(key)) for key in ("liveness", "log"))
+    everywhere = _is_on(fields.get("liveness"))
+    log = _is_on(fields.get("log"))
     return fields | {
         "liveness": everywhere or not was_liveness_turned_off,
         "liveness_everywhere": everywhere,
@@ -118,4 +127,6 @@ def settings_of_an_earlier_format(fields: dict[str, Any], *, was_liveness_turned
 
 
 def _is_on(switch: object) -> bool:
-    return switch.strip().lower() not in ("", "0", "false", "no", "off") if isinstance(switch, str) else bool(switch)
+    if isinstance(switch, str):
+        return switch.strip().lower() not in ("", "0", "false", "no", "off")
+    return bool(switch)
