@@ -1,4 +1,4 @@
-"""Everything that facesim raises on purpose. Each message is one line, written for the person at the keyboard."""
+"""The errors that facesim raises on purpose. Each message is one line, written for the end user."""
 
 from facesim.reasons import Reason
 
@@ -10,12 +10,15 @@ class FacesimError(Exception):
     """A stable word for programs; the HTTP API answers with it."""
 
     def __init__(self, *message: object, flags: str = "") -> None:
-        """`flags` is a last sentence that names the command line's options. A page has controls for them instead."""
-        super().__init__(*([f"{message[0]} {flags}"] if flags else message))
+        """Append `flags`, a sentence that names command-line options. Pages have controls instead, and omit it."""
+        if flags:
+            message = (f"{message[0]} {flags}",)
+        super().__init__(*message)
         self._flags = flags
 
     @property
     def without_flags(self) -> str:
+        """The message without the sentence about command-line options."""
         return str(self).removesuffix(self._flags).rstrip()
 
 
@@ -42,7 +45,9 @@ class NoFaceError(PhotoError):
 
     def __init__(self, *message: object, reason: Reason = Reason.NO_FACE) -> None:
         """A `reason` other than `NO_FACE` is the likely cause, and is added to the message."""
-        super().__init__(*(message if reason is Reason.NO_FACE else [f"{message[0]} {reason.message}"]))
+        if reason is not Reason.NO_FACE:
+            message = (f"{message[0]} {reason.message}",)
+        super().__init__(*message)
         self.reason = reason
 
 

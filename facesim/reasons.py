@@ -1,4 +1,4 @@
-"""Why there is no match or no name: a stable code for programs, and the words for people."""
+"""The reasons why a face gets no match or no name, each with a stable code and its wording."""
 
 from enum import StrEnum, auto
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class Reason(StrEnum):
 
     @property
     def message(self) -> str:
-        """What is wrong, and then the advice. It names nobody."""
+        """The cause followed by the advice. The text never contains a person's name."""
         return f"{_WORDING[self].cause} {self.advice}"
 
 

@@ -1,4 +1,4 @@
-"""The one entry that the library, the command line, the pages and the HTTP API all go through."""
+"""The entry point that the library, the command line, the pages and the HTTP API all share."""
 
 import copy
 import os
@@ -51,11 +51,35 @@ if TYPE_CHECKING:
 
 
 class Recognizer:
-    """Faces in, decisions out. Safe to share between threads.
+    """Verify, identify and enroll faces against one gallery. A recognizer is safe to share between threads.
 
-    `gallery` is a folder, a PostgreSQL address, or None for one in memory. A photo is a path, bytes, a binary file, a
-    Pillow image, a BGR array, `Rgb`, `WithBoxes` or `AlignedCrop`. `identify` and `verify` also take a `Portrait`
-    or a vector. `fmr` or `threshold`, here or on a call, overrides what the gallery has saved.
+    A photo is a path, bytes, a binary file, a Pillow image, a BGR array, `Rgb`, `WithBoxes` or `AlignedCrop`.
+    `identify` and the `verify` methods also take a `Portrait`, or a vector from the same pack.
+
+    The models and the gallery are opened on first use. Any method that needs them can therefore raise `ModelError` or
+    `GalleryError`, and the methods below do not list these two again.
+
+    Args:
+        gallery: A folder, a PostgreSQL URL, or None for a gallery in memory.
+        pack: The name of the model pack. The default is the gallery's pack, or `sface` for a new gallery.
+        models: The folder of the model files. The default is `FACESIM_MODELS`, then `./models` if it exists, and
+            then the user's cache folder.
+        fmr: The false match rate to decide at. It overrides what the gallery has saved.
+        threshold: A fixed cosine threshold, to use instead of a false match rate.
+        precision: "auto", "exact" or "int8". The default is `FACESIM_PRECISION`, or else "auto".
+        device: "cpu" or "cuda".
+        workers: How many threads the `..._many` methods use. The default is one for each core.
+        create: Whether to create the gallery if it does not exist.
+        download: Whether to download missing model files.
+
+    Raises:
+        InvalidInputError: An option has an invalid value.
+
+    Example:
+        >>> with Recognizer("gallery") as recognizer:
+        ...     recognizer.enroll("Ada Lovelace", "ada.jpg")
+        ...     for face in recognizer.identify("door.jpg"):
+        ...         print(face.label, face.score)
     """
 
     def __init__(
@@ -90,12 +114,30 @@ class Recognizer:
 
     @classmethod
     def from_config(cls, config: Config, *, create: bool = True, download: bool = True) -> Self:
+        """Create a recognizer from options that were resolved separately.
+
+        Args:
+            config: The result of `Config.resolve`.
+            create: Whether to create the gallery if it does not exist.
+            download: Whether to download missing model files.
+
+        Returns:
+            A new recognizer.
+        """
         return cls(create=create, download=download, _config=config)
 
     def acting_for(self, caller: Caller) -> Self:
-        """The same recognizer, whose changes are held to the caller's role and recorded under their name."""
+        """Return a view of this recognizer that acts on behalf of a caller.
+
+        Args:
+            caller: The name and the role of whoever makes the calls.
+
+        Returns:
+            A recognizer that shares this one's models and gallery. Its changes are recorded under the caller's name,
+            and it raises `ForbiddenError` for those that the caller's role does not allow.
+        """
         view = copy.copy(self)
-        vars(view)["_context"] = replace(self._context, caller=caller)
+        view._context = replace(self._context, caller=caller)  # noqa: SLF001
         return view
 
     def __enter__(self) -> Self:
@@ -105,98 +147,186 @@ class Recognizer:
         self.close()
 
     def close(self) -> None:
+        """Close the gallery's connections. Leaving a `with` block does this too."""
         self._context.gallery.close()
 
     @property
     def config(self) -> Config:
+        """The options of this recognizer, with environment variables and defaults filled in."""
         return self._context.config
 
     @property
     def models(self) -> Models:
+        """The model pack in use, and methods that load its models ahead of their first use."""
         return self._context.models
 
     @property
     def gallery(self) -> "Gallery":
+        """The enrolled people and their photos, the check-in log, the settings and the backups."""
         from facesim.library.gallery import Gallery
 
         return Gallery(self._context)
 
     @property
     def desk(self) -> "Desk":
+        """The recent arrivals at this recognizer's cameras, and the faces that wait for review."""
         from facesim.library.desk import Desk
 
         return Desk(self._context)
 
     @property
     def keys(self) -> "Keys":
+        """The access keys of the app and the HTTP API."""
         from facesim.access.keys import Keys
 
         return Keys(self._context.store)
 
     @property
     def cameras(self) -> "Cameras":
+        """The named cameras and their access policies."""
         from facesim.frontdesk.camera_registry import Cameras
 
         return Cameras(self._context, self._runners)
 
     @property
     def receivers(self) -> "Receivers":
+        """The destinations to which the app sends events."""
         from facesim.frontdesk.delivery.dispatcher import Receivers
 
         return Receivers(self._context)
 
     @property
     def pack(self) -> str:
+        """The name of the model pack in use."""
         return self.models.pack.name
 
     def check_health(self) -> None:
-        """Raise the error that a recognition would meet now, if the gallery or the models do not answer."""
+        """Check that a recognition could run now.
+
+        Raises:
+            ModelError: The models cannot be loaded.
+            GalleryError: The gallery cannot be searched.
+        """
         self._context.models.run(lambda pipeline: self._context.store.search(pipeline.pack, [], 1))
 
     def outcome_counts(self) -> Counter[tuple["Origin", "Outcome"]]:
-        """How many faces in photos, and arrivals at live cameras, have had each outcome since it was made."""
+        """Count the outcomes since this recognizer was created.
+
+        Returns:
+            A count for each (origin, outcome). The origin "photo" counts faces in photos, and "live" counts arrivals
+            at live cameras.
+        """
         return self._context.outcomes.so_far()
 
     def policy(self, *, fmr: float | None = None, threshold: float | None = None) -> Policy:
-        """How strictly this recognizer decides now, for a caller who scores vectors itself."""
+        """Return the decision policy now in force, for a caller who scores vectors itself.
+
+        Args:
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+
+        Returns:
+            The policy, which holds the rule and the curve that turns a rate into a threshold.
+
+        Raises:
+            InvalidInputError: The rule is invalid, or it is a rate and the pack has no curve.
+        """
         return self._context.current_policy(Rule(fmr, threshold))
 
     def threshold(
         self, people: int | None = None, *, fmr: float | None = None, threshold: float | None = None
     ) -> Threshold:
-        """What a score must reach among that many people; by default, among those who can be matched now."""
+        """Return the threshold that a score must reach in a search among a number of people.
+
+        Args:
+            people: The size of the gallery. The default is the number of people who can be matched now.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+
+        Returns:
+            The cosine before any per-face offset, and the rate that it stands for.
+
+        Raises:
+            InvalidInputError: The rule is invalid, or it is a rate and the pack has no curve.
+        """
         policy = self.policy(fmr=fmr, threshold=threshold)
         if people is None:
             people = self._context.store.search(self._context.models.last_pack, [], 1).people
         return policy.threshold(people)
 
     def embed(self, photo: "PhotoSource") -> "Floats":
-        """The unit vector of the main face."""
+        """Compute the embedding of a photo's main face.
+
+        Args:
+            photo: The photo.
+
+        Returns:
+            A unit vector.
+
+        Raises:
+            UnreadablePhotoError: A photo cannot be read.
+            NoFaceError: A photo has no face.
+        """
         from facesim.recognition.portraits import main_vector
 
         return main_vector(self._context.models.pipeline(), photo)
 
     def embed_many(self, photos: Iterable["PhotoSource"]) -> Iterator["Floats | PhotoError"]:
-        """Embed photos on every core, in order. A photo that cannot be used gives its error in place of a vector."""
+        """Compute the embedding of each photo's main face, on every core.
+
+        Args:
+            photos: The photos, which are read as the results are consumed.
+
+        Returns:
+            An iterator of unit vectors in the order of `photos`. An unusable photo yields its error instead.
+        """
         from facesim.recognition.portraits import main_vectors
 
         return main_vectors(self._context, photos)
 
     def portrait(self, photo: "PhotoSource") -> Portrait:
-        """The main face, with its crop and its quality."""
+        """Detect and embed a photo's main face, without comparing it with anybody.
+
+        Args:
+            photo: The photo.
+
+        Returns:
+            The face's box, landmarks, aligned crop, quality and vector.
+
+        Raises:
+            UnreadablePhotoError: A photo cannot be read.
+            NoFaceError: A photo has no face.
+        """
         from facesim.recognition.portraits import main_portrait
 
         return main_portrait(self._context, self._context.models.pipeline(), photo)
 
     def portrait_many(self, photos: Iterable["PhotoSource"]) -> Iterator[Portrait | PhotoError]:
+        """Detect and embed each photo's main face, on every core.
+
+        Args:
+            photos: The photos, which are read as the results are consumed.
+
+        Returns:
+            An iterator of portraits in the order of `photos`. An unusable photo yields its error instead.
+        """
         from facesim.recognition.portraits import main_portraits
 
         return main_portraits(self._context, photos)
 
     def all_portraits(self, photo: "PhotoSource", *, liveness: bool = False) -> list[Portrait]:
-        """Describe every face of the photo, the main one first. Pass one to `enroll` to choose it.
+        """Detect and embed every face of a photo. Pass one of the results to `enroll` to choose that face.
 
-        With `liveness`, each is checked, and can then stand in for the photo where a live face is asked for.
+        Args:
+            photo: The photo.
+            liveness: Whether to check each face for liveness. A checked portrait can replace the photo in calls that
+                need a live face.
+
+        Returns:
+            A portrait of each face, the main one first. The list is empty if the photo has no face.
+
+        Raises:
+            UnreadablePhotoError: The photo cannot be read.
         """
         from facesim.recognition.portraits import all_portraits
 
@@ -205,6 +335,15 @@ class Recognizer:
     def all_portraits_many(
         self, photos: Iterable["PhotoSource"], *, liveness: bool = False
     ) -> Iterator[list[Portrait] | PhotoError]:
+        """Run `all_portraits` on many photos, on every core.
+
+        Args:
+            photos: The photos, which are read as the results are consumed.
+            liveness: Whether to check each face for liveness.
+
+        Returns:
+            An iterator with a list of portraits for each photo, in order. An unusable photo yields its error instead.
+        """
         from facesim.recognition.portraits import or_its_error
 
         all_portraits = partial(self.all_portraits, liveness=liveness)
@@ -220,7 +359,29 @@ class Recognizer:
         threshold: float | None = None,
         camera: str | None = None,
     ) -> list[Face]:
-        """Say who each face of the photo is, the main one first. With `camera`, its groups and liveness hold."""
+        """Search the gallery for each face of a photo (1:N).
+
+        Args:
+            photo: A photo, a `Portrait` or a vector.
+            top: How many candidates to list for each face, from 1 to 1,000.
+            liveness: Whether a face must pass the liveness check to be named. The check needs a whole photo.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+            camera: The name of a camera whose allowed groups and liveness setting apply.
+
+        Returns:
+            A `Face` for each face, the main one first. Strangers are included, so use `any(faces)` to ask whether
+            somebody was recognised. The list is empty if the photo has no face.
+
+        Raises:
+            UnreadablePhotoError: The photo cannot be read.
+            InvalidInputError: An option or a vector is invalid, or liveness cannot be checked on this input.
+            NotFoundError: There is no such camera.
+
+        Example:
+            >>> for face in recognizer.identify("door.jpg"):
+            ...     print(face.name or face.outcome, face.score, face.box)
+        """
         from facesim.recognition.identifying import identify
 
         return identify(self._context, photo, top, liveness, Rule(fmr, threshold), camera)
@@ -228,12 +389,33 @@ class Recognizer:
     def identify_many(
         self, photos: Iterable["PhotoSource"], *, top: int = 3, liveness: bool = False
     ) -> Iterator[Identification]:
+        """Run `identify` on many photos, on every core.
+
+        Args:
+            photos: The photos, which are read as the results are consumed.
+            top: How many candidates to list for each face, from 1 to 1,000.
+            liveness: Whether a face must pass the liveness check to be named.
+
+        Returns:
+            An iterator with a result for each photo, in order. An unreadable photo, or one without a face, does not
+            stop it: the result's `status` says so.
+        """
         from facesim.recognition.identifying import identification
 
         return self._context.on_every_core(lambda photo: identification(self._context, photo, top, liveness), photos)
 
     def why_no_face(self, photo: "PhotoSource") -> Reason:
-        """For a photo in which no face was found: `TOO_DARK` or `PHOTOCOPY` if that is the cause, or else `NO_FACE`."""
+        """Give the likely reason why no face was found in a photo.
+
+        Args:
+            photo: A photo in which no face was found.
+
+        Returns:
+            `Reason.TOO_DARK` or `Reason.PHOTOCOPY` if that is the cause, and otherwise `Reason.NO_FACE`.
+
+        Raises:
+            UnreadablePhotoError: The photo cannot be read.
+        """
         from facesim.recognition.identifying import why_no_face
 
         return why_no_face(photo)
@@ -248,7 +430,29 @@ class Recognizer:
         threshold: float | None = None,
         camera: str | None = None,
     ) -> Verification:
-        """Whether the main faces of two photos are one person. With `liveness`, both must be live."""
+        """Decide whether the main faces of two photos are the same person (1:1).
+
+        Args:
+            a: A photo, a `Portrait` or a vector.
+            b: The photo, `Portrait` or vector to compare it with.
+            liveness: Whether both faces must pass the liveness check. The check needs whole photos.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+            camera: The name of a camera whose liveness setting applies.
+
+        Returns:
+            The result, which is true only for a match. Otherwise its `reason` and `advice` say why not.
+
+        Raises:
+            UnreadablePhotoError: A photo cannot be read.
+            NoFaceError: A photo has no face.
+            InvalidInputError: An option or a vector is invalid, or liveness cannot be checked on this input.
+            NotFoundError: There is no such camera.
+
+        Example:
+            >>> result = recognizer.verify("ada.jpg", "door.jpg", fmr=0.0001)
+            >>> print("Same person" if result else result.advice)
+        """
         from facesim.recognition.verifying import verify
 
         return verify(self._context, a, b, liveness, Rule(fmr, threshold), camera)
@@ -263,10 +467,31 @@ class Recognizer:
         threshold: float | None = None,
         camera: str | None = None,
     ) -> Verification:
-        """Whether a selfie shows the holder of a document, such as an identity card.
+        """Decide whether a selfie shows the holder of a document, such as an identity card.
 
-        Each photo must show one person. The selfie must be live, unless `liveness` is False. The document is never
-        checked for liveness, and nothing checks that it is genuine.
+        Each photo must show only one person. The document is never checked for liveness, and nothing checks that it is
+        genuine.
+
+        Args:
+            selfie: The photo of the person.
+            document: The photo or scan of the document.
+            liveness: Whether the selfie must pass the liveness check. Unlike in `verify`, it is on by default.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+            camera: The name of a camera whose liveness setting applies.
+
+        Returns:
+            The result, which is true only for a match. Its `photos` report on the selfie and then on the document.
+
+        Raises:
+            UnreadablePhotoError: A photo cannot be read.
+            NoFaceError: A photo has no face.
+            InvalidInputError: An option or a vector is invalid, or liveness cannot be checked on this input.
+            NotFoundError: There is no such camera.
+
+        Example:
+            >>> result = recognizer.verify_document("selfie.jpg", "passport.jpg")
+            >>> print(result.match, result.live, result.reason)
         """
         from facesim.recognition.verifying import verify_document
 
@@ -282,7 +507,30 @@ class Recognizer:
         threshold: float | None = None,
         camera: str | None = None,
     ) -> Verification:
-        """Whether the main face is this enrolled person, given by name, id or `ExternalId`."""
+        """Decide whether a photo's main face is one particular enrolled person (1:1).
+
+        Args:
+            who: The person's name, id or `ExternalId`.
+            photo: A photo, a `Portrait` or a vector.
+            liveness: Whether the face must pass the liveness check. The check needs a whole photo.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+            camera: The name of a camera whose allowed groups and liveness setting apply.
+
+        Returns:
+            The result, which is true only for a match.
+
+        Raises:
+            NotFoundError: There is no such person or camera.
+            ConflictError: The name is ambiguous, or the person has no photo, has expired, or may not pass the camera.
+            UnreadablePhotoError: A photo cannot be read.
+            NoFaceError: A photo has no face.
+            InvalidInputError: An option or a vector is invalid, or liveness cannot be checked on this input.
+
+        Example:
+            >>> if recognizer.verify_person(ExternalId("1001"), "door.jpg", liveness=True):
+            ...     print("Welcome")
+        """
         from facesim.recognition.verifying import verify_person
 
         return verify_person(self._context, who, photo, liveness, Rule(fmr, threshold), camera)
@@ -297,10 +545,30 @@ class Recognizer:
         namesake: bool = False,
         **details: Unpack[Details],
     ) -> Enrollment:
-        """Add the main face to this person, who is created if need be.
+        """Add a photo's main face to a person, and create the person if they are new.
 
-        `force` takes a poor face too and, from an owner, one that seems to be somebody else. `file_name` is recorded
-        in place of the photo's own path. With `namesake`, a new `external_id` means a second person of this name.
+        Args:
+            name: The person's name. An `ExternalId` or a `Person` means somebody who is already in the gallery.
+            photo: A photo, or a `Portrait` from `all_portraits` to choose one face among several.
+            force: Whether to accept a poor photo. An owner can also force a face that seems to be somebody else.
+            file_name: The name to record instead of the photo's own path.
+            namesake: Whether a new `external_id` means a second person with this name.
+            **details: The person's `external_id`, `note`, `consent`, `expiry` and `groups`.
+
+        Returns:
+            The result, with the status "enrolled" or "already_enrolled", and any `warnings` to review.
+
+        Raises:
+            UnreadablePhotoError: A photo cannot be read.
+            NoFaceError: A photo has no face.
+            PoorPhotoError: The face is poor, or no face is clearly the main one.
+            WrongPersonError: The face does not match this person's other photos.
+            InvalidInputError: The name or a detail is invalid.
+            ConflictError: The name is ambiguous, or the external id belongs to somebody else.
+            NotFoundError: The given `ExternalId` or `Person` is not in the gallery.
+
+        Example:
+            >>> recognizer.enroll("Ada Lovelace", "ada.jpg", external_id="1001", groups=["staff"])
         """
         from facesim.recognition.enrollment import Job, Options, enroll
 
@@ -319,10 +587,30 @@ class Recognizer:
         may_renew_consent: bool = False,
         **details: Unpack[Details],
     ) -> Iterator[Enrollment]:
-        """Enroll (name, photo) or (name, photo, external id) as the results are read. A bad one does not stop it.
+        """Enroll many photos, on every core. The photos are stored only as the results are consumed.
 
-        `agreed` records today as the day of consent of whoever has none. `preview` stores nothing. Somebody who
-        withdrew their consent is refused, unless a human vouches for them with `may_renew_consent`.
+        Args:
+            entries: Tuples of (name, photo) or (name, photo, external id). A dict of details can replace the id.
+            force: Whether to accept poor photos, as in `enroll`.
+            keep: Store at most this many of each person's entries, chosen for quality and variety.
+            namesakes: When a taken name with a new external id means another person: "never", "if_ids_differ" or
+                "always".
+            agreed: Whether to record today as the date of consent of everybody who has none.
+            preview: Whether to check the photos without storing anything.
+            may_renew_consent: Whether to enroll people who withdrew their consent. Set it only if a human confirms
+                that they agree again.
+            **details: Details for every person, as in `enroll`.
+
+        Returns:
+            An iterator with a result for each entry, in order. A bad entry does not stop it, and has the status
+            "rejected" and a `reason`.
+
+        Raises:
+            InvalidInputError: `keep` is less than 1, or one of `details` is invalid.
+
+        Example:
+            >>> for result in recognizer.enroll_many([("Ada", "ada.jpg"), ("Alan", "alan.jpg")]):
+            ...     print(result.name, result.status)
         """
         from facesim.recognition.enrollment import Options, enroll_many
 
@@ -337,19 +625,49 @@ class Recognizer:
         force: bool = False,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "SyncPlan":
-        """Work out what would make the gallery follow a roster. Nothing changes until the plan's `apply`."""
+        """Plan the changes that would make the gallery follow a roster. Nothing is saved yet.
+
+        Args:
+            members: The roster. Members are matched with the gallery's people by external id.
+            leavers: What happens to people who are no longer on the roster: "expire", "keep" or "remove".
+            force: Whether to accept poor photos, as in `enroll`.
+            progress: Called with the number of photos done and their total.
+
+        Returns:
+            The plan. Read its `changes`, and iterate over its `apply()` to save them.
+
+        Raises:
+            InvalidInputError: `leavers` is invalid, no member has an external id, two members share one, or an id
+                differs from a leaver's only in its leading zeros or its case.
+
+        Example:
+            >>> plan = recognizer.plan_sync([Member("1001", {"name": "Ada"}, [("ada.jpg", "photos/ada.jpg")])])
+            >>> saved = list(plan.apply())
+        """
         from facesim.recognition.syncing import SyncPlan
 
         return SyncPlan(self._context, members, leavers, force, progress)
 
     def best_portraits(self, portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
-        """The `keep` portraits that best combine quality with variety."""
+        """Choose the portraits of one person that best combine quality with variety.
+
+        Args:
+            portraits: The portraits to choose from. Duplicates count once.
+            keep: How many to choose at most.
+
+        Returns:
+            The chosen portraits.
+        """
         from facesim.recognition.enrollment import best_of
 
         return best_of(portraits, keep)
 
     def guided_capture(self) -> "GuidedCapture":
-        """Start a capture that leads one person through a few head poses, and says which frames to keep."""
+        """Start a capture that leads one person through a few head poses.
+
+        Returns:
+            A guide for one camera. Its `process` gives the next prompt, and says whether to keep the frame.
+        """
         from facesim.video.capture import GuidedCapture
 
         return GuidedCapture(self._context)
@@ -364,9 +682,23 @@ class Recognizer:
         camera: str | None = None,
         send: bool = False,
     ) -> "LiveSession":
-        """Start a session that names the faces of one camera. `log=False` keeps it out of the check-in log.
+        """Start a session that tracks and names the faces in the frames of one camera.
 
-        `camera` names one of `cameras`, whose rules then hold. `send` queues its events for the `receivers`.
+        Args:
+            liveness: Whether a face must pass the liveness check. None follows the settings of the camera or gallery.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+            log: Whether arrivals are written to the check-in log, if the gallery keeps one.
+            camera: The name of one of `cameras`, whose access policy then applies.
+            send: Whether events are queued for the `receivers`.
+
+        Returns:
+            The session. Pass it each frame with `process`, and `subscribe` to its arrivals and departures.
+
+        Example:
+            >>> with recognizer.live(log=False) as session:
+            ...     for frame in frames:
+            ...         print([face.label for face in session.process(frame)])
         """
         from facesim.video.session import LiveSession
 
@@ -389,11 +721,30 @@ class Recognizer:
         certificate: "Certificate | None" = None,
         aspect: str | None = None,
     ) -> "Watch":
-        """Open a video file, a stream or a local camera. Iterate over the result for its arrivals and departures.
+        """Recognise the faces in a video file, a stream or a local camera.
 
-        It never writes to the log, or sends events. For a recording, `progress` gets seconds, and `annotate` is an
-        MP4 file to write with boxes and names. `certificate` is a camera's own, which is then the only one accepted.
-        `aspect`, such as "16:9", is the shape of a picture that is squeezed and does not say so.
+        This never writes to the check-in log, and never sends events to the `receivers`.
+
+        Args:
+            source: A path, a binary file, the URL of a stream, or the number of a local camera.
+            annotate: For a recording, an MP4 file to write with boxes and names.
+            progress: For a recording, called with the seconds done and their total.
+            liveness: Whether a face must pass the liveness check. None follows the gallery's settings.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+            certificate: The camera's own TLS certificate, which is then the only one accepted.
+            aspect: The true aspect ratio, such as "16:9", of a picture that is squeezed and does not declare it.
+
+        Returns:
+            An iterable of arrival and departure events, which is also a context manager.
+
+        Raises:
+            VideoError: The source cannot be opened.
+
+        Example:
+            >>> with recognizer.watch("door.mp4") as watch:
+            ...     for event in watch:
+            ...         print(event.type, event.name, event.time)
         """
         from facesim.video.watching import Watch
 
@@ -405,17 +756,23 @@ class Recognizer:
         entries: Iterable["LabelledPhoto"] | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "Calibration":
-        """Measure the error rates on the gallery, or on (name, photo) or (name, photo, group) entries.
+        """Measure the error rates on your own people. Nothing is saved until `gallery.apply` gets the result.
 
-        `gallery.apply` saves the result.
+        Args:
+            entries: Tuples of (name, photo) or (name, photo, group). The default is the gallery's own photos.
+            progress: With `entries`, called with the number of photos done and their total.
+
+        Returns:
+            The measured rates, and the photos or people that seem to be mislabelled.
+
+        Raises:
+            InvalidInputError: There is too little data to measure, or there are more than 100 groups.
         """
         from facesim.recognition import calibration
 
-        return (
-            calibration.on_gallery(self._context)
-            if entries is None
-            else calibration.on_photos(self._context, entries, progress)
-        )
+        if entries is None:
+            return calibration.on_gallery(self._context)
+        return calibration.on_photos(self._context, entries, progress)
 
     def fit(
         self,
@@ -424,7 +781,20 @@ class Recognizer:
         background: Sequence[Path] | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "Fit":
-        """Measure the pack on (name, photo) entries, which `title` names, and on all kinds of faces without names."""
+        """Fit the pack's curve, which turns a false match rate into a threshold. Nothing is saved.
+
+        Args:
+            labelled: Tuples of (name, photo).
+            title: The name of the labelled data set, which is recorded with the curve.
+            background: Unlabelled photos of all kinds of faces. With these, an impostor model is fitted too.
+            progress: Called with the number of photos done and their total.
+
+        Returns:
+            The fitted pack, and counts of the data that was used.
+
+        Raises:
+            InvalidInputError: There are too few people or background faces.
+        """
         from facesim.recognition.fitting import fit
 
         return fit(self._context, labelled, title, background, progress)

@@ -1,4 +1,4 @@
-"""`recognizer.desk`: who has just been at a camera, and confirming those whom it missed."""
+"""`recognizer.desk`: recent arrivals at the cameras, and the review of faces that were not recognised."""
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -20,14 +20,17 @@ from facesim.recognition.results import Enrollment
 from facesim.recognition.vetting import Enroller
 from facesim.spans import zone_of
 
-_JUST_NOW, _MAX_FROM_THE_LOG = timedelta(hours=1), 50
+_RECENT = timedelta(hours=1)
+_MAX_FROM_THE_LOG = 50
 _GONE = "That sighting is gone: one is kept for five minutes at most. Find the person by name instead."
 
 
 @dataclass(frozen=True)
 class Arrival:
+    """Somebody who recently came to a camera, or who was checked in by hand."""
+
     outcome: Outcome
-    """Any but `named` means that they were turned away."""
+    """Any outcome other than `named` means that they were turned away."""
     person: Person | None
     camera: str | None
     time: datetime
@@ -47,138 +50,190 @@ class Sighting:
     candidates: list[Person]
     """The likeliest first."""
     visit: Visit | None
-    """Once it is confirmed. Its photo then waits to be kept or dismissed."""
+    """Set once the sighting is confirmed. Its photo then waits to be kept or dismissed."""
 
 
 class Desk:
-    """It knows the cameras of this recognizer's own sessions. A key that is tied to a camera sees only that one."""
+    """The front desk's view of this recognizer's own live sessions.
+
+    It needs at least the desk role. A key that is tied to a camera sees only that camera.
+    """
 
     def __init__(self, context: Context) -> None:
         context.caller.require("desk")
-        self._context, self._lobby, self._gallery = context, context.gallery.shared(ReviewQueue), Gallery(context)
+        self._context = context
+        self._review_queue = context.gallery.shared(ReviewQueue)
+        self._gallery = Gallery(context)
 
     @property
     def revision(self) -> tuple[int, int]:
-        """It changes whenever `arrivals` or `sightings` may have."""
-        return self._lobby.revision, self._gallery.revision
+        """A value that changes whenever `arrivals` or `sightings` may have changed."""
+        return self._review_queue.revision, self._gallery.revision
 
     def arrivals(self) -> list[Arrival]:
-        """Who has just come, left or was turned away, the latest first. Members are from the log, if it is on."""
-        passages, is_logged, now = self._lobby.passages(), self._gallery.settings.log, datetime.now(UTC)
-        visits = self._gallery.visits(now - _JUST_NOW, latest=_MAX_FROM_THE_LOG) if is_logged else []
-        ids = [*(visit.id for visit in visits), *(passage.person_id or 0 for passage in passages)]
-        people: dict[int | None, Person] = {person.id: person for person in self._gallery.people_among(ids)}
-        found = [
+        """List who has just come, left or was turned away, the latest first.
+
+        While the check-in log is on, the people who were let in are read from the log.
+        """
+        passages = self._review_queue.passages()
+        is_logged = self._gallery.settings.log
+        now = datetime.now(UTC)
+        visits = self._gallery.visits(now - _RECENT, latest=_MAX_FROM_THE_LOG) if is_logged else []
+        person_ids = [visit.id for visit in visits]
+        person_ids += [passage.person_id or 0 for passage in passages]
+        people: dict[int | None, Person] = {person.id: person for person in self._gallery.people_among(person_ids)}
+
+        arrivals = [
             Arrival("named", people[visit.id], visit.camera, visit.time, visit=visit)
             for visit in visits
             if visit.id in people and not visit.excused
         ]
-        came = {arrival.person: arrival.time for arrival in found}
+        logged_at = {arrival.person: arrival.time for arrival in arrivals}
         for passage in passages:
             person = people.get(passage.person_id)
             is_erased = passage.person_id is not None and person is None
-            has_come_since = person in came and came[person] >= passage.time
-            if not (is_erased or has_come_since or (is_logged and passage.outcome == "named")):
-                found.append(Arrival(passage.outcome, person, passage.camera, passage.time, passage.warnings))
-        latest = {(one.outcome, one.person, one.camera): one for one in sorted(found, key=lambda one: one.time)}
-        shown = (one for one in latest.values() if self._sees(one.camera))
+            has_come_since = person in logged_at and logged_at[person] >= passage.time
+            is_in_the_log = is_logged and passage.outcome == "named"
+            if not (is_erased or has_come_since or is_in_the_log):
+                arrivals.append(Arrival(passage.outcome, person, passage.camera, passage.time, passage.warnings))
+
+        arrivals.sort(key=lambda arrival: arrival.time)
+        latest = {(arrival.outcome, arrival.person, arrival.camera): arrival for arrival in arrivals}
         exits = {camera.name for camera in StoredCameras(self._context.store).all() if camera.direction == "out"}
-        marked = (replace(arrival, is_at_an_exit=arrival.camera in exits) for arrival in shown)
-        return sorted(marked, key=lambda one: one.time, reverse=True)
+        visible = [
+            replace(arrival, is_at_an_exit=arrival.camera in exits)
+            for arrival in latest.values()
+            if self._sees(arrival.camera)
+        ]
+        return sorted(visible, key=lambda arrival: arrival.time, reverse=True)
 
     def sightings(self) -> list[Sighting]:
-        """Those that wait for the desk, the oldest first."""
-        found = (
-            self._described(self._reopened_if_wrong(held)) for held in self._lobby.held() if self._sees(held.camera)
-        )
-        return list(filter(None, found))
+        """List the faces that wait for review, the oldest first."""
+        sightings = []
+        for held in self._review_queue.held():
+            if not self._sees(held.camera):
+                continue
+            sighting = self._sighting_of(self._reopened_if_wrong(held))
+            if sighting is not None:
+                sightings.append(sighting)
+        return sightings
 
     def confirm(self, sighting_id: str, who: Who) -> Visit:
-        """Log the visit as made by hand, under the rules of the camera that saw it. No event is sent."""
-        with self._lobby.deciding:
+        """Say who a sighting is, and log their visit as made by hand. No event is sent.
+
+        Args:
+            sighting_id: The `id` of one of the `sightings`.
+            who: The person's name, id or `ExternalId`.
+
+        Returns:
+            The new visit, or the one that the log already has for this arrival.
+
+        Raises:
+            NotFoundError: The sighting is gone, or there is no such person.
+            ConflictError: The sighting was already dealt with, or the person may not pass the camera that saw it.
+        """
+        with self._review_queue.deciding:
             held = self._held(sighting_id)
             if held.visit:
                 raise ConflictError(f"That was already confirmed as {held.visit.name!r}.")
-            likeness, person = self._likeness_of(held), self._gallery.person(who)
-            door, period = (
-                access_policy_of(self._context, held.camera),
-                checkins.Period.of(held.time, None, zone_of(None)),
-            )
-            admit, score = partial(require_admission, door), likeness.scores.get(person.id)
+            likeness = self._likeness_of(held)
+            person = self._gallery.person(who)
+            access_policy = access_policy_of(self._context, held.camera)
+            period = checkins.Period.of(held.time, None, zone_of(None))
+            score = likeness.scores.get(person.id)
+            admit = partial(require_admission, access_policy)
             admit(person, period.first_day)
             try:
                 visit = self._visit_since(held, person) or checkins.check_in(
-                    self._context.store, person.id, period, admit, door.camera, None, score
+                    self._context.store, person.id, period, admit, access_policy.camera, None, score
                 )
             except checkins.AlreadyLoggedError as error:
                 visit = error.visit
-            self._lobby.update(held, likeness if person.is_matchable else None, visit)
+            self._review_queue.update(held, likeness if person.is_matchable else None, visit)
             return visit
 
     def keep_photo(self, sighting_id: str, *, preview: bool = False) -> Enrollment:
-        """Add a confirmed sighting to its person, if it passes the enrollment check. `preview` stores nothing."""
-        with self._lobby.deciding:
+        """Add the photo of a confirmed sighting to its person, if it passes the enrollment check.
+
+        Args:
+            sighting_id: The `id` of a sighting that was confirmed.
+            preview: Whether to check the photo without storing it.
+
+        Returns:
+            The enrollment, with any `warnings`.
+
+        Raises:
+            NotFoundError: The sighting is gone.
+            ConflictError: The sighting is not confirmed, or its photo is no longer held.
+            PoorPhotoError: The photo fails the enrollment check.
+        """
+        with self._review_queue.deciding:
             held = self._held(sighting_id)
-            likeness, visit = self._likeness_of(held), held.visit
+            likeness = self._likeness_of(held)
+            visit = held.visit
             if visit is None:
                 raise ConflictError("Confirm who this is first.")
             self._context.models.follow_the_gallery()
             enroller = Enroller(self._context, self._context.store, force=False, preview=preview)
+            enrollee = ConfirmedEnrollee(visit.name, visit=visit)
             _, person, [verdict] = enroller.enroll(
-                ConfirmedEnrollee(visit.name, visit=visit), [likeness.portrait], lambda entry, own: own[0].is_new
+                enrollee, [likeness.portrait], lambda entry, verdicts: verdicts[0].is_new
             )
             if verdict.refusal:
                 raise verdict.refusal
             if not preview:
-                self._lobby.update(held, None, visit)
+                self._review_queue.update(held, None, visit)
             return Enrollment(None, (person or visit).name, "enrolled", id=visit.id, warnings=verdict.warnings)
 
     def dismiss(self, sighting_id: str) -> None:
-        """Forget the face now. A visit that was confirmed stays."""
-        with self._lobby.deciding:
-            for held in self._lobby.held():
+        """Forget a sighting's face now. A visit that was confirmed stays, and an unknown id is ignored."""
+        with self._review_queue.deciding:
+            for held in self._review_queue.held():
                 if held.id == sighting_id and self._sees(held.camera):
-                    self._lobby.update(held, None, held.visit)
+                    self._review_queue.update(held, None, held.visit)
 
     def _sees(self, camera: str | None) -> bool:
         return self._context.caller.camera is None or name_key(self._context.caller.camera) == name_key(camera or "")
 
     def _held(self, sighting_id: str) -> Held:
-        for held in self._lobby.held():
+        for held in self._review_queue.held():
             if held.id == sighting_id and self._sees(held.camera):
                 return self._reopened_if_wrong(held)
         raise NotFoundError(_GONE)
 
     def _reopened_if_wrong(self, held: Held) -> Held:
-        """If its visit was removed or given to somebody else, the question is open again."""
+        """Reopen a confirmed sighting if its visit was removed or given to somebody else."""
         if held.visit and held.likeness:
             try:
                 is_wrong = self._gallery.visit(held.visit.visit_id).id != held.visit.id
             except NotFoundError:
                 is_wrong = True
             if is_wrong:
-                self._lobby.update(held, held.likeness, None)
+                self._review_queue.update(held, held.likeness, None)
         return held
 
     def _visit_since(self, held: Held, person: Person) -> Visit | None:
-        """The member may have walked over to the desk, and been checked in by name."""
+        """Find a visit just after the sighting: the person may have walked to the desk and been checked in by name."""
         later = self._gallery.visits(held.time, held.time + timedelta(seconds=LIFE_SECONDS))
-        theirs = (one for one in later if one.id == person.id and one.camera in (None, held.camera))
-        return next((one for one in theirs if not one.excused), None)
+        for visit in later:
+            if visit.id == person.id and visit.camera in (None, held.camera) and not visit.excused:
+                return visit
+        return None
 
     def _likeness_of(self, held: Held) -> Likeness:
         if held.likeness is None:
             raise ConflictError("Somebody has dealt with that sighting already, and its photo is no longer held.")
         return held.likeness
 
-    def _described(self, held: Held) -> Sighting | None:
-        if (likeness := held.likeness) is None:
+    def _sighting_of(self, held: Held) -> Sighting | None:
+        likeness = held.likeness
+        if likeness is None:
             return None
         ids = [held.visit.id] if held.visit else list(likeness.scores)
         people = {person.id: person for person in self._gallery.people_among(ids) if person.is_matchable}
         if ids[0] not in people:
             # Another program has erased whoever this most likely is, or their face.
-            self._lobby.forget({ids[0]})
+            self._review_queue.forget({ids[0]})
             return None
-        candidates = [people[id] for id in ids if id in people]
+        candidates = [people[person_id] for person_id in ids if person_id in people]
         return Sighting(held.id, held.camera, held.time, likeness.portrait.crop, candidates, held.visit)
