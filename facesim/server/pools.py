@@ -15,14 +15,17 @@ R = TypeVar("R")
 
 
 class WorkerPool:
+    """A limit on the threads for one kind of request. `waiting` counts the requests that are queued or running."""
+
     def __init__(self, name: str, threads: int) -> None:
-        self.name, self.waiting = name, 0
+        self.name = name
+        self.waiting = 0
         self._slots = CapacityLimiter(threads)
         # Without a limiter, `run_sync` would use anyio's default one, which all pools and Starlette would share.
         self._unlimited = CapacityLimiter(math.inf)
 
     def __call__(self, work: Callable[P, R]) -> Callable[P, Awaitable[R]]:
-        """Decorate a route, which then runs on this lane."""
+        """Decorate a route, which then runs in this pool."""
 
         @wraps(work)
         async def run(*arguments: P.args, **options: P.kwargs) -> R:
@@ -42,8 +45,15 @@ class WorkerPool:
         # here, and is held by a shielded task, which only the event loop's shutdown cancels.
         borrower = object()
         await self._slots.acquire_on_behalf_of(borrower)
+
+        def free_the_slot(task: asyncio.Task[R]) -> None:
+            self._slots.release_on_behalf_of(borrower)
+            if not task.cancelled():
+                # After a cancelled request nobody awaits the task, and asyncio would log its error as never retrieved.
+                task.exception()
+
         task = asyncio.create_task(to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._unlimited))
-        task.add_done_callback(lambda _: self._slots.release_on_behalf_of(borrower))
+        task.add_done_callback(free_the_slot)
         return await asyncio.shield(task)
 
 
@@ -51,7 +61,8 @@ class WorkerPools:
     def __init__(self, cores: int) -> None:
         # With a few threads to spare, an ordinary photo does not wait until two huge ones are done.
         self.photos = WorkerPool("photos", cores + 2)
-        self.reading, self.writing = WorkerPool("reading", 4), WorkerPool("writing", cores)
-        # Anybody may ask for the health, so it must neither fill another lane nor fail because one is full.
+        self.reading = WorkerPool("reading", 4)
+        self.writing = WorkerPool("writing", cores)
+        # Anybody may ask for the health, so it must neither fill another pool nor fail because one is full.
         self.health = WorkerPool("health", 1)
         self.all = self.photos, self.reading, self.writing, self.health
