@@ -1,4 +1,4 @@
-"""The one ASGI app: Streamlit's pages, the live socket, the kiosk view and the HTTP API, behind one gate."""
+"""The ASGI app: Streamlit's pages, the live socket, the kiosk view and the HTTP API, behind one auth middleware."""
 
 import errno
 import os
@@ -27,23 +27,24 @@ from facesim.server.pools import WorkerPools
 from facesim.ui import backend, main
 
 _SECONDS_TO_EXIT = 3
-# Windows numbers these errors in its own way, for which `os.strerror` has no words.
-_WHY_NOT_TO_LISTEN = {
+# Windows has its own numbers for these errors, and `os.strerror` has no messages for them.
+_LISTEN_FAILURES = {
     **dict.fromkeys((errno.EADDRINUSE, 10048), "the port is already in use"),
     **dict.fromkeys((errno.EACCES, 10013), "the port is reserved, or needs more rights"),
 }
 
 
 def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
-    """The arguments of `st.App`."""
+    """Set Streamlit up, and return the keyword arguments of `st.App`."""
     streamlit_internals.apply()
     streamlit_internals.keep_answers_across_runs()
     run_queue.install()
     backend.share(recognizer)
     # A receiver's wrong address or secret must stop the start, so they are read now.
     channels = list(recognizer.receivers.addresses)
-    keyring, lanes = Keyring(access, recognizer), WorkerPools(recognizer.config.workers)
-    metrics = Metrics(recognizer, lanes)
+    keyring = Keyring(access, recognizer)
+    pools = WorkerPools(recognizer.config.workers)
+    metrics = Metrics(recognizer, pools)
     return {
         "script_path": main,
         "routes": [
@@ -51,7 +52,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
             downloads.route(),
             metrics.route(),
             *sockets.routes(recognizer),
-            Route("/api/{rest:path}", api.build(recognizer, lanes)),
+            Route("/api/{rest:path}", api.build(recognizer, pools)),
         ],
         "middleware": [Middleware(Monitor, metrics), Middleware(AuthMiddleware, access, keyring), Middleware(Limits)],
         "lifespan": lambda app: upkeep(recognizer, channels),
@@ -59,12 +60,13 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
 
 
 def parts_for_streamlit_run() -> dict[str, Any]:
-    """`streamlit run` has no flags of ours, so the environment says everything."""
+    """Return `app_parts` configured from the environment, because `streamlit run` cannot take facesim's flags."""
     set_up_process(verbose=False)
     set_up_for_serving()
     try:
         config = Config.resolve().with_a_gallery()
-        access = Access.for_address(address := st.get_option("server.address") or "0.0.0.0", config)
+        address = st.get_option("server.address") or "0.0.0.0"
+        access = Access.for_address(address, config)
         for caution in access.cautions(address):
             print(caution, file=sys.stderr)
         return app_parts(Recognizer.from_config(config, download=False), access)
@@ -74,10 +76,11 @@ def parts_for_streamlit_run() -> dict[str, Any]:
 
 
 def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = _WHY_NOT_TO_LISTEN.get(error.errno or 0, "this machine has no such address")
+        cause = _LISTEN_FAILURES.get(error.errno or 0, "this machine has no such address")
         raise InvalidInputError(f"Cannot listen on {host}:{port}: {cause}. Choose with --host and --port.") from error
     # Accepted connections inherit this. Without it, small answers wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -102,7 +105,8 @@ def serve(recognizer: Recognizer, access: Access, listener: socket.socket) -> No
     try:
         uvicorn.Server(config).run([listener])
     finally:
-        # Python would wait for a thread that waits for another writer. A write that is cut off changes nothing.
+        # At exit, Python would wait for a thread that is blocked by another writer, so the exit is forced after a
+        # while. That is safe, because a write that is cut off changes nothing.
         last_resort = threading.Timer(_SECONDS_TO_EXIT, os._exit, [1])
         last_resort.daemon = True
         last_resort.start()

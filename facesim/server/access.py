@@ -1,4 +1,4 @@
-"""What the environment says about who may come in: the two tokens, and the accepted host names."""
+"""The server's access settings from the environment: the two tokens, and the accepted host names."""
 
 from dataclasses import dataclass, field
 from ipaddress import ip_address
@@ -16,19 +16,22 @@ def is_loopback(name: str) -> bool:
         return False
 
 
-def _name_in(host: str) -> str:
+def _host_name(host: str) -> str:
+    """Return the name in a Host header without its port, or "" if the header is malformed."""
     try:
         address = urlsplit(f"//{host}")
     except ValueError:
         return ""
-    return (address.hostname or "") if address.netloc == host and "@" not in host else ""
+    if address.netloc != host or "@" in host:
+        return ""
+    return address.hostname or ""
 
 
 @dataclass(frozen=True)
 class Access:
     tokens: dict[Role, str] = field(repr=False)
     hosts: frozenset[str]
-    """Accepted beside loopback."""
+    """The host names that are accepted in addition to loopback."""
 
     @classmethod
     def for_address(cls, address: str, config: Config) -> "Access":
@@ -40,18 +43,19 @@ class Access:
             )
         if len(set(tokens.values())) < len(tokens):
             raise InvalidInputError("FACESIM_KIOSK_TOKEN must differ from FACESIM_TOKEN.")
-        return cls(tokens, frozenset(_name_in(host) or host for host in config.hosts))
+        return cls(tokens, frozenset(_host_name(host) or host for host in config.hosts))
 
     @property
     def is_open(self) -> bool:
-        """Whether a request that brings no key is the owner's."""
+        """Whether a request without a key is treated as the owner's."""
         return "owner" not in self.tokens
 
     def accepts_host(self, host: str) -> bool:
-        return is_loopback(_name_in(host)) or _name_in(host) in self.hosts
+        name = _host_name(host)
+        return is_loopback(name) or name in self.hosts
 
     def cautions(self, address: str) -> list[str]:
-        """What whoever starts the app should know."""
+        """Return the warnings to print when the app starts on this address."""
         cautions = []
         if not is_loopback(address) and not self.hosts:
             cautions.append("Only localhost is accepted as this machine's name. List its other names in FACESIM_HOSTS.")

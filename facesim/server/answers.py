@@ -1,4 +1,4 @@
-"""The shapes of the server's own answers: errors as JSON, and plain HTML pages."""
+"""The server's own responses: errors as JSON, and plain HTML pages."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +17,7 @@ _STATUSES = {
     "gallery_unavailable": 503,
     "model_unavailable": 503,
 }
-_COMPREFACE = ("/api/v1/recognition/", "/api/v1/detection/", "/api/v1/verification/")
+_COMPREFACE_PREFIXES = ("/api/v1/recognition/", "/api/v1/detection/", "/api/v1/verification/")
 _templates = jinja2.Environment(
     loader=jinja2.ChoiceLoader([jinja2.PackageLoader("facesim.server"), jinja2.PackageLoader("facesim.ui", "camera")]),
     autoescape=True,
@@ -30,7 +30,7 @@ def error_body(code: str, message: str) -> dict[str, Any]:
 
 
 def error_response(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    return JSONResponse(error_body(code, message), status, _with_a_retry(status, headers))
+    return JSONResponse(error_body(code, message), status, _with_retry_after(status, headers))
 
 
 def status_of(error: FacesimError) -> int:
@@ -42,19 +42,23 @@ def response_for(error: FacesimError) -> JSONResponse:
     body = error_body(error.code, str(error))
     if isinstance(error, NoFaceError):
         body["error"]["reason"] = error.reason
-    return JSONResponse(body, status, _with_a_retry(status, None))
+    return JSONResponse(body, status, _with_retry_after(status, None))
 
 
 def refusal_of(
     scope: Scope, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
-    """For a request to any route. CompreFace's clients show only a `message` at the top."""
-    theirs = {"code": 0, "message": message} if scope["path"].startswith(_COMPREFACE) else {}
-    return JSONResponse(error_body(code, message) | theirs, status, _with_a_retry(status, headers))
+    """Return an error response that suits the request's route, which may be one of CompreFace's."""
+    body = error_body(code, message)
+    if scope["path"].startswith(_COMPREFACE_PREFIXES):
+        # CompreFace's clients show only a top-level `message`.
+        body |= {"code": 0, "message": message}
+    return JSONResponse(body, status, _with_retry_after(status, headers))
 
 
-def _with_a_retry(status: int, headers: Mapping[str, str] | None) -> dict[str, str]:
-    return {**({"Retry-After": "1"} if status in (429, 503) else {}), **(headers or {})}
+def _with_retry_after(status: int, headers: Mapping[str, str] | None) -> dict[str, str]:
+    retry_after = {"Retry-After": "1"} if status in (429, 503) else {}
+    return {**retry_after, **(headers or {})}
 
 
 def html_page(template: str, status: int = 200, **values: Any) -> HTMLResponse:

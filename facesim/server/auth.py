@@ -1,4 +1,4 @@
-"""Every request and socket passes here before Streamlit or the API sees it."""
+"""The auth middleware, which checks every request and socket before Streamlit or the API sees it."""
 
 import asyncio
 from contextlib import suppress
@@ -20,24 +20,29 @@ from facesim.ui.backend import CALLER_HEADER, header_for
 from facesim.ui.navigation import home
 from facesim.ui.workspace import BROWSER_COOKIE, note_leaving
 
-_GOING_AWAY, POLICY_VIOLATION = 1001, 1008
+# These are WebSocket close codes.
+_GOING_AWAY = 1001
+POLICY_VIOLATION = 1008
 _HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "SAMEORIGIN", "Referrer-Policy": "same-origin"}
 _CALLER = "facesim.caller"
 
 
 def admitted(scope: Scope) -> Caller | None:
-    """Who the gate took the request for."""
+    """Return the caller that the auth middleware identified, or None if it identified nobody."""
     caller: Caller | None = scope.get("state", {}).get(_CALLER)
     return caller
 
 
 def caller_of(connection: HTTPConnection) -> Caller:
-    """For a route that needs a key, and so is reached only by somebody."""
+    """Return the caller of a route that needs a key, and which only an admitted request can therefore reach."""
     return admitted(connection.scope) or WITHOUT_A_KEY
 
 
 def came_over_https(connection: HTTPConnection) -> bool:
-    """Whether cookies should be `Secure`. Any proxy is believed, because a false claim only makes a cookie stricter."""
+    """Return whether cookies should be `Secure`.
+
+    Any proxy is believed, because a false claim only makes a cookie stricter.
+    """
     claims = (
         connection.headers.get("origin", ""),
         connection.headers.get("x-forwarded-proto", ""),
@@ -47,10 +52,12 @@ def came_over_https(connection: HTTPConnection) -> bool:
 
 
 class AuthMiddleware:
-    """It is pure ASGI, because HTTP middleware would let WebSockets past."""
+    """Middleware that checks host, origin and key. It is pure ASGI, as HTTP middleware would let WebSockets past."""
 
     def __init__(self, app: ASGIApp, access: Access, keyring: Keyring) -> None:
-        self._app, self._access, self._keyring = app, access, keyring
+        self._app = app
+        self._access = access
+        self._keyring = keyring
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -63,22 +70,25 @@ class AuthMiddleware:
                 headers.update(_HEADERS)
                 if not scope["path"].startswith("/static/"):
                     headers["Cache-Control"] = "no-store"
-                if headers.get("content-type", "").startswith("text/html") and BROWSER_COOKIE not in connection.cookies:
-                    cookie = f"{BROWSER_COOKIE}={uuid4().hex}; Path=/; HttpOnly; SameSite=Lax"
-                    headers.append("Set-Cookie", f"{cookie}; Secure" if came_over_https(connection) else cookie)
+                is_a_page = headers.get("content-type", "").startswith("text/html")
+                if is_a_page and BROWSER_COOKIE not in connection.cookies:
+                    headers.append("Set-Cookie", _new_browser_cookie(connection))
             await send(message)
 
         connection = HTTPConnection(scope)
-        refusal = self._foreign(connection) or await self._admit(connection)
+        refusal = self._refuse_if_foreign(connection) or await self._admit(connection)
         if scope["type"] == "http":
-            await (refusal or self._app)(scope, receive, send_with_headers)
+            respond = refusal or self._app
+            await respond(scope, receive, send_with_headers)
         elif refusal:
             await send({"type": "websocket.close", "code": POLICY_VIOLATION})
         else:
-            await self._while_the_key_holds(connection, receive, send)
+            await self._serve_socket(connection, receive, send)
 
-    def _foreign(self, connection: HTTPConnection) -> Response | None:
-        host, origin = connection.headers.get("host", ""), connection.headers.get("origin")
+    def _refuse_if_foreign(self, connection: HTTPConnection) -> Response | None:
+        """Return a refusal if the host name is not accepted, or the request comes from another site's page."""
+        host = connection.headers.get("host", "")
+        origin = connection.headers.get("origin")
         if not self._access.accepts_host(host):
             return refusal_of(
                 connection.scope, 403, "foreign_host", "This host name is not accepted. List it in FACESIM_HOSTS."
@@ -90,9 +100,11 @@ class AuthMiddleware:
         return None
 
     async def _admit(self, connection: HTTPConnection) -> Response | None:
-        """Note who is calling, and give the refusal if there is one."""
-        scope, wants_a_page = connection.scope, "text/html" in connection.headers.get("accept", "")
-        if (role := right_to(scope).role) is None:
+        """Store the caller in the scope. Return a refusal or a redirect, or None if the request may go on."""
+        scope = connection.scope
+        wants_a_page = "text/html" in connection.headers.get("accept", "")
+        role = right_to(scope).role
+        if role is None:
             return None
         try:
             caller = await self._keyring.caller_of(connection)
@@ -120,7 +132,8 @@ class AuthMiddleware:
         MutableHeaders(scope=scope)[CALLER_HEADER] = header_for(caller)
         return None
 
-    async def _while_the_key_holds(self, connection: HTTPConnection, receive: Receive, send: Send) -> None:
+    async def _serve_socket(self, connection: HTTPConnection, receive: Receive, send: Send) -> None:
+        """Pass a WebSocket on to the app, and close it as soon as its key no longer stands for the same caller."""
         is_closed = False
 
         async def send_while_open(message: Message) -> None:
@@ -129,26 +142,32 @@ class AuthMiddleware:
                 is_closed = message["type"] == "websocket.close"
                 await send(message)
 
-        async def receive_until_it_leaves() -> Message:
+        async def receive_and_note_leaving() -> Message:
             message = await receive()
             if message["type"] == "websocket.disconnect" and connection.scope["path"] == "/_stcore/stream":
                 said_goodbye = message.get("code") in (_GOING_AWAY, POLICY_VIOLATION)
                 note_leaving(connection.cookies.get(BROWSER_COOKIE, ""), said_goodbye=said_goodbye)
             return message
 
-        async def close_when_it_ends() -> None:
+        async def close_when_key_ends() -> None:
             while not is_closed:
                 await asyncio.sleep(FRESH_SECONDS)
-                # While the gallery is away a socket can do nothing, and it is checked again when that is back.
+                # A socket can do nothing while the gallery is unavailable, and is checked again afterwards.
                 with suppress(GalleryError, OSError):
-                    if await self._keyring.caller_of(connection, is_first_check=False) != caller_of(connection):
+                    current_caller = await self._keyring.caller_of(connection, is_first_check=False)
+                    if current_caller != caller_of(connection):
                         await send_while_open({"type": "websocket.close", "code": POLICY_VIOLATION})
 
-        checking = asyncio.create_task(close_when_it_ends())
+        key_check = asyncio.create_task(close_when_key_ends())
         try:
-            await self._app(connection.scope, receive_until_it_leaves, send_while_open)
+            await self._app(connection.scope, receive_and_note_leaving, send_while_open)
         finally:
-            checking.cancel()
+            key_check.cancel()
+
+
+def _new_browser_cookie(connection: HTTPConnection) -> str:
+    cookie = f"{BROWSER_COOKIE}={uuid4().hex}; Path=/; HttpOnly; SameSite=Lax"
+    return f"{cookie}; Secure" if came_over_https(connection) else cookie
 
 
 def sign_in_page(access: Access, status: int, destination: str, trouble: str | None = None) -> Response:
@@ -157,6 +176,7 @@ def sign_in_page(access: Access, status: int, destination: str, trouble: str | N
 
 
 def _destination(connection: HTTPConnection, path: str | None = None) -> str:
-    """The query is part of the page: whose it is, or a kiosk's camera and language."""
+    """Return the address to go on to, with the query, which may name a person, or a kiosk's camera and language."""
+    path = path or connection.scope["path"]
     query = urlencode(connection.query_params.multi_items())
-    return f"{path or connection.scope['path']}{'?' * bool(query)}{query}"
+    return f"{path}?{query}" if query else path

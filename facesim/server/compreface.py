@@ -26,20 +26,26 @@ from facesim.server.answers import response_for
 from facesim.server.auth import caller_of
 from facesim.server.pools import WorkerPool, WorkerPools
 
-_LEAST_FOR_A_MATCH, _MAX_FOR_NO_MATCH = 0.9, 0.39
+_MIN_FOR_A_MATCH = 0.9
+_MAX_FOR_NO_MATCH = 0.39
 _MAX_PAGE = 1000
 _CODES = {"unreadable": 21, "no_face": 28, "invalid_input": 36, "rejected": 36, "not_found": 42, "conflict": 43}
 _WOULD_DELETE_EVERYBODY = {"code": 32, "message": "facesim does not delete everybody in one request. Name a subject."}
 
 
 def similarity(score: float, threshold: float, *, is_a_match: bool) -> float:
-    """Clients cut this anywhere from 0.4 to 0.9. That range stays empty, so that facesim's decision stands."""
+    """Map a score to CompreFace's similarity, from 0 to 1.
+
+    Clients put their own threshold anywhere from 0.4 to 0.9. No result falls in that range, so that facesim's
+    decision stands.
+    """
     if is_a_match:
-        return _LEAST_FOR_A_MATCH + (1 - _LEAST_FOR_A_MATCH) * _share(score - threshold, 1 - threshold)
+        return _MIN_FOR_A_MATCH + (1 - _MIN_FOR_A_MATCH) * _share(score - threshold, 1 - threshold)
     return _MAX_FOR_NO_MATCH * _share(score, threshold)
 
 
 def _share(part: float, whole: float) -> float:
+    """Return `part / whole` clipped to the range from 0 to 1, or 0 unless `whole` is positive."""
     return min(max(part / whole, 0), 1) if whole > 0 else 0
 
 
@@ -49,13 +55,15 @@ class _Call:
 
     recognizer: Recognizer
     fields: dict[str, Any]
-    """Of the query and of the body."""
+    """The fields of the query and of the body."""
 
     def text(self, name: str) -> str:
-        return value if isinstance(value := self.fields.get(name), str) else ""
+        value = self.fields.get(name)
+        return value if isinstance(value, str) else ""
 
     def number(self, name: str, default: int) -> int:
-        return int(text) if (text := self.text(name)).isdecimal() and len(text) < 10 else default
+        text = self.text(name)
+        return int(text) if text.isdecimal() and len(text) < 10 else default
 
     def photo(self, name: str = "file") -> bytes:
         given = self.fields.get(name)
@@ -66,16 +74,19 @@ class _Call:
         raise InvalidInputError(f"Send `{name}` as a file of a form, or as base64 in JSON.")
 
     def faces(self, name: str = "file", *, to_decide: bool = True) -> list[Portrait]:
-        """Where the request's door asks for a live face, each comes with its check."""
+        """Return the photo's faces, with a liveness check if the access policy of the request's camera needs one."""
         liveness = to_decide and self.recognizer.cameras.asks_for_a_live_face()
         photo = self.photo(name)
-        if not (faces := self.recognizer.all_portraits(photo, liveness=liveness)):
+        faces = self.recognizer.all_portraits(photo, liveness=liveness)
+        if not faces:
             raise NoFaceError(f"No face was found in `{name}`.", reason=self.recognizer.why_no_face(photo))
-        return faces[: self.number("limit", 0) or None]
+        limit = self.number("limit", 0)
+        return faces[:limit] if limit else faces
 
     def described(self, face: Portrait) -> dict[str, Any]:
         box = dict(zip(("x_min", "y_min", "x_max", "y_max"), face.box, strict=True))
-        plugins, fields = self.text("face_plugins"), dict[str, Any](box={"probability": face.detection_score, **box})
+        fields: dict[str, Any] = {"box": {"probability": face.detection_score, **box}}
+        plugins = self.text("face_plugins")
         if "landmarks" in plugins:
             fields["landmarks"] = [[round(x), round(y)] for x, y in face.landmarks]
         if "calculator" in plugins:
@@ -83,12 +94,15 @@ class _Call:
         return fields
 
     def compared(self, face: Portrait, result: Verification) -> dict[str, Any]:
-        alike = similarity(result.score, result.threshold, is_a_match=result.match)
-        ours = {"warnings": result.warnings, "uncertain": result.uncertain, "reason": result.reason}
-        return self.described(face) | {"similarity": alike} | ours
+        return self.described(face) | {
+            "similarity": similarity(result.score, result.threshold, is_a_match=result.match),
+            "warnings": result.warnings,
+            "uncertain": result.uncertain,
+            "reason": result.reason,
+        }
 
     def example(self, image_id: str) -> tuple[int, Person]:
-        """The photo's id, and whose it is."""
+        """Return the id of the stored photo that `image_id` stands for, and the person in it."""
         try:
             photo = self.recognizer.gallery.photo(UUID(image_id).int)
         except (ValueError, NotFoundError):
@@ -100,8 +114,15 @@ def _example(photo_id: int, subject: str) -> dict[str, Any]:
     return {"image_id": str(UUID(int=photo_id)), "subject": subject}
 
 
+def _compreface_error(error: FacesimError) -> JSONResponse:
+    native = response_for(error)
+    message = json.loads(bytes(native.body))["error"]["message"]
+    status = 400 if native.status_code in (409, 422) else native.status_code
+    return JSONResponse({"code": _CODES.get(error.code, 0), "message": message}, status)
+
+
 class _Route(APIRoute):
-    """Errors take CompreFace's shape, which is 400 for whatever is wrong with a request."""
+    """A route that reports errors as CompreFace does, with status 400 for whatever is wrong with a request."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -110,50 +131,54 @@ class _Route(APIRoute):
             try:
                 return await handle(request)
             except FacesimError as error:
-                ours = response_for(error)
-                body = {"code": _CODES.get(error.code, 0), "message": json.loads(bytes(ours.body))["error"]["message"]}
-                return JSONResponse(body, 400 if ours.status_code in (409, 422) else ours.status_code)
+                return _compreface_error(error)
             finally:
                 await request.close()
 
         return handle_errors
 
 
-def routes(recognizer: Recognizer, lanes: WorkerPools) -> APIRouter:
+def routes(recognizer: Recognizer, pools: WorkerPools) -> APIRouter:
     router = APIRouter(route_class=_Route)
 
-    def add(method: str, path: str, lane: WorkerPool, work: Callable[..., object], status: int = 200) -> None:
+    def add(method: str, path: str, pool: WorkerPool, work: Callable[..., object], status: int = 200) -> None:
         async def endpoint(request: Request) -> object:
-            caller, fields = caller_of(request), await _fields_of(request)
-            if isinstance(camera := fields.get("camera"), str) and camera:
+            caller = caller_of(request)
+            fields = await _fields_of(request)
+            camera = fields.get("camera")
+            if isinstance(camera, str) and camera:
                 caller = replace(caller, camera=caller.at(camera))
             call = _Call(recognizer.acting_for(caller), fields)
-            in_the_path = [request.path_params[name] for name in compile_path(path)[2]]
-            return await lane(work)(call, *in_the_path)
+            _, _, parameter_names = compile_path(path)
+            path_values = [request.path_params[name] for name in parameter_names]
+            work_in_pool = pool(work)
+            return await work_in_pool(call, *path_values)
 
         router.add_api_route(path, endpoint, methods=[method], status_code=status, response_model=None)
 
-    add("POST", "/recognition/recognize", lanes.photos, _recognize)
-    add("POST", "/detection/detect", lanes.photos, _detect)
-    add("POST", "/verification/verify", lanes.photos, _verify)
-    add("POST", "/recognition/faces/{image_id}/verify", lanes.photos, _verify_example)
-    add("GET", "/recognition/faces", lanes.reading, _list_examples)
-    add("POST", "/recognition/faces", lanes.writing, _add_example, 201)
-    add("DELETE", "/recognition/faces", lanes.writing, _delete_examples)
-    add("DELETE", "/recognition/faces/{image_id}", lanes.writing, _delete_example)
-    add("GET", "/recognition/subjects", lanes.reading, _list_subjects)
-    add("GET", "/recognition/subjects/", lanes.reading, _list_subjects)
-    add("POST", "/recognition/subjects", lanes.writing, _add_subject, 201)
-    add("DELETE", "/recognition/subjects", lanes.reading, _delete_subject)
-    add("PUT", "/recognition/subjects/{name:path}", lanes.writing, _rename_subject)
-    add("DELETE", "/recognition/subjects/{name:path}", lanes.writing, _delete_subject)
+    add("POST", "/recognition/recognize", pools.photos, _recognize)
+    add("POST", "/detection/detect", pools.photos, _detect)
+    add("POST", "/verification/verify", pools.photos, _verify)
+    add("POST", "/recognition/faces/{image_id}/verify", pools.photos, _verify_example)
+    add("GET", "/recognition/faces", pools.reading, _list_examples)
+    add("POST", "/recognition/faces", pools.writing, _add_example, 201)
+    add("DELETE", "/recognition/faces", pools.writing, _delete_examples)
+    add("DELETE", "/recognition/faces/{image_id}", pools.writing, _delete_example)
+    add("GET", "/recognition/subjects", pools.reading, _list_subjects)
+    add("GET", "/recognition/subjects/", pools.reading, _list_subjects)
+    add("POST", "/recognition/subjects", pools.writing, _add_subject, 201)
+    add("DELETE", "/recognition/subjects", pools.reading, _delete_subject)
+    add("PUT", "/recognition/subjects/{name:path}", pools.writing, _rename_subject)
+    add("DELETE", "/recognition/subjects/{name:path}", pools.writing, _delete_subject)
     return router
 
 
 async def _fields_of(request: Request) -> dict[str, Any]:
     try:
-        is_json = "json" in request.headers.get("content-type", "")
-        body = dict(json.loads(await request.body() or "{}") if is_json else await request.form())
+        if "json" in request.headers.get("content-type", ""):
+            body = dict(json.loads(await request.body() or "{}"))
+        else:
+            body = dict(await request.form())
     except (ValueError, TypeError, RecursionError):
         raise InvalidInputError("The body is neither a form nor a JSON object.") from None
     return body | dict(request.query_params)
@@ -162,15 +187,19 @@ async def _fields_of(request: Request) -> dict[str, Any]:
 def _recognize(call: _Call) -> object:
     def recognized(portrait: Portrait) -> dict[str, Any]:
         [face] = call.recognizer.identify(portrait, top=1)
-        named = {"subject": face.name, "similarity": similarity(face.score or 0, face.threshold, is_a_match=True)}
-        ours = {"outcome": face.outcome, "warnings": face.warnings, "reason": face.reason}
-        return call.described(portrait) | {"subjects": [named] if face.name else []} | ours
+        subject = {"subject": face.name, "similarity": similarity(face.score or 0, face.threshold, is_a_match=True)}
+        return call.described(portrait) | {
+            "subjects": [subject] if face.name else [],
+            "outcome": face.outcome,
+            "warnings": face.warnings,
+            "reason": face.reason,
+        }
 
-    return {"result": list(map(recognized, call.faces()))}
+    return {"result": [recognized(portrait) for portrait in call.faces()]}
 
 
 def _detect(call: _Call) -> object:
-    return {"result": list(map(call.described, call.faces(to_decide=False)))}
+    return {"result": [call.described(face) for face in call.faces(to_decide=False)]}
 
 
 def _verify(call: _Call) -> object:
@@ -192,14 +221,15 @@ def _photos_of(call: _Call, subject: str) -> list[Sample]:
 
 
 def _list_examples(call: _Call) -> object:
-    gallery, page, size = (
-        call.recognizer.gallery,
-        call.number("page", 0),
-        min(call.number("size", 20) or 20, _MAX_PAGE),
-    )
-    if subject := call.text("subject"):
-        own = _photos_of(call, subject)
-        photos, total = own[page * size :][:size], len(own)
+    gallery = call.recognizer.gallery
+    page = call.number("page", 0)
+    size = min(call.number("size", 20) or 20, _MAX_PAGE)
+    subject = call.text("subject")
+    if subject:
+        subject_photos = _photos_of(call, subject)
+        start = page * size
+        photos = subject_photos[start : start + size]
+        total = len(subject_photos)
     else:
         photos, total = gallery.all_photos(page * size, size)
     names = {person.id: person.name for person in gallery.people_among(photo.person_id for photo in photos)}
@@ -210,7 +240,8 @@ def _list_examples(call: _Call) -> object:
 
 def _add_example(call: _Call) -> object:
     photo = call.photo()
-    enrollment, digest = call.recognizer.enroll(call.text("subject"), photo), content_hash(photo)
+    enrollment = call.recognizer.enroll(call.text("subject"), photo)
+    digest = content_hash(photo)
     for stored in call.recognizer.gallery.photos(enrollment.id or 0):
         if stored.content_hash == digest:
             return _example(stored.id, enrollment.name) | {"warnings": enrollment.warnings}
@@ -218,10 +249,15 @@ def _add_example(call: _Call) -> object:
 
 
 def _delete_examples(call: _Call) -> object:
-    """The person stays. Double Take deletes all of a subject's examples to remove one, and adds the rest again."""
-    if not (subject := call.text("subject")).strip():
+    """Delete a subject's photos, and keep the person.
+
+    To remove one example, Double Take deletes all of a subject's examples and adds the rest again.
+    """
+    subject = call.text("subject")
+    if not subject.strip():
         return JSONResponse(_WOULD_DELETE_EVERYBODY, 405)
-    if photos := _photos_of(call, subject):
+    photos = _photos_of(call, subject)
+    if photos:
         call.recognizer.gallery.remove_photos(photos[0].person_id, *(photo.id for photo in photos))
     return {"deleted": len(photos)}
 
@@ -233,7 +269,8 @@ def _delete_example(call: _Call, image_id: str) -> object:
 
 
 def _list_subjects(call: _Call) -> object:
-    return {"subjects": list(dict.fromkeys(person.name for person in call.recognizer.gallery.people()))}
+    unique_names = dict.fromkeys(person.name for person in call.recognizer.gallery.people())
+    return {"subjects": list(unique_names)}
 
 
 def _add_subject(call: _Call) -> object:

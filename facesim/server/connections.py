@@ -10,16 +10,22 @@ from facesim.server.auth import admitted
 from facesim.server.sockets import MAX_FRAME
 
 IDLE_SECONDS = 20
-# Together with three rounds of the backlog, which are accepted before any is counted, this fits in 1,024 descriptors.
-_MAX_UNPROVEN, BACKLOG = 256, 128
+# These connections, and three rounds of the backlog, which are accepted before any is counted, must together fit in
+# 1,024 file descriptors.
+_MAX_UNPROVEN = 256
+BACKLOG = 128
 MAX_PAGE_MESSAGE = 16 * 2**20
 
 
 class HttpProtocol(H11Protocol):
-    """A connection is idle unless the gate has admitted its request. Sending a head byte by byte does not count."""
+    """An HTTP connection that is closed when it has been idle for too long.
+
+    A connection is idle unless the auth middleware has admitted its request. Sending headers byte by byte does not
+    count as activity.
+    """
 
     _unproven: ClassVar[dict["HttpProtocol", None]] = {}
-    """Those that have yet to bring a key, the oldest first. They make room when there are too many."""
+    """The connections that have not shown a key yet, oldest first. The oldest is closed when there are too many."""
     _deadline: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -52,7 +58,8 @@ class HttpProtocol(H11Protocol):
         if not is_proven:
             self._unproven[self] = None
         if len(self._unproven) > _MAX_UNPROVEN:
-            next(iter(self._unproven)).give_up()
+            oldest = next(iter(self._unproven))
+            oldest.give_up()
 
     def _end_idling(self) -> None:
         self._unproven.pop(self, None)
@@ -61,7 +68,7 @@ class HttpProtocol(H11Protocol):
 
 
 class SocketProtocol(WebSocketsSansIOProtocol):
-    """A camera's message that is far too large ends its socket as soon as it states its length."""
+    """A WebSocket that is closed as soon as a camera announces a message that is far too large."""
 
     def data_received(self, data: bytes) -> None:
         if not self.handshake_initiated and not data.startswith(b"GET /_stcore/stream "):

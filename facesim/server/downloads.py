@@ -44,7 +44,7 @@ class _Endpoint:
                     await anyio.to_thread.run_sync(_write, download, body)
                 await body.finish()
             except (FacesimError, ConnectionError) as error:
-                # Once it has begun, the response is left unfinished, which the browser shows as a failed download.
+                # A response that has begun is left unfinished, which the browser shows as a failed download.
                 if isinstance(error, FacesimError) and not body.has_begun:
                     await html_page("no_download.html", status_of(error), cause=str(error))(scope, receive, send)
             tasks.cancel_scope.cancel()
@@ -78,7 +78,7 @@ class _Body(io.RawIOBase):
         return len(content)
 
     async def finish(self) -> None:
-        await self._send_part(b"", False)
+        await self._send_part(b"", has_more=False)
 
     async def notice_a_disconnect(self, receive: Receive) -> None:
         while (await receive())["type"] != "http.disconnect":
@@ -89,15 +89,15 @@ class _Body(io.RawIOBase):
         with suppress(TimeoutError), anyio.fail_after(_MAX_STALL_SECONDS):
             if not self.has_begun:
                 self.has_begun = True
-                await self._send(self._start())
+                await self._send(self._start_message())
             if not self._is_disconnected:
                 await self._send({"type": "http.response.body", "body": content, "more_body": has_more})
                 return
         self._is_disconnected = True
         raise ConnectionResetError(errno.ECONNRESET, "the download was broken off")
 
-    def _start(self) -> Message:
-        kind = mimetypes.guess_type(self._name)[0] or "application/octet-stream"
+    def _start_message(self) -> Message:
+        content_type = mimetypes.guess_type(self._name)[0] or "application/octet-stream"
         disposition = f"attachment; filename*=UTF-8''{quote(self._name, safe='')}"
-        headers = [(b"content-type", kind.encode()), (b"content-disposition", disposition.encode())]
+        headers = [(b"content-type", content_type.encode()), (b"content-disposition", disposition.encode())]
         return {"type": "http.response.start", "status": 200, "headers": headers}

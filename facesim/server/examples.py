@@ -16,14 +16,39 @@ RAW_BODY = (
     "base64 or a data: URL."
 )
 _ADA = {"name": "Ada", "id": 1, "external_id": None}
-_PERSON = _ADA | {"note": None, "consent": None, "expiry": None, "groups": [], "photos": 1, "expired": False}
-_PERSON |= {"withdrawn": None, "declined": None}
-_TIME, _BOX = "2026-12-01T08:30:12+01:00", [55, 87, 207, 285]
+_PERSON = _ADA | {
+    "note": None,
+    "consent": None,
+    "expiry": None,
+    "groups": [],
+    "photos": 1,
+    "expired": False,
+    "withdrawn": None,
+    "declined": None,
+}
+_TIME = "2026-12-01T08:30:12+01:00"
+_BOX = [55, 87, 207, 285]
 _DECISION = {"score": 0.71, "threshold": 0.43, "warnings": [], "reason": None, "advice": None, "score_fmr": 0.0001}
-_FACE = {"box": _BOX, **_ADA, **_DECISION, "outcome": "named", "candidates": [_ADA | {"score": 0.71}], "person": None}
-_FACE |= {"liveness_score": None}
-_VERIFIED = {"box": _BOX, "faces": 1, "quality": 0.88, "problem": None, "live": None, "liveness_score": None}
-_VERIFIED |= {"reason": None, "other_boxes": [], "advice": None}
+_FACE = {
+    "box": _BOX,
+    **_ADA,
+    **_DECISION,
+    "outcome": "named",
+    "candidates": [_ADA | {"score": 0.71}],
+    "person": None,
+    "liveness_score": None,
+}
+_VERIFIED = {
+    "box": _BOX,
+    "faces": 1,
+    "quality": 0.88,
+    "problem": None,
+    "live": None,
+    "liveness_score": None,
+    "reason": None,
+    "other_boxes": [],
+    "advice": None,
+}
 _EMBEDDED = {
     "box": _BOX,
     "landmarks": [[98.1, 160.4], [166.0, 158.2], [133.5, 199.8], [104.2, 232.7], [163.9, 231.0]],
@@ -34,12 +59,32 @@ _EMBEDDED = {
     "vector": [0.031, -0.112, 0.064],
 }
 _PAGE = {"total": 1, "offset": 0, "limit": 100}
-_VISIT = _ADA | {"visit_id": 1, "time": _TIME, "last_seen": _TIME, "camera": "Lab", "score": 0.71}
-_VISIT |= {"by": "camera", "key": None, "reason": None, "excused": False, "excused_from": None, "excused_to": None}
+_VISIT = _ADA | {
+    "visit_id": 1,
+    "time": _TIME,
+    "last_seen": _TIME,
+    "camera": "Lab",
+    "score": 0.71,
+    "by": "camera",
+    "key": None,
+    "reason": None,
+    "excused": False,
+    "excused_from": None,
+    "excused_to": None,
+}
 _BY_HAND = _VISIT | {"camera": None, "score": None, "by": "hand", "key": "Reception", "reason": "Forgot her glasses"}
 _PHOTO = {"id": 1, "source": "ada.jpg", "quality": 0.88, "added": _TIME, "recipe": "yunet+mesh", "origin": "enrolled"}
-_DAY = _ADA | {"date": "2026-12-01", "status": "present", "first_in": _TIME, "last_out": _TIME, "note": None}
-_DAY |= {"by": "camera", "hours": 0.0, "incomplete": False, "refused": False}
+_DAY = _ADA | {
+    "date": "2026-12-01",
+    "status": "present",
+    "first_in": _TIME,
+    "last_out": _TIME,
+    "note": None,
+    "by": "camera",
+    "hours": 0.0,
+    "incomplete": False,
+    "refused": False,
+}
 _TOTAL = _ADA | {"present": 1, "absent": 0, "excused": 0, "not_known": 0, "hours": 0.0, "incomplete": 0}
 _REMOVED = {"id": 1, "erasure_pending": False}
 
@@ -142,16 +187,23 @@ LIMITS = (
 
 
 def answer_of(route: str) -> str:
-    """A list of numbers stays on one line."""
-    text = json.dumps(EXAMPLES[route][2], indent=2)
+    """Return the route's example answer as indented JSON, in which a list of numbers stays on one line."""
+    _, _, answer = EXAMPLES[route]
+    text = json.dumps(answer, indent=2)
     return re.sub(r"\[[-\d.,\s]+\]", lambda numbers: json.dumps(json.loads(numbers[0])), text)
 
 
 def request_for(route: str, origin: str) -> str:
+    """Return the route's example request as a curl command."""
     options, path, _ = EXAMPLES[route]
-    key = '-H "Authorization: Bearer $KEY"' if role_for(*route.split()) else ""
-    return " \\\n  ".join(filter(None, (f"curl '{origin}/api/v1{path}'", key, options)))
+    lines = [f"curl '{origin}/api/v1{path}'"]
+    if role_for(*route.split()):
+        lines.append('-H "Authorization: Bearer $KEY"')
+    if options:
+        lines.append(options)
+    return " \\\n  ".join(lines)
 
 
 def role_of(route: str) -> str:
-    return f"Needs the role {role} or more." if (role := role_for(*route.split())) else "Needs no key."
+    role = role_for(*route.split())
+    return f"Needs the role {role} or more." if role else "Needs no key."

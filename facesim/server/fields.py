@@ -1,4 +1,4 @@
-"""Checking the names of a request's fields. One that is ignored in silence could leave a check off, or a day unset."""
+"""Checking the names of a request's fields. A silently ignored field could leave a check off, or a date unset."""
 
 import io
 import json
@@ -20,10 +20,10 @@ from facesim.images.encoded import decoded
 from facesim.person import bare_letters
 from facesim.server.limits import MAX_BODY
 
-_LISTS = ("groups",)
-_PHOTOS = ("photo", "document", "a", "b")
-_LIKENESS = 0.75
-_OTHER_WORDS = {
+_LIST_FIELDS = ("groups",)
+_PHOTO_FIELDS = ("photo", "document", "a", "b")
+_MIN_SPELLING_SIMILARITY = 0.75
+_SYNONYMS = {
     "liveness": ("live", "antispoofing", "checkliveness", "livenesscheck"),
     "document": ("card", "idcard", "passport"),
     "photo": ("selfie",),
@@ -34,37 +34,43 @@ _OTHER_WORDS = {
     "since": ("from",),
     "until": ("to",),
 }
-_MAX_NAMED = 20
+_MAX_WARNINGS = 20
 
 
 def check_names(
     given: Iterable[str], known: Collection[str], misplaced: Collection[str] = (), home: str = ""
 ) -> list[str]:
-    """Refuse a name that is repeated, mistyped, or one of the `misplaced`, which belong in their `home`.
+    """Refuse a field name that is repeated, mistyped or misplaced, and return a warning for each other unknown name.
 
-    Returns a warning for each other name that is not known.
+    The `misplaced` fields belong in another part of the request, which `home` names.
     """
     counts = Counter(given)
-    if repeated := [name for name in known if counts[name] > 1 and name not in _LISTS]:
-        raise InvalidInputError(f"`{repeated[0]}` is given {counts[repeated[0]]} times. Send it once.")
+    for name in known:
+        if counts[name] > 1 and name not in _LIST_FIELDS:
+            raise InvalidInputError(f"`{name}` is given {counts[name]} times. Send it once.")
+    absent = [field for field in known if field not in counts]
     unknown = [name[:60] for name in counts if name not in known]
     for name in unknown:
         if meant := _meant_by(name, misplaced):
             raise InvalidInputError(f"`{name}` is not read here. Send `{meant}` in {home}.")
-        if meant := _meant_by(name, [field for field in known if field not in counts]):
+        if meant := _meant_by(name, absent):
             raise InvalidInputError(f"There is no field `{name}`. Did you mean `{meant}`?")
-    return [f"`{name}` is not a field of this route, and was ignored." for name in unknown[:_MAX_NAMED]]
+    return [f"`{name}` is not a field of this route, and was ignored." for name in unknown[:_MAX_WARNINGS]]
 
 
 def _meant_by(name: str, fields: Collection[str]) -> str | None:
+    """Return the field that `name` is a synonym or a misspelling of, if there is one."""
+    letters = bare_letters(name)
+    for field in fields:
+        if letters in _SYNONYMS.get(field, ()):
+            return field
     spellings = {bare_letters(field): field for field in fields}
-    close = get_close_matches(bare_letters(name), spellings, 1, _LIKENESS)
-    by_another_word = (field for field in fields if bare_letters(name) in _OTHER_WORDS.get(field, ()))
-    return next(by_another_word, spellings[close[0]] if close else None)
+    close = get_close_matches(letters, spellings, n=1, cutoff=_MIN_SPELLING_SIMILARITY)
+    return spellings[close[0]] if close else None
 
 
 class _PhotoRequest(Request):
-    """It shows a request with a photo as a form with files, in whichever way the photo was sent."""
+    """A request that reads as a form with files, whether its photo came in a form, in JSON or as the bare body."""
 
     def __init__(self, sent: Request) -> None:
         content_type = sent.headers.get("content-type", "").lower()
@@ -73,30 +79,36 @@ class _PhotoRequest(Request):
         self._is_bare = not self._is_json and not content_type.startswith("multipart/")
         self._query = sent.query_params.multi_items()
         self._fields: FormData | None = None
-        super().__init__({**sent.scope, "query_string": b""} if self._is_bare else sent.scope, sent.receive)
+        # With a bare body, the query's fields count as the form's.
+        scope = {**sent.scope, "query_string": b""} if self._is_bare else sent.scope
+        super().__init__(scope, sent.receive)
 
     async def form(self, **limits: Any) -> FormData:  # type: ignore[override]
         if self._fields is None:
-            self._fields = FormData([(name, _as_a_file(name, value)) for name, value in await self._as_sent()])
+            sent_fields = await self._as_sent()
+            self._fields = FormData([(name, _as_a_file(name, value)) for name, value in sent_fields])
         return self._fields
 
     async def _as_sent(self) -> Iterable[tuple[str, str | UploadFile]]:
         if self._is_json:
             return _fields_in_json(await self.body())
         if not self._is_bare:
-            return (await super().form(max_part_size=MAX_BODY)).multi_items()
+            form = await super().form(max_part_size=MAX_BODY)
+            return form.multi_items()
         body = await self.body()
-        return [*self._query, ("photo", UploadFile(io.BytesIO(body)))] if body else self._query
+        if not body:
+            return self._query
+        return [*self._query, ("photo", UploadFile(io.BytesIO(body)))]
 
 
 def _as_a_file(name: str, value: str | UploadFile) -> str | UploadFile:
-    if name in _PHOTOS and value and isinstance(value, str):
+    if name in _PHOTO_FIELDS and value and isinstance(value, str):
         return UploadFile(io.BytesIO(decoded(value)))
     return value
 
 
 def _fields_in_json(body: bytes) -> list[tuple[str, str]]:
-    """As a form would hold them: each value as text, and a list of groups as a repeated field."""
+    """Return a JSON body's fields as a form would hold them: values as text, and groups as a repeated field."""
     try:
         members = json.loads(body, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
@@ -105,8 +117,11 @@ def _fields_in_json(body: bytes) -> list[tuple[str, str]]:
         raise HTTPException(400, "The body is not a JSON object.")
     fields = []
     for name, value in members:
-        values = value if name in _LISTS and isinstance(value, list) else [value]
-        fields += [(name, item if isinstance(item, str) else json.dumps(item)) for item in values if item is not None]
+        values = value if name in _LIST_FIELDS and isinstance(value, list) else [value]
+        for item in values:
+            if item is not None:
+                text = item if isinstance(item, str) else json.dumps(item)
+                fields.append((name, text))
     return fields
 
 
@@ -127,14 +142,18 @@ class CheckedRoute(APIRoute):
             if not warnings or response.media_type != "application/json":
                 return response
             answer = json.loads(bytes(response.body))
-            return JSONResponse(answer | {"warnings": [*answer.get("warnings", ()), *warnings]}, response.status_code)
+            all_warnings = [*answer.get("warnings", ()), *warnings]
+            return JSONResponse(answer | {"warnings": all_warnings}, response.status_code)
 
         return check_and_handle
 
     def _body_fields(self) -> list[str]:
-        bodies = (parameter.field_info.annotation for parameter in self.dependant.body_params)
-        models = (body for body in bodies if isinstance(body, type) and issubclass(body, BaseModel))
-        return [name for model in models for name in model.model_fields]
+        names: list[str] = []
+        for parameter in self.dependant.body_params:
+            body_type = parameter.field_info.annotation
+            if isinstance(body_type, type) and issubclass(body_type, BaseModel):
+                names.extend(body_type.model_fields)
+        return names
 
     async def _check(self, request: Request) -> list[str]:
         in_the_body = self._body_fields()

@@ -16,26 +16,33 @@ from facesim.server.auth import admitted
 MAX_BODY = 25 * 10**6
 DEADLINE_SECONDS = 20
 MAX_UPLOADS_OF_A_KEY = 256
-# Each further this many bytes earn a request one more second, so a large photo gets through a slow line.
+# A request gets one more second for every this many bytes, so that a large photo gets through a slow line.
 _BYTES_A_SECOND = 100_000
 _MAX_FORM = 10_000
 
 
 class Limits:
-    """Limits the requests to the API and the sign-in form. Streamlit limits its own uploads."""
+    """Middleware that limits the requests to the API and the sign-in form. Streamlit limits its own uploads."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self._app, self._uploads = app, Counter[object]()
+        self._app = app
+        self._uploads = Counter[object]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A client that hangs up halfway is nothing to report.
         with suppress(ClientDisconnect):
             is_limited = scope["type"] == "http" and scope["path"].startswith(("/api/", "/sign-"))
-            await (self._within_limits if is_limited else self._app)(scope, receive, send)
+            if is_limited:
+                await self._within_limits(scope, receive, send)
+            else:
+                await self._app(scope, receive, send)
 
     async def _within_limits(self, scope: Scope, receive: Receive, send: Send) -> None:
-        limit, caller = _MAX_FORM if scope["path"].startswith("/sign-") else MAX_BODY, admitted(scope)
-        too_large, received, began = f"The request is over the limit of {limit / 10**6:g} MB.", 0, time.monotonic()
+        limit = _MAX_FORM if scope["path"].startswith("/sign-") else MAX_BODY
+        too_large = f"The request is over the limit of {limit / 10**6:g} MB."
+        caller = admitted(scope)
+        began = time.monotonic()
+        received = 0
         is_counted = False
 
         async def receive_within_limits() -> Message:
@@ -43,10 +50,12 @@ class Limits:
             if caller and not is_counted:
                 if self._uploads[caller] >= MAX_UPLOADS_OF_A_KEY:
                     raise HTTPException(429, "This key has too many uploads under way. Try again shortly.")
-                self._uploads[caller], is_counted = self._uploads[caller] + 1, True
-            left = began + DEADLINE_SECONDS + received / _BYTES_A_SECOND - time.monotonic()
+                self._uploads[caller] += 1
+                is_counted = True
+            deadline = began + DEADLINE_SECONDS + received / _BYTES_A_SECOND
+            seconds_left = deadline - time.monotonic()
             try:
-                message = await asyncio.wait_for(receive(), min(left, DEADLINE_SECONDS))
+                message = await asyncio.wait_for(receive(), min(seconds_left, DEADLINE_SECONDS))
             except TimeoutError:
                 raise HTTPException(408, "The request did not arrive in time.", {"Connection": "close"}) from None
             received += len(message.get("body", b""))
@@ -64,4 +73,5 @@ class Limits:
             with suppress(RuntimeError):
                 await refusal_of(scope, 503, "stopping", "facesim is stopping. Try again later.")(scope, receive, send)
         finally:
-            self._uploads[caller] -= is_counted
+            if is_counted:
+                self._uploads[caller] -= 1

@@ -15,16 +15,18 @@ from facesim.server.streamlit_internals import ClosedTabs
 from facesim.ui import workspace
 
 _EVERY_SECONDS = 5
-_TABS_EVERY_SECONDS = _LAST_WORDS_SECONDS = 2
+_TABS_EVERY_SECONDS = 2
+_STOP_TIMEOUT_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
 
-class _Chore:
+class _MaintenanceTask:
     """Work that is tried again and again. A failure is logged when it begins and when it ends, not at every try."""
 
     def __init__(self, title: str, work: Callable[[], object]) -> None:
-        self._title, self._work = title, work
+        self._title = title
+        self._work = work
         self._last_failure: str | None = None
 
     def attempt(self) -> None:
@@ -46,25 +48,28 @@ async def _forget_closed_tabs() -> None:
     tabs = ClosedTabs()
 
     def forget() -> None:
-        if any([tabs.end_their_sessions(), workspace.forget_abandoned()]):
+        ended_sessions = tabs.end_their_sessions()
+        forgot_workspaces = workspace.forget_abandoned()
+        if ended_sessions or forgot_workspaces:
             # A session and its uploads refer to each other, so only the collector frees them.
             gc.collect()
 
-    chore = _Chore("Forgetting closed tabs", forget)
+    task = _MaintenanceTask("Forgetting closed tabs", forget)
     while True:
         await asyncio.sleep(_TABS_EVERY_SECONDS)
-        chore.attempt()
+        task.attempt()
 
 
 @asynccontextmanager
 async def upkeep(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncIterator[None]:
+    """Run the app's background threads for as long as the context is open, and then close the recognizer."""
     stopping = threading.Event()
 
     def work() -> None:
-        _Chore("Preparing the search", lambda: recognizer.gallery.prepare_search()).attempt()
-        _Chore("Loading the models", recognizer.models.load).attempt()
-        _Chore("Blanking bystanders", lambda: recognizer.gallery.blank_bystanders()).attempt()
-        tidying = _Chore("Tidying the gallery", lambda: recognizer.gallery.tidy())
+        _MaintenanceTask("Preparing the search", lambda: recognizer.gallery.prepare_search()).attempt()
+        _MaintenanceTask("Loading the models", recognizer.models.load).attempt()
+        _MaintenanceTask("Blanking bystanders", lambda: recognizer.gallery.blank_bystanders()).attempt()
+        tidying = _MaintenanceTask("Tidying the gallery", lambda: recognizer.gallery.tidy())
         while not stopping.wait(_EVERY_SECONDS):
             tidying.attempt()
 
@@ -72,9 +77,11 @@ async def upkeep(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncI
         # An installation from before the check was the default has the pack, and lacks this file.
         cameras = recognizer.cameras
         if recognizer.gallery.settings.liveness or any(map(cameras.asks_for_a_live_face, cameras.names())):
-            recognizer.models.folder.fetch(recognizer.models.folder.missing([LIVENESS]))
+            folder = recognizer.models.folder
+            folder.fetch(folder.missing([LIVENESS]))
 
-    threading.Thread(target=_Chore("Fetching the liveness model", fetch_liveness).attempt, daemon=True).start()
+    fetching = _MaintenanceTask("Fetching the liveness model", fetch_liveness)
+    threading.Thread(target=fetching.attempt, daemon=True).start()
     threading.Thread(target=work, name="facesim-upkeep", daemon=True).start()
     runs: list[Callable[[threading.Event], None]] = [recognizer.cameras.run]
     runs += (partial(recognizer.receivers.run, channel) for channel in channels)
@@ -89,5 +96,5 @@ async def upkeep(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncI
         stopping.set()
         # The cameras report who was in view as they stop. Whatever is not delivered by then stays in the queue.
         for worker in workers:
-            await asyncio.to_thread(worker.join, _LAST_WORDS_SECONDS)
+            await asyncio.to_thread(worker.join, _STOP_TIMEOUT_SECONDS)
         recognizer.close()

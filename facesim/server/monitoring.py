@@ -1,4 +1,4 @@
-"""A line for each request, and metrics for Prometheus. Neither names anybody who is enrolled."""
+"""A log line for each request, and metrics for Prometheus. Neither names anybody who is enrolled."""
 
 import logging
 import re
@@ -34,9 +34,11 @@ logger = logging.getLogger(REQUEST_LOGGER)
 
 
 class Metrics:
-    def __init__(self, recognizer: Recognizer, lanes: WorkerPools) -> None:
-        self._recognizer, self._lanes = recognizer, lanes
-        registry = self._registry = prometheus.CollectorRegistry()
+    def __init__(self, recognizer: Recognizer, pools: WorkerPools) -> None:
+        self._recognizer = recognizer
+        self._pools = pools
+        registry = prometheus.CollectorRegistry()
+        self._registry = registry
         self.requests = prometheus.Counter(
             "facesim_requests", "Requests that were answered.", ["method", "route", "status"], registry=registry
         )
@@ -59,38 +61,44 @@ class Metrics:
         for labels, count in self._recognizer.outcome_counts().items():
             outcomes.add_metric(labels, count)
         yield outcomes
-        lanes = {lane.name: lane.waiting for lane in self._lanes.all}
-        yield _gauge("facesim_requests_waiting", "Requests in each queue, or being worked on.", "queue", lanes)
-        of_the_gallery: list[Metric] = []
+        waiting = {pool.name: pool.waiting for pool in self._pools.all}
+        yield _gauge("facesim_requests_waiting", "Requests in each queue, or being worked on.", "queue", waiting)
+        gallery_metrics: list[Metric] = []
         with suppress(FacesimError):
-            of_the_gallery = list(self._of_the_gallery())
-        yield GaugeMetricFamily("facesim_gallery_up", "Whether the gallery answers.", int(bool(of_the_gallery)))
-        yield from of_the_gallery
+            gallery_metrics = list(self._gallery_metrics())
+        yield GaugeMetricFamily("facesim_gallery_up", "Whether the gallery answers.", int(bool(gallery_metrics)))
+        yield from gallery_metrics
 
-    def _of_the_gallery(self) -> Iterator[Metric]:
-        states, receivers = Counter(one.state for one in self._recognizer.cameras.all()), self._recognizer.receivers
-        yield _gauge(
-            "facesim_cameras", "Cameras in each state.", "state", {one: states[one] for one in get_args(State)}
-        )
+    def _gallery_metrics(self) -> Iterator[Metric]:
+        state_counts = Counter(camera.state for camera in self._recognizer.cameras.all())
+        cameras = {state: state_counts[state] for state in get_args(State)}
+        yield _gauge("facesim_cameras", "Cameras in each state.", "state", cameras)
+        receivers = self._recognizer.receivers
         statuses = [receivers.status(channel) for channel in receivers.addresses]
-        waiting, dropped = ({one.channel: vars(one)[key] for one in statuses} for key in ("waiting", "given_up"))
+        waiting = {status.channel: status.waiting for status in statuses}
+        dropped = {status.channel: status.given_up for status in statuses}
         yield _gauge("facesim_events_waiting", "Events in the queue of each receiver.", "channel", waiting)
         yield _gauge("facesim_events_dropped", "Events that waited for a day in vain.", "channel", dropped)
 
 
-def _gauge(name: str, meaning: str, label: str, values: dict[str, int]) -> Metric:
-    gauge = GaugeMetricFamily(name, meaning, labels=[label])
-    for labelled, value in values.items():
-        gauge.add_metric([labelled], value)
+def _gauge(name: str, description: str, label: str, values: dict[str, int]) -> Metric:
+    gauge = GaugeMetricFamily(name, description, labels=[label])
+    for label_value, value in values.items():
+        gauge.add_metric([label_value], value)
     return gauge
 
 
 class Monitor:
+    """Middleware that logs and counts each request when its answer begins."""
+
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+        self._app = app
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        began, is_noted = time.monotonic(), scope["type"] == "lifespan"
+        began = time.monotonic()
+        # The lifespan is no request, so it is never noted.
+        is_noted = scope["type"] == "lifespan"
 
         def note_once(status: int) -> None:
             nonlocal is_noted
@@ -109,21 +117,19 @@ class Monitor:
             raise
 
     def _note(self, scope: Scope, status: int, seconds: float) -> None:
-        path, route = scope["path"], right_to(scope).route
-        method = method_of(scope) if method_of(scope) in _METHODS else "OTHER"
+        path = scope["path"]
+        route = right_to(scope).route
+        method = method_of(scope)
+        if method not in _METHODS:
+            method = "OTHER"
         self._metrics.requests.labels(method, route or "other", status).inc()
         self._metrics.seconds.labels(method, route or "other").observe(seconds)
         if _NOT_LOGGED.fullmatch(path) or (path in _LOGGED_IF_FAILED and status == 200):
             return
         # Somebody may have typed a name into a path, so a path is shown only as far as it is one of ours.
         shown = route or (path if path in PAGE_PATHS else "(another path)")
-        address, caller = (scope.get("client") or ["-"])[0], admitted(scope)
-        logger.info(
-            "%s %s %s %d %.0f ms %s",
-            address,
-            method,
-            shown,
-            status,
-            1000 * seconds,
-            repr(caller.name) if caller else "-",
-        )
+        client = scope.get("client")
+        address = client[0] if client else "-"
+        caller = admitted(scope)
+        caller_name = repr(caller.name) if caller else "-"
+        logger.info("%s %s %s %d %.0f ms %s", address, method, shown, status, 1000 * seconds, caller_name)

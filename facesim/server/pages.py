@@ -16,28 +16,30 @@ from facesim.server.answers import html_page
 from facesim.server.auth import came_over_https, sign_in_page
 from facesim.server.keyring import COOKIE, Keyring
 
-_OWN_PATH = re.compile(r"(/|(/[a-z0-9-]+)+)(\?[\w%+.~=&-]+)?")
+_LOCAL_PATH = re.compile(r"(/|(/[a-z0-9-]+)+)(\?[\w%+.~=&-]+)?")
 
 
 def routes(access: Access, keyring: Keyring, recognizer: Recognizer) -> list[Route]:
     async def sign_in(request: Request) -> Response:
         if request.method != "POST":
             return sign_in_page(access, 200, "/")
-        form = {key: values[0] for key, values in parse_qs((await request.body()).decode(errors="replace")).items()}
-        # Only a path of our own: anything else would make this a redirect to other sites.
-        destination = form["to"] if _OWN_PATH.fullmatch(form.get("to", "")) else "/"
+        body = await request.body()
+        fields = parse_qs(body.decode(errors="replace"))
+        form = {key: values[0] for key, values in fields.items()}
+        # Only a path on this site is accepted. Anything else would make this an open redirect.
+        destination = form["to"] if _LOCAL_PATH.fullmatch(form.get("to", "")) else "/"
         try:
             session = await keyring.sign_in(request, form.get("token", "").strip())
         except GalleryError:
             return sign_in_page(access, 503, destination, "The key cannot be checked just now. Try again shortly.")
         if session is None:
             return sign_in_page(access, 401, destination, "That is not a valid key. Ask whoever runs this facesim.")
-        caller, cookie, life = session
-        response = RedirectResponse(
-            destination if caller.has("desk") or destination.startswith("/kiosk?") else "/kiosk", 303
-        )
+        caller, cookie, lifetime = session
+        if not caller.has("desk") and not destination.startswith("/kiosk?"):
+            destination = "/kiosk"
+        response = RedirectResponse(destination, 303)
         secure = came_over_https(request)
-        response.set_cookie(COOKIE, cookie, round(life.total_seconds()), secure=secure, httponly=True)
+        response.set_cookie(COOKIE, cookie, round(lifetime.total_seconds()), secure=secure, httponly=True)
         return response
 
     async def sign_out(request: Request) -> Response:
@@ -52,12 +54,13 @@ def routes(access: Access, keyring: Keyring, recognizer: Recognizer) -> list[Rou
         return response
 
     def show_kiosk(request: Request) -> Response:
-        wishes = [request.query_params.get("lang", ""), *request.headers.get("accept-language", "").split(",")]
-        language, reworded = kiosk.language_for(wishes), {}
+        browser_languages = request.headers.get("accept-language", "").split(",")
+        language = kiosk.language_for([request.query_params.get("lang", ""), *browser_languages])
+        custom_messages = {}
         # The kiosk must come up while the gallery is away, and say so in the visitor's language.
         with suppress(GalleryError):
-            reworded = recognizer.gallery.settings.kiosk_messages
-        return html_page("kiosk.html", language=language, messages=kiosk.messages(language, reworded))
+            custom_messages = recognizer.gallery.settings.kiosk_messages
+        return html_page("kiosk.html", language=language, messages=kiosk.messages(language, custom_messages))
 
     return [
         Route("/sign-in", sign_in, methods=["GET", "POST"]),

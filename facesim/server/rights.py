@@ -1,5 +1,7 @@
 """The weakest role that may use each route. Changes are checked once more where they are written."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from starlette.routing import compile_path
@@ -50,9 +52,16 @@ _ROLES: dict[str, Role | None] = {
     "DELETE /api/v1/recognition/subjects": "owner",
     "DELETE /api/v1/recognition/subjects/{name:path}": "owner",
 }
-_PATTERNS = [
-    (route.split()[0], route.split()[1], compile_path(route.split()[1])[0], role) for route, role in _ROLES.items()
-]
+
+
+def _compiled_routes() -> Iterator[tuple[str, str, re.Pattern[str], Role | None]]:
+    for method_and_route, role in _ROLES.items():
+        method, route = method_and_route.split()
+        pattern, _, _ = compile_path(route)
+        yield method, route, pattern, role
+
+
+_PATTERNS = list(_compiled_routes())
 
 
 def role_for(method: str, route: str) -> Role | None:
@@ -63,7 +72,7 @@ class Right(NamedTuple):
     route: str | None
     """The path's pattern, if it is listed."""
     role: Role | None
-    """None if it needs no key."""
+    """The weakest role that may use the path, or None if the path needs no key."""
 
 
 def method_of(scope: Scope) -> str:
@@ -71,9 +80,14 @@ def method_of(scope: Scope) -> str:
 
 
 def right_to(scope: Scope) -> Right:
-    """A path that is not listed is Streamlit's, whose pages have roles of their own, or else the owner's alone."""
-    method = "GET" if method_of(scope) == "HEAD" else method_of(scope)
-    for own_method, route, pattern, role in _PATTERNS:
-        if own_method == method and pattern.fullmatch(scope["path"]):
+    """Return the request's route, and the role that it needs.
+
+    An unlisted path under /api/ is for the owner alone. Any other is Streamlit's, whose pages have roles of their own.
+    """
+    method = method_of(scope)
+    if method == "HEAD":
+        method = "GET"
+    for route_method, route, pattern, role in _PATTERNS:
+        if route_method == method and pattern.fullmatch(scope["path"]):
             return Right(route, role)
     return Right(None, "owner" if scope["path"].startswith("/api/") else "desk")

@@ -14,7 +14,7 @@ from streamlit.runtime.state.session_state import SessionState
 
 _start_run = AppSession.request_rerun
 _handle_event = AppSession._handle_scriptrunner_event_on_event_loop  # noqa: SLF001
-# Only the event loop's thread uses it.
+# These are each tab's queued requests. Only the event loop's thread uses them.
 _waiting = WeakKeyDictionary[AppSession, list[ClientState]]()
 
 
@@ -55,13 +55,19 @@ def _is_running(session: AppSession) -> bool:
 
 
 def _replaces(later: ClientState, earlier: ClientState) -> bool:
-    """Every request holds the values of all widgets, so an earlier one matters only if it holds a click."""
+    """Return whether the later request makes the earlier one needless.
+
+    Every request holds the values of all widgets, so an earlier one matters only if it holds a click.
+    """
     has_a_click = any(map(_has_active_trigger_value, earlier.widget_states.widgets))
     return not has_a_click and later.fragment_id == earlier.fragment_id
 
 
 def _drop_values_of_gone_widgets(request: ClientState, state: SessionState) -> None:
-    """A browser that is behind still sends them. Streamlit would take each for a new edit, and run its callback."""
+    """Remove the values of widgets that the page no longer has.
+
+    A browser that is behind still sends them. Streamlit would take each for a new edit, and run its callback.
+    """
     widgets = request.widget_states.widgets
     for widget in list(widgets):
         if not _has_active_trigger_value(widget) and _is_gone(widget.id, state):

@@ -87,8 +87,9 @@ class CheckIn(VisitChanges):
 
 
 def people_named_in(form: VerifyForm | VisitChanges) -> list[Who]:
-    by_badge = None if form.external_id is None else ExternalId(form.external_id)
-    return [one for one in (form.person, form.person_id, by_badge) if one is not None]
+    """Return every person that the form names, whether by name, by id or by external id."""
+    external_id = None if form.external_id is None else ExternalId(form.external_id)
+    return [who for who in (form.person, form.person_id, external_id) if who is not None]
 
 
 class EmbeddedFace(Portrait):
@@ -190,7 +191,7 @@ class Failure(Record):
 
 @cache
 def schema_of(record: Any) -> type[BaseModel]:
-    """The model by which FastAPI checks and describes a record's JSON, with the record's own types and docstrings."""
+    """Return the model by which FastAPI checks and describes a record's JSON, from its types and docstrings."""
     described: dict[str, Any] = {}
     for key, path in record.json_paths().items():
         hint, description = _attribute(record, path)
@@ -198,13 +199,15 @@ def schema_of(record: Any) -> type[BaseModel]:
         described[key] = _json_type(hint), Field(default, description=description)
     # A key that is not declared is an error on our side, but clients must expect new keys in later releases.
     config = ConfigDict(extra="forbid", json_schema_extra=lambda schema: schema.__delitem__("additionalProperties"))
-    return create_model("Photo" if record is Sample else record.__name__, __config__=config, **described)
+    name = "Photo" if record is Sample else record.__name__
+    return create_model(name, __config__=config, **described)
 
 
 def _attribute(record: type, path: str) -> tuple[Any, str | None]:
-    """The type and the description of a field or a property."""
+    """Return the type and the description of a field or a property."""
     name, _, rest = path.partition(".")
-    if isinstance(getter := getattr(record, name, None), property):
+    getter = getattr(record, name, None)
+    if isinstance(getter, property):
         return get_type_hints(getter.fget)["return"], getter.__doc__
     hint = get_type_hints(record)[name]
     if rest:
@@ -230,7 +233,8 @@ def _field_docstrings(record: type) -> dict[str, str | None]:
     """Return the docstring of each field of a dataclass, as Pydantic reads it."""
     config = ConfigDict(use_attribute_docstrings=True, arbitrary_types_allowed=True)
     # Pydantic takes no config for a dataclass itself, but passes that of a list on to the list's items.
-    adapter = TypeAdapter[Any](GenericAlias(list, record), config=config)
+    list_of_records: Any = GenericAlias(list, record)
+    adapter = TypeAdapter[Any](list_of_records, config=config)
     schema = adapter.json_schema(schema_generator=_LenientJsonSchema)
     definition_name = schema["items"]["$ref"].removeprefix("#/$defs/")
     fields = schema["$defs"][definition_name]["properties"]
@@ -238,10 +242,13 @@ def _field_docstrings(record: type) -> dict[str, str | None]:
 
 
 def _json_type(hint: Any) -> Any:
+    """Return the type that a value of this type has in JSON."""
     if hint == Floats:
         return list[float]
     if get_origin(hint) in (list, tuple):
-        return GenericAlias(list, _json_type(get_args(hint)[0]))
+        item_type = _json_type(get_args(hint)[0])
+        return GenericAlias(list, item_type)
     if get_origin(hint) in (Union, UnionType):
-        return reduce(or_, map(_json_type, get_args(hint)))
+        alternatives = [_json_type(alternative) for alternative in get_args(hint)]
+        return reduce(or_, alternatives)
     return schema_of(hint) if hasattr(hint, "json_paths") else hint

@@ -26,7 +26,7 @@ from facesim.video.session import LiveSession
 MAX_FRAME = 2 * 2**20
 # A camera that sends nothing for this long has stopped, and whoever it saw has left.
 _SILENCE_SECONDS = 15
-_REWORDING_EVERY_SECONDS = 2
+_MESSAGES_EVERY_SECONDS = 2
 Answer = dict[str, Any]
 
 
@@ -36,33 +36,37 @@ class _LiveSettings(pydantic.BaseModel, extra="forbid", strict=True):
     liveness: bool | None = None
 
 
-class _Rewording:
-    """A kiosk hangs on its wall for months, so the owner's new words have to reach it there."""
+class _KioskMessages:
+    """A watch on the kiosk's messages. A kiosk stays open for months, so the owner's changes have to be sent to it."""
 
     def __init__(self, recognizer: Recognizer, language: str | None) -> None:
-        self._recognizer, self._language = recognizer, language and kiosk.language_for([language])
-        self._sent, self._looked_at = dict[str, str](), -math.inf
+        self._recognizer = recognizer
+        self._language = kiosk.language_for([language]) if language else None
+        self._sent: dict[str, str] = {}
+        self._checked_at = -math.inf
 
-    def news(self) -> Answer:
-        if not self._language or time.monotonic() - self._looked_at < _REWORDING_EVERY_SECONDS:
+    def changes(self) -> Answer:
+        """Return the messages if they differ from those that were sent last, and otherwise an empty answer."""
+        if not self._language or time.monotonic() - self._checked_at < _MESSAGES_EVERY_SECONDS:
             return {}
-        before, self._looked_at = self._sent, time.monotonic()
+        self._checked_at = time.monotonic()
+        previous = self._sent
         self._sent = kiosk.messages(self._language, self._recognizer.gallery.settings.kiosk_messages)
-        return {} if self._sent == before else {"messages": self._sent}
+        return {} if self._sent == previous else {"messages": self._sent}
 
 
 def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
     # Each socket has one frame here at most, so cameras take turns, and none waits behind the API's queue.
-    cores = ThreadPoolExecutor(recognizer.config.workers, "facesim-live")
+    worker_pool = ThreadPoolExecutor(recognizer.config.workers, "facesim-live")
 
     async def next_message(socket: WebSocket, on_silence: Callable[[], None]) -> Message:
         with suppress(TimeoutError):
             async with asyncio.timeout(_SILENCE_SECONDS):
                 return await socket.receive()
-        await asyncio.get_running_loop().run_in_executor(cores, on_silence)
+        await asyncio.get_running_loop().run_in_executor(worker_pool, on_silence)
         return await socket.receive()
 
-    async def converse(
+    async def answer_messages(
         socket: WebSocket,
         on_frame: Callable[[bytes], Answer],
         on_text: Callable[[str], None] = lambda text: None,
@@ -70,16 +74,22 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
     ) -> None:
         await socket.accept()
         with suppress(WebSocketDisconnect):
-            while (message := await next_message(socket, on_silence))["type"] == "websocket.receive":
+            while True:
+                message = await next_message(socket, on_silence)
+                if message["type"] != "websocket.receive":
+                    break
                 frame = message.get("bytes")
-                work = partial(on_text, message["text"]) if frame is None else partial(on_frame, frame)
                 if frame is not None and len(frame) > MAX_FRAME:
                     await socket.send_json(error_body("too_large", "A frame may be 2 MB at most."))
-                elif answer := await asyncio.get_running_loop().run_in_executor(cores, _guarded, work):
+                    continue
+                work = partial(on_text, message["text"]) if frame is None else partial(on_frame, frame)
+                answer = await asyncio.get_running_loop().run_in_executor(worker_pool, _answer_or_error, work)
+                if answer:
                     await socket.send_json(answer)
 
     async def live(socket: WebSocket) -> None:
-        caller, names = caller_of(socket), (name for name, _ in socket.query_params.multi_items())
+        caller = caller_of(socket)
+        names = (name for name, _ in socket.query_params.multi_items())
         if "kiosk" in socket.query_params:
             # The kiosk view faces visitors, whichever key its browser has.
             caller = replace(caller, role="kiosk")
@@ -87,23 +97,27 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
             check_names(
                 names, ["camera", "kiosk", "lang"], _LiveSettings.model_fields, "a text message, not in the query"
             )
-            session = recognizer.acting_for(caller).live(camera=socket.query_params.get("camera") or None, send=True)
+            camera = socket.query_params.get("camera") or None
+            session = recognizer.acting_for(caller).live(camera=camera, send=True)
         except FacesimError as error:
             refusal = error_body(error.code, str(error))
-            await converse(socket, lambda frame: refusal)
+            await answer_messages(socket, lambda frame: refusal)
             return
-        rewording = _Rewording(recognizer, socket.query_params.get("lang"))
+        kiosk_messages = _KioskMessages(recognizer, socket.query_params.get("lang"))
+
+        def on_frame(frame: bytes) -> Answer:
+            return _answer_to(session, frame) | kiosk_messages.changes()
+
+        def on_text(text: str) -> None:
+            if caller.role != "kiosk":
+                _configure(session, text)
+
         with session:
-            await converse(
-                socket,
-                lambda frame: _answer_to(session, frame) | rewording.news(),
-                lambda text: None if caller.role == "kiosk" else _configure(session, text),
-                session.close,
-            )
+            await answer_messages(socket, on_frame, on_text, on_silence=session.close)
 
     async def capture(socket: WebSocket) -> None:
         guide = recognizer.guided_capture()
-        await converse(socket, lambda frame: vars(guide.process(frame)))
+        await answer_messages(socket, lambda frame: vars(guide.process(frame)))
 
     return [WebSocketRoute("/api/v1/live", live), WebSocketRoute("/capture", capture)]
 
@@ -117,7 +131,7 @@ def _answer_to(session: LiveSession, frame: bytes) -> Answer:
     return answer
 
 
-def _guarded(work: Callable[[], Answer | None]) -> Answer | None:
+def _answer_or_error(work: Callable[[], Answer | None]) -> Answer | None:
     try:
         return work()
     except FacesimError as error:

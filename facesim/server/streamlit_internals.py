@@ -47,7 +47,7 @@ def apply(settings: Mapping[str, object] = _SETTINGS) -> None:
 
 
 def keep_answers_across_runs() -> None:
-    """The browser waits for an answer before each upload, and never asks twice.
+    """Keep Streamlit from dropping the answer that a browser waits for before each upload, and never asks for twice.
 
     By itself, Streamlit drops an unsent answer when a run starts, and anybody's change to the gallery may start one.
     """
@@ -55,23 +55,24 @@ def keep_answers_across_runs() -> None:
 
 
 class ClosedTabs:
-    """By itself, Streamlit keeps a closed tab's uploads and pictures until some later tab closes."""
+    """A sweeper of closed tabs. Streamlit itself keeps their uploads and pictures until some later tab closes."""
 
     def __init__(self) -> None:
         self._gone_since: dict[str, float] = {}
         self._has_ended_any = False
 
     def end_their_sessions(self) -> bool:
-        """Returns whether there were any. It must be called on the event loop's thread."""
-        runtime, now = Runtime.instance(), time.monotonic()
+        """End the closed tabs' sessions, and return whether there were any. Call it on the event loop's thread."""
+        runtime = Runtime.instance()
+        now = time.monotonic()
         if self._has_ended_any:
             # A download outlives its session by one sweep.
             runtime.media_file_mgr.remove_orphaned_files()
         known = [info.session.id for info in runtime._session_mgr.list_sessions()]  # noqa: SLF001
-        gone = [id for id in known if not runtime.is_active_session(id)]
-        self._gone_since = {id: self._gone_since.get(id, now) for id in gone}
-        ending = [id for id, since in self._gone_since.items() if now - since >= _RECONNECT_SECONDS]
-        for id in ending:
-            runtime.close_session(id)
+        gone = [session_id for session_id in known if not runtime.is_active_session(session_id)]
+        self._gone_since = {session_id: self._gone_since.get(session_id, now) for session_id in gone}
+        ending = [session_id for session_id, since in self._gone_since.items() if now - since >= _RECONNECT_SECONDS]
+        for session_id in ending:
+            runtime.close_session(session_id)
         self._has_ended_any = bool(ending)
         return self._has_ended_any
