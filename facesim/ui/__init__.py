@@ -29,7 +29,8 @@ from facesim.ui.pages import (
 )
 from facesim.ui.text import explained, show_toast
 
-_LOGO, _STYLE = (Path(__file__).with_name(name) for name in ("logo.svg", "style.css"))
+_LOGO = Path(__file__).with_name("logo.svg")
+_STYLE = Path(__file__).with_name("style.css")
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,17 @@ class _Page:
     follows: Callable[[], object] = backend.people_and_settings
     """The page is drawn again when this changes, whoever changed it."""
     role: Role = "owner"
-    """The weakest that may see it."""
+    """The weakest role that may see the page."""
     section: str = ""
     is_in_the_menu: Callable[[], bool] = lambda: True
 
 
-_FRONT_DESK, _SETTINGS = "Front desk", "Settings"
+_FRONT_DESK = "Front desk"
+_SETTINGS = "Settings"
 _PAGES = (
     _Page("identify", "Identify", "familiar_face_and_zone", identify.show, identify.stamp, "desk"),
     _Page("enroll", "Enroll", "person_add", enroll.show, role="desk"),
-    # It has an address of its own, because a click on the page that is open would keep the person in the query.
+    # Adding photos has its own address. Otherwise a click on Enroll, the open page, would keep the person in the query.
     _Page("add-photos", "Add photos", "add_a_photo", enroll.show, role="desk", is_in_the_menu=lambda: False),
     _Page("gallery", "Gallery", "group", gallery.show, gallery.stamp, "desk"),
     _Page("person", "Person", "person", person.show, backend.everything, "desk", is_in_the_menu=lambda: False),
@@ -115,7 +117,8 @@ def _menu() -> dict[str, list[Any]]:
             sections[""].insert(0, entry)
         else:
             sections[page.section].append(entry)
-    for section, path, title, icon in _LINKS if st.context.url else ():
-        address = urljoin(st.context.url or "", path)
-        sections[section].append(st.Page(address, title=title, icon=f":material/{icon}:", url_path=f"to-{icon}"))
+    if current_url := st.context.url:
+        for section, path, title, icon in _LINKS:
+            link = st.Page(urljoin(current_url, path), title=title, icon=f":material/{icon}:", url_path=f"to-{icon}")
+            sections[section].append(link)
     return sections

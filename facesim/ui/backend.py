@@ -13,12 +13,12 @@ from facesim.recognizer import Recognizer
 from facesim.roles import Caller
 
 CALLER_HEADER = "x-facesim-caller"
-"""The server's gate sets it on every request that it lets through, in place of any that the client sent."""
+"""The auth middleware sets this header on every request that it admits, in place of any that the client sent."""
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _shared: Recognizer
-_caller_off_the_page = ContextVar[Caller]("caller")
+_background_caller = ContextVar[Caller]("caller")
 
 
 def share(recognizer: Recognizer) -> None:
@@ -31,11 +31,12 @@ def header_for(caller: Caller) -> str:
 
 
 def caller() -> Caller:
-    if off_the_page := _caller_off_the_page.get(None):
-        return off_the_page
+    if background_caller := _background_caller.get(None):
+        return background_caller
     # Streamlit reads the headers from the tab's connection. A tab may close at any point of a run, and its run must
     # then end here, because Streamlit itself ends it only at the next element that is drawn.
-    if (header := st.context.headers.get(CALLER_HEADER)) is None:
+    header = st.context.headers.get(CALLER_HEADER)
+    if header is None:
         st.stop()
     return Caller(**json.loads(header))
 
@@ -49,9 +50,9 @@ def sees_all_cameras() -> bool:
 
 
 def for_this_caller(work: Callable[P, R]) -> Callable[P, R]:
-    """For work that another thread does for the page. Such a thread cannot see the tab's key."""
+    """Bind `work` to the tab's caller, so that it can run in another thread, which cannot see the tab's key."""
     context = Context()
-    context.run(_caller_off_the_page.set, caller())
+    context.run(_background_caller.set, caller())
     return lambda *arguments, **options: context.copy().run(work, *arguments, **options)
 
 
@@ -64,9 +65,10 @@ def gallery() -> Gallery:
 
 
 def people_and_settings() -> object:
-    """A value that changes whenever a decision could."""
+    """Return a value that changes whenever a decision could."""
     return gallery().people_revision, gallery().settings, date.today()
 
 
 def everything() -> object:
+    """Return a value that changes with every change to the gallery, and with the date."""
     return gallery().revision, date.today()

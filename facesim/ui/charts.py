@@ -7,30 +7,33 @@ import streamlit as st
 from facesim.arrays import Doubles
 from facesim.evaluation.rates import Tradeoff, histogram
 
-_SAME, _DIFFERENT, _RULE = "#0d9488", "#ea6a1f", "#7b8794"
+_SAME_COLOR = "#0d9488"
+_DIFFERENT_COLOR = "#ea6a1f"
+_THRESHOLD_COLOR = "#7b8794"
 
 
 def _threshold_mark(threshold: float) -> alt.LayerChart:
     base = alt.Chart(pd.DataFrame({"score": [threshold]})).encode(x="score:Q")
-    label = base.mark_text(text=f"threshold {threshold:.3f}", color=_RULE, align="left", dx=5, y=6)
-    return alt.LayerChart(layer=[base.mark_rule(color=_RULE, strokeDash=[5, 4], size=2), label])
+    label = base.mark_text(text=f"threshold {threshold:.3f}", color=_THRESHOLD_COLOR, align="left", dx=5, y=6)
+    return alt.LayerChart(layer=[base.mark_rule(color=_THRESHOLD_COLOR, strokeDash=[5, 4], size=2), label])
 
 
 def score_scale(score: float, threshold: float, *, match: bool) -> None:
     x = alt.X("score:Q", title="Score (cosine)", scale=alt.Scale(domain=[min(-0.2, score, threshold), 1]))
-    zone = alt.Chart(pd.DataFrame({"score": [threshold], "end": [1]})).mark_rect(color=_SAME, opacity=0.15)
+    zone = alt.Chart(pd.DataFrame({"score": [threshold], "end": [1]})).mark_rect(color=_SAME_COLOR, opacity=0.15)
     point = alt.Chart(pd.DataFrame({"score": [score]})).mark_circle(
-        size=320, opacity=1, color=_SAME if match else _DIFFERENT
+        size=320, opacity=1, color=_SAME_COLOR if match else _DIFFERENT_COLOR
     )
     st.altair_chart(alt.layer(zone.encode(x=x, x2="end:Q"), _threshold_mark(threshold), point.encode(x=x)), height=120)
 
 
 def score_histograms(same: Doubles, different: Doubles, threshold: float) -> None:
     groups = {"Same person": same, "Different people": different}
-    frame = pd.concat(
-        pd.DataFrame(dict(zip(("score", "share"), histogram(scores), strict=True), pairs=name))
-        for name, scores in groups.items()
-    )
+    frames = []
+    for name, scores in groups.items():
+        bins, shares = histogram(scores)
+        frames.append(pd.DataFrame({"score": bins, "share": shares, "pairs": name}))
+    frame = pd.concat(frames)
     areas = (
         alt.Chart(frame)
         .mark_area(opacity=0.55, interpolate="step-after")
@@ -40,7 +43,7 @@ def score_histograms(same: Doubles, different: Doubles, threshold: float) -> Non
             color=alt.Color(
                 "pairs:N",
                 title=None,
-                scale=alt.Scale(domain=list(groups), range=[_SAME, _DIFFERENT]),
+                scale=alt.Scale(domain=list(groups), range=[_SAME_COLOR, _DIFFERENT_COLOR]),
                 legend=alt.Legend(orient="top"),
             ),
         )
@@ -53,7 +56,7 @@ def det_curve(tradeoff: Tradeoff) -> None:
     axis = alt.Axis(format="~%", values=[1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1])
     line = (
         alt.Chart(pd.DataFrame({"fmr": fmr, "fnmr": fnmr}))
-        .mark_line(color=_SAME)
+        .mark_line(color=_SAME_COLOR)
         .encode(
             x=alt.X("fmr:Q", title="False match rate of one comparison", scale=alt.Scale(type="log"), axis=axis),
             y=alt.Y(

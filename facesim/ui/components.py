@@ -9,9 +9,13 @@ import streamlit as st
 
 @st.cache_resource(show_spinner=False)
 def component(package: str, name: str, *parts: str) -> Callable[..., Any]:
-    """`parts` are .html, .css and .js files of the package. Those of one kind are joined in their order."""
-    html, css, js = (
-        "\n".join(files(package).joinpath(part).read_text("utf-8") for part in parts if part.endswith(suffix))
-        for suffix in (".html", ".css", ".js")
-    )
+    """Register a component from the package's .html, .css and .js files. Files of one kind are joined in order."""
+
+    def joined(suffix: str) -> str:
+        sources = [files(package).joinpath(part).read_text("utf-8") for part in parts if part.endswith(suffix)]
+        return "\n".join(sources)
+
+    html = joined(".html")
+    css = joined(".css")
+    js = joined(".js")
     return st.components.v2.component(f"facesim_{name}", html=html or None, css=css or None, js=js)

@@ -16,12 +16,13 @@ from facesim.ui.text import Container, details, explained, plain, tell
 from facesim.words import limited_to, one_in
 
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-_BY_RATE, _FIXED = "Error rate", "Fixed cosine"
+_BY_RATE = "Error rate"
+_FIXED = "Fixed cosine"
 
 
 @dataclass
 class Draft:
-    """Where it differs from what holds for everybody. All else follows the gallery, also when that changes."""
+    """Unsaved changes to the shared settings. Whatever is not set here follows the gallery, also when that changes."""
 
     rule: Rule = field(default_factory=Rule)
     liveness: bool | None = None
@@ -35,7 +36,8 @@ class Draft:
         return vars(self.rule) | {"liveness": self.checks_liveness}
 
     def clear(self) -> None:
-        self.rule, self.liveness = Rule(), None
+        self.rule = Rule()
+        self.liveness = None
 
 
 def of_this_tab() -> Draft:
@@ -56,22 +58,24 @@ def controls(
         draft.clear()
         checks_liveness = liveness or backend.recognizer().cameras.asks_for_a_live_face()
         return not checks_liveness or liveness_is_ready()
-    common = backend.recognizer().threshold(people)
-    if draft.rule == _rule_behind(common) or (draft.rule.fmr and common.fmr is None):
+    shared = backend.recognizer().threshold(people)
+    if draft.rule == _rule_behind(shared) or (draft.rule.fmr and shared.fmr is None):
         draft.rule = Rule()
     if draft.liveness == backend.gallery().settings.liveness_everywhere:
         draft.liveness = None
     used = backend.recognizer().threshold(people, **vars(draft.rule))
-    checks_liveness = (draft.checks_liveness if liveness is None else liveness) and not for_a_batch
-    about_liveness = "" if for_a_batch else f" · Liveness {'on' if checks_liveness else 'off'}"
-    label = f"Strictness: {short_name(used)}{about_liveness}"
+    wants_liveness = draft.checks_liveness if liveness is None else liveness
+    checks_liveness = wants_liveness and not for_a_batch
+    label = f"Strictness: {short_name(used)}"
+    if not for_a_batch:
+        label += " · Liveness on" if checks_liveness else " · Liveness off"
     with bar.popover(label, icon=":material/tune:", key="deciding.popover"), st.container(width=360):
-        _edit(draft, used, common, people, with_liveness=liveness is None and not for_a_batch)
+        _edit(draft, used, shared, people, with_liveness=liveness is None and not for_a_batch)
     # The container is always there: an element that comes and goes above the camera would restart it.
     with st.container():
         is_ready = not checks_liveness or liveness_is_ready()
         if draft != Draft():
-            _offer_to_save(draft, common, "batch" if for_a_batch else "tab", is_ready)
+            _offer_to_save(draft, shared, "batch" if for_a_batch else "tab", is_ready)
     return is_ready
 
 
@@ -82,21 +86,24 @@ def short_name(threshold: Threshold) -> str:
 
 
 def promise(threshold: Threshold, people: int | None) -> str:
+    """Say how often the threshold accepts a stranger."""
     if threshold.fmr is None:
         return "Nobody has measured how often this accepts a stranger. The Calibrate page can."
     mistake = "pairs of different people is taken for a match" if people else "strangers is taken for somebody enrolled"
     if threshold.only_among:
-        return plain(
-            f"Only {limited_to(threshold.only_among, f'about {one_in(threshold.fmr)} {mistake}')}".replace("`", "")
-        )
+        claim = limited_to(threshold.only_among, f"about {one_in(threshold.fmr)} {mistake}")
+        return plain(f"Only {claim}".replace("`", ""))
     return f"About {one_in(threshold.fmr)} {mistake}. A face for which that cannot be promised is uncertain."
 
 
 def starting_flag() -> str | None:
-    """The option that the app was started with, if it comes before the gallery's saved rule."""
+    """Return the option that the app was started with, if one overrides the gallery's saved rule."""
     config = backend.recognizer().config
-    given = {"--fmr": config.fmr, "--threshold": config.threshold}
-    return next((f"{flag} {value:g}" for flag, value in given.items() if value is not None), None)
+    if config.fmr is not None:
+        return f"--fmr {config.fmr:g}"
+    if config.threshold is not None:
+        return f"--threshold {config.threshold:g}"
+    return None
 
 
 def show_warnings(warnings: list[str]) -> None:
@@ -109,21 +116,25 @@ def _rule_behind(threshold: Threshold) -> Rule:
     return Rule(threshold=threshold.cosine) if is_fixed else Rule(fmr=threshold.fmr)
 
 
-def _edit(draft: Draft, used: Threshold, common: Threshold, people: int | None, *, with_liveness: bool) -> None:
-    rate, common_rate = _rule_behind(used).fmr, _rule_behind(common).fmr
+def _edit(draft: Draft, used: Threshold, shared: Threshold, people: int | None, *, with_liveness: bool) -> None:
+    rate = _rule_behind(used).fmr
+    shared_rate = _rule_behind(shared).fmr
 
     def choose(**rule: float) -> None:
         draft.rule = Rule(**rule)
 
     def choose_mode(mode: str) -> None:
         if mode == _BY_RATE:
-            choose(fmr=common_rate or DEFAULT_FMR)
+            choose(fmr=shared_rate or DEFAULT_FMR)
         else:
-            choose(threshold=round(used.cosine, 2) if common_rate else common.cosine)
+            choose(threshold=round(used.cosine, 2) if shared_rate else shared.cosine)
+
+    def choose_liveness(is_on: bool) -> None:
+        draft.liveness = is_on
 
     with st.container():
         if rate:
-            rates = sorted({*_RATES, rate, common_rate or rate}, reverse=True)
+            rates = sorted({*_RATES, rate, shared_rate or rate}, reverse=True)
             state = showing("deciding.rate", rate, lambda fmr: choose(fmr=fmr))
             st.select_slider("Strangers accepted", rates, rate, one_in, **state)
         else:
@@ -131,59 +142,64 @@ def _edit(draft: Draft, used: Threshold, common: Threshold, people: int | None, 
             st.slider("Lowest score that matches", min(used.cosine, 0.0), 1.0, float(used.cosine), 0.01, **state)
         st.caption(f"{promise(used, people)} The stricter it is, the more often the right person is missed.")
     if with_liveness:
-        st.toggle(
-            "Liveness check",
-            draft.checks_liveness,
-            **showing("deciding.liveness", draft.checks_liveness, lambda on: setattr(draft, "liveness", on)),
-        )
+        state = showing("deciding.liveness", draft.checks_liveness, choose_liveness)
+        st.toggle("Liveness check", draft.checks_liveness, **state)
         st.caption("Refuses a printed photo or a screen that is held up to the camera. It is not certified.")
         if backend.gallery().settings.liveness:
             st.caption("The kiosk, the named cameras and the log ask for a live face whatever is chosen here.")
     with details():
-        if common.fmr is not None:
+        if shared.fmr is not None:
             mode = _BY_RATE if rate else _FIXED
             state = showing("deciding.mode", mode, choose_mode)
             st.segmented_control("Decide by", (_BY_RATE, _FIXED), default=mode, required=True, **state)
         st.caption(plain(str(used)))
 
 
-def _offer_to_save(draft: Draft, common: Threshold, scope: str, is_ready: bool) -> None:
-    others, flag = [short_name(common)] if draft.rule else [], starting_flag()
+def _offer_to_save(draft: Draft, shared: Threshold, scope: str, is_ready: bool) -> None:
+    shared_choices = [short_name(shared)] if draft.rule else []
+    flag = starting_flag()
     if draft.liveness is not None:
-        others.append(f"the liveness check {'off' if draft.liveness else 'on'}")
+        shared_choices.append(f"the liveness check {'off' if draft.liveness else 'on'}")
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        started = (
-            f" This app was started with `{flag}`, which comes before a saved choice." if flag and draft.rule else ""
-        )
-        st.markdown(
-            f"**Changed for this {scope} only.** Everybody else has {' and '.join(others)}.{started}", width="stretch"
-        )
+        notice = f"**Changed for this {scope} only.** Everybody else has {' and '.join(shared_choices)}."
+        if flag and draft.rule:
+            notice += f" This app was started with `{flag}`, which comes before a saved choice."
+        st.markdown(notice, width="stretch")
         if backend.is_owner():
-            save, is_disabled = partial(_save, draft), not (_changes_in(draft) and is_ready)
+            save = partial(_save, draft)
+            is_disabled = not (_changes_in(draft) and is_ready)
             st.button("Save for everybody", "deciding.save", on_click=save, type="primary", disabled=is_disabled)
         st.button("Undo", on_click=draft.clear)
 
 
 def _changes_in(draft: Draft) -> dict[str, Any]:
+    """Return the settings that saving the draft would change."""
     settings = backend.gallery().settings
-    changes: dict[str, Any] = {} if draft.liveness is None else {"liveness_everywhere": draft.liveness}
+    changes: dict[str, Any] = {}
+    if draft.liveness is not None:
+        changes["liveness_everywhere"] = draft.liveness
     if draft.liveness:
-        # Turning it off here leaves the doors as they are, and turning it on holds for them too.
+        # Turning the check on here also turns it on for the cameras. Turning it off leaves them as they are.
         changes["liveness"] = True
-    is_another_rule = draft.rule and draft.rule != Rule(settings.fmr, settings.threshold)
-    return changes | vars(draft.rule) if is_another_rule else changes
+    if draft.rule and draft.rule != Rule(settings.fmr, settings.threshold):
+        changes |= vars(draft.rule)
+    return changes
 
 
 @explained()
 def _save(draft: Draft) -> None:
-    if not (changes := _changes_in(draft)):
+    changes = _changes_in(draft)
+    if not changes:
         tell("Nothing was changed: that is saved already.", as_asked=False)
         return
-    stored, flag = backend.gallery().configure(**changes), starting_flag()
-    liveness = "on" if stored.liveness_everywhere else "off for just looking"
-    parts = [f"the liveness check {liveness}"] if "liveness_everywhere" in changes else []
+    stored = backend.gallery().configure(**changes)
+    flag = starting_flag()
+    parts = []
     if "fmr" in changes:
-        parts.insert(0, one_in(stored.fmr) if stored.fmr else f"a fixed threshold of {stored.threshold:.3g}")
+        parts.append(one_in(stored.fmr) if stored.fmr else f"a fixed threshold of {stored.threshold:.3g}")
+    if "liveness_everywhere" in changes:
+        liveness = "on" if stored.liveness_everywhere else "off for just looking"
+        parts.append(f"the liveness check {liveness}")
     if flag and "fmr" in changes:
         rest = f"This app keeps to {flag} until it is started without that."
         tell(f"The gallery now holds {' and '.join(parts)}. {rest}", as_asked=False)
@@ -192,6 +208,7 @@ def _save(draft: Draft) -> None:
 
 
 def liveness_is_ready() -> bool:
+    """Return whether the liveness model loads. If it does not, offer its file on the page."""
     try:
         backend.recognizer().models.load_liveness()
     except ModelError:

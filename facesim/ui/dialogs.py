@@ -25,7 +25,9 @@ def show(title: str, body: Callable[[], object], width: Literal["small", "medium
 
 def draw() -> None:
     if opening := this_visit().get("dialog"):
-        st.dialog(opening.title, width=opening.width, on_dismiss=_forget)(_fill)(opening)
+        as_dialog = st.dialog(opening.title, width=opening.width, on_dismiss=_forget)
+        fill_dialog = as_dialog(_fill)
+        fill_dialog(opening)
 
 
 def _fill(opening: _Opening) -> None:
@@ -37,7 +39,7 @@ def _fill(opening: _Opening) -> None:
 
 
 def key(name: str) -> str:
-    """A widget's key that holds for this opening only."""
+    """Return a widget key that holds for this opening of the dialog only."""
     return f"dialog.{this_visit()['dialog'].id}.{name}"
 
 
@@ -47,7 +49,8 @@ def confirmed(label: str, *, destroys: bool = False, disabled: bool = False) -> 
         if st.button("Cancel", key=key("cancel")):
             _forget()
             st.rerun()
-        return st.button(label, key=f"{'danger-' * destroys}{key('confirm')}", type="primary", disabled=disabled)
+        prefix = "danger-" if destroys else ""
+        return st.button(label, key=prefix + key("confirm"), type="primary", disabled=disabled)
 
 
 def finish(message: str, *, as_asked: bool = True) -> NoReturn:

@@ -31,9 +31,10 @@ _offered = WeakValueDictionary[str, Download]()
 
 def offer(label: str, name: str, write: Write) -> str:
     """Return the file's address. It stays the same when the page is drawn again, so no click comes too late."""
-    own: dict[tuple[str, str], Download] = this_visit().setdefault("downloads", {})
+    tab_downloads: dict[tuple[str, str], Download] = this_visit().setdefault("downloads", {})
     write = backend.for_this_caller(write)
-    download = own.setdefault((label, name), Download(secrets.token_urlsafe(24), backend.caller(), name, write))
+    new_download = Download(secrets.token_urlsafe(24), backend.caller(), name, write)
+    download = tab_downloads.setdefault((label, name), new_download)
     download.write = write
     _offered[download.token] = download
     return ROUTE.format(token=download.token)

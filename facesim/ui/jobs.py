@@ -13,7 +13,7 @@ R = TypeVar("R")
 Progress = Callable[[int, int], None]
 # Work that ends within this time is shown at once, without a bar.
 _TIMEOUT_SECONDS = 0.4
-_LOOK_EVERY_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
 class _StoppedError(Exception):
@@ -22,7 +22,7 @@ class _StoppedError(Exception):
 
 @dataclass
 class _Run(Generic[R]):
-    """What the thread holds. It does not hold the job, so that a job that no page keeps can be collected."""
+    """The state that a job's thread holds. The job is not part of it, so a job that no page keeps is collected."""
 
     counts: tuple[int, int] = (0, 0)
     is_stopped: bool = False
@@ -45,8 +45,15 @@ class _Run(Generic[R]):
 
 class Job(Generic[R]):
     def __init__(self, title: str, work: Callable[[Progress], R], inputs: Any = None, *, saves: bool = False) -> None:
-        """`inputs` are what the result holds for. Unless it `saves`, a job stops when nobody keeps it."""
-        self.title, self.inputs, self._saves, self._run = title, inputs, saves, _Run[R]()
+        """Start the work in a thread.
+
+        `inputs` are the values that the result is valid for. A job stops when nothing refers to it any more, unless it
+        `saves` something.
+        """
+        self.title = title
+        self.inputs = inputs
+        self._saves = saves
+        self._run = _Run[R]()
         self._thread = threading.Thread(
             target=self._run.do, args=(backend.for_this_caller(work),), name="facesim-job", daemon=True
         )
@@ -72,7 +79,7 @@ class Job(Generic[R]):
         self._run.is_stopped = not self._saves
 
     def outcome(self) -> R | None:
-        """The result, or the work's error raised again. Until there is one, a progress bar is drawn."""
+        """Return the result, or raise the work's error. While the work runs, draw a progress bar and return None."""
         if self.is_running:
             self._show_progress()
             return None
@@ -81,11 +88,13 @@ class Job(Generic[R]):
         return None if self.is_stopped else self._run.result
 
     def _show_progress(self) -> None:
-        @st.fragment(run_every=_LOOK_EVERY_SECONDS)
+        @st.fragment(run_every=_POLL_SECONDS)
         def bar() -> None:
             if not self.is_running:
                 st.rerun()
             done, total = self._run.counts
-            st.progress(min(done / max(total, 1), 1), f"{self.title}: {done:,} of {total:,}" if total else self.title)
+            share = min(done / max(total, 1), 1)
+            label = f"{self.title}: {done:,} of {total:,}" if total else self.title
+            st.progress(share, label)
 
         bar()

@@ -12,24 +12,28 @@ from facesim.ui.components import component
 
 
 def arrive(path: str) -> None:
+    """Note which page is open, and begin a new visit if it is another than before."""
     if st.session_state.get("app.path") != path:
-        st.session_state["app.path"], st.session_state["app.visit"] = path, {}
+        st.session_state["app.path"] = path
+        st.session_state["app.visit"] = {}
 
 
 def close_the_menu_after_a_choice() -> None:
     with st.container(key="unseen-menu"):
-        component("facesim.ui", "menu", "menu.js")(key="menu")
+        draw = component("facesim.ui", "menu", "menu.js")
+        draw(key="menu")
 
 
 def this_visit() -> dict[str, Any]:
-    """A place for what should be forgotten as soon as the tab goes to another page."""
+    """Return the store for values that are forgotten as soon as the tab goes to another page."""
     values: dict[str, Any] = st.session_state.setdefault("app.visit", {})
     return values
 
 
 def home(caller: Caller | None = None) -> str:
-    """The page that this key lands on. Its address is the base address."""
-    return "identify" if (caller or backend.caller()).has("owner") else "desk"
+    """Return the page that this key lands on. Its address is the base address."""
+    caller = caller or backend.caller()
+    return "identify" if caller.has("owner") else "desk"
 
 
 def address_of(path: str, **query: object) -> str:
@@ -38,7 +42,7 @@ def address_of(path: str, **query: object) -> str:
 
 
 def go_to(address: str, *, in_place: bool = False) -> NoReturn:
-    """With `in_place`, the page that is left is taken out of the browser's history.
+    """Send the browser to an address. With `in_place`, the page that is left is taken out of its history.
 
     `st.switch_page` adds several entries to that history, which breaks the Back button.
     """
@@ -52,6 +56,6 @@ def remember_the_list() -> None:
 
 
 def address_of_the_list() -> str:
-    """The gallery's page with the filters, the page number and the tab that it last had."""
+    """Return the address of the gallery's page, with the filters, the page number and the tab that it last had."""
     address: str = st.session_state.get("app.list", "/gallery")
     return address

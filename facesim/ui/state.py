@@ -9,11 +9,11 @@ from facesim.errors import FacesimError
 from facesim.ui.navigation import this_visit
 
 T = TypeVar("T")
-_LOOK_EVERY_SECONDS = 2
+_POLL_SECONDS = 2
 
 
 def showing(name: str, value: T, on_edit: Callable[[T], object]) -> dict[str, Any]:
-    """The arguments for a widget that has `value` as its default, so that it shows that and hands edits to `on_edit`.
+    """Return the arguments that make a widget, whose default is `value`, show that and hand edits to `on_edit`.
 
     When the value was changed elsewhere, the widget is replaced. Setting its state would not do, because the browser
     misses that while the widget is folded away.
@@ -33,30 +33,32 @@ def remembered(name: str, inputs: object, compute: Callable[[], T]) -> T:
 
 
 def fresh_key(name: str) -> str:
-    """The key of widgets that `renew` empties. Streamlit has no other way to empty an uploader."""
-    return f"{name}.{st.session_state.get(f'{name}.round', 0)}"
+    """Return the key for a widget that `renew` empties. Streamlit has no other way to empty an uploader."""
+    round_number = st.session_state.get(f"{name}.round", 0)
+    return f"{name}.{round_number}"
 
 
 def renew(name: str) -> None:
+    """Replace the widgets that use `fresh_key(name)` with new ones."""
     st.session_state[f"{name}.round"] = st.session_state.get(f"{name}.round", 0) + 1
 
 
 def follow(stamp: Callable[[], object]) -> None:
     """Draw the page again when `stamp` changes. Call it before the page reads anything."""
 
-    def stamp_or_trouble() -> object:
+    def stamp_or_error() -> object:
         try:
             return stamp()
         except FacesimError as error:
             return str(error)
 
-    st.session_state["app.drawn_from"] = stamp_or_trouble()
+    st.session_state["app.drawn_from"] = stamp_or_error()
 
-    @st.fragment(run_every=_LOOK_EVERY_SECONDS)
-    def look() -> None:
+    @st.fragment(run_every=_POLL_SECONDS)
+    def rerun_if_changed() -> None:
         # Drawing the page again would draw an open dialog anew too, and lose what is being typed into it.
-        if "dialog" not in this_visit() and stamp_or_trouble() != st.session_state["app.drawn_from"]:
+        if "dialog" not in this_visit() and stamp_or_error() != st.session_state["app.drawn_from"]:
             st.rerun()
 
     with st.container(key="unseen-follower"):
-        look()
+        rerun_if_changed()

@@ -15,10 +15,14 @@ Container: TypeAlias = st.delta_generator.DeltaGenerator
 
 # Streamlit makes emoji, icons, links and arrows of these even when they are escaped. An invisible joiner parts them.
 _STILL_SPECIAL = re.compile(r"(?<=:)(?=\S)|(?<=@)(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
+_ASCII_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 
 
 def plain(text: str) -> str:
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", _STILL_SPECIAL.sub("\u2060", " ".join(text.split())))
+    """Return the text on one line, escaped so that Markdown shows it as it is."""
+    one_line = " ".join(text.split())
+    parted = _STILL_SPECIAL.sub("\u2060", one_line)
+    return _ASCII_PUNCTUATION.sub(r"\\\g<0>", parted)
 
 
 def heading(title: str, caption: str) -> None:
@@ -28,12 +32,12 @@ def heading(title: str, caption: str) -> None:
 
 
 def details(**options: Any) -> Any:
-    """The fold for what only experts need."""
+    """Return a collapsed section for what only experts need."""
     return st.expander("Details", icon=":material/info:", type="compact", **options)
 
 
 def how_often(share: float) -> str:
-    """The one form that rates have on the pages."""
+    """Format a rate in the way that all pages show it."""
     return one_in(share) if share else "None"
 
 
@@ -44,6 +48,7 @@ def likely_range(rate: Rate) -> str:
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Show a `FacesimError` as an error message on the page."""
     try:
         yield
     except FacesimError as error:
@@ -51,13 +56,13 @@ def explained() -> Iterator[None]:
 
 
 def tell(message: str, *, as_asked: bool = True) -> None:
-    """Say what an action did, in words made from what was stored. It is shown at the end of a whole run."""
+    """Queue a toast for the end of a whole run. The message says what an action did, going by what was stored."""
     st.session_state["app.toast"] = message, as_asked
 
 
 @contextmanager
 def told() -> Iterator[None]:
-    """For a button's callback, whose place on the page may be gone when its error would be shown."""
+    """Show a `FacesimError` as a toast. This suits a button's callback, whose part of the page may be gone by then."""
     try:
         yield
     except FacesimError as error:

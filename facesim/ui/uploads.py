@@ -9,7 +9,10 @@ from streamlit.typing import UploadedFile
 from facesim.tables.folders import SkippedFiles, is_litter, is_photo_in_folder, name_in
 from facesim.ui.text import plain
 
-MAX_PHOTO_MB, MAX_FILE_MB, MAX_VIDEO_MB, MAX_ARCHIVE_MB = 50, 200, 1000, 2000
+MAX_PHOTO_MB = 50
+MAX_FILE_MB = 200
+MAX_VIDEO_MB = 1000
+MAX_ARCHIVE_MB = 2000
 
 
 def photo(label: str, key: str) -> UploadedFile | None:
@@ -22,9 +25,11 @@ def table(label: str, key: str, **options: Any) -> UploadedFile | None:
 
 
 def photos(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
-    """A folder's other files are left out and counted, as on the command line."""
+    """Draw an uploader for photos. A folder's other files are left out and counted, as on the command line."""
     files = any_files(label, f"{key}.{folder}", folder=folder)
-    found, skipped = photos_in_folder(files) if folder else (files, SkippedFiles())
+    if not folder:
+        return files
+    found, skipped = photos_in_folder(files)
     if skipped:
         st.caption(plain(str(skipped)))
     return found
@@ -37,9 +42,11 @@ def any_files(label: str, key: str, *, folder: bool) -> list[UploadedFile]:
 
 
 def photos_in_folder(files: list[UploadedFile]) -> tuple[list[UploadedFile], SkippedFiles]:
-    found, skipped = [], SkippedFiles()
+    found = []
+    skipped = SkippedFiles()
     for file in sorted(files, key=lambda file: file.name):
-        if any(map(is_litter, file.name.split("/")[1:])):
+        parts_in_folder = file.name.split("/")[1:]
+        if any(is_litter(part) for part in parts_in_folder):
             continue
         if is_photo_in_folder(file.name, file.getvalue()):
             found.append(file)
@@ -53,7 +60,7 @@ def snapshot(key: str, label: str = "Take a snapshot") -> UploadedFile | None:
 
 
 def path_in_folder(path: str) -> str:
-    """A browser puts the chosen folder's own name in front of each path."""
+    """Remove the chosen folder's own name, which a browser puts in front of each path."""
     return path.split("/", 1)[-1]
 
 

@@ -37,7 +37,7 @@ def badge(state: str) -> None:
 
 
 def crop(face: Pixels | bytes | str | None) -> None:
-    """Text says why there is no face."""
+    """Draw a face's crop. In place of a crop, `face` may be a text that says why there is none."""
     if face is None or isinstance(face, str):
         with st.container(width=_CROP_WIDTH, height=_CROP_WIDTH, border=True, vertical_alignment="center"):
             st.caption(face or "No picture", text_alignment="center")
@@ -53,13 +53,15 @@ def browsers_zone() -> tzinfo:
 
 
 def when(time: datetime) -> str:
-    """In the browser's zone, and without the day if that is today."""
-    local, now = time.astimezone(browsers_zone()), datetime.now(browsers_zone())
+    """Format a time in the browser's zone, without the day if that is today."""
+    zone = browsers_zone()
+    local = time.astimezone(zone)
+    now = datetime.now(zone)
     return f"{local:%H:%M}" if local.date() == now.date() else f"{local:%Y-%m-%d %H:%M}"
 
 
 def toolbar() -> Container:
-    """The row of switches at the top of a page. On a phone too, they stand above what they govern."""
+    """Return the row of switches at the top of a page. On a phone too, they stand above what they govern."""
     return st.container(horizontal=True, vertical_alignment="center")
 
 
@@ -82,23 +84,26 @@ def danger_button(label: str, key: str, icon: str | None = ":material/delete:", 
 
 
 def download_button(label: str, name: str, write: downloads.Write, **options: Any) -> None:
-    """The file is written when the button is clicked, so it holds what is true then. `write` cannot seek in it."""
+    """Draw a button whose file is written at the click, and so holds what is true then. `write` cannot seek in it."""
     st.link_button(label, downloads.offer(label, name, write), icon=":material/download:", **options)
 
 
-def page_of(items: int, per_page: int, key: str, place: Container, **options: Any) -> slice:
-    """Draw the page numbers in `place`, and give the items of the chosen page."""
+def page_of(items: int, per_page: int, key: str, container: Container, **options: Any) -> slice:
+    """Draw the page numbers in `container`, and return the slice of the items on the chosen page."""
     pages = max(math.ceil(items / per_page), 1)
     if st.session_state.get(key, 1) > pages:
         st.session_state[key] = pages
-    page = place.pagination(pages, key=key, persist_state="session", **options) if pages > 1 else 1
+    page = container.pagination(pages, key=key, persist_state="session", **options) if pages > 1 else 1
     return slice((page - 1) * per_page, page * per_page)
 
 
 def choose_person(label: str, key: str, *, other_than: int | None = None) -> Person | None:
-    """A search box and the faces that fit it, and then the one who was clicked."""
-    gallery, choices = backend.gallery(), this_visit().setdefault("chosen people", {})
-    if chosen := next(iter(gallery.people_among([choices.get(key, 0)])), None):
+    """Draw a search box with the faces that fit it. Once a face is clicked, show and return that person."""
+    gallery = backend.gallery()
+    choices = this_visit().setdefault("chosen people", {})
+    chosen_id = choices.get(key, 0)
+    chosen = next(iter(gallery.people_among([chosen_id])), None)
+    if chosen:
         with st.container(horizontal=True, vertical_alignment="center"):
             crop(gallery.crops([chosen.id]).get(chosen.id))
             with st.container(gap="xsmall"):
@@ -110,8 +115,14 @@ def choose_person(label: str, key: str, *, other_than: int | None = None) -> Per
     if clicked := people_list(found[:_PEOPLE_OFFERED], f"{key}.people", "compact"):
         choices[key] = clicked
         st.rerun()
-    more = " Type to find the others." if len(found) > _PEOPLE_OFFERED else ""
-    st.caption(f"Click a face.{more}" if found else "Nobody fits that." if search else "There is nobody to choose.")
+    if len(found) > _PEOPLE_OFFERED:
+        st.caption("Click a face. Type to find the others.")
+    elif found:
+        st.caption("Click a face.")
+    elif search:
+        st.caption("Nobody fits that.")
+    else:
+        st.caption("There is nobody to choose.")
     return None
 
 
@@ -131,5 +142,5 @@ def warn_if_erasure_waits() -> None:
 
 
 def table(rows: Sequence[Mapping[str, object]], **options: Any) -> None:
-    """As tall as its rows, up to most of a screen. A missing value is an empty cell."""
+    """Draw a table that is as tall as its rows, up to most of a screen. A missing value is an empty cell."""
     st.dataframe(rows, hide_index=True, placeholder="", height=min(35 * len(rows) + 38, 600), **options)

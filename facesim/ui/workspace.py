@@ -13,7 +13,7 @@ from facesim.ui import backend
 from facesim.ui.jobs import Job, Progress
 
 BROWSER_COOKIE = "facesim_browser"
-"""It tells browsers apart, and grants nothing."""
+"""The cookie that tells browsers apart. It grants no access."""
 KEPT_SECONDS = 30
 # A tab that is closed says so. One that just falls silent is on a laptop that sleeps, or has lost its network.
 KEPT_WHILE_AWAY_SECONDS = 16 * 3600
@@ -28,7 +28,7 @@ class Workspace:
     left_at: float = 0
 
     def kept(self, kind: type[T]) -> T:
-        """The browser's one object of this class."""
+        """Return the browser's one object of this class, which is created on first use."""
         found: T = self._kept.setdefault(kind, kind())
         return found
 
@@ -51,7 +51,7 @@ class Workspace:
 
 _workspaces: dict[str, Workspace] = {}
 _away_since: dict[str, float] = {}
-"""By browser."""
+"""For each browser, when it lost its connection without closing its tab."""
 _lock = threading.Lock()
 
 
@@ -70,24 +70,29 @@ def note_leaving(browser: str, *, said_goodbye: bool) -> None:
 
 
 def forget_abandoned() -> bool:
-    """Returns whether there were any."""
+    """Drop the workspaces that no tab will come back to, stop their jobs, and return whether there were any."""
     with _lock:
         now = time.monotonic()
-        for browser in [browser for browser, since in _away_since.items() if now - since > KEPT_WHILE_AWAY_SECONDS]:
-            del _away_since[browser]
-        left = (
-            browser for browser, own in _workspaces.items() if not own.open_tabs and now - own.left_at > KEPT_SECONDS
-        )
-        gone = [browser for browser in left if browser.partition(" ")[0] not in _away_since]
-        for browser in gone:
-            for job in _workspaces.pop(browser).jobs.values():
+        for browser, since in list(_away_since.items()):
+            if now - since > KEPT_WHILE_AWAY_SECONDS:
+                del _away_since[browser]
+        gone = [key for key, workspace in _workspaces.items() if _is_abandoned(key, workspace, now)]
+        for key in gone:
+            for job in _workspaces.pop(key).jobs.values():
                 job.stop()
     return bool(gone)
 
 
+def _is_abandoned(key: str, workspace: Workspace, now: float) -> bool:
+    # A workspace's key is the browser's id, a space, and the caller's name.
+    browser, _, _ = key.partition(" ")
+    return not workspace.open_tabs and now - workspace.left_at > KEPT_SECONDS and browser not in _away_since
+
+
 def _leave(workspace: Workspace) -> None:
     with _lock:
-        workspace.open_tabs, workspace.left_at = workspace.open_tabs - 1, time.monotonic()
+        workspace.open_tabs -= 1
+        workspace.left_at = time.monotonic()
 
 
 # Streamlit releases a session's resources as soon as its tab disconnects.

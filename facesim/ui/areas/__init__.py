@@ -12,7 +12,7 @@ from facesim.ui.components import component
 
 def areas_input(jpeg: bytes | None, start: Sequence[Area], key: str) -> Sequence[Area]:
     drawn = st.session_state.get(key, {}).get("areas")
-    picture = jpeg and f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+    picture = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" if jpeg else jpeg
     data = {"picture": picture, "areas": start if drawn is None else drawn, "most": MAX_AREAS}
     draw = component(__name__, "areas", "areas.html", "areas.css", "areas.js")
     areas: list[Area] | None = draw(key=key, data=data, on_areas_change=lambda: None).areas

@@ -9,15 +9,15 @@ _SHARED = ("camera.html", "camera.css", "camera.js")
 
 
 def live_camera(rule: Rule, liveness: bool | None, camera: str | None, edition: object) -> None:
-    """When `edition` changes, the list of who was just seen is checked against the gallery."""
+    """Draw the live camera. When `edition` changes, the list of who was just seen is checked against the gallery."""
     draw = component(__name__, "live", *_SHARED, "beside.css", "live.js", "live_component.js")
-    draw(
-        data={"settings": vars(rule) | {"liveness": liveness}, "camera": camera, "edition": str(edition)}, key="camera"
-    )
+    settings = vars(rule) | {"liveness": liveness}
+    draw(data={"settings": settings, "camera": camera, "edition": str(edition)}, key="camera")
 
 
 def guided_capture() -> list[bytes]:
-    """The frames that were taken, in the one run after the capture has ended."""
+    """Draw the guided capture. Return its frames in the one run after it has ended, and otherwise an empty list."""
     draw = component(__name__, "capture", *_SHARED, "capture_component.js")
     result = draw(key="capture", on_frames_change=lambda: None)
-    return [base64.b64decode(frame.partition(",")[2]) for frame in result.frames or []]
+    data_urls = result.frames or []
+    return [base64.b64decode(url.partition(",")[2]) for url in data_urls]

@@ -12,14 +12,16 @@ from facesim.ui import backend
 from facesim.ui.components import component
 
 _UNFINISHED = "unfinished"
-_FIRST_DAY, _LAST_DAY = date(1900, 1, 1), date(2199, 12, 31)
+_FIRST_DAY = date(1900, 1, 1)
+_LAST_DAY = date(2199, 12, 31)
 
 
 def detail_input(field: str, value: Any, key: str, *, earliest: date = _FIRST_DAY) -> Any:
-    """An empty control gives None. Pass the values to `check_finished` before they are saved."""
+    """Draw a detail's control, and return its value, or None if it is empty. Call `check_finished` before saving."""
     detail = DETAILS[field]
     if detail.kind == "day":
-        return _day_input(detail.title, value, key, earliest, date.today() if field == "consent" else _LAST_DAY)
+        latest = date.today() if field == "consent" else _LAST_DAY
+        return _day_input(detail.title, value, key, earliest, latest)
     if detail.kind == "groups":
         return _groups_input(detail.title, value or (), key)
     control = st.text_area if detail.kind == "paragraph" else st.text_input
@@ -44,12 +46,14 @@ def _day_input(title: str, start: date | None, key: str, earliest: date, latest:
     typed = draw(key=key, data=data, on_day_change=lambda: None).day
     if typed is None:
         return start
-    return _UNFINISHED if typed == _UNFINISHED else date.fromisoformat(typed) if typed else None
+    if typed == _UNFINISHED:
+        return _UNFINISHED
+    return date.fromisoformat(typed) if typed else None
 
 
-def _groups_input(title: str, own: tuple[str, ...], key: str) -> tuple[str, ...]:
-    offered = list(dict.fromkeys([*own, *backend.gallery().groups()]))
-    chosen = st.multiselect(title, offered, own, key=key, placeholder="None") if offered else []
+def _groups_input(title: str, current_groups: tuple[str, ...], key: str) -> tuple[str, ...]:
+    offered = list(dict.fromkeys([*current_groups, *backend.gallery().groups()]))
+    chosen = st.multiselect(title, offered, current_groups, key=key, placeholder="None") if offered else []
     # A multiselect can take new entries too, but drops one that is not ended with Enter.
     new = st.text_input("A new group", key=f"{key}.new").strip()
     return (*chosen, new) if new else tuple(chosen)
