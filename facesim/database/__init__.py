@@ -21,14 +21,16 @@ logger = logging.getLogger(__name__)
 
 class Database:
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
-        """`place` is a folder, a PostgreSQL address, or None for a gallery in memory."""
-        self.backend: Backend = (
-            PostgresBackend(place) if isinstance(place, str) and "://" in place else SqliteBackend(place, create=create)
-        )
+        """Open the gallery at `place`: a folder, a PostgreSQL address, or None for a gallery in memory."""
+        self.backend: Backend
+        if isinstance(place, str) and "://" in place:
+            self.backend = PostgresBackend(place)
+        else:
+            self.backend = SqliteBackend(place, create=create)
         self.place = self.backend.place
         self.before_commit: list[Callable[[Transaction], None]] = []
-        """Each is called at the end of every write, inside its transaction."""
-        self._reopening = threading.Lock()
+        """Hooks that are called at the end of every write, inside its transaction."""
+        self._reopen_lock = threading.Lock()
         try:
             self._check_format(create or place is None)
         except GalleryError:
@@ -42,7 +44,7 @@ class Database:
     @contextmanager
     def reading(self, caller: Caller = LOCAL) -> Iterator[Transaction]:
         """Open a read transaction. It sees one snapshot, whatever others commit meanwhile."""
-        generation = self._follow_the_files()
+        generation = self._reopen_if_replaced()
         with self.connection() as connection:
             self.backend.begin_reading(connection)
             yield Transaction.begin(connection, caller, generation, write=False)
@@ -53,13 +55,13 @@ class Database:
 
         With `timeout`, it fails after waiting that many seconds for another writer.
         """
-        generation = self._follow_the_files()
+        generation = self._reopen_if_replaced()
         with self.connection() as connection:
             self.backend.begin_writing(connection, timeout)
             transaction = Transaction.begin(connection, caller, generation, write=True)
             yield transaction
-            for follower in self.before_commit:
-                follower(transaction)
+            for hook in self.before_commit:
+                hook(transaction)
             transaction.save()
             connection.commit()
         if self.backend.is_replaced() or generation != self.backend.generation:
@@ -71,12 +73,12 @@ class Database:
             with self.backend.connect() as connection:
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sa.exc.NoResultFound) as error:
-            kind, cause = _explained(error)
-            raise kind(f"Cannot use the gallery at {self.place}: {cause}.") from error
+            error_class, cause = _explain_error(error)
+            raise error_class(f"Cannot use the gallery at {self.place}: {cause}.") from error
 
-    def _follow_the_files(self) -> int:
-        """Go over to the files that have taken the gallery's place, if any have. Returns their generation."""
-        with self._reopening:
+    def _reopen_if_replaced(self) -> int:
+        """Reopen the gallery if its files have been replaced, and return the generation of the files in use."""
+        with self._reopen_lock:
             if self.backend.is_replaced():
                 with self.backend.reopening():
                     self._check_format(create=False)
@@ -84,6 +86,7 @@ class Database:
             return self.backend.generation
 
     def _check_format(self, create: bool) -> None:
+        """Check the gallery's format, and create or migrate its tables if needed."""
         with self.connection() as connection:
             version = self._version(connection)
             self.backend.check_the_server(connection, is_new=version is None)
@@ -103,6 +106,7 @@ class Database:
             self.backend.end_migration(connection)
 
     def _version(self, connection: sa.Connection) -> str | None:
+        """Return the gallery's format, or None if the database holds no gallery yet."""
         tables = set(sa.inspect(connection).get_table_names())
         if VERSION_TABLE not in tables:
             if self.backend.belongs_to_another_program(tables):
@@ -116,7 +120,8 @@ class Database:
         return version
 
 
-def _explained(error: sa.exc.SQLAlchemyError) -> tuple[type[GalleryError], str]:
+def _explain_error(error: sa.exc.SQLAlchemyError) -> tuple[type[GalleryError], str]:
+    """Return the exception class and the cause to report for a database error."""
     original = getattr(error, "orig", error)
     code = getattr(original, "sqlite_errorname", "")
     if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or isinstance(error, sa.exc.NoResultFound):
@@ -125,4 +130,5 @@ def _explained(error: sa.exc.SQLAlchemyError) -> tuple[type[GalleryError], str]:
         return GalleryError, "the disk is full or failing"
     if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
         return GalleryError, "it is read-only, or permission was denied"
-    return GalleryError, str(original).strip().partition("\n")[0].rstrip(".")
+    first_line = str(original).strip().partition("\n")[0]
+    return GalleryError, first_line.rstrip(".")

@@ -11,25 +11,25 @@ from facesim.errors import GalleryError, NoGalleryError
 
 
 class Backend(ABC):
-    """The defaults suit a server, which looks after its own files, pages and indexes."""
+    """One kind of database. The defaults suit a server, which manages its own files, pages and indexes."""
 
     engine: sa.Engine
     place: str
-    """Where the gallery is, fit to be shown: an address comes without its password."""
+    """The gallery's location, safe to display: an address comes without its password."""
     folder: Path | None = None
     """The folder that holds the database's files, if they are facesim's to look after."""
     generation = 0
-    """How often other files have taken the place of those that were opened."""
+    """How many times the gallery's files have been replaced since it was opened."""
 
     def connect(self) -> AbstractContextManager[sa.Connection]:
         return self.engine.connect()
 
     def is_replaced(self) -> bool:
-        """Whether the open connections no longer lead to what is at the gallery's place."""
+        """Return whether the files at the gallery's location are no longer the ones that the connections use."""
         return False
 
     def reopening(self) -> AbstractContextManager[None]:
-        """Connect to what is there now. If the block fails, `is_replaced` stays true."""
+        """Connect to the files that are at the location now. If the block fails, `is_replaced` stays true."""
         return nullcontext()
 
     def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
@@ -49,11 +49,11 @@ class Backend(ABC):
         """Undo what `begin_migration` did to the connection."""
 
     def copy_if_read_only(self) -> bool:
-        """Where nothing can be written, go on with a copy in memory that can be migrated. Returns whether it did."""
+        """Switch a read-only gallery to a copy in memory, which can be migrated. Return whether that was done."""
         return False
 
     def belongs_to_another_program(self, tables: set[str]) -> bool:
-        """Whether a database with these tables, and without facesim's mark, must be left alone."""
+        """Return whether a database that has these tables, but not facesim's version table, must be left alone."""
         return bool(tables)
 
     @abstractmethod

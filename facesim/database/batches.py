@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 def in_batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
-    """Databases limit the parameters of a statement, and memory limits the rows in flight."""
+    """Yield the items in lists of at most `size`, because a statement's parameters and memory are both limited."""
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch

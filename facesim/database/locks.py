@@ -1,4 +1,4 @@
-"""Locks by which the apps of one gallery share out work. The system frees those of a process that was killed."""
+"""Locks by which the apps of one gallery divide work. The system frees the locks of a process that was killed."""
 
 import zlib
 from contextlib import suppress
@@ -14,20 +14,23 @@ _KEEPALIVES = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SE
 
 
 class Locks(Protocol):
-    """It serves one thread at a time."""
+    """A set of named locks. An instance may be used by only one thread at a time."""
 
     def hold(self, name: str) -> bool:
-        """Take the lock if it is free, and say whether it is ours now. It never waits."""
+        """Take the lock if it is free, without waiting, and return whether this instance now holds it."""
 
     def release(self, name: str) -> None: ...
 
     def close(self) -> None:
-        """Release them all."""
+        """Release all locks."""
 
 
 class FileLocks:
+    """Lock files in the gallery's folder. A gallery in memory has no folder, and always gets the lock."""
+
     def __init__(self, folder: Path | None) -> None:
-        self._folder, self._held = folder, dict[str, filelock.BaseFileLock]()
+        self._folder = folder
+        self._held: dict[str, filelock.BaseFileLock] = {}
 
     def hold(self, name: str) -> bool:
         if self._folder is None:
@@ -37,10 +40,11 @@ class FileLocks:
             return True
         # The folder may have been replaced, and the lock's file has then gone with it.
         self.release(name)
-        # Taking a lock would make the folder anew, and so stand in the way of a copy that is being put back.
+        # Taking a lock would recreate a missing folder, and so obstruct a copy that is being restored.
         if self._folder.is_dir():
             with suppress(OSError):
-                (lock := filelock.FileLock(path, timeout=0, mode=0o600, thread_local=False)).acquire()
+                lock = filelock.FileLock(path, timeout=0, mode=0o600, thread_local=False)
+                lock.acquire()
                 self._held[name] = lock
         return name in self._held
 
@@ -54,26 +58,30 @@ class FileLocks:
 
 
 class AdvisoryLocks:
-    """PostgreSQL's, on one connection of their own. They are all lost with it."""
+    """PostgreSQL advisory locks, on a dedicated connection. If that connection is lost, so are all the locks."""
 
     def __init__(self, engine: sa.Engine) -> None:
-        self._engine, self._held = engine, set[str]()
+        self._engine = engine
+        self._held: set[str] = set()
         self._connection: sa.Connection | None = None
 
     def hold(self, name: str) -> bool:
-        # For a lock that is already ours, this only makes sure that the connection still stands.
-        if self._ask(sa.true() if name in self._held else sa.func.pg_try_advisory_lock(*_key(name))):
+        if name in self._held:
+            # This only checks the connection. If it is broken, all locks are forgotten.
+            self._evaluate(sa.true())
+        elif self._evaluate(sa.func.pg_try_advisory_lock(*_lock_key(name))):
             self._held.add(name)
         return name in self._held
 
     def release(self, name: str) -> None:
         if name in self._held:
             self._held.remove(name)
-            self._ask(sa.func.pg_advisory_unlock(*_key(name)))
+            self._evaluate(sa.func.pg_advisory_unlock(*_lock_key(name)))
 
     def close(self) -> None:
         self._held.clear()
-        connection, self._connection = self._connection, None
+        connection = self._connection
+        self._connection = None
         if connection:
             with suppress(sa.exc.SQLAlchemyError):
                 if not connection.invalidated:
@@ -81,16 +89,18 @@ class AdvisoryLocks:
             connection.invalidate()
             connection.close()
 
-    def _ask(self, question: sa.ColumnElement[bool]) -> bool:
+    def _evaluate(self, expression: sa.ColumnElement[bool]) -> bool:
+        """Evaluate the expression on the server. After an error, drop all locks and return False."""
         try:
             if self._connection is None:
                 self._connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
                 self._connection.exec_driver_sql(_KEEPALIVES)
-            return bool(self._connection.execute(sa.select(question)).scalar())
+            return bool(self._connection.execute(sa.select(expression)).scalar())
         except sa.exc.SQLAlchemyError:
             self.close()
             return False
 
 
-def _key(name: str) -> tuple[int, int]:
+def _lock_key(name: str) -> tuple[int, int]:
+    """Return the two keys of an advisory lock. The shift makes the checksum fit a signed 32-bit integer."""
     return _NAMESPACE, zlib.crc32(name.encode()) >> 1

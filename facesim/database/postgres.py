@@ -13,7 +13,7 @@ from facesim.errors import GalleryError
 
 _TABLES = (*metadata.tables, SKETCHES_TABLE)
 _MIGRATION_LOCK = 0xFACE
-_SERVER = sa.text(
+_ENCODING_AND_PGVECTOR_VERSION = sa.text(
     "SELECT current_setting('server_encoding'), (SELECT coalesce(installed_version, default_version) "
     "FROM pg_available_extensions WHERE name = 'vector')"
 )
@@ -25,12 +25,16 @@ class PostgresBackend(Backend):
     def __init__(self, url: str) -> None:
         self.engine, self.place = _engine_for(url)
         self.can_compare_bits = True
-        """pgvector can from 0.7."""
+        """Whether the server can compare bit strings, which needs pgvector 0.7 or later."""
 
     def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
-        """A gallery that is already there still opens, with a warning, so that it can be used and exported."""
-        encoding, pgvector = connection.execute(_SERVER).one()
-        self.can_compare_bits = [int(part) for part in re.findall(r"\d+", pgvector or "")] >= [0, 7]
+        """Check the server's encoding and its version of pgvector.
+
+        An existing gallery still opens on an unsuitable server, with a warning, so that it can be used and exported.
+        """
+        encoding, pgvector = connection.execute(_ENCODING_AND_PGVECTOR_VERSION).one()
+        pgvector_version = [int(part) for part in re.findall(r"\d+", pgvector or "")]
+        self.can_compare_bits = pgvector_version >= [0, 7]
         faults = []
         if encoding != "UTF8":
             faults.append(
@@ -38,8 +42,9 @@ class PostgresBackend(Backend):
                 "Make one with `createdb --encoding UTF8 --template template0`."
             )
         if not self.can_compare_bits:
+            installed = f"pgvector {pgvector}" if pgvector else "no pgvector"
             faults.append(
-                f"The server has {f'pgvector {pgvector}' if pgvector else 'no pgvector'}, and the search of a large "
+                f"The server has {installed}, and the search of a large "
                 "gallery needs 0.7 or later. Install that, and run `ALTER EXTENSION vector UPDATE` if it had another."
             )
         if faults and is_new:
@@ -51,29 +56,31 @@ class PostgresBackend(Backend):
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
     def begin_writing(self, connection: sa.Connection, timeout: float | None) -> None:
-        """The driver begins the transaction, and the lock on the gallery's row of state makes writers take turns."""
+        """Set the timeout. The driver begins the transaction, and the state row's lock makes writers take turns."""
         if timeout is not None:
-            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {max(round(timeout * 1000), 1)}")
+            # PostgreSQL would read 0 as no timeout.
+            milliseconds = max(round(timeout * 1000), 1)
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {milliseconds}")
 
     def begin_migration(self, connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 
     def belongs_to_another_program(self, tables: set[str]) -> bool:
-        """A database may be shared with other programs, as long as no table's name clashes."""
+        """Return whether a table's name clashes. Otherwise the database may be shared with other programs."""
         return not tables.isdisjoint(_TABLES)
 
     def locks(self) -> Locks:
         return AdvisoryLocks(self.engine)
 
     def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
-        """PostgreSQL's files are the server's own. All that a client can do is free the dead rows for reuse."""
+        """Free the dead rows for reuse. The files belong to the server, so a client can do no more."""
         connection.execution_options(isolation_level="AUTOCOMMIT")
         connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(_TABLES)}")
         return True
 
 
 def _engine_for(url: str) -> tuple[sa.Engine, str]:
-    """The engine, and the address without its secrets."""
+    """Return the engine, and the address without its secrets."""
     try:
         address = sa.make_url(url)
     except (sa.exc.ArgumentError, ValueError):

@@ -49,23 +49,26 @@ class SearchableVector(PackedVector):
         return super().process_bind_param(value, dialect) if dialect.name == "sqlite" else value
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Floats:
-        is_packed = dialect.name == "sqlite" or value is None
-        return super().process_result_value(value, dialect) if is_packed else np.asarray(value, "<f4")
+        if dialect.name == "sqlite" or value is None:
+            return super().process_result_value(value, dialect)
+        return np.asarray(value, "<f4")
 
 
 class UtcTime(sa.TypeDecorator[datetime]):
+    """An aware time that is stored as a naive time in UTC."""
+
     impl = sa.DateTime
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> Any:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
+        return value.astimezone(UTC).replace(tzinfo=None) if value else value
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
-        return value and value.replace(tzinfo=UTC)
+        return value.replace(tzinfo=UTC) if value else value
 
 
 class Lines(sa.TypeDecorator[tuple[str, ...]]):
-    """A few names, one a line. None of them is NULL, which keeps the column's index small."""
+    """A few names, stored one on each line. An empty tuple is stored as NULL, which keeps the column's index small."""
 
     impl = sa.Text
     cache_ok = True
@@ -88,7 +91,8 @@ class Areas(sa.TypeDecorator[tuple[Area, ...]]):
 _DETAIL_TYPES: dict[str, sa.types.TypeEngine[Any]] = {"day": sa.Date(), "groups": Lines()}
 
 
-def _owner(name: str, table: str = "people", *, nullable: bool = False, index: bool = True) -> sa.Column[int]:
+def _foreign_key(name: str, table: str = "people", *, nullable: bool = False, index: bool = True) -> sa.Column[int]:
+    """Return a column that refers to a row of `table`. Deleting that row also deletes the rows that refer to it."""
     return sa.Column(name, Id, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=nullable, index=index)
 
 
@@ -128,16 +132,16 @@ people = sa.Table(
     ),
     sa.Column("photos", sa.Integer, nullable=False),
     sa.Column("revision", Id, nullable=False, index=True),
-    # It is NULL for somebody without a photo.
+    # The template is NULL for somebody without a photo.
     sa.Column("template", SearchableVector),
-    # A search reads this index from end to end, which is far less than the rows with their templates.
+    # A search reads this index from end to end, which is far smaller than the rows with their templates.
     sa.Column("search_key", sa.Text, index=True),
     sa.Column("joined", UtcTime),
     sa.Column("withdrawn", sa.Date),
     # The template of the photos that a human chose. It is NULL for somebody who has no other photos.
     sa.Column("anchor", PackedVector),
     sa.Column("declined", sa.Date),
-    # It stays the same through renames and backups, so an import knows the person by it.
+    # The uid stays the same through renames and backups, so an import recognises the person by it.
     sa.Column("uid", sa.Text, index=True, unique=True),
 )
 IS_MATCHABLE = (people.c.photos > 0) & people.c.declined.is_(None)
@@ -147,7 +151,7 @@ samples = sa.Table(
     "samples",
     metadata,
     sa.Column("id", Id, primary_key=True, autoincrement=False),
-    _owner("person_id", index=False),
+    _foreign_key("person_id", index=False),
     sa.Column("content_hash", sa.Text),
     sa.Column("source", sa.Text),
     sa.Column("added", UtcTime, nullable=False),
@@ -158,17 +162,17 @@ samples = sa.Table(
     sa.Column("recipe", sa.Text),
     sa.Column("surroundings", sa.LargeBinary),
     sa.Column("origin", sa.Text, nullable=False, server_default="enrolled"),
-    # The visit at which a camera took it. A photo outlasts the log's retention, so this is no foreign key.
+    # The visit at which a camera took the photo. A photo outlasts the log's retention, so this is not a foreign key.
     sa.Column("visit_id", Id),
     sa.Column("original_crop_hash", sa.Text),
     sa.UniqueConstraint("person_id", "content_hash"),
 )
 IS_IMPROVABLE = samples.c.recipe.is_(None) & samples.c.crop.is_not(None)
-# Without it, counting these photos would read every crop.
+# Without this index, counting these photos would read every crop.
 sa.Index("ix_samples_improvable", samples.c.id, sqlite_where=IS_IMPROVABLE, postgresql_where=IS_IMPROVABLE)
 IS_LEARNED = samples.c.origin == "learned"
 
-# `erased.py` describes these two.
+# The hashes of erased photos and people. See `gallery/erased.py`.
 erased_photos = sa.Table(
     "erased_photos", metadata, sa.Column("content_hash", sa.Text, primary_key=True), sa.Column("cause", sa.Text)
 )
@@ -176,7 +180,7 @@ erased_people = sa.Table(
     "erased_people", metadata, sa.Column("uid", sa.Text, primary_key=True), sa.Column("cause", sa.Text, nullable=False)
 )
 
-# Tells other processes' indexes whom to drop.
+# The removed people, so that the search indexes of other processes can drop them.
 removals = sa.Table(
     "removals",
     metadata,
@@ -187,7 +191,7 @@ removals = sa.Table(
 visits = sa.Table(
     "visits",
     metadata,
-    _owner("person_id"),
+    _foreign_key("person_id"),
     sa.Column("time", UtcTime, nullable=False, index=True),
     sa.Column("score", sa.Double),
     sa.Column("id", Id, primary_key=True),
@@ -201,45 +205,46 @@ visits = sa.Table(
     # An excused absence is for whole days, which stay the same in every time zone.
     sa.Column("excused_from", sa.Date),
     sa.Column("excused_to", sa.Date),
-    # As its camera had it then.
+    # The camera's direction at the time of the visit.
     sa.Column("direction", sa.Text),
     sa.Index("ix_visits_ends", "last_seen", "time"),
     sa.Index("ix_visits_kept_until", "kept_until", "last_seen"),
     # An id is never used twice, so removing a row a second time cannot remove another.
     sqlite_autoincrement=True,
 )
-IS_BY_HAND, IS_EXCUSED = visits.c.key.is_not(None), visits.c.excused_from.is_not(None)
+IS_BY_HAND = visits.c.key.is_not(None)
+IS_EXCUSED = visits.c.excused_from.is_not(None)
 sa.Index("ix_visits_by_hand", visits.c.last_seen, sqlite_where=IS_BY_HAND, postgresql_where=IS_BY_HAND)
 
-# When the log was on. The last period has no end while it still is.
+# The periods in which the check-in log was on. While it is on, the last period has no end.
 log_periods = sa.Table("log_periods", metadata, sa.Column("start", UtcTime, nullable=False), sa.Column("end", UtcTime))
 
-# When a camera was looking, could judge a face, and would have logged it.
+# Camera uptime: the periods in which a camera was running, could judge a face, and would have logged it.
 watches = sa.Table(
     "watches",
     metadata,
     sa.Column("camera", sa.Text),
     sa.Column("start", UtcTime, nullable=False, index=True),
     sa.Column("end", UtcTime, nullable=False, index=True),
-    # A watch is `running` until it has `ended`. Before cameras were tracked, one was `assumed` while the log was on.
-    # A row that says `removed` is no watch, but the time for which a camera was set up.
+    # A period is `running` until it has `ended`. Before cameras were tracked, it was `assumed` while the log was on.
+    # A `removed` row is not uptime, but the period for which a removed camera was set up.
     sa.Column("state", sa.Text, nullable=False),
 )
 
 refusals = sa.Table(
     "refusals",
     metadata,
-    _owner("person_id"),
+    _foreign_key("person_id"),
     sa.Column("time", UtcTime, nullable=False, index=True),
     sa.Column("camera", sa.Text),
     sa.Column("outcome", sa.Text, nullable=False),
 )
 
-# Each last day that a person had, `until` it was changed. A day of attendance goes by the one at its end.
+# Each last day that a person had, `until` it was changed. Attendance uses the one that applied as a day ended.
 past_expiries = sa.Table(
     "past_expiries",
     metadata,
-    _owner("person_id"),
+    _foreign_key("person_id"),
     sa.Column("until", UtcTime, nullable=False, index=True),
     sa.Column("expiry", sa.Date),
 )
@@ -262,7 +267,7 @@ cameras = sa.Table(
     sa.Column("certificate", sa.Text),
     sa.Column("direction", sa.Text),
     sa.Column("added", UtcTime),
-    # A backup that is not encrypted holds no more of an address than may be shown.
+    # An unencrypted backup holds only the displayable part of an address, so a restored camera may need it again.
     sa.Column("needs_address", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("aspect", sa.Text),
     sa.Column("ignored", Areas),
@@ -271,14 +276,14 @@ cameras = sa.Table(
     sqlite_autoincrement=True,
 )
 
-# Events that wait for a receiver. They hold no name, and go with their person.
+# Events that wait for a receiver. They hold no name, and are deleted with their person.
 outbox = sa.Table(
     "outbox",
     metadata,
     sa.Column("id", Id, primary_key=True),
     sa.Column("channel", sa.Text, nullable=False),
     sa.Column("event_id", sa.Text, nullable=False),
-    _owner("person_id", nullable=True),
+    _foreign_key("person_id", nullable=True),
     sa.Column("fields", sa.JSON, nullable=False),
     sa.Column("queued", UtcTime, nullable=False, index=True),
     sqlite_autoincrement=True,
@@ -296,13 +301,13 @@ receivers = sa.Table(
     sa.Column("is_disabled", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
-# The departure that is owed for each arrival that was sent, in case its app is killed before it.
+# The departure that is owed for each arrival that was sent, in case the app is killed before it sends that.
 owed_departures = sa.Table(
     "owed_departures",
     metadata,
     sa.Column("event_id", sa.Text, primary_key=True),
     sa.Column("channels", Lines),
-    _owner("person_id", nullable=True),
+    _foreign_key("person_id", nullable=True),
     sa.Column("fields", sa.JSON, nullable=False),
     sa.Column("noted", UtcTime, nullable=False),
 )
@@ -311,9 +316,9 @@ dismissals = sa.Table(
     "dismissals",
     metadata,
     sa.Column("kind", sa.Text, nullable=False),
-    _owner("person_id"),
-    _owner("other_id", nullable=True),
-    _owner("sample_id", "samples", nullable=True),
+    _foreign_key("person_id"),
+    _foreign_key("other_id", nullable=True),
+    _foreign_key("sample_id", "samples", nullable=True),
 )
 
 # People whom a roster made expire, so that their return can undo just that.
@@ -324,7 +329,7 @@ leavers = sa.Table(
     sa.Column("earlier_expiry", sa.Date),
 )
 
-# What a reviewer decided about two photos, by their hashes. One about an enrolled person's photo goes with them.
+# What a reviewer decided about two photos, by their hashes. A mark on a person's photo is deleted with the person.
 marks = sa.Table(
     "review_marks",
     metadata,
@@ -333,7 +338,7 @@ marks = sa.Table(
     sa.Column("by", sa.Text, nullable=False),
     sa.Column("time", UtcTime, nullable=False),
     sa.Column("reason", sa.Text),
-    _owner("person_id", nullable=True),
+    _foreign_key("person_id", nullable=True),
 )
 
 keys = sa.Table(

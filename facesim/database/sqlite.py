@@ -23,46 +23,63 @@ _AT_REST_SECONDS = 0.3
 
 class SqliteBackend(Backend):
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
-        """Without a `place`, the database is in memory."""
+        """Open the database in the folder `place`, or in memory if that is None."""
         self.folder = None if place is None else Path(place).expanduser().absolute()
-        self.place, self.generation = str(self.folder or "memory"), 0
-        self._path, self._is_a_copy = self.folder and _database_in(self.folder, create=create), False
-        self._opened: object = self._identity()
+        self.place = str(self.folder or "memory")
+        self.generation = 0
+        self._path = _database_in(self.folder, create=create) if self.folder else None
+        self._is_a_copy = False
+        self._opened_identity: object = self._identity()
         self.engine = sqlite_files.file_engine(self._path) if self._path else sqlite_files.memory_engine()
         self._lock = threading.RLock()
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
-        # A database in memory has a single connection, which threads must take in turns.
         engine = self.engine
-        with self._lock if isinstance(engine.pool, sa.StaticPool) else nullcontext(), engine.connect() as connection:
+        # A database in memory has a single connection, which threads must take in turns.
+        lock = self._lock if isinstance(engine.pool, sa.StaticPool) else nullcontext()
+        with lock, engine.connect() as connection:
             yield connection
 
     def is_replaced(self) -> bool:
-        return self._identity() != self._opened
+        return self._identity() != self._opened_identity
 
     @contextmanager
     def reopening(self) -> Iterator[None]:
         assert self._path
-        was_a_copy, self._is_a_copy, self._opened = self._is_a_copy, False, object()
+        was_a_copy = self._is_a_copy
+        self._is_a_copy = False
+        # This equals no file's identity, so `is_replaced` stays true until the reopening has succeeded.
+        self._opened_identity = object()
         with self._lock:
             self.engine.dispose()
-        if (status := status_of(self._path)) is None:
+        status = status_of(self._path)
+        if status is None:
             raise GalleryError(f"The gallery at {self.place} is gone. Put its files or a copy of them back.")
         if not was_a_copy and abs(time.time() - status.st_ctime) < _AT_REST_SECONDS:
             raise GalleryError(f"The gallery at {self.place} is being replaced. Try again in a moment.")
-        self.engine, self.generation = sqlite_files.file_engine(self._path), self.generation + 1
+        self.engine = sqlite_files.file_engine(self._path)
+        self.generation += 1
         identity = self._identity()
         yield
         if not self._is_a_copy:
-            self._opened = identity
+            self._opened_identity = identity
 
     def _identity(self) -> object:
-        """Which file is at the gallery's place. A copy in memory is outdated by any change to it, too."""
-        if self._path is None or (file := status_of(self._path)) is None:
+        """Return a value that identifies the file at the gallery's location.
+
+        For a copy in memory, the value also changes when the file or its WAL does, because that outdates the copy.
+        """
+        if self._path is None:
             return None
-        watched = (file, status_of(log_of(self._path))) if self._is_a_copy else ()
-        return file.st_dev, file.st_ino, [one and (one.st_size, one.st_mtime_ns) for one in watched]
+        file = status_of(self._path)
+        if file is None:
+            return None
+        versions = []
+        if self._is_a_copy:
+            for status in (file, status_of(log_of(self._path))):
+                versions.append((status.st_size, status.st_mtime_ns) if status else None)
+        return file.st_dev, file.st_ino, versions
 
     def begin_reading(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
@@ -70,7 +87,8 @@ class SqliteBackend(Backend):
     def begin_writing(self, connection: sa.Connection, timeout: float | None = None) -> None:
         if obstacle := _driver_of(connection).obstacle:
             raise sa.exc.OperationalError(None, None, obstacle)
-        with nullcontext() if timeout is None else _waiting_at_most(connection, timeout):
+        time_limit = nullcontext() if timeout is None else _waiting_at_most(connection, timeout)
+        with time_limit:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def begin_migration(self, connection: sa.Connection) -> None:
@@ -92,33 +110,39 @@ class SqliteBackend(Backend):
             is_permitted = all(os.access(path, os.W_OK) for path in (self._path.parent, self._path))
             if is_permitted and not _driver_of(source).obstacle:
                 return False
-            self.engine, self._is_a_copy = sqlite_files.memory_engine(), True
+            self.engine = sqlite_files.memory_engine()
+            self._is_a_copy = True
             identity = self._identity()
             with self.engine.connect() as copy:
                 _driver_of(source).backup(_driver_of(copy))
         original.dispose()
-        self._opened = identity
+        self._opened_identity = identity
         return True
 
     def locks(self) -> Locks:
         return FileLocks(self.folder)
 
     def structural_problems(self, connection: sa.Connection) -> list[str]:
-        verdicts = connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars()
-        damage = [f"The database is damaged: {' '.join(one.split())[:200]}." for one in verdicts if one != "ok"]
-        with_orphans = sorted(set(connection.exec_driver_sql("PRAGMA foreign_key_check").scalars()))
-        return damage + [f"The table {table} has rows that belong to nobody." for table in with_orphans]
+        problems = []
+        for verdict in connection.exec_driver_sql("PRAGMA integrity_check(5)").scalars():
+            if verdict != "ok":
+                single_line = " ".join(verdict.split())
+                problems.append(f"The database is damaged: {single_line[:200]}.")
+        tables_with_orphans = set(connection.exec_driver_sql("PRAGMA foreign_key_check").scalars())
+        for table in sorted(tables_with_orphans):
+            problems.append(f"The table {table} has rows that belong to nobody.")
+        return problems
 
     def rebuild_table_indexes(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("REINDEX")
 
     def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
-        # secure_delete misses the copies that page splits leave; only VACUUM reaches those. It goes through the log,
-        # so the first checkpoint keeps it from adding a whole database to a log that a reader will not let go of.
-        if not _empty_the_log(connection):
+        # secure_delete misses the copies that page splits leave; only VACUUM reaches those. VACUUM writes through the
+        # WAL, so the first checkpoint keeps it from adding a whole database to a WAL that a reader still holds.
+        if not _truncate_wal(connection):
             return False
         connection.exec_driver_sql("VACUUM")
-        return _empty_the_log(connection)
+        return _truncate_wal(connection)
 
 
 def _database_in(folder: Path, *, create: bool) -> Path:
@@ -147,13 +171,18 @@ def _waiting_at_most(connection: sa.Connection, seconds: float) -> Iterator[None
         driver.execute(f"PRAGMA busy_timeout = {WAIT_FOR_WRITER_SECONDS * 1000}").close()
 
 
-def _empty_the_log(connection: sa.Connection) -> bool:
+def _truncate_wal(connection: sa.Connection) -> bool:
+    """Checkpoint and empty the WAL. Return False if a reader prevents that."""
     with _waiting_at_most(connection, _WAIT_FOR_READERS_SECONDS):
-        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        is_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        return not is_blocked
 
 
 def _enable_wal(connection: sa.Connection) -> None:
-    """WAL lets cameras read while somebody writes. SQLite does not wait for a lock on this one statement."""
+    """Turn on WAL, which lets cameras read while somebody writes.
+
+    SQLite does not wait for a lock on this statement, so it is retried here.
+    """
     for _ in range(200):
         try:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")

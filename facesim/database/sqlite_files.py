@@ -1,4 +1,4 @@
-"""The folder of a SQLite gallery, and connecting to its file, also where nothing can be written."""
+"""Preparing the folder of a SQLite gallery, and connecting to its file, even on a read-only disk."""
 
 import os
 import sqlite3
@@ -19,10 +19,11 @@ _CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_IO
 
 class Connection(sqlite3.Connection):
     obstacle: sqlite3.Error | None = None
-    """Why it can only read, and only the file as it is now."""
+    """The error that prevented writing, if any. Such a connection is read-only, and sees no later change."""
 
 
 def claim(folder: Path) -> None:
+    """Create an empty, private database file in a new or empty folder."""
     if folder.exists() and not folder.is_dir():
         raise GalleryError(f"{folder} is a file. A gallery is a folder.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -42,11 +43,12 @@ def status_of(path: Path) -> os.stat_result | None:
 
 
 def log_of(path: Path) -> Path:
+    """Return the path of a database's write-ahead log (WAL)."""
     return path.with_name(f"{path.name}-wal")
 
 
 def uri_of(path: PurePath) -> str:
-    """SQLite refuses a host in an address, so the server of a Windows share has to be a part of the path."""
+    """Return the path as a URI. SQLite refuses a host there, so a Windows share's server becomes a part of the path."""
     uri = path.as_uri()
     return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
@@ -62,7 +64,7 @@ def file_engine(path: Path) -> sa.Engine:
 
     @sa.event.listens_for(engine, "checkin")
     def use_only_once(connection: Connection | None, record: Any) -> None:
-        # Such a connection would never see a later change, such as an erasure.
+        # A read-only connection is not reused, because it would never see a later change, such as an erasure.
         if connection and connection.obstacle:
             record.close()
 
@@ -73,9 +75,11 @@ def _open(path: Path) -> Connection:
     try:
         return _connect(f"{uri_of(path)}?mode=rw")
     except sqlite3.OperationalError as error:
-        # Even a reader needs to write WAL's side files, unless it is told that nothing changes. It then skips the log.
-        log = status_of(log_of(path))
-        if not error.sqlite_errorname.startswith(_CANNOT_WRITE) or (log and log.st_size):
+        # Even a reader needs to write WAL's side files, unless the file is opened as immutable. SQLite then
+        # ignores the WAL, so that is only safe while the WAL is empty.
+        wal = status_of(log_of(path))
+        wal_has_content = wal is not None and wal.st_size > 0
+        if not error.sqlite_errorname.startswith(_CANNOT_WRITE) or wal_has_content:
             raise
         connection = _connect(f"{uri_of(path)}?mode=ro&immutable=1")
         connection.obstacle = error.with_traceback(None)

@@ -26,7 +26,7 @@ Action = Literal[
     "corrected_visit",
     "withdrawn",
 ]
-_OPEN_TO_THE_DESK = ("enrolled", "changed", "checked_in", "corrected_visit")
+_DESK_ACTIONS = ("enrolled", "changed", "checked_in", "corrected_visit")
 _STATE = gallery.select()
 _LOCKED_STATE = _STATE.with_for_update()
 
@@ -48,30 +48,35 @@ class GalleryState:
     last_person_id: int
     last_sample_id: int
     index_token: str | None
-    """Names the one index file that belongs to this database."""
+    """The token that identifies the one index file that belongs to this database."""
     clock_read: datetime
+    """The last recorded reading of the system clock."""
     clock_trusted: datetime
-    """The latest time that is known to have come. `upkeep/retention.py` keeps both."""
+    """The latest time that is known to have come. `frontdesk/retention.py` updates this and `clock_read`."""
     learned_at: int | None
+    """The revision of the last learned photo."""
     edited_before_learning: int | None
-    """The revision of the last learned photo, and that of the last other change to a person before it."""
+    """The revision of the last other change to a person before `learned_at`."""
     screened_up_to: int
     """The stored pictures of the samples up to this id have been searched for other people's faces."""
 
 
 @dataclass
 class Transaction:
+    """A read or write transaction, with the gallery's state and the caller on whose behalf it runs."""
+
     connection: sa.Connection
     state: GalleryState
     """What a writer changes here is saved with the commit."""
     caller: Caller
     generation: int
-    """It rises when other files have taken the gallery's place, whose revisions have nothing to do with these."""
+    """A counter that rises when the gallery's files are replaced. Revisions of two generations cannot be compared."""
     _recorded: dict[int | Action, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def begin(cls, connection: sa.Connection, caller: Caller, generation: int, *, write: bool) -> "Transaction":
-        state = GalleryState(**connection.execute(_LOCKED_STATE if write else _STATE).one()._asdict())
+        row = connection.execute(_LOCKED_STATE if write else _STATE).one()
+        state = GalleryState(**row._asdict())
         if write:
             state.revision += 1
         return cls(connection, state, caller, generation)
@@ -79,23 +84,23 @@ class Transaction:
     def record(
         self, action: Action, person_id: int | None = None, detail: str | None = None, what: str | None = None
     ) -> None:
-        """Refuse what the caller's role does not allow, and note the rest for the history.
+        """Record an action for the history, or refuse it if the caller's role does not allow it.
 
-        `what` says it in words, where the action and the detail do not. A write has one row for each person, whose
-        action is the first that was recorded for them.
+        `what` describes the action in words, where `action` and `detail` are not enough. A write has one row for each
+        person, whose action is the first that was recorded for them.
         """
-        self.caller.require("desk" if action in _OPEN_TO_THE_DESK else "owner")
+        self.caller.require("desk" if action in _DESK_ACTIONS else "owner")
         empty = {"action": action, "person_id": person_id, "detail": None, "what": None}
         row = self._recorded.setdefault(person_id or action, empty)
-        row["detail"] = "; ".join(filter(None, (row["detail"], detail))) or None
+        row["detail"] = _appended(row["detail"], detail)
         if action == row["action"]:
-            row["what"] = (
-                "; ".join(filter(None, (row["what"], what or (detail if action == "configured" else None)))) or None
-            )
+            if action == "configured" and not what:
+                what = detail
+            row["what"] = _appended(row["what"], what)
 
     @property
     def is_a_change(self) -> bool:
-        """Whether somebody changed something, as against what cameras and indexes note by themselves."""
+        """Whether a caller changed something. What cameras and indexes write by themselves does not count."""
         return bool(self._recorded)
 
     def save(self) -> None:
@@ -121,12 +126,12 @@ class Transaction:
 
     @property
     def version(self) -> tuple[int, int]:
-        """Equal for two transactions only if they see the same."""
+        """A value that is equal for two transactions only if they see the same data."""
         return self.generation, self.revision
 
     @property
     def trusted_time(self) -> datetime:
-        """What to take for the present wherever being wrong would lose something."""
+        """The time to use as the present wherever a wrong clock would lose data."""
         return min(self.state.clock_trusted, datetime.now(UTC))
 
     @property
@@ -135,7 +140,8 @@ class Transaction:
 
     @settings.setter
     def settings(self, settings: Settings) -> None:
-        if changed := [name for name, value in vars(settings).items() if value != getattr(self.settings, name)]:
+        changed = [name for name, value in vars(settings).items() if value != getattr(self.settings, name)]
+        if changed:
             words = dict.fromkeys(settings.in_words(name) for name in changed)
             self.record("configured", detail=", ".join(changed), what="; ".join(words))
         self.state.settings = settings.as_json()
@@ -144,14 +150,16 @@ class Transaction:
     def binding(self) -> Binding | None:
         """The embedder that the gallery belongs to. It is None until the first face is stored."""
         state = self.state
-        return Binding(state.pack, state.embedder, self.dimension) if state.pack and state.embedder else None
+        if not state.pack or not state.embedder:
+            return None
+        return Binding(state.pack, state.embedder, self.dimension)
 
     @binding.setter
     def binding(self, binding: Binding) -> None:
         self.state = replace(self.state, pack=binding.pack, embedder=binding.embedder, dimension=binding.dimension)
 
     def bind(self, binding: Binding) -> None:
-        """Make sure that vectors of this embedder belong here."""
+        """Bind a new gallery to this embedder, or check that the gallery already belongs to it."""
         if self.binding is None:
             self.binding = binding
         self.check_embedder(binding.pack, binding.embedder)
@@ -159,17 +167,20 @@ class Transaction:
             raise WrongEmbedderError(f"This gallery's vectors have {self.dimension} numbers, not {binding.dimension}.")
 
     def check_embedder(self, pack: str, embedder: str) -> None:
-        own = self.binding
-        if own is None or own.embedder == embedder:
+        binding = self.binding
+        if binding is None or binding.embedder == embedder:
             return
-        cause = "another embedder file than the one that is now in" if own.pack == pack else f"{own.pack}, not with"
+        if binding.pack == pack:
+            cause = "another embedder file than the one that is now in"
+        else:
+            cause = f"{binding.pack}, not with"
         raise WrongEmbedderError(
             f"This gallery was made with {cause} {pack}, and vectors of two embedders cannot be compared. "
             f"Use its own pack, choose another gallery, or convert it with `facesim models use {pack}`."
         )
 
     def next_person_id(self) -> int:
-        """Ids are never used twice, so one that a client kept cannot come to mean somebody else."""
+        """Allocate an id. Ids are never reused, so an id that a client kept cannot come to mean somebody else."""
         self.state.last_person_id += 1
         return self.state.last_person_id
 
@@ -183,8 +194,16 @@ class Transaction:
 
     def note_removal(self) -> None:
         """Record, in the removal's own commit, that the files must be scrubbed, so that a crash cannot skip it."""
-        self.state.removed_at, self.state.index_token = self.revision, None
+        self.state.removed_at = self.revision
+        self.state.index_token = None
 
     def note_overwritten_text(self) -> None:
         """Record that the files must be scrubbed. The search index holds no text, so it stays."""
         self.state.removed_at = self.revision
+
+
+def _appended(text: str | None, addition: str | None) -> str | None:
+    """Join two optional texts with a semicolon. Return None if both are empty."""
+    if text and addition:
+        return f"{text}; {addition}"
+    return text or addition or None

@@ -26,7 +26,9 @@ def upgrade() -> None:
         sa.Column("earlier_expiry", sa.Date),
     )
     # Keys now ignore doubled spaces. Two people whose keys become equal stay two people, under their own names.
-    connection, people = op.get_bind(), sa.table("people", sa.column("id"), sa.column("name_key"))
-    for id, key in connection.execute(sa.select(people)).all():
-        if (spaced := " ".join(key.split())) != key:
-            connection.execute(people.update().where(people.c.id == id).values(name_key=spaced))
+    connection = op.get_bind()
+    people = sa.table("people", sa.column("id"), sa.column("name_key"))
+    for person_id, key in connection.execute(sa.select(people)).all():
+        single_spaced = " ".join(key.split())
+        if single_spaced != key:
+            connection.execute(people.update().where(people.c.id == person_id).values(name_key=single_spaced))

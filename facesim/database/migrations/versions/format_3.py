@@ -20,7 +20,7 @@ def upgrade() -> None:
 
 
 def _add_search_keys() -> None:
-    """Format 7 fills them in."""
+    """Add the column, which format 7 fills in."""
     op.add_column("people", sa.Column("search_key", sa.Text))
     op.create_index("ix_people_search_key", "people", ["search_key"])
 
@@ -52,7 +52,8 @@ def _widen_visits() -> None:
 
 def _begin_log_periods() -> None:
     periods = op.create_table("log_periods", sa.Column("start", UtcTime, nullable=False), sa.Column("end", UtcTime))
-    settings = op.get_bind().execute(sa.select(sa.table("gallery", sa.column("settings", sa.JSON)))).scalar_one()
+    gallery = sa.table("gallery", sa.column("settings", sa.JSON))
+    settings = op.get_bind().execute(sa.select(gallery)).scalar_one()
     # Nothing says since when the log has been on, so it counts from now.
     if settings_of_an_earlier_format(settings, was_liveness_turned_off=False)["log"]:
         op.bulk_insert(periods, [{"start": datetime.now(UTC)}])

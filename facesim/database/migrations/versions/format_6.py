@@ -1,4 +1,4 @@
-"""Format 6: each photo's recipe, and the surroundings of its face."""
+"""Format 6: how each photo was aligned (`recipe`), and its padded crop (`surroundings`)."""
 
 import sqlalchemy as sa
 from alembic import op

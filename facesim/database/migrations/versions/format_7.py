@@ -33,7 +33,7 @@ def upgrade() -> None:
     op.add_column("cameras", sa.Column("needs_address", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("gallery_history", sa.Column("what", sa.Text))
     _sort_by_search_keys()
-    _keep_the_past()
+    _add_attendance_history()
     _keep_the_retention()
     _describe_cameras_and_receivers()
     op.create_table(
@@ -56,7 +56,7 @@ def _time(name: str) -> sa.Column[datetime]:
 
 
 def _sort_by_search_keys() -> None:
-    """The keys now keep the spaces between a name's words."""
+    """Compute the search keys, which now keep the spaces between a name's words."""
     connection = op.get_bind()
     people = sa.table("people", *map(sa.column, ("id", "name", "external_id", "search_key")))
     everybody = connection.execute(sa.select(people.c.id, people.c.name, people.c.external_id)).all()
@@ -65,12 +65,14 @@ def _sort_by_search_keys() -> None:
         connection.execute(people.update().where(people.c.id == sa.bindparam("row")), keys)
 
 
-def _keep_the_past() -> None:
-    outcome, state = (sa.Column(name, sa.Text, nullable=False) for name in ("outcome", "state"))
+def _add_attendance_history() -> None:
+    outcome = sa.Column("outcome", sa.Text, nullable=False)
+    state = sa.Column("state", sa.Text, nullable=False)
     op.create_table("refusals", _person(), _time("time"), sa.Column("camera", sa.Text), outcome)
     op.create_table("past_expiries", _person(), _time("until"), sa.Column("expiry", sa.Date))
     watches = op.create_table("watches", sa.Column("camera", sa.Text), _time("start"), _time("end"), state)
-    periods, now = sa.table("log_periods", sa.column("start", UtcTime), sa.column("end", UtcTime)), datetime.now(UTC)
+    periods = sa.table("log_periods", sa.column("start", UtcTime), sa.column("end", UtcTime))
+    now = datetime.now(UTC)
     for start, end in op.get_bind().execute(sa.select(periods)).all():
         op.bulk_insert(watches, [{"camera": None, "start": start, "end": end or now, "state": "assumed"}])
 
@@ -92,8 +94,9 @@ def _describe_cameras_and_receivers() -> None:
 
 
 def _keep_the_retention() -> None:
-    """A gallery that is in use, and never chose one, has kept its log for 30 days. Only a new one gets more."""
-    connection, gallery = op.get_bind(), sa.table("gallery", sa.column("settings", sa.JSON), sa.column("revision"))
+    """Keep the log's retention at 30 days for a gallery that is in use and never chose one. New galleries get more."""
+    connection = op.get_bind()
+    gallery = sa.table("gallery", sa.column("settings", sa.JSON), sa.column("revision"))
     settings, writes = connection.execute(sa.select(gallery)).one()
     if writes:
         connection.execute(gallery.update().values(settings={"log_days": 30} | settings))
@@ -101,8 +104,10 @@ def _keep_the_retention() -> None:
 
 def _let_visits_have_no_score() -> None:
     # SQLite copies the table for this, and the copy would give out the ids of removed visits again.
-    connection, counters = op.get_bind(), sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
-    is_of_visits, is_copied = counters.c.name == "visits", connection.dialect.name == "sqlite"
+    connection = op.get_bind()
+    counters = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
+    is_of_visits = counters.c.name == "visits"
+    is_copied = connection.dialect.name == "sqlite"
     last_id = connection.scalar(sa.select(counters.c.seq).where(is_of_visits)) if is_copied else None
     with op.batch_alter_table("visits", table_kwargs={"sqlite_autoincrement": True}) as table:
         table.alter_column("score", existing_type=sa.Double, nullable=True)

@@ -1,4 +1,4 @@
-"""Format 8: who and what was erased, a roster's no, and earlier opening hours."""
+"""Format 8: who and what was erased, consent that a roster declined, and earlier opening hours."""
 
 import sqlalchemy as sa
 from alembic import op
