@@ -11,7 +11,10 @@ from typing import Annotated, Any, ClassVar, Literal, TypedDict, get_type_hints
 from facesim.errors import InvalidInputError
 from facesim.records import Record
 
-_MAX_LINE_LENGTH, MAX_PARAGRAPH_LENGTH, _MAX_GROUPS_LENGTH = 200, 2000, 500
+MAX_PARAGRAPH_LENGTH = 2000
+_MAX_LINE_LENGTH = 200
+_MAX_GROUPS_LENGTH = 500
+
 _NOT_A_LETTER = re.compile(r"[\W_\u02bb\u02bc]+")
 # Unicode does not split these into a plain letter and an accent, but people type them as plain letters.
 _PLAIN_LETTERS = str.maketrans(
@@ -22,7 +25,7 @@ _PLACEHOLDER = re.compile(r"[-\u2013\u2014?]*|#?n[/.]?a\.?|none|null|nan|nat|tb[
 
 @dataclass(frozen=True)
 class Detail:
-    """Describes an optional field of `Person` to the database, the archive, the API, the commands and the pages."""
+    """The description of an optional field of `Person`, for the database, archives, API, commands and pages."""
 
     kind: Literal["line", "paragraph", "day", "groups"]
     title: str
@@ -49,7 +52,22 @@ class Detail:
 
 @dataclass(frozen=True)
 class Person(Record):
-    """Programs may give the fields by position, so a new one goes last."""
+    """A person in the gallery.
+
+    Programs may give the fields by position, so a new field goes last.
+
+    Attributes:
+        id: Their id in the gallery. It is never given to anybody else.
+        name: Their name, which namesakes may share.
+        external_id: A badge number or the like, which is unique in the gallery.
+        note: A note on the person.
+        consent: The day on which they agreed to be enrolled.
+        expiry: The last day on which they are matched.
+        photos: How many photos of them are stored.
+        groups: The groups that they belong to.
+        withdrawn: The day on which they withdrew their consent.
+        declined: The day on which a roster said that they do not agree.
+    """
 
     id: int
     name: str
@@ -84,7 +102,7 @@ class Person(Record):
 
     @property
     def refuses(self) -> date | None:
-        """The day since which they do not agree to be enrolled, if they do not."""
+        """The day on which they withdrew or declined their consent, or None if they have not."""
         return self.withdrawn or self.declined
 
     @property
@@ -103,8 +121,42 @@ class Person(Record):
 
 
 @dataclass(frozen=True)
+class Candidate(Record):
+    """One of the enrolled people who are closest to a face.
+
+    Attributes:
+        name: The person's name.
+        id: Their id in the gallery.
+        external_id: Their external id, if they have one.
+        score: The cosine between the face and their template.
+    """
+
+    name: str
+    id: int
+    external_id: str | None
+    score: float
+    """The cosine between the face and this person's template."""
+
+
+@dataclass(frozen=True)
+class Identity(Record):
+    """The name and ids of a recognised person, whether or not they may pass."""
+
+    name: str
+    id: int
+    external_id: str | None
+
+
+@dataclass(frozen=True)
 class ExternalId:
-    """Stands in place of a name, to mean the person with this external id."""
+    """A reference to a person by their external id, which is accepted in place of a name.
+
+    Args:
+        value: The external id, such as a badge number.
+
+    Example:
+        >>> person = recognizer.gallery.person(ExternalId("1001"))
+    """
 
     value: str
 
@@ -134,24 +186,53 @@ class Changes(Details, total=False):
     name: str
 
 
+def uid_of(person_id: int, joined: datetime) -> str:
+    """Return the uid that identifies a person across renames and backups.
+
+    The uid is derived and not random, so that it can also be computed for an archive from before format 7.
+    """
+    return hashlib.sha256(f"{person_id} {joined.astimezone(UTC).isoformat()}".encode()).hexdigest()[:32]
+
+
 def has_expired(last_day: date | None, on: date | None = None) -> bool:
     return last_day is not None and bool(expired_among(last_day, on))
 
 
 def expired_among(last_days: Any, on: date | None = None) -> Any:
-    """The one test of a last day, which is itself still valid. It also takes a SQL column, or an array of ordinals."""
+    """Test whether a last day has passed. The last day itself is still valid.
+
+    This is the only place that defines the rule, so it takes a date, a SQL column, or an array of ordinals.
+    """
     day = on or date.today()
-    return last_days < (day.toordinal() if hasattr(last_days, "dtype") else day)
+    if hasattr(last_days, "dtype"):
+        return last_days < day.toordinal()
+    return last_days < day
 
 
 def cleaned(changes: Mapping[str, Any]) -> dict[str, Any]:
     """Check a name and details, and return them in the form that is stored."""
-    if unknown := sorted(set(changes) - {"name", *DETAILS}):
+    unknown = sorted(set(changes) - {"name", *DETAILS})
+    if unknown:
         raise InvalidInputError(f"A person has no field {unknown[0]!r}; the fields are name, {', '.join(DETAILS)}.")
-    return {
-        field: clean_name(_single_spaced(value)) if field == "name" else DETAILS[field].clean(value)
-        for field, value in changes.items()
-    }
+    values: dict[str, Any] = {}
+    for field, value in changes.items():
+        if field == "name":
+            values[field] = clean_name(_single_spaced(value))
+        else:
+            values[field] = DETAILS[field].clean(value)
+    return values
+
+
+def clean_name(name: str) -> str:
+    text = _clean_text(name, "name", _MAX_LINE_LENGTH)
+    # Format characters (Cf) and spaces (Zs) are invisible.
+    if text is None or all(unicodedata.category(letter) in ("Cf", "Zs") for letter in text):
+        raise InvalidInputError("The name is empty.")
+    return text
+
+
+def clean_reason(reason: str | None) -> str | None:
+    return _clean_text(reason, "reason", _MAX_LINE_LENGTH)
 
 
 def name_key(name: str) -> str:
@@ -160,38 +241,45 @@ def name_key(name: str) -> str:
 
 
 def folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", storable(name)).casefold()).strip()
+    """Return the name case-folded, and in one Unicode form."""
+    normalized = unicodedata.normalize("NFKC", storable(name))
+    return unicodedata.normalize("NFKC", normalized.casefold()).strip()
 
 
 def sort_key(name: str) -> str:
-    """It puts names in order word by word, whatever their case and accents. A leading sign puts one first."""
-    return ("" if name[:1].isalnum() else " ") + " ".join(filter(None, map(bare_letters, name.split())))
+    """Return a key that sorts names word by word, ignoring case and accents.
+
+    A name that begins with a symbol sorts first.
+    """
+    prefix = "" if name[:1].isalnum() else " "
+    words = map(bare_letters, name.split())
+    return prefix + " ".join([word for word in words if word])
 
 
 def search_key(name: str, external_id: str | None) -> str:
-    """The text that the list of people is sorted by, and that a search looks through."""
+    """Return the text that the list of people is sorted by, and that a search looks through."""
     # A tab sorts before a space, so a name stands before the longer ones that begin with it.
     return f"{sort_key(name)}\t{bare_letters(external_id or '')}"
 
 
 def bare_letters(text: str) -> str:
-    """Only the letters and digits, in lower case and without accents."""
-    simple = text.lower() if text.isascii() else unicodedata.normalize("NFKD", folded(text)).translate(_PLAIN_LETTERS)
-    return _NOT_A_LETTER.sub("", simple)
+    """Return only the letters and digits, in lower case and without accents."""
+    if text.isascii():
+        return _NOT_A_LETTER.sub("", text.lower())
+    decomposed = unicodedata.normalize("NFKD", folded(text))
+    return _NOT_A_LETTER.sub("", decomposed.translate(_PLAIN_LETTERS))
 
 
 def is_placeholder(text: str) -> bool:
-    """Whether the text is what people and spreadsheets write where there is no value."""
+    """Return whether the text is what people and spreadsheets write for a missing value, such as `n/a`."""
     return bool(_PLACEHOLDER.fullmatch(text.strip()))
 
 
 def shown(value: object) -> str:
-    """A field's value for a reader."""
-    return ", ".join(value) if isinstance(value, tuple | list) else "" if value is None else str(value)
-
-
-def _single_spaced(name: Any) -> Any:
-    return re.sub(r"[ \xa0]{2,}", " ", name) if isinstance(name, str) else name
+    """Format a field's value for display."""
+    if isinstance(value, tuple | list):
+        return ", ".join(value)
+    return "" if value is None else str(value)
 
 
 def storable(text: str) -> str:
@@ -199,15 +287,8 @@ def storable(text: str) -> str:
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
-def clean_name(name: str) -> str:
-    cleaned = _clean_text(name, "name", _MAX_LINE_LENGTH)
-    if cleaned is None or all(unicodedata.category(letter) in ("Cf", "Zs") for letter in cleaned):
-        raise InvalidInputError("The name is empty.")
-    return cleaned
-
-
-def clean_reason(reason: str | None) -> str | None:
-    return _clean_text(reason, "reason", _MAX_LINE_LENGTH)
+def _single_spaced(name: Any) -> Any:
+    return re.sub(r"[ \xa0]{2,}", " ", name) if isinstance(name, str) else name
 
 
 def _clean_text(text: str | None, what: str, limit: int, allowed: str = "") -> str | None:
@@ -216,20 +297,25 @@ def _clean_text(text: str | None, what: str, limit: int, allowed: str = "") -> s
     text = unicodedata.normalize("NFC", text or "").strip()
     if len(text) > limit:
         raise InvalidInputError(f"The {what} is longer than {limit} characters.")
+    # Cc are control characters, and Cs are surrogates.
     if any(unicodedata.category(letter) in ("Cc", "Cs") and letter not in allowed for letter in text):
         raise InvalidInputError(f"The {what} {text!r} holds a line break or another character that is not text.")
     return text or None
 
 
 def _clean_groups(value: object) -> tuple[str, ...]:
-    """Groups come as a list, or as text that separates them with commas or semicolons."""
-    items: Any = [] if value is None else value if isinstance(value, list | tuple | set | frozenset) else [value]
+    """Return the distinct groups, sorted. They come as a list, or as text with commas or semicolons between them."""
+    if value is None:
+        return ()
+    items: Any = value if isinstance(value, list | tuple | set | frozenset) else [value]
     if not all(isinstance(item, str) for item in items):
         raise InvalidInputError("Each group must be text.")
-    names = (_clean_text(name, "group", _MAX_LINE_LENGTH) for item in items for name in re.split(r"[,;|\n]", item))
     spellings: dict[str, str] = {}
-    for name in filter(None, names):
-        spellings.setdefault(name_key(name), _single_spaced(name))
+    for item in items:
+        for part in re.split(r"[,;|\n]", item):
+            name = _clean_text(part, "group", _MAX_LINE_LENGTH)
+            if name:
+                spellings.setdefault(name_key(name), _single_spaced(name))
     if sum(len(name) + 1 for name in spellings.values()) > _MAX_GROUPS_LENGTH:
         raise InvalidInputError(f"A person's groups are together longer than {_MAX_GROUPS_LENGTH} characters.")
     return tuple(spellings[key] for key in sorted(spellings))
@@ -241,26 +327,3 @@ def _clean_day(value: object) -> date | None:
     if not isinstance(value, date):
         raise InvalidInputError(f"A person's consent, expiry or other day must be a date, not {value!r}.")
     return date(value.year, value.month, value.day)
-
-
-@dataclass(frozen=True)
-class Candidate(Record):
-    name: str
-    id: int
-    external_id: str | None
-    score: float
-    """The cosine between the face and this person's template."""
-
-
-@dataclass(frozen=True)
-class Identity(Record):
-    """Who somebody is, whether or not they may pass."""
-
-    name: str
-    id: int
-    external_id: str | None
-
-
-def uid_of(person_id: int, joined: datetime) -> str:
-    """It is derived and not random, so that it can be worked out for an archive from before format 7 too."""
-    return hashlib.sha256(f"{person_id} {joined.astimezone(UTC).isoformat()}".encode()).hexdigest()[:32]

@@ -1,1 +1,1 @@
-"""What is stored. Transactions are opened only inside this package, through a `Store`."""
+"""The stored people and their photos. Transactions are opened through a `Store`."""

@@ -1,4 +1,4 @@
-"""Whom an enrollment means, somebody in the gallery or a newcomer, and storing their photos."""
+"""Deciding whether an enrollment is for a known person or a new one, and storing their photos."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,9 +18,9 @@ from facesim.person import ExternalId, Person, cleaned, name_key
 from facesim.settings import Binding, Settings
 
 Whom = str | ExternalId | Person
-"""A name may be a newcomer's. The other two mean somebody who must be in the gallery."""
+"""Who to enroll. A name may be new, but an `ExternalId` or a `Person` must already be in the gallery."""
 Namesakes = Literal["never", "if_ids_differ", "always"]
-"""When a name that is taken, with a new external id, means another person."""
+"""When a name that is already taken, given with a new external id, is treated as another person's."""
 
 
 def name_of(who: Whom) -> str:
@@ -30,7 +30,7 @@ def name_of(who: Whom) -> str:
 
 
 def check_is_no_refuser(same_name: list[Person]) -> None:
-    """Hold back a table's newcomer who may be somebody who withdrew, under a new external id."""
+    """Refuse a new person from a table who may be somebody who withdrew consent, now under a new external id."""
     for person in same_name:
         if person.refuses:
             raise ConflictError(
@@ -41,23 +41,25 @@ def check_is_no_refuser(same_name: list[Person]) -> None:
 
 @dataclass(frozen=True)
 class Enrollee:
+    """The person to enroll, with the details that were given for them."""
+
     who: Whom
     details: dict[str, Any] = field(default_factory=dict)
-    """Cleaned, and without the empty ones."""
+    """The cleaned details, without the empty ones."""
     namesakes: Namesakes = "never"
     agreed: bool = False
     """Whether today is to be recorded as their day of consent, if they have none."""
     may_renew_consent: bool = False
-    """Whether a human vouches for this one person's consent, as against a table or a tick for many."""
+    """Whether a human confirmed this person's consent individually, and not through a table or a checkbox for many."""
 
     @classmethod
     def of(cls, who: Whom, details: Mapping[str, Any], namesakes: Namesakes, agreed: bool) -> "Enrollee":
         given = {key: value for key, value in cleaned(details).items() if value}
         if namesakes == "always" and "external_id" not in given:
             raise InvalidInputError("A namesake needs an external id, which tells the two apart.")
-        return cls(
-            who if isinstance(who, ExternalId | Person) else cleaned({"name": who})["name"], given, namesakes, agreed
-        )
+        if not isinstance(who, ExternalId | Person):
+            who = cleaned({"name": who})["name"]
+        return cls(who, given, namesakes, agreed)
 
     @property
     def name(self) -> str:
@@ -68,7 +70,10 @@ class Enrollee:
         return isinstance(self.who, str) and "external_id" not in self.details
 
     def find(self, transaction: Transaction) -> Person | None:
-        """None means a newcomer. Raises `ConflictError` if the name and the external id do not go together."""
+        """Return the enrolled person who is meant, or None for a new one.
+
+        Raises `ConflictError` if the name and the external id do not go together.
+        """
         external_id = self.details.get("external_id")
         if isinstance(self.who, Person):
             return people.get(transaction, self.who.id)
@@ -92,14 +97,19 @@ class Enrollee:
         return without_id
 
     def expiry_of(self, person: Person | None) -> date | None:
-        """The last day that they will have."""
-        expiry: date | None = self.details.get("expiry", person and person.expiry)
+        """Return the last day that the person will have after the enrollment."""
+        current = person.expiry if person else None
+        expiry: date | None = self.details.get("expiry", current)
         return expiry
 
     def changes_to(self, person: Person) -> dict[str, Any]:
-        """The details that would change. A photo adds groups, and takes none away."""
-        wanted = {"consent": date.today()} if self.agreed and person.consent is None else {}
-        wanted |= {key: value for key, value in self.details.items() if key != "external_id" or not person.external_id}
+        """Return the details that would change. An enrollment adds groups, and never removes any."""
+        wanted: dict[str, Any] = {}
+        if self.agreed and person.consent is None:
+            wanted["consent"] = date.today()
+        wanted |= self.details
+        if person.external_id:
+            wanted.pop("external_id", None)
         wanted |= cleaned({"groups": person.groups + self.details.get("groups", ())})
         return {key: value for key, value in wanted.items() if value != getattr(person, key)}
 
@@ -109,7 +119,10 @@ class Enrollee:
     def store(
         self, transaction: Transaction, person: Person | None, faces: list[Sample], *, is_forced: bool = False
     ) -> Person:
-        """Create or update the person whom `find` gave, and add the faces. Forced ones do not look like the person."""
+        """Create or update the person whom `find` returned, and add the faces.
+
+        `is_forced` means that the faces are enrolled although they do not look like the person.
+        """
         person = person or people.add(transaction, self.name)
         if faces and self.renews_consent_of(person):
             transaction.record("enrolled", person.id)
@@ -122,19 +135,22 @@ class Enrollee:
 
 
 class GalleryEntry:
-    """An enrollee's place in the gallery. Nobody else can change it between the check of a photo and its saving."""
+    """An enrollee's entry in the gallery. Nobody else can change it between checking a photo and saving it."""
 
     def __init__(self, transaction: Transaction, enrollee: Enrollee) -> None:
-        self._transaction, self.enrollee = transaction, enrollee
+        self._transaction = transaction
+        self.enrollee = enrollee
         self.person = enrollee.find(transaction)
-        """As they were before. None for a newcomer."""
+        """The person as they were before the enrollment, or None for a new person."""
 
     @property
     def settings(self) -> Settings:
         return self._transaction.settings
 
     def vectors(self) -> Floats:
-        return samples.chosen_vectors(self._transaction, self.person.id) if self.person else np.empty(0, np.float32)
+        if self.person is None:
+            return np.empty(0, np.float32)
+        return samples.chosen_vectors(self._transaction, self.person.id)
 
     def holds(self, content_hash: str) -> bool:
         return self.person is not None and samples.holds(self._transaction, self.person.id, content_hash)
@@ -153,5 +169,6 @@ class GalleryEntry:
 
 @contextmanager
 def entry_of(store: Store, enrollee: Enrollee, *, to_save: bool) -> Iterator[GalleryEntry]:
-    with store.writing() if to_save else store.reading() as transaction:
+    begin = store.writing if to_save else store.reading
+    with begin() as transaction:
         yield GalleryEntry(transaction, enrollee)

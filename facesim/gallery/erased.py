@@ -1,4 +1,4 @@
-"""What was erased, so that no roster and no backup brings it back. Only hashes are kept, and no face or name."""
+"""A record of what was erased, so that no roster or backup restores it. It holds only hashes, and no face or name."""
 
 import hashlib
 from collections.abc import Mapping
@@ -11,45 +11,46 @@ from facesim.arrays import Floats
 from facesim.database.schema import erased_people, erased_photos, people, samples
 from facesim.database.transaction import Transaction
 
+_ROWS_AT_ONCE = 2000
+
 Cause = Literal["photo", "person", "withdrawal"]
 """Whether a photo was erased on its own, together with its person, or because they withdrew their consent."""
-_ROWS_AT_ONCE = 2000
 
 
 def hash_of(content_hash: str | None, crop: bytes | None, vector: Floats) -> str:
-    """Identify a stored photo. One from a camera has no file, and an imported vector has no crop either."""
+    """Return the hash of a stored photo. A photo from a camera has no file, and an imported vector has no crop."""
     if content_hash:
         return content_hash
     return hashlib.sha256(crop or np.asarray(vector, "<f4").tobytes()).hexdigest()
 
 
 def remember_photos(transaction: Transaction, chosen: sa.ColumnElement[bool], cause: Cause) -> None:
-    """Note the `chosen` samples, which are about to be deleted."""
+    """Record the `chosen` samples, which are about to be deleted."""
     with_a_file = sa.select(samples.c.content_hash).where(chosen, samples.c.content_hash.is_not(None))
     hashes = set(transaction.execute(with_a_file).scalars())
-    without_one = sa.select(samples.c.crop, samples.c.vector).where(chosen, samples.c.content_hash.is_(None))
-    hashes.update(hash_of(None, crop, vector) for crop, vector in transaction.stream(without_one))
-    _store(transaction, erased_photos.c.content_hash, dict.fromkeys(hashes, cause))
+    without_a_file = sa.select(samples.c.crop, samples.c.vector).where(chosen, samples.c.content_hash.is_(None))
+    hashes.update(hash_of(None, crop, vector) for crop, vector in transaction.stream(without_a_file))
+    _save_causes(transaction, erased_photos.c.content_hash, dict.fromkeys(hashes, cause))
 
 
 def remember_people(transaction: Transaction, person_ids: list[int]) -> None:
-    """Note these people and their photos, which are about to be deleted."""
+    """Record these people and their photos, which are about to be deleted."""
     remember_photos(transaction, samples.c.person_id.in_(person_ids), "person")
     query = sa.select(people.c.uid, people.c.withdrawn, people.c.declined).where(people.c.id.in_(person_ids))
     causes: dict[str, Cause] = {
         uid: "withdrawal" if withdrawn or declined else "person"
         for uid, withdrawn, declined in transaction.execute(query)
     }
-    _store(transaction, erased_people.c.uid, causes)
+    _save_causes(transaction, erased_people.c.uid, causes)
 
 
 def photos(transaction: Transaction) -> dict[str, Cause | None]:
-    """By their hashes. Before format 8, no cause was noted."""
+    """Return the cause of each erased photo, by its hash. Before format 8, no cause was recorded."""
     return {row.content_hash: row.cause for row in transaction.execute(erased_photos.select())}
 
 
 def persons(transaction: Transaction) -> dict[str, Cause]:
-    """By their uids."""
+    """Return the cause of each erased person, by their uid."""
     return {row.uid: row.cause for row in transaction.execute(erased_people.select())}
 
 
@@ -59,13 +60,13 @@ def has_photo(transaction: Transaction, content_hash: str) -> bool:
 
 
 def take_over(transaction: Transaction, key: sa.Column[str], value: str, cause: Cause | None) -> None:
-    """Note what another gallery erased. What this gallery knows itself stays, unless this is a withdrawal."""
+    """Record an erasure from another gallery. A cause that is already known is replaced only by a withdrawal."""
     is_known = transaction.execute(sa.select(key).where(key == value)).first() is not None
     if not is_known or cause == "withdrawal":
-        _store(transaction, key, {value: cause})
+        _save_causes(transaction, key, {value: cause})
 
 
-def _store(transaction: Transaction, key: sa.Column[str], causes: Mapping[str, Cause | None]) -> None:
+def _save_causes(transaction: Transaction, key: sa.Column[str], causes: Mapping[str, Cause | None]) -> None:
     keys = list(causes)
     for start in range(0, len(keys), _ROWS_AT_ONCE):
         batch = keys[start : start + _ROWS_AT_ONCE]

@@ -15,8 +15,9 @@ from facesim.person import Person, bare_letters, expired_among, name_key, sort_k
 
 Order = Literal["name", "external_id", "newest", "expiry", "photos"]
 Condition = Callable[[Transaction], sa.ColumnElement[bool]]
-"""Gives an SQL condition on the table of people."""
-_BY_NAME = people.c.search_key, people.c.id
+"""A function that returns a SQL condition on the table of people."""
+
+_BY_NAME = (people.c.search_key, people.c.id)
 _ORDERS: dict[Order, tuple[sa.ColumnElement[Any], ...]] = {
     "name": _BY_NAME,
     # Shorter ids come first, so that B-9 stands before B-10.
@@ -49,18 +50,24 @@ def page(
         raise InvalidInputError("An offset or a limit cannot be negative.")
     if order not in _ORDERS:
         raise InvalidInputError(f"People are sorted by {', '.join(get_args(Order))}, not by {order!r}.")
-    # Skipping along an index, and not along whole rows, keeps a late page as quick as the first.
+    # The offset is applied to an index, and not to whole rows, so that a late page is as quick as the first.
     ids = _filtered(transaction, people.c.id, wanted).order_by(*_ORDERS[order]).offset(offset).limit(limit)
     query = sa.select(*COLUMNS).where(people.c.id.in_(ids)).order_by(*_ORDERS[order])
     return (Person(*row) for row in transaction.stream(query))
 
 
 def groups(transaction: Transaction) -> list[str]:
-    spellings = {name_key(group): group for own in _distinct_groups(transaction) for group in own}
-    return [spellings[key] for key in sorted(spellings, key=lambda key: (sort_key(key), key))]
+    """Return the name of every group once, in sorted order."""
+    spellings = {}
+    for person_groups in _distinct_groups(transaction):
+        for group in person_groups:
+            spellings[name_key(group)] = group
+    sorted_keys = sorted(spellings, key=lambda key: (sort_key(key), key))
+    return [spellings[key] for key in sorted_keys]
 
 
 def _distinct_groups(transaction: Transaction) -> list[tuple[str, ...]]:
+    """Return each combination of groups that somebody has."""
     query = sa.select(people.c.groups).where(people.c.groups.is_not(None)).distinct()
     return list(transaction.execute(query).scalars())
 
@@ -69,23 +76,33 @@ def _filtered(transaction: Transaction, what: sa.ColumnElement[int], wanted: Fil
     query = sa.select(what).select_from(people).where(*_search_conditions(wanted.search))
     if wanted.group is not None:
         # SQLite cannot ignore the case of most letters, so the few distinct values are compared here.
-        fitting = [own for own in _distinct_groups(transaction) if name_key(wanted.group) in map(name_key, own)]
-        query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(["\n".join(own) for own in fitting]))
+        stored_values = []
+        for person_groups in _distinct_groups(transaction):
+            if name_key(wanted.group) in map(name_key, person_groups):
+                stored_values.append("\n".join(person_groups))
+        query = query.where(sa.type_coerce(people.c.groups, sa.Text).in_(stored_values))
     if wanted.person is not None:
         query = query.where(people.c.id == wanted.person.id)
     if wanted.external_id is not None:
         holder = find_external(transaction, wanted.external_id)
-        query = query.where(people.c.id == holder.id if holder else sa.false())
+        is_holder = (people.c.id == holder.id) if holder else sa.false()
+        query = query.where(is_holder)
     if wanted.only is not None:
         query = query.where(wanted.only(transaction))
-    return query.where(expired_among(people.c.expiry)) if wanted.expired else query
+    if wanted.expired:
+        query = query.where(expired_among(people.c.expiry))
+    return query
 
 
 def _search_conditions(search: str) -> list[sa.ColumnElement[bool]]:
-    """Each word must be a part of the name or of the external id, in any order."""
+    """Require each word of the search to be a part of the name or of the external id, in any order."""
     key = name_key(search)
-    if words := list(dict.fromkeys(filter(None, map(bare_letters, re.split(r"[ ,_]", key))))):
+    if not key:
+        return []
+    parts = [bare_letters(part) for part in re.split(r"[ ,_]", key)]
+    words = [part for part in dict.fromkeys(parts) if part]
+    if words:
         unspaced = sa.func.replace(people.c.search_key, " ", "", type_=sa.Text)
         return [unspaced.contains(word) for word in words[:_MAX_WORDS]]
-    # A name or an id may be nothing but signs, and those are then looked for as they are.
-    return [people.c.name_key.contains(key, autoescape=True) | (people.c.external_id == key)] if key else []
+    # A name or an id may consist only of symbols, which are then searched for literally.
+    return [people.c.name_key.contains(key, autoescape=True) | (people.c.external_id == key)]

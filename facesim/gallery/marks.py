@@ -31,7 +31,10 @@ def made_by(caller: Caller, verdict: Verdict, reviewer: str, reason: str) -> Mar
 
 
 def save(transaction: Transaction, photos: str, new: Mark, person_id: int | None, amending: Mark | None) -> Mark | None:
-    """Store the mark, unless somebody else has given the same verdict or its person has been erased."""
+    """Store the mark and return it.
+
+    Returns None instead if somebody else has already given the same verdict, or if its person has been erased.
+    """
     row = transaction.execute(sa.select(*_COLUMNS).where(marks.c.photos == photos)).first()
     earlier = Mark(*row) if row else None
     if amending and earlier != amending:
@@ -39,12 +42,16 @@ def save(transaction: Transaction, photos: str, new: Mark, person_id: int | None
     if earlier and not amending and earlier.verdict == new.verdict and earlier.by != new.by:
         return None
     delete(transaction, photos)
-    if person_id is not None and not transaction.execute(sa.select(people.c.id).filter_by(id=person_id)).first():
-        return None
+    if person_id is not None:
+        person = transaction.execute(sa.select(people.c.id).filter_by(id=person_id)).first()
+        if person is None:
+            return None
     transaction.execute(marks.insert(), vars(new) | {"photos": photos, "person_id": person_id})
     return new
 
 
 def delete(transaction: Transaction, photos: str) -> None:
-    if transaction.execute(marks.delete().filter_by(photos=photos).returning(marks.c.reason)).scalar():
+    statement = marks.delete().filter_by(photos=photos).returning(marks.c.reason)
+    deleted_reason = transaction.execute(statement).scalar()
+    if deleted_reason:
         transaction.note_overwritten_text()

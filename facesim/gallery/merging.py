@@ -1,6 +1,7 @@
-"""What becomes of two entries' fields when they turn out to be one person."""
+"""Combining the fields of two entries that turn out to be one person."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from facesim.errors import ConflictError, InvalidInputError
 from facesim.person import DETAILS, Person, cleaned, shown
@@ -8,6 +9,8 @@ from facesim.person import DETAILS, Person, cleaned, shown
 
 @dataclass(frozen=True)
 class Merge:
+    """The result of merging a source entry into a target entry."""
+
     kept: Person
     """The person who stays, with their fields as they will be."""
     lost: list[str]
@@ -19,35 +22,43 @@ class Merge:
 
     @classmethod
     def of(cls, source: Person, target: Person) -> "Merge":
-        """The target's fields stay. It gains those that it lacks, and the source's note and groups, but no expiry."""
-        kept, lost = target, []
+        """Keep the target's fields, and add the source's note, its groups, and any field that the target lacks.
+
+        The source's expiry is never taken over.
+        """
+        kept = target
+        lost = []
         for field, detail in DETAILS.items():
-            own, theirs = getattr(target, field), getattr(source, field)
-            if not theirs or theirs == own or (detail.kind == "paragraph" and theirs in (own or "")):
+            target_value = getattr(target, field)
+            source_value = getattr(source, field)
+            if not source_value or source_value == target_value:
                 continue
-            joined = {"paragraph": f"{own or ''}\n{theirs}", "groups": target.groups + source.groups}.get(detail.kind)
-            try:
-                if field != "expiry" and (joined or not own):
-                    kept = replace(kept, **cleaned({field: joined or theirs}))
-                    continue
-            except InvalidInputError:
-                pass  # The two do not fit into one field.
-            lost.append(f"{detail.title}: {shown(theirs)}")
+            if detail.kind == "paragraph" and source_value in (target_value or ""):
+                continue
+            change = _merged_field(field, source_value, target_value)
+            if change is None:
+                lost.append(f"{detail.title}: {shown(source_value)}")
+            else:
+                kept = replace(kept, **change)
         return cls(kept, lost)
 
     @classmethod
     def within_a_gallery(cls, source: Person, target: Person) -> "Merge":
-        """Somebody who may pass today still may afterwards. A backup, by contrast, must not undo an expiry."""
-        for one, other in ((source, target), (target, source)):
-            if one.refuses and other.photos:
+        """Merge two entries of one gallery, so that somebody who may pass today still may afterwards.
+
+        An import uses `of` instead, because a backup must not undo an expiry.
+        """
+        for person, other in ((source, target), (target, source)):
+            if person.refuses and other.photos:
                 raise ConflictError(
-                    f"{one.name!r} withdrew their consent, and {other.name!r} has photos. If they are one person, "
+                    f"{person.name!r} withdrew their consent, and {other.name!r} has photos. If they are one person, "
                     "withdraw it for both, or record that they agree again."
                 )
         if source.expired or not target.expired:
             return cls.of(source, target)
         merge = cls.of(source, replace(target, expiry=source.expiry))
-        return replace(merge, lost=[*merge.lost, f"{DETAILS['expiry'].title}: {target.expiry}"], renews=True)
+        lost_expiry = f"{DETAILS['expiry'].title}: {target.expiry}"
+        return replace(merge, lost=[*merge.lost, lost_expiry], renews=True)
 
     @property
     def details(self) -> dict[str, object]:
@@ -61,4 +72,23 @@ class Merge:
             lines.append(f"{self.kept.name} had expired, and stays valid {until}, as the other entry is.")
         if self.faces_differ:
             lines.insert(0, "Careful: these two do not look like the same person.")
-        return [*lines, f"Lost: {'; '.join(self.lost)}"] if self.lost else lines
+        if self.lost:
+            lines.append(f"Lost: {'; '.join(self.lost)}")
+        return lines
+
+
+def _merged_field(field: str, source_value: Any, target_value: Any) -> dict[str, Any] | None:
+    """Return the change that adds the source's value to the target, or None if that value has to be dropped."""
+    kind = DETAILS[field].kind
+    if kind == "paragraph":
+        value = f"{target_value or ''}\n{source_value}"
+    elif kind == "groups":
+        value = target_value + source_value
+    elif field != "expiry" and not target_value:
+        value = source_value
+    else:
+        return None
+    try:
+        return cleaned({field: value})
+    except InvalidInputError:
+        return None  # The two values do not fit into one field.

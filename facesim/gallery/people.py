@@ -20,13 +20,17 @@ from facesim.person import ExternalId, Person, Who, cleaned, folded, name_key, s
 
 COLUMNS = [people.c[field.name] for field in fields(Person)]
 
+_ExpiryHistory = list[tuple[datetime, date | None]]
+"""A person's earlier expiries, oldest first, as pairs of the time until which one applied and the expiry."""
+
 
 def named(transaction: Transaction, name: str) -> list[Person]:
-    """Everybody who has this name."""
+    """Return everybody who has this name."""
     query = sa.select(*COLUMNS).where(people.c.name_key == name_key(name)).order_by(people.c.id)
     found = [Person(*row) for row in transaction.execute(query)]
-    # Format 1 took names that differ in their spacing for two people, and each must stay within reach.
-    return [person for person in found if folded(person.name) == folded(name)] or found
+    # Format 1 treated names that differ only in spacing as two people, and each must still be found by their name.
+    same_spacing = [person for person in found if folded(person.name) == folded(name)]
+    return same_spacing or found
 
 
 def find(transaction: Transaction, who: Who) -> Person | None:
@@ -37,22 +41,29 @@ def find(transaction: Transaction, who: Who) -> Person | None:
         raise InvalidInputError("Give a person's name or id, such as `person.id`, and not the `Person` itself.")
     if not isinstance(who, str):
         return _first(transaction, people.c.id == int(who)) if is_valid_id(who) else None
-    if len(found := named(transaction, who)) > 1:
+    found = named(transaction, who)
+    if len(found) > 1:
         listed = ", ".join(repr(person.external_id) if person.external_id else "one without" for person in found[:20])
         raise ConflictError(f"{len(found)} people are named {who!r}. Choose one by their external id: {listed}.")
-    return next(iter(found), None)
+    return found[0] if found else None
 
 
 def find_external(transaction: Transaction, external_id: str) -> Person | None:
-    spellings = spellings_of(unicodedata.normalize("NFC", storable(external_id)).strip())
-    return next(filter(None, (_first(transaction, people.c.external_id == one) for one in spellings)), None)
+    normalized = unicodedata.normalize("NFC", storable(external_id)).strip()
+    for spelling in spellings_of(normalized):
+        person = _first(transaction, people.c.external_id == spelling)
+        if person:
+            return person
+    return None
 
 
 def spellings_of(external_id: str) -> list[str]:
-    """A spreadsheet may have turned the id 1001 into 1001.0, before it was stored or since."""
-    if number := re.fullmatch(r"(\d+)(\.0+)?", external_id):
-        return list(dict.fromkeys([external_id, number[1], f"{number[1]}.0"]))
-    return [external_id]
+    """Return the forms that an id may have. A spreadsheet may turn 1001 into 1001.0, before or after it is stored."""
+    number = re.fullmatch(r"(\d+)(\.0+)?", external_id)
+    if not number:
+        return [external_id]
+    digits = number[1]
+    return list(dict.fromkeys([external_id, digits, f"{digits}.0"]))
 
 
 def get(transaction: Transaction, who: Who) -> Person:
@@ -60,7 +71,9 @@ def get(transaction: Transaction, who: Who) -> Person:
         return person
     if isinstance(who, ExternalId):
         raise NotFoundError(f"Nobody in the gallery has the external id {who.value!r}.")
-    raise NotFoundError(f"Nobody {'named' if isinstance(who, str) else 'with the id'} {who!r} is in the gallery.")
+    if isinstance(who, str):
+        raise NotFoundError(f"Nobody named {who!r} is in the gallery.")
+    raise NotFoundError(f"Nobody with the id {who!r} is in the gallery.")
 
 
 def check_matchable(person: Person) -> None:
@@ -72,7 +85,8 @@ def check_matchable(person: Person) -> None:
 
 def templates(transaction: Transaction, person: Person) -> Reference:
     check_matchable(person)
-    row = transaction.execute(sa.select(*people.c["template", "anchor"]).where(people.c.id == person.id)).one()
+    query = sa.select(people.c.template, people.c.anchor).where(people.c.id == person.id)
+    row = transaction.execute(query).one()
     return Reference(row.template, anchor=row.anchor if len(row.anchor) else None)
 
 
@@ -81,20 +95,26 @@ def count(transaction: Transaction) -> int:
 
 
 def among(transaction: Transaction, person_ids: Iterable[int]) -> list[Person]:
-    """Those of these people who are still in the gallery, by name."""
-    ids = [int(id) for id in set(person_ids) if is_valid_id(id)]
-    queries = (sa.select(*COLUMNS).where(people.c.id.in_(batch)) for batch in in_batches(ids))
-    found = [Person(*row) for query in queries for row in transaction.execute(query)]
+    """Return the people with these ids who are still in the gallery, sorted by name."""
+    valid_ids = [int(person_id) for person_id in set(person_ids) if is_valid_id(person_id)]
+    found = []
+    for batch in in_batches(valid_ids):
+        query = sa.select(*COLUMNS).where(people.c.id.in_(batch))
+        found += [Person(*row) for row in transaction.execute(query)]
     return sorted(found, key=lambda person: (sort_key(person.name), person.id))
 
 
 def last_change(transaction: Transaction) -> int:
-    """The revision at which a person or a photo was last added, changed or removed.
+    """Return the revision at which a person or a photo was last added, changed or removed.
 
-    Learning does not count, or a busy door would outdate every preview before it could be applied.
+    Learned photos do not count, or a busy camera would outdate every preview before it could be applied.
     """
-    latest = max(transaction.execute(sa.select(sa.func.max(t.c.revision))).scalar() or 0 for t in (people, removals))
-    return (transaction.state.edited_before_learning or 0) if latest == transaction.state.learned_at else latest
+    last_edit = transaction.execute(sa.select(sa.func.max(people.c.revision))).scalar() or 0
+    last_removal = transaction.execute(sa.select(sa.func.max(removals.c.revision))).scalar() or 0
+    latest = max(last_edit, last_removal)
+    if latest == transaction.state.learned_at:
+        return transaction.state.edited_before_learning or 0
+    return latest
 
 
 def count_photos(transaction: Transaction) -> int:
@@ -102,7 +122,7 @@ def count_photos(transaction: Transaction) -> int:
 
 
 def keys_of(name: str, external_id: str | None) -> dict[str, str]:
-    """The columns by which a person is found."""
+    """Return the values of the columns by which a person is looked up."""
     return {"name_key": name_key(name), "search_key": search_key(name, external_id)}
 
 
@@ -112,7 +132,7 @@ def row_of(transaction: Transaction, person: Person, joined: datetime, uid: str)
 
 
 def add(transaction: Transaction, name: str) -> Person:
-    """A newcomer, so far without a photo or any detail."""
+    """Add a new person, without any photo or detail."""
     person = Person(transaction.next_person_id(), name)
     now = datetime.now(UTC)
     transaction.record("enrolled", person.id)
@@ -121,7 +141,7 @@ def add(transaction: Transaction, name: str) -> Person:
 
 
 def set_external_id_free(transaction: Transaction, person: Person) -> None:
-    """For an edit that follows in the same transaction."""
+    """Clear a person's external id, so that a later edit in the same transaction can use it."""
     values = {"external_id": None, **keys_of(person.name, None), "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person.id), values)
     transaction.record("changed", person.id)
@@ -129,8 +149,11 @@ def set_external_id_free(transaction: Transaction, person: Person) -> None:
 
 
 def check_external_id_is_free(transaction: Transaction, person_id: int | None, external_id: str | None) -> None:
-    if external_id and (other := find_external(transaction, external_id)) and other.id != person_id:
-        raise ConflictError(f"The external id {external_id!r} belongs to {other.name!r}.")
+    if not external_id:
+        return
+    holder = find_external(transaction, external_id)
+    if holder and holder.id != person_id:
+        raise ConflictError(f"The external id {external_id!r} belongs to {holder.name!r}.")
 
 
 def check_consent(person: Person) -> None:
@@ -146,7 +169,10 @@ def withdrawal_of(person: Person) -> ConflictError:
 
 
 def is_new_consent(person: Person, day: date | None) -> bool:
-    return bool(day and person.refuses and person.refuses <= day <= date.today())
+    """Return whether `day` lies between the person's refusal and today, so that it can renew their consent."""
+    if not day or not person.refuses:
+        return False
+    return person.refuses <= day <= date.today()
 
 
 def edit(
@@ -157,48 +183,69 @@ def edit(
     namesake: bool = False,
     may_renew_consent: bool = False,
 ) -> Person:
-    """With `namesake`, the new name may be somebody else's too.
+    """Change a person's name or details, and return the updated person.
 
-    A roster or a backup may hold a day of consent from before a withdrawal, so only a human `may_renew_consent`.
+    With `namesake`, the new name may be somebody else's too. Set `may_renew_consent` only for a human's decision,
+    because a roster or a backup may hold a day of consent from before a withdrawal.
     """
-    old, values = get(transaction, person_id), cleaned(changes)
-    if old.refuses and (day := values.pop("consent", None)) and may_renew_consent:
-        transaction.caller.require("owner")
-        if not is_new_consent(old, day):
-            raise withdrawal_of(old)
-        values |= {"consent": day, "withdrawn": None, "declined": None}
+    old = get(transaction, person_id)
+    values = cleaned(changes)
+    if old.refuses:
+        consent_day = values.pop("consent", None)
+        if consent_day and may_renew_consent:
+            transaction.caller.require("owner")
+            if not is_new_consent(old, consent_day):
+                raise withdrawal_of(old)
+            values |= {"consent": consent_day, "withdrawn": None, "declined": None}
+
     new = replace(old, **values)
     if new == old:
         return old
     if new.external_id != old.external_id:
         check_external_id_is_free(transaction, person_id, new.external_id)
-    is_renamed = name_key(new.name) != name_key(old.name)
-    others = [other for other in named(transaction, new.name) if other.id != person_id]
-    if others and is_renamed and not namesake:
-        raise ConflictError(
-            f"{others[0].name!r} is already in the gallery. If they are the same person, merge the two. "
-            "If not, say that this is a namesake."
-        )
-    if others and not new.external_id and (is_renamed or old.external_id):
-        raise ConflictError(f"Somebody else is named {new.name!r} too, so this person needs an external id.")
-    if any(
-        before and not isinstance(before, date) and before != vars(new)[field] for field, before in vars(old).items()
-    ):
+    _check_namesakes(transaction, old, new, namesake=namesake)
+
+    if _needs_scrubbing(old, new):
         transaction.note_overwritten_text()
     if new.expiry != old.expiry:
         transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
         past = {"person_id": person_id, "until": datetime.now(UTC), "expiry": old.expiry}
         transaction.execute(past_expiries.insert(), past)
-    changed = [key for key in values if vars(new)[key] != vars(old)[key]]
-    words = (_edit_in_words(key, old, new) for key in changed if key not in ("withdrawn", "declined"))
-    transaction.record("changed", person_id, ", ".join(changed), "; ".join(words))
-    values |= {**keys_of(new.name, new.external_id), "revision": transaction.revision}
+
+    changed = [field for field in values if getattr(new, field) != getattr(old, field)]
+    descriptions = [_describe_edit(field, old, new) for field in changed if field not in ("withdrawn", "declined")]
+    transaction.record("changed", person_id, ", ".join(changed), "; ".join(descriptions))
+    values |= keys_of(new.name, new.external_id)
+    values["revision"] = transaction.revision
     transaction.execute(people.update().where(people.c.id == person_id), values)
     return new
 
 
-def _edit_in_words(field: str, old: Person, new: Person) -> str:
-    """Never with a value, because the history outlasts a person's erasure."""
+def _check_namesakes(transaction: Transaction, old: Person, new: Person, *, namesake: bool) -> None:
+    """Refuse an edit that makes an unintended namesake, or leaves a namesake without an external id."""
+    is_renamed = name_key(new.name) != name_key(old.name)
+    others = [other for other in named(transaction, new.name) if other.id != old.id]
+    if not others:
+        return
+    if is_renamed and not namesake:
+        raise ConflictError(
+            f"{others[0].name!r} is already in the gallery. If they are the same person, merge the two. "
+            "If not, say that this is a namesake."
+        )
+    if not new.external_id and (is_renamed or old.external_id):
+        raise ConflictError(f"Somebody else is named {new.name!r} too, so this person needs an external id.")
+
+
+def _needs_scrubbing(old: Person, new: Person) -> bool:
+    """Return whether the edit overwrites a value, other than a date, that must then be scrubbed from the files."""
+    for field, old_value in vars(old).items():
+        if old_value and not isinstance(old_value, date) and old_value != getattr(new, field):
+            return True
+    return False
+
+
+def _describe_edit(field: str, old: Person, new: Person) -> str:
+    """Describe an edit for the history. No value is included, because the history outlasts a person's erasure."""
     if field == "expiry" and new.expired and not old.expired:
         return "made them expire"
     if field == "expiry" and old.expiry and not new.expired and (new.expiry or date.max) > old.expiry:
@@ -206,26 +253,46 @@ def _edit_in_words(field: str, old: Person, new: Person) -> str:
     if field == "consent" and new.consent:
         return "recorded their consent"
     title = {"expiry": "last day", "consent": "day of consent"}.get(field, field.replace("_", " "))
-    return f"{'cleared' if not vars(new)[field] else 'changed' if vars(old)[field] else 'set'} the {title}"
+    if not getattr(new, field):
+        return f"cleared the {title}"
+    if getattr(old, field):
+        return f"changed the {title}"
+    return f"set the {title}"
 
 
 def join_pasts(transaction: Transaction, source: Person, target: Person) -> None:
-    """From now on, `target` was a member on each past day on which either of the two was."""
-    both, now = [source.id, target.id], datetime.now(UTC)
-    query = sa.select(people.c.id, people.c.joined).where(people.c.id.in_(both))
+    """Merge the two expiry histories, so that `target` counts as a member on each day on which either of them was."""
+    both_ids = [source.id, target.id]
+    now = datetime.now(UTC)
+    query = sa.select(people.c.id, people.c.joined).where(people.c.id.in_(both_ids))
     joined = {row.id: row.joined for row in transaction.execute(query)}
-    # Before they joined, it is as if they had long expired.
-    pasts: dict[int, list[tuple[datetime, date | None]]] = {id: [(joined[id], date.min)] for id in both}
-    query = past_expiries.select().where(past_expiries.c.person_id.in_(both)).order_by(past_expiries.c.until)
-    for id, until, expiry in transaction.execute(query):
-        pasts[id].append((until, expiry))
-    rows, earliest = [], min(joined.values())
-    for until in sorted({now, *(until for past in pasts.values() for until, _ in past if earliest < until < now)}):
-        theirs = [next((day for end, day in pasts[one.id] if end >= until), one.expiry) for one in (source, target)]
-        rows.append({"person_id": target.id, "until": until, "expiry": max(theirs, key=lambda day: day or date.max)})
+
+    # For the time before they joined, a person is treated as long expired.
+    histories: dict[int, _ExpiryHistory] = {person_id: [(joined[person_id], date.min)] for person_id in both_ids}
+    query = past_expiries.select().where(past_expiries.c.person_id.in_(both_ids)).order_by(past_expiries.c.until)
+    for person_id, until, expiry in transaction.execute(query):
+        histories[person_id].append((until, expiry))
+
+    first_joined = min(joined.values())
+    change_times = {now}
+    for history in histories.values():
+        change_times.update(until for until, _ in history if first_joined < until < now)
+
+    rows = []
+    for until in sorted(change_times):
+        expiries = [_expiry_at(until, histories[person.id], person.expiry) for person in (source, target)]
+        later_expiry = max(expiries, key=lambda day: day or date.max)
+        rows.append({"person_id": target.id, "until": until, "expiry": later_expiry})
     transaction.execute(past_expiries.delete().where(past_expiries.c.person_id == target.id))
     transaction.execute(past_expiries.insert(), rows)
-    transaction.execute(people.update().where(people.c.id == target.id), {"joined": earliest})
+    transaction.execute(people.update().where(people.c.id == target.id), {"joined": first_joined})
+
+
+def _expiry_at(time: datetime, history: _ExpiryHistory, current_expiry: date | None) -> date | None:
+    for until, expiry in history:
+        if until >= time:
+            return expiry
+    return current_expiry
 
 
 def note_withdrawal(transaction: Transaction, person_id: int, day: date) -> None:
@@ -234,7 +301,7 @@ def note_withdrawal(transaction: Transaction, person_id: int, day: date) -> None
 
 
 def note_declining(transaction: Transaction, person_id: int, day: date | None) -> None:
-    """Record that a roster says no for this person. None records that it says yes again."""
+    """Record the day on which a roster said that this person does not agree, or None if they agree again."""
     what = "recorded that they do not agree" if day else "recorded that they agree again"
     transaction.record("changed", person_id, "declined", what)
     values = {"declined": day, "consent": None, "revision": transaction.revision}
@@ -244,11 +311,12 @@ def note_declining(transaction: Transaction, person_id: int, day: date | None) -
 def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
     """Delete people, with their samples, visits and dismissed findings."""
     for batch in in_batches(person_ids):
-        for id in batch:
-            transaction.record("erased", id)
+        for person_id in batch:
+            transaction.record("erased", person_id)
         erased.remember_people(transaction, batch)
         transaction.execute(people.delete().where(people.c.id.in_(batch)))
-        transaction.execute(removals.insert(), [{"person_id": id, "revision": transaction.revision} for id in batch])
+        rows = [{"person_id": person_id, "revision": transaction.revision} for person_id in batch]
+        transaction.execute(removals.insert(), rows)
         transaction.note_removal()
 
 

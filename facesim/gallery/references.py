@@ -1,4 +1,4 @@
-"""What a verification against an enrolled person reads."""
+"""Reading the data for a verification against an enrolled person."""
 
 from facesim.gallery import people, samples
 from facesim.gallery.sample import Reference, Sample
@@ -8,13 +8,11 @@ from facesim.settings import Settings
 
 
 def enrolled(store: Store, who: Who, pack: NamedEmbedder) -> tuple[Person, Reference, list[Sample], Settings]:
-    """What a verification needs, all as of one moment."""
+    """Return the person, their reference, their photos and the settings, all from one snapshot."""
     with store.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
         person = people.get(transaction, who)
-        return (
-            person,
-            samples.with_clarity(transaction, person.id, people.templates(transaction, person)),
-            samples.of_person(transaction, person.id, None),
-            transaction.settings,
-        )
+        reference = people.templates(transaction, person)
+        reference = samples.with_clarity(transaction, person.id, reference)
+        photos = samples.of_person(transaction, person.id, None)
+        return person, reference, photos, transaction.settings

@@ -1,4 +1,4 @@
-"""What the gallery does for a roster: its members by external id, its leavers, and their return."""
+"""The gallery's side of a roster sync: finding members by external id, and handling leavers and their return."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ from facesim.person import Person, has_expired, is_placeholder
 
 @dataclass(frozen=True)
 class Snapshot:
-    """What a plan is made from."""
+    """The state of the gallery from which a sync is planned."""
 
     people: dict[str, Person]
-    """Those who have an external id, by that."""
+    """The people who have an external id, by that id."""
     held_photos: set[tuple[int, str]]
-    """Each photo's person and hash."""
+    """The person's id and the content hash of each stored photo."""
     erased_photos: set[str]
     earlier_expiries: dict[int, date | None]
     """For each leaver, the last day that they would have, had they not left."""
@@ -30,19 +30,24 @@ class Snapshot:
     @classmethod
     def of(cls, store: Store) -> "Snapshot":
         with store.reading() as transaction:
-            everybody = listing.page(transaction, listing.Filter())
-            known = {
-                one.external_id: one for one in everybody if one.external_id and not is_placeholder(one.external_id)
-            }
-            photos = samples.hashes_by_person(transaction), set(erased.photos(transaction))
-            return cls(known, *photos, earlier_expiries(transaction))
+            by_external_id = {}
+            for person in listing.page(transaction, listing.Filter()):
+                if person.external_id and not is_placeholder(person.external_id):
+                    by_external_id[person.external_id] = person
+            return cls(
+                people=by_external_id,
+                held_photos=samples.hashes_by_person(transaction),
+                erased_photos=set(erased.photos(transaction)),
+                earlier_expiries=earlier_expiries(transaction),
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
 class RosterEnrollee(Enrollee):
-    """Only what the plan showed is saved, so that a change which somebody made meanwhile survives."""
+    """A roster's member to enroll. Only what the plan showed is saved, so that changes made since then survive."""
 
     as_shown: Person | None
+    """The person as they were when the plan was made, or None for a new person."""
     edits: dict[str, Any]
     on_return: date | None
     """The expiry that they would have without their status and their day of leaving."""
@@ -60,24 +65,28 @@ class RosterEnrollee(Enrollee):
 
     @property
     def agrees_again(self) -> bool:
-        """A roster's yes undoes a roster's no, and never a withdrawal."""
+        """Whether the roster gives consent for somebody who had declined in a roster. It never undoes a withdrawal."""
         return bool(self.agreed_in_the_roster and self.as_shown and self.as_shown.declined)
 
     def renews_consent_of(self, person: Person) -> bool:
         return self.agrees_again and not person.withdrawn
 
     def expiry_of(self, person: Person | None) -> date | None:
-        """An expiry that was edited since the plan was shown may be shortened, and never lengthened."""
+        """Return the expiry to save. If it was edited since the plan was shown, it may only be shortened."""
         planned: date | None = self.details["expiry"]
         if person is None or (self.as_shown and person.expiry == self.as_shown.expiry):
             return planned
-        return min(filter(None, (person.expiry, planned)), default=None) if "expiry" in self.edits else person.expiry
+        if "expiry" not in self.edits:
+            return person.expiry
+        if person.expiry and planned:
+            return min(person.expiry, planned)
+        return person.expiry or planned
 
     def store(
         self, transaction: Transaction, person: Person | None, faces: list[Sample], *, is_forced: bool = False
     ) -> Person:
         expiry = self.expiry_of(person)
-        # A yes that was read before the no was recorded does not undo it.
+        # Consent from a plan that was made before the refusal was recorded does not undo that refusal.
         if person and person.declined and self.agrees_again:
             people.note_declining(transaction, person.id, None)
         plain = Enrollee(self.who, self.details | {"expiry": expiry})
@@ -85,27 +94,42 @@ class RosterEnrollee(Enrollee):
         person = people.edit(transaction, person.id, self.edits | {"expiry": expiry}, namesake=True)
         if self.agreed_in_the_roster is False and not person.refuses:
             people.note_declining(transaction, person.id, date.today())
-        if expiry == self.details["expiry"] != self.on_return:
+        if expiry == self.details["expiry"] and expiry != self.on_return:
             _keep_for_their_return(transaction, person.id, self.on_return)
         return person
 
 
-def let_go(store: Store, as_shown: Iterable[Person], *, erase: bool) -> set[int]:
-    """Erase these leavers, or expire them as of yesterday. Returns the ids of those who have left.
+def earlier_expiries(transaction: Transaction, only: int | None = None) -> dict[int, date | None]:
+    """Return the expiry that each leaver had before they left, by their id. `only` limits it to one person."""
+    query = leavers.select()
+    if only is not None:
+        query = query.where(leavers.c.person_id == only)
+    return {row.person_id: row.earlier_expiry for row in transaction.execute(query)}
 
-    Somebody who was renewed or given another id since the plan was shown is not who was asked about.
+
+def let_go(store: Store, as_shown: Iterable[Person], *, erase: bool) -> set[int]:
+    """Erase these leavers, or expire them as of yesterday, and return the ids of those who have left.
+
+    Anybody who was renewed or given another id since the plan was shown is skipped: that was not what was confirmed.
     """
-    before = {person.id: person for person in as_shown}
+    planned = {person.id: person for person in as_shown}
     with store.writing() as transaction:
-        gone = [person for person in people.among(transaction, before) if not _differs(person, before[person.id])]
+        current = people.among(transaction, planned)
+        leaving = [person for person in current if not _differs(person, planned[person.id])]
         if erase:
-            people.remove(transaction, [person.id for person in gone])
-        for person in gone:
-            if not (erase or person.expired):
-                earlier = earlier_expiries(transaction, person.id).get(person.id, person.expiry)
-                people.edit(transaction, person.id, {"expiry": date.today() - timedelta(days=1)})
-                _keep_for_their_return(transaction, person.id, earlier)
-    return {person.id for person in gone}
+            people.remove(transaction, [person.id for person in leaving])
+        else:
+            for person in leaving:
+                if not person.expired:
+                    _expire(transaction, person)
+    return {person.id for person in leaving}
+
+
+def _expire(transaction: Transaction, person: Person) -> None:
+    earlier_expiry = earlier_expiries(transaction, person.id).get(person.id, person.expiry)
+    yesterday = date.today() - timedelta(days=1)
+    people.edit(transaction, person.id, {"expiry": yesterday})
+    _keep_for_their_return(transaction, person.id, earlier_expiry)
 
 
 def _differs(person: Person, as_shown: Person) -> bool:
@@ -114,11 +138,6 @@ def _differs(person: Person, as_shown: Person) -> bool:
 
 
 def _keep_for_their_return(transaction: Transaction, person_id: int, expiry: date | None) -> None:
-    """It is forgotten when somebody edits their expiry."""
+    """Store the expiry that a leaver gets back if they return. Editing their expiry discards it."""
     transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
     transaction.execute(leavers.insert(), {"person_id": person_id, "earlier_expiry": expiry})
-
-
-def earlier_expiries(transaction: Transaction, only: int | None = None) -> dict[int, date | None]:
-    query = leavers.select() if only is None else leavers.select().where(leavers.c.person_id == only)
-    return {row.person_id: row.earlier_expiry for row in transaction.execute(query)}

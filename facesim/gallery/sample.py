@@ -1,4 +1,4 @@
-"""A stored photo, and a person as a face is compared with them. This module loads no database."""
+"""A stored photo, and the reference that a face is compared with. This module loads no database."""
 
 import math
 from dataclasses import dataclass, field
@@ -16,7 +16,20 @@ PhotoOrigin = Literal["enrolled", "confirmed", "learned"]
 
 @dataclass(frozen=True, eq=False)
 class Sample(Record):
-    """One enrolled face. One that was imported as a bare vector has no crop, quality or hash."""
+    """One enrolled face. A face that was imported as a bare vector has no crop, quality or hash.
+
+    Attributes:
+        vector: The embedding, as a unit vector.
+        norm: The length of the raw embedding.
+        crop: The aligned face, as a PNG.
+        quality: The quality score of the photo.
+        source: The file name or other source that was recorded for the photo.
+        content_hash: The hash by which the same photo is recognised again.
+        added: When the photo was enrolled.
+        id: The photo's id in the gallery.
+        person_id: The id of its person.
+        origin: Whether it was enrolled, confirmed at the desk, or learned.
+    """
 
     vector: Floats = field(repr=False)
     norm: float
@@ -45,7 +58,7 @@ class Sample(Record):
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """An enrolled person as a face is compared with them."""
+    """An enrolled person's template, with what else is needed to compare a face with it."""
 
     template: Floats = field(repr=False)
     norm: float = math.nan
@@ -56,7 +69,16 @@ class Reference:
     """If some of their photos were learned, the template of the others."""
 
     def score(self, probe: Floats) -> float:
-        return float(anchored_scores(probe, self.template, self.template if self.anchor is None else self.anchor))
+        """Score a face against this person.
+
+        Args:
+            probe: The face's unit vector.
+
+        Returns:
+            The similarity to the template. If some photos were learned, the anchor is taken into account too.
+        """
+        anchor = self.template if self.anchor is None else self.anchor
+        return float(anchored_scores(probe, self.template, anchor))
 
     def traits(self, policy: Policy) -> Traits:
         return policy.traits(self.template, self.norm, self.obscured)

@@ -40,7 +40,7 @@ def page(transaction: Transaction, offset: int, limit: int) -> list[Sample]:
 
 
 def first_crops(transaction: Transaction, person_ids: Iterable[int]) -> dict[int, bytes]:
-    """The earliest crop of each person who has one."""
+    """Return the earliest crop of each person who has one, by their id."""
     crops: dict[int, bytes] = {}
     for batch in in_batches(person_ids):
         with_a_crop = samples.c.person_id.in_(batch) & samples.c.crop.is_not(None)
@@ -59,15 +59,20 @@ def first_crop_hash(transaction: Transaction, person_id: int) -> str | None:
 
 
 def with_clarity(transaction: Transaction, person_id: int, reference: Reference) -> Reference:
+    """Return the reference with the mean norm of the person's photos, and with whether all of them are poor."""
     norm, best_quality = transaction.execute(_CLARITY, {"person_id": person_id}).one()
-    # A bare vector has no quality, and its length says nothing about a photo.
-    return reference if best_quality is None else replace(reference, norm=norm, obscured=best_quality < PASS_MARK)
+    if best_quality is None:
+        # A bare vector has no quality, and its length says nothing about a photo.
+        return reference
+    return replace(reference, norm=norm, obscured=best_quality < PASS_MARK)
 
 
 def get(transaction: Transaction, sample_id: int) -> Sample:
     query = sa.select(*COLUMNS).where(samples.c.id == sample_id)
-    if is_valid_id(sample_id) and (row := transaction.execute(query).first()):
-        return Sample(*row)
+    if is_valid_id(sample_id):
+        row = transaction.execute(query).first()
+        if row:
+            return Sample(*row)
     raise NotFoundError(f"There is no photo {sample_id} in the gallery.")
 
 
@@ -79,7 +84,7 @@ def latest_with_a_crop(transaction: Transaction) -> Sample | None:
 
 def hashes_by_person(transaction: Transaction) -> set[tuple[int, str]]:
     query = sa.select(samples.c.person_id, samples.c.content_hash).where(samples.c.content_hash.is_not(None))
-    return {(owner, digest) for owner, digest in transaction.execute(query)}
+    return {(person_id, content_hash) for person_id, content_hash in transaction.execute(query)}
 
 
 def holds(transaction: Transaction, person_id: int, content_hash: str | None) -> bool:
@@ -92,7 +97,7 @@ def add(transaction: Transaction, person_id: int, sample: Sample, visit_id: int 
     if holds(transaction, person_id, sample.content_hash):
         return
     people.check_consent(people.get(transaction, person_id))
-    # The history is about what keys do, and it must not show who came when for longer than the log does.
+    # The history records what access keys do. A learned photo there would reveal a visit for longer than the log does.
     if sample.origin != "learned":
         transaction.record("enrolled", person_id)
     row = vars(replace(sample, id=transaction.next_sample_id(), person_id=person_id))
@@ -101,7 +106,7 @@ def add(transaction: Transaction, person_id: int, sample: Sample, visit_id: int 
 
 
 def chosen_vectors(transaction: Transaction, person_id: int) -> Floats:
-    """Those of the person's photos that a human chose."""
+    """Return the vectors of the person's photos that a human chose, leaving out the learned ones."""
     query = sa.select(samples.c.vector).where(samples.c.person_id == person_id, ~IS_LEARNED).order_by(samples.c.id)
     return np.array(transaction.execute(query).scalars().all())
 
@@ -109,24 +114,28 @@ def chosen_vectors(transaction: Transaction, person_id: int) -> Floats:
 def erase(
     transaction: Transaction, person_id: int, which: sa.ColumnElement[bool], cause: erased.Cause = "photo"
 ) -> int:
-    """Erase these photos of a person, and what was learned with their help. Returns how many went."""
-    theirs = samples.c.person_id == person_id
-    if earliest := transaction.execute(sa.select(sa.func.min(samples.c.id)).where(theirs, which, ~IS_LEARNED)).scalar():
-        which |= IS_LEARNED & (samples.c.id > earliest)
-    erased.remember_photos(transaction, theirs & which, cause)
-    if count := transaction.execute(samples.delete().where(theirs, which)).rowcount:
+    """Erase these photos of a person, and any that were learned with their help. Return how many were erased."""
+    of_this_person = samples.c.person_id == person_id
+    query = sa.select(sa.func.min(samples.c.id)).where(of_this_person, which, ~IS_LEARNED)
+    earliest_id = transaction.execute(query).scalar()
+    if earliest_id:
+        which |= IS_LEARNED & (samples.c.id > earliest_id)
+    erased.remember_photos(transaction, of_this_person & which, cause)
+    count = transaction.execute(samples.delete().where(of_this_person, which)).rowcount
+    if count:
         refresh_template(transaction, person_id)
         transaction.note_removal()
     return count
 
 
 def remove(transaction: Transaction, person: Person, sample_ids: Iterable[int]) -> None:
-    """The person stays, also if no photo does."""
-    for id in (ids := list(dict.fromkeys(sample_ids))):
-        if get(transaction, id).person_id != person.id:
-            raise NotFoundError(f"{person.name!r} has no photo {id}.")
-        transaction.record("erased_photo", person.id, f"photo {id}")
-    for batch in in_batches(ids):
+    """Erase these photos. The person stays in the gallery, even if no photo is left."""
+    distinct_ids = list(dict.fromkeys(sample_ids))
+    for sample_id in distinct_ids:
+        if get(transaction, sample_id).person_id != person.id:
+            raise NotFoundError(f"{person.name!r} has no photo {sample_id}.")
+        transaction.record("erased_photo", person.id, f"photo {sample_id}")
+    for batch in in_batches(distinct_ids):
         erase(transaction, person.id, samples.c.id.in_(batch))
 
 
@@ -136,7 +145,7 @@ def withdraw(transaction: Transaction, person: Person) -> Person:
         transaction.record("withdrawn", person.id)
         erase(transaction, person.id, sa.true(), "withdrawal")
         people.note_withdrawal(transaction, person.id, date.today())
-        # A learned photo that gave way to a better one was deleted without a scrub.
+        # Scrub even if no photo was left: a learned photo that a better one replaced was deleted without a scrub.
         transaction.note_removal()
     return people.get(transaction, person.id)
 
@@ -147,7 +156,9 @@ def move(transaction: Transaction, sample_id: int, target: Person) -> None:
         transaction.record("moved_photo", sample.person_id, f"to id {target.id}")
         transaction.record("moved_photo", target.id, f"from id {sample.person_id}")
         remove(transaction, people.get(transaction, sample.person_id), [sample_id])
-        add(transaction, target.id, replace(sample, origin="confirmed") if sample.origin == "learned" else sample)
+        if sample.origin == "learned":
+            sample = replace(sample, origin="confirmed")
+        add(transaction, target.id, sample)
 
 
 def merge(transaction: Transaction, source: Person, target: Person) -> Person:
@@ -157,9 +168,10 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     details = Merge.within_a_gallery(source, target).details
     transaction.record("merged", source.id, f"into id {target.id}")
     transaction.record("merged", target.id, f"took in id {source.id}")
-    theirs = samples.alias()
-    is_held = samples.c.content_hash.in_(sa.select(theirs.c.content_hash).where(theirs.c.person_id == target.id))
-    transaction.execute(samples.delete().where(samples.c.person_id == source.id, is_held | IS_LEARNED))
+    target_samples = samples.alias()
+    target_hashes = sa.select(target_samples.c.content_hash).where(target_samples.c.person_id == target.id)
+    is_duplicate = samples.c.content_hash.in_(target_hashes)
+    transaction.execute(samples.delete().where(samples.c.person_id == source.id, is_duplicate | IS_LEARNED))
     for table in (samples, schema.visits, schema.refusals, schema.outbox, schema.owed_departures, schema.marks):
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
     people.join_pasts(transaction, source, target)
@@ -173,11 +185,13 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
 
 
 def derived_from(photos: Sequence[tuple[Floats, PhotoOrigin]]) -> dict[str, Any]:
-    """The columns of a person that follow from the vector and the origin of each photo."""
+    """Return the columns of a person that are derived from the vector and the origin of each photo."""
+    vectors = [vector for vector, _ in photos]
     chosen = [vector for vector, origin in photos if origin != "learned"]
+    needs_anchor = 0 < len(chosen) < len(photos)
     return {
-        "template": template_of(np.array([vector for vector, _ in photos])) if photos else None,
-        "anchor": template_of(np.array(chosen)) if 0 < len(chosen) < len(photos) else None,
+        "template": template_of(np.array(vectors)) if photos else None,
+        "anchor": template_of(np.array(chosen)) if needs_anchor else None,
         "photos": len(photos),
     }
 

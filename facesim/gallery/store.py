@@ -1,4 +1,4 @@
-"""A gallery as one caller uses it. Its writes hold the caller to their role, and finish any erasure by themselves."""
+"""One caller's access to a gallery. Writes enforce the caller's role, and finish any erasure automatically."""
 
 import logging
 import os
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 
 class NamedEmbedder(Protocol):
-    """All that the gallery knows of a pack."""
+    """The part of a model pack that the gallery needs to know."""
 
     @property
     def name(self) -> str: ...
@@ -36,10 +36,12 @@ class NamedEmbedder(Protocol):
 
 
 class LazyGallery:
-    """What all callers share. It opens on first use, so that a command without a gallery loads no database."""
+    """The gallery that all callers share. It opens on first use, so a command that needs none loads no database."""
 
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
-        self._place, self._create, self._lock = place, create, threading.Lock()
+        self._location = place
+        self._create = create
+        self._lock = threading.Lock()
         self._opened: tuple[Database, Searcher] | None = None
         self._shared: dict[type, Any] = {}
 
@@ -59,7 +61,7 @@ class LazyGallery:
 
     @property
     def is_known_to_be_empty(self) -> bool:
-        return self._place is None and not self.is_open
+        return self._location is None and not self.is_open
 
     def open(self) -> tuple["Database", "Searcher"]:
         from facesim.database import Database
@@ -67,19 +69,22 @@ class LazyGallery:
 
         with self._lock:
             if self._opened is None:
-                database = Database(self._place, create=self._create)
+                database = Database(self._location, create=self._create)
                 self._opened = database, Searcher(database)
             return self._opened
 
     def close(self) -> None:
         with self._lock:
             if self._opened:
-                self._opened[0].close()
+                database, _ = self._opened
+                database.close()
             self._opened = None
 
 
 @dataclass(frozen=True)
 class Store:
+    """A gallery together with the caller on whose behalf its transactions are opened."""
+
     gallery: LazyGallery
     caller: Caller = LOCAL
     is_in_bulk: bool = False
@@ -104,7 +109,7 @@ class Store:
 
     @contextmanager
     def in_bulk(self) -> Iterator["Store"]:
-        """For many writes in a row. Scrubbing rewrites the whole file, so it is done once, after the last."""
+        """Yield a store for many writes in a row. Scrubbing rewrites the whole file, so it is done once, at the end."""
         yield replace(self, is_in_bulk=True)
         if self.gallery.is_open:
             self.finish_erasure()
@@ -138,7 +143,7 @@ class Store:
             return transaction.binding
 
     def settings(self, pack: NamedEmbedder) -> Settings:
-        """Raises `WrongEmbedderError` if the gallery belongs to another pack."""
+        """Return the gallery's settings. Raises `WrongEmbedderError` if the gallery belongs to another pack."""
         if self.gallery.is_known_to_be_empty:
             return Settings()
         with self.reading() as transaction:
@@ -146,13 +151,15 @@ class Store:
             return transaction.settings
 
     def sample_with_a_crop(self, pack: NamedEmbedder) -> Sample | None:
-        """The latest one, if the gallery belongs to this pack's embedder."""
+        """Return the latest sample that has a crop, if the gallery belongs to this pack's embedder."""
         if self.gallery.is_known_to_be_empty:
             return None
         from facesim.gallery import samples
 
         with self.reading() as transaction:
-            return samples.latest_with_a_crop(transaction) if transaction.state.embedder == pack.embedder_id else None
+            if transaction.state.embedder != pack.embedder_id:
+                return None
+            return samples.latest_with_a_crop(transaction)
 
     def search(
         self, pack: NamedEmbedder, queries: Sequence[Floats], top: int, also: Collection[int] = ()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -21,11 +21,26 @@ from facesim.gallery.store import NamedEmbedder, Store
 from facesim.person import Person, name_key
 
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
+_DismissalKey = tuple[str, int, int | None, int | None]
+"""A row of the `dismissals` table."""
+
+MAX_PEOPLE = 50_000
+MAX_PHOTOS = 250_000
+_WEAK_QUALITY = 0.35
+_KINDS_WORST_FIRST: tuple[FindingKind, ...] = ("same_person", "wrong_photo", "look_alike", "weak")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Something that the audit wants a person to look at."""
+    """A possible mistake in the gallery that somebody should look at. `str(finding)` describes it in a sentence.
+
+    Attributes:
+        kind: `same_person`, `wrong_photo`, `look_alike` or `weak`.
+        people: The one or two people concerned.
+        score: A cosine or, for a weak enrollment, the quality of the best photo.
+        photo_id: For a wrong photo, its id.
+        dismissed: Whether the finding has been dismissed.
+    """
 
     kind: FindingKind
     people: tuple[Person, ...]
@@ -41,12 +56,22 @@ class Finding:
         return self.kind == "wrong_photo" and len(self.people) == 1 and self.people[0].photos == 2
 
     def label_of(self, person: Person) -> str:
-        """Namesakes who have no external id are told apart by their id in the gallery."""
-        is_shared = sum(name_key(one.name) == name_key(person.name) for one in self.people) > 1
-        return f"{person.name} (id {person.id})" if is_shared and not person.external_id else person.label
+        """Return a label that tells the people of this finding apart.
+
+        Args:
+            person: One of `people`.
+
+        Returns:
+            The person's label or, for a namesake without an external id, their name with their id in the gallery.
+        """
+        same_name = [other for other in self.people if name_key(other.name) == name_key(person.name)]
+        if len(same_name) > 1 and not person.external_id:
+            return f"{person.name} (id {person.id})"
+        return person.label
 
     def __str__(self) -> str:
-        owner, other = self.label_of(self.people[0]), self.label_of(self.people[-1])
+        owner = self.label_of(self.people[0])
+        other = self.label_of(self.people[-1])
         if self.is_either_photo:
             return f"The two photos of {owner} do not look like one person. Either may be the wrong one."
         likeness = f"looks like {other}" if len(self.people) > 1 else "does not look like their other photos"
@@ -58,16 +83,13 @@ class Finding:
         }[self.kind]
 
     def as_json(self) -> dict[str, Any]:
-        names, ids = [person.name for person in self.people], [person.id for person in self.people]
-        return {"kind": self.kind, "names": names, "ids": ids, "score": self.score, "photo_id": self.photo_id}
-
-
-MAX_PEOPLE, MAX_PHOTOS = 50_000, 250_000
-_WEAK_QUALITY = 0.35
-_KINDS: tuple[FindingKind, ...] = ("same_person", "wrong_photo", "look_alike", "weak")
-
-# The kind, the owner, another person, a photo and a score.
-_Suspicion = tuple[FindingKind, int, int | None, int | None, float]
+        return {
+            "kind": self.kind,
+            "names": [person.name for person in self.people],
+            "ids": [person.id for person in self.people],
+            "score": self.score,
+            "photo_id": self.photo_id,
+        }
 
 
 @dataclass(frozen=True)
@@ -78,61 +100,41 @@ class StoredVectors:
     sample_ids: Integers
     norms: Doubles
     qualities: Doubles
-    """NaN for a bare vector."""
+    """The quality of each photo, or NaN for a bare vector."""
 
 
-def _load_vectors(transaction: Transaction, max_people: int, max_each: int | None = None) -> StoredVectors:
-    """Load everybody's vectors or, from a larger gallery, those of a seeded sample of people."""
-    with_a_photo = sa.select(schema.people.c.id).where(schema.IS_MATCHABLE).order_by(schema.people.c.id)
-    ids = np.fromiter(transaction.execute(with_a_photo).scalars(), np.int64)
-    if len(ids) > max_people:
-        ids = np.sort(np.random.default_rng(0).choice(ids, max_people, replace=False))
-    rows = list(_rows(transaction, ids.tolist(), max_each))
-    owners, sample_ids, norms, qualities, vectors = zip(*rows, strict=True) if rows else [()] * 5
-    dimension = transaction.dimension
-    if any(len(vector) != dimension for vector in vectors) or not np.isfinite(vectors).all():
-        raise GalleryError("A vector in the gallery is damaged. Run `facesim gallery check --repair`.")
-    person_ids, numbered = np.unique(np.array(owners, np.int64), return_inverse=True)
-    known = Labelled(np.array(vectors, np.float32).reshape(len(rows), dimension), numbered)
-    return StoredVectors(known, person_ids, np.array(sample_ids), np.array(norms), np.array(qualities, np.float64))
+class _Suspicion(NamedTuple):
+    """A finding whose people have not been loaded yet."""
 
+    kind: FindingKind
+    owner_id: int
+    other_id: int | None
+    photo_id: int | None
+    score: float
 
-def _rows(
-    transaction: Transaction, person_ids: list[int], max_each: int | None
-) -> Iterator[sa.Row[*tuple[object, ...]]]:
-    query = sa.select(
-        schema.samples.c.person_id,
-        schema.samples.c.id,
-        schema.samples.c.norm,
-        schema.samples.c.quality,
-        schema.samples.c.vector,
-    )
-    for batch in in_batches(person_ids):
-        owner, taken = None, 0
-        for row in transaction.execute(
-            query.where(schema.samples.c.person_id.in_(batch)).order_by(schema.samples.c.person_id, schema.samples.c.id)
-        ):
-            owner, taken = row.person_id, taken + 1 if row.person_id == owner else 1
-            if max_each is None or taken <= max_each:
-                yield row
+    @property
+    def person_ids(self) -> list[int]:
+        return [self.owner_id, self.other_id] if self.other_id else [self.owner_id]
 
 
 def audit(store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], AuditThresholds]) -> list[Finding]:
-    """`thresholds_for` gets the number of people."""
+    """Audit the whole gallery. `thresholds_for` is called with the number of people."""
     with store.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
-        if (count := people.count(transaction)) > MAX_PEOPLE or people.count_photos(transaction) > MAX_PHOTOS:
+        count = people.count(transaction)
+        if count > MAX_PEOPLE or people.count_photos(transaction) > MAX_PHOTOS:
             raise InvalidInputError(
                 f"The audit compares everybody with everybody, so it stops at {MAX_PEOPLE:,} people "
                 f"or {MAX_PHOTOS:,} photos."
             )
-        return _findings_among(transaction, _load_vectors(transaction, MAX_PEOPLE), thresholds_for(count))
+        stored = _load_vectors(transaction, MAX_PEOPLE)
+        return _findings_among(transaction, stored, thresholds_for(count))
 
 
 def audited_sample(
     store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], AuditThresholds], max_people: int, max_each: int
 ) -> tuple[StoredVectors, list[Finding], list[Person]]:
-    """The vectors to calibrate on, what looks wrong among them, and their people."""
+    """Return the vectors to calibrate on, the findings among them, and their people."""
     with store.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
         stored = _load_vectors(transaction, max_people, max_each)
@@ -140,25 +142,8 @@ def audited_sample(
         return stored, findings, people.among(transaction, stored.person_ids.tolist())
 
 
-def _findings_among(transaction: Transaction, stored: StoredVectors, thresholds: AuditThresholds) -> list[Finding]:
-    """The open findings, the worst first, and then the dismissed ones."""
-    if not len(stored.person_ids):
-        return []
-    dismissed = {tuple(row) for row in transaction.execute(dismissals.select())}
-    sorted_out: dict[tuple[bool, FindingKind], list[_Suspicion]] = {key: [] for key in product((False, True), _KINDS)}
-    for suspicion in _suspicions(stored, thresholds):
-        sorted_out[_key(*suspicion[:4]) in dismissed, suspicion[0]].append(suspicion)
-    listed = [(is_dismissed, one) for (is_dismissed, _), own in sorted_out.items() for one in own[:MAX_FINDINGS]]
-    named = {
-        person.id: person for person in people.among(transaction, (id or 0 for _, one in listed for id in one[1:3]))
-    }
-    return [
-        Finding(kind, tuple(named[id] for id in (owner, other) if id), score, photo, is_dismissed)
-        for is_dismissed, (kind, owner, other, photo, score) in listed
-    ]
-
-
 def dismiss(transaction: Transaction, finding: Finding) -> None:
+    # These look-ups raise if a person or the photo is no longer in the gallery.
     for person in finding.people:
         people.get(transaction, person.id)
     if finding.photo_id:
@@ -175,28 +160,95 @@ def restore(transaction: Transaction, finding: Finding) -> None:
     transaction.execute(schema.people.update().where(concerned).values(revision=transaction.revision))
 
 
-def _key_of(finding: Finding) -> tuple[str, int, int | None, int | None]:
-    owner, *others = (person.id for person in finding.people)
-    return _key(finding.kind, owner, next(iter(others), None), finding.photo_id)
+def _load_vectors(transaction: Transaction, max_people: int, max_each: int | None = None) -> StoredVectors:
+    """Load everybody's vectors or, from a larger gallery, those of a seeded sample of people."""
+    with_a_photo = sa.select(schema.people.c.id).where(schema.IS_MATCHABLE).order_by(schema.people.c.id)
+    ids = np.fromiter(transaction.execute(with_a_photo).scalars(), np.int64)
+    if len(ids) > max_people:
+        ids = np.sort(np.random.default_rng(0).choice(ids, max_people, replace=False))
+    rows = list(_sample_rows(transaction, ids.tolist(), max_each))
+    owners, sample_ids, norms, qualities, vectors = zip(*rows, strict=True) if rows else [()] * 5
+    dimension = transaction.dimension
+    if any(len(vector) != dimension for vector in vectors) or not np.isfinite(vectors).all():
+        raise GalleryError("A vector in the gallery is damaged. Run `facesim gallery check --repair`.")
+    person_ids, owner_indices = np.unique(np.array(owners, np.int64), return_inverse=True)
+    known = Labelled(np.array(vectors, np.float32).reshape(len(rows), dimension), owner_indices)
+    return StoredVectors(known, person_ids, np.array(sample_ids), np.array(norms), np.array(qualities, np.float64))
 
 
-def _key(
-    kind: FindingKind, owner: int, other: int | None, photo: int | None
-) -> tuple[str, int, int | None, int | None]:
+def _sample_rows(
+    transaction: Transaction, person_ids: list[int], max_each: int | None
+) -> Iterator[sa.Row[*tuple[object, ...]]]:
+    """Yield the earliest `max_each` samples of each person, grouped by person."""
+    columns = schema.samples.c
+    query = sa.select(columns.person_id, columns.id, columns.norm, columns.quality, columns.vector)
+    for batch in in_batches(person_ids):
+        batch_query = query.where(columns.person_id.in_(batch)).order_by(columns.person_id, columns.id)
+        owner = None
+        taken = 0
+        for row in transaction.execute(batch_query):
+            if row.person_id != owner:
+                owner = row.person_id
+                taken = 0
+            taken += 1
+            if max_each is None or taken <= max_each:
+                yield row
+
+
+def _findings_among(transaction: Transaction, stored: StoredVectors, thresholds: AuditThresholds) -> list[Finding]:
+    """Return the open findings, the worst first, and then the dismissed ones."""
+    if not len(stored.person_ids):
+        return []
+    dismissed_keys = {tuple(row) for row in transaction.execute(dismissals.select())}
+    # The sections are keyed by whether they are dismissed and by their kind, in the order in which they are listed.
+    sections: dict[tuple[bool, FindingKind], list[_Suspicion]] = {
+        section: [] for section in product((False, True), _KINDS_WORST_FIRST)
+    }
+    for suspicion in _suspicions(stored, thresholds):
+        key = _dismissal_key(suspicion.kind, suspicion.owner_id, suspicion.other_id, suspicion.photo_id)
+        is_dismissed = key in dismissed_keys
+        sections[is_dismissed, suspicion.kind].append(suspicion)
+
+    listed = []
+    person_ids = []
+    for (is_dismissed, _), suspicions in sections.items():
+        for suspicion in suspicions[:MAX_FINDINGS]:
+            listed.append((is_dismissed, suspicion))
+            person_ids += suspicion.person_ids
+    people_by_id = {person.id: person for person in people.among(transaction, person_ids)}
+
+    findings = []
+    for is_dismissed, suspicion in listed:
+        concerned = tuple(people_by_id[person_id] for person_id in suspicion.person_ids)
+        findings.append(Finding(suspicion.kind, concerned, suspicion.score, suspicion.photo_id, is_dismissed))
+    return findings
+
+
+def _suspicions(stored: StoredVectors, thresholds: AuditThresholds) -> Iterator[_Suspicion]:
+    known = stored.known
+    ids = stored.person_ids.tolist()
+    photos, pairs = mistakes(known, thresholds)
+    for photo in photos:
+        owner_id = ids[known.owners[photo.row]]
+        other_id = None if photo.looks_like is None else ids[photo.looks_like]
+        yield _Suspicion("wrong_photo", owner_id, other_id, int(stored.sample_ids[photo.row]), photo.score)
+    for pair in pairs:
+        kind: FindingKind = "same_person" if pair.is_one_person else "look_alike"
+        yield _Suspicion(kind, ids[pair.first], ids[pair.second], None, pair.score)
+    best_qualities = np.fmax.reduceat(stored.qualities, known.starts)
+    weak_people = np.flatnonzero(best_qualities < _WEAK_QUALITY)
+    for person in sorted(weak_people, key=lambda index: best_qualities[index]):
+        yield _Suspicion("weak", ids[person], None, None, float(best_qualities[person]))
+
+
+def _key_of(finding: Finding) -> _DismissalKey:
+    owner, *others = finding.people
+    other_id = others[0].id if others else None
+    return _dismissal_key(finding.kind, owner.id, other_id, finding.photo_id)
+
+
+def _dismissal_key(kind: FindingKind, owner: int, other: int | None, photo: int | None) -> _DismissalKey:
     """Identify a finding for its dismissal. Both kinds of pair share a key, since a new photo can change the kind."""
     if kind in ("same_person", "look_alike"):
         return "pair", owner, other, None
     return kind, owner, None, photo
-
-
-def _suspicions(stored: StoredVectors, thresholds: AuditThresholds) -> Iterator[_Suspicion]:
-    known, ids = stored.known, stored.person_ids.tolist()
-    photos, pairs = mistakes(known, thresholds)
-    for photo in photos:
-        other = None if photo.looks_like is None else ids[photo.looks_like]
-        yield "wrong_photo", ids[known.owners[photo.row]], other, int(stored.sample_ids[photo.row]), photo.score
-    for pair in pairs:
-        yield "same_person" if pair.is_one_person else "look_alike", ids[pair.first], ids[pair.second], None, pair.score
-    best = np.fmax.reduceat(stored.qualities, known.starts)
-    for person in sorted(np.flatnonzero(best < _WEAK_QUALITY), key=best.__getitem__):
-        yield "weak", ids[person], None, None, float(best[person])

@@ -1,4 +1,7 @@
-"""Aligning and embedding again the photos that an earlier facesim stored. A few at a time, so a kill loses nothing."""
+"""Aligning and embedding again the photos that an earlier facesim stored.
+
+The photos are saved a few at a time, so that a process that is killed loses nothing.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -12,9 +15,11 @@ from facesim.gallery.sample import Sample
 from facesim.gallery.store import NamedEmbedder, Store
 
 Remake = Callable[[Iterable[bytes]], Iterator[Sample | PhotoError]]
-"""From stored crops to samples of today's recipe, in order."""
-_AT_ONCE, _SHOWN = 100, 20
-_REMADE = ("vector", "norm", "crop", "recipe", "original_crop_hash")
+"""A function that turns stored crops into samples from the current aligner, in the same order."""
+
+_AT_ONCE = 100
+_SHOWN = 20
+_REMADE_FIELDS = ("vector", "norm", "crop", "recipe", "original_crop_hash")
 
 
 def count(store: Store) -> int:
@@ -27,20 +32,30 @@ def _count(transaction: Transaction) -> int:
 
 
 def improve(store: Store, pack: NamedEmbedder, remake: Remake, progress: Callable[[int, int], None]) -> int:
-    """Returns how many photos it improved."""
+    """Remake every improvable photo, and return how many were improved."""
     store.caller.require("owner")
-    improved, last_id, damaged = 0, 0, list[int]()
+    improved = 0
+    last_id = 0
+    damaged: list[int] = []
     while True:
         with store.reading() as transaction:
             query = sa.select(samples.c.id, samples.c.crop).where(IS_IMPROVABLE, samples.c.id > last_id)
-            crops = {row.id: row.crop for row in transaction.execute(query.order_by(samples.c.id).limit(_AT_ONCE))}
-            left = _count(transaction)
-        progress(improved, improved + left)
+            query = query.order_by(samples.c.id).limit(_AT_ONCE)
+            crops = {row.id: row.crop for row in transaction.execute(query)}
+            remaining = _count(transaction)
+        progress(improved, improved + remaining)
         if not crops:
-            _report(store, damaged)
+            _report_damaged(store, damaged)
             return improved
-        remade = {id: one for id, one in zip(crops, remake(crops.values()), strict=True) if isinstance(one, Sample)}
-        last_id, damaged = max(crops), damaged + [id for id in crops if id not in remade]
+
+        remade = {}
+        for sample_id, result in zip(crops, remake(crops.values()), strict=True):
+            if isinstance(result, Sample):
+                remade[sample_id] = result
+            else:
+                damaged.append(sample_id)
+        last_id = max(crops)
+
         with store.writing() as transaction:
             transaction.check_embedder(pack.name, pack.embedder_id)
             if remade and not improved:
@@ -48,10 +63,12 @@ def improve(store: Store, pack: NamedEmbedder, remake: Remake, progress: Callabl
             improved += _replace(transaction, remade)
 
 
-def _report(store: Store, damaged: list[int]) -> None:
+def _report_damaged(store: Store, damaged: list[int]) -> None:
+    """Raise an error that lists the damaged photos, if any of them are still in the gallery."""
     query = sa.select(samples.c.id, people.c.name).join_from(samples, people).where(samples.c.id.in_(damaged[:_SHOWN]))
     with store.reading() as transaction:
-        if listed := ", ".join(f"photo {id} of {name!r}" for id, name in transaction.execute(query)):
+        listed = ", ".join(f"photo {sample_id} of {name!r}" for sample_id, name in transaction.execute(query))
+        if listed:
             raise GalleryError(f"All photos were improved but those whose crop is damaged. Replace {listed}.")
 
 
@@ -59,9 +76,9 @@ def _replace(transaction: Transaction, remade: dict[int, Sample]) -> int:
     # Meanwhile a photo may have been erased, given to somebody else, or improved by another process.
     query = sa.select(samples.c.id, samples.c.person_id).where(samples.c.id.in_(remade), IS_IMPROVABLE)
     owners = {row.id: row.person_id for row in transaction.execute(query)}
-    for id in owners:
-        values = {field: getattr(remade[id], field) for field in _REMADE}
-        transaction.execute(samples.update().where(samples.c.id == id), values)
+    for sample_id in owners:
+        values = {field: getattr(remade[sample_id], field) for field in _REMADE_FIELDS}
+        transaction.execute(samples.update().where(samples.c.id == sample_id), values)
     for owner in set(owners.values()):
         stored_samples.refresh_template(transaction, owner)
     return len(owners)

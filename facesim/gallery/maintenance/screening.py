@@ -1,4 +1,4 @@
-"""Going once through the wider pictures that an earlier facesim stored, which may show other people."""
+"""A single pass over the padded crops that an earlier facesim stored, to blank the faces of bystanders."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -9,7 +9,7 @@ from facesim.database.transaction import Transaction
 from facesim.gallery.store import Store
 
 Blank = Callable[[Iterable[bytes]], Iterator[bytes]]
-"""From stored pictures to the same without other people's faces, in order."""
+"""A function that blanks other people's faces in stored pictures, and keeps their order."""
 _AT_ONCE = 200
 
 
@@ -23,7 +23,7 @@ def is_due(store: Store) -> bool:
 
 
 def screen(store: Store, blank: Blank) -> None:
-    """It works a few pictures at a time, so a run that is stopped goes on where it was."""
+    """Blank bystanders in all unscreened pictures. Each batch is saved, so a stopped run resumes where it was."""
     while True:
         with store.reading() as transaction:
             pictures = _unscreened(transaction, _AT_ONCE)

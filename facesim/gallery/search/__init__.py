@@ -8,6 +8,8 @@ from facesim.database.transaction import Transaction
 
 
 class Shortlist(NamedTuple):
+    """The candidates that an index nominates for one query."""
+
     ids: list[int]
     """The people among whom the best are to be found."""
     best_scores: Floats
@@ -16,19 +18,19 @@ class Shortlist(NamedTuple):
 
 class SearchIndex(Protocol):
     lock: AbstractContextManager[Any]
-    """Held around a search and its transaction, for an index that serves one thread at a time."""
+    """The lock to hold around a search and its transaction, for an index that serves one thread at a time."""
 
     def count(self, transaction: Transaction, *, expired: bool) -> int:
-        """How many people can be matched today, or else how many have `expired`."""
+        """Return how many people can be matched today or, with `expired`, how many have expired."""
 
     def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
-        """Shortlist those of the same people who could be among the best `top`."""
+        """Shortlist the people who could be among the best `top`. With `expired`, search the expired people instead."""
 
     def before_commit(self, transaction: Transaction) -> None:
-        """Take in the changes of a write, as a part of it."""
+        """Apply a write's changes to the index, inside that write's transaction."""
 
     def save(self) -> None:
-        """Keep what was built during a search for other processes. It is called outside any transaction."""
+        """Save what a search built, for other processes. This is called outside any transaction."""
 
     def erase_removed(self) -> None:
         """Delete whatever the index still stores about removed people. It is called outside any transaction."""

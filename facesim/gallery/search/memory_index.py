@@ -31,6 +31,7 @@ INDEX_FILE = "index.npz"
 # With fewer templates than this, reading them all from the database is quicker than keeping a file.
 COMPACT_FROM = 20_000
 _NEVER = date.max.toordinal()
+_DAMAGED_TEMPLATE = "A template in the gallery is damaged. Run `facesim gallery check --repair`."
 
 logger = logging.getLogger(__name__)
 
@@ -44,13 +45,17 @@ class Templates:
 
 
 def changed_since(transaction: Transaction, revision: int) -> Iterator[Templates]:
+    """Yield, in batches, the templates of the matchable people who were changed after this revision."""
     query = sa.select(people.c.id, people.c.expiry, sa.type_coerce(people.c.template, sa.LargeBinary))
+    query = query.where(people.c.revision > revision, IS_MATCHABLE)
     dimension = transaction.dimension
-    for rows in transaction.stream(query.where(people.c.revision > revision, IS_MATCHABLE), 10_000).partitions():
+    for rows in transaction.stream(query, 10_000).partitions():
         ids, expiries, packed = zip(*rows, strict=True)
-        sound = set(map(len, packed)) == {4 * dimension}
-        if not sound or not np.isfinite(vectors := np.frombuffer(b"".join(packed), "<f4")).all():
-            raise GalleryError("A template in the gallery is damaged. Run `facesim gallery check --repair`.")
+        if set(map(len, packed)) != {4 * dimension}:
+            raise GalleryError(_DAMAGED_TEMPLATE)
+        vectors = np.frombuffer(b"".join(packed), "<f4")
+        if not np.isfinite(vectors).all():
+            raise GalleryError(_DAMAGED_TEMPLATE)
         last_days = np.array([expiry.toordinal() if expiry else _NEVER for expiry in expiries])
         yield Templates(np.array(ids), last_days, vectors.reshape(-1, dimension))
 
@@ -71,50 +76,61 @@ def _is_damaged_zip(path: Path) -> bool:
 
 
 class MemoryIndex:
-    """Recent templates in float and, in a large gallery, all earlier ones in 8 bits."""
+    """An index that holds recent templates as floats and, in a large gallery, all earlier ones in 8 bits."""
 
     def __init__(self, database: Database) -> None:
-        # Taken before the transaction, so that the index never sees an older revision after a newer one.
+        # The lock is taken before the transaction, so that the index never sees an older revision after a newer one.
         self.lock: AbstractContextManager[Any] = threading.Lock()
         self._database = database
-        self._path = database.backend.folder and database.backend.folder / INDEX_FILE
+        folder = database.backend.folder
+        self._path = folder / INDEX_FILE if folder else None
         self._generation = 0
         self._reset(None, 0)
 
     def _reset(self, embedder: str | None, dimension: int) -> None:
-        self._embedder, self._revision = embedder, 0
+        self._embedder = embedder
+        self._revision = 0
         self._compact: CompactTemplates | None = None
         self._unsaved: CompactTemplates | None = None
         self._recent = Templates(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, dimension), np.float32))
 
     def count(self, transaction: Transaction, *, expired: bool) -> int:
-        self._follow(transaction)
+        self._catch_up(transaction)
         today = date.today()
-        recent = int((expired_among(self._recent.last_days, today) == expired).sum())
-        return recent + (self._compact.count(today, expired=expired) if self._compact else 0)
+        is_searched = expired_among(self._recent.last_days, today) == expired
+        count = int(is_searched.sum())
+        if self._compact:
+            count += self._compact.count(today, expired=expired)
+        return count
 
     def nominate(self, transaction: Transaction, query: Floats, top: int, *, expired: bool) -> Shortlist:
-        self._follow(transaction)
+        self._catch_up(transaction)
         today = date.today()
-        current = np.flatnonzero(expired_among(self._recent.last_days, today) == expired)
-        # BLAS would wake its own threads for this, and they would fight the embedder for the cores.
-        scores = np.einsum("ij,j->i", self._recent.vectors, query)[current]
-        best = current[np.argpartition(-scores, top)[:top]] if len(current) > top else current
-        ids = self._recent.ids[best].tolist()
+        rows = np.flatnonzero(expired_among(self._recent.last_days, today) == expired)
+        # This avoids BLAS, which would wake its own threads, and they would compete with the embedder for the cores.
+        scores = np.einsum("ij,j->i", self._recent.vectors, query)[rows]
+        if len(rows) > top:
+            rows = rows[np.argpartition(-scores, top)[:top]]
+        ids = self._recent.ids[rows].tolist()
         if self._compact:
-            earlier = (self._compact.nominate_expired if expired else self._compact.nominate)(query, top, today)
-            ids, scores = ids + earlier.ids, np.concatenate([scores, earlier.best_scores])
+            if expired:
+                earlier = self._compact.nominate_expired(query, top, today)
+            else:
+                earlier = self._compact.nominate(query, top, today)
+            ids += earlier.ids
+            scores = np.concatenate([scores, earlier.best_scores])
         return Shortlist(ids, highest(scores, 1 + COHORT_SIZE))
 
     def before_commit(self, transaction: Transaction) -> None:
-        """The next search follows the change by its revision, whichever process made it."""
+        """Do nothing: the next search finds the change by its revision, whichever process made it."""
 
     def save(self) -> None:
+        # One statement takes and clears it, because this runs outside the index's lock.
         compact, self._unsaved = self._unsaved, None
         if compact is None or self._path is None:
             return
         try:
-            # Under the write lock, so that an erasure cannot be followed by a file that still holds the person.
+            # The write lock ensures that an erasure cannot be followed by a file that still holds the person.
             with self._database.writing(timeout=0) as transaction:
                 if transaction.generation == self._generation and transaction.state.removed_at <= compact.revision:
                     transaction.state.index_token = secrets.token_hex(16)
@@ -133,7 +149,7 @@ class MemoryIndex:
                 self._path.unlink(missing_ok=True)
 
     def is_sound(self, transaction: Transaction) -> bool:
-        """A file that is missing or merely out of date is no fault: the next search makes a new one."""
+        """Check the saved file. A missing or outdated file is not a fault, because the next search makes a new one."""
         if self._path is None:
             return True
         saved = CompactTemplates.load(self._path, transaction.state.index_token)
@@ -149,28 +165,33 @@ class MemoryIndex:
         if self._path:
             self._path.unlink(missing_ok=True)
 
-    def _follow(self, transaction: Transaction) -> None:
+    def _catch_up(self, transaction: Transaction) -> None:
+        """Bring the index up to the transaction's revision."""
         state = transaction.state
-        is_replaced, self._generation = transaction.generation != self._generation, transaction.generation
+        is_replaced = transaction.generation != self._generation
+        self._generation = transaction.generation
         if is_replaced or state.embedder != self._embedder or transaction.revision < self._revision:
             self._reset(state.embedder, transaction.dimension)
         if transaction.revision == self._revision or self._embedder is None:
             return
         if self._revision == 0 or self._is_far_behind(transaction):
             self._load(transaction)
+
         fresh = list(changed_since(transaction, self._revision))
         removed = sa.union_all(
             sa.select(removals.c.person_id).where(removals.c.revision > self._revision),
             sa.select(people.c.id).where(people.c.revision > self._revision, ~IS_MATCHABLE),
         )
-        outdated = np.concatenate(
-            [np.fromiter(transaction.execute(removed).scalars(), np.int64), *(part.ids for part in fresh)]
-        )
+        removed_ids = np.fromiter(transaction.execute(removed).scalars(), np.int64)
+        fresh_ids = [part.ids for part in fresh]
+        outdated = np.concatenate([removed_ids, *fresh_ids])
         if len(outdated):
-            kept = ~np.isin(self._recent.ids, outdated)
-            columns = vars(self._recent).items()
+            recent = self._recent
+            kept = ~np.isin(recent.ids, outdated)
             self._recent = Templates(
-                *(np.concatenate([old[kept], *(vars(part)[key] for part in fresh)]) for key, old in columns)
+                ids=np.concatenate([recent.ids[kept], *fresh_ids]),
+                last_days=np.concatenate([recent.last_days[kept], *(part.last_days for part in fresh)]),
+                vectors=np.concatenate([recent.vectors[kept], *(part.vectors for part in fresh)]),
             )
             if self._compact:
                 self._compact.drop(outdated)
@@ -182,11 +203,16 @@ class MemoryIndex:
         return count + len(self._recent.ids) >= COMPACT_FROM
 
     def _load(self, transaction: Transaction) -> None:
+        """Start again from the saved file, and build a new compact index if too much has changed since."""
         self._reset(self._embedder, transaction.dimension)
-        if self._path and (saved := CompactTemplates.load(self._path, transaction.state.index_token)):
-            self._compact, self._revision = saved, saved.revision
+        if self._path:
+            self._compact = CompactTemplates.load(self._path, transaction.state.index_token)
+        if self._compact:
+            self._revision = self._compact.revision
         if self._is_far_behind(transaction):
             logger.info("Building the search index")
-            self._compact = None  # Lets go of the old one before the new one is built.
-            self._compact = self._unsaved = compact_all(transaction)
+            # The old index is freed before the new one is built.
+            self._compact = None
+            self._compact = compact_all(transaction)
+            self._unsaved = self._compact
             self._revision = transaction.revision

@@ -1,4 +1,4 @@
-"""Who is closest to a face. An index only nominates; every score comes from the database's own template."""
+"""Finding who is closest to a face. An index only nominates people; every score comes from the stored template."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Neighbour(NamedTuple):
     person: Person
     score: float
     reference: Reference
-    """What the score came from. Only the closest neighbour's says how clear their photos were."""
+    """The reference that was scored. Only the closest neighbour's reference says how clear their photos were."""
 
 
 class Ranking(NamedTuple):
@@ -46,9 +46,9 @@ class Ranking(NamedTuple):
 @dataclass(frozen=True)
 class SearchResult:
     current: list[Ranking]
-    """One for each query."""
+    """A ranking for each query, among the people who have not expired."""
     expired: list[Ranking]
-    """The same among the people who have expired."""
+    """A ranking for each query, among the people who have expired."""
     people: int
     """How many could have matched."""
     settings: Settings
@@ -65,14 +65,15 @@ class Searcher:
     def search(
         self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]
     ) -> SearchResult:
-        """At least the best `top` people for each query, and those of `also` who are still there."""
+        """Find the best `top` people for each query, and also score those in `also` who are still in the gallery."""
         with self.index.lock, self._database.reading() as transaction:
             transaction.check_embedder(pack, embedder)
-            counts = [self.index.count(transaction, expired=expired) for expired in (False, True)]
-            current = [self._rank(transaction, query, top, also, counts[0], expired=False) for query in queries]
-            expired = [self._rank(transaction, query, 1, also, counts[1], expired=True) for query in queries]
+            current_count = self.index.count(transaction, expired=False)
+            expired_count = self.index.count(transaction, expired=True)
+            current = [self._rank(transaction, query, top, also, current_count, expired=False) for query in queries]
+            expired = [self._rank(transaction, query, 1, also, expired_count, expired=True) for query in queries]
         self.index.save()
-        return SearchResult(current, expired, counts[0], transaction.settings, transaction.version)
+        return SearchResult(current, expired, current_count, transaction.settings, transaction.version)
 
     def prepare(self) -> None:
         """Build the index of a large gallery now, so that the next search does not have to."""
@@ -85,32 +86,48 @@ class Searcher:
     ) -> Ranking:
         if not count:
             return Ranking([], np.empty(0, np.float32), 0)
-        # Learned photos can make the first two change places.
+        # At least two are nominated, because learned photos can make the first two change places.
         shortlist = self.index.nominate(transaction, query, max(top, 2), expired=expired)
-        found, best_scores = list[Neighbour](), shortlist.best_scores
+        best_scores = shortlist.best_scores
+        found: list[Neighbour] = []
         for ids in in_batches({*shortlist.ids, *also}):
             rows = [row for row in transaction.execute(_NOMINEES, {"ids": ids}) if has_expired(row.expiry) == expired]
-            scores = row_scores(np.array([row.template for row in rows]), query).tolist() if rows else []
-            for row, plain in zip(rows, scores, strict=True):
+            if not rows:
+                continue
+            template_scores = row_scores(np.array([row.template for row in rows]), query).tolist()
+            for row, template_score in zip(rows, template_scores, strict=True):
                 reference = Reference(row.template, anchor=row.anchor if len(row.anchor) else None)
-                score = plain if reference.anchor is None else reference.score(query)
-                if score != plain and row.id in shortlist.ids:
-                    best_scores = _with_a_score_moved(best_scores, plain, score)
+                score = template_score if reference.anchor is None else reference.score(query)
+                if score != template_score and row.id in shortlist.ids:
+                    best_scores = _with_a_score_moved(best_scores, template_score, score)
                 found.append(Neighbour(Person(*row[2:]), score, reference))
-        found.sort(key=lambda one: (-one.score, one.person.id))
-        found = [one for rank, one in enumerate(found) if rank < top or one.person.id in also]
+
+        found.sort(key=lambda neighbour: (-neighbour.score, neighbour.person.id))
+        found = [neighbour for rank, neighbour in enumerate(found) if rank < top or neighbour.person.id in also]
         if found:
-            # The decision asks how clear the closest person's photos were, and a camera asks that for every frame.
-            key, latest = (transaction.version, found[0].person.id), self._latest_references.get(expired)
-            if latest is None or latest[0] != key:
-                reference = with_clarity(transaction, key[1], found[0].reference)
-                latest = self._latest_references[expired] = key, reference
-            found[0] = found[0]._replace(reference=latest[1])
+            found[0] = self._with_cached_clarity(transaction, found[0], expired=expired)
         return Ranking(found, best_scores[1:], count)
+
+    def _with_cached_clarity(self, transaction: Transaction, closest: Neighbour, *, expired: bool) -> Neighbour:
+        """Add how clear the closest person's photos were, which the decision needs.
+
+        A camera needs this for every frame, so the latest answer is cached.
+        """
+        key = (transaction.version, closest.person.id)
+        cached = self._latest_references.get(expired)
+        if cached is not None and cached[0] == key:
+            reference = cached[1]
+        else:
+            reference = with_clarity(transaction, closest.person.id, closest.reference)
+            self._latest_references[expired] = (key, reference)
+        return closest._replace(reference=reference)
 
 
 def _with_a_score_moved(best_scores: Floats, old: float, new: float) -> Floats:
-    """An index knows only the plain score against each template, and may have rounded it."""
+    """Replace the score that is nearest to `old` with `new`, and sort again.
+
+    An index knows only the plain score against each template, and may have rounded it.
+    """
     moved = best_scores.copy()
     moved[np.abs(moved - old).argmin()] = new
     return np.sort(moved)[::-1]
