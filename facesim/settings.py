@@ -1,7 +1,8 @@
 """A gallery's settings, and the embedder that it belongs to."""
 
+import dataclasses
 from dataclasses import asdict, dataclass, field
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from facesim.errors import InvalidInputError
 from facesim.matching.thresholds import Curve, Rule
@@ -9,23 +10,21 @@ from facesim.opening_hours import OpeningHours
 
 MAX_LOG_DAYS = 3650
 
+_Kind = Literal["switch", "number", "days", "text", "object"]
 
-_SWITCHES = ("liveness", "log", "liveness_everywhere", "learn")
+
+@dataclass(frozen=True)
+class _Description:
+    """Describes a field of `Settings` to its validation and to the messages that mention it."""
+
+    kind: _Kind
+    title: str
 
 
-SETTING_TITLES = {
-    "fmr": "the false match rate",
-    "threshold": "the fixed threshold",
-    "calibration": "the calibration",
-    "liveness": "the liveness check",
-    "log": "the log",
-    "log_days": "the log's retention",
-    "history_days": "the history's retention",
-    "liveness_everywhere": "the liveness check for just looking",
-    "learn": "learning",
-    "kiosk_messages": "the kiosk's words",
-    "open": "the opening hours",
-}
+def _described(kind: _Kind, title: str) -> dict[str, _Description]:
+    """Return the metadata for a field of `Settings`."""
+    # Pydantic, which validates the settings of an archive, would take keys such as `title` for its own options.
+    return {"setting": _Description(kind, title)}
 
 
 @dataclass(frozen=True)
@@ -41,22 +40,24 @@ class Binding:
 class Settings:
     """A gallery's saved settings. Read them from `gallery.settings`, and change them with `gallery.configure`."""
 
-    fmr: float | None = None
-    threshold: float | None = None
-    calibration: Curve | None = None
-    liveness: bool = True
+    fmr: float | None = field(default=None, metadata=_described("number", "the false match rate"))
+    threshold: float | None = field(default=None, metadata=_described("number", "the fixed threshold"))
+    calibration: Curve | None = field(default=None, metadata=_described("object", "the calibration"))
+    liveness: bool = field(default=True, metadata=_described("switch", "the liveness check"))
     """Whether the kiosk, the named cameras, and whatever logs a visit or sends an event ask for a live face."""
-    log: bool = False
-    log_days: int = 62
+    log: bool = field(default=False, metadata=_described("switch", "the log"))
+    log_days: int = field(default=62, metadata=_described("days", "the log's retention"))
     """The default keeps all of last month until the last day of this month."""
-    history_days: int = 365
-    liveness_everywhere: bool = False
+    history_days: int = field(default=365, metadata=_described("days", "the history's retention"))
+    liveness_everywhere: bool = field(
+        default=False, metadata=_described("switch", "the liveness check for just looking")
+    )
     """Whether just looking at video, as with `watch` or on the Identify page, starts with the check on too."""
-    learn: bool = False
+    learn: bool = field(default=False, metadata=_described("switch", "learning"))
     """Whether a visit that passed well may add its face to its person."""
-    kiosk_messages: dict[str, str] = field(default_factory=dict)
+    kiosk_messages: dict[str, str] = field(default_factory=dict, metadata=_described("object", "the kiosk's words"))
     """The owner's own words, under keys such as `es.welcome`."""
-    open: str | None = None
+    open: str | None = field(default=None, metadata=_described("text", "the opening hours"))
     """The opening hours, such as `Mon-Fri 08:00-18:00`. None means always."""
 
     def __post_init__(self) -> None:
@@ -76,12 +77,19 @@ class Settings:
     def in_words(self, name: str) -> str:
         """Describe the change of a setting to its current value, such as "turned the log on"."""
         value = getattr(self, name)
-        if name in _SWITCHES:
-            return f"turned {SETTING_TITLES[name]} {'on' if value else 'off'}"
+        kind = _DESCRIPTIONS[name].kind
+        title = _DESCRIPTIONS[name].title
+        if kind == "switch":
+            return f"turned {title} {'on' if value else 'off'}"
         if not value:
-            return f"cleared {SETTING_TITLES[name]}"
-        shown = f" to {value:g}" if isinstance(value, int | float) else f" to {value}" if name == "open" else ""
-        return f"{'set' if shown else 'changed'} {SETTING_TITLES[name]}{shown}{' days' * name.endswith('_days')}"
+            return f"cleared {title}"
+        if kind == "text":
+            return f"set {title} to {value}"
+        if kind == "days":
+            return f"set {title} to {value:g} days"
+        if isinstance(value, int | float):
+            return f"set {title} to {value:g}"
+        return f"changed {title}"
 
     def as_json(self) -> dict[str, Any]:
         calibration = self.calibration.as_json() if self.calibration else None
@@ -95,8 +103,15 @@ class Settings:
         return cls(**{**fields, "calibration": calibration})
 
 
+_DESCRIPTIONS: dict[str, _Description] = {
+    setting.name: setting.metadata["setting"] for setting in dataclasses.fields(Settings)
+}
+_SWITCHES = tuple(name for name, description in _DESCRIPTIONS.items() if description.kind == "switch")
+SETTING_TITLES = {name: description.title for name, description in _DESCRIPTIONS.items()}
+
+
 class SettingChanges(TypedDict, total=False):
-    """The fields of `Settings`, as keywords."""
+    """The fields of `Settings`, as keywords. Type checkers need them spelled out, and a test keeps the two equal."""
 
     fmr: float | None
     threshold: float | None

@@ -175,6 +175,16 @@ def with_labelled_columns(command: Command) -> Command:
     return _as_one_argument("columns", _column_options("name", "id", "photo"), _by_role)(command)
 
 
+def with_changes(change_options: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Give a command an option for each of these annotations. It gets those that were given, as its `changes`."""
+
+    def combine(**values: Any) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if value is not None}
+
+    optional = {name: (annotation, None) for name, annotation in change_options.items()}
+    return _as_one_argument("changes", optional, combine, in_place=True)
+
+
 def _column_options(*roles: str) -> dict[str, tuple[Any, Any]]:
     help = "The column of {}, by heading or number."
     return {f"{role}_column": _text_option("HEADING", help.format(_COLUMNS[role])) for role in roles}
@@ -189,10 +199,13 @@ def _by_role(**given: str | None) -> dict[str, str | None]:
     return headings
 
 
-def _as_one_argument(argument: str, options: Options, combine: Callable[..., object]) -> Callable[[Command], Command]:
+def _as_one_argument(
+    argument: str, options: Options, combine: Callable[..., object], *, in_place: bool = False
+) -> Callable[[Command], Command]:
     """Replace a command's `argument` with `options`, whose values `combine` turns into that argument.
 
-    Typer reads a command's options from its signature, so the signature is rewritten.
+    Typer reads a command's options from its signature, so the signature is rewritten. The options come last in
+    `--help` or, with `in_place`, where `argument` was, which must then be keyword-only.
     """
 
     def decorate(command: Command) -> Command:
@@ -201,9 +214,10 @@ def _as_one_argument(argument: str, options: Options, combine: Callable[..., obj
             combined = combine(**{name: arguments.pop(name) for name in options})
             command(**{argument: combined}, **arguments)
 
-        declared = inspect.signature(command).parameters.values()
-        parameters = [parameter for parameter in declared if parameter.name != argument]
-        parameters += [
+        declared = inspect.signature(command).parameters
+        parameters = [parameter for parameter in declared.values() if parameter.name != argument]
+        position = list(declared).index(argument) if in_place else len(parameters)
+        parameters[position:position] = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
             for name, (annotation, default) in options.items()
         ]

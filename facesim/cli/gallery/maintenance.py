@@ -100,31 +100,37 @@ def improve(config: Config, json: options.Json = False) -> None:
         report_written(recognizer.gallery)
 
 
+# Each key is a field of `Settings`. The option's value is saved as it is given.
+_SETTING_OPTIONS = {
+    "liveness": Annotated[
+        bool | None,
+        typer.Option("--liveness/--no-liveness", help="Ask for a live face at the kiosk and the cameras, and to log."),
+    ],
+    "liveness_everywhere": Annotated[
+        bool | None,
+        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="For `watch` and the pages as well."),
+    ],
+    "log": Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")],
+    "learn": Annotated[
+        bool | None, typer.Option("--learn/--no-learn", help="Add photos from logged visits to their people.")
+    ],
+    "log_days": Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")],
+    "history_days": Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=3650, help="How long the history keeps an entry.")
+    ],
+    "open": Annotated[str | None, typer.Option(metavar="HOURS", help='Such as 08:00-18:00, or "Mon-Fri 08:00-18:00".')],
+}
+
+
 @shared.configured(shared.GALLERY, shared.MODELS)
+@shared.with_changes(_SETTING_OPTIONS)
 def settings(
     config: Config,
+    *,
     fmr: options.Fmr = None,
     threshold: options.Threshold = None,
     reset: Annotated[bool, typer.Option("--reset", help="Forget the rate, the threshold and the calibration.")] = False,
-    liveness: Annotated[
-        bool | None,
-        typer.Option("--liveness/--no-liveness", help="Ask for a live face at the kiosk and the cameras, and to log."),
-    ] = None,
-    liveness_everywhere: Annotated[
-        bool | None,
-        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="For `watch` and the pages as well."),
-    ] = None,
-    log: Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")] = None,
-    learn: Annotated[
-        bool | None, typer.Option("--learn/--no-learn", help="Add photos from logged visits to their people.")
-    ] = None,
-    log_days: Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")] = None,
-    history_days: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=3650, help="How long the history keeps an entry.")
-    ] = None,
-    opening_hours: Annotated[
-        str | None, typer.Option("--open", metavar="HOURS", help='Such as 08:00-18:00, or "Mon-Fri 08:00-18:00".')
-    ] = None,
+    changes: dict[str, Any],
     kiosk_message: Annotated[
         list[str] | None, typer.Option(metavar="KEY=TEXT", help='Such as "en.welcome=Hello, {name}". Repeat it.')
     ] = None,
@@ -135,21 +141,16 @@ def settings(
 
     Example: facesim gallery settings --fmr 0.0001 --log
     """
-    given = {
-        "fmr": fmr,
-        "threshold": threshold,
-        "liveness": liveness,
-        "log": log,
-        "learn": learn,
-        "open": opening_hours,
-    }
-    given |= {"log_days": log_days, "history_days": history_days, "liveness_everywhere": liveness_everywhere}
-    changes: dict[str, Any] = dict.fromkeys(("fmr", "threshold", "calibration")) if reset else {}
-    changes |= {key: value for key, value in given.items() if value is not None}
+    if reset:
+        changes |= {"fmr": None, "threshold": None, "calibration": None}
+    if fmr is not None:
+        changes["fmr"] = fmr
+    if threshold is not None:
+        changes["threshold"] = threshold
     reworded = _parse_kiosk_messages(kiosk_message or [])
     kiosk.checked(reworded)
     recognizer = open_recognizer(config, create=bool(changes or reworded) and not reset)
-    _confirm_what_is_deleted(recognizer.gallery, log_days, history_days, yes)
+    _confirm_what_is_deleted(recognizer.gallery, changes.get("log_days"), changes.get("history_days"), yes)
     saved = recognizer.gallery.configure(**changes) if changes else recognizer.gallery.settings
     if reworded:
         saved = recognizer.gallery.reword_kiosk(reworded)
