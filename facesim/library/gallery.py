@@ -240,7 +240,8 @@ class Gallery:
         """
         enrollee = Enrollee.of(name, details, "always" if namesake else "never", agreed=False)
         with self._store.writing() as transaction:
-            if person := enrollee.find(transaction):
+            person = enrollee.find(transaction)
+            if person:
                 raise ConflictError(f"{person.name!r} is already in the gallery.")
             return enrollee.store(transaction, None, [])
 
@@ -505,7 +506,8 @@ class Gallery:
             ForbiddenError: The caller's key is tied to one camera.
             InvalidInputError: A time or the zone is invalid.
         """
-        if camera := self._store.caller.camera:
+        camera = self._store.caller.camera
+        if camera:
             raise ForbiddenError(f"This key works only at the camera {camera!r}, and attendance covers all cameras.")
         starts = time_of_day(day_starts or time())
         with self._store.reading() as transaction:

@@ -1,1 +1,1 @@
-"""Matching, admitting, enrolling and syncing, once each."""
+"""Verification, identification, admission, enrollment and roster sync, shared by every front end."""

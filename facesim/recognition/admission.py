@@ -1,4 +1,4 @@
-"""Who may pass. Photos, verifications and video all ask here, once a face has been identified."""
+"""Deciding whether an identified person may pass. Photos, verifications and video all use these rules."""
 
 import shlex
 from dataclasses import replace
@@ -18,11 +18,14 @@ if TYPE_CHECKING:
     from facesim.vision.liveness import LivenessCheck
 
 
-def admit(door: AccessPolicy, person: Person, day: date | None = None) -> Outcome:
-    """The first rule that applies refuses them. With no allowed groups, a camera lets everybody pass."""
+def admit(access_policy: AccessPolicy, person: Person, day: date | None = None) -> Outcome:
+    """Return `named` if the person may pass, or else the first refusal that applies.
+
+    A policy with no allowed groups lets every group pass.
+    """
     if has_expired(person.expiry, day):
         return "expired"
-    if not _is_in_an_allowed_group(door, person):
+    if not _is_in_an_allowed_group(access_policy, person):
         return "not_allowed"
     return "named"
 
@@ -32,39 +35,45 @@ def _is_in_an_allowed_group(policy: AccessPolicy, person: Person) -> bool:
     return not allowed or any(name_key(group) in allowed for group in person.groups)
 
 
-def require_admission(door: AccessPolicy, person: Person, day: date | None = None) -> None:
-    if (outcome := admit(door, person, day)) == "expired":
+def require_admission(access_policy: AccessPolicy, person: Person, day: date | None = None) -> None:
+    """Raise a `ConflictError` that says why, unless the person may pass."""
+    outcome = admit(access_policy, person, day)
+    if outcome == "expired":
         raise ConflictError(f"{person.name!r} expired on {person.expiry}, and may not pass until they are renewed.")
     if outcome != "named":
-        raise ConflictError(f"{person.name!r} may not pass at the camera {door.camera!r}.")
+        raise ConflictError(f"{person.name!r} may not pass at the camera {access_policy.camera!r}.")
 
 
 def access_policy_of(context: Context, camera: str | None) -> AccessPolicy:
-    """The rules of the camera that is named or that the caller is tied to, or none."""
+    """Return the policy of the named camera or of the caller's own camera. With neither, nothing is restricted."""
     if camera is None and not context.caller.is_at_a_door:
         return AccessPolicy()
     return context.find_access_policy(context.store, camera)
 
 
 def access_policy_for_a_call(context: Context, camera: str | None, liveness: bool) -> AccessPolicy:
-    """The door, with the check if the call asks for it. A missing model is an error even without a face."""
-    door = access_policy_of(context, camera)
-    if door.liveness:
-        liveness_check(context, door)
+    """Return the camera's policy, with the liveness check turned on if the call asks for it.
+
+    The liveness model is loaded here, so that a missing model is an error even for a photo without a face.
+    """
+    access_policy = access_policy_of(context, camera)
+    if access_policy.liveness:
+        liveness_check(context, access_policy)
     elif liveness:
         context.models.liveness()
-    return replace(door, liveness=door.liveness or liveness)
+    return replace(access_policy, liveness=access_policy.liveness or liveness)
 
 
-def liveness_check(context: Context, door: AccessPolicy, *, download: bool = True) -> "LivenessCheck":
-    """The check that a door asks for. If the model is missing, the error gives both ways out."""
+def liveness_check(context: Context, access_policy: AccessPolicy, *, download: bool = True) -> "LivenessCheck":
+    """Load the liveness check that a policy requires. If its model is missing, the error gives both remedies."""
     try:
         return context.models.liveness(download=download)
     except ModelError as error:
-        raise ModelError(without_liveness_model(door.camera)) from error
+        raise ModelError(without_liveness_model(access_policy.camera)) from error
 
 
 def without_liveness_model(camera: str | None) -> str:
+    """Return the message for a camera that requires a live face while the liveness model is missing."""
     command = f"camera edit {shlex.quote(camera)}" if camera else "gallery settings"
     return (
         f"Nobody is let in, logged or sent here: that takes a live face, and the liveness model, {LIVENESS.name}, is "
@@ -74,11 +83,14 @@ def without_liveness_model(camera: str | None) -> str:
 
 
 def as_told_to(caller: Caller, faces: list[Face]) -> list[Face]:
-    """A key at a door is not told whom a face resembles, and a kiosk not even who an uncertain face may be."""
+    """Remove what the caller may not learn about the faces.
+
+    A key at a door gets no candidates, and a kiosk key is not even told who an uncertain face may be.
+    """
     if not caller.is_at_a_door:
         return faces
-    is_a_kiosk = caller.role == "kiosk"
-    return [
-        replace(face, candidates=[], person=None if is_a_kiosk and face.outcome == "uncertain" else face.person)
-        for face in faces
-    ]
+    redacted = []
+    for face in faces:
+        hides_person = caller.role == "kiosk" and face.outcome == "uncertain"
+        redacted.append(replace(face, candidates=[], person=None if hides_person else face.person))
+    return redacted

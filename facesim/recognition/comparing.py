@@ -1,4 +1,4 @@
-"""From the search for a face to the answer about it, for still photos and live frames alike."""
+"""Turning a face's search results into a decision and a `Face`, for still photos and live frames alike."""
 
 import math
 from collections.abc import Sequence
@@ -38,22 +38,25 @@ class Comparison:
     reference: Traits
     cohort: Cohort
     tries: int = 1
-    """How many share the rate. A photo is one, and a face on video has more."""
+    """How many attempts share the false match rate. A photo is one attempt, and a face on video has several."""
 
     @classmethod
     def with_current(cls, policy: Policy, probe: Traits, current: Ranking, expired: Ranking, rank: int = 0) -> Self:
+        """Compare the probe with the person at `rank` among those who have not expired."""
         cohort = Cohort.of(current.cohort_scores[None], current.people)
         if not current.neighbours:
             return cls(math.nan, NO_FACE, NO_FACE, cohort)
         # Somebody who has expired must not pass as their twin.
-        runner_up = max([*current.cohort_scores[:1], *(one.score for one in expired.neighbours)], default=-1)
+        expired_scores = [neighbour.score for neighbour in expired.neighbours]
+        runner_up = max([*current.cohort_scores[:1], *expired_scores], default=-1)
         _, score, reference = current.neighbours[rank]
         return cls(score, probe, reference.traits(policy), replace(cohort, runner_up=runner_up))
 
     @classmethod
     def with_expired(cls, policy: Policy, probe: Traits, current: Ranking, expired: Ranking) -> Self:
-        """With the closest of them. Everybody in the gallery is in the cohort."""
-        others = [*expired.cohort_scores, *(one.score for one in current.neighbours[:1]), *current.cohort_scores]
+        """Compare the probe with the closest expired person. Everybody else in the gallery is in the cohort."""
+        best_current = [neighbour.score for neighbour in current.neighbours[:1]]
+        others = [*expired.cohort_scores, *best_current, *current.cohort_scores]
         cohort = Cohort.of(highest(np.array([others], np.float32), COHORT_SIZE), current.people + expired.people)
         _, score, reference = expired.neighbours[0]
         return cls(score, probe, reference.traits(policy), cohort)
@@ -75,7 +78,10 @@ class Closest:
 
 @dataclass(frozen=True)
 class SearchedFace(Generic[F]):
-    """A face is first identified, among expired people too. Only then is it asked whether that person may pass."""
+    """A face with its search results.
+
+    The face is first identified, among expired people too. Only then is it asked whether that person may pass.
+    """
 
     face: F
     _liveness: Liveness | None
@@ -85,12 +91,12 @@ class SearchedFace(Generic[F]):
 
     @classmethod
     def of(cls, policy: Policy, found: SearchResult, row: int, face: F, liveness: Liveness | None) -> "SearchedFace[F]":
-        """The face that was searched for as `row`."""
+        """Take the results of the face that was searched for as `row`."""
         rankings = found.current[row], found.expired[row]
         current, expired = (ranking.neighbours for ranking in rankings)
-        # Judging a crop takes time, and the verdict seldom counts.
+        # Finding out whether a crop is obscured takes time, so it is done only where it can change the decision.
         probe = policy.traits(face.vector, face.norm, False)
-        if is_unclear(probe) or any(one.reference.obscured for one in current[:1] + expired[:1]):
+        if is_unclear(probe) or any(neighbour.reference.obscured for neighbour in current[:1] + expired[:1]):
             probe = replace(probe, obscured=face.obscured)
         if expired and (not current or expired[0].score > current[0].score):
             # Even if the expired person falls short, the face is not given to a runner-up.
@@ -98,28 +104,40 @@ class SearchedFace(Generic[F]):
         return cls(face, liveness, current, current + expired, Comparison.with_current(policy, probe, *rankings))
 
     def as_one_of(self, tries: int) -> Self:
+        """Return a copy that shares the false match rate with this many attempts."""
         return replace(self, _comparison=replace(self._comparison, tries=tries))
 
-    def closest(self, policy: Policy, door: AccessPolicy) -> Closest:
-        liveness = self._liveness if door.liveness else None
+    def closest(self, policy: Policy, access_policy: AccessPolicy) -> Closest:
+        liveness = self._liveness if access_policy.liveness else None
         return Closest(self._ranking, self._comparison, liveness, self._comparison.decide(policy, liveness))
 
     def answer(
-        self, closest: Closest, identified: Neighbour | None, cautions: Sequence[Reason], top: int, door: AccessPolicy
+        self,
+        closest: Closest,
+        identified: Neighbour | None,
+        cautions: Sequence[Reason],
+        top: int,
+        access_policy: AccessPolicy,
     ) -> Face:
-        """`identified` is who the face may be. On video, that and its `cautions` depend on earlier frames too."""
-        decision, candidates = closest.decision, self._current[:top]
+        """Build the result for this face.
+
+        `identified` is who the face may be. On video, that and the `cautions` depend on earlier frames too.
+        """
+        decision = closest.decision
+        candidates = self._current[:top]
         scored = identified or next(iter(candidates), None)
         outcome: Outcome
         if decision.refused:
             # A refused face gets no name, not even as a candidate.
-            outcome, identified, candidates = decision.outcome, None, []
+            outcome = decision.outcome
+            identified = None
+            candidates = []
         elif cautions:
             outcome = "uncertain"
         elif identified is None:
             outcome = "unknown"
         else:
-            outcome = admit(door, identified.person)
+            outcome = admit(access_policy, identified.person)
         doubts = tuple(cautions) if outcome == "uncertain" else ()
         who = identified.person if identified else None
         named = who if outcome == "named" else None
@@ -130,7 +148,9 @@ class SearchedFace(Generic[F]):
             external_id=named.external_id if named else None,
             score=scored.score if scored else None,
             threshold=decision.threshold,
-            candidates=[Candidate(one.name, one.id, one.external_id, score) for one, score, _ in candidates],
+            candidates=[
+                Candidate(person.name, person.id, person.external_id, score) for person, score, _ in candidates
+            ],
             crop=self.face.crop,
             page=self.face.page,
             liveness_checked=closest.liveness is not None,

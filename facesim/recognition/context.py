@@ -1,4 +1,4 @@
-"""What all uses of one recognizer share, and who is using it."""
+"""The state that all calls of one recognizer share, together with the caller."""
 
 import threading
 from collections import Counter, deque
@@ -27,8 +27,11 @@ FindAccessPolicy = Callable[[Store, str | None], AccessPolicy]
 
 
 class OutcomeCounts:
+    """Thread-safe counts of how many faces have had each outcome."""
+
     def __init__(self) -> None:
-        self._counts, self._lock = Counter[tuple[Origin, Outcome]](), threading.Lock()
+        self._counts: Counter[tuple[Origin, Outcome]] = Counter()
+        self._lock = threading.Lock()
 
     def add(self, origin: Origin, outcomes: Iterable[Outcome]) -> None:
         with self._lock:
@@ -43,7 +46,7 @@ class OutcomeCounts:
 class Context:
     config: Config
     rule: Rule
-    """The recognizer's own, which comes before the gallery's."""
+    """The recognizer's rule, which overrides the one in the gallery's settings."""
     gallery: LazyGallery
     models: Models
     outcomes: OutcomeCounts
@@ -52,44 +55,42 @@ class Context:
 
     @classmethod
     def of(cls, config: Config, *, create: bool, download: bool, find_access_policy: FindAccessPolicy) -> "Context":
-        rule, gallery = Rule(config.fmr, config.threshold), LazyGallery(config.gallery, create=create)
-        return cls(
-            config,
-            rule,
-            gallery,
-            Models(config, Store(gallery), download=download),
-            OutcomeCounts(),
-            find_access_policy,
-        )
+        rule = Rule(config.fmr, config.threshold)
+        gallery = LazyGallery(config.gallery, create=create)
+        models = Models(config, Store(gallery), download=download)
+        return cls(config, rule, gallery, models, OutcomeCounts(), find_access_policy)
 
     @property
     def store(self) -> Store:
         return Store(self.gallery, self.caller)
 
     def policy(self, pack: Pack, settings: Settings, rule: Rule) -> Policy:
-        """The call's `rule` comes first, then the recognizer's, then the one in the gallery's settings.
+        """Build the decision policy from the call's `rule`, or else the recognizer's, or else the gallery's.
 
         A key at a door can make the rule stricter, and never looser.
         """
-        if (rule or self.rule).fmr is not None and (settings.calibration or pack.curve) is None:
+        asks_for_a_rate = (rule or self.rule).fmr is not None
+        curve = settings.calibration or pack.curve
+        if asks_for_a_rate and curve is None:
             raise InvalidInputError(
                 f"The pack {pack.name} has no curve, so a false match rate cannot be turned into a cosine. "
-                "Give a threshold, run `facesim models fit`, or calibrate the pack on your own people."
+                "Give a threshold, run `facesim models fit`, or calibrate the pack on your requested people."
             )
-        common = pack.policy(self.rule or Rule(settings.fmr, settings.threshold), settings.calibration)
+        default = pack.policy(self.rule or Rule(settings.fmr, settings.threshold), settings.calibration)
         if not rule:
-            return common
-        own = pack.policy(rule, settings.calibration)
-        return own.no_looser_than(common) if self.caller.is_at_a_door else own
+            return default
+        requested = pack.policy(rule, settings.calibration)
+        return requested.no_looser_than(default) if self.caller.is_at_a_door else requested
 
     def current_policy(self, rule: Rule) -> Policy:
-        """The policy by the gallery's pack and settings as they are now."""
+        """Build the policy from the gallery's pack and settings as they are now."""
         pack = self.models.pack
         return self.policy(pack, self.store.settings(pack), rule)
 
     def on_every_core(self, work: Callable[[T], R], items: Iterable[T], ahead: int = 8) -> Iterator[R]:
-        """Give the results in order. Each worker gets at most `ahead` items ahead of whoever reads them."""
-        pool, running = ThreadPoolExecutor(self.config.workers, "facesim"), deque[Future[R]]()
+        """Map `work` over `items` in threads, in order. At most `ahead` items per worker wait to be read."""
+        pool = ThreadPoolExecutor(self.config.workers, "facesim")
+        running: deque[Future[R]] = deque()
         try:
             for item in items:
                 running.append(pool.submit(work, item))

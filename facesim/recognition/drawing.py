@@ -11,26 +11,47 @@ from facesim.images.photos import encode, load_photo
 from facesim.images.sources import PhotoSource
 from facesim.recognition.results import Face
 
-_KNOWN, _REFUSED, _UNKNOWN, _SPOOF = (110, 118, 15), (9, 83, 180), (105, 85, 71), (28, 28, 185)
+# The colours are in BGR order.
+_KNOWN = (110, 118, 15)
+_REFUSED = (9, 83, 180)
+_UNKNOWN = (105, 85, 71)
+_SPOOF = (28, 28, 185)
 
 
 def draw_faces(pixels: Pixels, faces: Sequence[Face], reduction: float = 1, *, large: bool = False) -> Pixels:
-    """Returns a copy. `reduction` is how many of the boxes' pixels one of these spans.
+    """Return a copy of `pixels` with a box and a label on each face.
 
-    With `large`, the names can be read where the picture is shown 300 pixels wide, and have no scores.
+    `reduction` is how many times smaller `pixels` is than the photo that the boxes refer to. With `large`, the labels
+    have no scores, and are readable when the picture is shown 300 pixels wide.
     """
     canvas = pixels.copy()
-    font, size = cv2.FontFace("uni"), max(13, canvas.shape[1] // 21 if large else max(canvas.shape) // 45)
+    font = cv2.FontFace("uni")
+    size = canvas.shape[1] // 21 if large else max(canvas.shape) // 45
+    size = max(13, size)
     for face in faces:
         left, top, right, bottom = (round(edge / reduction) for edge in face.box)
-        colour = _KNOWN if face.name else _REFUSED if face.person else _SPOOF if face.live is False else _UNKNOWN
-        label = f"{face.label} {face.score:.2f}" if face.name and not large else face.label
+        colour = _colour_of(face)
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, max(2, size // 8))
-        width, height = cv2.getTextSize((0, 0), label, (0, size), font, size)[2] + size // 2, size * 3 // 2
-        x, y = max(min(left, canvas.shape[1] - width), 0), max(top - height, 0)
+
+        label = f"{face.label} {face.score:.2f}" if face.name and not large else face.label
+        text_width = cv2.getTextSize((0, 0), label, (0, size), font, size)[2]
+        width = text_width + size // 2
+        height = size * 3 // 2
+        x = max(min(left, canvas.shape[1] - width), 0)
+        y = max(top - height, 0)
         cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, cv2.FILLED)
         cv2.putText(canvas, label, (x + size // 4, y + size * 9 // 8), (255, 255, 255), font, size)
     return canvas
+
+
+def _colour_of(face: Face) -> tuple[int, int, int]:
+    if face.name:
+        return _KNOWN
+    if face.person:
+        return _REFUSED
+    if face.live is False:
+        return _SPOOF
+    return _UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -41,12 +62,11 @@ class Preview:
 
 
 def preview_of(source: PhotoSource, long_side: int, page: int | None = None) -> Preview:
-    """A small JPEG that any browser shows, whatever the photo's format."""
+    """Make a small JPEG that any browser can show, whatever the photo's format."""
     photo = load_photo(source, enough=long_side, page=page or 1)
     height, width = photo.pixels.shape[:2]
-    return Preview(
-        encode(_reduced(photo.pixels, long_side), ".jpg"), (width * photo.reduction, height * photo.reduction)
-    )
+    jpeg = encode(_reduced(photo.pixels, long_side), ".jpg")
+    return Preview(jpeg, (width * photo.reduction, height * photo.reduction))
 
 
 def annotated_preview(pixels: Pixels, faces: Sequence[Face], long_side: int) -> bytes:
@@ -66,5 +86,6 @@ def annotated_jpeg(source: PhotoSource, faces: Sequence[Face], *, enough: int | 
 
     A large JPEG may come out reduced, but with no fewer than `enough` pixels on its long side.
     """
-    photo = load_photo(source, enough=enough, page=next((face.page for face in faces if face.page), 1))
+    page = next((face.page for face in faces if face.page), 1)
+    photo = load_photo(source, enough=enough, page=page)
     return encode(draw_faces(photo.pixels, faces, photo.reduction), ".jpg")

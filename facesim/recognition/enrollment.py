@@ -1,4 +1,4 @@
-"""From photos and names to checked, stored faces. One person's photos are judged and stored together."""
+"""Enrolling photos. They are embedded in parallel, and then each person's photos are checked and stored together."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,6 +28,8 @@ _MAX_JUDGED_TOGETHER = 200
 
 @dataclass(frozen=True)
 class Options:
+    """The options of one run of enrollments, as `Recognizer.enroll_many` describes them."""
+
     force: bool = False
     keep: int | None = None
     namesakes: Namesakes = "never"
@@ -38,8 +40,10 @@ class Options:
 
 @dataclass(frozen=True)
 class Job:
-    place: int
-    """Among the entries."""
+    """One photo to enroll for one person."""
+
+    position: int
+    """The index of this job among the entries."""
     who: Whom
     photo: PhotoSource | Portrait
     details: dict[str, Any]
@@ -49,18 +53,24 @@ class Job:
 
     @property
     def path(self) -> str | None:
-        return self.file_name or (self.photo.path if isinstance(self.photo, Portrait) else path_of(self.photo))
+        if self.file_name:
+            return self.file_name
+        return self.photo.path if isinstance(self.photo, Portrait) else path_of(self.photo)
 
     @property
     def person_key(self) -> tuple[object, ...]:
-        return name_key(self.who) if isinstance(self.who, str) else self.who, self.details.get("external_id") or None
+        """A key that is equal for the jobs of one person."""
+        who = name_key(self.who) if isinstance(self.who, str) else self.who
+        return who, self.details.get("external_id") or None
 
     def rejected(self, reason: object) -> Enrollment:
         return Enrollment(self.path, name_of(self.who), "rejected", str(reason))
 
 
 def enroll(context: Context, job: Job, options: Options) -> Enrollment:
-    [outcome] = _Run(context, context.store, options).settle([(job, _examine(context, job, options))])
+    run = _Run(context, context.store, options)
+    examined = _examine(context, job, options)
+    [outcome] = run.settle([(job, examined)])
     if isinstance(outcome, FacesimError):
         raise outcome
     return outcome
@@ -71,59 +81,74 @@ def enroll_many(
 ) -> Iterator[Enrollment]:
     if options.keep is not None and options.keep < 1:
         raise InvalidInputError(f"At least one photo must be kept, not {options.keep}.")
-    cleaned(details)
+    cleaned(details)  # Invalid details raise an error now, before any entry is read.
 
-    def job_of(place: int, who: Whom, photo: PhotoSource | Portrait, own: Any = None) -> Job:
-        given = details | (own if isinstance(own, dict) else {"external_id": own} if own else {})
+    def job_of(position: int, who: Whom, photo: PhotoSource | Portrait, id_or_details: Any = None) -> Job:
+        given = dict(details)
+        if isinstance(id_or_details, dict):
+            given |= id_or_details
+        elif id_or_details:
+            given["external_id"] = id_or_details
         agreed = bool(given.pop("agreed", False))
-        return Job(place, who, photo, given, agreed=agreed)
+        return Job(position, who, photo, given, agreed=agreed)
 
-    jobs: Iterable[Job] = (job_of(place, *entry) for place, entry in enumerate(entries))
+    jobs: Iterable[Job] = (job_of(position, *entry) for position, entry in enumerate(entries))
     if options.keep is not None or isinstance(entries, Sequence):
         # Where all entries are known, a person's photos are judged together even if they are not neighbours.
         by_person: dict[object, list[Job]] = {}
         for job in jobs:
             by_person.setdefault(job.person_key, []).append(job)
-        jobs = [job for own in by_person.values() for job in own]
+        jobs = [job for jobs_of_person in by_person.values() for job in jobs_of_person]
     return _in_order(_outcomes(context, jobs, options))
 
 
 def best_of(portraits: Sequence[Portrait], keep: int) -> list[Portrait]:
-    """The `keep` portraits that best combine quality with variety."""
+    """Return the `keep` portraits that best combine quality with variety."""
     distinct = list({portrait.content_hash: portrait for portrait in portraits}.values())
     if not distinct:
         return []
-    return [distinct[row] for row in choose([one.vector for one in distinct], [one.quality for one in distinct], keep)]
+    vectors = [portrait.vector for portrait in distinct]
+    qualities = [portrait.quality for portrait in distinct]
+    return [distinct[row] for row in choose(vectors, qualities, keep)]
 
 
 def _outcomes(context: Context, jobs: Iterable[Job], options: Options) -> Iterator[tuple[int, Enrollment]]:
+    """Enroll consecutive jobs of one person together, and yield each result with its job's position."""
     examined = context.on_every_core(lambda job: (job, _examine(context, job, options)), jobs)
     with nullcontext(context.store) if options.preview else context.store.in_bulk() as store:
         run = _Run(context, store, options)
-        for _, own in groupby(examined, lambda pair: pair[0].person_key):
-            while together := list(islice(own, None if options.keep else _MAX_JUDGED_TOGETHER)):
-                for (job, _), outcome in zip(together, run.settle(together), strict=True):
-                    yield job.place, job.rejected(outcome) if isinstance(outcome, FacesimError) else outcome
+        batch_size = None if options.keep else _MAX_JUDGED_TOGETHER
+        for _, of_one_person in groupby(examined, lambda pair: pair[0].person_key):
+            while batch := list(islice(of_one_person, batch_size)):
+                for (job, _), outcome in zip(batch, run.settle(batch), strict=True):
+                    enrollment = job.rejected(outcome) if isinstance(outcome, FacesimError) else outcome
+                    yield job.position, enrollment
 
 
 def _in_order(outcomes: Iterable[tuple[int, Enrollment]]) -> Iterator[Enrollment]:
-    waiting, due = {}, 0
-    for place, outcome in outcomes:
-        waiting[place] = outcome
+    """Yield each result as soon as those of all earlier positions have been yielded."""
+    waiting = {}
+    due = 0
+    for position, outcome in outcomes:
+        waiting[position] = outcome
         while due in waiting:
             yield waiting.pop(due)
             due += 1
 
 
 def _combined(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    """One person's details from all their entries. Of two values for a day, neither is taken on trust."""
+    """Combine the details of one person's entries. Two different dates for one field are a conflict."""
     details: dict[str, Any] = {}
     for row in map(cleaned, rows):
         for field, value in row.items():
             if isinstance(value, date) and details.get(field, value) != value:
                 raise ConflictError(f"This person's entries differ in their {field}: {details[field]} and {value}.")
-            if value:
-                details[field] = details.get(field, ()) + value if isinstance(value, tuple) else value
+            if not value:
+                continue
+            if isinstance(value, tuple):
+                details[field] = details.get(field, ()) + value
+            else:
+                details[field] = value
     return details
 
 
@@ -131,26 +156,31 @@ _Examined = Portrait | Enrollment | FacesimError
 
 
 def _examine(context: Context, job: Job, options: Options) -> _Examined:
-    """The part of the work that runs on every core."""
+    """Embed a job's photo, unless its result is already clear. This is the part that runs on every core."""
     try:
         enrollee = Enrollee.of(job.who, job.details, options.namesakes, options.agreed or job.agreed)
-        if isinstance(photo := job.photo, Portrait):
-            return replace(photo, stands_out=True, path=job.path)
-        photo = rereadable(photo)
+        if isinstance(job.photo, Portrait):
+            return replace(job.photo, stands_out=True, path=job.path)
+        photo = rereadable(job.photo)
         if options.keep is None and context.gallery.is_open:
             # A run that was cut off need not embed again what it has already stored.
             digest = content_hash(photo)
             with entry_of(context.store, enrollee, to_save=False) as entry:
-                if (person := entry.person) and not enrollee.changes_to(person) and entry.holds(digest):
+                person = entry.person
+                if person and not enrollee.changes_to(person) and entry.holds(digest):
                     return Enrollment(job.path, person.name, "already_enrolled", id=person.id)
-        return replace(context.models.run(lambda pipeline: main_portrait(context, pipeline, photo)), path=job.path)
+        portrait = context.models.run(lambda pipeline: main_portrait(context, pipeline, photo))
+        return replace(portrait, path=job.path)
     except REFUSALS as error:
         return error.with_traceback(None)
 
 
 class _Run:
+    """One run of enrollments, which checks and stores the examined photos person by person."""
+
     def __init__(self, context: Context, store: Store, options: Options) -> None:
-        self._context, self._options = context, options
+        self._context = context
+        self._options = options
         self._enroller = Enroller(context, store, force=options.force, preview=options.preview)
 
     def settle(self, examined: list[tuple[Job, _Examined]]) -> list[Enrollment | FacesimError]:
@@ -173,29 +203,37 @@ class _Run:
         return [outcomes.popleft() if isinstance(found, Portrait) else found for _, found in examined]
 
     def _store(self, pending: list[tuple[Job, Portrait]]) -> list[Enrollment | FacesimError]:
-        options, portraits = self._options, [portrait for _, portrait in pending]
+        options = self._options
+        portraits = [portrait for _, portrait in pending]
         details = _combined([job.details for job, _ in pending])
         agreed = options.agreed or any(job.agreed for job, _ in pending)
-        enrollee = Enrollee.of(pending[0][0].who, details, options.namesakes, agreed)
+        first_job, _ = pending[0]
+        enrollee = Enrollee.of(first_job.who, details, options.namesakes, agreed)
         enrollee = replace(enrollee, may_renew_consent=options.may_renew_consent)
 
         def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
-            accepted = [pair for pair in zip(portraits, verdicts, strict=True) if pair[1].refusal is None]
+            accepted = [
+                (portrait, verdict)
+                for portrait, verdict in zip(portraits, verdicts, strict=True)
+                if verdict.refusal is None
+            ]
             # `keep` chooses after the check, or it would favour a wrong face as varied.
             if options.keep is not None:
-                kept = {one.content_hash for one in best_of([portrait for portrait, _ in accepted], options.keep)}
+                best = best_of([portrait for portrait, _ in accepted], options.keep)
+                kept = {portrait.content_hash for portrait in best}
                 for portrait, verdict in accepted:
                     verdict.is_surplus = portrait.content_hash not in kept
             return bool(accepted)
 
         _, person, verdicts = self._enroller.enroll(enrollee, portraits, review)
-        name, id = (person.name, person.id) if person else (enrollee.name, None)
+        name = person.name if person else enrollee.name
+        person_id = person.id if person else None
 
         def outcome(job: Job, verdict: Verdict) -> Enrollment | FacesimError:
             if verdict.is_surplus:
                 return replace(job.rejected(f"Not among the {options.keep} best and most varied photos."), surplus=True)
             if verdict.is_new:
-                return Enrollment(job.path, name, "enrolled", id=id, warnings=verdict.warnings)
-            return verdict.refusal or Enrollment(job.path, name, "already_enrolled", id=id)
+                return Enrollment(job.path, name, "enrolled", id=person_id, warnings=verdict.warnings)
+            return verdict.refusal or Enrollment(job.path, name, "already_enrolled", id=person_id)
 
         return [outcome(job, verdict) for (job, _), verdict in zip(pending, verdicts, strict=True)]

@@ -1,4 +1,4 @@
-"""Who is in a still photo."""
+"""Identifying the faces of a still photo (1:N)."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from facesim.vision.faces import EmbeddedFace
 from facesim.vision.pipeline import Pipeline
 
 MAX_CANDIDATES = 1000
-_ENOUGH_TO_TELL = 960
+_LONG_SIDE_FOR_DIAGNOSIS = 960
 
 
 def identify(context: Context, photo: Probe, top: int, liveness: bool, rule: Rule, camera: str | None) -> list[Face]:
@@ -25,18 +25,19 @@ def identify(context: Context, photo: Probe, top: int, liveness: bool, rule: Rul
 
     if not 1 <= top <= MAX_CANDIDATES:
         raise InvalidInputError(f"The number of candidates runs from 1 to {MAX_CANDIDATES}, not {top}.")
-    door = access_policy_for_a_call(context, camera, liveness)
+    access_policy = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> list[Face]:
-        given = resolved(photo, pipeline, liveness=door.liveness)
-        faces = _faces_in(context, pipeline, given, liveness=door.liveness)
+        given = resolved(photo, pipeline, liveness=access_policy.liveness)
+        faces = _faces_in(context, pipeline, given, liveness=access_policy.liveness)
         found = context.store.search(pipeline.pack, [face.vector for face, _ in faces], top)
-        policy, answers = context.policy(pipeline.pack, found.settings, rule), []
-        for row, (face, checked) in enumerate(faces):
-            searched = SearchedFace.of(policy, found, row, face, checked)
-            closest = searched.closest(policy, door)
+        policy = context.policy(pipeline.pack, found.settings, rule)
+        answers = []
+        for row, (face, liveness_result) in enumerate(faces):
+            searched = SearchedFace.of(policy, found, row, face, liveness_result)
+            closest = searched.closest(policy, access_policy)
             identified = closest.ranking[0] if closest.decision.resembles else None
-            answers.append(searched.answer(closest, identified, closest.decision.cautions, top, door))
+            answers.append(searched.answer(closest, identified, closest.decision.cautions, top, access_policy))
         answers = with_each_name_once(answers, policy)
         context.outcomes.add("photo", (face.outcome for face in answers))
         return as_told_to(context.caller, answers)
@@ -49,10 +50,12 @@ def _faces_in(
 ) -> Sequence[tuple[EmbeddedFace | Portrait, Liveness | None]]:
     if isinstance(given, Portrait):
         return [(given, given.liveness)]
-    return all_faces(context, pipeline, pipeline.detect(given, "all", whole=liveness), liveness=liveness)
+    scene = pipeline.detect(given, "all", whole=liveness)
+    return all_faces(context, pipeline, scene, liveness=liveness)
 
 
 def identification(context: Context, photo: PhotoSource, top: int, liveness: bool) -> Identification:
+    """Identify one photo among many. An unreadable photo, or one without a face, gives a status and no error."""
     try:
         readable = rereadable(photo)
         faces = identify(context, readable, top, liveness, Rule(), None)
@@ -65,4 +68,4 @@ def identification(context: Context, photo: PhotoSource, top: int, liveness: boo
 
 
 def why_no_face(photo: PhotoSource) -> Reason:
-    return restoring.why_no_face(load_photo(photo, enough=_ENOUGH_TO_TELL).pixels)
+    return restoring.why_no_face(load_photo(photo, enough=_LONG_SIDE_FOR_DIAGNOSIS).pixels)

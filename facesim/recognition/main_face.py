@@ -1,4 +1,4 @@
-"""Which face of a photo is meant, when a card shows its holder twice or somebody holds up their own card."""
+"""Choosing a photo's main face when a card shows its holder twice, or somebody holds up their own card."""
 
 from dataclasses import replace
 
@@ -12,7 +12,10 @@ from facesim.vision.faces import EmbeddedFace
 
 
 def with_the_main_face_first(faces: list[EmbeddedFace], pack: Pack, *, liveness: bool) -> list[EmbeddedFace]:
-    """The detector puts the largest and most central face first. A better picture of that person takes its place."""
+    """Move the main face to the front.
+
+    The detector puts the largest and most central face first. A better picture of the same person takes its place.
+    """
     rivals = [face for face in faces if face.is_rival]
     if not rivals:
         return faces
@@ -32,7 +35,7 @@ def _size(face: EmbeddedFace) -> float:
 
 
 def _clarity(face: EmbeddedFace) -> float:
-    """A card's second portrait is paler than the first, and usually smaller."""
+    """Score a face by size and contrast. A card's second portrait is paler than the first, and usually smaller."""
     contrast = cv2.cvtColor(face.crop, cv2.COLOR_BGR2GRAY).std()
     return face.size * float(contrast)
 

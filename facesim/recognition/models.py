@@ -1,4 +1,4 @@
-"""`recognizer.models`: the pack that a gallery goes by, and its models, each loaded on first use."""
+"""`recognizer.models`: the pack that a gallery uses, and its models, each loaded on first use."""
 
 import copy
 import logging
@@ -23,8 +23,13 @@ logger = logging.getLogger(__name__)
 
 
 class Models:
+    """The model pack of a recognizer. Each model is loaded on first use, or ahead of it by `load`."""
+
     def __init__(self, config: Config, store: Store, *, download: bool) -> None:
-        self.folder, self._config, self._store, self._download = ModelFolder(config), config, store, download
+        self.folder = ModelFolder(config)
+        self._config = config
+        self._store = store
+        self._download = download
         self._pack = self.folder.pack(config.pack) if config.pack else None
         self._pipelines: dict[Pack, Pipeline] = {}
         self._liveness: LivenessCheck | None = None
@@ -38,31 +43,43 @@ class Models:
 
     @property
     def last_pack(self) -> Pack:
-        """The same without asking the gallery again, for work that would notice a change by itself."""
+        """The pack as last seen, without asking the gallery again. It suits work that notices a change by itself."""
         if self._pack is None:
             return self.pack
         return self.folder.with_its_latest_fit(self._pack)
 
     @property
     def dimension(self) -> int:
+        """The length of the pack's vectors. Reading it loads the models."""
         return self.pipeline().dimension
 
     def lacking(self) -> list[ModelFile]:
-        """The pack's files that are missing or damaged."""
+        """List the pack's files that are missing or damaged."""
         return [file for file in self.pack.files if not self.folder.is_intact(file)]
 
     def load(self) -> None:
+        """Load the pack's models now, and download them first if that is needed and allowed.
+
+        Raises:
+            ModelError: A model is missing, damaged or cannot run here.
+        """
         self.pipeline_of(self.pack)
 
     def load_liveness(self) -> None:
+        """Load the liveness model now, and download it first if that is needed and allowed.
+
+        Raises:
+            ModelError: The model is missing, damaged or cannot run here.
+        """
         self.liveness()
 
     def follow_the_gallery(self) -> Pack:
-        """The pack that was asked for, or else the gallery's own."""
+        """Return the pack that was asked for or, if none was, the one that the gallery uses now."""
         pack = self._pack
         if pack is None or not self._config.pack:
             binding = self._store.binding()
-            pack = self._pack = self.folder.pack(binding.pack if binding else DEFAULT_PACK)
+            pack = self.folder.pack(binding.pack if binding else DEFAULT_PACK)
+            self._pack = pack
             return pack
         return self.folder.with_its_latest_fit(pack)
 
@@ -77,6 +94,7 @@ class Models:
             return work(self.pipeline())
 
     def pipeline(self) -> "Pipeline":
+        """Return the pipeline of the pack in use. A custom pack must still reproduce the gallery's vectors."""
         pack = self.last_pack
         pipeline = self.pipeline_of(pack)
         if pack.name not in BUILT_IN and not self.reproduces_stored_vectors(pipeline):
@@ -87,10 +105,12 @@ class Models:
         return pipeline
 
     def pipeline_of(self, pack: Pack) -> "Pipeline":
-        if pipeline := self._pipelines.get(pack):
+        pipeline = self._pipelines.get(pack)
+        if pipeline:
             # Two fits of a pack may differ in nothing but their impostor model, which the key leaves out.
             if pipeline.pack is not pack and pipeline.pack.impostor_model != pack.impostor_model:
-                pipeline = self._pipelines[pack] = copy.copy(pipeline)
+                pipeline = copy.copy(pipeline)
+                self._pipelines[pack] = pipeline
                 pipeline.pack = pack
             return pipeline
         with self._loading:
@@ -119,11 +139,12 @@ class Models:
             return self._liveness
 
     def reproduces_stored_vectors(self, pipeline: "Pipeline") -> bool:
-        """Whether a stored crop still gives its stored vector. It does not once a pack's preprocessing is edited."""
+        """Check that a stored crop still gives its stored vector. Editing a pack's preprocessing breaks that."""
         sample = self._store.sample_with_a_crop(pipeline.pack)
         if sample is None or sample.crop is None:
             return True
-        if self._reproduced != (evidence := (pipeline.pack, sample.vector.tobytes())):
+        evidence = (pipeline.pack, sample.vector.tobytes())
+        if self._reproduced != evidence:
             vector, _ = pipeline.embed_stored(sample.crop)
             # A vector of another length is damaged, which is for `gallery check` to report.
             if vector.shape == sample.vector.shape and vector @ sample.vector < _SAME_VECTOR_FROM:
@@ -132,7 +153,8 @@ class Models:
         return True
 
     def _fetch(self, files: Sequence[ModelFile], pack: Pack | None) -> None:
-        if not (missing := self.folder.missing(files)):
+        missing = self.folder.missing(files)
+        if not missing:
             return
         if not self._download:
             raise ModelError(f"A model is missing. {self.folder.instructions(missing)}")

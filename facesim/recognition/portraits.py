@@ -1,4 +1,4 @@
-"""From photos to the vectors and portraits of their faces."""
+"""Turning photos into the vectors and portraits of their faces."""
 
 import copy
 import hashlib
@@ -39,13 +39,13 @@ def main_vector(pipeline: Pipeline, photo: PhotoSource) -> Floats:
 def main_portrait(
     context: Context, pipeline: Pipeline, photo: PhotoSource, *, liveness: bool = False, every_face: bool = False
 ) -> Portrait:
-    """Its `other_faces` are its rivals or, with `every_face`, all that the photo shows."""
+    """Return the main face. Its `other_faces` are its rivals or, with `every_face`, all the photo's other faces."""
     photo = rereadable(photo)
     scene = pipeline.detect_main(photo, "all" if every_face else "main", whole=liveness)
     faces = pipeline.embed(scene.all_faces() if every_face else scene.main_face_and_rivals())
     faces = with_the_main_face_first(faces, pipeline.pack, liveness=liveness)
-    checked = context.models.liveness()(scene.photo.pixels, faces[0].detection) if liveness else None
-    return _portrait_of_the_first(faces, pipeline, photo, checked)
+    liveness_result = context.models.liveness()(scene.photo.pixels, faces[0].detection) if liveness else None
+    return _portrait_of_the_first(faces, pipeline, photo, liveness_result)
 
 
 def all_faces(
@@ -62,10 +62,10 @@ def all_portraits(context: Context, photo: PhotoSource, *, liveness: bool) -> li
     faces = all_faces(context, pipeline, pipeline.detect(photo, "all", whole=liveness), liveness=liveness)
     digest = content_hash(photo)
     portraits = []
-    for row, (face, checked) in enumerate(faces):
-        # Each further face of a photo is a photo of its own to the gallery, which knows photos by their hashes.
-        own_digest = hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest
-        portraits.append(_portrait_of(face, pipeline, photo, own_digest, checked))
+    for row, (face, liveness_result) in enumerate(faces):
+        # The gallery identifies photos by their hashes, so each further face of a photo needs a hash of its own.
+        face_digest = hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest
+        portraits.append(_portrait_of(face, pipeline, photo, face_digest, liveness_result))
     if portraits:
         portraits[0] = portraits[0].beside(portraits)
     return portraits
@@ -82,7 +82,7 @@ def main_portraits(context: Context, photos: Iterable[PhotoSource]) -> Iterator[
 def _for_each_main_face(
     context: Context, photos: Iterable[PhotoSource], result_of: Callable[[list[EmbeddedFace], Pipeline, PhotoSource], T]
 ) -> Iterator[T | PhotoError]:
-    """Give the results in order, using every core. A photo that cannot be used gives its error.
+    """Yield a result for each photo, in order and using every core. A photo that cannot be used yields its error.
 
     `result_of` gets a photo's main face, followed by its rivals.
     """
@@ -98,14 +98,25 @@ def _for_each_main_face(
             faces = list(islice(embedded, len(aligned)))
             return result_of(with_the_main_face_first(faces, pipeline.pack, liveness=False), pipeline, photo)
 
-        found = [or_its_error(find, photo) for photo in group]
-        embedded = iter(pipeline.embed([face for one in found if isinstance(one, tuple) for face in one[0]]))
-        return [one if isinstance(one, PhotoError) else or_its_error(finish, *one) for one in found]
+        detections = [or_its_error(find, photo) for photo in group]
+        aligned_faces: list[AlignedFace] = []
+        for detection in detections:
+            if not isinstance(detection, PhotoError):
+                aligned, _ = detection
+                aligned_faces += aligned
+        # The whole group is embedded in one call, and `finish` takes each photo's share of the results in turn.
+        embedded = iter(pipeline.embed(aligned_faces))
+        return [
+            detection if isinstance(detection, PhotoError) else or_its_error(finish, *detection)
+            for detection in detections
+        ]
 
-    return chain.from_iterable(context.on_every_core(work, _in_groups(photos, context.config.workers), ahead=2))
+    groups = _in_groups(photos, context.config.workers)
+    return chain.from_iterable(context.on_every_core(work, groups, ahead=2))
 
 
 def or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
+    """Call `work`, and return a `PhotoError` instead of raising it."""
     try:
         return work(*arguments)
     except PhotoError as error:
@@ -114,16 +125,18 @@ def or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
 
 
 def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[PhotoSource]]:
-    """The groups start small, so that a few large photos do not all go to one core."""
+    """Split the photos into groups. The groups start small, so that a few large photos do not all go to one core."""
     remaining = iter(photos)
     for number in count():
-        if not (group := list(islice(remaining, min(1 + number // (2 * workers), _MAX_GROUP)))):
+        size = min(1 + number // (2 * workers), _MAX_GROUP)
+        group = list(islice(remaining, size))
+        if not group:
             return
         yield group
 
 
 def portrait_in_frame(pipeline: Pipeline, scene: Scene, seen: EmbeddedFace) -> Portrait:
-    """Video saves work on a face's landmarks and its vector, so one that may be stored is made afresh."""
+    """Align and embed a face from video again, for storage. Video takes shortcuts with landmarks and vectors."""
     [face] = pipeline.embed([scene.aligned(seen.detection)])
     digest = hashlib.sha256(face.crop.tobytes()).hexdigest()
     return replace(_portrait_of(face, pipeline, scene.photo.pixels, digest), stands_out=True)
@@ -140,7 +153,7 @@ def _portrait_of_the_first(
 def _portrait_of(
     face: EmbeddedFace, pipeline: Pipeline, photo: PhotoSource, digest: str, liveness: Liveness | None = None
 ) -> Portrait:
-    of_the_face = {one.name: getattr(face, one.name) for one in fields(Portrait) if hasattr(face, one.name)}
+    of_the_face = {field.name: getattr(face, field.name) for field in fields(Portrait) if hasattr(face, field.name)}
     of_the_photo: dict[str, Any] = {
         "path": path_of(photo),
         "content_hash": digest,
@@ -150,7 +163,7 @@ def _portrait_of(
 
 
 def realigned(pipeline: Pipeline, stored_crop: bytes) -> Sample:
-    """A crop of an earlier recipe, brought as near as can be to what the pipeline would make of its photo."""
+    """Align and embed a crop from an earlier aligner again, as close as possible to the result from its photo."""
     crop = crop_of(pipeline.recipe.realigned(load_photo(stored_crop).pixels))
     [(vector, norm)] = pipeline.embed_crops([crop])
     recipe = f"{pipeline.recipe.name}, from a crop"
@@ -158,14 +171,16 @@ def realigned(pipeline: Pipeline, stored_crop: bytes) -> Sample:
 
 
 def resolved(probe: Probe, pipeline: Pipeline, *, liveness: bool) -> PhotoSource | Portrait:
-    """A vector becomes a portrait with an empty box and crop."""
+    """Check that the probe suits this pipeline and call. A vector becomes a portrait with an empty box and crop."""
     is_a_vector = isinstance(probe, list | tuple) or (isinstance(probe, np.ndarray) and probe.ndim == 1)
     is_unchecked = isinstance(probe, Portrait) and probe.liveness is None
     if liveness and (is_a_vector or is_unchecked or isinstance(probe, AlignedCrop)):
         raise InvalidInputError("The liveness check needs the whole photo, not a crop, a portrait or a vector.")
     if isinstance(probe, Portrait) and probe.embedder != pipeline.pack.embedder_id:
         raise WrongEmbedderError(f"This portrait was made with another embedder than that of {pipeline.pack.name}.")
-    return _bare_portrait(cast(Vector, probe), pipeline) if is_a_vector else cast(PhotoSource | Portrait, probe)
+    if is_a_vector:
+        return _bare_portrait(cast(Vector, probe), pipeline)
+    return cast(PhotoSource | Portrait, probe)
 
 
 def _bare_portrait(given: Vector, pipeline: Pipeline) -> Portrait:

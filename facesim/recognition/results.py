@@ -1,4 +1,4 @@
-"""What the recognizer answers with, and turning any result into JSON or a data frame."""
+"""The recognizer's results, and their conversion to JSON or a data frame."""
 
 import json
 import math
@@ -18,7 +18,7 @@ from facesim.reasons import Reason
 from facesim.records import Record
 
 _CORNERS = ("x1", "y1", "x2", "y2")
-_SAID_BY_THE_LABEL = (Reason.LOW_SCORE, Reason.NOBODY_ENROLLED, Reason.EXPIRED, Reason.NOT_ALLOWED)
+_EXPLAINED_BY_THE_LABEL = (Reason.LOW_SCORE, Reason.NOBODY_ENROLLED, Reason.EXPIRED, Reason.NOT_ALLOWED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Face(Record):
     @property
     def explanations(self) -> list[str]:
         """For people: the `warnings`, or else what is wrong with the photo. A low score needs no explanation."""
-        if self.doubts or self.reason is None or self.reason in _SAID_BY_THE_LABEL:
+        if self.doubts or self.reason is None or self.reason in _EXPLAINED_BY_THE_LABEL:
             return self.warnings
         return [self.reason.message]
 
@@ -105,17 +105,22 @@ class Face(Record):
 
 
 def label_of(outcome: Outcome, identity: Identity | None) -> str:
-    """A name, an outcome in words, or both."""
+    """Return the text to show for a face: a name, an outcome in words, or both."""
     words = "too small to check" if outcome == "too_small" else outcome.replace("_", " ")
     if identity is None:
         return words
-    return {"named": identity.name, "uncertain": f"uncertain: may be {identity.name}"}.get(
-        outcome, f"{identity.name}: {words}"
-    )
+    if outcome == "named":
+        return identity.name
+    if outcome == "uncertain":
+        return f"uncertain: may be {identity.name}"
+    return f"{identity.name}: {words}"
 
 
 def with_each_name_once(faces: list[Face], policy: Policy) -> list[Face]:
-    """Nobody is in one picture twice, so of the faces that are taken for one person, only the best is sure."""
+    """Keep only the best of the faces that match one person, and make the others uncertain.
+
+    Nobody is in one picture twice. Under a fixed threshold, the faces are left as they are.
+    """
     sure = [face for face in faces if face.identity and face.outcome != "uncertain"]
     if len(sure) < 2 or policy.rule.threshold is not None:
         return faces
@@ -219,11 +224,12 @@ class Portrait(Record):
         return policy.traits(self.vector, self.norm, self.obscured)
 
     def beside(self, faces: Iterable["Portrait"]) -> "Portrait":
-        """The same portrait, for a verification that takes these faces of its photo into account."""
-        return replace(self, other_faces=tuple(OtherFace(face.box, face.vector) for face in faces if face is not self))
+        """Return a copy whose `other_faces` are these faces of its photo, so that a verification considers them."""
+        other_faces = tuple(OtherFace(face.box, face.vector) for face in faces if face is not self)
+        return replace(self, other_faces=other_faces)
 
     def size_of(self, other_box: tuple[int, int, int, int]) -> float:
-        """How many times as wide as this face another face of its photo is."""
+        """Return the size of another face of the photo relative to this one, as a ratio of lengths."""
         return math.sqrt(_area(other_box) / max(_area(self.box), 1))
 
 
@@ -234,7 +240,7 @@ def _area(box: tuple[int, int, int, int]) -> int:
 
 @dataclass(frozen=True)
 class Enrollment(Record):
-    """What became of one photo. It is false if the photo was rejected."""
+    """The result of enrolling one photo. It is false if the photo was rejected."""
 
     path: str | None
     name: str
@@ -251,12 +257,39 @@ class Enrollment(Record):
 
 
 def to_json(results: object, *, indent: int | None = None) -> str:
-    """With the keys that the command line and the API give. Many results make a list."""
+    """Convert results to JSON, with the same keys as the command line and the HTTP API.
+
+    Args:
+        results: A result, person, visit, event, vector or error. An iterable of them becomes a list.
+        indent: How many spaces to indent by. The default is a single line.
+
+    Returns:
+        The JSON text.
+
+    Raises:
+        InvalidInputError: One of the objects has no JSON form.
+
+    Example:
+        >>> print(to_json(recognizer.verify("ada.jpg", "door.jpg"), indent=2))
+    """
     return json.dumps(_plain(results), indent=indent)
 
 
 def to_frame(results: object) -> Any:
-    """A pandas data frame, with a row for each result, or for each face where a result has several."""
+    """Convert results to a pandas data frame.
+
+    Args:
+        results: Anything that `to_json` takes.
+
+    Returns:
+        A data frame with a row for each result, or for each face where a result has several.
+
+    Raises:
+        InvalidInputError: One of the objects has no JSON form.
+
+    Example:
+        >>> to_frame(recognizer.identify_many(["ada.jpg", "door.jpg"])).to_csv("faces.csv")
+    """
     import pandas
 
     return pandas.json_normalize(list(_rows(_plain(results))))
@@ -272,14 +305,14 @@ def _plain(result: object) -> Any:
     if hasattr(result, "rows"):
         return _plain(result.rows)
     if isinstance(result, Iterable) and not isinstance(result, str | bytes):
-        return [_plain(one) for one in result]
+        return [_plain(item) for item in result]
     raise InvalidInputError(f"A {type(result).__name__} has no form in JSON.")
 
 
 def _rows(plain: Any) -> Iterator[dict[str, Any]]:
     if isinstance(plain, list):
-        for one in plain:
-            yield from _rows(one or {})
+        for item in plain:
+            yield from _rows(item or {})
         return
     # A photo without a face keeps a row, so that nothing drops out of a table unseen.
     for face in plain.pop("faces", None) or [{}]:

@@ -18,23 +18,29 @@ CUT_OFF = "The file's last row has no line ending, and seems to be cut off. If i
 
 @dataclass(frozen=True)
 class Member:
+    """One entry of a roster, for `Recognizer.plan_sync`.
+
+    Example:
+        >>> Member("1001", {"name": "Ada Lovelace", "groups": ["staff"]}, [("ada.jpg", "photos/ada.jpg")])
+    """
+
     external_id: str | None
     fields: dict[str, Any] = field(default_factory=dict)
     """The `name` and those details that the roster has a column for. None clears a detail."""
     photos: Sequence[tuple[str, "PhotoSource | Portrait"]] = field(default_factory=list)
-    """Each with its file's name."""
+    """Pairs of a file name and a photo."""
     problem: str | None = None
     """Why the roster's entry cannot be used. Such a member is neither changed nor taken for a leaver."""
     missing_photos: list[str] = field(default_factory=list)
     """A remark on each photo that the roster names and that was not found."""
     warnings: list[str] = field(default_factory=list)
-    """They are passed on if the member gets a new photo."""
+    """Warnings to report if the member gets a new photo."""
     has_left: bool = False
-    """Whether the roster's status says so. They then expire, and are not added if they are new."""
+    """Whether the roster's status says that they have left. They then expire, and are not added if they are new."""
     leaves_on: date | None = None
     """Their last day, unless their expiry is earlier."""
     is_whole: bool = True
-    """False if their row ends early or lacks a status. Somebody who left does not return by it."""
+    """False if their row ends early or lacks a status. Such a row cannot bring back somebody who has left."""
     agreed: bool | None = None
     """A yes or no in place of a day of consent. With a yes, whoever has no such day gets today."""
     last_cell: str | None = None
@@ -43,6 +49,8 @@ class Member:
 
 @dataclass(frozen=True)
 class Change(Record):
+    """What a roster sync does to one person."""
+
     external_id: str | None
     name: str | None
     change: Literal["added", "updated", "unchanged", "left", "rejected"]
@@ -58,25 +66,31 @@ class Change(Record):
 
     @property
     def label(self) -> str:
-        return {"access": "regains access", "no_last_day": "loses their last day", None: self.change}[self.gains]
+        if self.gains == "access":
+            return "regains access"
+        if self.gains == "no_last_day":
+            return "loses their last day"
+        return self.change
 
     def lines(self) -> list[str]:
-        """For a reader. Somebody about whom there is nothing to say gets none."""
+        """Describe the change in lines of text. A person who is unchanged for no special reason gets none."""
         if self.change == "unchanged" and not self.reason:
             return []
         who = f"{self.name or 'no name'} ({self.external_id or 'no id'})"
-        return [f"{self.label}: {who}. {self.reason or ''}".strip(), *(f"  Warning: {one}" for one in self.warnings)]
+        summary = f"{self.label}: {who}. {self.reason or ''}".strip()
+        return [summary, *(f"  Warning: {warning}" for warning in self.warnings)]
 
 
 def tally(changes: Sequence[Change]) -> str:
-    counts = Counter(one.change for one in changes)
-    faceless = sum(one.without_photo for one in changes)
+    """Count the changes by kind, as in "3 added (1 without a photo), 2 left"."""
+    counts = Counter(change.change for change in changes)
+    faceless = sum(change.without_photo for change in changes)
     remarks = {"added": f" ({faceless:,} without a photo)"} if faceless else {}
-    return ", ".join(f"{number:,} {change}{remarks.get(change, '')}" for change, number in counts.items())
+    return ", ".join(f"{number:,} {kind}{remarks.get(kind, '')}" for kind, number in counts.items())
 
 
 def gains(changes: Sequence[Change]) -> str | None:
-    """How many get more access than they had, as a sentence."""
-    counts = Counter(one.gains for one in changes)
+    """Say how many people get more access than they had, or return None if nobody does."""
+    counts = Counter(change.gains for change in changes)
     words = {"access": "Regaining access", "no_last_day": "Losing their last day"}
     return " ".join(f"{words[kind]}: {number:,}." for kind, number in counts.items() if kind) or None

@@ -20,7 +20,9 @@ from facesim.recognition.roster import CUT_OFF, Change, Leavers, Member
 from facesim.recognition.vetting import Enroller, Verdict
 from facesim.words import counted
 
-_MASS_LEAVE_PEOPLE, _MASS_LEAVE_SHARE = 10, 0.2
+_MASS_LEAVE_PEOPLE = 10
+_MASS_LEAVE_SHARE = 0.2
+_GAINS_FIRST = ("access", "no_last_day", None)
 _ERASED = (
     "This photo was erased from the gallery, and a roster does not bring it back. Enroll it by hand if it should be."
 )
@@ -28,17 +30,19 @@ _ERASED = (
 
 @dataclass
 class _Step:
+    """The planned work for one member of the roster."""
+
     member: Member
     person: Person | None
-    """As they were when the plan was made."""
+    """The member's entry in the gallery when the plan was made, or None for a joiner."""
     fields: dict[str, Any] = field(default_factory=dict)
     portraits: list[Portrait] = field(default_factory=list)
-    """Of the photos that the person does not have yet."""
+    """The portraits of the photos that the person does not have yet."""
     unusable: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    """On what the roster asks for and does not get, such as a photo that was erased from the gallery."""
+    """Notes on what the roster asks for and does not get, such as a photo that was erased from the gallery."""
     erased: set[str] = field(default_factory=set)
-    """The hashes of such photos."""
+    """The hashes of the member's photos that were erased from the gallery."""
     on_return: date | None = None
     """The expiry that they would have without their status and their day of leaving."""
 
@@ -53,8 +57,15 @@ class _Step:
 
     @property
     def edits(self) -> dict[str, Any]:
-        person = self.person
-        return {key: value for key, value in self.fields.items() if person is None or value != vars(person)[key]}
+        """The fields whose values differ from the gallery's."""
+        if self.person is None:
+            return dict(self.fields)
+        return {key: value for key, value in self.fields.items() if value != getattr(self.person, key)}
+
+    def name_or_that_of(self, person: Person | None) -> str | None:
+        """Return the roster's name for the member or, if it has no column for names, the person's name."""
+        name: str | None = self.fields.get("name", person.name if person else None)
+        return name
 
     @property
     def enrollee(self) -> RosterEnrollee:
@@ -85,7 +96,7 @@ class _Step:
 
     @property
     def loses_access(self) -> bool:
-        """Whether somebody who may pass today no longer may, for whatever reason."""
+        """Whether somebody who may pass today no with_a_longer_id may, for whatever reason."""
         if self.person is None or self.person.expired:
             return False
         return has_expired(self.fields["expiry"]) or self.stops_being_matched
@@ -95,45 +106,59 @@ class _Step:
         return self.declines and self.person is not None and self.person.is_matchable
 
     def settle_the_consent(self) -> None:
-        member, person = self.member, self.person
+        """Work out the member's date of consent from the roster and from what the gallery has recorded."""
+        member = self.member
+        person = self.person
         if member.problem and self.stops_being_matched:
             # A mistake elsewhere in the row must not keep somebody matched who says no.
             self.fields.clear()
             self.unusable.append(member.problem)
         if self.fields.get("consent") is None:
-            # A blank cell does not say that somebody no longer agrees.
+            # A blank cell does not say that somebody no with_a_longer_id agrees.
             self.fields.pop("consent", None)
         if person and person.refuses and not self.agrees_again:
             self.fields.pop("consent", None)
             if member.photos and not self.has_left and (person.withdrawn or not person.photos):
                 self.remarks.append(f"They withdrew their consent on {person.refuses}, so no photo is added.")
         elif member.agreed:
-            self.fields["consent"] = self.fields.get("consent") or (person and person.consent) or date.today()
+            recorded_consent = person.consent if person else None
+            self.fields["consent"] = self.fields.get("consent") or recorded_consent or date.today()
         elif member.agreed is False:
             self.fields["consent"] = None
             if member.photos and not (person and person.photos):
                 self.remarks.append("The roster says that they do not agree, so no photo is added.")
 
     def settle_the_expiry(self, earlier_expiries: dict[int, date | None]) -> None:
-        member, now = self.member, self.person and self.person.expiry
+        """Set the member's expiry to the earliest limit that applies.
+
+        `earlier_expiries` holds, by person id, the expiry that each leaver had before a roster ended their access.
+        """
+        member = self.member
+        current_expiry = self.person.expiry if self.person else None
         if member.problem and self.has_left:
             # A mistake elsewhere in the row must not keep somebody in who has left.
             self.fields.clear()
-        earlier = earlier_expiries.get(self.person.id, now) if self.person else None
+        earlier = earlier_expiries.get(self.person.id, current_expiry) if self.person else None
         self.on_return = self.fields.get("expiry", earlier)
         limits = [self.on_return, member.leaves_on]
         if member.has_left:
             limits.append(date.today() - timedelta(days=1))
         is_a_leaver = self.person is not None and self.person.id in earlier_expiries
-        if self.has_left or (not member.is_whole and (is_a_leaver or not self.fields.get("expiry"))):
-            limits.append(now)
+        # An incomplete row must neither bring a leaver back nor clear an expiry.
+        is_unreliable = not member.is_whole and (is_a_leaver or not self.fields.get("expiry"))
+        if self.has_left or is_unreliable:
+            limits.append(current_expiry)
             if is_a_leaver and not self.has_left:
                 self.remarks.append("Their row ends early or has no status, so their last day stays as it is.")
-        self.fields["expiry"] = min(filter(None, limits), default=None)
+        self.fields["expiry"] = min((day for day in limits if day), default=None)
 
 
 class SyncPlan:
-    """`changes` has a line for each member and each leaver. Those who gain access come first."""
+    """The changes that would make the gallery follow a roster. `Recognizer.plan_sync` creates it.
+
+    Attributes:
+        changes: A `Change` for each member and each leaver. People who gain access come first.
+    """
 
     def __init__(
         self,
@@ -145,41 +170,47 @@ class SyncPlan:
     ) -> None:
         if how not in get_args(Leavers):
             raise InvalidInputError(f"Leavers can expire, be kept or be removed, not {how!r}.")
-        self._context, self._how, self._force = context, how, force
+        self._context = context
+        self._how = how
+        self._force = force
         context.models.follow_the_gallery()
         before = Snapshot.of(context.store)
         known = before.people
+
         self._steps = [_step_for(member, known) for member in members]
         listed = {step.person.id for step in self._steps if step.person}
         for step in self._steps:
             listed |= _hold_back_if_cut_off(step, known, listed)
         listed |= _refusers_with_a_new_id(self._steps, known)
         # A row whose id is missing may be anybody of its name, so nobody of that name is taken for a leaver.
-        unsure = {
-            name_key(str(step.member.fields.get("name") or "")) for step in self._steps if not step.member.external_id
-        }
+        members_without_id = [step.member for step in self._steps if not step.member.external_id]
+        unsure_names = {name_key(str(member.fields.get("name") or "")) for member in members_without_id}
         absent = [
-            person for person in known.values() if person.id not in listed and name_key(person.name) not in unsure
+            person for person in known.values() if person.id not in listed and name_key(person.name) not in unsure_names
         ]
         _check_ids(self._steps, absent)
+
         for step in self._steps:
             step.settle_the_consent()
             step.settle_the_expiry(before.earlier_expiries)
         self._leavers = [person for person in absent if how == "remove" or not person.expired]
         self._present = sum(how == "remove" or not person.expired for person in known.values())
+
         self._embed_new_photos(before, progress)
         preview = Enroller(context, context.store, force=force, preview=True)
-        planned = [(step, self._take(step, preview, is_a_preview=True)) for step in self._steps]
-        self._planned = sorted(planned, key=lambda one: (one[1].gains != "access", one[1].gains is None))
-        self.changes = [*(change for _, change in self._planned), *map(self._leaving, self._leavers)]
+        planned = [(step, self._run_step(step, preview, is_a_preview=True)) for step in self._steps]
+        self._planned = sorted(planned, key=lambda pair: _GAINS_FIRST.index(pair[1].gains))
+        self.changes = [change for _, change in self._planned]
+        self.changes += [self._leaving(person) for person in self._leavers]
 
     @property
     def is_empty(self) -> bool:
-        return all(one.change in ("unchanged", "rejected") for one in self.changes)
+        """Whether applying the plan would change nothing."""
+        return all(change.change in ("unchanged", "rejected") for change in self.changes)
 
     @property
     def mass_leave(self) -> str | None:
-        """Says so if this many would leave that the roster may be cut off."""
+        """A warning if so many people would leave that the roster may be cut off, or else None."""
         applied = (step for step, change in self._planned if change.change != "rejected")
         leaving = sum(step.loses_access for step in applied)
         if self._how != "keep":
@@ -195,10 +226,20 @@ class SyncPlan:
         return len(self._leavers) if self._how == "remove" else 0
 
     def apply(self, *, allow_mass_leave: bool = False, agreed: bool = False) -> Iterator[Change]:
-        """Save person by person as the results are read, the leavers last. A second run finishes a broken one.
+        """Save the changes person by person, the leavers last. They are saved only as the results are consumed.
 
-        With `agreed`, today becomes the day of consent of each joiner, and of whoever gets their first photo, unless
-        they have one.
+        If a run is interrupted, a second run finishes it.
+
+        Args:
+            allow_mass_leave: Whether to go ahead although `mass_leave` has a warning.
+            agreed: Whether to record today as the date of consent of each joiner, and of whoever gets their first
+                photo, unless they already have such a date.
+
+        Returns:
+            An iterator of the changes as they were really made.
+
+        Raises:
+            ConflictError: Too many people would leave, and `allow_mass_leave` is not set.
         """
         if self.mass_leave and not allow_mass_leave:
             raise ConflictError(f"Nothing was changed: {self.mass_leave}", flags="If it is, add --allow-mass-leave.")
@@ -212,14 +253,18 @@ class SyncPlan:
         with self._context.store.in_bulk() as store:
             enroller = Enroller(self._context, store, force=self._force, preview=False)
             for step, planned in self._planned:
-                yield planned if planned.change in ("unchanged", "rejected") else self._take(step, enroller)
+                if planned.change in ("unchanged", "rejected"):
+                    yield planned
+                else:
+                    yield self._run_step(step, enroller)
             if self._leavers and self._how != "keep":
                 gone = let_go(store, self._leavers, erase=self._how == "remove")
         for person in self._leavers:
-            changed = Change(
-                person.external_id, person.name, "unchanged", "They were renewed, erased or given another id meanwhile."
-            )
-            yield self._leaving(person) if person.id in gone else changed
+            if person.id in gone:
+                yield self._leaving(person)
+            else:
+                reason = "They were renewed, erased or given another id meanwhile."
+                yield Change(person.external_id, person.name, "unchanged", reason)
 
     def _leaving(self, person: Person) -> Change:
         fate = {"expire": "expired as of yesterday", "keep": "kept as they are", "remove": "erased"}[self._how]
@@ -228,16 +273,21 @@ class SyncPlan:
 
     def _embed_new_photos(self, before: Snapshot, progress: Callable[[int, int], None]) -> None:
         def examine(job: tuple[_Step, str, PhotoSource | Portrait]) -> Portrait | str | None:
+            """Return the photo's portrait, a message if it is unusable, or None if it is skipped."""
             step, file_name, photo = job
             try:
-                photo = photo if isinstance(photo, Portrait) else rereadable(photo)
-                digest = photo.content_hash if isinstance(photo, Portrait) else content_hash(photo)
+                if isinstance(photo, Portrait):
+                    digest = photo.content_hash
+                else:
+                    photo = rereadable(photo)
+                    digest = content_hash(photo)
                 if step.person and (step.person.id, digest) in before.held_photos:
                     return None
                 if digest in before.erased_photos:
                     step.remarks.append(f"{file_name}: {_ERASED}")
                     step.erased.add(digest)
-                    # Where no stored photo shows who this is, the erased one must still keep a stranger's out.
+                    # If no stored photo shows who this is, the erased photo is still embedded, so that the check
+                    # can refuse a stranger among the member's other photos.
                     if len(step.member.photos) == 1 or (step.person and step.person.photos):
                         return None
                 if not isinstance(photo, Portrait):
@@ -248,20 +298,21 @@ class SyncPlan:
 
         steps = (step for step in self._steps if step.takes_photos)
         jobs = [(step, *photo) for step in steps for photo in step.member.photos]
-        for done, ((step, *_), found) in enumerate(
-            zip(jobs, self._context.on_every_core(examine, jobs), strict=True), 1
-        ):
+        results = self._context.on_every_core(examine, jobs)
+        for done, (job, found) in enumerate(zip(jobs, results, strict=True), 1):
+            step = job[0]
             if isinstance(found, Portrait):
                 step.portraits.append(found)
             elif found:
                 step.unusable.append(found)
             progress(done, len(jobs))
 
-    def _take(self, step: _Step, enroller: Enroller, *, is_a_preview: bool = False) -> Change:
-        member, person = step.member, step.person
-        rejected = Change(
-            member.external_id, step.fields.get("name", person and person.name) or member.fields.get("name"), "rejected"
-        )
+    def _run_step(self, step: _Step, enroller: Enroller, *, is_a_preview: bool = False) -> Change:
+        """Preview or save one member's step, and report the change."""
+        member = step.member
+        person = step.person
+        name = step.name_or_that_of(person) or member.fields.get("name")
+        rejected = Change(member.external_id, name, "rejected")
         if step.has_left and person is None and not member.problem:
             return replace(rejected, change="unchanged")
         if member.problem and not step.expires and not step.stops_being_matched:
@@ -272,7 +323,9 @@ class SyncPlan:
         def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
             for portrait, verdict in zip(step.portraits, verdicts, strict=True):
                 if portrait.content_hash in step.erased:
-                    verdict.refusal, verdict.is_surplus, verdict.warnings = None, True, []
+                    verdict.refusal = None
+                    verdict.is_surplus = True
+                    verdict.warnings = []
                 elif verdict.is_new and entry.was_erased(portrait.content_hash):
                     verdict.refusal = PhotoError(_ERASED)
             if not self._force:
@@ -285,9 +338,12 @@ class SyncPlan:
             return replace(rejected, reason=str(error))
         judged = list(zip(step.portraits, verdicts, strict=True))
         new = [portrait for portrait, verdict in judged if verdict.is_new]
-        refusals = [*step.unusable, *(f"{one.path}: {verdict.refusal}" for one, verdict in judged if verdict.refusal)]
+        refusals = list(step.unusable)
+        refusals += [f"{portrait.path}: {verdict.refusal}" for portrait, verdict in judged if verdict.refusal]
         warnings = list(dict.fromkeys(warning for verdict in verdicts for warning in verdict.warnings))
-        return _change_of(step, person, new, warnings + member.warnings if new else warnings, refusals)
+        if new:
+            warnings += member.warnings
+        return _change_of(step, person, new, warnings, refusals)
 
 
 def _step_for(member: Member, known: dict[str, Person]) -> _Step:
@@ -296,7 +352,8 @@ def _step_for(member: Member, known: dict[str, Person]) -> _Step:
     person = None
     try:
         member = replace(member, external_id=cleaned({"external_id": member.external_id})["external_id"])
-        person = next((known[one] for one in spellings_of(member.external_id or "") if one in known), None)
+        spellings = spellings_of(member.external_id or "")
+        person = next((known[spelling] for spelling in spellings if spelling in known), None)
         return _Step(member, person, cleaned(member.fields))
     except InvalidInputError as error:
         return _Step(replace(member, problem=member.problem or str(error)), person)
@@ -304,14 +361,19 @@ def _step_for(member: Member, known: dict[str, Person]) -> _Step:
 
 def _hold_back_if_cut_off(step: _Step, known: dict[str, Person], listed: set[int]) -> set[int]:
     """Reject a file's last row if the gallery shows that it is cut off. Returns the ids of those it may be about."""
-    member, person = step.member, step.person
+    member = step.member
+    person = step.person
     meant: list[Person] = []
     if member.last_cell == "external_id" and member.external_id:
         name = name_key(step.fields.get("name") or "")
         if member.problem is None and person and name == name_key(person.name):
             return set()
-        longer = [one for badge, one in known.items() if badge.startswith(member.external_id) and one.id not in listed]
-        meant = [one for one in longer if member.problem or not name or name == name_key(one.name)]
+        with_a_longer_id = [
+            other
+            for external_id, other in known.items()
+            if external_id.startswith(member.external_id) and other.id not in listed
+        ]
+        meant = [other for other in with_a_longer_id if member.problem or not name or name == name_key(other.name)]
         is_cut_off = bool(meant or (person and name))
     elif member.last_cell in ("name", "note", "groups") and person:
         is_cut_off = _ends_within(step.fields.get(member.last_cell), getattr(person, member.last_cell))
@@ -319,17 +381,25 @@ def _hold_back_if_cut_off(step: _Step, known: dict[str, Person], listed: set[int
         return set()
     if is_cut_off:
         step.member = replace(member, problem=CUT_OFF, has_left=False, leaves_on=None, agreed=None)
-    return {one.id for one in meant}
+    return {other.id for other in meant}
 
 
 def _ends_within(new: str | tuple[str, ...] | None, old: str | tuple[str, ...] | None) -> bool:
-    """Whether a new text, or a new group, is just the beginning of one that it replaces."""
-    new_texts, old_texts = ({value} if isinstance(value, str) else set(value or ()) for value in (new, old))
+    """Return whether a new text, or a new group, is just the beginning of one that it replaces."""
+    new_texts = _as_set(new)
+    old_texts = _as_set(old)
     return any(lost.startswith(gained) for gained in new_texts - old_texts for lost in old_texts - new_texts)
 
 
+def _as_set(value: str | tuple[str, ...] | None) -> set[str]:
+    return {value} if isinstance(value, str) else set(value or ())
+
+
 def _refusers_with_a_new_id(steps: list[_Step], known: dict[str, Person]) -> set[int]:
-    """They are no leavers while their row is held back. Were they erased, the next roster would enroll them."""
+    """Return the ids of people who refuse enrollment, and whose name is on the roster under a new external id.
+
+    They must not count as leavers while their row is held back. If they were erased, the next roster would enroll them.
+    """
     joiners = {name_key(step.fields.get("name") or "") for step in steps if step.person is None}
     return {person.id for person in known.values() if person.refuses and name_key(person.name) in joiners}
 
@@ -343,50 +413,64 @@ def _check_ids(steps: list[_Step], absent: list[Person]) -> None:
         raise InvalidInputError("Nobody on the roster has an external id, and that is what it is followed by.")
     leaving = {(person.external_id or "").lstrip("0").casefold(): person for person in absent}
     for step in steps:
-        own = step.member.external_id
-        if own and step.person is None and (other := leaving.get(own.lstrip("0").casefold())):
+        external_id = step.member.external_id
+        if not external_id or step.person is not None:
+            continue
+        other = leaving.get(external_id.lstrip("0").casefold())
+        if other:
             raise InvalidInputError(
-                f"The roster has the id {own!r}, and the gallery has {other.external_id!r} for {other.name!r}. "
+                f"The roster has the id {external_id!r}, and the gallery has {other.external_id!r} for {other.name!r}. "
                 "A spreadsheet may have dropped its zeros. Make the column text, or edit the gallery's id."
             )
 
 
 def _check_identity(entry: GalleryEntry, verdicts: list[Verdict], *, is_renamed: bool) -> None:
     """Refuse a row whose photos show that its id is not about the person whom the gallery takes it for."""
-    person, name = entry.person, entry.enrollee.name
+    person = entry.person
+    name = entry.enrollee.name
     if person is None:
-        without_id = [one for one in entry.namesakes() if one.external_id is None]
-        owners = {owner.id for verdict in verdicts for owner in verdict.owners}
-        # Only two faces can show that a namesake is somebody else.
+        without_id = [namesake for namesake in entry.namesakes() if namesake.external_id is None]
+        owner_ids = {owner.id for verdict in verdicts for owner in verdict.owners}
         has_a_face = any(verdict.is_new for verdict in verdicts)
-        if any(one.id in owners or not (has_a_face and one.photos) for one in without_id):
-            raise ConflictError(
-                f"{name} is already enrolled, without an external id. Give them this one on their page first."
-            )
-    elif (
-        is_renamed
-        and name_key(name) != name_key(person.name)
-        and any(isinstance(one.refusal, WrongPersonError) for one in verdicts)
-    ):
+        for namesake in without_id:
+            # Only a comparison of two faces can show that a namesake is somebody else.
+            can_be_compared = has_a_face and namesake.photos
+            if namesake.id in owner_ids or not can_be_compared:
+                raise ConflictError(
+                    f"{name} is already enrolled, without an external id. Give them this one on their page first."
+                )
+        return
+    name_differs = is_renamed and name_key(name) != name_key(person.name)
+    if name_differs and any(isinstance(verdict.refusal, WrongPersonError) for verdict in verdicts):
         raise ConflictError(
             f"This id belongs to {person.name}, and both the name and the face differ. "
             "If it was given to somebody new, remove its former holder first."
         )
 
 
+def _describe_edits(step: _Step, person: Person | None) -> list[str]:
+    """Write a sentence on each changed field. For a joiner, the name and empty fields are left out."""
+    sentences = []
+    for key, value in step.edits.items():
+        if person is None and (not value or key == "name"):
+            continue
+        sentence = f"{TITLES[key]}: {shown(value) or 'none'}"
+        before = shown(getattr(person, key)) if person else None
+        sentences.append(f"{sentence} (was {before})." if before else f"{sentence}.")
+    return sentences
+
+
 def _change_of(
     step: _Step, person: Person | None, new: list[Portrait], warnings: list[str], refusals: list[str]
 ) -> Change:
-    edits = [
-        f"{TITLES[key]}: {shown(value) or 'none'}"
-        + (f" (was {before})." if person and (before := shown(vars(person)[key])) else ".")
-        for key, value in step.edits.items()
-        if person or (value and key != "name")
-    ]
+    """Describe what a step changes. `person` is as they were before it, and `new` holds the added portraits."""
+    edits = _describe_edits(step, person)
     if person is None and has_expired(step.fields["expiry"]):
         warnings = [*warnings, "Their last day has passed, so they are not recognised until renewed."]
     if step.declines and person and person.photos:
-        edits.append("They do not agree, so they are no longer recognised. Their page offers to erase their face.")
+        edits.append(
+            "They do not agree, so they are no with_a_longer_id recognised. Their page offers to erase their face."
+        )
     elif step.declines and person:
         edits.append("They do not agree to be enrolled.")
     elif step.agrees_again:
@@ -395,7 +479,7 @@ def _change_of(
         edits.append(f"{counted(len(new), 'new photo')}.")
     elif person is None:
         edits.append("No photo, so they are checked in by hand.")
-    name = step.fields.get("name", person and person.name)
+    name = step.name_or_that_of(person)
     change = Change(
         step.member.external_id,
         name,
@@ -415,4 +499,8 @@ def _change_of(
         change = replace(change, gains="access")
     elif person.expiry and expiry is None:
         change = replace(change, gains="no_last_day")
-    return replace(change, change="updated" if edits else "rejected" if refusals else "unchanged")
+    if edits:
+        return replace(change, change="updated")
+    if refusals:
+        return replace(change, change="rejected")
+    return replace(change, change="unchanged")

@@ -37,8 +37,8 @@ class _Photo:
 
     @property
     def other_faces(self) -> list[OtherFace]:
-        counts_from = size_that_counts(must_show_one_person=self.must_show_one_person)
-        return [face for face in self.portrait.other_faces if self.portrait.size_of(face.box) > counts_from]
+        min_size = size_that_counts(must_show_one_person=self.must_show_one_person)
+        return [face for face in self.portrait.other_faces if self.portrait.size_of(face.box) > min_size]
 
     @property
     def side(self) -> Side:
@@ -65,14 +65,14 @@ class _Photo:
 
 
 def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, camera: str | None) -> Verification:
-    door = access_policy_for_a_call(context, camera, liveness)
+    access_policy = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> Verification:
         policy = _policy(context, pipeline, rule)
-        with _naming("First photo", a):
-            first = _examined(context, pipeline, a, must_be_live=door.liveness)
-        with _naming("Second photo", b):
-            second = _examined(context, pipeline, b, must_be_live=door.liveness)
+        with _errors_titled("First photo", a):
+            first = _examined(context, pipeline, a, must_be_live=access_policy.liveness)
+        with _errors_titled("Second photo", b):
+            second = _examined(context, pipeline, b, must_be_live=access_policy.liveness)
         return _verification_of_two(policy, first, second)
 
     return context.models.run(work)
@@ -81,13 +81,13 @@ def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, cam
 def verify_document(
     context: Context, selfie: Probe, document: Probe, liveness: bool, rule: Rule, camera: str | None
 ) -> Verification:
-    door = access_policy_for_a_call(context, camera, liveness)
+    access_policy = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> Verification:
         policy = _policy(context, pipeline, rule)
-        with _naming("Selfie", selfie):
-            first = _examined(context, pipeline, selfie, must_be_live=door.liveness, must_show_one_person=True)
-        with _naming("Document", document):
+        with _errors_titled("Selfie", selfie):
+            first = _examined(context, pipeline, selfie, must_be_live=access_policy.liveness, must_show_one_person=True)
+        with _errors_titled("Document", document):
             second = _examined(context, pipeline, document, must_be_live=False, must_show_one_person=True)
         return _verification_of_two(policy, first, second)
 
@@ -99,28 +99,34 @@ def verify_person(
 ) -> Verification:
     from facesim.gallery.references import enrolled
 
-    door = access_policy_for_a_call(context, camera, liveness)
+    access_policy = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> Verification:
         person, reference, on_file, settings = enrolled(context.store, who, pipeline.pack)
         policy = context.policy(pipeline.pack, settings, rule)
         # A refusal comes first, so that a bad photo cannot hide the real reason.
-        require_admission(door, person)
-        probe = _examined(context, pipeline, photo, must_be_live=door.liveness)
+        require_admission(access_policy, person)
+        probe = _examined(context, pipeline, photo, must_be_live=access_policy.liveness)
         vector = probe.portrait.vector
         score = reference.score(vector)
         result = _verification(policy, score, [probe], Side(reference.template), reference.traits(policy))
-        return replace(result, same_picture=copies_one_of(on_file, vector, sketch_of(probe.portrait.crop), policy))
+        same_picture = copies_one_of(on_file, vector, sketch_of(probe.portrait.crop), policy)
+        return replace(result, same_picture=same_picture)
 
     return context.models.run(work)
 
 
-def copies_one_of(on_file: Sequence[Sample], vector: Floats, sketch: bytes | None, policy: Policy) -> bool:
-    """Only what a human enrolled counts. A camera's own photos may well be like its next frame."""
-    scored = [(float(one.vector @ vector), one.crop) for one in on_file if one.crop and one.origin == "enrolled"]
+def copies_one_of(on_file: Sequence[Sample], vector: Floats, thumbnail: bytes | None, policy: Policy) -> bool:
+    """Return whether a face is a copy of one of the person's stored photos.
+
+    Only photos that a human enrolled count, because a photo learned from a camera may well look like its next frame.
+    """
+    enrolled = [sample for sample in on_file if sample.origin == "enrolled"]
+    scored = [(float(sample.vector @ vector), sample.crop) for sample in enrolled if sample.crop]
     lowest = lowest_score_of_a_copy(policy.threshold(1).cosine)
-    closest = sorted((one for one in scored if one[0] >= lowest), reverse=True)[:_MAX_COMPARED]
-    return any(is_a_copy(sketch_of(load_photo(crop).pixels), sketch, score) for score, crop in closest)
+    candidates = [(score, crop) for score, crop in scored if score >= lowest]
+    closest = sorted(candidates, reverse=True)[:_MAX_COMPARED]
+    return any(is_a_copy(sketch_of(load_photo(crop).pixels), thumbnail, score) for score, crop in closest)
 
 
 def _policy(context: Context, pipeline: Pipeline, rule: Rule) -> Policy:
@@ -128,7 +134,7 @@ def _policy(context: Context, pipeline: Pipeline, rule: Rule) -> Policy:
 
 
 @contextmanager
-def _naming(title: str, photo: Probe) -> Iterator[None]:
+def _errors_titled(title: str, photo: Probe) -> Iterator[None]:
     """Say which of two photos an error is about. A file's path is in the message already."""
     try:
         yield
@@ -164,6 +170,9 @@ def _verification(
     decision = match(policy, score, probe.portrait.traits(policy), reference_traits, None)[0]
     verdict = verdict_on(policy, decision, probe.side, reference)
     checks = [photo.side.liveness for photo in photos if photo.side.liveness]
+    # Against an enrolled person there is one photo, so the verdict may have more sides than there are photos.
+    sides = zip(photos, verdict.reasons_by_side, verdict.other_people, strict=False)
+    reports = [photo.report(reason, other_people) for photo, reason, other_people in sides]
     return Verification(
         match=verdict.reason is None,
         score=decision.score,
@@ -174,13 +183,13 @@ def _verification(
         warnings=[doubt.message for doubt in verdict.doubts],
         reason=verdict.reason,
         score_fmr=decision.score_fmr,
-        photos=list(map(_Photo.report, photos, verdict.reasons_by_side, verdict.other_people)),
+        photos=reports,
         doubts=verdict.doubts,
     )
 
 
 def _are_all_live(checks: list[Liveness]) -> bool | None:
-    """None if there is no check, or one could not judge its face and none found a spoof."""
+    """Combine liveness checks. Return None if there are none, or if one was undecided and none found a spoof."""
     found = {check.live for check in checks}
     if False in found:
         return False

@@ -1,7 +1,8 @@
-"""The one check that every photo passes, and the one path by which it is stored, whoever brings it."""
+"""The enrollment check. Every photo is judged and stored here, whichever front end it comes from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import PurePath
 
 import numpy as np
@@ -14,8 +15,9 @@ from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
 from facesim.images.photos import encode
 from facesim.matching.belonging import Belonging, belonging
-from facesim.matching.comparisons import COHORT_SIZE, Cohort
+from facesim.matching.comparisons import COHORT_SIZE, Cohort, Traits
 from facesim.matching.decision import match
+from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 from facesim.matching.vectors import highest, template_of
 from facesim.packs.catalog import Pack
@@ -29,6 +31,8 @@ _OWNERS_NAMED = 3
 
 @dataclass
 class Verdict:
+    """The enrollment check's decision on one photo."""
+
     refusal: FacesimError | None = None
     is_held: bool = False
     """Whether the person has this very photo already."""
@@ -53,17 +57,21 @@ class Owner:
 
 
 Review = Callable[[GalleryEntry, list[Verdict]], bool]
-"""A last look at the verdicts, which it may change. It says whether anything is to be saved."""
+"""A callback that may change the verdicts before saving. It returns whether anything is to be saved."""
 
 
 class Enroller:
-    """Serves one run of enrollments. As a `preview`, it judges the same and stores nothing."""
+    """Checks and stores the photos of one run of enrollments. A `preview` judges the same way, and stores nothing."""
 
     def __init__(self, context: Context, store: Store, *, force: bool, preview: bool) -> None:
-        self._context, self._store, self._force, self._preview = context, store, force, preview
+        self._context = context
+        self._store = store
+        self._force = force
+        self._preview = preview
         self._unstored: list[Owner] = []
         """The newcomers of a preview, whom a search does not find."""
         self._templates: Floats = np.empty((0, 0), np.float32)
+        """The templates of those newcomers, followed by spare rows."""
 
     def enroll(
         self, enrollee: Enrollee, portraits: Sequence[Portrait], review: Review
@@ -72,9 +80,10 @@ class Enroller:
         pack = self._context.models.last_pack
         # Searching and encoding take time, so they are done before other writers have to wait.
         owners = self._owners(pack, portraits) if portraits else []
-        faces = [] if self._preview else list(map(sample_of, portraits))
+        faces = [] if self._preview else [sample_of(portrait) for portrait in portraits]
         with entry_of(self._store, enrollee, to_save=not self._preview) as entry:
-            verdicts, person = self._verdicts(pack, entry, portraits, owners), entry.person
+            verdicts = self._verdicts(pack, entry, portraits, owners)
+            person = entry.person
             is_to_be_saved = review(entry, verdicts)
             new = [row for row, verdict in enumerate(verdicts) if verdict.is_new]
             if is_to_be_saved and not self._preview:
@@ -85,57 +94,74 @@ class Enroller:
         return entry.person, person, verdicts
 
     def _owners(self, pack: Pack, portraits: Sequence[Portrait]) -> list[list[Owner]]:
-        """Whom each face is already enrolled as."""
+        """Find, for each portrait, the people who are already enrolled with that face."""
         if any(portrait.embedder != pack.embedder_id for portrait in portraits):
             raise WrongEmbedderError(f"This face was not embedded by {pack.name}, the gallery's pack. Take it again.")
         found = self._store.search(pack, [portrait.vector for portrait in portraits], _OWNERS_NAMED)
-        policy, others, owners = self._context.policy(pack, found.settings, Rule()), self._unstored, []
+        policy = self._context.policy(pack, found.settings, Rule())
+        owners_by_portrait = []
         for portrait, current, expired in zip(portraits, found.current, found.expired, strict=True):
-            traits, own = portrait.traits(policy), []
-            for rank, (person, *_) in enumerate(current.neighbours):
-                if not Comparison.with_current(policy, traits, current, expired, rank).decide(policy).resembles:
+            traits = portrait.traits(policy)
+            owners = []
+            for rank, neighbour in enumerate(current.neighbours):
+                comparison = Comparison.with_current(policy, traits, current, expired, rank)
+                if not comparison.decide(policy).resembles:
                     break
-                own.append(Owner(person.id, f"already belongs to {person.name}"))
-            if (
-                expired.neighbours
-                and Comparison.with_expired(policy, traits, current, expired).decide(policy).resembles
-            ):
-                person = expired.neighbours[0].person
-                own.append(Owner(person.id, f"already belongs to {person.name}, who has expired"))
-            if others:
-                scores = np.einsum("ij,j->i", self._templates[: len(others)], portrait.vector)
-                best, cohort = int(scores.argmax()), Cohort.of(highest(scores, 1 + COHORT_SIZE)[None, 1:], len(others))
-                cohort = replace(cohort, gallery_size=found.people + len(others))
-                if match(policy, scores[best], traits, policy.traits_of_bare(self._templates[best]), cohort)[
-                    0
-                ].resembles:
-                    own.append(others[best])
-            owners.append(own)
-        return owners
+                person = neighbour.person
+                owners.append(Owner(person.id, f"already belongs to {person.name}"))
+            if expired.neighbours:
+                comparison = Comparison.with_expired(policy, traits, current, expired)
+                if comparison.decide(policy).resembles:
+                    person = expired.neighbours[0].person
+                    owners.append(Owner(person.id, f"already belongs to {person.name}, who has expired"))
+            newcomer = self._unstored_owner(policy, portrait, traits, found.people)
+            if newcomer:
+                owners.append(newcomer)
+            owners_by_portrait.append(owners)
+        return owners_by_portrait
+
+    def _unstored_owner(self, policy: Policy, portrait: Portrait, traits: Traits, enrolled_people: int) -> Owner | None:
+        """Return the newcomer of this preview whom the face resembles, if there is one."""
+        count = len(self._unstored)
+        if not count:
+            return None
+        scores = np.einsum("ij,j->i", self._templates[:count], portrait.vector)
+        best = int(scores.argmax())
+        runners_up = highest(scores, 1 + COHORT_SIZE)[None, 1:]
+        cohort = replace(Cohort.of(runners_up, count), gallery_size=enrolled_people + count)
+        decision = match(policy, scores[best], traits, policy.traits_of_bare(self._templates[best]), cohort)[0]
+        return self._unstored[best] if decision.resembles else None
 
     def _note_unstored(self, name: str, portraits: Sequence[Portrait]) -> None:
-        """A preview stores nobody, but the same face under a second name must show in it."""
-        others = self._unstored
-        if len(others) == len(self._templates):
-            self._templates = np.resize(self._templates, (2 * len(others) + 1, len(portraits[0].vector)))
-        self._templates[len(others)] = template_of(np.array([portrait.vector for portrait in portraits]))
-        others.append(Owner(None, f"is also about to be enrolled as {name}"))
+        """Remember a preview's newcomer, so that the same face under a second name is noticed without storing it."""
+        count = len(self._unstored)
+        if count == len(self._templates):
+            self._templates = np.resize(self._templates, (2 * count + 1, len(portraits[0].vector)))
+        self._templates[count] = template_of(np.array([portrait.vector for portrait in portraits]))
+        self._unstored.append(Owner(None, f"is also about to be enrolled as {name}"))
 
     def _verdicts(
         self, pack: Pack, entry: GalleryEntry, portraits: Sequence[Portrait], owners: list[list[Owner]]
     ) -> list[Verdict]:
-        verdicts, firsts, person = [Verdict(owners=own) for own in owners], dict[str, int](), entry.person
+        person = entry.person
         if person and person.refuses and not entry.enrollee.renews_consent_of(person):
             return [Verdict(withdrawal_of(person)) for _ in portraits]
+
+        # First check each photo alone. A photo that is given twice is judged once, at its first row.
+        verdicts = [Verdict(owners=owners_of_face) for owners_of_face in owners]
+        first_rows: dict[str, int] = {}
         for row, (portrait, verdict) in enumerate(zip(portraits, verdicts, strict=True)):
             verdict.is_held = entry.holds(portrait.content_hash)
             verdict.refusal = None if self._force or verdict.is_held else portrait.refusal
             if verdict.is_new:
-                firsts.setdefault(portrait.content_hash, row)
-        fresh = np.array([portraits[row].vector for row in firsts.values()])
-        judged = belonging(pack.policy(Rule(), entry.settings.calibration), entry.vectors(), fresh)
-        fits = dict(zip(firsts, judged, strict=True))
-        name, expiry = (person or entry.enrollee).name, entry.enrollee.expiry_of(person)
+                first_rows.setdefault(portrait.content_hash, row)
+
+        # Then check that the new photos show the same person as each other and as the stored ones.
+        new_vectors = np.array([portraits[row].vector for row in first_rows.values()])
+        judged = belonging(pack.policy(Rule(), entry.settings.calibration), entry.vectors(), new_vectors)
+        fits = dict(zip(first_rows, judged, strict=True))
+        name = (person or entry.enrollee).name
+        expiry = entry.enrollee.expiry_of(person)
         for row, (portrait, verdict) in enumerate(zip(portraits, verdicts, strict=True)):
             if not verdict.is_new:
                 continue
@@ -143,28 +169,39 @@ class Enroller:
             objection = _objection(fit, name, "the photos that are enrolled for" if person else "the other photos of")
             verdict.is_forced = fit.verdict in ("somebody_else", "no_majority")
             if verdict.is_forced and not self._context.caller.has("owner"):
-                refusal = ForbiddenError if self._force else WrongPersonError
-                verdict.refusal = refusal(f"{objection} Only an owner can force it.")
+                error_class = ForbiddenError if self._force else WrongPersonError
+                verdict.refusal = error_class(f"{objection} Only an owner can force it.")
             elif verdict.is_forced and not self._force:
                 verdict.refusal = WrongPersonError(f"{objection} Force it if it is right all the same.")
-            elif firsts[portrait.content_hash] != row:
+            elif first_rows[portrait.content_hash] != row:
                 verdict.is_held = True
             else:
-                others = (one for one in verdict.owners if not (person and one.id == person.id))
-                verdict.warnings += filter(None, [objection, *(f"This face {one.description}." for one in others)])
-                if person and person.refuses and entry.enrollee.may_renew_consent:
-                    verdict.warnings.append(
-                        f"{name} withdrew their consent on {person.refuses}. This records that they agree again."
-                    )
-                elif person and _gives_access_unchecked(person) and entry.enrollee.is_known_by_name_alone:
-                    verdict.warnings.append(_about_a_first_photo(person))
-                if person and has_expired(expiry):
-                    verdict.warnings.append(f"{name} expired on {expiry}, and is not matched until they are renewed.")
+                if objection:
+                    verdict.warnings.append(objection)
+                for owner in verdict.owners:
+                    if not (person and owner.id == person.id):
+                        verdict.warnings.append(f"This face {owner.description}.")
+                if person:
+                    verdict.warnings += _warnings_about(person, entry.enrollee, expiry)
         return verdicts
 
 
+def _warnings_about(person: Person, enrollee: Enrollee, expiry: date | None) -> list[str]:
+    """Return the warnings that apply to any new photo of this enrolled person."""
+    warnings = []
+    if person.refuses and enrollee.may_renew_consent:
+        warnings.append(
+            f"{person.name} withdrew their consent on {person.refuses}. This records that they agree again."
+        )
+    elif _gives_access_unchecked(person) and enrollee.is_known_by_name_alone:
+        warnings.append(_about_a_first_photo(person))
+    if has_expired(expiry):
+        warnings.append(f"{person.name} expired on {expiry}, and is not matched until they are renewed.")
+    return warnings
+
+
 def _gives_access_unchecked(person: Person) -> bool:
-    """Whether a face would get their id or their groups, with no photo to compare it with."""
+    """Return whether a new face would get this person's id or groups, with no photo to compare it with."""
     return not person.photos and bool(person.external_id or person.groups)
 
 
@@ -186,7 +223,9 @@ def _objection(fit: Belonging, name: str, photos: str) -> str | None:
 
 
 def sample_of(portrait: Portrait) -> Sample:
-    source = portrait.path and storable(PurePath(portrait.path).name)
+    source = portrait.path
+    if source:
+        source = storable(PurePath(source).name)
     return Sample(
         portrait.vector,
         portrait.norm,
