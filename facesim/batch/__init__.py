@@ -1,1 +1,1 @@
-"""Tables and folders of photos in; scores, results and reports out."""
+"""Batch verification: scoring tables and folders of photos, and writing the results and reports."""

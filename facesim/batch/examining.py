@@ -31,27 +31,33 @@ class Examiner:
     def inputs_at(
         self, locations: list[Location], *, every_face: bool, selfies: Iterable[Location] = ()
     ) -> list[BatchInput]:
-        """Without `every_face`, a photo is searched for further faces only if it is known to have some.
+        """Return the input at each location, embedding only the photos that the journal lacks.
 
+        Without `every_face`, a photo is searched for further faces only if it is known to have some.
         The `selfies` among the locations are checked for liveness.
         """
         keys = _keys_of(locations)
-        found = {key: side for key in keys if self.journal and (side := self.journal.recall(key))}
+        found = self._recalled(keys)
+
         unchecked = [key for key in _keys_of(selfies) if key not in found or found[key].liveness is None]
         # The check may choose another main face, so nothing that is known of these photos is kept.
         for key in unchecked:
             found.pop(key, None)
-        with_the_check = partial(self.recognizer.all_portraits_many, liveness=True)
-        self._examine(found, unchecked, with_the_check, done=len(found))
+        with_liveness = partial(self.recognizer.all_portraits_many, liveness=True)
+        self._examine(found, unchecked, with_liveness, done=len(found))
+
         if not every_face:
             pending = [key for key in keys if key not in found]
             self._examine(found, pending, self.recognizer.portrait_many, done=len(found))
+
         pending = [key for key in keys if key not in found or _lacks_its_other_faces(found[key], every_face=every_face)]
         self._examine(found, pending, self.recognizer.all_portraits_many, done=len(found))
-        return [
-            replace(found[one.key] if one.key else BatchInput("missing"), remark=one.remark, key=one.key)
-            for one in locations
-        ]
+
+        inputs = []
+        for location in locations:
+            side = found[location.key] if location.key else BatchInput("missing")
+            inputs.append(replace(side, remark=location.remark, key=location.key))
+        return inputs
 
     def enrolled(self, who: str, *, by_name: bool) -> BatchInput:
         gallery = self.recognizer.gallery
@@ -79,8 +85,16 @@ class Examiner:
             content_hash=crop_hash or hashlib.sha256(reference.template.tobytes()).hexdigest(),
         )
 
+    def _recalled(self, keys: list[str]) -> dict[str, BatchInput]:
+        if not self.journal:
+            return {}
+        recalled = {key: self.journal.recall(key) for key in keys}
+        return {key: side for key, side in recalled.items() if side}
+
     def _examine(self, found: dict[str, BatchInput], keys: list[str], search: _Search, *, done: int) -> None:
-        for count, (key, faces) in enumerate(zip(keys, search(map(self.photos.open, keys)), strict=True), 1):
+        """Run `search` on the photos, and record each result in `found` and in the journal."""
+        results = search(map(self.photos.open, keys))
+        for count, (key, faces) in enumerate(zip(keys, results, strict=True), 1):
             if isinstance(faces, Portrait):
                 found[key] = _input_of(faces)
             elif faces and isinstance(faces, list):
@@ -93,7 +107,7 @@ class Examiner:
             self.progress(done + count, done + len(keys))
 
     def _without_a_face(self, key: str, status: str) -> BatchInput:
-        """A reviewer may see a face where the detector does not."""
+        """Return a faceless photo's input. It gets a hash, as a reviewer may see a face and mark the pair."""
         digest = or_its_error(content_hash, self.photos.open(key)) if status == "no_face" else None
         return BatchInput(status, content_hash=digest if isinstance(digest, str) else None)
 
@@ -133,7 +147,10 @@ def _with_others(main: BatchInput, faces: list[Portrait]) -> BatchInput:
 
 
 def other_faces_in(photo: BatchInput, same_person: float) -> list[BatchInput]:
-    """Those that are worth searching for. The faint second portrait of an ID card is the main face again."""
+    """Return an input for each face beside the main one that is worth searching for.
+
+    A face that scores `same_person` against the main one is left out, such as the faint second portrait of an ID card.
+    """
     if photo.vector is None or photo.other_faces is None:
         return []
     return [
@@ -154,13 +171,14 @@ def other_faces_in(photo: BatchInput, same_person: float) -> list[BatchInput]:
 def portrait_at(recognizer: Recognizer, photos: Photos, key: str, face: int) -> Portrait:
     if not face:
         return recognizer.portrait(photos.open(key))
-    if face >= len(faces := recognizer.all_portraits(photos.open(key))):
+    faces = recognizer.all_portraits(photos.open(key))
+    if face >= len(faces):
         raise NoFaceError("The photo has changed.")
     return faces[face]
 
 
 def crop_of(recognizer: Recognizer, photos: Photos, side: BatchInput) -> bytes | str:
-    """The face as a JPEG, or a few words on why there is none."""
+    """Return the face as a JPEG, or a few words on why there is none."""
     if side.status != "ok":
         return UNUSABLE[side.status].capitalize()
     try:
@@ -168,5 +186,5 @@ def crop_of(recognizer: Recognizer, photos: Photos, side: BatchInput) -> bytes |
             return encode(portrait_at(recognizer, photos, side.key, side.face).crop, ".jpg")
     except PhotoError as error:
         return UNUSABLE[error.code].capitalize()
-    stored = side.person_id and recognizer.gallery.crops([side.person_id]).get(side.person_id)
+    stored = recognizer.gallery.crops([side.person_id]).get(side.person_id) if side.person_id else None
     return encode(load_photo(stored).pixels, ".jpg") if stored else "No picture"

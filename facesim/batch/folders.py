@@ -14,7 +14,7 @@ JOBS: dict[FolderJob, str] = {
     "repeats": "Find who appears more than once",
     "people": "Take each subfolder for one person, and pair the photos",
 }
-# Cameras, phones and photo programs make these.
+# Cameras, phones and photo programs create folders with these names.
 _NOT_A_PERSON = re.compile(
     r"dcim|\d{3}[a-z_]\w{4}|camera.*|photos?|pictures?|images?|screenshots|downloads?|(19|20)\d\d[-_. ]\d\d([-_. ].*)?",
     re.I,
@@ -22,13 +22,17 @@ _NOT_A_PERSON = re.compile(
 
 
 def _folder_of(path: str) -> str | None:
-    return parts[0] if len(parts := PurePosixPath(path).parts) > 1 else None
+    parts = PurePosixPath(path).parts
+    return parts[0] if len(parts) > 1 else None
 
 
 def likely_job(paths: Sequence[str]) -> FolderJob:
-    """By each photo's path inside the folder."""
-    people = [folder for path in paths if (folder := _folder_of(path)) and not _NOT_A_PERSON.fullmatch(folder)]
-    return "people" if len(set(people)) > 1 and 2 * len(people) > len(paths) else "repeats"
+    """Guess the job from each photo's path inside the folder."""
+    folders = [_folder_of(path) for path in paths]
+    people = [folder for folder in folders if folder and not _NOT_A_PERSON.fullmatch(folder)]
+    has_several_people = len(set(people)) > 1
+    covers_most_photos = 2 * len(people) > len(paths)
+    return "people" if has_several_people and covers_most_photos else "repeats"
 
 
 def about_a_guess(job: FolderJob) -> str:
@@ -38,7 +42,10 @@ def about_a_guess(job: FolderJob) -> str:
 
 
 def pairs_by_subfolder(photos: Sequence[tuple[str, str]], most: int = MAX_FOLDER_PAIRS, seed: int = 0) -> Pairs:
-    """Each photo is its path inside the folder, and what opens it."""
+    """Pair the photos, taking each subfolder for one person.
+
+    Each photo is given as its path inside the folder and the key that opens it.
+    """
     loose = {key for path, key in photos if _folder_of(path) is None}
     if len(loose) == len(photos):
         raise InvalidInputError("No photo lies in a subfolder, so none has a person. Search for repeats instead.")

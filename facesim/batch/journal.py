@@ -1,4 +1,4 @@
-"""What a batch has learnt about each photo, kept as it goes so that another run need not repeat it."""
+"""A journal of each examined photo, written as a batch runs so that a resumed run need not repeat the work."""
 
 import base64
 import json
@@ -30,23 +30,23 @@ class BatchInput:
     norm: float = math.nan
     obscured: bool = False
     remark: str | None = None
-    """On how its path was found."""
+    """A note for the reviewer, such as how the photo's path was found."""
     key: str | None = None
-    """What opens the photo."""
+    """The key that opens the photo."""
     person_id: int | None = None
     other_faces: Floats | None = None
     """The vectors of the faces beside the main one. None until they have been looked for."""
     stands_out: bool = True
     anchor: Floats | None = None
-    """For an enrolled person, as in their `Reference`."""
+    """An enrolled person's anchor, as in their `Reference`."""
     sketch: bytes | None = None
-    """By which a copy of the photo is told."""
+    """A thumbnail of the crop, by which copies of the photo are recognised."""
     other_norms: Sequence[float] = ()
-    """Of the `other_faces`. It is 0 for one that is too poor to be searched for."""
+    """The embedding norms of the `other_faces`, with 0 for a face that is too poor to be searched for."""
     face: int = 0
     """Which of the photo's faces it is, the main one first."""
     other_sizes: Sequence[float] = ()
-    """Of the `other_faces`, as multiples of the main face's size."""
+    """The sizes of the `other_faces`, as multiples of the main face's size."""
     flaw: Reason | None = None
     liveness: Liveness | None = None
 
@@ -58,7 +58,7 @@ class Journal(Protocol):
 
 
 class JournalInMemory:
-    """For photos that do not change, such as uploads."""
+    """A journal for photos that do not change, such as uploads."""
 
     def __init__(self) -> None:
         self._photos: dict[str, BatchInput] = {}
@@ -72,16 +72,20 @@ class JournalInMemory:
 
 class _JournalOnDisk:
     def __init__(self, file: TextIO, earlier: dict[str, BatchInput]) -> None:
-        self._file, self._earlier = file, earlier
+        self._file = file
+        self._earlier = earlier
 
     def recall(self, key: str) -> BatchInput | None:
         return self._earlier.get(_stamp(key))
 
     def note(self, key: str, photo: BatchInput) -> None:
-        vectors = {"vector": _packed(photo.vector), "other_faces": _packed(photo.other_faces)}
-        vectors["sketch"] = base64.b64encode(photo.sketch).decode() if photo.sketch else None
-        liveness = {"liveness": photo.liveness and vars(photo.liveness)}
-        print(json.dumps([_stamp(key), vars(photo) | vectors | liveness]), file=self._file, flush=True)
+        fields = vars(photo) | {
+            "vector": _packed(photo.vector),
+            "other_faces": _packed(photo.other_faces),
+            "sketch": base64.b64encode(photo.sketch).decode() if photo.sketch else None,
+            "liveness": vars(photo.liveness) if photo.liveness else None,
+        }
+        print(json.dumps([_stamp(key), fields]), file=self._file, flush=True)
 
 
 def journal_path(out: Path) -> Path:
@@ -90,14 +94,19 @@ def journal_path(out: Path) -> Path:
 
 @contextmanager
 def keeping_journal(out: Path, models: str, *, resume: bool) -> Iterator[Journal]:
-    """`models` names what made the vectors. The file holds biometric data, so it goes as soon as the block succeeds."""
-    path, earlier = journal_path(out), {}
+    """Yield a journal in a file beside `out`. It holds biometric data, so it is deleted as soon as the block succeeds.
+
+    `models` names what made the vectors. A journal that other models made is not resumed.
+    """
+    path = journal_path(out)
+    earlier: dict[str, BatchInput] = {}
     if resume and path.is_file():
         with path.open(errors="replace") as file:
             if file.readline().strip() == models:
-                earlier = dict(filter(None, map(_parsed, file)))
+                entries = (_parsed(line) for line in file)
+                earlier = dict(entry for entry in entries if entry is not None)
     with open(path, "a" if earlier else "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        # After a kill the last line may be unfinished.
+        # A killed run may have left its last line unfinished, so a resumed run starts a new one.
         print("" if earlier else models, file=file, flush=True)
         yield _JournalOnDisk(file, earlier)
     path.unlink(missing_ok=True)
@@ -124,15 +133,20 @@ def _reason_in(code: str | None) -> Reason | None:
 
 
 def _parsed(line: str) -> tuple[str, BatchInput] | None:
+    """Return the stamp and the input that a line of the journal holds, or None if the line is damaged."""
     try:
         stamp, fields = json.loads(line)
-        vector, others = _unpacked(fields["vector"]), _unpacked(fields["other_faces"])
+        vector = _unpacked(fields["vector"])
+        others = _unpacked(fields["other_faces"])
         if vector is not None and others is not None:
             others = others.reshape(-1, len(vector))
-        sketch = fields["sketch"] and base64.b64decode(fields["sketch"])
+        fields["vector"] = vector
+        fields["other_faces"] = others
+        if fields["sketch"]:
+            fields["sketch"] = base64.b64decode(fields["sketch"])
         fields["flaw"] = _reason_in(fields["flaw"])
         if liveness := fields["liveness"]:
             fields["liveness"] = Liveness(_reason_in(liveness["reason"]), liveness["score"])
-        return stamp, BatchInput(**fields | {"vector": vector, "other_faces": others, "sketch": sketch})
+        return stamp, BatchInput(**fields)
     except (ValueError, TypeError, KeyError):
         return None

@@ -17,7 +17,9 @@ from facesim.tables.cells import typed_column
 from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
 from facesim.tables.reading import Table, looks_like_a_photo
 
-SAME, DIFFERENT, UNLABELLED = 1, 0, -1
+SAME = 1
+DIFFERENT = 0
+UNLABELLED = -1
 MAX_FOLDER_PAIRS = 100_000
 # TRUE and FALSE are also here as Excel writes them in German, French and Spanish.
 _YES = ("1", "1.0", "yes", "y", "true", "t", "same", "match", "genuine", "wahr", "vrai", "verdadero")
@@ -38,18 +40,18 @@ class Pairs:
     groups: list[str] | None = None
     folds: int | None = None
     unread_labels: int = 0
-    """How many rows have something for a label that is none, such as n/a."""
+    """How many rows have a label that cannot be read, such as n/a."""
     totals: tuple[int, ...] = ()
     """The numbers of the rows that were left out, because they hold totals."""
     is_of_a_table: bool = False
     headings: tuple[str, str] = ("a", "b")
-    """The user's own, for the two sides."""
+    """The user's headings for the two sides."""
     claims_identity: bool = False
     """Whether each row says who somebody is, so that its pair should match unless it is labelled otherwise."""
     has_documents: bool = False
     """Whether each `a` is a selfie, and each `b` the document that it should match."""
     checks_liveness: bool = True
-    """It counts only for selfies."""
+    """Whether selfies are checked for liveness. Other photos never are."""
 
     @property
     def selfies_must_be_live(self) -> bool:
@@ -71,32 +73,40 @@ def is_in_lfw_format(table: Table) -> bool:
 
 
 def roles_in(columns: Columns) -> dict[str, int]:
-    """The columns of `a` and `b` or `document`, or of `name` or `external_id` and `photo`, and then of any `label`."""
+    """Return the column of each role.
+
+    The roles are `a` with `b` or `document`, or `name` or `external_id` with `photo`, and then `label` if there is one.
+    """
     a, b, a_holds = _sides(columns)
     if a == b:
         raise columns.confusion("cannot have the same column on both sides of a pair")
     label = columns.find("label", (a, b))
     if label is None and "label" not in columns.named and not columns.has_header and b + 1 < len(columns.headings):
         label = b + 1
-    second_role = "document" if "document" in columns.named else "b"
-    sides = {"a": a, second_role: b} if a_holds == "photo" else {a_holds: a, "photo": b}
-    return sides if label is None else sides | {"label": label}
+    roles: dict[str, int]
+    if a_holds != "photo":
+        roles = {a_holds: a, "photo": b}
+    elif "document" in columns.named:
+        roles = {"a": a, "document": b}
+    else:
+        roles = {"a": a, "b": b}
+    if label is not None:
+        roles["label"] = label
+    return roles
 
 
 def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str | None = None) -> Pairs:
-    """`named` gives the heading for each role of `roles_in` for which the user chose one."""
+    """Read a table's pairs. `named` gives the heading for each role of `roles_in` for which the user chose one."""
     has_documents = named.get("document") is not None
     if is_in_lfw_format(table) and group_by is None and not has_documents:
-        return _lfw_pairs(table, list(map(int, " ".join(table.rows[0]).split())))
+        counts = [int(word) for word in " ".join(table.rows[0]).split()]
+        return _lfw_pairs(table, counts)
     columns = Columns.of(table, named)
-    (a, b, a_holds), label = _sides(columns), roles_in(columns).get("label")
+    a, b, a_holds = _sides(columns)
+    label = roles_in(columns).get("label")
     numbers_given = columns.numbers
     columns = _without_totals(columns, (a, b) if a_holds == "photo" else (b,), label)
-    others = [
-        ("label" if column == label and not columns.has_header else columns.heading_of(column), cells)
-        for column in range(len(columns.headings))
-        if column not in (a, b) and (any(cells := columns.cells(column)) or columns.headings[column])
-    ]
+    others = _other_columns(columns, (a, b), label)
     if not table.has_types:
         others = [(heading, typed_column(cells)) for heading, cells in others]
     groups = None if group_by is None else [cell.strip() for cell in columns.cells(columns.called(group_by))]
@@ -122,27 +132,51 @@ def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str 
     )
 
 
+def _other_columns(columns: Columns, sides: tuple[int, int], label: int | None) -> list[tuple[str, list[str]]]:
+    """Return the heading and the cells of each column that is neither a side of the pair nor blank."""
+    others = []
+    for column in range(len(columns.headings)):
+        if column in sides:
+            continue
+        cells = columns.cells(column)
+        if any(cells) or columns.headings[column]:
+            heading = "label" if column == label and not columns.has_header else columns.heading_of(column)
+            others.append((heading, cells))
+    return others
+
+
 def _without_totals(columns: Columns, photos: tuple[int, ...], label: int | None) -> Columns:
-    sides = list(zip(*map(columns.cells, photos), strict=True))
+    """Drop the rows that hold a spreadsheet's totals, unless all rows seem to."""
+    photo_cells = list(zip(*map(columns.cells, photos), strict=True))
+    counted_columns = photos if label is None else (*photos, label)
 
-    def is_of_totals(place: int) -> bool:
-        if any(map(looks_like_a_photo, sides[place])):
+    def holds_totals(index: int) -> bool:
+        if any(map(looks_like_a_photo, photo_cells[index])):
             return False
-        cells = [cell.strip() for cell in columns.rows[place] if cell.strip()]
+        row = columns.rows[index]
+        filled = [cell.strip() for cell in row if cell.strip()]
+        if filled and _TOTAL.fullmatch(filled[0]):
+            return True
         # Sums stand under the table, often without a word. Numbers elsewhere may be somebody who sent no photo.
-        counts = [columns.rows[place][column : column + 1] for column in (*photos, label) if column is not None]
-        has_a_count = any(cell.strip() and label_in(cell) is None for own in counts for cell in own)
-        are_sums = place == len(sides) - 1 and has_a_count and all(map(_SUM.fullmatch, cells))
-        return any(map(_TOTAL.fullmatch, cells[:1])) or (are_sums and any(map(looks_like_a_photo, sides[0])))
+        if index != len(photo_cells) - 1:
+            return False
+        counts = [row[column] for column in counted_columns if column < len(row)]
+        has_a_count = any(cell.strip() and label_in(cell) is None for cell in counts)
+        return has_a_count and all(map(_SUM.fullmatch, filled)) and any(map(looks_like_a_photo, photo_cells[0]))
 
-    kept = [place for place in range(len(sides)) if not is_of_totals(place)]
-    if len(kept) in (0, len(sides)):
+    kept = [index for index in range(len(photo_cells)) if not holds_totals(index)]
+    if len(kept) in (0, len(photo_cells)):
         return columns
-    rows, numbers = [columns.rows[place] for place in kept], [columns.numbers[place] for place in kept]
-    return replace(columns, rows=rows, numbers=numbers, widths=[columns.widths[place] for place in kept])
+    return replace(
+        columns,
+        rows=[columns.rows[index] for index in kept],
+        numbers=[columns.numbers[index] for index in kept],
+        widths=[columns.widths[index] for index in kept],
+    )
 
 
 def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "external_id"]]:
+    """Return the columns of a pair's two sides, and what the first one holds."""
     if "document" in columns.named:
         document = columns.called(columns.named["document"])
         return _selfie_column(columns, document), document, "photo"
@@ -153,8 +187,13 @@ def _sides(columns: Columns) -> tuple[int, int, Literal["photo", "name", "extern
         if a is not None and b is not None and (a != b or columns.named.keys() >= {"a", "b"}):
             return a, b, "photo"
         rest = [column for column in photos if column not in (a, b)]
-        if len(rest) == (a, b).count(None) > 0:
-            return rest.pop(0) if a is None else a, rest.pop(0) if b is None else b, "photo"
+        missing = (a, b).count(None)
+        if missing and len(rest) == missing:
+            if a is None:
+                a = rest.pop(0)
+            if b is None:
+                b = rest.pop(0)
+            return a, b, "photo"
         if not columns.has_header and not photos and len(columns.headings) > 1:
             return 0, 1, "photo"
         if len(photos) > 1:
@@ -185,7 +224,7 @@ def label_in(cell: str) -> int | None:
 
 
 def _labels(columns: Columns, column: int | None) -> tuple[NDArray[np.int8], int]:
-    """Also gives the number of cells that hold something else."""
+    """Return each row's label, and the number of cells that hold something other than a label."""
     if column is None:
         return np.full(len(columns.rows), UNLABELLED, np.int8), 0
     cells = columns.cells(column)
@@ -194,24 +233,31 @@ def _labels(columns: Columns, column: int | None) -> tuple[NDArray[np.int8], int
     unread = [cell for cell, meaning in meanings.items() if meaning is None]
     odd = [cell for cell in unread if not is_placeholder(cell)]
     understood = sum(counts[cell] for cell, meaning in meanings.items() if meaning in (SAME, DIFFERENT))
-    # With so many, it is not a slip. The column is another one, or its words would decide half of the rates.
+    # So many odd cells are no typing slip. Either this is the wrong column, or its words would decide half the rates.
     if sum(counts[cell] for cell in odd) > max(understood, 1):
         raise InvalidInputError(
             f"{columns.label}, row {columns.numbers[cells.index(odd[0])]}: {odd[0][:60]!r} in "
             f"{columns.heading_of(column)!r} is not a label. Use 1/0, yes/no, true/false or same/different.",
             flags='To go without labels, give --label-column "".',
         )
-    labels = [UNLABELLED if (meaning := meanings[cell]) is None else meaning for cell in cells]
+    label_of = {cell: UNLABELLED if meaning is None else meaning for cell, meaning in meanings.items()}
+    labels = [label_of[cell] for cell in cells]
     return np.array(labels, np.int8), sum(counts[cell] for cell in unread)
 
 
 def _lfw_pairs(table: Table, counts: list[int]) -> Pairs:
-    """The first line counts the folds and the pairs; then `name i j` is one person, and `name i name j` two."""
-    sides, labels = [], []
+    """Read LFW's format, whose first line `counts` the folds and the pairs.
+
+    After it, `name i j` is a pair of one person, and `name i name j` a pair of two.
+    """
+    sides = []
+    labels = []
     for number, row in zip(table.numbers[1:], table.rows[1:], strict=True):
         words = " ".join(row).split()
         same = len(words) == 3
-        words = [*words[:2], words[0], words[2]] if same else words
+        if same:
+            name, first_number, second_number = words
+            words = [name, first_number, name, second_number]
         if len(words) != 4 or not all(word.isdecimal() for word in words[1::2]):
             raise InvalidInputError(
                 f"{table.label}, row {number}: {' '.join(row)[:80]!r} is not a pair in LFW's format."
@@ -220,37 +266,42 @@ def _lfw_pairs(table: Table, counts: list[int]) -> Pairs:
         labels.append(SAME if same else DIFFERENT)
     if not sides:
         raise InvalidInputError(f"{table.label} has no rows under its header.")
-    whole = len(counts) == 2 and counts[0] > 1 and len(sides) == 2 * counts[0] * counts[1]
-    return _labelled([a for a, _ in sides], [b for _, b in sides], labels, counts[0] if whole else None)
+    has_whole_folds = len(counts) == 2 and counts[0] > 1 and len(sides) == 2 * counts[0] * counts[1]
+    folds = counts[0] if has_whole_folds else None
+    return _labelled([a for a, _ in sides], [b for _, b in sides], labels, folds)
 
 
 def pairs_among(
     named: Sequence[tuple[str, str]], most: int = MAX_FOLDER_PAIRS, seed: int = 0, *, loose: Container[str] = ()
 ) -> Pairs:
-    """Every pair of (name, photo) or, past `most`, a sample that is up to half pairs of one person.
+    """Pair all the (name, photo) entries or, past `most` pairs, draw a sample that is up to half pairs of one person.
 
     The `loose` photos lie in nobody's folder, so nothing says that they differ from any other.
     """
     if len(named) < 2:
         raise InvalidInputError("It takes at least two photos to make a pair.")
     keys, photos = zip(*sorted((name_key(name), photo) for name, photo in named), strict=True)
-    rows, owners = np.arange(len(keys)), np.unique(keys, return_inverse=True)[1]
-    ends, random = np.searchsorted(owners, owners, side="right"), np.random.default_rng(seed)
+    rows = np.arange(len(keys))
+    _, owners = np.unique(keys, return_inverse=True)
+    # The rows are sorted by person, and `ends` says for each row where its person's rows end.
+    ends = np.searchsorted(owners, owners, side="right")
+    random = np.random.default_rng(seed)
 
     def draw(starts: Integers, stops: Integers, count: int) -> tuple[Integers, Integers]:
-        """Each photo's partners are a range of rows, so a pair can be picked by its number without listing all."""
+        """Sample pairs. Each photo's partners are a range of rows, so a pair is found by number without listing all."""
         totals = np.cumsum(stops - starts)
         picks = np.sort(random.choice(totals[-1], min(count, totals[-1]), replace=False))
         first = np.searchsorted(totals, picks, side="right")
         return first, stops[first] - (totals[first] - picks)
 
-    same = draw(rows + 1, ends, max(most // 2, most - int((len(rows) - ends).sum())))
-    different = draw(ends, np.full(len(rows), len(rows)), most - len(same[0]))
-    a, b = ([photos[row] for row in np.concatenate(side)] for side in zip(same, different, strict=True))
-    labels = [
-        SAME if row < len(same[0]) else UNLABELLED if first in loose or second in loose else DIFFERENT
-        for row, (first, second) in enumerate(zip(a, b, strict=True))
-    ]
+    different_available = int((len(rows) - ends).sum())
+    same_a, same_b = draw(rows + 1, ends, max(most // 2, most - different_available))
+    different_a, different_b = draw(ends, np.full(len(rows), len(rows)), most - len(same_a))
+    a = [photos[row] for row in np.concatenate((same_a, different_a))]
+    b = [photos[row] for row in np.concatenate((same_b, different_b))]
+    labels = [SAME] * len(same_a)
+    for first, second in zip(a[len(same_a) :], b[len(same_a) :], strict=True):
+        labels.append(UNLABELLED if first in loose or second in loose else DIFFERENT)
     return _labelled(a, b, labels, None)
 
 

@@ -1,4 +1,4 @@
-"""The batch report: one HTML file that needs nothing else."""
+"""The batch report, a self-contained HTML file."""
 
 from base64 import b64encode
 from collections import Counter
@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from facesim.arrays import Integers
+from facesim.arrays import Flags, Integers
 from facesim.batch.examining import crop_of
 from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
 from facesim.batch.scoring import Scored
@@ -17,13 +17,14 @@ from facesim.evaluation import charts, reports
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Photos
 
-_MAX_SHOWN, _MAX_ERRORS_SHOWN = 300, 12
+_MAX_SHOWN = 300
+_MAX_ERRORS_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class _Section:
     rows: list[int]
-    """Those that are shown."""
+    """The rows that the report shows."""
     left_out: int
 
     @classmethod
@@ -31,26 +32,51 @@ class _Section:
         return cls(rows[:most].tolist(), max(len(rows) - most, 0))
 
 
-def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source: str, *, faces: bool) -> bytes:
-    pairs, scores, matches, summary = result.pairs, result.scores, result.matches, Summary.of(result)
-    same, different, unlabelled = (result.usable & (pairs.labels == label) for label in (SAME, DIFFERENT, UNLABELLED))
-    by_score, mismatches = np.argsort(-scores, kind="stable"), result.unexplained_mismatches
-    doubtful, marked = result.most_doubtful_first, np.array(sorted(result.marks), np.int64)
-    sections = {
+def _sections(result: Scored) -> dict[str, _Section]:
+    """Choose the rows for each section of the report."""
+    by_score = np.argsort(-result.scores, kind="stable")
+    mismatches = result.unexplained_mismatches
+    doubtful = result.most_doubtful_first
+    marked = np.array(sorted(result.marks), np.int64)
+    listed_elsewhere = np.concatenate([marked, mismatches])
+    is_repeat = result.decided & (result.photos_searched is not None)
+    is_false_match = _scored_with_label(result, DIFFERENT) & result.matches
+    is_miss = _scored_with_label(result, SAME) & ~result.matches
+    return {
         "mismatches": _Section.of(mismatches[~np.isin(mismatches, marked)]),
-        "repeats": _Section.of(by_score[result.decided[by_score] & (result.photos_searched is not None)]),
-        "doubtful": _Section.of(doubtful[~np.isin(doubtful, np.concatenate([marked, mismatches]))]),
+        "repeats": _Section.of(by_score[is_repeat[by_score]]),
+        "doubtful": _Section.of(doubtful[~np.isin(doubtful, listed_elsewhere)]),
         "marked": _Section.of(marked),
-        "false_matches": _Section.of(by_score[(different & matches)[by_score]], _MAX_ERRORS_SHOWN),
-        "misses": _Section.of(by_score[(same & ~matches)[by_score]][::-1], _MAX_ERRORS_SHOWN),
+        "false_matches": _Section.of(by_score[is_false_match[by_score]], _MAX_ERRORS_SHOWN),
+        "misses": _Section.of(by_score[is_miss[by_score]][::-1], _MAX_ERRORS_SHOWN),
     }
-    shown = {int(side[row]) for section in sections.values() for row in section.rows for side in result.places}
+
+
+def _scored_with_label(result: Scored, label: int) -> Flags:
+    has_label: Flags = result.pairs.labels == label
+    return result.usable & has_label
+
+
+def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source: str, *, faces: bool) -> bytes:
+    summary = Summary.of(result)
+    sections = _sections(result)
+
+    shown_rows = [row for section in sections.values() for row in section.rows]
+    shown_inputs = {int(side[row]) for row in shown_rows for side in result.places}
     with ThreadPoolExecutor(recognizer.config.workers) as pool:
-        cropped = pool.map(partial(crop_of, recognizer, photos), (result.inputs[place] for place in shown if faces))
-        crops = dict(zip(shown, cropped, strict=False))
-    series = [("Different people", "different", scores[different]), ("Same person", "same", scores[same])]
-    drawn = [charts.distribution([*series, ("No label", "plain", scores[unlabelled])], result.threshold.cosine)]
-    drawn += [charts.roc(summary.tradeoff), charts.det({"": summary.tradeoff})] if summary.tradeoff else []
+        to_crop = [result.inputs[index] for index in shown_inputs] if faces else []
+        cropped = pool.map(partial(crop_of, recognizer, photos), to_crop)
+        crops = dict(zip(shown_inputs, cropped, strict=False))
+
+    series = [
+        ("Different people", "different", result.scores[_scored_with_label(result, DIFFERENT)]),
+        ("Same person", "same", result.scores[_scored_with_label(result, SAME)]),
+        ("No label", "plain", result.scores[_scored_with_label(result, UNLABELLED)]),
+    ]
+    drawn = [charts.distribution(series, result.threshold.cosine)]
+    if summary.tradeoff:
+        drawn.append(charts.roc(summary.tradeoff))
+        drawn.append(charts.det({"": summary.tradeoff}))
     return reports.render(
         "batch/report.html",
         source=source,
@@ -59,8 +85,8 @@ def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source
         groups=by_group(result),
         unusable=Counter(status for status in result.statuses if status != "ok"),
         charts=drawn,
-        crops={place: b64encode(crop).decode() for place, crop in crops.items() if isinstance(crop, bytes)},
-        absences={place: crop for place, crop in crops.items() if isinstance(crop, str)},
-        outcomes=np.select([~result.usable, matches, result.uncertain], [0, 1, 2], 3),
+        crops={index: b64encode(crop).decode() for index, crop in crops.items() if isinstance(crop, bytes)},
+        absences={index: crop for index, crop in crops.items() if isinstance(crop, str)},
+        outcomes=np.select([~result.usable, result.matches, result.uncertain], [0, 1, 2], 3),
         **sections,
     )

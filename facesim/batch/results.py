@@ -9,8 +9,6 @@ from itertools import chain
 from pathlib import PurePath
 from typing import BinaryIO
 
-import numpy as np
-
 from facesim.arrays import Integers
 from facesim.batch.pairs import DIFFERENT, SAME, label_in
 from facesim.batch.scoring import Scored
@@ -40,11 +38,12 @@ _HASHES = re.compile(r"[0-9a-f]{32} [0-9a-f]{32}")
 def write_results(
     file: BinaryIO, name: str | PurePath, result: Scored, source: str, only: Integers | None = None
 ) -> None:
-    """`source` names the table or the folder."""
+    """Write the results as a table or a workbook, by the file's `name`. `source` names the input table or folder."""
     rows = result_rows(result, range(len(result.pairs)) if only is None else only.tolist())
     if is_workbook(name):
-        sheets = Sheet("facesim", chain([headings_of(result)], rows)), Sheet("How it was run", _about(result, source))
-        write_sheets(file, sheets, opens_at=0)
+        results_sheet = Sheet("facesim", chain([headings_of(result)], rows))
+        about_sheet = Sheet("How it was run", _about(result, source))
+        write_sheets(file, (results_sheet, about_sheet), opens_at=0)
     else:
         write_table(file, name, headings_of(result), rows)
 
@@ -66,23 +65,37 @@ def _about(result: Scored, source: str) -> list[tuple[str, str]]:
 
 
 def result_rows(result: Scored, rows: Iterable[int]) -> Iterator[list[Cell]]:
-    pairs, scores = result.pairs, result.scores.tolist()
+    pairs = result.pairs
+    scores = result.scores.tolist()
     thresholds = result.decisions.thresholds.round(6).tolist()
-    verdicts = np.where(result.usable, result.matches.astype(int), 2).tolist()
+    usable = result.usable.tolist()
+    matches = result.matches.tolist()
     uncertain = result.uncertain.tolist()
-    statuses, reviews = result.statuses, result.reviews
+    statuses = result.statuses
+    reviews = result.reviews
     for row in rows:
-        score, match = None if verdicts[row] == 2 else scores[row], ("false", "true", "")[verdicts[row]]
-        own = pairs.a[row], pairs.b[row], score, match, statuses[row], reviews[row]
-        threshold, is_uncertain = (None, "") if score is None else (thresholds[row], ("false", "true")[uncertain[row]])
-        mark, theirs = result.marks.get(row), (cells[row] for _, cells in pairs.others)
-        marked = (mark.verdict, mark.by, _stamp(mark.time), mark.reason or "") if mark else ("",) * 4
+        if usable[row]:
+            score = scores[row]
+            threshold = thresholds[row]
+            is_match = "true" if matches[row] else "false"
+            is_uncertain = "true" if uncertain[row] else "false"
+        else:
+            score = threshold = None
+            is_match = is_uncertain = ""
+        user_cells = (cells[row] for _, cells in pairs.others)
+        mark = result.marks.get(row)
+        mark_cells = (mark.verdict, mark.by, _stamp(mark.time), mark.reason or "") if mark else ("", "", "", "")
         yield [
-            *own,
-            *theirs,
+            pairs.a[row],
+            pairs.b[row],
+            score,
+            is_match,
+            statuses[row],
+            reviews[row],
+            *user_cells,
             threshold,
             is_uncertain,
-            *marked,
+            *mark_cells,
             result.photo_hashes(row) or "",
             result.remarks.reasons[row],
         ]
@@ -93,13 +106,14 @@ def _stamp(time: datetime) -> str:
 
 
 def headings_of(result: Scored) -> list[str]:
+    """Return the headings. A user's column whose heading is taken gets the prefix `input_` until it is free."""
     headings: list[str] = list(_FIRST_COLUMNS)
-    theirs = {heading.casefold() for heading, _ in result.pairs.others}
+    user_headings = {heading.casefold() for heading, _ in result.pairs.others}
     for original, _ in result.pairs.others:
+        taken = {heading.casefold() for heading in [*headings, *_LAST_COLUMNS]}
+        taken |= user_headings - {original.casefold()}
         heading = original
-        while heading.casefold() in map(str.casefold, [*headings, *_LAST_COLUMNS]) or (
-            heading != original and heading.casefold() in theirs
-        ):
+        while heading.casefold() in taken:
             heading = f"input_{heading}"
         headings.append(heading)
     return [*headings, *_LAST_COLUMNS]
@@ -108,39 +122,47 @@ def headings_of(result: Scored) -> list[str]:
 @dataclass(frozen=True)
 class EarlierMarks:
     marks: dict[str, Mark]
-    """By their photos' hashes."""
+    """The marks, keyed by their photos' hashes."""
     unusable: list[int]
     """The numbers of the rows whose mark is no verdict, is of no two photos, or contradicts another row's."""
 
     @classmethod
     def of(cls, table: Table, saved: datetime) -> "EarlierMarks":
-        """A mark that was filled in by hand is taken to be from when its file was `saved`."""
-        headings = ([cell.strip().casefold() for cell in row] for row in table.rows)
-        start, header = next(((place, row) for place, row in enumerate(headings) if "photo_hashes" in row), (0, []))
+        """Read the marks in earlier results. One that was filled in by hand dates from when the file was `saved`."""
+        start, header = _find_header(table)
         if "marked" not in header:
             raise InvalidInputError(
                 f"{table.label} lacks the column `photo_hashes` or `marked`, so nothing says which photos were seen. "
                 "Fill in the marks in results that this facesim wrote."
             )
-        found, unusable = dict[str, list[tuple[int, Mark]]](), list[int]()
+        rows_by_photos: dict[str, list[tuple[int, Mark]]] = {}
+        unusable: list[int] = []
         for number, row in zip(table.numbers[start + 1 :], table.rows[start + 1 :], strict=True):
             cells = {heading: cell.strip() for heading, cell in zip(header, row, strict=False) if cell.strip()}
             if "marked" not in cells:
                 continue
-            verdict = _VERDICTS.get(label_in(re.sub(r"(?i) (person|people)$", "", cells["marked"])))
-            if verdict and _HASHES.fullmatch(photos := cells.get("photo_hashes", "")):
-                mark = Mark(
-                    verdict, cells.get("marked_by", "(by hand)"), _time_in(cells, saved), cells.get("marked_reason")
-                )
-                found.setdefault(photos, []).append((number, mark))
+            label = label_in(re.sub(r"(?i) (person|people)$", "", cells["marked"]))
+            verdict = _VERDICTS.get(label)
+            photos = cells.get("photo_hashes", "")
+            if verdict and _HASHES.fullmatch(photos):
+                reviewer = cells.get("marked_by", "(by hand)")
+                mark = Mark(verdict, reviewer, _time_in(cells, saved), cells.get("marked_reason"))
+                rows_by_photos.setdefault(photos, []).append((number, mark))
             else:
                 unusable.append(number)
-        for photos, own in list(found.items()):
-            if len({mark.verdict for _, mark in own}) > 1:
-                unusable += (number for number, _ in found.pop(photos))
-        return cls({photos: own[0][1] for photos, own in found.items()}, sorted(unusable))
+
+        marks = {}
+        for photos, marked_rows in rows_by_photos.items():
+            verdicts = {mark.verdict for _, mark in marked_rows}
+            if len(verdicts) > 1:
+                unusable.extend(number for number, _ in marked_rows)
+            else:
+                _, first_mark = marked_rows[0]
+                marks[photos] = first_mark
+        return cls(marks, sorted(unusable))
 
     def are_all_in(self, marks: Mapping[str, Mark]) -> bool:
+        """Return whether every mark is usable, and `marks` has the same verdict or a later one for its photos."""
         kept = (
             photos in marks and (marks[photos].verdict == mark.verdict or marks[photos].time > mark.time)
             for photos, mark in self.marks.items()
@@ -148,13 +170,24 @@ class EarlierMarks:
         return all(kept) and not self.unusable
 
     def notes_on(self, result: Scored) -> Iterator[str]:
-        if left := len(self.marks.keys() - set(map(result.photo_hashes, result.marks))):
+        carried_over = {result.photo_hashes(row) for row in result.marks}
+        left = len(self.marks.keys() - carried_over)
+        if left:
             yield f"Not carried over, as their photos have changed or are not in this run: {counted(left, 'mark')}."
         if self.unusable:
             yield (
                 f"Not carried over, from row {self.unusable[0]} on: {counted(len(self.unusable), 'mark')}. "
                 "A mark is `same` or `different`, on two photos that could be read, and agrees with any other on them."
             )
+
+
+def _find_header(table: Table) -> tuple[int, list[str]]:
+    """Return the index and the headings of the first row that has `photo_hashes`, or no headings if none has."""
+    for index, row in enumerate(table.rows):
+        headings = [cell.strip().casefold() for cell in row]
+        if "photo_hashes" in headings:
+            return index, headings
+    return 0, []
 
 
 def _time_in(cells: dict[str, str], otherwise: datetime) -> datetime:

@@ -1,4 +1,4 @@
-"""Scoring pairs, and saying which need a person's look."""
+"""Scoring pairs, and flagging those that need manual review."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -28,16 +28,19 @@ from facesim.recognizer import Recognizer
 from facesim.tables.locating import Location, Photos, locate
 from facesim.words import counted
 
-_PAIRS_AT_ONCE, _HASH_DIGITS = 20_000, 32
+_PAIRS_AT_ONCE = 20_000
+_HASH_DIGITS = 32
 
 
 @dataclass(frozen=True)
 class Scored:
+    """The result of a batch, with a row for each pair."""
+
     pairs: Pairs
     decisions: Decisions
     remarks: Remarks
     threshold: Threshold
-    """For ordinary faces. Each pair's own is in `decisions`."""
+    """The threshold for ordinary faces. The one that each pair was held to is in `decisions`."""
     pack: str
     inputs: list[BatchInput]
     places: tuple[Integers, Integers]
@@ -45,20 +48,28 @@ class Scored:
     photos_searched: int | None = None
     """Set if this is a search for people who appear twice, and not a list of pairs."""
     marks: Mapping[int, Mark] = field(default_factory=dict)
-    """By row."""
+    """The reviewers' marks, keyed by row."""
     remarks_on_the_run: tuple[str, ...] = ()
 
     def photo_hashes(self, row: int) -> str | None:
-        """What a mark is kept under. A pair that nobody can look at has none."""
-        a, b = (self.input_at(row, side).content_hash for side in (0, 1))
-        return " ".join(sorted((a[:_HASH_DIGITS], b[:_HASH_DIGITS]))) if a and b else None
+        """Return the key that a mark is stored under, or None for a pair that nobody can look at."""
+        hash_a = self.input_at(row, 0).content_hash
+        hash_b = self.input_at(row, 1).content_hash
+        if not hash_a or not hash_b:
+            return None
+        return " ".join(sorted((hash_a[:_HASH_DIGITS], hash_b[:_HASH_DIGITS])))
 
     def with_marks(self, marks: Mapping[str, Mark]) -> "Scored":
-        """`marks` are by their photos' hashes."""
+        """Return a copy with those of the `marks` that apply to its rows. They are keyed by their photos' hashes."""
         known = {digest for photos in marks for digest in photos.split()}
         seen = np.array([(side.content_hash or "")[:_HASH_DIGITS] in known for side in self.inputs])
-        rows = np.flatnonzero(seen[self.places[0]] & seen[self.places[1]]).tolist()
-        return replace(self, marks={row: mark for row in rows if (mark := marks.get(self.photo_hashes(row) or ""))})
+        first, second = self.places
+        marks_by_row = {}
+        for row in np.flatnonzero(seen[first] & seen[second]).tolist():
+            mark = marks.get(self.photo_hashes(row) or "")
+            if mark:
+                marks_by_row[row] = mark
+        return replace(self, marks=marks_by_row)
 
     def noting(self, *remarks: str) -> "Scored":
         return replace(self, remarks_on_the_run=(*self.remarks_on_the_run, *remarks))
@@ -68,7 +79,7 @@ class Scored:
 
     @property
     def scores(self) -> Doubles:
-        """To six decimals, as they are written and decided. NaN where a side could not be used."""
+        """The scores, to six decimals as they are written and decided. NaN where a side could not be used."""
         return self.decisions.scores
 
     @property
@@ -124,8 +135,9 @@ class Scored:
         return same
 
     def in_the_users_words(self, row: int) -> str:
-        """The row's review, with the user's headings for its two sides."""
-        return re.sub(r"\(([ab])\)", lambda side: f"({self.pairs.headings[side[1] == 'b']})", self.reviews[row])
+        """Return the row's review, with the user's headings in place of "(a)" and "(b)"."""
+        headings = dict(zip("ab", self.pairs.headings, strict=True))
+        return re.sub(r"\(([ab])\)", lambda side: f"({headings[side[1]]})", self.reviews[row])
 
     @property
     def notes(self) -> list[str]:
@@ -146,10 +158,8 @@ class Scored:
             )
         notes += self._contradictions
         if self.marks:
-            same, changed = (
-                sum(mark.verdict == "same" for mark in self.marks.values()),
-                (self.decided != self.matches).sum(),
-            )
+            same = sum(mark.verdict == "same" for mark in self.marks.values())
+            changed = (self.decided != self.matches).sum()
             notes.append(
                 f"Reviewers marked {counted(len(self.marks), 'pair')}: {same:,} as the same person and "
                 f"{len(self.marks) - same:,} as different people, of which {changed:,} against the model. "
@@ -159,18 +169,26 @@ class Scored:
 
     @property
     def _contradictions(self) -> list[str]:
-        """Two photos that were marked as different people may still be joined through a third."""
-        apart = (row for row, mark in self.marks.items() if mark.verdict == "different")
-        return [
-            f"{self.pairs.a[row]} and {self.pairs.b[row]} are marked as different people, but are still listed as one, "
-            "through other photos. Mark those pairs too."
-            for row in (apart if self.photos_searched is not None else ())
-            if any({int(side[row]) for side in self.places} <= group for group in self._groups)
-        ]
+        """A note for each pair that was marked as different people, but is still joined through a third photo."""
+        if self.photos_searched is None:
+            return []
+        notes = []
+        for row, mark in self.marks.items():
+            if mark.verdict != "different":
+                continue
+            faces = {int(side[row]) for side in self.places}
+            if any(faces <= group for group in self._groups):
+                notes.append(
+                    f"{self.pairs.a[row]} and {self.pairs.b[row]} are marked as different people, "
+                    "but are still listed as one, through other photos. Mark those pairs too."
+                )
+        return notes
 
     @cached_property
     def _groups(self) -> list[set[int]]:
-        return groups_of(zip(*(side[self.decided].tolist() for side in self.places), strict=True))
+        first, second = self.places
+        same = self.decided
+        return groups_of(zip(first[same].tolist(), second[same].tolist(), strict=True))
 
     @cached_property
     def repeated(self) -> list[list[str]]:
@@ -187,20 +205,25 @@ def score_pairs(
     journal: Journal | None = None,
     rule: Rule | None = None,
 ) -> Scored:
-    policy, located = recognizer.policy(**vars(rule or Rule())), locate(pairs.paths, photos)
+    """Embed each photo once, decide every pair, and flag the rows that need review."""
+    policy = recognizer.policy(**vars(rule or Rule()))
+    located = locate(pairs.paths, photos)
     locations = list(dict.fromkeys(located.values()))
     examiner = Examiner(recognizer, photos, progress, journal)
     selfies = [located[typed] for typed in pairs.a] if pairs.selfies_must_be_live else []
     sides = examiner.inputs_at(locations, every_face=pairs.has_documents, selfies=selfies)
-    places = {location: place for place, location in enumerate(locations)}
-    place_of = {typed: places[location] for typed, location in located.items()}
-    second = np.array([place_of[typed] for typed in pairs.b])
+
+    # `first` and `second` hold, for each pair, the index of that side in `sides`.
+    index_of_location = {location: index for index, location in enumerate(locations)}
+    index_of_path = {typed: index_of_location[location] for typed, location in located.items()}
+    second = np.array([index_of_path[typed] for typed in pairs.b])
     if pairs.a_holds == "photo":
-        first = np.array([place_of[typed] for typed in pairs.a])
+        first = np.array([index_of_path[typed] for typed in pairs.a])
     else:
-        enrolled = {who: place for place, who in enumerate(dict.fromkeys(pairs.a), len(sides))}
+        enrolled = {who: index for index, who in enumerate(dict.fromkeys(pairs.a), len(sides))}
         sides += [examiner.enrolled(who, by_name=pairs.a_holds == "name") for who in enrolled]
         first = np.array([enrolled[who] for who in pairs.a])
+
     expired = np.array([side.expired for side in sides])[first]
     vectors, traits = _vectors_and_traits(recognizer, policy, sides)
     scores = np.where(expired, np.nan, _scores(vectors, _anchors(vectors, sides), first, second))
@@ -208,11 +231,17 @@ def score_pairs(
     changeable = could_change_the_answer(policy, sides, (first, second), decisions)
     verdicts = verdicts_on(policy, pairs, sides, (first, second), decisions)
     decisions = decisions.overruled({row: verdict.outcome for row, verdict in verdicts.items()})
-    is_labelled, fails = pairs.labels != UNLABELLED, ~np.isnan(scores) & ~decisions.resembles
+
+    has_score = ~np.isnan(scores)
+    is_labelled = pairs.labels != UNLABELLED
+    contradicts_label = decisions.matches != (pairs.labels == SAME)
     findings = {
-        "disagrees with its label": ~np.isnan(scores) & is_labelled & (decisions.matches != (pairs.labels == SAME)),
-        "should match, and does not": fails & ~is_labelled & pairs.claims_identity,
-    } | copies_among(policy, sides, (first, second), scores, lambda person_id: _photos_of(recognizer, person_id))
+        "disagrees with its label": has_score & is_labelled & contradicts_label,
+        "should match, and does not": has_score & ~decisions.resembles & ~is_labelled & pairs.claims_identity,
+    }
+    findings |= copies_among(
+        policy, sides, (first, second), scores, lambda person_id: _photos_of(recognizer, person_id)
+    )
     remarks = remarks_on(sides, first, second, decisions, findings, changeable, verdicts)
     return Scored(pairs, decisions, remarks, policy.threshold(1), recognizer.pack, sides, (first, second))
 
@@ -225,34 +254,49 @@ def find_duplicates(
     journal: Journal | None = None,
     rule: Rule | None = None,
 ) -> Scored:
-    """A row for each pair of photos that matches or nearly does, and then one for each photo that cannot be used."""
+    """Search a folder for people who appear more than once.
+
+    The result has a row for each pair of photos that matches or nearly does, and then one for each unusable photo.
+    """
     check_size(len(paths))
     policy = recognizer.policy(**vars(rule or Rule()))
     locations = [Location(photos.find(path)) for path in paths]
     sides = Examiner(recognizer, photos, progress, journal).inputs_at(locations, every_face=True)
-    others = [other_faces_in(side, policy.threshold(1).cosine) for side in sides]
+
+    other_faces = [other_faces_in(side, policy.threshold(1).cosine) for side in sides]
     too_poor = sum(list(side.other_norms).count(0) for side in sides)
-    photo_of = np.array([*range(len(paths)), *(photo for photo, own in enumerate(others) for _ in own), len(paths)])
-    sides += chain.from_iterable(others)
+    sides += chain.from_iterable(other_faces)
+    # The sides are the main faces, then the other faces, and last a placeholder with an empty path.
+    photos_of_other_faces = [photo for photo, faces in enumerate(other_faces) for _ in faces]
+    photo_of = np.array([*range(len(paths)), *photos_of_other_faces, len(paths)])
+    typed = [*paths, ""]
+
     usable = np.array([side.vector is not None for side in sides])
-    rows, (vectors, traits) = np.flatnonzero(usable), _vectors_and_traits(recognizer, policy, sides)
-    first, second, decisions = close_pairs(policy, vectors[rows], traits[rows], photo_of[rows], int((~usable).sum()))
-    # A photo that cannot be used is paired with nothing, which is the last of the sides.
-    first = np.concatenate([rows[first], np.flatnonzero(~usable)])
-    second = np.concatenate([rows[second], np.full((~usable).sum(), len(sides))])
-    typed, none = [*paths, ""], np.zeros(len(first), bool)
+    rows = np.flatnonzero(usable)
+    unusable_rows = np.flatnonzero(~usable)
+    vectors, traits = _vectors_and_traits(recognizer, policy, sides)
+    first, second, decisions = close_pairs(policy, vectors[rows], traits[rows], photo_of[rows], len(unusable_rows))
+
+    # A photo that cannot be used is paired with the placeholder.
+    placeholder = len(sides)
     sides.append(BatchInput("ok", vectors[0]))
+    first = np.concatenate([rows[first], unusable_rows])
+    second = np.concatenate([rows[second], np.full(len(unusable_rows), placeholder)])
+
     copies = copies_among(policy, sides, (first, second), decisions.scores, lambda person_id: [])
-    remarks = remarks_on(sides, first, second, decisions, copies, (none, none), {})
-    a, b = ([typed[photo] for photo in photo_of[side]] for side in (first, second))
-    pairs, threshold = Pairs(a, b, np.full(len(first), UNLABELLED, np.int8)), policy.threshold(max(len(rows) - 1, 1))
+    no_flags = np.zeros(len(first), bool)
+    remarks = remarks_on(sides, first, second, decisions, copies, (no_flags, no_flags), {})
+    paths_a = [typed[photo] for photo in photo_of[first]]
+    paths_b = [typed[photo] for photo in photo_of[second]]
+    pairs = Pairs(paths_a, paths_b, np.full(len(first), UNLABELLED, np.int8))
+    threshold = policy.threshold(max(len(rows) - 1, 1))
     result = Scored(pairs, decisions, remarks, threshold, recognizer.pack, sides, (first, second), len(paths))
     left_out = f"Too poor or covered to be searched for: {counted(too_poor, 'face')} beside a photo's main one."
     return result.noting(left_out) if too_poor else result
 
 
 def _photos_of(recognizer: Recognizer, person_id: int) -> list[Sample]:
-    """None of somebody who was erased during the run."""
+    """Return a person's photos, or an empty list if they were erased during the run."""
     with suppress(NotFoundError):
         return recognizer.gallery.photos(person_id)
     return []
@@ -265,16 +309,20 @@ def _vectors_and_traits(recognizer: Recognizer, policy: Policy, sides: list[Batc
 
 
 def _anchors(vectors: Floats, sides: list[BatchInput]) -> Floats | None:
-    """None if nobody has a learned photo."""
+    """Return each side's anchor, or its vector if it has none. Return None if nobody has a learned photo."""
     if all(side.anchor is None for side in sides):
         return None
-    return np.array([own if side.anchor is None else side.anchor for own, side in zip(vectors, sides, strict=True)])
+    anchors = [vector if side.anchor is None else side.anchor for vector, side in zip(vectors, sides, strict=True)]
+    return np.array(anchors)
 
 
 def _scores(vectors: Floats, anchors: Floats | None, first: Integers, second: Integers) -> Doubles:
-    def of(part: slice) -> Floats:
-        pairs = vectors[second[part]], vectors[first[part]]
-        return row_scores(*pairs) if anchors is None else anchored_scores(*pairs, anchors[first[part]])
+    def score_chunk(chunk: slice) -> Floats:
+        probes = vectors[second[chunk]]
+        references = vectors[first[chunk]]
+        if anchors is None:
+            return row_scores(probes, references)
+        return anchored_scores(probes, references, anchors[first[chunk]])
 
-    parts = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(first), _PAIRS_AT_ONCE))
-    return np.concatenate(list(map(of, parts)), dtype=np.float64).round(6)
+    chunks = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(first), _PAIRS_AT_ONCE))
+    return np.concatenate([score_chunk(chunk) for chunk in chunks], dtype=np.float64).round(6)

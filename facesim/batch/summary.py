@@ -1,4 +1,4 @@
-"""How a batch came out. Rates count scored pairs only, so an unusable photo is never a correct rejection."""
+"""A batch's statistics. Rates count scored pairs only, so an unusable photo is never a correct rejection."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +29,7 @@ class Summary:
     labelled: int
     accuracy: Rate | None
     accuracy_of_all: Rate | None
-    """With every pair that could not be scored counted as wrong."""
+    """The accuracy if every pair that could not be scored counts as wrong."""
     fmr: Rate | None
     fnmr: Rate | None
     tradeoff: Tradeoff | None
@@ -39,13 +39,24 @@ class Summary:
     @classmethod
     def of(cls, result: Scored, rows: Integers | None = None) -> "Summary":
         part = slice(None) if rows is None else rows
-        scores, labels = result.scores[part], result.pairs.labels[part]
-        usable, matches = ~np.isnan(scores), result.matches[part]
-        same, different = usable & (labels == SAME), usable & (labels == DIFFERENT)
+        scores = result.scores[part]
+        labels = result.pairs.labels[part]
+        matches = result.matches[part]
+        usable = ~np.isnan(scores)
+        same = usable & (labels == SAME)
+        different = usable & (labels == DIFFERENT)
         right = (same & matches) | (different & ~matches)
-        tradeoff = Tradeoff.of(scores[same], scores[different]) if same.any() and different.any() else None
-        # A rate of 1 in n cannot be seen with fewer than n pairs of different people.
-        visible = [(rate, *tradeoff.at_fmr(rate)) for rate in _FIXED_FMRS if tradeoff and rate * different.sum() >= 1]
+
+        tradeoff = None
+        operating_points = []
+        if same.any() and different.any():
+            tradeoff = Tradeoff.of(scores[same], scores[different])
+            for fmr in _FIXED_FMRS:
+                # A rate of 1 in n cannot be measured with fewer than n pairs of different people.
+                if fmr * different.sum() >= 1:
+                    threshold, missed = tradeoff.at_fmr(fmr)
+                    operating_points.append(OperatingPoint(fmr, threshold, Rate.of(missed, int(same.sum()))))
+
         folds = result.pairs.folds if rows is None else None
         return cls(
             pairs=len(scores),
@@ -58,9 +69,7 @@ class Summary:
             fmr=share_of(matches[different]),
             fnmr=share_of(~matches[same]),
             tradeoff=tradeoff,
-            operating_points=[
-                OperatingPoint(rate, cut, Rate.of(missed, int(same.sum()))) for rate, cut, missed in visible
-            ],
+            operating_points=operating_points,
             fold_accuracy=fold_accuracy(scores, labels == SAME, folds) if folds else None,
         )
 
@@ -72,9 +81,12 @@ class Summary:
         fields: dict[str, Any] = {key: getattr(self, key) for key in ("pairs", "scored", "matches", "uncertain")}
         if self.labelled:
             rates = {key: getattr(self, key) for key in ("accuracy", "accuracy_of_all", "fmr", "fnmr")}
-            fields |= {key: rate and rate.value for key, rate in rates.items()}
-            fields |= {"eer": self.tradeoff and self.tradeoff.eer, "auc": self.tradeoff and self.tradeoff.auc}
-        return fields | ({} if self.fold_accuracy is None else {"ten_fold_accuracy": self.fold_accuracy})
+            fields |= {key: rate.value if rate else None for key, rate in rates.items()}
+            fields["eer"] = self.tradeoff.eer if self.tradeoff else None
+            fields["auc"] = self.tradeoff.auc if self.tradeoff else None
+        if self.fold_accuracy is not None:
+            fields["ten_fold_accuracy"] = self.fold_accuracy
+        return fields
 
 
 def by_group(result: Scored) -> dict[str, Summary]:
