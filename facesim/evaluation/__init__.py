@@ -1,1 +1,1 @@
-"""Measuring on known people: error rates, calibration and the audit, with their wording."""
+"""Evaluation on labelled people: error rates, calibration and the audit, and their reports."""

@@ -14,7 +14,7 @@ from facesim.matching.policy import Policy
 from facesim.matching.thresholds import Rule
 
 MAX_FINDINGS = 1000
-"""Of each kind."""
+"""The most findings of each kind."""
 _CLEARLY_CLOSER = 0.15
 _NEIGHBOURS = 4
 
@@ -31,18 +31,28 @@ class AuditThresholds:
     @classmethod
     def of(cls, policy: Policy, publishers_cosine: float, people: int) -> "AuditThresholds":
         if policy.curve is None:
-            stricter = (publishers_cosine + share * (1 - publishers_cosine) for share in (0.15, 0.2, 0.25))
-            return cls(*map(Policy.fixed, (0.9 * publishers_cosine, *stricter)))
+            headroom = 1 - publishers_cosine
+            return cls(
+                own_photo=Policy.fixed(0.9 * publishers_cosine),
+                look_alike=Policy.fixed(publishers_cosine + 0.15 * headroom),
+                same_person=Policy.fixed(publishers_cosine + 0.2 * headroom),
+                same_templates=Policy.fixed(publishers_cosine + 0.25 * headroom),
+            )
         # About one pair of strangers in the whole gallery gets this far by chance.
         rate = min(max(2 / max(people, 2) ** 2, 1e-6), 1e-4)
-        return cls(*(replace(policy, rule=Rule(fmr=fmr)) for fmr in (4e-3, 3 * rate, rate, min(rate, 5e-6))))
+        return cls(
+            own_photo=replace(policy, rule=Rule(fmr=4e-3)),
+            look_alike=replace(policy, rule=Rule(fmr=3 * rate)),
+            same_person=replace(policy, rule=Rule(fmr=rate)),
+            same_templates=replace(policy, rule=Rule(fmr=min(rate, 5e-6))),
+        )
 
 
 @dataclass(frozen=True)
 class WrongPhoto:
     row: int
     score: float
-    """Against the other photos of the person that it is filed under."""
+    """The score against the other photos of the person that it is filed under."""
     looks_like: int | None
 
 
@@ -62,21 +72,30 @@ def mistakes(known: Labelled, thresholds: AuditThresholds) -> tuple[list[WrongPh
 
 
 def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhoto]:
-    own, policy = known.own_scores(), thresholds.same_person
-    photos, people = policy.traits_of_bare(known.vectors), policy.traits_of_bare(known.templates)
-    with_own = own, photos, people[known.owners], None
-    doubtful = np.flatnonzero(~np.isnan(own) & ~match(policy, *with_own).resembles)
-    closest, closest_score = np.zeros(len(own), np.int64), np.full(len(own), -1, np.float32)
-    has_closest = np.zeros(len(own), bool)
+    """Find the photos that do not show the person whom they are filed under, the lowest score first."""
+    genuine = known.own_scores()
+    policy = thresholds.same_person
+    photo_traits = policy.traits_of_bare(known.vectors)
+    template_traits = policy.traits_of_bare(known.templates)
+    owner_traits = template_traits[known.owners]
+    resembles_owner = match(policy, genuine, photo_traits, owner_traits, None).resembles
+    doubtful = np.flatnonzero(~np.isnan(genuine) & ~resembles_owner)
+
+    closest = np.zeros(len(genuine), np.int64)
+    closest_score = np.full(len(genuine), -1, np.float32)
+    has_closest = np.zeros(len(genuine), bool)
     for rows, scores in known.scores_against_others(doubtful):
-        closest[rows], closest_score[rows] = scores.argmax(axis=1), scores.max(axis=1)
-        with_closest = closest_score[rows], photos[rows], people[closest[rows]], _as_for_pairs(scores)
-        has_closest[rows] = match(policy, *with_closest).resembles
+        closest[rows] = scores.argmax(axis=1)
+        closest_score[rows] = scores.max(axis=1)
+        cohort = _as_for_pairs(scores)
+        decisions = match(policy, closest_score[rows], photo_traits[rows], template_traits[closest[rows]], cohort)
+        has_closest[rows] = decisions.resembles
+
     # A photo is also wrong if it matches somebody else clearly better than the person that it is filed under.
-    usual = match(thresholds.own_photo, *with_own).thresholds
+    usual = match(thresholds.own_photo, genuine, photo_traits, owner_traits, None).thresholds
     needed = np.maximum(usual, np.where(has_closest, closest_score - policy.scale * _CLEARLY_CLOSER, -1))
     found = []
-    for person in np.unique(known.owners[own < needed]):
+    for person in np.unique(known.owners[genuine < needed]):
         rows = np.array(known.rows_of(person))
         # A wrong photo drags the right ones down too, so each is taken out before the rest are judged again.
         while len(rows) > 1:
@@ -93,32 +112,35 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
 
 
 def close_pairs(known: Labelled, thresholds: AuditThresholds) -> list[ClosePair]:
-    """The pairs of people who look alike or are one person, the closest first."""
-    everybody, traits = np.arange(known.people), thresholds.look_alike.traits_of_bare(known.templates)
+    """Find the pairs of people who look alike or are one person, the closest first."""
+    everybody = np.arange(known.people)
+    traits = thresholds.look_alike.traits_of_bare(known.templates)
 
     def pairs_with(person: int, scores: Floats) -> Iterator[ClosePair]:
         # One face under a thousand names would otherwise make half a million pairs.
         near = np.argsort(-scores, kind="stable")[: min(_NEIGHBOURS, known.people - 1)]
         cohort = _as_for_pairs(np.tile(scores, (len(near), 1)))
-        alike, as_templates, as_photos = (
-            match(policy, scores[near].clip(max=1), traits[everybody[[person]]], traits[near], cohort)
-            for policy in (thresholds.look_alike, thresholds.same_templates, thresholds.same_person)
-        )
+        near_scores = scores[near].clip(max=1)
+        person_traits = traits[everybody[[person]]]
+        near_traits = traits[near]
+        alike = match(thresholds.look_alike, near_scores, person_traits, near_traits, cohort)
+        as_templates = match(thresholds.same_templates, near_scores, person_traits, near_traits, cohort)
+        as_photos = match(thresholds.same_person, near_scores, person_traits, near_traits, cohort)
         both_averaged = (known.counts[near] > 1) & (known.counts[person] > 1)
         is_one_person = np.where(both_averaged, as_templates.resembles, as_photos.resembles)
         for row in np.flatnonzero(alike.resembles):
             first, second = sorted((person, int(near[row])))
             yield ClosePair(first, second, float(alike.scores[row]), bool(is_one_person[row]))
 
-    pairs = list[ClosePair]()
+    pairs: list[ClosePair] = []
     for rows, scores in Labelled(known.templates, everybody).scores_against_others(everybody):
-        for place in np.flatnonzero(scores.max(axis=1) >= lowest_threshold(thresholds.look_alike, 1)):
-            pairs += pairs_with(int(rows[place]), scores[place])
-    # Each pair is seen from both sides, and is one person only if both say so.
+        for index in np.flatnonzero(scores.max(axis=1) >= lowest_threshold(thresholds.look_alike, 1)):
+            pairs += pairs_with(int(rows[index]), scores[index])
+    # Each pair is seen from both sides, and is one person only if both say so. A "no" sorts last, and so is kept.
     distinct = {(pair.first, pair.second): pair for pair in sorted(pairs, key=lambda pair: not pair.is_one_person)}
     return sorted(distinct.values(), key=lambda pair: (-pair.score, pair.first, pair.second))
 
 
 def _as_for_pairs(scores: Floats) -> Cohort:
-    """The audit's rates are for one pair, and already allow for how many pairs there are."""
+    """Return the cohort with a gallery size of 1, as the audit's rates already allow for the number of pairs."""
     return replace(cohort_among(scores), gallery_size=1)

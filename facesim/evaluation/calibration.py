@@ -23,7 +23,8 @@ from facesim.words import one_in
 
 ENOUGH_PEOPLE = 100
 """With fewer, a calibration can only make the threshold stricter."""
-MAX_PEOPLE, MAX_PHOTOS_EACH = 10_000, 20
+MAX_PEOPLE = 10_000
+MAX_PHOTOS_EACH = 20
 _MAX_PROBES = 12_000
 _MAX_PAIRS = 2_000_000
 _MEASURE_PAIRS = 30_000
@@ -34,16 +35,18 @@ _PEOPLE_BEYOND = 10
 
 @dataclass(frozen=True)
 class _Trials:
+    """Comparisons of photos with people, kept so that they can be decided again under any policy."""
+
     scores: ArrayLike
     photos: Traits
     people: Traits
     cohort: Cohort
     owners: Integers
-    """The person whose photo each comparison tries."""
+    """The person whom each photo shows."""
     closest: Integers
-    """The person whom it is tried against."""
+    """The person whom each photo is compared with."""
     groups: Integers
-    """That of each photo."""
+    """The group of each photo."""
 
     def matches(self, policy: Policy) -> Flags:
         return match(policy, self.scores, self.photos, self.people, self.cohort).matches
@@ -55,7 +58,7 @@ class MixUp:
 
     description: str
     people: tuple[int, ...]
-    """Whom it concerns, as the calibration numbers them."""
+    """The people involved, as the calibration numbers them."""
 
 
 @dataclass(frozen=True)
@@ -80,38 +83,51 @@ class EqualFooting:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """The error rates that were measured on labelled people, and the curve that was fitted to them.
+
+    `Recognizer.calibrate` returns one, and `gallery.apply` puts its curve into force.
+
+    Example:
+        calibration = recognizer.calibrate()
+        strangers_named, enrolled_missed = calibration.rates(recognizer.policy())
+    """
+
     people: int
     photos: int
     same: Doubles = field(repr=False)
-    """Each photo against the template of its person's other photos."""
+    """The score of each photo against the template of its person's other photos."""
     different: Doubles = field(repr=False)
-    """A sample of photos against other people's templates."""
+    """A sample of the scores of photos against other people's templates."""
     curve: Curve | None
-    """What to decide by from now on; None if there is too little to go on."""
+    """The curve to decide by from now on, or None if there is too little data for one."""
     measures: dict[str, float]
     """The equal error rate of each similarity measure on pairs of raw embeddings."""
     notes: list[str]
-    """What cannot be concluded."""
+    """The limits of what can be concluded from this data."""
     _policy: Policy = field(repr=False)
     _strangers: _Trials = field(repr=False)
     _enrolled: _Trials | None = field(repr=False)
     _groups_of: tuple[Integers, Integers] = field(repr=False)
-    """Of the photo of each score in `same`, and in `different`."""
+    """The group of the photo behind each score in `same`, and in `different`."""
     groups: list[str] = field(default_factory=list)
-    """If the photos came with any."""
+    """The names of the groups, if the photos came with any."""
     embedder: str = field(default="", repr=False)
     mix_ups: list[MixUp] = field(default_factory=list)
     """They stay in the measurement and the curve: leaving out whoever scores high would hide real look-alikes too."""
     names: list[str] = field(default_factory=list, repr=False)
-    """Of the people, in the order of their numbers."""
+    """The people's names, in the order of their numbers."""
 
     @cached_property
     def tradeoff(self) -> Tradeoff | None:
         return Tradeoff.of(self.same, self.different) if len(self.same) else None
 
     def tradeoff_of(self, group: str) -> Tradeoff | None:
-        same, different = (own == self.groups.index(group) for own in self._groups_of)
-        return Tradeoff.of(self.same[same], self.different[different]) if same.any() and different.any() else None
+        """Return the DET curve of one group, or None if it lacks genuine or impostor scores."""
+        number = self.groups.index(group)
+        groups_of_same, groups_of_different = self._groups_of
+        same = self.same[groups_of_same == number]
+        different = self.different[groups_of_different == number]
+        return Tradeoff.of(same, different) if len(same) and len(different) else None
 
     @cached_property
     def rows(self) -> list[DetPoint]:
@@ -120,80 +136,117 @@ class Calibration:
         return [DetPoint(group, *point) for group, curve in curves.items() if curve for point in curve.points()]
 
     def at_strangers(self, share: float) -> EqualFooting:
-        scores, owners = np.asarray(self._strangers.scores, np.float64), self._strangers.owners
+        """Find the loosest fixed threshold that names at most a share of the strangers.
+
+        Args:
+            share: The share of strangers who may get a name, from 0 to 1.
+
+        Returns:
+            That threshold's cosine, and the rates of strangers named and of enrolled people missed at it.
+        """
+        scores = np.asarray(self._strangers.scores, np.float64)
+        owners = self._strangers.owners
         order = np.argsort(-scores)
-        named = np.cumsum(1 / np.bincount(owners)[owners[order]]) / len(np.unique(owners))
+        # Each person counts once, so a photo's weight is one over the number of its person's photos.
+        weights = 1 / np.bincount(owners)[owners[order]]
+        named = np.cumsum(weights) / len(np.unique(owners))
         first_refused = scores[order][min(int(np.searchsorted(named, share + 1e-12)), len(order) - 1)]
         cosine = min(float(first_refused) + 1e-6, 1)
         return EqualFooting(cosine, *self.rates(Policy.fixed(cosine)))
 
     def rates_by_group(self, policy: Policy) -> dict[str, tuple[int, Rate, Rate | None]]:
-        """Each group's people, and their two rates when they are tried against everybody."""
-        strangers, enrolled, rates = self._strangers, self._enrolled, {}
-        named, found = strangers.matches(policy), enrolled.matches(policy) if enrolled else np.empty(0, bool)
+        """Measure each group's error rates when its people are searched among everybody.
+
+        Args:
+            policy: The policy to decide by, such as `recognizer.policy()`.
+
+        Returns:
+            For each group, its number of people, the rate of strangers named, and the rate of enrolled people missed.
+            The last is None if nobody in the group has two photos.
+        """
+        strangers = self._strangers
+        enrolled = self._enrolled
+        named = strangers.matches(policy)
+        found = enrolled.matches(policy) if enrolled else np.empty(0, bool)
+        rates = {}
         for number, group in enumerate(self.groups):
-            if (own := strangers.groups == number).any():
-                paired = enrolled.groups == number if enrolled else found
-                missed = _per_person(~found[paired], enrolled.owners[paired]) if enrolled and paired.any() else None
-                rates[group] = (
-                    len(np.unique(strangers.owners[own])),
-                    _per_person(named[own], strangers.owners[own]),
-                    missed,
-                )
+            in_group = strangers.groups == number
+            if not in_group.any():
+                continue
+            missed = None
+            if enrolled:
+                enrolled_in_group = enrolled.groups == number
+                if enrolled_in_group.any():
+                    missed = _per_person(~found[enrolled_in_group], enrolled.owners[enrolled_in_group])
+            owners = strangers.owners[in_group]
+            rates[group] = (len(np.unique(owners)), _per_person(named[in_group], owners), missed)
         return rates
 
     def strangers_named(self, cosine: float) -> Rate:
-        """How often one of these people, were they not enrolled, would pass this fixed threshold as another."""
+        """Return how often one of these people, were they not enrolled, would pass this fixed threshold as another."""
         return self.rates(Policy.fixed(cosine))[0]
 
     def enrolled_missed(self, cosine: float) -> Rate | None:
-        """How often a photo misses its own person at this fixed threshold. It is None if nobody has two photos."""
+        """Return how often a photo misses its own person at this fixed threshold, or None if nobody has two photos."""
         return self.rates(Policy.fixed(cosine))[1]
 
     def rates(self, policy: Policy) -> tuple[Rate, Rate | None]:
-        """The strangers named and the enrolled people missed, when each face gets the threshold that is its due."""
+        """Measure both error rates, with each face held to its own threshold.
+
+        Args:
+            policy: The policy to decide by, such as `recognizer.policy()`.
+
+        Returns:
+            The rate of strangers named, and the rate of enrolled people missed, or None for the second if nobody has
+            two photos.
+        """
         named = _per_person(self._strangers.matches(policy), self._strangers.owners)
         if self._enrolled is None:
             return named, None
         return named, _per_person(~self._enrolled.matches(policy), self._enrolled.owners)
 
     def mean_threshold(self, policy: Policy) -> float:
-        """Of these people's photos, each with its offset."""
+        """Return the mean threshold over these people's photos, including each photo's offset."""
         trials = self._strangers
         return float(match(policy, trials.scores, trials.photos, trials.people, trials.cohort).thresholds.mean())
 
     def named_apart_from_mix_ups(self, policy: Policy) -> Rate | None:
-        """The strangers named among the people whom no mix-up concerns. It is None if that leaves nobody."""
+        """Return the rate of strangers named among the people who are in no mix-up, or None if that leaves nobody."""
         owners = self._strangers.owners
         clear = ~np.isin(owners, [person for mix_up in self.mix_ups for person in mix_up.people])
         named = self._strangers.matches(policy)
         return _per_person(named[clear], owners[clear]) if clear.any() else None
 
     def confused_pairs(self, policy: Policy) -> list[tuple[int, int]]:
-        """The people of whom one, as a stranger, would get the other's name."""
+        """Return the pairs of people of whom one, as a stranger, would get the other's name."""
         strangers = self._strangers
         named = strangers.matches(policy)
         pairs = zip(strangers.owners[named].tolist(), strangers.closest[named].tolist(), strict=True)
         return sorted({(min(pair), max(pair)) for pair in pairs})
 
     def policy(self, rule: Rule) -> Policy:
-        """How this rule would decide once the calibration is applied."""
+        """Return the policy that this rule would have once the calibration is applied."""
         return replace(self._policy, rule=rule, calibration=self.curve)
 
 
 def calibrate(
     vectors: Floats, norms: Doubles, owners: Integers, policy: Policy, groups: Sequence[str] = ()
 ) -> Calibration:
-    """`owners` number the people in rising order. `policy` is the one in use. `groups` are each photo's, if any."""
+    """Measure the error rates on labelled vectors, and fit a curve to them.
+
+    `owners` numbers the people in rising order. `policy` is the one in use. `groups` has each photo's group, if any.
+    """
     if len(np.unique(owners)) < 2:
         raise InvalidInputError("Calibration needs photos of at least two people.")
     rows = Labelled(vectors, owners).originals()
-    known, random = Labelled(vectors[rows], owners[rows]), np.random.default_rng(0)
-    own = known.own_scores().astype(np.float64)
-    paired = ~np.isnan(own)
-    probes, closest, best, different, tried_photos = _as_strangers(known, random)
-    titles, numbers = np.unique(list(groups) or [""] * len(owners), return_inverse=True)
-    group_of = numbers[rows]
+    known = Labelled(vectors[rows], owners[rows])
+    random = np.random.default_rng(0)
+    genuine = known.own_scores().astype(np.float64)
+    has_genuine = ~np.isnan(genuine)
+    probes, closest, best, different, rows_of_different = _as_strangers(known, random)
+    group_names, group_numbers = np.unique(list(groups) or [""] * len(owners), return_inverse=True)
+    group_of = group_numbers[rows]
+
     enough = known.people >= ENOUGH_PEOPLE
     curve = (policy.pack_curve or fit_curve(different, known.people)) if enough else policy.curve
     if curve is not None:
@@ -201,41 +254,61 @@ def calibrate(
         curve = curve.shifted(shift if enough else max(shift, 0))
         if policy.impostor_model is None:
             curve = replace(curve, measured_on=f"the {known.people:,} people whom it was calibrated on")
-    photos = policy.traits(known.vectors[probes], norms[rows][probes], False)
-    people, tried = policy.traits_of_bare(known.templates), np.flatnonzero(paired[probes])
-    # A stranger's own entry is left out of the search, and the rate is still that of the whole gallery.
-    cohort = replace(Cohort.of(best[:, 1:], known.people - 1), gallery_size=known.people)
-    as_strangers = _Trials(best[:, 0], photos, people[closest], cohort, known.owners[probes], closest, group_of[probes])
-    persons, cohort = known.owners[probes[tried]], Cohort.of(best[tried, :COHORT_SIZE], known.people)
-    as_enrolled = _Trials(
-        own[probes[tried]], photos[tried], people[persons], cohort, persons, persons, group_of[probes[tried]]
+
+    photo_traits = policy.traits(known.vectors[probes], norms[rows][probes], False)
+    template_traits = policy.traits_of_bare(known.templates)
+    as_strangers = _Trials(
+        scores=best[:, 0],
+        photos=photo_traits,
+        people=template_traits[closest],
+        # A stranger's own entry is left out of the search, and the rate is still that of the whole gallery.
+        cohort=replace(Cohort.of(best[:, 1:], known.people - 1), gallery_size=known.people),
+        owners=known.owners[probes],
+        closest=closest,
+        groups=group_of[probes],
     )
+
+    # Only a probe whose person has another photo can be tried as an enrolled person.
+    tried = np.flatnonzero(has_genuine[probes])
+    tried_rows = probes[tried]
+    tried_owners = known.owners[tried_rows]
+    as_enrolled = _Trials(
+        scores=genuine[tried_rows],
+        photos=photo_traits[tried],
+        people=template_traits[tried_owners],
+        cohort=Cohort.of(best[tried, :COHORT_SIZE], known.people),
+        owners=tried_owners,
+        closest=tried_owners,
+        groups=group_of[tried_rows],
+    )
+
     result = Calibration(
-        known.people,
-        len(rows),
-        own[paired],
-        different,
-        curve,
-        _compare_measures(known, norms[rows], random),
-        [],
-        policy,
-        as_strangers,
-        as_enrolled if len(tried) else None,
-        (group_of[paired], group_of[tried_photos]),
-        titles.tolist() if groups else [],
+        people=known.people,
+        photos=len(rows),
+        same=genuine[has_genuine],
+        different=different,
+        curve=curve,
+        measures=_compare_measures(known, norms[rows], random),
+        notes=[],
+        _policy=policy,
+        _strangers=as_strangers,
+        _enrolled=as_enrolled if len(tried) else None,
+        _groups_of=(group_of[has_genuine], group_of[rows_of_different]),
+        groups=group_names.tolist() if groups else [],
     )
     return replace(result, notes=_notes(result, copies=len(owners) - len(rows)))
 
 
 def fit_curve(different: Doubles, people: int) -> Curve:
-    """The curve of these scores between different people, as far as they reach, and its slope from there on."""
-    decades = max(math.floor(math.log10(people * (people - 1) / 2 / _PAIRS_BEYOND)), 2)
+    """Fit a curve to impostor scores, down to the lowest rate that they measure, with a slope to extrapolate by."""
+    pairs_of_people = people * (people - 1) / 2
+    decades = max(math.floor(math.log10(pairs_of_people / _PAIRS_BEYOND)), 2)
     rates = np.array([1, 0.5, *(10.0 ** -np.arange(1, decades + 1))])
-    heights = np.arctanh(np.quantile(different, 1 - rates).clip(-0.99, 0.99))
-    heights = np.maximum.accumulate(heights) + 1e-4 * np.arange(len(rates))
+    fisher_z = np.arctanh(np.quantile(different, 1 - rates).clip(-0.99, 0.99))
+    fisher_z = np.maximum.accumulate(fisher_z) + 1e-4 * np.arange(len(rates))
     first = max(len(rates) - 3, 2)
-    slope = max((heights[-1] - heights[first]) / (len(rates) - 1 - first), 0.01)
-    return Curve(tuple(rates.tolist()), tuple(np.tanh(heights).tolist()), float(slope))
+    slope = max((fisher_z[-1] - fisher_z[first]) / (len(rates) - 1 - first), 0.01)
+    return Curve(tuple(rates.tolist()), tuple(np.tanh(fisher_z).tolist()), float(slope))
 
 
 def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integers, Integers, Floats, Doubles, Integers]:
@@ -244,17 +317,22 @@ def _as_strangers(known: Labelled, random: np.random.Generator) -> tuple[Integer
     Returns the rows that were tried, the closest person and the highest scores of each, and a sample of all scores
     with the row of each.
     """
-    place = np.arange(len(known.owners)) - known.starts[known.owners]
-    probes = np.sort(np.argsort(place, kind="stable")[:_MAX_PROBES])
+    # Everybody's first photo is chosen before anybody's second.
+    rank_in_person = np.arange(len(known.owners)) - known.starts[known.owners]
+    probes = np.sort(np.argsort(rank_in_person, kind="stable")[:_MAX_PROBES])
     share = min(_MAX_PAIRS / (len(probes) * known.people), 1)
-    closest, best, sampled, sampled_rows = [], [], [], []
-    for part, scores in known.scores_against_others(probes):
+    closest = []
+    best = []
+    sampled = []
+    sampled_rows = []
+    for chunk, scores in known.scores_against_others(probes):
         closest.append(scores.argmax(axis=1))
         best.append(highest(scores, min(1 + COHORT_SIZE, known.people - 1)))
-        places = np.arange(scores.size) if share == 1 else random.choice(scores.size, int(scores.size * share))
-        places = places[places % known.people != known.owners[part[places // known.people]]]
-        sampled.append(scores.ravel()[places])
-        sampled_rows.append(part[places // known.people])
+        cells = np.arange(scores.size) if share == 1 else random.choice(scores.size, int(scores.size * share))
+        cell_rows = chunk[cells // known.people]
+        is_impostor = cells % known.people != known.owners[cell_rows]
+        sampled.append(scores.ravel()[cells[is_impostor]])
+        sampled_rows.append(cell_rows[is_impostor])
     different = np.concatenate(sampled, dtype=np.float64)
     return probes, np.concatenate(closest), np.concatenate(best), different, np.concatenate(sampled_rows)
 
@@ -268,27 +346,30 @@ def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
     for share in np.geomspace(rarest, max(rarest, 0.2), 4).tolist():
         seen = best[order][min(int(np.searchsorted(shares, share)), len(best) - 1)]
         rate = Rate.of(share, people).high if people >= ENOUGH_PEOPLE else share
-        shifts.append(
-            math.atanh(min(max(seen, -0.99), 0.99)) - math.atanh(curve.cosine_at(comparison_rate(rate, people - 1)))
-        )
+        seen_z = math.atanh(min(max(seen, -0.99), 0.99))
+        expected_z = math.atanh(curve.cosine_at(comparison_rate(rate, people - 1)))
+        shifts.append(seen_z - expected_z)
     return max(shifts)
 
 
 def _per_person(errors: Flags, owners: Integers) -> Rate:
-    """Photos of one person err together, so each person counts once, however many they have."""
+    """Return the error rate with each person counted once, because the errors of one person's photos are correlated."""
     photos = np.bincount(owners)
     shares = np.bincount(owners, errors)[photos > 0] / photos[photos > 0]
     return Rate.of(float(shares.mean()), len(shares))
 
 
 def _compare_measures(known: Labelled, norms: Doubles, random: np.random.Generator) -> dict[str, float]:
+    """Return each similarity measure's equal error rate on random pairs of raw embeddings."""
     paired = np.flatnonzero(known.counts[known.owners] > 1)
     if not len(paired):
         return {}
     first = random.choice(paired, _MEASURE_PAIRS)
-    start, count = known.starts[known.owners[first]], known.counts[known.owners[first]]
-    own = start + (first - start + random.integers(1, count)) % count
-    other = (start + count + random.integers(0, len(norms) - count)) % len(norms)
+    start = known.starts[known.owners[first]]
+    count = known.counts[known.owners[first]]
+    # A person's rows are adjacent, so a random step within them or past them finds another photo or another person.
+    genuine = start + (first - start + random.integers(1, count)) % count
+    impostor = (start + count + random.integers(0, len(norms) - count)) % len(norms)
     raw = known.vectors * norms[:, None].astype(np.float32)
     candidates: dict[str, Callable[[Floats, Floats], Doubles]] = {
         "cosine": measures.cosine,
@@ -297,7 +378,7 @@ def _compare_measures(known: Labelled, norms: Doubles, random: np.random.Generat
         "tempered dot (alpha 0.5)": lambda a, b: measures.tempered_dot(a, b, 0.5),
     }
     return {
-        name: Tradeoff.of(measure(raw[first], raw[own]), measure(raw[first], raw[other])).eer
+        name: Tradeoff.of(measure(raw[first], raw[genuine]), measure(raw[first], raw[impostor])).eer
         for name, measure in candidates.items()
     }
 

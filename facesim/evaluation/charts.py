@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from facesim.arrays import Doubles
 from facesim.evaluation.rates import Tradeoff, histogram, percent
 
-WIDTH, HEIGHT = 400, 230
+WIDTH = 400
+HEIGHT = 230
 _COLOURS = 8
-_MIN_FOR_AN_AREA, _MARK_HEIGHT = 20, 0.12
+_MIN_FOR_AN_AREA = 20
+_MARK_HEIGHT = 0.12
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,17 @@ class Axis:
 
     @classmethod
     def of_rates(cls, title: str, rates: Doubles) -> "Axis":
-        decades = max(int(np.ceil(-np.log10(rates[rates > 1e-12].min(initial=1)))), 2)
-        return cls(title, 10.0**-decades, 1, {10.0**-n: percent(10.0**-n) for n in range(decades + 1)}, True)
+        smallest = rates[rates > 1e-12].min(initial=1)
+        decades = max(int(np.ceil(-np.log10(smallest))), 2)
+        ticks = {10.0**-n: percent(10.0**-n) for n in range(decades + 1)}
+        return cls(title, 10.0**-decades, 1, ticks, logarithmic=True)
 
     def share(self, values: ArrayLike) -> Doubles:
+        """Return each value's position along the axis, from 0 to 1."""
         scale = np.log10 if self.logarithmic else np.asarray
-        shares: Doubles = (scale(np.clip(values, self.low, self.high)) - scale(self.low)) / (
-            scale(self.high) - scale(self.low)
-        )
+        start = scale(self.low)
+        length = scale(self.high) - start
+        shares: Doubles = (scale(np.clip(values, self.low, self.high)) - start) / length
         return shares
 
 
@@ -50,6 +55,7 @@ class Chart:
     lines: list[Line] = field(default_factory=list)
 
     def draw(self, name: str, style: str, xs: ArrayLike, ys: ArrayLike) -> "Chart":
+        # Adding zero turns -0.0 into 0.0.
         points = np.column_stack([self.x.share(xs) * WIDTH, (1 - self.y.share(ys)) * HEIGHT]).round() + 0.0
         # A million thresholds fall on a few hundred pixels.
         points = points[np.diff(points, axis=0, prepend=np.nan).any(axis=1)]
@@ -58,17 +64,17 @@ class Chart:
 
 
 def distribution(series: Sequence[tuple[str, str, Doubles]], threshold: float) -> Chart:
-    """Each of `series` is a name, a style and scores."""
-    low = min(np.floor(min(threshold, *(scores.min(initial=0) for _, _, scores in series)) * 5) / 5, -0.2)
+    """Draw a histogram for each of the `series`, which are a name, a style and scores."""
+    lowest = min(threshold, *(scores.min(initial=0) for _, _, scores in series))
+    low = min(np.floor(lowest * 5) / 5, -0.2)
     edges = np.append(histogram(np.empty(0), low)[0], 1)
     # A few scores would each be a large share of their series, and flatten the others. They are marked on the axis.
     fewest = min(_MIN_FOR_AN_AREA, max(len(scores) for _, _, scores in series) / 3)
     shares = [histogram(scores if len(scores) >= fewest else scores[:0], low)[1] for _, _, scores in series]
     top = np.ceil(max(max(share.max() for share in shares), 0.01) * 25) / 25
-    x = Axis(
-        "Score (cosine)", low, 1, {tick: f"{tick + 0:.1f}" for tick in np.arange(low, 1.01, 0.2).round(1).tolist()}
-    )
-    chart = Chart("Scores", x, Axis("Share of pairs", 0, top, {tick: percent(tick) for tick in (0, top / 2, top)}))
+    x_ticks = {tick: f"{tick + 0:.1f}" for tick in np.arange(low, 1.01, 0.2).round(1).tolist()}
+    y_ticks = {tick: percent(tick) for tick in (0, top / 2, top)}
+    chart = Chart("Scores", Axis("Score (cosine)", low, 1, x_ticks), Axis("Share of pairs", 0, top, y_ticks))
     for (name, style, scores), share in zip(series, shares, strict=True):
         if 0 < len(scores) < fewest:
             heights = np.tile([0, top * _MARK_HEIGHT, 0], len(scores))
@@ -85,11 +91,12 @@ def roc(tradeoff: Tradeoff) -> Chart:
 
 
 def det(tradeoffs: Mapping[str, Tradeoff], title: str = "DET") -> Chart:
-    """A curve for each, under its name."""
-    x = Axis.of_rates("False match rate", np.concatenate([one.fmr for one in tradeoffs.values()]))
-    chart = Chart(
-        title, x, Axis.of_rates("False non-match rate", np.concatenate([one.fnmr for one in tradeoffs.values()]))
-    )
-    for place, (name, tradeoff) in enumerate(tradeoffs.items()):
-        chart.draw(name, f"curve{place % _COLOURS or ''}", tradeoff.fmr, tradeoff.fnmr)
+    """Draw a DET curve for each tradeoff, under its name."""
+    all_fmrs = np.concatenate([tradeoff.fmr for tradeoff in tradeoffs.values()])
+    all_fnmrs = np.concatenate([tradeoff.fnmr for tradeoff in tradeoffs.values()])
+    chart = Chart(title, Axis.of_rates("False match rate", all_fmrs), Axis.of_rates("False non-match rate", all_fnmrs))
+    for index, (name, tradeoff) in enumerate(tradeoffs.items()):
+        colour = index % _COLOURS
+        style = f"curve{colour}" if colour else "curve"
+        chart.draw(name, style, tradeoff.fmr, tradeoff.fnmr)
     return chart

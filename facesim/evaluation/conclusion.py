@@ -1,4 +1,4 @@
-"""What a calibration means for its owner: whether the promise holds, and whether to apply it."""
+"""Interpreting a calibration: whether the promised error rate holds, and whether to apply the calibration."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -25,12 +25,12 @@ class Outcomes:
     named: Rate
     missed: Rate | None
     mean_threshold: float
-    """With the offsets. A calibration can move it although `cosine` stays."""
+    """The mean threshold with each face's offset. A calibration can move it although `cosine` stays."""
 
     @classmethod
     def of(cls, calibration: Calibration, policy: Policy) -> "Outcomes":
         threshold = policy.threshold(calibration.people)
-        # The rate of a fixed threshold is an estimate of what it does, which nobody asked for.
+        # A fixed threshold's rate is only an estimate of its effect, and not a promise.
         promised = None if threshold.basis == "fixed" else threshold.fmr
         return cls(threshold.cosine, promised, *calibration.rates(policy), calibration.mean_threshold(policy))
 
@@ -49,15 +49,23 @@ class Conclusion:
 
     @classmethod
     def of(cls, calibration: Calibration, policy: Policy) -> "Conclusion":
-        """`policy` is the one in use."""
+        """Compare the `policy` in use with the one that the calibration would give."""
         rule = Rule(fmr=policy.rule.fmr or DEFAULT_FMR)
         applied = Outcomes.of(calibration, calibration.policy(rule)) if calibration.curve else None
-        now, clear = Outcomes.of(calibration, policy), calibration.named_apart_from_mix_ups(policy)
-        return cls(calibration, now, clear, rule, applied, calibration.confused_pairs(policy))
+        return cls(
+            calibration=calibration,
+            now=Outcomes.of(calibration, policy),
+            named_apart_from_mix_ups=calibration.named_apart_from_mix_ups(policy),
+            rule=rule,
+            applied=applied,
+            confused=calibration.confused_pairs(policy),
+        )
 
     @property
     def promise(self) -> Promise:
-        promised, named, clear = self.now.promised, self.now.named, self.named_apart_from_mix_ups
+        promised = self.now.promised
+        named = self.now.named
+        clear = self.named_apart_from_mix_ups
         if self.calibration.mix_ups and named.value > max(promised or 0, clear.value if clear else 0):
             return "clouded"
         if promised is None:
@@ -82,34 +90,39 @@ class Conclusion:
     def should_apply(self) -> bool:
         if self.applied is None or self.promise == "clouded" or not self.changes_the_threshold:
             return False
-        before, after = self.now.missed, self.applied.missed
         if self.applied.mean_threshold > self.now.mean_threshold:
             names_too_many = self.now.named.value > (self.applied.promised or 0)
             return self.stops_strangers and (self.promise == "broken" or (self.promise == "none" and names_too_many))
         # A looser threshold is worth having only if fewer people are missed, and strangers stay within the promise.
+        before = self.now.missed
+        after = self.applied.missed
         finds_more = before is not None and after is not None and after.value < before.value
         return finds_more and self.applied.named.value <= (self.applied.promised or 0)
 
     @property
     def headline(self) -> str:
-        return {
+        headlines = {
             "kept": "The promise holds for these people",
             "not_disproved": "Nothing here speaks against the promise",
             "broken": "The promise does not hold for these people",
             "clouded": f"Sort out {counted(len(self.calibration.mix_ups), 'mix-up')} first",
             "none": "A fixed threshold promises no error rate",
-        }[self.promise] + (", but many enrolled people are missed" if self.misses_many else "")
+        }
+        headline = headlines[self.promise]
+        return f"{headline}, but many enrolled people are missed" if self.misses_many else headline
 
     @property
     def misses_many(self) -> bool:
-        """Whether the promise is kept at a price that needs saying."""
-        return self.promise in ("kept", "not_disproved") and bool(
-            self.now.missed and self.now.missed.value > _MANY_MISSED
-        )
+        """Whether the promise holds, but at the cost of missing many enrolled people."""
+        if self.promise not in ("kept", "not_disproved") or self.now.missed is None:
+            return False
+        return bool(self.now.missed.value > _MANY_MISSED)
 
     @property
     def evidence(self) -> str:
-        named, people, clear = self.now.named, self.calibration.people, self.named_apart_from_mix_ups
+        named = self.now.named
+        people = self.calibration.people
+        clear = self.named_apart_from_mix_ups
         seen = f"Each of the {people:,} people was tried as a stranger, and {_how_many(named)} got another's name."
         promised = f" The promise is {one_in(self.now.promised)}." if self.now.promised else ""
         if self.promise == "clouded":
@@ -121,11 +134,14 @@ class Conclusion:
 
     @property
     def _pairs(self) -> str:
-        if not (self.confused and (names := self.calibration.names)):
+        names = self.calibration.names
+        if not self.confused or not names:
             return ""
         listed = "; ".join(f"{names[first]} and {names[second]}" for first, second in self.confused[:_PAIRS_NAMED])
         more = len(self.confused) - _PAIRS_NAMED
-        return f" Taken for each other: {listed}{f'; and {more:,} more' if more > 0 else ''}."
+        if more > 0:
+            listed += f"; and {more:,} more"
+        return f" Taken for each other: {listed}."
 
     @property
     def advice(self) -> str:
@@ -147,7 +163,8 @@ class Conclusion:
     def _effect_on_misses(self, applied: Outcomes) -> str:
         if self.now.missed is None or applied.missed is None:
             return "What that costs in missed people is unknown, because nobody has two photos."
-        before, after = _how_many(self.now.missed), _how_many(applied.missed)
+        before = _how_many(self.now.missed)
+        after = _how_many(applied.missed)
         if before == after:
             return f"Enrolled people would be missed as often as now: {before}."
         return f"Enrolled people missed would go from {before} to {after}."

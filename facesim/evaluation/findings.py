@@ -1,4 +1,4 @@
-"""All that a calibration has to tell, as figures, as tables and as a report."""
+"""Presenting a calibration as JSON, as tables and as a report."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,7 +27,7 @@ class Findings:
     pack: str
     calibration: Calibration
     policy: Policy
-    """The one in use."""
+    """The policy in use."""
     asked: Rule
     others: dict[str, Calibration]
     """Other packs on the same photos, by name."""
@@ -38,11 +38,21 @@ class Findings:
 
     @cached_property
     def _points(self) -> list[tuple[str, float, Rate, Rate | None]]:
-        result, policies = self.calibration, {"now": self.policy}
+        """The title, the threshold and both rates of the policy in use, and then of each rule under the calibration."""
+        result = self.calibration
+        policies = {"now": self.policy}
         if result.curve:
-            rules = ({"asked": self.asked} if self.asked else {}) | {one_in(rate): Rule(fmr=rate) for rate in _RATES}
-            policies |= {title: result.policy(rule) for title, rule in rules.items()}
-        return [(title, one.threshold(result.people).cosine, *result.rates(one)) for title, one in policies.items()]
+            if self.asked:
+                policies["asked"] = result.policy(self.asked)
+            for rate in _RATES:
+                policies[one_in(rate)] = result.policy(Rule(fmr=rate))
+        return [
+            (title, policy.threshold(result.people).cosine, *result.rates(policy)) for title, policy in policies.items()
+        ]
+
+    @property
+    def _by_pack(self) -> dict[str, Calibration]:
+        return {self.pack: self.calibration} | self.others
 
     @cached_property
     def _groups(self) -> dict[str, tuple[int, Rate, Rate | None]]:
@@ -50,49 +60,57 @@ class Findings:
 
     @property
     def _policy_for_groups(self) -> Policy:
-        """A rate that is asked for counts, where the pack can keep one."""
+        """The policy with the rule that was asked for, if a curve can support that rule, or else the one in use."""
         if self.asked.threshold is not None or (self.asked and self.policy.curve):
             return replace(self.policy, rule=self.asked)
-        return self.calibration.policy(self.asked) if self.asked and self.calibration.curve else self.policy
+        if self.asked and self.calibration.curve:
+            return self.calibration.policy(self.asked)
+        return self.policy
 
     @cached_property
     def _comparison(self) -> list[tuple[float, str, EqualFooting]]:
-        """Only at the rates that so many people can show."""
-        packs = {self.pack: self.calibration} | self.others if self.others else {}
-        shares = {
-            _RATES[0],
-            *(rate for rate in (*_RATES, self.asked.fmr) if rate and rate * self.calibration.people >= 1),
-        }
+        """Each pack at equal shares of strangers named, down to the lowest that this many people can measure."""
+        if not self.others:
+            return []
+        shares = {_RATES[0]}
+        for rate in (*_RATES, self.asked.fmr):
+            if rate and rate * self.calibration.people >= 1:
+                shares.add(rate)
         return [
-            (share, name, one.at_strangers(share))
+            (share, name, calibration.at_strangers(share))
             for share in sorted(shares, reverse=True)
-            for name, one in packs.items()
+            for name, calibration in self._by_pack.items()
         ]
 
     def as_json(self) -> dict[str, Any]:
         result = self.calibration
-        return {key: getattr(result, key) for key in ("people", "photos", "measures", "notes")} | {
+        return {
+            "people": result.people,
+            "photos": result.photos,
+            "measures": result.measures,
+            "notes": result.notes,
             "promise": self.conclusion.promise,
             "should_apply": self.conclusion.should_apply,
             "mix_ups": [mix_up.description for mix_up in result.mix_ups],
-            "points": [{"rule": title, "threshold": cosine} | _both(*rates) for title, cosine, *rates in self._points],
-            "groups": {name: {"people": people} | _both(*rates) for name, (people, *rates) in self._groups.items()},
+            "points": [
+                {"rule": title, "threshold": cosine} | _rates_json(*rates) for title, cosine, *rates in self._points
+            ],
+            "groups": {
+                name: {"people": people} | _rates_json(*rates) for name, (people, *rates) in self._groups.items()
+            },
             "comparison": [
-                {"strangers": share, "pack": name, "threshold": one.cosine} | _both(one.named, one.missed)
-                for share, name, one in self._comparison
+                {"strangers": share, "pack": name, "threshold": footing.cosine}
+                | _rates_json(footing.named, footing.missed)
+                for share, name, footing in self._comparison
             ],
             "det": [
                 {"pack": name} | point.as_json()
-                for name, one in ({self.pack: result} | self.others).items()
-                for point in one.rows
+                for name, calibration in self._by_pack.items()
+                for point in calibration.rows
             ],
         }
 
     def listings(self) -> list[Listing]:
-        groups = [(name or "(empty)", *own) for name, own in self._groups.items()]
-        compared = [
-            (one_in(share), name, f"{one.cosine:.3f}", one.named, one.missed) for share, name, one in self._comparison
-        ]
         rule = "as it is now" if self._policy_for_groups is self.policy else "as asked"
         listings = [
             Listing(
@@ -103,12 +121,15 @@ class Findings:
             Listing(
                 f"By group, each against everybody, {rule}",
                 ("Group", "People", *_BOTH_RATES),
-                list(groups),
+                [(name or "(empty)", *figures) for name, figures in self._groups.items()],
             ),
             Listing(
                 "Each pack at the fixed threshold that names as many of these strangers",
                 ("At most", "Pack", "Threshold", *_BOTH_RATES),
-                list(compared),
+                [
+                    (one_in(share), name, f"{footing.cosine:.3f}", footing.named, footing.missed)
+                    for share, name, footing in self._comparison
+                ],
             ),
             Listing(
                 "Similarity measures on the raw embeddings",
@@ -122,14 +143,17 @@ class Findings:
         result = self.calibration
         series = [("Different people", "different", result.different), ("Same person", "same", result.same)]
         curves = {
-            "DET": {name: one.tradeoff for name, one in ({self.pack: result} | self.others).items()},
+            "DET": {name: calibration.tradeoff for name, calibration in self._by_pack.items()},
             "DET by group": {group or "(empty)": result.tradeoff_of(group) for group in result.groups},
         }
-        known = {title: {name: curve for name, curve in own.items() if curve} for title, own in curves.items()}
-        drawn = [charts.det(own, title) for title, own in known.items() if own]
+        drawn = []
+        for title, tradeoffs in curves.items():
+            measured = {name: tradeoff for name, tradeoff in tradeoffs.items() if tradeoff}
+            if measured:
+                drawn.append(charts.det(measured, title))
         drawn.append(charts.distribution(series, self.conclusion.now.cosine))
         return reports.render("evaluation/report.html", source=source, findings=self, charts=drawn)
 
 
-def _both(named: Rate | None, missed: Rate | None) -> dict[str, Any]:
-    return {"strangers_named": named and vars(named), "missed": missed and vars(missed)}
+def _rates_json(named: Rate | None, missed: Rate | None) -> dict[str, Any]:
+    return {"strangers_named": vars(named) if named else None, "missed": vars(missed) if missed else None}

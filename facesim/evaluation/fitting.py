@@ -11,8 +11,11 @@ from facesim.evaluation.calibration import fit_curve
 from facesim.matching.policy import ImpostorModel
 from facesim.matching.thresholds import Curve
 
-MIN_PEOPLE, MAX_PEOPLE, MAX_PHOTOS_EACH = 300, 2500, 3
-MIN_BACKGROUND, MAX_BACKGROUND = 2000, 30_000
+MIN_PEOPLE = 300
+MAX_PEOPLE = 2500
+MAX_PHOTOS_EACH = 3
+MIN_BACKGROUND = 2000
+MAX_BACKGROUND = 30_000
 # In atanh(cosine), on SFace's scale. Templates of several photos, and groups that are more alike than the labelled
 # people, draw higher scores from strangers. Without this, both are named up to three times as often as asked.
 _MARGIN = 0.03
@@ -23,11 +26,13 @@ _MIN_FACES = 100
 # The curve, with its margin, holds for this share of the labelled faces without any offset.
 _USUAL_SHARE = 0.85
 BLUR_SIGMA = 3
-# That blur shortens SFace's embeddings by this share. A much weaker effect would drown in the lengths' own scatter.
-_SFACE_SHORTENING, _LEAST_SHORTENING = 0.184, 0.04
+# That blur shortens SFace's embeddings by this share.
+_SFACE_SHORTENING = 0.184
+# A weaker effect than this would be lost in the ordinary scatter of the norms.
+_LEAST_SHORTENING = 0.04
 # A mean vector of a few hundred faces moves by about half of this through chance alone.
 _LEAST_LENS_SHIFT = 0.1
-_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-4)
+_KMEANS_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-4)
 
 
 def check_enough(people: int, background: int | None) -> None:
@@ -44,9 +49,9 @@ def check_enough(people: int, background: int | None) -> None:
 
 
 def curve_of(vectors: Floats, owners: Integers, measured_on: str) -> Curve:
-    """`owners` rise."""
-    later = np.searchsorted(owners, owners, side="right")
-    different = np.concatenate([vectors[start:] @ vector for vector, start in zip(vectors, later, strict=True)])
+    """Fit a curve to the scores of all pairs of different people. `owners` must be in rising order."""
+    next_person = np.searchsorted(owners, owners, side="right")
+    different = np.concatenate([vectors[start:] @ vector for vector, start in zip(vectors, next_person, strict=True)])
     curve = fit_curve(different, len(np.unique(owners)))
     curve = curve.shifted(_MARGIN * curve.scale)
     cosines = tuple(np.round(curve.cosines, 4).tolist())
@@ -54,22 +59,28 @@ def curve_of(vectors: Floats, owners: Integers, measured_on: str) -> Curve:
 
 
 def impostor_model_of(usual: Floats, norms: Doubles, shortening: float, background: Floats) -> ImpostorModel:
-    """`usual` has one face of each labelled person. `shortening` is the share of their lengths that a blur takes."""
+    """Cluster the faces into an impostor model.
+
+    `usual` has one face of each labelled person. `shortening` is the share by which a blur reduces their norms.
+    """
     faces = np.concatenate([usual, background], dtype=np.float32)
     cv2.setRNGSeed(1)
-    clusters, unlabelled = min(_MAX_CLUSTERS, len(faces) // (2 * _MIN_FACES)), np.empty(0, np.int32)
-    _, labels, centres = cv2.kmeans(faces, clusters, unlabelled, _UNTIL, 10, cv2.KMEANS_PP_CENTERS)
-    means = np.array(centres, np.float64)[np.bincount(labels.ravel().astype(int), minlength=clusters) >= _MIN_FACES]
+    clusters = min(_MAX_CLUSTERS, len(faces) // (2 * _MIN_FACES))
+    no_labels = np.empty(0, np.int32)
+    _, labels, centres = cv2.kmeans(faces, clusters, no_labels, _KMEANS_CRITERIA, 10, cv2.KMEANS_PP_CENTERS)
+    sizes = np.bincount(labels.ravel().astype(int), minlength=clusters)
+    means = np.array(centres, np.float64)[sizes >= _MIN_FACES]
+    best_cluster_scores = (usual @ means.T).max(axis=1)
     return ImpostorModel(
         tuple(map(tuple, means.round(4).tolist())),
-        round(float(np.quantile((usual @ means.T).max(axis=1), _USUAL_SHARE)), 4),
+        round(float(np.quantile(best_cluster_scores, _USUAL_SHARE)), 4),
         round(float(np.median(norms)), 4),
         round(_SFACE_SHORTENING / shortening, 1) if shortening >= _LEAST_SHORTENING else None,
     )
 
 
 def lens_shifts_of(plain: Floats, distorted: list[Floats]) -> tuple[tuple[float, ...], ...]:
-    """The direction in which each distortion moves the vectors of the `plain` faces, if it moves them clearly."""
+    """Return the direction in which each distortion moves the `plain` faces' vectors, if it moves them clearly."""
     mean_face = plain.mean(axis=0, dtype=np.float64)
     mean_direction = mean_face / np.linalg.norm(mean_face)
     shifts = []

@@ -1,4 +1,4 @@
-"""Vectors whose people are known, and the scores among them, without ever holding all pairs."""
+"""Vectors labelled with their people, and the scores among them, computed without holding all pairs in memory."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from facesim.matching.comparisons import COHORT_SIZE, Cohort
 from facesim.matching.vectors import highest
 
 _SCORES_AT_ONCE = 4_000_000
-_COPY = 0.995
+_COPY_COSINE = 0.995
 
 
 @dataclass(frozen=True)
@@ -44,31 +44,32 @@ class Labelled:
         return range(self.starts[person], self.starts[person] + self.counts[person])
 
     def originals(self) -> Integers:
-        """The rows that are not a copy of an earlier photo of the same person. A copy would match itself."""
+        """Return the rows that are not a copy of an earlier photo of the same person. A copy would match itself."""
         keep = np.ones(len(self.owners), bool)
         for person in np.flatnonzero(self.counts > 1).tolist():
             rows = self.rows_of(person)
-            own = self.vectors[rows]
-            keep[rows] = ~np.triu(own @ own.T > _COPY, 1).any(axis=0)
+            vectors = self.vectors[rows]
+            is_copy = np.triu(vectors @ vectors.T > _COPY_COSINE, 1).any(axis=0)
+            keep[rows] = ~is_copy
         return np.flatnonzero(keep)
 
     def own_scores(self) -> Floats:
-        """Each photo against the template of its person's other photos; NaN for an only photo."""
+        """Score each photo against the template of its person's other photos. A person's only photo gets NaN."""
         scores = np.vecdot(self.vectors, _directions(self.totals[self.owners] - self.vectors))
         return np.where(self.counts[self.owners] > 1, scores, np.nan).astype(np.float32)
 
     def scores_against_others(self, rows: Integers) -> Iterator[tuple[Integers, Floats]]:
-        """Some rows at a time against every template. A photo's own person gets -1."""
+        """Yield chunks of the rows, each with its scores against every template. A photo's own person gets -1."""
         step = max(_SCORES_AT_ONCE // self.people, 1)
         for start in range(0, len(rows), step):
-            part = rows[start : start + step]
-            scores = self.vectors[part] @ self.templates.T
-            scores[np.arange(len(part)), self.owners[part]] = -1
-            yield part, scores
+            chunk = rows[start : start + step]
+            scores = self.vectors[chunk] @ self.templates.T
+            scores[np.arange(len(chunk)), self.owners[chunk]] = -1
+            yield chunk, scores
 
 
 def cohort_among(scores: Floats) -> Cohort:
-    """The cohort in rows of `Labelled.scores_against_others`."""
+    """Return the cohort for a chunk of scores from `Labelled.scores_against_others`."""
     others = scores.shape[1] - 1
     return Cohort.of(highest(scores, min(1 + COHORT_SIZE, others))[:, 1:], others)
 

@@ -31,11 +31,13 @@ class Rate:
 
 
 def percent(share: float) -> str:
-    return f"{np.format_float_positional(100 * share, precision=4 if share > 0.9 else 3, fractional=False, trim='-')} %"
+    digits = 4 if share > 0.9 else 3
+    number = np.format_float_positional(100 * share, precision=digits, fractional=False, trim="-")
+    return f"{number} %"
 
 
 def histogram(scores: Doubles, low: float = -0.4) -> tuple[Doubles, Doubles]:
-    """The left edge of each bin from `low` to 1, and its share of the scores."""
+    """Return the left edge of each bin from `low` to 1, and its share of the scores."""
     counts, edges = np.histogram(scores.clip(low, 1), round((1 - low) / _BIN), (low, 1))
     return edges[:-1], counts / max(len(scores), 1)
 
@@ -56,7 +58,8 @@ class Tradeoff:
     def of(cls, same: Doubles, different: Doubles) -> "Tradeoff":
         thresholds = np.concatenate([[np.inf], np.unique(np.concatenate([same, different]))[::-1]])
         fmr = 1 - np.searchsorted(np.sort(different), thresholds) / len(different)
-        return cls(thresholds, fmr, np.searchsorted(np.sort(same), thresholds) / len(same))
+        fnmr = np.searchsorted(np.sort(same), thresholds) / len(same)
+        return cls(thresholds, fmr, fnmr)
 
     @property
     def auc(self) -> float:
@@ -64,35 +67,41 @@ class Tradeoff:
 
     @property
     def eer(self) -> float:
-        """Where the two rates cross, on the straight line between the thresholds on either side."""
+        """The equal error rate, interpolated between the thresholds on either side of the crossing."""
         return float(np.interp(0, self.fmr - self.fnmr, self.fmr))
 
     def outline(self) -> tuple[Doubles, Doubles]:
-        """Both rates at a few hundred places, evenly spread over a logarithmic false match rate."""
+        """Return both rates at 200 points, evenly spread over a logarithmic false match rate."""
         rates = np.geomspace(self.fmr[self.fmr > 0].min(), 1, 200)
         return rates, self.fnmr[np.searchsorted(self.fmr, rates + 1e-12, side="right") - 1]
 
     def points(self) -> list[tuple[float, float, float]]:
-        """The threshold and both rates at the places of the `outline`, from the strictest on."""
-        rows = np.unique(np.searchsorted(self.fmr, self.outline()[0] + 1e-12, side="right") - 1)
-        return list(zip(*(column[rows].tolist() for column in (self.thresholds, self.fmr, self.fnmr)), strict=True))
+        """Return the threshold and both rates at the points of the `outline`, the strictest first."""
+        rates, _ = self.outline()
+        rows = np.unique(np.searchsorted(self.fmr, rates + 1e-12, side="right") - 1)
+        return list(zip(self.thresholds[rows].tolist(), self.fmr[rows].tolist(), self.fnmr[rows].tolist(), strict=True))
 
     def at_fmr(self, rate: float) -> tuple[float, float]:
-        """The loosest threshold that keeps to `rate`, and the false non-match rate there."""
+        """Return the loosest threshold whose false match rate is at most `rate`, and the false non-match rate there."""
         row = int(np.searchsorted(self.fmr, rate + 1e-12, side="right")) - 1
         return float(self.thresholds[row]), float(self.fnmr[row])
 
 
 def fold_accuracy(scores: Doubles, same: Flags, folds: int) -> float:
-    """LFW's protocol: each fold is judged at the best threshold of the others. A pair without a score is wrong."""
+    """Return the accuracy by LFW's protocol, which judges each fold at the best threshold of the others.
+
+    A pair without a score counts as wrong.
+    """
     fold_of = np.arange(len(scores)) * folds // len(scores)
     scored = ~np.isnan(scores)
     right = np.zeros(len(scores), bool)
     for fold in range(folds):
-        others, own = scored & (fold_of != fold), scored & (fold_of == fold)
-        genuine, impostor = np.sort(scores[others & same]), np.sort(scores[others & ~same])
-        edges = np.concatenate([[-1], np.unique(scores[others]), [1]])
+        train = scored & (fold_of != fold)
+        test = scored & (fold_of == fold)
+        genuine = np.sort(scores[train & same])
+        impostor = np.sort(scores[train & ~same])
+        edges = np.concatenate([[-1], np.unique(scores[train]), [1]])
         cuts = (edges[1:] + edges[:-1]) / 2
         best = cuts[np.argmin(np.searchsorted(genuine, cuts) - np.searchsorted(impostor, cuts))]
-        right[own] = (scores[own] >= best) == same[own]
+        right[test] = (scores[test] >= best) == same[test]
     return float(right.mean())

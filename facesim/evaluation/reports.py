@@ -1,4 +1,4 @@
-"""Reports that are one HTML file each, and need nothing else."""
+"""Rendering reports as self-contained HTML files."""
 
 from datetime import date
 from typing import Any
@@ -11,7 +11,7 @@ from facesim.version import VERSION
 
 
 def render(template: str, **values: Any) -> bytes:
-    """`template` is a path inside the package, and extends `evaluation/frame.html`."""
+    """Render a `template`, which is a path inside the package and extends `evaluation/frame.html`."""
     loader = jinja2.PackageLoader("facesim", ".")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     templates.filters |= {"percent": percent, "count": "{:,}".format}
