@@ -62,12 +62,14 @@ class Pack:
 
     @property
     def recipe(self) -> str:
-        """The name of the way in which it aligns a face."""
+        """The name of the pack's aligner."""
         return f"{self.detector_kind}+mesh" if self.mesh else self.detector_kind
 
     @property
     def files(self) -> tuple[ModelFile, ...]:
-        return tuple(filter(None, (self.detector, self.mesh, self.embedder)))
+        if self.mesh:
+            return self.detector, self.mesh, self.embedder
+        return self.detector, self.embedder
 
     @property
     def extras(self) -> tuple[ModelFile, ...]:
@@ -76,9 +78,12 @@ class Pack:
 
 
 def measures_in(fit: dict[str, Any]) -> dict[str, Any]:
-    """A pack's fields, from what `facesim models fit` wrote."""
+    """Return a pack's curve and impostor model, from the JSON that `facesim models fit` wrote."""
     model = fit["impostor_model"]
-    return {"curve": Curve.from_json(fit["curve"]), "impostor_model": model and ImpostorModel.from_json(model)}
+    return {
+        "curve": Curve.from_json(fit["curve"]),
+        "impostor_model": ImpostorModel.from_json(model) if model else None,
+    }
 
 
 def _opencv_file(model: str, edition: str, checksum: str) -> ModelFile:
@@ -91,6 +96,7 @@ def _opencv_file(model: str, edition: str, checksum: str) -> ModelFile:
 
 
 def _buffalo(name: str, detector: tuple[str, str], embedder: tuple[str, str]) -> Pack:
+    """Describe one of insightface's packs. The `detector` and the `embedder` are each a file name and a checksum."""
     releases = "https://github.com/deepinsight/insightface/releases/download"
     urls = tuple(f"{releases}/{release}/{name}.zip" for release in ("model-zoo", "v0.7"))
     return Pack(

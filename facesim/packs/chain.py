@@ -19,7 +19,7 @@ class Layer:
     bias: Doubles
     attributes: dict[str, Any]
     slopes: Doubles = field(default_factory=lambda: np.empty(0))
-    """Of the PRelu that follows, if one does."""
+    """The slopes of the PRelu that follows, if one does."""
     activation: str = ""
     """The name of the PRelu's input in the float graph."""
 
@@ -38,19 +38,22 @@ class Layer:
 @dataclass(frozen=True)
 class Chain:
     pixel_offset: float
-    """What is taken from each pixel before the first layer."""
+    """The value that is subtracted from each pixel before the first layer."""
     convolutions: list[Layer]
     dense: Layer
-    """Shaped like a convolution that covers the whole of the last feature map."""
+    """The last layer, shaped like a convolution that covers the whole of the last feature map."""
 
 
 def read_chain(model: onnx.ModelProto) -> Chain:
     stored = {tensor.name: numpy_helper.to_array(tensor).astype(np.float64) for tensor in model.graph.initializer}
     layers: list[Layer] = []
-    # A scaling and a shift that wait for the next layer to be folded into.
-    pixel_offset, factors, shifts = 0.0, np.ones(1), np.zeros(1)
+    pixel_offset = 0.0
+    # A pending scaling and shift, which are folded into the next layer.
+    factors = np.ones(1)
+    shifts = np.zeros(1)
     for node in model.graph.node:
-        values, attributes = [stored[name] for name in node.input if name in stored], attributes_of(node)
+        values = [stored[name] for name in node.input if name in stored]
+        attributes = attributes_of(node)
         match node.op_type:
             case "Sub":
                 pixel_offset = values[0].item()
@@ -64,7 +67,8 @@ def read_chain(model: onnx.ModelProto) -> Chain:
                 bias = sum(values[1:]) + (weights * shifts[:, None, None]).sum(axis=(1, 2, 3))
                 layers.append(Layer(weights, bias, attributes))
                 layers[-1].scale_inputs(factors)
-                factors, shifts = np.ones(1), np.zeros(1)
+                factors = np.ones(1)
+                shifts = np.zeros(1)
             case "BatchNormalization":
                 gain, shift, mean, variance = values
                 gain = gain / np.sqrt(variance + attributes["epsilon"])
@@ -72,9 +76,11 @@ def read_chain(model: onnx.ModelProto) -> Chain:
                     layers[-1].scale_outputs(gain)
                     layers[-1].bias += shift - mean * gain
                 else:
-                    factors, shifts = gain, shift - mean * gain
+                    factors = gain
+                    shifts = shift - mean * gain
             case "PRelu":
-                layers[-1].slopes, layers[-1].activation = values[0].ravel(), node.input[0]
+                layers[-1].slopes = values[0].ravel()
+                layers[-1].activation = node.input[0]
             case other if other not in ("Constant", "Dropout", "Flatten"):
                 raise ValueError(f"{other} cannot be kept in integers")
     return Chain(pixel_offset, layers[:-1], layers[-1])

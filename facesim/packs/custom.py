@@ -25,7 +25,8 @@ def read_custom_pack(folder: Path) -> Pack:
 def _pack_from(folder: Path, fields: dict[str, Any]) -> Pack:
     if unknown := sorted(set(fields) - set(_KEYS)):
         raise ValueError(f"unknown key {unknown[0]!r}; the keys are {', '.join(_KEYS)}.")
-    name, threshold = fields.get("embedder"), fields.get("threshold")
+    name = fields.get("embedder")
+    threshold = fields.get("threshold")
     if not isinstance(name, str) or not (folder / name).is_file():
         raise ValueError('`embedder` must name an ONNX file in this folder, such as embedder = "model.onnx".')
     if not _is_number(threshold) or not -1 <= fields["threshold"] <= 1:
@@ -36,7 +37,8 @@ def _pack_from(folder: Path, fields: dict[str, Any]) -> Pack:
     channels = str(fields.get("channels", "rgb")).lower()
     if channels not in ("rgb", "bgr"):
         raise ValueError('`channels` must be "rgb" or "bgr".')
-    mean, std = _for_each_channel(fields, "mean", 0.0), _for_each_channel(fields, "std", 1.0)
+    mean = _for_each_channel(fields, "mean", 0.0)
+    std = _for_each_channel(fields, "std", 1.0)
     if min(std) <= 0:
         raise ValueError("`std` must be above zero.")
     with (folder / name).open("rb") as file:

@@ -36,7 +36,7 @@ class _DownloadError(Exception):
 
 
 def download(files: Sequence[ModelFile], progress: Progress | None) -> list[bytes]:
-    """The checked contents of files that share their addresses: one file, or several members of one zip."""
+    """Return the checked contents of files that share their addresses: one file, or several members of one zip."""
     causes = []
     for url in files[0].urls:
         try:
@@ -48,27 +48,33 @@ def download(files: Sequence[ModelFile], progress: Progress | None) -> list[byte
 
 
 def published_in(content: bytes, files: Iterable[ModelFile]) -> dict[ModelFile, bytes]:
-    """Those of the files that this is, or that it holds as a zip. Each is known by its checksum."""
+    """Return the files that `content` is, or that it holds as a zip. Each is recognised by its checksum."""
     by_checksum = {checksum: file for file in files for checksum in file.checksums}
-    names, offered = {file.name for file in by_checksum.values()}, [content]
     if content.startswith(b"PK\x03\x04"):
-        try:
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                members = {PurePosixPath(one.filename).name: one for one in archive.infolist()}
-                offered = [
-                    archive.read(members[name])
-                    for name in names & members.keys()
-                    if members[name].file_size < _MAX_DOWNLOAD
-                ]
-        except Exception:  # A damaged zip raises nearly anything, and then holds no published file.
-            offered = []
-    return {
-        by_checksum[checksum]: one for one in offered if (checksum := hashlib.sha256(one).hexdigest()) in by_checksum
-    }
+        candidates = _zip_members(content, {file.name for file in by_checksum.values()})
+    else:
+        candidates = [content]
+    found = {}
+    for candidate in candidates:
+        checksum = hashlib.sha256(candidate).hexdigest()
+        if checksum in by_checksum:
+            found[by_checksum[checksum]] = candidate
+    return found
+
+
+def _zip_members(content: bytes, names: set[str]) -> list[bytes]:
+    """Return the contents of the zip's members that have these file names, in whichever folder."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = {PurePosixPath(member.filename).name: member for member in archive.infolist()}
+            wanted = [members[name] for name in names & members.keys()]
+            return [archive.read(member) for member in wanted if member.file_size < _MAX_DOWNLOAD]
+    except Exception:  # A damaged zip raises nearly anything, and then holds no published file.
+        return []
 
 
 def _with_retries(url: str, files: Sequence[ModelFile], progress: Progress | None) -> list[bytes]:
-    """Mounted on a session, `Retry` would not see a transfer that breaks off after its headers."""
+    """Retry by hand, because a `Retry` that is mounted on a session misses a transfer that breaks off midway."""
     retry = _RETRY
     while True:
         try:
@@ -85,29 +91,34 @@ def _attempt(url: str, files: Sequence[ModelFile], progress: Progress | None) ->
     logger.info("Downloading %s", url)
     received = io.BytesIO()
     try:
-        with requests.get(url, stream=True, timeout=_CONNECT_AND_READ_SECONDS) as answer:
-            if (status := answer.status_code) != 200:
+        with requests.get(url, stream=True, timeout=_CONNECT_AND_READ_SECONDS) as response:
+            status = response.status_code
+            if status != 200:
                 cause = _STATUSES.get(status, f"answered with the status {status}")
                 raise _DownloadError(cause, may_pass=status in (408, 429) or status >= 500)
-            stated = answer.headers.get("content-length", "")
-            for piece in answer.iter_content(1 << 16):
+            content_length = response.headers.get("content-length", "")
+            for piece in response.iter_content(1 << 16):
                 received.write(piece)
                 if received.tell() > _MAX_DOWNLOAD:
                     break
                 if progress:
-                    progress(PurePosixPath(url).name, received.tell(), int(stated) if stated.isdecimal() else 0)
+                    progress(
+                        PurePosixPath(url).name,
+                        received.tell(),
+                        int(content_length) if content_length.isdecimal() else 0,
+                    )
     except (OSError, ValueError) as error:
         raise _explained(error, url) from None
     found = published_in(received.getvalue(), files)
     if found.keys() >= set(files):
         return [found[file] for file in files]
-    if "text/html" in answer.headers.get("content-type", ""):
+    if "text/html" in response.headers.get("content-type", ""):
         raise _DownloadError("gave a web page in its place, perhaps a network's sign-in or a firewall's notice")
-    raise _DownloadError("sent a file that does not have the publisher's checksum", may_pass=not stated)
+    raise _DownloadError("sent a file that does not have the publisher's checksum", may_pass=not content_length)
 
 
 def _explained(error: Exception, url: str) -> _DownloadError:
-    """The library's own words are not quoted, because they may hold a proxy's password."""
+    """Put a network error in plain words. The library's message is not quoted, as it may hold a proxy's password."""
     proxy = requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)) or ""
     if isinstance(error, requests.exceptions.InvalidSchema) and proxy.startswith("socks"):
         return _DownloadError("lies behind a SOCKS proxy, which needs `pip install pysocks`")

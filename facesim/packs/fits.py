@@ -15,13 +15,18 @@ logger = logging.getLogger(__name__)
 
 
 def _vectors_of(pack: Pack) -> str:
-    """Equal for two packs only if they make the same vectors."""
-    return f"{pack.embedder_id} {pack.recipe} {' '.join(map(str, vars(pack.preprocessing).values()))}"
+    """Return a key that is equal for two packs only if they make the same vectors."""
+    preprocessing = " ".join(str(value) for value in vars(pack.preprocessing).values())
+    return f"{pack.embedder_id} {pack.recipe} {preprocessing}"
 
 
 def fit_of(pack: Pack) -> bytes:
-    curve, model = pack.curve and pack.curve.as_json(), pack.impostor_model and asdict(pack.impostor_model)
-    return f"{json.dumps({'vectors': _vectors_of(pack), 'curve': curve, 'impostor_model': model})}\n".encode()
+    fit = {
+        "vectors": _vectors_of(pack),
+        "curve": pack.curve.as_json() if pack.curve else None,
+        "impostor_model": asdict(pack.impostor_model) if pack.impostor_model else None,
+    }
+    return f"{json.dumps(fit)}\n".encode()
 
 
 def with_its_fit(pack: Pack, path: Path) -> Pack:
@@ -35,6 +40,7 @@ def with_its_fit(pack: Pack, path: Path) -> Pack:
 
 @lru_cache(maxsize=16)
 def _fitted(pack: Pack, path: Path, changed: int) -> Pack:
+    """Return the pack with the fit at `path`. `changed` is unused, but makes the cache notice a new file."""
     fit = json.loads(path.read_bytes())
     if fit["vectors"] != _vectors_of(pack):
         logger.warning("%s is of another embedder or preprocessing, so it is not used. Fit the pack again.", path)

@@ -1,4 +1,4 @@
-"""The models folder: finding packs and their files, checking them, and taking in new ones."""
+"""The models folder: finding packs and their files, checking them, and installing new ones."""
 
 import hashlib
 import logging
@@ -19,10 +19,12 @@ logger = logging.getLogger(__name__)
 
 
 class ModelFolder:
-    """Files lie in `<path>/<pack>/`. The originals are never changed."""
+    """The folder that holds model files, in `<path>/<pack>/`. The published originals are never changed."""
 
     def __init__(self, config: Config) -> None:
-        self.path, self.cache, self._insightface_home = config.models, config.cache, config.insightface_home
+        self.path = config.models
+        self.cache = config.cache
+        self._insightface_home = config.insightface_home
 
     def pack_names(self) -> list[str]:
         custom = sorted(path.parent.name for path in self.path.glob(f"*/{DESCRIPTION_FILE}"))
@@ -34,7 +36,7 @@ class ModelFolder:
         return self.with_its_latest_fit(BUILT_IN.get(name) or read_custom_pack(self.path / name))
 
     def with_its_latest_fit(self, pack: Pack) -> Pack:
-        """Another process may fit a pack while this one runs."""
+        """Return the pack with the fit that is on the disk now. Another process may fit a pack while this one runs."""
         return with_its_fit(pack, self.path / pack.name / FIT_FILE)
 
     def save_fit(self, pack: Pack) -> Path:
@@ -46,16 +48,16 @@ class ModelFolder:
         return self.path / file.folder / file.name
 
     def find(self, file: ModelFile) -> Path | None:
-        places = [self.home_of(file)]
+        candidates = [self.home_of(file)]
         if file.comes_in_a_zip:
-            places += [root / "models" / file.folder / file.name for root in (self.path, self._insightface_home)]
-        return next((place for place in places if place.is_file()), None)
+            candidates += [root / "models" / file.folder / file.name for root in (self.path, self._insightface_home)]
+        return next((path for path in candidates if path.is_file()), None)
 
     def missing(self, files: Iterable[ModelFile]) -> list[ModelFile]:
         return [file for file in files if self.find(file) is None]
 
     def read(self, file: ModelFile) -> bytes:
-        """The file's content, once its checksum has been confirmed."""
+        """Return the file's content, once its checksum has been confirmed."""
         path = self.find(file)
         if path is None:
             raise ModelError(f"A model is missing. {self.instructions([file])}")
@@ -77,18 +79,19 @@ class ModelFolder:
         return True
 
     def install(self, content: bytes) -> list[ModelFile]:
-        """Store a published file, or those in a publisher's zip, whatever it was called. Returns which they are."""
+        """Store a published file, or those in a publisher's zip, whatever it was called. Return the files stored."""
         from facesim.packs.download import published_in
 
-        found = published_in(content, [LIVENESS, *(file for pack in BUILT_IN.values() for file in pack.files)])
-        for file, own in found.items():
-            self._store(file, own)
+        pack_files = [file for pack in BUILT_IN.values() for file in pack.files]
+        found = published_in(content, [LIVENESS, *pack_files])
+        for file, file_content in found.items():
+            self._store(file, file_content)
         return list(found)
 
     def fetch(
         self, files: Iterable[ModelFile], progress: DownloadProgress | None = None, extras: Iterable[ModelFile] = ()
     ) -> None:
-        """Download, from their publisher, those of the files that are missing or damaged. An extra may fail."""
+        """Download the files that are missing or damaged. If one of the `extras` fails, that is only logged."""
         from facesim.packs.download import download
 
         pending = [file for file in files if not self.is_intact(file)]

@@ -38,7 +38,8 @@ def with_float_weights(published: bytes) -> onnx.ModelProto:
         constant = all(name in weights for name in node.input)
         if constant and node.op_type == "DequantizeLinear" and attributes.get("block_size"):
             values, *per_block = (weights[name].astype(np.float32) for name in node.input)
-            blocks = np.arange(values.shape[axis := attributes.get("axis", 1)]) // attributes["block_size"]
+            axis = attributes.get("axis", 1)
+            blocks = np.arange(values.shape[axis]) // attributes["block_size"]
             scale, *zero = (np.take(array, blocks, axis) for array in per_block)
             weights[node.output[0]] = (values - sum(zero)) * scale
         elif constant and node.op_type == "Reshape" and weights[node.input[1]].all():
@@ -76,7 +77,9 @@ def _replace_prelu(graph: onnx.GraphProto) -> None:
         if tensor is None or len(tensor.dims) < 3 or tensor.dims[-3] == 1 or list(tensor.dims[-2:]) != [1, 1]:
             nodes.append(node)
             continue
-        slopes, source, output = numpy_helper.to_array(tensor), node.input[0], node.output[0]
+        slopes = numpy_helper.to_array(tensor)
+        source = node.input[0]
+        output = node.output[0]
         replaced.add(tensor.name)
         nodes += [
             scale(source, -np.ones_like(slopes), f"{output}.negated"),

@@ -16,9 +16,11 @@ from facesim.arrays import Doubles
 from facesim.packs.chain import Layer, read_chain
 from facesim.packs.graphs import with_float_weights
 
-_ZERO, _PEAK = 128, 127
-_OPSET, _IR_VERSION = 21, 10
-# The operators of onnxruntime's own, whose integer convolution takes the channels last.
+_ZERO_POINT = 128
+_PEAK = 127
+_OPSET = 21
+_IR_VERSION = 10
+# The domain of onnxruntime's own operators, whose integer convolution takes the channels last.
 _RUNTIME = "com.microsoft"
 _MAX_BIAS = 2**30
 _WIDE = 512
@@ -42,7 +44,8 @@ class _Graph:
         self.nodes: list[Any] = []
         self.tensors: list[Any] = []
         self._largest_weight = 2 ** (weight_bits - 1) - 1
-        self.one, self.zero = self.constant(1, np.float32), self.constant(_ZERO, np.uint8)
+        self.unit_scale = self.constant(1, np.float32)
+        self.zero_point = self.constant(_ZERO_POINT, np.uint8)
 
     def constant(self, values: ArrayLike, kind: type) -> str:
         name = f"constant{len(self.tensors)}"
@@ -55,7 +58,7 @@ class _Graph:
         return name
 
     def _rounded(self, layer: Layer, rounding: _Rounding = np.rint) -> tuple[Doubles, Doubles]:
-        """Whole-number weights, and the scale of each output channel."""
+        """Return whole-number weights, and the scale of each output channel."""
         # Depthwise kernels widen their products first, so they never saturate.
         largest = _PEAK if layer.is_depthwise else self._largest_weight
         scales = np.maximum(np.abs(layer.weights).max(axis=(1, 2, 3)) / largest, np.abs(layer.bias) / _MAX_BIAS)
@@ -64,52 +67,63 @@ class _Graph:
 
     def convolve(self, source: str, layer: Layer, rounding: _Rounding = np.rint) -> str:
         weights, scales = self._rounded(layer, rounding)
-        kernel = self.constant(weights, np.int8), self.constant(scales, np.float32), self.constant(0 * scales, np.int8)
+        kernel = (
+            self.constant(weights, np.int8),
+            self.constant(scales, np.float32),
+            self.constant(0 * scales, np.int8),
+        )
         bias = self.constant(np.rint(layer.bias / scales), np.int32)
-        unit = self.one, self.zero
+        unit = self.unit_scale, self.zero_point
         return self.add(
             "QLinearConv", source, *unit, *kernel, *unit, bias, domain=_RUNTIME, channels_last=1, **layer.attributes
         )
 
     def prelu(self, source: str, slopes: Doubles) -> str:
-        # The kernel is called once a pixel, so narrow layers pass several pixels off as one.
+        # The kernel is called once for each pixel, so a narrow layer is reshaped to treat several pixels as one.
         slopes = np.tile(slopes, max(_WIDE // len(slopes), 1))
         rows = self.add("Reshape", source, self.constant([1, 1, -1, len(slopes)], np.int64))
         sloped = self.convolve(rows, Layer(slopes.reshape(-1, 1, 1, 1), 0 * slopes, {"group": len(slopes)}))
-        return self.add("Max", source, self.add("Reshape", sloped, self.add("Shape", source)))
+        shape = self.add("Shape", source)
+        return self.add("Max", source, self.add("Reshape", sloped, shape))
 
     def project(self, source: str, layer: Layer) -> str:
         weights, scales = self._rounded(layer)
         row = self.add("Flatten", source)
         matrix = self.constant(weights.transpose(2, 3, 1, 0).reshape(-1, len(scales)), np.int8)
-        sums = self.add("Cast", self.add("MatMulInteger", row, matrix, self.zero), to=TensorProto.FLOAT)
+        integer_sums = self.add("MatMulInteger", row, matrix, self.zero_point)
+        sums = self.add("Cast", integer_sums, to=TensorProto.FLOAT)
         scaled = self.add("Mul", sums, self.constant(scales, np.float32))
         return self.add("Add", scaled, self.constant(layer.bias, np.float32))
 
 
 def integer_embedder(published: bytes, peaks: Sequence[Sequence[float]], weight_bits: int) -> bytes:
-    """`peaks` holds how far each channel of each convolution gets from zero. The input is pixels from 0 to 255."""
+    """Build the integer graph, whose input is pixels from 0 to 255.
+
+    `peaks` holds the largest absolute activation of each channel of each convolution.
+    """
     model = with_float_weights(published)
-    chain, graph, source = read_chain(model), _Graph(weight_bits), model.graph.input[0]
+    chain = read_chain(model)
+    graph = _Graph(weight_bits)
+    source = model.graph.input[0]
     source.type.tensor_type.shape.dim[0].dim_param = "batch"
     first = chain.convolutions[0]
-    first.bias += (_ZERO - chain.pixel_offset) * first.weights.sum(axis=(1, 2, 3))
+    first.bias += (_ZERO_POINT - chain.pixel_offset) * first.weights.sum(axis=(1, 2, 3))
     # The fast kernels take channels in fours.
     first.weights = np.pad(first.weights, ((0, 0), (0, 1), (0, 0), (0, 0)))
-    pixels = graph.add("QuantizeLinear", source.name, graph.one, graph.constant(0, np.uint8))
+    pixels = graph.add("QuantizeLinear", source.name, graph.unit_scale, graph.constant(0, np.uint8))
     padded = graph.add("Pad", pixels, graph.constant([0, 0, 0, 0, 0, 1, 0, 0], np.int64))
     value = graph.add("Transpose", padded, perm=[0, 2, 3, 1])
     for layer, following, peak in zip(chain.convolutions, [*chain.convolutions[1:], chain.dense], peaks, strict=True):
         # PRelu is max(x, a x) only for a <= 1. For a steeper slope it is -a max(-x, -x / a).
-        steep, step = layer.slopes > 1, np.array(peak) / _PEAK
+        steep = layer.slopes > 1
+        step = np.array(peak) / _PEAK
         layer.scale_outputs(np.where(steep, -1, 1) / step)
         following.scale_inputs(np.where(steep, -layer.slopes, 1) * step)
         slopes = np.where(steep, 1 / layer.slopes.clip(min=1), layer.slopes)
         rounding: _Rounding = _rounded_keeping_sums if layer is first else np.rint
         value = graph.prelu(graph.convolve(value, layer, rounding), slopes)
-    output = helper.make_tensor_value_info(
-        graph.project(value, chain.dense), TensorProto.FLOAT, ["batch", len(chain.dense.bias)]
-    )
+    embedding = graph.project(value, chain.dense)
+    output = helper.make_tensor_value_info(embedding, TensorProto.FLOAT, ["batch", len(chain.dense.bias)])
     built = helper.make_graph(graph.nodes, "int8", [source], [output], graph.tensors)
     opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME, 1)]
     return bytes(helper.make_model(built, opset_imports=opsets, ir_version=_IR_VERSION).SerializeToString())

@@ -1,4 +1,4 @@
-"""From a pack's published files to sessions that run. The graph rewrites are imported only when one is not cached."""
+"""Turning a pack's published files into sessions. A graph rewrite is imported only if its result is not cached."""
 
 import json
 import logging
@@ -48,7 +48,7 @@ def liveness_session(folder: ModelFolder) -> Session:
 
 
 def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> tuple[Session, str]:
-    """The session, and the name of the arithmetic that it runs in."""
+    """Return the session, and the name of the arithmetic that it runs in."""
     if precision == "int8" and (pack.ranges is None or device != "cpu"):
         raise InvalidInputError(f"The pack {pack.name} has no INT8 form on {device}. Use --precision auto or exact.")
     if device == "cuda":
@@ -97,7 +97,8 @@ def _trials(folder: ModelFolder, pack: Pack, ranges: Path) -> dict[int, Trial]:
     """Try ever narrower weights until the vectors agree with float. The result is cached for this processor."""
 
     def make(published: bytes) -> bytes:
-        exact, trials = _exact_session(folder, pack), {}
+        exact = _exact_session(folder, pack)
+        trials = {}
         for bits in _WEIGHT_BITS:
             try:
                 trials[bits] = compare(exact, _integer_session(folder, pack, ranges, bits))
@@ -120,9 +121,9 @@ def derived(folder: ModelFolder, file: ModelFile, form: str, make: Callable[[byt
     """
     published = folder.read(file)
     stem = f"{file.checksums[0][:16]}.{form}"
-    places = [folder.path / file.folder / "tuned", folder.cache / "tuned"]
-    for place in places:
-        for path in place.glob(f"{stem}.*{suffix}"):
+    directories = [folder.path / file.folder / "tuned", folder.cache / "tuned"]
+    for directory in directories:
+        for path in directory.glob(f"{stem}.*{suffix}"):
             with suppress(OSError):
                 content = path.read_bytes()
                 if path.name == f"{stem}.{zlib.crc32(content):08x}{suffix}":
@@ -135,10 +136,10 @@ def derived(folder: ModelFolder, file: ModelFile, form: str, make: Callable[[byt
         raise
     except Exception as error:  # protobuf and onnx share no base class for "this is not a model".
         raise ModelError(f"{folder.home_of(file)} is not a usable ONNX model: {error}") from error
-    for place in places:
+    for directory in directories:
         with suppress(OSError):
-            place.mkdir(parents=True, exist_ok=True)
-            with replacing(place / f"{stem}.{zlib.crc32(content):08x}{suffix}", public=True) as output:
+            directory.mkdir(parents=True, exist_ok=True)
+            with replacing(directory / f"{stem}.{zlib.crc32(content):08x}{suffix}", public=True) as output:
                 output.write(content)
             break
     return content

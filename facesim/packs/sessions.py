@@ -1,4 +1,4 @@
-"""onnxruntime sessions. Nothing else in facesim imports it, so its telemetry is always off first."""
+"""Opening onnxruntime sessions. No other module imports onnxruntime, so its telemetry is always turned off first."""
 
 import os
 from importlib.metadata import PackageNotFoundError, version
@@ -27,7 +27,7 @@ class Session(Protocol):
 
 
 def open_session(model: bytes, name: str, *, varying_sizes: bool = False, device: Device = "cpu") -> Session:
-    """A single-threaded session. Callers get their speed from running one photo on each core."""
+    """Open a single-threaded session. Callers get their speed from running one photo on each core."""
     provider = _PROVIDERS[device][0]
     if provider not in onnxruntime.get_available_providers():
         raise ModelError(f"The device {device} is missing: {_how_to_get_cuda()}.")
@@ -47,7 +47,7 @@ def open_session(model: bytes, name: str, *, varying_sizes: bool = False, device
     if provider not in session.get_providers():
         raise ModelError(f"The device {device} did not start. Check its driver, CUDA and cuDNN.")
     # onnxruntime keeps the file's bytes only to change providers later. For the embedder in float they are 38 MB.
-    vars(session)["_model_bytes"] = None
+    session._model_bytes = None  # noqa: SLF001
     return cast(Session, session)
 
 

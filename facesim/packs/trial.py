@@ -49,7 +49,8 @@ def processor_key() -> str:
         processor = str(re.findall(r"^(?:flags|Features).*", _LINUX_PROCESSORS.read_text(), re.MULTILINE)[:1])
     else:
         processor = platform.processor()
-    return f"{zlib.crc32(f'{platform.machine()} {processor} {RUNTIME_VERSION}'.encode()):08x}"
+    description = f"{platform.machine()} {processor} {RUNTIME_VERSION}"
+    return f"{zlib.crc32(description.encode()):08x}"
 
 
 def compare(exact: Session, candidate: Session) -> Trial:
@@ -63,7 +64,7 @@ def compare(exact: Session, candidate: Session) -> Trial:
 
 
 def _drawn_face() -> Floats:
-    """An oval with eyes, brows, a nose and a mouth. It drives the kernels as a photo does, and needs no file."""
+    """Draw an oval with eyes, brows, a nose and a mouth. It drives the kernels as a photo does, and needs no file."""
     rows, columns = np.mgrid[:112, :112]
 
     def blob(x: float, y: float, width: float, height: float) -> Doubles:
