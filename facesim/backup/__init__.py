@@ -29,7 +29,9 @@ from facesim.roles import Role
 from facesim.video.addresses import BROWSER, Source
 
 ARCHIVE_VERSION = 7
-MANIFEST, RECORDS, PAGE = "manifest.json", "records.jsonl", "person.html"
+MANIFEST = "manifest.json"
+RECORDS = "records.jsonl"
+PAGE = "person.html"
 
 
 def _picture(kind: str, side: int) -> AfterValidator:
@@ -37,8 +39,11 @@ def _picture(kind: str, side: int) -> AfterValidator:
         try:
             with Image.open(io.BytesIO(picture), formats=[kind]) as image:
                 size = image.size
-                # Only a PNG can be verified without decoding it.
-                image.verify() if kind == "PNG" or size != (side, side) else image.load()
+                # Only a PNG can be verified without decoding it. A picture of the wrong size is refused below.
+                if kind == "PNG" or size != (side, side):
+                    image.verify()
+                else:
+                    image.load()
         except Exception as error:  # Image decoders raise nearly every built-in error on damaged data.
             raise ValueError(f"it is not a whole {kind}") from error
         if size != (side, side):
@@ -99,6 +104,7 @@ class _NamedRecord(_Record):
     name: _Name
 
 
+# A detail that the first format had is required, which pydantic writes as `...`. Later ones default to None.
 _DETAIL_FIELDS: dict[str, Any] = {
     field: (Annotated[detail.type | None, AfterValidator(detail.clean)], ... if detail.since_format == 1 else None)
     for field, detail in DETAILS.items()
@@ -241,7 +247,7 @@ class KeyRecord(_Record):
     camera: _Text | None
     created: _Time
     digest: _Digest | None
-    """Only an encrypted backup has it."""
+    """The hash of the key's secret, which only an encrypted backup holds."""
 
 
 class SignedOutRecord(_Record):
@@ -281,7 +287,7 @@ LocationRecord = (
     | HistoryRecord
     | MarkRecord
 )
-"""What belongs to the gallery as a whole, and so comes along only into an empty one."""
+"""The records that belong to the gallery as a whole, and so are imported only into an empty one."""
 AnyRecord = (
     PersonRecord | SampleRecord | VisitRecord | ErasedPhotoRecord | ErasedPersonRecord | PersonalRecord | LocationRecord
 )

@@ -72,7 +72,7 @@ def encrypting(target: BinaryIO, passphrase: str) -> Iterator[BinaryIO]:
 
 
 def decrypted(file: BinaryIO, passphrase: str | None) -> BinaryIO:
-    """Give a seekable file of the content. Opening it and reading it raise `ValueError` with the cause."""
+    """Return a seekable file of the content. Opening it and reading it raise `ValueError` with the cause."""
     if not passphrase:
         raise ValueError("it is encrypted, and needs its passphrase")
     file = _without_armor(file)
@@ -166,7 +166,7 @@ class _Reader(io.RawIOBase):
 
 
 def _without_armor(file: BinaryIO) -> BinaryIO:
-    """`age --armor` writes the file as base64, between two marker lines."""
+    """Return the binary form of the file. `age --armor` writes it as base64, between two marker lines."""
     file.seek(0)
     if file.read(len(_ARMOR)) == _ARMOR:
         encoded, _, _ = file.read().partition(b"-----END")

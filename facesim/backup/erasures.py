@@ -70,16 +70,19 @@ class Erasures:
         self._people = erased.persons(transaction)
 
     def knows(self, archived: Archived) -> bool:
-        """Whether they were once in this very gallery."""
+        """Return whether this person was erased from this very gallery."""
         return archived.uid in self._people
 
     def of_person(self, archived: Archived, *, has_a_counterpart: bool) -> erased.Cause | None:
-        """Why this person was erased, if they were. A counterpart is somebody here with their name or external id."""
+        """Return why this person was erased, or None if they were not.
+
+        A counterpart is somebody in the gallery with their name or external id.
+        """
         if archived.uid in self._people:
             return self._people[archived.uid]
         if has_a_counterpart or not self._photos:
             return None
-        # Another gallery's archive, or an old one, may know them under another uid. Their photos then tell.
+        # Another gallery's archive, or an old one, may know them under another uid, so their photos are checked too.
         hashes = [_hash_of(face) for face in archived.faces]
         causes = [self._photos[digest] for digest in hashes if digest in self._photos]
         if "withdrawal" in causes:

@@ -61,7 +61,7 @@ logger = logging.getLogger(__name__)
 def export_file(
     store: Store, target: str | os.PathLike[str] | BinaryIO, who: Who | list[Who] | None, passphrase: str | None
 ) -> int:
-    """Write an archive to a path or a file, and record that in the history. Returns how many people it holds."""
+    """Write an archive to a path or a file, record that in the history, and return how many people it holds."""
     if passphrase is not None:
         encryption.check_passphrase(passphrase)
     chosen = who if isinstance(who, list | None) else [who]
@@ -90,7 +90,7 @@ def _check_path(store: Store, path: Path) -> None:
 
 
 def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | None, *, with_secrets: bool) -> int:
-    """Write an archive of everybody, or `only` of the people with these ids. Returns how many it holds."""
+    """Write an archive of everybody, or `only` of the people with these ids, and return how many it holds."""
     manifest = Manifest(
         format="facesim",
         version=ARCHIVE_VERSION,
@@ -106,8 +106,8 @@ def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | Non
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
         with archive.open(RECORDS, "w", force_zip64=True) as member:
-            of_the_place = location.records(transaction, with_secrets=with_secrets) if only is None else ()
-            for record in chain(_records(transaction, only), of_the_place):
+            location_records = location.records(transaction, with_secrets=with_secrets) if only is None else ()
+            for record in chain(_records(transaction, only), location_records):
                 member.write(record.model_dump_json().encode() + b"\n")
         if only is not None and len(only) == 1:
             archive.writestr(PAGE, page_of(transaction, *only))
@@ -115,58 +115,82 @@ def export(transaction: Transaction, file: BinaryIO, only: Collection[int] | Non
 
 
 def record_export(store: Store, only: Collection[int] | None, exported: int, *, is_encrypted: bool) -> None:
-    """A backup must work on a full or read-only disk and during an import, so failing to record it is no error."""
+    """Record an export in the history.
+
+    A backup must work on a full or read-only disk and during an import, so a failure here is only logged.
+    """
     try:
         with store.writing(_TIMEOUT_SECONDS) as transaction:
             if only is None:
-                transaction.record(
-                    "exported",
-                    detail=f"everybody: {counted(exported, 'person', 'people')}{', encrypted' * is_encrypted}",
-                )
+                detail = f"everybody: {counted(exported, 'person', 'people')}"
+                if is_encrypted:
+                    detail += ", encrypted"
+                transaction.record("exported", detail=detail)
             for person_id in only or ():
                 transaction.record("exported", person_id)
     except GalleryError as error:
         logger.warning("An export by %r could not be noted in the history. %s", store.caller.name, error)
 
 
-def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator[AnyRecord]:
-    def rows(query: sa.Select[*tuple[object, ...]], owner: sa.Column[int]) -> Iterator[sa.RowMapping]:
-        parts = [query] if only is None else [query.where(owner.in_(ids)) for ids in in_batches(sorted(only))]
-        return (row for part in parts for row in transaction.stream(part, 200).mappings())
+def _rows(
+    transaction: Transaction, query: sa.Select[*tuple[object, ...]], owner: sa.Column[int], only: Collection[int] | None
+) -> Iterator[sa.RowMapping]:
+    """Stream a query's rows: all of them, or those whose `owner` is one of `only`."""
+    parts = [query] if only is None else [query.where(owner.in_(ids)) for ids in in_batches(sorted(only))]
+    return (row for part in parts for row in transaction.stream(part, 200).mappings())
 
+
+def _people_records(transaction: Transaction, only: Collection[int] | None) -> Iterator[PersonRecord | SampleRecord]:
+    """Yield each person, followed by their photos."""
     owner = schema.samples.c.person_id
-    faces = rows(sa.select(*samples.COLUMNS).order_by(owner, schema.samples.c.id), owner)
+    photo_query = sa.select(*samples.COLUMNS).order_by(owner, schema.samples.c.id)
+    photo_rows = _rows(transaction, photo_query, owner, only)
     other = schema.people.alias()
     namesake = sa.exists().where(other.c.name_key == schema.people.c.name_key, other.c.id != schema.people.c.id)
-    everybody = sa.select(*people.COLUMNS, *schema.people.c["joined", "uid"], namesake.label("namesake")).order_by(
-        schema.people.c.id
-    )
-    for person in rows(everybody, schema.people.c.id):
+    everybody = sa.select(*people.COLUMNS, *schema.people.c["joined", "uid"], namesake.label("namesake"))
+    for person in _rows(transaction, everybody.order_by(schema.people.c.id), schema.people.c.id, only):
         fields: dict[str, Any] = {**person, "groups": list(person["groups"])}
         yield PersonRecord.model_construct(**fields)
-        own = [dict(face) for face in islice(faces, person["photos"])]
-        if [face.pop("person_id") for face in own] != [person["id"]] * person["photos"]:
+        # Both queries are ordered by person, so the next photos must be this person's.
+        photos = [dict(row) for row in islice(photo_rows, person["photos"])]
+        owners = [photo.pop("person_id") for photo in photos]
+        if owners != [person["id"]] * person["photos"]:
             raise GalleryError("A count of photos in the gallery is wrong. Run `facesim gallery check --repair`.")
-        for face in own:
-            if only is not None and not is_screened(transaction, face["id"]):
-                # It may show somebody else, and this archive may be handed to the person.
-                face["surroundings"] = None
-            yield SampleRecord.model_construct(**face | {"vector": face["vector"].tobytes()})
-    taken_at = defaultdict[int, list[int]](list)
-    for kept_photo in rows(sa.select(*schema.samples.c["id", "visit_id"]).where(schema.samples.c.visit_id > 0), owner):
-        taken_at[kept_photo["visit_id"]].append(kept_photo["id"])
+        for photo in photos:
+            if only is not None and not is_screened(transaction, photo["id"]):
+                # The padded crop may show somebody else, and this archive may be handed to the person.
+                photo["surroundings"] = None
+            photo["vector"] = photo["vector"].tobytes()
+            yield SampleRecord.model_construct(**photo)
+
+
+def _visit_records(transaction: Transaction, only: Collection[int] | None) -> Iterator[VisitRecord]:
+    photos_by_visit: dict[int, list[int]] = defaultdict(list)
+    kept_photos = sa.select(*schema.samples.c["id", "visit_id"]).where(schema.samples.c.visit_id > 0)
+    for photo in _rows(transaction, kept_photos, schema.samples.c.person_id, only):
+        photos_by_visit[photo["visit_id"]].append(photo["id"])
+
     kept = schema.visits.select().where(visits.is_kept(transaction, transaction.trusted_time))
+    by_time = kept.order_by(schema.visits.c.time, schema.visits.c.id)
     retention = timedelta(transaction.settings.log_days)
-    for row in rows(kept.order_by(schema.visits.c.time, schema.visits.c.id), schema.visits.c.person_id):
-        visit, usual_end = dict(row), row["last_seen"] + retention
+    for row in _rows(transaction, by_time, schema.visits.c.person_id, only):
+        visit = dict(row)
+        visit_id = visit.pop("id")
+        usual_end = row["last_seen"] + retention
         visit["kept_until"] = max(usual_end, visit["kept_until"] or usual_end)
-        yield VisitRecord.model_construct(photo_ids=taken_at.get(visit.pop("id"), []), **visit)
-    for dismissal in rows(schema.dismissals.select(), schema.dismissals.c.person_id):
+        yield VisitRecord.model_construct(photo_ids=photos_by_visit.get(visit_id, []), **visit)
+
+
+def _records(transaction: Transaction, only: Collection[int] | None) -> Iterator[AnyRecord]:
+    yield from _people_records(transaction, only)
+    yield from _visit_records(transaction, only)
+    for dismissal in _rows(transaction, schema.dismissals.select(), schema.dismissals.c.person_id, only):
         if only is None or dismissal["other_id"] is None or dismissal["other_id"] in only:
             yield DismissalRecord.model_construct(**dismissal)
     for kind, table in _PERSONAL_TABLES:
         columns = (table.c[name] for name in kind.model_fields if name != "type")
-        for row in rows(sa.select(*columns).order_by(*table.primary_key), table.c.person_id):
+        query = sa.select(*columns).order_by(*table.primary_key)
+        for row in _rows(transaction, query, table.c.person_id, only):
             yield kind.model_construct(**row)
     if only is None:
         for erased in transaction.stream(schema.erased_photos.select()).mappings():

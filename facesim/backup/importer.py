@@ -24,6 +24,8 @@ OnConflict = Literal["stop", "skip", "merge", "replace"]
 
 @dataclass(frozen=True)
 class Imported:
+    """What `gallery.import_file` did or, in a dry run, would do. `people` and `photos` count those that were added."""
+
     people: int
     photos: int
     conflicts: int
@@ -48,23 +50,27 @@ def _spellings(person: Person) -> list[str]:
 
 
 class _NewIds:
-    """A gallery that never held anybody keeps an archive's ids. Any other gives out its next ones."""
+    """Maps an archive's ids to the gallery's.
+
+    A gallery that never held anybody keeps the archive's ids. Any other gives out its next ones.
+    """
 
     def __init__(self, last: int) -> None:
-        self.last, self._keeps = last, last == 0
+        self.last = last
+        self._keeps_ids = last == 0
         self._given: dict[int, int] = {}
 
     def give(self, old: int) -> int:
         if old in self._given:
             raise KeyError(old)
-        new = old if self._keeps else self.last + 1
+        new = old if self._keeps_ids else self.last + 1
         self.last = max(self.last, new)
-        if not self._keeps:
+        if not self._keeps_ids:
             self._given[old] = new
         return new
 
     def __getitem__(self, old: int) -> int:
-        return old if self._keeps else self._given[old]
+        return old if self._keeps_ids else self._given[old]
 
 
 @dataclass(frozen=True)
@@ -87,13 +93,13 @@ class Importer:
     def __init__(self, transaction: Transaction, options: ImportOptions) -> None:
         self.transaction = transaction
         self.merged_into: dict[int, int] = {}
-        """For each archived person who was joined with somebody here, that one's id."""
+        """For each archived person who was merged with somebody in the gallery, the id of that somebody."""
         self._on_conflict = options.on_conflict
         self._selection = Selection(options.only)
         self._erasures = Erasures(transaction)
-        self._last_resident = transaction.state.last_person_id
+        self._last_existing_id = transaction.state.last_person_id
         self._is_a_restore = not people.count(transaction)
-        self._person_ids = _NewIds(self._last_resident)
+        self._person_ids = _NewIds(self._last_existing_id)
         self._sample_ids = _NewIds(transaction.state.last_sample_id)
         self._pending: list[Archived] = []
         self._pending_rows = 0
@@ -133,34 +139,38 @@ class Importer:
         return None if old in self._photos_left_out else self._sample_ids[old]
 
     def flush(self) -> None:
+        """Write the pending people, each as a new person or into their counterpart in the gallery."""
         batch = self._pending
         if not batch:
             return
         self._pending = []
         self._pending_rows = 0
         table = schema.people
-        by_uid = self._residents(table.c.uid, [archived.uid for archived in batch])
-        by_name = self._residents(table.c.name_key, [name_key(archived.person.name) for archived in batch])
-        badges = [spelling for archived in batch for spelling in _spellings(archived.person)]
-        by_badge = self._residents(table.c.external_id, badges)
+        by_uid = self._existing_people(table.c.uid, [archived.uid for archived in batch])
+        by_name = self._existing_people(table.c.name_key, [name_key(archived.person.name) for archived in batch])
+        external_ids = [spelling for archived in batch for spelling in _spellings(archived.person)]
+        by_external_id = self._existing_people(table.c.external_id, external_ids)
         person_rows: list[dict[str, Any]] = []
         sample_rows: list[dict[str, Any]] = []
         for archived in batch:
             person = archived.person
             if archived.uid in by_uid:
-                self._meet(archived, by_uid[archived.uid][0], None)
+                self._resolve_conflict(archived, by_uid[archived.uid][0], None)
                 continue
             same_name = by_name.get(name_key(person.name), [])
             if archived.namesake:
                 # The name alone does not say who this is, so only an entry with the same external id, or none, clashes.
-                same_name = [one for one in same_name if one.external_id in (person.external_id, *_spellings(person))]
-            holder = next((by_badge[badge][0] for badge in _spellings(person) if badge in by_badge), None)
+                fitting_ids = (person.external_id, *_spellings(person))
+                same_name = [existing for existing in same_name if existing.external_id in fitting_ids]
+            holders = (by_external_id[spelling][0] for spelling in _spellings(person) if spelling in by_external_id)
+            holder = next(holders, None)
             if self._stays_erased(archived, has_a_counterpart=bool(same_name or holder)):
                 self._not_added.add(person.id)
             elif same_name or holder:
-                self._meet(archived, *_counterpart(person, same_name, holder))
+                counterpart, doubt = _counterpart(person, same_name, holder)
+                self._resolve_conflict(archived, counterpart, doubt)
             else:
-                person_rows.append(self._newcomers_row(archived, sample_rows))
+                person_rows.append(self._new_person_row(archived, sample_rows))
         self._insert(person_rows, sample_rows)
 
     def finish(self) -> Imported:
@@ -205,14 +215,14 @@ class Importer:
         return True
 
     def _photos_to_take(self, faces: list[Sample], *returning: Cause | None) -> list[Sample]:
-        """Photos that were erased for a `returning` cause come back, if the user asked for their person."""
+        """Leave out erased photos. Those erased for a `returning` cause stay, if the user asked for their person."""
         taken = self._erasures.photos_to_take(faces, returning if self._selection else ())
         if len(taken) < len(faces):
             self._photos_left_out |= {face.id for face in faces} - {face.id for face in taken}
         return taken
 
-    def _newcomers_row(self, archived: Archived, sample_rows: list[dict[str, Any]]) -> dict[str, Any]:
-        """Their photos are appended to `sample_rows`."""
+    def _new_person_row(self, archived: Archived, sample_rows: list[dict[str, Any]]) -> dict[str, Any]:
+        """Return a new person's row, and append their photos' rows to `sample_rows`."""
         # A photo that was erased on its own may have shown somebody else, so it does not return with the person.
         faces = self._photos_to_take(archived.faces, "person", None)
         person_id = self._person_ids.give(archived.person.id)
@@ -224,12 +234,18 @@ class Importer:
         derived = samples.derived_from([(face.vector, face.origin) for face in faces])
         return people.row_of(self.transaction, archived.person, joined, archived.uid) | derived | {"id": person_id}
 
-    def _residents(self, column: sa.Column[str], values: list[str]) -> dict[str | None, list[Person]]:
-        """Those who were here before the import. The archive's people never clash with each other."""
+    def _existing_people(self, column: sa.Column[str], values: list[str]) -> dict[str | None, list[Person]]:
+        """Find the people who have one of the `values` in `column`, keyed by that value.
+
+        Only those who were here before the import count, because the archive's people never clash with each other.
+        """
         found: dict[str | None, list[Person]] = {}
+        if not values or not self._last_existing_id:
+            return found
         query = sa.select(column, *people.COLUMNS).where(column.in_(values))
-        for value, *fields in self.transaction.execute(query) if values and self._last_resident else ():
-            if (person := Person(*fields)).id <= self._last_resident:
+        for value, *fields in self.transaction.execute(query):
+            person = Person(*fields)
+            if person.id <= self._last_existing_id:
                 found.setdefault(value, []).append(person)
         return found
 
@@ -245,8 +261,8 @@ class Importer:
         self._people += len(person_rows)
         self._photos += len(sample_rows)
 
-    def _meet(self, archived: Archived, resident: Person, doubt: str | None) -> None:
-        """Handle somebody who is here already. A `doubt` says why `resident` may be somebody else."""
+    def _resolve_conflict(self, archived: Archived, existing: Person, doubt: str | None) -> None:
+        """Handle somebody who is here already. A `doubt` says why `existing` may be somebody else."""
         person = archived.person
         self._not_added.add(person.id)
         self._already_here += 1
@@ -255,7 +271,7 @@ class Importer:
         if doubt or self._on_conflict == "stop":
             self._conflicts.append(doubt or f"{person.name!r} is already in the gallery")
             return
-        target = people.get(self.transaction, resident.id)
+        target = people.get(self.transaction, existing.id)
         self.merged_into[person.id] = target.id
         self._add_photos(target, archived)
         self._follow_refusals(target, person)
@@ -289,7 +305,7 @@ class Importer:
             samples.refresh_template(self.transaction, target.id)
 
     def _follow_refusals(self, target: Person, person: Person) -> None:
-        """A refusal in the archive holds here too, unless they have agreed since."""
+        """Carry over a withdrawal or a refusal from the archive, unless the person has agreed since."""
         agreed_on = target.consent or date.min
         if person.withdrawn and not target.withdrawn and agreed_on <= person.withdrawn:
             if target.photos:
@@ -301,9 +317,9 @@ class Importer:
     def _replace_fields(self) -> None:
         before = {person.id: person for person in people.among(self.transaction, self._replacements)}
         # Two people may have exchanged their external ids, so all that change are set free first.
-        changing = [id for id, person in self._replacements.items() if person.external_id != before[id].external_id]
-        for person_id in changing:
-            people.set_external_id_free(self.transaction, before[person_id])
+        for person_id, person in self._replacements.items():
+            if person.external_id != before[person_id].external_id:
+                people.set_external_id_free(self.transaction, before[person_id])
         for person_id, person in self._replacements.items():
             self._edit(before[person_id], {field: getattr(person, field) for field in ("name", *DETAILS)})
 
@@ -311,18 +327,23 @@ class Importer:
         after = people.edit(self.transaction, before.id, fields, namesake=True)
         changed = [field for field in fields if getattr(after, field) != getattr(before, field)]
         for name in changed:
-            new, old = (shown(getattr(person, name)) or "none" for person in (after, before))
+            new = shown(getattr(after, name)) or "none"
+            old = shown(getattr(before, name)) or "none"
             self._note_change(f"{after.label}: {TITLES[name]} becomes {new} (was {old}).")
 
 
 def _counterpart(person: Person, same_name: list[Person], holder: Person | None) -> tuple[Person, str | None]:
-    """Who in the gallery an archived person seems to be, and why that is in doubt, if it is."""
-    target = holder or next((one for one in same_name if one.name == person.name), same_name[0])
+    """Return who in the gallery an archived person seems to be, and why that is in doubt, if it is.
+
+    The `holder` is whoever has their external id.
+    """
+    exact_name = [existing for existing in same_name if existing.name == person.name]
+    target = holder or (exact_name or same_name)[0]
     if holder and holder not in same_name:
         return target, f"the external id of {person.name!r} belongs to {holder.name!r}"
     if person.external_id and target.external_id not in (None, *_spellings(person)):
         return target, f"{target.name!r} is already here with another external id"
-    if not holder and sum(one.name == target.name for one in same_name) > 1:
+    if not holder and sum(existing.name == target.name for existing in same_name) > 1:
         return target, f"several people here are named {person.name!r}"
     return target, None
 

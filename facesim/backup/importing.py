@@ -1,5 +1,6 @@
 """Reading an archive, or an .npz of names and vectors, into a gallery: all of it or none."""
 
+import io
 import json
 import lzma
 import sys
@@ -11,11 +12,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count, islice
-from typing import IO, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 import pydantic
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from facesim.backup import (
     ARCHIVE_VERSION,
@@ -48,7 +50,8 @@ from facesim.matching.vectors import are_too_alike, normalise
 from facesim.person import Person, clean_name, name_key, uid_of
 from facesim.settings import Binding, Settings, settings_of_an_earlier_format
 
-MAX_INFLATION, ALWAYS_ALLOWED_BYTES = 50, 100 * 10**6
+MAX_INFLATION = 50
+ALWAYS_ALLOWED_BYTES = 100 * 10**6
 MAX_NPZ_BYTES = 8 * 10**9
 _MAX_LINE_LENGTH = 10**6
 _MAX_SAMPLED = 500
@@ -63,7 +66,7 @@ _NPZ_MEMBERS = {"names.npy", "vectors.npy"}
 
 
 class _DryRunEnded(Exception):
-    """It leaves the transaction, which is then rolled back."""
+    """Raised at the end of a dry run, so that its transaction is rolled back."""
 
     def __init__(self, imported: Imported) -> None:
         self.imported = imported
@@ -78,18 +81,21 @@ def import_file(
     dimensions: Mapping[str, int],
     passphrase: str | None,
 ) -> Imported:
-    """`dimensions` has the length of the vectors of those embedders that are known.
+    """Import an archive or an .npz in one transaction.
 
+    `dimensions` has the length of the vectors of each known embedder.
     `npz_embedder` gives the embedder that an .npz is said to be from, and its publisher's threshold.
     """
     store.caller.require("owner")
     try:
-        with _blaming(label):
-            file = decrypted(file, passphrase) if is_encrypted(file) else file
+        with _as_invalid_input(label):
+            if is_encrypted(file):
+                file = decrypted(file, passphrase)
             with zipfile.ZipFile(file) as archive:
-                _check_size(archive, file.seek(0, 2))
+                _check_size(archive, file.seek(0, io.SEEK_END))
                 if set(archive.namelist()) >= _NPZ_MEMBERS:
-                    return _import_vectors(archive, store, *npz_embedder(), options)
+                    binding, publishers_cosine = npz_embedder()
+                    return _import_vectors(archive, store, binding, publishers_cosine, options)
                 return _import_archive(archive, _manifest(archive, dimensions), store, options)
     except _DryRunEnded as ended:
         return ended.imported
@@ -110,7 +116,8 @@ def _concluded(imported: Imported, options: ImportOptions) -> Imported:
 
 
 @contextmanager
-def _blaming(label: str) -> Iterator[None]:
+def _as_invalid_input(label: str) -> Iterator[None]:
+    """Turn the errors that a bad file causes into an `InvalidInputError` that names it."""
     try:
         yield
     except _DAMAGED as error:
@@ -125,7 +132,9 @@ def _cause(error: Exception) -> str:
     if not isinstance(error, pydantic.ValidationError):
         return str(error)
     first = error.errors()[0]
-    return f"{'.'.join(map(str, first['loc'])) or 'a record'}: {first['msg'].removeprefix('Value error, ')}"
+    field = ".".join(map(str, first["loc"])) or "a record"
+    message = first["msg"].removeprefix("Value error, ")
+    return f"{field}: {message}"
 
 
 def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, options: ImportOptions) -> Imported:
@@ -134,18 +143,18 @@ def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, 
             transaction.bind(Binding(manifest.pack, manifest.embedder, manifest.dimension))
         settings = _settings_of(manifest)
         # Somebody who asks for certain people gets nothing else.
-        of_the_place = None if options.only else LocationImporter(transaction, manifest, settings)
-        intake = Importer(transaction, options)
-        log = VisitImporter(intake, settings.log_days if settings else None)
+        location_importer = None if options.only else LocationImporter(transaction, manifest, settings)
+        importer = Importer(transaction, options)
+        visit_importer = VisitImporter(importer, settings.log_days if settings else None)
         records = _records(member)
         seen = 0
         try:
             for record in records:
                 if isinstance(record, PersonRecord):
-                    intake.add(_archived(record, records, manifest))
+                    importer.add(_archived(record, records, manifest))
                     seen += 1
                 elif isinstance(record, VisitRecord):
-                    log.add(record)
+                    visit_importer.add(record)
                 elif isinstance(record, ErasedPhotoRecord):
                     erased.take_over(
                         transaction, schema.erased_photos.c.content_hash, record.content_hash, record.cause
@@ -153,24 +162,27 @@ def _import_archive(archive: zipfile.ZipFile, manifest: Manifest, store: Store, 
                 elif isinstance(record, ErasedPersonRecord):
                     erased.take_over(transaction, schema.erased_people.c.uid, record.uid, record.cause)
                 elif isinstance(record, SampleRecord | PersonalRecord):
-                    _add_personal(intake, record)
-                elif of_the_place:
-                    intake.flush()
-                    of_the_place.add(record, intake.id_if_known)
+                    _add_personal(importer, record)
+                elif location_importer:
+                    importer.flush()
+                    location_importer.add(record, importer.id_if_known)
             if seen != manifest.people:
                 raise ValueError(f"it should hold {manifest.people:,} people, but has {seen:,}")
-            imported = intake.finish()
-            notes = imported.notes + log.notes() + (of_the_place.finish() if of_the_place else [])
+            imported = importer.finish()
+            notes = imported.notes + visit_importer.notes()
+            if location_importer:
+                notes += location_importer.finish()
             visits.follow_settings(transaction)
         except (sa.exc.IntegrityError, KeyError) as error:
             raise ValueError(
                 "it repeats a person, a photo, a camera or a key, or refers to one that it lacks"
             ) from error
-        return _concluded(replace(imported, notes=notes, made=manifest.made or _time_in_the_zip(archive)), options)
+        made = manifest.made or _time_in_the_zip(archive)
+        return _concluded(replace(imported, notes=notes, made=made), options)
 
 
 def _time_in_the_zip(archive: zipfile.ZipFile) -> datetime | None:
-    """Before format 7, only the zip file said when it was written, in the local time of that machine."""
+    """Return the zip's own timestamp, which is in its writer's local time. Formats before 7 have no other."""
     with suppress(ValueError):
         return datetime(*archive.getinfo(MANIFEST).date_time).astimezone()
     return None
@@ -201,13 +213,15 @@ def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manife
     if sorted(archive.namelist()) not in ([MANIFEST, RECORDS], [MANIFEST, PAGE, RECORDS]):
         raise ValueError(f"it must hold {MANIFEST} and {RECORDS} and nothing else, but has {archive.namelist()[:5]}")
     manifest = Manifest.model_validate(fields)
-    if (right := dimensions.get(manifest.embedder or "")) not in (None, manifest.dimension):
-        raise ValueError(f"it states the dimension {manifest.dimension}, but its embedder gives {right} numbers")
+    expected = dimensions.get(manifest.embedder or "")
+    if expected not in (None, manifest.dimension):
+        raise ValueError(f"it states the dimension {manifest.dimension}, but its embedder gives {expected} numbers")
     return manifest
 
 
 def _settings_of(manifest: Manifest) -> Settings | None:
-    if (fields := manifest.settings) is None:
+    fields = manifest.settings
+    if fields is None:
         return None
     if manifest.version < 4:
         # An archive has no history that could show the owner's choice.
@@ -216,7 +230,8 @@ def _settings_of(manifest: Manifest) -> Settings | None:
 
 
 def _records(member: IO[bytes]) -> Iterator[AnyRecord]:
-    for number, line in enumerate(iter(lambda: member.readline(_MAX_LINE_LENGTH), b""), 1):
+    lines = iter(lambda: member.readline(_MAX_LINE_LENGTH), b"")
+    for number, line in enumerate(lines, 1):
         try:
             yield RECORD.validate_json(line)
         except pydantic.ValidationError as error:
@@ -234,22 +249,21 @@ def _sample(record: AnyRecord, dimension: int) -> Sample:
     return Sample(**record.model_dump(exclude={"type", "vector"}), vector=vector)
 
 
-def _add_personal(intake: Importer, record: SampleRecord | PersonalRecord) -> None:
-    """These come along only for people who were new to the gallery."""
+def _add_personal(importer: Importer, record: SampleRecord | PersonalRecord) -> None:
+    """Import a record that belongs to a person, but only if that person is new to the gallery."""
     if isinstance(record, SampleRecord):
         raise ValueError("a person has more photos than it says")
-    intake.flush()
+    importer.flush()
     row = record.model_dump(exclude={"type"}, exclude_none=True)
-    row |= {key: intake.person_id(row[key]) for key in ("person_id", "other_id") if key in row}
+    row |= {key: importer.person_id(row[key]) for key in ("person_id", "other_id") if key in row}
     if "sample_id" in row and None not in row.values():
-        row["sample_id"] = intake.sample_id_if_taken(row["sample_id"])
+        row["sample_id"] = importer.sample_id_if_taken(row["sample_id"])
     if None not in row.values():
-        intake.transaction.execute(_PERSONAL_TABLES[record.type].insert(), row)
+        importer.transaction.execute(_PERSONAL_TABLES[record.type].insert(), row)
 
 
-def _import_vectors(
-    archive: zipfile.ZipFile, store: Store, binding: Binding, publishers_cosine: float, options: ImportOptions
-) -> Imported:
+def _read_npz(archive: zipfile.ZipFile, binding: Binding) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the names and the vectors of an .npz, once their types and shapes have been checked."""
     try:
         names, vectors = (np.lib.format.read_array(archive.open(member)) for member in sorted(_NPZ_MEMBERS))
     except Exception as error:  # A damaged array header can raise nearly anything.
@@ -261,34 +275,45 @@ def _import_vectors(
             f"{len(names):,} names need {len(names):,} vectors of {binding.pack}'s {binding.dimension} numbers, "
             f"but `vectors` has the shape {vectors.shape}"
         )
-    if (
-        names.dtype.kind == "U"
-        and names.astype(names.dtype.newbyteorder("=")).view(np.uint32).max(initial=0) > sys.maxunicode
-    ):
+    if names.dtype.kind == "S":
+        return np.strings.decode(names), vectors
+    code_points = names.astype(names.dtype.newbyteorder("=")).view(np.uint32)
+    if code_points.max(initial=0) > sys.maxunicode:
         raise ValueError("its names are damaged")
+    return names, vectors
+
+
+def _import_vectors(
+    archive: zipfile.ZipFile, store: Store, binding: Binding, publishers_cosine: float, options: ImportOptions
+) -> Imported:
+    names, vectors = _read_npz(archive, binding)
     rows_of: dict[str, list[int]] = defaultdict(list)
-    names = np.strings.decode(names) if names.dtype.kind == "S" else names
     for row, name in enumerate(names.tolist()):
         rows_of[name_key(name)].append(row)
-    sampled_rows = [rows[0] for rows in rows_of.values()][:: len(rows_of) // _MAX_SAMPLED + 1]
-    now, person_ids, sample_ids = datetime.now(UTC), count(1), count(1)
+    step = len(rows_of) // _MAX_SAMPLED + 1
+    sampled_rows = [rows[0] for rows in rows_of.values()][::step]
+    now = datetime.now(UTC)
+    person_ids = count(1)
+    sample_ids = count(1)
     with store.writing() as transaction:
         transaction.bind(binding)
-        intake = Importer(transaction, options)
+        importer = Importer(transaction, options)
         for groups in in_batches(rows_of.values()):
             rows = [row for group in groups for row in group]
             raw = vectors[rows].astype(np.float64)
             norms = np.linalg.norm(raw, axis=1)
-            if len(bad := np.flatnonzero(~(np.isfinite(norms) & (norms > 0)))):
+            bad = np.flatnonzero(~(np.isfinite(norms) & (norms > 0)))
+            if len(bad):
                 raise ValueError(f"the vector of {str(names[rows[bad[0]]])!r} is all zeros, or holds NaN or infinity")
             faces = zip(normalise(raw), norms.tolist(), strict=True)
             for group in groups:
-                own = [Sample(unit, norm, added=now, id=next(sample_ids)) for unit, norm in islice(faces, len(group))]
+                persons_faces = islice(faces, len(group))
+                photos = [Sample(unit, norm, added=now, id=next(sample_ids)) for unit, norm in persons_faces]
                 person = Person(next(person_ids), clean_name(str(names[group[0]])))
-                intake.add(Archived(person, own, uid_of(person.id, now), now))
+                importer.add(Archived(person, photos, uid_of(person.id, now), now))
         if are_too_alike(normalise(vectors[sampled_rows]), publishers_cosine):
             raise ValueError(
                 f"these vectors are not from {binding.pack}: different people in them score so alike that every "
                 "stranger would match. Enroll these people from their photos instead"
             )
-        return _concluded(intake.finish(), options)
+        return _concluded(importer.finish(), options)

@@ -21,7 +21,8 @@ def page_of(transaction: Transaction, person_id: int) -> str:
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     templates.filters["base64"] = lambda picture: base64.b64encode(picture).decode()
     templates.filters["time"] = lambda moment: moment.astimezone().isoformat(" ", "minutes")
-    person, always = people.get(transaction, person_id), Span.of(None, None)
+    person = people.get(transaction, person_id)
+    always = Span.of(None, None)
     refused = refusals.select().where(refusals.c.person_id == person_id).order_by(refusals.c.time)
     photos = [
         photo if is_screened(transaction, photo.id) else replace(photo, surroundings=None)

@@ -15,7 +15,7 @@ def check_keep(keep: int) -> None:
 
 
 def new_path(folder: Path, *, is_encrypted: bool) -> Path:
-    """The name has the time in UTC, so that names sort by age even when the clocks go back."""
+    """Return a new backup's path. Its name has the time in UTC, so that names sort by age when the clocks go back."""
     try:
         folder.mkdir(exist_ok=True)
     except OSError as error:
@@ -26,7 +26,7 @@ def new_path(folder: Path, *, is_encrypted: bool) -> Path:
 
 
 def delete_older(newest: Path, keep: int) -> None:
-    """Only files that are named as `new_path` names them are deleted."""
+    """Delete all but the `keep` newest backups. Only files that are named as `new_path` names them are touched."""
     others = [path for path in newest.parent.iterdir() if _NAME.fullmatch(path.name) and path != newest]
     for path in sorted(others, reverse=True)[keep - 1 :]:
         try:
