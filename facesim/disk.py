@@ -19,8 +19,8 @@ _swept: set[Path] = set()
 def replacing(target: Path, *, public: bool = False, one_of_many: bool = False) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `target` only if the block ends without an error.
 
-    Only its owner can read it, unless it is `public`. A run that writes thousands of files to one folder says that
-    each is `one_of_many`, and the folder is then listed only once.
+    Only its owner can read it, unless it is `public`. A run that writes thousands of files to one folder passes
+    `one_of_many`, so that the folder is searched for abandoned files only once.
     """
     if not (one_of_many and target.parent in _swept):
         _swept.add(target.parent)
@@ -52,7 +52,9 @@ def _remove_abandoned_files(folder: Path) -> None:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """Raises `OSError` if somebody else has the lock. Windows needs none, as it does not delete an open file.
+    """Lock the file, or raise `OSError` if it is locked already.
+
+    Windows needs no lock, as it does not delete an open file.
 
     `filelock` will not do here, because it empties the file that it locks.
     """
@@ -69,7 +71,9 @@ def _locked(path: Path) -> Iterator[None]:
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or would overwrite another file of the run."""
     taken = {_identity(path) for path in inputs}
-    for output in filter(None, outputs):
+    for output in outputs:
+        if output is None:
+            continue
         if _identity(output) in taken:
             raise InvalidInputError(f"{output} is also an input or another output of this run. Choose another name.")
         if output.is_dir():
