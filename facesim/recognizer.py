@@ -686,6 +686,7 @@ class Recognizer:
 
         Args:
             liveness: Whether a face must pass the liveness check. None follows the settings of the camera or gallery.
+                False cannot turn off a check that the camera requires.
             fmr: The false match rate to use instead of the recognizer's.
             threshold: A fixed cosine threshold to use instead of a rate.
             log: Whether arrivals are written to the check-in log, if the gallery keeps one.

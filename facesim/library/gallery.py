@@ -441,7 +441,7 @@ class Gallery:
             since: The start of the period, or None for no limit.
             until: The end of the period, or None for no limit.
             latest: Return only this many of the latest visits.
-            skip: With `latest`, how many of the very latest visits to skip first.
+            skip: How many of the very latest visits to skip first.
             zone: The time zone of `since` and `until`.
 
         Returns:

@@ -74,7 +74,7 @@ class Context:
         if asks_for_a_rate and curve is None:
             raise InvalidInputError(
                 f"The pack {pack.name} has no curve, so a false match rate cannot be turned into a cosine. "
-                "Give a threshold, run `facesim models fit`, or calibrate the pack on your requested people."
+                "Give a threshold, run `facesim models fit`, or calibrate the pack on your own people."
             )
         default = pack.policy(self.rule or Rule(settings.fmr, settings.threshold), settings.calibration)
         if not rule:
