@@ -96,7 +96,7 @@ class _Step:
 
     @property
     def loses_access(self) -> bool:
-        """Whether somebody who may pass today no with_a_longer_id may, for whatever reason."""
+        """Whether somebody who may pass today no longer may, for whatever reason."""
         if self.person is None or self.person.expired:
             return False
         return has_expired(self.fields["expiry"]) or self.stops_being_matched
@@ -114,7 +114,7 @@ class _Step:
             self.fields.clear()
             self.unusable.append(member.problem)
         if self.fields.get("consent") is None:
-            # A blank cell does not say that somebody no with_a_longer_id agrees.
+            # A blank cell does not say that somebody no longer agrees.
             self.fields.pop("consent", None)
         if person and person.refuses and not self.agrees_again:
             self.fields.pop("consent", None)
@@ -468,9 +468,7 @@ def _change_of(
     if person is None and has_expired(step.fields["expiry"]):
         warnings = [*warnings, "Their last day has passed, so they are not recognised until renewed."]
     if step.declines and person and person.photos:
-        edits.append(
-            "They do not agree, so they are no with_a_longer_id recognised. Their page offers to erase their face."
-        )
+        edits.append("They do not agree, so they are no longer recognised. Their page offers to erase their face.")
     elif step.declines and person:
         edits.append("They do not agree to be enrolled.")
     elif step.agrees_again:
