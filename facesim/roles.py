@@ -13,11 +13,22 @@ PURPOSES: dict[Role, str] = {
     "identify": "only asks who is in a photo or at a camera",
     "kiosk": "opens only the kiosk view and the live socket",
 }
-"""From the strongest role down. Each may do all that the ones after it may."""
+"""The roles, from the strongest down. Each role may do everything that the ones after it may."""
 
 
 @dataclass(frozen=True)
 class Caller:
+    """The user or program on whose behalf a recognizer acts.
+
+    Args:
+        name: The name that the history records for their changes.
+        role: What they may do: `owner`, `desk`, `identify` or `kiosk`.
+        camera: The only camera at which they may work, if there is one.
+
+    Example:
+        >>> front_desk = recognizer.acting_for(Caller("Reception", "desk"))
+    """
+
     name: str
     """The name of their key. The history records it."""
     role: Role
@@ -25,19 +36,36 @@ class Caller:
     """The camera that the key is tied to."""
 
     def has(self, role: Role) -> bool:
+        """Return whether the caller has this role or a stronger one."""
         ranks = list(PURPOSES)
         return ranks.index(self.role) <= ranks.index(role)
 
     def require(self, role: Role) -> None:
+        """Check that the caller has this role or a stronger one.
+
+        Raises:
+            ForbiddenError: The caller's role is weaker.
+        """
         if not self.has(role):
             raise ForbiddenError(f"This key has the role {self.role}, which {PURPOSES[self.role]}.")
 
     @property
     def is_at_a_door(self) -> bool:
+        """Whether the caller is a kiosk or is tied to a camera, so that an access policy always applies."""
         return self.role == "kiosk" or self.camera is not None
 
     def at(self, camera: str | None) -> str | None:
-        """The camera whose rules hold when they ask as `camera`."""
+        """Return the name of the camera whose access policy applies to a request.
+
+        Args:
+            camera: The camera that the request names, if any.
+
+        Returns:
+            The camera that the caller is tied to, or else `camera`.
+
+        Raises:
+            ForbiddenError: The caller is tied to a different camera.
+        """
         if self.camera and camera and name_key(camera) != name_key(self.camera):
             raise ForbiddenError(f"This key works only at the camera {self.camera!r}.")
         return self.camera or camera
@@ -47,4 +75,5 @@ LOCAL = Caller("(command line or library)", "owner")
 """Whoever can open the gallery's own files or database needs no key."""
 WITHOUT_A_KEY = Caller("(no key)", "owner")
 """Whoever reaches an app that has no FACESIM_TOKEN."""
-TOKEN, KIOSK_TOKEN = Caller("FACESIM_TOKEN", "owner"), Caller("FACESIM_KIOSK_TOKEN", "kiosk")
+TOKEN = Caller("FACESIM_TOKEN", "owner")
+KIOSK_TOKEN = Caller("FACESIM_KIOSK_TOKEN", "kiosk")

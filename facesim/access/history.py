@@ -45,18 +45,23 @@ class HistoryEntry(Record):
 def within(
     transaction: Transaction, span: Span, person_id: int | None, key: str | None, latest: int | None
 ) -> list[HistoryEntry]:
-    """The oldest first."""
-    query = sa.select(*history.c["time", "key", "action", "person_id"], people.c.name, *history.c["detail", "what"])
-    query = query.outerjoin_from(history, people, people.c.id == history.c.person_id).where(*_within(transaction, span))
+    """Return the entries in the span, oldest first. `latest` keeps only that many of the newest."""
+    query = (
+        sa.select(*history.c["time", "key", "action", "person_id"], people.c.name, *history.c["detail", "what"])
+        .outerjoin_from(history, people, people.c.id == history.c.person_id)
+        .where(*_within(transaction, span))
+    )
     if person_id is not None:
         query = query.where(history.c.person_id == (person_id if 0 < person_id < MAX_ID else 0))
     if key is not None:
-        query = query.where(history.c.key.in_([one for one in keys(transaction) if name_key(one) == name_key(key)]))
+        spellings = [key_name for key_name in keys(transaction) if name_key(key_name) == name_key(key)]
+        query = query.where(history.c.key.in_(spellings))
     rows = transaction.stream(query.order_by(history.c.time.desc(), history.c.id.desc()).limit(latest))
-    return [
+    newest_first = [
         HistoryEntry(time, key, action, id, name, detail, what or _in_words(action, detail))
         for time, key, action, id, name, detail, what in rows
-    ][::-1]
+    ]
+    return newest_first[::-1]
 
 
 def count(transaction: Transaction, span: Span) -> int:
@@ -70,7 +75,7 @@ def last_backup(transaction: Transaction) -> datetime | None:
 
 
 def keys(transaction: Transaction) -> list[str]:
-    """The names of all keys that it mentions, also of those that have been revoked."""
+    """Return the names of all keys that the history mentions, including revoked ones."""
     return sorted(transaction.execute(sa.select(history.c.key).distinct()).scalars(), key=name_key)
 
 
@@ -79,9 +84,10 @@ def _within(transaction: Transaction, span: Span) -> list[Any]:
 
 
 def _in_words(action: Action, detail: str | None) -> str:
-    return ": ".join(
-        filter(None, (_ACTIONS.get(action, action), detail and detail.replace("external_id", "external id")))
-    )
+    words = _ACTIONS.get(action, action)
+    if not detail:
+        return words
+    return f"{words}: {detail.replace('external_id', 'external id')}"
 
 
 def has_outdated(transaction: Transaction, now: datetime) -> bool:
