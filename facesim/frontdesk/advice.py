@@ -23,7 +23,7 @@ _PROVEN_BY_VISITS = 3
 
 
 def advice_for(context: Context, person: Person, photos: Sequence[Sample], record: TrackRecord) -> list[str]:
-    """What the log shows comes before what the photos suggest."""
+    """Return advice on getting this person recognised. Evidence from the log outranks what the photos suggest."""
     if person.declined:
         return [f"A roster said on {person.declined} that this person does not agree, so they are not recognised."]
     if person.withdrawn:
@@ -37,25 +37,38 @@ def advice_for(context: Context, person: Person, photos: Sequence[Sample], recor
         if len(photos) > 1 and photos[-1].added >= record.last_by_hand:
             return [f"{missed} They have a new photo since, and their next visits will show whether it helps."]
         remedy = "A photo from the door helps most: keep one when the desk confirms them, or take one there."
-        return [f"{missed} {remedy}", *filter(None, [_on_quality(photos)])]
+        advice = [f"{missed} {remedy}"]
+        if quality_advice := _on_quality(photos):
+            advice.append(quality_advice)
+        return advice
     if record.latest_visits - record.by_hand >= _PROVEN_BY_VISITS:
         return []
-    reasons = list(filter(None, (_on_quality(photos), _on_misses(context, photos))))
-    return reasons or list(filter(None, [_on_variety(photos)]))
+    advice = [text for text in (_on_quality(photos), _on_misses(context, photos)) if text]
+    if advice:
+        return advice
+    variety_advice = _on_variety(photos)
+    return [variety_advice] if variety_advice else []
 
 
 def _on_misses(context: Context, photos: Sequence[Sample]) -> str | None:
-    """Decide on each of the person's photos as if it were new."""
+    """Warn of likely misses, found by matching each of the person's photos as if it were a new probe."""
     pack = context.models.pack
-    own = Labelled(np.array([photo.vector for photo in photos]), np.zeros(len(photos), np.int64))
-    found = context.store.search(pack, list(own.templates), 1 + COHORT_SIZE)
+    labelled = Labelled(np.array([photo.vector for photo in photos]), np.zeros(len(photos), np.int64))
+    found = context.store.search(pack, list(labelled.templates), 1 + COHORT_SIZE)
     policy = context.policy(pack, found.settings, Rule())
-    others = [one.score for one in found.current[0].neighbours if one.person.id != photos[0].person_id][:COHORT_SIZE]
-    size = max(found.people, len(others) + 1)
-    cohort = Cohort(np.tile(np.array(others, np.float32), (len(photos), 1)), size, found.people, np.nan)
-    traits = policy.traits_of_bare(own.vectors), policy.traits_of_bare(own.templates[0])
-    decisions = match(policy, own.own_scores(), *traits, cohort)
-    needed, usual = float(decisions.thresholds.mean()), policy.threshold(found.people).cosine
+
+    neighbours = found.current[0].neighbours
+    impostor_scores = [neighbour.score for neighbour in neighbours if neighbour.person.id != photos[0].person_id]
+    impostor_scores = impostor_scores[:COHORT_SIZE]
+    gallery_size = max(found.people, len(impostor_scores) + 1)
+    cohort_scores = np.tile(np.array(impostor_scores, np.float32), (len(photos), 1))
+    cohort = Cohort(cohort_scores, gallery_size, found.people, np.nan)
+
+    probe_traits = policy.traits_of_bare(labelled.vectors)
+    template_traits = policy.traits_of_bare(labelled.templates[0])
+    decisions = match(policy, labelled.own_scores(), probe_traits, template_traits, cohort)
+    needed = float(decisions.thresholds.mean())
+    usual = policy.threshold(found.people).cosine
     missed = int((~decisions.matches).sum()) if len(photos) > 1 else 0
     is_often_missed = missed >= _OFTEN * len(photos)
     if needed - usual >= _NOTICEABLY_STRICTER and (len(photos) < 3 or is_often_missed):

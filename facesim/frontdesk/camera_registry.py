@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from facesim.access_policy import Area
@@ -56,8 +57,10 @@ class Camera(Record):
     @property
     def condition(self) -> str:
         """The state in words."""
+        frame_rate = self.frame_rate or 0
+        decimals = 0 if frame_rate > 3 else 1
         return {
-            "up": f"Up, at {round(self.frame_rate or 0, 0 if (self.frame_rate or 0) > 3 else 1):g} frames a second",
+            "up": f"Up, at {round(frame_rate, decimals):g} frames a second",
             "down": f"Down. {self.trouble}",
             "connecting": "Connecting",
             "not_running": "No app is running it",
@@ -66,8 +69,17 @@ class Camera(Record):
 
 
 class Cameras:
+    """The gallery's named cameras, available as `recognizer.cameras`.
+
+    Example:
+        >>> recognizer.cameras.add("Front door", "rtsp://192.168.1.20/stream", allow=["staff"])
+        >>> recognizer.cameras.edit("Front door", direction="in")
+    """
+
     def __init__(self, context: Context, runners: dict[int, CameraRunner]) -> None:
-        self._context, self._stored, self._runners = context, StoredCameras(context.store), runners
+        self._context = context
+        self._stored = StoredCameras(context.store)
+        self._runners = runners
 
     def add(
         self,
@@ -78,12 +90,41 @@ class Cameras:
         liveness: bool | None = None,
         aspect: str | None = None,
     ) -> Camera:
-        """`source` is a stream's address, a local camera's number, or "browser". It need not be up."""
+        """Add a camera. It does not have to be up.
+
+        Args:
+            name: A name for the camera.
+            source: A stream's address, a local camera's number, or "browser" for a kiosk.
+            allow: The groups that may pass. With none, everybody may.
+            liveness: Whether a face must be live. None follows the gallery's setting.
+            aspect: The aspect ratio to stretch the picture to, such as "16:9".
+
+        Returns:
+            The new camera.
+
+        Raises:
+            InvalidInputError: The name, the source or a setting is not valid.
+            ConflictError: The name is taken.
+            ForbiddenError: The caller is not an owner.
+        """
         settings = {"allowed": _listed(allow) or None, "liveness": liveness, "aspect": aspect}
         return self._described(self._stored.add(name, _address_of(source), **settings))
 
     def allow(self, name: str, groups: Iterable[str]) -> Camera:
-        """Let only these groups pass from now on or, with none, everybody."""
+        """Set who may pass at a camera.
+
+        Args:
+            name: The camera's name.
+            groups: The groups that may pass from now on. With none, everybody may.
+
+        Returns:
+            The changed camera.
+
+        Raises:
+            InvalidInputError: A group's name is not valid.
+            NotFoundError: There is no such camera.
+            ForbiddenError: The caller is not an owner.
+        """
         return self._described(self._stored.edit(name, allowed=_listed(groups)))
 
     def edit(
@@ -99,17 +140,40 @@ class Cameras:
         ignore: Iterable[Iterable[float]] | None = None,
         new_name: str | None = None,
     ) -> Camera:
-        """Change what is given. With a `source` or a `login`, even the same, a running app connects anew at once.
+        """Change a camera's settings. A setting that is None stays as it is.
 
-        `certificate` is one that the call of that name gave, and is trusted from now on. An empty user name or password
-        in `login` stays as it is. `aspect` is such as "16:9", or "auto". `ignore` replaces the ignored areas.
+        With a `source` or a `login`, even an unchanged one, a running app reconnects at once.
+
+        Args:
+            name: The camera's name.
+            liveness: Whether a face must be live.
+            certificate: A certificate from `Cameras.certificate`, to be trusted from now on.
+            direction: Whether people come "in" or go "out" there, or "none".
+            source: A stream's address, a local camera's number, or "browser".
+            login: The user name and the password. An empty one stays as it is.
+            aspect: The aspect ratio to stretch the picture to, such as "16:9", or "auto".
+            ignore: The areas in which faces are ignored, which replace the current ones. Each is (x1, y1, x2, y2),
+                in fractions of the picture.
+            new_name: A new name. The camera keeps its keys and its visits.
+
+        Returns:
+            The changed camera.
+
+        Raises:
+            InvalidInputError: A setting is not valid.
+            NotFoundError: There is no such camera.
+            ConflictError: The new name is taken.
+            ForbiddenError: The caller is not an owner.
         """
+        address = None
+        if source is not None or login is not None:
+            address = self._address(name, source, login)
         edited = self._stored.edit(
             name,
             liveness=liveness,
             certificate=certificate.pem if certificate else None,
             direction=direction,
-            source=None if source is None and login is None else self._address(name, source, login),
+            source=address,
             aspect=aspect,
             ignored=ignore,
             new_name=new_name,
@@ -124,23 +188,42 @@ class Cameras:
         login: tuple[str, str] | None = None,
         aspect: str | None = None,
     ) -> Preview:
-        """Connect once to a camera as `edit` would leave it, or to a new `source`. Nothing is saved."""
+        """Connect to a camera once and take a picture. Nothing is saved.
+
+        Args:
+            name: The camera's name, or None to try a `source` that has not been added.
+            source: An address or a local camera's number to try instead of the stored one.
+            login: A user name and a password to try.
+            aspect: An aspect ratio to try.
+
+        Returns:
+            A preview of the first frame.
+
+        Raises:
+            InvalidInputError: The source is not valid, or is a kiosk's camera.
+            NotFoundError: There is no such camera.
+            VideoError: The camera cannot be reached, or sends no pictures.
+            ForbiddenError: The caller is not an owner.
+        """
         self._context.caller.require("owner")
         stored = None if name is None else self._stored.get(name)
-        if (address := self._address(name, source, login)) == BROWSER:
+        address = self._address(name, source, login)
+        if address == BROWSER:
             raise InvalidInputError("A kiosk's camera is tested by opening the kiosk.")
         trusted = replace(Source.of(address), certificate=stored.certificate if stored else None)
-        shape = aspect_of(stored.aspect if stored and aspect is None else aspect)
-        with closing(open_video(trusted, shape)) as video, closing(video.live_frames()) as frames:
+        if stored and aspect is None:
+            aspect = stored.aspect
+        with closing(open_video(trusted, aspect_of(aspect))) as video, closing(video.live_frames()) as frames:
             for frame in frames:
                 return preview_of(frame.pixels(), _PICTURE_SIDE)
         raise VideoError("It sends no pictures.")
 
     def keys_tied_to(self, name: str) -> list[str]:
-        """The names of the keys that work only at this camera, and so stop working when it is removed."""
+        """Return the names of the keys that work only at this camera, and so are revoked when it is removed."""
         return self._stored.keys_tied_to(name)
 
     def _address(self, name: str | None, source: str | int | None, login: tuple[str, str] | None) -> str:
+        """Return `source`, or else the camera's stored address, with the login put in."""
         given = str(source)
         if source is None and name is not None:
             camera = self._stored.get(name)
@@ -150,30 +233,65 @@ class Cameras:
         return _address_of(with_login(given, *login) if login else given)
 
     def certificate(self, name: str, source: str | None = None) -> Certificate:
-        """The one that the camera, or a new `source` for it, presents now. Its password is not sent."""
+        """Fetch the TLS certificate that a camera presents now. The camera's password is not sent.
+
+        Args:
+            name: The camera's name.
+            source: An address to ask instead of the stored one.
+
+        Returns:
+            The certificate. Check its `fingerprint`, and pass it to `edit` to trust it.
+
+        Raises:
+            InvalidInputError: The address does not begin with https:// or rtsps://.
+            NotFoundError: There is no such camera, and no `source` was given.
+            VideoError: The camera cannot be reached, or does not speak TLS.
+            ForbiddenError: The caller is not an owner.
+        """
         self._context.caller.require("owner")
         return certificate_of(Source.of(self._address(name, source, None)))
 
     def asks_for_a_live_face(self, name: str | None = None) -> bool:
-        """Without a name, it is about the camera that the caller's key is tied to."""
+        """Return whether a camera checks liveness. The default is the camera that the caller's key is tied to."""
         return access_policy_of(self._context, name).liveness
 
     def remove(self, name: str) -> None:
-        """Its password is erased from the files. Its visits stay in the log."""
+        """Remove a camera, erase its password from the files and revoke its keys. Its visits stay in the log.
+
+        Raises:
+            NotFoundError: There is no such camera.
+            ForbiddenError: The caller is not an owner.
+        """
         self._stored.remove(name)
 
     def get(self, name: str) -> Camera:
+        """Return the camera with this name, and its current state.
+
+        Raises:
+            NotFoundError: There is no such camera.
+        """
         return self._described(self._stored.get(name))
 
     def names(self) -> list[str]:
+        """Return the cameras' names, sorted."""
         return [camera.name for camera in self._stored.all()]
 
     def all(self) -> list[Camera]:
-        return list(map(self._described, self._stored.all()))
+        """Return all cameras with their current states, sorted by name."""
+        return [self._described(camera) for camera in self._stored.all()]
 
     def picture(self, name: str, long_side: int = _PICTURE_SIDE) -> bytes | None:
-        """The camera's last frame with its names, as a JPEG, if this process runs it and it is up."""
-        runner = next((self._runners.get(camera.id) for camera in self._stored.all() if camera.name == name), None)
+        """Return a camera's last frame, annotated with names.
+
+        Args:
+            name: The camera's exact name.
+            long_side: The size of the picture's longer side, in pixels.
+
+        Returns:
+            A JPEG, or None unless this process runs the camera and it is up.
+        """
+        camera = next((camera for camera in self._stored.all() if camera.name == name), None)
+        runner = self._runners.get(camera.id) if camera else None
         sight = runner.processor.sight if runner else None
         return annotated_preview(sight.pixels, sight.faces, long_side) if sight else None
 
@@ -182,7 +300,8 @@ class Cameras:
         Supervisor(self._context, self._runners).run(stopping)
 
     def _described(self, camera: StoredCamera) -> Camera:
-        described, notices = self._with_its_state(camera), []
+        described = self._with_its_state(camera)
+        notices = []
         if camera.liveness and self._context.models.folder.missing([LIVENESS]):
             notices.append(without_liveness_model(camera.name))
         elif camera.liveness and camera.is_grey:
@@ -191,32 +310,42 @@ class Cameras:
             notices.append(f"Nobody can pass, because nobody is in the group {' or '.join(camera.allowed)} yet.")
         if camera.is_skipping and described.state == "up":
             notices.append(SKIPPING)
-        notice = " ".join(one for one in notices if one != described.trouble) or None
-        settings = {field: getattr(camera, field) for field in ("liveness", "direction", "aspect", "ignored")}
-        return replace(described, notice=notice, **settings)
+        notice = " ".join(text for text in notices if text != described.trouble)
+        return replace(
+            described,
+            notice=notice or None,
+            liveness=camera.liveness,
+            direction=camera.direction,
+            aspect=camera.aspect,
+            ignored=camera.ignored,
+        )
 
     def _with_its_state(self, camera: StoredCamera) -> Camera:
         if camera.source == BROWSER:
             return Camera(camera.name, BROWSER, camera.allowed, "browser")
-        known = camera.name, Source.of(camera.source).shown, camera.allowed
+        camera_with = partial(Camera, camera.name, Source.of(camera.source).shown, camera.allowed)
         if camera.needs_address:
-            return Camera(
-                *known, "down", "Its address must be set again: the backup that it came from was not encrypted."
-            )
+            return camera_with("down", "Its address must be set again: the backup that it came from was not encrypted.")
         if runner := self._runners.get(camera.id):
-            trouble, rate = runner.trouble, runner.feed.frame_rate
+            trouble = runner.trouble
+            frame_rate = runner.feed.frame_rate
         else:
+            # If the lock is free, no app runs the camera. Otherwise, the app that does has stored its state.
             with closing(self._context.store.locks()) as locks:
                 if locks.hold(lock_of(camera.id)):
-                    return Camera(*known, "not_running")
-            trouble, rate = camera.trouble, camera.frame_rate
-        return Camera(*known, "down" if trouble else "up" if rate else "connecting", trouble, None if trouble else rate)
+                    return camera_with("not_running")
+            trouble = camera.trouble
+            frame_rate = camera.frame_rate
+        if trouble:
+            return camera_with("down", trouble)
+        return camera_with("up" if frame_rate else "connecting", trouble, frame_rate)
 
 
 def _address_of(source: str | int) -> str:
     if str(source).strip().lower() == BROWSER:
         return BROWSER
-    if (parsed := Source.of(source)).kind == "file":
+    parsed = Source.of(source)
+    if parsed.kind == "file":
         raise InvalidInputError(
             "A camera is an address that begins with rtsp:// or http://, or the number of a local camera.",
             flags="For a kiosk's camera, give `browser`. For a file, use `facesim watch`.",

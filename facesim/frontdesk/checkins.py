@@ -18,11 +18,11 @@ from facesim.spans import Moment, moment_or_day, start_of
 from facesim.words import counted
 
 Admit = Callable[[Person, date], None]
-"""It raises an error if the person may not be checked in on that day."""
+"""A check that raises an error if the person may not be checked in on that day."""
 _MAX_EXCUSED = timedelta(days=366)
 # A shift of a whole day fits, with its handover. A mistyped month does not.
 _MAX_VISIT_HOURS = 36
-# The clock of a program that sends its own present may be a little ahead.
+# A client that sends its current time may have a clock that is a little ahead.
 _CLOCK_SLACK = timedelta(seconds=30)
 
 
@@ -35,6 +35,8 @@ class AlreadyLoggedError(ConflictError):
 
 @dataclass(frozen=True)
 class Period:
+    """The time that a visit or an excused absence covers."""
+
     start: datetime
     end: datetime
     first_day: date
@@ -43,7 +45,10 @@ class Period:
 
     @classmethod
     def of(cls, at: Moment | None, until: Moment | None, zone: tzinfo, *, excused: bool = False) -> "Period":
-        """By default a visit is now, and an excused absence today. Only the latter may end in the future."""
+        """Parse and validate a period. By default a visit is now, and an absence today.
+
+        Only an excused absence may end in the future.
+        """
         now = datetime.now(UTC).astimezone(zone)
         first = now if at is None else moment_or_day(at, zone, now.date())
         first_day = _day_of(first, zone)
@@ -52,17 +57,22 @@ class Period:
         if at is None and until is not None and not excused:
             raise InvalidInputError("A visit that has an end needs a start too.")
         if excused:
-            first, last = start_of(first_day, zone), start_of(last_day + timedelta(days=1), zone) - timedelta(seconds=1)
+            first = start_of(first_day, zone)
+            last = start_of(last_day + timedelta(days=1), zone) - timedelta(seconds=1)
         if not (isinstance(first, datetime) and isinstance(last, datetime)):
             raise InvalidInputError(f"A visit needs its time of day too, as in {first_day}T08:30.")
-        start, end = first.astimezone(UTC), last.astimezone(UTC)
+        start = first.astimezone(UTC)
+        end = last.astimezone(UTC)
         if end < start:
             raise InvalidInputError("That ends before it starts.")
-        if (start if excused else end) > now + _CLOCK_SLACK:
+        must_be_past = start if excused else end
+        if must_be_past > now + _CLOCK_SLACK:
             raise InvalidInputError(f"That lies in the future: it is {now:%Y-%m-%d %H:%M} now.")
         if excused and end - start > _MAX_EXCUSED:
             raise InvalidInputError(f"An absence is excused for up to {_MAX_EXCUSED.days} days at a time.")
-        return cls(min(start, now), end if excused else min(end, now), first_day, last_day, excused)
+        if not excused:
+            end = min(end, now)
+        return cls(min(start, now), end, first_day, last_day, excused)
 
     def check_length(self) -> None:
         hours = (self.end - self.start) / timedelta(hours=1)
@@ -74,8 +84,12 @@ class Period:
 
     @property
     def columns(self) -> dict[str, Any]:
-        days = (self.first_day, self.last_day) if self.excused else (None, None)
-        return {"time": self.start, "last_seen": self.end, "excused_from": days[0], "excused_to": days[1]}
+        return {
+            "time": self.start,
+            "last_seen": self.end,
+            "excused_from": self.first_day if self.excused else None,
+            "excused_to": self.last_day if self.excused else None,
+        }
 
 
 def _day_of(moment: date | datetime, zone: tzinfo) -> date:
@@ -113,45 +127,62 @@ def correct(
     zone: tzinfo,
     admit: Admit,
 ) -> Visit:
-    """What is None stays as it is. With another person or time, the visit counts as made by hand."""
+    """Correct a visit. What is None stays as it is. With another person or time, the visit counts as made by hand."""
     store.caller.require("desk")
     with store.writing() as transaction:
         old = visits.get(transaction, visit_id)
-        person, period = people.get(transaction, old.id if who is None else who), _corrected(old, *times, zone)
-        changes = {
-            "person": {"person_id": person.id, "score": None} if person.id != old.id else {},
-            "time": period.columns if any(times) and _differs(period, old) else {},
-            "reason": {} if reason is None or clean_reason(reason) == old.reason else {"reason": clean_reason(reason)},
-        }
-        if not any(changes.values()):
+        person = people.get(transaction, old.id if who is None else who)
+        period = _corrected(old, *times, zone)
+
+        # The new column values, by the word that the history uses for the change.
+        changes: dict[str, dict[str, Any]] = {}
+        if person.id != old.id:
+            changes["person"] = {"person_id": person.id, "score": None}
+        if any(times) and _differs(period, old):
+            changes["time"] = period.columns
+        if reason is not None and clean_reason(reason) != old.reason:
+            changes["reason"] = {"reason": clean_reason(reason)}
+        if not changes:
             return old
-        if changes["time"]:
+
+        if "time" in changes:
             period.check_length()
-        if changes["person"] or changes["time"]:
+        is_moved = "person" in changes or "time" in changes
+        if is_moved:
             admit(person, period.first_day)
             _check_fits(transaction, person, period, old.camera, other_than=visit_id)
-        changed = ", ".join(name for name, values in changes.items() if values)
+
+        changed = ", ".join(changes)
         for person_id in dict.fromkeys([old.id, person.id]):
             transaction.record("corrected_visit", person_id, f"visit {visit_id}: {changed}")
-        values = {column: value for own in changes.values() for column, value in own.items()}
-        values |= {"key": store.caller.name} if old.key or changes["person"] or changes["time"] else {}
+        values: dict[str, Any] = {}
+        for columns in changes.values():
+            values |= columns
+        if old.key or is_moved:
+            values["key"] = store.caller.name
         transaction.execute(log.update().where(log.c.id == visit_id), values)
-        if changes["person"]:
+        if "person" in changes:
             visits.erase_photos_of(transaction, old)
-        if changes["reason"] and old.reason:
+        if "reason" in changes and old.reason:
             transaction.note_overwritten_text()
         return visits.get(transaction, visit_id)
 
 
 def _corrected(visit: Visit, at: Moment | None, until: Moment | None, zone: tzinfo) -> Period:
-    """A visit that was one moment, or an excuse for one day, stays so when its start is moved."""
+    """Return the visit's new period. A single moment, or an excuse for one day, stays so when its start is moved."""
     old_start, old_end = visit.times_in(zone)
     start = old_start if at is None else moment_or_day(at, zone, old_start.date())
     if visit.excused:
         is_a_moment = visit.excused_from == visit.excused_to
     else:
         is_a_moment = visit.last_seen - visit.time < visits.VISIT_GAP
-    end = until if until is not None or (at is not None and is_a_moment) else old_end
+    end: Moment | None
+    if until is not None:
+        end = until
+    elif at is not None and is_a_moment:
+        end = None
+    else:
+        end = old_end
     return Period.of(start, end, zone, excused=visit.excused)
 
 
@@ -164,7 +195,7 @@ def _differs(period: Period, visit: Visit) -> bool:
 def _check_fits(
     transaction: Transaction, person: Person, period: Period, camera: str | None, other_than: int = 0
 ) -> None:
-    """Refuse what the log would drop at once, and what it holds already, as after a second click."""
+    """Refuse an entry that is older than the retention, or that the log already has, as after a double click."""
     if period.end < visits.oldest_kept(transaction, datetime.now(UTC)):
         days = counted(transaction.settings.log_days, "day")
         raise InvalidInputError(f"That is longer ago than the {days} for which the log is kept.")
@@ -173,7 +204,8 @@ def _check_fits(
     else:
         gap = visits.VISIT_GAP
         covers = [~IS_EXCUSED, log.c.time < period.start + gap, log.c.last_seen > period.end - gap]
-        covers += [log.c.camera.is_(None) | (log.c.camera == camera)] if camera else []
+        if camera:
+            covers.append(log.c.camera.is_(None) | (log.c.camera == camera))
     query = visits.ROWS.where(log.c.person_id == person.id, log.c.id != other_than, *covers)
     if row := transaction.execute(query.limit(1)).first():
         raise AlreadyLoggedError(Visit(*row))

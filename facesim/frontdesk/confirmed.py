@@ -14,7 +14,7 @@ from facesim.person import Person
 
 @dataclass(frozen=True, kw_only=True)
 class ConfirmedEnrollee(Enrollee):
-    """The person of a visit that the desk confirmed. Their photo goes if that visit turns out to be wrong."""
+    """The person of a visit that the desk confirmed. Their photo is erased if that visit turns out to be wrong."""
 
     visit: Visit
 

@@ -1,4 +1,4 @@
-"""The departures that are owed to the receivers. One whose app was killed is taken over or sent by the next."""
+"""The departures that are owed to the receivers. If an app is killed, the next app resumes or sends its departures."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -17,7 +17,7 @@ RESUMED_WITHIN = timedelta(minutes=2)
 
 
 def note(transaction: Transaction, departure: Announcement) -> None:
-    """Store it as it would be sent if the visitor were not seen again."""
+    """Store the departure as it would be sent if the visitor were not seen again."""
     transaction.execute(owed.delete().filter_by(event_id=departure.event_id))
     if outbox.may_be_stored(transaction, departure):
         row = {column: getattr(departure, column) for column in ("event_id", "channels", "person_id", "fields")}
@@ -25,8 +25,9 @@ def note(transaction: Transaction, departure: Announcement) -> None:
 
 
 def unwatched(store: Store) -> list[tuple[Announcement, timedelta]]:
-    """Those that no session of this process looks after, each with the time since it was noted."""
-    # A departure that is stored while the rows are read is in the first look, and a new visitor in the second.
+    """Return the owed departures that no session of this process handles, each with the time since it was noted."""
+    # The watched ids are read before and after the rows. The first read covers a departure that is stored meanwhile,
+    # and the second covers a visitor who arrives meanwhile.
     watched = store.gallery.shared(Pending).watched()
     with store.reading() as transaction:
         rows = transaction.execute(owed.select().order_by(owed.c.noted)).all()
@@ -39,9 +40,12 @@ def unwatched(store: Store) -> list[tuple[Announcement, timedelta]]:
 
 
 def queue_lapsed(store: Store, older_than: timedelta) -> None:
-    if lapsed := [departure for departure, age in unwatched(store) if age > older_than]:
-        with suppress(GalleryError), store.writing(timeout=0) as transaction:
-            for departure in lapsed:
-                # Another receiver's thread may have come first.
-                if transaction.execute(owed.select().filter_by(event_id=departure.event_id)).first():
-                    outbox.add(transaction, departure)
+    """Queue the unwatched departures that were last noted more than `older_than` ago."""
+    lapsed = [departure for departure, age in unwatched(store) if age > older_than]
+    if not lapsed:
+        return
+    with suppress(GalleryError), store.writing(timeout=0) as transaction:
+        for departure in lapsed:
+            # Another receiver's thread may have queued it already.
+            if transaction.execute(owed.select().filter_by(event_id=departure.event_id)).first():
+                outbox.add(transaction, departure)

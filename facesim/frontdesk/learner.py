@@ -19,18 +19,27 @@ _RETRY_SECONDS = 1.0
 
 
 class Learner:
+    """Picks, from one camera's frames, the photos that people's templates may learn from."""
+
     def __init__(self) -> None:
         self._offered_on: dict[int, date] = {}
         self._tried_at: dict[int, float] = {}
 
     def writes_for(self, frame: DecidedFrame) -> Iterator[Write]:
-        """Each person is offered to the gallery once a day. It has the last word, as other cameras offer them too."""
+        """Yield a write for each face that is good enough to learn from, at most once a day for each person.
+
+        The write makes the final decision, because other cameras offer photos of the same person too.
+        """
         for face in frame.faces:
             if face.id is None or not counts_as_live(face):
                 continue
             today = frame.moment.astimezone().date()
-            is_resting = abs(frame.time - self._tried_at.get(face.id, frame.time - _RETRY_SECONDS)) < _RETRY_SECONDS
-            if self._offered_on.get(face.id) == today or is_resting or (threshold := _passed(frame, face)) is None:
+            tried_at = self._tried_at.get(face.id, frame.time - _RETRY_SECONDS)
+            was_just_tried = abs(frame.time - tried_at) < _RETRY_SECONDS
+            if self._offered_on.get(face.id) == today or was_just_tried:
+                continue
+            threshold = _threshold_passed(frame, face)
+            if threshold is None:
                 continue
             self._tried_at[face.id] = frame.time
             portrait = frame.portrait_of(face)
@@ -48,10 +57,15 @@ class Learner:
             )
 
 
-def _passed(frame: DecidedFrame, face: Face) -> float | None:
-    """The threshold, if this very frame is good and passes it well. A looser rule than the default does not count."""
+def _threshold_passed(frame: DecidedFrame, face: Face) -> float | None:
+    """Return the threshold if the face is unobscured and passes it by a margin in this very frame, or else None.
+
+    If the session's rule is looser than the default, the default applies.
+    """
     searched = frame.faces[face]
-    closest = searched.closest(frame.policy.no_looser_than(replace(frame.policy, rule=Rule())), AccessPolicy())
-    decision, is_theirs = closest.decision, closest.ranking[0].person.id == face.id
+    policy = frame.policy.no_looser_than(replace(frame.policy, rule=Rule()))
+    closest = searched.closest(policy, AccessPolicy())
+    decision = closest.decision
+    is_same_person = closest.ranking[0].person.id == face.id
     is_clear = decision.matches and decision.score >= decision.threshold + frame.policy.scale * _MARGIN
-    return decision.threshold if is_theirs and is_clear and not searched.face.obscured else None
+    return decision.threshold if is_same_person and is_clear and not searched.face.obscured else None

@@ -1,5 +1,7 @@
 """Storing and forgetting the photos that facesim learns from visits."""
 
+from typing import Any
+
 import numpy as np
 import sqlalchemy as sa
 
@@ -22,9 +24,10 @@ def learn(
 ) -> None:
     """Keep a photo of a logged visit, if it reaches `threshold` against the photos that a human chose.
 
-    The camera decided a moment ago, so all that somebody may have changed since then is looked at again.
+    The camera decided a moment ago, so everything that somebody may have changed since then is checked again.
     """
-    settings, visit = transaction.settings, visits.at_camera(transaction, person_id, camera, photo.added)
+    settings = transaction.settings
+    visit = visits.at_camera(transaction, person_id, camera, photo.added)
     if not (settings.learn and settings.log and visit and transaction.state.embedder == embedder):
         return
     chosen = samples.chosen_vectors(transaction, person_id)
@@ -32,17 +35,28 @@ def learn(
         return
     query = sa.select(*_TABLE.c["id", "vector", "quality", "added"]).where(_TABLE.c.person_id == person_id, IS_LEARNED)
     learned = transaction.execute(query.order_by(_TABLE.c.id)).all()
-    if photo.added.astimezone().date() in (one.added.astimezone().date() for one in learned):
+    day = photo.added.astimezone().date()
+    if any(sample.added.astimezone().date() == day for sample in learned):
         return
-    vectors = np.array([*(one.vector for one in learned), photo.vector])
-    kept = choose(vectors, [*(one.quality or 0 for one in learned), photo.quality or 0], MAX_LEARNED)
-    if len(learned) in kept:
-        state = transaction.state
-        state.learned_at, state.edited_before_learning = transaction.revision, people.last_change(transaction)
-        # This is nobody's erasure, and a scrub would rewrite the whole database at every visit.
-        surplus = [one.id for row, one in enumerate(learned) if row not in kept]
-        transaction.execute(_TABLE.delete().where(_TABLE.c.id.in_(surplus)))
-        samples.add(transaction, person_id, photo, visit.id)
+
+    candidates: list[Any] = [*learned, photo]
+    vectors = np.array([candidate.vector for candidate in candidates])
+    qualities = [candidate.quality or 0 for candidate in candidates]
+    kept = choose(vectors, qualities, MAX_LEARNED)
+    new_photo_index = len(learned)
+    if new_photo_index not in kept:
+        return
+
+    state = transaction.state
+    revision = transaction.revision
+    last_change = people.last_change(transaction)
+    state.learned_at = revision
+    state.edited_before_learning = last_change
+    # The surplus is deleted without a scrub. Nobody asked to erase it, and a scrub would rewrite the whole database at
+    # every visit.
+    surplus = [sample.id for index, sample in enumerate(learned) if index not in kept]
+    transaction.execute(_TABLE.delete().where(_TABLE.c.id.in_(surplus)))
+    samples.add(transaction, person_id, photo, visit.id)
 
 
 def count(transaction: Transaction) -> int:
@@ -51,16 +65,18 @@ def count(transaction: Transaction) -> int:
 
 
 def forget(transaction: Transaction, person_id: int | None) -> int:
-    """Erase what was learned of one person, or of everybody. Returns how many photos that was."""
+    """Erase the learned photos of one person, or of everybody, and return how many there were."""
     transaction.caller.require("owner")
     total = 0
-    for id in [person_id] if person_id else transaction.execute(_with_learned_photos()).scalars().all():
-        if erased := samples.erase(transaction, id, IS_LEARNED):
-            transaction.record("erased_photo", id, counted(erased, "learned photo"))
+    person_ids = [person_id] if person_id else transaction.execute(_with_learned_photos()).scalars().all()
+    for affected_id in person_ids:
+        erased = samples.erase(transaction, affected_id, IS_LEARNED)
+        if erased:
+            transaction.record("erased_photo", affected_id, counted(erased, "learned photo"))
         total += erased
     return total
 
 
 def _with_learned_photos() -> sa.Select[int]:
-    # The samples' own column lies behind their pictures, so a search of it would read them all.
+    # In the samples table, the origin is stored after the picture, so a search by origin would read every picture.
     return sa.select(schema.people.c.id).where(schema.people.c.anchor.is_not(None))

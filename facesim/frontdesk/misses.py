@@ -16,7 +16,8 @@ from facesim.records import Record
 
 Only = Literal["without_face", "never_recognised", "often_by_hand"]
 # Only the latest visits count, so that somebody whom a new photo has helped soon drops off the list.
-_LATEST, _OFTEN = 5, 2
+_LATEST = 5
+_OFTEN = 2
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,13 @@ class TrackRecord(Record):
 
 
 def track_record(transaction: Transaction, person_id: int) -> TrackRecord:
-    theirs = [visits.c.person_id == person_id, _counts(transaction)]
-    last = transaction.execute(sa.select(sa.func.max(visits.c.last_seen)).where(*theirs, ~IS_BY_HAND)).scalar()
-    query = sa.select(visits.c.time, visits.c.key).where(*theirs).order_by(visits.c.time.desc()).limit(_LATEST)
+    conditions = [visits.c.person_id == person_id, _is_countable(transaction)]
+    last_at_a_camera = sa.select(sa.func.max(visits.c.last_seen)).where(*conditions, ~IS_BY_HAND)
+    last_recognised = transaction.execute(last_at_a_camera).scalar()
+    query = sa.select(visits.c.time, visits.c.key).where(*conditions).order_by(visits.c.time.desc()).limit(_LATEST)
     latest = transaction.execute(query).all()
     by_hand = [visit.time for visit in latest if visit.key]
-    return TrackRecord(last, len(latest), len(by_hand), max(by_hand, default=None))
+    return TrackRecord(last_recognised, len(latest), len(by_hand), max(by_hand, default=None))
 
 
 def condition_for(only: Only | None) -> Condition | None:
@@ -58,20 +60,20 @@ def condition_for(only: Only | None) -> Condition | None:
 
 
 def is_never_recognised(transaction: Transaction) -> sa.ColumnElement[bool]:
-    return ~sa.exists().where(visits.c.person_id == people.c.id, ~IS_BY_HAND, _counts(transaction))
+    return ~sa.exists().where(visits.c.person_id == people.c.id, ~IS_BY_HAND, _is_countable(transaction))
 
 
 def is_often_by_hand(transaction: Transaction) -> sa.ColumnElement[bool]:
     suspects = sa.select(visits.c.person_id).where(IS_BY_HAND).group_by(visits.c.person_id)
-    place = sa.func.row_number().over(partition_by=visits.c.person_id, order_by=visits.c.time.desc())
+    recency = sa.func.row_number().over(partition_by=visits.c.person_id, order_by=visits.c.time.desc())
     ranked: Any = (
-        sa.select(visits.c.person_id, visits.c.key, place.label("place"))
-        .where(visits.c.person_id.in_(suspects.having(sa.func.count() >= _OFTEN)), _counts(transaction))
+        sa.select(visits.c.person_id, visits.c.key, recency.label("place"))
+        .where(visits.c.person_id.in_(suspects.having(sa.func.count() >= _OFTEN)), _is_countable(transaction))
         .subquery()
     )
     latest = sa.select(ranked.c.person_id).where(ranked.c.place <= _LATEST).group_by(ranked.c.person_id)
     return people.c.id.in_(latest.having(sa.func.count(ranked.c.key) >= _OFTEN))
 
 
-def _counts(transaction: Transaction) -> sa.ColumnElement[bool]:
+def _is_countable(transaction: Transaction) -> sa.ColumnElement[bool]:
     return ~IS_EXCUSED & is_kept(transaction, datetime.now(UTC)) & is_visible(transaction)

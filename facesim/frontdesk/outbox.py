@@ -28,7 +28,7 @@ _AS_NEW = {"last_delivery": None, "trouble": None, "given_up": 0, "is_disabled":
 @dataclass(frozen=True)
 class Queued:
     row: int | None
-    """None while it is not stored."""
+    """The event's id in the outbox table, or None while it is not stored."""
     event_id: str
     fields: dict[str, Any]
     person: Identity | None
@@ -51,50 +51,50 @@ class Outbox:
     """The queue of one receiver. Whoever sends from it never waits for another writer of the gallery."""
 
     def __init__(self, store: Store, channel: str, address: str | None) -> None:
-        """`address` is a hash. What was noted of another address does not hold for this one."""
-        self._store, self._channel, self._address, self._pending = (
-            store,
-            channel,
-            address,
-            store.gallery.shared(Pending),
-        )
+        """Open a channel's queue. `address` is a hash, and a status that was stored for another one is ignored."""
+        self._store = store
+        self._channel = channel
+        self._address = address
+        self._pending = store.gallery.shared(Pending)
         self._delivered: set[str] = set()
         self._unsaved: dict[str, Any] = {}
 
     def status(self) -> ReceiverStatus:
         with self._store.reading() as transaction:
             waiting = transaction.execute(sa.select(sa.func.count()).where(outbox.c.channel == self._channel))
-            return ReceiverStatus(self._channel, waiting.scalar_one(), **self._noted(transaction))
+            return ReceiverStatus(self._channel, waiting.scalar_one(), **self._stored_status(transaction))
 
     def add_test(self) -> None:
         with self._store.writing() as transaction:
-            add(
-                transaction, Announcement(new_event_id(), (self._channel,), None, {"type": "test", "time": time.time()})
-            )
-            if self._noted(transaction)["is_disabled"]:
-                self._note(transaction, is_disabled=False, trouble=None)
+            test_event = Announcement(new_event_id(), (self._channel,), None, {"type": "test", "time": time.time()})
+            add(transaction, test_event)
+            if self._stored_status(transaction)["is_disabled"]:
+                self._store_status(transaction, is_disabled=False, trouble=None)
 
     def is_disabled(self) -> bool:
         with self._store.reading() as transaction:
-            return bool((self._noted(transaction) | self._unsaved)["is_disabled"])
+            return bool((self._stored_status(transaction) | self._unsaved)["is_disabled"])
 
     def first_from(self, lowest_row: int) -> Queued | None:
-        # These are taken first, so that one that is stored meanwhile is found in one place or the other.
+        """Return the first undelivered event from this row on, or else one whose storing is overdue."""
+        # The unstored events are read first, so that one that is stored meanwhile is found in one place or the other.
         unstored = list(self._pending.unstored.values())
         query = sa.select(*outbox.c["id", "event_id", "fields"], *_IDENTITY).outerjoin_from(outbox, people)
         query = query.where(
             outbox.c.channel == self._channel, outbox.c.id >= lowest_row, ~_is_outdated(datetime.now(UTC))
         )
         with self._store.reading() as transaction:
-            for row in transaction.execute(query.order_by(outbox.c.id).limit(len(self._delivered) + 1)).all():
-                if row[1] not in self._delivered:
-                    return Queued(row[0], row[1], row[2], Identity(*row[3:]) if row[4] else None)
-            for one in unstored:
-                is_late = time.monotonic() - one.made_at > _STORED_WITHIN_SECONDS
-                if is_late and self._channel in one.channels and one.event_id not in self._delivered:
-                    person = transaction.execute(sa.select(*_IDENTITY).where(people.c.id == one.person_id)).first()
-                    if person or one.person_id is None:
-                        return Queued(None, one.event_id, one.fields, Identity(*person) if person else None)
+            rows = transaction.execute(query.order_by(outbox.c.id).limit(len(self._delivered) + 1)).all()
+            for row_id, event_id, fields, name, person_id, external_id in rows:
+                if event_id not in self._delivered:
+                    identity = Identity(name, person_id, external_id) if person_id else None
+                    return Queued(row_id, event_id, fields, identity)
+            for event in unstored:
+                is_late = time.monotonic() - event.made_at > _STORED_WITHIN_SECONDS
+                if is_late and self._channel in event.channels and event.event_id not in self._delivered:
+                    person = transaction.execute(sa.select(*_IDENTITY).where(people.c.id == event.person_id)).first()
+                    if person or event.person_id is None:
+                        return Queued(None, event.event_id, event.fields, Identity(*person) if person else None)
         return None
 
     def note_delivery(self, queued: Queued) -> None:
@@ -102,29 +102,33 @@ class Outbox:
         self.note(last_delivery=datetime.now(UTC))
 
     def note(self, **values: Any) -> None:
-        """They are stored with the next `save` that finds the gallery free."""
+        """Change the receiver's status. The values are stored by the next `save` that finds the gallery free."""
         self._unsaved |= values
 
     def save(self, timeout: float = _BRIEFLY_SECONDS) -> None:
+        """Delete the delivered events and store the status. If the gallery is busy, leave both for the next call."""
         stored = {event_id for event_id in self._delivered if event_id not in self._pending.unstored}
         if stored or self._unsaved:
             with suppress(GalleryError):
                 with self._store.writing(timeout) as transaction:
                     self._delete(transaction, stored)
-                    self._note(transaction, **self._unsaved)
-                self._delivered, self._unsaved = self._delivered - stored, {}
+                    self._store_status(transaction, **self._unsaved)
+                self._delivered = self._delivered - stored
+                self._unsaved = {}
 
     def _delete(self, transaction: Transaction, event_ids: Collection[str]) -> None:
         for batch in in_batches(event_ids):
             transaction.execute(outbox.delete().where(outbox.c.channel == self._channel, outbox.c.event_id.in_(batch)))
 
-    def _noted(self, transaction: Transaction) -> dict[str, Any]:
+    def _stored_status(self, transaction: Transaction) -> dict[str, Any]:
         row = transaction.execute(receivers.select().filter_by(channel=self._channel)).mappings().first()
-        is_own = row and (None in (row["address"], self._address) or row["address"] == self._address)
-        return {column: row[column] for column in _AS_NEW} if row and is_own else _AS_NEW
+        if not row:
+            return _AS_NEW
+        is_same_receiver = row["address"] is None or self._address is None or row["address"] == self._address
+        return {column: row[column] for column in _AS_NEW} if is_same_receiver else _AS_NEW
 
-    def _note(self, transaction: Transaction, **values: Any) -> None:
-        _upsert(transaction, self._channel, self._noted(transaction) | values | {"address": self._address})
+    def _store_status(self, transaction: Transaction, **values: Any) -> None:
+        _upsert(transaction, self._channel, self._stored_status(transaction) | values | {"address": self._address})
 
 
 def add(transaction: Transaction, event: Announcement) -> None:
@@ -136,7 +140,7 @@ def add(transaction: Transaction, event: Announcement) -> None:
 
 
 def may_be_stored(transaction: Transaction, event: Announcement) -> bool:
-    """Nothing is stored about somebody who has been erased meanwhile."""
+    """Return False if the event is about somebody who has been erased meanwhile."""
     person = sa.select(people.c.id).where(people.c.id == event.person_id)
     return event.person_id is None or transaction.execute(person).first() is not None
 
@@ -164,5 +168,6 @@ def _is_outdated(now: datetime) -> sa.ColumnElement[bool]:
 
 
 def _upsert(transaction: Transaction, channel: str, values: dict[str, Any]) -> None:
-    if not transaction.execute(receivers.update().where(receivers.c.channel == channel), values).rowcount:
+    updated = transaction.execute(receivers.update().where(receivers.c.channel == channel), values)
+    if not updated.rowcount:
         transaction.execute(receivers.insert(), {"channel": channel} | values)

@@ -1,4 +1,4 @@
-"""What the cameras of this process have told the receivers, or want to, beyond what the gallery holds."""
+"""The announcements and owed departures that this process holds in memory, beyond what the gallery has stored."""
 
 import time
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ def new_event_id() -> str:
 @dataclass(frozen=True)
 class Announcement:
     event_id: str
-    """The same at every try, and for every receiver."""
+    """The id is the same for every delivery attempt, and for every receiver."""
     channels: tuple[str, ...]
     person_id: int | None
     fields: dict[str, Any]
@@ -23,15 +23,16 @@ class Announcement:
 
 
 class Pending:
-    """Each change is one operation on a dictionary, so threads share it without a lock."""
+    """State that camera and delivery threads share. Each change is one dictionary operation, so it needs no lock."""
 
     def __init__(self) -> None:
         self.unstored: dict[str, Announcement] = {}
-        """By id. They wait for another writer of the gallery, and a door must not wait with them."""
+        """The announcements, by id, that wait for another writer of the gallery. Their delivery must not wait too."""
         self.in_view: dict[str, float] = {}
         """When the visitor of each owed departure was last in view, by the monotonic clock."""
 
     def watched(self) -> set[str]:
-        """The ids of the departures that this process will send itself."""
-        lately = {event_id for event_id, at in self.in_view.copy().items() if time.monotonic() - at < _KEPT_SECONDS}
-        return lately | set(self.unstored)
+        """Return the ids of the departures that this process will send itself."""
+        in_view = self.in_view.copy()
+        recent = {event_id for event_id, seen_at in in_view.items() if time.monotonic() - seen_at < _KEPT_SECONDS}
+        return recent | set(self.unstored)

@@ -20,21 +20,24 @@ from facesim.video.events import Event
 _MAX_WAIT_SECONDS = 0.1
 # This is well within the gap that ends a visit, so a restart of the app does not begin a second one.
 _PROLONG_EVERY_SECONDS = 20
-_RETRY_SECONDS, _TRIES = 2, 300
+_RETRY_SECONDS = 2
+_MAX_ATTEMPTS = 300
 _MAX_WAITING = 10_000
 
 logger = logging.getLogger(__name__)
 
 
 class Recorder:
-    """A frame's visits and events are stored in one transaction, so that no logged arrival goes unsent."""
+    """Stores each frame's visits and events in one transaction, so that no logged arrival goes unsent."""
 
     def __init__(self, store: Store, *, logs: bool, channels: tuple[str, ...], with_strangers: bool) -> None:
-        self._store, self._logs, self._channels = store, logs, channels
+        self._store = store
+        self._logs = logs
+        self._channels = channels
         self._announcer = Announcer(store, channels, with_strangers=with_strangers)
         self._unstored = store.gallery.shared(Pending).unstored
         self._logged_until: dict[int, float] = {}
-        self._waiting = deque[tuple[list[Announcement], list[Write]]]()
+        self._waiting: deque[tuple[list[Announcement], list[Write]]] = deque()
         self._lock = threading.Lock()
         self._writer: threading.Thread | None = None
 
@@ -42,15 +45,19 @@ class Recorder:
         return bool(self._channels) or (self._logs and log_is_on)
 
     def take(self, events: list[Event], in_view: list[Event], more: Iterable[Write], *, log_is_on: bool) -> None:
-        """`in_view` has the latest sighting of everybody who has arrived and not left."""
+        """Store one frame's results. `in_view` has the latest sighting of everybody who has arrived and not left."""
         announcements, writes = self._announcer.take(events, in_view)
-        departures = [event for event in events if event.type == "departure"]
-        refused = [event for event in events if event.type == "arrival" and event.outcome in ("expired", "not_allowed")]
-        if not (self._logs and log_is_on):
+        if self._logs and log_is_on:
+            departures = [event for event in events if event.type == "departure"]
+            for sighting in departures + in_view:
+                if write := self._log_write(sighting):
+                    writes.append(write)
+            for event in events:
+                if event.type == "arrival" and event.outcome in ("expired", "not_allowed"):
+                    writes.append(_refusal_write(event))
+        else:
             self._logged_until.clear()
-            departures, in_view, refused = [], [], []
-        writes += filter(None, map(self._log_write, [*departures, *in_view]))
-        writes += [*map(_refusal_write, refused), *more]
+        writes.extend(more)
         if announcements or writes:
             self._submit(announcements, writes)
 
@@ -58,25 +65,31 @@ class Recorder:
         self._submit([], [lambda transaction: stored_cameras.update(transaction, camera_id, is_grey=is_grey)])
 
     def _log_write(self, sighting: Event) -> Write | None:
-        if (person := sighting.id) is None or sighting.score is None:
+        """Return the write that starts or prolongs the sighting's visit, or None if no write is due."""
+        person_id = sighting.id
+        score = sighting.score
+        if person_id is None or score is None:
             return None
-        before, camera, score, time = self._logged_until.get(person), sighting.camera, sighting.score, sighting.time
+        camera = sighting.camera
+        time = sighting.time
+        logged_until = self._logged_until.get(person_id)
         if sighting.type == "departure":
-            self._logged_until.pop(person, None)
-        elif before is None or abs(time - before) >= _PROLONG_EVERY_SECONDS:
-            self._logged_until[person] = time
+            self._logged_until.pop(person_id, None)
+        elif logged_until is None or abs(time - logged_until) >= _PROLONG_EVERY_SECONDS:
+            self._logged_until[person_id] = time
         else:
             return None
-        if before is None:
-            return lambda transaction: visits.record(transaction, person, camera, score, _moment(time))
-        return lambda transaction: visits.prolong(transaction, person, camera, _moment(before), _moment(time))
+        if logged_until is None:
+            return lambda transaction: visits.record(transaction, person_id, camera, score, _moment(time))
+        return lambda transaction: visits.prolong(transaction, person_id, camera, _moment(logged_until), _moment(time))
 
     def _submit(self, announcements: list[Announcement], writes: list[Write]) -> None:
+        """Hand the work to the writer thread, and wait briefly for it to finish."""
         with self._lock:
             if len(self._waiting) >= _MAX_WAITING:
                 return
             self._waiting.append((announcements, writes))
-            self._unstored.update({one.event_id: one for one in announcements})
+            self._unstored.update({announcement.event_id: announcement for announcement in announcements})
             if self._writer is None or not self._writer.is_alive():
                 self._writer = threading.Thread(target=self._write_all, name="facesim-recorder")
                 self._writer.start()
@@ -90,17 +103,21 @@ class Recorder:
                     self._writer = None
                     return
                 frames = [self._waiting.popleft() for _ in range(len(self._waiting))]
-            announcements = [one for of_a_frame, _ in frames for one in of_a_frame]
+            announcements: list[Announcement] = []
+            writes: list[Write] = []
+            for frame_announcements, frame_writes in frames:
+                announcements += frame_announcements
+                writes += frame_writes
+            # Queueing a departure deletes what was noted of its stay, so the announcements come last.
+            writes += [partial(outbox.add, event=announcement) for announcement in announcements]
             try:
-                # A departure deletes what was noted of its stay, so it comes last.
-                queueing = (partial(outbox.add, event=one) for one in announcements)
-                self._write([*(write for _, writes in frames for write in writes), *queueing])
+                self._write(writes)
             finally:
-                for one in announcements:
-                    self._unstored.pop(one.event_id, None)
+                for announcement in announcements:
+                    self._unstored.pop(announcement.event_id, None)
 
     def _write(self, writes: list[Write]) -> None:
-        for attempt in range(_TRIES):
+        for attempt in range(_MAX_ATTEMPTS):
             try:
                 save_together(self._store, writes)
                 return
@@ -114,8 +131,9 @@ class Recorder:
 
 
 def _refusal_write(event: Event) -> Write:
-    person, time = event.person.id if event.person else 0, _moment(event.time)
-    return lambda transaction: visits.record_refusal(transaction, person, event.camera, event.outcome, time)
+    person_id = event.person.id if event.person else 0
+    time = _moment(event.time)
+    return lambda transaction: visits.record_refusal(transaction, person_id, event.camera, event.outcome, time)
 
 
 def _moment(time: float) -> datetime:

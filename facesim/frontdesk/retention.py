@@ -17,16 +17,19 @@ _TABLES = (visits, outbox, history)
 
 
 def is_due(transaction: Transaction) -> bool:
-    """Whether `prune` has anything to do."""
-    now, state = datetime.now(UTC), transaction.state
+    """Return whether `prune` has anything to do."""
+    now = datetime.now(UTC)
+    state = transaction.state
     if now < state.clock_read - TRUSTED_AFTER:
         return True
-    by = now if now - state.clock_read >= TRUSTED_AFTER else transaction.trusted_time
-    return any(table.has_outdated(transaction, by) for table in _TABLES)
+    as_of = now if now - state.clock_read >= TRUSTED_AFTER else transaction.trusted_time
+    return any(table.has_outdated(transaction, as_of) for table in _TABLES)
 
 
 def prune(transaction: Transaction) -> None:
-    now, state = datetime.now(UTC), transaction.state
+    """Advance the trusted time if the clock has run on steadily, and delete what is outdated by that time."""
+    now = datetime.now(UTC)
+    state = transaction.state
     if TRUSTED_AFTER <= now - state.clock_read <= _MAX_GAP:
         state.clock_trusted = state.clock_read
     if abs(now - state.clock_read) >= TRUSTED_AFTER:

@@ -20,7 +20,7 @@ _CLEARLY_BETTER_QUALITY = 0.1
 
 @dataclass(eq=False)
 class _Stay:
-    """One track. It is itself the track's key in the lobby."""
+    """The state of one track. The object itself is the track's key in the review queue."""
 
     began_at: float
     live_in_a_row: int = 0
@@ -28,11 +28,14 @@ class _Stay:
 
 
 class ReviewNotifier:
-    def __init__(self, lobby: ReviewQueue) -> None:
-        self._lobby, self._stays = lobby, dict[int | None, _Stay]()
+    """Feeds the review queue from one camera's frames."""
+
+    def __init__(self, queue: ReviewQueue) -> None:
+        self._queue = queue
+        self._stays: dict[int | None, _Stay] = {}
 
     def take(self, frame: DecidedFrame, tracks: set[int]) -> None:
-        """`tracks` are the numbers of all that the session still follows."""
+        """Report a frame's faces to the queue. `tracks` has the numbers of all tracks that the session follows."""
         self._stays = {number: stay for number, stay in self._stays.items() if number in tracks}
         for face in frame.faces:
             stay = self._stays.setdefault(face.track, _Stay(frame.time))
@@ -42,35 +45,44 @@ class ReviewNotifier:
             self._note(frame, face, stay)
 
     def _note(self, frame: DecidedFrame, face: Face, stay: _Stay) -> None:
-        who = face.identity.id if face.identity and face.outcome != "uncertain" else None
-        if face.outcome == "too_small" or (who is None and frame.time - stay.began_at < _TURNED_AWAY_AFTER_SECONDS):
+        person_id = face.identity.id if face.identity and face.outcome != "uncertain" else None
+        if face.outcome == "too_small":
             return
-        state = face.outcome, who
+        if person_id is None and frame.time - stay.began_at < _TURNED_AWAY_AFTER_SECONDS:
+            return
+        state = face.outcome, person_id
         if stay.noted is None or stay.noted[0] != state or abs(frame.time - stay.noted[1]) >= _NOTE_EVERY_SECONDS:
             stay.noted = state, frame.time
-            self._lobby.note(stay, Passage(frame.camera, face.outcome, who, frame.moment, tuple(face.warnings)))
+            passage = Passage(frame.camera, face.outcome, person_id, frame.moment, tuple(face.warnings))
+            self._queue.note(stay, passage)
 
     def _ask_about(self, frame: DecidedFrame, face: Face, stay: TrackKey) -> None:
+        """Hold an unnamed face for review, if it resembles somebody who is enrolled."""
         searched = frame.faces[face]
         closest = searched.as_one_of(1).closest(nearly_matching(frame.policy), AccessPolicy())
         if not (closest.decision.resembles or face.outcome == "uncertain"):
             return
-        ranking = sorted(closest.ranking, key=lambda one: -one.score)[:CANDIDATES]
-        scores = {one.person.id: one.score for one in ranking if one.score > ranking[0].score - _AS_LIKELY_WITHIN}
+        ranking = sorted(closest.ranking, key=lambda candidate: -candidate.score)[:CANDIDATES]
+        cutoff = ranking[0].score - _AS_LIKELY_WITHIN
+        scores = {candidate.person.id: candidate.score for candidate in ranking if candidate.score > cutoff}
         matches_several = Reason.ANOTHER_PERSON_MATCHES in face.doubts
-        if not matches_several and self._lobby.has_just_passed(frame.camera, ranking[0].person.id, frame.moment):
+        if not matches_several and self._queue.has_just_passed(frame.camera, ranking[0].person.id, frame.moment):
             return
         same_face = TrackThresholds.of(frame.pipeline.pack.threshold, 1).same_face
-        held = self._lobby.held_for(stay, frame.camera, frame.moment, searched.face.vector, same_face)
+        held = self._queue.held_for(stay, frame.camera, frame.moment, searched.face.vector, same_face)
         if held is None:
             likeness = Likeness(frame.portrait_of(face), scores, matches_several)
-            self._lobby.hold(Held(frame.camera, frame.moment, likeness, {stay}))
+            self._queue.hold(Held(frame.camera, frame.moment, likeness, {stay}))
         elif held.likeness and not held.visit and _is_better(searched.face, held.likeness.portrait):
-            self._lobby.improve(held, Likeness(frame.portrait_of(face), scores, matches_several))
+            self._queue.improve(held, Likeness(frame.portrait_of(face), scores, matches_several))
 
 
 def _is_a_live_miss(face: Face, stay: _Stay) -> bool:
-    """Single frames err, so it takes several. For an uncertain face, the tracker has counted them already."""
+    """Return whether the face is live but was not recognised.
+
+    The liveness check errs on single frames, so several in a row are needed. For an uncertain face, the tracker has
+    counted them already.
+    """
     if face.outcome == "uncertain":
         return stay.live_in_a_row > 0 and LIVENESS_DOUBTS.isdisjoint(face.doubts)
     return face.outcome == "unknown" and stay.live_in_a_row >= FRAMES_TO_ACQUIRE

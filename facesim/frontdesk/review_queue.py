@@ -14,7 +14,8 @@ from facesim.recognition.results import Portrait
 
 LIFE_SECONDS = 300.0
 _SWEEP_EVERY_SECONDS = 0.5
-_MAX_HELD, _MAX_PASSAGES = 100, 500
+_MAX_HELD = 100
+_MAX_PASSAGES = 500
 # Somebody who turns away and back is a new track, and must not be asked about just after they were recognised.
 _SAME_VISIT = timedelta(minutes=1)
 
@@ -44,7 +45,7 @@ class Likeness:
 
     portrait: Portrait
     scores: dict[int, float]
-    """By the ids of the likeliest people, the best first."""
+    """The scores of the likeliest people, by their ids, the best first."""
     matches_several: bool
 
     def is_surely_only(self, person_id: int) -> bool:
@@ -53,6 +54,8 @@ class Likeness:
 
 @dataclass(eq=False)
 class Held:
+    """A face that is held for the desk to review."""
+
     camera: str | None
     time: datetime
     likeness: Likeness | None
@@ -64,40 +67,51 @@ class Held:
 
     @property
     def likeliest(self) -> int | None:
-        return self.visit.id if self.visit else next(iter(self.likeness.scores)) if self.likeness else None
+        """The id of the person whom the desk confirmed, or else of the best candidate."""
+        if self.visit:
+            return self.visit.id
+        if self.likeness:
+            return next(iter(self.likeness.scores))
+        return None
 
 
 class ReviewQueue:
+    """The recent passages and the faces that await review. Camera threads and desks share it."""
+
     def __init__(self) -> None:
         self._held: list[Held] = []
         self._passages: dict[Hashable, Passage] = {}
         self._lock = threading.Lock()
         self._sweeper: threading.Thread | None = None
         self.deciding = threading.Lock()
-        """Desks take turns with it. Cameras never wait for it."""
+        """A desk holds this lock while it decides on a face. Cameras never wait for it."""
         self.revision = 0
-        """It rises whenever there is something else to show."""
+        """A counter that rises whenever there is something new to show."""
 
     def held(self) -> list[Held]:
-        """The oldest first."""
+        """Return the held faces, oldest first."""
         with self._lock:
             return list(self._held)
 
     def passages(self) -> list[Passage]:
-        """A face that the desk is asked about, or has confirmed, is left out."""
+        """Return the recent passages, except those of faces that the desk is asked about or has confirmed."""
         with self._lock:
-            asked_about = {track for one in self._held if one.likeness or one.visit for track in one.tracks}
+            asked_about = {track for held in self._held if held.likeness or held.visit for track in held.tracks}
             return [passage for key, passage in self._passages.items() if key not in asked_about]
 
     def note(self, track: TrackKey, passage: Passage) -> None:
-        """A face that turns out to be somebody is no longer a miss."""
+        """Record a passage. If it identifies a person, drop the earlier misses that turn out to have been them."""
         with self._lock:
             key = track if passage.person_id is None else (passage.camera, passage.person_id)
             if passage.person_id is not None:
-                explained = [one for one in self._held if not one.visit and _is_explained(one, track, passage)]
-                self._held = [one for one in self._held if one not in explained]
-                for missed in {track}.union(*(one.tracks for one in explained)):
+                explained = [held for held in self._held if not held.visit and _is_explained(held, track, passage)]
+                self._held = [held for held in self._held if held not in explained]
+                missed_tracks = {track}
+                for held in explained:
+                    missed_tracks |= held.tracks
+                for missed in missed_tracks:
                     self._passages.pop(missed, None)
+            # Reinserting the key keeps the dictionary in order of time.
             self._passages.pop(key, None)
             self._passages[key] = passage
             if len(self._passages) > _MAX_PASSAGES:
@@ -111,14 +125,17 @@ class ReviewQueue:
     def held_for(
         self, track: TrackKey, camera: str | None, time: datetime, vector: Floats, alike: float
     ) -> Held | None:
-        """What is held of this face already: of its track, or of one with a cosine of `alike` to it."""
+        """Return the entry that already holds this face, if any, and add the track to it.
+
+        That is an entry of the same track, or a recent one at this camera with a cosine of at least `alike`.
+        """
         with self._lock:
-            for one in self._held:
-                is_recent = one.camera == camera and abs(time - one.time).total_seconds() < LIFE_SECONDS
-                is_alike = is_recent and one.likeness is not None and _cosine(one.likeness.portrait, vector) >= alike
-                if track in one.tracks or is_alike:
-                    one.tracks.add(track)
-                    return one
+            for held in self._held:
+                is_recent = held.camera == camera and abs(time - held.time).total_seconds() < LIFE_SECONDS
+                is_alike = is_recent and held.likeness is not None and _cosine(held.likeness.portrait, vector) >= alike
+                if track in held.tracks or is_alike:
+                    held.tracks.add(track)
+                    return held
         return None
 
     def hold(self, held: Held) -> None:
@@ -127,7 +144,7 @@ class ReviewQueue:
             self._changed()
 
     def improve(self, held: Held, likeness: Likeness) -> None:
-        """The picture never changes once a desk has confirmed it, or while one is doing so."""
+        """Replace the held picture with a better one, unless a desk has confirmed it or is deciding right now."""
         if self.deciding.acquire(blocking=False):
             if held.likeness and not held.visit:
                 self.update(held, likeness, None)
@@ -135,7 +152,8 @@ class ReviewQueue:
 
     def update(self, held: Held, likeness: Likeness | None, visit: Visit | None) -> None:
         with self._lock:
-            held.likeness, held.visit = likeness, visit
+            held.likeness = likeness
+            held.visit = visit
             self._changed()
 
     def forget(self, person_ids: set[int]) -> None:
@@ -151,14 +169,16 @@ class ReviewQueue:
             self._sweeper.start()
 
     def _sweep(self) -> None:
-        """Faces must go on time, also when no frame comes and nobody looks."""
+        """Drop expired entries until the queue is empty. Faces must expire on time even if no frame or reader comes."""
         while True:
             clock.sleep(_SWEEP_EVERY_SECONDS)
             with self._lock:
-                now, before = clock.monotonic(), len(self._held) + len(self._passages)
-                self._held = [one for one in self._held if one.ends > now]
-                self._passages = {key: one for key, one in self._passages.items() if one.ends > now}
-                self.revision += len(self._held) + len(self._passages) != before
+                now = clock.monotonic()
+                size_before = len(self._held) + len(self._passages)
+                self._held = [held for held in self._held if held.ends > now]
+                self._passages = {key: passage for key, passage in self._passages.items() if passage.ends > now}
+                if len(self._held) + len(self._passages) != size_before:
+                    self.revision += 1
                 if not (self._held or self._passages):
                     self._sweeper = None
                     return
@@ -166,10 +186,10 @@ class ReviewQueue:
 
 def _is_explained(held: Held, track: TrackKey, passage: Passage) -> bool:
     is_this_visit = held.camera == passage.camera and abs(passage.time - held.time) < _SAME_VISIT
-    is_theirs = held.likeness is not None and held.likeness.is_surely_only(passage.person_id or 0)
-    return track in held.tracks or (is_this_visit and is_theirs)
+    is_same_person = held.likeness is not None and held.likeness.is_surely_only(passage.person_id or 0)
+    return track in held.tracks or (is_this_visit and is_same_person)
 
 
 def _cosine(portrait: Portrait, vector: Floats) -> float:
-    """The gallery may have moved to a pack with another dimension."""
+    """Return the cosine, or -1 if the dimensions differ because the gallery has moved to another pack."""
     return float(portrait.vector @ vector) if len(portrait.vector) == len(vector) else -1

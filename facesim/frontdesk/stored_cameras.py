@@ -25,23 +25,23 @@ class StoredCamera:
     id: int
     name: str
     source: str = field(repr=False)
-    """It may hold a password."""
+    """The address, which may hold a password."""
     allowed: tuple[str, ...]
     """The groups that may pass. With none, everybody may."""
     trouble: str | None
     frame_rate: float | None
-    """Like `trouble`, it is what the app that runs the camera last noted."""
+    """`trouble` and `frame_rate` are what the app that runs the camera last stored."""
     liveness: bool
     """Whether it asks for a live face, by its own choice or else by the gallery's."""
     is_grey: bool
     """Whether the last face that had to be live came in a picture without colour."""
     certificate: str | None = field(repr=False)
-    """The camera's own, in PEM, if the owner has trusted it."""
+    """The camera's TLS certificate, in PEM, if the owner has trusted it."""
     direction: Direction | None
     needs_address: bool
     """Whether a backup brought it without the secret parts of its address."""
     aspect: str | None
-    """The shape of its picture, such as `16:9`, if the owner has set one."""
+    """The aspect ratio of its picture, such as `16:9`, if the owner has set one."""
     ignored: tuple[Area, ...]
     is_skipping: bool
     """Whether the app that runs it cannot decode it fast enough."""
@@ -50,7 +50,7 @@ class StoredCamera:
 
 
 MAX_AREAS = 20
-_ROWS = sa.select(*(cameras.c[one.name] for one in fields(StoredCamera)))
+_ROWS = sa.select(*(cameras.c[camera_field.name] for camera_field in fields(StoredCamera)))
 
 
 class StoredCameras:
@@ -66,10 +66,11 @@ class StoredCameras:
             return get(transaction, name)
 
     def access_policy(self, name: str | None) -> AccessPolicy:
-        """The policy of the camera that is named, or that the caller's key is tied to. A kiosk always has one."""
+        """Return the policy of the named camera, or of the one that the caller is tied to. A kiosk always has one."""
         caller = self._store.caller
         with self._store.reading() as transaction:
-            if (name := caller.at(name)) is None:
+            name = caller.at(name)
+            if name is None:
                 return AccessPolicy(liveness=caller.role == "kiosk" and transaction.settings.liveness)
             camera = get(transaction, name)
         return AccessPolicy(camera.name, camera.allowed, camera.liveness, camera.ignored, camera.direction == "out")
@@ -84,7 +85,7 @@ class StoredCameras:
             return _edit(transaction, name, **settings)
 
     def edit(self, name: str, **changes: Any) -> StoredCamera:
-        """What is None stays as it is."""
+        """Change a camera's settings. A setting that is None stays as it is."""
         with self._store.writing() as transaction:
             return _edit(transaction, name, **changes)
 
@@ -94,16 +95,16 @@ class StoredCameras:
             transaction.record("configured", detail=f"removed the camera {camera.name}")
             added = transaction.execute(sa.select(cameras.c.added).where(cameras.c.id == camera.id)).scalar()
             visits.note_watch(transaction, camera.name, added or visits.ALWAYS, datetime.now(UTC), "removed")
-            for key in transaction.execute(
-                keys.delete().filter_by(camera=camera.name).returning(keys.c.name)
-            ).scalars():
+            revoke_keys = keys.delete().filter_by(camera=camera.name).returning(keys.c.name)
+            for key in transaction.execute(revoke_keys).scalars():
                 transaction.record("configured", detail=f"revoked the key {key}")
             transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
             transaction.note_overwritten_text()
 
     def has_members(self, groups: Iterable[str]) -> bool:
         with self._store.reading() as transaction:
-            return not set(map(name_key, groups)).isdisjoint(map(name_key, listing.groups(transaction)))
+            wanted = {name_key(group) for group in groups}
+            return any(name_key(group) in wanted for group in listing.groups(transaction))
 
     def keys_tied_to(self, name: str) -> list[str]:
         with self._store.reading() as transaction:
@@ -126,8 +127,13 @@ def update(transaction: Transaction, camera_id: int, **values: Any) -> None:
 
 
 def _read(transaction: Transaction, query: sa.Executable) -> list[StoredCamera]:
-    stored = (StoredCamera(*row) for row in transaction.execute(query))
-    return [replace(one, liveness=transaction.settings.liveness) if one.liveness is None else one for one in stored]
+    found = []
+    for row in transaction.execute(query):
+        camera = StoredCamera(*row)
+        if row.liveness is None:
+            camera = replace(camera, liveness=transaction.settings.liveness)
+        found.append(camera)
+    return found
 
 
 def _edit(
@@ -163,18 +169,22 @@ def _edit(
         update(transaction, camera.id, needs_address=False, trouble=None, addressed_at=transaction.revision)
         if source != camera.source:
             transaction.note_overwritten_text()
-    return get(transaction, name if new_name is None else _rename(transaction, camera, new_name))
+    if new_name is not None:
+        name = _rename(transaction, camera, new_name)
+    return get(transaction, name)
 
 
 def _rename(transaction: Transaction, camera: StoredCamera, name: str) -> str:
-    """It stays the same door, so its keys and its past go with it."""
-    if (name := str(cleaned({"name": name})["name"])) != camera.name:
-        if name_key(name) != name_key(camera.name):
-            _check_is_free(transaction, name)
-        transaction.record("configured", detail=f"renamed the camera {camera.name} to {name}")
-        update(transaction, camera.id, name=name, name_key=name_key(name))
-        for table in (keys, schema.visits, schema.refusals, schema.watches):
-            transaction.execute(table.update().where(table.c.camera == camera.name).values(camera=name))
+    """Rename the camera, also in its keys, visits, refusals and uptime. Return the name as it is stored."""
+    name = str(cleaned({"name": name})["name"])
+    if name == camera.name:
+        return name
+    if name_key(name) != name_key(camera.name):
+        _check_is_free(transaction, name)
+    transaction.record("configured", detail=f"renamed the camera {camera.name} to {name}")
+    update(transaction, camera.id, name=name, name_key=name_key(name))
+    for table in (keys, schema.visits, schema.refusals, schema.watches):
+        transaction.execute(table.update().where(table.c.camera == camera.name).values(camera=name))
     return name
 
 
@@ -188,18 +198,21 @@ def clean_aspect(aspect: str | None) -> str | None:
 
 
 def clean_areas(areas: Iterable[Iterable[float]]) -> tuple[Area, ...]:
-    """Either pair of opposite corners will do."""
+    """Return the distinct areas as (left, top, right, bottom). Each may be given by either pair of opposite corners."""
     rule = "An area is X1,Y1,X2,Y2: two opposite corners, in fractions of the picture from 0 to 1"
     try:
         corners = [(float(x1), float(y1), float(x2), float(y2)) for x1, y1, x2, y2 in areas]
     except (TypeError, ValueError):
         raise InvalidInputError(f"{rule}.") from None
     for area in corners:
-        if not all(0 <= edge <= 1 for edge in area) or area[0] == area[2] or area[1] == area[3]:
-            raise InvalidInputError(f"{rule}, not {','.join(f'{edge:g}' for edge in area)}.")
+        x1, y1, x2, y2 = area
+        if not all(0 <= edge <= 1 for edge in area) or x1 == x2 or y1 == y2:
+            given = ",".join(f"{edge:g}" for edge in area)
+            raise InvalidInputError(f"{rule}, not {given}.")
     if len(corners) > MAX_AREAS:
         raise InvalidInputError(f"A camera has at most {MAX_AREAS} ignored areas.")
-    return tuple(dict.fromkeys((min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)) for x1, y1, x2, y2 in corners))
+    boxes = [(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)) for x1, y1, x2, y2 in corners]
+    return tuple(dict.fromkeys(boxes))
 
 
 def _groups(allowed: object) -> tuple[str, ...]:

@@ -18,7 +18,10 @@ from facesim.vision.liveness import is_grey
 
 
 class FrontDeskSubscriber:
-    """With `log` it keeps the check-in log and serves the desk. With `send` it queues events for the receivers."""
+    """Serves the front desk from a live session's frames.
+
+    With `log`, it keeps the check-in log and feeds the review queue. With `send`, it queues events for the receivers.
+    """
 
     def __init__(self, context: Context, *, log: bool, send: bool) -> None:
         config = context.config
@@ -59,7 +62,7 @@ class FrontDeskSubscriber:
         self._recorder.take(events, self._presence.arrivals(), writes, log_is_on=self._log_is_on)
 
     def _could_log_a_member(self, frame: DecidedFrame) -> bool:
-        """Whether a member who came in now would be logged. Without colour, liveness cannot be judged."""
+        """Return whether a member who came in now would be logged. Without colour, liveness cannot be judged."""
         if not (self._logs and frame.settings.log and frame.is_decided) or frame.access.is_exit:
             return False
         return not (frame.needs_liveness and is_grey(frame.scene.photo.pixels))

@@ -30,18 +30,20 @@ def lock_of(camera_id: int) -> str:
 
 
 def _connection_of(camera: StoredCamera) -> object:
-    """A camera is started anew when this changes."""
+    """Return the settings whose change makes the supervisor restart the camera."""
     return camera.name, camera.source, camera.certificate, camera.aspect, camera.addressed_at
 
 
 class CameraRunner:
-    """One camera, on threads of its own."""
+    """Reads and processes one camera's frames on background threads."""
 
     def __init__(self, camera: StoredCamera, session: LiveSession) -> None:
         source = replace(Source.of(camera.source), certificate=camera.certificate)
-        self.feed, self.processor = Feed(source, aspect_of(camera.aspect)), FrameProcessor(session)
-        self.began_as = _connection_of(camera)
-        self._session, self._stopping = session, threading.Event()
+        self.feed = Feed(source, aspect_of(camera.aspect))
+        self.processor = FrameProcessor(session)
+        self.connection = _connection_of(camera)
+        self._session = session
+        self._stopping = threading.Event()
         self._failure: str | None = None
         self._thread = threading.Thread(target=self._watch, name="facesim-camera", daemon=True)
         self._thread.start()
@@ -61,8 +63,10 @@ class CameraRunner:
         while not self._stopping.is_set():
             try:
                 self.processor.look_at_the_next(self.feed)
-                self._failure = None if self.processor.sight else self._failure
-            except Exception as error:  # The thread must go on. A library's message is left out: it might quote a row.
+                if self.processor.sight:
+                    self._failure = None
+            except Exception as error:
+                # The thread must keep running. A library's message is left out, because it might quote a database row.
                 self._failure = str(error) if isinstance(error, FacesimError) else f"Unexpected {type(error).__name__}."
                 self.processor = FrameProcessor(self._session)
                 self._stopping.wait(_EVERY_SECONDS)
@@ -73,13 +77,15 @@ class Supervisor:
     """Starts and stops runners as cameras are added and removed, and notes in the gallery how they fare."""
 
     def __init__(self, context: Context, runners: dict[int, CameraRunner]) -> None:
-        """It keeps the `runners` up to date, by their cameras' ids."""
-        self._context, self._cameras, self._runners = context, StoredCameras(context.store), runners
+        """Keep `runners`, which maps camera ids to their runners, up to date while `run` runs."""
+        self._context = context
+        self._cameras = StoredCameras(context.store)
+        self._runners = runners
 
     def run(self, stopping: threading.Event) -> None:
         locks = None
         while True:
-            # The cameras go on while the gallery is away, and say so themselves.
+            # The cameras keep running while the gallery is unreachable, and report that themselves.
             with suppress(GalleryError):
                 locks = locks or self._context.store.locks()
                 self._follow(locks)
@@ -93,28 +99,36 @@ class Supervisor:
             locks.close()
 
     def _follow(self, locks: "Locks") -> None:
-        stored = (camera for camera in self._cameras.all() if not camera.needs_address)
-        own = {camera.id: camera for camera in stored if camera.source != BROWSER and locks.hold(lock_of(camera.id))}
+        """Run exactly the cameras whose locks this app holds, each with its current settings."""
+        held: dict[int, StoredCamera] = {}
+        for camera in self._cameras.all():
+            is_runnable = not camera.needs_address and camera.source != BROWSER
+            if is_runnable and locks.hold(lock_of(camera.id)):
+                held[camera.id] = camera
         # In a gallery that was restored from a copy, an id may stand for another camera.
-        wanted = {camera.id: _connection_of(camera) for camera in own.values()}
-        for camera_id in [id for id, runner in self._runners.items() if runner.began_as != wanted.get(id)]:
+        wanted = {camera.id: _connection_of(camera) for camera in held.values()}
+        outdated = [
+            camera_id for camera_id, runner in self._runners.items() if runner.connection != wanted.get(camera_id)
+        ]
+        for camera_id in outdated:
             self._runners.pop(camera_id).stop()
-            if camera_id not in own:
+            if camera_id not in held:
                 locks.release(lock_of(camera_id))
-        for camera in own.values():
+        for camera in held.values():
             if camera.id not in self._runners:
                 session = LiveSession(self._context, Rule(), None, camera.name)
                 session.subscribe_to_frames(FrontDeskSubscriber(self._context, log=True, send=True))
                 self._runners[camera.id] = CameraRunner(camera, session)
-        for camera in own.values():
+        for camera in held.values():
             self._note(camera, self._runners[camera.id])
 
     def _note(self, camera: StoredCamera, runner: CameraRunner) -> None:
-        trouble, rate, noted = runner.trouble, runner.feed.frame_rate, camera.frame_rate or 0
-        is_skipping, has_another_rate = (
-            runner.feed.is_skipping,
-            abs((rate or 0) - noted) > _NOTICEABLE_CHANGE_OF_RATE * noted,
-        )
+        """Store the camera's state in the gallery, if it has changed noticeably."""
+        trouble = runner.trouble
+        rate = runner.feed.frame_rate
+        is_skipping = runner.feed.is_skipping
+        stored_rate = camera.frame_rate or 0
+        has_another_rate = abs((rate or 0) - stored_rate) > _NOTICEABLE_CHANGE_OF_RATE * stored_rate
         if trouble != camera.trouble or is_skipping != camera.is_skipping or has_another_rate:
             self._cameras.note_state(
                 camera.id, _EVERY_SECONDS, trouble=trouble, frame_rate=rate, is_skipping=is_skipping

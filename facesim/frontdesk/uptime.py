@@ -13,27 +13,34 @@ _MAX_GAP_SECONDS = 60.0
 
 
 class Uptime:
-    """It goes by the frames' own times."""
+    """Records when a camera was running, from its frames' timestamps."""
 
     def __init__(self) -> None:
         self._camera: str | None = None
         self._start: float | None = None
-        self._latest = self._noted = 0.0
+        self._latest = 0.0
+        self._noted = 0.0
 
     def look(self, camera: str | None, time: float) -> Iterator[Write]:
-        """For a frame in which a member would have been logged."""
+        """Count a frame in which a member would have been logged, and yield the writes that are due."""
         if camera != self._camera or not 0 <= time - self._latest <= _MAX_GAP_SECONDS:
             yield from self.end()
-        self._camera, self._latest = camera, time
+        self._camera = camera
+        self._latest = time
         if self._start is None or time - self._noted >= NOTED_EVERY_SECONDS:
-            self._start, self._noted = time if self._start is None else self._start, time
+            if self._start is None:
+                self._start = time
+            self._noted = time
             yield self._write(self._start, "running")
 
     def end(self) -> Iterator[Write]:
-        if (start := self._start) is not None:
+        """End the current period of uptime, if there is one, and yield its write."""
+        start = self._start
+        if start is not None:
             self._start = None
             yield self._write(start, "ended")
 
     def _write(self, start: float, state: str) -> Write:
-        first, last = (datetime.fromtimestamp(time, UTC) for time in (start, self._latest))
+        first = datetime.fromtimestamp(start, UTC)
+        last = datetime.fromtimestamp(self._latest, UTC)
         return partial(visits.note_watch, camera=self._camera, start=first, end=last, state=state)

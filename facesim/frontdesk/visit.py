@@ -57,7 +57,11 @@ class Visit(Record):
         return "hand" if self.key else "camera"
 
     def times_in(self, zone: tzinfo | None) -> tuple[datetime, datetime]:
-        """Its start and its end. An excuse covers its whole days in that zone. None is the machine's zone."""
+        """Return the visit's start and end. An excuse covers its whole days.
+
+        Args:
+            zone: The time zone of the result, or None for the machine's.
+        """
         if self.excused_from and self.excused_to:
             start = datetime.combine(self.excused_from, clock.min, zone)
             end = datetime.combine(self.excused_to, clock(23, 59, 59), zone)
@@ -65,26 +69,38 @@ class Visit(Record):
         return self.time.astimezone(zone), self.last_seen.astimezone(zone)
 
     def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
+        """Return the visit as a JSON object, with its times in `zone`."""
         start, end = self.times_in(zone)
-        return Record.as_json(replace(self, time=start, last_seen=end) if self.excused else self, zone)
+        visit = replace(self, time=start, last_seen=end) if self.excused else self
+        return Record.as_json(visit, zone)
 
     def when(self, zone: tzinfo) -> str:
+        """Return the visit's time in words, such as `on 2026-03-02 from 08:30 to 17:00`."""
         start, end = self.times_in(zone)
+        is_one_day = start.date() == end.date()
         if self.excused:
-            return f"on {start:%Y-%m-%d}" if start.date() == end.date() else f"from {start:%Y-%m-%d} to {end:%Y-%m-%d}"
-        until = f"{end:%H:%M}" if start.date() == end.date() else f"{end:%Y-%m-%d %H:%M}"
+            return f"on {start:%Y-%m-%d}" if is_one_day else f"from {start:%Y-%m-%d} to {end:%Y-%m-%d}"
+        until = f"{end:%H:%M}" if is_one_day else f"{end:%Y-%m-%d %H:%M}"
         span = f"at {start:%H:%M}" if until == f"{start:%H:%M}" else f"from {start:%H:%M} to {until}"
         return f"on {start:%Y-%m-%d} {span}"
 
     def summary(self, zone: tzinfo) -> str:
-        return f"{self.name} is {'excused' if self.excused else 'checked in'} {self.when(zone)}"
+        """Return a line that says who is checked in or excused, and when."""
+        state = "excused" if self.excused else "checked in"
+        return f"{self.name} is {state} {self.when(zone)}"
 
     @property
     def mark(self) -> str:
         """For a reader: what sets it apart from a camera's visit, if anything does."""
-        return mark_of(self.key, self.reason, excused=self.excused) if self.key else self.reason or ""
+        if self.key:
+            return mark_of(self.key, self.reason, excused=self.excused)
+        return self.reason or ""
 
 
 def mark_of(key: str, reason: str | None, *, excused: bool = False) -> str:
-    whose = key if key.startswith("(") else f"({key})"
-    return f"{'Excused' if excused else 'By hand'} {whose}{f': {reason}' if reason else ''}"
+    """Return the label of an entry that was made by hand, such as `By hand (Reception): forgot the badge`."""
+    kind = "Excused" if excused else "By hand"
+    author = key if key.startswith("(") else f"({key})"
+    if reason:
+        return f"{kind} {author}: {reason}"
+    return f"{kind} {author}"

@@ -20,7 +20,7 @@ VISIT_GAP = timedelta(minutes=1)
 LOOK_BACK = timedelta(days=7)
 """Attendance looks this far back to tell which cameras are in use, and by whom."""
 ALWAYS = datetime(1971, 1, 1, tzinfo=UTC)
-"""Since when a camera has been set up, if that was not recorded."""
+"""The time at which a camera counts as set up, if the real time was not recorded."""
 _TAKEN_BACK_WITHIN = timedelta(minutes=15)
 ROWS = sa.select(
     *people.c["name", "id", "external_id"],
@@ -32,25 +32,33 @@ ROWS = sa.select(
 
 def record(transaction: Transaction, person_id: int, camera: str | None, score: float, time: datetime) -> None:
     """Log an arrival, or prolong the visit at that camera that it belongs to."""
-    is_here = transaction.execute(sa.select(people.c.id).where(people.c.id == person_id)).first()
-    if is_here and transaction.settings.log and not prolong(transaction, person_id, camera, time, time):
+    if not (_is_enrolled(transaction, person_id) and transaction.settings.log):
+        return
+    if not prolong(transaction, person_id, camera, time, time):
         row = {"person_id": person_id, "camera": camera, "score": score, "time": time, "last_seen": time}
         insert(transaction, row)
 
 
 def record_refusal(transaction: Transaction, person_id: int, camera: str | None, outcome: str, time: datetime) -> None:
-    """Note that a door turned a member away, unless it has just done so."""
-    refusals, row = schema.refusals, {"person_id": person_id, "camera": camera, "outcome": outcome}
+    """Log that the access policy refused a member, unless the same refusal was just logged."""
+    refusals = schema.refusals
+    row = {"person_id": person_id, "camera": camera, "outcome": outcome}
     earlier = refusals.select().filter_by(**row).where(refusals.c.time.between(time - VISIT_GAP, time))
-    is_here = transaction.execute(sa.select(people.c.id).where(people.c.id == person_id)).first()
-    if is_here and transaction.settings.log and not transaction.execute(earlier).first():
+    if _is_enrolled(transaction, person_id) and transaction.settings.log and not transaction.execute(earlier).first():
         transaction.execute(refusals.insert(), row | {"time": time})
 
 
+def _is_enrolled(transaction: Transaction, person_id: int) -> bool:
+    return transaction.execute(sa.select(people.c.id).where(people.c.id == person_id)).first() is not None
+
+
 def insert(transaction: Transaction, row: dict[str, Any]) -> int:
-    """Returns the new visit's id."""
-    direction = sa.select(schema.cameras.c.direction).where(schema.cameras.c.name == row["camera"])
-    row = {"direction": transaction.execute(direction).scalar() if row["camera"] else None} | row
+    """Add a visit, by default with its camera's direction, and return its id."""
+    direction = None
+    if row["camera"]:
+        query = sa.select(schema.cameras.c.direction).where(schema.cameras.c.name == row["camera"])
+        direction = transaction.execute(query).scalar()
+    row = {"direction": direction} | row
     primary_key: Any = transaction.execute(visits.insert(), row).inserted_primary_key
     return int(primary_key[0])
 
@@ -58,7 +66,7 @@ def insert(transaction: Transaction, row: dict[str, Any]) -> int:
 def at_camera(
     transaction: Transaction, person_id: int, camera: str | None, seen: datetime
 ) -> sa.Row[*tuple[Any, ...]] | None:
-    """The `id` and `last_seen` of the visit that this sighting belongs to. A camera never adds to a human's entry."""
+    """Return the `id` and `last_seen` of the visit that this sighting belongs to, which is never one made by hand."""
     fitting = sa.select(visits.c.id, visits.c.last_seen).where(
         visits.c.person_id == person_id,
         visits.c.camera == camera,
@@ -70,7 +78,7 @@ def at_camera(
 
 
 def prolong(transaction: Transaction, person_id: int, camera: str | None, seen: datetime, until: datetime) -> bool:
-    """Move on the end of the visit that the sighting `seen` belongs to. Returns whether there is such a visit."""
+    """Extend the visit that the sighting `seen` belongs to. Return whether there is such a visit."""
     visit = at_camera(transaction, person_id, camera, seen)
     if visit and visit.last_seen < until and transaction.settings.log:
         transaction.execute(visits.update().where(visits.c.id == visit.id), {"last_seen": until})
@@ -78,7 +86,7 @@ def prolong(transaction: Transaction, person_id: int, camera: str | None, seen: 
 
 
 def is_visible(transaction: Transaction) -> sa.ColumnElement[bool]:
-    """A key that is tied to a camera sees only that camera's visits."""
+    """Return the condition for visits that the caller may see. A key tied to a camera sees only that camera's."""
     camera = transaction.caller.camera
     return sa.true() if camera is None else visits.c.camera == camera
 
@@ -104,8 +112,9 @@ def remove(transaction: Transaction, visit_id: int) -> Visit:
 
 
 def is_their_own_slip(transaction: Transaction, visit: Visit) -> bool:
-    """Whether the caller's key made this visit by hand just now. One click checks in, so one may be wrong."""
-    history, recently = schema.history, datetime.now(UTC) - _TAKEN_BACK_WITHIN
+    """Return whether the caller's key just made this visit by hand. A check-in is one click, so mistakes happen."""
+    history = schema.history
+    recently = datetime.now(UTC) - _TAKEN_BACK_WITHIN
     made = history.select().filter_by(
         action="checked_in", key=transaction.caller.name, detail=f"visit {visit.visit_id}"
     )
@@ -113,7 +122,7 @@ def is_their_own_slip(transaction: Transaction, visit: Visit) -> bool:
 
 
 def erase_photos_of(transaction: Transaction, visit: Visit) -> None:
-    """For a visit that turns out not to have been its person's."""
+    """Erase the photos that were kept from a visit, once it turns out not to have been that person's."""
     if erased := samples.erase(transaction, visit.id, schema.samples.c.visit_id == visit.visit_id):
         transaction.record("corrected_visit", visit.id, f"{counted(erased, 'photo')} erased with it")
 
@@ -164,11 +173,12 @@ def follow_settings(transaction: Transaction) -> None:
 
 
 def periods(transaction: Transaction, now: datetime) -> list[tuple[datetime, datetime]]:
-    """The times, up to now, for which the log was on and is still kept. They are in order, and do not overlap."""
+    """Return the periods, up to now, in which the log was on and is still kept. They are sorted and do not overlap."""
     oldest = oldest_kept(transaction, now)
     joined: list[tuple[datetime, datetime]] = []
     for stored in transaction.execute(log_periods.select().order_by(log_periods.c.start)):
-        start, end = max(stored.start, oldest), min(stored.end or now, now)
+        start = max(stored.start, oldest)
+        end = min(stored.end or now, now)
         if joined and start <= joined[-1][1]:
             joined[-1] = joined[-1][0], max(end, joined[-1][1])
         elif start < end:
@@ -177,9 +187,11 @@ def periods(transaction: Transaction, now: datetime) -> list[tuple[datetime, dat
 
 
 def note_watch(transaction: Transaction, camera: str | None, start: datetime, end: datetime, state: str) -> None:
-    """Store a camera's watch, or how far the one with this start has got."""
-    watches, values = schema.watches, {"end": end, "state": state}
-    if not transaction.execute(watches.update().filter_by(camera=camera, start=start), values).rowcount:
+    """Store a period of a camera's uptime, or update the period that has this start."""
+    watches = schema.watches
+    values = {"end": end, "state": state}
+    updated = transaction.execute(watches.update().filter_by(camera=camera, start=start), values)
+    if not updated.rowcount:
         transaction.execute(watches.insert(), values | {"camera": camera, "start": start})
 
 
@@ -189,12 +201,13 @@ def count(transaction: Transaction, span: Span) -> int:
 
 
 def within(transaction: Transaction, span: Span, latest: int | None, skip: int) -> list[Visit]:
-    """The visits that began in the span, and the excuses that reach into it, oldest first.
+    """Return the visits that began in the span, and the excuses that reach into it, oldest first.
 
     `latest` and `skip` count from the newest.
     """
     query = ROWS.where(*_within(transaction, span)).order_by(visits.c.time.desc(), visits.c.id.desc())
-    return [Visit(*row) for row in transaction.stream(query.limit(latest).offset(skip))][::-1]
+    newest_first = [Visit(*row) for row in transaction.stream(query.limit(latest).offset(skip))]
+    return newest_first[::-1]
 
 
 def of_person(transaction: Transaction, person_id: int, span: Span) -> list[Visit]:
@@ -208,7 +221,7 @@ def of_person(transaction: Transaction, person_id: int, span: Span) -> list[Visi
 
 
 def count_lost(transaction: Transaction, log_days: float) -> int:
-    """How many visits this retention would delete at once."""
+    """Return how many visits a retention of `log_days` would delete at once."""
     if log_days >= transaction.settings.log_days:
         return 0
     now = datetime.now(UTC)
@@ -227,7 +240,7 @@ def _within(transaction: Transaction, span: Span) -> list[Any]:
 
 
 def _is_excused_within(span: Span) -> sa.ColumnElement[bool]:
-    """An excuse is for whole days, which are the same in every time zone."""
+    """Return the condition for excuses that reach into the span. They cover the same whole days in every time zone."""
     conditions: list[sa.ColumnElement[bool]] = [IS_EXCUSED]
     if span.start:
         conditions.append(visits.c.excused_to >= span.start.astimezone(span.zone).date())

@@ -11,7 +11,7 @@ Write = Callable[[Transaction], object]
 
 
 def save_together(store: Store, writes: Iterable[Write]) -> None:
-    """All or none, so that no logged arrival goes unsent."""
+    """Store the writes in one transaction, so that no arrival is logged without its event being queued."""
     with store.writing() as transaction:
         for write in writes:
             write(transaction)

@@ -54,8 +54,11 @@ class AttendanceRow(Record):
         return self.day
 
     def as_json(self, zone: tzinfo | None = None) -> dict[str, Any]:
-        times = {"first_in": self.first_in, "last_out": self.last_out}
-        return super().as_json(zone) | {key: time and time.isoformat(timespec="seconds") for key, time in times.items()}
+        """Return the row as a JSON object. `first_in` and `last_out` keep their own offset, and have whole seconds."""
+        fields = super().as_json(zone)
+        for key, moment in (("first_in", self.first_in), ("last_out", self.last_out)):
+            fields[key] = moment.isoformat(timespec="seconds") if moment else None
+        return fields
 
 
 @dataclass(frozen=True)
@@ -87,8 +90,16 @@ class Total(Record):
 
 @dataclass(frozen=True)
 class Attendance:
+    """An attendance sheet, as `Recognizer.attendance` returns it.
+
+    Example:
+        >>> attendance = recognizer.attendance("2026-03-02", "2026-03-06")
+        >>> for total in attendance.totals:
+        ...     print(total.person.name, total.present, total.hours)
+    """
+
     rows: list[AttendanceRow]
-    """By day, and then by name. Their times have the offset that `zone` had then."""
+    """Sorted by day, and then by name. Each time has the UTC offset that `zone` had at that moment."""
     zone: tzinfo
     notes: list[str]
     """What was not watched, and other things to know before the sheet is signed."""
@@ -98,27 +109,38 @@ class Attendance:
     """The days on which a time needs its offset, because the clocks were changed."""
 
     def zone_name(self, day: date | None = None) -> str:
-        day = day or (self.rows[0].day if self.rows else date.today())
+        """Return the name of the time zone at noon on `day`, which defaults to the first row's day."""
+        if day is None:
+            day = self.rows[0].day if self.rows else date.today()
         return name_of(self.zone, start_of(day, self.zone) + timedelta(hours=12))
 
     @property
     def counts(self) -> Counter[Status]:
+        """The number of rows with each status."""
         return Counter(row.status for row in self.rows)
 
     def by_person(self) -> list[tuple[Total, dict[date, AttendanceRow]]]:
-        """Each person's totals and days, by name."""
-        days: dict[int, dict[date, AttendanceRow]] = {}
+        """Return each person's totals and their rows by day, sorted by name."""
+        rows_by_person: dict[int, dict[date, AttendanceRow]] = {}
         for row in self.rows:
-            days.setdefault(row.person.id, {})[row.day] = row
-        people = [(_total_of(list(own.values())), own) for own in days.values()]
-        return sorted(people, key=lambda one: (sort_key(one[0].person.name), one[0].person.id))
+            rows_by_person.setdefault(row.person.id, {})[row.day] = row
+        people = [(_total_of(list(rows_by_day.values())), rows_by_day) for rows_by_day in rows_by_person.values()]
+        return sorted(people, key=lambda entry: (sort_key(entry[0].person.name), entry[0].person.id))
 
     @property
     def totals(self) -> list[Total]:
+        """Each person's totals, sorted by name."""
         return [total for total, _ in self.by_person()]
 
 
 def _total_of(rows: list[AttendanceRow]) -> Total:
-    counts, hours = Counter(row.status for row in rows), round(sum(row.hours or 0 for row in rows), 2)
-    not_known, incomplete = counts["not_seen"] + counts["unknown"], sum(row.incomplete for row in rows)
-    return Total(rows[0].person, counts["present"], counts["absent"], counts["excused"], not_known, hours, incomplete)
+    counts = Counter(row.status for row in rows)
+    return Total(
+        person=rows[0].person,
+        present=counts["present"],
+        absent=counts["absent"],
+        excused=counts["excused"],
+        not_known=counts["not_seen"] + counts["unknown"],
+        hours=round(sum(row.hours or 0 for row in rows), 2),
+        incomplete=sum(row.incomplete for row in rows),
+    )

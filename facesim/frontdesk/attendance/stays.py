@@ -13,7 +13,8 @@ _LINGERING = timedelta(minutes=10)
 Seen = tuple[datetime, datetime, Direction | None, str | None, str | None, str | None]
 """A visit's time, last sighting, direction, key, camera and reason.
 
-It is a plain tuple, which the garbage collector stops tracking. A million of a class would keep it busy for seconds.
+This is a plain tuple because the garbage collector stops tracking those. A million instances of a class would keep it
+busy for seconds.
 """
 
 
@@ -22,68 +23,95 @@ class Stay(NamedTuple):
     last_out: datetime | None
     hours: float | None
     missing: tuple[str, ...] = ()
-    """A sentence on each entry and exit that is."""
+    """One sentence for each missing entry or exit."""
 
 
 def stay_of(visits: list[Seen], day: Day, *, has_directions: bool) -> Stay:
-    """The `visits` are in order. Where the cameras have directions, a span that was entered by hand is one stay."""
+    """Return one person's stay on one day, from their visits in order of time.
+
+    Where the cameras have directions, a span that was entered by hand is one stay.
+    """
     first = last = visits[0][0]
     for time, last_seen, direction, key, _, _ in visits:
         if direction or (has_directions and key and last_seen > time):
             return _by_directions(visits, day)
         if last_seen > last:
             last = last_seen
-    first, last = first if first > day.start else day.start, last if last < day.end else day.end
-    return Stay(day.local(first), _local_end(last, day), round((last - first).total_seconds() / 36) / 100)
+    # This runs for every row of a sheet, and a comparison is faster than a call of `max` or `min`.
+    first = first if first > day.start else day.start
+    last = last if last < day.end else day.end
+    hundredths_of_hours = round((last - first).total_seconds() / 36)
+    return Stay(day.local(first), _local_end(last, day), hundredths_of_hours / 100)
 
 
 def _by_directions(visits: list[Seen], day: Day) -> Stay:
-    # A span that a human entered is a whole stay, and settles the doubts within it. A corrected passage is none.
-    spans = joined(
+    """Return the stay that results from pairing entries with exits."""
+    # A span that was entered by hand is a whole stay, and explains the unpaired entries and exits within it.
+    # A short passage at a camera with a direction is not such a span, even if it was corrected by hand.
+    manual_stays = joined(
         (time, last_seen)
         for time, last_seen, direction, key, *_ in visits
         if key and last_seen - time > (_LINGERING if direction else timedelta())
     )
-    stays, entries, exits, strays = _paired(visits)
-    whole = [(max(start, day.start), min(end, day.end)) for start, end in joined(spans + stays)]
-    entries = [one for one in entries if not any(start - _LINGERING <= one < end for start, end in spans)]
-    exits = [one for one in exits if not any(start < one <= end + _LINGERING for start, end in spans)]
-    strays = [one for one in strays if not any(start - _LINGERING <= one <= end + _LINGERING for start, end in whole)]
-    first = min([*(start for start, _ in whole), *entries], default=None)
-    last = max([*(end for _, end in whole), *exits], default=None)
-    return Stay(
-        day.local(max(first, day.start)) if first and all(first < one for one in exits + strays) else None,
-        _local_end(last, day) if last and all(one < last for one in entries + strays) else None,
-        round(sum((end - start).total_seconds() for start, end in whole) / 3600, 2) if whole else None,
-        (
-            *(f"No entry before the exit at {day.clock(one)}." for one in exits),
-            *(f"No exit after the entry at {day.clock(one)}." for one in entries),
-            *(f"No entry before the sighting at {day.clock(one)}." for one in strays[:1]),
-        ),
-    )
+    paired_stays, entries, exits, strays = _paired(visits)
+    stays = [(max(start, day.start), min(end, day.end)) for start, end in joined(manual_stays + paired_stays)]
+    entries = [time for time in entries if not any(start - _LINGERING <= time < end for start, end in manual_stays)]
+    exits = [time for time in exits if not any(start < time <= end + _LINGERING for start, end in manual_stays)]
+    strays = [
+        time for time in strays if not any(start - _LINGERING <= time <= end + _LINGERING for start, end in stays)
+    ]
+
+    # The first entry is known only if no unpaired sighting comes before it, and the last exit if none comes after it.
+    first_in = None
+    first = min([start for start, _ in stays] + entries, default=None)
+    if first and all(first < time for time in exits + strays):
+        first_in = day.local(max(first, day.start))
+    last_out = None
+    last = max([end for _, end in stays] + exits, default=None)
+    if last and all(time < last for time in entries + strays):
+        last_out = _local_end(last, day)
+
+    hours = None
+    if stays:
+        hours = round(sum((end - start).total_seconds() for start, end in stays) / 3600, 2)
+    missing = [f"No entry before the exit at {day.clock(time)}." for time in exits]
+    missing += [f"No exit after the entry at {day.clock(time)}." for time in entries]
+    if strays:
+        missing.append(f"No entry before the sighting at {day.clock(strays[0])}.")
+    return Stay(first_in, last_out, hours, tuple(missing))
 
 
 def _paired(visits: list[Seen]) -> tuple[list[Interval], list[datetime], list[datetime], list[datetime]]:
-    """The stays, and then the entries, the exits and the other sightings that belong to none."""
-    stays, entries, exits, strays = list[Interval](), list[datetime](), list[datetime](), list[datetime]()
-    entered = at_the_door = None
+    """Pair entries with exits. Return the stays, then the entries, exits and other sightings that belong to no stay."""
+    stays: list[Interval] = []
+    entries: list[datetime] = []
+    exits: list[datetime] = []
+    strays: list[datetime] = []
+    entered: datetime | None = None
+    last_at_door: datetime | None = None
     for time, last_seen, direction, key, _, _ in visits:
-        is_lingering = at_the_door is not None and time - at_the_door <= _LINGERING
+        is_lingering = last_at_door is not None and time - last_at_door <= _LINGERING
         if direction == "out":
             if entered is not None:
                 stays.append((entered, last_seen))
-            elif is_lingering and stays and stays[-1][1] == at_the_door:
+            elif is_lingering and stays and stays[-1][1] == last_at_door:
                 stays[-1] = stays[-1][0], last_seen
             elif not is_lingering:
                 exits.append(time)
-            entered, at_the_door = None, last_seen
+            entered = None
+            last_at_door = last_seen
         elif direction == "in" or (key and entered is None and last_seen == time):
-            if entered is not None and not is_lingering:
+            if entered is None:
+                entered = time
+            elif not is_lingering:
                 entries.append(entered)
-            entered, at_the_door = entered if entered is not None and is_lingering else time, last_seen
+                entered = time
+            last_at_door = last_seen
         elif entered is None:
             strays.append(time)
-    return stays, [*entries, entered] if entered else entries, exits, strays
+    if entered is not None:
+        entries.append(entered)
+    return stays, entries, exits, strays
 
 
 def _local_end(moment: datetime, day: Day) -> datetime:

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 
 class DeliveryError(Exception):
-    """Its message says why, and never quotes an address, which may hold a secret."""
+    """A failed delivery. The message says why, and never quotes an address, which may hold a secret."""
 
 
 class RefusedError(DeliveryError):
@@ -32,19 +32,22 @@ class GoneError(DeliveryError):
 
 
 class Receiver(Protocol):
+    """A destination for events, such as a webhook or an MQTT broker."""
+
     channel: str
     shown: str
-    """Where it is, without any secret."""
+    """The address for display, without any secret."""
     address: str
-    """What tells it from another receiver. It may hold a secret."""
+    """The address that identifies this receiver. It may hold a secret."""
 
     def keep_up(self, cameras: dict[str, bool]) -> str | None:
-        """It is called several times a second, with each camera's name and whether it works.
+        """Keep the connection alive. The dispatcher calls this several times a second.
 
-        It returns what is amiss, if events can be sent all the same.
+        `cameras` says, by name, whether each camera works. Return a description of any problem that does not stop
+        events from being sent.
         """
 
     def deliver(self, message: dict[str, Any]) -> None:
-        """It returns once the receiver has acknowledged the message, and within a bounded time."""
+        """Send the message and wait for its acknowledgement. Return or raise within a bounded time."""
 
     def close(self) -> None: ...

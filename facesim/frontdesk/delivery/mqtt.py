@@ -22,11 +22,12 @@ from facesim.version import VERSION
 STATUS_TOPIC = "homeassistant/status"
 _WITHOUT_A_CAMERA = "_browser"
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
-_ANSWER_SECONDS, _KEEPALIVE_SECONDS = 5, 30
+_ANSWER_SECONDS = 5
+_KEEPALIVE_SECONDS = 30
 
 
 def slug_of(name: str) -> str:
-    """A name as one level of a topic. Where that loses anything but case, a hash keeps two names apart."""
+    """Return the name as one level of a topic. If that loses more than case, a hash keeps similar names apart."""
     slug = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:60]
     if slug == name.lower().replace(" ", "_") and "_" not in name:
         return slug
@@ -55,6 +56,7 @@ class Topics:
         return f"homeassistant/event/{slug_of(self.prefix)}/{slug}/config"
 
     def entity(self, camera: str) -> dict[str, Any]:
+        """Return the Home Assistant discovery message for a camera."""
         slug = slug_of(camera)
         unique_id = f"{slug_of(self.prefix)}_{slug}"
         return {
@@ -71,14 +73,20 @@ class Topics:
 
 
 class MqttReceiver:
-    """Each connection gets a new client. An old one would send again, by itself, what may have been erased since."""
+    """Publishes events to an MQTT broker.
+
+    Each connection gets a new client. An old client would resend its unacknowledged messages by itself, even those
+    about a person who has been erased since.
+    """
 
     channel = "mqtt"
 
     def __init__(self, url: str) -> None:
         try:
-            self._address = parts = urlsplit(url)
-            self._host, self._port = parts.hostname or "", parts.port or _PORTS[parts.scheme]
+            parts = urlsplit(url)
+            self._address = parts
+            self._host = parts.hostname or ""
+            self._port = parts.port or _PORTS[parts.scheme]
         except (ValueError, KeyError):
             self._host = ""
         if not self._host or parts.query or parts.fragment or not re.fullmatch(r"(/[\w.-]+)*/?", parts.path):
@@ -92,12 +100,14 @@ class MqttReceiver:
         # Under the same id, a new connection ends one that the broker still believes in, and with it its last will.
         self._client_id = f"facesim{secrets.token_hex(8)}"
         self._client: Client | None = None
-        self._is_online, self._denied = False, set[str]()
+        self._is_online = False
+        self._denied: set[str] = set()
         self._announced: dict[str, bool] = {}
         self._discovered: set[str] = set()
         """The slugs of the cameras that the broker holds a discovery message for."""
 
     def keep_up(self, cameras: dict[str, bool]) -> str | None:
+        # One turn of the network loop connects if necessary, and handles incoming messages.
         self._wait_until(lambda: True)
         if not self._is_online:
             self._is_online = True
@@ -116,30 +126,37 @@ class MqttReceiver:
 
     def deliver(self, message: dict[str, Any]) -> None:
         topic = self._topics.test if message["type"] == "test" else self._topics.events(message["camera"])
-        if (
-            reason := self._publish(topic, json.dumps(message | {"event_type": message["type"]}), retain=False)
-        ).is_failure:
+        payload = json.dumps(message | {"event_type": message["type"]})
+        reason = self._publish(topic, payload, retain=False)
+        if reason.is_failure:
             raise UnwantedError(f"The broker did not take {topic}: {reason}. Check its access list.")
 
     def close(self) -> None:
-        """Without a goodbye, so that the broker publishes the last will."""
-        client, self._client = self._client, None
+        """Close the socket without a DISCONNECT packet, so that the broker publishes the last will."""
+        client = self._client
+        self._client = None
         if client and (socket := client.socket()):
             socket.close()
 
     def _retain(self, topic: str, payload: str) -> None:
-        is_denied = self._publish(topic, payload, retain=True).is_failure
-        (self._denied.add if is_denied else self._denied.discard)(topic)
+        if self._publish(topic, payload, retain=True).is_failure:
+            self._denied.add(topic)
+        else:
+            self._denied.discard(topic)
 
     def _publish(self, topic: str, payload: str, *, retain: bool) -> ReasonCode:
-        client, answers = self._connected(), dict[int, ReasonCode]()
+        client = self._connected()
+        answers: dict[int, ReasonCode] = {}
         client.on_publish = lambda client, data, number, reason, properties: answers.update({number: reason})
         sent = client.publish(topic, payload, qos=1, retain=retain)
         self._wait_until(lambda: sent.mid in answers)
         return answers[sent.mid]
 
     def _wait_until(self, condition: Callable[[], object]) -> None:
-        client, deadline, pause = self._connected(), time.monotonic() + _ANSWER_SECONDS, 0.0
+        """Run the client's network loop until the condition holds. On a failure or a timeout, close and raise."""
+        client = self._connected()
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        pause = 0.0
         while not client.loop(pause) and time.monotonic() < deadline:
             if condition():
                 return
@@ -150,12 +167,10 @@ class MqttReceiver:
     def _connected(self, protocol: MQTTProtocolVersion = MQTTProtocolVersion.MQTTv5) -> Client:
         if self._client:
             return self._client
-        client, answers = (
-            Client(CallbackAPIVersion.VERSION2, self._client_id, protocol=protocol, reconnect_on_failure=False),
-            [],
-        )
+        client = Client(CallbackAPIVersion.VERSION2, self._client_id, protocol=protocol, reconnect_on_failure=False)
+        answers: list[ReasonCode] = []
         client.on_connect = lambda client, data, flags, reason, properties: answers.append(reason)
-        client.on_message = lambda client, data, message: self._take(message)
+        client.on_message = lambda client, data, message: self._on_message(message)
         client.connect_timeout = _ANSWER_SECONDS
         client.will_set(self._topics.app_status, "offline", qos=1, retain=True)
         if self._address.username:
@@ -165,12 +180,14 @@ class MqttReceiver:
         try:
             client.connect(self._host, self._port, _KEEPALIVE_SECONDS)
         except (OSError, UnicodeError) as error:
-            untrusted = isinstance(error, ssl.SSLCertVerificationError)
-            raise DeliveryError(
-                "The broker's certificate is not trusted." if untrusted else "The broker cannot be reached."
-            ) from None
-        self._client, self._announced, self._discovered = client, {}, set()
-        self._is_online, self._denied = False, set()
+            if isinstance(error, ssl.SSLCertVerificationError):
+                raise DeliveryError("The broker's certificate is not trusted.") from None
+            raise DeliveryError("The broker cannot be reached.") from None
+        self._client = client
+        self._announced = {}
+        self._discovered = set()
+        self._is_online = False
+        self._denied = set()
         try:
             self._wait_until(client.is_connected)
         except DeliveryError:
@@ -183,12 +200,13 @@ class MqttReceiver:
         client.subscribe([(topic, 0) for topic in (STATUS_TOPIC, self._topics.discovery("+"), self._topics.app_status)])
         return client
 
-    def _take(self, message: MQTTMessage) -> None:
+    def _on_message(self, message: MQTTMessage) -> None:
         if message.topic == STATUS_TOPIC:
             if message.payload == b"online":
                 self._announced = {}
         elif message.topic == self._topics.app_status:
             # The last will of an app that ran before this one may come late.
-            self._is_online &= message.payload == b"online" or bool(message.retain)
+            if message.payload != b"online" and not message.retain:
+                self._is_online = False
         elif message.payload:
             self._discovered.add(message.topic.split("/")[-2])

@@ -18,7 +18,10 @@ from facesim.frontdesk.delivery import BusyError, DeliveryError, GoneError, Refu
 from facesim.version import VERSION
 from facesim.video.http import new_session
 
-_CONNECT_SECONDS, _ANSWER_SECONDS, _MAX_PAUSE_SECONDS = 3, 15, 3600
+_CONNECT_SECONDS = 3
+_ANSWER_SECONDS = 15
+_MAX_PAUSE_SECONDS = 3600
+# These statuses object to the event itself, so the receiver may well take the next one.
 _ABOUT_THE_EVENT = (400, 403, 404, 409, 413, 422)
 _NO_PROXY = {"http": "", "https": "", "all": ""}
 _MAKE_ONE = """python -c "import base64, os; print('whsec_' + base64.b64encode(os.urandom(32)).decode())\""""
@@ -40,13 +43,15 @@ class WebhookReceiver:
             raise InvalidInputError(
                 f"Webhooks are signed, so FACESIM_WEBHOOK_SECRET must be whsec_ and base64. Make one with: {_MAKE_ONE}"
             ) from None
-        self.address, self.shown = url, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        self.address = url
+        self.shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
     def keep_up(self, cameras: dict[str, bool]) -> None:
-        """A webhook has no connection to keep."""
+        """Do nothing, because a webhook has no connection to keep alive."""
 
     def deliver(self, message: dict[str, Any]) -> None:
-        body, now = json.dumps(message), datetime.now(UTC)
+        body = json.dumps(message)
+        now = datetime.now(UTC)
         headers = {
             "content-type": "application/json",
             "user-agent": f"facesim/{VERSION}",
@@ -79,14 +84,18 @@ class WebhookReceiver:
             raise _failure(answer)
 
     def close(self) -> None:
-        """Each request has a connection of its own."""
+        """Do nothing, because each request opens and closes its own connection."""
 
 
 def _failure(answer: requests.Response) -> DeliveryError:
-    said = f"It answered with the status {answer.status_code}"
+    description = f"It answered with the status {answer.status_code}"
     if answer.status_code == HTTPStatus.GONE:
-        return GoneError(f"{said}, which asks for no more events.")
+        return GoneError(f"{description}, which asks for no more events.")
     with suppress(InvalidHeader, ValueError, OverflowError):
-        if seconds := min(Retry().parse_retry_after(answer.headers.get("retry-after", "")), _MAX_PAUSE_SECONDS):
-            return BusyError(f"{said}, and asked for a pause of {seconds:.0f} seconds.", seconds)
-    return (UnwantedError if answer.status_code in _ABOUT_THE_EVENT else RefusedError)(f"{said}.")
+        retry_after = Retry().parse_retry_after(answer.headers.get("retry-after", ""))
+        seconds = min(retry_after, _MAX_PAUSE_SECONDS)
+        if seconds:
+            return BusyError(f"{description}, and asked for a pause of {seconds:.0f} seconds.", seconds)
+    if answer.status_code in _ABOUT_THE_EVENT:
+        return UnwantedError(f"{description}.")
+    return RefusedError(f"{description}.")

@@ -40,19 +40,22 @@ _MAX_LENGTH = 200
 
 
 def language_for(wishes: Iterable[str]) -> str:
-    """The first of these tags, such as `es-MX`, that the kiosk speaks."""
-    languages = (re.split("[-_;]", wish.strip().lower())[0] for wish in wishes)
-    return next((language for language in languages if language in LANGUAGES), "en")
+    """Return the first supported language among tags such as `es-MX`, or English if there is none."""
+    for wish in wishes:
+        language = re.split("[-_;]", wish.strip().lower())[0]
+        if language in LANGUAGES:
+            return language
+    return "en"
 
 
 def messages(language: str, reworded: Mapping[str, str]) -> dict[str, str]:
-    """`reworded` has the owner's own words, under keys such as `es.welcome`."""
+    """Return the kiosk's messages in a language. `reworded` has the owner's wording, with keys such as `es.welcome`."""
     return {key: reworded.get(f"{language}.{key}", text) for key, text in _stock(language).items()}
 
 
 def checked(reworded: Mapping[str, str]) -> dict[str, str]:
-    """The owner's words as they are stored. An empty message, or the usual one, is left out."""
-    own = {}
+    """Validate the owner's wording and return it as it is stored. Empty and unchanged messages are left out."""
+    custom = {}
     for name, typed in reworded.items():
         language, _, key = name.partition(".")
         if language not in LANGUAGES or key not in ENGLISH:
@@ -64,12 +67,14 @@ def checked(reworded: Mapping[str, str]) -> dict[str, str]:
         if len(text) > _MAX_LENGTH or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
             raise InvalidInputError(f"The message {name} must be plain text of up to {_MAX_LENGTH} characters.")
         takes_a_name = "{name}" in ENGLISH[key]
-        if unknown := [one for one in re.findall(r"\{.*?\}", text) if one != "{name}" or not takes_a_name]:
+        placeholders = re.findall(r"\{.*?\}", text)
+        unknown = [placeholder for placeholder in placeholders if placeholder != "{name}" or not takes_a_name]
+        if unknown:
             allowed = "Only {name} is filled in." if takes_a_name else "Nothing is filled in there."
             raise InvalidInputError(f"The message {name} cannot hold {unknown[0]}. {allowed}")
         if text not in ("", _stock(language)[key]):
-            own[name] = text
-    return own
+            custom[name] = text
+    return custom
 
 
 @cache
