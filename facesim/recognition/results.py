@@ -19,6 +19,27 @@ from facesim.records import Record
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 _EXPLAINED_BY_THE_LABEL = (Reason.LOW_SCORE, Reason.NOBODY_ENROLLED, Reason.EXPIRED, Reason.NOT_ALLOWED)
+_MAX_PRINTED_TEXT = 60
+_MAX_PRINTED_FACES = 3
+
+
+def short_repr(result: object, **values: object) -> str:
+    """Format a result as `Class(key=value, ...)`, with floats rounded, long texts cut and None left out."""
+    parts = [f"{key}={_printed(value)}" for key, value in values.items() if value is not None]
+    return f"{type(result).__name__}({', '.join(parts)})"
+
+
+def _printed(value: object) -> str:
+    if isinstance(value, float | np.floating):
+        return f"{value:.3f}"
+    if not isinstance(value, str):
+        return repr(value)
+    text = str(value)  # A `Reason` becomes its code.
+    if len(text) > _MAX_PRINTED_TEXT:
+        # The middle is cut, because a path ends with the file's name.
+        kept = _MAX_PRINTED_TEXT // 2 - 2
+        text = f"{text[:kept]}...{text[-kept:]}"
+    return repr(text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +57,7 @@ class Face(Record):
     threshold: float
     """The score that a name takes. Under an error rate it differs from face to face."""
     candidates: list[Candidate]
-    crop: Pixels = field(repr=False)
+    crop: Pixels
     liveness_checked: bool = False
     live: bool | None = None
     """None if that was not checked, or could not be judged."""
@@ -55,7 +76,7 @@ class Face(Record):
     """The estimated share of strangers who would score as high against anybody enrolled. None without a curve."""
     liveness_score: float | None = None
     """From 0 to 1, and live from 0.5. None if that was not checked, or the picture is too poor for a score."""
-    doubts: tuple[Reason, ...] = field(default=(), repr=False)
+    doubts: tuple[Reason, ...] = ()
     """The reason behind each of the `warnings`."""
 
     JSON_KEYS: ClassVar[tuple[str, ...]] = (
@@ -81,6 +102,19 @@ class Face(Record):
 
     def __bool__(self) -> bool:
         return self.outcome == "named"
+
+    def __repr__(self) -> str:
+        return short_repr(
+            self,
+            outcome=self.outcome,
+            name=self.name,
+            person=self.person.name if self.person else None,
+            score=self.score,
+            threshold=self.threshold,
+            reason=self.reason,
+            live=self.live,
+            box=self.box,
+        )
 
     @property
     def explanations(self) -> list[str]:
@@ -155,6 +189,13 @@ class Identification(Record):
     def __bool__(self) -> bool:
         return any(self.faces)
 
+    def __repr__(self) -> str:
+        labels = [face.label for face in self.faces[:_MAX_PRINTED_FACES]]
+        more_faces = len(self.faces) - len(labels)
+        return short_repr(
+            self, path=self.path, status=self.status, faces=labels, more_faces=more_faces or None, reason=self.reason
+        )
+
 
 class OtherFace(NamedTuple):
     """A face beside a photo's main one."""
@@ -167,10 +208,10 @@ class OtherFace(NamedTuple):
 class Portrait(Record):
     """One face of a photo, ready to be compared or enrolled."""
 
-    vector: Floats = field(repr=False)
+    vector: Floats
     norm: float
     """The embedding's length before it was normalised."""
-    crop: Pixels = field(repr=False)
+    crop: Pixels
     box: tuple[int, int, int, int]
     """x1, y1, x2, y2, in pixels of the upright photo."""
     quality: float
@@ -183,7 +224,7 @@ class Portrait(Record):
     """Whether nobody could have meant another face of the photo."""
     path: str | None
     content_hash: str
-    embedder: str = field(repr=False)
+    embedder: str
     live: bool | None = None
     obscured: bool = False
     """Whether it has a `problem`, or seems to wear a mask."""
@@ -199,7 +240,7 @@ class Portrait(Record):
     """How it was aligned."""
     flaw: Reason | None = None
     """The likeliest fault of the photo, should it not match."""
-    other_faces: tuple[OtherFace, ...] = field(default=(), repr=False)
+    other_faces: tuple[OtherFace, ...] = ()
     """A face that the caller chose from `all_portraits` has none, because it is known to be the one that is meant."""
 
     JSON_KEYS: ClassVar[tuple[str, ...]] = (
@@ -212,6 +253,11 @@ class Portrait(Record):
         "page",
         "vector",
     )
+
+    def __repr__(self) -> str:
+        return short_repr(
+            self, path=self.path, box=self.box, quality=self.quality, problem=self.problem, live=self.live
+        )
 
     @property
     def refusal(self) -> PoorPhotoError | None:
@@ -254,6 +300,17 @@ class Enrollment(Record):
 
     def __bool__(self) -> bool:
         return self.status != "rejected"
+
+    def __repr__(self) -> str:
+        return short_repr(
+            self,
+            name=self.name,
+            status=self.status,
+            id=self.id,
+            path=self.path,
+            reason=self.reason,
+            warnings=len(self.warnings) or None,
+        )
 
 
 def to_json(results: object, *, indent: int | None = None) -> str:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from facesim.matching.measures import unit_distance
 from facesim.reasons import Reason
-from facesim.recognition.results import Portrait
+from facesim.recognition.results import Portrait, short_repr
 from facesim.records import Record
 
 SAME_PICTURE = (
@@ -36,6 +36,17 @@ class PhotoReport(Record):
 
     JSON_KEYS = ("*", "advice")
 
+    def __repr__(self) -> str:
+        return short_repr(
+            self,
+            box=self.box,
+            faces=self.faces,
+            quality=self.quality,
+            problem=self.problem,
+            live=self.live,
+            reason=self.reason,
+        )
+
     @property
     def advice(self) -> str | None:
         """What to do about `reason`."""
@@ -49,7 +60,7 @@ class Verification(Record):
     match: bool
     score: float
     threshold: float
-    portraits: tuple[Portrait, ...] = field(repr=False)
+    portraits: tuple[Portrait, ...]
     """The main face of each photo."""
     liveness_checked: bool = False
     live: bool | None = None
@@ -62,9 +73,9 @@ class Verification(Record):
     """Why there is no match. None for a match."""
     score_fmr: float | None = None
     """The estimated share of strangers who would score as high. None for a pack without a curve."""
-    photos: list[PhotoReport] = field(default_factory=list, repr=False)
+    photos: list[PhotoReport] = field(default_factory=list)
     """One for each photo, in the order of the call. A selfie comes before its document."""
-    doubts: tuple[Reason, ...] = field(default=(), repr=False)
+    doubts: tuple[Reason, ...] = ()
     """The reason behind each of the `warnings`."""
 
     JSON_KEYS = (
@@ -86,6 +97,18 @@ class Verification(Record):
 
     def __bool__(self) -> bool:
         return self.match
+
+    def __repr__(self) -> str:
+        return short_repr(
+            self,
+            match=self.match,
+            score=self.score,
+            threshold=self.threshold,
+            reason=self.reason,
+            uncertain=self.uncertain or None,
+            live=self.live,
+            same_picture=self.same_picture or None,
+        )
 
     @property
     def uncertain(self) -> bool:
