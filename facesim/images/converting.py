@@ -25,7 +25,7 @@ _UNDO_ORIENTATION = {
 
 
 def upright_bgr(image: Image.Image, factor: int = 1) -> Pixels:
-    """Each pixel of the result is the mean of `factor` by `factor` of the image's."""
+    """Return the image as upright BGR pixels, each of which is the mean of `factor` by `factor` of the image's."""
     pixels = np.empty((math.ceil(image.height / factor), math.ceil(image.width / factor), 3), np.uint8)
     # Pillow would clip these modes to white. Scanners fill 10, 12 or 16 bits, so the brightest pixel sets the scale.
     is_deep = image.mode.startswith(("I", "F"))
@@ -41,17 +41,24 @@ def upright_bgr(image: Image.Image, factor: int = 1) -> Pixels:
             strip = strip.reduce(factor)
         # Pillow keeps four bytes a pixel, and OpenCV is the quicker at dropping the fourth.
         padded = np.frombuffer(strip.tobytes("raw", "RGBX"), np.uint8).reshape(strip.height, strip.width, 4)
-        cv2.cvtColor(padded, cv2.COLOR_RGBA2BGR, pixels[top // factor :][: strip.height])
+        first_row = top // factor
+        cv2.cvtColor(padded, cv2.COLOR_RGBA2BGR, pixels[first_row : first_row + strip.height])
     swaps, flip = _undoing_orientation(image)
     if swaps:
         pixels = cast(Pixels, cv2.transpose(pixels))
-    return pixels if flip is None else cast(Pixels, cv2.flip(pixels, flip, pixels))
+    if flip is None:
+        return pixels
+    return cast(Pixels, cv2.flip(pixels, flip, pixels))
 
 
 def _strips(image: Image.Image, factor: int) -> Iterator[tuple[int, Image.Image]]:
+    """Yield each horizontal strip of the image with the number of its first row."""
     rows = factor * math.ceil(_PIXELS_A_STRIP / image.width / factor)
     for top in range(0, image.height, rows):
-        yield top, image if rows >= image.height else image.crop((0, top, image.width, min(top + rows, image.height)))
+        if rows >= image.height:
+            yield top, image
+        else:
+            yield top, image.crop((0, top, image.width, min(top + rows, image.height)))
 
 
 def _grey(strip: Image.Image) -> Floats:
@@ -59,7 +66,10 @@ def _grey(strip: Image.Image) -> Floats:
 
 
 def _undoing_orientation(image: Image.Image) -> tuple[bool, int | None]:
-    """Pillow's own function also rewrites the other tags, and fails on odd ones."""
+    """Return whether to swap the axes, and how to flip, to make the image upright.
+
+    Pillow's own function is not used, because it also rewrites the other tags, and fails on odd ones.
+    """
     try:
         return _UNDO_ORIENTATION[image.getexif()[ExifTags.Base.Orientation]]
     except Exception:  # Damaged EXIF raises nearly every built-in error, and the pixels are good without it.

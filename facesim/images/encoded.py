@@ -11,12 +11,12 @@ _DATA_URL = re.compile(r"\s*data:[\w/+.;= -]{0,200},", re.IGNORECASE)
 
 
 def is_encoded(text: str) -> bool:
-    """Whether this is a photo, and not the path of one."""
+    """Return whether the text is a photo, and not the path of one."""
     return bool(_DATA_URL.match(text) or _BARE_BASE64.fullmatch(text))
 
 
 def decoded(text: str) -> bytes:
-    """Take base64 in either alphabet, with or without padding, line breaks and the head of a `data:` URL."""
+    """Decode base64 in either alphabet, with or without padding, line breaks and the head of a `data:` URL."""
     if re.match(r"https?://", text, re.IGNORECASE):
         raise UnreadablePhotoError("facesim does not fetch a photo from an address. Send the photo itself.")
     head = _DATA_URL.match(text)

@@ -31,14 +31,19 @@ _PLUGINS = {
 }
 _NOT_THIS_FORMAT = (SyntaxError, IndexError, TypeError, struct.error)
 _MAX_PAGES_COUNTED = 100
-# Each with its offset: Canon's CR2, CR3 and CRW, Fujifilm, Olympus, Panasonic, Minolta and Sigma.
-_SIGNATURES = (
+# The signatures of RAW files, by offset: Canon's CR2, CR3 and CRW, Fujifilm, Olympus, Panasonic, Minolta and Sigma.
+_RAW_SIGNATURES = (
     (8, (b"CR\x02\x00", b"crx \x00")),
     (6, (b"HEAPCCDR",)),
     (0, (b"FUJIFILMCCD-RAW", b"IIRO", b"IIRS", b"MMOR", b"IIU\x00", b"\x00MRM", b"FOVb")),
 )
 _BYTE_ORDERS = {b"II*\x00": "<", b"MM\x00*": ">"}
-_SUBFILE_TYPE, _COMPRESSION, _PHOTOMETRIC, _SUB_DIRECTORIES, _DNG_VERSION = 254, 259, 262, 330, 50706
+# TIFF's tag numbers, and the values that mark a RAW file.
+_SUBFILE_TYPE = 254
+_COMPRESSION = 259
+_PHOTOMETRIC = 262
+_SUB_DIRECTORIES = 330
+_DNG_VERSION = 50706
 _REDUCED_IMAGE = 1
 _SENSOR_DATA = {(_PHOTOMETRIC, 32803), (_PHOTOMETRIC, 34892), (_COMPRESSION, 32767), (_COMPRESSION, 65535)}
 _SHORT = 3
@@ -97,23 +102,29 @@ def load_pixels(image: ImageFile.ImageFile) -> None:
 def is_raw(file: BinaryIO) -> bool:
     file.seek(0)
     start = file.read(16)
-    if order := _BYTE_ORDERS.get(start[:4]):
+    order = _BYTE_ORDERS.get(start[:4])
+    if order:
         tags = dict(_first_directory(file, order))
         # Nikon's and Sony's files start with a preview, and keep the picture in a sub-directory.
         is_preview = _SUB_DIRECTORIES in tags and tags.get(_SUBFILE_TYPE, 0) & _REDUCED_IMAGE
         if is_preview or _DNG_VERSION in tags or _SENSOR_DATA & tags.items():
             return True
-    return any(start.startswith(signatures, offset) for offset, signatures in _SIGNATURES)
+    return any(start.startswith(signatures, offset) for offset, signatures in _RAW_SIGNATURES)
 
 
 def _first_directory(file: BinaryIO, order: str) -> Iterator[tuple[int, int]]:
-    """Each tag with its first number. Pillow is not asked, because it cannot open a file of sensor data at all."""
+    """Yield each tag of a TIFF's first directory with its first value.
+
+    Pillow is not used, because it cannot open a file of sensor data at all.
+    """
     with suppress(struct.error):
         file.seek(4)
-        file.seek(*struct.unpack(f"{order}I", file.read(4)))
+        [offset] = struct.unpack(f"{order}I", file.read(4))
+        file.seek(offset)
         [entries] = struct.unpack(f"{order}H", file.read(2))
         for tag, kind, _, value in struct.iter_unpack(f"{order}HHI4s", file.read(entries * _ENTRY_BYTES)):
-            yield tag, struct.unpack_from(order + ("H" if kind == _SHORT else "I"), value)[0]
+            value_format = "H" if kind == _SHORT else "I"
+            yield tag, struct.unpack_from(order + value_format, value)[0]
 
 
 def is_pdf(file: BinaryIO) -> bool:
@@ -122,7 +133,7 @@ def is_pdf(file: BinaryIO) -> bool:
 
 
 def render_page(file: BinaryIO, number: int, max_pixels: int) -> tuple[Pixels, int]:
-    """The page with this number, counted from 1, and how many pages there are."""
+    """Return the pixels of a PDF's page, counted from 1, and how many pages there are."""
     import pypdfium2
 
     file.seek(0)

@@ -25,7 +25,8 @@ from facesim.images.sources import AlignedCrop, BinaryFile, PhotoSource, Picture
 
 # No search looks at more than about half of this, so a larger photo is reduced as it is decoded.
 _MAX_KEPT_PIXELS = 36_000_000
-MAX_FRAME_PIXELS, _MAX_KEPT_FRAME_PIXELS = 36_000_000, 9_000_000
+MAX_FRAME_PIXELS = 36_000_000
+_MAX_KEPT_FRAME_PIXELS = 9_000_000
 _LONGEST_PATH = 4096
 _MAX_SIDE = 100_000
 _BYTES_FOR_A_PDF_PAGE = 150 * 10**6
@@ -44,6 +45,7 @@ class Photo:
 
 
 def path_of(source: object) -> str | None:
+    """Return the photo's path, or None if it was not given as one."""
     picture = source.photo if isinstance(source, AlignedCrop | WithBoxes) else source
     if not isinstance(picture, str | os.PathLike):
         return None
@@ -53,12 +55,16 @@ def path_of(source: object) -> str | None:
 
 
 def label_of(source: PhotoSource) -> str:
-    """What to call a photo in a message."""
-    return "the photo" if (path := path_of(source)) is None else path
+    """Return what to call a photo in a message."""
+    path = path_of(source)
+    return "the photo" if path is None else path
 
 
 def rereadable(source: PhotoSource) -> PhotoSource:
-    """A photo is read more than once, which a pipe does not allow. So a file object becomes bytes, as base64 does."""
+    """Return the source in a form that can be read more than once, unlike a pipe.
+
+    A file object and base64 both become bytes.
+    """
     if isinstance(source, AlignedCrop | WithBoxes):
         return replace(source, photo=cast(Picture, rereadable(source.photo)))
     if isinstance(source, str) and is_encoded(source):
@@ -68,7 +74,7 @@ def rereadable(source: PhotoSource) -> PhotoSource:
     try:
         if isinstance(source, io.TextIOBase):
             raise ValueError("the file is open as text. Open it with 'rb'")
-        if getattr(source, "seekable", bool)():
+        if hasattr(source, "seekable") and source.seekable():
             cast(BinaryIO, source).seek(0)
         return source.read()
     except (OSError, ValueError) as error:
@@ -85,8 +91,8 @@ def load_photo(
 ) -> Photo:
     """Decode a photo, or one page of a document.
 
-    A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side. Any file of more than
-    `kept_pixels` does.
+    A JPEG may come out reduced, but with no fewer than `enough` pixels on its long side. A file of any format is
+    reduced if it has more than `kept_pixels`.
     """
     source = rereadable(source.photo if isinstance(source, AlignedCrop | WithBoxes) else source)
     if isinstance(source, np.ndarray):
@@ -108,12 +114,12 @@ def load_photo(
 
 
 def load_frame(source: PhotoSource, *, enough: int | None = None) -> Photo:
-    """Each camera holds on to its last frame, so frames are kept smaller than photos."""
+    """Decode a video frame. Each camera holds on to its last frame, so frames are kept smaller than photos."""
     return load_photo(source, enough=enough, max_pixels=MAX_FRAME_PIXELS, kept_pixels=_MAX_KEPT_FRAME_PIXELS)
 
 
 def content_hash(source: PhotoSource) -> str:
-    """SHA-256 of a readable photo's file or, if it never was one, of its pixels."""
+    """Return the SHA-256 of a readable photo's file or, if it never was a file, of its pixels."""
     if isinstance(source, WithBoxes):
         return hashlib.sha256(content_hash(source.photo).encode() + source.corners.tobytes()).hexdigest()
     source = rereadable(source.photo if isinstance(source, AlignedCrop) else source)
@@ -127,7 +133,7 @@ def content_hash(source: PhotoSource) -> str:
 
 
 def is_image(source: Path | bytes) -> bool:
-    """Whether the file starts like a photo, whatever its name. A PDF and a RAW file do not."""
+    """Return whether the file starts like a photo, whatever its name. A PDF and a RAW file do not."""
     try:
         with _opened(source) as file, open_image(file):
             return True
@@ -136,7 +142,7 @@ def is_image(source: Path | bytes) -> bool:
 
 
 def is_document(source: Path | bytes) -> bool:
-    """Whether the file starts like a PDF, whatever its name."""
+    """Return whether the file starts like a PDF, whatever its name."""
     try:
         with _opened(source) as file:
             return is_pdf(file)
@@ -167,19 +173,23 @@ def _decode(file: BinaryIO, enough: int | None, max_pixels: int, kept_pixels: in
     image = open_image(file)
     pages = turn_to_page(image, page)
     _check_size(image, max_pixels)
-    long_side, full_pixels = max(image.size), image.width * image.height
+    long_side = max(image.size)
+    full_pixels = image.width * image.height
     # A JPEG's decoder can halve it up to three times, at no cost.
-    needed = max(math.ceil(math.log(full_pixels / kept_pixels, 4)), 0)
-    if halvings := max(needed, int(math.log2(long_side / (enough or long_side)))):
+    required_halvings = max(math.ceil(math.log(full_pixels / kept_pixels, 4)), 0)
+    allowed_halvings = int(math.log2(long_side / (enough or long_side)))
+    halvings = max(required_halvings, allowed_halvings)
+    if halvings:
         image.draft(None, (max(image.width >> halvings, 1), max(image.height >> halvings, 1)))
-    is_at_its_largest = max(image.size) >= long_side >> needed
+    is_at_its_largest = max(image.size) >= long_side >> required_halvings
+    # Whatever the decoder did not reduce is averaged down during the conversion.
     factor = math.ceil(math.sqrt(image.width * image.height / kept_pixels))
-    with (
-        budget.taking(bytes_to_decode(image, full_pixels) + 3 * image.width * image.height // factor**2),
-        closing(image),
-    ):
+    result_bytes = 3 * image.width * image.height // factor**2
+    with budget.taking(bytes_to_decode(image, full_pixels) + result_bytes), closing(image):
         load_pixels(image)
-        return Photo(upright_bgr(image, factor), long_side / max(image.size) * factor, page, pages, is_at_its_largest)
+        pixels = upright_bgr(image, factor)
+        reduction = long_side / max(image.size) * factor
+        return Photo(pixels, reduction, page, pages, is_at_its_largest)
 
 
 def _check_size(image: Image.Image, max_pixels: int) -> None:

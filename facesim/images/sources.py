@@ -22,7 +22,16 @@ class BinaryFile(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Rgb:
-    """An array whose channels are red, green and blue. A bare array is taken to be in OpenCV's order."""
+    """A photo given as an array in RGB order. A bare array is taken to be in OpenCV's order, BGR.
+
+    Args:
+        array: The pixels, as uint8, height x width x 3.
+
+    Example:
+        ```python
+        recognizer.identify(Rgb(array))
+        ```
+    """
 
     array: NDArray[Any]
 
@@ -32,23 +41,50 @@ Picture: TypeAlias = str | os.PathLike[str] | bytes | BinaryFile | Image.Image |
 
 @dataclass(frozen=True, eq=False)
 class AlignedCrop:
-    """A square that is already aligned to the five-point ArcFace template. It is embedded as it is."""
+    """A face that is already aligned to the five-point ArcFace template, and is embedded as it is.
+
+    A crop that turns out not to be aligned is treated as any other photo.
+
+    Args:
+        photo: The square crop, in any form that a photo may have.
+
+    Example:
+        ```python
+        vector = recognizer.embed(AlignedCrop(crop))
+        ```
+    """
 
     photo: Picture
 
 
 @dataclass(frozen=True, eq=False)
 class WithBoxes:
-    """A photo whose faces the caller has found. Each box is x1, y1, x2, y2; a score after those is ignored."""
+    """A photo whose faces the caller has already detected. facesim finds the landmarks within each box.
+
+    Args:
+        photo: The photo, in any form that a photo may have.
+        boxes: Up to 200 boxes, each x1, y1, x2, y2 in pixels of the upright photo. A score after those is ignored.
+
+    Example:
+        ```python
+        faces = recognizer.identify(WithBoxes("door.jpg", [[40, 30, 160, 190]]))
+        ```
+    """
 
     photo: Picture
     boxes: ArrayLike
 
     @property
     def corners(self) -> Floats:
+        """The boxes as an N x 4 array, without any scores.
+
+        Raises:
+            InvalidInputError: The boxes are malformed or too many.
+        """
         try:
             boxes = np.array(self.boxes, np.float32, ndmin=2)
         except (TypeError, ValueError, OverflowError):
+            # This shape fails the check below, which explains what boxes should look like.
             boxes = np.empty((1, 1), np.float32)
         if boxes.size == 0:
             return np.empty((0, 4), np.float32)
