@@ -1,4 +1,4 @@
-"""The ways from a detected face to the pixels that are embedded. A gallery records which one made each vector."""
+"""Aligners turn a detected face into the pixels that are embedded. A gallery records which one made each vector."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -22,10 +22,11 @@ from facesim.vision.alignment import (
 from facesim.vision.lines import seems_lined, without_lines
 
 Refiner = Callable[[Pixels, Floats], Floats]
-"""From a photo and the detector's five landmarks of one face to those that the face is aligned by."""
-_IN_A_CROP = REFERENCE_LANDMARKS.astype(np.float32)
-# Lines are taken off at twice the size of a crop, where they have not yet run into the face.
-_ENLARGED, _WIDEST_LINE = 2, 7
+"""Takes a photo and the detector's five landmarks of one face, and returns the landmarks to align the face by."""
+_CROP_LANDMARKS = REFERENCE_LANDMARKS.astype(np.float32)
+# Lines are removed at twice the size of a crop, where they have not yet blended into the face.
+_ENLARGEMENT = 2
+_WIDEST_LINE = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,30 +34,38 @@ class View:
     """One way to show a face to the embedder."""
 
     landmarks: Floats
-    """Those that it was aligned by, in the photo."""
+    """The landmarks that the face was aligned by, in the photo's coordinates."""
     surroundings: Pixels = field(repr=False)
+    """The padded crop: the aligned crop with a margin around it."""
 
 
 @dataclass(frozen=True)
 class Aligner:
+    """Cuts faces out of a photo, after refining their landmarks if it has a refiner."""
+
     name: str
     refine: Refiner | None = None
     looks_behind_lines: bool = True
 
     def views(self, pixels: Pixels, detected: Floats) -> list[View]:
-        """The face as it is and then, if it seems to have lines across it, without them."""
+        """Return the face as it is and then, if it seems to have lines across it, versions without the lines."""
         plain = self._view(pixels, detected)
         if not (self.looks_behind_lines and seems_lined(crop_of(plain.surroundings))):
             return [plain]
-        window = similarity_transform(detected, SURROUNDINGS_LANDMARKS * _ENLARGED)
-        enlarged = warp(pixels, window, SURROUNDINGS_SIZE * _ENLARGED)
-        cleaned = (self._view(one, transformed(detected, window)) for one in without_lines(enlarged, _WIDEST_LINE))
-        return [plain, *(replace(one, landmarks=transformed(one.landmarks, inverted(window))) for one in cleaned)]
+        to_enlarged = similarity_transform(detected, SURROUNDINGS_LANDMARKS * _ENLARGEMENT)
+        enlarged = warp(pixels, to_enlarged, SURROUNDINGS_SIZE * _ENLARGEMENT)
+        views = [plain]
+        for cleaned in without_lines(enlarged, _WIDEST_LINE):
+            view = self._view(cleaned, transformed(detected, to_enlarged))
+            landmarks_in_photo = transformed(view.landmarks, inverted(to_enlarged))
+            views.append(replace(view, landmarks=landmarks_in_photo))
+        return views
 
     def realigned(self, crop: Pixels) -> Pixels:
-        """The surroundings of a crop that was stored without any, as this recipe would have aligned it."""
-        landmarks = self.refine(crop, _IN_A_CROP) if self.refine else _IN_A_CROP
-        matrix, side = similarity_transform(landmarks, SURROUNDINGS_LANDMARKS), SURROUNDINGS_SIZE
+        """Return a padded crop for a crop that was stored without a margin, as this aligner would have cut it."""
+        landmarks = self.refine(crop, _CROP_LANDMARKS) if self.refine else _CROP_LANDMARKS
+        matrix = similarity_transform(landmarks, SURROUNDINGS_LANDMARKS)
+        side = SURROUNDINGS_SIZE
         # These pixels were interpolated once already, so a second linear pass would blur them.
         return cast(Pixels, cv2.warpAffine(crop, matrix, (side, side), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE))
 
@@ -65,5 +74,5 @@ class Aligner:
         return View(landmarks, surroundings_of(pixels, landmarks))
 
 
-AS_GIVEN = Aligner("given", lambda crop, detected: _IN_A_CROP, looks_behind_lines=False)
-"""For a crop that its sender has aligned."""
+AS_GIVEN = Aligner("given", lambda crop, detected: _CROP_LANDMARKS, looks_behind_lines=False)
+"""The aligner for a crop that the caller has already aligned."""

@@ -9,18 +9,21 @@ from facesim.arrays import Doubles, Floats, Pixels
 
 CROP_SIZE = 112
 MARGIN = 32
-"""Around the crop, this much of the head and its surroundings is cut out too, so that it can be aligned again."""
+"""The padding around a crop, in pixels. It is cut out too, so that the face can be aligned again later."""
 # Where ArcFace-style embedders were trained to find the five landmarks.
 REFERENCE_LANDMARKS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
-SURROUNDINGS_SIZE, SURROUNDINGS_LANDMARKS = CROP_SIZE + 2 * MARGIN, REFERENCE_LANDMARKS + MARGIN
+# The size and the reference landmarks of a padded crop.
+SURROUNDINGS_SIZE = CROP_SIZE + 2 * MARGIN
+SURROUNDINGS_LANDMARKS = REFERENCE_LANDMARKS + MARGIN
 
 
 def similarity_transform(source: Floats | Doubles, target: Doubles) -> Doubles:
-    """The 2x3 rotation, scale and shift that takes `source` closest to `target`, by least squares."""
+    """Return the 2x3 rotation, scale and shift that takes `source` closest to `target`, by least squares."""
     # As complex numbers, rotating and scaling is one multiplication.
-    points, goals = ([complex(x, y) for x, y in five.tolist()] for five in (source, target))
+    points = [complex(x, y) for x, y in source.tolist()]
+    goals = [complex(x, y) for x, y in target.tolist()]
     centre = sum(points) / len(points)
     spread = max(sum(abs(point - centre) ** 2 for point in points), 1e-9)
     factor = sum((point - centre).conjugate() * goal for point, goal in zip(points, goals, strict=True)) / spread
@@ -37,36 +40,40 @@ def inverted(matrix: Doubles) -> Doubles:
 
 
 def composed(first: Doubles, second: Doubles) -> Doubles:
-    """The transform that does `first` and then `second`."""
+    """Return the transform that applies `first` and then `second`."""
     both = second[:, :2] @ first
     both[:, 2] += second[:, 2]
     return both
 
 
 def rotation(centre: tuple[float, float], degrees: float, scale: float = 1.0) -> Doubles:
-    """The transform that stands up what is rolled clockwise by `degrees`, and leaves `centre` where it is."""
+    """Return the transform that undoes a clockwise roll of `degrees`, and leaves `centre` where it is."""
     return cast(Doubles, cv2.getRotationMatrix2D(centre, degrees, scale))
 
 
 def warp(pixels: Pixels, matrix: Doubles, side: int, border: int = cv2.BORDER_CONSTANT) -> Pixels:
-    """The square that `matrix` maps the photo onto. By default it is black where the photo ends."""
+    """Return the square that `matrix` maps the photo onto. By default it is black where the photo ends."""
     step = int(1 / max(np.hypot(*matrix[0, :2]), 1e-6))
     if step >= 2:
-        # Sampling a much larger face directly would alias, so its surroundings are averaged down first.
+        # Sampling a much larger face directly would alias, so the region around it is averaged down first.
         corners = transformed(np.array([[0.0, 0], [side, 0], [0, side], [side, side]]), inverted(matrix))
         start = np.maximum(corners.min(axis=0).astype(int) - step, 0)
-        width, height = (np.minimum(corners.max(axis=0).astype(int) + 2 * step, pixels.shape[1::-1]) - start) // step
+        end = np.minimum(corners.max(axis=0).astype(int) + 2 * step, pixels.shape[1::-1])
+        width, height = (end - start) // step
         if min(width, height) > 0:
-            region = pixels[start[1] : start[1] + height * step, start[0] : start[0] + width * step]
+            left, top = start
+            region = pixels[top : top + height * step, left : left + width * step]
             pixels = cast(Pixels, cv2.resize(region, (width, height), interpolation=cv2.INTER_AREA))
-            matrix = np.column_stack([matrix[:, :2] * step, transformed(start + (step - 1) / 2, matrix)])
+            first_pixel_centre = start + (step - 1) / 2
+            matrix = np.column_stack([matrix[:, :2] * step, transformed(first_pixel_centre, matrix)])
     return cast(Pixels, cv2.warpAffine(pixels, matrix, (side, side), borderMode=border))
 
 
 def surroundings_of(pixels: Pixels, landmarks: Floats) -> Pixels:
-    """The aligned crop with its margin."""
+    """Return the padded crop, which is the aligned crop with its margin."""
     return warp(pixels, similarity_transform(landmarks, SURROUNDINGS_LANDMARKS), SURROUNDINGS_SIZE)
 
 
 def crop_of(surroundings: Pixels) -> Pixels:
+    """Return the aligned crop in the middle of a padded crop."""
     return surroundings[MARGIN:-MARGIN, MARGIN:-MARGIN].copy()

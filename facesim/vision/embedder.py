@@ -15,52 +15,65 @@ from facesim.packs.sessions import Session
 from facesim.vision.alignment import CROP_SIZE
 
 Batching = Literal["none", "own", "pooled"]
-"""In float, a CPU gains nothing from a batch. In integers it takes a few of the caller's own crops at once, to fetch
-the weights less often. For a GPU, whatever all threads have waiting is pooled."""
+"""How crops are batched. A float model on a CPU gains nothing from a batch ("none"). An integer model takes a few of
+one caller's crops at once, to fetch the weights less often ("own"). A GPU takes what all threads have waiting
+("pooled")."""
 
-# Any more, and the first layers no longer fit the processor's cache.
+# With a larger batch, the first layers no longer fit the processor's cache.
 BEST_BATCH = 4
 _MAX_POOL = 64
 
 
+def _takes_crops(session: Session) -> bool:
+    """Return whether the graph's only input is a float batch of crops. A side that is not fixed fits any size."""
+    inputs = session.get_inputs()
+    if len(inputs) != 1 or inputs[0].type != "tensor(float)":
+        return False
+    shape = inputs[0].shape[1:]
+    if len(shape) != 3:
+        return False
+    sides = zip(shape, (3, CROP_SIZE, CROP_SIZE), strict=True)
+    return all(side == wanted for side, wanted in sides if isinstance(side, int))
+
+
 class Embedder:
     def __init__(self, session: Session, pack: Pack, batching: Batching) -> None:
-        self._session, self._name = session, pack.embedder.name
-        inputs = session.get_inputs()
-        shape = inputs[0].shape[1:] if len(inputs) == 1 and inputs[0].type == "tensor(float)" else []
-        if len(shape) != 3 or any(
-            isinstance(side, int) and side != wanted
-            for side, wanted in zip(shape, (3, CROP_SIZE, CROP_SIZE), strict=True)
-        ):
+        self._session = session
+        self._name = pack.embedder.name
+        if not _takes_crops(session):
             raise ModelError(f"{self._name} must take one float input of N x 3 x {CROP_SIZE} x {CROP_SIZE}.")
-        self._input = inputs[0].name
+        self._input = session.get_inputs()[0].name
         self._channels = slice(None, None, -1 if pack.preprocessing.channels == "rgb" else 1)
         self._mean = np.array(pack.preprocessing.mean, np.float32)[:, None, None]
         self._std = np.array(pack.preprocessing.std, np.float32)[:, None, None]
         self._waiting: deque[tuple[Pixels, Future[Floats]]] = deque()
-        self._device = threading.Lock()
+        self._device_lock = threading.Lock()
         self._pooled = batching == "pooled" and self._takes_batches()
-        self._at_once = BEST_BATCH if batching == "own" else 1
+        self._batch_size = BEST_BATCH if batching == "own" else 1
 
     def __call__(self, crops: Sequence[Pixels]) -> list[Floats]:
         if not self._pooled:
-            starts = range(0, len(crops), self._at_once)
-            return [embedding for start in starts for embedding in self._embed(crops[start : start + self._at_once])]
-        own = [(crop, Future[Floats]()) for crop in crops]
-        self._waiting.extend(own)
-        with self._device:
-            while own and not own[-1][1].done():
+            embeddings: list[Floats] = []
+            for start in range(0, len(crops), self._batch_size):
+                embeddings.extend(self._embed(crops[start : start + self._batch_size]))
+            return embeddings
+        futures = [Future[Floats]() for _ in crops]
+        # Extending from a list is atomic, so the crops of one call stay together.
+        self._waiting.extend(list(zip(crops, futures, strict=True)))
+        with self._device_lock:
+            while futures and not futures[-1].done():
                 self._embed_waiting()
-        return [result.result() for _, result in own]
+        return [future.result() for future in futures]
 
     def _embed_waiting(self) -> None:
         taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _MAX_POOL))]
         try:
-            for (_, result), embedding in zip(taken, self._embed([crop for crop, _ in taken]), strict=True):
-                result.set_result(embedding)
+            embeddings = self._embed([crop for crop, _ in taken])
+            for (_, future), embedding in zip(taken, embeddings, strict=True):
+                future.set_result(embedding)
         except ModelError as error:
-            for _, result in taken:
-                result.set_exception(error)
+            for _, future in taken:
+                future.set_exception(error)
 
     def _takes_batches(self) -> bool:
         """Try a batch of two crops, because some graphs have a batch size of one built into them."""

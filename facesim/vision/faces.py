@@ -24,16 +24,17 @@ class AlignedFace:
     size: float
     """In pixels of the original."""
     views: list[View]
-    """The first is the face's own. The embedder may find it clearer in one of the others."""
+    """The first is the face as it is. The embedder may find it clearer in one of the others."""
     recipe: str
+    """The name of the aligner that cut it out."""
     reduction: float
     """How many pixels of the original one decoded pixel spans."""
     photo_shape: tuple[int, ...]
     """The height and width of the decoded pixels."""
     faces: int
-    """How many the photo shows."""
+    """How many faces the photo shows."""
     stands_out: bool
-    """Whether nobody could have meant another face of the photo."""
+    """Whether this is the main face and no other face rivals it."""
     is_rival: bool
     """Whether it could have been meant in place of the photo's first face."""
     gain: float
@@ -43,7 +44,7 @@ class AlignedFace:
     """Counted from 1, in a document that has several."""
 
     def with_vector(self, vector: Floats, norm: float, view: int = 0) -> "EmbeddedFace":
-        aligned = {one.name: getattr(self, one.name) for one in fields(AlignedFace)}
+        aligned = {attribute.name: getattr(self, attribute.name) for attribute in fields(AlignedFace)}
         aligned["views"] = [self.views[view]]
         return EmbeddedFace(**aligned, vector=vector, norm=norm)
 
@@ -73,8 +74,9 @@ class AlignedFace:
 
     @property
     def landmarks(self) -> tuple[tuple[float, float], ...]:
-        """In the pixels of `box`."""
-        return tuple((round(x, 1), round(y, 1)) for x, y in (self.views[0].landmarks * self.reduction).tolist())
+        """The five landmarks, in the same pixels as `box`."""
+        points = (self.views[0].landmarks * self.reduction).tolist()
+        return tuple((round(x, 1), round(y, 1)) for x, y in points)
 
     @property
     def detection_score(self) -> float:

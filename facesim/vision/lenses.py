@@ -19,7 +19,7 @@ _WIDEST_ANGLE = math.radians(85)
 
 
 def off_centre_in_a_fisheye(pixels: Pixels, box: Doubles, direction: float) -> Pixels:
-    """The square around the face, as an equidistant fisheye lens shows it near the edge of its picture."""
+    """Return the square around the face, as an equidistant fisheye lens shows it near the edge of its picture."""
     x1, y1, x2, y2 = box
     face_centre = np.array([x1 + x2, y1 + y2]) / 2
     face_size = math.sqrt((x2 - x1) * (y2 - y1))

@@ -44,13 +44,13 @@ _PALE_BELOW_COLOURFULNESS = 0.1
 _SPOOF_BELOW = -4.0
 _SLIGHTLY_BLURRED_SPOOF_BELOW = -7.0
 
-# The grey level that all but the brightest twentieth of the wide window stays below. Under the first, even a pass does
-# not count, because the model has little but the camera's noise to go by.
+# Limits on the 95th percentile of the wide window's brightness. Below the first, even a pass does not count, because
+# the model has little but the camera's noise to go by. Below the second, a failure is blamed on the dark.
 _TOO_DARK_TO_PASS = 90
 _TOO_DARK_TO_FAIL = 150
-# The same for nine tenths of a face, which can be dark in front of a bright window.
+# The same for the 90th percentile of the face, which can be dark in front of a bright window.
 _FACE_TOO_DARK_TO_FAIL = 70
-# Marks of the quality check. Blur hides the texture that tells a print from skin.
+# Limits on the quality check's blur marks. Blur hides the texture that tells a print from skin.
 _TOO_BLURRED_TO_PASS = 0.0
 _TOO_BLURRED_TO_FAIL = 0.5
 _SLIGHTLY_BLURRED = 0.9
@@ -109,12 +109,14 @@ class LivenessCheck:
         grey = balanced.mean(axis=2, keepdims=True)
         colourfulness = float(np.sqrt(np.square(balanced - grey).mean()) / max(grey.mean(), 1))
         half_saturated = (balanced + grey) / 2
+        small_crop = cast(Pixels, cv2.resize(crop, (_SIDE, _SIDE)))
+        skin = crop[INNER_FACE].mean(axis=(0, 1)) * gains
         return float(
             _WIDE_WEIGHT * self._log_odds(half_saturated)
             + _NEAR_WEIGHT * self._log_odds(near)
-            + _CROP_WEIGHT * self._log_odds(cast(Pixels, cv2.resize(crop, (_SIDE, _SIDE))))
+            + _CROP_WEIGHT * self._log_odds(small_crop)
             + _COLOURFULNESS_WEIGHT * np.clip(colourfulness, *_COLOURFULNESS_RANGE)
-            + _PALENESS_WEIGHT * _paleness(crop[INNER_FACE].mean(axis=(0, 1)) * gains, colourfulness)
+            + _PALENESS_WEIGHT * _paleness(skin, colourfulness)
             + _BIAS
         )
 
@@ -126,11 +128,12 @@ class LivenessCheck:
 
 def is_grey(pixels: Pixels) -> bool:
     step = max(len(pixels) // 40, 1)
-    return bool((np.ptp(pixels[::step, ::step], axis=2) <= _GREY_WITHIN).mean() >= _GREY_SHARE)
+    is_grey_pixel = np.ptp(pixels[::step, ::step], axis=2) <= _GREY_WITHIN
+    return bool(is_grey_pixel.mean() >= _GREY_SHARE)
 
 
 def _without_bars(pixels: Pixels, box: Floats) -> tuple[Pixels, Floats]:
-    """The picture without black bars, which look like the frame of a screen to the model, and the box in it."""
+    """Return the picture without black bars, and the box within it. The model takes bars for a screen's frame."""
     x1, y1, x2, y2 = box.astype(int).tolist()
     top, bottom = _between_bars(pixels, y1, y2)
     left, right = _between_bars(pixels[top:bottom].swapaxes(0, 1), x1, x2)
@@ -138,25 +141,28 @@ def _without_bars(pixels: Pixels, box: Floats) -> tuple[Pixels, Floats]:
 
 
 def _between_bars(lines: Pixels, face_start: int, face_end: int) -> tuple[int, int]:
-    """The first line that is not of a bar, and the one after the last. The face is never cut."""
+    """Return the range of rows that lies between the black bars. The face is never cut."""
     step = max(lines.shape[1] // _SAMPLES_IN_A_LINE, 1)
     is_black = lines[:, ::step].max(axis=2) <= _BAR_LEVEL
-    of_the_picture = np.flatnonzero(is_black.mean(axis=1) < _BAR_SHARE)
-    if not len(of_the_picture):
+    picture_lines = np.flatnonzero(is_black.mean(axis=1) < _BAR_SHARE)
+    if not len(picture_lines):
         return 0, len(lines)
-    start = min(int(of_the_picture[0]), max(face_start, 0))
-    end = max(int(of_the_picture[-1]) + 1, face_end)
+    start = min(int(picture_lines[0]), max(face_start, 0))
+    end = max(int(picture_lines[-1]) + 1, face_end)
     return start, end
 
 
 def _room_around(picture: Pixels, box: Floats) -> float:
-    """How many face boxes fit into the picture, along the side where fewer do."""
+    """Return how many face boxes fit into the picture, along the side where fewer do."""
     last_pixel = np.array(picture.shape[1::-1]) - 1
     return float((last_pixel / (box[2:] - box[:2])).min())
 
 
 def _window(picture: Pixels, box: Floats, scale: float) -> Pixels:
-    """The model was trained on windows that shrink and shift to fit the photo. Padding looks like a frame to it."""
+    """Cut out a window of `scale` face boxes.
+
+    The model was trained on windows that shrink and shift to fit the photo. Padding would look like a frame to it.
+    """
     last_pixel = np.array(picture.shape[1::-1]) - 1
     sides = (box[2:] - box[:2]) * min(scale, _room_around(picture, box))
     centre = (box[:2] + box[2:]) / 2
@@ -167,13 +173,13 @@ def _window(picture: Pixels, box: Floats, scale: float) -> Pixels:
 
 
 def _white_balance_of(view: Pixels) -> Floats:
-    """The gain for each channel that makes their means equal, which is the grey-world rule."""
+    """Return the gain for each channel that makes their means equal, which is the grey-world rule."""
     means = view.mean(axis=(0, 1), dtype=np.float32).clip(min=1)
     return cast(Floats, means.mean() / means)
 
 
 def _paleness(skin: Floats, colourfulness: float) -> float:
-    """From 0, where the face or its surroundings have enough colour, to 1 where neither has any."""
+    """Return from 0, where the face or its surroundings have enough colour, to 1, where neither has any."""
     blue, _, red = skin.tolist()
     redness = (red - blue) / max(float(skin.mean()), 1)
     colour = max(redness / _PALE_BELOW_REDNESS, colourfulness / _PALE_BELOW_COLOURFULNESS)

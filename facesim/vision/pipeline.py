@@ -31,12 +31,12 @@ from facesim.vision.landmarks import FaceMesh
 
 MAX_PAGES = 10
 _MAX_COVERINGS = 4
-# Most of a JPEG's cost is the same at any size, so a few more pixels are far cheaper than decoding it again.
+# Most of a JPEG's cost is the same at any size, so decoding a few more pixels is far cheaper than decoding it again.
 _ENOUGH_FOR_A_PORTRAIT = 960
 # A face is about this large in its aligned crop, so more pixels would not reach the embedder.
 _SIZE_IN_A_CROP = 90
 # A JPEG is reduced by halves, and a scan that is a little coarser than the finest is not worth four times the pixels.
-_NEARLY = 0.9
+_NEARLY_FINEST_SHARE = 0.9
 # A clearer face has a longer raw embedding. Cleaning a face that has no lines seldom lengthens it by this much.
 _CLEARLY_LONGER = 1.05
 
@@ -62,7 +62,7 @@ class Scene:
 
     @property
     def pixels(self) -> Pixels:
-        """Those that the faces were found in, and are cut from."""
+        """The pixels that the faces were found in, and are cut from."""
         return self.restoration.pixels if self.restoration else self.photo.pixels
 
     @cached_property
@@ -75,8 +75,11 @@ class Scene:
         return not self.rivals
 
     def aligned(self, face: Detection) -> AlignedFace:
-        pixels, reduction = self.pixels, self.photo.reduction
-        x1, y1, x2, y2 = (round(edge * reduction) for edge in face.box.clip(0, pixels.shape[1::-1] * 2).tolist())
+        pixels = self.pixels
+        reduction = self.photo.reduction
+        height, width = pixels.shape[:2]
+        box_in_photo = face.box.clip(0, (width, height, width, height))
+        x1, y1, x2, y2 = (round(edge * reduction) for edge in box_in_photo.tolist())
         return AlignedFace(
             detection=face,
             box=(x1, y1, x2, y2),
@@ -107,7 +110,10 @@ class Pipeline:
     """One pack, loaded. Safe to share between threads."""
 
     def __init__(self, pack: Pack, finder: FaceFinder, recipe: Aligner, embedder: Embedder, fingerprint: str) -> None:
-        self.pack, self._finder, self.recipe, self._embedder = pack, finder, recipe, embedder
+        self.pack = pack
+        self._finder = finder
+        self.recipe = recipe
+        self._embedder = embedder
         self.fingerprint = fingerprint
         """A text that is equal for two pipelines only if they give the very same vectors."""
 
@@ -118,11 +124,13 @@ class Pipeline:
     def detect(self, source: PhotoSource, wanted: Wanted, *, whole: bool = False) -> Scene:
         """Find the faces of a photo, or of the first page of a document that has any.
 
-        No more of a large JPEG is decoded than its faces need, unless it is wanted `whole`.
+        A large JPEG is decoded only at the size that its faces need, unless `whole` is set.
         """
         source = rereadable(source)
-        if isinstance(source, AlignedCrop) and (scene := self._in_crop(source)):
-            return scene
+        if isinstance(source, AlignedCrop):
+            scene = self._in_crop(source)
+            if scene:
+                return scene
         if isinstance(source, WithBoxes):
             return self._in_boxes(source)
         scene = self._detect_on_page(source, 1, wanted, whole)
@@ -133,40 +141,58 @@ class Pipeline:
         return scene
 
     def _in_boxes(self, source: WithBoxes) -> Scene:
-        corners, photo = source.corners, load_photo(source)
-        boxes, (height, width) = corners / photo.reduction, photo.pixels.shape[:2]
-        # A box is searched together with its surroundings, which are a square around its longer side.
+        corners = source.corners
+        photo = load_photo(source)
+        boxes = corners / photo.reduction
+        height, width = photo.pixels.shape[:2]
+        # Each box is searched within a padded square around its longer side, so that side sets its cost.
         sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(max=(width, height))
         if sides.prod(axis=1).sum() > _MAX_COVERINGS * width * height:
             raise InvalidInputError(f"The boxes together cover the photo more than {_MAX_COVERINGS} times.")
-        faces = list(filter(None, (self._finder.in_box(photo.pixels, box) for box in boxes)))
+        found = (self._finder.in_box(photo.pixels, box) for box in boxes)
+        faces = [face for face in found if face is not None]
         return Scene(photo, faces, self.recipe, is_in_the_callers_order=True)
 
     def _in_crop(self, source: AlignedCrop) -> Scene | None:
-        """None if it is not aligned after all. Such crops look alike to the embedder, whoever they show."""
+        """Return the crop's scene, or None if it is not aligned after all.
+
+        Misaligned crops look alike to the embedder, whoever they show.
+        """
         photo = load_photo(source)
         height, width = photo.pixels.shape[:2]
         if height != width:
             raise UnreadablePhotoError(f"An aligned crop is square, but {label_of(source)} is {width} x {height}.")
         crop = cast(Pixels, cv2.resize(photo.pixels, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_AREA))
         face = self._finder.in_crop(crop)
-        return Scene(Photo(crop, photo.reduction * width / CROP_SIZE), [face], AS_GIVEN) if face else None
+        if face is None:
+            return None
+        return Scene(Photo(crop, photo.reduction * width / CROP_SIZE), [face], AS_GIVEN)
 
     def _detect_on_page(self, source: PhotoSource, page: int, wanted: Wanted, whole: bool) -> Scene:
-        enough = None if whole else _ENOUGH_FOR_A_PORTRAIT if wanted == "main" else round(_NEARLY * FINEST)
+        if whole:
+            enough = None
+        elif wanted == "main":
+            enough = _ENOUGH_FOR_A_PORTRAIT
+        else:
+            enough = round(_NEARLY_FINEST_SHARE * FINEST)
         photo = load_photo(source, enough=enough, page=page)
-        if restoring.is_black_and_white(photo.pixels) and (scene := self._in_photocopy(photo, wanted)).faces:
-            return scene
-        scene = self._brightened_by(restoring.gain_for_the_dark(photo.pixels), source, photo, wanted)
-        if not scene.faces and scene.restoration is None and (gain := restoring.gain_for_the_shadows(photo.pixels)) > 1:
-            return self._brightened_by(gain, source, photo, wanted)
+        if restoring.is_black_and_white(photo.pixels):
+            scene = self._in_photocopy(photo, wanted)
+            if scene.faces:
+                return scene
+        scene = self._search_brightened(restoring.gain_for_the_dark(photo.pixels), source, photo, wanted)
+        if not scene.faces and scene.restoration is None:
+            gain = restoring.gain_for_the_shadows(photo.pixels)
+            if gain > 1:
+                return self._search_brightened(gain, source, photo, wanted)
         return scene
 
     def _in_photocopy(self, photo: Photo, wanted: Wanted) -> Scene:
-        """The size of the dots is not known, so stronger blurs are tried until one shows a face."""
+        """Search a black-and-white scan. The size of its dots is unknown, so try stronger blurs until a face shows."""
         for sigma in restoring.DOT_BLURS:
             pixels = restoring.without_dots(photo.pixels, sigma)
-            if faces := self._finder.in_photo(pixels, wanted):
+            faces = self._finder.in_photo(pixels, wanted)
+            if faces:
                 break
         else:
             return Scene(photo, [], self.recipe)
@@ -178,33 +204,36 @@ class Pipeline:
         faces = self._finder.sharpened(pixels, faces)
         return Scene(photo, faces, self.recipe, restoration=Restoration(pixels, is_photocopy=True))
 
-    def _brightened_by(self, gain: float, source: PhotoSource, photo: Photo, wanted: Wanted) -> Scene:
-        """Search the photo, and decode more of its `source` for as long as that would show more."""
+    def _search_brightened(self, gain: float, source: PhotoSource, photo: Photo, wanted: Wanted) -> Scene:
+        """Search the photo brightened by `gain`, and decode `source` larger for as long as that would show more."""
         pixels = restoring.brightened(photo.pixels, gain)
         faces = self._finder.in_photo(pixels, wanted)
         while photo.reduction > 1:
-            side, finest = max(photo.pixels.shape[:2]), finest_side(photo.pixels)
-            smallest = min((face.size for face in (faces[:1] if wanted == "main" else faces)), default=0)
-            # More pixels would sharpen a face that was found, but the detector has no use for them.
+            side = max(photo.pixels.shape[:2])
+            finest = finest_side(photo.pixels)
+            wanted_faces = slice(1) if wanted == "main" else slice(None)
+            smallest = min((face.size for face in faces[wanted_faces]), default=0)
             is_large = smallest >= _SIZE_IN_A_CROP
-            all_seen = side >= _NEARLY * finest or (wanted == "main" and (is_large or self._finder.is_clear(faces)))
+            # Once all faces are found, more pixels would still sharpen them, but the detector has no use for them.
+            is_finest = side >= _NEARLY_FINEST_SHARE * finest
+            all_found = is_finest or (wanted == "main" and (is_large or self._finder.is_clear(faces)))
             is_sharp = not faces or is_large or side > 2 * finest
-            if photo.is_at_its_largest or (all_seen and is_sharp):
+            if photo.is_at_its_largest or (all_found and is_sharp):
                 break
             needed = min(side * _SIZE_IN_A_CROP / smallest, 2 * finest) if smallest else 0
             photo = load_photo(source, enough=max(round(needed), 2 * side - 1), page=photo.page)
             pixels = restoring.brightened(photo.pixels, gain)
-            if all_seen:
+            if all_found:
                 enlarged = np.eye(2, 3) * max(photo.pixels.shape[:2]) / side
                 faces = [face.moved(enlarged) for face in faces]
-                needing = slice(1 if wanted == "main" else None)
-                faces[needing] = self._finder.sharpened(pixels, faces[needing])
+                faces[wanted_faces] = self._finder.sharpened(pixels, faces[wanted_faces])
             else:
                 faces = self._finder.in_photo(pixels, wanted)
-        return Scene(photo, faces, self.recipe, restoration=Restoration(pixels, gain) if gain > 1 else None)
+        restoration = Restoration(pixels, gain) if gain > 1 else None
+        return Scene(photo, faces, self.recipe, restoration=restoration)
 
     def detect_main(self, source: PhotoSource, wanted: Wanted = "main", *, whole: bool = False) -> Scene:
-        """As `detect`, but a photo without a face is an error."""
+        """Find faces as `detect` does, but raise `NoFaceError` if there are none."""
         scene = self.detect(source, wanted, whole=whole)
         if not scene.faces:
             part = f"the first {MAX_PAGES} pages of " if scene.photo.pages > MAX_PAGES else ""
@@ -213,7 +242,7 @@ class Pipeline:
         return scene
 
     def follow_in_frame(self, photo: Photo, known: list[Detection]) -> Scene | None:
-        """Where the `known` faces of the last frame are now. None if one has gone."""
+        """Find where the `known` faces of the last frame are now. Return None if any has gone."""
         frame = self._empty_frame(photo)
         faces = self._finder.follow(frame.pixels, known)
         return replace(frame, faces=faces) if faces else None
@@ -229,17 +258,19 @@ class Pipeline:
         return Scene(photo, [], replace(self.recipe, looks_behind_lines=False), restoration=restoration)
 
     def embed(self, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
-        embeddings = iter(self.embed_crops([crop_of(view.surroundings) for face in faces for view in face.views]))
+        """Embed every view of each face, and keep the plain view unless a cleaned one is clearly better."""
+        crops = [crop_of(view.surroundings) for face in faces for view in face.views]
+        embeddings = iter(self.embed_crops(crops))
 
         def clearest_of(face: AlignedFace) -> EmbeddedFace:
             plain, *cleaned = (face.with_vector(*next(embeddings), view) for view in range(len(face.views)))
-            clearer = (one for one in cleaned if one.norm > _CLEARLY_LONGER * plain.norm)
-            return max(clearer, key=lambda one: one.norm, default=plain)
+            clearer = (version for version in cleaned if version.norm > _CLEARLY_LONGER * plain.norm)
+            return max(clearer, key=lambda version: version.norm, default=plain)
 
-        return list(map(clearest_of, faces))
+        return [clearest_of(face) for face in faces]
 
     def embed_crops(self, crops: Sequence[Pixels]) -> list[tuple[Floats, float]]:
-        """The unit vector of each aligned crop, and its length before normalising."""
+        """Return the unit vector of each aligned crop, and its length before normalising."""
         return [(normalise(raw), float(np.linalg.norm(raw))) for raw in self._embedder(crops)]
 
     def embed_stored(self, crop: bytes) -> tuple[Floats, float]:
@@ -247,9 +278,18 @@ class Pipeline:
 
 
 def load_pipeline(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> Pipeline:
-    detector = (YuNet if pack.detector_kind == "yunet" else Scrfd)(detector_session(folder, pack))
+    detector_class = YuNet if pack.detector_kind == "yunet" else Scrfd
+    detector = detector_class(detector_session(folder, pack))
     session, arithmetic = embedder_session(folder, pack, precision, device)
-    batching: Batching = "pooled" if device != "cpu" else "none" if arithmetic == "exact" else "own"
-    recipe = Aligner(pack.recipe, FaceMesh(mesh_session(folder, pack.mesh)) if pack.mesh else None)
-    parts = VERSION, pack.detector.checksums[0], recipe.name, pack.embedder_id, pack.preprocessing, arithmetic
-    return Pipeline(pack, FaceFinder(detector), recipe, Embedder(session, pack, batching), " ".join(map(str, parts)))
+    batching: Batching
+    if device != "cpu":
+        batching = "pooled"
+    elif arithmetic == "exact":
+        batching = "none"
+    else:
+        batching = "own"
+    mesh = FaceMesh(mesh_session(folder, pack.mesh)) if pack.mesh else None
+    aligner = Aligner(pack.recipe, mesh)
+    parts = VERSION, pack.detector.checksums[0], aligner.name, pack.embedder_id, pack.preprocessing, arithmetic
+    fingerprint = " ".join(map(str, parts))
+    return Pipeline(pack, FaceFinder(detector), aligner, Embedder(session, pack, batching), fingerprint)

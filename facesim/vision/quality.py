@@ -13,28 +13,34 @@ from facesim.reasons import Reason
 from facesim.vision.alignment import REFERENCE_LANDMARKS, inverted, similarity_transform, transformed
 
 INNER_FACE = np.s_[32:104, 24:88]
-_BURNT = 250
+_OVEREXPOSED_FROM = 250
 _EYE_SOCKETS = np.s_[45:60, 28:47], np.s_[45:60, 65:84]
 _EYE_OPENINGS = np.s_[48:56, 31:45], np.s_[48:56, 67:81]
 _BOTH_EYES = np.s_[34:66, 24:88]
-_CHEEKS, _NOSE_AND_MOUTH = np.s_[66:88, 30:82], np.s_[68:100, 38:74]
-_BETWEEN_THE_EYES, _LOWER_FACE = np.s_[34:56, 48:64], np.s_[72:100, 34:78]
+_CHEEKS = np.s_[66:88, 30:82]
+_NOSE_AND_MOUTH = np.s_[68:100, 38:74]
+_BETWEEN_THE_EYES = np.s_[34:56, 48:64]
+_LOWER_FACE = np.s_[72:100, 34:78]
 # A grid over the face from the brows to the chin, in pixels of the crop.
 _FACE_POINTS = np.mgrid[24:89:8, 40:105:8].reshape(2, -1).T.astype(np.float64)
-_LEAST_REDNESS, _MASKED_BELOW = 0.04, 0.35
+_LEAST_REDNESS = 0.04
+_MASKED_BELOW = 0.35
 
 
 @dataclass(frozen=True)
 class _Check:
+    """One measure of quality. A value at `limit` gets the pass mark, and a value at `good` gets 1."""
+
     limit: float
     good: float
     reason: Reason
 
     def mark(self, value: float) -> float:
-        return min(max(PASS_MARK + (1 - PASS_MARK) * (value - self.limit) / (self.good - self.limit), 0), 1)
+        mark = PASS_MARK + (1 - PASS_MARK) * (value - self.limit) / (self.good - self.limit)
+        return min(max(mark, 0), 1)
 
 
-# In the order of blame: a face that is small or dark also looks blurred.
+# The first check that fails is reported, and the order matters: a face that is small or dark also looks blurred.
 _SIZE = _Check(36, 80, Reason.TOO_SMALL)
 _IN_PHOTO = _Check(0.85, 0.97, Reason.CUT_OFF)
 _BRIGHTNESS = _Check(48, 110, Reason.TOO_DARK)
@@ -48,11 +54,11 @@ _STEADINESS = _Check(0.12, 0.16, Reason.MOTION_BLUR)
 @dataclass(frozen=True)
 class Assessment:
     marks: dict[Reason, float]
-    """From 0 to 1 for each check, in the order of blame."""
+    """From 0 to 1 for each check, in the order in which failures are reported."""
     yaw: float
     """Above zero when the nose points to the photo's right."""
     pitch: float
-    """The nose's place from the eyes (0) to the mouth (1); lower when the chin is up."""
+    """The nose's position from the eyes (0) to the mouth (1). It is lower when the chin is up."""
     seems_masked: bool
 
     @property
@@ -62,7 +68,7 @@ class Assessment:
 
     @property
     def flaw(self) -> Reason | None:
-        """Why it should be retaken."""
+        """Why the photo should be retaken, or None."""
         return next((reason for reason, mark in self.marks.items() if mark < PASS_MARK), None)
 
     @property
@@ -71,26 +77,30 @@ class Assessment:
 
     @property
     def obscured(self) -> bool:
-        """A mask counts here, but is no reason to refuse a face: a beard may look the same."""
+        """Whether the face has a flaw or seems masked. A mask is no reason to refuse it: a beard may look the same."""
         return self.flaw is not None or self.seems_masked
 
 
 def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int, ...], gain: float = 1.0) -> Assessment:
     """Judge an aligned crop. `size` is the face's size in pixels of the original, and `gain` how it was brightened."""
     whole = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    grey, smooth = whole[INNER_FACE], cast(Floats, cv2.GaussianBlur(whole, (0, 0), 1))
-    # Detail against the face's own contrast, so that skin tone and exposure do not count as blur, nor noise as detail.
+    grey = whole[INNER_FACE]
+    smooth = cast(Floats, cv2.GaussianBlur(whole, (0, 0), 1))
+    # Sharpness is detail relative to the face's own contrast, so that skin tone and exposure do not count as blur.
+    # The light smoothing keeps noise from counting as detail.
     detail = (smooth[INNER_FACE] - cv2.GaussianBlur(grey, (0, 0), 2))[4:-4, 4:-4]
     to_crop = similarity_transform(landmarks, REFERENCE_LANDMARKS)
-    level = transformed(landmarks, to_crop)
-    eyes, nose, mouth = level[:2].mean(axis=0), level[2], level[3:].mean(axis=0)
+    aligned = transformed(landmarks, to_crop)
+    eyes = aligned[:2].mean(axis=0)
+    nose = aligned[2]
+    mouth = aligned[3:].mean(axis=0)
     height = max(float(mouth[1] - eyes[1]), 1)
     yaw = float(nose[0] - (eyes[0] + mouth[0]) / 2) / height
     measured = (
         (_SIZE, size),
         (_IN_PHOTO, _share_in_photo(to_crop, photo_shape)),
         (_BRIGHTNESS, _quantile(grey, 0.9) / gain),
-        (_GLARE, float((grey >= _BURNT).mean())),
+        (_GLARE, float((grey >= _OVEREXPOSED_FROM).mean())),
         (_YAW, abs(yaw)),
         (_EYES, _eye_visibility(whole, smooth)),
         (_SHARPNESS, float(detail.std() / (grey.std() + 1))),
@@ -102,22 +112,30 @@ def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int,
 
 
 def _least_detail(smooth: Floats) -> float:
-    """In the direction that has the least. Movement smears a face along one, and leaves the edges across it sharp."""
-    across, down, mixed = (cv2.Sobel(smooth, -1, *order)[4:-4, 4:-4] for order in ((2, 0), (0, 2), (1, 1)))
+    """Return the amount of detail in the direction that has the least.
+
+    Movement smears a face along one direction, and leaves the edges across it sharp.
+    """
+    across = cv2.Sobel(smooth, -1, 2, 0)[4:-4, 4:-4]
+    down = cv2.Sobel(smooth, -1, 0, 2)[4:-4, 4:-4]
+    mixed = cv2.Sobel(smooth, -1, 1, 1)[4:-4, 4:-4]
     diagonal = (across + down) / 2
-    return min(float(cv2.meanStdDev(one)[1][0, 0]) for one in (across, down, diagonal + mixed, diagonal - mixed))
+    second_derivatives = (across, down, diagonal + mixed, diagonal - mixed)
+    return min(float(cv2.meanStdDev(derivative)[1][0, 0]) for derivative in second_derivatives)
 
 
 def _eye_visibility(grey: Floats, smooth: Floats) -> float:
-    """About 1 for open eyes, and near 0 if even the clearer eye is far darker and flatter than the rest of the face."""
-    brightness = max(_quantile(grey[socket], 0.7) for socket in _EYE_SOCKETS) / (_quantile(grey[_CHEEKS], 0.6) + 4)
+    """Return about 1 for open eyes, and near 0 if even the clearer eye is far darker and flatter than the face."""
+    socket_brightness = max(_quantile(grey[socket], 0.7) for socket in _EYE_SOCKETS)
+    brightness = socket_brightness / (_quantile(grey[_CHEEKS], 0.6) + 4)
     edges = cv2.absdiff(smooth[2:], smooth[:-2])
-    detail = max(cv2.mean(edges[eye])[0] for eye in _EYE_OPENINGS) / (cv2.mean(edges[_NOSE_AND_MOUTH])[0] + 0.5)
+    eye_edges = max(cv2.mean(edges[eye])[0] for eye in _EYE_OPENINGS)
+    detail = eye_edges / (cv2.mean(edges[_NOSE_AND_MOUTH])[0] + 0.5)
     return math.sqrt(brightness * detail)
 
 
 def _mouth_seems_covered(crop: Pixels) -> bool:
-    """Whether the lower face lacks the colour of the skin between the eyes. A photo in grey cannot tell."""
+    """Return whether the lower face lacks the colour of the skin between the eyes. A grey photo cannot tell."""
 
     def redness(patch: Pixels) -> float:
         blue, green, red, _ = cv2.mean(patch)
@@ -130,10 +148,11 @@ def _mouth_seems_covered(crop: Pixels) -> bool:
 
 def _share_in_photo(to_crop: Doubles, photo_shape: tuple[int, ...]) -> float:
     points = transformed(_FACE_POINTS, inverted(to_crop))
-    return float(((points >= 0) & (points <= photo_shape[1::-1])).all(axis=1).mean())
+    is_inside = ((points >= 0) & (points <= photo_shape[1::-1])).all(axis=1)
+    return float(is_inside.mean())
 
 
 def _quantile(patch: Floats, share: float) -> float:
-    """On so small a patch, this takes a tenth of the time of `np.quantile`."""
-    place = int(share * patch.size)
-    return float(np.partition(patch, place, axis=None)[place])
+    """Return a quantile. On so small a patch, this takes a tenth of the time of `np.quantile`."""
+    index = int(share * patch.size)
+    return float(np.partition(patch, index, axis=None)[index])

@@ -26,7 +26,7 @@ _BLUR_FOR_EACH_PIXEL_OF_A_FACE = 1 / 75
 
 
 def gain_for_the_dark(pixels: Pixels) -> float:
-    """What to multiply a dark photo by. It is 1 for any other."""
+    """Return the gain that brightens a dark photo, or 1 for any other photo."""
     brightest = float(np.quantile(_brightness_samples(pixels), 0.99))
     if brightest >= _DARK_BELOW:
         return 1.0
@@ -34,7 +34,7 @@ def gain_for_the_dark(pixels: Pixels) -> float:
 
 
 def gain_for_the_shadows(pixels: Pixels) -> float:
-    """The same for a photo that is dark apart from a few lights, which the gain burns out."""
+    """Return the gain for a photo that is dark apart from a few lights, which the gain burns out, or 1."""
     median = float(np.median(_brightness_samples(pixels)))
     if median >= _MOSTLY_DARK_BELOW:
         return 1.0
@@ -46,7 +46,7 @@ def brightened(pixels: Pixels, gain: float) -> Pixels:
 
 
 def is_black_and_white(pixels: Pixels) -> bool:
-    """Whether nearly every pixel is black or white, and there are some of each."""
+    """Return whether nearly every pixel is black or white, and there are some of each."""
     samples = _samples(pixels)
     black = float((samples.max(axis=2) <= _BILEVEL_WITHIN).mean())
     white = float((samples.min(axis=2) >= 255 - _BILEVEL_WITHIN).mean())
@@ -58,12 +58,12 @@ def without_dots(pixels: Pixels, sigma: float) -> Pixels:
 
 
 def blur_for_a_face(size: float) -> float:
-    """The strongest blur that costs a face of this size hardly anything."""
+    """Return the sigma of the strongest blur that hardly harms a face of this size."""
     return max(size * _BLUR_FOR_EACH_PIXEL_OF_A_FACE, 1)
 
 
 def why_no_face(pixels: Pixels) -> Reason:
-    """The likeliest cause, for a photo in which no face was found."""
+    """Return the likeliest reason why no face was found in a photo."""
     if is_black_and_white(pixels):
         return Reason.PHOTOCOPY
     is_dark = gain_for_the_dark(pixels) > 1 or gain_for_the_shadows(pixels) > 1
@@ -72,7 +72,9 @@ def why_no_face(pixels: Pixels) -> Reason:
 
 def _samples(pixels: Pixels) -> Pixels:
     height, width = pixels.shape[:2]
-    return pixels[:: max(height // _SAMPLES_A_SIDE, 1), :: max(width // _SAMPLES_A_SIDE, 1)]
+    row_step = max(height // _SAMPLES_A_SIDE, 1)
+    column_step = max(width // _SAMPLES_A_SIDE, 1)
+    return pixels[::row_step, ::column_step]
 
 
 def _brightness_samples(pixels: Pixels) -> Pixels:

@@ -48,20 +48,30 @@ class Detection:
         return math.degrees(math.atan2(across, along))
 
     def moved(self, matrix: Doubles, zoom: float = 1.0) -> "Detection":
-        """The same face in the picture that `matrix` maps this one's onto."""
-        (x1, y1, x2, y2), rows = self.box.tolist(), matrix.tolist()
-        x, y = (a * (x1 + x2) / 2 + b * (y1 + y2) / 2 + shift for a, b, shift in rows)
+        """Return the same face in the picture that `matrix` maps this detection's picture onto."""
+        x1, y1, x2, y2 = self.box.tolist()
+        rows = matrix.tolist()
+        centre_x, centre_y = (a * (x1 + x2) / 2 + b * (y1 + y2) / 2 + shift for a, b, shift in rows)
         along, across, _ = rows[0]
+        width = x2 - x1
+        height = y2 - y1
         # A box stays parallel to the photo's edges, so only whole quarter turns change its shape.
-        sides = (x2 - x1, y2 - y1) if abs(along) >= abs(across) else (y2 - y1, x2 - x1)
-        right, down = (side / 2 * math.hypot(along, across) for side in sides)
-        box = np.array([x - right, y - down, x + right, y + down], np.float32)
+        if abs(along) < abs(across):
+            width, height = height, width
+        scale = math.hypot(along, across)
+        half_width = width / 2 * scale
+        half_height = height / 2 * scale
+        corners = [centre_x - half_width, centre_y - half_height, centre_x + half_width, centre_y + half_height]
+        box = np.array(corners, np.float32)
         return Detection(box, transformed(self.landmarks, matrix), self.score, zoom)
 
     def overlap(self, other: "Detection") -> float:
-        """The share of the smaller box that lies in the other one."""
-        a, b = self.box.tolist(), other.box.tolist()
-        shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
+        """Return the share of the smaller box that lies in the other one."""
+        left, top, right, bottom = self.box.tolist()
+        other_left, other_top, other_right, other_bottom = other.box.tolist()
+        shared_width = max(min(right, other_right) - max(left, other_left), 0)
+        shared_height = max(min(bottom, other_bottom) - max(top, other_top), 0)
+        shared = shared_width * shared_height
         return float(shared / max(min(self.size, other.size) ** 2, 1))
 
     def is_same_face(self, other: "Detection") -> bool:
@@ -69,8 +79,10 @@ class Detection:
 
 
 class Detector(Protocol):
+    """A detector network, with the score levels that say what its detections mean, from lowest to highest."""
+
     trace: float
-    """Nearly every face scores this much even at half the size that it needs, and so does much that is no face."""
+    """Nearly every face scores this much even at half the size that it needs, but so do many other patterns."""
     faint: float
     """From this score on a detection deserves a close-up, because a face that is not upright may score no more."""
     floor: float
@@ -83,7 +95,7 @@ class Detector(Protocol):
     """How many times further a head rolls than its landmarks do."""
 
     def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
-        """The detections that score at least `floor`, which defaults to the detector's own."""
+        """Return the detections that score at least `floor`, which defaults to the detector's own."""
 
 
 class YuNet:
@@ -98,24 +110,31 @@ class YuNet:
         self._session = session
 
     def __call__(self, image: Pixels, floor: float | None = None) -> list[Detection]:
-        squared_scores, shapes = self._session.run(None, {"pixels": image.reshape(1, 1, len(image), -1)})
+        squared_scores, regressions = self._session.run(None, {"pixels": image.reshape(1, 1, len(image), -1)})
         cells = (squared_scores >= (floor or self.floor) ** 2).nonzero()[0]
         # Only a handful of cells pass, and for so few plain numbers are quicker than arrays.
-        places = [_place_of(cell, *image.shape[:2]) for cell in cells.tolist()]
-        scores, rectangles = np.sqrt(squared_scores[cells]).tolist(), []
-        for (column, row, stride), (x, y, across, down) in zip(places, shapes[cells, :4].tolist(), strict=True):
-            width, height = math.exp(across) * stride, math.exp(down) * stride
-            rectangles.append(((column + x) * stride - width / 2, (row + y) * stride - height / 2, width, height))
+        positions = [_position_of(cell, *image.shape[:2]) for cell in cells.tolist()]
+        scores = np.sqrt(squared_scores[cells]).tolist()
+        encoded_boxes = regressions[cells, :4].tolist()
+        rectangles = []
+        for (column, row, stride), (x, y, log_width, log_height) in zip(positions, encoded_boxes, strict=True):
+            width = math.exp(log_width) * stride
+            height = math.exp(log_height) * stride
+            left = (column + x) * stride - width / 2
+            top = (row + y) * stride - height / 2
+            rectangles.append((left, top, width, height))
         found = []
         for kept in cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE_OVERLAP):
-            (x, y, width, height), (*corner, stride) = rectangles[kept], places[kept]
-            landmarks = (shapes[cells[kept], 4:].reshape(5, 2) + np.array(corner, np.float32)) * stride
-            found.append(Detection(np.array([x, y, x + width, y + height], np.float32), landmarks, scores[kept]))
+            left, top, width, height = rectangles[kept]
+            column, row, stride = positions[kept]
+            box = np.array([left, top, left + width, top + height], np.float32)
+            landmarks = (regressions[cells[kept], 4:].reshape(5, 2) + np.array([column, row], np.float32)) * stride
+            found.append(Detection(box, landmarks, scores[kept]))
         return found
 
 
-def _place_of(cell: int, height: int, width: int) -> tuple[int, int, int]:
-    """The column, the row and the stride of one of YuNet's cells."""
+def _position_of(cell: int, height: int, width: int) -> tuple[int, int, int]:
+    """Return the column, the row and the stride of one of YuNet's cells."""
     for stride in _STRIDES:
         row, column = divmod(cell, width // stride)
         if row < height // stride:
@@ -145,18 +164,19 @@ class Scrfd:
 
 
 def is_rival(face: Detection, main: Detection, pixels: Pixels) -> bool:
-    """Whether this face could have been meant in place of the main one: it is larger, or nearly as prominent."""
+    """Return whether this face could have been meant in place of the main one: it is larger, or nearly as prominent."""
     if face.size > main.size:
         return True
     return prominence(face, pixels, _RIVAL_REACH) >= _RIVAL_SHARE * prominence(main, pixels, _RIVAL_REACH)
 
 
 def is_portrait_of(face: Detection, pixels: Pixels) -> bool:
-    """Whether the face is so large and central that it leaves no room for a rival."""
+    """Return whether the face is so large and central that it leaves no room for a rival."""
     return bool(prominence(face, pixels) >= _PORTRAIT_SHARE * min(pixels.shape[:2]))
 
 
 def prominence(face: Detection, pixels: Pixels, reach: float = 0.3) -> float:
-    """The face's size, halved at `reach` (a share of the photo's sides) from the centre."""
+    """Return the face's size, discounted off-centre. It is halved at `reach`, a share of the photo's sides."""
     x, y = face.centre.tolist()
-    return face.size / (1 + (math.hypot(x / pixels.shape[1] - 0.5, y / pixels.shape[0] - 0.5) / reach) ** 2)
+    off_centre = math.hypot(x / pixels.shape[1] - 0.5, y / pixels.shape[0] - 0.5)
+    return face.size / (1 + (off_centre / reach) ** 2)

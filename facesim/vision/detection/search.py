@@ -14,10 +14,12 @@ Wanted = Literal["main", "all"]
 
 _SOUND_LANDMARKS_SIZE = 32
 # A scan finds a face reliably from this size on. Where there are this many smaller ones, there are likely more.
-_RELIABLE_SIZE, _CROWD = 18, 2
-# At half the finest side, one in ten of the smallest faces would leave no trace.
+_RELIABLE_SIZE = 18
+_CROWD = 2
+# A scout is a cheaper scan at this share of the finest side. At half, one in ten of the smallest faces would leave no
+# trace in it.
 _SCOUT_SHARE = 0.6
-_DEAREST_MOSAIC_SHARE = 0.6
+_MAX_MOSAIC_COST_SHARE = 0.6
 # A larger pattern is worth a second look from this share of the detector's faint score.
 _LARGE_SPOT_SHARE = 0.2
 
@@ -31,11 +33,14 @@ class _Candidate:
 
 
 class Search:
-    """No scan is run twice, and no candidate gets a close-up before it is asked for."""
+    """The search of one picture. No scan is run twice, and no candidate gets a close-up before it is asked for."""
 
     def __init__(self, detector: Detector, pixels: Pixels, wanted: Wanted, close_up_side: int) -> None:
-        self._detector, self._pixels, self._wanted = detector, pixels, wanted
-        self._scanner, self._confirmer = Scanner(detector, pixels), Confirmer(detector, pixels, close_up_side)
+        self._detector = detector
+        self._pixels = pixels
+        self._wanted = wanted
+        self._scanner = Scanner(detector, pixels)
+        self._confirmer = Confirmer(detector, pixels, close_up_side)
         self._scans: set[Scan] = set()
         self._candidates: list[_Candidate] = []
         self._faces: list[Detection] | None = None
@@ -51,7 +56,7 @@ class Search:
                 self._run(Scan(MIN_PHOTO_SIZE, upright, margin=SIZE_STEP))
             # A face may be known from a coarser scan, which says nothing of how large this one has shown it.
             zoom = side / max(self._pixels.shape[:2])
-            if self._wanted == "main" and any(self._is_reliable(one, zoom) for one in self.faces()):
+            if self._wanted == "main" and any(self._is_reliable(face, zoom) for face in self.faces()):
                 return
 
     def scan_for_everybody(self, sides: Sequence[float]) -> None:
@@ -75,11 +80,16 @@ class Search:
             self._run(Scan(zoom * max(right - left, bottom - top), roll, region=region))
 
     def faces(self) -> list[Detection]:
-        """The main one first. If only that is wanted, only its rivals get a close-up, and the others are counted."""
+        """Return the faces, the main one first.
+
+        If only the main face is wanted, only its rivals get a close-up, and the others are merely counted.
+        """
         if self._faces is None:
             self._faces = []
-            for candidate in sorted(self._candidates, key=lambda one: -prominence(one.sighting, self._pixels)):
-                face = self._face_of(candidate, next(iter(self._faces), None))
+            by_prominence = sorted(self._candidates, key=lambda found: -prominence(found.sighting, self._pixels))
+            for candidate in by_prominence:
+                main = self._faces[0] if self._faces else None
+                face = self._face_of(candidate, main)
                 if face and not any(map(face.is_same_face, self._faces)):
                     self._faces.append(face)
         return self._faces
@@ -88,10 +98,11 @@ class Search:
         return any(face.score >= self._detector.plausible for face in self.faces())
 
     def is_of_a_portrait(self) -> bool:
-        return any(self._is_reliable(main) and is_portrait_of(main, self._pixels) for main in self.faces()[:1])
+        faces = self.faces()
+        return bool(faces) and self._is_reliable(faces[0]) and is_portrait_of(faces[0], self._pixels)
 
     def _face_of(self, candidate: _Candidate, main: Detection | None) -> Detection | None:
-        """`main` is None while the main face is still sought."""
+        """Return the candidate's face, confirming it if needed. `main` is None while the main face is still sought."""
         sighting = candidate.sighting
         if not candidate.is_judged:
             if self._wanted == "main" and main is not None:
@@ -100,24 +111,26 @@ class Search:
                 if not is_rival(sighting, main, self._pixels):
                     return sighting
             face = self._confirmer(sighting, self._upright, thorough=main is None)
-            candidate.is_judged, candidate.face = True, _clearest([face, candidate.face])
+            candidate.is_judged = True
+            candidate.face = _clearest([face, candidate.face])
         return candidate.face
 
     def _run(self, scan: Scan, floor: float | None = None) -> list[Detection]:
-        """Keep the scan's sightings. Returns all that it detected down to `floor`, unless it was run before."""
+        """Run a scan and keep its sightings. Return all that it detected down to `floor`, or nothing for a repeat."""
         if scan in self._scans:
             return []
         self._scans.add(scan)
         faintest = self._floor_of(scan)
         detections = self._scanner(scan, floor or faintest)
-        for one in detections:
-            # Small faint sightings are many. They are worth their close-ups only next to the cost of a fine scan.
-            if one.score >= (faintest if _is_detailed(one) or scan.side > MEDIUM else self._detector.floor):
-                self._add(one)
+        for detection in detections:
+            # Small faint sightings are many. Their close-ups are worth it only beside the cost of a fine scan.
+            may_be_faint = _is_detailed(detection) or scan.side > MEDIUM
+            if detection.score >= (faintest if may_be_faint else self._detector.floor):
+                self._add(detection)
         return detections
 
     def _scan_with_a_scout(self, coarser: Sequence[float], finest: float) -> None:
-        """A face that is too small for a scan still leaves a trace in it, which says where the finest should look."""
+        """Use a cheaper scan to choose where the finest looks. A face too small for a scan still leaves a trace."""
         scout = Scan(max(coarser[-1], finest * _SCOUT_SHARE))
         # A scan without seams also sees the large faces of the one before it.
         is_seamless = scout.side <= LARGEST_UNTILED
@@ -127,9 +140,9 @@ class Search:
             self._run(Scan(finest))
 
     def _is_settled_by_spots(self, scout: Scan, finest: Scan) -> bool:
-        """Run the scout, and the finest scan on its spots. False if the whole picture needs that scan after all."""
-        spots = list(filter(self._is_spot, self._run(scout, self._detector.trace)))
-        affordable = spots_within(_DEAREST_MOSAIC_SHARE, finest.side, self._pixels)
+        """Run the scout, then the finest scan on its spots. Return False if the whole picture needs that scan."""
+        spots = [trace for trace in self._run(scout, self._detector.trace) if self._is_spot(trace)]
+        affordable = spots_within(_MAX_MOSAIC_COST_SHARE, finest.side, self._pixels)
         if not self._has_a_clear_sighting() or len(spots) > affordable:
             return False
         for sighting in self._scanner.at_spots(finest.side, spots, self._floor_of(finest)):
@@ -144,40 +157,42 @@ class Search:
         return self._detector.faint * scan.floor_share
 
     def _has_a_clear_sighting(self) -> bool:
-        return any(one.sighting.score >= self._detector.plausible for one in self._candidates)
+        return any(candidate.sighting.score >= self._detector.plausible for candidate in self._candidates)
 
     def _has_a_crowd(self, zoom: float) -> bool:
-        """Whether several faces are too small for a scan at this zoom."""
-        sightings = (one.sighting for one in self._candidates if one.sighting.score >= self._detector.floor)
-        return sum(one.size * zoom < _RELIABLE_SIZE for one in sightings) >= _CROWD
+        """Return whether several faces are too small for a scan at this zoom."""
+        sightings = (candidate.sighting for candidate in self._candidates)
+        small = [face for face in sightings if face.score >= self._detector.floor and face.size * zoom < _RELIABLE_SIZE]
+        return len(small) >= _CROWD
 
     def _add(self, sighting: Detection) -> None:
-        twins = [old for old in self._candidates if old.sighting.is_same_face(sighting)]
-        if all(self._is_better(sighting, twin) for twin in twins):
+        duplicates = [old for old in self._candidates if old.sighting.is_same_face(sighting)]
+        if all(self._is_better(sighting, duplicate) for duplicate in duplicates):
             others = [old for old in self._candidates if not old.sighting.is_same_face(sighting)]
-            self._candidates = [*others, _Candidate(sighting, face=_clearest(twin.face for twin in twins))]
+            best_so_far = _clearest(duplicate.face for duplicate in duplicates)
+            self._candidates = [*others, _Candidate(sighting, face=best_so_far)]
             self._faces = None
 
-    def _is_better(self, sighting: Detection, twin: _Candidate) -> bool:
-        known = twin.face or twin.sighting
+    def _is_better(self, sighting: Detection, duplicate: _Candidate) -> bool:
+        known = duplicate.face or duplicate.sighting
         if is_near(sighting.roll, known.roll):
-            return sighting.score > twin.sighting.score and not self._is_reliable(known)
+            return sighting.score > duplicate.sighting.score and not self._is_reliable(known)
         # A doubtful upright face must not give way to a doubtful turned one, which would then be dropped.
-        must_be_plausible = twin.face is not None or self._is_expected(known)
+        must_be_plausible = duplicate.face is not None or self._is_expected(known)
         return sighting.score > max(known.score, self._detector.plausible if must_be_plausible else 0)
 
     def _is_expected(self, sighting: Detection) -> bool:
         return sighting.score >= self._detector.floor and is_near(sighting.roll, self._upright)
 
     def _is_reliable(self, face: Detection, zoom: float = 0) -> bool:
-        """Whether the detector saw the face clearly enough, also at `zoom`, for a finer scan to add nothing."""
-        return (
-            _is_detailed(face) or face.size * zoom >= _SOUND_LANDMARKS_SIZE
-        ) and face.score >= self._detector.plausible
+        """Return whether the detector saw the face clearly enough, also at `zoom`, for a finer scan to add nothing."""
+        is_large_enough = _is_detailed(face) or face.size * zoom >= _SOUND_LANDMARKS_SIZE
+        return is_large_enough and face.score >= self._detector.plausible
 
 
 def _clearest(faces: Iterable[Detection | None]) -> Detection | None:
-    return max(filter(None, faces), key=lambda face: face.score, default=None)
+    found = (face for face in faces if face is not None)
+    return max(found, key=lambda face: face.score, default=None)
 
 
 def _is_detailed(face: Detection) -> bool:
