@@ -25,6 +25,8 @@ _POSES: tuple[tuple[str, Callable[[Assessment, Assessment], bool]], ...] = (
 
 @dataclass(frozen=True)
 class Guidance:
+    """The answer to one frame: what to tell the person, and which of the poses they have reached."""
+
     prompt: str
     step: int
     steps: int
@@ -34,25 +36,44 @@ class Guidance:
 
 
 class GuidedCapture:
-    """Keeps no frame itself: the browser does, and shows them before anything is saved."""
+    """Leads one person through the head poses for an enrollment. Get one from `Recognizer.guided_capture`.
+
+    No frame is kept here: the browser keeps them, and shows them before anything is saved.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._step = self._taken = 0
-        self._step_began = self._taken_at = 0.0
+        self._step = 0
+        self._taken = 0
+        self._step_began = 0.0
+        self._taken_at = 0.0
         self._straight: tuple[Assessment, Floats] | None = None
+        """The assessment and the vector of the first frame that was taken."""
 
     def process(self, frame: bytes) -> Guidance:
-        now, pipeline = time.monotonic(), self._context.models.pipeline()
+        """Judge the camera's next frame.
+
+        Args:
+            frame: The frame as an encoded image, such as a JPEG.
+
+        Returns:
+            The prompt to show, and whether to keep this frame.
+
+        Raises:
+            UnreadablePhotoError: The frame cannot be decoded.
+            ModelError: A model is missing or cannot run.
+        """
+        now = time.monotonic()
+        pipeline = self._context.models.pipeline()
         scene = pipeline.detect_in_frame(load_frame(frame), [], [])
         if self._straight and self._step < len(_POSES) and now - self._step_began > _TIMEOUT_SECONDS:
             self._next_step(now)
         if self._step == len(_POSES):
-            return self._say("Done")
+            return self._guidance("Done")
         if not scene.faces:
-            return self._say("Come into the picture")
+            return self._guidance("Come into the picture")
         if not scene.has_clear_main_face:
-            return self._say("One person at a time, please")
+            return self._guidance("One person at a time, please")
         [face] = pipeline.embed([scene.main_face()])
         quality = face.assessment
         straight, first_vector = self._straight or (quality, face.vector)
@@ -64,17 +85,21 @@ class GuidedCapture:
             and first_vector.shape == face.vector.shape
             and float(first_vector @ face.vector) >= pipeline.pack.threshold
         )
-        guidance = self._say(quality.problem or prompt, face.box, take)
+        guidance = self._guidance(quality.problem or prompt, face.box, take)
         if take:
             if self._straight is None:
-                self._straight, self._step_began = (quality, face.vector), now
-            self._taken, self._taken_at = self._taken + 1, now
+                self._straight = (quality, face.vector)
+                self._step_began = now
+            self._taken += 1
+            self._taken_at = now
             if self._taken == _FRAMES_FOR_EACH_POSE:
                 self._next_step(now)
         return guidance
 
     def _next_step(self, now: float) -> None:
-        self._step, self._taken, self._step_began = self._step + 1, 0, now
+        self._step += 1
+        self._taken = 0
+        self._step_began = now
 
-    def _say(self, prompt: str, box: tuple[int, int, int, int] | None = None, take: bool = False) -> Guidance:
+    def _guidance(self, prompt: str, box: tuple[int, int, int, int] | None = None, take: bool = False) -> Guidance:
         return Guidance(prompt, self._step, len(_POSES), box, take)

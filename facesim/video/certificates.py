@@ -32,18 +32,19 @@ class Certificate:
 
 
 def authorities() -> str:
-    """The file of those that this machine knows."""
+    """Return the path of the file of certificate authorities that this machine trusts."""
     return ssl.get_default_verify_paths().cafile or certifi.where()
 
 
 def unverified_context() -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
     return context
 
 
 def certificate_of(source: Source) -> Certificate:
-    """The one that the address presents now, whoever has signed it. Nothing is sent but the handshake."""
+    """Return the certificate that the address presents now, whoever signed it. Nothing is sent but the handshake."""
     if not source.is_encrypted:
         raise InvalidInputError("Only an address that begins with https:// or rtsps:// has a certificate.")
     try:
@@ -57,14 +58,15 @@ def certificate_of(source: Source) -> Certificate:
 
 @contextmanager
 def verifying_options(source: Source) -> Iterator[dict[str, str]]:
-    """The options with which FFmpeg accepts only the right certificate, also after a redirection.
+    """Yield the options with which FFmpeg accepts only the right certificate, also after a redirection.
 
-    FFmpeg does not say why it refuses one, so the same check is made here first, for the sake of the message.
+    FFmpeg does not say why it refuses a certificate, so the same check is made here first, for a better message.
     """
     if source.is_encrypted and source.certificate:
         name = _name_in_the_trusted(source)
         with tempfile.TemporaryDirectory() as folder:
-            (trusted := Path(folder, "camera.pem")).write_text(source.certificate)
+            trusted = Path(folder, "camera.pem")
+            trusted.write_text(source.certificate)
             yield {"tls_verify": "1", "ca_file": str(trusted), "verifyhost": name}
         return
     if source.is_encrypted:
@@ -77,11 +79,15 @@ def verifying_options(source: Source) -> Iterator[dict[str, str]]:
 
 
 def _name_in_the_trusted(source: Source) -> str:
-    """A camera's own certificate seldom names its address, so it is held to the name that it has."""
+    """Return a host name that the pinned certificate is valid for.
+
+    A camera's own certificate seldom names its address, so it is checked against the name that it has.
+    """
     if certificate_of(source).pem != source.certificate:
         raise VideoError(CHANGED)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_flags = False, ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.check_hostname = False
+    context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
     context.load_verify_locations(cadata=source.certificate)
     try:
         with _handshake(source, context) as connection:

@@ -14,7 +14,15 @@ from facesim.video.tracking import FRAMES_TO_ACQUIRE, is_gone
 
 @dataclass(frozen=True)
 class Event:
-    """It never holds an image or a vector. `name`, `id` and `external_id` are None unless the outcome is `named`."""
+    """An arrival or a departure in front of a camera. An event never holds an image or a vector.
+
+    `name`, `id` and `external_id` are None unless the outcome is `named`.
+
+    Example:
+        ```python
+        session.subscribe(lambda event: print(event.type, event.name or event.outcome, event.time))
+        ```
+    """
 
     type: Literal["arrival", "departure"]
     outcome: Outcome
@@ -35,15 +43,31 @@ class Event:
 
     @property
     def identity(self) -> Identity | None:
-        return Identity(self.name, self.id, self.external_id) if self.name and self.id else self.person
+        """The person who was named or, failing that, `person`."""
+        if self.name and self.id:
+            return Identity(self.name, self.id, self.external_id)
+        return self.person
 
     @property
     def label(self) -> str:
         return label_of(self.outcome, self.identity)
 
     def as_json(self, *, of_a_recording: bool = False) -> dict[str, Any]:
-        fields = {key: getattr(self, key) for key in ("type", "outcome", "name", "id", "external_id")}
-        fields |= {"person": self.person and dict(vars(self.person)), "score": self.score, "camera": self.camera}
+        """Return the event as a dictionary that can be written as JSON.
+
+        Args:
+            of_a_recording: Give the time as `seconds` from the start, and not as an ISO 8601 `time`.
+        """
+        fields: dict[str, Any] = {
+            "type": self.type,
+            "outcome": self.outcome,
+            "name": self.name,
+            "id": self.id,
+            "external_id": self.external_id,
+            "person": dict(vars(self.person)) if self.person else None,
+            "score": self.score,
+            "camera": self.camera,
+        }
         if of_a_recording:
             fields["seconds"] = round(self.time, 3)
         else:
@@ -52,7 +76,8 @@ class Event:
 
 
 Subscriber = Callable[[Event], None]
-# Somebody who is renewed while they stand there, or whose doubt is settled, arrives again as `named`.
+# A visitor is an outcome with a person's id, or "track" with a track's number. The outcome is part of the key, so that
+# somebody who is renewed while they stand there, or whose doubt is settled, arrives again as `named`.
 _Visitor = tuple[Outcome | Literal["track"], int | None]
 
 
@@ -64,7 +89,7 @@ class _Stay:
 
 
 class Presence:
-    """Who is in view. An identified person arrives at once, and any other face when it has stayed for a few frames."""
+    """Follows who is in view. An identified person arrives at once, and any other face after a few frames."""
 
     def __init__(self) -> None:
         self._stays: dict[_Visitor, _Stay] = {}
@@ -75,21 +100,34 @@ class Presence:
         return bool(self._stays)
 
     def update(self, faces: Iterable[Face], time: float, camera: str | None) -> list[Event]:
-        # Where two faces have one name, the better match speaks for it.
+        """Take the next frame's faces, and return the departures and arrivals that they cause."""
+        # Where two faces have the same name, the better match is sorted last and so is the one that is kept.
         in_view = {_visitor(face): face for face in sorted(faces, key=lambda face: face.score or 0)}
-        identified = {("track", face.track) for face in in_view.values() if face.identity}
+        identified_tracks = {("track", face.track) for face in in_view.values() if face.identity}
 
         def has_left(who: _Visitor, seen_at: float) -> bool:
             was_missed = who not in in_view or seen_at != self._last_frame_at
-            return who in identified or is_gone(seen_at, time, was_missed=was_missed)
+            return who in identified_tracks or is_gone(seen_at, time, was_missed=was_missed)
 
         events = self._depart([who for who, stay in self._stays.items() if has_left(who, stay.latest.time)])
         for who, face in in_view.items():
-            known = face.name, face.id, face.external_id
-            latest = Event("arrival", face.outcome, *known, face.score, time, tuple(face.warnings), face.person, camera)
-            latest = replace(latest, stay=self._stays[who].latest.stay if who in self._stays else next(self._numbers))
+            number = self._stays[who].latest.stay if who in self._stays else next(self._numbers)
+            latest = Event(
+                type="arrival",
+                outcome=face.outcome,
+                name=face.name,
+                id=face.id,
+                external_id=face.external_id,
+                score=face.score,
+                time=time,
+                warnings=tuple(face.warnings),
+                person=face.person,
+                camera=camera,
+                stay=number,
+            )
             stay = self._stays.setdefault(who, _Stay(latest))
-            stay.latest, stay.frames = latest, stay.frames + 1
+            stay.latest = latest
+            stay.frames += 1
             if stay.arrived_at is None and (face.identity or stay.frames >= FRAMES_TO_ACQUIRE):
                 stay.arrived_at = time
                 events.append(latest)
@@ -97,17 +135,19 @@ class Presence:
         return events
 
     def arrivals(self) -> list[Event]:
-        """An arrival for everybody who is in view, as they were last seen."""
+        """Return an arrival for everybody who is in view, as they were last seen."""
         return [stay.latest for stay in self._stays.values() if stay.arrived_at is not None]
 
     def end(self) -> list[Event]:
         return self._depart(list(self._stays))
 
     def _depart(self, leaving: list[_Visitor]) -> list[Event]:
-        stays = [self._stays.pop(who) for who in leaving]
-        return [
-            replace(one.latest, type="departure", since=one.arrived_at) for one in stays if one.arrived_at is not None
-        ]
+        departures = []
+        for who in leaving:
+            stay = self._stays.pop(who)
+            if stay.arrived_at is not None:
+                departures.append(replace(stay.latest, type="departure", since=stay.arrived_at))
+        return departures
 
 
 def _visitor(face: Face) -> _Visitor:

@@ -19,18 +19,18 @@ class DecidedFrame:
     pipeline: Pipeline
     scene: Scene
     faces: dict[Face, SearchedFace[EmbeddedFace]]
-    """As the gallery's own rule decides them, each with the search behind it. Empty unless `is_decided`."""
+    """The faces as the gallery's own rule decides them, each with the search behind it. Empty unless `is_decided`."""
     is_decided: bool
     """False if no subscriber wanted decisions, or if the liveness model that they need is missing."""
     policy: Policy
-    """The gallery's own, or the session's if the frame is not decided."""
+    """The gallery's own policy, or the session's if the frame is not decided."""
     settings: Settings
     access: AccessPolicy
     time: float
     tracks: set[int]
     """The numbers of all tracks that the session still follows."""
     needs_liveness: bool
-    """Whether it takes a live face to be shown or to be recorded."""
+    """Whether a face must pass the liveness check to be shown, or to be recorded."""
     was_checked: bool
     """Whether a face in it was checked for liveness."""
 

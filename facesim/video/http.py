@@ -1,4 +1,7 @@
-"""Requests to cameras and receivers. The library's own timeout starts again with every byte that comes."""
+"""HTTP requests to cameras and receivers, with a deadline for the response's headers.
+
+The timeout of `requests` starts again with every byte that comes, so by itself it cannot stop a slow sender.
+"""
 
 import socket
 import threading
@@ -13,13 +16,14 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 
 class _Connection(HTTPConnection):
     def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]
-        """The read timeout holds for all of the headers together."""
-        is_late, line = threading.Event(), self.sock
+        """Read the response's headers, with the read timeout applied to all of them together."""
+        is_late = threading.Event()
+        sock = self.sock
 
         def hang_up() -> None:
             is_late.set()
             with suppress(OSError):
-                socket.socket.shutdown(line, socket.SHUT_RDWR)
+                socket.socket.shutdown(sock, socket.SHUT_RDWR)
 
         timer = threading.Timer(self.timeout, hang_up)  # type: ignore[arg-type]
         timer.daemon = True
@@ -55,8 +59,9 @@ class _Adapter(HTTPAdapter):
 
 
 def new_session(fingerprint: str | None = None) -> requests.Session:
-    """With a `fingerprint`, it accepts only that certificate."""
-    session, adapter = requests.Session(), _Adapter(fingerprint)
+    """Return a new session. With a `fingerprint`, it accepts only that certificate."""
+    session = requests.Session()
+    adapter = _Adapter(fingerprint)
     for scheme in ("http://", "https://"):
         session.mount(scheme, adapter)
     return session

@@ -12,9 +12,11 @@ from facesim.access_policy import Area
 from facesim.arrays import Pixels
 from facesim.vision.detection.scans import Region
 
-_COLUMNS, _ROWS = 96, 54
+_COLUMNS = 96
+_ROWS = 54
 # A cell of the thumbnail averages dozens of pixels, so a sensor's noise stays far below this.
-_CHANGED_LEVELS, _CHANGED_CELLS = 10, 2
+_CHANGED_LEVELS = 10
+_CHANGED_CELLS = 2
 # A head may change only at its edge. The margin takes in the rest of a small one.
 _MARGIN_CELLS = 2
 _MAX_REGIONS = 4
@@ -23,16 +25,18 @@ _LINGER_SECONDS = 0.5
 
 
 def thumbnail_of(picture: Pixels) -> Pixels:
-    """In grey. Each cell is the mean of 64 samples, which is far cheaper than the mean of all its pixels."""
+    """Return a grey thumbnail. Each cell is the mean of 64 samples, which is far cheaper than that of all pixels."""
     samples = cv2.resize(picture, (4 * _COLUMNS, 4 * _ROWS), interpolation=cv2.INTER_LINEAR)
     cells = cv2.resize(samples, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)
     return cast(Pixels, cells if cells.ndim == 2 else cv2.cvtColor(cells, cv2.COLOR_BGR2GRAY))
 
 
 def changed_cells(thumbnail: Pixels, earlier: Pixels, ignored: Sequence[Area]) -> NDArray[np.bool_]:
+    """Return a mask of the cells that differ between two thumbnails, outside the `ignored` areas."""
     if thumbnail.shape != earlier.shape:
         return np.ones(thumbnail.shape, bool)
-    changed, (rows, columns) = cv2.absdiff(thumbnail, earlier) > _CHANGED_LEVELS, thumbnail.shape
+    changed = cv2.absdiff(thumbnail, earlier) > _CHANGED_LEVELS
+    rows, columns = thumbnail.shape
     for left, top, right, bottom in ignored:
         changed[int(top * rows) : math.ceil(bottom * rows), int(left * columns) : math.ceil(right * columns)] = False
     return changed if np.count_nonzero(changed) >= _CHANGED_CELLS else np.zeros_like(changed)
@@ -46,15 +50,20 @@ class Movement:
         self._changed_at = np.full((_ROWS, _COLUMNS), -math.inf)
 
     def regions(self, pixels: Pixels, ignored: Sequence[Area], time: float) -> list[Region]:
+        """Return the regions of this frame that have changed lately."""
         thumbnail = thumbnail_of(pixels)
         if self._earlier is not None:
             self._changed_at[changed_cells(thumbnail, self._earlier, ignored)] = time
-        self._earlier, lately = thumbnail, np.abs(time - self._changed_at) <= _LINGER_SECONDS
-        widened = cv2.dilate(lately.astype(np.uint8), np.ones((2 * _MARGIN_CELLS + 1,) * 2, np.uint8))
-        boxes = cv2.connectedComponentsWithStats(widened)[2][1:, :4].tolist()
+        self._earlier = thumbnail
+        changed_lately = np.abs(time - self._changed_at) <= _LINGER_SECONDS
+        kernel = np.ones((2 * _MARGIN_CELLS + 1, 2 * _MARGIN_CELLS + 1), np.uint8)
+        widened = cv2.dilate(changed_lately.astype(np.uint8), kernel)
+        _, _, statistics, _ = cv2.connectedComponentsWithStats(widened)
+        boxes = statistics[1:, :4].tolist()  # The first component is the background.
         if len(boxes) > _MAX_REGIONS or sum(width * height for _, _, width, height in boxes) > widened.size:
             boxes = [cv2.boundingRect(widened)]
-        across, down = pixels.shape[1] / _COLUMNS, pixels.shape[0] / _ROWS
+        across = pixels.shape[1] / _COLUMNS
+        down = pixels.shape[0] / _ROWS
         return [
             (int(x * across), int(y * down), math.ceil((x + width) * across), math.ceil((y + height) * down))
             for x, y, width, height in boxes

@@ -30,7 +30,7 @@ from facesim.vision.pipeline import Pipeline, Scene
 
 _NEWCOMER_SECONDS = 1.5
 # Better landmarks hardly ever raise a score by more than this.
-_WITHIN_REACH = 0.15
+_MAX_GAIN_FROM_LANDMARKS = 0.15
 
 logger = logging.getLogger(__name__)
 
@@ -38,11 +38,19 @@ logger = logging.getLogger(__name__)
 class LiveSession:
     """Names the faces of consecutive frames, and tells subscribers who comes and goes.
 
-    It serves one thread at a time. Make one for each camera.
+    Get one from `Recognizer.live`. A session serves one thread at a time, so make one for each camera.
+
+    Example:
+        ```python
+        with recognizer.live(log=False) as session:
+            session.subscribe(print)
+            for face in session.process(frame):
+                print(face.label, face.box)
+        ```
     """
 
     def __init__(self, context: Context, rule: Rule, liveness: bool | None, camera: str | None) -> None:
-        """`camera` is the name of one of the gallery's cameras, whose allowed groups and liveness then hold."""
+        """Start a session. `camera` names one of the gallery's cameras, whose allowed groups and liveness then hold."""
         self.trouble: str | None = None
         """Why the session names faces, but can neither log nor send them."""
         self.threshold: Threshold | None = None
@@ -51,19 +59,19 @@ class LiveSession:
         self._rule = rule
         self._liveness = liveness
         self._camera_name = context.caller.at(camera)
-        self._door = AccessPolicy()
-        self._door_as_of = (-1, -1)
+        self._access = AccessPolicy()
+        self._access_version = (-1, -1)
         self._may_download = True
         self._last_frame_at = 0.0
-        self._embedder = ""
+        self._embedder_id = ""
         # A session may be less strict than the gallery, so frame subscribers get the decisions of a second tracker.
-        self._own_tracker = Tracker()
-        self._common_tracker = Tracker()
-        self._trackers = (self._own_tracker, self._common_tracker)
-        self._vectors = VectorCache()
+        self._session_tracker = Tracker()
+        self._gallery_tracker = Tracker()
+        self._trackers = (self._session_tracker, self._gallery_tracker)
+        self._vector_cache = VectorCache()
         self._presence = Presence()
-        self._tries = AttemptBudget()
-        self._spotter = DetectionScheduler()
+        self._attempt_budget = AttemptBudget()
+        self._scheduler = DetectionScheduler()
         self._subscribers: list[Subscriber] = []
         self._frame_subscribers: list[FrameSubscriber] = []
 
@@ -76,23 +84,23 @@ class LiveSession:
     @property
     def has_visitors(self) -> bool:
         """Whether a face is in view, or has not yet been away for long enough to have left."""
-        return bool(self._own_tracker.tracks or self._presence)
+        return bool(self._session_tracker.tracks or self._presence)
 
     @property
     def ignored(self) -> tuple[Area, ...]:
         """The parts of its camera's picture in which no face counts."""
-        return self._door.ignored
+        return self._access.ignored
 
     @property
     def is_at_an_exit(self) -> bool:
-        return self._door.is_exit
+        return self._access.is_exit
 
     @property
     def is_deciding(self) -> bool:
         """Whether a face is about to get its name, or has only just come and has none yet."""
         return any(
             track.is_acquiring or (track.held is None and self._last_frame_at - track.began_at < _NEWCOMER_SECONDS)
-            for track in self._own_tracker.tracks
+            for track in self._session_tracker.tracks
             if track.seen_at == self._last_frame_at
         )
 
@@ -104,7 +112,11 @@ class LiveSession:
             subscriber.end()
 
     def subscribe(self, subscriber: Subscriber) -> None:
-        """Call `subscriber` with every `Event`, beginning with the arrivals of those who are in view now."""
+        """Call `subscriber` with every `Event`, beginning with the arrivals of those who are in view now.
+
+        Args:
+            subscriber: A function of one event. It runs inside `process` and `close`.
+        """
         self._subscribers.append(subscriber)
         for arrival in self._presence.arrivals():
             subscriber(arrival)
@@ -114,17 +126,42 @@ class LiveSession:
         self._frame_subscribers.append(subscriber)
 
     def set_rule(self, *, fmr: float | None = None, threshold: float | None = None) -> None:
-        """With neither argument, go back to the recognizer's rule."""
+        """Change how strict a match is. With neither argument, go back to the recognizer's rule.
+
+        Args:
+            fmr: The false match rate to hold to.
+            threshold: A fixed cosine, in place of a rate.
+
+        Raises:
+            InvalidInputError: The rule is not valid, or the pack has no curve for a rate.
+        """
         rule = Rule(fmr, threshold)
         self._context.current_policy(rule)  # Refuses an error rate for a pack without a curve.
         self._rule = rule
 
     def set_liveness(self, liveness: bool | None) -> None:
-        """None follows the gallery's setting. Where a door asks for a live face, this cannot turn that off."""
+        """Turn the liveness check on or off. A check that the access policy requires cannot be turned off.
+
+        Args:
+            liveness: Whether a face must be live to be named. None follows the gallery's setting.
+        """
         self._liveness = liveness
 
     def process(self, frame: PhotoSource, time: float | None = None) -> list[Face]:
-        """`time` is when the frame was taken, in seconds since 1970 or since a recording began. It defaults to now."""
+        """Name the faces of the next frame, and tell subscribers of any arrivals and departures.
+
+        Args:
+            frame: The frame, in any form that a photo may have. An array is in BGR order.
+            time: When the frame was taken, in seconds since 1970 or since a recording began. It defaults to now.
+
+        Returns:
+            The faces in the frame, each with the number of its track.
+
+        Raises:
+            InvalidInputError: `time` is not finite.
+            UnreadablePhotoError: The frame cannot be decoded.
+            ModelError: A model that is needed is missing or cannot run.
+        """
         time = clock.time() if time is None else time
         if not math.isfinite(time):
             raise InvalidInputError(f"A frame's time is a number of seconds, not {time}.")
@@ -133,17 +170,19 @@ class LiveSession:
 
     def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
         self._forget_old_tracks(pipeline.pack, time)
-        if self._camera_name and not self._door.camera:
-            self._door = access_policy_of(self._context, self._camera_name)
-        scene = self._spotter.scene_in(pipeline, photo, self.ignored, time)
-        embedded = self._vectors.embed(pipeline, scene, MAX_FACES)
+        if self._camera_name and not self._access.camera:
+            self._access = access_policy_of(self._context, self._camera_name)
+        scene = self._scheduler.scene_in(pipeline, photo, self.ignored, time)
+        embedded = self._vector_cache.embed(pipeline, scene, MAX_FACES)
         held = {track.held for tracker in self._trackers for track in tracker.tracks if track.held}
         found = self._context.store.search(pipeline.pack, [face.vector for face in embedded], CANDIDATES, held)
-        self._follow_the_door(found.version)
+        self._refresh_access(found.version)
         self._last_frame_at = time
         faces, frame = self._name(pipeline, scene, embedded, found, time)
-        self._vectors.settled = [one for one, face in zip(embedded, faces, strict=True) if _is_settled(face)]
-        events = self._presence.update(self._own_tracker.announceable(faces), time, self._camera_name)
+        self._vector_cache.settled = [
+            embedded_face for embedded_face, face in zip(embedded, faces, strict=True) if _is_settled(face)
+        ]
+        events = self._presence.update(self._session_tracker.announceable(faces), time, self._camera_name)
         self._context.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
         for subscriber in self._frame_subscribers:
@@ -153,7 +192,7 @@ class LiveSession:
     def _name(
         self, pipeline: Pipeline, scene: Scene, embedded: list[EmbeddedFace], found: SearchResult, time: float
     ) -> tuple[list[Face], DecidedFrame]:
-        """The faces as this session decides, and the frame as its subscribers get it."""
+        """Return the faces as this session decides them, and the frame as its subscribers get it."""
         pack = pipeline.pack
         photo = scene.photo
         settings = found.settings
@@ -161,44 +200,51 @@ class LiveSession:
         def policy_for(rule: Rule, liveness: bool) -> FramePolicy:
             policy = self._context.policy(pack, settings, rule)
             thresholds = TrackThresholds.of(pack.threshold, policy.threshold(found.people).cosine)
-            return FramePolicy(policy, replace(self._door, liveness=liveness), thresholds)
+            return FramePolicy(policy, replace(self._access, liveness=liveness), thresholds)
 
         def name_with(tracker: Tracker, frame_policy: FramePolicy) -> list[Face]:
-            faces, acquiring = tracker.name(searched, frame_policy, time), tracker.acquiring
+            faces = tracker.name(searched, frame_policy, time)
+            acquiring = tracker.acquiring
             # One vector must not count as several of the frames that earn a name.
-            self._vectors.discard(one for one, face in zip(embedded, faces, strict=True) if face.track in acquiring)
+            self._vector_cache.discard(
+                embedded_face for embedded_face, face in zip(embedded, faces, strict=True) if face.track in acquiring
+            )
             return faces
 
         to_show, to_record = self._liveness_wanted(settings)
-        is_recording = any(subscriber.wants_decisions(settings, self._door) for subscriber in self._frame_subscribers)
+        is_recording = any(subscriber.wants_decisions(settings, self._access) for subscriber in self._frame_subscribers)
         check = self._liveness_check(to_show=to_show, to_record=is_recording and to_record)
-        own = policy_for(self._rule, to_show)
-        common = policy_for(Rule(), to_record) if is_recording and not self.trouble else None
-        searched = [
-            SearchedFace.of(own.policy, found, row, face, check(photo.pixels, face.detection) if check else None)
-            for row, face in enumerate(embedded)
-        ]
-        searched = list(
-            map(SearchedFace.as_one_of, searched, self._tries.of(embedded, pack.threshold, time, own.policy.reach))
-        )
-        self.threshold = own.policy.shared_by(FIRST_ATTEMPTS).threshold(found.people)
-        faces = name_with(self._own_tracker, own)
-        if common is None:
-            for_everybody, agreed = faces, []
-        elif (own.policy.rule, own.policy.floor, to_show) == (common.policy.rule, common.policy.floor, to_record):
-            for_everybody, agreed = faces, self._own_tracker.announceable(faces)
+        session_policy = policy_for(self._rule, to_show)
+        gallery_policy = policy_for(Rule(), to_record) if is_recording and not self.trouble else None
+        policy = session_policy.policy
+
+        searched = []
+        for row, face in enumerate(embedded):
+            liveness = check(photo.pixels, face.detection) if check else None
+            searched.append(SearchedFace.of(policy, found, row, face, liveness))
+        attempts = self._attempt_budget.of(embedded, pack.threshold, time, policy.reach)
+        searched = [search.as_one_of(count) for search, count in zip(searched, attempts, strict=True)]
+        self.threshold = policy.shared_by(FIRST_ATTEMPTS).threshold(found.people)
+
+        faces = name_with(self._session_tracker, session_policy)
+        gallery_faces = faces
+        if gallery_policy is None:
+            recordable = []
+        elif _decide_alike(session_policy, gallery_policy):
+            recordable = self._session_tracker.announceable(faces)
         else:
-            for_everybody = name_with(self._common_tracker, common)
-            both = zip(for_everybody, faces, strict=True)
-            agreed = self._common_tracker.announceable([face for face, shown in both if _is_borne_out(face, shown)])
+            gallery_faces = name_with(self._gallery_tracker, gallery_policy)
+            pairs = zip(gallery_faces, faces, strict=True)
+            confirmed = [face for face, shown in pairs if _is_confirmed(face, shown)]
+            recordable = self._gallery_tracker.announceable(confirmed)
         frame = DecidedFrame(
             pipeline=pipeline,
             scene=scene,
-            faces={face: search for face, search in zip(for_everybody, searched, strict=True) if face in agreed},
-            is_decided=common is not None,
-            policy=(common or own).policy,
+            faces={face: search for face, search in zip(gallery_faces, searched, strict=True) if face in recordable},
+            is_decided=gallery_policy is not None,
+            policy=(gallery_policy or session_policy).policy,
             settings=settings,
-            access=self._door,
+            access=self._access,
             time=time,
             tracks={track.number for tracker in self._trackers for track in tracker.tracks},
             needs_liveness=to_show or to_record,
@@ -206,29 +252,35 @@ class LiveSession:
         )
         return faces, frame
 
-    def _follow_the_door(self, version: tuple[int, int]) -> None:
-        if version != self._door_as_of:
-            self._door, self._door_as_of = access_policy_of(self._context, self._camera_name), version
-            self._camera_name = self._door.camera
+    def _refresh_access(self, version: tuple[int, int]) -> None:
+        if version != self._access_version:
+            self._access = access_policy_of(self._context, self._camera_name)
+            self._access_version = version
+            self._camera_name = self._access.camera
 
     def _liveness_wanted(self, settings: Settings) -> tuple[bool, bool]:
-        """Whether it takes a live face for this session to show a name, and for a visit or an event to be recorded."""
-        if self._door.camera:
-            return self._door.liveness or bool(self._liveness), self._door.liveness
+        """Return whether a face must be live for this session to show its name, and for it to be recorded."""
+        if self._access.camera:
+            return self._access.liveness or bool(self._liveness), self._access.liveness
         asked = settings.liveness_everywhere if self._liveness is None else self._liveness
-        return self._door.liveness or asked, settings.liveness
+        return self._access.liveness or asked, settings.liveness
 
     def _liveness_check(self, *, to_show: bool, to_record: bool) -> LivenessCheck | None:
-        """A session that only looks goes on without the model, and records nothing."""
-        known_trouble, self.trouble = self.trouble, None
+        """Return the liveness check, if one is needed.
+
+        If the model is missing but only recording needs it, the session goes on naming faces, and records nothing.
+        """
+        known_trouble = self.trouble
+        self.trouble = None
         if not (to_show or to_record):
             return None
         # A download that has failed must not hold up every frame.
-        download, self._may_download = self._may_download, False
-        if to_show and not self._door.liveness:
+        download = self._may_download
+        self._may_download = False
+        if to_show and not self._access.liveness:
             return self._context.models.liveness(download=download)
         try:
-            return liveness_check(self._context, self._door, download=download)
+            return liveness_check(self._context, self._access, download=download)
         except ModelError as error:
             if to_show:
                 raise
@@ -238,18 +290,18 @@ class LiveSession:
         return None
 
     def _forget_everybody(self) -> None:
-        self._tries.clear()
+        self._attempt_budget.clear()
         for tracker in self._trackers:
             tracker.tracks.clear()
 
     def _forget_old_tracks(self, pack: Pack, time: float) -> None:
-        same_pack, self._embedder = self._embedder == pack.embedder_id, pack.embedder_id
-        if not same_pack:
+        if self._embedder_id != pack.embedder_id:
+            self._embedder_id = pack.embedder_id
             self._forget_everybody()
         for tracker in self._trackers:
             tracker.forget_old_tracks(time)
-        if not self._own_tracker.tracks:
-            self._vectors.clear()
+        if not self._session_tracker.tracks:
+            self._vector_cache.clear()
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:
@@ -257,12 +309,23 @@ class LiveSession:
                 subscriber(event)
 
 
+def _decide_alike(first: FramePolicy, second: FramePolicy) -> bool:
+    """Return whether two policies give the same decisions, so that one tracker can serve both."""
+    return (
+        first.policy.rule == second.policy.rule
+        and first.policy.floor == second.policy.floor
+        and first.access.liveness == second.access.liveness
+    )
+
+
 def _is_settled(face: Face) -> bool:
-    """Whether it is surely somebody, or far from being anybody."""
-    return face.outcome != "uncertain" and (bool(face.identity) or (face.score or 0) < face.threshold - _WITHIN_REACH)
+    """Return whether the face is surely somebody, or far from being anybody."""
+    if face.outcome == "uncertain":
+        return False
+    return bool(face.identity) or (face.score or 0) < face.threshold - _MAX_GAIN_FROM_LANDMARKS
 
 
-def _is_borne_out(recorded: Face, shown: Face) -> bool:
-    """A session that is stricter than the app does not record more than it shows."""
+def _is_confirmed(recorded: Face, shown: Face) -> bool:
+    """Return whether the shown face backs the recorded one. A stricter session must not record more than it shows."""
     is_as_sure = shown.outcome != "uncertain" or recorded.outcome == "uncertain"
     return recorded.identity is None or (recorded.identity == shown.identity and is_as_sure)

@@ -25,7 +25,10 @@ CANDIDATES = 3
 
 
 def is_gone(seen_at: float, time: float, *, was_missed: bool) -> bool:
-    """`was_missed` says whether a frame since then lacked the face. A clock that is set back makes a gap too."""
+    """Return whether a face that was last seen at `seen_at` has left.
+
+    `was_missed` says whether a frame since then lacked the face. A clock that is set back makes a gap too.
+    """
     return abs(time - seen_at) >= (FORGET_AFTER_SECONDS if was_missed else _MAX_GAP_SECONDS)
 
 
@@ -34,14 +37,17 @@ class TrackThresholds:
     """The cosines that say whether a track still follows the same face. They never give a name."""
 
     same_face: float
-    """Between a frame and the one before."""
+    """The lowest cosine between a frame and the one before."""
     drifted: float
-    """Against the person whose name the track holds. Below it, a slow drift has ended at somebody else."""
+    """The lowest cosine with the person whose name the track holds. Below it, the track has drifted to another."""
 
     @classmethod
     def of(cls, publishers_cosine: float, threshold: float) -> "TrackThresholds":
         """Derive them from the pack's published threshold, so that a loose rule cannot join two people's tracks."""
-        return cls(publishers_cosine + (1 - publishers_cosine) / 3, min(publishers_cosine / 2, threshold))
+        return cls(
+            same_face=publishers_cosine + (1 - publishers_cosine) / 3,
+            drifted=min(publishers_cosine / 2, threshold),
+        )
 
 
 @dataclass
@@ -55,13 +61,13 @@ class Track:
     began_at: float
     held: int | None = None
     """The id of the person whom it is taken for."""
-    _held_by: "_Evidence | None" = None
+    _held_evidence: "_Evidence | None" = None
     _contender: int | None = None
     """The id of the person whom the last frame resembled."""
-    _contends_by: "_Evidence | None" = None
+    _contender_evidence: "_Evidence | None" = None
     _matches_in_a_row: int = 0
     _is_live: bool = False
-    """It changes only after several frames in a row say so, because single frames err both ways."""
+    """This changes only after several frames in a row agree, because single frames err both ways."""
     _live_in_a_row: int = 0
     _not_live_in_a_row: int = 0
     _liveness_doubt: Reason = Reason.LIVENESS_UNCLEAR
@@ -74,54 +80,66 @@ class Track:
     @property
     def cautions(self) -> tuple[Reason, ...]:
         """Why it is not sure that this is the `held` person. One clear frame settles a doubt about the score."""
-        if self._held_by is None:
+        if self._held_evidence is None:
             return ()
-        return self._held_by.doubts if self._is_live else (self._liveness_doubt, *self._held_by.doubts)
+        return self._held_evidence.doubts if self._is_live else (self._liveness_doubt, *self._held_evidence.doubts)
 
     def continues_with(self, vector: Floats, resembled: int | None, thresholds: TrackThresholds) -> bool:
-        """Whether a face is this track's next: it is close to the last frame, or resembles the person followed."""
+        """Return whether a face continues this track: it is close to the last frame, or resembles the same person."""
         if resembled is not None and resembled in (self.held, self._contender):
             return True
         return float(self.vector @ vector) >= thresholds.same_face
 
     def advance(self, closest: Closest, policy: Policy, thresholds: TrackThresholds) -> Neighbour | None:
         """Take the decision on one more frame of the same face, and say whom the track is now taken for."""
-        ranking, comparison, decision = closest.ranking, closest.comparison, closest.decision
+        ranking = closest.ranking
+        comparison = closest.comparison
+        decision = closest.decision
         self._follow_liveness(closest.liveness)
         best = ranking[0] if decision.resembles and not decision.refused else None
         if best is None or best.person.id != self._contender:
-            self._matches_in_a_row, self._contends_by = 0, None
+            self._matches_in_a_row = 0
+            self._contender_evidence = None
         self._contender = best.person.id if best else None
         if best:
             latest = _Evidence.of(comparison, decision)
-            self._matches_in_a_row, self._contends_by = self._matches_in_a_row + 1, latest.or_clearer(self._contends_by)
+            self._matches_in_a_row += 1
+            self._contender_evidence = latest.or_clearer(self._contender_evidence)
             if best.person.id == self.held:
-                self._held_by = latest.or_clearer(self._held_by)
+                self._held_evidence = latest.or_clearer(self._held_evidence)
             elif self._matches_in_a_row >= FRAMES_TO_ACQUIRE:
-                self.held, self._held_by = best.person.id, self._contends_by
-            if self._held_by is latest:
+                self.held = best.person.id
+                self._held_evidence = self._contender_evidence
+            if self._held_evidence is latest:
                 return best
-        # A threshold that is raised past the score that gave the name takes the name away at once.
-        self._held_by = self._held_by and self._held_by.decided_again(policy, comparison.cohort.gallery_size)
-        held = next((one for one in ranking if one.person.id == self.held), None)
+        if self._held_evidence:
+            # A threshold that is raised past the score that gave the name takes the name away at once.
+            self._held_evidence = self._held_evidence.decided_again(policy, comparison.cohort.gallery_size)
+        held = next((neighbour for neighbour in ranking if neighbour.person.id == self.held), None)
         is_refused = decision.refused and not self._is_live
-        if held is None or held.score < thresholds.drifted or is_refused or self._held_by is None:
-            self.held = self._held_by = held = None
+        if held is None or held.score < thresholds.drifted or is_refused or self._held_evidence is None:
+            self.held = None
+            self._held_evidence = None
+            return None
         return held
 
     def _follow_liveness(self, liveness: Liveness | None) -> None:
         if liveness is None or liveness.live:
-            self._live_in_a_row, self._not_live_in_a_row = self._live_in_a_row + 1, 0
-            self._is_live |= liveness is None or self._live_in_a_row >= FRAMES_TO_ACQUIRE
+            self._live_in_a_row += 1
+            self._not_live_in_a_row = 0
+            if liveness is None or self._live_in_a_row >= FRAMES_TO_ACQUIRE:
+                self._is_live = True
         else:
-            self._live_in_a_row, self._not_live_in_a_row = 0, self._not_live_in_a_row + 1
-            self._is_live &= self._not_live_in_a_row < _REFUSALS_TO_LOSE_A_NAME
+            self._live_in_a_row = 0
+            self._not_live_in_a_row += 1
+            if self._not_live_in_a_row >= _REFUSALS_TO_LOSE_A_NAME:
+                self._is_live = False
             self._liveness_doubt = liveness.doubt or Reason.LIVENESS_UNCLEAR
 
 
 @dataclass(frozen=True)
 class _Evidence:
-    """A frame that resembled a person, apart from its liveness."""
+    """A frame that resembled a person, with any doubts other than those about liveness."""
 
     comparison: Comparison
     doubts: tuple[Reason, ...]
@@ -132,10 +150,15 @@ class _Evidence:
         return cls(comparison, doubts)
 
     def or_clearer(self, earlier: "_Evidence | None") -> "_Evidence":
-        return earlier if earlier and self.doubts and not earlier.doubts else self
+        """Return this evidence, unless it has doubts and the earlier one has none."""
+        if earlier and self.doubts and not earlier.doubts:
+            return earlier
+        return self
 
     def decided_again(self, policy: Policy, people: int) -> "_Evidence | None":
-        decision = replace(self.comparison, cohort=replace(self.comparison.cohort, gallery_size=people)).decide(policy)
+        """Return this evidence under the current policy and gallery size, or None if it no longer resembles anybody."""
+        cohort = replace(self.comparison.cohort, gallery_size=people)
+        decision = replace(self.comparison, cohort=cohort).decide(policy)
         return replace(self, doubts=decision.cautions) if decision.resembles else None
 
 
@@ -144,14 +167,17 @@ class FramePolicy:
     """What one frame's faces are decided by."""
 
     policy: Policy
-    door: AccessPolicy
+    access: AccessPolicy
     thresholds: TrackThresholds
 
 
 class Tracker:
+    """Assigns each frame's faces to tracks, and names the faces by their tracks."""
+
     def __init__(self) -> None:
         self.tracks: list[Track] = []
-        self._track_numbers, self._last_frame_at = count(1), math.nan
+        self._track_numbers = count(1)
+        self._last_frame_at = math.nan
         self._is_liveness_checked = False
 
     @property
@@ -160,7 +186,7 @@ class Tracker:
         return {track.number for track in self.tracks if track.is_acquiring}
 
     def announceable(self, faces: list[Face]) -> list[Face]:
-        """A face that is about to get a name is not announced as a stranger first."""
+        """Leave out the faces that are about to get a name, so that they are not announced as strangers first."""
         acquiring = self.acquiring
         return [face for face in faces if face.identity or face.track not in acquiring]
 
@@ -173,17 +199,18 @@ class Tracker:
         self._last_frame_at = time
 
     def name(self, searched: list[SearchedFace[EmbeddedFace]], frame_policy: FramePolicy, time: float) -> list[Face]:
-        if frame_policy.door.liveness and not self._is_liveness_checked:
+        if frame_policy.access.liveness and not self._is_liveness_checked:
             # A name that was earned without the check must be earned again.
             self.tracks.clear()
-        self._is_liveness_checked = frame_policy.door.liveness
-        faces, unclaimed = [], list(self.tracks)
-        for one in searched:
-            closest = one.closest(frame_policy.policy, frame_policy.door)
+        self._is_liveness_checked = frame_policy.access.liveness
+        faces = []
+        unclaimed = list(self.tracks)
+        for search in searched:
+            closest = search.closest(frame_policy.policy, frame_policy.access)
             resembled = closest.ranking[0].person.id if closest.decision.resembles else None
-            track = self._track_of(one.face, resembled, frame_policy.thresholds, unclaimed, time)
+            track = self._track_of(search.face, resembled, frame_policy.thresholds, unclaimed, time)
             identified = track.advance(closest, frame_policy.policy, frame_policy.thresholds)
-            answer = one.answer(closest, identified, track.cautions, CANDIDATES, frame_policy.door)
+            answer = search.answer(closest, identified, track.cautions, CANDIDATES, frame_policy.access)
             faces.append(replace(answer, track=track.number))
         return with_each_name_once(faces, frame_policy.policy)
 
@@ -195,12 +222,14 @@ class Tracker:
         unclaimed: list[Track],
         time: float,
     ) -> Track:
-        """The nearest track that this face can be the next frame of, or a new one."""
+        """Return the nearest track that this face can continue, or a new one, and remove it from `unclaimed`."""
         fitting = [track for track in unclaimed if track.continues_with(face.vector, resembled, thresholds)]
         track = max(fitting, key=lambda track: track.detection.overlap(face.detection), default=None)
         if track is None:
             track = Track(next(self._track_numbers), face.detection, face.vector, time, time)
             self.tracks.append(track)
         unclaimed[:] = [other for other in unclaimed if other is not track]
-        track.detection, track.vector, track.seen_at = face.detection, face.vector, time
+        track.detection = face.detection
+        track.vector = face.vector
+        track.seen_at = time
         return track

@@ -1,4 +1,4 @@
-"""Sparing work on video: the embedder for a face that has not changed, and the mesh for one whose outcome is plain."""
+"""Saving work on video: an unchanged face skips the embedder, and one whose outcome is clear skips the face mesh."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,23 +19,24 @@ _SAME_PLACE_OVERLAP = 0.6
 
 class _Entry(NamedTuple):
     thumbnail: Floats
-    """Of the crop that the vector came from, so that small changes cannot add up unnoticed."""
+    """The thumbnail of the crop that the vector came from, so that small changes cannot add up unnoticed."""
     reuses: int
 
 
 class VectorCache:
-    """The faces of the last frame."""
+    """Remembers the faces of the last frame with their vectors."""
 
     def __init__(self) -> None:
         self._entries: dict[EmbeddedFace, _Entry] = {}
         self.settled: list[EmbeddedFace] = []
-        """Those whose outcome better landmarks would not change."""
+        """The faces whose outcome better landmarks would not change."""
 
     def embed(self, pipeline: Pipeline, scene: Scene, at_most: int) -> list[EmbeddedFace]:
         """Embed the faces of the next frame. One that looks as it did in the last keeps its vector."""
-        faces = replace(scene, recipe=replace(scene.recipe, refine=None)).all_faces(at_most)
+        without_mesh = replace(scene.recipe, refine=None)
+        faces = replace(scene, recipe=without_mesh).all_faces(at_most)
         thumbnails = [thumbnail_of(face.crop) for face in faces]
-        earlier = list(map(self._unchanged_from, faces, thumbnails))
+        earlier = [self._unchanged_from(face, thumbnail) for face, thumbnail in zip(faces, thumbnails, strict=True)]
         changed = [face for face, old in zip(faces, earlier, strict=True) if old is None]
         refined = [face if self._is_settled(face) else scene.aligned(face.detection) for face in changed]
         fresh = iter(pipeline.embed(refined))
@@ -73,7 +74,7 @@ class VectorCache:
 
 
 def thumbnail_of(crop: Pixels) -> Floats:
-    """The eyes, nose and mouth in coarse grey. The product of two thumbnails is their correlation."""
+    """Return the eyes, nose and mouth in coarse grey. The dot product of two thumbnails is their correlation."""
     grey = cv2.cvtColor(crop[32:104, 24:88], cv2.COLOR_BGR2GRAY)
     coarse = cv2.resize(grey, (16, 18), interpolation=cv2.INTER_AREA).astype(np.float32).ravel()
     coarse -= coarse.mean()

@@ -23,8 +23,9 @@ from facesim.video.session import LiveSession
 from facesim.video.sources import Frame, open_video
 from facesim.video.sources.writing import VideoWriter
 
-# Each is a little under a whole number of frames at the usual rates.
-_WHILE_DECIDING_SECONDS, _OTHERWISE_SECONDS = 0.06, 0.23
+# The pauses between frames. Each is a little under a whole number of frames at the usual rates.
+_WHILE_DECIDING_SECONDS = 0.06
+_OTHERWISE_SECONDS = 0.23
 # A face that came too slowly, or too faintly, to count as a change is still found within this time.
 _STILL_SCENE_SECONDS = 10
 _TIMEOUT_SECONDS = 0.25
@@ -33,11 +34,15 @@ _CUT_OFF_FROM_SECONDS = 1.5
 
 
 class Pacer:
-    """It takes many frames while a name is earned, four a second otherwise, and hardly any of a still, empty scene."""
+    """Chooses which frames to process.
+
+    That is many while a face is earning its name, four a second otherwise, and hardly any of a still, empty scene.
+    """
 
     def __init__(self, session: LiveSession) -> None:
         self._session = session
-        self._considered_at = self._taken_at = -math.inf
+        self._considered_at = -math.inf
+        self._taken_at = -math.inf
         self._taken: Pixels | None = None
 
     def takes(self, frame: Frame) -> bool:
@@ -51,7 +56,8 @@ class Pacer:
         thumbnail = frame.thumbnail()
         if self._is_as_before(thumbnail) and abs(frame.time - self._taken_at) < _STILL_SCENE_SECONDS:
             return False
-        self._taken, self._taken_at = thumbnail, frame.time
+        self._taken = thumbnail
+        self._taken_at = frame.time
         return True
 
     def _is_as_before(self, thumbnail: Pixels) -> bool:
@@ -67,10 +73,11 @@ class Sight:
 
 
 class FrameProcessor:
-    """Shows a session those frames that are worth it."""
+    """Passes the frames that the pacer chooses to a session."""
 
     def __init__(self, session: LiveSession) -> None:
-        self._session, self._pacer = session, Pacer(session)
+        self._session = session
+        self._pacer = Pacer(session)
         self.sight: Sight | None = None
 
     def look_at(self, frame: Frame) -> None:
@@ -79,16 +86,28 @@ class FrameProcessor:
             self.sight = Sight(pixels, self._session.process(pixels, frame.time))
 
     def look_at_the_next(self, feed: Feed) -> None:
-        """It waits only briefly. When the feed goes down, whoever was in view has left."""
-        if frame := feed.next_frame(_TIMEOUT_SECONDS):
+        """Wait briefly for the feed's next frame. When the feed goes down, whoever was in view has left."""
+        frame = feed.next_frame(_TIMEOUT_SECONDS)
+        if frame:
             self.look_at(frame)
         elif feed.trouble and (self.sight or self._session.has_visitors):
-            self.sight, self._pacer = None, Pacer(self._session)
+            self.sight = None
+            self._pacer = Pacer(self._session)
             self._session.close()
 
 
 class Watch:
-    """Iterate over it for the events. A recording ends by itself; a live source is reconnected until `stop`."""
+    """The arrivals and departures in one source of video. Get one from `Recognizer.watch`, and iterate over it.
+
+    A recording ends by itself. A live source is reconnected until `stop` is called.
+
+    Example:
+        ```python
+        with recognizer.watch("door.mp4") as watch:
+            for event in watch:
+                print(event.type, event.name, event.time)
+        ```
+    """
 
     def __init__(
         self,
@@ -110,9 +129,13 @@ class Watch:
         except VideoError as error:
             flags = "If it is the camera's own, add --trust-certificate." if str(error) == UNTRUSTED else ""
             raise VideoError(f"Cannot watch {self.name}. {error}", flags=flags) from None
-        self.is_recording, self._is_started = self._video.is_recording, False
-        self._session, self._annotate, self._progress = session, annotate, progress
-        self._stopping, self._events = threading.Event(), list[Event]()
+        self.is_recording = self._video.is_recording
+        self._is_started = False
+        self._session = session
+        self._annotate = annotate
+        self._progress = progress
+        self._stopping = threading.Event()
+        self._events: list[Event] = []
         self._feed: Feed | None = None
         self._damage: str | None = None
         session.subscribe(lambda event: self._events.append(replace(event, camera=self.name)))
@@ -127,10 +150,16 @@ class Watch:
         self.close()
 
     def __iter__(self) -> Iterator[Event]:
+        """Yield each event as it happens. A watch can be iterated over only once.
+
+        Raises:
+            VideoError: A recording has no picture that can be read, or is a single picture.
+        """
         if self._is_started or self._stopping.is_set():
             return
         self._is_started = True
-        for _ in self._through_the_recording() if self.is_recording else self._live():
+        steps = self._through_the_recording if self.is_recording else self._live
+        for _ in steps():
             yield from self._new_events()
         self._session.close()
         yield from self._new_events()
@@ -153,6 +182,7 @@ class Watch:
         self._stopping.set()
 
     def close(self) -> None:
+        """Stop watching, and release the source."""
         self.stop()
         if self._feed:
             self._feed.stop()
@@ -160,12 +190,15 @@ class Watch:
             self._video.close()
 
     def _new_events(self) -> Iterator[Event]:
-        events, self._events = self._events, []
+        events = self._events
+        self._events = []
         yield from events
 
     def _live(self) -> Iterator[None]:
+        """Process a live source, and yield after each step so that its events can be handed out."""
         assert isinstance(self._source, Source)
-        self._feed, processor = Feed(self._source, self._aspect, self._video), FrameProcessor(self._session)
+        self._feed = Feed(self._source, self._aspect, self._video)
+        processor = FrameProcessor(self._session)
         try:
             while not self._stopping.is_set():
                 processor.look_at_the_next(self._feed)
@@ -174,7 +207,10 @@ class Watch:
             self._feed.stop()
 
     def _through_the_recording(self) -> Iterator[None]:
-        processor, total, reached = FrameProcessor(self._session), round(self._video.duration or 0), None
+        """Process a recording, and yield after each frame so that its events can be handed out."""
+        processor = FrameProcessor(self._session)
+        total = round(self._video.duration or 0)
+        reached = None
         with closing(self._video), ExitStack() as outputs:
             file = outputs.enter_context(replacing(Path(self._annotate))) if self._annotate else None
             writer = outputs.enter_context(closing(VideoWriter(file))) if file else None
@@ -184,12 +220,12 @@ class Watch:
                     return
                 processor.look_at(frame)
                 if writer:
-                    writer.write(
-                        draw_faces(frame.pixels(), processor.sight.faces if processor.sight else []), frame.time
-                    )
+                    faces = processor.sight.faces if processor.sight else []
+                    writer.write(draw_faces(frame.pixels(), faces), frame.time)
                 if reached is None or int(frame.time) > int(reached):
                     self._progress(min(int(frame.time), total), total)
-                reached, frames = frame.time, frames + 1
+                reached = frame.time
+                frames += 1
                 yield
             if reached is None:
                 raise VideoError(f"Cannot watch {self.name}. It has no picture that can be read.")
@@ -197,7 +233,8 @@ class Watch:
                 message = f"Cannot watch {self.name}. It is a single picture, so give it as a photo."
                 raise VideoError(message, flags="`facesim identify` takes those.")
         self._progress(total, total)
-        if (duration := self._video.duration) and duration - reached > _CUT_OFF_FROM_SECONDS + self._video.usual_step:
+        duration = self._video.duration
+        if duration and duration - reached > _CUT_OFF_FROM_SECONDS + self._video.usual_step:
             self._damage = f"It is cut off after {reached:.1f} of its {duration:.1f} seconds."
         elif self._video.damaged_packets:
             self._damage = "Parts of it are damaged, and were skipped."

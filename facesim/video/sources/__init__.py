@@ -1,4 +1,4 @@
-"""Reading video. PyAV decodes it: OpenCV opens one source at a time, and never says why one failed."""
+"""Reading video. PyAV decodes it, because OpenCV opens one source at a time and never says why one failed."""
 
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, BinaryIO, Protocol
@@ -10,7 +10,8 @@ from facesim.video.addresses import Source
 if TYPE_CHECKING:
     import av
 
-OPEN_SECONDS, SILENCE_SECONDS = 10, 8
+OPEN_SECONDS = 10
+SILENCE_SECONDS = 8
 FROZEN = "It stopped sending pictures."
 BROKE_OFF = "The connection broke off."
 NO_ANSWER = "It does not answer."
@@ -20,23 +21,23 @@ NO_CONNECTION = "It refused the connection. Check the address and the port, and 
 
 
 class LoginRefusedError(VideoError):
-    """A camera may lock out the whole machine after a few of these."""
+    """A camera refused the login. It may lock out the whole machine after a few of these."""
 
     def __init__(self, message: str = "It refused the user name or the password.") -> None:
         super().__init__(message)
 
 
 class Frame(Protocol):
-    """Most frames are never looked at, so each is converted only when it is asked for."""
+    """One frame of a video. Most frames are never looked at, so each is converted only when it is asked for."""
 
     time: float
     """In seconds: since 1970 if it is live, and otherwise from the start."""
 
     def pixels(self) -> Pixels:
-        """As a player shows them: upright, unsqueezed and deinterlaced."""
+        """Return the pixels as a player shows them: upright, unsqueezed and deinterlaced."""
 
     def thumbnail(self) -> Pixels:
-        """As `movement.thumbnail_of` makes it."""
+        """Return a thumbnail like those of `movement.thumbnail_of`."""
 
 
 class Video(Protocol):
@@ -50,10 +51,10 @@ class Video(Protocol):
     """When a live frame was last left out because decoding was behind, by the monotonic clock."""
 
     def frames(self) -> Iterator[Frame]:
-        """Every frame of a recording, as fast as they are asked for."""
+        """Yield every frame of a recording, as fast as they are asked for."""
 
     def live_frames(self) -> Generator[Frame, None, None]:
-        """Each has the time at which it reached this machine. Close the iterator before the video."""
+        """Yield live frames, each with the time at which it arrived. Close the iterator before the video."""
 
     def close(self) -> None: ...
 
@@ -72,13 +73,13 @@ class Demuxer(Protocol):
     is_damaged: bool
 
     def packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
-        """None stands for anything else that came, such as sound."""
+        """Yield the video packets, and None for anything else that comes, such as sound."""
 
     def close(self) -> None: ...
 
 
 def open_video(source: Source | BinaryIO, aspect: float | None = None) -> Video:
-    """`aspect` is the width over the height at which it is to be seen. By default the video tells."""
+    """Open a source. `aspect` is the width over the height to show it at, and defaults to what the video states."""
     from facesim.video.sources.containers import Container
     from facesim.video.sources.decoding import Decoder
     from facesim.video.sources.jpeg_cameras import jpeg_camera_at
@@ -88,4 +89,5 @@ def open_video(source: Source | BinaryIO, aspect: float | None = None) -> Video:
         return Decoder(Container(source), aspect)
     if source.kind == "local":
         return LocalCamera(int(source.address), aspect)
-    return Decoder((jpeg_camera_at(source) if source.is_http else None) or Container(source), aspect)
+    jpeg_camera = jpeg_camera_at(source) if source.is_http else None
+    return Decoder(jpeg_camera or Container(source), aspect)

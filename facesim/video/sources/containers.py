@@ -47,6 +47,8 @@ _CAUSES = {
 
 
 class Container:
+    """A `Demuxer` for a file or a stream that FFmpeg reads."""
+
     def __init__(self, source: Source | BinaryIO) -> None:
         self._is_stream = isinstance(source, Source) and source.kind == "stream"
         with ExitStack() as opened:
@@ -54,20 +56,32 @@ class Container:
             # The cover picture of a sound file is a video stream too.
             cover = av.stream.Disposition.attached_pic
             streams = [
-                one for one in self._container.streams.video if one.codec_context and not one.disposition & cover
+                stream
+                for stream in self._container.streams.video
+                if stream.codec_context and not stream.disposition & cover
             ]
             if not streams:
                 raise VideoError("It has no video.")
-            self._stream, self._opened = streams[0], opened.pop_all()
-        self.codec, kind = self._stream.codec_context, self._container.format.name
-        stated = self._stream.duration and self._stream.time_base and self._stream.duration * self._stream.time_base
-        self.duration = float(stated or (self._container.duration or 0) / av.time_base) or None
-        is_of_pictures = kind in ("jpeg_pipe", "mjpeg")
-        self.is_recording = not self._is_stream or (self.duration is not None and not is_of_pictures)
+            self._stream = streams[0]
+            self._opened = opened.pop_all()
+        self.codec = self._stream.codec_context
+        kind = self._container.format.name
+        self.duration = self._stated_duration()
+        is_of_jpegs = kind in ("jpeg_pipe", "mjpeg")
+        self.is_recording = not self._is_stream or (self.duration is not None and not is_of_jpegs)
         self.comes_in_bursts = self.is_recording or kind == "hls"
         self.usual_step = 1 / float(self._stream.guessed_rate or 25)
-        self.is_rate_guessed = is_of_pictures or (kind in _WITHOUT_TIMES.split(",") and not self.codec.framerate)
-        self.pixel_aspect, self.is_damaged = float(self._stream.sample_aspect_ratio or 1), False
+        self.is_rate_guessed = is_of_jpegs or (kind in _WITHOUT_TIMES.split(",") and not self.codec.framerate)
+        self.pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
+        self.is_damaged = False
+
+    def _stated_duration(self) -> float | None:
+        """Return the video stream's length in seconds or, failing that, the container's."""
+        if self._stream.duration and self._stream.time_base:
+            return float(self._stream.duration * self._stream.time_base)
+        if self._container.duration:
+            return float(self._container.duration / av.time_base)
+        return None
 
     def _open(self, source: Source | BinaryIO, opened: ExitStack) -> av.container.InputContainer:
         try:
@@ -122,14 +136,17 @@ def _explained(error: OSError | av.FFmpegError, source: Source) -> VideoError:
         return VideoError(
             "It answers with a playlist, such as HLS, whose parts cannot be checked. Use its rtsps:// address."
         )
-    known = (cause for kind, cause in _CAUSES.items() if isinstance(error, kind))
-    return VideoError(next(known, f"It cannot be reached: {error.strerror}."))
+    for kind, cause in _CAUSES.items():
+        if isinstance(error, kind):
+            return VideoError(cause)
+    return VideoError(f"It cannot be reached: {error.strerror}.")
 
 
 def _refusal_by(source: Source) -> LoginRefusedError:
     # FFmpeg answers only the last digest that is offered, and only with MD5.
     digests = re.findall(r"^www-authenticate: *digest (.*)", _answer_without_a_login(source), re.I | re.M)
-    if digests and (algorithm := re.search(r'algorithm="?(SHA-[\d-]*\d)', digests[-1], re.I)):
+    algorithm = re.search(r'algorithm="?(SHA-[\d-]*\d)', digests[-1], re.I) if digests else None
+    if algorithm:
         return LoginRefusedError(
             f"It asks for a {algorithm[1].upper()} digest login, which facesim has only for MJPEG and snapshots. "
             "Set its digest algorithm to MD5, or use such an address."
@@ -140,14 +157,16 @@ def _refusal_by(source: Source) -> LoginRefusedError:
 
 
 def _answer_without_a_login(source: Source) -> str:
-    """The query may hold a password, so it is left out."""
+    """Return the start of the camera's answer to a request without a login.
+
+    The query may hold a password, so it is left out.
+    """
     parts = urlsplit(source.address)
     host = parts.netloc.rpartition("@")[2]
-    request = (
-        f"GET {parts.path or '/'} HTTP/1.0\r\nHost: {host}"
-        if source.is_http
-        else f"DESCRIBE {parts.scheme}://{host}{parts.path} RTSP/1.0\r\nCSeq: 1"
-    )
+    if source.is_http:
+        request = f"GET {parts.path or '/'} HTTP/1.0\r\nHost: {host}"
+    else:
+        request = f"DESCRIBE {parts.scheme}://{host}{parts.path} RTSP/1.0\r\nCSeq: 1"
     with suppress(OSError), ExitStack() as opened:
         connection = opened.enter_context(socket.create_connection(source.host_and_port, OPEN_SECONDS))
         if source.is_encrypted:

@@ -15,26 +15,39 @@ from facesim.images.photos import MAX_FRAME_PIXELS
 from facesim.video.sources import FROZEN, SILENCE_SECONDS, Demuxer, Frame
 from facesim.video.sources.pictures import Converter, DecodedFrame
 
-# Decoding can begin again only at a key frame. Until one comes it tries to catch up, and holds back what is stale.
-_BEHIND_SECONDS, _STALE_SECONDS, _HOPELESS_SECONDS = 0.5, 1.5, 60
+# Decoding can restart only at a key frame, so a decoder that is behind skips to the next one. Until that comes, it
+# tries to catch up, and drops the frames that are stale.
+_BEHIND_SECONDS = 0.5
+_STALE_SECONDS = 1.5
+_HOPELESS_SECONDS = 60
 # Some streams come in bursts. Within this lead they are played at their own speed, so that no part is skipped.
 _MAX_LEAD_SECONDS = 10
 
 
 class Decoder:
+    """A `Video` that decodes the packets of a `Demuxer`."""
+
     def __init__(self, demuxer: Demuxer, aspect: float | None) -> None:
-        self._demuxer, self._converter = demuxer, Converter(demuxer.pixel_aspect, aspect)
-        demuxer.codec.options, demuxer.codec.thread_count = {"max_pixels": str(MAX_FRAME_PIXELS)}, 1
-        self.is_recording, self.duration = demuxer.is_recording, demuxer.duration
-        self.usual_step, self.is_rate_guessed = demuxer.usual_step, demuxer.is_rate_guessed
-        self.damaged_packets, self.skipped_at = 0, -math.inf
+        self._demuxer = demuxer
+        self._converter = Converter(demuxer.pixel_aspect, aspect)
+        demuxer.codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+        demuxer.codec.thread_count = 1
+        self.is_recording = demuxer.is_recording
+        self.duration = demuxer.duration
+        self.usual_step = demuxer.usual_step
+        self.is_rate_guessed = demuxer.is_rate_guessed
+        self.damaged_packets = 0
+        self.skipped_at = -math.inf
 
     def frames(self) -> Iterator[Frame]:
         clock = _Clock(self.usual_step)
         for packet in self._demuxer.packets():
-            for frame in () if packet is None else self._pictures_in(packet):
+            if packet is None:
+                continue
+            for frame in self._pictures_in(packet):
                 yield DecodedFrame(frame, clock.seconds_at(frame.time), self._converter)
-        self.damaged_packets += self._demuxer.is_damaged
+        if self._demuxer.is_damaged:
+            self.damaged_packets += 1
 
     def live_frames(self) -> Generator[Frame, None, None]:
         with closing(_Backlog(self._demuxer)) as backlog:
@@ -45,7 +58,8 @@ class Decoder:
                     self.skipped_at = time.monotonic()
                 for frame in self._pictures_in(arrival.packet):
                     decoded_at = time.monotonic()
-                    if (age := backlog.age_of(arrival)) < _STALE_SECONDS:
+                    age = backlog.age_of(arrival)
+                    if age < _STALE_SECONDS:
                         yield DecodedFrame(frame, time.time() - age, self._converter)
                     elif decoded_at - arrival.time >= _STALE_SECONDS:
                         self.skipped_at = decoded_at
@@ -62,40 +76,45 @@ class Decoder:
 
 
 class _Clock:
-    """Seconds from the first frame. Joined recordings start their stamps again, and bare pictures have none."""
+    """Counts seconds from the first frame. Joined recordings restart their timestamps, and bare pictures have none."""
 
     def __init__(self, usual_step: float) -> None:
-        self._usual_step, self._seconds = usual_step, -usual_step
+        self._usual_step = usual_step
+        self._seconds = -usual_step
         self._last_stamp: float | None = None
 
     def seconds_at(self, stamp: float | None) -> float:
         step = 0 if stamp is None or self._last_stamp is None else stamp - self._last_stamp
-        self._seconds, self._last_stamp = self._seconds + (step if step > 0 else self._usual_step), stamp
+        self._seconds += step if step > 0 else self._usual_step
+        self._last_stamp = stamp
         return self._seconds
 
 
 class _Arrival(NamedTuple):
     packet: "av.Packet[Any]"
     time: float
-    """By the monotonic clock."""
+    """When the packet arrived, by the monotonic clock."""
     seconds: float | None
-    """By the stream's own, if it has one."""
+    """The packet's time by the stream's own clock, if it has one."""
     follows_a_gap: bool
 
 
 class _Backlog:
-    """Takes packets off the network as they come. Left there, nobody could tell how old they are."""
+    """Takes packets off the network as they come. If they waited there, their age could not be told."""
 
     def __init__(self, demuxer: Demuxer) -> None:
-        self._demuxer, self._stopping, self._changed = demuxer, threading.Event(), threading.Condition()
-        self._waiting, self._has_ended = deque[_Arrival](), False
+        self._demuxer = demuxer
+        self._stopping = threading.Event()
+        self._changed = threading.Condition()
+        self._waiting: deque[_Arrival] = deque()
+        self._has_ended = False
         self._failure: Exception | None = None
         self._newest: _Arrival | None = None
         self._thread = threading.Thread(target=self._read, name="facesim-demuxer", daemon=True)
         self._thread.start()
 
     def next_before(self, deadline: float) -> _Arrival | None:
-        """None at the end of the stream."""
+        """Return the next packet, or None at the end of the stream. Raise `VideoError` if none comes in time."""
         with self._changed:
             timeout = deadline - time.monotonic()
             if timeout < 0 or not self._changed.wait_for(lambda: self._waiting or self._has_ended, timeout):
@@ -107,8 +126,12 @@ class _Backlog:
         return None
 
     def age_of(self, arrival: _Arrival) -> float:
-        """Packets that were held up on their way come all at once, and then only their stamps tell them apart."""
-        now, newest = time.monotonic(), self._newest or arrival
+        """Return a packet's age in seconds.
+
+        Packets that were held up on their way come all at once, and then only their timestamps tell them apart.
+        """
+        now = time.monotonic()
+        newest = self._newest or arrival
         if newest.seconds is None or arrival.seconds is None:
             return now - arrival.time
         return max(now - arrival.time, now - newest.time + newest.seconds - arrival.seconds)
@@ -118,7 +141,8 @@ class _Backlog:
         self._thread.join()
 
     def _read(self) -> None:
-        clock, began = _Clock(self._demuxer.usual_step), time.monotonic()
+        clock = _Clock(self._demuxer.usual_step)
+        began = time.monotonic()
         try:
             for packet in self._demuxer.packets():
                 if self._stopping.is_set():
@@ -126,9 +150,12 @@ class _Backlog:
                 if packet is None:
                     continue
                 is_timed = packet.dts is not None and not self._demuxer.is_rate_guessed
-                seconds = clock.seconds_at(float((packet.dts or 0) * packet.time_base) if is_timed else None)
-                if not 0 <= (lead := began + seconds - time.monotonic()) < _MAX_LEAD_SECONDS:
-                    began, lead = time.monotonic() - seconds, 0
+                stamp = float((packet.dts or 0) * packet.time_base) if is_timed else None
+                seconds = clock.seconds_at(stamp)
+                lead = began + seconds - time.monotonic()
+                if not 0 <= lead < _MAX_LEAD_SECONDS:
+                    began = time.monotonic() - seconds
+                    lead = 0
                 if self._demuxer.comes_in_bursts:
                     self._stopping.wait(lead)
                 self._add(packet, seconds if is_timed else None)
@@ -146,7 +173,8 @@ class _Backlog:
             if behind > _HOPELESS_SECONDS:
                 self._waiting.clear()
                 raise VideoError("This machine cannot decode it as fast as it comes. Use its sub stream.")
-            if skips := behind > _BEHIND_SECONDS and packet.is_keyframe:
+            skips = behind > _BEHIND_SECONDS and packet.is_keyframe
+            if skips:
                 self._waiting.clear()
             self._newest = _Arrival(packet, now, seconds, skips)
             self._waiting.append(self._newest)

@@ -28,18 +28,21 @@ from facesim.video.http import new_session
 from facesim.video.sources import OPEN_SECONDS, SILENCE_SECONDS, LoginRefusedError
 
 # A name takes three frames, and somebody who walks past is in view for about a second.
-_POLL_EVERY_SECONDS, _FAILING_SECONDS = 0.1, 1.5
-# Some servers take only one request, so an address that plainly holds no JPEGs is not tried for them.
-_OF_VIDEOS = (".ts", ".flv", ".mp4", ".mkv", ".mov", ".webm", ".avi", ".m3u8", ".h264", ".h265")
-_MAX_JPEG_BYTES, _CHUNK_BYTES = 32 * 2**20, 2**16
-_START, _END = b"\xff\xd8\xff", 0xD9
+_POLL_EVERY_SECONDS = 0.1
+_FAILING_SECONDS = 1.5
+# Some servers take only one request, so an address that clearly holds no JPEGs is not asked for them.
+_VIDEO_SUFFIXES = (".ts", ".flv", ".mp4", ".mkv", ".mov", ".webm", ".avi", ".m3u8", ".h264", ".h265")
+_MAX_JPEG_BYTES = 32 * 2**20
+_CHUNK_BYTES = 2**16
+_START = b"\xff\xd8\xff"
+_END = 0xD9
 # In the picture's data, FF is followed only by 00 or by a restart marker.
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xd8-\xfe])")
 
 
 def jpeg_camera_at(source: Source) -> "JpegCamera | None":
-    """None if the address answers with anything else."""
-    if urlsplit(source.address).path.lower().endswith(_OF_VIDEOS):
+    """Return a connected camera, or None if the address answers with anything but JPEGs."""
+    if urlsplit(source.address).path.lower().endswith(_VIDEO_SUFFIXES):
         return None
     with ExitStack() as opened:
         camera = JpegCamera(source)
@@ -51,16 +54,26 @@ def jpeg_camera_at(source: Source) -> "JpegCamera | None":
 
 
 class JpegCamera:
-    is_recording = comes_in_bursts = is_rate_guessed = is_damaged = False
+    """A `Demuxer` for a camera that sends MJPEG, or that is polled for snapshots."""
+
+    is_recording = False
+    comes_in_bursts = False
+    is_rate_guessed = False
+    is_damaged = False
     duration: float | None = None
-    usual_step, pixel_aspect = _POLL_EVERY_SECONDS, 1.0
+    usual_step = _POLL_EVERY_SECONDS
+    pixel_aspect = 1.0
 
     def __init__(self, source: Source) -> None:
         self.codec = av.CodecContext.create("mjpeg", "r")
-        self._source, self._parts = source, urlsplit(source.address)
+        self._source = source
+        self._parts = urlsplit(source.address)
         self._address = self._parts._replace(netloc=self._parts.netloc.rpartition("@")[2]).geturl()
-        self._session = new_session(Certificate(source.certificate).fingerprint if source.certificate else None)
-        self._session.trust_env, self._session.verify = False, not source.certificate and authorities()
+        fingerprint = Certificate(source.certificate).fingerprint if source.certificate else None
+        self._session = new_session(fingerprint)
+        self._session.trust_env = False
+        # A pinned certificate is checked by its fingerprint, and not against the authorities.
+        self._session.verify = False if source.certificate else authorities()
         self._answer: requests.Response | None = None
         self._body: Iterator[bytes] = iter(())
         self._asked_at = 0.0
@@ -68,16 +81,19 @@ class JpegCamera:
     def connect(self) -> bool:
         """Ask for the address, and say whether the answer is of JPEGs."""
         with self._explaining(sources.NO_ANSWER, "It cannot be reached."):
-            self._asked_at, answer = time.monotonic(), self._get()
+            self._asked_at = time.monotonic()
+            answer = self._get()
             # A redirection may bring a login of its own.
             login = self._parts if self._parts.username else urlsplit(answer.url)
             if answer.status_code == 401 and login.username and not self._session.auth:
-                user, password = unquote(login.username), unquote(login.password or "")
-                self._address = self._address if login is self._parts else answer.url
-                is_digest = "digest " in answer.headers.get("www-authenticate", "").lower()
-                self._session.auth = (
-                    HTTPDigestAuth(user, password) if is_digest else HTTPBasicAuth(user.encode(), password.encode())
-                )
+                user = unquote(login.username)
+                password = unquote(login.password or "")
+                if login is not self._parts:
+                    self._address = answer.url
+                if "digest " in answer.headers.get("www-authenticate", "").lower():
+                    self._session.auth = HTTPDigestAuth(user, password)
+                else:
+                    self._session.auth = HTTPBasicAuth(user.encode(), password.encode())
                 answer = self._get()
             if answer.status_code in (401, 403):
                 raise LoginRefusedError
@@ -97,8 +113,9 @@ class JpegCamera:
             self._connect_again()
 
     def _connect_again(self) -> None:
-        """A busy camera turns a request down now and then, and its visitors have not left for that."""
-        deadline, refusals = time.monotonic() + _FAILING_SECONDS, 0
+        """Ask again, with retries. A busy camera turns a request down now and then, which must not end a visit."""
+        deadline = time.monotonic() + _FAILING_SECONDS
+        refusals = 0
         while True:
             time.sleep(max(self._asked_at + _POLL_EVERY_SECONDS - time.monotonic(), 0))
             try:
@@ -106,7 +123,8 @@ class JpegCamera:
                     return
                 raise VideoError(sources.NOT_VIDEO)
             except VideoError as error:
-                refusals += isinstance(error, LoginRefusedError)
+                if isinstance(error, LoginRefusedError):
+                    refusals += 1
                 if refusals > 1 or time.monotonic() > deadline:
                     raise
 
@@ -123,6 +141,7 @@ class JpegCamera:
 
     @contextmanager
     def _explaining(self, silence: str, otherwise: str) -> Iterator[None]:
+        """Turn a network error into a `VideoError`. `silence` is the message for a timeout."""
         try:
             yield
             return
@@ -138,7 +157,7 @@ class JpegCamera:
             ssl.SSLError: NO_ENCRYPTION,
             requests.exceptions.SSLError: CHANGED if self._source.certificate else UNTRUSTED,
         }
-        known = (cause for kind, cause in causes.items() if any(isinstance(one, kind) for one in chained))
+        known = (cause for kind, cause in causes.items() if any(isinstance(link, kind) for link in chained))
         # The library's own error quotes the query with any password, so it must not be attached to this one.
         raise VideoError(next(known, otherwise)) from None
 
@@ -156,30 +175,35 @@ def _packet_of(jpeg: bytes) -> "av.Packet[av.VideoStream]":
 
 
 def jpegs_in(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
-    """Each as soon as it is whole, whatever stands between them. None follows each chunk."""
-    buffer, read = bytearray(), 0
+    """Yield each JPEG as soon as it is whole, whatever stands between them, and None after each chunk."""
+    buffer = bytearray()
+    position = 0  # How far the current JPEG is parsed. It is 0 until the start of one is found.
     for chunk in chunks:
         buffer += chunk
         while True:
-            if not read:
+            if not position:
                 start = buffer.find(_START)
-                del buffer[: start if start >= 0 else 1 - len(_START)]
                 if start < 0:
+                    # The last bytes are kept, because they may be the first of a start marker.
+                    del buffer[: 1 - len(_START)]
                     break
-                read = 2
-            if not (marker := _MARKER.search(buffer, read)):
-                read = max(read, len(buffer) - 1)
+                del buffer[:start]
+                position = 2
+            marker = _MARKER.search(buffer, position)
+            if not marker:
+                position = max(position, len(buffer) - 1)
                 break
-            kind, end = marker[1][0], marker.end()
+            kind = marker[1][0]
+            end = marker.end()
             if kind in (_END, _START[1]):
                 # Some cameras leave out the end, and the next start then stands for it.
                 length = end if kind == _END else end - 2
                 yield bytes(buffer[:length])
                 del buffer[:length]
-                read = 0
+                position = 0
             elif end + 2 <= len(buffer):
                 # A segment is passed over by its length, because it may hold a thumbnail with an end of its own.
-                read = end + int.from_bytes(buffer[end : end + 2])
+                position = end + int.from_bytes(buffer[end : end + 2])
             else:
                 break
         if len(buffer) > _MAX_JPEG_BYTES:

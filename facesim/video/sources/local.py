@@ -17,7 +17,9 @@ from facesim.video.sources.pictures import stretched
 
 class _CapturedFrame:
     def __init__(self, pixels: Pixels, aspect: float | None) -> None:
-        self._pixels, self._aspect, self.time = pixels, aspect, time.time()
+        self._pixels = pixels
+        self._aspect = aspect
+        self.time = time.time()
 
     def pixels(self) -> Pixels:
         return stretched(self._pixels, self._aspect) if self._aspect else self._pixels
@@ -27,19 +29,25 @@ class _CapturedFrame:
 
 
 class LocalCamera:
-    is_recording = is_rate_guessed = False
+    is_recording = False
+    is_rate_guessed = False
     duration: float | None = None
-    usual_step, damaged_packets, skipped_at = 1 / 30, 0, -math.inf
+    usual_step = 1 / 30
+    damaged_packets = 0
+    skipped_at = -math.inf
 
     def __init__(self, number: int, aspect: float | None) -> None:
-        self._capture, self._aspect = cv2.VideoCapture(number), aspect
+        self._capture = cv2.VideoCapture(number)
+        self._aspect = aspect
         if not self._capture.isOpened():
             raise VideoError(_why_it_may_not_open(number, sys.platform))
 
     def live_frames(self) -> Generator[Frame, None, None]:
-        while (read := self._capture.read())[0]:
-            yield _CapturedFrame(cast(Pixels, read[1]), self._aspect)
-        raise VideoError(FROZEN)
+        while True:
+            has_frame, pixels = self._capture.read()
+            if not has_frame:
+                raise VideoError(FROZEN)
+            yield _CapturedFrame(cast(Pixels, pixels), self._aspect)
 
     frames = live_frames
 

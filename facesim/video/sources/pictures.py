@@ -13,7 +13,8 @@ from facesim.images.photos import MAX_FRAME_PIXELS
 from facesim.video.addresses import MAX_STRETCH
 from facesim.video.movement import thumbnail_of
 
-_BEGIN_WITH_BRIGHTNESS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "nv12")
+# The first plane of these pixel formats is the brightness.
+_LUMA_FIRST_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "nv12")
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 # Recorders keep half of the columns or rows to save space, and many do not flag it. No sensor has these sizes.
 _SQUEEZED_SIZES = {
@@ -22,12 +23,13 @@ _SQUEEZED_SIZES = {
     **dict.fromkeys([(352, 480), (352, 576), (1280, 1944), (1296, 1944)], 4 / 3),
     **dict.fromkeys([(704, 240), (704, 288), (720, 240), (720, 288)], 4 / 3),
 }
-_UNSPECIFIED, _YCGCO = 2, 8
+_UNSPECIFIED = 2
+_YCGCO = 8
 _YCGCO_TO_BGR = np.array([[1.0, -1, -1, 256], [1, 1, 0, -128], [1, -1, 1, 0]])
 
 
 def stretched(pixels: Pixels, aspect: float) -> Pixels:
-    """Only the side that is too short changes, so that no detail is lost."""
+    """Stretch the pixels to this aspect. Only the side that is too short changes, so that no detail is lost."""
     height, width = pixels.shape[:2]
     size = max(width, round(height * aspect)), max(height, round(width / aspect))
     if size == (width, height) or size[0] * size[1] > min(MAX_FRAME_PIXELS, 2 * MAX_STRETCH * width * height):
@@ -36,24 +38,29 @@ def stretched(pixels: Pixels, aspect: float) -> Pixels:
 
 
 class Converter:
-    """One for each video, because setting up a conversion costs more than running it."""
+    """Converts the frames of one video. It is kept, because setting up a conversion costs more than running it."""
 
     def __init__(self, pixel_aspect: float, aspect: float | None) -> None:
-        self._pixel_aspect, self._aspect = pixel_aspect, aspect
-        self._to_colour, self._to_grey = VideoReformatter(), VideoReformatter()
+        self._pixel_aspect = pixel_aspect
+        self._aspect = aspect
+        self._to_colour = VideoReformatter()
+        self._to_grey = VideoReformatter()
 
     def pixels(self, frame: av.VideoFrame) -> Pixels:
-        pixels, size = self._bgr(frame), (frame.width, frame.height)
-        own = _SQUEEZED_SIZES.get(size) if self._pixel_aspect == 1 else None
-        aspect = own or self._pixel_aspect * frame.width / frame.height
+        pixels = self._bgr(frame)
+        size = (frame.width, frame.height)
+        unsqueezed_aspect = _SQUEEZED_SIZES.get(size) if self._pixel_aspect == 1 else None
+        aspect = unsqueezed_aspect or self._pixel_aspect * frame.width / frame.height
         if self._aspect:
             aspect = 1 / self._aspect if frame.rotation % 180 == 90 else self._aspect
-        # The two fields were taken at different moments, so a face that moves is whole only in one of them.
-        pixels = stretched(pixels[::2] if frame.interlaced_frame else pixels, aspect)
+        if frame.interlaced_frame:
+            # The two fields were taken at different moments, so a face that moves is whole only in one of them.
+            pixels = pixels[::2]
+        pixels = stretched(pixels, aspect)
         return _upright(pixels, frame)
 
     def thumbnail(self, frame: av.VideoFrame) -> Pixels:
-        grey = frame if frame.format.name in _BEGIN_WITH_BRIGHTNESS else _converted(self._to_grey, frame, "gray")
+        grey = frame if frame.format.name in _LUMA_FIRST_FORMATS else _converted(self._to_grey, frame, "gray")
         brightness = np.frombuffer(cast(bytes, grey.planes[0]), np.uint8).reshape(frame.height, -1)
         return _upright(thumbnail_of(brightness[:, : frame.width]), frame)
 
@@ -65,7 +72,10 @@ class Converter:
 
 
 def _converted(reformatter: VideoReformatter, frame: av.VideoFrame, pixel_format: str) -> av.VideoFrame:
-    """FFmpeg refuses some tags for the colours, such as the reserved values that cheap cameras write."""
+    """Convert a frame to another pixel format, if need be without its colour tags.
+
+    FFmpeg refuses some of those tags, such as the reserved values that cheap cameras write.
+    """
     tags = frame.colorspace, frame.color_primaries, frame.color_trc
     try:
         return reformatter.reformat(frame, format=pixel_format)
@@ -86,7 +96,9 @@ def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
 
 class DecodedFrame:
     def __init__(self, frame: av.VideoFrame, time: float, converter: Converter) -> None:
-        self._frame, self.time, self._converter = frame, time, converter
+        self._frame = frame
+        self.time = time
+        self._converter = converter
 
     def pixels(self) -> Pixels:
         return self._converter.pixels(self._frame)

@@ -14,7 +14,7 @@ _MAX_SIDE = 8192
 
 
 class VideoWriter:
-    """Each frame keeps its time, and is brought to the size of the first."""
+    """Writes an MP4, in which each frame keeps its time and is brought to the size of the first."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._container = av.open(file, "w", format="mp4")
@@ -25,11 +25,14 @@ class VideoWriter:
     def write(self, pixels: Pixels, seconds: float) -> None:
         if self._last_tick < 0:
             zoom = min(_MAX_SIDE / max(pixels.shape[:2]), 1)
-            self._stream.height, self._stream.width = (2 * max(round(side * zoom / 2), 1) for side in pixels.shape[:2])
+            height, width = pixels.shape[:2]
+            self._stream.height = 2 * max(round(height * zoom / 2), 1)
+            self._stream.width = 2 * max(round(width * zoom / 2), 1)
         size = self._stream.width, self._stream.height
         frame = av.VideoFrame.from_ndarray(cast(Pixels, cv2.resize(pixels, size)), "bgr24")
         frame.time_base = _TICK
-        frame.pts = self._last_tick = max(round(seconds / _TICK), self._last_tick + 1)
+        self._last_tick = max(round(seconds / _TICK), self._last_tick + 1)
+        frame.pts = self._last_tick
         self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
