@@ -107,6 +107,7 @@ _DESCRIPTIONS: dict[str, _Description] = {
     setting.name: setting.metadata["setting"] for setting in dataclasses.fields(Settings)
 }
 _SWITCHES = tuple(name for name, description in _DESCRIPTIONS.items() if description.kind == "switch")
+NUMERIC_SETTINGS = tuple(name for name, description in _DESCRIPTIONS.items() if description.kind in ("number", "days"))
 SETTING_TITLES = {name: description.title for name, description in _DESCRIPTIONS.items()}
 
 

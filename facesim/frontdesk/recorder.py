@@ -89,6 +89,8 @@ class Recorder:
             if len(self._waiting) >= _MAX_WAITING:
                 return
             self._waiting.append((announcements, writes))
+            if len(self._waiting) == _MAX_WAITING:
+                logger.warning("Too much is waiting for the gallery, so further visits and events are not stored.")
             self._unstored.update({announcement.event_id: announcement for announcement in announcements})
             if self._writer is None or not self._writer.is_alive():
                 self._writer = threading.Thread(target=self._write_all, name="facesim-recorder")

@@ -146,9 +146,11 @@ class ReviewQueue:
     def improve(self, held: Held, likeness: Likeness) -> None:
         """Replace the held picture with a better one, unless a desk has confirmed it or is deciding right now."""
         if self.deciding.acquire(blocking=False):
-            if held.likeness and not held.visit:
-                self.update(held, likeness, None)
-            self.deciding.release()
+            try:
+                if held.likeness and not held.visit:
+                    self.update(held, likeness, None)
+            finally:
+                self.deciding.release()
 
     def update(self, held: Held, likeness: Likeness | None, visit: Visit | None) -> None:
         with self._lock:

@@ -38,7 +38,7 @@ from facesim.packs.catalog import DIMENSIONS, Pack
 from facesim.person import Changes, Details, ExternalId, Person, Who
 from facesim.recognition.admission import access_policy_of, require_admission
 from facesim.recognition.context import Context
-from facesim.settings import Binding, SettingChanges, Settings
+from facesim.settings import NUMERIC_SETTINGS, Binding, SettingChanges, Settings
 from facesim.spans import Moment, Span, zone_of
 
 if TYPE_CHECKING:
@@ -732,7 +732,7 @@ class Gallery:
         unknown = sorted(set(changes) - known)
         if unknown:
             raise InvalidInputError(f"A gallery has no setting {unknown[0]!r}.")
-        for name in ("log_days", "history_days", "fmr", "threshold"):
+        for name in NUMERIC_SETTINGS:
             value = changes.get(name)
             if isinstance(value, bool):
                 raise InvalidInputError(f"The setting {name} is a number, not {value}.")

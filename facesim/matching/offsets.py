@@ -75,7 +75,7 @@ def lowest_threshold(policy: Policy, people: int) -> float:
     return math.tanh(_usual_z(policy.pack_curve, policy.rule, people) - given_back)
 
 
-def is_unclear(face: Traits, policy: Policy = Policy(Rule())) -> bool:
+def is_unclear(policy: Policy, face: Traits) -> bool:
     """Return whether the face is so unclear that it counts in a gallery of any size, if it is obscured too."""
     return bool(np.less(face.clarity, policy.offsets.doubted_among_many))
 

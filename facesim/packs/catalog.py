@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from facesim.matching.offset_parameters import OffsetParameters
 from facesim.matching.policy import ImpostorModel, Policy
 from facesim.matching.thresholds import Curve, Rule
 
@@ -52,9 +53,10 @@ class Pack:
     impostor_model: ImpostorModel | None = field(default=None, repr=False, compare=False)
     mesh: ModelFile | None = None
     """The model that refines the detector's landmarks, if they need that."""
+    offsets: OffsetParameters = field(default_factory=OffsetParameters, repr=False)
 
     def policy(self, rule: Rule, calibration: Curve | None = None) -> Policy:
-        return Policy(rule, self.curve, calibration, self.threshold, self.impostor_model)
+        return Policy(rule, self.curve, calibration, self.threshold, self.impostor_model, offsets=self.offsets)
 
     @property
     def embedder_id(self) -> str:
@@ -78,11 +80,12 @@ class Pack:
 
 
 def measures_in(fit: dict[str, Any]) -> dict[str, Any]:
-    """Return a pack's curve and impostor model, from the JSON that `facesim models fit` wrote."""
+    """Return a pack's curve, impostor model and offset parameters, from the JSON that `facesim models fit` wrote."""
     model = fit["impostor_model"]
     return {
         "curve": Curve.from_json(fit["curve"]),
         "impostor_model": ImpostorModel.from_json(model) if model else None,
+        "offsets": OffsetParameters(**fit.get("offsets", {})),
     }
 
 

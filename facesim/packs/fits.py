@@ -25,6 +25,7 @@ def fit_of(pack: Pack) -> bytes:
         "vectors": _vectors_of(pack),
         "curve": pack.curve.as_json() if pack.curve else None,
         "impostor_model": asdict(pack.impostor_model) if pack.impostor_model else None,
+        "offsets": asdict(pack.offsets),
     }
     return f"{json.dumps(fit)}\n".encode()
 

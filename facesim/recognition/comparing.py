@@ -96,7 +96,7 @@ class SearchedFace(Generic[F]):
         current, expired = (ranking.neighbours for ranking in rankings)
         # Finding out whether a crop is obscured takes time, so it is done only where it can change the decision.
         probe = policy.traits(face.vector, face.norm, False)
-        if is_unclear(probe) or any(neighbour.reference.obscured for neighbour in current[:1] + expired[:1]):
+        if is_unclear(policy, probe) or any(neighbour.reference.obscured for neighbour in current[:1] + expired[:1]):
             probe = replace(probe, obscured=face.obscured)
         if expired and (not current or expired[0].score > current[0].score):
             # Even if the expired person falls short, the face is not given to a runner-up.

@@ -54,7 +54,7 @@ def watch(recognizer, frame, start, minutes, **options):
     with recognizer.live(**options) as session:
         for seconds in range(0, minutes * 60 + 1, 30):
             session.process(frame, start.timestamp() + seconds)
-    eventually(lambda: session._recorder._writer is None)
+    eventually(lambda: session._frame_subscribers[0]._recorder._writer is None)
 
 
 def test_nobody_is_absent_while_the_only_camera_is_down_or_no_app_runs(past, store):

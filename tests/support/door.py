@@ -19,8 +19,9 @@ def walk_up(recognizer, photo, *, days_ago=0, frames=4, seconds=0.5, **options):
     start = time.time() - days_ago * DAY - frames * seconds - 2
     with recognizer.live(**options) as session:
         faces = [session.process(frame, start + number * seconds) for number in range(frames)][-1]
-    if writer := session._recorder._writer:
-        writer.join()
+    for subscriber in session._frame_subscribers:
+        if writer := subscriber._recorder._writer:
+            writer.join()
     return faces[0] if faces else None
 
 
