@@ -71,7 +71,7 @@ def _by_size(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
 
 def _both_rates(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
     """FairFace has no second photos, so a group's misses are those of LFW's scores at that group's thresholds."""
-    own_scores = np.sort([own[0].vector @ other.vector for own in lfw().values() for other in own[1:]])
+    genuine_scores = np.sort([own[0].vector @ other.vector for own in lfw().values() for other in own[1:]])
     for name, faces in groups.items():
         people = singles_without_repeats(faces)
         # Each enrolled face is tried as its own second photo. Only the threshold that it gets is used.
@@ -82,7 +82,7 @@ def _both_rates(groups: dict[str, list[Portrait]]) -> Iterator[list[object]]:
                 for rows in draws
             ]
         )
-        missed = np.searchsorted(own_scores, thresholds).mean() / len(own_scores)
+        missed = np.searchsorted(genuine_scores, thresholds).mean() / len(genuine_scores)
         without_offsets, named = (strangers_named(one, people, 100) for one in (one_curve(0.001, 100), asking(0.001)))
         loosely = strangers_named(asking(0.01), people, 100)
         yield [name, loosely, percent(named.value), percent(without_offsets.value), percent(missed)]

@@ -16,13 +16,13 @@ _swept: set[Path] = set()
 
 
 @contextmanager
-def replacing(target: Path, *, public: bool = False, one_of_many: bool = False) -> Iterator[BinaryIO]:
+def replacing(target: Path, *, public: bool = False, sweep_once: bool = False) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `target` only if the block ends without an error.
 
     Only its owner can read it, unless it is `public`. A run that writes thousands of files to one folder passes
-    `one_of_many`, so that the folder is searched for abandoned files only once.
+    `sweep_once`, so that the folder is searched for abandoned files only once.
     """
-    if not (one_of_many and target.parent in _swept):
+    if not (sweep_once and target.parent in _swept):
         _swept.add(target.parent)
         _remove_abandoned_files(target.parent)
     partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")

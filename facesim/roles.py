@@ -50,7 +50,7 @@ class Caller:
             raise ForbiddenError(f"This key has the role {self.role}, which {PURPOSES[self.role]}.")
 
     @property
-    def is_at_a_door(self) -> bool:
+    def has_access_policy(self) -> bool:
         """Whether the caller is a kiosk or is tied to a camera, so that an access policy always applies."""
         return self.role == "kiosk" or self.camera is not None
 

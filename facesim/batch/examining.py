@@ -16,7 +16,7 @@ from facesim.recognition.portraits import or_its_error
 from facesim.recognition.results import Portrait
 from facesim.recognizer import Recognizer
 from facesim.tables.locating import Location, Photos
-from facesim.vision.copies import sketch_of
+from facesim.vision.copies import thumbnail_of_crop
 
 _Search = Callable[[Iterable[PhotoSource]], Iterator[Portrait | list[Portrait] | PhotoError]]
 
@@ -129,7 +129,7 @@ def _input_of(face: Portrait) -> BatchInput:
         content_hash=face.content_hash,
         norm=face.norm,
         obscured=face.obscured,
-        sketch=sketch_of(face.crop),
+        sketch=thumbnail_of_crop(face.crop),
         flaw=face.flaw,
         liveness=face.liveness,
     )

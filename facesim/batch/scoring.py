@@ -49,7 +49,7 @@ class Scored:
     """Set if this is a search for people who appear twice, and not a list of pairs."""
     marks: Mapping[int, Mark] = field(default_factory=dict)
     """The reviewers' marks, keyed by row."""
-    remarks_on_the_run: tuple[str, ...] = ()
+    run_notes: tuple[str, ...] = ()
 
     def photo_hashes(self, row: int) -> str | None:
         """Return the key that a mark is stored under, or None for a pair that nobody can look at."""
@@ -72,7 +72,7 @@ class Scored:
         return replace(self, marks=marks_by_row)
 
     def noting(self, *remarks: str) -> "Scored":
-        return replace(self, remarks_on_the_run=(*self.remarks_on_the_run, *remarks))
+        return replace(self, run_notes=(*self.run_notes, *remarks))
 
     def input_at(self, row: int, side: int) -> BatchInput:
         return self.inputs[int(self.places[side][row])]
@@ -134,14 +134,14 @@ class Scored:
         same[list(self.marks)] = [mark.verdict == "same" for mark in self.marks.values()]
         return same
 
-    def in_the_users_words(self, row: int) -> str:
+    def review_with_headings(self, row: int) -> str:
         """Return the row's review, with the user's headings in place of "(a)" and "(b)"."""
         headings = dict(zip("ab", self.pairs.headings, strict=True))
         return re.sub(r"\(([ab])\)", lambda side: f"({headings[side[1]]})", self.reviews[row])
 
     @property
     def notes(self) -> list[str]:
-        notes = list(self.remarks_on_the_run)
+        notes = list(self.run_notes)
         if self.photos_searched is not None:
             people = counted(len(self.repeated), "person appears", "people appear")
             notes.append(

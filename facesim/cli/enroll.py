@@ -105,7 +105,7 @@ def _from_table(path: Path, reading: shared.PeopleTableOptions) -> tuple[list["E
     """Return the entries to enroll, and a rejection for each row that cannot be used. A blank cell changes nothing."""
     from facesim.recognition.results import Enrollment
     from facesim.tables.locating import PhotosOnDisk, check_first_paths, locate
-    from facesim.tables.people import guess_about
+    from facesim.tables.people import guessed_path_warning
 
     root = reading.root or path.parent
     rows = reading.read(path).rows
@@ -126,7 +126,7 @@ def _from_table(path: Path, reading: shared.PeopleTableOptions) -> tuple[list["E
         given["expiry"] = min(last_days, default=None)
         given["agreed"] = row.agreed
         if location.key and location.remark:
-            remark(f"Warning: {guess_about(row.photo)}")
+            remark(f"Warning: {guessed_path_warning(row.photo)}")
         entries.append((name, photo, {field: value for field, value in given.items() if value}))
     return entries, refused
 

@@ -129,7 +129,7 @@ def _write_annotated(photo: Path, faces: list["Face"], folder: Path, taken: set[
         number += 1
         target = folder / f"{photo.stem}-{number}.jpg"
     taken.add(_path_key(target))
-    with replacing(target, one_of_many=True) as file:
+    with replacing(target, sweep_once=True) as file:
         file.write(annotated_jpeg(photo, faces))
 
 

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from facesim.database import sqlite_files
 from facesim.database.backend import Backend, no_gallery
 from facesim.database.locks import FileLocks, Locks
-from facesim.database.sqlite_files import DATABASE_FILE, WAIT_FOR_WRITER_SECONDS, log_of, status_of
+from facesim.database.sqlite_files import DATABASE_FILE, WAIT_FOR_WRITER_SECONDS, status_of, wal_path
 from facesim.errors import GalleryError
 
 _WAIT_FOR_READERS_SECONDS = 3
@@ -77,7 +77,7 @@ class SqliteBackend(Backend):
             return None
         versions = []
         if self._is_a_copy:
-            for status in (file, status_of(log_of(self._path))):
+            for status in (file, status_of(wal_path(self._path))):
                 versions.append((status.st_size, status.st_mtime_ns) if status else None)
         return file.st_dev, file.st_ino, versions
 

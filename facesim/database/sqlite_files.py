@@ -42,7 +42,7 @@ def status_of(path: Path) -> os.stat_result | None:
     return None
 
 
-def log_of(path: Path) -> Path:
+def wal_path(path: Path) -> Path:
     """Return the path of a database's write-ahead log (WAL)."""
     return path.with_name(f"{path.name}-wal")
 
@@ -77,7 +77,7 @@ def _open(path: Path) -> Connection:
     except sqlite3.OperationalError as error:
         # Even a reader needs to write WAL's side files, unless the file is opened as immutable. SQLite then
         # ignores the WAL, so that is only safe while the WAL is empty.
-        wal = status_of(log_of(path))
+        wal = status_of(wal_path(path))
         wal_has_content = wal is not None and wal.st_size > 0
         if not error.sqlite_errorname.startswith(_CANNOT_WRITE) or wal_has_content:
             raise

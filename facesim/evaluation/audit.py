@@ -73,7 +73,7 @@ def mistakes(known: Labelled, thresholds: AuditThresholds) -> tuple[list[WrongPh
 
 def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhoto]:
     """Find the photos that do not show the person whom they are filed under, the lowest score first."""
-    genuine = known.own_scores()
+    genuine = known.genuine_scores()
     policy = thresholds.same_person
     photo_traits = policy.traits_of_bare(known.vectors)
     template_traits = policy.traits_of_bare(known.templates)
@@ -99,7 +99,7 @@ def wrong_photos(known: Labelled, thresholds: AuditThresholds) -> list[WrongPhot
         rows = np.array(known.rows_of(person))
         # A wrong photo drags the right ones down too, so each is taken out before the rest are judged again.
         while len(rows) > 1:
-            scores = Labelled(known.vectors[rows], np.zeros(len(rows), np.int64)).own_scores()
+            scores = Labelled(known.vectors[rows], np.zeros(len(rows), np.int64)).genuine_scores()
             # Of two photos that disagree, neither is the odd one out; the later is the likelier slip.
             shortfall = needed[rows] - scores + 1e-5 * np.arange(len(rows))
             worst = int(shortfall.argmax())

@@ -241,7 +241,7 @@ def calibrate(
     rows = Labelled(vectors, owners).originals()
     known = Labelled(vectors[rows], owners[rows])
     random = np.random.default_rng(0)
-    genuine = known.own_scores().astype(np.float64)
+    genuine = known.genuine_scores().astype(np.float64)
     has_genuine = ~np.isnan(genuine)
     probes, closest, best, different, rows_of_different = _as_strangers(known, random)
     group_names, group_numbers = np.unique(list(groups) or [""] * len(owners), return_inverse=True)

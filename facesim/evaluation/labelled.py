@@ -53,7 +53,7 @@ class Labelled:
             keep[rows] = ~is_copy
         return np.flatnonzero(keep)
 
-    def own_scores(self) -> Floats:
+    def genuine_scores(self) -> Floats:
         """Score each photo against the template of its person's other photos. A person's only photo gets NaN."""
         scores = np.vecdot(self.vectors, _directions(self.totals[self.owners] - self.vectors))
         return np.where(self.counts[self.owners] > 1, scores, np.nan).astype(np.float32)

@@ -66,7 +66,7 @@ def _on_misses(context: Context, photos: Sequence[Sample]) -> str | None:
 
     probe_traits = policy.traits_of_bare(labelled.vectors)
     template_traits = policy.traits_of_bare(labelled.templates[0])
-    decisions = match(policy, labelled.own_scores(), probe_traits, template_traits, cohort)
+    decisions = match(policy, labelled.genuine_scores(), probe_traits, template_traits, cohort)
     needed = float(decisions.thresholds.mean())
     usual = policy.threshold(found.people).cosine
     missed = int((~decisions.matches).sum()) if len(photos) > 1 else 0

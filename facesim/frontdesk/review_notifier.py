@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from facesim.access_policy import AccessPolicy
-from facesim.frontdesk.review_queue import Held, Likeness, Passage, ReviewQueue, TrackKey
+from facesim.frontdesk.review_queue import Passage, ReviewCandidates, ReviewItem, ReviewQueue, TrackKey
 from facesim.matching.belonging import nearly_matching
 from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.results import Face, Portrait
@@ -59,7 +59,7 @@ class ReviewNotifier:
     def _ask_about(self, frame: DecidedFrame, face: Face, stay: TrackKey) -> None:
         """Hold an unnamed face for review, if it resembles somebody who is enrolled."""
         searched = frame.faces[face]
-        closest = searched.as_one_of(1).closest(nearly_matching(frame.policy), AccessPolicy())
+        closest = searched.with_attempts(1).closest(nearly_matching(frame.policy), AccessPolicy())
         if not (closest.decision.resembles or face.outcome == "uncertain"):
             return
         ranking = sorted(closest.ranking, key=lambda candidate: -candidate.score)[:CANDIDATES]
@@ -71,10 +71,10 @@ class ReviewNotifier:
         same_face = TrackThresholds.of(frame.pipeline.pack.threshold, 1).same_face
         held = self._queue.held_for(stay, frame.camera, frame.moment, searched.face.vector, same_face)
         if held is None:
-            likeness = Likeness(frame.portrait_of(face), scores, matches_several)
-            self._queue.hold(Held(frame.camera, frame.moment, likeness, {stay}))
+            likeness = ReviewCandidates(frame.portrait_of(face), scores, matches_several)
+            self._queue.hold(ReviewItem(frame.camera, frame.moment, likeness, {stay}))
         elif held.likeness and not held.visit and _is_better(searched.face, held.likeness.portrait):
-            self._queue.improve(held, Likeness(frame.portrait_of(face), scores, matches_several))
+            self._queue.improve(held, ReviewCandidates(frame.portrait_of(face), scores, matches_several))
 
 
 def _is_a_live_miss(face: Face, stay: _Stay) -> bool:

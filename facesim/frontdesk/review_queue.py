@@ -40,7 +40,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Likeness:
+class ReviewCandidates:
     """A live face without a name, and whom it resembles."""
 
     portrait: Portrait
@@ -53,12 +53,12 @@ class Likeness:
 
 
 @dataclass(eq=False)
-class Held:
+class ReviewItem:
     """A face that is held for the desk to review."""
 
     camera: str | None
     time: datetime
-    likeness: Likeness | None
+    likeness: ReviewCandidates | None
     """None once the desk is done with it. The rest stays, so that the face in view is not asked about again."""
     tracks: set[TrackKey]
     visit: Visit | None = None
@@ -79,7 +79,7 @@ class ReviewQueue:
     """The recent passages and the faces that await review. Camera threads and desks share it."""
 
     def __init__(self) -> None:
-        self._held: list[Held] = []
+        self._held: list[ReviewItem] = []
         self._passages: dict[Hashable, Passage] = {}
         self._lock = threading.Lock()
         self._sweeper: threading.Thread | None = None
@@ -88,7 +88,7 @@ class ReviewQueue:
         self.revision = 0
         """A counter that rises whenever there is something new to show."""
 
-    def held(self) -> list[Held]:
+    def held(self) -> list[ReviewItem]:
         """Return the held faces, oldest first."""
         with self._lock:
             return list(self._held)
@@ -124,7 +124,7 @@ class ReviewQueue:
 
     def held_for(
         self, track: TrackKey, camera: str | None, time: datetime, vector: Floats, alike: float
-    ) -> Held | None:
+    ) -> ReviewItem | None:
         """Return the entry that already holds this face, if any, and add the track to it.
 
         That is an entry of the same track, or a recent one at this camera with a cosine of at least `alike`.
@@ -138,12 +138,12 @@ class ReviewQueue:
                     return held
         return None
 
-    def hold(self, held: Held) -> None:
+    def hold(self, held: ReviewItem) -> None:
         with self._lock:
             self._held = [*self._held[1 - _MAX_HELD :], held]
             self._changed()
 
-    def improve(self, held: Held, likeness: Likeness) -> None:
+    def improve(self, held: ReviewItem, likeness: ReviewCandidates) -> None:
         """Replace the held picture with a better one, unless a desk has confirmed it or is deciding right now."""
         if self.deciding.acquire(blocking=False):
             try:
@@ -152,7 +152,7 @@ class ReviewQueue:
             finally:
                 self.deciding.release()
 
-    def update(self, held: Held, likeness: Likeness | None, visit: Visit | None) -> None:
+    def update(self, held: ReviewItem, likeness: ReviewCandidates | None, visit: Visit | None) -> None:
         with self._lock:
             held.likeness = likeness
             held.visit = visit
@@ -186,7 +186,7 @@ class ReviewQueue:
                     return
 
 
-def _is_explained(held: Held, track: TrackKey, passage: Passage) -> bool:
+def _is_explained(held: ReviewItem, track: TrackKey, passage: Passage) -> bool:
     is_this_visit = held.camera == passage.camera and abs(passage.time - held.time) < _SAME_VISIT
     is_same_person = held.likeness is not None and held.likeness.is_surely_only(passage.person_id or 0)
     return track in held.tracks or (is_this_visit and is_same_person)

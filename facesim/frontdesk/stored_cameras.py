@@ -94,7 +94,7 @@ class StoredCameras:
             camera = get(transaction, name)
             transaction.record("configured", detail=f"removed the camera {camera.name}")
             added = transaction.execute(sa.select(cameras.c.added).where(cameras.c.id == camera.id)).scalar()
-            visits.note_watch(transaction, camera.name, added or visits.ALWAYS, datetime.now(UTC), "removed")
+            visits.record_uptime(transaction, camera.name, added or visits.ALWAYS, datetime.now(UTC), "removed")
             revoke_keys = keys.delete().filter_by(camera=camera.name).returning(keys.c.name)
             for key in transaction.execute(revoke_keys).scalars():
                 transaction.record("configured", detail=f"revoked the key {key}")

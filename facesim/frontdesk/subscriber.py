@@ -37,8 +37,8 @@ class FrontDeskSubscriber:
         self._was_grey: bool | None = None
 
     def wants_decisions(self, settings: Settings, access: AccessPolicy) -> bool:
-        is_at_a_door = access.camera is not None or self._context.caller.is_at_a_door
-        return self._recorder.is_wanted(log_is_on=settings.log) or (self._logs and is_at_a_door)
+        has_access_policy = access.camera is not None or self._context.caller.has_access_policy
+        return self._recorder.is_wanted(log_is_on=settings.log) or (self._logs and has_access_policy)
 
     def take(self, frame: DecidedFrame) -> None:
         self._log_is_on = frame.settings.log

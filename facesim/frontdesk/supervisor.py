@@ -62,7 +62,7 @@ class CameraRunner:
     def _watch(self) -> None:
         while not self._stopping.is_set():
             try:
-                self.processor.look_at_the_next(self.feed)
+                self.processor.process_next(self.feed)
                 if self.processor.sight:
                     self._failure = None
             except Exception as error:

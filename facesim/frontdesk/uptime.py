@@ -43,4 +43,4 @@ class Uptime:
     def _write(self, start: float, state: str) -> Write:
         first = datetime.fromtimestamp(start, UTC)
         last = datetime.fromtimestamp(self._latest, UTC)
-        return partial(visits.note_watch, camera=self._camera, start=first, end=last, state=state)
+        return partial(visits.record_uptime, camera=self._camera, start=first, end=last, state=state)

@@ -101,7 +101,7 @@ def get(transaction: Transaction, visit_id: int) -> Visit:
 
 def remove(transaction: Transaction, visit_id: int) -> Visit:
     visit = get(transaction, visit_id)
-    if not transaction.caller.has("owner") and is_their_own_slip(transaction, visit):
+    if not transaction.caller.has("owner") and is_callers_recent_check_in(transaction, visit):
         transaction.record("corrected_visit", visit.id, f"visit {visit_id}", "took back a check-in")
     else:
         transaction.record("erased_visit", visit.id, f"visit {visit_id}")
@@ -111,7 +111,7 @@ def remove(transaction: Transaction, visit_id: int) -> Visit:
     return visit
 
 
-def is_their_own_slip(transaction: Transaction, visit: Visit) -> bool:
+def is_callers_recent_check_in(transaction: Transaction, visit: Visit) -> bool:
     """Return whether the caller's key just made this visit by hand. A check-in is one click, so mistakes happen."""
     history = schema.history
     recently = datetime.now(UTC) - _TAKEN_BACK_WITHIN
@@ -186,7 +186,7 @@ def periods(transaction: Transaction, now: datetime) -> list[tuple[datetime, dat
     return joined
 
 
-def note_watch(transaction: Transaction, camera: str | None, start: datetime, end: datetime, state: str) -> None:
+def record_uptime(transaction: Transaction, camera: str | None, start: datetime, end: datetime, state: str) -> None:
     """Store a period of a camera's uptime, or update the period that has this start."""
     watches = schema.watches
     values = {"end": end, "state": state}

@@ -29,7 +29,7 @@ def name_of(who: Whom) -> str:
     return who.value if isinstance(who, ExternalId) else who
 
 
-def check_is_no_refuser(same_name: list[Person]) -> None:
+def check_no_namesake_withdrew(same_name: list[Person]) -> None:
     """Refuse a new person from a table who may be somebody who withdrew consent, now under a new external id."""
     for person in same_name:
         if person.refuses:
@@ -93,7 +93,7 @@ class Enrollee:
                 f"{external_id!r}. If this is another person of that name, say that they are a namesake."
             )
         if without_id is None:
-            check_is_no_refuser(same_name)
+            check_no_namesake_withdrew(same_name)
         return without_id
 
     def expiry_of(self, person: Person | None) -> date | None:

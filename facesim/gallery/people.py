@@ -158,10 +158,10 @@ def check_external_id_is_free(transaction: Transaction, person_id: int | None, e
 
 def check_consent(person: Person) -> None:
     if person.refuses:
-        raise withdrawal_of(person)
+        raise withdrawn_consent_error(person)
 
 
-def withdrawal_of(person: Person) -> ConflictError:
+def withdrawn_consent_error(person: Person) -> ConflictError:
     return ConflictError(
         f"{person.name!r} withdrew their consent on {person.refuses}. No photo of theirs is stored until an owner "
         "records a day of consent from then to today for them."
@@ -195,7 +195,7 @@ def edit(
         if consent_day and may_renew_consent:
             transaction.caller.require("owner")
             if not is_new_consent(old, consent_day):
-                raise withdrawal_of(old)
+                raise withdrawn_consent_error(old)
             values |= {"consent": consent_day, "withdrawn": None, "declined": None}
 
     new = replace(old, **values)
@@ -260,7 +260,7 @@ def _describe_edit(field: str, old: Person, new: Person) -> str:
     return f"set the {title}"
 
 
-def join_pasts(transaction: Transaction, source: Person, target: Person) -> None:
+def merge_expiry_histories(transaction: Transaction, source: Person, target: Person) -> None:
     """Merge the two expiry histories, so that `target` counts as a member on each day on which either of them was."""
     both_ids = [source.id, target.id]
     now = datetime.now(UTC)

@@ -9,7 +9,7 @@ from facesim.database.schema import leavers
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError
 from facesim.gallery import erased, listing, people, samples
-from facesim.gallery.enrollees import Enrollee, check_is_no_refuser
+from facesim.gallery.enrollees import Enrollee, check_no_namesake_withdrew
 from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
 from facesim.person import Person, has_expired, is_placeholder
@@ -60,7 +60,7 @@ class RosterEnrollee(Enrollee):
         if person is None and not self.name:
             raise InvalidInputError("A newcomer needs a name.")
         if person is None:
-            check_is_no_refuser(people.named(transaction, self.name))
+            check_no_namesake_withdrew(people.named(transaction, self.name))
         return person
 
     @property
@@ -107,7 +107,7 @@ def earlier_expiries(transaction: Transaction, only: int | None = None) -> dict[
     return {row.person_id: row.earlier_expiry for row in transaction.execute(query)}
 
 
-def let_go(store: Store, as_shown: Iterable[Person], *, erase: bool) -> set[int]:
+def remove_leavers(store: Store, as_shown: Iterable[Person], *, erase: bool) -> set[int]:
     """Erase these leavers, or expire them as of yesterday, and return the ids of those who have left.
 
     Anybody who was renewed or given another id since the plan was shown is skipped: that was not what was confirmed.

@@ -174,7 +174,7 @@ def merge(transaction: Transaction, source: Person, target: Person) -> Person:
     transaction.execute(samples.delete().where(samples.c.person_id == source.id, is_duplicate | IS_LEARNED))
     for table in (samples, schema.visits, schema.refusals, schema.outbox, schema.owed_departures, schema.marks):
         transaction.execute(table.update().where(table.c.person_id == source.id).values(person_id=target.id))
-    people.join_pasts(transaction, source, target)
+    people.merge_expiry_histories(transaction, source, target)
     people.remove(transaction, [source.id])
     refresh_template(transaction, target.id)
     if source.withdrawn:

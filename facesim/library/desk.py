@@ -8,7 +8,7 @@ from facesim.arrays import Pixels
 from facesim.errors import ConflictError, NotFoundError
 from facesim.frontdesk import checkins
 from facesim.frontdesk.confirmed import ConfirmedEnrollee
-from facesim.frontdesk.review_queue import LIFE_SECONDS, Held, Likeness, ReviewQueue
+from facesim.frontdesk.review_queue import LIFE_SECONDS, ReviewCandidates, ReviewItem, ReviewQueue
 from facesim.frontdesk.stored_cameras import StoredCameras
 from facesim.frontdesk.visit import Visit
 from facesim.library.gallery import Gallery
@@ -195,13 +195,13 @@ class Desk:
     def _sees(self, camera: str | None) -> bool:
         return self._context.caller.camera is None or name_key(self._context.caller.camera) == name_key(camera or "")
 
-    def _held(self, sighting_id: str) -> Held:
+    def _held(self, sighting_id: str) -> ReviewItem:
         for held in self._review_queue.held():
             if held.id == sighting_id and self._sees(held.camera):
                 return self._reopened_if_wrong(held)
         raise NotFoundError(_GONE)
 
-    def _reopened_if_wrong(self, held: Held) -> Held:
+    def _reopened_if_wrong(self, held: ReviewItem) -> ReviewItem:
         """Reopen a confirmed sighting if its visit was removed or given to somebody else."""
         if held.visit and held.likeness:
             try:
@@ -212,7 +212,7 @@ class Desk:
                 self._review_queue.update(held, held.likeness, None)
         return held
 
-    def _visit_since(self, held: Held, person: Person) -> Visit | None:
+    def _visit_since(self, held: ReviewItem, person: Person) -> Visit | None:
         """Find a visit just after the sighting: the person may have walked to the desk and been checked in by name."""
         later = self._gallery.visits(held.time, held.time + timedelta(seconds=LIFE_SECONDS))
         for visit in later:
@@ -220,12 +220,12 @@ class Desk:
                 return visit
         return None
 
-    def _likeness_of(self, held: Held) -> Likeness:
+    def _likeness_of(self, held: ReviewItem) -> ReviewCandidates:
         if held.likeness is None:
             raise ConflictError("Somebody has dealt with that sighting already, and its photo is no longer held.")
         return held.likeness
 
-    def _sighting_of(self, held: Held) -> Sighting | None:
+    def _sighting_of(self, held: ReviewItem) -> Sighting | None:
         likeness = held.likeness
         if likeness is None:
             return None

@@ -607,7 +607,7 @@ class Gallery:
     def may_remove_visit(self, visit: Visit) -> bool:
         """Return whether the caller may remove a visit. An owner may remove any, and a desk key one it just made."""
         with self._store.reading() as transaction:
-            return transaction.caller.has("owner") or visits.is_their_own_slip(transaction, visit)
+            return transaction.caller.has("owner") or visits.is_callers_recent_check_in(transaction, visit)
 
     # The history of changes
 

@@ -79,7 +79,7 @@ class Pack:
         return (LIVENESS,) if self.name == DEFAULT_PACK else ()
 
 
-def measures_in(fit: dict[str, Any]) -> dict[str, Any]:
+def fit_fields(fit: dict[str, Any]) -> dict[str, Any]:
     """Return a pack's curve, impostor model and offset parameters, from the JSON that `facesim models fit` wrote."""
     model = fit["impostor_model"]
     return {
@@ -127,7 +127,7 @@ _PACKS = (
         preprocessing=Preprocessing(),
         threshold=0.363,
         licence="MIT (detector), Apache-2.0 (face mesh, embedder)",
-        **measures_in(json.loads(Path(__file__).with_name("sface_fit.json").read_bytes())),
+        **fit_fields(json.loads(Path(__file__).with_name("sface_fit.json").read_bytes())),
         ranges=Path(__file__).with_name("sface_ranges.json"),
         mesh=ModelFile(
             "sface",

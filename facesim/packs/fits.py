@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from facesim.errors import ModelError
-from facesim.packs.catalog import Pack, measures_in
+from facesim.packs.catalog import Pack, fit_fields
 
 FIT_FILE = "fit.json"
 
@@ -46,4 +46,4 @@ def _fitted(pack: Pack, path: Path, changed: int) -> Pack:
     if fit["vectors"] != _vectors_of(pack):
         logger.warning("%s is of another embedder or preprocessing, so it is not used. Fit the pack again.", path)
         return pack
-    return replace(pack, **measures_in(fit))
+    return replace(pack, **fit_fields(fit))

@@ -46,7 +46,7 @@ def require_admission(access_policy: AccessPolicy, person: Person, day: date | N
 
 def access_policy_of(context: Context, camera: str | None) -> AccessPolicy:
     """Return the policy of the named camera or of the caller's own camera. With neither, nothing is restricted."""
-    if camera is None and not context.caller.is_at_a_door:
+    if camera is None and not context.caller.has_access_policy:
         return AccessPolicy()
     return context.find_access_policy(context.store, camera)
 
@@ -82,12 +82,12 @@ def without_liveness_model(camera: str | None) -> str:
     )
 
 
-def as_told_to(caller: Caller, faces: list[Face]) -> list[Face]:
+def redacted_for(caller: Caller, faces: list[Face]) -> list[Face]:
     """Remove what the caller may not learn about the faces.
 
     A key at a door gets no candidates, and a kiosk key is not even told who an uncertain face may be.
     """
-    if not caller.is_at_a_door:
+    if not caller.has_access_policy:
         return faces
     redacted = []
     for face in faces:

@@ -4,7 +4,7 @@ import numpy as np
 
 from facesim.errors import PhotoError
 from facesim.images.photos import encode, load_photo
-from facesim.vision.alignment import SURROUNDINGS_LANDMARKS
+from facesim.vision.alignment import PADDED_LANDMARKS
 from facesim.vision.pipeline import Pipeline
 
 _GREY = 128
@@ -13,7 +13,7 @@ _BORDER = 48
 _WIDENING = 0.15
 # The owner's face is aligned, so it always fills this part: left, top, right and bottom.
 _OWNER_BOX = (48, 40, 128, 144)
-_NOSE = SURROUNDINGS_LANDMARKS[2]
+_NOSE = PADDED_LANDMARKS[2]
 _MAX_OWNER_NOSE_OFFSET = 25
 
 

@@ -103,7 +103,7 @@ class SearchedFace(Generic[F]):
             return cls(face, liveness, current, expired + current, Comparison.with_expired(policy, probe, *rankings))
         return cls(face, liveness, current, current + expired, Comparison.with_current(policy, probe, *rankings))
 
-    def as_one_of(self, tries: int) -> Self:
+    def with_attempts(self, tries: int) -> Self:
         """Return a copy that shares the false match rate with this many attempts."""
         return replace(self, _comparison=replace(self._comparison, tries=tries))
 

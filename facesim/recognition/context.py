@@ -80,7 +80,7 @@ class Context:
         if not rule:
             return default
         requested = pack.policy(rule, settings.calibration)
-        return requested.no_looser_than(default) if self.caller.is_at_a_door else requested
+        return requested.no_looser_than(default) if self.caller.has_access_policy else requested
 
     def current_policy(self, rule: Rule) -> Policy:
         """Build the policy from the gallery's pack and settings as they are now."""

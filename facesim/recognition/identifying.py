@@ -8,7 +8,7 @@ from facesim.images.sources import PhotoSource
 from facesim.matching.comparisons import Liveness
 from facesim.matching.thresholds import Rule
 from facesim.reasons import Reason
-from facesim.recognition.admission import access_policy_for_a_call, as_told_to
+from facesim.recognition.admission import access_policy_for_a_call, redacted_for
 from facesim.recognition.context import Context
 from facesim.recognition.portraits import Probe, all_faces, resolved
 from facesim.recognition.results import Face, Identification, Portrait, with_each_name_once
@@ -40,7 +40,7 @@ def identify(context: Context, photo: Probe, top: int, liveness: bool, rule: Rul
             answers.append(searched.answer(closest, identified, closest.decision.cautions, top, access_policy))
         answers = with_each_name_once(answers, policy)
         context.outcomes.add("photo", (face.outcome for face in answers))
-        return as_told_to(context.caller, answers)
+        return redacted_for(context.caller, answers)
 
     return context.models.run(work)
 

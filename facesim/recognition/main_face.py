@@ -7,7 +7,7 @@ import cv2
 from facesim.matching.pairs import resemble
 from facesim.matching.thresholds import Rule
 from facesim.packs.catalog import Pack
-from facesim.vision.copies import is_a_copy, sketch_of
+from facesim.vision.copies import is_a_copy, thumbnail_of_crop
 from facesim.vision.faces import EmbeddedFace
 
 
@@ -41,4 +41,4 @@ def _clarity(face: EmbeddedFace) -> float:
 
 
 def _is_the_same_picture(first: EmbeddedFace, second: EmbeddedFace) -> bool:
-    return is_a_copy(sketch_of(first.crop), sketch_of(second.crop), float(first.vector @ second.vector))
+    return is_a_copy(thumbnail_of_crop(first.crop), thumbnail_of_crop(second.crop), float(first.vector @ second.vector))

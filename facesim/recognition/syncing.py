@@ -8,7 +8,7 @@ from typing import Any, get_args
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
 from facesim.gallery.enrollees import GalleryEntry
 from facesim.gallery.people import spellings_of
-from facesim.gallery.rosters import RosterEnrollee, Snapshot, let_go
+from facesim.gallery.rosters import RosterEnrollee, Snapshot, remove_leavers
 from facesim.images.photos import content_hash, rereadable
 from facesim.images.sources import PhotoSource
 from facesim.person import TITLES, Person, cleaned, has_expired, name_key, shown
@@ -258,7 +258,7 @@ class SyncPlan:
                 else:
                     yield self._run_step(step, enroller)
             if self._leavers and self._how != "keep":
-                gone = let_go(store, self._leavers, erase=self._how == "remove")
+                gone = remove_leavers(store, self._leavers, erase=self._how == "remove")
         for person in self._leavers:
             if person.id in gone:
                 yield self._leaving(person)

@@ -21,7 +21,7 @@ from facesim.recognition.context import Context
 from facesim.recognition.portraits import Probe, main_portrait, resolved
 from facesim.recognition.results import OtherFace, Portrait
 from facesim.recognition.verification import PhotoReport, Verification
-from facesim.vision.copies import is_a_copy, lowest_score_of_a_copy, sketch_of
+from facesim.vision.copies import is_a_copy, lowest_score_of_a_copy, thumbnail_of_crop
 from facesim.vision.pipeline import Pipeline
 
 _MAX_COMPARED = 3
@@ -110,7 +110,7 @@ def verify_person(
         vector = probe.portrait.vector
         score = reference.score(vector)
         result = _verification(policy, score, [probe], Side(reference.template), reference.traits(policy))
-        same_picture = copies_one_of(on_file, vector, sketch_of(probe.portrait.crop), policy)
+        same_picture = copies_one_of(on_file, vector, thumbnail_of_crop(probe.portrait.crop), policy)
         return replace(result, same_picture=same_picture)
 
     return context.models.run(work)
@@ -126,7 +126,7 @@ def copies_one_of(on_file: Sequence[Sample], vector: Floats, thumbnail: bytes | 
     lowest = lowest_score_of_a_copy(policy.threshold(1).cosine)
     candidates = [(score, crop) for score, crop in scored if score >= lowest]
     closest = sorted(candidates, reverse=True)[:_MAX_COMPARED]
-    return any(is_a_copy(sketch_of(load_photo(crop).pixels), thumbnail, score) for score, crop in closest)
+    return any(is_a_copy(thumbnail_of_crop(load_photo(crop).pixels), thumbnail, score) for score, crop in closest)
 
 
 def _policy(context: Context, pipeline: Pipeline, rule: Rule) -> Policy:
@@ -158,7 +158,7 @@ def _verification_of_two(policy: Policy, first: _Photo, second: _Photo) -> Verif
     result = _verification(policy, score, [first, second], second.side, second.portrait.traits(policy))
     if score < lowest_score_of_a_copy(policy.threshold(1).cosine):
         return result
-    same_picture = is_a_copy(sketch_of(first.portrait.crop), sketch_of(second.portrait.crop), score)
+    same_picture = is_a_copy(thumbnail_of_crop(first.portrait.crop), thumbnail_of_crop(second.portrait.crop), score)
     return replace(result, same_picture=same_picture)
 
 

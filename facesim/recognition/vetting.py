@@ -10,7 +10,7 @@ import numpy as np
 from facesim.arrays import Floats
 from facesim.errors import FacesimError, ForbiddenError, WrongEmbedderError, WrongPersonError
 from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of
-from facesim.gallery.people import withdrawal_of
+from facesim.gallery.people import withdrawn_consent_error
 from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
 from facesim.images.photos import encode
@@ -145,7 +145,7 @@ class Enroller:
     ) -> list[Verdict]:
         person = entry.person
         if person and person.refuses and not entry.enrollee.renews_consent_of(person):
-            return [Verdict(withdrawal_of(person)) for _ in portraits]
+            return [Verdict(withdrawn_consent_error(person)) for _ in portraits]
 
         # First check each photo alone. A photo that is given twice is judged once, at its first row.
         verdicts = [Verdict(owners=owners_of_face) for owners_of_face in owners]

@@ -15,7 +15,7 @@ from facesim.roles import WITHOUT_A_KEY, Caller
 from facesim.server.access import Access
 from facesim.server.answers import html_page, refusal_of
 from facesim.server.keyring import FRESH_SECONDS, Keyring
-from facesim.server.rights import right_to
+from facesim.server.rights import route_permission
 from facesim.ui.backend import CALLER_HEADER, header_for
 from facesim.ui.navigation import home
 from facesim.ui.workspace import BROWSER_COOKIE, note_leaving
@@ -103,7 +103,7 @@ class AuthMiddleware:
         """Store the caller in the scope. Return a refusal or a redirect, or None if the request may go on."""
         scope = connection.scope
         wants_a_page = "text/html" in connection.headers.get("accept", "")
-        role = right_to(scope).role
+        role = route_permission(scope).role
         if role is None:
             return None
         try:

@@ -21,7 +21,7 @@ from facesim.process import REQUEST_LOGGER
 from facesim.recognizer import Recognizer
 from facesim.server.auth import admitted
 from facesim.server.pools import WorkerPools
-from facesim.server.rights import method_of, right_to
+from facesim.server.rights import method_of, route_permission
 from facesim.ui import PAGE_PATHS
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "SOCKET")
@@ -118,7 +118,7 @@ class Monitor:
 
     def _note(self, scope: Scope, status: int, seconds: float) -> None:
         path = scope["path"]
-        route = right_to(scope).route
+        route = route_permission(scope).route
         method = method_of(scope)
         if method not in _METHODS:
             method = "OTHER"

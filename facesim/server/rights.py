@@ -79,7 +79,7 @@ def method_of(scope: Scope) -> str:
     return "SOCKET" if scope["type"] == "websocket" else scope["method"]
 
 
-def right_to(scope: Scope) -> Right:
+def route_permission(scope: Scope) -> Right:
     """Return the request's route, and the role that it needs.
 
     An unlisted path under /api/ is for the owner alone. Any other is Streamlit's, whose pages have roles of their own.

@@ -93,7 +93,7 @@ class PeopleTable:
         photos = _cells_or_blanks(columns, roles, "photo")
         notes = _column_notes(columns, roles)
         widths = list(columns.widths)
-        if table.ends_openly and widths[-1] > len(columns.rows[-1]):
+        if table.lacks_final_newline and widths[-1] > len(columns.rows[-1]):
             # The file may have been cut off right after a separator.
             widths[-1] -= 1
             if as_roster and widths[-1] in roles.get("expiry", ()):
@@ -119,7 +119,7 @@ class PeopleTable:
             lacks_a_status = not row_statuses and is_active_spelled_out
             is_whole = last_deciding_column < width and not lacks_a_status
             rows.append(replace(person_row, is_whole=is_whole, agreed=agreed))
-        if table.ends_openly:
+        if table.lacks_final_newline:
             rows[-1] = _as_an_open_end(rows[-1], columns, roles)
         if table.is_encoding_assumed:
             _check_letters(table, values.get("name", []))
@@ -331,7 +331,7 @@ def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location])
         photos=[(PureWindowsPath(key).name, photos.open(key)) for key in keys.values() if key],
         problem=problem,
         missing_photos=[f"{typed} is not in {photos.place}." for typed, key in keys.items() if key is None],
-        warnings=[guess_about(typed) for typed, key in keys.items() if key and located[typed].remark],
+        warnings=[guessed_path_warning(typed) for typed, key in keys.items() if key and located[typed].remark],
         has_left=all(row.has_left for row in rows),
         leaves_on=max(leaving_days) if len(leaving_days) == len(rows) else None,
         is_whole=any(row.is_whole for row in rows),
@@ -340,7 +340,7 @@ def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location])
     )
 
 
-def guess_about(typed: str) -> str:
+def guessed_path_warning(typed: str) -> str:
     return f"The folder of {typed} was not found, so a photo of that file name was taken from another."
 
 

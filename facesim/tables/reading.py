@@ -46,7 +46,7 @@ class Table:
     """Whether it is not Unicode, and was taken for Windows-1252 without the user saying so."""
     has_types: bool = False
     """Whether it is a workbook, whose numbers and dates are `Typed` cells."""
-    ends_openly: bool = False
+    lacks_final_newline: bool = False
     """Whether its last row has no line ending, as in a file that was cut off."""
 
 
@@ -73,7 +73,7 @@ def parse_table(content: bytes, label: str, sheet: str | None = None, encoding: 
     else:
         text, is_assumed = _decoded(content, label, encoding)
         table = _build_table(label, _text_rows(text, label))
-        table = replace(table, is_encoding_assumed=is_assumed, ends_openly=not text.endswith(("\r", "\n")))
+        table = replace(table, is_encoding_assumed=is_assumed, lacks_final_newline=not text.endswith(("\r", "\n")))
     if not table.rows:
         raise InvalidInputError(f"{table.label} is empty.")
     return table

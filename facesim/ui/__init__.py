@@ -27,7 +27,7 @@ from facesim.ui.pages import (
     setup,
     verify,
 )
-from facesim.ui.text import explained, show_toast
+from facesim.ui.text import errors_on_page, show_toast
 
 _LOGO = Path(__file__).with_name("logo.svg")
 _STYLE = Path(__file__).with_name("style.css")
@@ -87,7 +87,7 @@ def main() -> None:
     workspace.current()
     navigation.close_the_menu_after_a_choice()
     account.leave_when_signed_out()
-    with st.container(horizontal_alignment="center"), st.container(width=1200), explained():
+    with st.container(horizontal_alignment="center"), st.container(width=1200), errors_on_page():
         needs_set_up = bool(setup.lacking_models())
         chosen = st.navigation(_menu(), position="hidden" if needs_set_up else "top")
         page = next(page for page in _PAGES if page.title == chosen.title)

@@ -11,8 +11,8 @@ from facesim.matching.thresholds import DEFAULT_FMR, Rule, Threshold
 from facesim.packs.catalog import LIVENESS
 from facesim.ui import backend
 from facesim.ui.pages.setup import offer_files
-from facesim.ui.state import showing
-from facesim.ui.text import Container, details, explained, plain, tell
+from facesim.ui.state import bound_to
+from facesim.ui.text import Container, details, errors_on_page, plain, queue_toast
 from facesim.words import limited_to, one_in
 
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
@@ -53,7 +53,7 @@ def controls(
     `liveness` is given where something other than the draft decides on the check, such as a camera.
     Returns False while a model that the choice needs is missing.
     """
-    if backend.caller().is_at_a_door and not for_a_batch:
+    if backend.caller().has_access_policy and not for_a_batch:
         # A key that is tied to a camera goes by that camera's rules.
         draft.clear()
         checks_liveness = liveness or backend.recognizer().cameras.asks_for_a_live_face()
@@ -135,14 +135,14 @@ def _edit(draft: Draft, used: Threshold, shared: Threshold, people: int | None, 
     with st.container():
         if rate:
             rates = sorted({*_RATES, rate, shared_rate or rate}, reverse=True)
-            state = showing("deciding.rate", rate, lambda fmr: choose(fmr=fmr))
+            state = bound_to("deciding.rate", rate, lambda fmr: choose(fmr=fmr))
             st.select_slider("Strangers accepted", rates, rate, one_in, **state)
         else:
-            state = showing("deciding.cosine", float(used.cosine), lambda cosine: choose(threshold=cosine))
+            state = bound_to("deciding.cosine", float(used.cosine), lambda cosine: choose(threshold=cosine))
             st.slider("Lowest score that matches", min(used.cosine, 0.0), 1.0, float(used.cosine), 0.01, **state)
         st.caption(f"{promise(used, people)} The stricter it is, the more often the right person is missed.")
     if with_liveness:
-        state = showing("deciding.liveness", draft.checks_liveness, choose_liveness)
+        state = bound_to("deciding.liveness", draft.checks_liveness, choose_liveness)
         st.toggle("Liveness check", draft.checks_liveness, **state)
         st.caption("Refuses a printed photo or a screen that is held up to the camera. It is not certified.")
         if backend.gallery().settings.liveness:
@@ -150,7 +150,7 @@ def _edit(draft: Draft, used: Threshold, shared: Threshold, people: int | None, 
     with details():
         if shared.fmr is not None:
             mode = _BY_RATE if rate else _FIXED
-            state = showing("deciding.mode", mode, choose_mode)
+            state = bound_to("deciding.mode", mode, choose_mode)
             st.segmented_control("Decide by", (_BY_RATE, _FIXED), default=mode, required=True, **state)
         st.caption(plain(str(used)))
 
@@ -186,11 +186,11 @@ def _changes_in(draft: Draft) -> dict[str, Any]:
     return changes
 
 
-@explained()
+@errors_on_page()
 def _save(draft: Draft) -> None:
     changes = _changes_in(draft)
     if not changes:
-        tell("Nothing was changed: that is saved already.", as_asked=False)
+        queue_toast("Nothing was changed: that is saved already.", as_asked=False)
         return
     stored = backend.gallery().configure(**changes)
     flag = starting_flag()
@@ -202,9 +202,9 @@ def _save(draft: Draft) -> None:
         parts.append(f"the liveness check {liveness}")
     if flag and "fmr" in changes:
         rest = f"This app keeps to {flag} until it is started without that."
-        tell(f"The gallery now holds {' and '.join(parts)}. {rest}", as_asked=False)
+        queue_toast(f"The gallery now holds {' and '.join(parts)}. {rest}", as_asked=False)
     else:
-        tell(f"Saved for everybody: {' and '.join(parts)}")
+        queue_toast(f"Saved for everybody: {' and '.join(parts)}")
 
 
 def liveness_is_ready() -> bool:

@@ -7,8 +7,8 @@ from uuid import uuid4
 
 import streamlit as st
 
-from facesim.ui.navigation import this_visit
-from facesim.ui.text import explained, tell
+from facesim.ui.navigation import page_state
+from facesim.ui.text import errors_on_page, queue_toast
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class _Opening:
 
 
 def show(title: str, body: Callable[[], object], width: Literal["small", "medium"] = "small") -> None:
-    this_visit()["dialog"] = _Opening(title, body, width)
+    page_state()["dialog"] = _Opening(title, body, width)
 
 
 def draw() -> None:
-    if opening := this_visit().get("dialog"):
+    if opening := page_state().get("dialog"):
         as_dialog = st.dialog(opening.title, width=opening.width, on_dismiss=_forget)
         fill_dialog = as_dialog(_fill)
         fill_dialog(opening)
@@ -32,15 +32,15 @@ def draw() -> None:
 
 def _fill(opening: _Opening) -> None:
     # A second click may arrive after the first has closed the dialog.
-    if this_visit().get("dialog") is not opening:
+    if page_state().get("dialog") is not opening:
         st.rerun()
-    with explained():
+    with errors_on_page():
         opening.body()
 
 
 def key(name: str) -> str:
     """Return a widget key that holds for this opening of the dialog only."""
-    return f"dialog.{this_visit()['dialog'].id}.{name}"
+    return f"dialog.{page_state()['dialog'].id}.{name}"
 
 
 def confirmed(label: str, *, destroys: bool = False, disabled: bool = False) -> bool:
@@ -55,9 +55,9 @@ def confirmed(label: str, *, destroys: bool = False, disabled: bool = False) -> 
 
 def finish(message: str, *, as_asked: bool = True) -> NoReturn:
     _forget()
-    tell(message, as_asked=as_asked)
+    queue_toast(message, as_asked=as_asked)
     st.rerun()
 
 
 def _forget() -> None:
-    this_visit().pop("dialog", None)
+    page_state().pop("dialog", None)

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from facesim.roles import Caller
 from facesim.ui import backend
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 
 ROUTE = "/download/{token}"
 Write = Callable[[BinaryIO], object]
@@ -31,7 +31,7 @@ _offered = WeakValueDictionary[str, Download]()
 
 def offer(label: str, name: str, write: Write) -> str:
     """Return the file's address. It stays the same when the page is drawn again, so no click comes too late."""
-    tab_downloads: dict[tuple[str, str], Download] = this_visit().setdefault("downloads", {})
+    tab_downloads: dict[tuple[str, str], Download] = page_state().setdefault("downloads", {})
     write = backend.for_this_caller(write)
     new_download = Download(secrets.token_urlsafe(24), backend.caller(), name, write)
     download = tab_downloads.setdefault((label, name), new_download)

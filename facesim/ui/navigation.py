@@ -24,7 +24,7 @@ def close_the_menu_after_a_choice() -> None:
         draw(key="menu")
 
 
-def this_visit() -> dict[str, Any]:
+def page_state() -> dict[str, Any]:
     """Return the store for values that are forgotten as soon as the tab goes to another page."""
     values: dict[str, Any] = st.session_state.setdefault("app.visit", {})
     return values

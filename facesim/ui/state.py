@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from facesim.errors import FacesimError
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 
 T = TypeVar("T")
 _POLL_SECONDS = 2
 
 
-def showing(name: str, value: T, on_edit: Callable[[T], object]) -> dict[str, Any]:
+def bound_to(name: str, value: T, on_edit: Callable[[T], object]) -> dict[str, Any]:
     """Return the arguments that make a widget, whose default is `value`, show that and hand edits to `on_edit`.
 
     When the value was changed elsewhere, the widget is replaced. Setting its state would not do, because the browser
@@ -26,9 +26,9 @@ def showing(name: str, value: T, on_edit: Callable[[T], object]) -> dict[str, An
 
 def remembered(name: str, inputs: object, compute: Callable[[], T]) -> T:
     """Compute a value again only when its inputs have changed, or the page was left."""
-    if name not in this_visit() or this_visit()[name][0] != inputs:
-        this_visit()[name] = inputs, compute()
-    value: T = this_visit()[name][1]
+    if name not in page_state() or page_state()[name][0] != inputs:
+        page_state()[name] = inputs, compute()
+    value: T = page_state()[name][1]
     return value
 
 
@@ -57,7 +57,7 @@ def follow(stamp: Callable[[], object]) -> None:
     @st.fragment(run_every=_POLL_SECONDS)
     def rerun_if_changed() -> None:
         # Drawing the page again would draw an open dialog anew too, and lose what is being typed into it.
-        if "dialog" not in this_visit() and stamp_or_error() != st.session_state["app.drawn_from"]:
+        if "dialog" not in page_state() and stamp_or_error() != st.session_state["app.drawn_from"]:
             st.rerun()
 
     with st.container(key="unseen-follower"):

@@ -47,7 +47,7 @@ def likely_range(rate: Rate) -> str:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def errors_on_page() -> Iterator[None]:
     """Show a `FacesimError` as an error message on the page."""
     try:
         yield
@@ -55,18 +55,18 @@ def explained() -> Iterator[None]:
         st.error(plain(error.without_flags), icon=":material/error:")
 
 
-def tell(message: str, *, as_asked: bool = True) -> None:
+def queue_toast(message: str, *, as_asked: bool = True) -> None:
     """Queue a toast for the end of a whole run. The message says what an action did, going by what was stored."""
     st.session_state["app.toast"] = message, as_asked
 
 
 @contextmanager
-def told() -> Iterator[None]:
+def errors_as_toast() -> Iterator[None]:
     """Show a `FacesimError` as a toast. This suits a button's callback, whose part of the page may be gone by then."""
     try:
         yield
     except FacesimError as error:
-        tell(error.without_flags, as_asked=False)
+        queue_toast(error.without_flags, as_asked=False)
 
 
 def show_toast() -> None:

@@ -12,7 +12,7 @@ from facesim.arrays import Pixels
 from facesim.person import Person
 from facesim.ui import backend, downloads
 from facesim.ui.faces import people_list
-from facesim.ui.navigation import go_to, this_visit
+from facesim.ui.navigation import go_to, page_state
 from facesim.ui.text import Container
 
 CARD_WIDTH = 146
@@ -100,7 +100,7 @@ def page_of(items: int, per_page: int, key: str, container: Container, **options
 def choose_person(label: str, key: str, *, other_than: int | None = None) -> Person | None:
     """Draw a search box with the faces that fit it. Once a face is clicked, show and return that person."""
     gallery = backend.gallery()
-    choices = this_visit().setdefault("chosen people", {})
+    choices = page_state().setdefault("chosen people", {})
     chosen_id = choices.get(key, 0)
     chosen = next(iter(gallery.people_among([chosen_id])), None)
     if chosen:

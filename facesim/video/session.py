@@ -13,7 +13,7 @@ from facesim.images.photos import Photo, load_frame
 from facesim.images.sources import PhotoSource
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import Pack
-from facesim.recognition.admission import access_policy_of, as_told_to, liveness_check
+from facesim.recognition.admission import access_policy_of, liveness_check, redacted_for
 from facesim.recognition.comparing import SearchedFace
 from facesim.recognition.context import Context
 from facesim.recognition.results import Face
@@ -187,7 +187,7 @@ class LiveSession:
         self._publish(events)
         for subscriber in self._frame_subscribers:
             subscriber.take(frame)
-        return as_told_to(self._context.caller, faces)
+        return redacted_for(self._context.caller, faces)
 
     def _name(
         self, pipeline: Pipeline, scene: Scene, embedded: list[EmbeddedFace], found: SearchResult, time: float
@@ -223,7 +223,7 @@ class LiveSession:
             liveness = check(photo.pixels, face.detection) if check else None
             searched.append(SearchedFace.of(policy, found, row, face, liveness))
         attempts = self._attempt_budget.of(embedded, pack.threshold, time, policy.reach)
-        searched = [search.as_one_of(count) for search, count in zip(searched, attempts, strict=True)]
+        searched = [search.with_attempts(count) for search, count in zip(searched, attempts, strict=True)]
         self.threshold = policy.shared_by(FIRST_ATTEMPTS).threshold(found.people)
 
         faces = name_with(self._session_tracker, session_policy)

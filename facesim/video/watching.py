@@ -65,7 +65,7 @@ class Pacer:
 
 
 @dataclass(frozen=True)
-class Sight:
+class ProcessedFrame:
     """The last frame that was looked at, with its faces."""
 
     pixels: Pixels
@@ -78,18 +78,18 @@ class FrameProcessor:
     def __init__(self, session: LiveSession) -> None:
         self._session = session
         self._pacer = Pacer(session)
-        self.sight: Sight | None = None
+        self.sight: ProcessedFrame | None = None
 
-    def look_at(self, frame: Frame) -> None:
+    def process_frame(self, frame: Frame) -> None:
         if self._pacer.takes(frame):
             pixels = frame.pixels()
-            self.sight = Sight(pixels, self._session.process(pixels, frame.time))
+            self.sight = ProcessedFrame(pixels, self._session.process(pixels, frame.time))
 
-    def look_at_the_next(self, feed: Feed) -> None:
+    def process_next(self, feed: Feed) -> None:
         """Wait briefly for the feed's next frame. When the feed goes down, whoever was in view has left."""
         frame = feed.next_frame(_TIMEOUT_SECONDS)
         if frame:
-            self.look_at(frame)
+            self.process_frame(frame)
         elif feed.trouble and (self.sight or self._session.has_visitors):
             self.sight = None
             self._pacer = Pacer(self._session)
@@ -201,7 +201,7 @@ class Watch:
         processor = FrameProcessor(self._session)
         try:
             while not self._stopping.is_set():
-                processor.look_at_the_next(self._feed)
+                processor.process_next(self._feed)
                 yield
         finally:
             self._feed.stop()
@@ -218,7 +218,7 @@ class Watch:
             for frame in self._frames_as_far_as_they_go():
                 if self._stopping.is_set():
                     return
-                processor.look_at(frame)
+                processor.process_frame(frame)
                 if writer:
                     faces = processor.sight.faces if processor.sight else []
                     writer.write(draw_faces(frame.pixels(), faces), frame.time)

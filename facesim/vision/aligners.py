@@ -9,13 +9,13 @@ import numpy as np
 
 from facesim.arrays import Floats, Pixels
 from facesim.vision.alignment import (
+    PADDED_LANDMARKS,
+    PADDED_SIZE,
     REFERENCE_LANDMARKS,
-    SURROUNDINGS_LANDMARKS,
-    SURROUNDINGS_SIZE,
     crop_of,
     inverted,
+    padded_crop_of,
     similarity_transform,
-    surroundings_of,
     transformed,
     warp,
 )
@@ -45,15 +45,15 @@ class Aligner:
 
     name: str
     refine: Refiner | None = None
-    looks_behind_lines: bool = True
+    removes_lines: bool = True
 
     def views(self, pixels: Pixels, detected: Floats) -> list[View]:
         """Return the face as it is and then, if it seems to have lines across it, versions without the lines."""
         plain = self._view(pixels, detected)
-        if not (self.looks_behind_lines and seems_lined(crop_of(plain.surroundings))):
+        if not (self.removes_lines and seems_lined(crop_of(plain.surroundings))):
             return [plain]
-        to_enlarged = similarity_transform(detected, SURROUNDINGS_LANDMARKS * _ENLARGEMENT)
-        enlarged = warp(pixels, to_enlarged, SURROUNDINGS_SIZE * _ENLARGEMENT)
+        to_enlarged = similarity_transform(detected, PADDED_LANDMARKS * _ENLARGEMENT)
+        enlarged = warp(pixels, to_enlarged, PADDED_SIZE * _ENLARGEMENT)
         views = [plain]
         for cleaned in without_lines(enlarged, _WIDEST_LINE):
             view = self._view(cleaned, transformed(detected, to_enlarged))
@@ -64,15 +64,15 @@ class Aligner:
     def realigned(self, crop: Pixels) -> Pixels:
         """Return a padded crop for a crop that was stored without a margin, as this aligner would have cut it."""
         landmarks = self.refine(crop, _CROP_LANDMARKS) if self.refine else _CROP_LANDMARKS
-        matrix = similarity_transform(landmarks, SURROUNDINGS_LANDMARKS)
-        side = SURROUNDINGS_SIZE
+        matrix = similarity_transform(landmarks, PADDED_LANDMARKS)
+        side = PADDED_SIZE
         # These pixels were interpolated once already, so a second linear pass would blur them.
         return cast(Pixels, cv2.warpAffine(crop, matrix, (side, side), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE))
 
     def _view(self, pixels: Pixels, detected: Floats) -> View:
         landmarks = self.refine(pixels, detected) if self.refine else detected
-        return View(landmarks, surroundings_of(pixels, landmarks))
+        return View(landmarks, padded_crop_of(pixels, landmarks))
 
 
-AS_GIVEN = Aligner("given", lambda crop, detected: _CROP_LANDMARKS, looks_behind_lines=False)
+AS_GIVEN = Aligner("given", lambda crop, detected: _CROP_LANDMARKS, removes_lines=False)
 """The aligner for a crop that the caller has already aligned."""

@@ -15,8 +15,8 @@ REFERENCE_LANDMARKS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
 # The size and the reference landmarks of a padded crop.
-SURROUNDINGS_SIZE = CROP_SIZE + 2 * MARGIN
-SURROUNDINGS_LANDMARKS = REFERENCE_LANDMARKS + MARGIN
+PADDED_SIZE = CROP_SIZE + 2 * MARGIN
+PADDED_LANDMARKS = REFERENCE_LANDMARKS + MARGIN
 
 
 def similarity_transform(source: Floats | Doubles, target: Doubles) -> Doubles:
@@ -69,9 +69,9 @@ def warp(pixels: Pixels, matrix: Doubles, side: int, border: int = cv2.BORDER_CO
     return cast(Pixels, cv2.warpAffine(pixels, matrix, (side, side), borderMode=border))
 
 
-def surroundings_of(pixels: Pixels, landmarks: Floats) -> Pixels:
+def padded_crop_of(pixels: Pixels, landmarks: Floats) -> Pixels:
     """Return the padded crop, which is the aligned crop with its margin."""
-    return warp(pixels, similarity_transform(landmarks, SURROUNDINGS_LANDMARKS), SURROUNDINGS_SIZE)
+    return warp(pixels, similarity_transform(landmarks, PADDED_LANDMARKS), PADDED_SIZE)
 
 
 def crop_of(surroundings: Pixels) -> Pixels:

@@ -38,7 +38,7 @@ class _Thumbnail(NamedTuple):
     detail: Floats
 
 
-def sketch_of(crop: Pixels) -> bytes | None:
+def thumbnail_of_crop(crop: Pixels) -> bytes | None:
     """Return a thumbnail of about 1.5 kB by which a copy of this crop is recognised. A bare vector has none."""
     if not crop.size:
         return None

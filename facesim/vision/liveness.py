@@ -15,7 +15,7 @@ from facesim.arrays import Floats, Pixels
 from facesim.matching.comparisons import Liveness
 from facesim.packs.sessions import Session
 from facesim.reasons import Reason
-from facesim.vision.alignment import crop_of, surroundings_of
+from facesim.vision.alignment import crop_of, padded_crop_of
 from facesim.vision.detection import Detection
 from facesim.vision.quality import INNER_FACE, assess
 
@@ -72,7 +72,7 @@ class LivenessCheck:
     def __call__(self, pixels: Pixels, face: Detection) -> Liveness:
         if face.size < MIN_FACE_SIZE:
             return Liveness(Reason.TOO_SMALL, None)
-        crop = crop_of(surroundings_of(pixels, face.landmarks))
+        crop = crop_of(padded_crop_of(pixels, face.landmarks))
         picture, box = _without_bars(pixels, face.box)
         quarter_turns = round(face.roll / 90)
         wide = np.rot90(_window(picture, box, _WIDE_WINDOW), quarter_turns)

@@ -255,7 +255,7 @@ class Pipeline:
         gain = restoring.gain_for_the_dark(photo.pixels)
         restoration = Restoration(restoring.brightened(photo.pixels, gain), gain) if gain > 1 else None
         # A camera's noise would pass for lines, and treble the cost of every frame.
-        return Scene(photo, [], replace(self.recipe, looks_behind_lines=False), restoration=restoration)
+        return Scene(photo, [], replace(self.recipe, removes_lines=False), restoration=restoration)
 
     def embed(self, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
         """Embed every view of each face, and keep the plain view unless a cleaned one is clearly better."""

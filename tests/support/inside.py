@@ -33,7 +33,7 @@ def model_folder(path=None):
 def as_stored_earlier(recognizer, photo):
     """The portrait that facesim made before it had the face mesh, or recorded a recipe."""
     pipeline = pipeline_of(recognizer)
-    scene = replace(pipeline.detect_main(photo), recipe=Aligner("", looks_behind_lines=False))
+    scene = replace(pipeline.detect_main(photo), recipe=Aligner("", removes_lines=False))
     [face], today = pipeline.embed([scene.main_face()]), recognizer.portrait(photo)
     return replace(today, vector=face.vector, norm=face.norm, crop=face.crop, recipe=None)
 

@@ -30,7 +30,7 @@ class Past:
 
     def watched(self, start, end=None, camera=None):
         with self._database.writing() as transaction:
-            visits.note_watch(transaction, camera, start, end or datetime.now(UTC) + timedelta(hours=1), "ended")
+            visits.record_uptime(transaction, camera, start, end or datetime.now(UTC) + timedelta(hours=1), "ended")
 
     def seen(self, id, start, end=None, camera=None):
         with self._database.writing() as transaction:

@@ -95,7 +95,7 @@ class Coverage:
         status: Status = "unknown" if was_never_watched else "not_seen"
         return Verdict(status, f"No camera was watching from {day.in_words(gaps)}.")
 
-    def verdicts_at_doors(self, day: Day) -> dict[int, Verdict]:
+    def verdicts_by_camera(self, day: Day) -> dict[int, Verdict]:
         """Return verdicts, by person id, for those whose usual camera was down on a day that other cameras covered."""
         verdicts: dict[int, Verdict] = {}
         existing = {name for name, lifetime in self._set_up if common([lifetime], [(day.start, day.end)])}

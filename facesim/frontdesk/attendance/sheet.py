@@ -150,7 +150,7 @@ class _Sheet:
 
         camera_verdicts: dict[int, Verdict] = {}
         if day_verdict and day_verdict.status == "absent":
-            camera_verdicts = self._coverage.verdicts_at_doors(day)
+            camera_verdicts = self._coverage.verdicts_by_camera(day)
         # A camera's downtime gets a note on the sheet only once, and only if it affects somebody's row.
         unreported_notes = {verdict.note for verdict in camera_verdicts.values()}
 

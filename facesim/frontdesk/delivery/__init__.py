@@ -40,7 +40,7 @@ class Receiver(Protocol):
     address: str
     """The address that identifies this receiver. It may hold a secret."""
 
-    def keep_up(self, cameras: dict[str, bool]) -> str | None:
+    def keep_alive(self, cameras: dict[str, bool]) -> str | None:
         """Keep the connection alive. The dispatcher calls this several times a second.
 
         `cameras` says, by name, whether each camera works. Return a description of any problem that does not stop

@@ -126,7 +126,7 @@ class Dispatcher:
             self._noted = ""
             return False
         cameras = {camera.name: camera.trouble is None for camera in StoredCameras(self._store).all()}
-        warning = self._receiver.keep_up(cameras)
+        warning = self._receiver.keep_alive(cameras)
         # The event is read last, so that as little time as possible lies between an erasure and the sending.
         queued = self._outbox.first_from(self._last_row_aside + 1) or self._due_again()
         if queued is None:

@@ -106,7 +106,7 @@ class MqttReceiver:
         self._discovered: set[str] = set()
         """The slugs of the cameras that the broker holds a discovery message for."""
 
-    def keep_up(self, cameras: dict[str, bool]) -> str | None:
+    def keep_alive(self, cameras: dict[str, bool]) -> str | None:
         # One turn of the network loop connects if necessary, and handles incoming messages.
         self._wait_until(lambda: True)
         if not self._is_online:

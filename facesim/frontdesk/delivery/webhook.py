@@ -46,7 +46,7 @@ class WebhookReceiver:
         self.address = url
         self.shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
-    def keep_up(self, cameras: dict[str, bool]) -> None:
+    def keep_alive(self, cameras: dict[str, bool]) -> None:
         """Do nothing, because a webhook has no connection to keep alive."""
 
     def deliver(self, message: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from facesim.ui.jobs import Job
 from facesim.ui.navigation import address_of, go_to
 from facesim.ui.pages import photo_actions
 from facesim.ui.state import remembered
-from facesim.ui.text import plain, tell
+from facesim.ui.text import plain, queue_toast
 from facesim.words import counted
 
 _FINDINGS_ON_A_PAGE = 10
@@ -123,9 +123,9 @@ def _set_dismissed(finding: Finding, *, dismissed: bool) -> None:
             backend.gallery().restore(finding)
     except FacesimError as error:
         action = "dismissed" if dismissed else "brought back"
-        tell(f"It was not {action}. {error}", as_asked=False)
+        queue_toast(f"It was not {action}. {error}", as_asked=False)
         return
     if dismissed:
-        tell(f"Dismissed. It can be brought back under “{_DISMISSED}”.")
+        queue_toast(f"Dismissed. It can be brought back under “{_DISMISSED}”.")
     else:
-        tell(f"It is back under “{_OPEN}”.")
+        queue_toast(f"It is back under “{_OPEN}”.")

@@ -13,9 +13,9 @@ from facesim.backup.importer import Imported, OnConflict
 from facesim.errors import InvalidInputError
 from facesim.person import ExternalId
 from facesim.ui import backend, dialogs, widgets, workspace
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.state import fresh_key, renew
-from facesim.ui.text import details, explained, plain, tell
+from facesim.ui.text import details, errors_on_page, plain, queue_toast
 from facesim.ui.uploads import MAX_ARCHIVE_MB
 from facesim.words import counted, when_and_how_long_ago
 
@@ -52,7 +52,7 @@ def show() -> None:
             widgets.download_button("Export the gallery", f"facesim-{date.today()}.zip", backend.gallery().export_file)
         for note in backend.gallery().left_out_unless_encrypted():
             st.caption(plain(note))
-    with right, explained():
+    with right, errors_on_page():
         st.subheader("Import", anchor=False)
         _import()
     with details():
@@ -135,11 +135,11 @@ def _import() -> None:
     job = work.jobs.get(_JOB)
     if not job:
         return
-    if job.has_failed and this_visit().get("told of") is not job:
+    if job.has_failed and page_state().get("told of") is not job:
         # On a phone, the reason lies below the edge of the screen.
-        this_visit()["told of"] = job
-        tell("Nothing was imported. The reason is under the Import button.", as_asked=False)
-    with explained():
+        page_state()["told of"] = job
+        queue_toast("Nothing was imported. The reason is under the Import button.", as_asked=False)
+    with errors_on_page():
         outcome = job.outcome()
         if outcome:
             imported, finished_request, took_settings = outcome

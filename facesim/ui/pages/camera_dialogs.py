@@ -10,7 +10,7 @@ from facesim.frontdesk.camera_registry import Camera
 from facesim.person import shown
 from facesim.ui import backend, dialogs
 from facesim.ui.areas import areas_input
-from facesim.ui.text import explained, plain
+from facesim.ui.text import errors_on_page, plain
 from facesim.video.addresses import BROWSER, with_login
 from facesim.video.certificates import Certificate
 from facesim.words import counted
@@ -54,7 +54,7 @@ def _choose_aspect(stored: str | None) -> str:
 
 def _offer_a_test(name: str | None, source: str | None, login: tuple[str, str], aspect: str) -> None:
     if st.button("Test it", key=dialogs.key("test"), icon=":material/play_arrow:"):
-        with explained(), st.spinner("Connecting"):
+        with errors_on_page(), st.spinner("Connecting"):
             frame = backend.recognizer().cameras.test(name, source=source, login=login, aspect=aspect)
             caption = f"It works, at {frame.size[0]:.0f} x {frame.size[1]:.0f}. It is not saved yet."
             st.image(frame.jpeg, caption, "stretch")

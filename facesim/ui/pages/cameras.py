@@ -13,8 +13,8 @@ from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import address_of
 from facesim.ui.pages import camera_dialogs, kiosk_messages
 from facesim.ui.pages.setup import offer_files
-from facesim.ui.state import showing
-from facesim.ui.text import details, explained, heading, plain, tell, told
+from facesim.ui.state import bound_to
+from facesim.ui.text import details, errors_as_toast, errors_on_page, heading, plain, queue_toast
 from facesim.words import counted
 
 _REFRESH_SECONDS = 1
@@ -77,12 +77,12 @@ def _liveness_switch(cameras: list[Camera]) -> None:
     def set_liveness(on: bool) -> None:
         everywhere = on and backend.gallery().settings.liveness_everywhere
         backend.gallery().configure(liveness=on, liveness_everywhere=everywhere)
-        tell("A visit takes a live face." if on else "A printed photo can now check somebody in.", as_asked=on)
+        queue_toast("A visit takes a live face." if on else "A printed photo can now check somebody in.", as_asked=on)
 
     st.toggle(
         "Ask for a live face at the kiosk, for the log, and at every camera that has no choice of its own",
         is_on,
-        **showing("cameras.liveness", is_on, set_liveness),
+        **bound_to("cameras.liveness", is_on, set_liveness),
     )
     is_needed = is_on or any(camera.liveness for camera in cameras)
     if is_needed and backend.recognizer().models.folder.missing([LIVENESS]):
@@ -92,15 +92,15 @@ def _liveness_switch(cameras: list[Camera]) -> None:
 
 
 def _set_camera_liveness(name: str, on: bool) -> None:
-    with explained():
+    with errors_on_page():
         backend.recognizer().cameras.edit(name, liveness=on)
-        tell(f"{name} asks for a live face." if on else f"A printed photo now passes at {name}.", as_asked=on)
+        queue_toast(f"{name} asks for a live face." if on else f"A printed photo now passes at {name}.", as_asked=on)
 
 
 def _set_direction(name: str, direction: Direction | Literal["none"]) -> None:
-    with told():
+    with errors_as_toast():
         backend.recognizer().cameras.edit(name, direction=direction)
-        tell(f"{name}: {_DIRECTIONS[direction].lower()}. That holds for visits from now on.")
+        queue_toast(f"{name}: {_DIRECTIONS[direction].lower()}. That holds for visits from now on.")
 
 
 def _card(camera: Camera) -> None:
@@ -114,16 +114,16 @@ def _card(camera: Camera) -> None:
     st.text(f"Allows: {shown(camera.allowed) or 'everybody who is enrolled'}")
     if camera.ignored:
         st.text(f"Ignores: {counted(len(camera.ignored), 'area')} of its picture")
-    state = showing(f"camera.liveness.{camera.name}", camera.liveness, partial(_set_camera_liveness, camera.name))
+    state = bound_to(f"camera.liveness.{camera.name}", camera.liveness, partial(_set_camera_liveness, camera.name))
     st.toggle("Ask for a live face", camera.liveness, **state)
     direction = camera.direction or "none"
-    state = showing(f"camera.direction.{camera.name}", direction, partial(_set_direction, camera.name))
+    state = bound_to(f"camera.direction.{camera.name}", direction, partial(_set_direction, camera.name))
     index = list(_DIRECTIONS).index(direction)
     st.selectbox("Direction", _DIRECTIONS, index, _DIRECTIONS.__getitem__, label_visibility="collapsed", **state)
     if camera.notice:
         st.warning(plain(camera.notice.replace("`", "")), icon=":material/warning:")
     if camera.awaits_trust and st.button("See its certificate", key=f"camera.trust.{camera.name}", type="primary"):
-        with explained():
+        with errors_on_page():
             presented = backend.recognizer().cameras.certificate(camera.name)
             dialogs.show("Trust this certificate?", partial(camera_dialogs.trust, camera, presented))
     st.space("stretch")
@@ -143,7 +143,7 @@ def _card(camera: Camera) -> None:
 @st.fragment(run_every=_REFRESH_SECONDS)
 def _live_picture(name: str) -> None:
     cameras = backend.recognizer().cameras
-    with explained():
+    with errors_on_page():
         camera = cameras.get(name)
         picture = cameras.picture(name)
         if picture:
@@ -178,7 +178,7 @@ def _show_receivers() -> None:
 def _receiver_status(channel: str) -> None:
     receivers = backend.recognizer().receivers
     lines = st.container(gap="xsmall")
-    with explained():
+    with errors_on_page():
         if st.button("Send a test", key=f"receivers.test.{channel}", icon=":material/send:"):
             receivers.send_test(channel)
         status = receivers.status(channel)

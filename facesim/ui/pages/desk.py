@@ -13,7 +13,7 @@ from facesim.ui import backend, widgets
 from facesim.ui.navigation import address_of, go_to
 from facesim.ui.pages import learning, people_actions, visit_actions
 from facesim.ui.state import fresh_key, remembered, renew
-from facesim.ui.text import heading, plain, tell, told
+from facesim.ui.text import errors_as_toast, heading, plain, queue_toast
 
 _FOUND_SHOWN = 6
 _ARRIVALS_SHOWN = 8
@@ -100,9 +100,9 @@ def _standing_of(person: Person) -> str | None:
 
 
 def _check_in(person_id: int) -> None:
-    with told():
+    with errors_as_toast():
         visit = backend.gallery().check_in(person_id)
-        tell(f"{visit.summary(widgets.browsers_zone())}.")
+        queue_toast(f"{visit.summary(widgets.browsers_zone())}.")
         renew("desk.search")
 
 
@@ -183,15 +183,15 @@ def _check_photo(sighting: Sighting) -> tuple[str | None, list[str]]:
 
 
 def _confirm(sighting_id: str, person_id: int) -> None:
-    with told():
+    with errors_as_toast():
         visit = backend.recognizer().desk.confirm(sighting_id, person_id)
-        tell(f"{visit.summary(widgets.browsers_zone())}.")
+        queue_toast(f"{visit.summary(widgets.browsers_zone())}.")
 
 
 def _keep(sighting_id: str) -> None:
-    with told():
+    with errors_as_toast():
         enrollment = backend.recognizer().desk.keep_photo(sighting_id)
-        tell(f"Kept the photo of {enrollment.name}.")
+        queue_toast(f"Kept the photo of {enrollment.name}.")
 
 
 def _dismiss(sighting_id: str) -> None:

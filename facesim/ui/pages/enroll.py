@@ -12,11 +12,11 @@ from facesim.recognition.results import Portrait
 from facesim.ui import backend, uploads, widgets
 from facesim.ui.camera import guided_capture
 from facesim.ui.faces import PREVIEW_PIXELS, face_picker
-from facesim.ui.navigation import address_of, go_to, this_visit
+from facesim.ui.navigation import address_of, go_to, page_state
 from facesim.ui.pages import enroll_many
 from facesim.ui.pages.enroll_forms import add_without_a_photo, enroll_one
 from facesim.ui.state import fresh_key
-from facesim.ui.text import explained, heading, plain
+from facesim.ui.text import errors_on_page, heading, plain
 
 _WEBCAM = "Webcam"
 _PHOTOS = "Photos"
@@ -39,7 +39,7 @@ class _Upload:
 
 def show() -> None:
     heading("Enroll", "Only people who agree. facesim keeps a small picture of the face, and not the photo.")
-    just_enrolled = backend.gallery().people_among([this_visit().get("enrolled", 0)])
+    just_enrolled = backend.gallery().people_among([page_state().get("enrolled", 0)])
     if just_enrolled:
         _offer_next_steps(just_enrolled[0])
         return
@@ -52,7 +52,7 @@ def show() -> None:
         enroll_many.show()
         return
     if source == _NO_PHOTO:
-        with st.container(border=True, width=480), explained():
+        with st.container(border=True, width=480), errors_on_page():
             add_without_a_photo(key)
         return
     pictures, form = st.columns([7, 3], gap="medium")
@@ -69,7 +69,7 @@ def show() -> None:
         how_to_begin = "You can enroll once the capture is finished."
     else:
         how_to_begin = "Add a photo with a face, and in a group click the face."
-    with form, st.container(border=True), explained():
+    with form, st.container(border=True), errors_on_page():
         enroll_one(portraits, key, how_to_begin)
 
 
@@ -87,32 +87,32 @@ def _offer_next_steps(person: Person) -> None:
             with st.container(horizontal=True):
                 if person.photos and st.button("Try it", type="primary", icon=":material/familiar_face_and_zone:"):
                     go_to(address_of("identify"))
-                st.button("Enroll somebody else", on_click=this_visit().pop, args=("enrolled", None))
+                st.button("Enroll somebody else", on_click=page_state().pop, args=("enrolled", None))
                 if st.button("Open their page"):
                     go_to(address_of("person", id=person.id))
 
 
 def _captured_portraits(key: str) -> list[Portrait]:
-    if key not in this_visit():
+    if key not in page_state():
         frames = guided_capture()
         if frames:
             results = backend.recognizer().portrait_many(frames)
             found = [result for result in results if isinstance(result, Portrait)]
             good = [portrait for portrait in found if not portrait.problem]
             usable = good or found
-            this_visit()[key] = backend.recognizer().best_portraits(usable, _KEPT_FROM_A_CAPTURE)
+            page_state()[key] = backend.recognizer().best_portraits(usable, _KEPT_FROM_A_CAPTURE)
             st.rerun()
         return []
     st.markdown("These are the best and most varied frames. Untick any that should not be kept.")
     kept = []
     with st.container(horizontal=True):
-        for portrait in this_visit()[key]:
+        for portrait in page_state()[key]:
             with st.container(border=True, width=widgets.CARD_WIDTH):
                 widgets.crop(portrait.crop)
                 if st.checkbox("Keep", True, key=f"{key}.{portrait.content_hash}"):
                     kept.append(portrait)
     if st.button("Capture again", icon=":material/replay:"):
-        del this_visit()[key]
+        del page_state()[key]
         st.rerun()
     return kept
 
@@ -121,9 +121,9 @@ def _chosen_portraits(files: list[UploadedFile]) -> list[Portrait]:
     if len(files) > _MAX_PHOTOS:
         st.error(f"That is {len(files):,} photos. One person takes up to {_MAX_PHOTOS}. For more, choose “{_MANY}”.")
         return []
-    earlier = this_visit().get("uploads", {})
+    earlier = page_state().get("uploads", {})
     examined = {file.file_id: earlier.get(file.file_id) or _examine(file) for file in files}
-    this_visit()["uploads"] = examined
+    page_state()["uploads"] = examined
     chosen = []
     rows = st.container()
     cards = st.container(horizontal=True)

@@ -11,9 +11,9 @@ from facesim.errors import InvalidInputError, NotFoundError
 from facesim.person import DETAILS, Person
 from facesim.recognition.results import Enrollment, Portrait
 from facesim.ui import backend, fields
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.state import renew
-from facesim.ui.text import plain, tell
+from facesim.ui.text import plain, queue_toast
 from facesim.words import counted
 
 _Entries = list[tuple[str | Person, Portrait]]
@@ -26,7 +26,7 @@ def add_without_a_photo(key: str) -> None:
     if st.button("Add the member", type="primary", icon=":material/person_add:", width="stretch"):
         fields.check_finished(details)
         added = backend.gallery().add(name, namesake=namesake, **details)
-        tell(f"Added {added.name}, without a photo")
+        queue_toast(f"Added {added.name}, without a photo")
         _go_on_with(added.id)
 
 
@@ -66,8 +66,8 @@ def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
     )
     if is_clicked and not agreed:
         raise InvalidInputError("Confirm that this person agreed.")
-    this_visit()["asked"] = is_clicked or this_visit().get("asked", False)
-    is_submitted = this_visit()["asked"] and agreed
+    page_state()["asked"] = is_clicked or page_state().get("asked", False)
+    is_submitted = page_state()["asked"] and agreed
     if not entries:
         st.caption("Take a better photo, or tick the box for poor ones." if portraits else how_to_begin)
         return
@@ -158,13 +158,13 @@ def _save(entries: _Entries, options: dict[str, Any]) -> None:
     # Another tab may have changed the gallery since these photos were checked.
     refused = "".join(f". Refused: {outcome.reason}" for outcome in outcomes if outcome.reason)
     done = f"Enrolled {name} with {counted(added, 'new photo')}" if added else f"{name} already has these photos"
-    tell(f"{done}{refused}", as_asked=not refused)
+    queue_toast(f"{done}{refused}", as_asked=not refused)
     _go_on_with(stored[0].id)
 
 
 def _go_on_with(person_id: int | None) -> None:
-    this_visit().clear()
-    this_visit()["enrolled"] = person_id
+    page_state().clear()
+    page_state()["enrolled"] = person_id
     renew("enroll")
     st.query_params.clear()
     st.rerun()

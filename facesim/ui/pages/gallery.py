@@ -9,7 +9,7 @@ from facesim.ui import backend, widgets, workspace
 from facesim.ui.faces import Selection, people_list
 from facesim.ui.navigation import address_of, go_to, remember_the_list
 from facesim.ui.pages import audit, backup, learning, people_actions, roster
-from facesim.ui.text import explained, heading, tell
+from facesim.ui.text import errors_on_page, heading, queue_toast
 from facesim.words import counted
 
 _PEOPLE_ON_A_PAGE = 48
@@ -49,7 +49,7 @@ def show() -> None:
     widgets.warn_if_erasure_waits()
     if backend.is_owner():
         # A container that is always there keeps the tabs in their place when the offer goes.
-        with st.container(), explained():
+        with st.container(), errors_on_page():
             _offer_to_improve()
         tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params")
         for tab, show_tab in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
@@ -72,7 +72,7 @@ def _offer_to_improve() -> None:
     work.end(_IMPROVING)
     improved = job.outcome() if job else None
     if improved:
-        tell(f"Improved {counted(improved, 'photo')}")
+        queue_toast(f"Improved {counted(improved, 'photo')}")
     photos = gallery.improvable()
     if photos:
         with st.container(horizontal=True, vertical_alignment="center", border=True):

@@ -8,8 +8,8 @@ from facesim.recognition.results import Face, label_of
 from facesim.ui import backend, deciding, uploads, widgets
 from facesim.ui.camera import live_camera
 from facesim.ui.pages import video
-from facesim.ui.state import showing
-from facesim.ui.text import Container, details, explained, heading
+from facesim.ui.state import bound_to
+from facesim.ui.text import Container, details, errors_on_page, heading
 
 _LIVE = "Live camera"
 _UPLOAD = "Upload"
@@ -39,7 +39,7 @@ def show() -> None:
             widgets.invite_first_enrollment()
     if not is_ready:
         return
-    with st.container(), explained():
+    with st.container(), errors_on_page():
         if source == _LIVE:
             live_camera(draft.rule, draft.liveness, camera, backend.people_and_settings())
         elif source == _VIDEO:
@@ -77,7 +77,7 @@ def _camera_name(bar: Container) -> str | None:
 
     if names:
         options = [None, *names]
-        state = showing("identify.camera.box", chosen, choose)
+        state = bound_to("identify.camera.box", chosen, choose)
         bar.selectbox(
             "This camera is",
             options,

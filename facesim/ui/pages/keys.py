@@ -7,7 +7,7 @@ import streamlit as st
 from facesim.access.keys import Key
 from facesim.roles import PURPOSES
 from facesim.ui import backend, dialogs, widgets
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.text import heading, plain
 
 _JUST_MADE = "new key"
@@ -29,7 +29,7 @@ def show() -> None:
     if st.button("Make a key", type="primary", icon=":material/add:"):
         dialogs.show("Make a key", _add)
     keys = backend.recognizer().keys.all()
-    new_key, secret = this_visit().get(_JUST_MADE, (None, ""))
+    new_key, secret = page_state().get(_JUST_MADE, (None, ""))
     if new_key in keys:
         with st.container(border=True):
             st.markdown(f"**The key of {plain(new_key.name)}.** Copy it now: it is not shown again.")
@@ -37,7 +37,7 @@ def show() -> None:
             st.markdown(
                 "Type it into [the sign-in page](/sign-in) on its device. A program sends it as a bearer token."
             )
-            st.button("I have copied it", on_click=this_visit().pop, args=(_JUST_MADE, None))
+            st.button("I have copied it", on_click=page_state().pop, args=(_JUST_MADE, None))
     if not keys:
         st.info("There is no key yet.", icon=":material/key:")
     for key in keys:
@@ -65,7 +65,7 @@ def _add() -> None:
         camera = st.selectbox("Only at this camera", cameras, None, key=dialogs.key("camera"), placeholder="At any")
     if dialogs.confirmed("Make the key"):
         key, secret = backend.recognizer().keys.add(name, role, camera)
-        this_visit()[_JUST_MADE] = key, secret
+        page_state()[_JUST_MADE] = key, secret
         dialogs.finish(f"Made the {key.role} key {key.name}.")
 
 

@@ -4,14 +4,14 @@ import streamlit as st
 
 from facesim.frontdesk import kiosk
 from facesim.ui import backend, dialogs
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.words import counted
 
 
 def button() -> None:
     if st.button("The kiosk's words", icon=":material/translate:"):
         opened_with = backend.gallery().settings.kiosk_messages
-        this_visit()["reworded"] = {}
+        page_state()["reworded"] = {}
         dialogs.show("The kiosk's words", lambda: _edit(opened_with), "medium")
 
 
@@ -22,7 +22,7 @@ def _edit(opened_with: dict[str, str]) -> None:
     )
     language = st.selectbox("Language", kiosk.LANGUAGES, format_func=kiosk.LANGUAGES.__getitem__, key=dialogs.key("in"))
     # What was typed must survive a switch to another language and back.
-    typed: dict[str, str] = this_visit()["reworded"]
+    typed: dict[str, str] = page_state()["reworded"]
     with st.container(height=380, border=False):
         for key, default_text in kiosk.messages(language, {}).items():
             name = f"{language}.{key}"

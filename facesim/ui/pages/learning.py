@@ -6,8 +6,8 @@ import streamlit as st
 
 from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
-from facesim.ui.state import showing
-from facesim.ui.text import tell, told
+from facesim.ui.state import bound_to
+from facesim.ui.text import errors_as_toast, queue_toast
 from facesim.words import counted
 
 _WHAT_IT_DOES = (
@@ -36,7 +36,7 @@ def switch() -> None:
     learned = gallery.count_learned()
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.toggle("Learn from visits", is_on, **showing("learning.switch", is_on, _set_learning))
+            st.toggle("Learn from visits", is_on, **bound_to("learning.switch", is_on, _set_learning))
             if learned:
                 remove_button(None, learned)
         st.caption(_WHAT_IT_DOES)
@@ -48,9 +48,9 @@ def remove_button(person: Person | None, learned: int) -> None:
 
 
 def _set_learning(on: bool) -> None:
-    with told():
+    with errors_as_toast():
         settings = backend.gallery().configure(learn=on)
-        tell(_state_message(settings.learn))
+        queue_toast(_state_message(settings.learn))
 
 
 def _state_message(is_on: bool) -> str:

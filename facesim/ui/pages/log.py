@@ -11,9 +11,9 @@ from facesim.frontdesk.log_table import write_visits
 from facesim.frontdesk.visit import Visit
 from facesim.settings import MAX_LOG_DAYS
 from facesim.ui import backend, dialogs, widgets
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.pages import learning, visit_actions
-from facesim.ui.state import showing
+from facesim.ui.state import bound_to
 from facesim.ui.text import heading, plain
 from facesim.words import counted
 
@@ -95,14 +95,14 @@ def _why_empty(*, is_filtered: bool) -> str:
 
 def _settings() -> None:
     stored = backend.gallery().settings
-    edits: dict[str, Any] = this_visit().setdefault("edits", {})
+    edits: dict[str, Any] = page_state().setdefault("edits", {})
 
     def field(name: str) -> dict[str, Any]:
         """Return the arguments for a setting's widget, which shows the unsaved edit or else the stored value."""
         if edits.get(name) == getattr(stored, name):
             del edits[name]
         value = edits.get(name, getattr(stored, name))
-        return {"value": value, **showing(f"log.{name}", value, partial(edits.__setitem__, name))}
+        return {"value": value, **bound_to(f"log.{name}", value, partial(edits.__setitem__, name))}
 
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         st.toggle("Keep a log", **field("log"))

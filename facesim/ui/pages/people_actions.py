@@ -9,7 +9,7 @@ import streamlit as st
 from facesim.errors import InvalidInputError
 from facesim.person import Person, name_key
 from facesim.ui import backend, dialogs, fields, widgets
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.text import plain
 from facesim.words import counted
 
@@ -154,7 +154,7 @@ def _delete(people: list[Person]) -> None:
     as_shown = set(people)
     # Somebody who was renewed or otherwise edited since the dialog opened is not who was asked about.
     removed = backend.gallery().remove(*(person.id for person in existing if person in as_shown))
-    this_visit()["deleted here"] = bool(removed)
+    page_state()["deleted here"] = bool(removed)
     parts = [f"Deleted {_name_or_count(removed)}." if removed else "Nobody was deleted."]
     kept = len(existing) - len(removed)
     if kept:

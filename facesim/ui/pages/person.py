@@ -13,9 +13,9 @@ from facesim.frontdesk.attendance_tables import TOTALS
 from facesim.gallery.sample import Sample
 from facesim.person import DETAILS, TITLES, Person, shown
 from facesim.ui import backend, dialogs, fields, widgets
-from facesim.ui.navigation import address_of, address_of_the_list, go_to, this_visit
+from facesim.ui.navigation import address_of, address_of_the_list, go_to, page_state
 from facesim.ui.pages import attendance, attendance_tables, learning, people_actions, photo_actions, visit_actions
-from facesim.ui.text import explained, heading, plain
+from facesim.ui.text import errors_on_page, heading, plain
 from facesim.words import counted
 
 _PHOTOS_ON_A_PAGE = 35
@@ -30,7 +30,7 @@ def show() -> None:
     found = backend.gallery().people_among([int(typed)] if is_an_id else [])
     if found:
         _show(found[0])
-    elif this_visit().get("deleted here"):
+    elif page_state().get("deleted here"):
         go_to(address_of_the_list(), in_place=True)
     else:
         heading("Not in the gallery", "This person was deleted or merged into another, or the address is incomplete.")
@@ -128,7 +128,7 @@ def _edit(opened: Person, overruled: dict[str, Any]) -> None:
     notices = st.container()
     if not dialogs.confirmed("Save"):
         return
-    with notices, explained():
+    with notices, errors_on_page():
         fields.check_finished(typed)
         _save(opened, typed, namesake, overruled)
 

@@ -15,7 +15,7 @@ from facesim.tables.reading import parse_table
 from facesim.tables.writing import write_table
 from facesim.ui import backend, uploads, widgets, workspace
 from facesim.ui.jobs import Job, Progress
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import plain
 from facesim.words import counted
@@ -44,7 +44,7 @@ _MEANINGS = {True: "Lets them in", False: "They have left"}
 
 
 def has_uploads() -> bool:
-    return bool(this_visit().get("roster.has uploads"))
+    return bool(page_state().get("roster.has uploads"))
 
 
 def show() -> None:
@@ -65,7 +65,7 @@ def show() -> None:
         table = uploads.table("Roster (CSV or .xlsx)", f"{key}.table")
     with right:
         files = uploads.photos("The folder of its photos", f"{key}.photos", folder=True)
-    this_visit()["roster.has uploads"] = bool(table or files)
+    page_state()["roster.has uploads"] = bool(table or files)
     leavers = st.radio("People who are not on it", _LEAVERS, format_func=_LEAVERS.__getitem__, horizontal=True)
     with st.expander("Sheet, date order, columns and more"), st.container(horizontal=True):
         sheet = st.text_input("Sheet", width=170) or None
@@ -81,7 +81,7 @@ def show() -> None:
         if st.checkbox("No column is about consent to be enrolled"):
             headings["consent"] = ""
     table_id = table.file_id if table else None
-    statuses: dict[str, bool] = this_visit().setdefault(f"statuses.{table_id}", {})
+    statuses: dict[str, bool] = page_state().setdefault(f"statuses.{table_id}", {})
     # A preview holds only for the inputs, and the gallery, that it was made from.
     file_ids = [file.file_id for file in (table, *files) if file]
     inputs = (file_ids, leavers, sheet, encoding, date_order, headings, force), backend.people_and_settings()
@@ -94,10 +94,10 @@ def show() -> None:
         return backend.recognizer().plan_sync(members, leavers=leavers, force=force, progress=progress), people
 
     is_clicked = st.button("Preview", type="primary", disabled=table is None, icon=":material/visibility:")
-    is_status_answered = this_visit().pop("answered", False)
+    is_status_answered = page_state().pop("answered", False)
     if (is_status_answered or is_clicked) and table:
-        this_visit()["preview"] = Job("Checking photos", partial(plan, table), inputs)
-    job = this_visit().get("preview")
+        page_state()["preview"] = Job("Checking photos", partial(plan, table), inputs)
+    job = page_state().get("preview")
     if not (table and job):
         return
     if job.inputs != inputs:
@@ -117,7 +117,7 @@ def show() -> None:
 def _ask_about(unknown: list[str], statuses: dict[str, bool]) -> None:
     def answer(status: str, key: str) -> None:
         statuses[status] = st.session_state[key]
-        this_visit()["answered"] = True
+        page_state()["answered"] = True
 
     for status in unknown:
         key = f"{fresh_key('roster')}.status.{status}"
@@ -147,8 +147,8 @@ def _offer(plan: SyncPlan) -> None:
     key = "danger-roster.apply" if erased else "roster.apply"
     if not plan.is_empty and st.button(label, key, type="primary", disabled=not (is_allowed and have_agreed)):
         workspace.current().start(_JOB, "Saving", partial(_apply, plan, has_joiners), erased, saves=True)
-        del this_visit()["preview"]
-        del this_visit()["roster.has uploads"]
+        del page_state()["preview"]
+        del page_state()["roster.has uploads"]
         renew("roster")
         st.rerun()
 

@@ -10,7 +10,7 @@ from facesim.packs.catalog import LIVENESS, ModelFile, Pack
 from facesim.ui import backend, workspace
 from facesim.ui.jobs import Progress
 from facesim.ui.state import fresh_key, renew
-from facesim.ui.text import details, heading, plain, tell
+from facesim.ui.text import details, heading, plain, queue_toast
 
 _MAX_MODEL_MB = 500
 _MEGABYTE = 10**6
@@ -171,7 +171,7 @@ def _install(
     if not installed:
         raise InvalidInputError(no_match_message)
     if all(file in installed for file in lacking):
-        tell("The models are ready")
+        queue_toast("The models are ready")
     elif not any(file in installed for file in lacking):
         status = "That one is here now" if LIVENESS in installed else "That one is here already"
         raise InvalidInputError(f"{status}. Still needed: {' and '.join(file.name for file in lacking)}.")

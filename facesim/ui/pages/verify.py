@@ -15,9 +15,9 @@ from facesim.recognition.results import Portrait
 from facesim.recognition.verification import SAME_PICTURE, Verification
 from facesim.ui import backend, deciding, uploads, widgets
 from facesim.ui.faces import PREVIEW_PIXELS, face_picker, photo_with_face
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.state import remembered
-from facesim.ui.text import Container, details, explained, heading, plain
+from facesim.ui.text import Container, details, errors_on_page, heading, plain
 from facesim.words import one_in, strangers_who_score_as_high
 
 _TWO_PHOTOS = "Two photos"
@@ -109,13 +109,13 @@ def _uploaded(
         return None
     examined = _examine_cached(file, title, key, error_area)
     choice_key = f"{key}.face.{file.file_id}"
-    picked: int | None = this_visit().get(choice_key)
+    picked: int | None = page_state().get(choice_key)
     with picture_area:
         if examined.preview and may_pick and len(examined.faces) > 1:
             clicked = face_picker(examined.preview, examined.faces, picked or 0, f"{key}.picker")
             st.caption("Click a face to compare that one.")
             if clicked not in (None, picked):
-                this_visit()[choice_key] = clicked
+                page_state()[choice_key] = clicked
                 st.rerun()
         elif examined.preview:
             main_face = examined.faces[0] if examined.faces else None
@@ -162,7 +162,7 @@ def _decide(
     verify: Callable[[], Verification], verdict_area: Container, titles: list[str], draft: deciding.Draft
 ) -> None:
     result = None
-    with verdict_area, explained():
+    with verdict_area, errors_on_page():
         result = verify()
         threshold = backend.recognizer().threshold(1, **vars(draft.rule))
         _show_verdict(result, threshold.fmr)

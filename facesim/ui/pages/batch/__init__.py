@@ -5,10 +5,10 @@ from dataclasses import replace
 import streamlit as st
 
 from facesim.ui import backend, deciding, dialogs, widgets, workspace
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.pages.batch import inputs, results
 from facesim.ui.pages.batch.desk import JOB, Desk
-from facesim.ui.text import explained, heading, plain
+from facesim.ui.text import errors_on_page, heading, plain
 from facesim.words import counted
 
 
@@ -69,7 +69,7 @@ def show() -> None:
     elif job and job.is_stopped:
         st.info("Stopped. Run goes on from where it was.")
     elif job:
-        with explained():
+        with errors_on_page():
             run = job.outcome()
             if run:
                 results.show(run, desk)
@@ -104,6 +104,6 @@ def _confirm_starting_over() -> None:
     if dialogs.confirmed("Forget them", destroys=True):
         work.end(JOB)
         work.discard(Desk)
-        this_visit().clear()
+        page_state().clear()
         st.query_params.clear()
         dialogs.finish("The batch is forgotten.")

@@ -12,10 +12,10 @@ from facesim.errors import InvalidInputError
 from facesim.tables.columns import Columns, name_columns
 from facesim.tables.writing import write_table
 from facesim.ui import deciding, dialogs, uploads, widgets, workspace
-from facesim.ui.navigation import this_visit
+from facesim.ui.navigation import page_state
 from facesim.ui.pages.batch.desk import JOB, Desk, TableFile
-from facesim.ui.state import fresh_key, renew, showing
-from facesim.ui.text import explained, plain, tell
+from facesim.ui.state import bound_to, fresh_key, renew
+from facesim.ui.text import errors_on_page, plain, queue_toast
 from facesim.words import counted
 
 _SAMPLE = (
@@ -45,7 +45,7 @@ def show(desk: Desk) -> bool:
     """Draw the inputs, and return whether there is enough to run."""
     left, right = st.columns(2, gap="large")
     has_columns = desk.table is None
-    with left, explained():
+    with left, errors_on_page():
         st.markdown("**1. The table**")
         if desk.table:
             has_columns = _show_table(desk, desk.table)
@@ -63,7 +63,7 @@ def _take_table(desk: Desk) -> None:
         desk.use_table(TableFile(file.name, file.getvalue()))
         renew("batch.table")
         st.rerun()
-    state = showing("batch.job", desk.folder_job, lambda job: desk.change(job=job))
+    state = bound_to("batch.job", desk.folder_job, lambda job: desk.change(job=job))
     st.radio("Or, without a table", JOBS, list(JOBS).index(desk.folder_job), JOBS.__getitem__, **state)
 
 
@@ -81,9 +81,9 @@ def _show_table(desk: Desk, table: TableFile) -> bool:
         st.button("Remove", key="batch.remove.table", on_click=partial(desk.use_table, None), size="small")
     columns_area = st.container()
     with st.expander("Sheet and encoding", type="compact"), st.container(horizontal=True):
-        state = showing("batch.sheet", table.sheet, set_sheet)
+        state = bound_to("batch.sheet", table.sheet, set_sheet)
         st.text_input("Sheet", table.sheet, placeholder="Found by itself", **state)
-        state = showing("batch.encoding", table.encoding, set_encoding)
+        state = bound_to("batch.encoding", table.encoding, set_encoding)
         st.text_input("Encoding", table.encoding, placeholder="Found by itself", **state)
     with columns_area:
         if is_in_lfw_format(table.parsed):
@@ -125,14 +125,14 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
     ) -> None:
         options = [_NO_COLUMN, *range(len(columns.headings))]
         names = ["None", *(_title_of(columns, column) for column in options[1:])]
-        state = showing(f"batch.{key}.{names}", column, on_edit)
+        state = bound_to(f"batch.{key}.{names}", column, on_edit)
         st.selectbox(title, options, column + 1, format_func=lambda column: names[column + 1], help=help, **state)
 
     st.selectbox(
         f"Each of its {counted(len(columns.rows), 'row')} has",
         _KINDS,
         list(_KINDS).index(kind),
-        **showing("batch.kind", kind, choose_kind),
+        **bound_to("batch.kind", kind, choose_kind),
     )
     with st.grid(2, min_column_width=130):
         for role, title in _KINDS[kind].items():
@@ -143,7 +143,7 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
         group_help = "The report gives the figures for each value of this column."
         column_box("Report by", "group", group_column, choose_group, group_help)
     if "document" in chosen:
-        state = showing("batch.liveness", desk.checks_liveness, lambda on: desk.change(checks_liveness=on))
+        state = bound_to("batch.liveness", desk.checks_liveness, lambda on: desk.change(checks_liveness=on))
         st.toggle("The selfie must be live", desk.checks_liveness, **state)
         if desk.checks_liveness and not deciding.liveness_is_ready():
             return False
@@ -199,7 +199,7 @@ def _photos(desk: Desk) -> None:
         try:
             desk.add_photos([(file.name, file.getvalue()) for file in found], str(skipped or ""))
         except InvalidInputError as error:
-            tell(f"No photo was added. {error}", as_asked=False)
+            queue_toast(f"No photo was added. {error}", as_asked=False)
         renew("batch.photos")
         st.rerun()
 
@@ -209,5 +209,5 @@ def _confirm_removal(desk: Desk) -> None:
     if dialogs.confirmed("Remove them", destroys=True):
         desk.remove_photos()
         workspace.current().end(JOB)
-        this_visit().clear()
+        page_state().clear()
         dialogs.finish("The batch has no photos now.")

@@ -15,7 +15,7 @@ from facesim.tables.writing import EXCEL_ROWS
 from facesim.ui import backend, deciding, widgets
 from facesim.ui.pages.batch import review
 from facesim.ui.pages.batch.desk import Desk, Run
-from facesim.ui.state import remembered, showing
+from facesim.ui.state import bound_to, remembered
 from facesim.ui.text import details, how_often, likely_range, plain
 
 _ROWS_SHOWN = 50_000
@@ -102,7 +102,7 @@ def _offer_downloads(run: Run, desk: Desk) -> None:
     def write_rows(name: str, rows: Integers | None, file: BinaryIO) -> None:
         write_results(file, name, with_latest_marks(), run.source, rows)
 
-    state = showing("batch.faces", desk.faces_in_report, partial(setattr, desk, "faces_in_report"))
+    state = bound_to("batch.faces", desk.faces_in_report, partial(setattr, desk, "faces_in_report"))
     with_faces = st.toggle("Faces in the report", desk.faces_in_report, **state)
     with st.container(horizontal=True):
         for name, rows in (

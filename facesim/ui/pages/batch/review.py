@@ -16,8 +16,8 @@ from facesim.ui import backend, widgets
 from facesim.ui.components import component
 from facesim.ui.faces import PREVIEW_PIXELS, photo_with_face
 from facesim.ui.pages.batch.desk import Desk, Run
-from facesim.ui.state import remembered, showing
-from facesim.ui.text import plain, told
+from facesim.ui.state import bound_to, remembered
+from facesim.ui.text import errors_as_toast, plain
 
 _MARKS: dict[Verdict, tuple[str, str, str]] = {
     "same": ("Same person", "check", "S"),
@@ -67,7 +67,7 @@ def show_pair(run: Run, desk: Desk, row: int, after_marking: Callable[[], None] 
         title = f"Pair {row + 1:,}"
         if result.usable[row]:
             title += f", score {result.scores[row]:.2f} where {result.decisions.thresholds[row]:.2f} matches"
-        reason = result.in_the_users_words(row)
+        reason = result.review_with_headings(row)
         if not has_headings:
             reason = reason.replace("(a)", "(left)").replace("(b)", "(right)")
         if reason:
@@ -106,7 +106,7 @@ def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_markin
     own_mark = stored_mark if stored_mark == desk.own_marks.get(photo_hashes) else None
 
     def mark(verdict: Verdict, then: Callable[[], None] = after_marking) -> None:
-        with told():
+        with errors_as_toast():
             # Agreeing with somebody else's mark leaves it as it is.
             if own_mark or not stored_mark or stored_mark.verdict != verdict:
                 save(verdict)
@@ -134,11 +134,11 @@ def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_markin
             amend()
 
     def take_back() -> None:
-        with told():
+        with errors_as_toast():
             gallery.unmark(photo_hashes)
 
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="bottom", key="batch-marks"):
-        state = showing("batch.reviewer", desk.reviewer, rename)
+        state = bound_to("batch.reviewer", desk.reviewer, rename)
         st.text_input("Your name", desk.reviewer, MAX_TEXT, placeholder="Optional", width=160, **state)
         saved_reason = own_mark.reason if own_mark else None
         st.text_input(
