@@ -22,6 +22,7 @@ NAMES = [
     "given_faces",
     "small_faces",
     "conditions",
+    "offset_terms",
     "own_embedder",
     "same_picture",
     "quality",

@@ -35,7 +35,8 @@ def pytest_configure(config):
     os.environ["FACESIM_MODELS"] = str(assets.models())
     for marker in _NEEDS:
         config.addinivalue_line("markers", f"{marker}: skipped, with the reason, where that is lacking")
-    config.addinivalue_line("markers", "slow: an install, a long fault run or a whole collection, for `make test-slow`")
+    config.addinivalue_line("markers", "slow: for `make test-slow`, because it takes more than about two seconds")
+    config.addinivalue_line("markers", "main_job: one of the few browser tests that `make test` runs")
     if not hasattr(config, "workerinput"):
         # Hundreds of processes import facesim, and an installation has its bytecode too.
         compileall.compile_dir(assets.ROOT / "facesim", quiet=1)
@@ -43,8 +44,20 @@ def pytest_configure(config):
         pipeline_of(Recognizer())
 
 
+def _is_slow_by_its_kind(item):
+    in_a_browser = item.get_closest_marker("browser") and not item.get_closest_marker("main_job")
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    in_postgres = parameters.get("new_place") == "postgres" or {"postgres_server", "own_postgres"} & {
+        *item.fixturenames
+    }
+    return in_a_browser or in_postgres
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        if _is_slow_by_its_kind(item):
+            item.add_marker(pytest.mark.slow)
         for marker, (present, reason) in _NEEDS.items():
             if not present and item.get_closest_marker(marker):
                 item.add_marker(pytest.mark.skip(reason))

@@ -98,6 +98,7 @@ def test_the_recipe_can_be_replaced(vision, photos):
     assert 0.7 < face.vector @ usual.vector < 0.99
 
 
+@pytest.mark.slow
 def test_every_detail_of_a_person_reaches_the_commands_the_api_and_archives(tmp_path, photos):
     given = {field: _EXAMPLES[detail.kind] for field, detail in DETAILS.items()}
     options = [f"--{field.removesuffix('s').replace('_', '-')}={value}" for field, value in given.items()]

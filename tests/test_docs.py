@@ -30,6 +30,25 @@ from tests.support.videos import scene, write_video
 DOCS = assets.ROOT / "docs"
 PAGES = [assets.ROOT / "README.md", assets.ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 
+BOX = r"\(\d+, \d+, \d+, \d+\)"
+# What each program of a page must print, in the page's order. Bob and Cyd are enrolled, and the door's photo is Ada's.
+PRINTED = {
+    "api.md": [r"(\[None\]\n){3}"],
+    "library.md": [
+        rf"Ada Lovelace 0\.[89]\d+ {BOX}\nTrue\n",
+        rf'{BOX} .*"name": "Ada Lovelace".*ada\.jpg.*door\.jpg.*',
+        "",
+        r"arrival Ada Lovelace 0\.\d\ndeparture Ada Lovelace 0\.2\n",
+        r"arrival Ada Lovelace [\d.]+\ndeparture Ada Lovelace [\d.]+\nThe whole recording was read\.\n",
+        r"0\.96 1\.414\d+ 24\.0 4\.8\d*\n0\.9[78]\d*\n",
+    ],
+    "migrating.md": [
+        rf'{{"match": true, .*(enrolled.*){{4}}bob2\.jpg +Bob .*{BOX} 0\.\d+ [01]\.\d+ \(128,\)\n',
+        rf"Ada {BOX}\n",
+    ],
+    "verifying.md": [r"Match\. The share of strangers who score this high is about \S+e-0[5-9]\n"],
+}
+
 
 def text_of(page):
     return page.read_text(encoding="utf-8")
@@ -68,6 +87,7 @@ def desk(tmp_path, monkeypatch, photos, recognizer):
         yield lambda example: example.replace("127.0.0.1:8501", app.url.removeprefix("http://"))
 
 
+@pytest.mark.slow
 @pages_with("console")
 def test_the_commands_of_a_page_succeed(page, desk):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -77,6 +97,7 @@ def test_the_commands_of_a_page_succeed(page, desk):
         assert done.returncode == 0, (line, done.stderr)
 
 
+@pytest.mark.slow
 @pages_with("python")
 def test_the_programs_of_a_page_run(page, desk, monkeypatch, capsys):
     open_video, frame, shown = cv2.VideoCapture, cv2.imread("door.jpg"), []
@@ -85,9 +106,12 @@ def test_the_programs_of_a_page_run(page, desk, monkeypatch, capsys):
     monkeypatch.setattr(cv2, "VideoCapture", lambda camera: open_video("frame%d.png"))
     monkeypatch.setattr(cv2, "waitKey", lambda delay: -1)
     monkeypatch.setattr(cv2, "imshow", lambda title, drawn: shown.append((drawn != frame).any()))
-    for program in blocks(page, "python"):
+    for program, expected in zip(blocks(page, "python"), PRINTED[page.name], strict=True):
         exec(desk(program), {})
-        assert shown == [True] * 4 if "imshow" in program else capsys.readouterr().out
+        printed = capsys.readouterr().out
+        assert re.fullmatch(expected, printed, re.DOTALL), printed
+        if "imshow" in program:
+            assert shown == [True] * 4
 
 
 def test_the_door_recipe_opens_only_for_a_fresh_signed_name(monkeypatch):
@@ -116,6 +140,7 @@ def test_every_command_and_option_is_in_the_manual():
         assert [option for option in options if not re.search(rf"{option}(?![\w-])", manual)] == []
 
 
+@pytest.mark.slow
 def test_every_route_is_in_the_manual(folder):
     with running_app(folder) as app:
         paths = app.http.get("/api/v1/openapi.json").json()["paths"]
@@ -138,8 +163,8 @@ def test_what_the_library_exports_is_in_the_manual_and_what_the_manual_calls_exi
     )
     members = {name for owner in (*owners, session, Calibration) for name in dir(owner)}
     tables = manual.partition("## Recognizer")[2].partition("## Errors")[0]
-    # The other two belong to what `plan_sync` and `watch` give.
-    assert set(re.findall(r"`([a-z_]+)\(", tables)) - members <= {"apply", "stop"}
+    # Two belong to what `plan_sync` and `watch` give, and one is Python's own.
+    assert set(re.findall(r"`([a-z_]+)\(", tables)) - members <= {"apply", "stop", "any"}
 
 
 @pytest.mark.parametrize("page", [*PAGES, *sorted(DOCS.glob("tutorials/*.md"))], ids=lambda page: page.name)

@@ -38,6 +38,7 @@ print(json.dumps([before, settings(), loaded, name]))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".heic", ".jpg", ".png", ".tif"])
 def test_the_library_reads_heic_and_huge_photos_and_changes_only_the_telemetry_switch(photos, tmp_path, suffix):
     probe, face = tmp_path / f"probe{suffix}", Image.open(photos.ada2)

@@ -4,6 +4,8 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from facesim import GalleryError
 from facesim.library.gallery import Gallery
 from facesim.server.maintenance import upkeep
@@ -12,6 +14,7 @@ from tests.support.running import eventually, exchange, facesim_process, running
 NAME, TOKEN = "Zebedee", "open-sesame"
 
 
+@pytest.mark.slow
 def test_verbose_says_what_is_done_and_names_nobody(photos, tmp_path, folder, capsys):
     photo = shutil.copy(photos.ada, tmp_path / f"{NAME}.jpg")
     quiet = facesim_process("enroll", NAME, photo, "--json", cwd=tmp_path)

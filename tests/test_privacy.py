@@ -4,6 +4,7 @@ import csv
 import io
 import stat
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,6 +13,7 @@ from tests.support.running import facesim_process
 from tests.support.videos import scene, write_video
 
 
+@pytest.mark.slow
 def test_no_result_can_be_read_by_another_user(recognizer, photos, tmp_path):
     recognizer.enroll("Ada", photos.ada)
     (tmp_path / "pairs.csv").write_text(f"a,b\n{photos.ada},{photos.ada2}\n")

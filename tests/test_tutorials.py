@@ -43,8 +43,8 @@ def test_the_front_desk(tmp_path, photos):
                 app = running.enter_context(running_app("gallery", cwd=tmp_path))
                 with browsing(clip("ada")) as page:
                     sign_in(page, f"{app.url}/sign-in", printed.strip())
-                    # The clip is made of a photo. It is refused as one or, without the model, because of that.
-                    expect(page.get_by_text(re.compile("looks like a photo|is not ready")).first).to_be_visible()
+                    # The head fills the clip, so liveness cannot be judged. Without the model, that is the reason.
+                    expect(page.get_by_text(re.compile("step back|is not ready")).first).to_be_visible()
                     assert facesim("camera", "edit", "Entrance", "--no-liveness", cwd=tmp_path).code == 0
                     expect(page.locator("#greeting")).to_have_text("Welcome, First member")
             else:

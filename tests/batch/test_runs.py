@@ -102,6 +102,7 @@ def test_a_run_that_cannot_end_well_does_not_start(work, options, cause):
     assert {path: path.read_bytes() for path in work.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_file_without_embedding_again(work, photos):
     for number in range(300):
         Image.open((photos.ada, photos.bob)[number % 2]).rotate(number / 30).save(work / f"{number}.jpg")

@@ -115,6 +115,7 @@ def test_a_digest_login_works_and_a_wrong_one_is_tried_once(ada, her, algorithm)
     assert len(failures) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [403, 503])
 def test_one_snapshot_that_is_turned_down_ends_no_visit(ada, her, status):
     asked = []
@@ -188,6 +189,7 @@ def test_a_camera_that_has_only_udp_is_watched(ada, tmp_path):
         assert first_name(ada, server.address()) == "Ada"
 
 
+@pytest.mark.slow
 def test_a_wrong_password_is_tried_once_and_again_as_soon_as_the_address_is_saved(ada, her):
     tried = []
 
@@ -211,6 +213,7 @@ def test_a_wrong_password_is_tried_once_and_again_as_soon_as_the_address_is_save
         eventually(lambda: ada.cameras.get("Door").state == "up")
 
 
+@pytest.mark.slow
 def test_a_stream_that_decodes_too_slowly_is_skipped_and_never_stale(ada, monkeypatch):
     """Each frame's shade tells when it was sent."""
     stream = write_video(

@@ -139,6 +139,7 @@ def test_a_wrong_question_gets_its_cause(recognizer, folder, options, cause):
     assert (done.code, cause in done.err) == (2, True), done.err
 
 
+@pytest.mark.slow
 def test_the_command_line_and_the_api_agree(recognizer, folder, tmp_path):
     prepare(recognizer)
     asked = {"since": day(5), "until": day(5), "timezone": "Europe/Paris"}

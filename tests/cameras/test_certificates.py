@@ -57,6 +57,7 @@ def test_a_certificate_that_an_authority_signed_needs_no_trust(camera, recognize
         assert next(iter(watch)).name == "Ada"
 
 
+@pytest.mark.slow
 def test_a_cameras_own_certificate_is_trusted_once_and_a_change_stops_it(camera, recognizer, folder, tmp_path):
     def trust(answer):
         return facesim("camera", "edit", "Door", "--trust-certificate", "--gallery", folder, typed=answer)

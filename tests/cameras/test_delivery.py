@@ -47,6 +47,7 @@ def pass_by(recognizer, photo, **options):
             session.process(photo)
 
 
+@pytest.mark.slow
 def test_events_wait_through_errors_and_a_hang_and_keep_their_id_and_order(receiver, store, photos):
     store.enroll(NAME, photos.ada)
     answers = iter([500, None, 302])
@@ -163,6 +164,7 @@ def test_home_assistant_discovers_each_camera_and_nothing_about_a_person_is_reta
                 eventually(lambda: heard.latest()[config] == b"")
 
 
+@pytest.mark.slow
 def test_an_event_that_takes_six_seconds_is_posted_once(receiver, recognizer):
     receiver.answer = lambda event: time.sleep(6) or 200
     recognizer.receivers.send_test("webhook")
@@ -171,6 +173,7 @@ def test_an_event_that_takes_six_seconds_is_posted_once(receiver, recognizer):
     assert len(receiver.tries) == 1
 
 
+@pytest.mark.slow
 def test_an_answer_that_never_ends_is_timed_out_and_holds_up_no_other(receiver, recognizer, photos, monkeypatch):
     monkeypatch.setattr(webhook, "_ANSWER_SECONDS", 1)
     receiver.drips = lambda event: event["type"] == "test"
@@ -182,6 +185,7 @@ def test_an_answer_that_never_ends_is_timed_out_and_holds_up_no_other(receiver, 
     assert (arrivals(receiver.events), receiver.tries.count(receiver.tries[0])) == (["Ada"], 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_a_date", [False, True])
 def test_a_receiver_gets_the_pause_that_it_asks_for(receiver, recognizer, as_a_date):
     asked = []
@@ -240,6 +244,7 @@ def test_an_arrival_does_not_wait_for_another_writer_and_is_sent_once(receiver, 
     assert (len(receiver.tries), [visit.name for visit in store.gallery.visits()]) == (2, ["Ada"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stays", [True, False])
 def test_a_visit_during_which_the_app_is_killed_has_one_arrival_and_one_departure(
     receiver, folder, photos, monkeypatch, stays

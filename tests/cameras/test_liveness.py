@@ -30,6 +30,7 @@ def played(session, video):
         return [(frame.time, session.process(frame.pixels(), start + frame.time)) for frame in opened.frames()]
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 @pytest.mark.peers
 def test_no_way_in_names_a_doubtful_face_a_print_an_expired_member_or_the_wrong_group(recognizer, folder, tmp_path):
@@ -100,6 +101,7 @@ def test_no_way_in_names_a_doubtful_face_a_print_an_expired_member_or_the_wrong_
         assert {visit.camera for visit in gallery.visits()} == {"Lab", "Door"}
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 @pytest.mark.parametrize("video", ["portrait-on-wall.mp4", "stranger-wears-badge.mp4"])
 def test_a_picture_in_view_makes_nobody_present(recognizer, video):
@@ -111,6 +113,7 @@ def test_a_picture_in_view_makes_nobody_present(recognizer, video):
     assert recognizer.gallery.visits() == []
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 @pytest.mark.parametrize("clip", ["book.mkv", "walk.mkv"])
 def test_a_live_face_checks_in_within_a_second(recognizer, clip):
@@ -174,6 +177,7 @@ def test_without_the_model_a_door_names_both_ways_out_and_the_rest_works(folder,
         assert (recognizer.gallery.visits(), "--no-liveness" in looking.trouble) == ([], True)
 
 
+@pytest.mark.slow
 def test_a_tied_key_only_tightens_the_rule_and_gets_no_candidates(recognizer, folder, photos):
     recognizer.enroll("Ada", photos.ada)
     recognizer.gallery.configure(liveness=False)

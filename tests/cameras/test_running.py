@@ -149,6 +149,7 @@ def test_a_cameras_password_is_never_shown_or_exported_and_is_erased_with_it(rec
     assert b"hush" not in bytes_in(folder)
 
 
+@pytest.mark.slow
 def test_whoever_is_in_view_departs_when_a_kiosk_stops_sending(recognizer, folder, photos):
     recognizer.enroll("Ada", photos.ada)
     recognizer.gallery.configure(liveness=False)

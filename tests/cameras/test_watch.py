@@ -47,6 +47,7 @@ def told(events):
     return [(event.type, event.name or event.outcome) for event in events]
 
 
+@pytest.mark.slow
 def test_a_recording_gives_who_appeared_when_and_is_neither_logged_nor_sent(ada, recording, folder, tmp_path):
     ada.gallery.configure(log=True)
     options = "--gallery", folder, "--json", "--out", tmp_path / "who.csv", "--annotate", tmp_path / "named.mp4"
@@ -133,6 +134,7 @@ def test_a_secret_after_the_host_is_not_shown_or_taken_for_the_host():
     assert with_login("rtsp://admin@127.0.0.1/", "", "hush") == "rtsp://admin:hush@127.0.0.1/"
 
 
+@pytest.mark.slow
 @pytest.mark.peers
 def test_a_stream_that_cannot_be_opened_says_why_without_its_password(ada, folder, tmp_path):
     with RtspServer(tmp_path) as server, Publisher(server):
@@ -146,6 +148,7 @@ def test_a_stream_that_cannot_be_opened_says_why_without_its_password(ada, folde
             assert (done.code, cause in done.err, re.search("wr0ng|s3cret", done.err)) == (2, True, None), done.err
 
 
+@pytest.mark.slow
 @pytest.mark.peers
 def test_a_stream_is_watched_until_ctrl_c(ada, folder, tmp_path):
     with RtspServer(tmp_path) as server, Publisher(server) as camera:
@@ -213,6 +216,7 @@ print(next(events).name)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.peers
 def test_no_thread_still_reads_a_stream_when_its_program_ends(ada, folder, tmp_path):
     with RtspServer(tmp_path) as server, Publisher(server) as camera:

@@ -56,6 +56,7 @@ def test_every_backup_has_the_same_strength_and_other_threads_run_meanwhile(reco
     assert file.turns_meanwhile > 10
 
 
+@pytest.mark.slow
 def test_a_backup_that_the_last_release_encrypted_opens():
     file = Path(__file__).with_name("formats") / "archive-6.zip.age"
     assert Recognizer().gallery.import_file(file, passphrase=PHRASE).people == 7
@@ -97,6 +98,7 @@ def test_a_work_factor_that_would_exhaust_the_machine_is_refused_at_once(quick):
         Recognizer().gallery.import_file(io.BytesIO(encrypted(b"x").replace(b" 2\n", b" 40\n", 1)), passphrase=PHRASE)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (shutil.which("age") and shutil.which("script")), reason="`age` is not on the PATH")
 @pytest.mark.parametrize("armor", ["", "--armor"])
 def test_what_the_age_program_encrypts_opens(tmp_path, armor):

@@ -36,6 +36,7 @@ def named_by(app, photo):
     return answer.json()["faces"][0]["name"] if answer.is_success else answer.status_code
 
 
+@pytest.mark.slow
 def test_a_running_app_follows_a_gallery_that_is_restored_under_it(folder, tmp_path, photos):
     for place, name in ((folder, "ada"), (tmp_path / "backup", "bob")):
         with Recognizer(place) as recognizer:
@@ -68,6 +69,7 @@ def permitting(folder, mode):
         path.chmod(before)
 
 
+@pytest.mark.slow
 def test_an_app_that_may_only_read_sees_an_erasure_by_somebody_who_may_write(folder, photos):
     facesim("enroll", "Ada", photos.ada, "--gallery", folder)
     command = [*BOUND_BY_PERMISSIONS, *FACESIM, "app", "--port"]
@@ -169,6 +171,7 @@ def test_a_gallery_that_is_already_on_an_old_pgvector_warns_and_is_searched_exac
     assert "0.7 or later" in facesim("gallery", "list", "--gallery", place).err
 
 
+@pytest.mark.slow
 def test_what_a_killed_export_left_is_gone_after_the_next_but_a_running_one_is_spared(folder, tmp_path):
     with Recognizer(folder, pack="sface") as recognizer:
         fill(recognizer, 20_000)

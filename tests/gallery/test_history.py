@@ -83,6 +83,7 @@ def test_the_desk_cannot_erase_export_or_configure_whatever_front_end_asks(act):
     assert (contents(recognizer.gallery), recognizer.gallery.revision) == before
 
 
+@pytest.mark.slow
 def test_the_api_records_its_key_and_an_erasure_leaves_no_name(recognizer, folder, photos):
     key = recognizer.keys.add("Front desk", "desk")[1]
     with running_app(folder) as app:

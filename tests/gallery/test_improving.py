@@ -130,6 +130,7 @@ def test_the_command_improves_a_gallery(recognizer, folder, photos):
     assert json.loads(facesim("gallery", "improve", "--gallery", folder, "--json").out) == {"improved": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_earlier_photos_match_todays_as_well_as_they_did_and_better_once_improved(recognizer):
     people = dict(list(assets.lfw_people(2).items())[::16])

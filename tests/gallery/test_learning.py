@@ -31,6 +31,7 @@ def learn_some(recognizer, id, days, cosine=0.7, like=ADA):
         offer(recognizer, id, at_cosine(like, cosine, day), START + timedelta(day))
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 240), st.floats(0.2, 0.99), st.floats(0.3, 1)), max_size=25))
 def test_whatever_is_offered_and_in_whatever_order_the_limits_hold(offers):

@@ -83,6 +83,7 @@ def test_a_gallery_of_each_format_opens_whole_in_postgresql(postgres_server, mon
         assert recognizer.gallery.check_in("Zoë").by == "hand"
 
 
+@pytest.mark.slow
 def test_a_migration_that_is_killed_halfway_loses_nothing(place, monkeypatch):
     released = stored_in_format(1, place, monkeypatch)
     killed = subprocess.run([sys.executable, "-c", KILLED_HALFWAY, released], env=environment())

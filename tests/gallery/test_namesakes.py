@@ -45,6 +45,7 @@ def test_namesakes_and_groups_survive_an_archive_and_join_a_gallery_that_has_one
     assert partial.gallery.people() == anns.people()
 
 
+@pytest.mark.slow
 def test_every_command_and_route_takes_an_external_id(photos, tmp_path, folder):
     def run(*words):
         outcome = facesim(*words, cwd=tmp_path)

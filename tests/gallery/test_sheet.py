@@ -54,7 +54,7 @@ def watch(recognizer, frame, start, minutes, **options):
     with recognizer.live(**options) as session:
         for seconds in range(0, minutes * 60 + 1, 30):
             session.process(frame, start.timestamp() + seconds)
-    eventually(lambda: session._frame_subscribers[0]._recorder._writer is None)
+    eventually(lambda: all(subscriber._recorder._writer is None for subscriber in session._frame_subscribers))
 
 
 def test_nobody_is_absent_while_the_only_camera_is_down_or_no_app_runs(past, store):
@@ -357,6 +357,7 @@ def test_wrong_opening_hours_are_refused(recognizer, typed):
 _QUARTERS = st.integers(0, 4 * 24 * 9)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     zone=st.sampled_from(["Europe/Paris", "Australia/Lord_Howe", "America/Havana", "Asia/Kathmandu", "UTC"]),

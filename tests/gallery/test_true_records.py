@@ -119,6 +119,7 @@ def test_a_tied_key_sees_only_its_camera(past, store):
         porch.attendance()
 
 
+@pytest.mark.slow
 def test_the_keys_of_a_removed_camera_are_revoked(recognizer, folder):
     past = Past(recognizer, at(40, 0))
     for camera in ("Porch", "Vault"):

@@ -134,6 +134,7 @@ def test_a_dry_run_says_the_same_and_changes_nothing(store, backup):
     assert len(preview.changes) == 2
 
 
+@pytest.mark.slow
 def test_the_command_previews_restores_and_says_how_old_the_backup_is(recognizer, folder, tmp_path):
     recognizer.enroll("Ada", portrait(1))
     recognizer.keys.add("Reception", "desk")
@@ -236,6 +237,7 @@ class Story:
         return Member(badge, {"name": f"Person {number}"}, files, agreed={"no": False, "yes": True}.get(remark))
 
 
+@pytest.mark.slow
 @settings(max_examples=40, phases=[Phase.generate])
 @given(st.lists(STEPS, min_size=4, max_size=14))
 def test_no_erased_face_returns_unasked_and_no_face_changes_its_owner_unasked(steps):

@@ -30,6 +30,7 @@ def test_calibration_keeps_the_rate_on_new_people_of_a_close_knit_group(curve):
     assert (best >= fitted.cosine_at(rate)).mean() < 0.015
 
 
+@pytest.mark.slow
 @given(st.integers(2, 30), st.integers(1, 4), st.integers(0, 1000))
 def test_a_handful_of_people_never_loosens_the_threshold(people, each, seed):
     curve = calibrated(*population(people, each, seed=seed)).curve

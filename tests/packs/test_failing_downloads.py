@@ -67,6 +67,7 @@ def fetch(tmp_path, *urls):
     model_folder(tmp_path / "models").fetch([replace(SFACE.detector, urls=tuple(f"{url}/model" for url in urls))])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "cause", "tries"),
     [

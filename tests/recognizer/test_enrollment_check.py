@@ -44,6 +44,7 @@ def cases(photos, recognizer, tmp_path):
     assert [photo.source for photo in recognizer.gallery.photos("Ada")] == ["ada.jpg", "ada2.jpg"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("front_end", ["library", "command", "folder", "api"])
 def test_every_program_gets_the_same_refusals_and_warnings(cases, front_end, recognizer, folder, tmp_path):
     def enroll(case, app):

@@ -56,6 +56,7 @@ def test_the_margins_of_sface_are_on_its_own_scale():
     )
 
 
+@pytest.mark.slow
 def test_too_little_data_is_refused_at_once_with_what_it_takes(models, tmp_path, photos):
     for number in range(fitting.MIN_PEOPLE):
         (tmp_path / "people" / str(number)).mkdir(parents=True)

@@ -89,6 +89,7 @@ def test_every_export_exists():
     assert all(getattr(facesim, name).__name__ == name for name in facesim.__all__)
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_five_orl_photos_a_person_put_the_right_person_first():
     recognizer, people = Recognizer(), sorted(path for path in assets.ORL.iterdir() if path.is_dir())

@@ -63,6 +63,7 @@ def test_another_face_in_the_very_same_place_never_borrows_the_last_vector(recog
     assert names(recognizer.live(), [own] * frames + [other])[-2:] == ["Ada", None]
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_no_two_people_of_orl_look_like_one_unchanged_face(vision):
     photos = sorted(assets.ORL.rglob("*.pgm"))

@@ -86,6 +86,7 @@ def test_the_search_for_duplicates_keeps_a_near_miss_of_a_lowered_threshold():
     assert 0 < decisions[0].threshold - decisions[0].score < NEAR
 
 
+@pytest.mark.slow
 def test_a_few_children_among_adults_keep_the_rate(store, showing):
     children, strangers = np.split(alike(210, CHILDLIKE), [10])
     enroll_all(store, [*alike(90, ORDINARY, 1), *children])

@@ -144,6 +144,7 @@ def test_results_become_json_and_a_data_frame(ada, photos):
     assert (len(to_frame(ada.gallery.people())), len(to_frame([]))) == (1, 0)
 
 
+@pytest.mark.slow
 def test_the_command_line_and_the_api_give_the_same_faces(ada, folder, photos, tmp_path):
     group = assets.GROUP_PHOTO
     expected = [face.as_json() for face in ada.all_portraits(group)]

@@ -42,6 +42,7 @@ entries = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     st.lists(st.dictionaries(st.integers(1, 5), entries, min_size=1), min_size=1, max_size=4),

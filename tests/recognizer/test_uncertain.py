@@ -61,6 +61,7 @@ def test_the_commands_give_no_match(blurred, photos, tmp_path):
     assert (clear[3], clear[5], clear[8], missing[7]) == ("true", "", "false", "")
 
 
+@pytest.mark.slow
 def test_no_route_names_logs_or_announces_an_uncertain_face(blurred, folder, recognizer):
     photo = blurred[1].read_bytes()
     with WebhookReceiver() as hook, running_app(folder, **hook.variables) as app, app.socket() as socket:

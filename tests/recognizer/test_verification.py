@@ -179,6 +179,7 @@ def test_the_reported_cases(recognizer):
     assert recognizer.enroll("Owner", CASES / "ghost/card.jpg")
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_strangers_through_a_fisheye_lens_match_no_more_often_than_was_asked():
     recognizer = Recognizer(fmr=0.01)

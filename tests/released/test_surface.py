@@ -98,6 +98,7 @@ def test_the_variables_keep_their_meaning(desk, tmp_path):
     assert "'half'" in running.facesim("verify", "ada.jpg", "bob.jpg", cwd=desk, FACESIM_PRECISION="half").err
 
 
+@pytest.mark.slow
 def test_the_routes_keep_their_fields_and_their_answers(recognizer, folder, photos):
     recognizer.gallery.configure(log=True, liveness=False)
     ada, again = photos.ada.read_bytes(), photos.ada2.read_bytes()
@@ -130,6 +131,7 @@ def test_the_routes_keep_their_fields_and_their_answers(recognizer, folder, phot
         assert [name for name in surface.METRICS.split() if f"# TYPE facesim_{name}" not in metrics] == []
 
 
+@pytest.mark.slow
 def test_the_compreface_routes_keep_their_answers(recognizer, folder, photos):
     recognizer.enroll("Ada", photos.ada)
     recognizer.enroll("Bob", photos.bob)
@@ -147,6 +149,7 @@ def test_the_compreface_routes_keep_their_answers(recognizer, folder, photos):
             image_id = answer.json().get("image_id", image_id)
 
 
+@pytest.mark.slow
 @pytest.mark.peers
 def test_the_events_keep_their_keys_and_their_topics(recognizer, folder, photos, tmp_path):
     recognizer.enroll("Ada", photos.ada)

@@ -90,6 +90,7 @@ def open_to(role, routes):
     return {route for one in roles for route in OPENS[one].split(", ")} | (routes[1] if "desk" in roles else set())
 
 
+@pytest.mark.slow
 def test_without_a_key_only_signing_in_and_the_health_are_open(app, routes):
     assert {"SOCKET /_stcore/stream", "GET /media/1"} <= routes[1]
     assert open_to("owner", routes) == routes[0]
@@ -98,6 +99,7 @@ def test_without_a_key_only_signing_in_and_the_health_are_open(app, routes):
         assert opened(app, routes, headers) == open_to(None, routes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", list(OPENS)[1:])
 def test_a_key_opens_what_its_role_may_as_a_bearer_and_signed_in(app, keys, routes, role):
     cookie = app.http.post("/sign-in", data={"token": keys[1][role]}).cookies["facesim"]
@@ -107,6 +109,7 @@ def test_a_key_opens_what_its_role_may_as_a_bearer_and_signed_in(app, keys, rout
     assert opened(app, (routes[0] - staying,), {"Cookie": f"facesim={cookie}"}) == open_to(role, routes) - staying
 
 
+@pytest.mark.slow
 def test_the_two_variables_are_an_owners_and_a_kiosks_key(app, routes):
     assert [opened(app, routes, one) for one in (KIOSK, OWNER)] == [open_to("kiosk", routes), routes[0]]
 

@@ -86,6 +86,7 @@ def test_the_body_may_be_the_photo_itself_with_the_fields_in_the_query(app, phot
     ]
 
 
+@pytest.mark.slow
 def test_each_example_of_the_docs_page_runs_and_shows_the_keys_that_really_come(recognizer, folder, photos, tmp_path):
     def keys_in(value):
         if isinstance(value, list):

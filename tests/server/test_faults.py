@@ -115,6 +115,7 @@ def test_idle_and_dripping_connections_are_closed_and_starve_nobody(folder, phot
         assert app.log.stat().st_size < 20_000
 
 
+@pytest.mark.slow
 def test_a_huge_message_ends_its_socket_before_it_is_read(folder):
     with running_app(folder) as app, ExitStack() as opened:
         before = app.peak_megabytes

@@ -44,6 +44,7 @@ def test_a_key_cannot_pass_for_a_variable_or_be_tied_to_no_camera(recognizer):
         recognizer.keys.add("Bell", "identify", "Labb")
 
 
+@pytest.mark.slow
 def test_revoking_and_signing_out_reach_every_app_and_open_socket_in_two_seconds(place):
     with ExitStack() as opened:
         stored = opened.enter_context(Recognizer(place))
@@ -69,6 +70,7 @@ def test_revoking_and_signing_out_reach_every_app_and_open_socket_in_two_seconds
         assert status(first, {"Cookie": leaving["Cookie"].replace("owner.", "owner.0")}) == 401
 
 
+@pytest.mark.slow
 def test_a_browser_that_signed_in_before_an_upgrade_stays_signed_in_but_only_until_its_expiry(folder):
     def cookie(signed, prefix):
         return {"Cookie": f"facesim={prefix}{hmac.new(b'owners-secret', signed.encode(), 'sha256').hexdigest()}"}
@@ -79,6 +81,7 @@ def test_a_browser_that_signed_in_before_an_upgrade_stays_signed_in_but_only_unt
         assert [status(app, one) for one in cookies] == [200, 401, 401]
 
 
+@pytest.mark.slow
 def test_wrong_guesses_are_slowed_and_a_right_key_is_not(folder, recognizer):
     key = recognizer.keys.add("Desk", "desk")[1]
     with running_app(folder, **TOKEN) as app, ThreadPoolExecutor(20) as guessers:
@@ -92,6 +95,7 @@ def test_wrong_guesses_are_slowed_and_a_right_key_is_not(folder, recognizer):
         assert [(one.result().status_code, one.result().elapsed.seconds >= 3) for one in guesses] == [(401, True)] * 2
 
 
+@pytest.mark.slow
 def test_without_the_token_loopback_is_open_but_whoever_brings_a_key_has_only_its_role(folder, recognizer):
     key = recognizer.keys.add("Bell", "identify")[1]
     with running_app(folder, FACESIM_KIOSK_TOKEN="kiosks-secret") as app:
@@ -109,6 +113,7 @@ def test_without_the_token_loopback_is_open_but_whoever_brings_a_key_has_only_it
         eventually(lambda: [status(app, one) for one in (bearing(key), bell)] == [401, 401], 2)
 
 
+@pytest.mark.slow
 def test_a_key_that_is_tied_to_a_camera_is_held_to_its_groups_and_its_name(folder, recognizer, photos):
     recognizer.enroll("Ada", photos.ada)
     recognizer.gallery.configure(liveness=False)

@@ -18,6 +18,7 @@ from tests.support.running import FACESIM, bearing, eventually, exchange, free_p
 from tests.test_docs import DOCS, blocks
 
 
+@pytest.mark.slow
 def test_metrics_and_the_log_tell_what_happens_and_name_nobody(folder, recognizer, photos):
     recognizer.enroll("Zebedee", photos.ada)
     recognizer.gallery.configure(liveness=False)
@@ -58,6 +59,7 @@ def test_metrics_and_the_log_tell_what_happens_and_name_nobody(folder, recognize
     assert ("ms 'Desk'" in log, "fsk_" in log, "health" in log) == (True, False, False)
 
 
+@pytest.mark.slow
 def test_the_health_fails_when_no_face_could_be_searched_for(folder, recognizer, photos):
     recognizer.enroll("Ada", photos.ada)
     with running_app(folder) as app:
@@ -75,6 +77,7 @@ def test_systemd_accepts_the_unit_of_the_manual(tmp_path):
     assert (done.returncode, [line for line in done.stderr.splitlines() if "facesim.service" in line]) == (0, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_its_home", [True, False])
 def test_the_app_serves_in_the_environment_of_the_unit(tmp_path, with_its_home):
     """ProtectHome is imitated by a home that even root may not enter."""
@@ -94,6 +97,7 @@ def test_the_app_serves_in_the_environment_of_the_unit(tmp_path, with_its_home):
     (tmp_path / "home").chmod(0o700)
 
 
+@pytest.mark.slow
 def test_comprefaces_clients_are_told_why_they_are_refused(folder, recognizer):
     weak = recognizer.keys.add("Tablet", "kiosk")[1]
     refusals = [

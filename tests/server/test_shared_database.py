@@ -1,11 +1,14 @@
 import threading
 from itertools import count
 
+import pytest
+
 from facesim import Recognizer
 from tests.support.postgres import PASSWORD
 from tests.support.running import eventually, exchange, running_app
 
 
+@pytest.mark.slow
 def test_two_apps_on_one_database_see_each_change_at_once(postgres_server, photos):
     place, probe = postgres_server.new_database(), photos.ada2.read_bytes()
     with running_app(place) as first, running_app(place) as second:
@@ -16,6 +19,7 @@ def test_two_apps_on_one_database_see_each_change_at_once(postgres_server, photo
         assert second.post("identify", probe).json()["faces"][0]["name"] is None
 
 
+@pytest.mark.slow
 def test_a_database_crash_under_load_loses_nothing_acknowledged(own_postgres, photos):
     place, photo, answers, numbers = own_postgres.new_database(), photos.ada.read_bytes(), [], count()
     stopping = threading.Event()

@@ -55,6 +55,7 @@ def metric(page, title):
     return expect(page.get_by_test_id("stMetric").filter(has=page.get_by_text(title, exact=True)))
 
 
+@pytest.mark.main_job
 def test_a_batch_is_run_reviewed_and_downloaded_with_its_marks(page, photos, table):
     rows = "photos\\ada.jpg;ada2.jpg;;=1+1\nada2.jpg;<script>.jpg;;\nada2.jpg;bob.jpg;yes;\n"
     load(page, table(f"a;b;label;note\n{rows}"), [photos.ada, photos.ada2, photos.bob])

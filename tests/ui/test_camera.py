@@ -118,6 +118,7 @@ def test_a_snapshot_is_identified(walker):
         expect(page.get_by_text("Walker", exact=True)).to_be_visible()
 
 
+@pytest.mark.main_job
 def test_the_kiosk_greets_and_the_log_page_shows_the_visit(walker):
     with (
         running_app(walker, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="kiosk") as app,

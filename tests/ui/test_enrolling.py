@@ -25,6 +25,7 @@ from tests.support.running import eventually, running_app
 pytestmark = pytest.mark.browser
 
 
+@pytest.mark.main_job
 def test_one_photo_is_enrolled_and_tried_and_a_stranger_is_unknown(page, photos):
     visit(page, "/enroll")
     for message in ("Enrolled Ada with 1 new photo", "Ada already has these photos"):

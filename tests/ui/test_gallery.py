@@ -79,6 +79,7 @@ def test_filters_and_the_page_number_outlast_a_visit_to_a_person_and_a_reload(re
     expect(page.get_by_role("heading", level=1)).to_have_text("person 0000007")
 
 
+@pytest.mark.main_job
 def test_many_are_selected_grouped_renewed_exported_and_deleted(recognizer, page):
     fill(recognizer, 6)
     gallery = recognizer.gallery

@@ -35,6 +35,7 @@ def test_a_webcam_selfie_is_verified_against_a_card_and_a_print_is_refused(app, 
         expect(page.get_by_role("heading", name="Match", exact=True)).to_have_count(int("passed" in words))
 
 
+@pytest.mark.main_job
 def test_the_words_follow_the_strictness(page, photos):
     visit(page, "/verify")
     upload(page, photos.ada)

@@ -58,6 +58,7 @@ def test_other_raw_files_are_refused_as_raw(start):
         load_photo(start + bytes(100))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["TIFF", "PDF"])
 @pytest.mark.parametrize(("face_on", "pages", "reported"), [(1, 1, None), (2, 3, 2), (10, 12, 10)])
 def test_a_face_is_found_on_any_of_the_first_ten_pages(recognizer, photos, format, face_on, pages, reported):
@@ -67,6 +68,7 @@ def test_a_face_is_found_on_any_of_the_first_ten_pages(recognizer, photos, forma
     assert recognizer.verify(document(format, face_on, pages), photos.ada).score > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["TIFF", "PDF"])
 def test_a_longer_document_says_how_far_it_was_read(vision, format):
     with pytest.raises(NoFaceError, match="first 10 pages"):

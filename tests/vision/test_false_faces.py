@@ -19,6 +19,7 @@ def views(picture):
             yield from (view, ImageOps.mirror(view))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["chelsea.png", "hubble_deep_field.jpg", "clock_motion.png", "coffee.png"])
 def test_pictures_without_people_have_no_face(vision, name):
     found = vision.embed_many(views(Image.open(files("skimage") / "data" / name).convert("RGB")))

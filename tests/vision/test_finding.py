@@ -145,6 +145,7 @@ def test_a_poor_face_says_how_to_retake_it(vision, photos, spoil, reason):
     assert reason in vision.portrait(spoil(Image.open(photos.ada))).problem
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_the_quality_gate_accepts_orl_and_a_frontal_video(vision):
     ordinary = [*assets.ORL.rglob("*.pgm"), *assets.frames("book.mkv")[::5]]

@@ -41,6 +41,7 @@ def gain(vision, pairs):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.shared
 def test_the_mesh_brings_one_persons_photos_closer_and_costs_masked_faces_nothing(vision):
     pairs = [own[:2] for own in list(assets.lfw_people(2).values())[::25]]

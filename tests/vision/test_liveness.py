@@ -50,6 +50,7 @@ def test_a_blurred_live_face_is_asked_to_hold_still(vision):
     assert "Hold still" in face.advice
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("condition", ["Warm light", "Blue wall", "Orange wall", "Cropped to the face"])
 def test_no_print_passes(vision, condition):
     assert [frame for frame in frames_under(vision, condition, False) if checked(vision, frame).live] == []

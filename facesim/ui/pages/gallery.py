@@ -38,7 +38,9 @@ def stamp() -> object:
     filters = _KINDS.get(st.session_state.get("show", ""), {})
     is_about_the_log = filters.get("only") in _FROM_THE_LOG
     revision = backend.everything() if is_about_the_log else backend.people_and_settings()
-    return revision, backend.gallery().erasure_pending
+    shows_backups = backend.is_owner() and st.session_state.get("tab") == "Backup"
+    last_backup = backend.gallery().last_backup if shows_backups else None
+    return revision, backend.gallery().erasure_pending, last_backup
 
 
 def show() -> None:
