@@ -15,7 +15,6 @@ from facesim.access import history
 from facesim.access.history import HistoryEntry
 from facesim.access_policy import AccessPolicy
 from facesim.arrays import Floats
-from facesim.backup.importer import Imported, OnConflict
 from facesim.database.schema import past_hours
 from facesim.errors import ConflictError, ForbiddenError, GalleryError, InvalidInputError, ModelError, NotFoundError
 from facesim.frontdesk import checkins, kiosk, learning, misses, retention, visits
@@ -42,6 +41,7 @@ from facesim.settings import NUMERIC_SETTINGS, Binding, SettingChanges, Settings
 from facesim.spans import Moment, Span, zone_of
 
 if TYPE_CHECKING:
+    from facesim.backup.importer import Imported, OnConflict
     from facesim.evaluation.calibration import Calibration
     from facesim.vision.pipeline import Pipeline
 
@@ -992,11 +992,11 @@ class Gallery:
         self,
         source: str | os.PathLike[str] | BinaryIO,
         *,
-        on_conflict: OnConflict = "stop",
+        on_conflict: "OnConflict" = "stop",
         passphrase: str | None = None,
         people: Sequence[str | ExternalId] | str | ExternalId = (),
         dry_run: bool = False,
-    ) -> Imported:
+    ) -> "Imported":
         """Import an archive or, if the recognizer was given its `pack`, an .npz file of `names` and `vectors`.
 
         Args:

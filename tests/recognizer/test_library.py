@@ -98,3 +98,8 @@ def test_five_orl_photos_a_person_put_the_right_person_first():
     probes = [person / f"{n}.pgm" for person in people for n in range(6, 11)]
     firsts = [result.faces[0].candidates[0].name for result in recognizer.identify_many(probes)]
     assert sum(first == probe.parent.name for first, probe in zip(firsts, probes, strict=True)) >= 198
+
+
+def test_opening_a_gallery_does_not_load_the_backups_format():
+    program = "import sys, facesim; facesim.Recognizer().gallery.count(); print('facesim.backup' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"
