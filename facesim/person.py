@@ -32,8 +32,6 @@ class Detail:
     description: str
     unique: bool = False
     indexed: bool = False
-    since_format: int = 1
-    """Archives of an earlier format lack the field."""
 
     @property
     def type(self) -> Any:
@@ -78,9 +76,7 @@ class Person(Record):
         date | None, Detail("day", "Last day to be matched", "The last day on which they are matched.", indexed=True)
     ] = None
     photos: int = 0
-    groups: Annotated[
-        tuple[str, ...], Detail("groups", "Groups", "The groups that they belong to.", indexed=True, since_format=2)
-    ] = ()
+    groups: Annotated[tuple[str, ...], Detail("groups", "Groups", "The groups that they belong to.", indexed=True)] = ()
     withdrawn: date | None = None
     """The day on which they withdrew their consent, until they give it again."""
     declined: date | None = None

@@ -105,8 +105,10 @@ class _NamedRecord(_Record):
 
 
 # A detail that the first format had is required, which pydantic writes as `...`. Later ones default to None.
+# Any other detail came with a later format, so an archive may lack it.
+_IN_EVERY_ARCHIVE = ("external_id", "note", "consent", "expiry")
 _DETAIL_FIELDS: dict[str, Any] = {
-    field: (Annotated[detail.type | None, AfterValidator(detail.clean)], ... if detail.since_format == 1 else None)
+    field: (Annotated[detail.type | None, AfterValidator(detail.clean)], ... if field in _IN_EVERY_ARCHIVE else None)
     for field, detail in DETAILS.items()
 }
 if TYPE_CHECKING:

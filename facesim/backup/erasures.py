@@ -24,6 +24,8 @@ class Archived:
     joined: datetime
     namesake: bool = False
     """Whether their own gallery knew somebody else of that name."""
+    known_fields: frozenset[str] = frozenset()
+    """The person's fields that the file states. An older archive lacks some, and an .npz has none."""
 
 
 class Selection:

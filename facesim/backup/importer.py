@@ -104,7 +104,7 @@ class Importer:
         self._pending: list[Archived] = []
         self._pending_rows = 0
         self._not_added: set[int] = set()
-        self._replacements: dict[int, Person] = {}
+        self._replacements: dict[int, dict[str, Any]] = {}
         self._people = 0
         self._photos = 0
         self._already_here = 0
@@ -276,7 +276,8 @@ class Importer:
         self._add_photos(target, archived)
         self._follow_refusals(target, person)
         if self._on_conflict == "replace":
-            self._replacements[target.id] = person
+            names = [name for name in ("name", *DETAILS) if name in archived.known_fields]
+            self._replacements[target.id] = {name: getattr(person, name) for name in names}
         else:
             merge = Merge.of(person, target)
             self._edit(target, merge.details)
@@ -317,11 +318,11 @@ class Importer:
     def _replace_fields(self) -> None:
         before = {person.id: person for person in people.among(self.transaction, self._replacements)}
         # Two people may have exchanged their external ids, so all that change are set free first.
-        for person_id, person in self._replacements.items():
-            if person.external_id != before[person_id].external_id:
+        for person_id, fields in self._replacements.items():
+            if "external_id" in fields and fields["external_id"] != before[person_id].external_id:
                 people.set_external_id_free(self.transaction, before[person_id])
-        for person_id, person in self._replacements.items():
-            self._edit(before[person_id], {field: getattr(person, field) for field in ("name", *DETAILS)})
+        for person_id, fields in self._replacements.items():
+            self._edit(before[person_id], fields)
 
     def _edit(self, before: Person, fields: dict[str, Any]) -> None:
         after = people.edit(self.transaction, before.id, fields, namesake=True)

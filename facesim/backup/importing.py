@@ -200,7 +200,8 @@ def _archived(record: PersonRecord, records: Iterator[AnyRecord], manifest: Mani
     not_of_a_person = ("type", "namesake", "joined", "uid")
     person = Person(**{key: value for key, value in record if key not in not_of_a_person and value is not None})
     joined = record.joined or min((face.added for face in faces), default=datetime.now(UTC))
-    return Archived(person, faces, record.uid or uid_of(person.id, joined), joined, record.namesake)
+    known_fields = frozenset(record.model_fields_set)
+    return Archived(person, faces, record.uid or uid_of(person.id, joined), joined, record.namesake, known_fields)
 
 
 def _manifest(archive: zipfile.ZipFile, dimensions: Mapping[str, int]) -> Manifest:

@@ -266,3 +266,12 @@ def test_no_erased_face_returns_unasked_and_no_face_changes_its_owner_unasked(st
         matchable = {person.id for person in story.gallery.people() if person.photos and not person.declined}
         assert {found.id for found in search(story.recognizer, units(1, 1)[0], top=20)} == matchable
     assert story.gallery.check() == []
+
+
+def test_replace_leaves_the_fields_that_the_file_cannot_hold(store):
+    store.gallery.import_file(FIXTURES / "archive-1.zip")
+    before = store.gallery.edit("Zoë", groups=["Staff"])
+    store.gallery.import_file(FIXTURES / "archive-1.zip", on_conflict="replace")
+    assert store.gallery.person("Zoë") == before
+    store.gallery.import_file(npz(["zoë"], units(1, 77)), on_conflict="replace")
+    assert store.gallery.person("Zoë") == replace(before, photos=before.photos + 1)
