@@ -1,4 +1,4 @@
-"""The rows and columns of a batch's results, and reading the marks back from earlier ones."""
+"""The rows and columns of a batch's results, and reading reviewers' verdicts back from earlier results."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -124,11 +124,11 @@ class EarlierMarks:
     marks: dict[str, Mark]
     """The marks, keyed by their photos' hashes."""
     unusable: list[int]
-    """The numbers of the rows whose mark is no verdict, is of no two photos, or contradicts another row's."""
+    """The numbers of the rows whose mark is not `same` or `different`, lacks photo hashes, or contradicts another row's."""
 
     @classmethod
     def of(cls, table: Table, saved: datetime) -> "EarlierMarks":
-        """Read the marks in earlier results. One that was filled in by hand dates from when the file was `saved`."""
+        """Read the marks in earlier results. A mark without a time of its own gets the time `saved`."""
         start, header = _find_header(table)
         if "marked" not in header:
             raise InvalidInputError(
@@ -171,9 +171,9 @@ class EarlierMarks:
 
     def notes_on(self, result: Scored) -> Iterator[str]:
         carried_over = {result.photo_hashes(row) for row in result.marks}
-        left = len(self.marks.keys() - carried_over)
-        if left:
-            yield f"Not carried over, as their photos have changed or are not in this run: {counted(left, 'mark')}."
+        not_carried_over = len(self.marks.keys() - carried_over)
+        if not_carried_over:
+            yield f"Not carried over, as their photos have changed or are not in this run: {counted(not_carried_over, 'mark')}."
         if self.unusable:
             yield (
                 f"Not carried over, from row {self.unusable[0]} on: {counted(len(self.unusable), 'mark')}. "

@@ -29,11 +29,11 @@ class Backend(ABC):
         return False
 
     def reopening(self) -> AbstractContextManager[None]:
-        """Connect to the files that are at the location now. If the block fails, `is_replaced` stays true."""
+        """Connect to the files that are at the location now. If the `with` body fails, `is_replaced` stays true."""
         return nullcontext()
 
     def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
-        """Refuse a server that would fail later on."""
+        """Raise an error if the server lacks something that facesim needs."""
 
     @abstractmethod
     def begin_reading(self, connection: sa.Connection) -> None: ...

@@ -25,7 +25,7 @@ class PostgresBackend(Backend):
     def __init__(self, url: str) -> None:
         self.engine, self.place = _engine_for(url)
         self.can_compare_bits = True
-        """Whether the server can compare bit strings, which needs pgvector 0.7 or later."""
+        """Whether the server can compare bit strings, as the search of a large gallery does. It needs pgvector 0.7."""
 
     def check_the_server(self, connection: sa.Connection, *, is_new: bool) -> None:
         """Check the server's encoding and its version of pgvector.
@@ -56,7 +56,7 @@ class PostgresBackend(Backend):
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
     def begin_writing(self, connection: sa.Connection, timeout: float | None) -> None:
-        """Set the timeout. The driver begins the transaction, and the state row's lock makes writers take turns."""
+        """Set the timeout. Writers take turns by locking the single row of the `gallery` table."""
         if timeout is not None:
             # PostgreSQL would read 0 as no timeout.
             milliseconds = max(round(timeout * 1000), 1)
@@ -66,7 +66,7 @@ class PostgresBackend(Backend):
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 
     def belongs_to_another_program(self, tables: set[str]) -> bool:
-        """Return whether a table's name clashes. Otherwise the database may be shared with other programs."""
+        """Return whether a table's name clashes with ours. Unrelated tables may share the database."""
         return not tables.isdisjoint(_TABLES)
 
     def locks(self) -> Locks:

@@ -1,4 +1,7 @@
-"""Reading an embedder that is one chain of convolutions and PRelus, as SFace is, into plain arrays."""
+"""Reading an embedder that is one chain of convolutions and PRelus, as SFace is, into plain arrays.
+
+`integers.py` builds the INT8 form of the embedder from them.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,6 +67,7 @@ def read_chain(model: onnx.ModelProto) -> Chain:
                 if node.op_type == "Gemm":
                     side = round((weights.shape[1] / len(layers[-1].bias)) ** 0.5)
                     weights = weights.reshape(len(weights), -1, side, side)
+                # The layer's own bias, if it has one, plus the pending shift passed through the weights.
                 bias = sum(values[1:]) + (weights * shifts[:, None, None]).sum(axis=(1, 2, 3))
                 layers.append(Layer(weights, bias, attributes))
                 layers[-1].scale_inputs(factors)
@@ -72,6 +76,7 @@ def read_chain(model: onnx.ModelProto) -> Chain:
             case "BatchNormalization":
                 gain, shift, mean, variance = values
                 gain = gain / np.sqrt(variance + attributes["epsilon"])
+                # Before the PRelu it is folded into this layer, and after it into the next.
                 if not layers[-1].activation:
                     layers[-1].scale_outputs(gain)
                     layers[-1].bias += shift - mean * gain

@@ -1,4 +1,7 @@
-"""Checking the names of a request's fields. A silently ignored field could leave a check off, or a date unset."""
+"""Reading a multipart form, a JSON body or a bare photo as one form, and checking the names of its fields.
+
+If a misspelt `liveness` were ignored, that check would silently be skipped.
+"""
 
 import io
 import json
@@ -75,7 +78,7 @@ class _PhotoRequest(Request):
     def __init__(self, sent: Request) -> None:
         content_type = sent.headers.get("content-type", "").lower()
         self._is_json = content_type.startswith("application/json")
-        # Only a multipart form can hold a file, so a body that says it is another form is curl's `--data-binary`.
+        # curl's `--data-binary` labels a bare photo as a form, so anything but JSON and multipart is the photo.
         self._is_bare = not self._is_json and not content_type.startswith("multipart/")
         self._query = sent.query_params.multi_items()
         self._fields: FormData | None = None
@@ -110,6 +113,7 @@ def _as_a_file(name: str, value: str | UploadFile) -> str | UploadFile:
 def _fields_in_json(body: bytes) -> list[tuple[str, str]]:
     """Return a JSON body's fields as a form would hold them: values as text, and groups as a repeated field."""
     try:
+        # With tuples, a repeated key is kept, and an object can be told from an array.
         members = json.loads(body, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
         members = None

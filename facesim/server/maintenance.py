@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 class _MaintenanceTask:
-    """Work that is tried again and again. A failure is logged when it begins and when it ends, not at every try."""
+    """Background work that may be repeated. A failure is logged when it begins and when it ends, not at every try."""
 
     def __init__(self, title: str, work: Callable[[], object]) -> None:
         self._title = title
@@ -35,7 +35,7 @@ class _MaintenanceTask:
             self._work()
         except FacesimError as error:
             failure = str(error)
-        except Exception as error:  # The thread must go on. A library's message is left out: it might quote a row.
+        except Exception as error:  # The thread must go on. A library's message might hold personal data.
             failure = f"Unexpected {type(error).__name__}."
         if failure and failure != self._last_failure:
             logger.warning("%s failed. %s", self._title, failure)
@@ -74,7 +74,7 @@ async def upkeep(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncI
             tidying.attempt()
 
     def fetch_liveness() -> None:
-        # An installation from before the check was the default has the pack, and lacks this file.
+        # Older installations lack this model, because the check used to be off by default.
         cameras = recognizer.cameras
         if recognizer.gallery.settings.liveness or any(map(cameras.asks_for_a_live_face, cameras.names())):
             folder = recognizer.models.folder

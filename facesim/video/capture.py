@@ -14,7 +14,8 @@ _SECONDS_BETWEEN_FRAMES = 0.3
 # Not everybody can turn their head, so a pose that does not come is passed over.
 _TIMEOUT_SECONDS = 3.5
 
-# Each test gets the face now and the face as it was when looking straight.
+# Each test gets the face now and the face as it was when looking straight. Yaw and pitch are those of an
+# `Assessment`: the yaw rises as the person turns to their left, and the pitch falls as they lift their chin.
 _POSES: tuple[tuple[str, Callable[[Assessment, Assessment], bool]], ...] = (
     ("Look straight at the camera", lambda now, straight: abs(now.yaw) < 0.2),
     ("Turn your head a little to your left", lambda now, straight: now.yaw > straight.yaw + 0.1),
@@ -65,7 +66,7 @@ class GuidedCapture:
         """
         now = time.monotonic()
         pipeline = self._context.models.pipeline()
-        scene = pipeline.detect_in_frame(load_frame(frame), [], [])
+        scene = pipeline.detect_in_frame(load_frame(frame), moving=[], known=[])
         if self._straight and self._step < len(_POSES) and now - self._step_began > _TIMEOUT_SECONDS:
             self._next_step(now)
         if self._step == len(_POSES):
@@ -82,6 +83,7 @@ class GuidedCapture:
             quality.problem is None
             and is_in_pose(quality, straight)
             and now - self._taken_at > _SECONDS_BETWEEN_FRAMES
+            # The gallery may have moved to another pack during the capture.
             and first_vector.shape == face.vector.shape
             and float(first_vector @ face.vector) >= pipeline.pack.threshold
         )

@@ -11,7 +11,8 @@ from facesim.vision.detection import Detection
 from facesim.vision.pipeline import Pipeline, Scene
 
 MAX_FACES = 30
-# Detecting around known faces costs a tenth of searching the whole frame. Newcomers wait at most this long for that.
+# Detecting around known faces costs a tenth of searching the whole frame. The frame is searched for new faces
+# after so many frames or seconds, whichever comes first.
 _SEARCH_EVERY_FRAMES = 10
 _SEARCH_EVERY_SECONDS = 0.2
 # A small or turned face that came too slowly to count as movement is found within this time.
@@ -34,6 +35,7 @@ class DetectionScheduler:
             self._shape = photo.pixels.shape
             self._known = []
         self._frames_followed += 1
+        # The time may also jump back, as when a clock is set.
         is_search_due = (
             self._frames_followed >= _SEARCH_EVERY_FRAMES or abs(time - self._searched_at) > _SEARCH_EVERY_SECONDS
         )

@@ -48,7 +48,7 @@ def step_through(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             for label, shortcut, target in (("Previous", "Left", position - 1), ("Next", "Right", position + 1)):
-                # With the position in the key, a click that comes after a mark has moved on cannot skip a pair.
+                # The key includes the position, so a late click on the previous pair's button is ignored.
                 key = f"batch.{label}.{position}"
                 st.button(
                     label, key, shortcut=shortcut, on_click=go, args=(target,), disabled=not 0 <= target < len(rows)
@@ -63,7 +63,7 @@ def show_pair(run: Run, desk: Desk, row: int, after_marking: Callable[[], None] 
     pairs = result.pairs
     has_headings = pairs.headings != ("a", "b")
     with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.badge(_verdict_of(result, row))
+        widgets.badge(_outcome_label(result, row))
         title = f"Pair {row + 1:,}"
         if result.usable[row]:
             title += f", score {result.scores[row]:.2f} where {result.decisions.thresholds[row]:.2f} matches"
@@ -87,7 +87,7 @@ def show_pair(run: Run, desk: Desk, row: int, after_marking: Callable[[], None] 
         _offer_marks(run, desk, row, photo_hashes, after_marking)
 
 
-def _verdict_of(result: Scored, row: int) -> str:
+def _outcome_label(result: Scored, row: int) -> str:
     if not result.usable[row]:
         return "not scored"
     if result.matches[row]:
@@ -114,7 +114,7 @@ def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_markin
 
     def save(verdict: Verdict) -> None:
         reason = st.session_state.get(reason_key, "")
-        # A name, a reason and a click may arrive together, and each then amends the one before.
+        # Several callbacks can fire in one run, so the latest mark is read again.
         latest = desk.own_marks.get(photo_hashes) if own_mark else None
         saved = gallery.mark(
             photo_hashes, verdict, reviewer=desk.reviewer, reason=reason, person_id=person_id, amending=latest
@@ -127,7 +127,7 @@ def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_markin
         if own_mark:
             mark(own_mark.verdict, lambda: None)
 
-    def rename(reviewer: str) -> None:
+    def set_reviewer(reviewer: str) -> None:
         had_no_name = not desk.reviewer
         desk.reviewer = reviewer
         if had_no_name:
@@ -138,7 +138,7 @@ def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_markin
             gallery.unmark(photo_hashes)
 
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="bottom", key="batch-marks"):
-        state = bound_to("batch.reviewer", desk.reviewer, rename)
+        state = bound_to("batch.reviewer", desk.reviewer, set_reviewer)
         st.text_input("Your name", desk.reviewer, MAX_TEXT, placeholder="Optional", width=160, **state)
         saved_reason = own_mark.reason if own_mark else None
         st.text_input(
