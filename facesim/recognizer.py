@@ -44,8 +44,8 @@ if TYPE_CHECKING:
     from facesim.recognition.portraits import Probe
     from facesim.recognition.roster import Leavers, Member
     from facesim.recognition.syncing import SyncPlan
-    from facesim.video.capture import GuidedCapture
     from facesim.video.certificates import Certificate
+    from facesim.video.guided_capture import GuidedCapture
     from facesim.video.session import LiveSession
     from facesim.video.watching import Watch
 
@@ -668,7 +668,7 @@ class Recognizer:
         Returns:
             A guide for one camera. Its `process` gives the next prompt, and says whether to keep the frame.
         """
-        from facesim.video.capture import GuidedCapture
+        from facesim.video.guided_capture import GuidedCapture
 
         return GuidedCapture(self._context)
 

@@ -8,7 +8,7 @@ import pytest
 
 from facesim import GalleryError
 from facesim.library.gallery import Gallery
-from facesim.server.maintenance import upkeep
+from facesim.server.background import upkeep
 from tests.support.running import eventually, exchange, facesim_process, running_app
 
 NAME, TOKEN = "Zebedee", "open-sesame"

@@ -124,7 +124,7 @@ class EarlierMarks:
     marks: dict[str, Mark]
     """The marks, keyed by their photos' hashes."""
     unusable: list[int]
-    """The numbers of the rows whose mark is not `same` or `different`, lacks photo hashes, or contradicts another row's."""
+    """The rows whose mark is not `same` or `different`, lacks photo hashes, or contradicts another row's."""
 
     @classmethod
     def of(cls, table: Table, saved: datetime) -> "EarlierMarks":
@@ -173,7 +173,8 @@ class EarlierMarks:
         carried_over = {result.photo_hashes(row) for row in result.marks}
         not_carried_over = len(self.marks.keys() - carried_over)
         if not_carried_over:
-            yield f"Not carried over, as their photos have changed or are not in this run: {counted(not_carried_over, 'mark')}."
+            marks = counted(not_carried_over, "mark")
+            yield f"Not carried over, as their photos have changed or are not in this run: {marks}."
         if self.unusable:
             yield (
                 f"Not carried over, from row {self.unusable[0]} on: {counted(len(self.unusable), 'mark')}. "

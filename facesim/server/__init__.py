@@ -19,9 +19,9 @@ from facesim.recognizer import Recognizer
 from facesim.server import api, connections, downloads, pages, run_queue, sockets, streamlit_internals
 from facesim.server.access import Access
 from facesim.server.auth import AuthMiddleware
+from facesim.server.background import run_background_work
 from facesim.server.keyring import Keyring
 from facesim.server.limits import Limits
-from facesim.server.maintenance import upkeep
 from facesim.server.monitoring import Metrics, Monitor
 from facesim.server.pools import WorkerPools
 from facesim.ui import backend, main
@@ -55,7 +55,7 @@ def app_parts(recognizer: Recognizer, access: Access) -> dict[str, Any]:
             Route("/api/{rest:path}", api.build(recognizer, pools)),
         ],
         "middleware": [Middleware(Monitor, metrics), Middleware(AuthMiddleware, access, keyring), Middleware(Limits)],
-        "lifespan": lambda app: upkeep(recognizer, channels),
+        "lifespan": lambda app: run_background_work(recognizer, channels),
     }
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 from facesim.evaluation.calibration import Calibration
 from facesim.evaluation.conclusion import Conclusion
 from facesim.evaluation.rates import Rate
-from facesim.ui import backend, deciding, dialogs, uploads, widgets
+from facesim.ui import backend, dialogs, strictness, uploads, widgets
 from facesim.ui.jobs import Job
 from facesim.ui.navigation import go_to
 from facesim.ui.state import remembered
@@ -85,7 +85,7 @@ def _show_what_is_in_use(*, is_disproved: bool) -> None:
     else:
         basis = "no calibration"
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        promise = "" if is_disproved else deciding.promise(threshold, None)
+        promise = "" if is_disproved else strictness.promise(threshold, None)
         st.markdown(f"**Now in use: {basis}.** {promise}", width="stretch")
         if is_calibrated and widgets.danger_button("Reset", "calibration", icon=None):
             dialogs.show("Forget the calibration", _confirm_reset)
@@ -97,8 +97,8 @@ def _confirm_reset() -> None:
         if backend.gallery().settings.calibration is None:
             dialogs.finish("Nothing was changed: somebody has just reset it.", as_asked=False)
         backend.gallery().configure(calibration=None)
-        strictness = deciding.short_name(backend.recognizer().threshold())
-        dialogs.finish(f"The calibration is gone. The strictness is {strictness}.")
+        in_words = strictness.short_name(backend.recognizer().threshold())
+        dialogs.finish(f"The calibration is gone. The strictness is {in_words}.")
 
 
 def _show_result(result: Calibration, *, is_of_the_gallery: bool) -> Conclusion:
@@ -153,7 +153,7 @@ def _confirm_applying(conclusion: Conclusion) -> None:
 
 def _apply(conclusion: Conclusion) -> NoReturn:
     gallery = backend.gallery()
-    flag = deciding.starting_flag()
+    flag = strictness.starting_flag()
     is_fixed = gallery.settings.threshold is not None
     gallery.apply(conclusion.calibration, fmr=conclusion.rule.fmr if is_fixed else None)
     if backend.recognizer().threshold().basis == "fixed":

@@ -5,7 +5,7 @@ import streamlit as st
 from facesim.errors import NoFaceError
 from facesim.recognition.drawing import annotated_jpeg
 from facesim.recognition.results import Face, label_of
-from facesim.ui import backend, deciding, uploads, widgets
+from facesim.ui import backend, strictness, uploads, widgets
 from facesim.ui.camera import live_camera
 from facesim.ui.pages import video
 from facesim.ui.state import bound_to
@@ -27,13 +27,13 @@ def show() -> None:
     log_notice = " The log is on, so the live camera checks members in." if backend.gallery().settings.log else ""
     heading("Identify", f"Enrolled people get their name. Everybody else is unknown.{log_notice}")
     bar = widgets.toolbar()
-    draft = deciding.of_this_tab()
+    draft = strictness.of_this_tab()
     source = widgets.switch(bar, "Source", (_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO), "identify.source")
     strictness_area = bar.container(width="content")
     camera = _camera_name(bar) if source == _LIVE else None
     cameras = backend.recognizer().cameras
     requires_liveness = camera in cameras.names() and cameras.asks_for_a_live_face(camera)
-    is_ready = deciding.controls(strictness_area, draft, None, liveness=True if requires_liveness else None)
+    is_ready = strictness.controls(strictness_area, draft, None, liveness=True if requires_liveness else None)
     if not backend.gallery().people(limit=1):
         with bar:
             widgets.invite_first_enrollment()
@@ -90,7 +90,7 @@ def _camera_name(bar: Container) -> str | None:
     return chosen
 
 
-def _identify(photo: bytes, draft: deciding.Draft) -> None:
+def _identify(photo: bytes, draft: strictness.Draft) -> None:
     faces = backend.recognizer().identify(photo, **draft.arguments)
     if not faces:
         reason = backend.recognizer().why_no_face(photo)
@@ -117,4 +117,4 @@ def _describe(face: Face) -> None:
                     with details():
                         st.caption(f"Closest people. A name takes a score of {face.threshold:.3f}.")
                         st.text("\n".join(f"{candidate.score:.3f}   {candidate.name}" for candidate in face.candidates))
-        deciding.show_warnings(face.explanations)
+        strictness.show_warnings(face.explanations)

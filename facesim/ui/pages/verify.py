@@ -13,7 +13,7 @@ from facesim.reasons import Reason
 from facesim.recognition.drawing import Preview, preview_of
 from facesim.recognition.results import Portrait
 from facesim.recognition.verification import SAME_PICTURE, Verification
-from facesim.ui import backend, deciding, uploads, widgets
+from facesim.ui import backend, strictness, uploads, widgets
 from facesim.ui.faces import PREVIEW_PIXELS, face_picker, photo_with_face
 from facesim.ui.navigation import page_state
 from facesim.ui.state import remembered
@@ -40,16 +40,16 @@ class _Examined:
 def show() -> None:
     heading("Verify", "Compare two photos, a selfie with a document, or a photo with one enrolled person.")
     bar = widgets.toolbar()
-    draft = deciding.of_this_tab()
+    draft = strictness.of_this_tab()
     mode = widgets.switch(bar, "Compare", (_TWO_PHOTOS, _A_DOCUMENT, _A_PERSON), "verify.mode")
     if mode == _A_DOCUMENT:
         _selfie_and_document(bar, draft)
-    elif deciding.controls(bar, draft, 1):
+    elif strictness.controls(bar, draft, 1):
         compare = _photo_and_person if mode == _A_PERSON else _two_photos
         compare(draft)
 
 
-def _two_photos(draft: deciding.Draft) -> None:
+def _two_photos(draft: strictness.Draft) -> None:
     titles = ["First photo", "Second photo"]
     verdict_area = st.container()
     left, right = st.columns(2, gap="medium")
@@ -62,7 +62,7 @@ def _two_photos(draft: deciding.Draft) -> None:
         _decide(verify, verdict_area, titles, draft)
 
 
-def _photo_and_person(draft: deciding.Draft) -> None:
+def _photo_and_person(draft: strictness.Draft) -> None:
     verdict_area = st.container()
     left, right = st.columns(2, gap="medium")
     with left:
@@ -74,11 +74,11 @@ def _photo_and_person(draft: deciding.Draft) -> None:
         _decide(verify, verdict_area, ["Photo"], draft)
 
 
-def _selfie_and_document(bar: Container, draft: deciding.Draft) -> None:
+def _selfie_and_document(bar: Container, draft: strictness.Draft) -> None:
     strictness_area = bar.container(width="content")
     is_required_by_policy = backend.recognizer().cameras.asks_for_a_live_face()
     liveness = is_required_by_policy or bar.toggle("The selfie must be live", True, key="verify.liveness")
-    if not deciding.controls(strictness_area, draft, 1, liveness=liveness):
+    if not strictness.controls(strictness_area, draft, 1, liveness=liveness):
         return
     verdict_area = st.container()
     left, right = st.columns(2, gap="medium")
@@ -159,7 +159,7 @@ def _examine(file: UploadedFile) -> _Examined:
 
 
 def _decide(
-    verify: Callable[[], Verification], verdict_area: Container, titles: list[str], draft: deciding.Draft
+    verify: Callable[[], Verification], verdict_area: Container, titles: list[str], draft: strictness.Draft
 ) -> None:
     result = None
     with verdict_area, errors_on_page():
@@ -208,7 +208,7 @@ def _show_reasons(result: Verification, titles: list[str]) -> None:
             about_the_photo.append(f"It shows {photo.faces} faces. The main one, or the one that you picked, was used.")
         remarks += [f"**{title}:** {remark}" for remark in dict.fromkeys(about_the_photo) if remark]
     remarks += [reason.message for reason in result.reasons_of_the_pair if reason is not Reason.LOW_SCORE]
-    deciding.show_warnings(remarks)
+    strictness.show_warnings(remarks)
 
 
 def _show_score(result: Verification) -> None:

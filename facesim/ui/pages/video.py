@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.tables.appearances import write_appearances
-from facesim.ui import backend, deciding, widgets
+from facesim.ui import backend, strictness, widgets
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.state import remembered
 from facesim.ui.text import plain
@@ -24,7 +24,7 @@ class _Watched:
     trouble: str | None
 
 
-def show(draft: deciding.Draft) -> None:
+def show(draft: strictness.Draft) -> None:
     file = st.file_uploader(
         "A video. Nothing from it is logged or sent.", key="identify.video", max_upload_size=MAX_VIDEO_MB
     )

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from facesim.ui import backend, deciding, dialogs, widgets, workspace
+from facesim.ui import backend, dialogs, strictness, widgets, workspace
 from facesim.ui.navigation import page_state
 from facesim.ui.pages.batch import inputs, results
-from facesim.ui.pages.batch.desk import JOB, Desk
+from facesim.ui.pages.batch.state import JOB, BatchState
 from facesim.ui.text import errors_on_page, heading, plain
 from facesim.words import counted
 
@@ -15,34 +15,36 @@ from facesim.words import counted
 def stamp() -> object:
     """Return a value that changes with the batch, which the browser's other tabs work on too."""
     work = workspace.current()
-    desk = work.kept(Desk)
+    batch = work.kept(BatchState)
     job = work.jobs.get(JOB)
     marks = backend.gallery().marks() if job else None
     # The draft is copied, because it is edited in place.
-    choices = replace(desk.draft), desk.faces_in_report, desk.reviewer, marks
+    choices = replace(batch.draft), batch.faces_in_report, batch.reviewer, marks
     is_stopped = job.is_stopped if job else None
-    return backend.people_and_settings(), id(desk), desk.edition, choices, id(job), is_stopped
+    return backend.people_and_settings(), id(batch), batch.edition, choices, id(job), is_stopped
 
 
 def show() -> None:
     heading("Batch", "Check many pairs of photos at once, and look at the doubtful ones yourself.")
     work = workspace.current()
     bar = widgets.toolbar()
-    desk = work.kept(Desk)
-    deciding.controls(bar, desk.draft, 1, for_a_batch=True)
+    batch = work.kept(BatchState)
+    strictness.controls(bar, batch.draft, 1, for_a_batch=True)
     with bar:
         inputs.offer_sample()
-        if (desk.table or desk.photos) and widgets.danger_button("Start over", "batch", icon=":material/restart_alt:"):
+        if (batch.table or batch.photos) and widgets.danger_button(
+            "Start over", "batch", icon=":material/restart_alt:"
+        ):
             dialogs.show("Start over", _confirm_starting_over)
-    _say_if_it_was_lost(desk)
-    # A job's inputs are the desk's edition and the conditions under which it was started.
+    _say_if_it_was_lost(batch)
+    # A job's inputs are the batch's edition and the conditions under which it was started.
     last_job = work.jobs.get(JOB)
-    has_run = last_job is not None and last_job.inputs[0] == desk.edition and not last_job.has_failed
-    with st.expander(_title_for(desk), expanded=not has_run, icon=":material/upload_file:"):
-        is_ready = inputs.show(desk)
+    has_run = last_job is not None and last_job.inputs[0] == batch.edition and not last_job.has_failed
+    with st.expander(_title_for(batch), expanded=not has_run, icon=":material/upload_file:"):
+        is_ready = inputs.show(batch)
     job = work.jobs.get(JOB)
-    conditions = desk.draft.rule, backend.people_and_settings()
-    is_of_these_inputs = job is not None and job.inputs[0] == desk.edition and not job.is_stopped
+    conditions = batch.draft.rule, backend.people_and_settings()
+    is_of_these_inputs = job is not None and job.inputs[0] == batch.edition and not job.is_stopped
     if job and not is_of_these_inputs:
         job.stop()
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -56,12 +58,12 @@ def show() -> None:
         # No photo is embedded twice, so a finished run is repeated unasked when the threshold or the gallery changes.
         is_outdated = job is not None and is_of_these_inputs and not job.is_running and job.inputs[1] != conditions
         if is_clicked or is_outdated:
-            work.start(JOB, "Looking at photos", desk.work(), (desk.edition, conditions))
+            work.start(JOB, "Looking at photos", batch.work(), (batch.edition, conditions))
             st.rerun()
         if job and job.is_running:
             st.button("Stop", on_click=job.stop)
             st.caption("It goes on if you reload or visit another page. Keep one tab of facesim open.")
-    if job and job.inputs[0] != desk.edition:
+    if job and job.inputs[0] != batch.edition:
         st.warning(
             "The table, its columns or the photos have changed since the last run. Run it again.",
             icon=":material/update:",
@@ -72,12 +74,12 @@ def show() -> None:
         with errors_on_page():
             run = job.outcome()
             if run:
-                results.show(run, desk)
+                results.show(run, batch)
 
 
-def _say_if_it_was_lost(desk: Desk) -> None:
+def _say_if_it_was_lost(batch: BatchState) -> None:
     """Tell the user if their batch is gone. A query parameter is the only trace of it that the browser keeps."""
-    if desk.edition:
+    if batch.edition:
         st.query_params["work"] = "open"
     elif "work" in st.query_params:
         st.info(
@@ -87,12 +89,12 @@ def _say_if_it_was_lost(desk: Desk) -> None:
         )
 
 
-def _title_for(desk: Desk) -> str:
+def _title_for(batch: BatchState) -> str:
     parts = []
-    if desk.table:
-        parts.append(plain(desk.table.name))
-    if desk.photos:
-        parts.append(counted(len(desk.photos), "photo"))
+    if batch.table:
+        parts.append(plain(batch.table.name))
+    if batch.photos:
+        parts.append(counted(len(batch.photos), "photo"))
     return " and ".join(parts) or "What to check"
 
 
@@ -103,7 +105,7 @@ def _confirm_starting_over() -> None:
     )
     if dialogs.confirmed("Forget them", destroys=True):
         work.end(JOB)
-        work.discard(Desk)
+        work.discard(BatchState)
         page_state().clear()
         st.query_params.clear()
         dialogs.finish("The batch is forgotten.")

@@ -11,9 +11,9 @@ from facesim.batch.pairs import is_in_lfw_format, roles_in
 from facesim.errors import InvalidInputError
 from facesim.tables.columns import Columns, name_columns
 from facesim.tables.writing import write_table
-from facesim.ui import deciding, dialogs, uploads, widgets, workspace
+from facesim.ui import dialogs, strictness, uploads, widgets, workspace
 from facesim.ui.navigation import page_state
-from facesim.ui.pages.batch.desk import JOB, Desk, TableFile
+from facesim.ui.pages.batch.state import JOB, BatchState, TableFile
 from facesim.ui.state import bound_to, fresh_key, renew
 from facesim.ui.text import errors_on_page, plain, queue_toast
 from facesim.words import counted
@@ -41,44 +41,44 @@ def offer_sample() -> None:
     widgets.download_button("Sample sheet", "pairs.xlsx", lambda file: write_table(file, "pairs.xlsx", *_SAMPLE))
 
 
-def show(desk: Desk) -> bool:
+def show(batch: BatchState) -> bool:
     """Draw the inputs, and return whether there is enough to run."""
     left, right = st.columns(2, gap="large")
-    has_columns = desk.table is None
+    has_columns = batch.table is None
     with left, errors_on_page():
         st.markdown("**1. The table**")
-        if desk.table:
-            has_columns = _show_table(desk, desk.table)
+        if batch.table:
+            has_columns = _show_table(batch, batch.table)
         else:
-            _take_table(desk)
+            _take_table(batch)
     with right:
         st.markdown("**2. The photos**")
-        _photos(desk)
-    return has_columns and bool(desk.photos)
+        _photos(batch)
+    return has_columns and bool(batch.photos)
 
 
-def _take_table(desk: Desk) -> None:
+def _take_table(batch: BatchState) -> None:
     file = uploads.table("A CSV or Excel file with a pair on each row", fresh_key("batch.table"))
     if file:
-        desk.use_table(TableFile(file.name, file.getvalue()))
+        batch.use_table(TableFile(file.name, file.getvalue()))
         renew("batch.table")
         st.rerun()
-    state = bound_to("batch.job", desk.folder_job, lambda job: desk.change(job=job))
-    st.radio("Or, without a table", JOBS, list(JOBS).index(desk.folder_job), JOBS.__getitem__, **state)
+    state = bound_to("batch.job", batch.folder_job, lambda job: batch.change(job=job))
+    st.radio("Or, without a table", JOBS, list(JOBS).index(batch.folder_job), JOBS.__getitem__, **state)
 
 
-def _show_table(desk: Desk, table: TableFile) -> bool:
+def _show_table(batch: BatchState, table: TableFile) -> bool:
     """Show the table's options, and return whether its columns are usable."""
 
     def set_sheet(text: str) -> None:
-        desk.use_table(replace(table, sheet=text.strip()))
+        batch.use_table(replace(table, sheet=text.strip()))
 
     def set_encoding(text: str) -> None:
-        desk.use_table(replace(table, encoding=text.strip()))
+        batch.use_table(replace(table, encoding=text.strip()))
 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(table.name, width="stretch")
-        st.button("Remove", key="batch.remove.table", on_click=partial(desk.use_table, None), size="small")
+        st.button("Remove", key="batch.remove.table", on_click=partial(batch.use_table, None), size="small")
     columns_area = st.container()
     with st.expander("Sheet and encoding", type="compact"), st.container(horizontal=True):
         state = bound_to("batch.sheet", table.sheet, set_sheet)
@@ -89,10 +89,10 @@ def _show_table(desk: Desk, table: TableFile) -> bool:
         if is_in_lfw_format(table.parsed):
             st.caption("A list of pairs in the format of the LFW benchmark.")
             return True
-        return _choose_columns(desk, Columns.of(table.parsed, desk.columns))
+        return _choose_columns(batch, Columns.of(table.parsed, batch.columns))
 
 
-def _choose_columns(desk: Desk, columns: Columns) -> bool:
+def _choose_columns(batch: BatchState, columns: Columns) -> bool:
     """Show which role each column was given, let the user correct that, and return whether the choice is usable."""
     roles, trouble = _roles(columns)
     kind = _kind_of(roles)
@@ -104,7 +104,7 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
         return "" if column == _NO_COLUMN else columns.reference_to(column)
 
     def choose(chosen: dict[str, int]) -> None:
-        desk.change(columns={role: reference(column) for role, column in chosen.items()})
+        batch.change(columns={role: reference(column) for role, column in chosen.items()})
 
     def choose_column(role: str, column: int) -> None:
         # A name that is joined from several columns stays so, unless the name itself is chosen.
@@ -115,7 +115,7 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
         choose(updated)
 
     def choose_group(column: int) -> None:
-        desk.change(group_by=reference(column) or None)
+        batch.change(group_by=reference(column) or None)
 
     def choose_kind(kind: str) -> None:
         choose(dict(zip((*_KINDS[kind], "label"), chosen.values(), strict=True)))
@@ -139,13 +139,13 @@ def _choose_columns(desk: Desk, columns: Columns) -> bool:
             column_box(title, role, chosen[role], partial(choose_column, role))
         label_help = "A column that says yes or no. With it, errors are counted."
         column_box("Known answer", "label", chosen["label"], partial(choose_column, "label"), label_help)
-        group_column = columns.called(desk.group_by) if desk.group_by else _NO_COLUMN
+        group_column = columns.called(batch.group_by) if batch.group_by else _NO_COLUMN
         group_help = "The report gives the figures for each value of this column."
         column_box("Report by", "group", group_column, choose_group, group_help)
     if "document" in chosen:
-        state = bound_to("batch.liveness", desk.checks_liveness, lambda on: desk.change(checks_liveness=on))
-        st.toggle("The selfie must be live", desk.checks_liveness, **state)
-        if desk.checks_liveness and not deciding.liveness_is_ready():
+        state = bound_to("batch.liveness", batch.checks_liveness, lambda on: batch.change(checks_liveness=on))
+        st.toggle("The selfie must be live", batch.checks_liveness, **state)
+        if batch.checks_liveness and not strictness.liveness_is_ready():
             return False
     if len(name_parts) > 1:
         st.caption(plain(f"Names are joined from {' and '.join(map(columns.heading_of, name_parts))}."))
@@ -183,31 +183,31 @@ def _title_of(columns: Columns, column: int) -> str:
     return f"{column + 1}: {heading or first_cell}"
 
 
-def _photos(desk: Desk) -> None:
-    if desk.photos:
+def _photos(batch: BatchState) -> None:
+    if batch.photos:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.text(counted(len(desk.photos), "photo"), width="stretch")
+            st.text(counted(len(batch.photos), "photo"), width="stretch")
             if st.button("Remove", key="batch.remove.photos", size="small"):
-                dialogs.show("Remove the photos", partial(_confirm_removal, desk))
-        if desk.skipped:
-            st.caption(plain(desk.skipped))
+                dialogs.show("Remove the photos", partial(_confirm_removal, batch))
+        if batch.skipped:
+            st.caption(plain(batch.skipped))
     is_folder = widgets.switch(st.container(), "Photos as", (_FILES, _FOLDER), "batch.source") == _FOLDER
-    label = "Add more" if desk.photos else "The photos that the table names"
+    label = "Add more" if batch.photos else "The photos that the table names"
     files = uploads.any_files(label, f"{fresh_key('batch.photos')}.{is_folder}", folder=is_folder)
     if files:
         found, skipped = uploads.photos_in_folder(files) if is_folder else (files, None)
         try:
-            desk.add_photos([(file.name, file.getvalue()) for file in found], str(skipped or ""))
+            batch.add_photos([(file.name, file.getvalue()) for file in found], str(skipped or ""))
         except InvalidInputError as error:
             queue_toast(f"No photo was added. {error}", as_asked=False)
         renew("batch.photos")
         st.rerun()
 
 
-def _confirm_removal(desk: Desk) -> None:
-    st.markdown(f"This takes {counted(len(desk.photos), 'photo')} out of the batch. Marks on them are kept.")
+def _confirm_removal(batch: BatchState) -> None:
+    st.markdown(f"This takes {counted(len(batch.photos), 'photo')} out of the batch. Marks on them are kept.")
     if dialogs.confirmed("Remove them", destroys=True):
-        desk.remove_photos()
+        batch.remove_photos()
         workspace.current().end(JOB)
         page_state().clear()
         dialogs.finish("The batch has no photos now.")

@@ -12,9 +12,9 @@ from facesim.batch.report import render_report
 from facesim.batch.results import headings_of, result_rows, write_results
 from facesim.batch.scoring import Scored
 from facesim.tables.writing import EXCEL_ROWS
-from facesim.ui import backend, deciding, widgets
+from facesim.ui import backend, strictness, widgets
 from facesim.ui.pages.batch import review
-from facesim.ui.pages.batch.desk import Desk, Run
+from facesim.ui.pages.batch.state import BatchState, Run
 from facesim.ui.state import bound_to, remembered
 from facesim.ui.text import details, how_often, likely_range, plain
 
@@ -25,7 +25,7 @@ _MISMATCHES = "No match"
 _ALL = "All"
 
 
-def show(run: Run, desk: Desk) -> None:
+def show(run: Run, batch: BatchState) -> None:
     st.subheader("Results", anchor=False)
     run = replace(run, result=run.result.with_marks(backend.gallery().marks()))
     _show_totals(run)
@@ -51,10 +51,10 @@ def show(run: Run, desk: Desk) -> None:
     # A choice is not carried over to a run that leads with another kind of finding.
     chosen = widgets.switch(widgets.toolbar(), "Show", (*queues, *filters), f"batch.filter.{list(queues)}")
     if chosen in queues:
-        review.step_through(run, desk, chosen, queues[chosen].tolist())
+        review.step_through(run, batch, chosen, queues[chosen].tolist())
     else:
-        _show_rows(run, desk, chosen, filters[chosen].tolist())
-    _offer_downloads(run, desk)
+        _show_rows(run, batch, chosen, filters[chosen].tolist())
+    _offer_downloads(run, batch)
     with details():
         st.caption(plain(str(result.threshold)))
 
@@ -82,7 +82,7 @@ def _show_totals(run: Run) -> None:
                     title, how_often(rate.value), help=f"By the known answers. {likely_range(rate)}.", width="content"
                 )
     if result.photos_searched is None:
-        st.caption(deciding.promise(result.threshold, 1))
+        st.caption(strictness.promise(result.threshold, 1))
         for side, title in enumerate(("first", "second")):
             if all(result.inputs[index].status == "missing" for index in np.unique(result.places[side])):
                 st.warning(f"No value in the {title} column names an uploaded photo. Check the columns, at the top.")
@@ -92,7 +92,7 @@ def _show_totals(run: Run) -> None:
         st.dataframe({"Photos of one person": [", ".join(photos) for photos in result.repeated]}, hide_index=True)
 
 
-def _offer_downloads(run: Run, desk: Desk) -> None:
+def _offer_downloads(run: Run, batch: BatchState) -> None:
     def with_latest_marks() -> Scored:
         return run.result.with_marks(backend.gallery().marks())
 
@@ -102,8 +102,8 @@ def _offer_downloads(run: Run, desk: Desk) -> None:
     def write_rows(name: str, rows: Integers | None, file: BinaryIO) -> None:
         write_results(file, name, with_latest_marks(), run.source, rows)
 
-    state = bound_to("batch.faces", desk.faces_in_report, partial(setattr, desk, "faces_in_report"))
-    with_faces = st.toggle("Faces in the report", desk.faces_in_report, **state)
+    state = bound_to("batch.faces", batch.faces_in_report, partial(setattr, batch, "faces_in_report"))
+    with_faces = st.toggle("Faces in the report", batch.faces_in_report, **state)
     with st.container(horizontal=True):
         for name, rows in (
             ("results.xlsx", None),
@@ -119,7 +119,7 @@ def _offer_downloads(run: Run, desk: Desk) -> None:
         widgets.download_button("report.html", "report.html", write_report)
 
 
-def _show_rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
+def _show_rows(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
     import pandas as pd
 
     if not rows:
@@ -154,4 +154,4 @@ def _show_rows(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
     selected = table_state["selection"]["rows"]
     position = selected[0] if selected else 0
     with st.container(border=True):
-        review.show_pair(run, desk, shown[position])
+        review.show_pair(run, batch, shown[position])

@@ -15,7 +15,7 @@ from facesim.recognition.results import Portrait
 from facesim.ui import backend, widgets
 from facesim.ui.components import component
 from facesim.ui.faces import PREVIEW_PIXELS, photo_with_face
-from facesim.ui.pages.batch.desk import Desk, Run
+from facesim.ui.pages.batch.state import BatchState, Run
 from facesim.ui.state import bound_to, remembered
 from facesim.ui.text import errors_as_toast, plain
 
@@ -26,17 +26,17 @@ _MARKS: dict[Verdict, tuple[str, str, str]] = {
 _COLUMNS_SHOWN = 12
 
 
-def step_through(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
+def step_through(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
     if not rows:
         st.success("No pair needs a second look.", icon=":material/check_circle:")
         return
     marks = run.result.marks
     first_unmarked = next((position for position, row in enumerate(rows) if row not in marks), 0)
-    position = min(desk.positions.setdefault(name, first_unmarked), len(rows) - 1)
+    position = min(batch.positions.setdefault(name, first_unmarked), len(rows) - 1)
     marked = sum(row in marks for row in rows)
 
     def go(target: int) -> None:
-        desk.positions[name] = target
+        batch.positions[name] = target
 
     def go_to_next_unmarked() -> None:
         for later in range(position + 1, len(rows)):
@@ -55,10 +55,10 @@ def step_through(run: Run, desk: Desk, name: str, rows: list[int]) -> None:
                 )
             done = "All are marked" if marked == len(rows) else f"{marked:,} marked"
             st.markdown(f"**{position + 1:,} of {len(rows):,}.** {done}. Marks are saved at once.", width="stretch")
-        show_pair(run, desk, rows[position], after_marking=go_to_next_unmarked)
+        show_pair(run, batch, rows[position], after_marking=go_to_next_unmarked)
 
 
-def show_pair(run: Run, desk: Desk, row: int, after_marking: Callable[[], None] = lambda: None) -> None:
+def show_pair(run: Run, batch: BatchState, row: int, after_marking: Callable[[], None] = lambda: None) -> None:
     result = run.result
     pairs = result.pairs
     has_headings = pairs.headings != ("a", "b")
@@ -84,7 +84,7 @@ def show_pair(run: Run, desk: Desk, row: int, after_marking: Callable[[], None] 
                     _show_side(run, result.input_at(row, side), side)
     photo_hashes = result.photo_hashes(row)
     if photo_hashes:
-        _offer_marks(run, desk, row, photo_hashes, after_marking)
+        _offer_marks(run, batch, row, photo_hashes, after_marking)
 
 
 def _outcome_label(result: Scored, row: int) -> str:
@@ -97,13 +97,13 @@ def _outcome_label(result: Scored, row: int) -> str:
     return "no match"
 
 
-def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_marking: Callable[[], None]) -> None:
+def _offer_marks(run: Run, batch: BatchState, row: int, photo_hashes: str, after_marking: Callable[[], None]) -> None:
     stored_mark = run.result.marks.get(row)
     gallery = backend.gallery()
     reason_key = f"batch.reason.{photo_hashes}"
     person_id = run.result.input_at(row, 0).person_id
     # Only a mark that was made in this browser can be amended.
-    own_mark = stored_mark if stored_mark == desk.own_marks.get(photo_hashes) else None
+    own_mark = stored_mark if stored_mark == batch.own_marks.get(photo_hashes) else None
 
     def mark(verdict: Verdict, then: Callable[[], None] = after_marking) -> None:
         with errors_as_toast():
@@ -115,12 +115,12 @@ def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_markin
     def save(verdict: Verdict) -> None:
         reason = st.session_state.get(reason_key, "")
         # Several callbacks can fire in one run, so the latest mark is read again.
-        latest = desk.own_marks.get(photo_hashes) if own_mark else None
+        latest = batch.own_marks.get(photo_hashes) if own_mark else None
         saved = gallery.mark(
-            photo_hashes, verdict, reviewer=desk.reviewer, reason=reason, person_id=person_id, amending=latest
+            photo_hashes, verdict, reviewer=batch.reviewer, reason=reason, person_id=person_id, amending=latest
         )
         if saved:
-            desk.own_marks[photo_hashes] = saved
+            batch.own_marks[photo_hashes] = saved
 
     def amend() -> None:
         """Save this browser's mark again, because a name or a reason may be typed after the verdict."""
@@ -128,8 +128,8 @@ def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_markin
             mark(own_mark.verdict, lambda: None)
 
     def set_reviewer(reviewer: str) -> None:
-        had_no_name = not desk.reviewer
-        desk.reviewer = reviewer
+        had_no_name = not batch.reviewer
+        batch.reviewer = reviewer
         if had_no_name:
             amend()
 
@@ -138,8 +138,8 @@ def _offer_marks(run: Run, desk: Desk, row: int, photo_hashes: str, after_markin
             gallery.unmark(photo_hashes)
 
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="bottom", key="batch-marks"):
-        state = bound_to("batch.reviewer", desk.reviewer, set_reviewer)
-        st.text_input("Your name", desk.reviewer, MAX_TEXT, placeholder="Optional", width=160, **state)
+        state = bound_to("batch.reviewer", batch.reviewer, set_reviewer)
+        st.text_input("Your name", batch.reviewer, MAX_TEXT, placeholder="Optional", width=160, **state)
         saved_reason = own_mark.reason if own_mark else None
         st.text_input(
             "Why", saved_reason or "", MAX_TEXT, reason_key, placeholder="Optional", width=280, on_change=amend

@@ -13,8 +13,8 @@ from facesim.gallery.mark import Mark
 from facesim.tables.locating import UploadedPhotos, check_first_paths
 from facesim.tables.reading import Table, parse_table
 from facesim.ui import backend, uploads
-from facesim.ui.deciding import Draft
 from facesim.ui.jobs import Progress
+from facesim.ui.strictness import Draft
 
 JOB = "batch"
 
@@ -40,7 +40,7 @@ class Run:
 
 
 @dataclass
-class Desk:
+class BatchState:
     """The inputs and the choices of one browser's batch."""
 
     table: TableFile | None = None

@@ -61,7 +61,7 @@ async def _forget_closed_tabs() -> None:
 
 
 @asynccontextmanager
-async def upkeep(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncIterator[None]:
+async def run_background_work(recognizer: Recognizer, channels: Iterable[str] = ()) -> AsyncIterator[None]:
     """Run the app's background threads for as long as the context is open, and then close the recognizer."""
     stopping = threading.Event()
 
