@@ -13,7 +13,8 @@ from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 
-from facesim.backup import (
+from facesim.backup import encryption, location
+from facesim.backup.format import (
     ARCHIVE_VERSION,
     MANIFEST,
     PAGE,
@@ -31,8 +32,6 @@ from facesim.backup import (
     RefusalRecord,
     SampleRecord,
     VisitRecord,
-    encryption,
-    location,
 )
 from facesim.backup.person_page import page_of
 from facesim.database import schema

@@ -19,7 +19,9 @@ import pydantic
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from facesim.backup import (
+from facesim.backup.encryption import decrypted, is_encrypted
+from facesim.backup.erasures import Archived
+from facesim.backup.format import (
     ARCHIVE_VERSION,
     MANIFEST,
     PAGE,
@@ -34,8 +36,6 @@ from facesim.backup import (
     SampleRecord,
     VisitRecord,
 )
-from facesim.backup.encryption import decrypted, is_encrypted
-from facesim.backup.erasures import Archived
 from facesim.backup.importer import Imported, Importer, ImportOptions
 from facesim.backup.location import LocationImporter
 from facesim.backup.visit_importer import VisitImporter

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from facesim.backup import (
+from facesim.backup.format import (
     CameraRecord,
     HistoryRecord,
     KeyRecord,

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from facesim.backup import VisitRecord
+from facesim.backup.format import VisitRecord
 from facesim.backup.importer import Importer
 from facesim.database import schema
 from facesim.database.schema import visits

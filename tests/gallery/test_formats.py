@@ -12,7 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from facesim import GalleryError, Recognizer
-from facesim.backup import ARCHIVE_VERSION
+from facesim.backup.format import ARCHIVE_VERSION
 from facesim.database import migrations, schema
 from facesim.roles import Caller
 from tests.support.inside import database_of

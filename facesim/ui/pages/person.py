@@ -41,7 +41,9 @@ def _show(person: Person) -> None:
     if person.expired:
         st.warning(f"Expired after {person.expiry}, and no longer recognised.", icon=":material/event_busy:")
     if person.declined and person.photos:
-        remedy = "Click “Withdraw consent” to erase their face." if backend.is_owner() else "The owner can erase their face."
+        remedy = (
+            "Click “Withdraw consent” to erase their face." if backend.is_owner() else "The owner can erase their face."
+        )
         st.warning(f"They do not agree to be enrolled, but their photos are still stored. {remedy}")
     widgets.warn_if_erasure_waits()
     with st.container(horizontal=True):
