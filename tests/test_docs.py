@@ -46,7 +46,7 @@ PRINTED = {
         rf'{{"match": true, .*(enrolled.*){{4}}bob2\.jpg +Bob .*{BOX} 0\.\d+ [01]\.\d+ \(128,\)\n',
         rf"Ada {BOX}\n",
     ],
-    "verifying.md": [r"Match\. The share of strangers who score this high is about \S+e-0[5-9]\n"],
+    "verifying.md": [r"Match\. The share of strangers who score this high is about 0\.0001\n"],
 }
 
 

@@ -31,6 +31,7 @@ from facesim.vision.landmarks import FaceMesh
 
 MAX_PAGES = 10
 _MAX_COVERINGS = 4
+_LARGE_BYTES = 40 * 10**6
 # Most of a JPEG's cost is the same at any size, so decoding a few more pixels is far cheaper than decoding it again.
 _ENOUGH_FOR_A_PORTRAIT = 960
 # A face is about this large in its aligned crop, so more pixels would not reach the embedder.
@@ -204,8 +205,18 @@ class Pipeline:
         faces = self._finder.sharpened(pixels, faces)
         return Scene(photo, faces, self.recipe, restoration=Restoration(pixels, is_photocopy=True))
 
+    def _is_large_and_empty(self, pixels: Pixels, gain: float, wanted: Wanted) -> bool:
+        """Look into a reduced copy of a very large photo first, because a brightened one would double its memory."""
+        scale = finest_side(pixels) / max(pixels.shape[:2])
+        if scale >= 1 or pixels.nbytes < _LARGE_BYTES:
+            return False
+        reduced = cast(Pixels, cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+        return not self._finder.in_photo(restoring.brightened(reduced, gain), wanted)
+
     def _search_brightened(self, gain: float, source: PhotoSource, photo: Photo, wanted: Wanted) -> Scene:
         """Search the photo brightened by `gain`, and decode `source` larger for as long as that would show more."""
+        if gain > 1 and self._is_large_and_empty(photo.pixels, gain, wanted):
+            return Scene(photo, [], self.recipe)
         pixels = restoring.brightened(photo.pixels, gain)
         faces = self._finder.in_photo(pixels, wanted)
         while photo.reduction > 1:

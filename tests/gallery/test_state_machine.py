@@ -86,8 +86,11 @@ class Store(RuleBasedStateMachine):
     @rule(data=st.data())
     def export_remove_and_import(self, data):
         self.gallery.export_file(archive := io.BytesIO())
-        self.gallery.remove(self.somebody(data))
-        assert self.gallery.import_file(archive, on_conflict="merge").people == 1
+        self.gallery.remove(name := self.somebody(data))
+        assert self.gallery.import_file(archive, on_conflict="merge").people == 0
+        assert self.gallery.import_file(archive, people=[name]).people == 1
+        # A photo that somebody else has does not come back under a second name.
+        self.photos[name] -= {seed for other, seeds in self.photos.items() if other != name for seed in seeds}
 
     @rule()
     def reopen_and_check(self):

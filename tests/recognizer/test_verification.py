@@ -187,3 +187,10 @@ def test_strangers_through_a_fisheye_lens_match_no_more_often_than_was_asked():
     faces = list(recognizer.portrait_many(through_a_fisheye(cv2.imread(str(own[0]))) for own in people))
     pairs = [(first, second) for row, first in enumerate(faces) for second in faces[:row]]
     assert np.mean([recognizer.verify(*pair).match for pair in pairs]) < 0.0125
+
+
+def test_a_face_is_found_in_a_dark_photo_that_is_very_large(vision, photos):
+    face = cv2.resize(cv2.imread(str(photos.ada2)), None, fx=3, fy=3)
+    large = np.zeros((4000, 4000, 3), np.uint8)
+    large[1000 : 1000 + face.shape[0], 1000 : 1000 + face.shape[1]] = face // 14
+    assert vision.verify(large, photos.ada).match
