@@ -8,7 +8,7 @@ import pytest
 
 from facesim import GalleryError
 from facesim.library.gallery import Gallery
-from facesim.server.background import upkeep
+from facesim.server.background import run_background_work
 from tests.support.running import eventually, exchange, facesim_process, running_app
 
 NAME, TOKEN = "Zebedee", "open-sesame"
@@ -40,16 +40,16 @@ def test_a_failing_chore_is_logged_once_without_a_librarys_words_and_goes_on(rec
             raise failures.pop(0)
 
     async def run():
-        async with upkeep(recognizer):
+        async with run_background_work(recognizer):
             eventually(lambda: "works again" in caplog.text)
 
     recognizer.gallery.configure(liveness=False)
-    monkeypatch.setattr(sys.modules[upkeep.__module__], "_EVERY_SECONDS", 0.01)
+    monkeypatch.setattr(sys.modules[run_background_work.__module__], "_EVERY_SECONDS", 0.01)
     monkeypatch.setattr(Gallery, "tidy", tidy)
     monkeypatch.setattr(logging.getLogger("facesim"), "propagate", True)
     with ThreadPoolExecutor(1) as thread:
         thread.submit(asyncio.run, run()).result()
-    assert [record.getMessage() for record in caplog.records if record.name == upkeep.__module__] == [
+    assert [record.getMessage() for record in caplog.records if record.name == run_background_work.__module__] == [
         "Tidying the gallery failed. The disk is full.",
         "Tidying the gallery failed. Unexpected KeyError.",
         "Tidying the gallery works again.",
