@@ -8,10 +8,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from facesim.arrays import Floats
+from facesim.database.batches import in_batches
 from facesim.database.schema import erased_people, erased_photos, people, samples
 from facesim.database.transaction import Transaction
-
-_ROWS_AT_ONCE = 2000
 
 Cause = Literal["photo", "person", "withdrawal"]
 """Whether a photo was erased on its own, together with its person, or because they withdrew their consent."""
@@ -67,8 +66,6 @@ def take_over(transaction: Transaction, key: sa.Column[str], value: str, cause: 
 
 
 def _save_causes(transaction: Transaction, key: sa.Column[str], causes: Mapping[str, Cause | None]) -> None:
-    keys = list(causes)
-    for start in range(0, len(keys), _ROWS_AT_ONCE):
-        batch = keys[start : start + _ROWS_AT_ONCE]
+    for batch in in_batches(causes):
         transaction.execute(key.table.delete().where(key.in_(batch)))
         transaction.execute(key.table.insert(), [{key.name: value, "cause": causes[value]} for value in batch])

@@ -59,20 +59,15 @@ class ClosedTabs:
 
     def __init__(self) -> None:
         self._gone_since: dict[str, float] = {}
-        self._has_ended_any = False
 
     def end_their_sessions(self) -> bool:
         """End the closed tabs' sessions, and return whether there were any. Call it on the event loop's thread."""
         runtime = Runtime.instance()
         now = time.monotonic()
-        if self._has_ended_any:
-            # A download outlives its session by one sweep.
-            runtime.media_file_mgr.remove_orphaned_files()
         known = [info.session.id for info in runtime._session_mgr.list_sessions()]  # noqa: SLF001
         gone = [session_id for session_id in known if not runtime.is_active_session(session_id)]
         self._gone_since = {session_id: self._gone_since.get(session_id, now) for session_id in gone}
         ending = [session_id for session_id, since in self._gone_since.items() if now - since >= _RECONNECT_SECONDS]
         for session_id in ending:
             runtime.close_session(session_id)
-        self._has_ended_any = bool(ending)
-        return self._has_ended_any
+        return bool(ending)
