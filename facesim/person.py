@@ -109,7 +109,7 @@ class Person(Record):
     @property
     def label(self) -> str:
         """The name, with the external id that tells namesakes apart."""
-        return f"{self.name} ({self.external_id})" if self.external_id else self.name
+        return _label(self.name, self.external_id)
 
     @property
     def expired(self) -> bool:
@@ -141,6 +141,16 @@ class Identity(Record):
     name: str
     id: int
     external_id: str | None
+
+    @property
+    def label(self) -> str:
+        """The name, with the external id that tells namesakes apart."""
+        return _label(self.name, self.external_id)
+
+
+def _label(name: str, external_id: str | None) -> str:
+    # A bare number beside a name would look like a score.
+    return f"{name} (ID {external_id})" if external_id else name
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from facesim.recognition.fitting import Fit
     from facesim.recognition.portraits import Probe
     from facesim.recognition.roster import Leavers, Member
+    from facesim.recognition.strictness import ErrorRates
     from facesim.recognition.syncing import SyncPlan
     from facesim.video.certificates import Certificate
     from facesim.video.guided_capture import GuidedCapture
@@ -139,6 +140,19 @@ class Recognizer:
         view = copy.copy(self)
         view._context = replace(self._context, caller=caller)  # noqa: SLF001
         return view
+
+    def with_a_gallery_in_memory(self) -> Self:
+        """Return a recognizer for trying things out, which stores nothing.
+
+        Returns:
+            A recognizer that shares this one's models and has its strictness. Its gallery is empty and in memory.
+        """
+        settings = self._context.store.settings(self.models.pack)
+        trial = copy.copy(self)
+        trial._context = self._context.with_a_gallery_in_memory()  # noqa: SLF001
+        trial._runners = {}  # noqa: SLF001
+        trial.gallery.configure(fmr=settings.fmr, threshold=settings.threshold, calibration=settings.calibration)
+        return trial
 
     def __enter__(self) -> Self:
         return self
@@ -253,6 +267,29 @@ class Recognizer:
         if people is None:
             people = self._context.store.search(self._context.models.last_pack, [], 1).people
         return policy.threshold(people)
+
+    def error_rates(
+        self, *, pairs: bool = False, fmr: float | None = None, threshold: float | None = None
+    ) -> "ErrorRates":
+        """Estimate both errors of a strictness: the strangers that it accepts, and the members that it misses.
+
+        The misses are measured on the gallery's own photos if at least 30 people have two different ones. Otherwise
+        they come from the pack's measurements on a public collection, if it has any.
+
+        Args:
+            pairs: Whether the figures are for comparing two photos. The default is a search of the whole gallery.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+
+        Returns:
+            The threshold with its false match rate, the share of members missed, and whose figure that is.
+
+        Raises:
+            InvalidInputError: The rule is invalid, or it is a rate and the pack has no curve.
+        """
+        from facesim.recognition.strictness import error_rates
+
+        return error_rates(self._context, 1 if pairs else None, Rule(fmr, threshold))
 
     def embed(self, photo: "PhotoSource") -> "Floats":
         """Compute the embedding of a photo's main face.

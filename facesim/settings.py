@@ -50,7 +50,7 @@ class Settings:
     """The default keeps all of last month until the last day of this month."""
     history_days: int = field(default=365, metadata=_described("days", "the history's retention"))
     liveness_everywhere: bool = field(
-        default=False, metadata=_described("switch", "the liveness check for just looking")
+        default=False, metadata=_described("switch", "the liveness check on the pages and in watch")
     )
     """Whether just looking at video, as with `watch` or on the Identify page, starts with the check on too."""
     learn: bool = field(default=False, metadata=_described("switch", "learning"))

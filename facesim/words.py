@@ -52,13 +52,13 @@ def about_a_threshold(
     start = f"Threshold {cosine:.3f}"
     if fmr is None:
         origin = "the publisher's" if basis == "publisher" else "fixed"
-        unknown = "nobody has measured how often it accepts a stranger. `facesim models fit` does."
+        unknown = "how often it accepts a stranger is unknown. `facesim models fit` measures that."
         return f"{start} ({origin}, uncalibrated): {unknown}"
     remarks = {"fixed": basis == "fixed", "calibrated": basis == "calibration", "extrapolated": extrapolated}
     listed = ", ".join(word for word, holds in remarks.items() if holds)
     remark = f" ({listed})" if listed else ""
     if basis != "fixed":
-        remark += ", which moves with the faces compared"
+        remark += ", adjusted for each face"
     whom = f"one of the {people:,} people" if people > 1 else "a match"
     rate = f"about {one_in(fmr)} photos of strangers is taken for {whom}"
     if only_among:

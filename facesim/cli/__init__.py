@@ -12,6 +12,7 @@ from facesim.cli import (
     batch,
     calibrate,
     camera,
+    demo,
     embed,
     enroll,
     gallery,
@@ -36,6 +37,7 @@ commands = typer.Typer(
 )
 for command in (
     app.app,
+    demo.demo,
     enroll.enroll,
     identify.identify,
     verify.verify,

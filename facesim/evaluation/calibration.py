@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from facesim.arrays import Doubles, Flags, Floats, Integers
 from facesim.errors import InvalidInputError
 from facesim.evaluation.labelled import Labelled
-from facesim.evaluation.rates import Rate, Tradeoff
+from facesim.evaluation.rates import Rate, Tradeoff, rate_per_person
 from facesim.matching import measures
 from facesim.matching.comparisons import COHORT_SIZE, Cohort, Traits
 from facesim.matching.decision import match
@@ -177,9 +177,9 @@ class Calibration:
             if enrolled:
                 enrolled_in_group = enrolled.groups == number
                 if enrolled_in_group.any():
-                    missed = _per_person(~found[enrolled_in_group], enrolled.owners[enrolled_in_group])
+                    missed = rate_per_person(~found[enrolled_in_group], enrolled.owners[enrolled_in_group])
             owners = strangers.owners[in_group]
-            rates[group] = (len(np.unique(owners)), _per_person(named[in_group], owners), missed)
+            rates[group] = (len(np.unique(owners)), rate_per_person(named[in_group], owners), missed)
         return rates
 
     def strangers_named(self, cosine: float) -> Rate:
@@ -200,10 +200,10 @@ class Calibration:
             The rate of strangers named, and the rate of enrolled people missed, or None for the second if nobody has
             two photos.
         """
-        named = _per_person(self._strangers.matches(policy), self._strangers.owners)
+        named = rate_per_person(self._strangers.matches(policy), self._strangers.owners)
         if self._enrolled is None:
             return named, None
-        return named, _per_person(~self._enrolled.matches(policy), self._enrolled.owners)
+        return named, rate_per_person(~self._enrolled.matches(policy), self._enrolled.owners)
 
     def mean_threshold(self, policy: Policy) -> float:
         """Return the mean threshold over these people's photos, including each photo's offset."""
@@ -215,7 +215,7 @@ class Calibration:
         owners = self._strangers.owners
         clear = ~np.isin(owners, [person for mix_up in self.mix_ups for person in mix_up.people])
         named = self._strangers.matches(policy)
-        return _per_person(named[clear], owners[clear]) if clear.any() else None
+        return rate_per_person(named[clear], owners[clear]) if clear.any() else None
 
     def confused_pairs(self, policy: Policy) -> list[tuple[int, int]]:
         """Return the pairs of people of whom one, as a stranger, would get the other's name."""
@@ -350,13 +350,6 @@ def _shift(curve: Curve, best: Doubles, owners: Integers, people: int) -> float:
         expected_z = math.atanh(curve.cosine_at(comparison_rate(rate, people - 1)))
         shifts.append(seen_z - expected_z)
     return max(shifts)
-
-
-def _per_person(errors: Flags, owners: Integers) -> Rate:
-    """Return the error rate with each person counted once, because the errors of one person's photos are correlated."""
-    photos = np.bincount(owners)
-    shares = np.bincount(owners, errors)[photos > 0] / photos[photos > 0]
-    return Rate.of(float(shares.mean()), len(shares))
 
 
 def _compare_measures(known: Labelled, norms: Doubles, random: np.random.Generator) -> dict[str, float]:

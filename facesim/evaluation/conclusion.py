@@ -102,11 +102,11 @@ class Conclusion:
     @property
     def headline(self) -> str:
         headlines = {
-            "kept": "The promise holds for these people",
-            "not_disproved": "Nothing here speaks against the promise",
-            "broken": "The promise does not hold for these people",
+            "kept": "The chosen error rate holds for these people",
+            "not_disproved": "No sign that the chosen error rate is exceeded",
+            "broken": "The chosen error rate does not hold for these people",
             "clouded": f"Sort out {counted(len(self.calibration.mix_ups), 'mix-up')} first",
-            "none": "A fixed threshold promises no error rate",
+            "none": "A fixed threshold does not keep to an error rate",
         }
         headline = headlines[self.promise]
         return f"{headline}, but many enrolled people are missed" if self.misses_many else headline
@@ -123,13 +123,13 @@ class Conclusion:
         named = self.now.named
         people = self.calibration.people
         clear = self.named_apart_from_mix_ups
-        seen = f"Each of the {people:,} people was tried as a stranger, and {_how_many(named)} got another's name."
-        promised = f" The promise is {one_in(self.now.promised)}." if self.now.promised else ""
+        seen = f"Each of the {people:,} people was tested as a stranger, and {_how_many(named)} got a wrong name."
+        promised = f" The chosen rate is {one_in(self.now.promised)}." if self.now.promised else ""
         if self.promise == "clouded":
             rest = f" Of the people without a mix-up, {_how_many(clear)} got a wrong name." if clear else ""
             return f"{seen}{promised} A person under two names, or a misfiled photo, is counted as such an error.{rest}"
         if self.promise == "not_disproved":
-            return f"{seen}{promised} This many people are too few to confirm it, or to show it wrong.{self._pairs}"
+            return f"{seen}{promised} There are too few people to confirm that rate or to disprove it.{self._pairs}"
         return f"{seen}{promised}{self._pairs}"
 
     @property
@@ -151,7 +151,7 @@ class Conclusion:
             return "Do not apply this calibration yet. Sort out the mix-ups, and measure again."
         if self.promise == "broken" and not self.should_apply:
             return (
-                "Do not apply this calibration: the model can hardly tell these people apart, and it would not either. "
+                "Do not apply this calibration: the model can hardly tell these people apart, and it would not help. "
                 "Keep both of each pair enrolled, so that a doubtful face is uncertain, or check them in another way."
             )
         if not self.changes_the_threshold:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesim.arrays import Doubles, Flags
+from facesim.arrays import Doubles, Flags, Integers
 
 _Z_95 = 1.959964
 _BIN = 0.025
@@ -44,6 +44,13 @@ def histogram(scores: Doubles, low: float = -0.4) -> tuple[Doubles, Doubles]:
 
 def share_of(flags: Flags) -> Rate | None:
     return Rate.of(float(flags.mean()), len(flags)) if len(flags) else None
+
+
+def rate_per_person(errors: Flags, owners: Integers) -> Rate:
+    """Return the error rate with each person counted once, because the errors of one person's photos are correlated."""
+    photos = np.bincount(owners)
+    shares = np.bincount(owners, errors)[photos > 0] / photos[photos > 0]
+    return Rate.of(float(shares.mean()), len(shares))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The one place that decides whether a score earns a name or a match. Who may pass is asked afterwards."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -11,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from facesim.arrays import Doubles, Flags
 from facesim.matching.comparisons import Cohort, Liveness, Traits
+from facesim.matching.explanation import Explanation, RateScale, Shift
 from facesim.matching.offsets import Offsets, threshold_offsets
 from facesim.matching.policy import Policy
-from facesim.matching.thresholds import Curve, Rule, fisher_z, gallery_rate
+from facesim.matching.thresholds import Curve, Rule, fisher_z
 from facesim.reasons import Reason
 
 Outcome = Literal["named", "unknown", "expired", "not_live", "too_small", "not_allowed", "uncertain"]
@@ -27,24 +27,6 @@ _OF_A_PAIR = Cohort.of(np.empty((1, 0), np.float32), 1)
 
 
 @dataclass(frozen=True)
-class RateScale:
-    """Turns a score into a false match rate, for faces like those of one comparison."""
-
-    curve: Curve | None
-    offset: float
-    people: int
-
-    def rate_at(self, score: float) -> float | None:
-        """How often a stranger would score this high against any of the people. None without a curve."""
-        if self.curve is None or math.isnan(score):
-            return None
-        usual_score = math.tanh(fisher_z(score) - self.offset)
-        rate = gallery_rate(self.curve.rate_at(usual_score), self.people)
-        # The fit had too few pairs to show a lower rate.
-        return max(rate, self.curve.rates[-1])
-
-
-@dataclass(frozen=True)
 class Decision:
     outcome: Outcome
     score: float
@@ -55,6 +37,16 @@ class Decision:
     cautions: tuple[Reason, ...]
     """Why the outcome is `uncertain`. Any other has none."""
     scale: RateScale
+    usual_threshold: float
+    """The threshold before any offset."""
+    shift: Shift
+
+    def explanation_of(self, score: float) -> Explanation:
+        return Explanation(score, self.threshold, self.usual_threshold, self.shift, self.scale)
+
+    @property
+    def explanation(self) -> Explanation:
+        return self.explanation_of(self.score)
 
     @property
     def score_fmr(self) -> float | None:
@@ -82,6 +74,9 @@ class Decisions:
     _curve: Curve | None
     _offsets: Doubles
     _people: int
+    _usual_threshold: float
+    _floor: float
+    _shifts: NDArray[np.int8]
 
     def having(self, outcome: Outcome) -> Flags:
         flags: Flags = self._outcome_codes == _OUTCOMES.index(outcome)
@@ -105,7 +100,19 @@ class Decisions:
             threshold=float(self.thresholds[row]),
             cautions=tuple(reason for reason, applies in self.cautions.items() if applies[row]),
             scale=RateScale(self._curve, float(self._offsets[row]), self._people),
+            usual_threshold=self._usual_threshold,
+            shift=self._shift_at(row),
         )
+
+    def _shift_at(self, row: int) -> Shift:
+        threshold = self.thresholds[row]
+        if threshold == self._usual_threshold:
+            return Shift.NONE
+        if threshold == self._floor:
+            return Shift.CAMERA_RULE
+        if threshold < self._usual_threshold:
+            return Shift.LOW_STRANGERS
+        return Shift(self._shifts[row])
 
 
 def match(
@@ -147,7 +154,19 @@ def match(
     cautions = {reason: applies & is_uncertain for reason, applies in doubts.items()}
     # With the offset that a name takes, a score's rate is below the one that was asked for only if it earns a name.
     highest_offset = np.broadcast_to(reduce(np.maximum, offsets.to_settle.values()), scores.shape)
-    return Decisions(codes, scores, resembles, thresholds, cautions, policy.curve, highest_offset, cohort.gallery_size)
+    return Decisions(
+        _outcome_codes=codes,
+        scores=scores,
+        resembles=resembles,
+        thresholds=thresholds,
+        cautions=cautions,
+        _curve=policy.curve,
+        _offsets=highest_offset,
+        _people=cohort.gallery_size,
+        _usual_threshold=policy.threshold(cohort.gallery_size).cosine,
+        _floor=policy.floor,
+        _shifts=np.broadcast_to(offsets.shifts, scores.shape),
+    )
 
 
 def _thresholds_and_doubts(

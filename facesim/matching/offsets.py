@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from facesim.arrays import Doubles, Flags
 from facesim.matching.comparisons import Cohort, Traits
+from facesim.matching.explanation import Shift
 from facesim.matching.policy import Policy
 from facesim.matching.thresholds import MAX_COSINE, Curve, Rule, Threshold, fisher_z
 from facesim.reasons import Reason
@@ -27,6 +28,8 @@ class Offsets:
     """What keeps the error rate, by the best estimate."""
     to_settle: dict[Reason, Doubles]
     """What it takes to settle each doubt about that estimate, the most specific doubt first."""
+    shifts: NDArray[np.int8]
+    """The `Shift` that stands for the largest of the terms."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,10 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
 
     with_a_shared_lens = by_model + _shared_lens_term(policy, probe, reference)
     with_unclear_photos = by_model + _unclear_photos_term(policy, probe, reference, cohort, either_obscured)
+    both_obscured = _both_obscured_term(policy, probe, reference, cohort)
     to_settle = {
         Reason.ALIKE_TO_THE_MODEL: needed + _high_excess_term(policy, excess),
-        Reason.BOTH_OBSCURED: needed + _both_obscured_term(policy, probe, reference, cohort),
+        Reason.BOTH_OBSCURED: needed + both_obscured,
         Reason.BOTH_DISTORTED: np.maximum(needed, with_a_shared_lens),
         Reason.WEAK_FOR_SUCH_FACES: np.maximum(with_unclear_photos, by_cohort.highest),
     }
@@ -63,7 +67,25 @@ def threshold_offsets(policy: Policy, probe: Traits, reference: Traits, cohort: 
         offset = np.maximum(offset - already_included, lowest)
         return np.minimum(offset, 0) * depth + np.maximum(offset, 0)
 
-    return Offsets(final(needed), {reason: final(offset) for reason, offset in to_settle.items()})
+    terms = {
+        Shift.IMPOSTOR_MODEL: by_model + to_settle[Reason.ALIKE_TO_THE_MODEL] - needed,
+        Shift.COHORT: np.maximum(by_cohort.best, by_cohort.highest),
+        Shift.OBSCURED: np.where(both_obscured > 0, to_settle[Reason.BOTH_OBSCURED], -np.inf),
+        Shift.DISTORTED: with_a_shared_lens,
+        Shift.UNCLEAR: with_unclear_photos,
+    }
+    settling = {reason: final(offset) for reason, offset in to_settle.items()}
+    return Offsets(final(needed), settling, _largest_term(terms))
+
+
+def _largest_term(terms: dict[Shift, Doubles]) -> NDArray[np.int8]:
+    """Return the key of the largest term of each comparison. Of equal terms, the first counts."""
+    largest = np.zeros(1)
+    shifts = np.full(1, Shift.LOW_STRANGERS, np.int8)
+    for shift, term in terms.items():
+        shifts = np.where(term > largest, np.int8(shift), shifts)
+        largest = np.fmax(largest, term)
+    return shifts
 
 
 def lowest_threshold(policy: Policy, people: int) -> float:
@@ -219,15 +241,8 @@ def _mean_excess_without_relatives(
 @lru_cache(maxsize=256)
 def _expected_scores(curve: Curve, people: int, count: int) -> Doubles:
     """Return where the curve expects a stranger's second best score among so many people, the third best, and so on."""
-
-    def z_at(rate: float) -> float:
-        if rate <= 0.5:
-            return math.atanh(curve.cosine_at(rate))
-        # A curve is exact only for its upper half, so the lower half is taken to mirror that.
-        return 2 * z_at(0.5) - z_at(1 - rate)
-
     # This is Blom's estimate of the quantile at which each rank lies.
-    return np.array([z_at((rank - 0.375) / (people + 0.25)) for rank in range(2, count + 2)])
+    return np.array([curve.z_at((rank - 0.375) / (people + 0.25)) for rank in range(2, count + 2)])
 
 
 def _depth(policy: Policy, people: int) -> float:

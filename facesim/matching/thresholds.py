@@ -98,6 +98,13 @@ class Curve:
         beyond_them = self.tail_slope * max(0.0, decade - decades[-1])
         return math.tanh(within_the_points + beyond_them)
 
+    def z_at(self, rate: float) -> float:
+        """Return the Fisher z that two strangers exceed at this rate, which may be above one half."""
+        if rate <= 0.5:
+            return math.atanh(self.cosine_at(rate))
+        # A curve is exact only for its upper half, so the lower half is taken to mirror that.
+        return 2 * self.z_at(0.5) - self.z_at(1 - rate)
+
     def rate_at(self, cosine: float) -> float:
         """Return the rate at which two strangers exceed this cosine."""
         z_of_points = np.arctanh(self.cosines)

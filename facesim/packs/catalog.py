@@ -54,6 +54,8 @@ class Pack:
     mesh: ModelFile | None = None
     """The model that refines the detector's landmarks, if they need that."""
     offsets: OffsetParameters = field(default_factory=OffsetParameters, repr=False)
+    misses: Path | None = None
+    """The table of how often it misses members at each threshold, if that was measured."""
 
     def policy(self, rule: Rule, calibration: Curve | None = None) -> Policy:
         return Policy(rule, self.curve, calibration, self.threshold, self.impostor_model, offsets=self.offsets)
@@ -129,6 +131,7 @@ _PACKS = (
         licence="MIT (detector), Apache-2.0 (face mesh, embedder)",
         **fit_fields(json.loads(Path(__file__).with_name("sface_fit.json").read_bytes())),
         ranges=Path(__file__).with_name("sface_ranges.json"),
+        misses=Path(__file__).with_name("sface_misses.json"),
         mesh=ModelFile(
             "sface",
             "face_landmark.tflite",

@@ -11,6 +11,7 @@ from facesim.access_policy import AccessPolicy
 from facesim.gallery.search.searcher import Neighbour, Ranking, SearchResult
 from facesim.matching.comparisons import COHORT_SIZE, NO_FACE, Cohort, Liveness, Traits
 from facesim.matching.decision import Decision, Outcome, match
+from facesim.matching.explanation import Shift
 from facesim.matching.offsets import is_unclear
 from facesim.matching.policy import Policy
 from facesim.matching.vectors import highest
@@ -62,7 +63,16 @@ class Comparison:
         return cls(score, probe, reference.traits(policy), cohort)
 
     def decide(self, policy: Policy, liveness: Liveness | None = None) -> Decision:
-        return match(policy.shared_by(self.tries), self.score, self.probe, self.reference, self.cohort, liveness)[0]
+        shared = policy.shared_by(self.tries)
+        decision = match(shared, self.score, self.probe, self.reference, self.cohort, liveness)[0]
+        if shared is policy:
+            return decision
+        # The usual threshold is that of a photo. Whichever raises it more, the attempts or an offset, is the reason.
+        of_a_photo = policy.threshold(self.cohort.gallery_size).cosine
+        by_the_attempts = decision.usual_threshold - of_a_photo
+        by_an_offset = decision.threshold - decision.usual_threshold
+        shift = Shift.VIDEO if by_the_attempts > abs(by_an_offset) else decision.shift
+        return replace(decision, usual_threshold=of_a_photo, shift=shift)
 
 
 @dataclass(frozen=True)
@@ -162,6 +172,7 @@ class SearchedFace(Generic[F]):
             reason=doubts[0] if doubts else self._reason_for(outcome, closest),
             score_fmr=decision.scale.rate_at(scored.score) if scored else None,
             liveness_score=closest.liveness.score if closest.liveness else None,
+            explanation=decision.explanation_of(scored.score) if scored else None,
         )
 
     def _reason_for(self, outcome: Outcome, closest: Closest) -> Reason | None:

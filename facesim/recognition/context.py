@@ -4,7 +4,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from facesim.access_policy import AccessPolicy
@@ -59,6 +59,13 @@ class Context:
         gallery = LazyGallery(config.gallery, create=create)
         models = Models(config, Store(gallery), download=download)
         return cls(config, rule, gallery, models, OutcomeCounts(), find_access_policy)
+
+    def with_a_gallery_in_memory(self) -> "Context":
+        """Return a context with the same pack, models and rule, and a new, empty gallery."""
+        config = replace(self.config, gallery=None, pack=self.models.pack.name)
+        gallery = LazyGallery(None, create=True)
+        models = self.models.for_another_gallery(config, Store(gallery))
+        return Context(config, self.rule, gallery, models, OutcomeCounts(), self.find_access_policy)
 
     @property
     def store(self) -> Store:

@@ -73,6 +73,13 @@ class Models:
         """
         self.liveness()
 
+    def for_another_gallery(self, config: Config, store: Store) -> "Models":
+        """Return the models of another gallery, which share what is loaded with these."""
+        models = Models(config, store, download=self._download)
+        models._pipelines = self._pipelines
+        models._loading = self._loading
+        return models
+
     def follow_the_gallery(self) -> Pack:
         """Return the pack that was asked for or, if none was, the one that the gallery uses now."""
         pack = self._pack

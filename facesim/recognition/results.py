@@ -12,6 +12,7 @@ from facesim.arrays import Floats, Pixels
 from facesim.errors import FacesimError, InvalidInputError, PoorPhotoError
 from facesim.matching.comparisons import Liveness, Traits
 from facesim.matching.decision import Outcome
+from facesim.matching.explanation import Explanation
 from facesim.matching.policy import Policy
 from facesim.person import Candidate, Identity
 from facesim.reasons import Reason
@@ -55,7 +56,7 @@ class Face(Record):
     score: float | None
     """Against the named person, or else the closest one. None if there is nobody to compare with."""
     threshold: float
-    """The score that a name takes. Under an error rate it differs from face to face."""
+    """The lowest score that earns a name. Under a false match rate it differs from face to face."""
     candidates: list[Candidate]
     crop: Pixels
     liveness_checked: bool = False
@@ -78,6 +79,8 @@ class Face(Record):
     """From 0 to 1, and live from 0.5. None if that was not checked, or the picture is too poor for a score."""
     doubts: tuple[Reason, ...] = ()
     """The reason behind each of the `warnings`."""
+    explanation: Explanation | None = None
+    """Where strangers score, and why the threshold is not the usual one. None if there is no score."""
 
     JSON_KEYS: ClassVar[tuple[str, ...]] = (
         "box",
@@ -273,6 +276,10 @@ class Portrait(Record):
         """Return a copy whose `other_faces` are these faces of its photo, so that a verification considers them."""
         other_faces = tuple(OtherFace(face.box, face.vector) for face in faces if face is not self)
         return replace(self, other_faces=other_faces)
+
+    def chosen(self, path: str) -> "Portrait":
+        """Return a copy for a face that a human has picked from the photo at `path`, so no other face counts."""
+        return replace(self, path=path, stands_out=True, other_faces=())
 
     def size_of(self, other_box: tuple[int, int, int, int]) -> float:
         """Return the size of another face of the photo relative to this one, as a ratio of lengths."""

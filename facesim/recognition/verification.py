@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from facesim.matching.explanation import Explanation
 from facesim.matching.measures import unit_distance
 from facesim.reasons import Reason
 from facesim.recognition.results import Portrait, short_repr
@@ -77,6 +78,8 @@ class Verification(Record):
     """One for each photo, in the order of the call. A selfie comes before its document."""
     doubts: tuple[Reason, ...] = ()
     """The reason behind each of the `warnings`."""
+    explanation: Explanation | None = None
+    """Where strangers score, and why the threshold is not the usual one."""
 
     JSON_KEYS = (
         "match",

@@ -185,6 +185,7 @@ def _verification(
         score_fmr=decision.score_fmr,
         photos=reports,
         doubts=verdict.doubts,
+        explanation=decision.explanation,
     )
 
 

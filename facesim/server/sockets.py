@@ -1,6 +1,7 @@
 """The cameras' WebSockets: one JPEG in, one JSON answer out."""
 
 import asyncio
+import base64
 import math
 import time
 from collections.abc import Callable
@@ -17,10 +18,12 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from facesim.errors import FacesimError, InvalidInputError
 from facesim.frontdesk import kiosk
+from facesim.recognition.results import Face
 from facesim.recognizer import Recognizer
 from facesim.server.answers import error_body
 from facesim.server.auth import caller_of
 from facesim.server.fields import check_names
+from facesim.ui.score import chart_data
 from facesim.video.session import LiveSession
 
 MAX_FRAME = 2 * 2**20
@@ -34,6 +37,7 @@ class _LiveSettings(pydantic.BaseModel, extra="forbid", strict=True):
     fmr: float | None = None
     threshold: float | None = None
     liveness: bool | None = None
+    explain: bool | None = None
 
 
 class _KioskMessages:
@@ -53,6 +57,33 @@ class _KioskMessages:
         previous = self._sent
         self._sent = kiosk.messages(self._language, self._recognizer.gallery.settings.kiosk_messages)
         return {} if self._sent == previous else {"messages": self._sent}
+
+
+class _Explainer:
+    """What the Identify page shows beside its camera: the score chart of the largest face, and who comes closest."""
+
+    def __init__(self, recognizer: Recognizer) -> None:
+        self._recognizer = recognizer
+        self._is_on = False
+        self._pictured_id: int | None = None
+
+    def turn(self, *, on: bool) -> None:
+        self._is_on = on
+        self._pictured_id = None
+
+    def about(self, faces: list[Face]) -> Answer:
+        if not (self._is_on and faces):
+            return {}
+        face = max(faces, key=lambda face: face.box[3] - face.box[1])
+        closest = face.identity or next(iter(face.candidates), None)
+        if face.explanation is None or closest is None:
+            return {}
+        explained: Answer = {"track": face.track, "closest": closest.name, "chart": chart_data(face.explanation)}
+        if closest.id != self._pictured_id:
+            self._pictured_id = closest.id
+            crop = self._recognizer.gallery.crops([closest.id]).get(closest.id)
+            explained["picture"] = base64.b64encode(crop).decode() if crop else None
+        return {"explained": explained}
 
 
 def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
@@ -104,13 +135,15 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
             await answer_messages(socket, lambda frame: refusal)
             return
         kiosk_messages = _KioskMessages(recognizer, socket.query_params.get("lang"))
+        explainer = _Explainer(recognizer.acting_for(caller))
 
         def on_frame(frame: bytes) -> Answer:
-            return _answer_to(session, frame) | kiosk_messages.changes()
+            faces = session.process(frame)
+            return _answer_with(session, faces) | explainer.about(faces) | kiosk_messages.changes()
 
         def on_text(text: str) -> None:
             if caller.role != "kiosk":
-                _configure(session, text)
+                _configure(session, explainer, text)
 
         with session:
             await answer_messages(socket, on_frame, on_text, on_silence=session.close)
@@ -122,8 +155,8 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
     return [WebSocketRoute("/api/v1/live", live), WebSocketRoute("/capture", capture)]
 
 
-def _answer_to(session: LiveSession, frame: bytes) -> Answer:
-    answer: Answer = {"faces": [face.as_json() for face in session.process(frame)]}
+def _answer_with(session: LiveSession, faces: list[Face]) -> Answer:
+    answer: Answer = {"faces": [face.as_json() for face in faces]}
     if session.trouble:
         answer["warnings"] = [session.trouble]
     if session.is_at_an_exit:
@@ -138,11 +171,13 @@ def _answer_or_error(work: Callable[[], Answer | None]) -> Answer | None:
         return error_body(error.code, str(error))
 
 
-def _configure(session: LiveSession, text: str) -> None:
+def _configure(session: LiveSession, explainer: _Explainer, text: str) -> None:
     try:
         settings = _LiveSettings.model_validate_json(text)
     except pydantic.ValidationError as error:
         raise InvalidInputError("Settings are a JSON object with `fmr` or `threshold`, and `liveness`.") from error
+    if settings.explain is not None:
+        explainer.turn(on=settings.explain)
     if "liveness" in settings.model_fields_set:
         session.set_liveness(settings.liveness)
     if settings.model_fields_set & {"fmr", "threshold"}:

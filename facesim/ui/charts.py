@@ -18,15 +18,6 @@ def _threshold_mark(threshold: float) -> alt.LayerChart:
     return alt.LayerChart(layer=[base.mark_rule(color=_THRESHOLD_COLOR, strokeDash=[5, 4], size=2), label])
 
 
-def score_scale(score: float, threshold: float, *, match: bool) -> None:
-    x = alt.X("score:Q", title="Score (cosine)", scale=alt.Scale(domain=[min(-0.2, score, threshold), 1]))
-    zone = alt.Chart(pd.DataFrame({"score": [threshold], "end": [1]})).mark_rect(color=_SAME_COLOR, opacity=0.15)
-    point = alt.Chart(pd.DataFrame({"score": [score]})).mark_circle(
-        size=320, opacity=1, color=_SAME_COLOR if match else _DIFFERENT_COLOR
-    )
-    st.altair_chart(alt.layer(zone.encode(x=x, x2="end:Q"), _threshold_mark(threshold), point.encode(x=x)), height=120)
-
-
 def score_histograms(same: Doubles, different: Doubles, threshold: float) -> None:
     groups = {"Same person": same, "Different people": different}
     frames = []

@@ -9,7 +9,10 @@ import streamlit as st
 
 @st.cache_resource(show_spinner=False)
 def component(package: str, name: str, *parts: str) -> Callable[..., Any]:
-    """Register a component from the package's .html, .css and .js files. Files of one kind are joined in order."""
+    """Register a component from the package's .html, .css and .js files. Files of one kind are joined in order.
+
+    A part is a path from the package's folder.
+    """
 
     def joined(suffix: str) -> str:
         sources = [files(package).joinpath(part).read_text("utf-8") for part in parts if part.endswith(suffix)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import streamlit as st
 
@@ -18,9 +19,11 @@ def bound_to(name: str, value: T, on_edit: Callable[[T], object]) -> dict[str, A
     When the value was changed elsewhere, the widget is replaced. Setting its state would not do, because the browser
     misses that while the widget is folded away.
     """
-    if st.session_state.get(fresh_key(name), value) != value:
+    # After a restart the browser still holds its widgets' values. Keys of this session alone make it drop them.
+    session = st.session_state.setdefault("app.session", uuid4().hex[:8])
+    if st.session_state.get(f"{fresh_key(name)}.{session}", value) != value:
         renew(name)
-    key = fresh_key(name)
+    key = f"{fresh_key(name)}.{session}"
     return {"key": key, "on_change": lambda: on_edit(st.session_state[key])}
 
 

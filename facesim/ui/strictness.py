@@ -9,13 +9,15 @@ import streamlit as st
 from facesim.errors import ModelError
 from facesim.matching.thresholds import DEFAULT_FMR, Rule, Threshold
 from facesim.packs.catalog import LIVENESS
-from facesim.ui import backend
+from facesim.recognizer import Recognizer
+from facesim.ui import backend, error_rates
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import bound_to
-from facesim.ui.text import Container, details, errors_on_page, plain, queue_toast
+from facesim.ui.text import details, errors_on_page, plain, queue_toast
 from facesim.words import limited_to, one_in
 
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+_COSINE_STEP = 0.05
 _BY_RATE = "Error rate"
 _FIXED = "Fixed cosine"
 
@@ -46,37 +48,69 @@ def of_this_tab() -> Draft:
 
 
 def controls(
-    bar: Container, draft: Draft, people: int | None, *, for_a_batch: bool = False, liveness: bool | None = None
+    draft: Draft,
+    people: int | None,
+    *,
+    for_a_batch: bool = False,
+    for_a_camera: bool = False,
+    liveness: bool | None = None,
+    recognizer: Recognizer | None = None,
 ) -> bool:
-    """Add the strictness button to `bar`. `people` is 1 for pairs, and None for the whole gallery.
+    """Draw the strictness panel. `people` is 1 for pairs, and None for the whole gallery.
 
-    `liveness` is given where something other than the draft decides on the check, such as a camera.
-    Returns False while a model that the choice needs is missing.
+    `liveness` is given where something other than the draft decides on the check, such as a camera. `recognizer` is
+    given if the page does not decide by the real gallery. Returns False while a model that is needed is missing.
     """
     if backend.caller().has_access_policy and not for_a_batch:
         # A key that is tied to a camera goes by that camera's rules.
         draft.clear()
         checks_liveness = liveness or backend.recognizer().cameras.asks_for_a_live_face()
         return not checks_liveness or liveness_is_ready()
-    shared = backend.recognizer().threshold(people)
+    is_an_example = recognizer is not None
+    recognizer = recognizer or backend.recognizer()
+    shared = recognizer.threshold(people)
     if draft.rule == _rule_behind(shared) or (draft.rule.fmr and shared.fmr is None):
         draft.rule = Rule()
     if draft.liveness == backend.gallery().settings.liveness_everywhere:
         draft.liveness = None
-    used = backend.recognizer().threshold(people, **vars(draft.rule))
+    used = recognizer.threshold(people, **vars(draft.rule))
     wants_liveness = draft.checks_liveness if liveness is None else liveness
     checks_liveness = wants_liveness and not for_a_batch
-    label = f"Strictness: {short_name(used)}"
-    if not for_a_batch:
+    label = _title(used)
+    if not (for_a_batch or is_an_example):
         label += " · Liveness on" if checks_liveness else " · Liveness off"
-    with bar.popover(label, icon=":material/tune:", key="deciding.popover"), st.container(width=360):
-        _edit(draft, used, shared, people, with_liveness=liveness is None and not for_a_batch)
+    # The panel opens in the page and pushes the rest down, so the faces stay in view while it is used.
+    with st.expander(label, icon=":material/tune:", key="strictness", on_change="rerun") as panel:
+        choice, rates = st.columns(2, gap="large")
+        with choice:
+            _edit_the_rule(draft, used, shared)
+            if liveness is None and not for_a_batch:
+                _edit_liveness(draft, for_a_camera=for_a_camera)
+            _offer_the_modes(draft, used, shared)
+        if panel.open:
+            with rates:
+                error_rates.show(recognizer, people, draft.rule, _stricter_than(used))
     # The container is always there: an element that comes and goes above the camera would restart it.
     with st.container():
         is_ready = not checks_liveness or liveness_is_ready()
-        if draft != Draft():
+        if draft != Draft() and not is_an_example:
             _offer_to_save(draft, shared, "batch" if for_a_batch else "tab", is_ready)
     return is_ready
+
+
+def _title(threshold: Threshold) -> str:
+    if _rule_behind(threshold).fmr:
+        return f"Strictness: {short_name(threshold)} · Threshold {threshold.cosine:.2f}"
+    return f"Strictness: {short_name(threshold)}"
+
+
+def _stricter_than(threshold: Threshold) -> Rule | None:
+    """Return the next stricter setting, or None if there is none."""
+    rate = _rule_behind(threshold).fmr
+    if rate:
+        return next((Rule(fmr=stricter) for stricter in _RATES if stricter < rate), None)
+    cosine = round(threshold.cosine + _COSINE_STEP, 2)
+    return Rule(threshold=cosine) if cosine <= 1 else None
 
 
 def short_name(threshold: Threshold) -> str:
@@ -88,12 +122,13 @@ def short_name(threshold: Threshold) -> str:
 def promise(threshold: Threshold, people: int | None) -> str:
     """Say how often the threshold accepts a stranger."""
     if threshold.fmr is None:
-        return "Nobody has measured how often this accepts a stranger. The Calibrate page can."
+        return "How often this accepts a stranger has not been measured. The Calibrate page can measure it."
     mistake = "pairs of different people is taken for a match" if people else "strangers is taken for somebody enrolled"
     if threshold.only_among:
         claim = limited_to(threshold.only_among, f"about {one_in(threshold.fmr)} {mistake}")
         return plain(f"Only {claim}".replace("`", ""))
-    return f"About {one_in(threshold.fmr)} {mistake}. A face for which that cannot be promised is uncertain."
+    uncertain = "If a photo is too poor for a reliable answer, the result is Uncertain."
+    return f"About {one_in(threshold.fmr)} {mistake}. {uncertain}"
 
 
 def starting_flag() -> str | None:
@@ -116,41 +151,46 @@ def _rule_behind(threshold: Threshold) -> Rule:
     return Rule(threshold=threshold.cosine) if is_fixed else Rule(fmr=threshold.fmr)
 
 
-def _edit(draft: Draft, used: Threshold, shared: Threshold, people: int | None, *, with_liveness: bool) -> None:
-    rate = _rule_behind(used).fmr
-    shared_rate = _rule_behind(shared).fmr
-
+def _edit_the_rule(draft: Draft, used: Threshold, shared: Threshold) -> None:
     def choose(**rule: float) -> None:
         draft.rule = Rule(**rule)
 
-    def choose_mode(mode: str) -> None:
-        if mode == _BY_RATE:
-            choose(fmr=shared_rate or DEFAULT_FMR)
-        else:
-            choose(threshold=round(used.cosine, 2) if shared_rate else shared.cosine)
-
-    def choose_liveness(is_on: bool) -> None:
-        draft.liveness = is_on
-
+    rate = _rule_behind(used).fmr
     with st.container():
         if rate:
-            rates = sorted({*_RATES, rate, shared_rate or rate}, reverse=True)
+            rates = sorted({*_RATES, rate, _rule_behind(shared).fmr or rate}, reverse=True)
             state = bound_to("deciding.rate", rate, lambda fmr: choose(fmr=fmr))
-            st.select_slider("Strangers accepted", rates, rate, one_in, **state)
+            st.select_slider("Accept at most this many strangers (stricter to the right)", rates, rate, one_in, **state)
         else:
             state = bound_to("deciding.cosine", float(used.cosine), lambda cosine: choose(threshold=cosine))
             st.slider("Lowest score that matches", min(used.cosine, 0.0), 1.0, float(used.cosine), 0.01, **state)
-        st.caption(f"{promise(used, people)} The stricter it is, the more often the right person is missed.")
-    if with_liveness:
-        state = bound_to("deciding.liveness", draft.checks_liveness, choose_liveness)
-        st.toggle("Liveness check", draft.checks_liveness, **state)
-        st.caption("Refuses a printed photo or a screen that is held up to the camera. It is not certified.")
-        if backend.gallery().settings.liveness:
-            st.caption("The kiosk, the named cameras and the log ask for a live face whatever is chosen here.")
+
+
+def _edit_liveness(draft: Draft, *, for_a_camera: bool) -> None:
+    def choose(is_on: bool) -> None:
+        draft.liveness = is_on
+
+    state = bound_to("deciding.liveness", draft.checks_liveness, choose)
+    st.toggle("Liveness check", draft.checks_liveness, **state)
+    about = "Tries to refuse a printed photo or a screen that is held up to the camera. It is not certified."
+    if for_a_camera and backend.gallery().settings.liveness:
+        about += " Check-ins, the kiosk and named cameras need a live face even if this is off."
+    st.caption(about)
+
+
+def _offer_the_modes(draft: Draft, used: Threshold, shared: Threshold) -> None:
+    shared_rate = _rule_behind(shared).fmr
+
+    def choose(mode: str) -> None:
+        if mode == _BY_RATE:
+            draft.rule = Rule(fmr=shared_rate or DEFAULT_FMR)
+        else:
+            draft.rule = Rule(threshold=round(used.cosine, 2) if shared_rate else shared.cosine)
+
     with details():
         if shared.fmr is not None:
-            mode = _BY_RATE if rate else _FIXED
-            state = bound_to("deciding.mode", mode, choose_mode)
+            mode = _BY_RATE if _rule_behind(used).fmr else _FIXED
+            state = bound_to("deciding.mode", mode, choose)
             st.segmented_control("Decide by", (_BY_RATE, _FIXED), default=mode, required=True, **state)
         st.caption(plain(str(used)))
 
@@ -163,7 +203,7 @@ def _offer_to_save(draft: Draft, shared: Threshold, scope: str, is_ready: bool) 
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         notice = f"**Changed for this {scope} only.** Everybody else has {' and '.join(shared_choices)}."
         if flag and draft.rule:
-            notice += f" This app was started with `{flag}`, which comes before a saved choice."
+            notice += f" This app was started with `{flag}`, which overrides the saved setting."
         st.markdown(notice, width="stretch")
         if backend.is_owner():
             save = partial(_save, draft)
@@ -198,10 +238,10 @@ def _save(draft: Draft) -> None:
     if "fmr" in changes:
         parts.append(one_in(stored.fmr) if stored.fmr else f"a fixed threshold of {stored.threshold:.3g}")
     if "liveness_everywhere" in changes:
-        liveness = "on" if stored.liveness_everywhere else "off for just looking"
+        liveness = "on" if stored.liveness_everywhere else "off, except for check-ins, the kiosk and named cameras"
         parts.append(f"the liveness check {liveness}")
     if flag and "fmr" in changes:
-        rest = f"This app keeps to {flag} until it is started without that."
+        rest = f"This app was started with {flag}, and uses that until it is restarted without it."
         queue_toast(f"The gallery now holds {' and '.join(parts)}. {rest}", as_asked=False)
     else:
         queue_toast(f"Saved for everybody: {' and '.join(parts)}")

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import streamlit as st
 
 from facesim.arrays import Pixels
-from facesim.person import Person
+from facesim.person import Candidate, Person
 from facesim.ui import backend, downloads
 from facesim.ui.faces import people_list
 from facesim.ui.navigation import go_to, page_state
@@ -36,13 +36,20 @@ def badge(state: str) -> None:
     st.badge(label, color=colour, icon=f":material/{icon}:")
 
 
-def crop(face: Pixels | bytes | str | None) -> None:
+def crop(face: Pixels | bytes | str | None, width: int = _CROP_WIDTH) -> None:
     """Draw a face's crop. In place of a crop, `face` may be a text that says why there is none."""
     if face is None or isinstance(face, str):
-        with st.container(width=_CROP_WIDTH, height=_CROP_WIDTH, border=True, vertical_alignment="center"):
+        with st.container(width=width, height=width, border=True, vertical_alignment="center"):
             st.caption(face or "No picture", text_alignment="center")
     else:
-        st.image(face, width=_CROP_WIDTH, channels="RGB" if isinstance(face, bytes) else "BGR")
+        st.image(face, width=width, channels="RGB" if isinstance(face, bytes) else "BGR")
+
+
+def captioned_crop(face: Pixels | bytes | None, caption: str, width: int = _CROP_WIDTH) -> None:
+    """Draw a face's crop above a caption, which is Markdown."""
+    with st.container(width=_CROP_WIDTH, gap="xxsmall"):
+        crop(face, width)
+        st.caption(caption)
 
 
 def browsers_zone() -> tzinfo:
@@ -97,8 +104,13 @@ def page_of(items: int, per_page: int, key: str, container: Container, **options
     return slice((page - 1) * per_page, page * per_page)
 
 
-def choose_person(label: str, key: str, *, other_than: int | None = None) -> Person | None:
-    """Draw a search box with the faces that fit it. Once a face is clicked, show and return that person."""
+def choose_person(
+    label: str, key: str, *, other_than: int | None = None, first: Sequence[Candidate] = ()
+) -> Person | None:
+    """Draw a search box with the faces that fit it. Once a face is clicked, show and return that person.
+
+    Until something is typed, the `first` people lead the list.
+    """
     gallery = backend.gallery()
     choices = page_state().setdefault("chosen people", {})
     chosen_id = choices.get(key, 0)
@@ -110,8 +122,12 @@ def choose_person(label: str, key: str, *, other_than: int | None = None) -> Per
                 st.text(chosen.label)
                 st.button("Choose somebody else", key=f"{key}.again", on_click=choices.pop, args=(key, None))
         return chosen
-    search = st.text_input(label, key=f"{key}.search", placeholder="Name or external id", live=True, type="search")
+    search = st.text_input(label, key=f"{key}.search", placeholder="Name or ID", live=True, type="search")
     found = [person for person in gallery.people(search, limit=_PEOPLE_OFFERED + 2) if person.id != other_than]
+    if first and not search:
+        likely = {person.id: person for person in gallery.people_among(candidate.id for candidate in first)}
+        leading = [likely[candidate.id] for candidate in first if candidate.id in likely]
+        found = leading + [person for person in found if person.id not in likely]
     if clicked := people_list(found[:_PEOPLE_OFFERED], f"{key}.people", "compact"):
         choices[key] = clicked
         st.rerun()
@@ -120,7 +136,7 @@ def choose_person(label: str, key: str, *, other_than: int | None = None) -> Per
     elif found:
         st.caption("Click a face.")
     elif search:
-        st.caption("Nobody fits that.")
+        st.caption("Nobody has that name or ID.")
     else:
         st.caption("There is nobody to choose.")
     return None

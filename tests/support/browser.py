@@ -238,21 +238,26 @@ def pick(page, label, option):
     settle(page)
 
 
+def strictness(page):
+    """The title of the strictness panel. A click opens or closes it."""
+    return page.locator("summary").filter(has_text="Strictness")
+
+
 def slide(page, *keys):
     """Move the strictness slider."""
-    press(page, "Strictness")
+    unfold(page, "Strictness")
     for key in keys:
         page.get_by_role("slider").first.press(key)
         settle(page)
-    page.keyboard.press("Escape")
-    settle(page)
+    unfold(page, "Strictness")
 
 
 def fix_the_threshold(page, key):
-    press(page, "Strictness")
-    unfold(page, "Details")
+    unfold(page, "Strictness")
+    page.locator(".st-key-strictness summary").filter(has_text="Details").click()
+    settle(page)
     page.get_by_text("Fixed cosine").click()
     settle(page)
     page.get_by_role("slider", name="Lowest score").press(key)
     settle(page)
-    page.keyboard.press("Escape")
+    unfold(page, "Strictness")

@@ -15,6 +15,7 @@ from tests.support.browser import (
     press,
     settle,
     sign_in,
+    strictness,
     type_into,
     visit,
 )
@@ -64,7 +65,7 @@ def test_a_newcomer_enrolls_is_named_and_is_forgotten(folder):
             expect(page.locator(".seen bdi")).to_have_text(NAME)
             assert page.get_by_test_id("stMain").evaluate("main => main.scrollHeight <= main.clientHeight")
             fix_the_threshold(page, "End")
-            expect(page.get_by_role("button", name="Strictness: fixed at 1")).to_be_visible()
+            expect(strictness(page)).to_contain_text("Strictness: fixed at 1")
             after_frames(page, 2)
             assert {after_frames(page, 1) or label.first.text_content() for _ in range(10)} == {"unknown"}
             press(page, "Undo")

@@ -72,7 +72,7 @@ def test_a_control_that_has_just_gone_does_not_undo_the_choice_that_is_saved(two
     two.configure(threshold=0.5)
     page.add_init_script(HOLDS_BACK_THE_END_OF_A_RUN)
     visit(page, "/verify")
-    press(page, "Strictness")
+    unfold(page, "Strictness")
     unfold(page, "Details")
     page.evaluate("window.isSlow = true")
     page.get_by_text("Error rate", exact=True).click()

@@ -15,18 +15,17 @@ from tests.support.browser import (
     second_tab,
     shows,
     slide,
+    strictness,
     toasts,
+    unfold,
     upload,
     visit,
 )
 from tests.support.faces import clip
-from tests.support.running import running_app
+from tests.support.made_up import at_cosine, npz, units
+from tests.support.running import free_port, running_app
 
 pytestmark = pytest.mark.browser
-
-
-def strictness(page):
-    return expect(page.get_by_role("button", name="Strictness"))
 
 
 def test_saving_one_rate_and_then_the_first_again_leaves_the_first(two, page):
@@ -36,10 +35,10 @@ def test_saving_one_rate_and_then_the_first_again_leaves_the_first(two, page):
         press(page, "Save for everybody")
         toasts(page, f"Saved for everybody: {words}")
         assert two.settings.fmr == rate
-        strictness(page).to_contain_text(re.compile(f"{words}(?![,0])"))
+        expect(strictness(page)).to_contain_text(re.compile(f"{words}(?![,0])"))
         expect(page.get_by_role("button", name="Save for everybody")).to_have_count(0)
     visit(page, "/")
-    strictness(page).to_contain_text("1 in 1,000")
+    expect(strictness(page)).to_contain_text("1 in 1,000")
 
 
 def test_a_threshold_saved_in_another_tab_is_shown_and_decided_by(two, page, photos):
@@ -50,7 +49,7 @@ def test_a_threshold_saved_in_another_tab_is_shown_and_decided_by(two, page, pho
     other = second_tab(page, "/verify")
     fix_the_threshold(other, "End")
     press(other, "Save for everybody")
-    strictness(page).to_contain_text("fixed at 1")
+    expect(strictness(page)).to_contain_text("fixed at 1")
     expect(page.locator(".stMarkdownBadge")).to_contain_text("Unknown")
 
 
@@ -59,9 +58,9 @@ def test_a_tabs_own_choice_outlasts_anothers_save_and_says_so(two, page):
     slide(page, "ArrowLeft")
     two.configure(fmr=1e-4)
     shows(page, "Everybody else has 1 in 10,000")
-    strictness(page).to_contain_text("1 in 100")
+    expect(strictness(page)).to_contain_text("1 in 100")
     press(page, "Undo")
-    strictness(page).to_contain_text("1 in 10,000")
+    expect(strictness(page)).to_contain_text("1 in 10,000")
 
 
 def test_a_save_that_a_starting_flag_overrules_says_so(folder):
@@ -70,7 +69,7 @@ def test_a_save_that_a_starting_flag_overrules_says_so(folder):
         slide(page, "ArrowRight")
         shows(page, "--threshold 0.5")
         press(page, "Save for everybody")
-        toasts(page, re.compile("holds a fixed threshold of 0.51. This app keeps to .*-threshold 0.5"))
+        toasts(page, re.compile("holds a fixed threshold of 0.51. This app was started with .*-threshold 0.5"))
         assert stored.gallery.settings.threshold == 0.51
         shows(page, "Changed for this tab only")
 
@@ -83,3 +82,40 @@ def test_a_lowered_threshold_checks_no_stranger_in(two, app):
         expect(page.locator(".label")).to_have_text(re.compile("Ada|Bob"))
         after_frames(page, 30)
     assert two.visits() == []
+
+
+def test_after_a_restart_the_liveness_switch_shows_what_is_in_force(folder):
+    port = free_port()
+    with browsing() as page:
+        with running_app(folder, port=port) as app:
+            visit(page, f"{app.url}/verify")
+            unfold(page, "Strictness")
+            choose(page, "Liveness check")
+            expect(strictness(page)).to_contain_text("Liveness on")
+        with running_app(folder, port=port):
+            expect(strictness(page)).to_contain_text("Liveness off")
+            expect(page.get_by_role("switch", name="Liveness check", include_hidden=True)).not_to_be_checked()
+
+
+def test_the_panel_shows_both_errors_and_whose_they_are_beside_the_faces(two, page, photos):
+    visit(page, "/")
+    choose(page, "Upload")
+    upload(page, photos.ada2)
+    unfold(page, "Strictness")
+    shows(page, "That figure is not from your gallery, but from public photos of adults (LFW)")
+    shows(page, re.compile(r"At the stricter threshold 0\.\d\d: 1 in 10,000 strangers accepted, \d\.\d % missed"))
+    panel = page.locator(".st-key-strictness").bounding_box()
+    assert panel["y"] + panel["height"] <= page.locator(".score-chart").bounding_box()["y"]
+
+    firsts = units(40)
+    seconds = [at_cosine(vector, 0.2 if row < 10 else 0.8, row) for row, vector in enumerate(firsts)]
+    two.import_file(npz([f"person {row}" for row in range(40)] * 2, [*firsts, *seconds]))
+    shows(page, "measured on your 40 people")
+    expect(page.get_by_test_id("stMetric").filter(has_text="Members missed")).to_contain_text("25 %")
+
+
+def test_the_panel_of_verify_says_nothing_of_the_kiosk(two, page):
+    visit(page, "/verify")
+    unfold(page, "Strictness")
+    shows(page, "It is not certified")
+    expect(page.locator(".st-key-strictness")).not_to_contain_text("kiosk")

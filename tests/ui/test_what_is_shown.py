@@ -91,7 +91,7 @@ def test_the_kiosk_does_not_welcome_a_stranger_beside_a_member(two, app):
 def test_an_error_rate_is_saved_over_a_fixed_threshold(two, page):
     two.configure(threshold=0.5)
     visit(page, "/")
-    press(page, "Strictness")
+    unfold(page, "Strictness")
     unfold(page, "Details")
     page.get_by_text("Error rate", exact=True).click()
     settle(page)

@@ -3,6 +3,7 @@
 import base64
 
 from facesim.matching.thresholds import Rule
+from facesim.ui import score
 from facesim.ui.components import component
 
 _SHARED = ("camera.html", "camera.css", "camera.js")
@@ -10,8 +11,9 @@ _SHARED = ("camera.html", "camera.css", "camera.js")
 
 def live_camera(rule: Rule, liveness: bool | None, camera: str | None, edition: object) -> None:
     """Draw the live camera. When `edition` changes, the list of who was just seen is checked against the gallery."""
-    draw = component(__name__, "live", *_SHARED, "beside.css", "live.js", "live_component.js")
-    settings = vars(rule) | {"liveness": liveness}
+    chart = [f"../score/{part}" for part in score.PARTS]
+    draw = component(__name__, "live", *_SHARED, *chart, "beside.css", "live.js", "live_component.js")
+    settings = vars(rule) | {"liveness": liveness, "explain": True}
     draw(data={"settings": settings, "camera": camera, "edition": str(edition)}, key="camera")
 
 

@@ -26,6 +26,7 @@ class LiveView {
     this.seen = new Map();
     const onTrouble = () => {
       root.querySelector(".warnings").textContent = "";
+      root.querySelector(".why").hidden = true;
       kiosk?.onTrouble();
     };
     this.camera = new Camera(root, onTrouble, kiosk?.word);
@@ -41,19 +42,22 @@ class LiveView {
     this.camera.stream(`/api/v1/live?${query}`, 640, {
       onOpen: () => this.sendSettings(),
       onNews: (answer, delay) => {
+        if (answer.explained?.picture !== undefined) this.showPicture(answer.explained.picture);
         if (answer.messages) this.kiosk.reword(answer.messages);
         if (!this.camera.troubles.camera) this.kiosk?.greet(answer, delay);
       },
-      onAnswer: ({ faces, warnings = [] }) => {
+      onAnswer: ({ faces, warnings = [], explained }) => {
         // The kiosk's greeting says all that a visitor needs, in their language.
         if (this.kiosk) return this.camera.draw(faces.map((face) => ({ ...markOf(face), label: (face.person ?? face).name ?? "" })));
         this.camera.draw(faces.map(markOf));
         faces.filter((face) => face.name !== null || face.person).forEach((face) => this.remember(face));
         this.warn(faces, warnings);
+        this.explain(faces, explained);
       },
       onStale: () => {
         this.camera.draw([]);
         this.warn([], []);
+        this.explain([]);
       },
     });
   }
@@ -71,6 +75,27 @@ class LiveView {
     const text = [...new Set([...ofTheSession, ...faces.flatMap((face) => face.warnings)])].join("\n").replaceAll("`", "");
     const element = this.camera.find(".warnings");
     if (element.textContent !== text) element.textContent = text;
+  }
+
+  // The enrolled face comes only when the closest person changes.
+  showPicture(base64) {
+    const picture = this.camera.find(".who img");
+    picture.hidden = !base64;
+    if (base64) picture.src = `data:image/png;base64,${base64}`;
+  }
+
+  explain(faces, explained) {
+    this.camera.find(".why").hidden = !explained;
+    if (!explained) return;
+    const face = faces.find(({ track }) => track === explained.track);
+    const isKnown = face.name !== null || face.person;
+    const isBelow = face.score < face.threshold;
+    let remark = faces.length > 1 ? "This is the largest face in view." : "";
+    if (face.name !== null && isBelow) remark = "The name is kept from earlier frames of this face.";
+    if (!isKnown && !isBelow) remark = "A name needs several frames in a row.";
+    this.camera.find(".who bdi").textContent = isKnown ? labelOf(face) : `Unknown. Closest: ${explained.closest}`;
+    this.camera.find(".who small").textContent = remark;
+    drawScore(this.camera.find(".why .chart"), explained.chart);
   }
 
   remember(face) {

@@ -8,6 +8,7 @@ import streamlit as st
 from facesim.evaluation.calibration import Calibration
 from facesim.evaluation.conclusion import Conclusion
 from facesim.evaluation.rates import Rate
+from facesim.matching.thresholds import Threshold
 from facesim.ui import backend, dialogs, strictness, uploads, widgets
 from facesim.ui.jobs import Job
 from facesim.ui.navigation import go_to
@@ -21,7 +22,7 @@ _TONES = {"kept": st.success, "broken": st.error, "clouded": st.warning, "none":
 
 
 def show() -> None:
-    heading("Calibrate", "facesim promises how rarely it names a stranger. Check that on your own people.")
+    heading("Calibrate", "Measure on your own people how often strangers are accepted and members are missed.")
     recognizer = backend.recognizer()
     gallery = backend.gallery()
     bar = widgets.toolbar()
@@ -29,7 +30,7 @@ def show() -> None:
     entries = None
     inputs: object = gallery.people_revision
     if source == _FOLDER:
-        files = uploads.photos("A folder that has a folder of photos for each person", "calibrate.folder", folder=True)
+        files = uploads.photos("A folder with one subfolder of photos for each person", "calibrate.folder", folder=True)
         entries = [(uploads.name_in_folder(file.name), file.getvalue()) for file in files]
         inputs = recognizer.pack, [file.file_id for file in files]
     job: Job[Calibration] | None = st.session_state.get("calibrate.job")
@@ -52,7 +53,7 @@ def show() -> None:
     is_disproved = False
     with result_area:
         if has_too_few:
-            st.info("It takes at least two people. A hundred, with two photos or more each, give a good answer.")
+            st.info("This needs at least two people. A reliable answer needs 100, with two or more photos each.")
         elif job:
             conclusion = _show_job(job, inputs, is_of_the_gallery=entries is None)
             is_disproved = conclusion is not None and conclusion.promise in ("broken", "clouded")
@@ -92,7 +93,7 @@ def _show_what_is_in_use(*, is_disproved: bool) -> None:
 
 
 def _confirm_reset() -> None:
-    st.markdown("facesim goes back to its own measurements. The strictness that you saved stays as it is.")
+    st.markdown("Thresholds will follow the model's built-in measurements again. Your saved strictness stays.")
     if dialogs.confirmed("Forget it", destroys=True):
         if backend.gallery().settings.calibration is None:
             dialogs.finish("Nothing was changed: somebody has just reset it.", as_asked=False)
@@ -124,8 +125,8 @@ def _show_result(result: Calibration, *, is_of_the_gallery: bool) -> Conclusion:
     for column, (title, rates) in zip(columns, outcomes.items(), strict=True):
         column.markdown(f"**{title}**")
         with column.container(horizontal=True):
-            _show_rate("Strangers named", rates.named)
-            _show_rate("Enrolled people missed", rates.missed)
+            _show_rate("Strangers accepted", rates.named)
+            _show_rate("Members missed", rates.missed)
     if conclusion.applied and not is_in_use:
         _offer_to_apply(conclusion)
     with details(key="calibrate.details", on_change="rerun") as expander:
@@ -142,12 +143,12 @@ def _offer_to_apply(conclusion: Conclusion) -> None:
         return
     if conclusion.should_apply or not conclusion.changes_the_threshold:
         _apply(conclusion)
-    dialogs.show("Apply it all the same?", partial(_confirm_applying, conclusion))
+    dialogs.show("Apply it anyway?", partial(_confirm_applying, conclusion))
 
 
 def _confirm_applying(conclusion: Conclusion) -> None:
     st.markdown(conclusion.advice)
-    if dialogs.confirmed("Apply it all the same", destroys=True):
+    if dialogs.confirmed("Apply it anyway", destroys=True):
         _apply(conclusion)
 
 
@@ -155,16 +156,20 @@ def _apply(conclusion: Conclusion) -> NoReturn:
     gallery = backend.gallery()
     flag = strictness.starting_flag()
     is_fixed = gallery.settings.threshold is not None
+    before = backend.recognizer().threshold()
     gallery.apply(conclusion.calibration, fmr=conclusion.rule.fmr if is_fixed else None)
     if backend.recognizer().threshold().basis == "fixed":
-        overruled = f"The gallery holds the calibration, but this app keeps to {flag} until it is started without that."
+        overruled = f"The calibration is saved, but this app uses {flag} until it is restarted without that option."
         dialogs.finish(overruled, as_asked=False)
-    applied = conclusion.applied or conclusion.now
-    old = f"{conclusion.now.mean_threshold:.3f}"
-    new = f"{applied.mean_threshold:.3f}"
+    dialogs.finish(f"The calibration is in use. {_about_the_change(before, backend.recognizer().threshold())}")
+
+
+def _about_the_change(before: Threshold, after: Threshold) -> str:
+    old = f"{before.cosine:.3f}"
+    new = f"{after.cosine:.3f}"
     if old == new:
-        dialogs.finish(f"The calibration is saved. The score that a name takes stays at {new}, on average.")
-    dialogs.finish(f"Applied. The score that a name takes went from {old} to {new}, on average.")
+        return f"The usual threshold stays at {new}."
+    return f"The usual threshold went from {old} to {new}."
 
 
 def _show_rate(title: str, rate: Rate | None) -> None:
@@ -177,16 +182,19 @@ def _show_details(result: Calibration, cosine_now: float) -> None:
     # Altair and pandas take a third of a second to load, which the app's start should not wait for.
     from facesim.ui import charts
 
-    st.markdown(f"{result.people:,} people, {result.photos:,} photos. The ranges are 95 % intervals that count people.")
-    st.caption(plain(str(backend.recognizer().threshold(result.people))))
+    st.markdown(f"{result.people:,} people, {result.photos:,} photos. Ranges are 95 % confidence intervals.")
+    in_the_gallery = backend.recognizer().threshold()
+    st.caption(f"In your gallery: {plain(str(in_the_gallery))}")
+    if result.people != in_the_gallery.people:
+        st.caption(f"Among the {result.people:,} people who were measured, the threshold is {cosine_now:.3f}.")
     for note in result.notes:
         st.caption(note)
     slider_column, named_column, missed_column = st.columns([2, 1, 1], gap="medium")
     cosine = slider_column.slider("Try a fixed threshold", min(cosine_now, 0.0), 1.0, cosine_now, 0.005, "%.3f")
     with named_column:
-        _show_rate("Strangers named at that", result.strangers_named(cosine))
+        _show_rate("Strangers accepted", result.strangers_named(cosine))
     with missed_column:
-        _show_rate("Missed at that", result.enrolled_missed(cosine))
+        _show_rate("Members missed", result.enrolled_missed(cosine))
     scores_column, det_column = st.columns(2, gap="medium")
     with scores_column:
         st.markdown("**Scores**")
@@ -199,4 +207,4 @@ def _show_details(result: Calibration, cosine_now: float) -> None:
         st.markdown("**Similarity measures on the raw embeddings**")
         rows = [{"Measure": name, "Equal error rate": how_often(eer)} for name, eer in result.measures.items()]
         st.dataframe(rows, hide_index=True)
-        st.caption("Rarer is better. Decisions use cosine, which these models were trained with.")
+        st.caption("A rarer error is better. facesim decides by the cosine, because the models were trained with it.")

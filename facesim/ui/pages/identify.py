@@ -1,15 +1,16 @@
 """Who is in front of the camera, or in a photo."""
 
-import streamlit as st
+from functools import partial
 
-from facesim.errors import NoFaceError
-from facesim.recognition.drawing import annotated_jpeg
-from facesim.recognition.results import Face, label_of
+import streamlit as st
+from streamlit.typing import UploadedFile
+
+from facesim.example import ENROLLED, STRANGER, probe_of_two
 from facesim.ui import backend, strictness, uploads, widgets
 from facesim.ui.camera import live_camera
-from facesim.ui.pages import video
-from facesim.ui.state import bound_to
-from facesim.ui.text import Container, details, errors_on_page, heading
+from facesim.ui.pages import example, identified, video
+from facesim.ui.state import bound_to, remembered
+from facesim.ui.text import Container, errors_on_page, heading
 
 _LIVE = "Live camera"
 _UPLOAD = "Upload"
@@ -25,18 +26,22 @@ def stamp() -> object:
 
 def show() -> None:
     log_notice = " The log is on, so the live camera checks members in." if backend.gallery().settings.log else ""
-    heading("Identify", f"Enrolled people get their name. Everybody else is unknown.{log_notice}")
-    bar = widgets.toolbar()
+    heading("Identify", f"Each face is compared with everybody who is enrolled.{log_notice}")
     draft = strictness.of_this_tab()
+    if example.is_open():
+        _show_the_example(draft)
+        return
+    # The container is always there: an element that comes and goes above the camera would restart it.
+    with st.container():
+        if example.is_offered():
+            example.welcome()
+    bar = widgets.toolbar()
     source = widgets.switch(bar, "Source", (_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO), "identify.source")
-    strictness_area = bar.container(width="content")
     camera = _camera_name(bar) if source == _LIVE else None
     cameras = backend.recognizer().cameras
     requires_liveness = camera in cameras.names() and cameras.asks_for_a_live_face(camera)
-    is_ready = strictness.controls(strictness_area, draft, None, liveness=True if requires_liveness else None)
-    if not backend.gallery().people(limit=1):
-        with bar:
-            widgets.invite_first_enrollment()
+    liveness = True if requires_liveness else None
+    is_ready = strictness.controls(draft, None, liveness=liveness, for_a_camera=source == _LIVE)
     if not is_ready:
         return
     with st.container(), errors_on_page():
@@ -50,7 +55,7 @@ def show() -> None:
             else:
                 photo = uploads.snapshot("identify.snapshot")
             if photo:
-                _identify(photo.getvalue(), draft)
+                _identify(photo, draft)
 
 
 def _camera_name(bar: Container) -> str | None:
@@ -61,7 +66,7 @@ def _camera_name(bar: Container) -> str | None:
     """
     tied_to = backend.caller().camera
     if tied_to:
-        bar.text(f"At: {tied_to}")
+        bar.text(f"Camera: {tied_to}")
         return tied_to
     chosen = st.query_params.get("camera") or st.session_state.get("identify.camera")
     st.session_state["identify.camera"] = chosen
@@ -82,7 +87,7 @@ def _camera_name(bar: Container) -> str | None:
             "This camera is",
             options,
             options.index(chosen),
-            lambda name: f"At: {name}" if name else "At no named camera",
+            lambda name: f"Camera: {name}" if name else "Not a named camera",
             label_visibility="collapsed",
             width=200,
             **state,
@@ -90,31 +95,28 @@ def _camera_name(bar: Container) -> str | None:
     return chosen
 
 
-def _identify(photo: bytes, draft: strictness.Draft) -> None:
-    faces = backend.recognizer().identify(photo, **draft.arguments)
-    if not faces:
-        reason = backend.recognizer().why_no_face(photo)
-        st.warning(str(NoFaceError("No face was found in the photo.", reason=reason)), icon=":material/search_off:")
-        return
-    answers, picture = st.columns([2, 3], gap="medium")
-    picture.image(annotated_jpeg(photo, faces, enough=1200))
+def _identify(file: UploadedFile, draft: strictness.Draft) -> None:
+    photo = file.getvalue()
+    inputs = file.file_id, draft.arguments, backend.people_and_settings()
+    result = remembered("identified", inputs, lambda: identified.identify(backend.recognizer(), photo, draft.arguments))
+    answers, picture = st.columns(2, gap="medium")
+    with picture:
+        identified.show_picture(result)
     with answers:
-        for face in faces:
-            _describe(face)
+        identified.show_faces(result, "identify", partial(identified.ask_who_it_is, photo, file.name))
 
 
-def _describe(face: Face) -> None:
-    with st.container(border=True):
-        with st.container(horizontal=True, wrap=False):
-            widgets.crop(face.crop)
-            with st.container(gap="xsmall"):
-                widgets.badge("match" if face.name else label_of(face.outcome, None))
-                identity = face.identity
-                if identity:
-                    name = f"May be {identity.name}" if face.outcome == "uncertain" else identity.name
-                    st.text(f"{name}\n{identity.external_id}" if identity.external_id else name)
-                if face.candidates:
-                    with details():
-                        st.caption(f"Closest people. A name takes a score of {face.threshold:.3f}.")
-                        st.text("\n".join(f"{candidate.score:.3f}   {candidate.name}" for candidate in face.candidates))
-        strictness.show_warnings(face.explanations)
+def _show_the_example(draft: strictness.Draft) -> None:
+    enrolled = f"{', '.join(ENROLLED[:-1])} and {ENROLLED[-1]} are enrolled"
+    example.banner(f"{enrolled}. The photo shows {ENROLLED[0]} beside {STRANGER}, who is not.")
+    recognizer = example.recognizer()
+    strictness.controls(draft, None, liveness=False, recognizer=recognizer)
+    answers, probe = st.columns(2, gap="medium")
+    with probe:
+        picture_area = st.container()
+        alteration = example.alteration("identify.example")
+    result = identified.identify(recognizer, probe_of_two(alteration), vars(draft.rule))
+    with picture_area:
+        identified.show_picture(result)
+    with answers:
+        identified.show_faces(result, "example")

@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.errors import NoFaceError, PhotoError
+from facesim.example import NAMES, STRANGER, photo_of, probe_of
 from facesim.reasons import Reason
 from facesim.recognition.drawing import Preview, preview_of
 from facesim.recognition.results import Portrait
@@ -16,6 +17,8 @@ from facesim.recognition.verification import SAME_PICTURE, Verification
 from facesim.ui import backend, strictness, uploads, widgets
 from facesim.ui.faces import PREVIEW_PIXELS, face_picker, photo_with_face
 from facesim.ui.navigation import page_state
+from facesim.ui.pages import example
+from facesim.ui.score import score_chart
 from facesim.ui.state import remembered
 from facesim.ui.text import Container, details, errors_on_page, heading, plain
 from facesim.words import one_in, strangers_who_score_as_high
@@ -25,6 +28,9 @@ _A_DOCUMENT = "Selfie and document"
 _A_PERSON = "An enrolled person"
 _WEBCAM = "Webcam"
 _UPLOAD = "Upload"
+_SAME_PERSON = "The same person"
+_SOMEBODY_ELSE = "Somebody else"
+_TITLES = ["First photo", "Second photo"]
 # Above this false match rate, a match is too weak to be stated as a fact.
 _MAX_FMR_OF_A_STRONG_MATCH = 0.002
 
@@ -39,27 +45,49 @@ class _Examined:
 
 def show() -> None:
     heading("Verify", "Compare two photos, a selfie with a document, or a photo with one enrolled person.")
-    bar = widgets.toolbar()
     draft = strictness.of_this_tab()
+    if example.is_open():
+        _show_the_example(draft)
+        return
+    bar = widgets.toolbar()
     mode = widgets.switch(bar, "Compare", (_TWO_PHOTOS, _A_DOCUMENT, _A_PERSON), "verify.mode")
     if mode == _A_DOCUMENT:
         _selfie_and_document(bar, draft)
-    elif strictness.controls(bar, draft, 1):
+    elif strictness.controls(draft, 1):
         compare = _photo_and_person if mode == _A_PERSON else _two_photos
         compare(draft)
+    if example.is_offered():
+        with bar:
+            example.button()
+
+
+def _show_the_example(draft: strictness.Draft) -> None:
+    example.banner("Compare a sample photo with an altered copy of it, or with somebody else.")
+    recognizer = example.recognizer()
+    strictness.controls(draft, 1, liveness=False, recognizer=recognizer)
+    verdict_area = st.container()
+    photos, controls = st.columns(2, gap="medium")
+    with controls:
+        shows = widgets.switch(st.container(), "Second photo", (_SAME_PERSON, _SOMEBODY_ELSE), "verify.example.who")
+        alteration = example.alteration("verify.example")
+    first = photo_of(NAMES[0])
+    second = probe_of(NAMES[0] if shows == _SAME_PERSON else STRANGER, alteration)
+    with photos, st.grid(2, min_column_width=120):
+        for title, photo in zip(_TITLES, (first, second), strict=True):
+            st.image(photo, title, width="stretch", output_format="JPEG")
+    _decide(partial(recognizer.verify, first, second, **vars(draft.rule)), verdict_area, _TITLES, draft)
 
 
 def _two_photos(draft: strictness.Draft) -> None:
-    titles = ["First photo", "Second photo"]
     verdict_area = st.container()
     left, right = st.columns(2, gap="medium")
     with left:
-        first = _uploaded(titles[0], "verify.a", verdict_area, liveness=draft.checks_liveness)
+        first = _uploaded(_TITLES[0], "verify.a", verdict_area, liveness=draft.checks_liveness)
     with right:
-        second = _uploaded(titles[1], "verify.b", verdict_area, liveness=draft.checks_liveness)
+        second = _uploaded(_TITLES[1], "verify.b", verdict_area, liveness=draft.checks_liveness)
     if first and second:
         verify = partial(backend.recognizer().verify, first, second, **draft.arguments)
-        _decide(verify, verdict_area, titles, draft)
+        _decide(verify, verdict_area, _TITLES, draft)
 
 
 def _photo_and_person(draft: strictness.Draft) -> None:
@@ -75,10 +103,9 @@ def _photo_and_person(draft: strictness.Draft) -> None:
 
 
 def _selfie_and_document(bar: Container, draft: strictness.Draft) -> None:
-    strictness_area = bar.container(width="content")
     is_required_by_policy = backend.recognizer().cameras.asks_for_a_live_face()
     liveness = is_required_by_policy or bar.toggle("The selfie must be live", True, key="verify.liveness")
-    if not strictness.controls(strictness_area, draft, 1, liveness=liveness):
+    if not strictness.controls(draft, 1, liveness=liveness):
         return
     verdict_area = st.container()
     left, right = st.columns(2, gap="medium")
@@ -161,14 +188,21 @@ def _examine(file: UploadedFile) -> _Examined:
 def _decide(
     verify: Callable[[], Verification], verdict_area: Container, titles: list[str], draft: strictness.Draft
 ) -> None:
-    result = None
     with verdict_area, errors_on_page():
         result = verify()
         threshold = backend.recognizer().threshold(1, **vars(draft.rule))
-        _show_verdict(result, threshold.fmr)
-        _show_reasons(result, titles)
-    if result is not None:
-        _show_score(result)
+        verdict, chart = st.columns(2, gap="medium")
+        with verdict:
+            _show_verdict(result, threshold.fmr)
+            _show_reasons(result, titles)
+        if result.explanation:
+            with chart:
+                score_chart(result.explanation, "verify")
+                with details():
+                    st.caption(
+                        f"The score is the cosine between the two faces' vectors, {result.score:.3f}. "
+                        f"Their Euclidean distance is {result.distance:.3f}."
+                    )
 
 
 def _show_verdict(result: Verification, fmr: float | None) -> None:
@@ -194,7 +228,7 @@ def _show_verdict(result: Verification, fmr: float | None) -> None:
 
 def _strength_of_a_match(fmr: float | None) -> str:
     if fmr is None:
-        return "The score reaches the threshold. Nobody has measured how often a stranger's does."
+        return "The score reaches the threshold. How often a stranger reaches it has not been measured for this model."
     if fmr > _MAX_FMR_OF_A_STRONG_MATCH:
         return f"This may be the same person. At this strictness, about {one_in(fmr)} strangers match too."
     return "This is very likely the same person."
@@ -209,15 +243,3 @@ def _show_reasons(result: Verification, titles: list[str]) -> None:
         remarks += [f"**{title}:** {remark}" for remark in dict.fromkeys(about_the_photo) if remark]
     remarks += [reason.message for reason in result.reasons_of_the_pair if reason is not Reason.LOW_SCORE]
     strictness.show_warnings(remarks)
-
-
-def _show_score(result: Verification) -> None:
-    # Altair and pandas take a third of a second to load, which the app's start should not wait for.
-    from facesim.ui import charts
-
-    with details():
-        st.markdown(
-            f"The score is **{result.score:.3f}**, and a match needs {result.threshold:.3f}. "
-            f"The Euclidean distance, which says the same, is {result.distance:.3f}."
-        )
-        charts.score_scale(result.score, result.threshold, match=result.match)

@@ -26,7 +26,9 @@ class _Watched:
 
 def show(draft: strictness.Draft) -> None:
     file = st.file_uploader(
-        "A video. Nothing from it is logged or sent.", key="identify.video", max_upload_size=MAX_VIDEO_MB
+        "A video file. It checks nobody in, and sends no events.",
+        key="identify.video",
+        max_upload_size=MAX_VIDEO_MB,
     )
     if file is None:
         return
@@ -67,7 +69,7 @@ def _show(watched: _Watched) -> None:
             "From": playing_time(event.since or 0),
             "To": playing_time(event.time),
             "Who": event.label,
-            "External id": event.identity.external_id if event.identity else None,
+            "ID": event.identity.external_id if event.identity else None,
             "Warning": " ".join(event.warnings),
         }
         for event in events
