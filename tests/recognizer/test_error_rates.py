@@ -61,7 +61,7 @@ def test_each_alteration_brings_the_score_down(vision, option):
 
 def test_the_demo_command_explains_a_name_and_a_stranger_and_writes_no_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    printed = facesim("demo", "--blur", "10").stdout
+    printed = facesim("demo", "--blur", "10").out
     assert "Result: Person A" in printed
     assert "Result: unknown" in printed
     assert printed.count("A match needs at least") == 2
