@@ -69,7 +69,7 @@ class Merge:
         lines = [f"Kept: {'; '.join([self.kept.name, *kept])}"]
         if self.renews:
             until = f"until {self.kept.expiry}" if self.kept.expiry else "with no last day"
-            lines.append(f"{self.kept.name} had expired, and stays valid {until}, as the other entry is.")
+            lines.append(f"{self.kept.name} had expired, and becomes valid again {until}, like the other entry.")
         if self.faces_differ:
             lines.insert(0, "Careful: these two do not look like the same person.")
         if self.lost:

@@ -43,7 +43,9 @@ def find(transaction: Transaction, who: Who) -> Person | None:
         return _first(transaction, people.c.id == int(who)) if is_valid_id(who) else None
     found = named(transaction, who)
     if len(found) > 1:
-        listed = ", ".join(repr(person.external_id) if person.external_id else "one without" for person in found[:20])
+        listed = ", ".join(
+            repr(person.external_id) if person.external_id else "one without an id" for person in found[:20]
+        )
         raise ConflictError(f"{len(found)} people are named {who!r}. Choose one by their external id: {listed}.")
     return found[0] if found else None
 
@@ -163,8 +165,8 @@ def check_consent(person: Person) -> None:
 
 def withdrawn_consent_error(person: Person) -> ConflictError:
     return ConflictError(
-        f"{person.name!r} withdrew their consent on {person.refuses}. No photo of theirs is stored until an owner "
-        "records a day of consent from then to today for them."
+        f"{person.name!r} withdrew their consent on {person.refuses}. To store photos of them again, an owner must "
+        "first record a new day of consent, between that day and today."
     )
 
 
@@ -230,7 +232,7 @@ def _check_namesakes(transaction: Transaction, old: Person, new: Person, *, name
     if is_renamed and not namesake:
         raise ConflictError(
             f"{others[0].name!r} is already in the gallery. If they are the same person, merge the two. "
-            "If not, say that this is a namesake."
+            "If not, mark this person as a namesake (somebody else with the same name)."
         )
     if not new.external_id and (is_renamed or old.external_id):
         raise ConflictError(f"Somebody else is named {new.name!r} too, so this person needs an external id.")

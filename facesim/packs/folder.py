@@ -56,6 +56,17 @@ class ModelFolder:
     def missing(self, files: Iterable[ModelFile]) -> list[ModelFile]:
         return [file for file in files if self.find(file) is None]
 
+    def stamp(self, files: Iterable[ModelFile]) -> list[tuple[int, int] | None]:
+        """Return a value that changes when one of the files is added, replaced or removed. No file is read."""
+        stamps: list[tuple[int, int] | None] = []
+        for file in files:
+            try:
+                status = (self.find(file) or self.home_of(file)).stat()
+                stamps.append((status.st_size, status.st_mtime_ns))
+            except OSError:
+                stamps.append(None)
+        return stamps
+
     def read(self, file: ModelFile) -> bytes:
         """Return the file's content, once its checksum has been confirmed."""
         path = self.find(file)
@@ -67,7 +78,8 @@ class ModelFolder:
             raise ModelError(f"Cannot read {path}: {error.strerror}.") from error
         if hashlib.sha256(content).hexdigest() not in file.checksums:
             raise ModelError(
-                f"{path} is damaged: its checksum is not the publisher's. Run `facesim models fetch {file.folder}`."
+                f"{path} is damaged: its checksum does not match the publisher's. "
+                f"Run `facesim models fetch {file.folder}`."
             )
         return content
 
@@ -108,7 +120,7 @@ class ModelFolder:
             try:
                 self.fetch([extra], progress)
             except ModelError as error:
-                logger.warning("Whatever needs %s will not work yet. %s", extra.name, error)
+                logger.warning("Features that need %s will not work yet. %s", extra.name, error)
 
     def instructions(self, files: Iterable[ModelFile]) -> str:
         steps = []

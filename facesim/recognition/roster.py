@@ -1,7 +1,7 @@
 """What a roster says of each member, and what following it changes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from facesim.recognition.results import Portrait
 
 Leavers = Literal["expire", "keep", "remove"]
-CUT_OFF = "The file's last row has no line ending, and seems to be cut off. If it is whole, end it with a line break."
+CUT_OFF = "The file's last row seems to be cut off. If the row is complete, add a line break after it."
+_KINDS_BY_IMPORTANCE = ("left", "rejected", "added", "updated", "unchanged")
 
 
 @dataclass(frozen=True)
@@ -63,27 +64,46 @@ class Change(Record):
     """Whether they are added without a photo, so that no camera recognises them yet."""
     needs_consent: bool = False
     """Whether their first photo is stored, and they are new or have no recorded consent."""
+    erased: bool = False
+    """Whether they are erased for good, because they are not on the roster. `change` is then `left`."""
+
+    @property
+    def outcome(self) -> str:
+        """The kind of change, with `left` told apart into `erased` and `expired`."""
+        if self.change == "left":
+            return "erased" if self.erased else "expired"
+        return self.change
 
     @property
     def label(self) -> str:
         if self.gains == "access":
             return "regains access"
         if self.gains == "no_last_day":
-            return "loses their last day"
-        return self.change
+            return "no longer expires"
+        return self.outcome
 
     def lines(self) -> list[str]:
         """Describe the change in lines of text. A person who is unchanged for no special reason gets none."""
         if self.change == "unchanged" and not self.reason:
             return []
-        who = f"{self.name or 'no name'} ({self.external_id or 'no id'})"
+        external_id = f"ID {self.external_id}" if self.external_id else "no ID"
+        who = f"{self.name or 'no name'} ({external_id})"
         summary = f"{self.label}: {who}. {self.reason or ''}".strip()
         return [summary, *(f"  Warning: {warning}" for warning in self.warnings)]
 
 
+def most_important_first(changes: Iterable[Change]) -> list[Change]:
+    """Sort the changes for a reader: erasures, then gains of access, then the rest, with the unchanged last."""
+
+    def rank(change: Change) -> tuple[bool, bool, int, bool]:
+        return not change.erased, not change.gains, _KINDS_BY_IMPORTANCE.index(change.change), not change.warnings
+
+    return sorted(changes, key=rank)
+
+
 def tally(changes: Sequence[Change]) -> str:
-    """Count the changes by kind, as in "3 added (1 without a photo), 2 left"."""
-    counts = Counter(change.change for change in changes)
+    """Count the changes by kind, as in "3 added (1 without a photo), 2 expired"."""
+    counts = Counter(change.outcome for change in changes)
     faceless = sum(change.without_photo for change in changes)
     remarks = {"added": f" ({faceless:,} without a photo)"} if faceless else {}
     return ", ".join(f"{number:,} {kind}{remarks.get(kind, '')}" for kind, number in counts.items())
@@ -92,5 +112,5 @@ def tally(changes: Sequence[Change]) -> str:
 def gains(changes: Sequence[Change]) -> str | None:
     """Say how many people get more access than they had, or return None if nobody does."""
     counts = Counter(change.gains for change in changes)
-    words = {"access": "Regaining access", "no_last_day": "Losing their last day"}
+    words = {"access": "Regaining access", "no_last_day": "No longer expiring"}
     return " ".join(f"{words[kind]}: {number:,}." for kind, number in counts.items() if kind) or None

@@ -23,9 +23,7 @@ from facesim.words import counted
 _MASS_LEAVE_PEOPLE = 10
 _MASS_LEAVE_SHARE = 0.2
 _GAINS_FIRST = ("access", "no_last_day", None)
-_ERASED = (
-    "This photo was erased from the gallery, and a roster does not bring it back. Enroll it by hand if it should be."
-)
+_ERASED = "This photo was erased from the gallery, so the roster does not add it. To restore it, enroll it by hand."
 
 
 @dataclass
@@ -149,7 +147,7 @@ class _Step:
         if self.has_left or is_unreliable:
             limits.append(current_expiry)
             if is_a_leaver and not self.has_left:
-                self.remarks.append("Their row ends early or has no status, so their last day stays as it is.")
+                self.remarks.append("Their row is incomplete or has no status, so their last day is not changed.")
         self.fields["expiry"] = min((day for day in limits if day), default=None)
 
 
@@ -218,7 +216,7 @@ class SyncPlan:
         total = self._present
         if leaving <= _MASS_LEAVE_PEOPLE or leaving <= _MASS_LEAVE_SHARE * total:
             return None
-        return f"{leaving:,} of {total:,} people would leave. Check that the roster is whole."
+        return f"{leaving:,} of {total:,} people would leave. Check that the roster is complete."
 
     @property
     def erasures(self) -> int:
@@ -263,12 +261,14 @@ class SyncPlan:
             if person.id in gone:
                 yield self._leaving(person)
             else:
-                reason = "They were renewed, erased or given another id meanwhile."
+                reason = "Somebody renewed them, erased them or changed their ID after the preview."
                 yield Change(person.external_id, person.name, "unchanged", reason)
 
     def _leaving(self, person: Person) -> Change:
         fate = {"expire": "expired as of yesterday", "keep": "kept as they are", "remove": "erased"}[self._how]
-        change = Change(person.external_id, person.name, "left", f"Not on the roster: {fate}.")
+        change = Change(
+            person.external_id, person.name, "left", f"Not on the roster: {fate}.", erased=self._how == "remove"
+        )
         return replace(change, change="unchanged") if self._how == "keep" else change
 
     def _embed_new_photos(self, before: Snapshot, progress: Callable[[int, int], None]) -> None:
@@ -410,7 +410,7 @@ def _check_ids(steps: list[_Step], absent: list[Person]) -> None:
     if len(set(ids)) < len(ids):
         raise InvalidInputError("Two members have the same external id. Give each member all their photos at once.")
     if not ids:
-        raise InvalidInputError("Nobody on the roster has an external id, and that is what it is followed by.")
+        raise InvalidInputError("Nobody on the roster has an external id. facesim needs it to match rows to people.")
     leaving = {(person.external_id or "").lstrip("0").casefold(): person for person in absent}
     for step in steps:
         external_id = step.member.external_id
@@ -420,7 +420,7 @@ def _check_ids(steps: list[_Step], absent: list[Person]) -> None:
         if other:
             raise InvalidInputError(
                 f"The roster has the id {external_id!r}, and the gallery has {other.external_id!r} for {other.name!r}. "
-                "A spreadsheet may have dropped its zeros. Make the column text, or edit the gallery's id."
+                "A spreadsheet may have dropped leading zeros. Format the column as text, or edit the stored id."
             )
 
 
@@ -437,14 +437,14 @@ def _check_identity(entry: GalleryEntry, verdicts: list[Verdict], *, is_renamed:
             can_be_compared = has_a_face and namesake.photos
             if namesake.id in owner_ids or not can_be_compared:
                 raise ConflictError(
-                    f"{name} is already enrolled, without an external id. Give them this one on their page first."
+                    f"{name} is already enrolled, without an external id. Enter this id on their page first."
                 )
         return
     name_differs = is_renamed and name_key(name) != name_key(person.name)
     if name_differs and any(isinstance(verdict.refusal, WrongPersonError) for verdict in verdicts):
         raise ConflictError(
-            f"This id belongs to {person.name}, and both the name and the face differ. "
-            "If it was given to somebody new, remove its former holder first."
+            f"This id belongs to {person.name}, but the row has a different name and a different face. "
+            "If the id was given to somebody new, delete its former holder first."
         )
 
 
@@ -468,7 +468,7 @@ def _change_of(
     if person is None and has_expired(step.fields["expiry"]):
         warnings = [*warnings, "Their last day has passed, so they are not recognised until renewed."]
     if step.declines and person and person.photos:
-        edits.append("They do not agree, so they are no longer recognised. Their page offers to erase their face.")
+        edits.append("They do not agree, so they are no longer recognised. You can erase their photos on their page.")
     elif step.declines and person:
         edits.append("They do not agree to be enrolled.")
     elif step.agrees_again:
@@ -476,7 +476,7 @@ def _change_of(
     if new:
         edits.append(f"{counted(len(new), 'new photo')}.")
     elif person is None:
-        edits.append("No photo, so they are checked in by hand.")
+        edits.append("No photo, so they must be checked in by hand.")
     name = step.name_or_that_of(person)
     change = Change(
         step.member.external_id,

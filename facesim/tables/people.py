@@ -97,7 +97,7 @@ class PeopleTable:
             # The file may have been cut off right after a separator.
             widths[-1] -= 1
             if as_roster and widths[-1] in roles.get("expiry", ()):
-                notes.append("The last row has no line ending, and may be cut off. Its blank last day clears nothing.")
+                notes.append("The last row may be cut off (it has no line break), so its empty last day is ignored.")
         deciding_columns = [column for role in _DECIDING_ROLES for column in roles.get(role, ())]
         last_deciding_column = max(deciding_columns, default=0)
         status_columns = roles.get("status", [])
@@ -124,7 +124,7 @@ class PeopleTable:
         if table.is_encoding_assumed:
             _check_letters(table, values.get("name", []))
             notes.append(
-                "The file is not Unicode, and was read as Windows-1252. If names look wrong, name its encoding."
+                "The file is not Unicode, and was read as Windows-1252. If names look wrong, set the encoding."
             )
         return cls(rows, notes, list(unknown_statuses))
 
@@ -210,7 +210,7 @@ def _consent_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[in
     if unclear:
         raise InvalidInputError(
             f"{columns.label} has the column {columns.heading_of(unclear[0])!r}, which may say who agrees to be "
-            "enrolled. Name the column in which yes means that they agree, or say that there is none.",
+            "enrolled. Choose the column in which yes means consent, or specify that there is no such column.",
             flags='Choose with --consent-column HEADING, or --consent-column "".',
         )
     return found
@@ -279,7 +279,7 @@ def _row(
     problems = [str(value) for value in values.values() if isinstance(value, InvalidInputError)]
     has_left = any(active is False for _, active in statuses)
     problems += [
-        f"It is not known whether the status {status[:60]!r} lets somebody in."
+        f"The status {status[:60]!r} could mean a current member or somebody who has left."
         for status, active in statuses
         if active is None and not has_left
     ]
@@ -290,7 +290,9 @@ def _row(
     if is_placeholder(texts.get("groups", "")) and "groups" in values:
         values["groups"] = None
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", id_cell.strip()):
-        raise InvalidInputError(f"Row {number}: a spreadsheet has rounded the id to {id_cell}. Make the column text.")
+        raise InvalidInputError(
+            f"Row {number}: a spreadsheet has rounded the id to {id_cell}. Format the column as text."
+        )
     fields: dict[str, Any] = {}
     for field, value in values.items():
         if isinstance(value, str):
@@ -341,7 +343,7 @@ def _member(rows: list[PersonRow], photos: Photos, located: dict[str, Location])
 
 
 def guessed_path_warning(typed: str) -> str:
-    return f"The folder of {typed} was not found, so a photo of that file name was taken from another."
+    return f"The folder of {typed} was not found, so a photo with the same name from another folder was used."
 
 
 def _column_notes(columns: Columns, roles: dict[str, list[int]]) -> list[str]:
@@ -367,8 +369,8 @@ def _check_letters(table: Table, names: list[str]) -> None:
             is_all_accents = len(letters) > 1 and not re.search("[A-Za-z]", word)
             if is_all_accents or not any(letters <= set(alphabet) for alphabet in _WESTERN_ALPHABETS):
                 raise InvalidInputError(
-                    f"{table.label} is not Unicode, and as Windows-1252 it gives the name {name!r}. Save it as UTF-8 "
-                    "CSV, or name its encoding, such as cp1250, cp1251, cp1252 or shift_jis.",
+                    f"{table.label} is not Unicode, and the name {name!r} looks garbled. Save the file as UTF-8 "
+                    "CSV, or set its encoding, such as cp1250, cp1251, cp1252 or shift_jis.",
                     flags="The option is --encoding.",
                 )
 

@@ -63,4 +63,5 @@ def test_a_finding_tells_namesakes_apart(store):
     store.enroll("Kim Lee", face)
     store.enroll("Kim Lee", portrait(1, face.vector), external_id="B-2", namesake=True, force=True)
     [finding] = store.gallery.audit()
-    assert str(finding) == "Kim Lee (id 1) and Kim Lee (B-2) seem to be one person."
+    assert str(finding) == f"Kim Lee (entry 1) and {finding.people[1].label} seem to be one person."
+    assert "B-2" in str(finding)

@@ -45,9 +45,9 @@ def test_an_encrypted_backup_downloads_every_time_with_five_tabs_and_busy_cores(
         page.bring_to_front()
         visit(page, "/gallery?tab=Backup")
         press(page, "Export encrypted")
-        for label in ("Passphrase", "The same again"):
+        for label in ("Passphrase", "Repeat the passphrase"):
             page.get_by_label(label, exact=True).fill(PHRASE)
-        press(page, "Go on")
+        press(page, "Continue")
         for _ in range(2):
             stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
         for click in range(1, CLICKS + 1):

@@ -35,8 +35,8 @@ def test_the_audit_asks_before_it_merges_and_keeps_what_was_dismissed(recognizer
     visit(page, "/gallery?tab=Audit")
     choose(page, "Dismissed")
     shows(page, "again 24", exact=True)
-    press(page, "Bring back")
-    choose(page, "To look at")
+    press(page, "Restore")
+    choose(page, "To review")
     press(page, "Merge into again 0")
     assert (len(recognizer.gallery.audit()), recognizer.gallery.count()) == (25, 50)
     press(page, "Merge for good")
@@ -51,7 +51,7 @@ def test_the_gallery_offers_to_improve_earlier_photos_until_that_is_done(recogni
     recognizer.enroll("Ada", as_stored_earlier(recognizer, photos.ada))
     recognizer.enroll("Bob", photos.bob)
     visit(page, "/gallery")
-    shows(page, "An earlier facesim stored 1 photo.")
+    shows(page, "An earlier version of facesim stored 1 photo.")
     press(page, "Improve")
     toasts(page, "Improved 1 photo")
     assert recognizer.gallery.improvable() == 0
@@ -66,7 +66,7 @@ def test_the_audit_offers_to_remove_either_of_two_photos(recognizer, page, photo
     settle(page)
     assert recognizer.gallery.person("Ada").photos == 2
     press(page, "Remove for good")
-    shows(page, "No double names")
+    shows(page, "The audit found no duplicates")
     assert [photo.source[-7:] for photo in recognizer.gallery.photos("Ada")] == ["ada.jpg"]
 
 

@@ -4,7 +4,7 @@ import typer
 
 from facesim.cli.gallery import archives, maintenance, people, sync
 
-commands = typer.Typer(help="Look at and look after the enrolled people.", no_args_is_help=True)
+commands = typer.Typer(help="View and manage the enrolled people.", no_args_is_help=True)
 commands.command("list")(people.list_people)
 for command in (
     people.show,

@@ -25,7 +25,7 @@ def export_file(
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
     by_external_id: options.ByExternalId = False,
     encrypt: Annotated[
-        bool, typer.Option("--encrypt", help="With a passphrase that is asked for, or FACESIM_PASSPHRASE.")
+        bool, typer.Option("--encrypt", help="Encrypt it. Asks for a passphrase, or uses FACESIM_PASSPHRASE.")
     ] = False,
     keep: Annotated[
         int | None,
@@ -38,9 +38,9 @@ def export_file(
     """
     who = None if person is None else options.who(person, by_external_id)
     if file.suffix.lower() == ".age" and not encrypt:
-        raise InvalidInputError(f"{file} would not be encrypted, whatever its name says. Add --encrypt.")
+        raise InvalidInputError(f"{file} ends in .age, but would not be encrypted. Add --encrypt.")
     if keep and who is not None:
-        raise InvalidInputError("--keep is for backups of the whole gallery, so it goes without --person.")
+        raise InvalidInputError("--keep backs up the whole gallery, so it cannot be combined with --person.")
     gallery = open_gallery(config)
     passphrase = None
     if encrypt:
@@ -62,7 +62,7 @@ def import_file(
     file: File,
     on_conflict: Annotated[
         Literal["stop", "skip", "merge", "replace"],
-        typer.Option(help="For somebody who is already here. `replace` puts the backup's fields back."),
+        typer.Option(help="What to do with people who are already here. `replace` restores their fields."),
     ] = "stop",
     person: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this person, even if they were erased. Repeat it.")
@@ -103,7 +103,7 @@ def import_file(
     if imported.made:
         remark(f"The backup was made {when_and_how_long_ago(imported.made.astimezone())}.")
     for lost in imported.lost:
-        remark(f"Not taken over for {lost}")
+        remark(f"Not imported for {lost}")
     for note in imported.notes:
         remark(note)
     if not dry_run:

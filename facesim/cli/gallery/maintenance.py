@@ -21,16 +21,16 @@ if TYPE_CHECKING:
 @shared.configured(shared.GALLERY, shared.MODELS)
 def audit(
     config: Config,
-    dismiss: Annotated[list[int] | None, typer.Option(metavar="N", help="Set finding number N aside.")] = None,
-    dismissed: Annotated[bool, typer.Option("--dismissed", help="List the findings that were set aside.")] = False,
-    restore: Annotated[list[int] | None, typer.Option(metavar="N", help="Bring back number N of that list.")] = None,
+    dismiss: Annotated[list[int] | None, typer.Option(metavar="N", help="Dismiss finding number N.")] = None,
+    dismissed: Annotated[bool, typer.Option("--dismissed", help="List the dismissed findings.")] = False,
+    restore: Annotated[list[int] | None, typer.Option(metavar="N", help="Restore dismissed finding number N.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Find double names, misfiled photos, look-alikes and weak enrollments."""
+    """Find people who are enrolled twice, wrong photos, look-alikes and poor photos."""
     gallery = open_gallery(config)
     wants_dismissed = dismissed or bool(restore)
     if dismiss and wants_dismissed:
-        raise InvalidInputError("--dismiss numbers the open findings, so it goes without --dismissed and --restore.")
+        raise InvalidInputError("--dismiss cannot be combined with --dismissed or --restore.")
     listed = (finding for finding in gallery.audit(with_dismissed=True) if finding.dismissed == wants_dismissed)
     findings = dict(enumerate(listed, 1))
     if numbers := dismiss or restore:
@@ -53,6 +53,11 @@ def audit(
             rows = [(number, finding.kind, f"{finding.score:.3f}", finding) for number, finding in findings.items()]
             say_table(("#", "Kind", "Score", "Finding"), rows)
         remark(counted(len(findings), "finding"))
+        if any(finding.kind == "same_person" and not finding.dismissed for finding in findings.values()):
+            remark(
+                "If two entries are one person, run `facesim gallery merge`. If a photo is under the wrong name, "
+                "run `facesim gallery remove NAME --photo ID`, which keeps the person."
+            )
 
 
 @shared.configured(shared.GALLERY, shared.MODELS)
@@ -68,7 +73,7 @@ def check(
         problems = gallery.check(repair=repair)
     except DamagedGalleryError as error:
         problems = [str(error)]
-        advice = "No repair can reach that."
+        advice = "--repair cannot fix this. Restore the gallery from a backup."
     if json:
         say_json({"ok": not problems, "problems": problems})
     else:
@@ -83,7 +88,7 @@ def check(
 
 @shared.configured(shared.GALLERY, shared.INFERENCE)
 def improve(config: Config, json: options.Json = False) -> None:
-    """Align again the photos that an earlier facesim stored, so that their people are missed less often.
+    """Realign photos that an earlier version of facesim stored, so that people are recognised more often.
 
     The app can run meanwhile. If this is stopped, run it again.
     """
@@ -104,11 +109,11 @@ def improve(config: Config, json: options.Json = False) -> None:
 _SETTING_OPTIONS = {
     "liveness": Annotated[
         bool | None,
-        typer.Option("--liveness/--no-liveness", help="Ask for a live face at the kiosk and the cameras, and to log."),
+        typer.Option("--liveness/--no-liveness", help="Require a live face at the kiosk, at cameras and for the log."),
     ],
     "liveness_everywhere": Annotated[
         bool | None,
-        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="For `watch` and the pages as well."),
+        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="Also for `watch` and the pages."),
     ],
     "log": Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")],
     "learn": Annotated[
@@ -129,7 +134,7 @@ def settings(
     *,
     fmr: options.Fmr = None,
     threshold: options.Threshold = None,
-    reset: Annotated[bool, typer.Option("--reset", help="Forget the rate, the threshold and the calibration.")] = False,
+    reset: Annotated[bool, typer.Option("--reset", help="Clear the rate, the threshold and the calibration.")] = False,
     changes: dict[str, Any],
     kiosk_message: Annotated[
         list[str] | None, typer.Option(metavar="KEY=TEXT", help='Such as "en.welcome=Hello, {name}". Repeat it.')
@@ -137,7 +142,7 @@ def settings(
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
-    """Show or save what every front end decides by.
+    """Show or change the gallery's settings, which the app, the commands and the API all use.
 
     Example: facesim gallery settings --fmr 0.0001 --log
     """

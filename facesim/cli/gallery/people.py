@@ -31,7 +31,7 @@ def list_people(
     ] = None,
     only: Annotated[
         Literal["without_face", "never_recognised", "often_by_hand"] | None,
-        typer.Option(help="Only those whom the cameras cannot recognise, never have, or often miss."),
+        typer.Option(help="Only people with no photo, never recognised, or often checked in by hand."),
     ] = None,
     offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**12, help="Skip this many.")] = 0,
     limit: Annotated[
@@ -106,7 +106,7 @@ def edit(
     config: Config,
     details: dict[str, Any],
     name: Name,
-    no_expiry: Annotated[bool, typer.Option("--no-expiry", help="Match them for good.")] = False,
+    no_expiry: Annotated[bool, typer.Option("--no-expiry", help="Remove the expiry date.")] = False,
     by_external_id: options.ByExternalId = False,
 ) -> None:
     """Change a person's fields. Empty text clears one.
@@ -121,15 +121,15 @@ def edit(
     saved = gallery.edit(options.who(name, by_external_id), **details)
     say(f"Saved {saved.name}")
     if "consent" in details and not saved.consent and saved.photos:
-        remark("That clears only the date. If they no longer agree, run `facesim gallery withdraw`.")
+        remark("This cleared only the date of consent. If they no longer agree, run `facesim gallery withdraw`.")
     report_written(gallery)
 
 
 @shared.configured(shared.GALLERY)
 def merge(
     config: Config,
-    source: Annotated[str, typer.Argument(metavar="NAME", help="Who goes.")],
-    target: Annotated[str, typer.Argument(metavar="INTO", help="Who stays, and gets the photos.")],
+    source: Annotated[str, typer.Argument(metavar="NAME", help="The entry that is removed.")],
+    target: Annotated[str, typer.Argument(metavar="INTO", help="The entry that stays, and gets the photos.")],
     by_external_id: options.ByExternalId = False,
     yes: options.Yes = False,
 ) -> None:
@@ -170,7 +170,7 @@ def remove(
     gallery = open_gallery(config)
     chosen = gallery.people(expired=True) if expired else [gallery.person(who) for who in named]
     few = 0 < len(chosen) <= _MAX_NAMES_IN_A_QUESTION
-    whom = ", ".join(person.name for person in chosen) if few else counted(len(chosen), "person", "people")
+    whom = ", ".join(person.label for person in chosen) if few else counted(len(chosen), "person", "people")
     what = f"{counted(len(photo), 'photo')} of {whom}" if photo else whom
     if chosen:
         confirm(f"Erase {what} for good?", yes)

@@ -23,22 +23,23 @@ def sync(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="The roster, with a column of external ids.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")] = False,
     leavers: Annotated[
-        Literal["expire", "keep", "remove"], typer.Option(help="What becomes of those who are not on the roster.")
+        Literal["expire", "keep", "remove"], typer.Option(help="What happens to people who are not on the roster.")
     ] = "expire",
     allow_mass_leave: Annotated[
-        bool, typer.Option("--allow-mass-leave", help="Go on although over ten people and over a fifth would leave.")
+        bool,
+        typer.Option("--allow-mass-leave", help="Apply even if more than ten people, and over a fifth, would leave."),
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Also take poor photos, and faces that seem to be somebody else.")
+        bool, typer.Option("--force", help="Also accept poor photos, and faces that look like somebody else.")
     ] = False,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
-    """Make the gallery follow a roster: add joiners, update fields, and let leavers expire.
+    """Update the gallery from a roster: add new members, update fields, and expire those who left.
 
     Example: facesim gallery sync members.xlsx --dry-run
     """
-    from facesim.recognition.roster import gains, tally
+    from facesim.recognition.roster import gains, most_important_first, tally
     from facesim.tables.locating import PhotosOnDisk
 
     photos = PhotosOnDisk(reading.root or table.parent)
@@ -50,14 +51,14 @@ def sync(
     if gained := gains(plan.changes):
         remark(gained)
     if dry_run or plan.is_empty:
-        changes = _report(plan.changes, json)
+        changes = _report(plan.changes if json else most_important_first(plan.changes), json)
         remark(f"{'Plan' if dry_run else 'Nothing to change'}: {tally(changes)}.")
         if plan.mass_leave and not allow_mass_leave:
             remark(f"{plan.mass_leave} Without --allow-mass-leave, it would be refused.")
     else:
         applying = plan.apply(allow_mass_leave=allow_mass_leave)
         if not yes:
-            for change in plan.changes:
+            for change in most_important_first(plan.changes):
                 for line in change.lines():
                     remark(line)
         gains_note = f"{gained} " if gained else ""

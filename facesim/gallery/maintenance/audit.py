@@ -66,7 +66,7 @@ class Finding:
         """
         same_name = [other for other in self.people if name_key(other.name) == name_key(person.name)]
         if len(same_name) > 1 and not person.external_id:
-            return f"{person.name} (id {person.id})"
+            return f"{person.name} (entry {person.id})"
         return person.label
 
     def __str__(self) -> str:
@@ -79,7 +79,7 @@ class Finding:
             "same_person": f"{owner} and {other} seem to be one person.",
             "wrong_photo": f"Photo {self.photo_id} of {owner} {likeness}.",
             "look_alike": f"{owner} and {other} look alike, and may be confused.",
-            "weak": f"Even the best photo of {owner} is poor.",
+            "weak": f"All photos of {owner} are of poor quality.",
         }[self.kind]
 
     def as_json(self) -> dict[str, Any]:
@@ -124,8 +124,8 @@ def audit(store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], Aud
         count = people.count(transaction)
         if count > MAX_PEOPLE or people.count_photos(transaction) > MAX_PHOTOS:
             raise InvalidInputError(
-                f"The audit compares everybody with everybody, so it stops at {MAX_PEOPLE:,} people "
-                f"or {MAX_PHOTOS:,} photos."
+                f"This gallery is too large to audit. The audit compares every pair of people, and is limited to "
+                f"{MAX_PEOPLE:,} people and {MAX_PHOTOS:,} photos."
             )
         stored = _load_vectors(transaction, MAX_PEOPLE)
         return _findings_among(transaction, stored, thresholds_for(count))

@@ -1,11 +1,12 @@
 // People as cards or rows. A click opens one, the boxes select, and Shift selects a range.
 
-const TEXTS = { name: ".name", externalId: ".external-id", groups: ".groups", photos: ".photos", lastDay: ".last-day" };
+const TEXTS = { name: ".name", groups: ".groups", photos: ".photos", lastDay: ".last-day" };
 
 function itemFor(person, template) {
   const item = template.content.firstElementChild.cloneNode(true);
   const find = (selector) => item.querySelector(selector);
   for (const [field, selector] of Object.entries(TEXTS)) find(selector).textContent = person[field];
+  find(".external-id").textContent = person.externalId ? `ID ${person.externalId}` : "";
   Object.assign(find("a"), { href: person.address, title: person.name });
   find("input").ariaLabel = `Select ${person.name}`;
   find(".expired").hidden = !person.expired;

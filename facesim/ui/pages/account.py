@@ -20,15 +20,15 @@ def leave_when_signed_out() -> None:
 
 def show() -> None:
     if not is_signed_in():
-        heading("Sign out", "This browser is not signed in: this facesim lets its own machine in without a key.")
+        heading("Sign out", "You are not signed in. This app needs no key on the machine that runs it.")
         return
-    heading("Sign out", "It ends every tab of this browser, and any copy of its cookie.")
+    heading("Sign out", "This signs you out in every tab of this browser.")
     _describe_the_key()
     st.html('<form method="post" action="/sign-out"><button class="sign-out">Sign out</button></form>')
 
 
 def show_refusal() -> None:
-    heading("Not with this key", "This page is for the owner.")
+    heading("No access", "Only an owner can open this page.")
     _describe_the_key()
 
 

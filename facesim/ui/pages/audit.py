@@ -7,6 +7,7 @@ import streamlit as st
 from facesim.errors import FacesimError
 from facesim.gallery.maintenance.audit import Finding
 from facesim.gallery.sample import Sample
+from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.jobs import Job
 from facesim.ui.navigation import address_of, go_to
@@ -17,10 +18,10 @@ from facesim.words import counted
 
 _FINDINGS_ON_A_PAGE = 10
 _CROPS_SHOWN = 3
-_OPEN = "To look at"
+_OPEN = "To review"
 _DISMISSED = "Dismissed"
 _TITLES = {
-    "same_person": "One person, two names",
+    "same_person": "One face under two names",
     "wrong_photo": "Wrong photo",
     "look_alike": "Look-alikes",
     "weak": "Poor photos",
@@ -29,7 +30,7 @@ _TITLES = {
 
 def _start_audit() -> Job[list[Finding]]:
     gallery = backend.gallery()
-    return Job("Comparing everybody with everybody", lambda progress: gallery.audit(with_dismissed=True))
+    return Job("Checking the gallery", lambda progress: gallery.audit(with_dismissed=True))
 
 
 def show() -> None:
@@ -43,10 +44,10 @@ def show() -> None:
     dismissed = sum(finding.dismissed for finding in all_findings)
     bar.caption(f"{counted(len(all_findings) - dismissed, 'finding')}, the worst first. {dismissed:,} dismissed.")
     if not findings and wants_dismissed:
-        st.info("Findings that you dismiss are kept here, and can be brought back.")
+        st.info("Findings that you dismiss are listed here. You can restore them at any time.")
     elif not findings:
         st.success(
-            "No double names, misfiled photos, look-alikes or poor photos are left.", icon=":material/check_circle:"
+            "The audit found no duplicates, wrong photos, look-alikes or poor photos.", icon=":material/check_circle:"
         )
     cards = st.container()
     rows = widgets.page_of(len(findings), _FINDINGS_ON_A_PAGE, f"audit.page.{wants_dismissed}", st.container())
@@ -63,37 +64,42 @@ def _show_finding(finding: Finding, key: str) -> None:
     with st.container(gap=None):
         st.markdown(f"**{_TITLES[finding.kind]}**")
         st.text(str(finding))
-    can_remove = bool(suspect) and not finding.dismissed
+    is_a_duplicate = finding.kind == "same_person"
+    if is_a_duplicate and not finding.dismissed:
+        st.caption("If they are one person, merge them. If a photo is under the wrong name, remove that photo.")
     with st.container(horizontal=True, gap="medium"):
         if suspect and not finding.is_either_photo:
-            _show_crops("This photo", suspect, finding, key if can_remove else None)
+            _show_crops("This photo", owner, suspect, key, is_removable=not finding.dismissed)
         for person, person_photos in zip(finding.people, photos, strict=True):
             if finding.is_either_photo:
                 shown = person_photos
             else:
                 shown = [photo for photo in person_photos if photo not in suspect]
             # Of two photos, the one that the audit did not point at may be the wrong one as well.
-            is_removable = can_remove and person is owner and len(person_photos) == 2
-            _show_crops(finding.label_of(person), shown, finding, key if is_removable else None)
+            is_one_of_two = bool(suspect) and person is owner and len(person_photos) == 2
+            is_removable = (is_a_duplicate or is_one_of_two) and not finding.dismissed
+            _show_crops(finding.label_of(person), person, shown, key, is_removable=is_removable)
     with st.container(horizontal=True):
         if finding.dismissed:
-            st.button("Bring back", key=f"{key}.restore", on_click=partial(_set_dismissed, finding, dismissed=False))
+            st.button("Restore", key=f"{key}.restore", on_click=partial(_set_dismissed, finding, dismissed=False))
         else:
             _offer_fixes(finding, suspect, key)
             dismiss = partial(_set_dismissed, finding, dismissed=True)
-            st.button("Dismiss", key=f"{key}.dismiss", on_click=dismiss, help="It is fine as it is.")
+            st.button(
+                "Dismiss", key=f"{key}.dismiss", on_click=dismiss, help="This is not a mistake. Hide the finding."
+            )
 
 
-def _show_crops(title: str, photos: list[Sample], finding: Finding, key_to_remove: str | None) -> None:
+def _show_crops(title: str, owner: Person, photos: list[Sample], key: str, *, is_removable: bool) -> None:
     shown = photos[:_CROPS_SHOWN]
     with st.container(width=max(120 * len(shown), 140), gap="xsmall"):
+        st.text(title, wrap=False)
         with st.container(horizontal=True, gap="xsmall"):
             for photo in shown:
                 with st.container(width=112, gap="xsmall"):
                     widgets.crop(photo.crop)
-                    if key_to_remove:
-                        photo_actions.remove_button(finding.people[0], photo, key_to_remove)
-        st.text(title)
+                    if is_removable:
+                        photo_actions.remove_button(owner, photo, key)
 
 
 def _offer_fixes(finding: Finding, suspect: list[Sample], key: str) -> None:
@@ -122,10 +128,10 @@ def _set_dismissed(finding: Finding, *, dismissed: bool) -> None:
         else:
             backend.gallery().restore(finding)
     except FacesimError as error:
-        action = "dismissed" if dismissed else "brought back"
-        queue_toast(f"It was not {action}. {error}", as_asked=False)
+        action = "dismissed" if dismissed else "restored"
+        queue_toast(f"The finding was not {action}. {error}", as_asked=False)
         return
     if dismissed:
-        queue_toast(f"Dismissed. It can be brought back under “{_DISMISSED}”.")
+        queue_toast(f"Dismissed. You can restore it under “{_DISMISSED}”.")
     else:
-        queue_toast(f"It is back under “{_OPEN}”.")
+        queue_toast(f"Restored. The finding is under “{_OPEN}”.")

@@ -23,10 +23,10 @@ _JOB = "import"
 _ON_CONFLICT: dict[OnConflict, str] = {
     "stop": "Stop and list them",
     "skip": "Skip them",
-    "merge": "Merge: add the photos to them",
-    "replace": "Replace: put the backup's names, ids, groups and dates back",
+    "merge": "Merge: add the backup's photos to them",
+    "replace": "Replace: restore their names, ids, groups and dates from the backup",
 }
-_CONFLICT_OUTCOMES = {"skip": "Skipped", "merge": "Joined their entries", "replace": "Put their fields back"}
+_CONFLICT_OUTCOMES = {"skip": "Skipped", "merge": "Merged", "replace": "Replaced"}
 _PHOTOS_IN_A_MEGABYTE = 20
 
 
@@ -37,13 +37,17 @@ class _Request:
     dry_run: bool
 
 
+def has_upload() -> bool:
+    return st.session_state.get(fresh_key("backup")) is not None
+
+
 def show() -> None:
     left, right = st.columns(2, border=True)
     with left:
         st.subheader("Export", anchor=False)
         st.markdown(
-            "One file with the people, their faces, the log, the cameras, the history and the settings. Keep it safe: "
-            "it is biometric data, and deleting somebody here does not reach it."
+            "Save the people, their faces, the log, the cameras, the history and the settings in one file. Keep it "
+            "safe: it contains biometric data. Deleting somebody from the gallery does not delete them from a backup."
         )
         _show_the_last_backup()
         with st.container(horizontal=True):
@@ -57,8 +61,8 @@ def show() -> None:
         _import()
     with details():
         st.markdown(
-            "The page holds an uploaded backup in memory. `facesim gallery import` takes one of any size. "
-            "`facesim gallery export FOLDER --keep 7` writes dated backups, and can run from a timer."
+            "For a backup that is too large for this page, use `facesim gallery import`. For automatic backups, "
+            "schedule `facesim gallery export FOLDER --keep 7`, which keeps the newest seven."
         )
 
 
@@ -77,16 +81,18 @@ def _export_encrypted(confirmed_passphrase: list[str]) -> None:
     confirmed passphrase from the first step to the second, and is empty until then.
     """
     if confirmed_passphrase:
-        st.markdown("It holds the keys and the cameras' passwords too. Without the passphrase, nobody can open it.")
+        st.markdown(
+            "This backup includes the keys and the cameras' passwords. Without the passphrase, nobody can open it."
+        )
         write = partial(backend.gallery().export_file, passphrase=confirmed_passphrase[0])
         widgets.download_button("Download the backup", f"facesim-{date.today()}.zip.age", write, type="primary")
         return
     first = _passphrase_input("Passphrase")
-    second = _passphrase_input("The same again")
-    if dialogs.confirmed("Go on"):
+    second = _passphrase_input("Repeat the passphrase")
+    if dialogs.confirmed("Continue"):
         check_passphrase(first)
         if first != second:
-            raise InvalidInputError("The two differ.")
+            raise InvalidInputError("The two passphrases do not match.")
         confirmed_passphrase.append(first)
         st.rerun(scope="fragment")
 
@@ -100,7 +106,7 @@ def _import() -> None:
     max_photos = MAX_ARCHIVE_MB * _PHOTOS_IN_A_MEGABYTE
     is_running = work.is_running(_JOB)
     archive = st.file_uploader(
-        f"A backup from facesim, of up to {MAX_ARCHIVE_MB // 1000} GB, which is about {max_photos:,} photos",
+        f"Backup file (up to {MAX_ARCHIVE_MB // 1000} GB, or about {max_photos:,} photos)",
         type=["zip", "age"],
         key=fresh_key("backup"),
         max_upload_size=MAX_ARCHIVE_MB,
@@ -109,19 +115,22 @@ def _import() -> None:
     )
     passphrase = None
     if archive is not None and is_encrypted(io.BytesIO(archive.getbuffer()[:64])):
-        passphrase = st.text_input("Its passphrase", type="password", autocomplete="off")
+        passphrase = st.text_input("Passphrase of the backup", type="password", autocomplete="off")
     on_conflict = st.radio(
-        "If people are already here", _ON_CONFLICT, format_func=_ON_CONFLICT.__getitem__, disabled=is_running
+        "If people in the backup are already in the gallery",
+        _ON_CONFLICT,
+        format_func=_ON_CONFLICT.__getitem__,
+        disabled=is_running,
     )
     names = st.text_area(
         "Only these people",
         height="content",
         key=f"{fresh_key('backup')}.people",
         placeholder="Everybody",
-        help="One name or external id on each line. This is the only way to bring back somebody who was deleted.",
+        help="One name or external id on each line. People who were deleted are restored only if you list them here.",
         disabled=is_running,
     )
-    are_ids = st.checkbox("These are external ids", disabled=is_running)
+    are_ids = st.checkbox("The list has external ids, not names", disabled=is_running)
     people = [ExternalId(line) if are_ids else line for line in names.splitlines() if line.strip()]
     with st.container(horizontal=True):
         is_disabled = archive is None or is_running
@@ -174,7 +183,7 @@ def _show_outcome(imported: Imported, request: _Request, took_settings: bool) ->
         if imported.conflicts:
             parts.append(f"{_CONFLICT_OUTCOMES[request.on_conflict]}, because they were already here: {already_here}.")
     if took_settings:
-        parts.append("The gallery was empty, so it took the backup's settings too.")
+        parts.append("The gallery was empty, so the backup's settings were imported too.")
     if imported.made:
         made = imported.made.astimezone(widgets.browsers_zone())
         parts.append(f"The backup was made {when_and_how_long_ago(made)}.")
@@ -188,5 +197,5 @@ def _show_outcome(imported: Imported, request: _Request, took_settings: bool) ->
     for note in imported.notes:
         st.warning(plain(note), icon=":material/info:")
     if imported.lost:
-        st.caption("These people already had other values here, which were kept.")
-        st.dataframe({"In the backup, and not taken over": imported.lost}, hide_index=True)
+        st.caption("These people have different values in the gallery. The gallery's values were kept.")
+        st.dataframe({"Not imported from the backup": imported.lost}, hide_index=True)

@@ -34,13 +34,17 @@ _FROM_THE_LOG = ("never_recognised", "often_by_hand")
 _PERSISTENT: dict[str, Any] = {"bind": "query-params", "persist_state": "session"}
 
 
-def stamp() -> object:
+def _list_revision() -> object:
+    """Return a value that changes whenever the list of people could."""
     filters = _KINDS.get(st.session_state.get("show", ""), {})
     is_about_the_log = filters.get("only") in _FROM_THE_LOG
-    revision = backend.everything() if is_about_the_log else backend.people_and_settings()
+    return backend.everything() if is_about_the_log else backend.people_and_settings()
+
+
+def stamp() -> object:
     shows_backups = backend.is_owner() and st.session_state.get("tab") == "Backup"
     last_backup = backend.gallery().last_backup if shows_backups else None
-    return revision, backend.gallery().erasure_pending, last_backup
+    return _list_revision(), backend.gallery().erasure_pending, last_backup
 
 
 def show() -> None:
@@ -53,15 +57,26 @@ def show() -> None:
         # A container that is always there keeps the tabs in their place when the offer goes.
         with st.container(), errors_on_page():
             _offer_to_improve()
-        tabs = st.tabs(["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params")
-        for tab, show_tab in zip(tabs, (_people, roster.show, audit.show, backup.show), strict=True):
-            # Streamlit throws away the upload of a widget that is not drawn.
-            if tab.open or (show_tab is roster.show and roster.has_uploads()):
-                with tab:
-                    show_tab()
+        _tabs()
     else:
         _people()
     remember_the_list()
+
+
+def _tabs() -> None:
+    people_tab, roster_tab, audit_tab, backup_tab = st.tabs(
+        ["People", "Roster", "Audit", "Backup"], key="tab", on_change="rerun", bind="query-params"
+    )
+    # Streamlit throws away the upload of a widget that is not drawn, so a closed tab is drawn while it has one.
+    for tab, show_tab, has_uploads in (
+        (people_tab, _people, False),
+        (roster_tab, roster.show, roster.has_uploads()),
+        (audit_tab, audit.show, False),
+        (backup_tab, backup.show, backup.has_upload()),
+    ):
+        if tab.open or has_uploads:
+            with tab, errors_on_page():
+                show_tab()
 
 
 def _offer_to_improve() -> None:
@@ -79,8 +94,8 @@ def _offer_to_improve() -> None:
     if photos:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             st.markdown(
-                f"An earlier facesim stored {counted(photos, 'photo')}. Once improved, their people are missed less "
-                "often. Cameras keep running meanwhile."
+                f"An earlier version of facesim stored {counted(photos, 'photo')}. Click Improve to align the faces "
+                "more precisely, so that they are recognised more often. Cameras keep running meanwhile."
             )
             st.button(
                 "Improve",
@@ -106,7 +121,7 @@ def _people() -> None:
             **_PERSISTENT,
         )
     total = gallery.count(search, **criteria)
-    selection = st.session_state.setdefault("gallery.selection", Selection())
+    selection = _selection_within(search, criteria)
     selected = gallery.people_among(selection.ids)
     _explain_filter(criteria.get("only"), total)
     with st.container(horizontal=True, vertical_alignment="center", key="selection-bar"):
@@ -117,7 +132,7 @@ def _people() -> None:
             selection.replace({person.id for person in gallery.people(search, **criteria)})
             st.rerun()
         if selected:
-            st.button("Select none", type="tertiary", on_click=selection.replace, args=(set(),))
+            st.button("Clear selection", type="tertiary", on_click=selection.replace, args=(set(),))
             st.space("stretch")
             people_actions.buttons(selected)
     cards = st.container()
@@ -126,11 +141,28 @@ def _people() -> None:
     people = gallery.people(search, offset=rows.start, limit=_PEOPLE_ON_A_PAGE, order=order, **criteria)
     with cards:
         if not people:
-            st.info("Nobody fits that search and those filters.", icon=":material/search_off:")
+            st.info("Nobody matches this search and these filters.", icon=":material/search_off:")
             return
         clicked_id = people_list(people, "gallery.people", "list" if view == "List" else "cards", selection)
         if clicked_id:
             go_to(address_of("person", id=clicked_id))
+
+
+def _selection_within(search: str, criteria: dict[str, Any]) -> Selection:
+    """Return the selection, which never holds somebody whom the search or the filters hide."""
+    selection: Selection = st.session_state.setdefault("gallery.selection", Selection())
+    filters = (search, criteria)
+    revision = _list_revision()
+    earlier_filters, earlier_revision = st.session_state.get("gallery.selected from", (filters, revision))
+    st.session_state["gallery.selected from"] = filters, revision
+    is_filtered = bool(search) or any(criteria.values())
+    if filters != earlier_filters:
+        selection.replace(set())
+    elif selection.ids and is_filtered and revision != earlier_revision:
+        listed = {person.id for person in backend.gallery().people(search, **criteria)}
+        if not selection.ids <= listed:
+            selection.replace(selection.ids & listed)
+    return selection
 
 
 def _filters() -> tuple[str, dict[str, Any], Order]:
@@ -157,11 +189,15 @@ def _filters() -> tuple[str, dict[str, Any], Order]:
 def _explain_filter(only: str | None, total: int) -> None:
     settings = backend.gallery().settings
     if only in _FROM_THE_LOG and not settings.log:
-        st.caption("This comes from the log, which is off.")
+        st.caption("This filter needs the check-in log, which is turned off.")
     elif only == "never_recognised":
         st.caption(
-            f"No camera has logged them in the last {counted(settings.log_days, 'day')}. Some may not have come."
+            f"No camera has recognised these people in the last {counted(settings.log_days, 'day')}. "
+            "Some of them may simply not have visited."
         )
     elif only == "often_by_hand":
-        st.caption("At least two of their last five visits were made by hand. A photo from the door helps most.")
+        st.caption(
+            "These people were checked in by hand on at least two of their last five visits. "
+            "Adding a photo from the camera at the door helps most."
+        )
         learning.offer(is_due=total > 0)

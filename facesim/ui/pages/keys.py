@@ -18,12 +18,12 @@ def stamp() -> object:
 
 
 def show() -> None:
-    heading("Keys", "Give each person and device a key of its own, which can do no more than it needs.")
+    heading("Keys", "Give each person and device its own access key, with only the role that it needs.")
     if not backend.recognizer().config.token:
         st.warning(
             "**This app was started without `FACESIM_TOKEN`, so it is open.** Any browser or program on its machine "
-            "can do everything without a key. One that brings a key has only that key's role. To close it, set "
-            "that environment variable to a long secret, and start the app again.",
+            "can do everything without a key. To require a key, set that environment variable to a long secret, "
+            "and restart the app.",
             icon=":material/lock_open:",
         )
     if st.button("Make a key", type="primary", icon=":material/add:"):
@@ -32,14 +32,14 @@ def show() -> None:
     new_key, secret = page_state().get(_JUST_MADE, (None, ""))
     if new_key in keys:
         with st.container(border=True):
-            st.markdown(f"**The key of {plain(new_key.name)}.** Copy it now: it is not shown again.")
+            st.markdown(f"**New key for {plain(new_key.name)}.** Copy it now: it will not be shown again.")
             st.code(secret, None, wrap_lines=True)
             st.markdown(
-                "Type it into [the sign-in page](/sign-in) on its device. A program sends it as a bearer token."
+                "In a browser, enter it on [the sign-in page](/sign-in). For the API, send it as a bearer token."
             )
             st.button("I have copied it", on_click=page_state().pop, args=(_JUST_MADE, None))
     if not keys:
-        st.info("There is no key yet.", icon=":material/key:")
+        st.info("There are no keys yet.", icon=":material/key:")
     for key in keys:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             _row(key)
@@ -56,13 +56,13 @@ def _row(key: Key) -> None:
 
 
 def _add() -> None:
-    name = st.text_input("Name", key=dialogs.key("name"), placeholder="Who or what gets it")
+    name = st.text_input("Name", key=dialogs.key("name"), placeholder="The person or device that will use it")
     captions = [f"{purpose.capitalize()}." for purpose in PURPOSES.values()]
     role = st.radio("Role", list(PURPOSES), 1, str.capitalize, key=dialogs.key("role"), captions=captions)
     cameras = backend.recognizer().cameras.names()
     camera = None
     if cameras:
-        camera = st.selectbox("Only at this camera", cameras, None, key=dialogs.key("camera"), placeholder="At any")
+        camera = st.selectbox("Only at this camera", cameras, None, key=dialogs.key("camera"), placeholder="Any camera")
     if dialogs.confirmed("Make the key"):
         key, secret = backend.recognizer().keys.add(name, role, camera)
         page_state()[_JUST_MADE] = key, secret
@@ -70,7 +70,7 @@ def _add() -> None:
 
 
 def _revoke(key: Key) -> None:
-    st.text(f"Whoever uses the key {key.name} is shut out within two seconds. It cannot be undone.")
+    st.text(f"The key {key.name} stops working within two seconds. This cannot be undone.")
     if backend.caller() == key.caller:
         st.warning("You are signed in with this key.")
     if dialogs.confirmed("Revoke for good", destroys=True):

@@ -15,7 +15,7 @@ from facesim.words import counted
 
 _NAMES_SHOWN = 8
 _JOIN = "Add to the group"
-_LEAVE = "Take out of the group"
+_LEAVE = "Remove from the group"
 
 
 def buttons(people: list[Person]) -> None:
@@ -57,8 +57,9 @@ def withdraw_button(person: Person) -> None:
 
 def _withdraw(person: Person) -> None:
     st.text(
-        f"This erases the face of {person.label}, with {counted(person.photos, 'photo')}. They stay a member, with "
-        "their visits, and are checked in by hand. No photo is stored until they agree again. It cannot be undone."
+        f"This erases the face of {person.label}, with {counted(person.photos, 'photo')}. They remain a member "
+        "and keep their visits, but must be checked in by hand. No new photo is stored until they agree again. "
+        "This cannot be undone."
     )
     if dialogs.confirmed("Erase the face for good", destroys=True):
         withdrawn = backend.gallery().withdraw(person.id)
@@ -113,7 +114,7 @@ def _regroup(people: list[Person]) -> None:
     if joins:
         _report(people, changed, f"Added to {group_name}", "Already in it")
     else:
-        _report(people, changed, f"Taken out of {group_name}", "Not in it")
+        _report(people, changed, f"Removed from {group_name}", "Not in it")
 
 
 def _renew(people: list[Person]) -> None:
@@ -128,26 +129,29 @@ def _renew(people: list[Person]) -> None:
         people = [person for person in people if person.id not in leaver_ids]
     in_a_year = date.today() + timedelta(days=365)
     last_day = fields.detail_input("expiry", in_a_year, dialogs.key("day"), earliest=date.today())
-    st.caption(
-        "They are recognised up to and including that day." if last_day else "With no last day, they never expire."
-    )
+    st.caption("They are recognised until the end of that day." if last_day else "With no last day, they never expire.")
     if isinstance(last_day, date):
         shortened = [person for person in people if person.expiry is None or person.expiry > last_day]
         if shortened:
-            st.warning(f"That cuts it short for {plain(_name_or_count(shortened))}, with a later last day or none now.")
+            st.warning(f"This makes {plain(_name_or_count(shortened))} expire sooner than they would now.")
     expired = [person for person in people if person.expired]
     if len(people) > 1 and expired:
-        st.text(f"Expired now, and let in again: {_name_or_count(expired)}.")
+        st.text(f"Currently expired, and will regain access: {_name_or_count(expired)}.")
     if dialogs.confirmed("Renew", disabled=not people):
         fields.check_finished({"expiry": last_day})
         changed = backend.gallery().edit_many((person.id for person in people), lambda person: {"expiry": last_day})
-        _report(people, changed, f"Renewed until {last_day}" if last_day else "Renewed with no last day", "Already so")
+        _report(
+            people,
+            changed,
+            f"Renewed until {last_day}" if last_day else "Renewed with no last day",
+            "Already had that last day",
+        )
 
 
 def _delete(people: list[Person]) -> None:
     photos = counted(sum(person.photos for person in people), "photo")
     _show_names(people)
-    st.text(f"This erases {_name_or_count(people)}, with {photos} and their visits. It cannot be undone.")
+    st.text(f"This erases {_name_or_count(people)}, with {photos} and their visits. This cannot be undone.")
     if not dialogs.confirmed("Delete for good", destroys=True):
         return
     existing = backend.gallery().people_among(person.id for person in people)

@@ -33,13 +33,19 @@ def show() -> None:
     elif page_state().get("deleted here"):
         go_to(address_of_the_list(), in_place=True)
     else:
-        heading("Not in the gallery", "This person was deleted or merged into another, or the address is incomplete.")
+        heading("Not in the gallery", "This person was deleted or merged into another, or the link is incomplete.")
 
 
 def _show(person: Person) -> None:
-    heading(plain(person.name), counted(person.photos, "photo"))
+    caption = counted(person.photos, "photo")
+    if person.external_id:
+        caption = f"ID {plain(person.external_id)} · {caption}"
+    heading(plain(person.name), caption)
     if person.expired:
-        st.warning(f"Expired after {person.expiry}, and no longer recognised.", icon=":material/event_busy:")
+        st.warning(
+            f"Expired: their last day was {person.expiry}. Renew them to let them in again.",
+            icon=":material/event_busy:",
+        )
     if person.declined and person.photos:
         remedy = (
             "Click “Withdraw consent” to erase their face." if backend.is_owner() else "The owner can erase their face."
@@ -148,7 +154,7 @@ def _save(opened: Person, typed: dict[str, Any], namesake: bool, overruled: dict
     if clashes:
         overruled |= clashes
         st.warning(
-            plain(f"Somebody changed this meanwhile. {_described(clashes)} Save again to put yours in its place.")
+            plain(f"Somebody else has just changed this. {_described(clashes)} Save again to overwrite their change.")
         )
         return
     after = backend.gallery().edit(opened.id, namesake=namesake, **changes)
@@ -158,7 +164,7 @@ def _save(opened: Person, typed: dict[str, Any], namesake: bool, overruled: dict
     message = f"Saved. {_described(stored)}"
     cleared_consent_date = "consent" in stored and after.consent is None
     if cleared_consent_date and after.photos > 0:
-        message += " Their face stays. If they no longer agree, the owner withdraws their consent."
+        message += " Their photos are still stored. To erase them, the owner can click “Withdraw consent”."
     dialogs.finish(message)
 
 
@@ -167,7 +173,7 @@ def _described(values: dict[str, Any]) -> str:
 
 
 def _choose_merge(person: Person) -> None:
-    st.text(f"For somebody who is enrolled twice. Choose the other entry of {person.name}; that one stays.")
+    st.text(f"If {person.name} is enrolled twice, choose their other entry. The entry that you choose is kept.")
     target = widgets.choose_person("Merge into", dialogs.key("target"), other_than=person.id)
     if target:
         photo_actions.confirm_merge(person, target, then_open=True)

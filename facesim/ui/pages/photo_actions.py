@@ -20,7 +20,7 @@ def remove_button(owner: Person, photo: Sample, key: str) -> None:
 
 def confirm_move(owner: Person, photo: Sample, target: Person) -> None:
     widgets.crop(photo.crop)
-    st.text(f"This photo goes from {owner.label} to {target.label}.")
+    st.text(f"This moves the photo from {owner.label} to {target.label}.")
     if dialogs.confirmed("Move the photo"):
         if photo.id not in (stored.id for stored in backend.gallery().photos(owner.id)):
             dialogs.finish(_GONE, as_asked=False)
@@ -33,7 +33,10 @@ def confirm_merge(going: Person, staying: Person, *, then_open: bool = False) ->
         merge = backend.gallery().preview_merge(going.id, staying.id)
     except NotFoundError:
         dialogs.finish("Nothing was merged: one of the two has just been deleted or merged.", as_asked=False)
-    st.text(f"The photos and visits of {going.label} go to {staying.label}. It cannot be undone.")
+    st.text(
+        f"This moves the photos and visits of {going.label} to {staying.label}, and deletes the first entry. "
+        "This cannot be undone."
+    )
     lines = merge.summary()
     if merge.faces_differ:
         st.warning(lines.pop(0), icon=":material/warning:")
@@ -52,10 +55,12 @@ def _remove(owner: Person, photo: Sample) -> None:
     learned_later = [other for other in photos if other.origin == "learned" and other.id > photo.id]
     consequence = ""
     if learned_later and photo.origin != "learned":
-        consequence = f" The {counted(len(learned_later), 'photo')} that facesim learned with its help will go too."
+        consequence = f" It also erases {counted(len(learned_later), 'photo')} that facesim learned by matching it."
     elif owner.photos == 1:
-        consequence = " It is their only one, so no camera will recognise them until they get another."
-    st.text(f"This erases this photo of {owner.label}.{consequence} It cannot be undone.")
+        consequence = (
+            " It is their only photo. They remain a member, but no camera will recognise them until you add another."
+        )
+    st.text(f"This erases the photo of {owner.label}.{consequence} This cannot be undone.")
     if dialogs.confirmed("Remove for good", destroys=True):
         try:
             backend.gallery().remove_photos(owner.id, photo.id)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -9,11 +10,27 @@ from facesim.errors import FacesimError, InvalidInputError, ModelError
 from facesim.packs.catalog import LIVENESS, ModelFile, Pack
 from facesim.ui import backend, workspace
 from facesim.ui.jobs import Progress
+from facesim.ui.navigation import page_state
 from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import details, heading, plain, queue_toast
 
 _MAX_MODEL_MB = 500
 _MEGABYTE = 10**6
+_POLL_SECONDS = 2
+
+
+class _Candidate(NamedTuple):
+    """A file that the user offers as a model."""
+
+    name: str
+    content: bytes
+
+
+class _Problem(NamedTuple):
+    """An error, which is shown only until the files that were lacking at the time change."""
+
+    message: str
+    lacking: list[ModelFile]
 
 
 def lacking_models() -> list[ModelFile]:
@@ -31,31 +48,33 @@ def lacking_models() -> list[ModelFile]:
 def show() -> None:
     models = backend.recognizer().models
     with st.container(horizontal_alignment="center"), st.container(width=680):
-        heading("Welcome to facesim", "One step first: it needs its face models. That is done once.")
+        heading("Welcome to facesim", "facesim needs its face models before it can start. You add them only once.")
         offer_files(models.pack.files, models.pack)
 
 
 def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
+    _redraw_when_changed(files)
     if not backend.is_owner():
-        st.info("Only the owner can add models. Ask whoever runs this facesim.")
+        st.info("Only the owner can add models. Ask the person who runs this app.")
         return
     folder = backend.recognizer().models.folder
     name = f"setup.{files[0].folder}"
-    lacking = [file for file in files if not folder.is_intact(file)]
+    lacking = _lacking_among(files)
     work = workspace.current()
     needs_consent = pack is not None and pack.non_commercial
     extras = folder.missing(pack.extras if pack else ())
 
-    def download(progress: Progress) -> str | None:
-        """Download the files, and return a message if that fails."""
+    def download(progress: Progress) -> _Problem | None:
+        """Download the files, and return the problem if that fails."""
         try:
             folder.fetch(files, lambda _, done, total: progress(done // _MEGABYTE, total // _MEGABYTE), extras)
         except ModelError as error:
-            return error.without_flags
+            return _Problem(error.without_flags, _lacking_among(files))
         return None
 
     def start_download() -> None:
-        work.start(name, "Downloading megabytes", download)
+        st.session_state.pop(f"{name}.problem", None)
+        work.start(name, "Downloading the models (MB)", download)
 
     # Missing files are fetched unasked, as on the command line. A file that is there is replaced only on request.
     if name not in work.jobs and not needs_consent and len(folder.missing(files)) == len(lacking):
@@ -64,11 +83,15 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
     failure = work.jobs[name].outcome() if name in work.jobs else None
     if was_running:
         return
-    if all(map(folder.is_intact, files)):
+    # A quick download may have added files since they were checked above.
+    lacking = _lacking_among(files)
+    if not lacking:
         st.rerun()
+    if failure and failure.lacking != lacking:
+        failure = None
     if failure or len(lacking) < len(files):
         if failure:
-            st.warning(plain(failure), icon=":material/cloud_off:")
+            st.warning(plain(failure.message), icon=":material/cloud_off:")
         _offer_by_hand(files, lacking, extras, name)
         st.button(
             "Try the download again" if failure else "Download the rest",
@@ -78,12 +101,31 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
         )
     else:
         if pack and needs_consent:
-            st.markdown(f"Their licence is: {plain(pack.licence)}.")
+            st.markdown(f"The licence of these models: {plain(pack.licence)}.")
         st.button("Download on those terms" if needs_consent else "Download", type="primary", on_click=start_download)
-        with st.expander("Or add the files yourself", expanded=f"{name}.trouble" in st.session_state):
+        with st.expander("Or add the files yourself", expanded=f"{name}.problem" in st.session_state):
             _offer_by_hand(files, lacking, extras, name)
     with details():
-        st.text(f"The files are kept in {folder.home_of(files[0]).parent}.")
+        st.text(f"The files are stored in {folder.home_of(files[0]).parent}.")
+
+
+def _lacking_among(files: Sequence[ModelFile]) -> list[ModelFile]:
+    folder = backend.recognizer().models.folder
+    return [file for file in files if not folder.is_intact(file)]
+
+
+def _redraw_when_changed(files: Sequence[ModelFile]) -> None:
+    """Draw the page again when another tab or a command adds one of the files."""
+    folder = backend.recognizer().models.folder
+    drawn_from = folder.stamp(files)
+
+    @st.fragment(run_every=_POLL_SECONDS)
+    def rerun_if_changed() -> None:
+        if "dialog" not in page_state() and folder.stamp(files) != drawn_from:
+            st.rerun()
+
+    with st.container(key=f"unseen-models-{files[0].folder}"):
+        rerun_if_changed()
 
 
 def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], extras: list[ModelFile], name: str) -> None:
@@ -93,7 +135,7 @@ def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], extras:
     else:
         instructions = "Get these files on any computer, and drop them below."
     if any(file.comes_in_a_zip for file in lacking):
-        instructions += " The links lead to a zip, which you can drop as it is."
+        instructions += " If a link gives you a zip, drop the whole zip."
     st.markdown(instructions)
     lines = []
     for file in files:
@@ -104,29 +146,27 @@ def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], extras:
             lines.append(f":green[:material/check_circle:] {plain(file.name)} is here")
     for file in extras:
         lines.append(
-            f":material/download: [{plain(file.name)}]({file.urls[0]}), for the kiosk and the cameras. It can wait."
+            f":material/download: [{plain(file.name)}]({file.urls[0]}) (optional). "
+            "The kiosk and the cameras use it to check liveness."
         )
     st.markdown("  \n".join(lines))
 
-    def take(contents: Iterable[bytes], no_match_message: str) -> None:
-        st.session_state.pop(f"{name}.trouble", None)
+    def take(candidates: Iterable[_Candidate], source_folder: str | None = None) -> None:
         try:
-            _install(contents, [*files, *extras], lacking, no_match_message)
+            _install(candidates, [*files, *extras], lacking, source_folder)
         except FacesimError as error:
-            st.session_state[f"{name}.trouble"] = error.without_flags
+            st.session_state[f"{name}.problem"] = _Problem(error.without_flags, _lacking_among(files))
 
     def take_uploads() -> None:
-        take(
-            (file.getvalue() for file in st.session_state[f"{key}.files"]),
-            "That is not one of the files above, or it is incomplete.",
-        )
+        st.session_state.pop(f"{name}.problem", None)
+        take(_Candidate(file.name, file.getvalue()) for file in st.session_state[f"{key}.files"])
         renew(name)
 
     def take_folder() -> None:
-        st.session_state.pop(f"{name}.trouble", None)
+        st.session_state.pop(f"{name}.problem", None)
         typed = st.session_state[f"{name}.folder"].strip().strip('"')
         if typed:
-            take(_models_in(typed), f"The files above are not in {typed}.")
+            take(_models_in(typed), source_folder=typed)
 
     st.file_uploader(
         "Model files",
@@ -142,13 +182,13 @@ def _offer_by_hand(files: Sequence[ModelFile], lacking: list[ModelFile], extras:
         on_change=take_folder,
         placeholder="Type its path and press Enter",
     )
-    trouble = st.session_state.get(f"{name}.trouble")
-    if trouble:
-        st.warning(plain(trouble), icon=":material/warning:")
+    problem = st.session_state.get(f"{name}.problem")
+    if problem and problem.lacking == lacking:
+        st.warning(plain(problem.message), icon=":material/warning:")
 
 
-def _models_in(typed: str) -> Iterator[bytes]:
-    """Yield the contents of the files that may be models, in a folder and up to two levels below it."""
+def _models_in(typed: str) -> Iterator[_Candidate]:
+    """Yield the files that may be models, in a folder and up to two levels below it."""
     try:
         location = Path(typed).expanduser()
         if not location.is_dir():
@@ -156,7 +196,7 @@ def _models_in(typed: str) -> Iterator[bytes]:
         for depth in range(3):
             for pattern in ("*.onnx", "*.tflite", "buffalo_*.zip"):
                 for path in location.glob("*/" * depth + pattern):
-                    yield path.read_bytes()
+                    yield _Candidate(path.name, path.read_bytes())
     except (NotADirectoryError, RuntimeError) as error:
         raise InvalidInputError(f"There is no such folder: {typed}") from error
     except (OSError, ValueError) as error:
@@ -164,14 +204,34 @@ def _models_in(typed: str) -> Iterator[bytes]:
 
 
 def _install(
-    contents: Iterable[bytes], files: Sequence[ModelFile], lacking: list[ModelFile], no_match_message: str
+    candidates: Iterable[_Candidate], wanted: Sequence[ModelFile], lacking: list[ModelFile], source_folder: str | None
 ) -> None:
+    """Store the wanted files that are among the candidates, and raise an error that names those that were refused."""
     folder = backend.recognizer().models.folder
-    installed = [file for content in contents for file in folder.install(content) if file in files]
-    if not installed:
-        raise InvalidInputError(no_match_message)
-    if all(file in installed for file in lacking):
-        queue_toast("The models are ready")
-    elif not any(file in installed for file in lacking):
-        status = "That one is here now" if LIVENESS in installed else "That one is here already"
+    installed: list[ModelFile] = []
+    refused = []
+    for candidate in candidates:
+        found = [file for file in folder.install(candidate.content) if file in wanted]
+        installed += found
+        if not found:
+            refused.append(candidate.name)
+
+    still_lacking = [file for file in lacking if file not in installed]
+    problems = []
+    for name in dict.fromkeys(refused):
+        same_name = [file for file in wanted if file.name == name]
+        if same_name and not folder.is_intact(same_name[0]):
+            problems.append(f"{name} is incomplete or damaged. Download it again.")
+        elif source_folder is None:
+            # A folder may hold any number of other models, but an upload was chosen on purpose.
+            problems.append(f"{name} was not used: it is not one of the files above, or it is incomplete.")
+
+    if not still_lacking:
+        queue_toast(" ".join(["The models are ready.", *problems]), as_asked=not problems)
+    elif problems:
+        raise InvalidInputError(" ".join(problems))
+    elif not installed:
+        raise InvalidInputError(f"None of the files above is in {source_folder or 'the upload'}.")
+    elif still_lacking == lacking:
+        status = "The liveness model was added" if LIVENESS in installed else "That file was already here"
         raise InvalidInputError(f"{status}. Still needed: {' and '.join(file.name for file in lacking)}.")
