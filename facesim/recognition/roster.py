@@ -102,8 +102,8 @@ def most_important_first(changes: Iterable[Change]) -> list[Change]:
 
 
 def tally(changes: Sequence[Change]) -> str:
-    """Count the changes by kind, as in "3 added (1 without a photo), 2 expired"."""
-    counts = Counter(change.outcome for change in changes)
+    """Count the changes by kind, as in "2 expired, 3 added (1 without a photo)"."""
+    counts = Counter(change.outcome for change in most_important_first(changes))
     faceless = sum(change.without_photo for change in changes)
     remarks = {"added": f" ({faceless:,} without a photo)"} if faceless else {}
     return ", ".join(f"{number:,} {kind}{remarks.get(kind, '')}" for kind, number in counts.items())

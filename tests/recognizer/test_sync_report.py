@@ -15,6 +15,6 @@ def test_a_plan_says_who_is_erased_and_lists_them_first(recognizer, folder, tmp_
         "updated: Robert (ID 1002)",
         "unchanged: Ada (ID 1001)",
     ]
-    assert "1 erased" in plan.err
+    assert "1 erased, 1 updated, 1 unchanged" in plan.err
     records = [(record["change"], record["erased"]) for record in facesim(*command, "--json").lines]
     assert records == [("unchanged", False), ("updated", False), ("left", True)]

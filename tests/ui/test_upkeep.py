@@ -66,7 +66,7 @@ def test_the_audit_offers_to_remove_either_of_two_photos(recognizer, page, photo
     settle(page)
     assert recognizer.gallery.person("Ada").photos == 2
     press(page, "Remove for good")
-    shows(page, "The audit found no duplicates")
+    shows(page, "No duplicates")
     assert [photo.source[-7:] for photo in recognizer.gallery.photos("Ada")] == ["ada.jpg"]
 
 

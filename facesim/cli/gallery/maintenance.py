@@ -56,7 +56,7 @@ def audit(
         if any(finding.kind == "same_person" and not finding.dismissed for finding in findings.values()):
             remark(
                 "If two entries are one person, run `facesim gallery merge`. If a photo is under the wrong name, "
-                "run `facesim gallery remove NAME --photo ID`, which keeps the person."
+                "find its id with `facesim gallery show NAME`, and run `facesim gallery remove NAME --photo ID`."
             )
 
 

@@ -47,7 +47,8 @@ def show() -> None:
         st.info("Findings that you dismiss are listed here. You can restore them at any time.")
     elif not findings:
         st.success(
-            "The audit found no duplicates, wrong photos, look-alikes or poor photos.", icon=":material/check_circle:"
+            "No duplicates, wrong photos, look-alikes or poor photos are left to review.",
+            icon=":material/check_circle:",
         )
     cards = st.container()
     rows = widgets.page_of(len(findings), _FINDINGS_ON_A_PAGE, f"audit.page.{wants_dismissed}", st.container())
@@ -67,7 +68,7 @@ def _show_finding(finding: Finding, key: str) -> None:
     is_a_duplicate = finding.kind == "same_person"
     if is_a_duplicate and not finding.dismissed:
         st.caption("If they are one person, merge them. If a photo is under the wrong name, remove that photo.")
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True, gap="medium", vertical_alignment="bottom" if is_a_duplicate else "top"):
         if suspect and not finding.is_either_photo:
             _show_crops("This photo", owner, suspect, key, is_removable=not finding.dismissed)
         for person, person_photos in zip(finding.people, photos, strict=True):
@@ -93,7 +94,7 @@ def _show_finding(finding: Finding, key: str) -> None:
 def _show_crops(title: str, owner: Person, photos: list[Sample], key: str, *, is_removable: bool) -> None:
     shown = photos[:_CROPS_SHOWN]
     with st.container(width=max(120 * len(shown), 140), gap="xsmall"):
-        st.text(title, wrap=False)
+        st.text(title)
         with st.container(horizontal=True, gap="xsmall"):
             for photo in shown:
                 with st.container(width=112, gap="xsmall"):

@@ -128,7 +128,8 @@ def _people() -> None:
         st.markdown(
             f"**{len(selected):,} selected**" if selected else counted(total, "person", "people"), width="content"
         )
-        if 1 < total <= _MAX_SELECTED and st.button(f"Select all {total:,}", type="tertiary"):
+        can_select_all = 1 < total <= _MAX_SELECTED and len(selected) < total
+        if can_select_all and st.button(f"Select all {total:,}", type="tertiary"):
             selection.replace({person.id for person in gallery.people(search, **criteria)})
             st.rerun()
         if selected:

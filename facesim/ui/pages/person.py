@@ -77,7 +77,7 @@ def _show(person: Person) -> None:
         facts["Last recognised"] = f"Not in the last {counted(gallery.settings.log_days, 'day')}"
     else:
         facts["Last recognised"] = "The log is off"
-    with st.container(horizontal=True, gap="large", border=True):
+    with st.container(horizontal=True, gap="medium", border=True):
         for title, value in facts.items():
             with st.container(width="content", gap=None):
                 st.caption(title)

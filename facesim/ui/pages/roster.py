@@ -70,11 +70,11 @@ def show() -> None:
         "People who are missing from the roster", _LEAVERS, format_func=_LEAVERS.__getitem__, horizontal=True
     )
     with st.expander("Options: sheet, date order and columns"), st.container(horizontal=True):
-        sheet = st.text_input("Sheet", width=170, placeholder="Automatic") or None
-        encoding = st.text_input("Encoding", width=170, placeholder="Automatic") or None
-        date_order = st.selectbox("Date order", _DATE_ORDERS, format_func=_DATE_ORDERS.__getitem__, width=170)
+        sheet = st.text_input("Sheet", width=150, placeholder="Automatic") or None
+        encoding = st.text_input("Encoding", width=150, placeholder="Automatic") or None
+        date_order = st.selectbox("Date order", _DATE_ORDERS, format_func=_DATE_ORDERS.__getitem__, width=150)
         headings = {
-            role: st.text_input(f"“{label}” column", width=170, placeholder="Automatic") or None
+            role: st.text_input(f"“{label}” column", width=150, placeholder="Automatic") or None
             for role, label in _COLUMNS.items()
         }
         force = st.checkbox("Also accept poor photos, and faces that look like somebody else")
@@ -135,8 +135,11 @@ def _ask_about(status: str, answers: dict[str, bool | None], container: Containe
         page_state()["answered"] = True
 
     answer = answers[status]
+    question = f"What does the status “{plain(status)}” mean?"
+    if answer is None:
+        question += " Its rows are skipped until you answer."
     container.radio(
-        f"What does the status “{plain(status)}” mean? Its rows are skipped until you answer.",
+        question,
         _MEANINGS,
         index=None if answer is None else list(_MEANINGS).index(answer),
         format_func=_MEANINGS.__getitem__,
@@ -152,10 +155,10 @@ def _offer(plan: SyncPlan) -> None:
         st.warning(f"{gained} Check these people near the top of the table.", icon=":material/lock_open:")
     title = "Nothing to change" if plan.is_empty else "Preview"
     st.markdown(f"**{title}:** {tally(plan.changes)}")
-    _show_changes(plan.changes)
     rejected = sum(change.change == "rejected" for change in plan.changes)
     if rejected:
         st.warning(f"{counted(rejected, 'row')} cannot be used, and will be skipped.")
+    _show_changes(plan.changes)
     if plan.mass_leave:
         st.warning(plan.mass_leave, icon=":material/warning:")
     # A tick holds only for the preview under which it was made.
@@ -230,10 +233,11 @@ def _table(changes: Sequence[Change]) -> None:
         {
             "Change": change.label,
             "Name": change.name,
-            "External id": change.external_id,
+            "External id": f"ID {change.external_id}" if change.external_id else None,
             "Details": change.reason,
             "Warnings": " ".join(change.warnings),
         }
         for change in changes
     ]
-    st.dataframe(rows, hide_index=True, placeholder="")
+    hidden = {} if any(change.warnings for change in changes) else {"Warnings": None}
+    st.dataframe(rows, hide_index=True, placeholder="", column_config=hidden)
