@@ -42,7 +42,7 @@ def test_erased_people_stay_erased_and_the_import_says_so(store, backup, choice)
     store.gallery.remove("Ada", "Cyd")
     imported = store.gallery.import_file(backup, on_conflict=choice)
     assert ([person.name for person in store.gallery.people()], named(store, 1)) == (["Bob"], None)
-    assert "erased from this gallery: Ada (1), Cyd (3)" in imported.notes[0]
+    assert "erased from this gallery: Ada (ID 1), Cyd (ID 3)" in imported.notes[0]
     assert store.gallery.visits() == []
 
 
@@ -120,7 +120,7 @@ def test_replace_puts_the_fields_back_after_a_roster_that_mixed_people_up(store,
     store.gallery.edit("Bob", external_id="1")
     imported = store.gallery.import_file(backup, on_conflict="replace")
     assert (store.gallery.people(), store.gallery.check()) == (before, [])
-    assert "Ada (1): Name becomes Ada (was Bobby)." in imported.changes
+    assert "Ada (ID 1): Name becomes Ada (was Bobby)." in imported.changes
 
 
 def test_a_dry_run_says_the_same_and_changes_nothing(store, backup):

@@ -42,4 +42,4 @@ def test_a_current_member_who_is_merged_into_their_expired_entry_still_passes(st
     store.enroll("Ada", portrait(1), expiry=date(2099, 1, 1))
     summary = store.gallery.preview_merge("Ada", "Ada, old").summary()
     assert store.gallery.merge("Ada", "Ada, old").expiry == date(2099, 1, 1)
-    assert any("stays valid until 2099-01-01" in line for line in summary)
+    assert any("becomes valid again until 2099-01-01" in line for line in summary)

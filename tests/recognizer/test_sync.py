@@ -176,7 +176,7 @@ def test_the_command_shows_its_plan_asks_and_then_changes_nothing(roster, tmp_pa
     assert ([one["change"] for one in run("--dry-run", "--json").lines], folder.exists()) == (["added"] * 3, False)
     declined = run(typed="n\n")
     assert (declined.code, Recognizer(folder).gallery.count()) == (2, 0)
-    assert all(said in declined.err for said in ("added: Test One (0031)", "Columns ignored: Desk"))
+    assert all(said in declined.err for said in ("added: Test One (ID 0031)", "Columns ignored: Desk"))
     assert run(typed="y\n").code == 0
     assert fields_in(Recognizer(folder).gallery) == FIELDS
     assert [one["change"] for one in run("--json").lines] == ["unchanged"] * 3
@@ -203,7 +203,7 @@ def test_the_page_previews_a_roster_applies_it_and_filters_by_group(roster, tmp_
         press(page, "Preview")
         expect(page.get_by_text("Preview: 3 added")).to_be_visible()
         assert recognizer.gallery.count() == 0
-        choose(page, "The joiners agreed to be enrolled")
+        choose(page, "The new people agreed to be enrolled")
         press(page, "Apply")
         expect(page.get_by_text("Done: 3 added")).to_be_visible()
         assert fields_in(recognizer.gallery) == FIELDS

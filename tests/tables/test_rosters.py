@@ -65,7 +65,7 @@ def test_a_leaver_is_not_kept_in_by_a_second_row_that_is_cut_off(members):
 def test_a_blank_status_brings_a_leaver_back_only_where_it_stands_for_active(members, heading, ann, returns):
     follow(members, "Id,Name,Status\n1,Ann Ash,Active\n2,Ben Birch,Terminated\n")
     change = follow(members, f"Id,Name,{heading}\n1,Ann Ash,{ann}\n2,Ben Birch,\n")["2"]
-    assert (members.gallery.person(BEN).expired, "stays as it is" in change.reason) == (not returns, not returns)
+    assert (members.gallery.person(BEN).expired, "is not changed" in change.reason) == (not returns, not returns)
 
 
 @pytest.mark.parametrize("heading", ["Status code", "Status description", "Employment Status (HR)", "State"])

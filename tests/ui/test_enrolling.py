@@ -83,9 +83,9 @@ def test_a_rosters_preview_holds_only_for_the_gallery_that_it_saw(recognizer, pa
     shows(page, "changed after the preview")
     choose(page, "Are erased")
     press(page, "Preview")
-    choose(page, "The joiners agreed to be enrolled")
+    choose(page, "The new people agreed to be enrolled")
     press(page, "Apply, and erase 1 person for good")
-    shows(page, "Done: 1 added, 1 erased")
+    shows(page, "Done: 1 erased, 1 added")
     assert [person.name for person in recognizer.gallery.people()] == ["Ada"]
 
 

@@ -23,7 +23,7 @@ ACTIONS = {
         "/person?id={ada}",
         ["Renew", "Renew"],
         "Renewed until",
-        "Already so: 1",
+        "Already had that last day: 1",
         str(date.today() + timedelta(365)),
     ),
     "move": (
@@ -31,7 +31,7 @@ ACTIONS = {
         ["Move it to", "Move the photo"],
         "Bob has 2 photos",
         "Somebody else has just",
-        "No double",
+        "No duplicates",
     ),
     "reset": ("/calibrate", ["Reset", "Forget it"], "calibration is gone", "somebody has just reset", "no calibration"),
 }

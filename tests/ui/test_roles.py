@@ -51,7 +51,7 @@ def test_every_page_with_every_role(guarded):
                 visit(page, path)
                 headings[path[1:]] = page.get_by_role("heading", level=1).inner_text()
                 expect(page.get_by_test_id("stException")).to_have_count(0)
-            assert [path for path, heading in headings.items() if heading == "Not with this key"] == refused
+            assert [path for path, heading in headings.items() if heading == "No access"] == refused
             for path, button in (("/person?id=1", "Delete"), ("/person?id=1", "Export"), ("/log", "Save")):
                 visit(page, path)
                 expect(page.get_by_role("link" if button == "Export" else "button", name=button)).to_have_count(

@@ -119,10 +119,10 @@ def test_a_backup_is_encrypted_and_restored_on_the_page(two, recognizer, page, t
     visit(page, "/gallery?tab=Backup")
     shows(page, "must be set again after a restore")
     press(page, "Export encrypted")
-    for again, words in (("another one", "The two differ"), ("a long phrase", "nobody can open it")):
+    for again, words in (("another one", "The two passphrases do not match"), ("a long phrase", "nobody can open it")):
         page.get_by_label("Passphrase", exact=True).fill("a long phrase")
-        page.get_by_label("The same again", exact=True).fill(again)
-        press(page, "Go on")
+        page.get_by_label("Repeat the passphrase", exact=True).fill(again)
+        press(page, "Continue")
         expect(page.get_by_role("dialog")).to_contain_text(words)
     (backup := tmp_path / "backup.zip.age").write_bytes(downloaded(page, "Download the backup"))
     two.remove("Ada", "Bob")
@@ -130,7 +130,7 @@ def test_a_backup_is_encrypted_and_restored_on_the_page(two, recognizer, page, t
     upload(page, backup)
     page.get_by_role("textbox", name="Only these people").fill("Ada\nBob")
     for phrase, words in (("a wrong phrase", "the passphrase is wrong"), ("a long phrase", "Imported 2 people")):
-        page.get_by_label("Its passphrase", exact=True).fill(phrase)
+        page.get_by_label("Passphrase of the backup", exact=True).fill(phrase)
         press(page, re.compile("^Import$"))
         shows(page, words)
     assert [person.photos for person in two.people()] == [1, 1]

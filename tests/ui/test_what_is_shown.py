@@ -109,7 +109,7 @@ def test_a_roster_with_an_unknown_status_asks_and_then_counts_who_gets_back_in(t
     upload(page, roster)
     press(page, "Preview")
     shows(page, "What does the status “On leave” mean?")
-    choose(page, "Lets them in")
+    choose(page, "They are still members")
     shows(page, "Regaining access: 1.")
     press(page, "Apply")
     shows(page, "Done: 1 updated")
