@@ -21,9 +21,9 @@ _MAX_PARTNERS = 10
 
 def check_size(photos: int) -> None:
     if photos < 2:
-        raise InvalidInputError("It takes at least two photos to make a pair.")
+        raise InvalidInputError("A batch needs at least two photos.")
     if photos > MAX_PHOTOS:
-        raise InvalidInputError(f"Every photo is compared with every other, so a folder may hold {MAX_PHOTOS:,}.")
+        raise InvalidInputError(f"A folder may hold at most {MAX_PHOTOS:,} photos. Split it.")
 
 
 def close_pairs(

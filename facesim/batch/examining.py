@@ -73,7 +73,7 @@ class Examiner:
                 remark="this person has no photo" if not person.photos else "this person does not agree",
             )
         except ConflictError:
-            return BatchInput("unknown_person", remark="several people have this name; use external ids")
+            return BatchInput("unknown_person", remark="several people have this name, so use external ids")
         return BatchInput(
             "ok",
             reference.template,
@@ -81,6 +81,7 @@ class Examiner:
             norm=reference.norm,
             obscured=reference.obscured,
             person_id=person.id,
+            person_label=f"{person.name} · ID {person.external_id}" if person.external_id else person.name,
             anchor=reference.anchor,
             content_hash=crop_hash or hashlib.sha256(reference.template.tobytes()).hexdigest(),
         )

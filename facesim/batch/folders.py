@@ -11,8 +11,8 @@ from facesim.tables.folders import name_in
 
 FolderJob = Literal["repeats", "people"]
 JOBS: dict[FolderJob, str] = {
-    "repeats": "Find who appears more than once",
-    "people": "Take each subfolder for one person, and pair the photos",
+    "repeats": "Find people who appear more than once",
+    "people": "Treat each subfolder as one person, and count the errors",
 }
 # Cameras, phones and photo programs create folders with these names.
 _NOT_A_PERSON = re.compile(
@@ -37,8 +37,8 @@ def likely_job(paths: Sequence[str]) -> FolderJob:
 
 def about_a_guess(job: FolderJob) -> str:
     if job == "people":
-        return "Most photos lie in subfolders, so each subfolder was taken for one person, and labels its pairs."
-    return "The photos do not seem to lie in a subfolder for each person, so they were searched for repeats."
+        return "Most photos are in subfolders, so each subfolder was treated as one person."
+    return "The subfolders do not look like one for each person, so facesim looked for people who appear twice."
 
 
 def pairs_by_subfolder(photos: Sequence[tuple[str, str]], most: int = MAX_FOLDER_PAIRS, seed: int = 0) -> Pairs:
@@ -48,6 +48,9 @@ def pairs_by_subfolder(photos: Sequence[tuple[str, str]], most: int = MAX_FOLDER
     """
     loose = {key for path, key in photos if _folder_of(path) is None}
     if len(loose) == len(photos):
-        raise InvalidInputError("No photo lies in a subfolder, so none has a person. Search for repeats instead.")
+        raise InvalidInputError(
+            "There are no subfolders to treat as people. Look for people who appear more than once instead.",
+            flags="The option is --job repeats.",
+        )
     named = [(name_in(PurePosixPath(path)), key) for path, key in photos]
     return pairs_among(named, most, seed, loose=loose)

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +49,8 @@ class BatchInput:
     """The sizes of the `other_faces`, as multiples of the main face's size."""
     flaw: Reason | None = None
     liveness: Liveness | None = None
+    person_label: str | None = None
+    """An enrolled person's name, with their external id."""
 
 
 class Journal(Protocol):
@@ -68,6 +70,12 @@ class JournalInMemory:
 
     def note(self, key: str, photo: BatchInput) -> None:
         self._photos[key] = photo
+
+    def without(self, keys: Container[str]) -> "JournalInMemory":
+        """Return a copy that lacks these photos. A run that is still going writes only to the original."""
+        journal = JournalInMemory()
+        journal._photos = {key: photo for key, photo in self._photos.copy().items() if key not in keys}
+        return journal
 
 
 class _JournalOnDisk:

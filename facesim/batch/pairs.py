@@ -279,7 +279,7 @@ def pairs_among(
     The `loose` photos lie in nobody's folder, so nothing says that they differ from any other.
     """
     if len(named) < 2:
-        raise InvalidInputError("It takes at least two photos to make a pair.")
+        raise InvalidInputError("A batch needs at least two photos.")
     keys, photos = zip(*sorted((name_key(name), photo) for name, photo in named), strict=True)
     rows = np.arange(len(keys))
     _, owners = np.unique(keys, return_inverse=True)

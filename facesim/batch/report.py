@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from facesim.arrays import Flags, Integers
+from facesim.batch import wording
 from facesim.batch.examining import crop_of
 from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
 from facesim.batch.scoring import Scored
@@ -19,34 +20,45 @@ from facesim.tables.locating import Photos
 
 _MAX_SHOWN = 300
 _MAX_ERRORS_SHOWN = 12
+_WHY_NOT_SCORED = {
+    "missing": "a photo that was not found",
+    "unreadable": "a file that cannot be read",
+    "no_face": "a photo without a face",
+    "unknown_person": "a person who has no enrolled face",
+    "expired": "a person whose enrollment has expired",
+}
 
 
 @dataclass(frozen=True)
 class _Section:
     rows: list[int]
     """The rows that the report shows."""
-    left_out: int
+    total: int
+    """How many rows belong in the section, including those that are left out."""
 
     @classmethod
     def of(cls, rows: Integers, most: int = _MAX_SHOWN) -> "_Section":
-        return cls(rows[:most].tolist(), max(len(rows) - most, 0))
+        return cls(rows[:most].tolist(), len(rows))
 
 
 def _sections(result: Scored) -> dict[str, _Section]:
-    """Choose the rows for each section of the report."""
+    """Choose the rows for each section of the report. One with the title of a count has the rows that it counts."""
     by_score = np.argsort(-result.scores, kind="stable")
-    mismatches = result.unexplained_mismatches
+    # Where the rows claim an identity, a pair that does not match is already listed for review.
+    mismatches = np.empty(0, np.int64) if result.pairs.claims_identity else result.unexplained_mismatches
     doubtful = result.most_doubtful_first
     marked = np.array(sorted(result.marks), np.int64)
-    listed_elsewhere = np.concatenate([marked, mismatches])
+    dismissed = np.array(sorted(result.dismissed), np.int64)
+    reviewed = np.concatenate([marked, dismissed])
     is_repeat = result.decided & (result.photos_searched is not None)
     is_false_match = _scored_with_label(result, DIFFERENT) & result.matches
     is_miss = _scored_with_label(result, SAME) & ~result.matches
     return {
-        "mismatches": _Section.of(mismatches[~np.isin(mismatches, marked)]),
+        "mismatches": _Section.of(mismatches),
         "repeats": _Section.of(by_score[is_repeat[by_score]]),
-        "doubtful": _Section.of(doubtful[~np.isin(doubtful, listed_elsewhere)]),
+        "doubtful": _Section.of(doubtful[~np.isin(doubtful, reviewed)]),
         "marked": _Section.of(marked),
+        "dismissed": _Section.of(dismissed),
         "false_matches": _Section.of(by_score[is_false_match[by_score]], _MAX_ERRORS_SHOWN),
         "misses": _Section.of(by_score[is_miss[by_score]][::-1], _MAX_ERRORS_SHOWN),
     }
@@ -71,7 +83,7 @@ def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source
     series = [
         ("Different people", "different", result.scores[_scored_with_label(result, DIFFERENT)]),
         ("Same person", "same", result.scores[_scored_with_label(result, SAME)]),
-        ("No label", "plain", result.scores[_scored_with_label(result, UNLABELLED)]),
+        ("No known answer", "plain", result.scores[_scored_with_label(result, UNLABELLED)]),
     ]
     drawn = [charts.distribution(series, result.threshold.cosine)]
     if summary.tradeoff:
@@ -83,10 +95,11 @@ def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source
         result=result,
         summary=summary,
         groups=by_group(result),
-        unusable=Counter(status for status in result.statuses if status != "ok"),
+        unusable=Counter(_WHY_NOT_SCORED[status] for status in result.statuses if status != "ok"),
         charts=drawn,
         crops={index: b64encode(crop).decode() for index, crop in crops.items() if isinstance(crop, bytes)},
         absences={index: crop for index, crop in crops.items() if isinstance(crop, str)},
-        outcomes=np.select([~result.usable, result.matches, result.uncertain], [0, 1, 2], 3),
+        outcomes={row: wording.outcome_of(result, row) for row in shown_rows},
+        wording=wording,
         **sections,
     )

@@ -11,9 +11,9 @@ from typing import BinaryIO
 
 from facesim.arrays import Integers
 from facesim.batch.pairs import DIFFERENT, SAME, label_in
-from facesim.batch.scoring import Scored
+from facesim.batch.scoring import Dismissal, Scored
 from facesim.errors import InvalidInputError
-from facesim.gallery.mark import Mark, Verdict
+from facesim.gallery.mark import Mark, Verdict, reviewer_in
 from facesim.tables.reading import Table
 from facesim.tables.writing import Cell, Sheet, is_workbook, write_sheets, write_table
 from facesim.version import VERSION
@@ -30,6 +30,7 @@ _LAST_COLUMNS = (
     "marked_reason",
     "photo_hashes",
     "reason",
+    "dismissed",
 )
 _VERDICTS: dict[int | None, Verdict] = {SAME: "same", DIFFERENT: "different"}
 _HASHES = re.compile(r"[0-9a-f]{32} [0-9a-f]{32}")
@@ -98,6 +99,7 @@ def result_rows(result: Scored, rows: Iterable[int]) -> Iterator[list[Cell]]:
             *mark_cells,
             result.photo_hashes(row) or "",
             result.remarks.reasons[row],
+            "true" if row in result.dismissed else "",
         ]
 
 
@@ -125,6 +127,7 @@ class EarlierMarks:
     """The marks, keyed by their photos' hashes."""
     unusable: list[int]
     """The rows whose mark is not `same` or `different`, lacks photo hashes, or contradicts another row's."""
+    dismissals: frozenset[Dismissal] = frozenset()
 
     @classmethod
     def of(cls, table: Table, saved: datetime) -> "EarlierMarks":
@@ -137,15 +140,21 @@ class EarlierMarks:
             )
         rows_by_photos: dict[str, list[tuple[int, Mark]]] = {}
         unusable: list[int] = []
+        dismissals: set[Dismissal] = set()
         for number, row in zip(table.numbers[start + 1 :], table.rows[start + 1 :], strict=True):
             cells = {heading: cell.strip() for heading, cell in zip(header, row, strict=False) if cell.strip()}
+            if label_in(cells.get("dismissed", "")) == SAME:
+                typed = dict(zip(header, row, strict=False))
+                dismissals.add((typed.get("a", ""), typed.get("b", ""), cells.get("status", "")))
             if "marked" not in cells:
                 continue
             label = label_in(re.sub(r"(?i) (person|people)$", "", cells["marked"]))
             verdict = _VERDICTS.get(label)
             photos = cells.get("photo_hashes", "")
             if verdict and _HASHES.fullmatch(photos):
-                reviewer = cells.get("marked_by", "(by hand)")
+                # facesim writes a time with every mark, also with one that has no reviewer's name.
+                nobody = "" if "marked_at" in cells else "(by hand)"
+                reviewer = reviewer_in(cells.get("marked_by", nobody))
                 mark = Mark(verdict, reviewer, _time_in(cells, saved), cells.get("marked_reason"))
                 rows_by_photos.setdefault(photos, []).append((number, mark))
             else:
@@ -159,7 +168,7 @@ class EarlierMarks:
             else:
                 _, first_mark = marked_rows[0]
                 marks[photos] = first_mark
-        return cls(marks, sorted(unusable))
+        return cls(marks, sorted(unusable), frozenset(dismissals))
 
     def are_all_in(self, marks: Mapping[str, Mark]) -> bool:
         """Return whether every mark is usable, and `marks` has the same verdict or a later one for its photos."""
@@ -174,11 +183,12 @@ class EarlierMarks:
         not_carried_over = len(self.marks.keys() - carried_over)
         if not_carried_over:
             marks = counted(not_carried_over, "mark")
-            yield f"Not carried over, as their photos have changed or are not in this run: {marks}."
+            yield f"Could not carry over {marks}, because the photos have changed or are not in this run."
         if self.unusable:
             yield (
-                f"Not carried over, from row {self.unusable[0]} on: {counted(len(self.unusable), 'mark')}. "
-                "A mark is `same` or `different`, on two photos that could be read, and agrees with any other on them."
+                f"Could not use {counted(len(self.unusable), 'mark')}, starting at row {self.unusable[0]}. "
+                "A mark must be `same` or `different`, both of its photos must be readable, "
+                "and it must agree with any other mark on those photos."
             )
 
 

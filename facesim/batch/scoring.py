@@ -1,7 +1,6 @@
 """Scoring pairs, and flagging those that need manual review."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -30,6 +29,8 @@ from facesim.words import counted
 
 _PAIRS_AT_ONCE = 20_000
 _HASH_DIGITS = 32
+Dismissal = tuple[str, str, str]
+"""A dismissed pair's two cells and its status. Such a pair may have no photos whose hashes could identify it."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Scored:
     marks: Mapping[int, Mark] = field(default_factory=dict)
     """The reviewers' marks, keyed by row."""
     run_notes: tuple[str, ...] = ()
+    dismissed: frozenset[int] = frozenset()
+    """The rows without a score that a reviewer has taken off the review list."""
 
     def photo_hashes(self, row: int) -> str | None:
         """Return the key that a mark is stored under, or None for a pair that nobody can look at."""
@@ -70,6 +73,24 @@ class Scored:
             if mark:
                 marks_by_row[row] = mark
         return replace(self, marks=marks_by_row)
+
+    def dismissal_of(self, row: int) -> Dismissal:
+        return self.pairs.a[row], self.pairs.b[row], self.statuses[row]
+
+    def with_dismissals(self, dismissals: Collection[Dismissal]) -> "Scored":
+        """Return a copy with those of the `dismissals` that apply. Add the marks first, as they take precedence."""
+        if not dismissals:
+            return replace(self, dismissed=frozenset())
+        rows = [row for row in self.dismissible if self.dismissal_of(row) in dismissals]
+        return replace(self, dismissed=frozenset(rows))
+
+    @property
+    def dismissible(self) -> list[int]:
+        """The rows that have neither a score nor a mark."""
+        return [row for row in np.flatnonzero(~self.usable).tolist() if row not in self.marks]
+
+    def is_reviewed(self, row: int) -> bool:
+        return row in self.marks or row in self.dismissed
 
     def noting(self, *remarks: str) -> "Scored":
         return replace(self, run_notes=(*self.run_notes, *remarks))
@@ -113,7 +134,7 @@ class Scored:
 
     @property
     def left_to_review(self) -> int:
-        return sum(row not in self.marks for row in self.doubtful.tolist())
+        return int(np.isin(self.doubtful, [*self.marks, *self.dismissed], invert=True).sum())
 
     @property
     def unexplained_mismatches(self) -> Integers:
@@ -134,36 +155,34 @@ class Scored:
         same[list(self.marks)] = [mark.verdict == "same" for mark in self.marks.values()]
         return same
 
-    def review_with_headings(self, row: int) -> str:
-        """Return the row's review, with the user's headings in place of "(a)" and "(b)"."""
-        headings = dict(zip("ab", self.pairs.headings, strict=True))
-        return re.sub(r"\(([ab])\)", lambda side: f"({headings[side[1]]})", self.reviews[row])
-
     @property
     def notes(self) -> list[str]:
         notes = list(self.run_notes)
         if self.photos_searched is not None:
             people = counted(len(self.repeated), "person appears", "people appear")
             notes.append(
-                f"Among {self.photos_searched:,} photos, {people} more than once. Only close pairs are listed."
+                f"In {self.photos_searched:,} photos, {people} more than once. "
+                "Only the pairs that match or nearly match are listed."
             )
         if unread := self.pairs.unread_labels:
-            notes.append(f"Taken as unlabelled, for a label such as n/a: {counted(unread, 'row')}.")
+            notes.append(f"Ignored the known answer in {counted(unread, 'row')}, because it is neither yes nor no.")
         if totals := self.pairs.totals:
-            notes.append(f"Skipped {counted(len(totals), 'row')} of totals, from row {totals[0]} on.")
+            notes.append(f"Skipped {counted(len(totals), 'row')} of totals, starting at row {totals[0]}.")
         if not self.pairs.claims_identity and (mismatches := len(self.unexplained_mismatches)):
             notes.append(
-                f"{counted(mismatches, 'pair without a label does', 'pairs without a label do')} not match. "
-                "A column such as Name or Badge would say that they should, and put them up for review."
+                f"{counted(mismatches, 'pair without a known answer does', 'pairs without a known answer do')} "
+                "not match. To have such pairs listed for review, add a column such as Name or Badge to the table."
             )
         notes += self._contradictions
         if self.marks:
             same = sum(mark.verdict == "same" for mark in self.marks.values())
-            changed = (self.decided != self.matches).sum()
+            total = counted(len(self.pairs), "pair")
+            changed = int((self.decided != self.matches).sum())
             notes.append(
                 f"Reviewers marked {counted(len(self.marks), 'pair')}: {same:,} as the same person and "
-                f"{len(self.marks) - same:,} as different people, of which {changed:,} against the model. "
-                f"So {self.decided.sum():,} of {len(self.pairs):,} count as one person."
+                f"{len(self.marks) - same:,} as different people. "
+                f"{counted(changed, 'mark overrules', 'marks overrule')} the automatic result. "
+                f"With the marks, it is the same person in {self.decided.sum():,} of {total}."
             )
         return notes
 
@@ -180,7 +199,7 @@ class Scored:
             if any(faces <= group for group in self._groups):
                 notes.append(
                     f"{self.pairs.a[row]} and {self.pairs.b[row]} are marked as different people, "
-                    "but are still listed as one, through other photos. Mark those pairs too."
+                    "but are still listed as one person, because other photos link them. Mark those pairs too."
                 )
         return notes
 
@@ -291,7 +310,8 @@ def find_duplicates(
     pairs = Pairs(paths_a, paths_b, np.full(len(first), UNLABELLED, np.int8))
     threshold = policy.threshold(max(len(rows) - 1, 1))
     result = Scored(pairs, decisions, remarks, threshold, recognizer.pack, sides, (first, second), len(paths))
-    left_out = f"Too poor or covered to be searched for: {counted(too_poor, 'face')} beside a photo's main one."
+    skipped = counted(too_poor, "background face that was", "background faces that were")
+    left_out = f"Skipped {skipped} too small, blurred or covered."
     return result.noting(left_out) if too_poor else result
 
 

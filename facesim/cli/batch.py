@@ -90,7 +90,7 @@ def batch(
         paths = [photo.relative_to(source).as_posix() for _, photo in named_photos(source, skipped)]
         photos = PhotosOnDisk(source)
         if job is None and any("/" in path for path in paths):
-            notes.append(f"{about_a_guess(likely_job(paths))} That is a guess; --job chooses.")
+            notes.append(f"{about_a_guess(likely_job(paths))} That is a guess. Use --job to choose.")
         if (job or likely_job(paths)) == "people":
             pairs = pairs_by_subfolder([(path, path) for path in paths], max_pairs, seed)
     else:
@@ -132,7 +132,7 @@ def batch(
             else:
                 result = score_pairs(recognizer, pairs, photos, update, journal)
         name = source.absolute().name
-        result = result.with_marks(marks)
+        result = result.with_marks(marks).with_dismissals(earlier.dismissals)
         result = result.noting(*notes, *earlier.notes_on(result))
         with replacing(out) as file:
             write_results(file, out, result, name)
@@ -180,6 +180,8 @@ def _summarise_as_json(result: "Scored") -> None:
     fields = Summary.of(result).as_json() | {"threshold": result.threshold.cosine, "review": result.left_to_review}
     fields["warned"] = fields["uncertain"]
     fields |= {"marked": len(result.marks), "notes": result.notes}
+    if result.dismissed:
+        fields["dismissed"] = len(result.dismissed)
     if result.pairs.unread_labels:
         fields["unread_labels"] = result.pairs.unread_labels
     if result.photos_searched is not None:

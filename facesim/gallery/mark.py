@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from facesim.roles import WITHOUT_A_KEY
+
 Verdict = Literal["same", "different"]
 
 
@@ -13,5 +15,13 @@ class Mark:
 
     verdict: Verdict
     by: str
+    """The name that the reviewer gave, and the name of their key. Empty if they had neither."""
     time: datetime
     reason: str | None = None
+
+
+def reviewer_in(by: str) -> str:
+    """Return who made a mark, without the placeholder for a missing key, which is nobody's name."""
+    if by == WITHOUT_A_KEY.name:
+        return ""
+    return by.removesuffix(f", with {WITHOUT_A_KEY.name}")

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from facesim.database.schema import marks, people
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError
-from facesim.gallery.mark import Mark, Verdict
+from facesim.gallery.mark import Mark, Verdict, reviewer_in
 from facesim.person import storable
 from facesim.roles import Caller
 
@@ -17,7 +17,11 @@ _COLUMNS = tuple(marks.c["verdict", "by", "time", "reason"])
 
 def by_photos(transaction: Transaction) -> dict[str, Mark]:
     rows = transaction.execute(sa.select(marks.c.photos, *_COLUMNS))
-    return {row[0]: Mark(*row[1:]) for row in rows}
+    return {row[0]: _stored_mark(*row[1:]) for row in rows}
+
+
+def _stored_mark(verdict: Verdict, by: str, time: datetime, reason: str | None) -> Mark:
+    return Mark(verdict, reviewer_in(by), time, reason)
 
 
 def made_by(caller: Caller, verdict: Verdict, reviewer: str, reason: str) -> Mark:
@@ -27,7 +31,7 @@ def made_by(caller: Caller, verdict: Verdict, reviewer: str, reason: str) -> Mar
         raise InvalidInputError(f"A reviewer's name and a reason have at most {MAX_TEXT} characters each.")
     reviewer = storable(reviewer.strip())
     by = f"{reviewer}, with {caller.name}" if reviewer else caller.name
-    return Mark(verdict, by, datetime.now(UTC), storable(reason.strip()) or None)
+    return Mark(verdict, reviewer_in(by), datetime.now(UTC), storable(reason.strip()) or None)
 
 
 def save(transaction: Transaction, photos: str, new: Mark, person_id: int | None, amending: Mark | None) -> Mark | None:
@@ -36,7 +40,7 @@ def save(transaction: Transaction, photos: str, new: Mark, person_id: int | None
     Returns None instead if somebody else has already given the same verdict, or if its person has been erased.
     """
     row = transaction.execute(sa.select(*_COLUMNS).where(marks.c.photos == photos)).first()
-    earlier = Mark(*row) if row else None
+    earlier = _stored_mark(*row) if row else None
     if amending and earlier != amending:
         raise ConflictError("Somebody else has changed this mark meanwhile.")
     if earlier and not amending and earlier.verdict == new.verdict and earlier.by != new.by:

@@ -26,6 +26,9 @@ class Photos(Protocol):
     def needs_guessing(self, typed: str, key: str) -> bool:
         """Say whether only the end of the path led to the photo."""
 
+    def is_ambiguous(self, typed: str) -> bool:
+        """Say whether the path fits several different photos equally well, so that `find` takes none."""
+
     def open(self, key: str) -> Path | bytes: ...
 
 
@@ -40,10 +43,12 @@ def locate(paths: Iterable[str], photos: Photos) -> dict[str, Location]:
     """Find each path. One file never stands for two paths that contradict each other."""
     keys = {typed: photos.find(typed) for typed in paths}
     claims = defaultdict(list)
+    located = dict.fromkeys(keys, Location(None))
     for typed, key in keys.items():
         if key:
             claims[key].append(typed)
-    located = dict.fromkeys(keys, Location(None))
+        elif photos.is_ambiguous(typed):
+            located[typed] = Location(None, "several photos have this name")
     for key, claimants in claims.items():
         # A path that leads to the file as it is typed is right, whatever others claim.
         exact = {typed for typed in claimants if not photos.needs_guessing(typed, key)}
@@ -64,6 +69,11 @@ def check_first_paths(typed: list[str], photos: Photos) -> None:
     first = [path for path in typed[:_PATHS_TO_TRY] if path.strip()]
     if not any(map(photos.find, first)):
         example = first[0] if first else ""
+        if photos.is_ambiguous(example):
+            raise InvalidInputError(
+                f"Several different photos are called {example!r}. Add the folder to each name in the table, "
+                "or remove the photos and upload only the right folder."
+            )
         raise InvalidInputError(
             f"The first photos, such as {example!r}, are not in {photos.place}.",
             flags="Paths are relative to --root, or else to the table.",
@@ -110,6 +120,9 @@ class PhotosOnDisk:
     def needs_guessing(self, typed: str, key: str) -> bool:
         text = _tidy(typed)
         return bool(_WINDOWS_ROOT.match(text)) and not _is_file(self._root / text)
+
+    def is_ambiguous(self, typed: str) -> bool:
+        return False
 
     def find(self, typed: str) -> str | None:
         text = _tidy(typed)
@@ -184,10 +197,34 @@ class UploadedPhotos:
         # A browser puts the chosen folder's own name in front of each path.
         return _parts(typed) not in (_parts(key), _parts(key)[1:])
 
+    def is_ambiguous(self, typed: str) -> bool:
+        return not self._are_copies(self._best_fits(typed))
+
     def find(self, typed: str) -> str | None:
-        """Return the only upload whose path ends most like the typed one and does not contradict it, or None."""
+        """Return the upload that fits the typed path best. Copies of one file in several folders count as one."""
+        best = self._best_fits(typed)
+        return best[0] if best and self._are_copies(best) else None
+
+    def namesakes_of(self, path: str, content: bytes) -> list[str]:
+        """Return the different uploads that a new photo may be meant to replace.
+
+        That is the one with the same path or, failing that, those with the same file name. Two photos that are in
+        different folders are not namesakes.
+        """
+        parts = _parts(path)
+        same_name = self._by_name.get(parts[-1], [])
+        same_path = [key for key in same_name if _parts(key) == parts]
+        candidates = same_path or [key for key in same_name if len(parts) == 1 or len(_parts(key)) == 1]
+        is_known = any(self._files[key] == content for key in candidates)
+        return [] if is_known else candidates
+
+    def _are_copies(self, keys: list[str]) -> bool:
+        return all(self._files[key] == self._files[keys[0]] for key in keys[1:])
+
+    def _best_fits(self, typed: str) -> list[str]:
+        """Return the uploads whose paths end most like the typed one, and do not contradict it."""
         if typed in self._files:
-            return typed
+            return [typed]
         wanted = _parts(typed)
         shared_lengths = {}
         for key in self._by_name.get(wanted[-1], []):
@@ -199,5 +236,4 @@ class UploadedPhotos:
             if ends_agree and (length > 1 or is_a_bare_name):
                 shared_lengths[key] = length
         longest = max(shared_lengths.values(), default=0)
-        best = [key for key, length in shared_lengths.items() if length == longest]
-        return best[0] if len(best) == 1 else None
+        return [key for key, length in shared_lengths.items() if length == longest]

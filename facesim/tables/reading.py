@@ -6,6 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from itertools import islice
@@ -29,6 +30,7 @@ _MAX_TAGS_IN_A_ROW = 500_000
 _ROW_TAG = re.compile(rb"[<:]row[ >]")
 _SEPARATORS = ",;\t|"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_WORKBOOK = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -66,7 +68,7 @@ def read_table(path: Path, sheet: str | None = None, encoding: str | None = None
 def parse_table(content: bytes, label: str, sheet: str | None = None, encoding: str | None = None) -> Table:
     if content.startswith(_OLD_EXCEL):
         raise InvalidInputError(f"{label} is an old .xls file or has a password. Save it as .xlsx or CSV.")
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith(_WORKBOOK):
         table = _from_workbook(content, label, sheet)
     elif sheet is not None:
         raise InvalidInputError(f"{label} is not an .xlsx file, so it has no sheets.")
@@ -77,6 +79,24 @@ def parse_table(content: bytes, label: str, sheet: str | None = None, encoding: 
     if not table.rows:
         raise InvalidInputError(f"{table.label} is empty.")
     return table
+
+
+@dataclass(frozen=True)
+class Sheets:
+    titles: list[str]
+    """The titles of a workbook's visible sheets."""
+    default: str | None
+    """The sheet that is read unless another is chosen. None if several list photos, so that the user must choose."""
+
+
+def sheets_in(content: bytes, label: str) -> Sheets | None:
+    """Return the sheets that a user can choose from, or None if the file is not a workbook."""
+    if not content.startswith(_WORKBOOK):
+        return None
+    with _reading_sheets(content, label) as pages:
+        titles = [page.title for page in pages if page.sheet_state == "visible"]
+        likely = _likely_sheets(pages)
+        return Sheets(titles, likely[0].title if len(likely) == 1 else None)
 
 
 def _too_long(label: str) -> InvalidInputError:
@@ -155,6 +175,18 @@ def _separator_score(lines: Sequence[str], separator: str) -> tuple[int, int, in
 
 
 def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
+    with _reading_sheets(content, label) as pages:
+        chosen = _choose_sheet(pages, label, sheet)
+        where = f"{label}, sheet {chosen.title!r}" if len(pages) > 1 else label
+        rows = ([_read_cell(cell) for cell in row] for row in chosen.iter_rows())
+        table = _build_table(where, rows)
+        # Every row counts as whole: a workbook does not store blank cells, and cannot be opened if it is cut off.
+        return replace(table, widths=[MAX_COLUMNS] * len(table.rows), has_types=True)
+
+
+@contextmanager
+def _reading_sheets(content: bytes, label: str) -> Iterator[list[Any]]:
+    """Yield a workbook's sheets. They are read lazily, so an error in the block also means a damaged file."""
     import openpyxl
 
     try:
@@ -170,12 +202,7 @@ def _from_workbook(content: bytes, label: str, sheet: str | None) -> Table:
                 )
             for page in pages:
                 page.reset_dimensions()  # Some programs write a wrong size, and rows past it would be lost.
-            chosen = _choose_sheet(pages, label, sheet)
-            where = f"{label}, sheet {chosen.title!r}" if len(pages) > 1 else label
-            rows = ([_read_cell(cell) for cell in row] for row in chosen.iter_rows())
-            table = _build_table(where, rows)
-            # Every row counts as whole: a workbook does not store blank cells, and cannot be opened if it is cut off.
-            return replace(table, widths=[MAX_COLUMNS] * len(table.rows), has_types=True)
+            yield pages
     except InvalidInputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -202,16 +229,20 @@ def _check_size_of_workbook(content: bytes, label: str) -> None:
                         raise InvalidInputError(f"{label} has a row over the limit of {MAX_COLUMNS:,} columns.")
 
 
-def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:
+def _likely_sheets(pages: list[Any]) -> list[Any]:
+    """Return the visible sheets that list photos, or else the first visible sheet."""
+
     def lists_photos(page: Any) -> bool:
         rows = islice(page.iter_rows(values_only=True), ROWS_ABOVE_THE_DATA)
         return page.sheet_state == "visible" and any(looks_like_a_photo(str(cell)) for row in rows for cell in row)
 
+    visible = [page for page in pages if page.sheet_state == "visible"]
+    return [page for page in pages if lists_photos(page)] or visible[:1] or pages[:1]
+
+
+def _choose_sheet(pages: list[Any], label: str, wanted: str | None) -> Any:
     if wanted is None:
-        fitting = [page for page in pages if lists_photos(page)]
-        if not fitting:
-            visible = [page for page in pages if page.sheet_state == "visible"]
-            fitting = visible[:1] or pages[:1]
+        fitting = _likely_sheets(pages)
     else:
         fitting = [page for page in pages if page.title.strip().casefold() == wanted.strip().casefold()]
     if len(fitting) != 1:

@@ -54,7 +54,7 @@ def test_odd_labels_are_counted_and_rows_that_disagree_with_theirs_come_first_in
     outcome, rows = batch(work, table, "--json", "--report", "report.html")
     assert (outcome.lines[0]["scored"], outcome.lines[0]["unread_labels"], outcome.lines[0]["accuracy"]) == (4, 2, 0.5)
     assert [row["review"] for row in rows] == ["photo not found (a)", "", "", "disagrees with its label", ""]
-    to_review = (work / "report.html").read_text("utf-8").split("<h2>To review</h2>")[1]
+    to_review = (work / "report.html").read_text("utf-8").split("<h2>To review (2)</h2>")[1]
     assert to_review.index("cyd2.jpg") < to_review.index("gone.jpg")
 
 

@@ -62,12 +62,12 @@ def test_a_colleagues_photo_is_to_review_where_the_row_claims_an_identity(office
 def test_without_labels_the_report_leads_with_the_faces_that_do_not_match(office):
     batch(office, "On file,Selfie\nada.jpg,ada2.jpg\nada.jpg,bob.jpg\nada.jpg,blank.jpg\n", "--report", "report.html")
     first = (office / "report.html").read_text().split("<h2>")[1]
-    assert (first.startswith("Do not match"), first.count("<img"), "<b>Selfie</b><br>bob.jpg" in first) == (
+    assert (first.startswith("No match (1)"), first.count("<img"), "<b>Selfie</b><br>bob.jpg" in first) == (
         True,
         2,
         True,
     )
-    assert "no face (Selfie)" in (office / "report.html").read_text()
+    assert "Selfie: No face was found." in (office / "report.html").read_text()
 
 
 def test_a_photo_that_is_sent_in_again_is_flagged_everywhere(office, recognizer, folder, photos):
@@ -116,11 +116,11 @@ def test_marks_by_hand_follow_their_photos_and_no_others(office):
     (office / "bob.jpg").rename(office / "robert.jpg")
     week = "Badge,a,b\n1,bob2.jpg,ada2.jpg\n2,robert.jpg,ada.jpg\n3,robert.jpg,cyd.jpg\n4,ada.jpg,blank.jpg\n"
     done, _ = batch(office, week, "--previous", "filled.csv", "--report", "report.html", out="second.xlsx")
-    assert ("2 to review" in done.out, "in this run: 1 mark" in done.out, "row 4 on: 2 marks" in done.out) == (
+    assert ("2 to review" in done.out, "carry over 1 mark" in done.out, "2 marks, starting at row 4" in done.out) == (
         True,
     ) * 3
     page = (office / "report.html").read_text()
-    assert ("1 against the model" in page, "Marked: same person" in page, "&lt;b&gt;twins" in page) == (True,) * 3
+    assert ("1 mark overrules" in page, "Marked as the same person" in page, "&lt;b&gt;twins" in page) == (True,) * 3
     book = openpyxl.load_workbook(office / "second.xlsx")
     assert (book.active.title, dict(book["How it was run"].values)["Model pack"]) == ("facesim", "sface")
     _, rows = batch(office, week, "--previous", "second.xlsx")
@@ -211,7 +211,7 @@ def test_a_pair_without_a_label_among_labelled_ones_is_shown_if_it_does_not_matc
         office, "a,b,label\nada.jpg,bob.jpg,?\nada.jpg,ada2.jpg,1\nada.jpg,cyd.jpg,0\n", "--report", "r.html"
     )
     first = (office / "r.html").read_text().split("<h2>")[1]
-    assert ("1 pair without a label does not" in done.out, "bob.jpg" in first, "cyd.jpg" in first) == (
+    assert ("1 pair without a known answer does not" in done.out, "bob.jpg" in first, "cyd.jpg" in first) == (
         True,
         True,
         False,

@@ -60,16 +60,16 @@ def test_a_batch_is_run_reviewed_and_downloaded_with_its_marks(page, photos, tab
     rows = "photos\\ada.jpg;ada2.jpg;;=1+1\nada2.jpg;<script>.jpg;;\nada2.jpg;bob.jpg;yes;\n"
     load(page, table(f"a;b;label;note\n{rows}"), [photos.ada, photos.ada2, photos.bob])
     press(page, "Run")
-    shows(page, "disagrees with its label")
+    shows(page, "The result differs from the known answer.")
     expect(page.get_by_alt_text("The photo")).to_have_count(2)
     press(page, "Different people")
-    shows(page, "<script>.jpg", exact=True)
+    shows(page, "Second photo: <script>.jpg", exact=True)
     shows(page, "Photo not found", exact=True)
     visit(page, "/batch")
-    shows(page, "2 of 3. 1 marked")
+    shows(page, "2 of 3. 1 reviewed")
     assert b",true,ok,folder not found (a),,'=1+1" in downloaded(page, "results.csv")
     sheet = openpyxl.load_workbook(io.BytesIO(downloaded(page, "to-review.xlsx"))).active
-    assert [row[-6] for row in sheet.values] == ["marked", None, None, "different"]
+    assert [row[-7] for row in sheet.values] == ["marked", None, None, "different"]
     assert b"&lt;script&gt;.jpg" in downloaded(page, "report.html")
     page.get_by_role("radio", name="Not scored").click()
     shows(page, "Pair 2")
@@ -110,7 +110,7 @@ def test_faces_stay_out_of_the_report_after_a_failed_run(page, photos, table):
     load(page, good, [photos.ada, photos.bob])
     press(page, "Run")
     assert b"data:image/jpeg" in downloaded(page, "report.html")
-    choose(page, "Faces in the report")
+    choose(page, "Show faces in the report")
     unfold(page, "and 2 photos")
     for file, outcome in ((table("a,b\nx.jpg,y.jpg\n", "bad.csv"), "are not in the uploaded"), (good, "Results")):
         page.get_by_role("button", name="Remove").first.click()
@@ -139,9 +139,9 @@ def test_a_run_outlasts_a_control_another_page_and_a_reload(page, many, table):
     metric(page, "Pairs").to_contain_text("59", timeout=120_000)
     expect(page.get_by_role("button", name="Strictness")).to_contain_text("1 in 10,000")
     press(page, "Start over")
-    press(page, "Forget them")
+    press(page, "Clear the batch")
     visit(page, "/batch")
-    shows(page, "What to check")
+    shows(page, "Table and photos")
 
 
 @pytest.mark.parametrize("path", ["/batch", "/gallery?tab=Roster"])
@@ -163,9 +163,9 @@ def test_correcting_another_column_keeps_a_name_that_is_joined_from_two(recogniz
     press(page, "Run")
     metric(page, "Match").to_contain_text("1")
     other = second_tab(page, "/batch")
-    choose(other, "Faces in the report")
+    choose(other, "Show faces in the report")
     for is_checked, count in ((False, 1), (True, 0)):
-        expect(page.get_by_role("switch", name="Faces in the report", checked=is_checked)).to_have_count(count)
+        expect(page.get_by_role("switch", name="Show faces in the report", checked=is_checked)).to_have_count(count)
 
 
 FRAUDS = "Badge,On file,Selfie\n17,ada.jpg,bob.jpg\n18,ada.jpg,cyd.jpg\n19,bob.jpg,cyd.jpg\n"
@@ -187,7 +187,7 @@ def test_a_double_click_makes_one_mark(page, photos, table, recognizer, pause):
         }""",
         pause,
     )
-    shows(page, "2 of 3. 1 marked")
+    shows(page, "2 of 3. 1 reviewed")
     settle(page)
     assert [mark.verdict for mark in recognizer.gallery.marks().values()] == ["same"]
 
@@ -200,13 +200,13 @@ def test_marks_by_keyboard_say_who_and_why_count_in_the_report_and_outlast_a_res
         shows(page, re.compile("Badge: 1[789]"))
         shows(page, re.compile("On file: .*jpg"))
         type_into(page, "Your name", "Kim")
-        type_into(page, "Why", "Dad's *old* photo")
+        type_into(page, "Reason", "Dad's *old* photo")
         page.get_by_text("Marks are saved").click()
         page.keyboard.press("s")
-        shows(page, "2 of 3. 1 marked")
+        shows(page, "2 of 3. 1 reviewed")
         page.keyboard.press("ArrowLeft")
-        shows(page, re.compile(r"Marked: same person, by Kim, .*Dad's \*old\* photo"))
-        assert b"1 against the model" in downloaded(page, "report.html")
+        shows(page, re.compile(r"Marked as the same person by Kim, .*Dad's \*old\* photo"))
+        assert b"1 mark overrules" in downloaded(page, "report.html")
         address = page.url.removeprefix(app.url)
     with running_app(folder) as app, browsing(base_url=app.url) as page:
         visit(page, address)
@@ -229,9 +229,9 @@ def test_a_mark_counts_in_who_appears_twice_and_no_repeat_gives_no_warning(page,
     shows(page, "1 person appears")
     press(page, "Different people")
     shows(page, "0 people appear")
-    type_into(page, "Why", "Sisters")
-    shows(page, re.compile("Marked: different people.*Sisters"))
-    press(page, "Take it back")
+    type_into(page, "Reason", "Sisters")
+    shows(page, re.compile("Marked as different people.*Sisters"))
+    press(page, "Remove the mark")
     shows(page, "1 person appears")
 
 
@@ -246,7 +246,7 @@ def test_the_page_says_which_job_it_guessed_and_leads_with_what_does_not_match(p
     press(page, "Run")
     shows(page, re.compile("That is a guess.*1 person appears"))
     unfold(page, "3 photos")
-    choose(page, "Take each subfolder for one person, and pair the photos")
+    choose(page, "Treat each subfolder as one person, and count the errors")
     press(page, "Run")
     metric(page, "Pairs").to_contain_text("3")
     unfold(page, "3 photos")
@@ -278,7 +278,7 @@ def test_a_browser_that_falls_silent_keeps_its_batch_and_one_that_is_closed_does
         page.close()
         later.wait_for_timeout(5000)
         visit(later, "/batch")
-        shows(later, "What to check")
+        shows(later, "Table and photos")
 
 
 def test_verify_takes_the_face_that_is_clicked_and_notices_a_copy(page, photos):

@@ -19,13 +19,13 @@ def stamp() -> object:
     job = work.jobs.get(JOB)
     marks = backend.gallery().marks() if job else None
     # The draft is copied, because it is edited in place.
-    choices = replace(batch.draft), batch.faces_in_report, batch.reviewer, marks
+    choices = replace(batch.draft), batch.faces_in_report, batch.reviewer, marks, batch.dismissals
     is_stopped = job.is_stopped if job else None
     return backend.people_and_settings(), id(batch), batch.edition, choices, id(job), is_stopped
 
 
 def show() -> None:
-    heading("Batch", "Check many pairs of photos at once, and look at the doubtful ones yourself.")
+    heading("Batch", "Compare many pairs of photos at once, then review the doubtful ones.")
     work = workspace.current()
     bar = widgets.toolbar()
     batch = work.kept(BatchState)
@@ -58,18 +58,18 @@ def show() -> None:
         # No photo is embedded twice, so a finished run is repeated unasked when the threshold or the gallery changes.
         is_outdated = job is not None and is_of_these_inputs and not job.is_running and job.inputs[1] != conditions
         if is_clicked or is_outdated:
-            work.start(JOB, "Looking at photos", batch.work(), (batch.edition, conditions))
+            work.start(JOB, "Comparing photos", batch.work(), (batch.edition, conditions))
             st.rerun()
         if job and job.is_running:
             st.button("Stop", on_click=job.stop)
-            st.caption("It goes on if you reload or visit another page. Keep one tab of facesim open.")
+            st.caption("The run continues if you reload or open another page. Keep one facesim tab open.")
     if job and job.inputs[0] != batch.edition:
         st.warning(
             "The table, its columns or the photos have changed since the last run. Run it again.",
             icon=":material/update:",
         )
     elif job and job.is_stopped:
-        st.info("Stopped. Run goes on from where it was.")
+        st.info("Stopped. Click Run to continue where it left off.")
     elif job:
         with errors_on_page():
             run = job.outcome()
@@ -83,8 +83,8 @@ def _say_if_it_was_lost(batch: BatchState) -> None:
         st.query_params["work"] = "open"
     elif "work" in st.query_params:
         st.info(
-            "The last batch's table and photos are no longer here: it was ended, its tab was closed or away "
-            "for hours, or facesim was restarted. Its marks are kept, and come back with the same photos.",
+            "Your last batch is no longer here. That happens after Start over, a closed tab, a long absence "
+            "or a restart of facesim. Upload the same photos again, and your marks will come back.",
             icon=":material/history:",
         )
 
@@ -95,17 +95,17 @@ def _title_for(batch: BatchState) -> str:
         parts.append(plain(batch.table.name))
     if batch.photos:
         parts.append(counted(len(batch.photos), "photo"))
-    return " and ".join(parts) or "What to check"
+    return " and ".join(parts) or "Table and photos"
 
 
 def _confirm_starting_over() -> None:
     work = workspace.current()
     st.markdown(
-        "This forgets the table, the photos and the results. Marks are kept, for when the same photos come again."
+        "This clears the table, the photos and the results. Your marks are kept, and come back with the same photos."
     )
-    if dialogs.confirmed("Forget them", destroys=True):
+    if dialogs.confirmed("Clear the batch", destroys=True):
         work.end(JOB)
         work.discard(BatchState)
         page_state().clear()
         st.query_params.clear()
-        dialogs.finish("The batch is forgotten.")
+        dialogs.finish("The batch is cleared.")

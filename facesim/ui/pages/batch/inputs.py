@@ -10,9 +10,11 @@ from facesim.batch.folders import JOBS
 from facesim.batch.pairs import is_in_lfw_format, roles_in
 from facesim.errors import InvalidInputError
 from facesim.tables.columns import Columns, name_columns
+from facesim.tables.reading import Sheets
 from facesim.tables.writing import write_table
 from facesim.ui import dialogs, strictness, uploads, widgets, workspace
 from facesim.ui.navigation import page_state
+from facesim.ui.pages.batch import namesakes
 from facesim.ui.pages.batch.state import JOB, BatchState, TableFile
 from facesim.ui.state import bound_to, fresh_key, renew
 from facesim.ui.text import errors_on_page, plain, queue_toast
@@ -22,8 +24,8 @@ _SAMPLE = (
     ("First photo", "Second photo", "Same person", "Your own notes"),
     [
         ("badge-1001.jpg", "visit-1001.jpg", "", "Each row names two of the photos that you upload."),
-        ("badge-1002.jpg", "visit-1002.jpg", "yes", "If you know the answer, give it, and errors are counted."),
-        ("badge-1001.jpg", "visit-1002.jpg", "no", "Any other column comes back unchanged."),
+        ("badge-1002.jpg", "visit-1002.jpg", "yes", "Optional: if you know the answer, facesim counts its errors."),
+        ("badge-1001.jpg", "visit-1002.jpg", "no", "Your other columns are copied to the results."),
     ],
 )
 _FILES = "Files"
@@ -31,8 +33,8 @@ _FOLDER = "A folder"
 _KINDS = {
     "Two photos": {"a": "First photo", "b": "Second photo"},
     "A selfie and a document": {"a": "Selfie", "document": "Document"},
-    "An enrolled name and a photo": {"name": "Name", "photo": "Photo"},
-    "An external id and a photo": {"external_id": "External id", "photo": "Photo"},
+    "An enrolled person's name and a photo": {"name": "Name", "photo": "Photo"},
+    "An enrolled person's ID and a photo": {"external_id": "ID", "photo": "Photo"},
 }
 _NO_COLUMN = -1
 
@@ -54,24 +56,21 @@ def show(batch: BatchState) -> bool:
     with right:
         st.markdown("**2. The photos**")
         _photos(batch)
-    return has_columns and bool(batch.photos)
+    return has_columns and bool(batch.photos) and not batch.namesakes
 
 
 def _take_table(batch: BatchState) -> None:
-    file = uploads.table("A CSV or Excel file with a pair on each row", fresh_key("batch.table"))
+    file = uploads.table("A CSV or Excel file that names two photos in each row", fresh_key("batch.table"))
     if file:
         batch.use_table(TableFile(file.name, file.getvalue()))
         renew("batch.table")
         st.rerun()
     state = bound_to("batch.job", batch.folder_job, lambda job: batch.change(job=job))
-    st.radio("Or, without a table", JOBS, list(JOBS).index(batch.folder_job), JOBS.__getitem__, **state)
+    st.radio("If you have no table", JOBS, list(JOBS).index(batch.folder_job), JOBS.__getitem__, **state)
 
 
 def _show_table(batch: BatchState, table: TableFile) -> bool:
     """Show the table's options, and return whether its columns are usable."""
-
-    def set_sheet(text: str) -> None:
-        batch.use_table(replace(table, sheet=text.strip()))
 
     def set_encoding(text: str) -> None:
         batch.use_table(replace(table, encoding=text.strip()))
@@ -79,17 +78,36 @@ def _show_table(batch: BatchState, table: TableFile) -> bool:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(table.name, width="stretch")
         st.button("Remove", key="batch.remove.table", on_click=partial(batch.use_table, None), size="small")
+    if table.sheets and not _choose_sheet(batch, table, table.sheets):
+        return False
     columns_area = st.container()
-    with st.expander("Sheet and encoding", type="compact"), st.container(horizontal=True):
-        state = bound_to("batch.sheet", table.sheet, set_sheet)
-        st.text_input("Sheet", table.sheet, placeholder="Found by itself", **state)
-        state = bound_to("batch.encoding", table.encoding, set_encoding)
-        st.text_input("Encoding", table.encoding, placeholder="Found by itself", **state)
+    if not table.sheets:
+        with st.expander("Text encoding", type="compact"):
+            state = bound_to("batch.encoding", table.encoding, set_encoding)
+            encoding_help = "If letters look wrong, type the file's encoding, such as cp1251."
+            st.text_input("Encoding", table.encoding, placeholder="Automatic", help=encoding_help, **state)
     with columns_area:
         if is_in_lfw_format(table.parsed):
             st.caption("A list of pairs in the format of the LFW benchmark.")
             return True
         return _choose_columns(batch, Columns.of(table.parsed, batch.columns))
+
+
+def _choose_sheet(batch: BatchState, table: TableFile, sheets: Sheets) -> bool:
+    """Offer a workbook's sheets if it has several, and return whether it is clear which to read."""
+    if len(sheets.titles) < 2:
+        return True
+
+    def set_sheet(title: str | None) -> None:
+        batch.use_table(replace(table, sheet=title or ""))
+
+    chosen = table.sheet or sheets.default
+    index = sheets.titles.index(chosen) if chosen else None
+    state = bound_to(f"batch.sheet.{sheets.titles}", chosen, set_sheet)
+    st.selectbox("Sheet", sheets.titles, index, placeholder="Choose a sheet", **state)
+    if chosen is None:
+        st.info("Several sheets of this workbook list photos. Choose the one to use.", icon=":material/info:")
+    return chosen is not None
 
 
 def _choose_columns(batch: BatchState, columns: Columns) -> bool:
@@ -129,7 +147,7 @@ def _choose_columns(batch: BatchState, columns: Columns) -> bool:
         st.selectbox(title, options, column + 1, format_func=lambda column: names[column + 1], help=help, **state)
 
     st.selectbox(
-        f"Each of its {counted(len(columns.rows), 'row')} has",
+        f"What each row holds ({counted(len(columns.rows), 'row')})",
         _KINDS,
         list(_KINDS).index(kind),
         **bound_to("batch.kind", kind, choose_kind),
@@ -137,14 +155,14 @@ def _choose_columns(batch: BatchState, columns: Columns) -> bool:
     with st.grid(2, min_column_width=130):
         for role, title in _KINDS[kind].items():
             column_box(title, role, chosen[role], partial(choose_column, role))
-        label_help = "A column that says yes or no. With it, errors are counted."
+        label_help = "Optional. A column that says whether it is the same person, yes or no, to count errors."
         column_box("Known answer", "label", chosen["label"], partial(choose_column, "label"), label_help)
         group_column = columns.called(batch.group_by) if batch.group_by else _NO_COLUMN
-        group_help = "The report gives the figures for each value of this column."
-        column_box("Report by", "group", group_column, choose_group, group_help)
+        group_help = "Optional. The report gives separate figures for each value in this column."
+        column_box("Group the report by", "group", group_column, choose_group, group_help)
     if "document" in chosen:
         state = bound_to("batch.liveness", batch.checks_liveness, lambda on: batch.change(checks_liveness=on))
-        st.toggle("The selfie must be live", batch.checks_liveness, **state)
+        st.toggle("Check that each selfie is live", batch.checks_liveness, **state)
         if batch.checks_liveness and not strictness.liveness_is_ready():
             return False
     if len(name_parts) > 1:
@@ -191,8 +209,10 @@ def _photos(batch: BatchState) -> None:
                 dialogs.show("Remove the photos", partial(_confirm_removal, batch))
         if batch.skipped:
             st.caption(plain(batch.skipped))
+    if batch.namesakes:
+        namesakes.ask(batch)
     is_folder = widgets.switch(st.container(), "Photos as", (_FILES, _FOLDER), "batch.source") == _FOLDER
-    label = "Add more" if batch.photos else "The photos that the table names"
+    label = "Add more photos, or corrected ones" if batch.photos else "The photos to compare"
     files = uploads.any_files(label, f"{fresh_key('batch.photos')}.{is_folder}", folder=is_folder)
     if files:
         found, skipped = uploads.photos_in_folder(files) if is_folder else (files, None)
@@ -205,9 +225,9 @@ def _photos(batch: BatchState) -> None:
 
 
 def _confirm_removal(batch: BatchState) -> None:
-    st.markdown(f"This takes {counted(len(batch.photos), 'photo')} out of the batch. Marks on them are kept.")
+    st.markdown(f"This removes {counted(len(batch.photos), 'photo')} from the batch. Your marks are kept.")
     if dialogs.confirmed("Remove them", destroys=True):
         batch.remove_photos()
         workspace.current().end(JOB)
         page_state().clear()
-        dialogs.finish("The batch has no photos now.")
+        dialogs.finish("The photos are removed.")

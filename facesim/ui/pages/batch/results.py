@@ -10,7 +10,7 @@ import streamlit as st
 from facesim.arrays import Integers
 from facesim.batch.report import render_report
 from facesim.batch.results import headings_of, result_rows, write_results
-from facesim.batch.scoring import Scored
+from facesim.batch.wording import side_title
 from facesim.tables.writing import EXCEL_ROWS
 from facesim.ui import backend, strictness, widgets
 from facesim.ui.pages.batch import review
@@ -23,11 +23,23 @@ _REVIEW = "To review"
 _MATCHES = "Match"
 _MISMATCHES = "No match"
 _ALL = "All"
+_COLUMN_TITLES = {
+    "match": "Match",
+    "status": "Status",
+    "review": "Why to review",
+    "uncertain": "Uncertain",
+    "marked": "Marked as",
+    "marked_by": "Reviewer",
+    "marked_at": "Marked at",
+    "marked_reason": "Reviewer's reason",
+    "reason": "Why no match",
+    "dismissed": "Dismissed",
+}
 
 
 def show(run: Run, batch: BatchState) -> None:
     st.subheader("Results", anchor=False)
-    run = replace(run, result=run.result.with_marks(backend.gallery().marks()))
+    run = replace(run, result=batch.reviewed(run.result))
     _show_totals(run)
     result = run.result
     filters = {
@@ -73,37 +85,40 @@ def _show_totals(run: Run) -> None:
     counts[_REVIEW] = result.left_to_review
     if result.marks:
         counts["Marked"] = len(result.marks)
+    if result.dismissed:
+        counts["Dismissed"] = len(result.dismissed)
     with st.container(horizontal=True, gap="large"):
         for title, count in counts.items():
             st.metric(title, f"{count:,}", width="content")
-        for title, rate in (("Wrongly matched", summary.fmr), ("Wrongly missed", summary.fnmr)):
+        for title, rate, meaning in (
+            ("False matches", summary.fmr, "How often a pair that is known to be two people matched."),
+            ("Missed matches", summary.fnmr, "How often a pair that is known to be one person did not match."),
+        ):
             if rate:
-                st.metric(
-                    title, how_often(rate.value), help=f"By the known answers. {likely_range(rate)}.", width="content"
-                )
+                st.metric(title, how_often(rate.value), help=f"{meaning} {likely_range(rate)}.", width="content")
     if result.photos_searched is None:
         st.caption(strictness.promise(result.threshold, 1))
         for side, title in enumerate(("first", "second")):
             if all(result.inputs[index].status == "missing" for index in np.unique(result.places[side])):
-                st.warning(f"No value in the {title} column names an uploaded photo. Check the columns, at the top.")
+                st.warning(f"None of the photos in the {title} column was found. Check the columns and photos above.")
     if result.notes:
         st.info(plain(" ".join(result.notes)), icon=":material/info:")
     if result.photos_searched is not None and result.repeated:
-        st.dataframe({"Photos of one person": [", ".join(photos) for photos in result.repeated]}, hide_index=True)
+        st.dataframe(
+            {"Photos that show the same person": [", ".join(photos) for photos in result.repeated]}, hide_index=True
+        )
 
 
 def _offer_downloads(run: Run, batch: BatchState) -> None:
-    def with_latest_marks() -> Scored:
-        return run.result.with_marks(backend.gallery().marks())
-
     def write_report(file: BinaryIO) -> None:
-        file.write(render_report(backend.recognizer(), with_latest_marks(), run.photos, run.source, faces=with_faces))
+        result = batch.reviewed(run.result)
+        file.write(render_report(backend.recognizer(), result, run.photos, run.source, faces=with_faces))
 
     def write_rows(name: str, rows: Integers | None, file: BinaryIO) -> None:
-        write_results(file, name, with_latest_marks(), run.source, rows)
+        write_results(file, name, batch.reviewed(run.result), run.source, rows)
 
     state = bound_to("batch.faces", batch.faces_in_report, partial(setattr, batch, "faces_in_report"))
-    with_faces = st.toggle("Faces in the report", batch.faces_in_report, **state)
+    with_faces = st.toggle("Show faces in the report", batch.faces_in_report, **state)
     with st.container(horizontal=True):
         for name, rows in (
             ("results.xlsx", None),
@@ -114,7 +129,11 @@ def _offer_downloads(run: Run, batch: BatchState) -> None:
             too_long = name.endswith(".xlsx") and row_count > EXCEL_ROWS
             write = partial(write_rows, name, rows)
             widgets.download_button(
-                name, name, write, disabled=too_long, help="Excel holds fewer rows." if too_long else None
+                name,
+                name,
+                write,
+                disabled=too_long,
+                help="Too many rows for Excel. Use the CSV file." if too_long else None,
             )
         widgets.download_button("report.html", "report.html", write_report)
 
@@ -123,20 +142,22 @@ def _show_rows(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
     import pandas as pd
 
     if not rows:
-        st.caption("There is no such pair.")
+        st.caption("No pair has this result.")
         return
     shown = rows[:_ROWS_SHOWN]
     result = run.result
-    rest = f" These are the first {len(shown):,}, and the downloads hold all." if len(shown) < len(rows) else ""
-    st.caption(f"Tick a row to see its photos.{rest}")
+    rest = f" Only the first {len(shown):,} are shown. The downloads have all." if len(shown) < len(rows) else ""
+    st.caption(f"Select a row to see its photos.{rest}")
     frame = remembered(
         "rows",
-        (run.photos, name, result.marks),
+        (run.photos, name, result.marks, result.dismissed),
         lambda: pd.DataFrame(result_rows(result, shown), columns=headings_of(result)),
     )
     hidden_columns = ["threshold_used", "photo_hashes"]
     if not result.marks:
         hidden_columns += ["marked", "marked_by", "marked_at", "marked_reason"]
+    if not result.dismissed:
+        hidden_columns.append("dismissed")
     table_state = st.dataframe(
         frame,
         hide_index=True,
@@ -144,8 +165,10 @@ def _show_rows(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
         selection_mode="single-row",
         key=f"batch.rows.{name}.{id(run.photos)}",
         column_config={
-            "score": st.column_config.NumberColumn(format="%.3f"),
-            **dict(zip("ab", result.pairs.headings, strict=True)),
+            "score": st.column_config.NumberColumn("Score", format="%.3f"),
+            "a": side_title(result, 0),
+            "b": side_title(result, 1),
+            **_COLUMN_TITLES,
             # Streamlit hides a column whose configuration is None.
             **dict.fromkeys(hidden_columns, None),
         },

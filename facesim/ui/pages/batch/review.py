@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from facesim.batch import wording
 from facesim.batch.examining import crop_of, portrait_at
 from facesim.batch.journal import BatchInput
 from facesim.batch.scoring import Scored
@@ -28,19 +29,19 @@ _COLUMNS_SHOWN = 12
 
 def step_through(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
     if not rows:
-        st.success("No pair needs a second look.", icon=":material/check_circle:")
+        st.success("No pair needs a review.", icon=":material/check_circle:")
         return
-    marks = run.result.marks
-    first_unmarked = next((position for position, row in enumerate(rows) if row not in marks), 0)
-    position = min(batch.positions.setdefault(name, first_unmarked), len(rows) - 1)
-    marked = sum(row in marks for row in rows)
+    is_reviewed = run.result.is_reviewed
+    first_unreviewed = next((position for position, row in enumerate(rows) if not is_reviewed(row)), 0)
+    position = min(batch.positions.setdefault(name, first_unreviewed), len(rows) - 1)
+    reviewed = sum(map(is_reviewed, rows))
 
     def go(target: int) -> None:
         batch.positions[name] = target
 
-    def go_to_next_unmarked() -> None:
+    def go_to_next_unreviewed() -> None:
         for later in range(position + 1, len(rows)):
-            if rows[later] not in marks:
+            if not is_reviewed(rows[later]):
                 go(later)
                 return
         go(position)
@@ -53,48 +54,71 @@ def step_through(run: Run, batch: BatchState, name: str, rows: list[int]) -> Non
                 st.button(
                     label, key, shortcut=shortcut, on_click=go, args=(target,), disabled=not 0 <= target < len(rows)
                 )
-            done = "All are marked" if marked == len(rows) else f"{marked:,} marked"
-            st.markdown(f"**{position + 1:,} of {len(rows):,}.** {done}. Marks are saved at once.", width="stretch")
-        show_pair(run, batch, rows[position], after_marking=go_to_next_unmarked)
+            done = "All reviewed" if reviewed == len(rows) else f"{reviewed:,} reviewed"
+            st.markdown(
+                f"**{position + 1:,} of {len(rows):,}.** {done}. Marks are saved automatically.", width="stretch"
+            )
+        show_pair(run, batch, rows[position], after_marking=go_to_next_unreviewed)
 
 
 def show_pair(run: Run, batch: BatchState, row: int, after_marking: Callable[[], None] = lambda: None) -> None:
     result = run.result
     pairs = result.pairs
-    has_headings = pairs.headings != ("a", "b")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.badge(_outcome_label(result, row))
-        title = f"Pair {row + 1:,}"
-        if result.usable[row]:
-            title += f", score {result.scores[row]:.2f} where {result.decisions.thresholds[row]:.2f} matches"
-        reason = result.review_with_headings(row)
-        if not has_headings:
-            reason = reason.replace("(a)", "(left)").replace("(b)", "(right)")
-        if reason:
-            title += f": **{plain(reason)}**"
-        st.markdown(title, width="stretch")
+    _show_title(result, row)
+    if reasons := wording.reasons_to_review(result, row):
+        st.markdown("  \n".join(f"**{plain(reason)}**" for reason in reasons))
     other_cells = [f"{heading}: {cells[row][:200]}" for heading, cells in pairs.others if cells[row]]
     if other_cells:
         st.text("  ·  ".join(other_cells[:_COLUMNS_SHOWN]))
     with st.grid(2, min_column_width=120):
-        for side, cell in enumerate((pairs.a[row], pairs.b[row])):
+        for side in (0, 1):
             with st.container(horizontal_alignment="center", gap="xsmall"):
-                st.text(f"{pairs.headings[side]}: {cell}" if has_headings else cell)
-                if cell:
+                if caption := wording.side_caption(result, row, side):
+                    st.text(f"{wording.side_title(result, side)}: {caption}")
                     _show_side(run, result.input_at(row, side), side)
     photo_hashes = result.photo_hashes(row)
     if photo_hashes:
         _offer_marks(run, batch, row, photo_hashes, after_marking)
+    if not result.usable[row] and row not in result.marks:
+        _offer_to_dismiss(result, batch, row, after_marking)
+    with st.container(key="unseen-marks"):
+        component(__package__, "single_click", "single_click.js")(key="batch.single_click")
 
 
-def _outcome_label(result: Scored, row: int) -> str:
-    if not result.usable[row]:
-        return "not scored"
-    if result.matches[row]:
-        return "match"
-    if result.uncertain[row]:
-        return "uncertain"
-    return "no match"
+def _show_title(result: Scored, row: int) -> None:
+    title = f"Pair {row + 1:,}."
+    if result.usable[row]:
+        title += f" {wording.about_the_score(result.scores[row], result.decisions.thresholds[row])}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        widgets.badge(wording.outcome_of(result, row))
+        st.markdown(title, width="stretch")
+
+
+def _offer_to_dismiss(result: Scored, batch: BatchState, row: int, after_dismissing: Callable[[], None]) -> None:
+    """Offer to take a pair without a score off the review list, or to put it back."""
+
+    def dismiss(rows: list[int]) -> None:
+        batch.dismissals |= set(map(result.dismissal_of, rows))
+        after_dismissing()
+
+    def undo(rows: list[int]) -> None:
+        batch.dismissals -= set(map(result.dismissal_of, rows))
+
+    # With the run and the row in the keys, a late click cannot dismiss the next pair unseen.
+    key = f"batch.dismiss.{batch.edition}.{row}"
+    with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center", key="batch-dismiss"):
+        if row in result.dismissed:
+            st.text("Dismissed. This pair is no longer counted as to review.")
+            st.button("Undo", f"{key}.undo", type="tertiary", on_click=undo, args=([row],))
+            if len(result.dismissed) > 1:
+                label = f"Restore all {len(result.dismissed):,}"
+                st.button(label, f"{key}.restore", type="tertiary", on_click=undo, args=(list(result.dismissed),))
+            return
+        st.button("Dismiss this pair", key, icon=":material/block:", on_click=dismiss, args=([row],))
+        waiting = [other for other in result.dismissible if other not in result.dismissed]
+        if len(waiting) > 1:
+            label = f"Dismiss all {len(waiting):,} without a score"
+            st.button(label, f"{key}.all", type="tertiary", on_click=dismiss, args=(waiting,))
 
 
 def _offer_marks(run: Run, batch: BatchState, row: int, photo_hashes: str, after_marking: Callable[[], None]) -> None:
@@ -142,7 +166,7 @@ def _offer_marks(run: Run, batch: BatchState, row: int, photo_hashes: str, after
         st.text_input("Your name", batch.reviewer, MAX_TEXT, placeholder="Optional", width=160, **state)
         saved_reason = own_mark.reason if own_mark else None
         st.text_input(
-            "Why", saved_reason or "", MAX_TEXT, reason_key, placeholder="Optional", width=280, on_change=amend
+            "Reason", saved_reason or "", MAX_TEXT, reason_key, placeholder="Optional", width=280, on_change=amend
         )
         for verdict, (label, icon, shortcut) in _MARKS.items():
             st.button(
@@ -157,12 +181,8 @@ def _offer_marks(run: Run, batch: BatchState, row: int, photo_hashes: str, after
             )
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center"):
         if stored_mark:
-            why = f": {stored_mark.reason}" if stored_mark.reason else ""
-            label, _, _ = _MARKS[stored_mark.verdict]
-            st.text(f"Marked: {label.lower()}, by {stored_mark.by} at {widgets.when(stored_mark.time)}{why}")
-            st.button("Take it back", key=f"batch.unmark.{photo_hashes}", type="tertiary", on_click=take_back)
-    with st.container(key="unseen-marks"):
-        component(__package__, "single_click", "single_click.js")(key="batch.single_click")
+            st.text(wording.about_a_mark(stored_mark, f"at {widgets.when(stored_mark.time)}"))
+            st.button("Remove the mark", key=f"batch.unmark.{photo_hashes}", type="tertiary", on_click=take_back)
 
 
 def _show_side(run: Run, photo: BatchInput, side: int) -> None:

@@ -11,7 +11,7 @@ export default function () {
     event.stopImmediatePropagation();
   };
   const onlyOnce = (event) => (event.repeat || event.timeStamp - last < DOUBLE_CLICK_MS ? stop(event) : (last = event.timeStamp));
-  addEventListener("click", (event) => event.target.closest(".st-key-batch-marks .stButton") && onlyOnce(event), true);
+  addEventListener("click", (event) => event.target.closest(":is(.st-key-batch-marks, .st-key-batch-dismiss) .stButton") && onlyOnce(event), true);
   addEventListener(
     "keydown",
     (event) => {

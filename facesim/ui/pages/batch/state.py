@@ -7,11 +7,11 @@ from functools import cached_property
 from facesim.batch.folders import FolderJob, about_a_guess, likely_job, pairs_by_subfolder
 from facesim.batch.journal import JournalInMemory
 from facesim.batch.pairs import pairs_in_table
-from facesim.batch.scoring import Scored, find_duplicates, score_pairs
+from facesim.batch.scoring import Dismissal, Scored, find_duplicates, score_pairs
 from facesim.batch.summary import Summary
 from facesim.gallery.mark import Mark
 from facesim.tables.locating import UploadedPhotos, check_first_paths
-from facesim.tables.reading import Table, parse_table
+from facesim.tables.reading import Sheets, Table, parse_table, sheets_in
 from facesim.ui import backend, uploads
 from facesim.ui.jobs import Progress
 from facesim.ui.strictness import Draft
@@ -30,6 +30,19 @@ class TableFile:
     def parsed(self) -> Table:
         return parse_table(self.content, self.name, self.sheet or None, self.encoding or None)
 
+    @cached_property
+    def sheets(self) -> Sheets | None:
+        return sheets_in(self.content, self.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Namesake:
+    """An uploaded photo that has the name of earlier, different ones."""
+
+    path: str
+    content: bytes
+    earlier: list[str]
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -45,6 +58,8 @@ class BatchState:
 
     table: TableFile | None = None
     photos: dict[str, bytes] = field(default_factory=dict)
+    namesakes: tuple[Namesake, ...] = ()
+    """The uploads that wait for the user to say whether they replace a photo."""
     skipped: str = ""
     """A message that says which files of a folder were skipped."""
     columns: dict[str, str] = field(default_factory=dict)
@@ -58,6 +73,7 @@ class BatchState:
     """A counter of changes to the fields above, which tells whether a run is still up to date."""
     own_marks: dict[str, Mark] = field(default_factory=dict)
     """The marks that were made in this browser, by their photos' hashes. Only these can be amended here."""
+    dismissals: frozenset[Dismissal] = frozenset()
     draft: Draft = field(default_factory=Draft)
     faces_in_report: bool = True
     reviewer: str = ""
@@ -74,12 +90,38 @@ class BatchState:
         self.change(table=table, columns={}, group_by=None)
 
     def add_photos(self, files: list[tuple[str, bytes]], skipped: str) -> None:
-        UploadedPhotos.of([*self.photos.items(), *files])  # Refuses two different photos of one name.
-        self.change(photos=self.photos | dict(files), skipped=skipped)
+        """Add the photos, but hold back those that may be meant to replace one."""
+        UploadedPhotos.of(files)  # Refuses two different photos of one name.
+        uploaded = UploadedPhotos(self.photos)
+        photos = dict(self.photos)
+        namesakes = {namesake.path: namesake for namesake in self.namesakes}
+        for path, content in files:
+            namesakes.pop(path, None)
+            if earlier := uploaded.namesakes_of(path, content):
+                namesakes[path] = Namesake(path, content, earlier)
+            else:
+                photos[path] = content
+        self._use_photos(photos, namesakes=tuple(namesakes.values()), skipped=skipped)
+
+    def settle(self, namesakes: list[Namesake], photos: dict[str, bytes]) -> None:
+        """Stop holding back the `namesakes`, and store the `photos` that the user chose to keep of them."""
+        settled = set(namesakes)
+        waiting = tuple(namesake for namesake in self.namesakes if namesake not in settled)
+        self._use_photos(self.photos | photos, namesakes=waiting)
+
+    def _use_photos(self, photos: dict[str, bytes], **fields: object) -> None:
+        # A photo that was replaced must not keep its embedding.
+        replaced = {path for path, content in self.photos.items() if photos[path] != content}
+        journals = {models: journal.without(replaced) for models, journal in self._journals.items()}
+        self.change(photos=photos, _journals=journals, **fields)
 
     def remove_photos(self) -> None:
         # The journals go too: other photos may come under the same names, and must not get the old embeddings.
-        self.change(photos={}, skipped="", job=None, _journals={})
+        self.change(photos={}, namesakes=(), skipped="", job=None, dismissals=frozenset(), _journals={})
+
+    def reviewed(self, result: Scored) -> Scored:
+        """Return the result with the latest marks and dismissals."""
+        return result.with_marks(backend.gallery().marks()).with_dismissals(self.dismissals)
 
     @property
     def folder_job(self) -> FolderJob:
@@ -100,7 +142,7 @@ class BatchState:
         notes = []
         is_a_guess = not (table or self.job) and any("/" in path for path in paths_in_folder)
         if is_a_guess:
-            notes.append(f"{about_a_guess(job)} That is a guess, which you can change at the top.")
+            notes.append(f"{about_a_guess(job)} That is a guess. You can change it above, under the table upload.")
         fingerprint = recognizer.models.pipeline().fingerprint
         journal = self._journals.setdefault(fingerprint, JournalInMemory())
 

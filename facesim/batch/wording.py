@@ -1,0 +1,99 @@
+"""How the Batch page and the report describe a pair. The results file holds the same facts in short phrases."""
+
+import re
+
+from facesim.batch.scoring import Scored
+from facesim.gallery.mark import Mark
+from facesim.reasons import Reason
+
+_ABOUT_A_SIDE = re.compile(r"(.+) \(([ab])\)")
+_SENTENCES = {reason.label: reason.message.removesuffix(reason.advice).strip() for reason in Reason} | {
+    "near the threshold": "The score is close to the threshold.",
+    "disagrees with its label": "The result differs from the known answer.",
+    "should match, and does not": "This should be one person, but the faces do not match.",
+    "same file on both sides": "Both photos are the same file.",
+    "same picture on both sides": "One photo is a copy of the other.",
+    "several faces": "It shows several faces, and another of them could change the result.",
+    "poor quality": "The quality is poor.",
+    "photo not found": "The photo was not found.",
+    "unreadable photo": "The file cannot be read as a photo.",
+    "not in the gallery": "No enrolled face was found to compare with.",
+    "enrollment expired": "This person's enrollment has expired.",
+    "this person has no photo": "This person has no photo.",
+    "this person does not agree": "This person has not consented to face recognition.",
+    "several people have this name, so use external ids": "Several people have this name. Use their IDs instead.",
+    "folder not found": "Its folder was not found, so a photo with the same file name was used.",
+    "another path leads to the same file": "Two different paths in the table would lead to the same file.",
+    "several photos have this name": "Several different photos have this name. Add the folder to it in the table.",
+    "not the photo's main face": "The face that was compared is not the main one.",
+}
+_MAX_DECIMALS = 6
+
+
+def outcome_of(result: Scored, row: int) -> str:
+    if not result.usable[row]:
+        return "not scored"
+    if result.matches[row]:
+        return "match"
+    if result.uncertain[row]:
+        return "uncertain"
+    return "no match"
+
+
+def about_the_score(score: float, threshold: float) -> str:
+    """Give the score and the threshold, with as many decimals as it takes to tell them apart."""
+    decimals = 2
+    while decimals < _MAX_DECIMALS and score < threshold and f"{score:.{decimals}f}" == f"{threshold:.{decimals}f}":
+        decimals += 1
+    return f"Score {score:.{decimals}f}. A match needs at least {threshold:.{decimals}f}."
+
+
+def side_title(result: Scored, side: int) -> str:
+    """Return the user's heading for a side of the pairs, or a title for it if the heading says nothing."""
+    pairs = result.pairs
+    heading = pairs.headings[side]
+    if side == 0 and pairs.a_holds != "photo":
+        return "Enrolled person"
+    if heading not in ("a", "b"):
+        return heading
+    if pairs.has_documents:
+        return ("Selfie", "Document")[side]
+    if pairs.a_holds != "photo":
+        return "Photo"
+    return ("First photo", "Second photo")[side]
+
+
+def side_caption(result: Scored, row: int, side: int) -> str:
+    """Return the path of a side's photo, or the name and the ID of its enrolled person."""
+    pairs = result.pairs
+    cell = (pairs.a, pairs.b)[side][row]
+    if cell and side == 0 and pairs.a_holds != "photo":
+        as_typed = f"ID {cell}" if pairs.a_holds == "external_id" else cell
+        return result.input_at(row, side).person_label or as_typed
+    return cell
+
+
+def reasons_to_review(result: Scored, row: int) -> list[str]:
+    """Return a sentence for each phrase of the row's `review`."""
+    sentences = []
+    for phrase in filter(None, result.reviews[row].split("; ")):
+        about_a_side = _ABOUT_A_SIDE.fullmatch(phrase)
+        if about_a_side:
+            title = side_title(result, "ab".index(about_a_side[2]))
+            sentences.append(f"{title}: {_sentence_for(about_a_side[1])}")
+        else:
+            sentences.append(_sentence_for(phrase))
+    return sentences
+
+
+def _sentence_for(phrase: str) -> str:
+    return _SENTENCES.get(phrase) or f"{phrase.capitalize()}."
+
+
+def about_a_mark(mark: Mark, when: str) -> str:
+    verdict = "the same person" if mark.verdict == "same" else "different people"
+    # A text in brackets, such as "(by hand)", says how the mark was made and not by whom.
+    is_a_name = mark.by and not mark.by.startswith("(")
+    reviewer = f"by {mark.by}" if is_a_name else mark.by
+    sentence = f"Marked as {verdict} {reviewer}".rstrip() + f", {when}."
+    return f"{sentence} Reason: {mark.reason}" if mark.reason else sentence
