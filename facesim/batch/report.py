@@ -99,7 +99,7 @@ def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source
         charts=drawn,
         crops={index: b64encode(crop).decode() for index, crop in crops.items() if isinstance(crop, bytes)},
         absences={index: crop for index, crop in crops.items() if isinstance(crop, str)},
-        outcomes={row: wording.outcome_of(result, row) for row in shown_rows},
+        outcomes=dict(zip(shown_rows, wording.outcomes_of(result, shown_rows), strict=True)),
         wording=wording,
         **sections,
     )

@@ -176,13 +176,14 @@ class Scored:
         notes += self._contradictions
         if self.marks:
             same = sum(mark.verdict == "same" for mark in self.marks.values())
-            total = counted(len(self.pairs), "pair")
-            changed = int((self.decided != self.matches).sum())
             notes.append(
                 f"Reviewers marked {counted(len(self.marks), 'pair')}: {same:,} as the same person and "
-                f"{len(self.marks) - same:,} as different people. "
-                f"{counted(changed, 'mark overrules', 'marks overrule')} the automatic result. "
-                f"With the marks, it is the same person in {self.decided.sum():,} of {total}."
+                f"{len(self.marks) - same:,} as different people."
+            )
+        if changed := int((self.decided != self.matches).sum()):
+            notes.append(
+                f"{counted(changed, 'mark overrules', 'marks overrule')} the automatic result, "
+                f"so it is the same person in {self.decided.sum():,} of {counted(len(self.pairs), 'pair')}."
             )
         return notes
 

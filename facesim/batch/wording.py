@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from facesim.batch.scoring import Scored
 from facesim.gallery.mark import Mark
 from facesim.reasons import Reason
@@ -30,14 +32,10 @@ _SENTENCES = {reason.label: reason.message.removesuffix(reason.advice).strip() f
 _MAX_DECIMALS = 6
 
 
-def outcome_of(result: Scored, row: int) -> str:
-    if not result.usable[row]:
-        return "not scored"
-    if result.matches[row]:
-        return "match"
-    if result.uncertain[row]:
-        return "uncertain"
-    return "no match"
+def outcomes_of(result: Scored, rows: list[int]) -> list[str]:
+    conditions = [~result.usable[rows], result.matches[rows], result.uncertain[rows]]
+    outcomes: list[str] = np.select(conditions, ["not scored", "match", "uncertain"], "no match").tolist()
+    return outcomes
 
 
 def about_the_score(score: float, threshold: float) -> str:

@@ -61,6 +61,7 @@ def test_a_batch_is_run_reviewed_and_downloaded_with_its_marks(page, photos, tab
     load(page, table(f"a;b;label;note\n{rows}"), [photos.ada, photos.ada2, photos.bob])
     press(page, "Run")
     shows(page, "The result differs from the known answer.")
+    shows(page, "Missed matches: 1 of 1 pair of the same person did not match.")
     expect(page.get_by_alt_text("The photo")).to_have_count(2)
     press(page, "Different people")
     shows(page, "Second photo: <script>.jpg", exact=True)

@@ -27,7 +27,7 @@ def test_a_corrected_photo_replaces_its_namesake_once_that_is_confirmed(page, ph
     load(page, file_at(tmp_path / "pairs.csv", b"a,b\nada.jpg,bob.jpg\n"), [photos.ada, photos.bob])
     corrected = file_at(tmp_path / "bob.jpg", photos.ada2.read_bytes())
     press(page, "Run")
-    for answer, matches in (("Keep the earlier", "0"), ("Replace", "1")):
+    for answer, matches in (("Keep the old photo", "0"), ("Replace", "1")):
         unfold(page, "and 2 photos")
         upload(page, corrected)
         shows(page, "already uploaded")

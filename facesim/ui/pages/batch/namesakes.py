@@ -28,7 +28,8 @@ def ask(batch: BatchState) -> None:
                 additions = {namesake.path: namesake.content for namesake in namesakes}
                 if st.button("Keep both", f"{key}.both"):
                     _settle(batch, namesakes, additions, f"Added {counted(len(additions), 'photo')}.")
-            if st.button("Keep the earlier", f"{key}.earlier"):
+            keep_label = "Keep the old photo" if len(namesakes) == len(first.earlier) == 1 else "Keep the old photos"
+            if st.button(keep_label, f"{key}.earlier"):
                 _settle(batch, namesakes, {}, "No photo was replaced.")
 
 

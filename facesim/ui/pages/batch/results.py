@@ -2,21 +2,27 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import streamlit as st
 
 from facesim.arrays import Integers
+from facesim.batch.pairs import DIFFERENT, SAME
 from facesim.batch.report import render_report
 from facesim.batch.results import headings_of, result_rows, write_results
-from facesim.batch.wording import side_title
+from facesim.batch.scoring import Scored
+from facesim.batch.wording import outcomes_of, reasons_to_review, side_title
 from facesim.tables.writing import EXCEL_ROWS
 from facesim.ui import backend, strictness, widgets
 from facesim.ui.pages.batch import review
 from facesim.ui.pages.batch.state import BatchState, Run
 from facesim.ui.state import bound_to, remembered
-from facesim.ui.text import details, how_often, likely_range, plain
+from facesim.ui.text import details, likely_range, plain
+from facesim.words import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _ROWS_SHOWN = 50_000
 _REVIEW = "To review"
@@ -24,15 +30,12 @@ _MATCHES = "Match"
 _MISMATCHES = "No match"
 _ALL = "All"
 _COLUMN_TITLES = {
-    "match": "Match",
-    "status": "Status",
-    "review": "Why to review",
-    "uncertain": "Uncertain",
+    "match": "Result",
+    "review": "Why it needs a review",
     "marked": "Marked as",
     "marked_by": "Reviewer",
     "marked_at": "Marked at",
     "marked_reason": "Reviewer's reason",
-    "reason": "Why no match",
     "dismissed": "Dismissed",
 }
 
@@ -87,15 +90,10 @@ def _show_totals(run: Run) -> None:
         counts["Marked"] = len(result.marks)
     if result.dismissed:
         counts["Dismissed"] = len(result.dismissed)
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         for title, count in counts.items():
             st.metric(title, f"{count:,}", width="content")
-        for title, rate, meaning in (
-            ("False matches", summary.fmr, "How often a pair that is known to be two people matched."),
-            ("Missed matches", summary.fnmr, "How often a pair that is known to be one person did not match."),
-        ):
-            if rate:
-                st.metric(title, how_often(rate.value), help=f"{meaning} {likely_range(rate)}.", width="content")
+    _show_errors(run)
     if result.photos_searched is None:
         st.caption(strictness.promise(result.threshold, 1))
         for side, title in enumerate(("first", "second")):
@@ -107,6 +105,22 @@ def _show_totals(run: Run) -> None:
         st.dataframe(
             {"Photos that show the same person": [", ".join(photos) for photos in result.repeated]}, hide_index=True
         )
+
+
+def _show_errors(run: Run) -> None:
+    """Say how often the results differ from the known answers."""
+    result = run.result
+    for title, rate, label, mistake in (
+        ("False matches", run.summary.fmr, DIFFERENT, "of different people matched"),
+        ("Missed matches", run.summary.fnmr, SAME, "of the same person did not match"),
+    ):
+        if rate:
+            pairs = int((result.usable & (result.pairs.labels == label)).sum())
+            errors = round(rate.value * pairs)
+            st.markdown(
+                f"**{title}:** {errors:,} of {counted(pairs, 'pair')} {mistake}.",
+                help=f"This goes by the table's known answers. {likely_range(rate)} for similar photos.",
+            )
 
 
 def _offer_downloads(run: Run, batch: BatchState) -> None:
@@ -138,9 +152,20 @@ def _offer_downloads(run: Run, batch: BatchState) -> None:
         widgets.download_button("report.html", "report.html", write_report)
 
 
-def _show_rows(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
+def _frame_of(result: Scored, rows: list[int]) -> "pd.DataFrame":
+    """Return the rows of the results, with the page's words in place of the file's codes."""
     import pandas as pd
 
+    frame = pd.DataFrame(result_rows(result, rows), columns=headings_of(result))
+    frame["match"] = [outcome.capitalize() for outcome in outcomes_of(result, rows)]
+    # Many rows have the same review, which is put into sentences only once.
+    example_rows = {result.reviews[row]: row for row in rows}
+    sentences = {review: " ".join(reasons_to_review(result, row)) for review, row in example_rows.items()}
+    frame["review"] = frame["review"].map(sentences)
+    return frame
+
+
+def _show_rows(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
     if not rows:
         st.caption("No pair has this result.")
         return
@@ -151,9 +176,9 @@ def _show_rows(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
     frame = remembered(
         "rows",
         (run.photos, name, result.marks, result.dismissed),
-        lambda: pd.DataFrame(result_rows(result, shown), columns=headings_of(result)),
+        lambda: _frame_of(result, shown),
     )
-    hidden_columns = ["threshold_used", "photo_hashes"]
+    hidden_columns = ["status", "threshold_used", "uncertain", "photo_hashes", "reason"]
     if not result.marks:
         hidden_columns += ["marked", "marked_by", "marked_at", "marked_reason"]
     if not result.dismissed:
@@ -166,7 +191,7 @@ def _show_rows(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
         key=f"batch.rows.{name}.{id(run.photos)}",
         column_config={
             "score": st.column_config.NumberColumn("Score", format="%.3f"),
-            "a": side_title(result, 0),
+            "a": "ID" if result.pairs.a_holds == "external_id" else side_title(result, 0),
             "b": side_title(result, 1),
             **_COLUMN_TITLES,
             # Streamlit hides a column whose configuration is None.

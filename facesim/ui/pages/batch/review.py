@@ -25,6 +25,8 @@ _MARKS: dict[Verdict, tuple[str, str, str]] = {
     "different": ("Different people", "close", "D"),
 }
 _COLUMNS_SHOWN = 12
+_FIELD_WIDTH = 210
+_ENROLLED_FACE_WIDTH = 224
 
 
 def step_through(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
@@ -74,7 +76,7 @@ def show_pair(run: Run, batch: BatchState, row: int, after_marking: Callable[[],
         for side in (0, 1):
             with st.container(horizontal_alignment="center", gap="xsmall"):
                 if caption := wording.side_caption(result, row, side):
-                    st.text(f"{wording.side_title(result, side)}: {caption}")
+                    st.text(f"{wording.side_title(result, side)}: {caption}", text_alignment="center")
                     _show_side(run, result.input_at(row, side), side)
     photo_hashes = result.photo_hashes(row)
     if photo_hashes:
@@ -90,7 +92,8 @@ def _show_title(result: Scored, row: int) -> None:
     if result.usable[row]:
         title += f" {wording.about_the_score(result.scores[row], result.decisions.thresholds[row])}"
     with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.badge(wording.outcome_of(result, row))
+        [outcome] = wording.outcomes_of(result, [row])
+        widgets.badge(outcome)
         st.markdown(title, width="stretch")
 
 
@@ -108,7 +111,7 @@ def _offer_to_dismiss(result: Scored, batch: BatchState, row: int, after_dismiss
     key = f"batch.dismiss.{batch.edition}.{row}"
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center", key="batch-dismiss"):
         if row in result.dismissed:
-            st.text("Dismissed. This pair is no longer counted as to review.")
+            st.text("Dismissed. This pair no longer needs a review.")
             st.button("Undo", f"{key}.undo", type="tertiary", on_click=undo, args=([row],))
             if len(result.dismissed) > 1:
                 label = f"Restore all {len(result.dismissed):,}"
@@ -163,10 +166,16 @@ def _offer_marks(run: Run, batch: BatchState, row: int, photo_hashes: str, after
 
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="bottom", key="batch-marks"):
         state = bound_to("batch.reviewer", batch.reviewer, set_reviewer)
-        st.text_input("Your name", batch.reviewer, MAX_TEXT, placeholder="Optional", width=160, **state)
+        st.text_input("Your name", batch.reviewer, MAX_TEXT, placeholder="Optional", width=_FIELD_WIDTH, **state)
         saved_reason = own_mark.reason if own_mark else None
         st.text_input(
-            "Reason", saved_reason or "", MAX_TEXT, reason_key, placeholder="Optional", width=280, on_change=amend
+            "Reason",
+            saved_reason or "",
+            MAX_TEXT,
+            reason_key,
+            placeholder="Optional",
+            width=_FIELD_WIDTH,
+            on_change=amend,
         )
         for verdict, (label, icon, shortcut) in _MARKS.items():
             st.button(
@@ -191,8 +200,13 @@ def _show_side(run: Run, photo: BatchInput, side: int) -> None:
     if whole_photo:
         preview, face = whole_photo
         photo_with_face(preview, face, f"batch.side.{side}")
+        return
+    crop = crop_of(backend.recognizer(), run.photos, photo)
+    if isinstance(crop, bytes):
+        # The gallery has only a crop. It is enlarged, so that it can be compared with the photo beside it.
+        st.image(crop, width=_ENROLLED_FACE_WIDTH)
     else:
-        widgets.crop(crop_of(backend.recognizer(), run.photos, photo))
+        widgets.crop(crop)
 
 
 def _whole_photo(run: Run, photo: BatchInput) -> tuple[Preview, Portrait | None] | None:
