@@ -93,5 +93,6 @@ def about_a_mark(mark: Mark, when: str) -> str:
     # A text in brackets, such as "(by hand)", says how the mark was made and not by whom.
     is_a_name = mark.by and not mark.by.startswith("(")
     reviewer = f"by {mark.by}" if is_a_name else mark.by
-    sentence = f"Marked as {verdict} {reviewer}".rstrip() + f", {when}."
+    parts = (f"Marked as {verdict}", reviewer, when)
+    sentence = " ".join(filter(None, parts)) + "."
     return f"{sentence} Reason: {mark.reason}" if mark.reason else sentence

@@ -206,7 +206,7 @@ def test_marks_by_keyboard_say_who_and_why_count_in_the_report_and_outlast_a_res
         page.keyboard.press("s")
         shows(page, "2 of 3. 1 reviewed")
         page.keyboard.press("ArrowLeft")
-        shows(page, re.compile(r"Marked as the same person by Kim, .*Dad's \*old\* photo"))
+        shows(page, re.compile(r"Marked as the same person by Kim at .*Dad's \*old\* photo"))
         assert b"1 mark overrules" in downloaded(page, "report.html")
         address = page.url.removeprefix(app.url)
     with running_app(folder) as app, browsing(base_url=app.url) as page:

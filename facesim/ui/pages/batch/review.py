@@ -112,7 +112,7 @@ def _offer_to_dismiss(result: Scored, batch: BatchState, row: int, after_dismiss
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center", key="batch-dismiss"):
         if row in result.dismissed:
             st.text("Dismissed. This pair no longer needs a review.")
-            st.button("Undo", f"{key}.undo", type="tertiary", on_click=undo, args=([row],))
+            st.button("Undo", f"{key}.undo", icon=":material/undo:", on_click=undo, args=([row],))
             if len(result.dismissed) > 1:
                 label = f"Restore all {len(result.dismissed):,}"
                 st.button(label, f"{key}.restore", type="tertiary", on_click=undo, args=(list(result.dismissed),))
@@ -191,7 +191,8 @@ def _offer_marks(run: Run, batch: BatchState, row: int, photo_hashes: str, after
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center"):
         if stored_mark:
             st.text(wording.about_a_mark(stored_mark, f"at {widgets.when(stored_mark.time)}"))
-            st.button("Remove the mark", key=f"batch.unmark.{photo_hashes}", type="tertiary", on_click=take_back)
+            key = f"batch.unmark.{photo_hashes}"
+            st.button("Remove the mark", key, type="tertiary", icon=":material/undo:", on_click=take_back)
 
 
 def _show_side(run: Run, photo: BatchInput, side: int) -> None:
