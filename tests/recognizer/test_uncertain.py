@@ -51,7 +51,7 @@ def test_the_commands_give_no_match(blurred, photos, tmp_path):
     assert facesim("batch", "pairs.csv", "--json", cwd=tmp_path).lines[0]["uncertain"] == 1
     header, doubted, clear, missing = csv.reader((tmp_path / "results.csv").read_text("utf-8-sig").splitlines())
     assert header[5:9] == ["review", "input_threshold_used", "threshold_used", "uncertain"]
-    assert header[9:] == ["marked", "marked_by", "marked_at", "marked_reason", "photo_hashes", "reason"]
+    assert header[9:] == ["marked", "marked_by", "marked_at", "marked_reason", "photo_hashes", "reason", "dismissed"]
     assert (doubted[3], Reason.BOTH_OBSCURED.label in doubted[5], doubted[6], doubted[8]) == (
         "false",
         True,

@@ -93,7 +93,7 @@ def test_a_mark_that_is_followed_by_next_is_stored_and_no_pair_is_skipped(recogn
         with paused(app):
             click(page, "Different people")
             click(page, "Next")
-        shows(page, f"{marked} marked")
+        shows(page, f"{marked} reviewed")
         settle(page)
         shows(page, f"{marked + 1} of {PAIRS}")
         assert len(recognizer.gallery.marks()) == marked
@@ -104,7 +104,7 @@ def test_a_reason_that_is_followed_by_next_is_stored(recognizer, app, page, phot
     press(page, "Different people")
     press(page, "Previous")
     with paused(app):
-        reason = page.get_by_role("textbox", name="Why")
+        reason = page.get_by_role("textbox", name="Reason")
         reason.fill("Another nose")
         ask_for_a_run(page, lambda: reason.press("Enter"))
         click(page, "Next")

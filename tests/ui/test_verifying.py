@@ -63,6 +63,6 @@ def test_a_batch_takes_selfies_and_documents(page, card, tmp_path):
     visit(page, "/batch")
     upload(page, tmp_path / "table.csv")
     upload(page, [CASES / "warm_print/print_warm.jpg", card])
-    pick(page, "Each of its 1 row has", "A selfie and a document")
+    pick(page, "What each row holds", "A selfie and a document")
     press(page, "Run")
-    shows(page, "not live (left)")
+    shows(page, "Selfie: It looks like a printed photo or a screen.")
