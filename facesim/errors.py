@@ -10,7 +10,7 @@ class FacesimError(Exception):
     """A stable word for programs; the HTTP API answers with it."""
 
     def __init__(self, *message: object, flags: str = "") -> None:
-        """Append `flags`, a sentence that names command-line options. Pages have controls instead, and omit it."""
+        """Append `flags`, a sentence of advice for commands and programs. Pages omit it, and name their controls."""
         if flags:
             message = (f"{message[0]} {flags}",)
         super().__init__(*message)
@@ -18,7 +18,7 @@ class FacesimError(Exception):
 
     @property
     def without_flags(self) -> str:
-        """The message without the sentence about command-line options."""
+        """The message without the advice for commands and programs."""
         return str(self).removesuffix(self._flags).rstrip()
 
 
@@ -103,6 +103,14 @@ class ConflictError(FacesimError):
     """A change that clashes with what the gallery holds, such as a name that is taken."""
 
     code = "conflict"
+
+
+class NameTakenError(ConflictError):
+    """A name that belongs to somebody with another external id."""
+
+
+class SharedNameError(ConflictError):
+    """A name that several people have, given without an external id."""
 
 
 class NoPhotoError(ConflictError):

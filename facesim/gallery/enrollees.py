@@ -10,11 +10,11 @@ import numpy as np
 
 from facesim.arrays import Floats
 from facesim.database.transaction import Transaction
-from facesim.errors import ConflictError, InvalidInputError
+from facesim.errors import ConflictError, InvalidInputError, NameTakenError
 from facesim.gallery import erased, people, samples
 from facesim.gallery.sample import Sample
 from facesim.gallery.store import NamedEmbedder, Store
-from facesim.person import ExternalId, Person, cleaned, name_key
+from facesim.person import ExternalId, Person, cleaned, name_key, shown
 from facesim.settings import Binding, Settings
 
 Whom = str | ExternalId | Person
@@ -29,13 +29,17 @@ def name_of(who: Whom) -> str:
     return who.value if isinstance(who, ExternalId) else who
 
 
+def name_with_id(person: Person) -> str:
+    return f"{person.name} (ID {person.external_id})" if person.external_id else person.name
+
+
 def check_no_namesake_withdrew(same_name: list[Person]) -> None:
     """Refuse a new person from a table who may be somebody who withdrew consent, now under a new external id."""
     for person in same_name:
         if person.refuses:
             raise ConflictError(
-                f"{person.label} withdrew their consent on {person.refuses}, and this may be the same person. If so, "
-                "give them this external id on their page. If not, add this person by hand, as a namesake."
+                f"{name_with_id(person)} withdrew their consent on {person.refuses}, and this may be the same person. "
+                "If so, change the external id on their page. If not, add this person on the Enroll page."
             )
 
 
@@ -56,7 +60,7 @@ class Enrollee:
     def of(cls, who: Whom, details: Mapping[str, Any], namesakes: Namesakes, agreed: bool) -> "Enrollee":
         given = {key: value for key, value in cleaned(details).items() if value}
         if namesakes == "always" and "external_id" not in given:
-            raise InvalidInputError("A namesake needs an external id, which tells the two apart.")
+            raise InvalidInputError("This person needs an external id, to tell them from others with the same name.")
         if not isinstance(who, ExternalId | Person):
             who = cleaned({"name": who})["name"]
         return cls(who, given, namesakes, agreed)
@@ -88,9 +92,9 @@ class Enrollee:
         same_name = [] if self.namesakes == "always" else people.named(transaction, self.who)
         without_id = next((person for person in same_name if person.external_id is None), None)
         if same_name and without_id is None and self.namesakes == "never":
-            raise ConflictError(
-                f"{same_name[0].name!r} is enrolled with the external id {same_name[0].external_id!r}, not "
-                f"{external_id!r}. If this is another person of that name, say that they are a namesake."
+            raise NameTakenError(
+                f"{same_name[0].name} is already enrolled with the ID {same_name[0].external_id}, not {external_id}.",
+                flags="If this is a different person with the same name, use the namesake option.",
             )
         if without_id is None:
             check_no_namesake_withdrew(same_name)
@@ -112,6 +116,23 @@ class Enrollee:
             wanted.pop("external_id", None)
         wanted |= cleaned({"groups": person.groups + self.details.get("groups", ())})
         return {key: value for key, value in wanted.items() if value != getattr(person, key)}
+
+    def warnings_about_changes_to(self, person: Person) -> list[str]:
+        """Return a sentence for each change that affects an enrolled person's access, or replaces what was stored."""
+        changes = self.changes_to(person)
+        warnings = []
+        if "external_id" in changes:
+            warnings.append(f"This gives {person.name} the ID {changes['external_id']}.")
+        added_groups = [group for group in changes.get("groups", ()) if group not in person.groups]
+        if added_groups:
+            noun = "group" if len(added_groups) == 1 else "groups"
+            warnings.append(f"This adds {person.name} to the {noun} {shown(added_groups)}.")
+        if "expiry" in changes:
+            before = f"it was {person.expiry}" if person.expiry else "they had none"
+            warnings.append(f"This sets the last day of {person.name} to {changes['expiry']}. Until now, {before}.")
+        if "note" in changes and person.note:
+            warnings.append(f"This replaces the note on {person.name}, “{person.note}”, with “{changes['note']}”.")
+        return warnings
 
     def renews_consent_of(self, person: Person) -> bool:
         return self.may_renew_consent and people.is_new_consent(person, self.changes_to(person).get("consent"))

@@ -1,5 +1,6 @@
 """Enrolling photos. They are embedded in parallel, and then each person's photos are checked and stored together."""
 
+import copy
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
@@ -63,8 +64,9 @@ class Job:
         who = name_key(self.who) if isinstance(self.who, str) else self.who
         return who, self.details.get("external_id") or None
 
-    def rejected(self, reason: object) -> Enrollment:
-        return Enrollment(self.path, name_of(self.who), "rejected", str(reason))
+    def rejected(self, error: FacesimError) -> Enrollment:
+        # A copy has no traceback, which would keep the photo in memory.
+        return Enrollment(self.path, name_of(self.who), "rejected", str(error), error=copy.copy(error))
 
 
 def enroll(context: Context, job: Job, options: Options) -> Enrollment:
@@ -225,15 +227,20 @@ class _Run:
                     verdict.is_surplus = portrait.content_hash not in kept
             return bool(accepted)
 
-        _, person, verdicts = self._enroller.enroll(enrollee, portraits, review)
+        before, person, verdicts = self._enroller.enroll(enrollee, portraits, review)
         name = person.name if person else enrollee.name
         person_id = person.id if person else None
+        changes = enrollee.warnings_about_changes_to(before) if before else []
 
         def outcome(job: Job, verdict: Verdict) -> Enrollment | FacesimError:
             if verdict.is_surplus:
-                return replace(job.rejected(f"Not among the {options.keep} best and most varied photos."), surplus=True)
+                reason = f"Not among the {options.keep} best and most varied photos."
+                return Enrollment(job.path, name_of(job.who), "rejected", reason, surplus=True)
+            if verdict.refusal:
+                return verdict.refusal
+            warnings = verdict.warnings + changes
             if verdict.is_new:
-                return Enrollment(job.path, name, "enrolled", id=person_id, warnings=verdict.warnings)
-            return verdict.refusal or Enrollment(job.path, name, "already_enrolled", id=person_id)
+                return Enrollment(job.path, name, "enrolled", id=person_id, warnings=warnings)
+            return Enrollment(job.path, name, "already_enrolled", id=person_id, warnings=warnings)
 
         return [outcome(job, verdict) for (job, _), verdict in zip(pending, verdicts, strict=True)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from facesim.arrays import Floats
 from facesim.errors import FacesimError, ForbiddenError, WrongEmbedderError, WrongPersonError
-from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of
+from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of, name_with_id
 from facesim.gallery.people import withdrawn_consent_error
 from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
@@ -27,6 +27,8 @@ from facesim.recognition.context import Context
 from facesim.recognition.results import Portrait
 
 _OWNERS_NAMED = 3
+_HOW_TO_FORCE = "If you are sure that it is the right person, use the force option."
+_ONLY_AN_OWNER = "Only an owner can enroll it anyway."
 
 
 @dataclass
@@ -96,7 +98,7 @@ class Enroller:
     def _owners(self, pack: Pack, portraits: Sequence[Portrait]) -> list[list[Owner]]:
         """Find, for each portrait, the people who are already enrolled with that face."""
         if any(portrait.embedder != pack.embedder_id for portrait in portraits):
-            raise WrongEmbedderError(f"This face was not embedded by {pack.name}, the gallery's pack. Take it again.")
+            raise WrongEmbedderError(f"The gallery uses another model pack now, {pack.name}. Add the photo again.")
         found = self._store.search(pack, [portrait.vector for portrait in portraits], _OWNERS_NAMED)
         policy = self._context.policy(pack, found.settings, Rule())
         owners_by_portrait = []
@@ -108,12 +110,12 @@ class Enroller:
                 if not comparison.decide(policy).resembles:
                     break
                 person = neighbour.person
-                owners.append(Owner(person.id, f"already belongs to {person.name}"))
+                owners.append(Owner(person.id, f"already belongs to {name_with_id(person)}"))
             if expired.neighbours:
                 comparison = Comparison.with_expired(policy, traits, current, expired)
                 if comparison.decide(policy).resembles:
                     person = expired.neighbours[0].person
-                    owners.append(Owner(person.id, f"already belongs to {person.name}, who has expired"))
+                    owners.append(Owner(person.id, f"already belongs to {name_with_id(person)}, who has expired"))
             newcomer = self._unstored_owner(policy, portrait, traits, found.people)
             if newcomer:
                 owners.append(newcomer)
@@ -146,6 +148,9 @@ class Enroller:
         person = entry.person
         if person and person.refuses and not entry.enrollee.renews_consent_of(person):
             return [Verdict(withdrawn_consent_error(person)) for _ in portraits]
+        if person and person.refuses and not self._context.caller.has("owner"):
+            withdrawal = f"{person.name} withdrew their consent on {person.refuses}."
+            raise ForbiddenError(f"{withdrawal} Only an owner can record that they agree again.")
 
         # First check each photo alone. A photo that is given twice is judged once, at its first row.
         verdicts = [Verdict(owners=owners_of_face) for owners_of_face in owners]
@@ -166,13 +171,13 @@ class Enroller:
             if not verdict.is_new:
                 continue
             fit = fits[portrait.content_hash]
-            objection = _objection(fit, name, "the photos that are enrolled for" if person else "the other photos of")
+            objection = _objection(fit, f"the enrolled photos of {name}" if person else "the other photos")
             verdict.is_forced = fit.verdict in ("somebody_else", "no_majority")
-            if verdict.is_forced and not self._context.caller.has("owner"):
-                error_class = ForbiddenError if self._force else WrongPersonError
-                verdict.refusal = error_class(f"{objection} Only an owner can force it.")
-            elif verdict.is_forced and not self._force:
-                verdict.refusal = WrongPersonError(f"{objection} Force it if it is right all the same.")
+            if verdict.is_forced and not self._force:
+                advice = _HOW_TO_FORCE if self._context.caller.has("owner") else _ONLY_AN_OWNER
+                verdict.refusal = WrongPersonError(objection, flags=advice)
+            elif verdict.is_forced and not self._context.caller.has("owner"):
+                verdict.refusal = ForbiddenError(f"{objection} {_ONLY_AN_OWNER}")
             elif first_rows[portrait.content_hash] != row:
                 verdict.is_held = True
             else:
@@ -196,7 +201,7 @@ def _warnings_about(person: Person, enrollee: Enrollee, expiry: date | None) -> 
     elif _gives_access_unchecked(person) and enrollee.is_known_by_name_alone:
         warnings.append(_about_a_first_photo(person))
     if has_expired(expiry):
-        warnings.append(f"{person.name} expired on {expiry}, and is not matched until they are renewed.")
+        warnings.append(f"{person.name} expired on {expiry}, and will not be recognised until they are renewed.")
     return warnings
 
 
@@ -208,17 +213,17 @@ def _gives_access_unchecked(person: Person) -> bool:
 def _about_a_first_photo(person: Person) -> str:
     groups = f", in {', '.join(person.groups)}" if person.groups else ""
     return (
-        f"{person.label} is already a member{groups}, and has no photo to check this one against. This face gets "
-        "their entry. If it is somebody else, enroll them as a namesake."
+        f"{name_with_id(person)} is already a member{groups}, and has no photo to compare this one with. "
+        "Make sure that this is the same person."
     )
 
 
-def _objection(fit: Belonging, name: str, photos: str) -> str | None:
+def _objection(fit: Belonging, photos: str) -> str | None:
     return {
         "belongs": None,
-        "doubtful": f"This face may not be the same person as {photos} {name}: it scores only {fit.score:.2f}.",
-        "somebody_else": f"This face is not the same person as {photos} {name}: it scores {fit.score:.2f}.",
-        "no_majority": f"The photos of {name} are not of the same person, and it is not clear which are theirs.",
+        "doubtful": f"This may not be the same person as in {photos} (score {fit.score:.2f}).",
+        "somebody_else": f"This is not the same person as in {photos} (score {fit.score:.2f}).",
+        "no_majority": "These photos show different people, and it is not clear which one is meant.",
     }[fit.verdict]
 
 

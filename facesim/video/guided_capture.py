@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from facesim.arrays import Floats
 from facesim.images.photos import load_frame
+from facesim.reasons import Reason
 from facesim.recognition.context import Context
 from facesim.vision.quality import Assessment
 
@@ -72,7 +73,7 @@ class GuidedCapture:
         if self._step == len(_POSES):
             return self._guidance("Done")
         if not scene.faces:
-            return self._guidance("Come into the picture")
+            return self._guidance("Move in front of the camera")
         if not scene.has_clear_main_face:
             return self._guidance("One person at a time, please")
         [face] = pipeline.embed([scene.main_face()])
@@ -87,7 +88,12 @@ class GuidedCapture:
             and first_vector.shape == face.vector.shape
             and float(first_vector @ face.vector) >= pipeline.pack.threshold
         )
-        guidance = self._guidance(quality.problem or prompt, face.box, take)
+        if quality.flaw is Reason.TOO_SMALL:
+            # The usual advice includes a larger photo, which a capture cannot take.
+            prompt = "Move closer to the camera"
+        elif quality.problem:
+            prompt = quality.problem
+        guidance = self._guidance(prompt, face.box, take)
         if take:
             if self._straight is None:
                 self._straight = (quality, face.vector)

@@ -92,7 +92,7 @@ def test_the_form_for_one_person_waits_for_a_second_click(cases, recognizer, fol
             if case.warning:
                 press(page, "Enroll anyway")
             if not case.refusal:
-                expect(page.get_by_test_id("stToast")).to_contain_text("with 1 new photo")
+                expect(page.get_by_test_id("stToast")).to_contain_text("1 new photo")
 
 
 @pytest.mark.browser
