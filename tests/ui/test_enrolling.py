@@ -154,7 +154,7 @@ def test_a_half_typed_last_day_enrolls_nobody_and_a_typed_group_is_kept(recogniz
     upload(page, photos.ada)
     type_into(page, "Name", "Ada")
     choose(page, "This person agreed to be enrolled")
-    unfold(page, "Id, groups, last day and note")
+    unfold(page, "ID, groups, last day and note")
     page.get_by_label("Last day").press_sequentially("0131")
     press(page, "Enroll")
     shows(page, "is half typed")

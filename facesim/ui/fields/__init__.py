@@ -11,6 +11,7 @@ from facesim.person import DETAILS, shown
 from facesim.ui import backend
 from facesim.ui.components import component
 
+NAMESAKE_LABEL = "This is a different person with the same name"
 _UNFINISHED = "unfinished"
 _FIRST_DAY = date(1900, 1, 1)
 _LAST_DAY = date(2199, 12, 31)
@@ -31,12 +32,12 @@ def detail_input(field: str, value: Any, key: str, *, earliest: date = _FIRST_DA
 def check_finished(values: Mapping[str, Any]) -> None:
     for field, detail in DETAILS.items():
         if detail.kind == "day" and values.get(field) == _UNFINISHED:
-            wrong = "lies in the future" if field == "consent" else "is over already, or is centuries away"
-            raise InvalidInputError(f"“{detail.title}” is half typed, or that day {wrong}. Correct it, or clear it.")
+            wrong = "in the future" if field == "consent" else "in the past or too far ahead"
+            raise InvalidInputError(f"“{detail.title}” is half typed, or is {wrong}. Correct it or clear it.")
 
 
 def namesake_box(key: str) -> bool:
-    return st.checkbox("Somebody else has this name too, with another external id", key=key)
+    return st.checkbox(NAMESAKE_LABEL, key=key, help="Two people can share a name if their external ids differ.")
 
 
 def _day_input(title: str, start: date | None, key: str, earliest: date, latest: date) -> date | str | None:

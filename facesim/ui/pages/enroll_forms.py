@@ -1,170 +1,253 @@
-"""The form that enrolls one person. A doubtful photo is saved only after a warning and a second click."""
+"""The forms that enroll one person. A doubtful photo is saved only after a warning and a second click."""
 
-from contextlib import suppress
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
-from facesim.errors import InvalidInputError, NotFoundError
+from facesim.errors import FacesimError, InvalidInputError, NameTakenError, NotFoundError, SharedNameError
+from facesim.gallery.enrollees import name_with_id
 from facesim.person import DETAILS, Person
 from facesim.recognition.results import Enrollment, Portrait
 from facesim.ui import backend, fields
 from facesim.ui.navigation import page_state
-from facesim.ui.state import renew
-from facesim.ui.text import plain, queue_toast
+from facesim.ui.state import fresh_key, renew
+from facesim.ui.text import errors_on_page, plain
 from facesim.words import counted
 
 _Entries = list[tuple[str | Person, Portrait]]
 _NO_NAME_YET = "this person"
+_DETAILS_TITLE = "ID, groups, last day and note"
+_KINDS_IN_ORDER = ("line", "groups", "day", "paragraph")
+_POOR_PHOTOS_LABEL = "Enroll poor photos too"
+_ADVICE: dict[type[FacesimError], str] = {
+    NameTakenError: f"Correct the external id, or tick “{fields.NAMESAKE_LABEL}”.",
+    SharedNameError: f"Type this person's external id under “{_DETAILS_TITLE}”.",
+}
+"""What the form's own controls can do about a refusal."""
 
 
-def add_without_a_photo(key: str) -> None:
-    st.caption("For a member who has no photo yet, or wants none. They are checked in by hand.")
-    name, details, namesake = _fields(None, key)
-    if st.button("Add the member", type="primary", icon=":material/person_add:", width="stretch"):
-        fields.check_finished(details)
-        added = backend.gallery().add(name, namesake=namesake, **details)
-        queue_toast(f"Added {added.name}, without a photo")
-        _go_on_with(added.id)
+@dataclass(frozen=True)
+class _Typed:
+    name: str
+    details: dict[str, Any]
+    is_a_namesake: bool
 
 
-def _fields(known: Person | None, key: str) -> tuple[str, dict[str, Any], bool]:
-    """Draw the fields, and return the name, the details, and whether this is a namesake."""
-    name = known.name if known else st.text_input("Name", st.query_params.get("name", ""), key=f"{key}.name")
-    with st.expander("Id, groups, last day and note"):
-        # The day of consent is not typed in: a box records it.
-        given = {"external_id": known.external_id if known else None}
-        details = {
-            field: fields.detail_input(field, given.get(field), f"{key}.detail.{field}", earliest=date.today())
-            for field in DETAILS
-            if field != "consent"
-        }
-        namesake = False if known else fields.namesake_box(f"{key}.namesake")
-        return name, details, namesake
+@dataclass(frozen=True)
+class _Objections:
+    """What a preview of the enrollment found."""
+
+    refusals: list[str]
+    can_be_forced: bool
+    warnings: list[str]
+    person_id: int | None
+    """The enrolled person who would get the photos, or None for somebody new."""
 
 
-def enroll_one(portraits: list[Portrait], key: str, how_to_begin: str) -> None:
-    known = _person_asked_for()
+def enrollment_form(
+    portraits: list[Portrait],
+    key: str,
+    *,
+    known: Person | None,
+    how_to_begin: str = "",
+    on_saved: Callable[[int, str], NoReturn],
+) -> None:
+    """Draw the form that enrolls these portraits, with consent and through the enrollment check. It fits a dialog too.
+
+    Args:
+        portraits: The faces to enroll.
+        key: The key under which the form keeps all its state. The form is empty again after saving.
+        known: The person who gets the portraits. With None, the form asks for a name.
+        how_to_begin: What to tell the user while there are no portraits.
+        on_saved: Called after saving, with the person's id and a message that says what was stored.
+    """
+    with errors_on_page():
+        if known:
+            known = still_enrolled(known.id)
+        # What was typed or agreed to for one person must not carry over to another.
+        person_key = f"{fresh_key(key)}.{known.id if known else 'new'}"
+        saved = _draw_and_enroll(portraits, person_key, known, how_to_begin)
+        if saved:
+            person_id, message = saved
+            renew(key)
+            on_saved(person_id, message)
+
+
+def member_form(key: str, *, on_saved: Callable[[int, str], NoReturn]) -> None:
+    """Draw the form that adds a member without a photo. It shares its fields with `enrollment_form` of the same key."""
+    st.markdown("**Add a member without a photo**")
+    st.caption("The camera cannot recognise them, so staff check them in by hand. You can add photos later.")
+    typed = _draw_fields(None, f"{fresh_key(key)}.new")
+    if not st.button("Add the member", type="primary", icon=":material/person_add:", width="stretch"):
+        return
+    try:
+        fields.check_finished(typed.details)
+        added = backend.gallery().add(typed.name, namesake=typed.is_a_namesake, **typed.details)
+    except FacesimError as error:
+        st.error(plain(_with_advice(error)), icon=":material/error:")
+        return
+    renew(key)
+    on_saved(added.id, f"Added {name_with_id(added)} without a photo")
+
+
+def still_enrolled(person_id: int) -> Person:
+    """Return the person whom photos are to be added to, as they are now."""
+    found = backend.gallery().people_among([person_id])
+    if not found:
+        raise NotFoundError("This person was deleted or merged with somebody else, so no photo can be added to them.")
+    return found[0]
+
+
+def _draw_fields(known: Person | None, key: str) -> _Typed:
     if known:
-        st.text(f"More photos of {known.label}")
-    name, details, namesake = _fields(known, key)
+        st.markdown(f"More photos of **{plain(name_with_id(known))}**")
+        name = known.name
+    else:
+        name = st.text_input("Name", key=f"{key}.name")
+    # The day of consent is not typed in: a box records it. An enrollment never replaces an external id.
+    left_out = ("consent", "external_id") if known and known.external_id else ("consent",)
+    with st.expander("Groups, last day and note" if "external_id" in left_out else _DETAILS_TITLE):
+        details = {
+            field: fields.detail_input(field, None, f"{key}.detail.{field}", earliest=date.today())
+            for field in sorted(DETAILS, key=lambda field: _KINDS_IN_ORDER.index(DETAILS[field].kind))
+            if field not in left_out
+        }
+        is_a_namesake = False if known else fields.namesake_box(f"{key}.namesake")
+    return _Typed(name, details, is_a_namesake)
+
+
+def _draw_and_enroll(
+    portraits: list[Portrait], key: str, known: Person | None, how_to_begin: str
+) -> tuple[int, str] | None:
+    """Draw the form. Once it has saved, return the person's id and a message."""
+    typed = _draw_fields(known, key)
     agreed = st.checkbox("This person agreed to be enrolled", key=f"{key}.consent")
     has_poor = any(portrait.problem for portrait in portraits)
-    with_poor = has_poor and st.checkbox("Enroll the poor photos too", key=f"{key}.force")
-    accepted = [portrait for portrait in portraits if with_poor or not portrait.problem]
-    entries: _Entries = [(known or name, replace(portrait, problem=None)) for portrait in accepted]
+    with_poor = has_poor and st.checkbox(_POOR_PHOTOS_LABEL, key=f"{key}.force")
+    accepted = [replace(portrait, problem=None) for portrait in portraits if with_poor or not portrait.problem]
+    is_clicked = st.button(
+        "Enroll", f"{key}.enroll", type="primary", icon=":material/person_add:", disabled=not accepted, width="stretch"
+    )
+    if not accepted:
+        advice = f"Use a better photo, or tick “{_POOR_PHOTOS_LABEL}”." if portraits else how_to_begin
+        if advice:
+            st.caption(advice)
+        return None
+    if is_clicked and not agreed:
+        raise InvalidInputError("Confirm that this person agreed, by ticking the box above.")
+    if is_clicked:
+        page_state()[f"{key}.was_clicked"] = True
+    is_submitted = agreed and f"{key}.was_clicked" in page_state()
+
+    entries, options = _request(accepted, known, typed, is_submitted=is_submitted)
+    objections = _check(entries, options)
+    if is_clicked and not (objections.refusals or objections.warnings):
+        return _save(entries, options)
+    for refusal in objections.refusals:
+        st.error(plain(refusal), icon=":material/block:")
+    for warning in objections.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
+    if is_submitted and _is_overruled(objections, f"{key}.{typed.name}"):
+        return _save(entries, options | {"force": bool(objections.refusals)})
+    if objections.person_id and not (known or typed.is_a_namesake):
+        st.caption(
+            "This name is already in the gallery, so the photos are added to that person. If this is somebody else, "
+            f"give them their own external id and tick “{fields.NAMESAKE_LABEL}”."
+        )
+    return None
+
+
+def _request(
+    portraits: list[Portrait], known: Person | None, typed: _Typed, *, is_submitted: bool
+) -> tuple[_Entries, dict[str, Any]]:
+    """Return the arguments of `enroll_many`. Until the form is submitted, unfinished fields are left out of them."""
+    if not (is_submitted or typed.name.strip()):
+        # A placeholder name lets the preview report a face that is already enrolled before a name is typed.
+        return [(_NO_NAME_YET, portrait) for portrait in portraits], {}
+    if not typed.name.strip():
+        raise InvalidInputError("Type the person's name.")
     options: dict[str, Any] = {
         "agreed": True,
-        "namesakes": "always" if namesake else "never",
-        **details,
+        "namesakes": "always" if typed.is_a_namesake else "never",
         "may_renew_consent": True,
+        **typed.details,
     }
-    is_clicked = st.button(
-        "Enroll", type="primary", icon=":material/person_add:", disabled=not entries, width="stretch"
-    )
-    if is_clicked and not agreed:
-        raise InvalidInputError("Confirm that this person agreed.")
-    page_state()["asked"] = is_clicked or page_state().get("asked", False)
-    is_submitted = page_state()["asked"] and agreed
-    if not entries:
-        st.caption("Take a better photo, or tick the box for poor ones." if portraits else how_to_begin)
-        return
     if is_submitted:
-        fields.check_finished(details)
+        fields.check_finished(typed.details)
     else:
         options |= {field: None for field, detail in DETAILS.items() if detail.kind == "day"}
-    if not (is_submitted or name.strip()):
-        # A placeholder name lets the preview report a face that is already enrolled before a name is typed.
-        entries = [(_NO_NAME_YET, portrait) for _, portrait in entries]
-        options = {}
-    refusals, warnings = _objections(entries, options)
-    if is_clicked and not (refusals or warnings):
-        _save(entries, options)
-    for refusal in refusals:
-        st.error(
-            plain(refusal.replace("Force it if it is right all the same.", "Nothing is saved yet.")),
-            icon=":material/block:",
-        )
-    for warning in warnings:
-        st.warning(plain(warning), icon=":material/warning:")
-    if not is_submitted:
-        return
+    return [(known or typed.name, portrait) for portrait in portraits], options
+
+
+def _check(entries: _Entries, options: dict[str, Any]) -> _Objections:
+    def preview(*, force: bool) -> list[Enrollment]:
+        return list(backend.recognizer().enroll_many(entries, force=force, preview=True, **options))
+
+    unforced = preview(force=False)
+    forced = unforced if all(unforced) else preview(force=True)
+    can_be_forced = all(forced)
+    refused = unforced if can_be_forced else forced
+    refusals = [[_with_advice(outcome.error)] if outcome.error else [] for outcome in refused]
+    # Force turns a refusal into a warning, which need not be shown again.
+    warnings = [
+        [warning for warning in outcome.warnings if warning not in refusals_of_photo]
+        for outcome, refusals_of_photo in zip(forced, refusals, strict=True)
+    ]
+    paths = [outcome.path for outcome in forced]
+    return _Objections(_listed(refusals, paths), can_be_forced, _listed(warnings, paths), forced[0].id)
+
+
+def _with_advice(error: FacesimError) -> str:
+    advice = _ADVICE.get(type(error))
+    return f"{error.without_flags} {advice}" if advice else error.without_flags
+
+
+def _listed(messages_by_photo: list[list[str]], paths: list[str | None]) -> list[str]:
+    """Return each message once. One that does not apply to all the photos begins with their names."""
+    paths_by_message: dict[str, list[str | None]] = defaultdict(list)
+    for messages, path in zip(messages_by_photo, paths, strict=True):
+        for message in messages:
+            paths_by_message[message].append(path)
+    listed = []
+    for message, own_paths in paths_by_message.items():
+        names = ", ".join(path for path in own_paths if path)
+        listed.append(f"{names}: {message}" if names and len(own_paths) < len(paths) else message)
+    return listed
+
+
+def _is_overruled(objections: _Objections, key: str) -> bool:
+    """Draw the controls that save in spite of the objections, and return whether they were used."""
+    if not objections.can_be_forced or not (objections.refusals or objections.warnings):
+        return False
+    st.caption("Nothing is saved yet.")
     # The keys hold the objections, so that a click cannot confirm others than those that were on the page.
-    objections_key = f"{key}.{name}.{refusals}.{warnings}"
-    force = bool(refusals) and st.checkbox("It is the right person all the same", key=f"{objections_key}.force")
-    may_override = force if refusals else bool(warnings)
-    if may_override and st.button("Enroll anyway", key=f"{objections_key}.anyway", width="stretch"):
-        _save(entries, options | {"force": force})
+    key = f"{key}.{objections}"
+    if objections.refusals and not st.checkbox("I am sure that this is the right person", key=f"{key}.force"):
+        return False
+    return st.button("Enroll anyway", key=f"{key}.anyway", width="stretch")
 
 
-def _person_asked_for() -> Person | None:
-    if "person" not in st.query_params:
-        return None
-    with suppress(NotFoundError, ValueError):
-        return backend.gallery().person(int(st.query_params["person"]))
-    raise NotFoundError("This person was deleted or merged into another, so no photo can be added to them.")
-
-
-def _objections(entries: _Entries, options: dict[str, Any]) -> tuple[list[str], list[str]]:
-    """Return the refusals that force would override, and the warnings. Raise any other refusal."""
-    forced = list(backend.recognizer().enroll_many(entries, force=True, preview=True, **options))
-    unforced = list(backend.recognizer().enroll_many(entries, force=False, preview=True, **options))
-    _raise_any_refusal(forced)
-
-    def with_path(outcome: Enrollment, text: str) -> str:
-        return f"{outcome.path}: {text}" if len(entries) > 1 and outcome.path else text
-
-    refusals = [with_path(outcome, outcome.reason) for outcome in unforced if outcome.reason]
-    warnings = []
-    for forced_outcome, unforced_outcome in zip(forced, unforced, strict=True):
-        refusal = unforced_outcome.reason or ""
-        for warning in forced_outcome.warnings:
-            if warning not in refusal:
-                warnings.append(with_path(forced_outcome, warning))
-    warnings += _replacements(forced[0].id, options)
-    return list(dict.fromkeys(refusals)), list(dict.fromkeys(warnings))
-
-
-def _replacements(person_id: int | None, typed: dict[str, Any]) -> list[str]:
-    """Return a warning for each value of an enrolled person that the typed details would replace."""
-    warnings = []
-    for person in backend.gallery().people_among([person_id or 0]):
-        for field, stored in (("note", person.note), ("expiry", person.expiry)):
-            is_changed = typed.get(field) and typed[field] != stored
-            # Having no last day means never expiring, so that is worth a warning too.
-            if is_changed and (stored or field == "expiry"):
-                old = f"“{stored}”" if stored else "none"
-                warnings.append(
-                    f"{DETAILS[field].title}: {person.name} has {old}. This replaces it with “{typed[field]}”."
-                )
-    return warnings
-
-
-def _raise_any_refusal(outcomes: list[Enrollment]) -> None:
-    for outcome in outcomes:
-        if outcome.reason:
-            raise InvalidInputError(outcome.reason)
-
-
-def _save(entries: _Entries, options: dict[str, Any]) -> None:
+def _save(entries: _Entries, options: dict[str, Any]) -> tuple[int, str]:
+    """Enroll the photos, and return the person's id and a message that says what was stored."""
     outcomes = list(backend.recognizer().enroll_many(entries, **options))
-    stored = [outcome for outcome in outcomes if not outcome.reason]
-    if not stored:
-        _raise_any_refusal(outcomes)
-    name = stored[0].name
-    added = sum(outcome.status == "enrolled" for outcome in stored)
     # Another tab may have changed the gallery since these photos were checked.
-    refused = "".join(f". Refused: {outcome.reason}" for outcome in outcomes if outcome.reason)
-    done = f"Enrolled {name} with {counted(added, 'new photo')}" if added else f"{name} already has these photos"
-    queue_toast(f"{done}{refused}", as_asked=not refused)
-    _go_on_with(stored[0].id)
-
-
-def _go_on_with(person_id: int | None) -> None:
-    page_state().clear()
-    page_state()["enrolled"] = person_id
-    renew("enroll")
-    st.query_params.clear()
-    st.rerun()
+    refusals = list(dict.fromkeys(_with_advice(outcome.error) for outcome in outcomes if outcome.error))
+    person_id = next((outcome.id for outcome in outcomes if outcome.id), None)
+    if person_id is None:
+        raise InvalidInputError(" ".join(refusals))
+    person = still_enrolled(person_id)
+    name = name_with_id(person)
+    added = sum(outcome.status == "enrolled" for outcome in outcomes)
+    if not added:
+        message = f"{name} already has these photos"
+    elif added < person.photos:
+        message = f"Added {counted(added, 'new photo')} to {name}"
+    else:
+        message = f"Enrolled {name} with {counted(added, 'new photo')}"
+    if refusals:
+        message += f". The other photos were refused: {' '.join(refusals)}"
+    return person_id, message

@@ -1,6 +1,7 @@
 """Enrolling a folder of people: a preview first, and then the enrollment."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -10,7 +11,7 @@ from streamlit.typing import UploadedFile
 
 from facesim.errors import PhotoError
 from facesim.recognition.results import Enrollment, Portrait
-from facesim.ui import backend, uploads, workspace
+from facesim.ui import backend, uploads, widgets, workspace
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.navigation import go_to
 from facesim.ui.state import fresh_key, remembered, renew
@@ -18,6 +19,8 @@ from facesim.ui.text import plain
 from facesim.words import counted
 
 _JOB = "enroll many"
+_MAX_NAMES_LISTED = 10
+_MAX_REMARKS_AS_TEXT = 10
 _TITLES = {"enrolled": "New photos", "already_enrolled": "Already enrolled", "rejected": "Refused"}
 
 
@@ -35,8 +38,11 @@ def show() -> None:
     if _JOB in workspace.current().jobs:
         _show_outcome()
         return
-    label = "A folder that has a folder for each person, or a photo for each that is named after them"
-    files = uploads.photos(label, fresh_key("enroll.many"), folder=True)
+    files = uploads.photos("A folder with photos of many people", fresh_key("enroll.many"), folder=True)
+    st.caption(
+        "Name each photo after its person, as in “Ada Lovelace.jpg”, or give each person a folder, as in "
+        "“Ada Lovelace/1.jpg”. You see a preview before anything is saved."
+    )
     if not files:
         return
     inputs = backend.recognizer().pack, [file.file_id for file in files]
@@ -48,7 +54,7 @@ def show() -> None:
     comparing = remembered("comparing", inputs_now, lambda: Job("Comparing faces", partial(_plan, checked)))
     planned = comparing.outcome()
     if planned:
-        _offer(checked, planned)
+        _offer(checked, planned, key=f"enroll.many.{hash(str(inputs))}")
 
 
 def _check(files: list[UploadedFile], progress: Progress) -> _Checked:
@@ -58,7 +64,7 @@ def _check(files: list[UploadedFile], progress: Progress) -> _Checked:
         name = uploads.name_in_folder(file.name)
         refusal = face if isinstance(face, PhotoError) else face.refusal
         if refusal:
-            checked.unusable.append(Enrollment(file.name, name, "rejected", str(refusal)))
+            checked.unusable.append(Enrollment(file.name, name, "rejected", str(refusal), error=refusal))
         elif isinstance(face, Portrait):
             checked.entries.append((name, replace(face, path=file.name)))
         progress(done, len(files))
@@ -77,7 +83,7 @@ def _enroll(entries: list[tuple[str, Portrait]], progress: Progress, *, preview:
     return outcomes
 
 
-def _offer(checked: _Checked, planned: list[Enrollment]) -> None:
+def _offer(checked: _Checked, planned: list[Enrollment], key: str) -> None:
     per_person: dict[str, Counter[str]] = defaultdict(Counter)
     for outcome in planned:
         per_person[outcome.name][outcome.status] += 1
@@ -87,17 +93,19 @@ def _offer(checked: _Checked, planned: list[Enrollment]) -> None:
     for name, counts in per_person.items():
         cells = {title: counts[status] for status, title in _TITLES.items()}
         rows.append({"Name": name, **cells})
-    st.dataframe(rows, hide_index=True)
+    widgets.table(rows)
     _show_remarks(planned)
     warned = [outcome for outcome in planned if outcome.warnings]
     if warned:
         distinct_names = dict.fromkeys(outcome.name for outcome in warned)
-        names = plain(", ".join(islice(distinct_names, 10)))
-        st.warning(f"The photos with a warning, of {names}, are left out unless you tick the box.")
+        names = plain(", ".join(islice(distinct_names, _MAX_NAMES_LISTED)))
+        if len(distinct_names) > _MAX_NAMES_LISTED:
+            names += " and others"
+        st.warning(f"Photos with a warning are left out unless you tick the box below. This affects {names}.")
     with_warned = bool(warned) and st.checkbox(
         f"Also enroll the {counted(len(warned), 'photo')} with a warning", key=f"enroll.warned.{warned}"
     )
-    agreed = st.checkbox("All of them agreed to be enrolled")
+    agreed = st.checkbox("All of them agreed to be enrolled", key=f"{key}.consent")
     is_chosen = [outcome.status == "enrolled" and (with_warned or not outcome.warnings) for outcome in planned]
     if st.button("Enroll all", type="primary", disabled=not (agreed and any(is_chosen))):
         # The plan ends with the unusable photos, which have no entry, so it can be the longer list.
@@ -129,10 +137,7 @@ def _show_outcome() -> None:
             rest = f" {counted(len(left_out), 'photo')} with a warning left out." if left_out else ""
             show_message = st.warning if left_out or any(outcome.reason for outcome in outcomes) else st.success
             show_message(f"{_tally(outcomes, 'enrolled')}.{rest}")
-            left_out_with_reasons = [
-                replace(outcome, reason=f"Left out. {' '.join(outcome.warnings)}") for outcome in left_out
-            ]
-            _show_remarks([*outcomes, *left_out_with_reasons])
+            _show_remarks(outcomes, left_out)
 
 
 def _tally(outcomes: list[Enrollment], verb: str) -> str:
@@ -141,15 +146,28 @@ def _tally(outcomes: list[Enrollment], verb: str) -> str:
     return f"{counted(counts['enrolled'], 'photo')} {verb}, {rest}"
 
 
-def _show_remarks(outcomes: list[Enrollment]) -> None:
-    rows = [
-        {
-            "Photo": outcome.path,
-            "Result": "Refused" if outcome.reason else "Warning",
-            "Why": outcome.reason or " ".join(outcome.warnings),
-        }
-        for outcome in outcomes
-        if outcome.reason or outcome.warnings
-    ]
-    if rows:
-        st.dataframe(rows, hide_index=True)
+def _show_remarks(outcomes: list[Enrollment], left_out: Sequence[Enrollment] = ()) -> None:
+    """List the refused photos and those with a warning. A long list is a table, which can be searched and saved."""
+    remarks = []
+    for outcome in outcomes:
+        if outcome.error:
+            remarks.append({"Photo": outcome.path, "Result": "Refused", "Why": outcome.error.without_flags})
+        elif outcome.warnings:
+            remarks.append({"Photo": outcome.path, "Result": "Warning", "Why": " ".join(outcome.warnings)})
+    for outcome in left_out:
+        remarks.append({"Photo": outcome.path, "Result": "Left out", "Why": " ".join(outcome.warnings)})
+
+    if len(remarks) > _MAX_REMARKS_AS_TEXT:
+        widgets.table(remarks)
+    elif remarks:
+        with st.container(border=True):
+            for remark in remarks:
+                colour = "red" if remark["Result"] == "Refused" else "orange"
+                photo = plain(remark["Photo"] or "")
+                why = plain(remark["Why"] or "")
+                st.markdown(f":{colour}-badge[{remark['Result']}] **{photo}**  \n{why}")
+    if any(outcome.error for outcome in outcomes):
+        st.caption(
+            "If a photo was refused, enroll that person under “Photos”. There you can pick a face in a group "
+            "photo, accept a poor photo, or type an external id."
+        )
