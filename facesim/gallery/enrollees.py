@@ -29,16 +29,12 @@ def name_of(who: Whom) -> str:
     return who.value if isinstance(who, ExternalId) else who
 
 
-def name_with_id(person: Person) -> str:
-    return f"{person.name} (ID {person.external_id})" if person.external_id else person.name
-
-
 def check_no_namesake_withdrew(same_name: list[Person]) -> None:
     """Refuse a new person from a table who may be somebody who withdrew consent, now under a new external id."""
     for person in same_name:
         if person.refuses:
             raise ConflictError(
-                f"{name_with_id(person)} withdrew their consent on {person.refuses}, and this may be the same person. "
+                f"{person.label} withdrew their consent on {person.refuses}, and this may be the same person. "
                 "If so, change the external id on their page. If not, add this person on the Enroll page."
             )
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from facesim.arrays import Floats
 from facesim.errors import FacesimError, ForbiddenError, WrongEmbedderError, WrongPersonError
-from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of, name_with_id
+from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of
 from facesim.gallery.people import withdrawn_consent_error
 from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
@@ -110,12 +110,12 @@ class Enroller:
                 if not comparison.decide(policy).resembles:
                     break
                 person = neighbour.person
-                owners.append(Owner(person.id, f"already belongs to {name_with_id(person)}"))
+                owners.append(Owner(person.id, f"already belongs to {person.label}"))
             if expired.neighbours:
                 comparison = Comparison.with_expired(policy, traits, current, expired)
                 if comparison.decide(policy).resembles:
                     person = expired.neighbours[0].person
-                    owners.append(Owner(person.id, f"already belongs to {name_with_id(person)}, who has expired"))
+                    owners.append(Owner(person.id, f"already belongs to {person.label}, who has expired"))
             newcomer = self._unstored_owner(policy, portrait, traits, found.people)
             if newcomer:
                 owners.append(newcomer)
@@ -213,7 +213,7 @@ def _gives_access_unchecked(person: Person) -> bool:
 def _about_a_first_photo(person: Person) -> str:
     groups = f", in {', '.join(person.groups)}" if person.groups else ""
     return (
-        f"{name_with_id(person)} is already a member{groups}, and has no photo to compare this one with. "
+        f"{person.label} is already a member{groups}, and has no photo to compare this one with. "
         "Make sure that this is the same person."
     )
 

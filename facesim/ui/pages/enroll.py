@@ -7,7 +7,6 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from facesim.errors import PhotoError
-from facesim.gallery.enrollees import name_with_id
 from facesim.person import Person
 from facesim.recognition.drawing import Preview, preview_of
 from facesim.recognition.results import Portrait
@@ -158,7 +157,7 @@ def _offer_next_steps(person: Person) -> None:
                 state = "has expired, and will not be recognised until they are renewed"
             else:
                 state = "can be recognised now"
-            st.markdown(f"**{plain(name_with_id(person))}** {state}.")
+            st.markdown(f"**{plain(person.label)}** {state}.")
             if person.groups:
                 st.caption(f"Groups: {plain(', '.join(person.groups))}")
             with st.container(horizontal=True):

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from facesim.errors import FacesimError, InvalidInputError, NameTakenError, NotFoundError, SharedNameError
-from facesim.gallery.enrollees import name_with_id
 from facesim.person import DETAILS, Person
 from facesim.recognition.results import Enrollment, Portrait
 from facesim.ui import backend, fields
@@ -91,7 +90,7 @@ def member_form(key: str, *, on_saved: Callable[[int, str], NoReturn]) -> None:
         st.error(plain(_with_advice(error)), icon=":material/error:")
         return
     renew(key)
-    on_saved(added.id, f"Added {name_with_id(added)} without a photo")
+    on_saved(added.id, f"Added {added.label} without a photo")
 
 
 def still_enrolled(person_id: int) -> Person:
@@ -104,7 +103,7 @@ def still_enrolled(person_id: int) -> Person:
 
 def _draw_fields(known: Person | None, key: str) -> _Typed:
     if known:
-        st.markdown(f"More photos of **{plain(name_with_id(known))}**")
+        st.markdown(f"More photos of **{plain(known.label)}**")
         name = known.name
     else:
         name = st.text_input("Name", key=f"{key}.name")
@@ -240,7 +239,7 @@ def _save(entries: _Entries, options: dict[str, Any]) -> tuple[int, str]:
     if person_id is None:
         raise InvalidInputError(" ".join(refusals))
     person = still_enrolled(person_id)
-    name = name_with_id(person)
+    name = person.label
     added = sum(outcome.status == "enrolled" for outcome in outcomes)
     if not added:
         message = f"{name} already has these photos"
