@@ -13,7 +13,7 @@ from facesim.database.batches import in_batches
 from facesim.database.ids import is_valid_id
 from facesim.database.schema import leavers, past_expiries, people, removals
 from facesim.database.transaction import Transaction
-from facesim.errors import ConflictError, InvalidInputError, NoPhotoError, NotFoundError
+from facesim.errors import ConflictError, InvalidInputError, NoPhotoError, NotFoundError, SharedNameError
 from facesim.gallery import erased
 from facesim.gallery.sample import Reference
 from facesim.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, sort_key, storable, uid_of
@@ -46,7 +46,10 @@ def find(transaction: Transaction, who: Who) -> Person | None:
         listed = ", ".join(
             repr(person.external_id) if person.external_id else "one without an id" for person in found[:20]
         )
-        raise ConflictError(f"{len(found)} people are named {who!r}. Choose one by their external id: {listed}.")
+        raise SharedNameError(
+            f"{len(found)} people are named {who!r}. Their external ids are: {listed}.",
+            flags="Choose one by their external id.",
+        )
     return found[0] if found else None
 
 

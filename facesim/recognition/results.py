@@ -266,7 +266,8 @@ class Portrait(Record):
     def refusal(self) -> PoorPhotoError | None:
         """Why it cannot be enrolled without force, whoever it shows."""
         if not self.stands_out:
-            return PoorPhotoError(f"The photo shows {self.faces} faces, and none is clearly the main one. Crop it.")
+            cause = f"The photo shows {self.faces} faces, and none is clearly the main one."
+            return PoorPhotoError(cause, flags="Crop it to one face.")
         return PoorPhotoError(self.problem) if self.problem else None
 
     def traits(self, policy: Policy) -> Traits:
@@ -304,6 +305,10 @@ class Enrollment(Record):
     """Rejected only because `keep` chose other photos."""
     warnings: list[str] = field(default_factory=list)
     """Why somebody should look at this enrollment, although it was stored."""
+    error: FacesimError | None = field(default=None, compare=False)
+    """The refusal as an exception, whose class tells its kind."""
+
+    JSON_KEYS: ClassVar[tuple[str, ...]] = ("path", "name", "status", "reason", "id", "surplus", "warnings")
 
     def __bool__(self) -> bool:
         return self.status != "rejected"

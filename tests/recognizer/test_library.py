@@ -52,7 +52,7 @@ def test_enrolling_warns_of_a_face_that_is_somebody_elses(recognizer, photos):
     recognizer.enroll("Bob", photos.bob)
     own, other = recognizer.enroll_many([("ada", photos.ada2), ("Bob", photos.ada2)], force=True, preview=True)
     assert own.warnings == []
-    assert "is not the same person as the photos that are enrolled for Bob" in other.warnings[0]
+    assert "is not the same person as in the enrolled photos of Bob" in other.warnings[0]
     assert other.warnings[1:] == ["This face already belongs to Ada."]
 
 

@@ -74,7 +74,8 @@ def test_a_member_is_missed_at_the_kiosk_confirmed_at_the_desk_and_named_on_the_
 
 def test_a_member_without_a_face_is_added_found_checked_in_excused_and_corrected(two, page):
     visit(page, "/enroll")
-    choose(page, "No photo")
+    choose(page, "Photos")
+    press(page, "Add a member without a photo")
     type_into(page, "Name", "Dee")
     press(page, "Add the member")
     shows(page, "is a member now")

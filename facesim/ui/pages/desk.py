@@ -176,10 +176,7 @@ def _check_photo(sighting: Sighting) -> tuple[str | None, list[str]]:
     try:
         return None, backend.recognizer().desk.keep_photo(sighting.id, preview=True).warnings
     except FacesimError as error:
-        # The desk cannot override a refusal, so the advice on how to do that is cut off.
-        refusal = str(error).partition(" Force it")[0]
-        refusal = refusal.partition(" Only an owner")[0]
-        return refusal, []
+        return error.without_flags, []
 
 
 def _confirm(sighting_id: str, person_id: int) -> None:
