@@ -10,8 +10,8 @@ import numpy as np
 
 from facesim.evaluation.labelled import Labelled
 from facesim.evaluation.misses import ENOUGH_MEMBERS, GenuineTrials, MissTable
-from facesim.gallery.maintenance.audit import _load_vectors
 from facesim.gallery.people import last_change
+from facesim.gallery.stored_vectors import load_vectors
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import Pack
 from facesim.recognition.context import Context
@@ -81,7 +81,7 @@ def _own_trials(context: Context, gallery_size: int) -> tuple[GenuineTrials, Gen
     if gallery_size < ENOUGH_MEMBERS:
         return None
     with context.store.reading() as transaction:
-        stored = _load_vectors(transaction, _MAX_PEOPLE, _MAX_PHOTOS_EACH)
+        stored = load_vectors(transaction, _MAX_PEOPLE, _MAX_PHOTOS_EACH)
     rows = stored.known.originals()
     known = Labelled(stored.known.vectors[rows], stored.known.owners[rows])
     if np.count_nonzero(known.counts > 1) < ENOUGH_MEMBERS:

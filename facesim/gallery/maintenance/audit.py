@@ -8,16 +8,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from facesim.arrays import Doubles, Integers
 from facesim.database import schema
-from facesim.database.batches import in_batches
 from facesim.database.schema import dismissals
 from facesim.database.transaction import Transaction
-from facesim.errors import GalleryError, InvalidInputError
+from facesim.errors import InvalidInputError
 from facesim.evaluation.audit import MAX_FINDINGS, AuditThresholds, mistakes
-from facesim.evaluation.labelled import Labelled
 from facesim.gallery import people, samples
 from facesim.gallery.store import NamedEmbedder, Store
+from facesim.gallery.stored_vectors import StoredVectors, load_vectors
 from facesim.person import Person, name_key
 
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
@@ -92,17 +90,6 @@ class Finding:
         }
 
 
-@dataclass(frozen=True)
-class StoredVectors:
-    known: Labelled
-    person_ids: Integers
-    """The database id of each person in `known`."""
-    sample_ids: Integers
-    norms: Doubles
-    qualities: Doubles
-    """The quality of each photo, or NaN for a bare vector."""
-
-
 class _Suspicion(NamedTuple):
     """A finding whose people have not been loaded yet."""
 
@@ -127,7 +114,7 @@ def audit(store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], Aud
                 f"This gallery is too large to audit. The audit compares every pair of people, and is limited to "
                 f"{MAX_PEOPLE:,} people and {MAX_PHOTOS:,} photos."
             )
-        stored = _load_vectors(transaction, MAX_PEOPLE)
+        stored = load_vectors(transaction, MAX_PEOPLE)
         return _findings_among(transaction, stored, thresholds_for(count))
 
 
@@ -137,7 +124,7 @@ def audited_sample(
     """Return the vectors to calibrate on, the findings among them, and their people."""
     with store.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
-        stored = _load_vectors(transaction, max_people, max_each)
+        stored = load_vectors(transaction, max_people, max_each)
         findings = _findings_among(transaction, stored, thresholds_for(len(stored.person_ids)))
         return stored, findings, people.among(transaction, stored.person_ids.tolist())
 
@@ -158,41 +145,6 @@ def restore(transaction: Transaction, finding: Finding) -> None:
     # Whatever was worked out from these people, such as a calibration's conclusion, is now out of date.
     concerned = schema.people.c.id.in_([person.id for person in finding.people])
     transaction.execute(schema.people.update().where(concerned).values(revision=transaction.revision))
-
-
-def _load_vectors(transaction: Transaction, max_people: int, max_each: int | None = None) -> StoredVectors:
-    """Load everybody's vectors or, from a larger gallery, those of a seeded sample of people."""
-    with_a_photo = sa.select(schema.people.c.id).where(schema.IS_MATCHABLE).order_by(schema.people.c.id)
-    ids = np.fromiter(transaction.execute(with_a_photo).scalars(), np.int64)
-    if len(ids) > max_people:
-        ids = np.sort(np.random.default_rng(0).choice(ids, max_people, replace=False))
-    rows = list(_sample_rows(transaction, ids.tolist(), max_each))
-    owners, sample_ids, norms, qualities, vectors = zip(*rows, strict=True) if rows else [()] * 5
-    dimension = transaction.dimension
-    if any(len(vector) != dimension for vector in vectors) or not np.isfinite(vectors).all():
-        raise GalleryError("A vector in the gallery is damaged. Run `facesim gallery check --repair`.")
-    person_ids, owner_indices = np.unique(np.array(owners, np.int64), return_inverse=True)
-    known = Labelled(np.array(vectors, np.float32).reshape(len(rows), dimension), owner_indices)
-    return StoredVectors(known, person_ids, np.array(sample_ids), np.array(norms), np.array(qualities, np.float64))
-
-
-def _sample_rows(
-    transaction: Transaction, person_ids: list[int], max_each: int | None
-) -> Iterator[sa.Row[*tuple[object, ...]]]:
-    """Yield the earliest `max_each` samples of each person, grouped by person."""
-    columns = schema.samples.c
-    query = sa.select(columns.person_id, columns.id, columns.norm, columns.quality, columns.vector)
-    for batch in in_batches(person_ids):
-        batch_query = query.where(columns.person_id.in_(batch)).order_by(columns.person_id, columns.id)
-        owner = None
-        taken = 0
-        for row in transaction.execute(batch_query):
-            if row.person_id != owner:
-                owner = row.person_id
-                taken = 0
-            taken += 1
-            if max_each is None or taken <= max_each:
-                yield row
 
 
 def _findings_among(transaction: Transaction, stored: StoredVectors, thresholds: AuditThresholds) -> list[Finding]:
