@@ -16,7 +16,7 @@ from facesim.errors import FacesimError, InvalidInputError
 from facesim.recognizer import Recognizer
 
 ONE_PHOTO_EACH = (
-    "The samples have only one photo of each person, so the photo that is tested is a mirrored copy of it. "
+    "The samples have only one photo of each person, so their second photo is a mirrored copy of the first. "
     "A copy scores higher than a real second photo would."
 )
 MAX_TURN = 75
@@ -98,14 +98,15 @@ def table_and_photos() -> tuple[bytes, dict[str, bytes]]:
         (first, fifth, "mirrored", UNALTERED),
         (second, fourth, "mirrored", UNALTERED),
     ]
-    lines = ["photo on file,new photo"]
+    lines = ["photo on file,new photo,same"]
     photos = {}
     for on_file, presented, description, alteration in rows:
         reference_name = f"{on_file}.jpg"
         probe_name = f"{presented} {description}.jpg"
         photos[reference_name] = photo_of(on_file)
         photos[probe_name] = probe_of(presented, alteration)
-        lines.append(f"{reference_name},{probe_name}")
+        known_answer = "yes" if on_file == presented else "no"
+        lines.append(f"{reference_name},{probe_name},{known_answer}")
     return "\n".join(lines).encode(), photos
 
 

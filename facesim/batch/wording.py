@@ -29,21 +29,12 @@ _SENTENCES = {reason.label: reason.message.removesuffix(reason.advice).strip() f
     "several photos have this name": "Several different photos have this name. Add the folder to it in the table.",
     "not the photo's main face": "The face that was compared is not the main one.",
 }
-_MAX_DECIMALS = 6
 
 
 def outcomes_of(result: Scored, rows: list[int]) -> list[str]:
     conditions = [~result.usable[rows], result.matches[rows], result.uncertain[rows]]
     outcomes: list[str] = np.select(conditions, ["not scored", "match", "uncertain"], "no match").tolist()
     return outcomes
-
-
-def about_the_score(score: float, threshold: float) -> str:
-    """Give the score and the threshold, with as many decimals as it takes to tell them apart."""
-    decimals = 2
-    while decimals < _MAX_DECIMALS and score < threshold and f"{score:.{decimals}f}" == f"{threshold:.{decimals}f}":
-        decimals += 1
-    return f"Score {score:.{decimals}f}. A match needs at least {threshold:.{decimals}f}."
 
 
 def side_title(result: Scored, side: int) -> str:

@@ -8,6 +8,7 @@ from facesim.matching.thresholds import Curve, comparison_rate, fisher_z, galler
 
 STRANGERS_BEYOND = 0.01
 """This share of strangers scores above the range that is shown for them, and the same share below it."""
+_MAX_DECIMALS = 6
 
 
 class Shift(IntEnum):
@@ -73,21 +74,12 @@ class Explanation:
     shift: Shift
     scale: RateScale
 
-    @property
-    def _decimals(self) -> int:
-        """A score that falls just short must not be printed like its threshold."""
-        is_short = self.score < self.threshold
-        for decimals in (2, 3):
-            if not is_short or round(self.score, decimals) < round(self.threshold, decimals):
-                return decimals
-        return 4
-
     def printed(self, cosine: float) -> str:
-        return f"{cosine:z.{self._decimals}f}"
+        return f"{cosine:z.{_decimals_for(self.score, self.threshold)}f}"
 
     @property
     def about_the_score(self) -> str:
-        return f"Score {self.printed(self.score)}. A match needs at least {self.printed(self.threshold)}."
+        return about_the_score(self.score, self.threshold)
 
     @property
     def about_the_threshold(self) -> str | None:
@@ -97,3 +89,16 @@ class Explanation:
             return None
         direction = "higher" if self.threshold > self.usual_threshold else "lower"
         return f"The threshold is {direction} than the usual {usual}, because {_BECAUSE[self.shift]}."
+
+
+def about_the_score(score: float, threshold: float) -> str:
+    decimals = _decimals_for(score, threshold)
+    return f"Score {score:z.{decimals}f}. A match needs at least {threshold:z.{decimals}f}."
+
+
+def _decimals_for(score: float, threshold: float) -> int:
+    """A score that falls just short must not be printed like its threshold."""
+    decimals = 2
+    while decimals < _MAX_DECIMALS and score < threshold and round(score, decimals) == round(threshold, decimals):
+        decimals += 1
+    return decimals

@@ -47,7 +47,7 @@ def crop(face: Pixels | bytes | str | None, width: int = _CROP_WIDTH) -> None:
 
 def captioned_crop(face: Pixels | bytes | None, caption: str, width: int = _CROP_WIDTH) -> None:
     """Draw a face's crop above a caption, which is Markdown."""
-    with st.container(width=_CROP_WIDTH, gap="xxsmall"):
+    with st.container(width=width, gap="xxsmall"):
         crop(face, width)
         st.caption(caption)
 

@@ -9,9 +9,9 @@ from facesim import InvalidInputError, Recognizer
 from facesim.batch.pairs import pairs_in_table
 from facesim.batch.report import render_report
 from facesim.batch.scoring import score_pairs
-from facesim.batch.wording import about_the_score
 from facesim.database import schema
 from facesim.gallery.mark import Mark
+from facesim.matching.explanation import about_the_score
 from facesim.roles import WITHOUT_A_KEY
 from facesim.tables.locating import PhotosOnDisk, UploadedPhotos, check_first_paths, locate
 from facesim.tables.reading import parse_table

@@ -24,6 +24,7 @@ from tests.support.browser import (
     settle,
     shows,
     slide,
+    strictness,
     type_into,
     unfold,
     upload,
@@ -138,7 +139,7 @@ def test_a_run_outlasts_a_control_another_page_and_a_reload(page, many, table):
     page.reload()
     open_page(page, "Batch")
     metric(page, "Pairs").to_contain_text("59", timeout=120_000)
-    expect(page.get_by_role("button", name="Strictness")).to_contain_text("1 in 10,000")
+    expect(strictness(page)).to_contain_text("1 in 10,000")
     press(page, "Start over")
     press(page, "Clear the batch")
     visit(page, "/batch")

@@ -115,7 +115,7 @@ def test_a_tab_checks_in_at_a_named_camera_and_attendance_and_the_log_show_it(tw
     recognizer.cameras.add("Desk", "browser")
     with browsing(clip("ada"), base_url=app.url) as page:
         visit(page, "/")
-        pick(page, "This camera is", "At: Desk")
+        pick(page, "This camera is", "Camera: Desk")
         eventually(lambda: "Desk" in [visit.camera for visit in two.visits()])
         expect(page).to_have_url(re.compile("camera=Desk"))
         visit(page, "/attendance")

@@ -31,9 +31,10 @@ def _close() -> None:
 
 
 def banner(what_it_shows: str) -> None:
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**This is an example, and nothing is stored.** {what_it_shows}", width="stretch")
-        st.button("Leave the example", on_click=_close)
+    with st.container(border=True):
+        text, action = st.columns([4, 1], vertical_alignment="center")
+        text.markdown(f"**This is an example, and nothing is stored.** {what_it_shows}")
+        action.button("Leave the example", on_click=_close, width="stretch")
 
 
 def welcome() -> None:

@@ -19,7 +19,7 @@ from facesim.ui.text import plain
 
 _FACES_PER_PAGE = 8
 _PICTURE_PIXELS = 1200
-_CANDIDATE_WIDTH = 76
+_CANDIDATE_WIDTH = 84
 _ENROLLED = "Somebody enrolled"
 _NEW = "A new person"
 
@@ -35,7 +35,8 @@ class Identified:
 
 
 def identify(recognizer: Recognizer, photo: bytes, arguments: dict[str, Any]) -> Identified:
-    faces = recognizer.identify(photo, **arguments)
+    # From left to right, the cards keep their order when a change of the photo makes another face the main one.
+    faces = sorted(recognizer.identify(photo, **arguments), key=lambda face: face.box[0])
     picture = annotated_jpeg(photo, faces, enough=_PICTURE_PIXELS)
     if not faces:
         error = NoFaceError("No face was found in the photo.", reason=recognizer.why_no_face(photo))
@@ -87,7 +88,7 @@ def _show_face(face: Face, crops: dict[int, bytes], key: str, correct: Callable[
 
 def _show_candidate(candidate: Candidate, rank: int, crops: dict[int, bytes]) -> None:
     title = "Closest" if rank == 0 else "Next"
-    caption = f"{title}: {plain(candidate.name)}  \nScore {candidate.score:.2f}"
+    caption = f"{title}:  \n{plain(candidate.name)}  \nScore {candidate.score:z.2f}"
     widgets.captioned_crop(crops.get(candidate.id), caption, _CANDIDATE_WIDTH)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from facesim.example import ENROLLED, STRANGER, probe_of_two
+from facesim.example import ENROLLED, probe_of_two
 from facesim.ui import backend, strictness, uploads, widgets
 from facesim.ui.camera import live_camera
 from facesim.ui.pages import example, identified, video
@@ -107,8 +107,7 @@ def _identify(file: UploadedFile, draft: strictness.Draft) -> None:
 
 
 def _show_the_example(draft: strictness.Draft) -> None:
-    enrolled = f"{', '.join(ENROLLED[:-1])} and {ENROLLED[-1]} are enrolled"
-    example.banner(f"{enrolled}. The photo shows {ENROLLED[0]} beside {STRANGER}, who is not.")
+    example.banner(f"{len(ENROLLED)} sample people are enrolled. The photo shows one of them beside a stranger.")
     recognizer = example.recognizer()
     strictness.controls(draft, None, liveness=False, recognizer=recognizer)
     answers, probe = st.columns(2, gap="medium")

@@ -5,7 +5,7 @@ const SCORE_CHART = `
   <div class="plot" aria-hidden="true">
     <div class="track"><i class="matching"></i><i class="strangers"></i></div>
     <i class="threshold"></i><i class="dot"></i>
-    <span class="tag score-tag"></span><span class="tag threshold-tag"></span>
+    <span class="tag score-tag"></span><span class="tag end-tag">1 = identical</span><span class="tag threshold-tag"></span>
   </div>
   <p class="key"><i class="strangers"></i><span></span></p>
   <p class="note"></p>`;
@@ -34,10 +34,11 @@ function drawScore(root, { score, threshold, strangers, summary, note }) {
   find(".dot").classList.toggle("reached", score.value >= threshold.value);
   tag(".score-tag", score.value, `Score ${score.text}`);
   tag(".threshold-tag", threshold.value, `Threshold ${threshold.text}`);
+  find(".end-tag").hidden = positionOf(threshold.value) > 60;
   find(".track .strangers").hidden = find(".key").hidden = !strangers;
   if (strangers) {
     span(".track .strangers", strangers[0].value, strangers[1].value);
-    find(".key span").textContent = `Nearly all strangers score from ${strangers[0].text} to ${strangers[1].text}. An identical photo scores 1.`;
+    find(".key span").textContent = `Nearly all strangers score from ${strangers[0].text} to ${strangers[1].text}.`;
   }
   find(".summary").textContent = summary;
   find(".note").textContent = note ?? "";

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import streamlit as st
 
+from facesim.example import ONE_PHOTO_EACH, table_and_photos
 from facesim.ui import backend, dialogs, strictness, widgets, workspace
 from facesim.ui.navigation import page_state
+from facesim.ui.pages import example
 from facesim.ui.pages.batch import inputs, results
-from facesim.ui.pages.batch.state import JOB, BatchState
+from facesim.ui.pages.batch.state import JOB, BatchState, TableFile
+from facesim.ui.state import remembered
 from facesim.ui.text import errors_on_page, heading, plain
 from facesim.words import counted
 
@@ -26,11 +29,16 @@ def stamp() -> object:
 
 def show() -> None:
     heading("Batch", "Compare many pairs of photos at once, then review the doubtful ones.")
+    if example.is_open():
+        _show_the_example()
+        return
     work = workspace.current()
     bar = widgets.toolbar()
     batch = work.kept(BatchState)
-    strictness.controls(bar, batch.draft, 1, for_a_batch=True)
+    strictness.controls(batch.draft, 1, for_a_batch=True)
     with bar:
+        if example.is_offered() and not (batch.table or batch.photos):
+            example.button()
         inputs.offer_sample()
         if (batch.table or batch.photos) and widgets.danger_button(
             "Start over", "batch", icon=":material/restart_alt:"
@@ -75,6 +83,21 @@ def show() -> None:
             run = job.outcome()
             if run:
                 results.show(run, batch)
+
+
+def _show_the_example() -> None:
+    example.banner("A table lists six pairs. Four show one person, and two show different people.")
+    st.caption(ONE_PHOTO_EACH)
+    batch = remembered("example", None, _example_batch)
+    strictness.controls(batch.draft, 1, for_a_batch=True, recognizer=backend.recognizer())
+    conditions = batch.draft.rule, backend.people_and_settings()
+    run = remembered("example run", conditions, lambda: batch.work()(lambda done, total: None))
+    results.show(run, batch)
+
+
+def _example_batch() -> BatchState:
+    table, photos = table_and_photos()
+    return BatchState(TableFile("example.csv", table), photos, is_an_example=True)
 
 
 def _say_if_it_was_lost(batch: BatchState) -> None:

@@ -17,6 +17,7 @@ from facesim.ui import backend, widgets
 from facesim.ui.components import component
 from facesim.ui.faces import PREVIEW_PIXELS, photo_with_face
 from facesim.ui.pages.batch.state import BatchState, Run
+from facesim.ui.score import score_chart
 from facesim.ui.state import bound_to, remembered
 from facesim.ui.text import errors_as_toast, plain
 
@@ -66,12 +67,17 @@ def step_through(run: Run, batch: BatchState, name: str, rows: list[int]) -> Non
 def show_pair(run: Run, batch: BatchState, row: int, after_marking: Callable[[], None] = lambda: None) -> None:
     result = run.result
     pairs = result.pairs
-    _show_title(result, row)
-    if reasons := wording.reasons_to_review(result, row):
-        st.markdown("  \n".join(f"**{plain(reason)}**" for reason in reasons))
-    other_cells = [f"{heading}: {cells[row][:200]}" for heading, cells in pairs.others if cells[row]]
-    if other_cells:
-        st.text("  ·  ".join(other_cells[:_COLUMNS_SHOWN]))
+    about, chart = st.columns(2, gap="medium")
+    with about:
+        _show_title(result, row)
+        if reasons := wording.reasons_to_review(result, row):
+            st.markdown("  \n".join(f"**{plain(reason)}**" for reason in reasons))
+        other_cells = [f"{heading}: {cells[row][:200]}" for heading, cells in pairs.others if cells[row]]
+        if other_cells:
+            st.text("  ·  ".join(other_cells[:_COLUMNS_SHOWN]))
+    if result.usable[row]:
+        with chart:
+            score_chart(result.decisions[row].explanation, "batch")
     with st.grid(2, min_column_width=120):
         for side in (0, 1):
             with st.container(horizontal_alignment="center", gap="xsmall"):
@@ -79,7 +85,9 @@ def show_pair(run: Run, batch: BatchState, row: int, after_marking: Callable[[],
                     st.text(f"{wording.side_title(result, side)}: {caption}", text_alignment="center")
                     _show_side(run, result.input_at(row, side), side)
     photo_hashes = result.photo_hashes(row)
-    if photo_hashes:
+    if batch.is_an_example:
+        st.caption("In a batch of your own, you can mark each pair here as the same person or different people.")
+    elif photo_hashes:
         _offer_marks(run, batch, row, photo_hashes, after_marking)
     if not result.usable[row] and row not in result.marks:
         _offer_to_dismiss(result, batch, row, after_marking)
@@ -88,13 +96,10 @@ def show_pair(run: Run, batch: BatchState, row: int, after_marking: Callable[[],
 
 
 def _show_title(result: Scored, row: int) -> None:
-    title = f"Pair {row + 1:,}."
-    if result.usable[row]:
-        title += f" {wording.about_the_score(result.scores[row], result.decisions.thresholds[row])}"
     with st.container(horizontal=True, vertical_alignment="center"):
         [outcome] = wording.outcomes_of(result, [row])
         widgets.badge(outcome)
-        st.markdown(title, width="stretch")
+        st.markdown(f"Pair {row + 1:,}", width="stretch")
 
 
 def _offer_to_dismiss(result: Scored, batch: BatchState, row: int, after_dismissing: Callable[[], None]) -> None:

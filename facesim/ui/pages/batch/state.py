@@ -79,6 +79,8 @@ class BatchState:
     reviewer: str = ""
     positions: dict[str, int] = field(default_factory=dict)
     """The reviewer's position in each list of pairs, by the list's name."""
+    is_an_example: bool = False
+    """An example stores nothing, so its pairs cannot be marked."""
     _journals: dict[str, JournalInMemory] = field(default_factory=dict)
 
     def change(self, **fields: object) -> None:
