@@ -1,17 +1,20 @@
 """The record of who changed or exported what. It holds people's ids, and never a name or another detail of theirs."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
+from facesim.access.authors import author_of
 from facesim.database.ids import MAX_ID
 from facesim.database.schema import history, people
 from facesim.database.transaction import Action, Transaction
 from facesim.person import name_key
 from facesim.records import Record
 from facesim.spans import Span
+from facesim.words import counted
 
 _ACTIONS = {
     "erased_photo": "erased a photo",
@@ -38,8 +41,8 @@ class HistoryEntry(Record):
 
     @property
     def person(self) -> str:
-        """For a reader."""
-        return "" if self.id is None else f"{self.name or 'No longer here'} (id {self.id})"
+        """The person, for a reader. Their id is not called an id here, because the pages use "ID" for external ids."""
+        return "" if self.id is None else f"{self.name or 'No longer in the gallery'} (person {self.id})"
 
 
 def within(
@@ -54,7 +57,7 @@ def within(
     if person_id is not None:
         query = query.where(history.c.person_id == (person_id if 0 < person_id < MAX_ID else 0))
     if key is not None:
-        spellings = [key_name for key_name in keys(transaction) if name_key(key_name) == name_key(key)]
+        spellings = [name for name in keys(transaction) if name_key(key) in (name_key(name), name_key(author_of(name)))]
         query = query.where(history.c.key.in_(spellings))
     rows = transaction.stream(query.order_by(history.c.time.desc(), history.c.id.desc()).limit(latest))
     newest_first = [
@@ -84,10 +87,22 @@ def _within(transaction: Transaction, span: Span) -> list[Any]:
 
 
 def _in_words(action: Action, detail: str | None) -> str:
+    """Describe an entry. The numbers of visits and photos are left out, because no page shows them."""
     words = _ACTIONS.get(action, action)
-    if not detail:
+    parts = detail.split("; ") if detail else []
+    photos = [part for part in parts if re.fullmatch(r"photo \d+", part)]
+    if action == "erased_photo" and len(photos) > 1:
+        words = f"erased {counted(len(photos), 'photo')}"
+    parts = [re.sub(r"^visit \d+(: )?", "", part) for part in parts if part not in photos]
+    rest = "; ".join(part for part in parts if part)
+    rest = re.sub(r"\bid (?=\d)", "person ", rest).replace("external_id", "external id")
+    if not rest:
         return words
-    return f"{words}: {detail.replace('external_id', 'external id')}"
+    if action == "merged":
+        return f"{words} {rest.replace('took in', 'with')}"
+    if action == "moved_photo":
+        return f"{words} {rest}"
+    return f"{words}: {rest}"
 
 
 def has_outdated(transaction: Transaction, now: datetime) -> bool:

@@ -39,7 +39,7 @@ def add(
     liveness: Liveness = None,
     aspect: options.Aspect = None,
 ) -> None:
-    """Add a camera, which need not be up. A running app starts it at once.
+    """Add a camera. It does not have to be online. A running app starts it at once.
 
     Example: facesim camera add Lab rtsp://user:password@192.0.2.7/stream --allow Staff
     """
@@ -79,7 +79,7 @@ def edit(
         list[str] | None,
         typer.Option(
             metavar="X1,Y1,X2,Y2",
-            help="Where no face counts, in fractions of the picture, or `none`. Repeat it for every area.",
+            help="An area in which faces are ignored, in fractions of the picture, or `none`. Repeat it for several.",
         ),
     ] = None,
     yes: options.Yes = False,
@@ -118,7 +118,7 @@ def _parse_areas(ignore: list[str] | None) -> list[list[str]] | None:
 @commands.command("list")
 @shared.configured(shared.GALLERY, shared.MODELS)
 def list_cameras(config: Config, json: options.Json = False) -> None:
-    """List the cameras, with how each is doing."""
+    """List the cameras and their states."""
     cameras = open_recognizer(config).cameras.all()
     if json:
         for camera in cameras:
@@ -151,7 +151,7 @@ def remove(config: Config, name: Name, yes: options.Yes = False) -> None:
     recognizer = open_recognizer(config)
     camera = recognizer.cameras.get(name)
     if keys := recognizer.cameras.keys_tied_to(name):
-        remark(f"These keys work only there, and are revoked with it: {', '.join(keys)}")
+        remark(f"These keys work only at this camera, and are revoked with it: {', '.join(keys)}")
     confirm(f"Remove the camera {camera.name}?", yes)
     recognizer.cameras.remove(name)
     say(f"Removed the camera {camera.name}")
@@ -160,7 +160,7 @@ def remove(config: Config, name: Name, yes: options.Yes = False) -> None:
 
 def _report(recognizer: "Recognizer", verb: str, camera: "Camera") -> None:
     say(f"{verb} the camera {camera.name} at {camera.source}. It allows {shown(camera.allowed) or 'everybody'}.")
-    say("It asks for a live face." if camera.liveness else "It does not ask for a live face, so a print passes.")
+    say("It requires a live face." if camera.liveness else "It needs no live face, so a printed photo passes.")
     if camera.aspect:
         say(f"Its picture is stretched to {camera.aspect}.")
     if camera.ignored:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from facesim.access.authors import author_of
 from facesim.cli import options, shared
 from facesim.cli.console import confirm, remark, say, say_json, say_table
 from facesim.cli.opening import open_gallery, report_written
@@ -89,6 +90,7 @@ def checkin(
 
     Example: facesim checkin "Ada Lovelace" --at 08:30 --until 12:00 --reason "The camera was down"
     """
+    from facesim.frontdesk.excuses import overlap_notice
     from facesim.spans import zone_of
 
     gallery = open_gallery(config)
@@ -99,10 +101,15 @@ def checkin(
         raise InvalidInputError("A visit cannot become an excused absence. Remove it with `facesim log --remove`.")
     else:
         visit = gallery.correct_visit(correct, who=who, at=at, until=until, reason=reason, zone=timezone)
+    zone = zone_of(timezone)
     if json:
         say_json(visit.as_json())
     else:
-        say(f"Visit {visit.visit_id}: {visit.summary(zone_of(timezone))}")
+        say(f"Visit {visit.visit_id}: {visit.summary(zone)}")
+    if visit.excused_from and visit.excused_to:
+        visits = gallery.visits_of(visit.id, visit.excused_from, visit.excused_to, zone=zone)
+        if notice := overlap_notice(visits, visit.excused_from, visit.excused_to, zone):
+            remark(notice)
     report_written(gallery)
 
 
@@ -172,14 +179,12 @@ def history(
     since: options.Since = None,
     until: options.Until = None,
     person_id: Annotated[int | None, typer.Option(metavar="ID", help="Only what was done to this person.")] = None,
-    person: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The same, for somebody who is still here.")
-    ] = None,
+    person: Annotated[str | None, typer.Option(metavar="NAME", help="Like --person-id, but by name.")] = None,
     key: Annotated[str | None, typer.Option(metavar="NAME", help="Only what this key did.")] = None,
     by_external_id: options.ByExternalId = False,
     json: options.Json = False,
 ) -> None:
-    """Show which key enrolled, changed, merged, erased or exported whom, and when.
+    """Show who changed or exported what, and when.
 
     Example: facesim history --since 2026-12-01
     """
@@ -193,6 +198,6 @@ def history(
         for entry in entries:
             say_json(entry.as_json())
     elif entries:
-        rows = ((entry.as_json()["time"], entry.key, entry.person, entry.what) for entry in entries)
-        say_table(("Time", "Key", "Person", "What"), rows)
+        rows = ((entry.as_json()["time"], author_of(entry.key), entry.person, entry.what) for entry in entries)
+        say_table(("Time", "By", "Person", "What"), rows)
     remark(f"{counted(len(entries), 'entry', 'entries')}, kept for {counted(gallery.settings.history_days, 'day')}")

@@ -35,8 +35,8 @@ LEGEND = " \u00b7 ".join(
         "R = refused",
         "? = not known",
         "empty = not expected",
-        "* = by hand",
-        "! = no entry or no exit",
+        "* = entered by hand",
+        "! = entry or exit missing",
     )
 )
 _SIGNS: dict[Status, str] = {"present": "\u2713", "absent": "A", "excused": "E", "not_seen": "?", "unknown": "?"}
@@ -46,9 +46,12 @@ _HEADINGS = ("date", "name", "external_id", "status", "first_in", "last_out", "t
 def status_of(row: AttendanceRow) -> str:
     if row.status == "not_seen" and row.refused:
         return "Refused at the door"
+    words = STATUS_WORDS[row.status]
     if row.status == "present" and row.by == "hand":
-        return f"{STATUS_WORDS[row.status]}, by hand"
-    return STATUS_WORDS[row.status]
+        words += ", by hand"
+    if row.also_excused:
+        words += ", also excused"
+    return words
 
 
 def times_of(attendance: Attendance, row: AttendanceRow) -> tuple[str | None, ...]:
@@ -65,7 +68,7 @@ def sign_of(row: AttendanceRow | None) -> str:
     """Return a day's cell in the grid. In a workbook, the hours stay a number."""
     if row is None:
         return ""
-    marks = ""
+    marks = "E" if row.also_excused else ""
     if row.status == "present" and row.by == "hand":
         marks += "*"
     if row.incomplete:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from facesim.access_policy import Area
 from facesim.errors import InvalidInputError, VideoError
+from facesim.frontdesk.ignored_areas import draw_ignored_areas
 from facesim.frontdesk.stored_cameras import StoredCamera, StoredCameras
 from facesim.frontdesk.supervisor import CameraRunner, Supervisor, lock_of
 from facesim.frontdesk.visit import Direction
@@ -64,7 +65,7 @@ class Camera(Record):
             "down": f"Down. {self.trouble}",
             "connecting": "Connecting",
             "not_running": "No app is running it",
-            "browser": "It works while a kiosk or a tab carries its name",
+            "browser": "Runs while a kiosk or a browser tab is open for this camera",
         }[self.state]
 
 
@@ -280,12 +281,13 @@ class Cameras:
         """Return all cameras with their current states, sorted by name."""
         return [self._described(camera) for camera in self._stored.all()]
 
-    def picture(self, name: str, long_side: int = _PICTURE_SIDE) -> bytes | None:
+    def picture(self, name: str, long_side: int = _PICTURE_SIDE, *, with_areas: bool = True) -> bytes | None:
         """Return a camera's last frame, annotated with names.
 
         Args:
             name: The camera's exact name.
             long_side: The size of the picture's longer side, in pixels.
+            with_areas: Whether to shade the camera's ignored areas.
 
         Returns:
             A JPEG, or None unless this process runs the camera and it is up.
@@ -293,7 +295,10 @@ class Cameras:
         camera = next((camera for camera in self._stored.all() if camera.name == name), None)
         runner = self._runners.get(camera.id) if camera else None
         sight = runner.processor.sight if runner else None
-        return annotated_preview(sight.pixels, sight.faces, long_side) if sight else None
+        if camera is None or sight is None:
+            return None
+        pixels = draw_ignored_areas(sight.pixels, camera.ignored) if with_areas else sight.pixels
+        return annotated_preview(pixels, sight.faces, long_side)
 
     def run(self, stopping: threading.Event) -> None:
         """Run the cameras that no other app runs, until `stopping` is set. The app calls it on a thread."""

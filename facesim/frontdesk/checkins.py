@@ -29,7 +29,7 @@ _CLOCK_SLACK = timedelta(seconds=30)
 class AlreadyLoggedError(ConflictError):
     def __init__(self, visit: Visit) -> None:
         state = "excused" if visit.excused else "checked in"
-        super().__init__(f"{visit.name!r} is already {state} for that time, as visit {visit.visit_id}.")
+        super().__init__(f"{visit.name!r} is already {state} for that time.", flags=f"That is visit {visit.visit_id}.")
         self.visit = visit
 
 
@@ -67,7 +67,7 @@ class Period:
             raise InvalidInputError("That ends before it starts.")
         must_be_past = start if excused else end
         if must_be_past > now + _CLOCK_SLACK:
-            raise InvalidInputError(f"That lies in the future: it is {now:%Y-%m-%d %H:%M} now.")
+            raise InvalidInputError(f"That time is in the future: it is {now:%Y-%m-%d %H:%M} now.")
         if excused and end - start > _MAX_EXCUSED:
             raise InvalidInputError(f"An absence is excused for up to {_MAX_EXCUSED.days} days at a time.")
         if not excused:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from facesim.access_policy import AccessPolicy
 from facesim.frontdesk.review_queue import Passage, ReviewCandidates, ReviewItem, ReviewQueue, TrackKey
+from facesim.frontdesk.stored_cameras import StoredCameras
 from facesim.matching.belonging import nearly_matching
 from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.results import Face, Portrait
@@ -30,8 +31,9 @@ class _Stay:
 class ReviewNotifier:
     """Feeds the review queue from one camera's frames."""
 
-    def __init__(self, queue: ReviewQueue) -> None:
+    def __init__(self, queue: ReviewQueue, cameras: StoredCameras) -> None:
         self._queue = queue
+        self._cameras = cameras
         self._stays: dict[int | None, _Stay] = {}
 
     def take(self, frame: DecidedFrame, tracks: set[int]) -> None:
@@ -53,7 +55,8 @@ class ReviewNotifier:
         state = face.outcome, person_id
         if stay.noted is None or stay.noted[0] != state or abs(frame.time - stay.noted[1]) >= _NOTE_EVERY_SECONDS:
             stay.noted = state, frame.time
-            passage = Passage(frame.camera, face.outcome, person_id, frame.moment, tuple(face.warnings))
+            identity = self._cameras.identity_of(frame.camera)
+            passage = Passage(frame.camera, face.outcome, person_id, frame.moment, tuple(face.warnings), identity)
             self._queue.note(stay, passage)
 
     def _ask_about(self, frame: DecidedFrame, face: Face, stay: TrackKey) -> None:
@@ -72,7 +75,8 @@ class ReviewNotifier:
         held = self._queue.held_for(stay, frame.camera, frame.moment, searched.face.vector, same_face)
         if held is None:
             likeness = ReviewCandidates(frame.portrait_of(face), scores, matches_several)
-            self._queue.hold(ReviewItem(frame.camera, frame.moment, likeness, {stay}))
+            identity = self._cameras.identity_of(frame.camera)
+            self._queue.hold(ReviewItem(frame.camera, frame.moment, likeness, {stay}, camera_identity=identity))
         elif held.likeness and not held.visit and _is_better(searched.face, held.likeness.portrait):
             self._queue.improve(held, ReviewCandidates(frame.portrait_of(face), scores, matches_several))
 

@@ -2,12 +2,13 @@
 
 import threading
 import time as clock
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from uuid import uuid4
 
 from facesim.arrays import Floats
+from facesim.frontdesk.stored_cameras import CameraIdentity
 from facesim.frontdesk.visit import Visit
 from facesim.matching.decision import Outcome
 from facesim.recognition.results import Portrait
@@ -36,6 +37,7 @@ class Passage:
     person_id: int | None
     time: datetime
     warnings: tuple[str, ...] = ()
+    camera_identity: CameraIdentity | None = None
     ends: float = field(default_factory=_end_of_life)
 
 
@@ -62,6 +64,7 @@ class ReviewItem:
     """None once the desk is done with it. The rest stays, so that the face in view is not asked about again."""
     tracks: set[TrackKey]
     visit: Visit | None = None
+    camera_identity: CameraIdentity | None = None
     id: str = field(default_factory=lambda: uuid4().hex)
     ends: float = field(default_factory=_end_of_life)
 
@@ -98,6 +101,20 @@ class ReviewQueue:
         with self._lock:
             asked_about = {track for held in self._held if held.likeness or held.visit for track in held.tracks}
             return [passage for key, passage in self._passages.items() if key not in asked_about]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._held or self._passages)
+
+    def rename_cameras(self, names: Mapping[CameraIdentity, str]) -> None:
+        """Give each entry the current name of its camera. The entries of a removed camera keep the name they have."""
+        with self._lock:
+            for held in self._held:
+                if held.camera_identity in names:
+                    held.camera = names[held.camera_identity]
+            for key, passage in self._passages.items():
+                if passage.camera_identity in names and passage.camera != names[passage.camera_identity]:
+                    self._passages[key] = replace(passage, camera=names[passage.camera_identity])
 
     def note(self, track: TrackKey, passage: Passage) -> None:
         """Record a passage. If it identifies a person, drop the earlier misses that turn out to have been them."""

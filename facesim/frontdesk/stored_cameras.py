@@ -49,6 +49,9 @@ class StoredCamera:
     """The revision at which its address was last saved."""
 
 
+CameraIdentity = tuple[int, datetime | None]
+"""A camera's id and the time at which it was added. A rename keeps it, and a camera that reuses the id has another."""
+
 MAX_AREAS = 20
 _ROWS = sa.select(*(cameras.c[camera_field.name] for camera_field in fields(StoredCamera)))
 
@@ -64,6 +67,18 @@ class StoredCameras:
     def get(self, name: str) -> StoredCamera:
         with self._store.reading() as transaction:
             return get(transaction, name)
+
+    def names_by_identity(self) -> dict[CameraIdentity, str]:
+        with self._store.reading() as transaction:
+            rows = transaction.execute(sa.select(*cameras.c["id", "added", "name"]))
+            return {(row.id, row.added): row.name for row in rows}
+
+    def identity_of(self, name: str | None) -> CameraIdentity | None:
+        """Return the identity of the camera with exactly this name, if there is one."""
+        if name is None:
+            return None
+        identities = {stored_name: identity for identity, stored_name in self.names_by_identity().items()}
+        return identities.get(name)
 
     def access_policy(self, name: str | None) -> AccessPolicy:
         """Return the policy of the named camera, or of the one that the caller is tied to. A kiosk always has one."""
@@ -152,17 +167,21 @@ def _edit(
         raise InvalidInputError(f"A camera's direction is in, out or none, not {direction!r}.")
     if not isinstance(liveness, bool | None):
         raise InvalidInputError(f"A camera's liveness is True or False, not {liveness!r}.")
+    transaction.caller.require("owner")
     camera = get(transaction, name)
+    # `camera.liveness` may be the gallery's setting. The row tells whether the camera has one of its own.
+    row = transaction.execute(_ROWS.where(cameras.c.id == camera.id)).one()
     for column, given, value, change in (
-        ("allowed", allowed, _groups(allowed or ()), "changed who may pass"),
+        ("allowed", allowed, _groups(allowed or ()), "changed who may pass at"),
         ("liveness", liveness, liveness, f"turned the liveness check {'on' if liveness else 'off'} for"),
         ("certificate", certificate, certificate, "trusted the certificate of"),
         ("direction", direction, None if direction == "none" else direction, f"set the direction to {direction} for"),
         ("source", source, source, "changed the address of"),
-        ("aspect", aspect, clean_aspect(aspect), "set the aspect of"),
+        ("aspect", aspect, clean_aspect(aspect), "set the aspect ratio of"),
         ("ignored", ignored, clean_areas(ignored or ()), "changed the ignored areas of"),
     ):
-        if given is not None:
+        restores_address = column == "source" and camera.needs_address
+        if given is not None and (value != getattr(row, column) or restores_address):
             transaction.record("configured", detail=f"{change} the camera {camera.name}")
             update(transaction, camera.id, **{column: value})
     if source is not None:

@@ -29,7 +29,7 @@ class FrontDeskSubscriber:
         self._context = context
         self._logs = log
         self._recorder = Recorder(context.store, logs=log, channels=channels, with_strangers=config.send_strangers)
-        self._review_notifier = ReviewNotifier(context.gallery.shared(ReviewQueue))
+        self._review_notifier = ReviewNotifier(context.gallery.shared(ReviewQueue), StoredCameras(context.store))
         self._presence = Presence()
         self._learner = Learner()
         self._uptime = Uptime()

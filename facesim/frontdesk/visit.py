@@ -5,6 +5,7 @@ from datetime import date, datetime, tzinfo
 from datetime import time as clock
 from typing import Any, Literal
 
+from facesim.access.authors import author_of
 from facesim.records import Record
 
 Direction = Literal["in", "out"]
@@ -100,7 +101,5 @@ class Visit(Record):
 def mark_of(key: str, reason: str | None, *, excused: bool = False) -> str:
     """Return the label of an entry that was made by hand, such as `By hand (Reception): forgot the badge`."""
     kind = "Excused" if excused else "By hand"
-    author = key if key.startswith("(") else f"({key})"
-    if reason:
-        return f"{kind} {author}: {reason}"
-    return f"{kind} {author}"
+    label = f"{kind} ({author_of(key)})"
+    return f"{label}: {reason}" if reason else label

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
@@ -10,8 +11,8 @@ import sqlalchemy as sa
 from facesim.database.schema import people
 from facesim.database.transaction import Transaction
 from facesim.errors import InvalidInputError
-from facesim.gallery.people import COLUMNS, find_external
-from facesim.person import Person, bare_letters, expired_among, name_key, sort_key
+from facesim.gallery.people import COLUMNS, find_external, spellings_of
+from facesim.person import Person, bare_letters, expired_among, name_key, sort_key, storable
 
 Order = Literal["name", "external_id", "newest", "expiry", "photos"]
 Condition = Callable[[Transaction], sa.ColumnElement[bool]]
@@ -27,6 +28,7 @@ _ORDERS: dict[Order, tuple[sa.ColumnElement[Any], ...]] = {
     "photos": (people.c.photos, *_BY_NAME),
 }
 _MAX_WORDS = 20
+_MAX_EXACT_MATCHES = 500
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,49 @@ def count(transaction: Transaction, wanted: Filter) -> int:
 def page(
     transaction: Transaction, wanted: Filter, order: Order = "name", offset: int = 0, limit: int | None = None
 ) -> Iterator[Person]:
+    """List the people who fit the filter. Those whose external id or name is exactly the search come first."""
     if offset < 0 or (limit or 0) < 0:
         raise InvalidInputError("An offset or a limit cannot be negative.")
     if order not in _ORDERS:
         raise InvalidInputError(f"People are sorted by {', '.join(get_args(Order))}, not by {order!r}.")
+    exact = _exact_matches(transaction, wanted)
+    exact_on_page = exact[offset:][:limit]
+    others_offset = max(offset - len(exact), 0)
+    others_limit = None if limit is None else limit - len(exact_on_page)
+
     # The offset is applied to an index, and not to whole rows, so that a late page is as quick as the first.
-    ids = _filtered(transaction, people.c.id, wanted).order_by(*_ORDERS[order]).offset(offset).limit(limit)
+    ids = _filtered(transaction, people.c.id, wanted)
+    if exact:
+        ids = ids.where(people.c.id.not_in([person.id for person in exact]))
+    ids = ids.order_by(*_ORDERS[order]).offset(others_offset).limit(others_limit)
     query = sa.select(*COLUMNS).where(people.c.id.in_(ids)).order_by(*_ORDERS[order])
-    return (Person(*row) for row in transaction.stream(query))
+    others = (Person(*row) for row in transaction.stream(query))
+    return chain(exact_on_page, others)
+
+
+def _exact_matches(transaction: Transaction, wanted: Filter) -> list[Person]:
+    """Return the people whose external id is the search, and then those whose name is.
+
+    Each is looked up in an index. Sorting by exactness instead would read everybody who fits the search.
+    """
+    search = storable(wanted.search).strip()
+    if not search:
+        return []
+    # A search key begins with the name, without accents or punctuation, and a tab. The range lets an index find it.
+    name = sort_key(search)
+    is_near_the_name = people.c.search_key.between(f"{name}\t", f"{name}\n")
+    conditions = (
+        people.c.external_id.in_(spellings_of(search)),
+        people.c.external_id.in_([search.upper(), search.lower()]),
+        people.c.name_key == name_key(search),
+        is_near_the_name & people.c.search_key.startswith(f"{name}\t"),
+    )
+    candidates = _filtered(transaction, people.c.id, wanted).with_only_columns(*COLUMNS)
+    found: list[Person] = []
+    for condition in conditions:
+        query = candidates.where(condition).order_by(*_BY_NAME).limit(_MAX_EXACT_MATCHES)
+        found += [Person(*row) for row in transaction.execute(query)]
+    return list(dict.fromkeys(found))
 
 
 def groups(transaction: Transaction) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from facesim.access_policy import AccessPolicy
 from facesim.arrays import Pixels
 from facesim.errors import ConflictError, NotFoundError
 from facesim.frontdesk import checkins
@@ -22,7 +23,7 @@ from facesim.spans import zone_of
 
 _RECENT = timedelta(hours=1)
 _MAX_FROM_THE_LOG = 50
-_GONE = "That sighting is gone: one is kept for five minutes at most. Find the person by name instead."
+_GONE = "This face is no longer available: it is kept for five minutes at most. Search for the person instead."
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Desk:
 
         While the check-in log is on, the people who were let in are read from the log.
         """
+        self._follow_renamed_cameras()
         passages = self._review_queue.passages()
         is_logged = self._gallery.settings.log
         now = datetime.now(UTC)
@@ -109,6 +111,7 @@ class Desk:
 
     def sightings(self) -> list[Sighting]:
         """List the faces that wait for review, the oldest first."""
+        self._follow_renamed_cameras()
         sightings = []
         for held in self._review_queue.held():
             if not self._sees(held.camera):
@@ -138,7 +141,7 @@ class Desk:
                 raise ConflictError(f"That was already confirmed as {held.visit.name!r}.")
             likeness = self._likeness_of(held)
             person = self._gallery.person(who)
-            access_policy = access_policy_of(self._context, held.camera)
+            access_policy = self._access_policy_at(held.camera)
             period = checkins.Period.of(held.time, None, zone_of(None))
             score = likeness.scores.get(person.id)
             admit = partial(require_admission, access_policy)
@@ -187,15 +190,29 @@ class Desk:
 
     def dismiss(self, sighting_id: str) -> None:
         """Forget a sighting's face now. A visit that was confirmed stays, and an unknown id is ignored."""
+        self._follow_renamed_cameras()
         with self._review_queue.deciding:
             for held in self._review_queue.held():
                 if held.id == sighting_id and self._sees(held.camera):
                     self._review_queue.update(held, None, held.visit)
 
+    def _follow_renamed_cameras(self) -> None:
+        """Update the camera names in the review queue. Any process may have renamed a camera since the sighting."""
+        if not self._review_queue.is_empty:
+            self._review_queue.rename_cameras(StoredCameras(self._context.store).names_by_identity())
+
+    def _access_policy_at(self, camera: str | None) -> AccessPolicy:
+        try:
+            return access_policy_of(self._context, camera)
+        except NotFoundError:
+            # A camera that has been removed has no rules.
+            return AccessPolicy(camera)
+
     def _sees(self, camera: str | None) -> bool:
         return self._context.caller.camera is None or name_key(self._context.caller.camera) == name_key(camera or "")
 
     def _held(self, sighting_id: str) -> ReviewItem:
+        self._follow_renamed_cameras()
         for held in self._review_queue.held():
             if held.id == sighting_id and self._sees(held.camera):
                 return self._reopened_if_wrong(held)

@@ -127,7 +127,7 @@ def test_the_days_of_a_span_join_without_a_gap_in_any_zone(zone, first):
     [
         (["--since", "01/02/2026"], "not a date"),
         (["--since", day(1), "--until", day(3)], "ends before"),
-        (["--since", day(-3)], "not come yet"),
+        (["--since", day(-3)], "in the future"),
         (["--since", "0001-01-01"], "366 days"),
         (["--timezone", "../etc"], "no time zone"),
         (["--group", "Staf"], "Nobody is in the group"),

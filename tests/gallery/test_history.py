@@ -90,7 +90,7 @@ def test_the_api_records_its_key_and_an_erasure_leaves_no_name(recognizer, folde
         form = {"files": {"photo": ("Zebedee.jpg", photos.ada.read_bytes())}, "data": {"name": "Zebedee"}}
         app.http.post("/api/v1/enroll", headers=bearing(key), **form)
         app.http.patch("/api/v1/people/1", headers=bearing(key), json={"name": "Zebedee Two", "note": "Zebedee"})
-        assert "Zebedee Two (id 1)" in facesim("history", "--gallery", folder).out
+        assert "Zebedee Two (person 1)" in facesim("history", "--gallery", folder).out
         app.http.delete("/api/v1/people/1")
     lines = facesim("history", "--since", "2020-01-01", "--person-id", 1, "--json", "--gallery", folder).lines
     assert [(one["key"], one["action"], one["name"]) for one in lines] == [

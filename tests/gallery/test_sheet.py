@@ -66,7 +66,7 @@ def test_nobody_is_absent_while_the_only_camera_is_down_or_no_app_runs(past, sto
     watch(store, EMPTY, at(1, "08:07"), 4, camera="Door")
     watch(store, EMPTY, at(2, "07:59"), 12, log=False)
     assert [(row.status, row.note[:46]) for row in sheet(past, 0, 2).rows] == [
-        ("absent", "Nobody at all was logged. Was it closed, or co"),
+        ("absent", "Nobody at all was logged. Check whether you we"),
         ("not_seen", "No camera was watching from 08:02 to 08:07."),
         ("unknown", "No camera was watching from 08:00 to 08:10."),
     ]
@@ -112,7 +112,7 @@ def test_whoever_uses_a_camera_that_is_down_is_not_absent_while_another_watches(
     for _ in range(2):
         for rows in (sheet(past).rows, sheet(past, -1, 0).rows[4:], sheet(past, 20).rows):
             assert [row.status for row in rows] == ["absent", "present", "not_seen", "absent"]
-        assert sheet(past).notes == ["2025-10-20: Front, which they use, was not watching from 09:00 to 24:00."]
+        assert sheet(past).notes == ["2025-10-20: Their usual camera, Front, was not watching from 09:00 to 24:00."]
         store.cameras.remove("Front")
         store.cameras.add("Front", "browser")
 

@@ -108,10 +108,10 @@ def test_a_page_that_is_left_open_past_midnight_shows_the_new_day(folder, tmp_pa
         shows(page, f"{datetime.now(UTC).date() - timedelta(1)}: No camera")
         behind.write_text("0")
         shows(page, f"{datetime.now(UTC).date()}: No camera")
-        press(page, "Open at all hours")
+        press(page, "Opening hours: not set")
         type_into(page, "Opening hours", "0:00-23:59")
         press(page, "Save")
-        toasts(page, re.compile("Open 0"))
+        toasts(page, re.compile("Opening hours.+ 0"))
 
 
 def test_a_backup_is_encrypted_and_restored_on_the_page(two, recognizer, page, tmp_path):
@@ -140,10 +140,10 @@ def test_the_history_is_filtered_and_counts_what_a_shorter_retention_deletes(two
     key = f"Desk {time.time()}"
     recognizer.acting_for(Caller(key, "desk")).gallery.edit("Ada", note="Hat")
     visit(page, "/history")
-    pick(page, "Key", key)
+    pick(page, "Changed by", key)
     expect(page.get_by_test_id("stDataFrame")).to_contain_text("Set the note")
     search_for(page, "bob")
-    shows(page, "Nothing fits")
+    shows(page, "No entries match")
     with database_of(recognizer).writing() as transaction:
         entry = schema.history.update().where(schema.history.c.key == key)
         transaction.execute(entry.values(time=datetime.now(UTC) - timedelta(200)))

@@ -32,6 +32,8 @@ class AttendanceRow(Record):
     """Whether a stay lacks its entry or its exit, and is therefore left out of `hours`."""
     refused: bool = False
     """Whether a door turned them away."""
+    also_excused: bool = False
+    """Whether they were `present` on a day that was excused too. `note` then has the excuse."""
 
     JSON_KEYS = (
         "date",

@@ -81,7 +81,7 @@ class Coverage:
         wanted = self.open_times(day)
         logged = common(wanted, self._logged)
         if not logged:
-            return Verdict("unknown", "The log was off, or is no longer kept.")
+            return Verdict("unknown", "The log was off, or this day is no longer kept.")
         if logged != wanted:
             return Verdict("not_seen", f"The log covers only {day.in_words(logged)}.")
         if not self._has_cameras(day) and was_the_desk_used():
@@ -102,7 +102,7 @@ class Coverage:
         for camera in sorted(existing):
             watched = joined(self._by_camera[camera] + self._assumed, _UNNOTICED)
             if gaps := _gaps(self.open_times(day), watched):
-                note = f"{camera}, which they use, was not watching from {day.in_words(gaps)}."
+                note = f"Their usual camera, {camera}, was not watching from {day.in_words(gaps)}."
                 verdicts |= dict.fromkeys(self._users_of(camera, day), Verdict("not_seen", note))
         return verdicts
 

@@ -25,10 +25,10 @@ MAX_DAYS = 366
 MAX_ROWS = 1_000_000
 # If none of this many people comes, it is probably a holiday, or the camera faces the wall.
 _TOO_MANY_TO_BE_ABSENT = 10
-_NOBODY = "Nobody at all was logged. Was it closed, or could the camera not see?"
+_NOBODY = "Nobody at all was logged. Check whether you were closed or the camera's view was blocked."
 _CLOSED = "Outside the opening hours, so nobody is absent."
-_NO_HOURS = "No opening hours are set, so it takes a camera that watches day and night to call anybody absent."
-_NIGHT_SHIFTS = "These look like night shifts, which midnight cuts in two. Let the days start at 18:00 or so."
+_NO_HOURS = "No opening hours are set, so nobody is marked absent unless a camera runs day and night."
+_NIGHT_SHIFTS = "These look like night shifts, which are split at midnight. Set the day to start at about 18:00."
 _NIGHTLY_SHARE = 0.1
 _ONE_DAY = timedelta(days=1)
 _LONGER_THAN_A_SHIFT = timedelta(hours=14)
@@ -54,7 +54,7 @@ def attendance(
     end = min(span.end or now, now)
     start = span.start or start_of_day(day_of(end - timedelta.resolution, zone, day_starts), zone, day_starts)
     if start >= end:
-        raise InvalidInputError("That time has not come yet.")
+        raise InvalidInputError("That period is in the future.")
     if end - start > timedelta(days=MAX_DAYS):
         raise InvalidInputError(f"Attendance covers up to {MAX_DAYS} days at a time.")
     days = list(days_between(start, end, zone, day_starts))
@@ -70,7 +70,7 @@ def attendance(
     if day_starts == time() and _look_like_night_shifts(rows):
         sheet.notes.insert(0, _NIGHT_SHIFTS)
     if days[-1].end == now and any(row.day == days[-1].date and row.status == "absent" for row in rows[-people:]):
-        sheet.notes.append(f"{days[-1].date}: This is the day so far. Whoever is absent may still come.")
+        sheet.notes.append(f"{days[-1].date}: This is the day so far. People marked absent may still come.")
     clock_changes = frozenset(day.date for day in days if day.offset is None)
     return Attendance(rows, zone, sheet.notes, [day.date for day in days], day_starts, clock_changes)
 
@@ -158,7 +158,7 @@ class _Sheet:
             refusal = refused.get(person.id)
             if person_visits := seen.get(person.id):
                 stay = stay_of(person_visits, day, has_directions=self._has_directions)
-                yield _present(day, person, person_visits, stay, refusal, day_note)
+                yield _present(day, person, person_visits, stay, refusal, excuses.get(person.id), day_note)
             elif open_times and (excuse := excuses.get(person.id)):
                 excuse_note = f"{refusal} {excuse}" if refusal else excuse
                 yield AttendanceRow(day.date, person, "excused", note=excuse_note, by="hand", refused=bool(refusal))
@@ -193,9 +193,9 @@ class _Sheet:
         if day_verdict.status != "absent":
             return day_verdict
         if self._joined[person.id] > opens:
-            return Verdict("not_seen", "Enrolled only during this day.")
+            return Verdict("not_seen", "Enrolled after this day's opening time.")
         if not self._is_valid(person, day, opens):
-            return Verdict("not_seen", "Renewed only during this day.")
+            return Verdict("not_seen", "Renewed after this day's opening time.")
         return camera_verdicts.get(person.id, day_verdict)
 
     def _is_valid(self, person: Person, day: Day, as_of: datetime) -> bool:
@@ -224,15 +224,18 @@ def _start_of_visit(row: tuple[int, Seen]) -> datetime:
 
 
 def _present(
-    day: Day, person: Person, seen: list[Seen], stay: Stay, refusal: str | None, note: str | None
+    day: Day, person: Person, seen: list[Seen], stay: Stay, refusal: str | None, excuse: str | None, note: str | None
 ) -> AttendanceRow:
     first_in, last_out, hours, missing = stay
     marks = [mark_of(key, reason) for _, _, _, key, _, reason in seen if key]
-    if marks or missing or refusal:
-        distinct_marks = "; ".join(dict.fromkeys(marks))
+    if marks or missing or refusal or excuse:
+        all_marks = [*marks, excuse] if excuse else marks
+        distinct_marks = "; ".join(dict.fromkeys(all_marks))
         note = " ".join([part for part in (*missing, refusal, distinct_marks) if part])
     by: MadeBy = "hand" if marks else "camera"
-    return AttendanceRow(day.date, person, "present", first_in, last_out, note, by, hours, bool(missing), bool(refusal))
+    return AttendanceRow(
+        day.date, person, "present", first_in, last_out, note, by, hours, bool(missing), bool(refusal), bool(excuse)
+    )
 
 
 def _look_like_night_shifts(rows: list[AttendanceRow]) -> bool:

@@ -20,7 +20,7 @@ from facesim.ui.state import remembered
 from facesim.ui.text import heading, plain
 
 _NOTES_SHOWN = 3
-_OTHER_DAYS = "Other days"
+_OTHER_DAYS = "Custom dates"
 _EVERYBODY = "Everybody"
 _GRID = "Grid"
 _LIST = "List"
@@ -77,7 +77,7 @@ def show() -> None:
     if not backend.gallery().people(limit=1):
         widgets.invite_first_enrollment()
         return
-    visit_actions.say_if_the_log_is_off("nobody's coming is recorded now")
+    visit_actions.say_if_the_log_is_off("no visits are being recorded")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = _choose_query()
         if backend.is_owner():
@@ -106,7 +106,7 @@ def show() -> None:
 
 def _opening_hours_button() -> None:
     hours = backend.gallery().settings.open
-    label = shorten(f"Open {hours or 'at all hours'}", 45, placeholder="…")
+    label = shorten(f"Opening hours: {hours or 'not set'}", 55, placeholder="…")
     if st.button(plain(label), "attendance.hours", icon=":material/schedule:"):
         dialogs.show("Opening hours", partial(_set_the_hours, hours))
 
@@ -160,7 +160,7 @@ def _counts(result: Attendance) -> None:
     with st.container(horizontal=True, gap="large"):
         for status, words in STATUS_WORDS.items():
             if counts[status] or status == "present":
-                title = words if len(result.days) == 1 else f"{words}, in days"
+                title = words if len(result.days) == 1 else f"{words} (days)"
                 st.metric(title, f"{counts[status]:,}", width="content")
 
 
@@ -178,9 +178,12 @@ def _write(fetch: Callable[[], Attendance], name: str, status: Status | None, is
 
 
 def _set_the_hours(before: str | None) -> None:
-    st.markdown("Somebody is absent only if a camera watched for all of these hours. They hold for past days too.")
+    st.markdown(
+        "A member is marked absent only if a camera was running for all of these hours. "
+        "New hours apply from today. You can add a closed day afterwards."
+    )
     example = "Mon-Fri 08:00-18:00, Sat 09:00-13:00, closed 2026-12-25"
     typed = st.text_input("Opening hours", before or "", key=dialogs.key("hours"), placeholder=example)
     if dialogs.confirmed("Save"):
         settings = backend.gallery().configure(open=typed)
-        dialogs.finish(f"Open {settings.open or 'at all hours'}.")
+        dialogs.finish(f"Opening hours: {settings.open or 'not set'}.")

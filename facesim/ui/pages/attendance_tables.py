@@ -14,12 +14,11 @@ from facesim.frontdesk.attendance_tables import LEGEND, TOTALS, sign_of, status_
 from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.pages import visit_actions
-from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import plain
 
 _ROWS_SHOWN = 10_000
 _PEOPLE_SHOWN = 1000
-_NOBODY = "There is nobody to list. People count while they are members, on days on which it is open."
+_NOBODY = "Nobody to show for these days. A person is listed only on open days during their membership."
 _COLOURS = {"A": "#dc262630", "E": "#2563eb28", "R": "#d9770640", "?": "#8884"}
 
 
@@ -28,9 +27,11 @@ def rows(result: Attendance, *, with_names: bool = True) -> None:
     if not shown:
         st.caption(_NOBODY)
         return
-    caption = "Click a row for its visits."
+    caption = "Click a row to see or change that day's visits."
     if len(result.rows) > _ROWS_SHOWN:
-        caption += f" These are the first {_ROWS_SHOWN:,} of {len(result.rows):,} rows. The downloads hold all."
+        caption += (
+            f" These are the first {_ROWS_SHOWN:,} of {len(result.rows):,} rows. Download the file to get them all."
+        )
     st.caption(caption)
 
     def cells_of(row: AttendanceRow) -> dict[str, object]:
@@ -49,7 +50,7 @@ def rows(result: Attendance, *, with_names: bool = True) -> None:
 
     table = [cells_of(row) for row in shown]
     columns = {"Note": st.column_config.Column(width="large")}
-    widgets.table(table, column_config=columns, **_click_arguments(day_at, result))
+    widgets.table(table, column_config=columns, **_click_arguments("attendance.list", day_at, result))
 
 
 def grid(result: Attendance) -> None:
@@ -59,9 +60,11 @@ def grid(result: Attendance) -> None:
         return
     people = everybody[:_PEOPLE_SHOWN]
     days = {f"{day}": day for day in result.days}
-    caption = f"Click a cell for its visits. {LEGEND}"
+    caption = f"Click a day to see or change its visits. {LEGEND}"
     if len(everybody) > _PEOPLE_SHOWN:
-        caption += f" These are the first {_PEOPLE_SHOWN:,} of {len(everybody):,} people. The downloads hold all."
+        caption += (
+            f" These are the first {_PEOPLE_SHOWN:,} of {len(everybody):,} people. Download the file to get them all."
+        )
     st.caption(plain(caption))
 
     def day_at(row: int, column: str) -> tuple[Person, date | None]:
@@ -88,21 +91,26 @@ def grid(result: Attendance) -> None:
         hide_index=True,
         height=min(35 * len(people) + 55, 600),
         column_config={"Name": st.column_config.Column(pinned=True), **day_columns},
-        **_click_arguments(day_at, result),
+        **_click_arguments("attendance.grid", day_at, result),
     )
 
 
 def _colour_of(sign: str) -> str:
-    colour = _COLOURS["R"] if "!" in sign else _COLOURS.get(sign)
+    colour = _COLOURS.get(sign)
+    if "!" in sign:
+        colour = _COLOURS["R"]
+    elif "E" in sign:
+        colour = _COLOURS["E"]
     return f"background-color: {colour}" if colour else ""
 
 
-def _click_arguments(day_at: Callable[[int, str], tuple[Person, date | None]], result: Attendance) -> dict[str, Any]:
+def _click_arguments(
+    key: str, day_at: Callable[[int, str], tuple[Person, date | None]], result: Attendance
+) -> dict[str, Any]:
     """Return the arguments that make a click on a table's cell open that person's day.
 
     The callback refers to the rows that were on the screen, even if the attendance has changed since.
     """
-    key = fresh_key("attendance.table")
 
     def open_day() -> None:
         for row, column in st.session_state[key]["selection"]["cells"]:
@@ -111,8 +119,9 @@ def _click_arguments(day_at: Callable[[int, str], tuple[Person, date | None]], r
                 matching = (entry for entry in result.rows if entry.day == day and entry.person.id == person.id)
                 attendance_row = next(matching, None)
                 dialogs.show(f"{day:%A, %Y-%m-%d}", partial(_day_dialog, person, day, attendance_row, result))
-                # A cell that is still selected could not be clicked again.
-                renew("attendance.table")
+                # A cell that is still selected could not be clicked again. A new key would clear the selection too,
+                # but the table would lose its scroll position and its order.
+                st.session_state[key] = {"selection": {"cells": []}}
 
     return {"key": key, "on_select": open_day, "selection_mode": "single-cell"}
 
@@ -137,7 +146,10 @@ def _day_dialog(person: Person, day: date, row: AttendanceRow | None, result: At
                 visit_actions.ask_to_correct(visit, zone)
                 st.rerun()
     with st.container(horizontal=True):
-        for label, excused in (("Add a visit", False), ("Excuse this day", True)):
-            if st.button(label, dialogs.key(label)):
-                visit_actions.ask_to_check_in(person, zone, day, excused=excused)
-                st.rerun()
+        if st.button("Add a visit", dialogs.key("add")):
+            visit_actions.ask_to_check_in(person, zone, day)
+            st.rerun()
+        is_missing = row is not None and row.status not in ("present", "excused")
+        if is_missing and st.button("Excuse this day", dialogs.key("excuse")):
+            visit_actions.ask_to_check_in(person, zone, day, excused=True)
+            st.rerun()

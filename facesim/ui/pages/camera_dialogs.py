@@ -17,14 +17,14 @@ from facesim.words import counted
 
 _NETWORK = "A network camera"
 _LOCAL = "Plugged into the server"
-_KIOSK = "A kiosk or a tab"
+_KIOSK = "A kiosk or a browser tab"
 _KINDS = (_NETWORK, _LOCAL, _KIOSK)
 
 
 def _choose_groups(chosen: tuple[str, ...]) -> list[str]:
     offered = list(dict.fromkeys([*chosen, *backend.gallery().groups()]))
     if not offered:
-        st.caption("Everybody who is enrolled may pass. To narrow that, first put people into groups, in the Gallery.")
+        st.caption("Everybody who is enrolled may pass. To restrict this, first put people into groups in the Gallery.")
         return []
     return st.multiselect(
         "Only these groups may pass", offered, chosen, key=dialogs.key("groups"), placeholder="Everybody"
@@ -43,7 +43,7 @@ def _choose_aspect(stored: str | None) -> str:
     current = stored or "auto"
     aspects = list(dict.fromkeys(["auto", current, "16:9", "4:3"]))
     return st.selectbox(
-        "Shape of the picture",
+        "Aspect ratio",
         aspects,
         aspects.index(current),
         lambda aspect: "As the camera sends it" if aspect == "auto" else aspect,
@@ -56,27 +56,27 @@ def _offer_a_test(name: str | None, source: str | None, login: tuple[str, str], 
     if st.button("Test it", key=dialogs.key("test"), icon=":material/play_arrow:"):
         with errors_on_page(), st.spinner("Connecting"):
             frame = backend.recognizer().cameras.test(name, source=source, login=login, aspect=aspect)
-            caption = f"It works, at {frame.size[0]:.0f} x {frame.size[1]:.0f}. It is not saved yet."
+            caption = f"It works, at {frame.size[0]:.0f} x {frame.size[1]:.0f}. Nothing is saved yet."
             st.image(frame.jpeg, caption, "stretch")
 
 
 def add() -> None:
     name = st.text_input("Name", key=dialogs.key("name"), placeholder="Front door")
-    kind = st.radio("It is", _KINDS, key=dialogs.key("kind"))
+    kind = st.radio("Type of camera", _KINDS, key=dialogs.key("kind"))
     source = BROWSER
     login = ("", "")
     aspect = None
     if kind == _NETWORK:
-        source, login = _address_and_login("rtsp://192.0.2.7/stream", "The camera's manual or its app gives it.")
+        source, login = _address_and_login("rtsp://192.0.2.7/stream", "See the camera's manual or its app.")
     elif kind == _LOCAL:
-        source = str(st.number_input("Its number, counted from 0", 0, 99, key=dialogs.key("number")))
+        source = str(st.number_input("Device number (the first camera is 0)", 0, 99, key=dialogs.key("number")))
     if kind != _KIOSK:
         aspect = _choose_aspect(None)
         _offer_a_test(None, source, login, aspect)
     allowed = _choose_groups(())
     if dialogs.confirmed("Add"):
         if kind == _NETWORK and "://" not in source:
-            raise InvalidInputError("The address begins with rtsp:// or http://.")
+            raise InvalidInputError("The address must begin with rtsp:// or http://.")
         forced_aspect = None if aspect == "auto" else aspect
         added = backend.recognizer().cameras.add(name, with_login(source, *login), allowed, aspect=forced_aspect)
         dialogs.finish(f"Added {added.name}. It allows {shown(added.allowed) or 'everybody'}.")
@@ -87,12 +87,10 @@ def edit(camera: Camera) -> None:
     name = st.text_input("Name", camera.name, key=dialogs.key("name"))
     changes: dict[str, Any] = {"new_name": name} if name != camera.name else {}
     if camera.state == "browser":
-        st.caption(
-            "Its keys and visits follow a new name. A kiosk with the old one in its address must be opened anew."
-        )
+        st.caption("A renamed camera keeps its keys and visits. Reopen its kiosk from this page afterwards.")
     else:
         address, login = _address_and_login(
-            camera.source, "Leave it empty to keep it. A new one needs its login again."
+            camera.source, "Leave empty to keep the address. With a new address, enter the login again."
         )
         aspect = _choose_aspect(camera.aspect)
         _offer_a_test(camera.name, address or None, login, aspect)
@@ -108,9 +106,9 @@ def edit(camera: Camera) -> None:
 
 
 def ignore(camera: Camera, picture: bytes | None) -> None:
-    st.text(f"Drag over a television, a poster or the street. {camera.name} names no face whose middle is in an area.")
+    st.text(f"Drag over a TV, a poster or the street. {camera.name} ignores faces whose centre is in a marked area.")
     if picture is None:
-        st.caption("This app has no picture of it now, so the areas are shown on a blank one.")
+        st.caption("No picture from this camera is available, so the areas are shown on a blank background.")
     areas = areas_input(picture, camera.ignored, dialogs.key("areas"))
     if dialogs.confirmed("Save"):
         stored = backend.recognizer().cameras.edit(camera.name, ignore=areas)
@@ -132,7 +130,7 @@ def allow(camera: Camera) -> None:
 def trust(camera: Camera, certificate: Certificate) -> None:
     st.text(f"{camera.name} presents a certificate with this SHA-256 fingerprint.")
     st.code(certificate.fingerprint, None, wrap_lines=True)
-    st.markdown("Compare it with the one on the camera's own page. If it is another, somebody else is answering.")
+    st.markdown("Trust it only if it matches the fingerprint on the camera's own settings page.")
     if dialogs.confirmed("Trust it"):
         backend.recognizer().cameras.edit(camera.name, certificate=certificate)
         dialogs.finish(f"{camera.name} is trusted for as long as it keeps this certificate.")
@@ -143,7 +141,7 @@ def remove(camera: Camera) -> None:
     with suppress(NotFoundError):
         keys = backend.recognizer().cameras.keys_tied_to(camera.name)
         if keys:
-            st.warning(plain(f"These keys work only there, and are revoked with it: {', '.join(keys)}."))
+            st.warning(plain(f"These keys work only at this camera, and are revoked with it: {', '.join(keys)}."))
     if dialogs.confirmed("Remove the camera", destroys=True):
         try:
             backend.recognizer().cameras.remove(camera.name)

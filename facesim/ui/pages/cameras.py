@@ -26,7 +26,7 @@ _STATE_DOTS = {
     "not_running": ":orange[●]",
     "browser": ":gray[●]",
 }
-_DIRECTIONS = {"none": "No direction", "in": "People come in here", "out": "People go out here"}
+_DIRECTIONS = {"none": "Not an entrance or exit", "in": "Entrance", "out": "Exit"}
 _RECEIVER_TITLES = {"webhook": "Webhook", "mqtt": "MQTT"}
 
 
@@ -50,18 +50,18 @@ def stamp() -> object:
 
 
 def show() -> None:
-    heading("Cameras", "facesim watches these by itself, also with no browser open.")
+    heading("Cameras", "facesim keeps watching these cameras, even when no browser is open.")
     with widgets.toolbar():
         if st.button("Add a camera", type="primary", icon=":material/add:"):
             dialogs.show("Add a camera", camera_dialogs.add)
         kiosk_messages.button()
         cameras = backend.recognizer().cameras.all()
         if cameras and not backend.gallery().settings.log:
-            st.markdown("The [log](/log) is off, so no visits are kept.")
+            st.markdown("The [log](/log) is off, so no visits are recorded.")
     _liveness_switch(cameras)
     if not cameras:
         st.info(
-            "There is no camera yet. Add one for each door, and say which groups may pass there.",
+            "There is no camera yet. Add one for each door, and choose which groups may pass there.",
             icon=":material/videocam:",
         )
     with st.grid(3, min_column_width=300):
@@ -77,30 +77,35 @@ def _liveness_switch(cameras: list[Camera]) -> None:
     def set_liveness(on: bool) -> None:
         everywhere = on and backend.gallery().settings.liveness_everywhere
         backend.gallery().configure(liveness=on, liveness_everywhere=everywhere)
-        queue_toast("A visit takes a live face." if on else "A printed photo can now check somebody in.", as_asked=on)
+        queue_toast(
+            "A live face is now required to check in." if on else "A printed photo can now check somebody in.",
+            as_asked=on,
+        )
 
     st.toggle(
-        "Ask for a live face at the kiosk, for the log, and at every camera that has no choice of its own",
+        "Require a live face for check-ins, at the kiosk and at every camera without its own setting",
         is_on,
         **bound_to("cameras.liveness", is_on, set_liveness),
     )
     is_needed = is_on or any(camera.liveness for camera in cameras)
     if is_needed and backend.recognizer().models.folder.missing([LIVENESS]):
         with st.container(border=True):
-            st.markdown("**The liveness model is missing.** Nobody checks in until it is here, or the check is off.")
+            st.markdown("**The liveness model is missing.** Add it, or turn the check off, so people can check in.")
             offer_files([LIVENESS], None)
 
 
 def _set_camera_liveness(name: str, on: bool) -> None:
     with errors_on_page():
         backend.recognizer().cameras.edit(name, liveness=on)
-        queue_toast(f"{name} asks for a live face." if on else f"A printed photo now passes at {name}.", as_asked=on)
+        queue_toast(
+            f"{name} now requires a live face." if on else f"A printed photo now passes at {name}.", as_asked=on
+        )
 
 
 def _set_direction(name: str, direction: Direction | Literal["none"]) -> None:
     with errors_as_toast():
         backend.recognizer().cameras.edit(name, direction=direction)
-        queue_toast(f"{name}: {_DIRECTIONS[direction].lower()}. That holds for visits from now on.")
+        queue_toast(f"{name}: {_DIRECTIONS[direction].lower()}. This applies to new visits only.")
 
 
 def _card(camera: Camera) -> None:
@@ -115,14 +120,14 @@ def _card(camera: Camera) -> None:
     if camera.ignored:
         st.text(f"Ignores: {counted(len(camera.ignored), 'area')} of its picture")
     state = bound_to(f"camera.liveness.{camera.name}", camera.liveness, partial(_set_camera_liveness, camera.name))
-    st.toggle("Ask for a live face", camera.liveness, **state)
+    st.toggle("Require a live face", camera.liveness, **state)
     direction = camera.direction or "none"
     state = bound_to(f"camera.direction.{camera.name}", direction, partial(_set_direction, camera.name))
     index = list(_DIRECTIONS).index(direction)
     st.selectbox("Direction", _DIRECTIONS, index, _DIRECTIONS.__getitem__, label_visibility="collapsed", **state)
     if camera.notice:
         st.warning(plain(camera.notice.replace("`", "")), icon=":material/warning:")
-    if camera.awaits_trust and st.button("See its certificate", key=f"camera.trust.{camera.name}", type="primary"):
+    if camera.awaits_trust and st.button("View certificate", key=f"camera.trust.{camera.name}", type="primary"):
         with errors_on_page():
             presented = backend.recognizer().cameras.certificate(camera.name)
             dialogs.show("Trust this certificate?", partial(camera_dialogs.trust, camera, presented))
@@ -134,7 +139,7 @@ def _card(camera: Camera) -> None:
             dialogs.show("Who may pass", partial(camera_dialogs.allow, camera))
         has_areas = camera.state != "browser" or camera.ignored
         if has_areas and st.button("Areas to ignore", key=f"camera.ignore.{camera.name}", icon=":material/crop_free:"):
-            picture = backend.recognizer().cameras.picture(camera.name, _DRAWING_SIDE)
+            picture = backend.recognizer().cameras.picture(camera.name, _DRAWING_SIDE, with_areas=False)
             dialogs.show("Areas to ignore", partial(camera_dialogs.ignore, camera, picture), "medium")
         if widgets.danger_button("Remove", f"camera.{camera.name}"):
             dialogs.show("Remove this camera", partial(camera_dialogs.remove, camera))
@@ -150,7 +155,7 @@ def _live_picture(name: str) -> None:
             st.image(picture, width="stretch")
         else:
             with st.container(height=160, border=True, vertical_alignment="center"):
-                why = "Another app runs it, and has its picture" if camera.state == "up" else "No picture"
+                why = "No preview: another facesim app runs this camera" if camera.state == "up" else "No picture"
                 st.caption(why, text_alignment="center")
         st.markdown(f"{_STATE_DOTS[camera.state]} {plain(camera.condition)}")
 
@@ -160,7 +165,7 @@ def _show_receivers() -> None:
     addresses = backend.recognizer().receivers.addresses
     if not addresses:
         st.markdown(
-            "Nowhere. Whoever runs this facesim can have it tell another system, such as a lock or Home Assistant."
+            "Arrivals are not sent anywhere. facesim can notify another system, such as a lock or Home Assistant."
         )
     with st.grid(2, min_column_width=300):
         for channel, address in addresses.items():
@@ -170,7 +175,8 @@ def _show_receivers() -> None:
     with details():
         st.markdown(
             "Start the app with `FACESIM_WEBHOOK_URL` and `FACESIM_WEBHOOK_SECRET`, or with `FACESIM_MQTT_URL`. "
-            "Strangers are sent only with `FACESIM_SEND_STRANGERS=1`. An event waits for up to a day."
+            "Events about strangers are sent only with `FACESIM_SEND_STRANGERS=1`. "
+            "An event that cannot be delivered is retried for up to a day."
         )
 
 
@@ -186,9 +192,9 @@ def _receiver_status(channel: str) -> None:
         last_delivery = "none yet"
         if status.last_delivery:
             last_delivery = f"{status.last_delivery.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
-        lines.markdown(f"Last delivery: {last_delivery}. Waiting: {status.waiting or 'none'}.")
+        lines.markdown(f"Last delivery: {last_delivery}. Events waiting: {status.waiting or 'none'}.")
         if status.trouble:
-            what_next = "Send a test to begin again." if status.is_disabled else "facesim keeps trying."
+            what_next = "Send a test to resume delivery." if status.is_disabled else "facesim keeps trying."
             lines.error(f"{plain(status.trouble)} {what_next}", icon=":material/error:")
         if status.given_up:
-            lines.caption(f"So far, {counted(status.given_up, 'event')} waited for a day and had to be dropped.")
+            lines.caption(f"Dropped {counted(status.given_up, 'event')} that could not be delivered within a day.")

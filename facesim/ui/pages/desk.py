@@ -24,7 +24,7 @@ _ASKED_AFTER = timedelta(seconds=2)
 _REFUSALS = {
     "expired": "Expired",
     "not_allowed": "Not allowed here",
-    "not_live": "A photo or a screen",
+    "not_live": "Not a live face",
     "uncertain": "Uncertain",
     "unknown": "Not recognised",
 }
@@ -35,7 +35,7 @@ def stamp() -> object:
 
 
 def show() -> None:
-    heading("Desk", "Who is at the door, and a way in for whoever the camera misses.")
+    heading("Desk", "See who is at the door, and check in members whom the camera misses.")
     if not backend.gallery().people(limit=1):
         widgets.invite_first_enrollment()
         return
@@ -49,7 +49,7 @@ def show() -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         turned_away = [arrival for arrival in arrivals if arrival.outcome != "named"]
-        _show_arrivals("Turned away", turned_away, "Nobody, in the last minutes.")
+        _show_arrivals("Turned away", turned_away, "Nobody was turned away in the last five minutes.")
     with right:
         _who_came_and_left([arrival for arrival in arrivals if arrival.outcome == "named"])
     learning.offer()
@@ -78,13 +78,13 @@ def _search() -> None:
                 people_actions.renew_button([person], f"desk.renew.{person.id}")
             else:
                 st.button("Check in", f"desk.in.{person.id}", type="primary", on_click=_check_in, args=(person.id,))
-            visit_actions.check_in_button(person, "Other time, or excuse", f"desk.other.{person.id}")
-            if st.button("Their page", f"desk.page.{person.id}", type="tertiary"):
+            visit_actions.check_in_button(person, "Other time or excuse", f"desk.other.{person.id}")
+            if st.button("Open their page", f"desk.page.{person.id}", type="tertiary"):
                 go_to(address_of("person", id=person.id))
     if not found:
-        st.caption("Nobody fits that.")
+        st.caption("No member matches your search.")
     elif len(found) > _FOUND_SHOWN:
-        st.caption("Type more to find the others.")
+        st.caption("More members match. Keep typing to narrow the list.")
 
 
 def _standing_of(person: Person) -> str | None:
@@ -107,14 +107,14 @@ def _check_in(person_id: int) -> None:
 
 
 def _due_sightings() -> list[Sighting]:
-    """Return the latest sightings that are old enough to ask the desk about."""
+    """Return the sightings that are old enough to ask the desk about."""
     cutoff = datetime.now(UTC) - _ASKED_AFTER
-    due = [sighting for sighting in backend.recognizer().desk.sightings() if sighting.time <= cutoff]
-    return due[-_SIGHTINGS_SHOWN:]
+    return [sighting for sighting in backend.recognizer().desk.sightings() if sighting.time <= cutoff]
 
 
 def _show_sightings() -> None:
-    sightings = _due_sightings()
+    due = _due_sightings()
+    sightings = due[-_SIGHTINGS_SHOWN:]
     crops = backend.gallery().crops(person.id for sighting in sightings for person in sighting.candidates)
     for sighting in sightings:
         with st.container(border=True, width=_SIGHTING_WIDTH, key=f"sighting-{sighting.id}"):
@@ -122,6 +122,8 @@ def _show_sightings() -> None:
                 _offer_to_keep(sighting)
             else:
                 _ask_to_confirm(sighting, crops)
+    if len(due) > len(sightings):
+        st.caption(f"{len(due)} faces are waiting. Answer these {len(sightings)} to see the earlier ones.")
 
 
 def _ask_to_confirm(sighting: Sighting, crops: dict[int, bytes]) -> None:
@@ -159,7 +161,7 @@ def _offer_to_keep(sighting: Sighting) -> None:
             if refusal:
                 st.text(f"This photo cannot be kept. {refusal}")
             else:
-                st.markdown("With this photo, they are missed less often. Keep it if they agree.")
+                st.markdown("Keeping this photo helps the camera recognise them. Ask them first.")
             for warning in warnings:
                 st.warning(plain(warning), icon=":material/warning:")
             with st.container(horizontal=True):
@@ -203,15 +205,18 @@ def _who_came_and_left(arrivals: list[Arrival]) -> None:
     latest = {arrival.person: arrival for arrival in reversed(arrivals)}
     left = [arrival for arrival in arrivals if arrival.is_at_an_exit and latest[arrival.person] is arrival]
     came = [arrival for arrival in arrivals if not (arrival.is_at_an_exit or latest[arrival.person].is_at_an_exit)]
-    _show_arrivals("Just come", came, "Nobody, just now.")
+    see_the_log = "The Log page lists every visit." if backend.gallery().settings.log else ""
+    _show_arrivals("Just arrived", came, "Nobody has arrived recently.", see_the_log)
     if left:
-        _show_arrivals("Just left", left, "")
+        _show_arrivals("Just left", left, "", see_the_log)
 
 
-def _show_arrivals(title: str, arrivals: list[Arrival], if_none: str) -> None:
+def _show_arrivals(title: str, arrivals: list[Arrival], if_none: str, if_more: str = "") -> None:
     st.subheader(title, anchor=False)
     if not arrivals:
         st.caption(if_none)
+    elif len(arrivals) > _ARRIVALS_SHOWN:
+        st.caption(f"Only the latest {_ARRIVALS_SHOWN} are shown. {if_more}")
     arrivals = arrivals[:_ARRIVALS_SHOWN]
     crops = backend.gallery().crops(arrival.person.id for arrival in arrivals if arrival.person)
     for arrival in arrivals:
@@ -236,7 +241,9 @@ def _describe(arrival: Arrival) -> str:
 def _remark_on(arrival: Arrival) -> str | None:
     person = arrival.person
     if person and arrival.outcome == "expired":
-        return f"Expired on {person.expiry}" if person.expired else "Had expired, and is renewed now"
+        return (
+            f"Expired on {person.expiry}" if person.expired else "Was expired at the time, and has been renewed since"
+        )
     if arrival.visit:
         return arrival.visit.mark
     if person:

@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from facesim.access.authors import author_of
 from facesim.settings import MAX_LOG_DAYS
 from facesim.spans import Span
 from facesim.ui import backend, dialogs, widgets
@@ -16,16 +17,14 @@ _PEOPLE_SEARCHED = 20
 
 
 def show() -> None:
-    heading(
-        "History", "Which key enrolled, changed, merged, erased or exported whom. Of the erased, only an id is left."
-    )
+    heading("History", "Who changed or exported what, and when. Only a number remains of a person who was erased.")
     gallery = backend.gallery()
     zone = widgets.browsers_zone()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         first = st.date_input("From", None, format="YYYY-MM-DD", width=160)
         last = st.date_input("To", None, format="YYYY-MM-DD", width=160)
-        key = st.selectbox("Key", gallery.keys_in_history(), None, placeholder="All keys", width=220)
-        search = st.text_input("Person", type="search", live=True, placeholder="Name, external id or id", width=220)
+        key = st.selectbox("Changed by", gallery.keys_in_history(), None, author_of, placeholder="Anybody", width=220)
+        search = st.text_input("Person", type="search", live=True, placeholder="Name, ID or person number", width=220)
         if st.button(f"Kept for {counted(gallery.settings.history_days, 'day')}", icon=":material/edit:"):
             dialogs.show("How long to keep the history", _set_retention)
     days = Span.of(first, last, zone)
@@ -39,7 +38,7 @@ def show() -> None:
     if not entries:
         is_filtered = first or last or key or search
         st.info(
-            "Nothing fits those filters." if is_filtered else "Nothing was changed yet.",
+            "No entries match these filters." if is_filtered else "Nothing has been changed yet.",
             icon=":material/manage_history:",
         )
         return
@@ -50,7 +49,7 @@ def show() -> None:
     rows = [
         {
             "Time": f"{entry.time.astimezone(zone):%Y-%m-%d %H:%M:%S}",
-            "Key": entry.key,
+            "Changed by": author_of(entry.key),
             "Person": entry.person,
             "What": entry.what[:1].upper() + entry.what[1:],
         }
@@ -65,7 +64,7 @@ def _ids_for(search: str) -> set[int]:
     typed = {int(search)} if is_an_id else set()
     fitting = backend.gallery().people(search, limit=_PEOPLE_SEARCHED + 1)
     if len(fitting) > _PEOPLE_SEARCHED:
-        st.caption(f"Only the first {_PEOPLE_SEARCHED} people who fit are shown. Type more.")
+        st.caption(f"Showing the first {_PEOPLE_SEARCHED} matching people. Keep typing to narrow the search.")
     return typed | {person.id for person in fitting[:_PEOPLE_SEARCHED]}
 
 
@@ -77,11 +76,11 @@ def _set_retention() -> None:
     key = dialogs.key(f"save.{lost}")
     if lost:
         lost_entries = counted(lost, "entry", "entries")
-        st.markdown(f"That deletes **{lost_entries}** now. It cannot be undone.")
+        st.markdown(f"This deletes **{lost_entries}** now. It cannot be undone.")
         label = f"Delete {lost_entries}"
         key = f"danger-{key}"
     else:
-        st.markdown("That deletes nothing now.")
+        st.markdown("No entries are old enough to be deleted.")
         label = "Save"
     with st.container(horizontal=True, horizontal_alignment="right"):
         is_confirmed = st.button(label, key, type="primary")

@@ -9,16 +9,16 @@ from facesim.words import counted
 
 
 def button() -> None:
-    if st.button("The kiosk's words", icon=":material/translate:"):
+    if st.button("Kiosk messages", icon=":material/translate:"):
         opened_with = backend.gallery().settings.kiosk_messages
         page_state()["reworded"] = {}
-        dialogs.show("The kiosk's words", lambda: _edit(opened_with), "medium")
+        dialogs.show("Kiosk messages", lambda: _edit(opened_with), "medium")
 
 
 def _edit(opened_with: dict[str, str]) -> None:
     st.caption(
-        "The kiosk speaks its browser's language, or the one in its address, as in /kiosk?lang=es. The translations "
-        "are model-made, so have them checked. An empty field brings the usual words back."
+        "The kiosk uses its browser's language, or the one in its address, as in /kiosk?lang=es. The messages are "
+        "machine-translated, so have them checked. Leave a field empty to use the default message."
     )
     language = st.selectbox("Language", kiosk.LANGUAGES, format_func=kiosk.LANGUAGES.__getitem__, key=dialogs.key("in"))
     # What was typed must survive a switch to another language and back.

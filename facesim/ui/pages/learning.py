@@ -11,8 +11,8 @@ from facesim.ui.text import errors_as_toast, queue_toast
 from facesim.words import counted
 
 _WHAT_IT_DOES = (
-    "When a camera recognises somebody well, facesim keeps a small picture of their face from that visit: at most one "
-    "a day, and five in all. They are then missed about half as often. Tell your members before you turn it on."
+    "When a camera clearly recognises a member, facesim keeps a small photo of their face: at most one a day, and five "
+    "in total. Members are then missed about half as often. Tell them before you turn this on."
 )
 
 
@@ -55,7 +55,7 @@ def _set_learning(on: bool) -> None:
 
 def _state_message(is_on: bool) -> str:
     if not is_on:
-        return "Learning is off. What was learned stays until you remove it."
+        return "Learning is off. Learned photos stay until you remove them."
     return "Learning is on." if backend.gallery().settings.log else "Learning begins as soon as the log is on."
 
 
@@ -67,7 +67,7 @@ def _confirm() -> None:
 
 
 def _remove(person: Person | None) -> None:
-    st.text(f"This erases what was learned of {person.label if person else 'everybody'}. The other photos stay.")
+    st.text(f"This erases the learned photos of {person.label if person else 'everybody'}. The other photos stay.")
     if dialogs.confirmed("Remove for good", destroys=True):
         erased = backend.gallery().remove_learned(person.id if person else None)
         dialogs.finish(f"Removed {counted(erased, 'learned photo')}.", as_asked=bool(erased))

@@ -22,7 +22,7 @@ _VISITS_SHOWN = 1000
 
 def show() -> None:
     heading(
-        "Check-in log", "Who was named at a live camera or checked in by hand, and when. Never an image or a stranger."
+        "Check-in log", "Who was recognised or checked in by hand, and when. The log holds no images and no strangers."
     )
     if backend.is_owner():
         _settings()
@@ -47,7 +47,7 @@ def show() -> None:
 
     with bar:
         widgets.download_button("Download CSV", "log.csv", write)
-    rest = f" The latest {_VISITS_SHOWN:,} are shown, and the download has all." if total > _VISITS_SHOWN else ""
+    rest = f" The latest {_VISITS_SHOWN:,} are shown. The download has them all." if total > _VISITS_SHOWN else ""
     st.caption(f"{counted(total, 'visit')}. Times are in the zone {plain(str(zone))}.{rest}")
     visits = gallery.visits(first, last, latest=_VISITS_SHOWN, zone=zone)
     _table(visits[::-1], zone)
@@ -71,7 +71,7 @@ def _table(visits: list[Visit], zone: tzinfo) -> None:
             "External id": visit.external_id,
             "Camera": visit.camera,
             "Until": f"{end:%Y-%m-%d}" if visit.excused else f"{end:{end_format}}",
-            "Remark": visit.mark,
+            "Note": visit.mark,
             "correct": "Change",
         }
         if backend.is_owner():
@@ -85,12 +85,12 @@ def _table(visits: list[Visit], zone: tzinfo) -> None:
 
 def _why_empty(*, is_filtered: bool) -> str:
     if is_filtered:
-        return "There is no visit on those days."
+        return "There are no visits on these days."
     if backend.gallery().settings.log:
-        return "No visits yet. One appears here as soon as a live camera or the kiosk names somebody."
+        return "No visits yet. One appears here as soon as a live camera or the kiosk recognises somebody."
     if not backend.is_owner():
         return "The log is off. The owner can turn it on."
-    return "Turn the log on only if the people who are enrolled know about it."
+    return "The log is off. Tell the enrolled people before you turn it on."
 
 
 def _settings() -> None:

@@ -1,15 +1,17 @@
 """The dialogs that enter, correct and remove a visit. The desk, the log and a person's page share them."""
 
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from functools import partial
 
 import streamlit as st
 
 from facesim.errors import NotFoundError
+from facesim.frontdesk.excuses import overlap_notice
 from facesim.frontdesk.visit import Visit
 from facesim.person import Person
 from facesim.ui import backend, dialogs, widgets
 from facesim.ui.navigation import go_to
+from facesim.ui.text import plain
 
 _CAME = "They came"
 _EXCUSED = "Excused absence"
@@ -62,7 +64,7 @@ def _check_in(person: Person | None, zone: tzinfo, day: date, clock: str, excuse
     )
     is_excused = kind == _EXCUSED
     if is_excused:
-        at, until = _days_input(day, None)
+        at, until = _days_input(person.id, day, None, zone)
     else:
         at, until = _times_input(day, clock, None)
     reason = st.text_input("Reason", key=dialogs.key("reason"), placeholder="Optional")
@@ -86,7 +88,7 @@ def _correct(visit: Visit, zone: tzinfo) -> None:
     shown_end = f"{end:{time_format}}"
     last = None if shown_start == shown_end else end
     if visit.excused:
-        at, until = _days_input(start.date(), last.date() if last else None)
+        at, until = _days_input(other.id if other else visit.id, start.date(), last.date() if last else None, zone)
     else:
         at, until = _times_input(start.date(), f"{start:%H:%M}", last)
     reason = st.text_input("Reason", visit.reason or "", key=dialogs.key("reason"), placeholder="Optional")
@@ -108,11 +110,24 @@ def _correct(visit: Visit, zone: tzinfo) -> None:
     dialogs.finish("Nothing was changed." if after == before else f"{after.summary(zone)}.", as_asked=after != before)
 
 
-def _days_input(first: date, last: date | None) -> tuple[str, str | None]:
+def _days_input(person_id: int, first: date, last: date | None, zone: tzinfo) -> tuple[str, str | None]:
+    """Ask for the first and the optional last day of an excuse, and return both as text."""
     with st.container(horizontal=True):
         since = _day_input("First day", first)
-        until = st.date_input("Last day, if there are several", last, key=dialogs.key("until"), format="YYYY-MM-DD")
+        until = st.date_input("Last day (optional)", last, key=dialogs.key("until"), format="YYYY-MM-DD")
+    with st.container():
+        _warn_of_visits(person_id, since, until or since, zone)
     return str(since), str(until) if until else None
+
+
+def _warn_of_visits(person_id: int, first: date, last: date, zone: tzinfo) -> None:
+    if first > last:
+        return
+    # A day starts at the hour chosen on the Attendance page, so it may run into the next date.
+    day_starts = time(st.session_state.get("attendance.starts", 0))
+    visits = backend.gallery().visits_of(person_id, first, last + timedelta(days=1), zone=zone)
+    if notice := overlap_notice(visits, first, last, zone, day_starts):
+        st.warning(plain(notice), icon=":material/warning:")
 
 
 def _times_input(first_day: date, clock: str, end: datetime | None) -> tuple[str, str | None]:
@@ -125,7 +140,7 @@ def _times_input(first_day: date, clock: str, end: datetime | None) -> tuple[str
         came = st.text_input("Came at", clock, key=dialogs.key("came"))
     with st.container(horizontal=True):
         last_day = st.date_input(
-            "Left on another day",
+            "Day they left, if later",
             end.date() if end and end.date() != first_day else None,
             key=dialogs.key("last day"),
             format="YYYY-MM-DD",
@@ -153,5 +168,5 @@ def _remove(visit: Visit) -> None:
         try:
             backend.gallery().remove_visit(visit.visit_id)
         except NotFoundError:
-            dialogs.finish("That visit is gone already.", as_asked=False)
+            dialogs.finish("That visit has already been removed.", as_asked=False)
         dialogs.finish(f"Removed {what}.")
