@@ -110,10 +110,10 @@ class ReviewQueue:
         """Give each entry the current name of its camera. The entries of a removed camera keep the name they have."""
         with self._lock:
             for held in self._held:
-                if held.camera_identity in names:
+                if held.camera_identity and held.camera_identity in names:
                     held.camera = names[held.camera_identity]
             for key, passage in self._passages.items():
-                if passage.camera_identity in names and passage.camera != names[passage.camera_identity]:
+                if passage.camera_identity and passage.camera_identity in names:
                     self._passages[key] = replace(passage, camera=names[passage.camera_identity])
 
     def note(self, track: TrackKey, passage: Passage) -> None:

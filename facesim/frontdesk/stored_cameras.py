@@ -53,6 +53,11 @@ CameraIdentity = tuple[int, datetime | None]
 """A camera's id and the time at which it was added. A rename keeps it, and a camera that reuses the id has another."""
 
 MAX_AREAS = 20
+_DIRECTION_CHANGES: dict[str | None, str] = {
+    "in": "made an entrance of",
+    "out": "made an exit of",
+    "none": "cleared the direction of",
+}
 _ROWS = sa.select(*(cameras.c[camera_field.name] for camera_field in fields(StoredCamera)))
 
 
@@ -175,7 +180,7 @@ def _edit(
         ("allowed", allowed, _groups(allowed or ()), "changed who may pass at"),
         ("liveness", liveness, liveness, f"turned the liveness check {'on' if liveness else 'off'} for"),
         ("certificate", certificate, certificate, "trusted the certificate of"),
-        ("direction", direction, None if direction == "none" else direction, f"set the direction to {direction} for"),
+        ("direction", direction, None if direction == "none" else direction, _DIRECTION_CHANGES.get(direction)),
         ("source", source, source, "changed the address of"),
         ("aspect", aspect, clean_aspect(aspect), "set the aspect ratio of"),
         ("ignored", ignored, clean_areas(ignored or ()), "changed the ignored areas of"),

@@ -157,7 +157,7 @@ def _notes(notes: list[str]) -> None:
 
 def _counts(result: Attendance) -> None:
     counts = result.counts
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         for status, words in STATUS_WORDS.items():
             if counts[status] or status == "present":
                 title = words if len(result.days) == 1 else f"{words} (days)"

@@ -60,12 +60,14 @@ def grid(result: Attendance) -> None:
         return
     people = everybody[:_PEOPLE_SHOWN]
     days = {f"{day}": day for day in result.days}
-    caption = f"Click a day to see or change its visits. {LEGEND}"
+    caption = "Click a day to see or change its visits."
     if len(everybody) > _PEOPLE_SHOWN:
         caption += (
             f" These are the first {_PEOPLE_SHOWN:,} of {len(everybody):,} people. Download the file to get them all."
         )
-    st.caption(plain(caption))
+    # Non-breaking spaces keep each sign on one line with its meaning.
+    legend = plain(LEGEND).replace(" \\= ", "\u00a0=\u00a0")
+    st.caption(f"{caption}  \n{legend}")
 
     def day_at(row: int, column: str) -> tuple[Person, date | None]:
         total, _ = people[row]

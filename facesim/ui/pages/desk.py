@@ -79,7 +79,7 @@ def _search() -> None:
             else:
                 st.button("Check in", f"desk.in.{person.id}", type="primary", on_click=_check_in, args=(person.id,))
             visit_actions.check_in_button(person, "Other time or excuse", f"desk.other.{person.id}")
-            if st.button("Open their page", f"desk.page.{person.id}", type="tertiary"):
+            if st.button("Details", f"desk.page.{person.id}", type="tertiary"):
                 go_to(address_of("person", id=person.id))
     if not found:
         st.caption("No member matches your search.")

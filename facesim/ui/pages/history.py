@@ -21,10 +21,10 @@ def show() -> None:
     gallery = backend.gallery()
     zone = widgets.browsers_zone()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        first = st.date_input("From", None, format="YYYY-MM-DD", width=160)
-        last = st.date_input("To", None, format="YYYY-MM-DD", width=160)
-        key = st.selectbox("Changed by", gallery.keys_in_history(), None, author_of, placeholder="Anybody", width=220)
-        search = st.text_input("Person", type="search", live=True, placeholder="Name, ID or person number", width=220)
+        first = st.date_input("From", None, format="YYYY-MM-DD", width=150)
+        last = st.date_input("To", None, format="YYYY-MM-DD", width=150)
+        key = st.selectbox("Changed by", gallery.keys_in_history(), None, author_of, placeholder="Anybody", width=190)
+        search = st.text_input("Person", type="search", live=True, placeholder="Name, ID or number", width=190)
         if st.button(f"Kept for {counted(gallery.settings.history_days, 'day')}", icon=":material/edit:"):
             dialogs.show("How long to keep the history", _set_retention)
     days = Span.of(first, last, zone)
