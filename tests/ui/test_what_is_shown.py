@@ -119,6 +119,6 @@ def test_a_roster_with_an_unknown_status_asks_and_then_counts_who_gets_back_in(t
 def test_the_cameras_page_turns_the_check_off_for_one_camera(recognizer, page):
     recognizer.cameras.add("Lab", "browser")
     visit(page, "/cameras")
-    choose(page, "Ask for a live face")
+    choose(page, "Require a live face")
     toasts(page, "A printed photo now passes at Lab.")
     assert (recognizer.cameras.get("Lab").liveness, recognizer.gallery.settings.liveness) == (False, True)
