@@ -93,4 +93,5 @@ def test_an_exit_says_goodbye_and_the_desk_lists_who_left(two, recognizer, app):
         expect(page.locator("#greeting")).to_have_text("Goodbye, Ada")
         visit(page, "/desk")
         shows(page, "Just left")
-        expect(page.get_by_test_id("stMain")).to_contain_text(re.compile(r"Just arrived\s*Nobody.*Just left\s*Ada", re.S))
+        lists = re.compile(r"Just arrived\s*Nobody.*Just left\s*Ada", re.S)
+        expect(page.get_by_test_id("stMain")).to_contain_text(lists)

@@ -58,9 +58,8 @@ def step_through(run: Run, batch: BatchState, name: str, rows: list[int]) -> Non
                     label, key, shortcut=shortcut, on_click=go, args=(target,), disabled=not 0 <= target < len(rows)
                 )
             done = "All reviewed" if reviewed == len(rows) else f"{reviewed:,} reviewed"
-            st.markdown(
-                f"**{position + 1:,} of {len(rows):,}.** {done}. Marks are saved automatically.", width="stretch"
-            )
+            about_marks = "" if batch.is_an_example else f" {done}. Marks are saved automatically."
+            st.markdown(f"**{position + 1:,} of {len(rows):,}.**{about_marks}", width="stretch")
         show_pair(run, batch, rows[position], after_marking=go_to_next_unreviewed)
 
 
