@@ -28,6 +28,7 @@ NAMES = [
     "quality",
     "enrolling",
     "audit",
+    "clustering",
     "watching",
     "camera_cost",
     "busy_gallery",

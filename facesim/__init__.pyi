@@ -21,6 +21,7 @@ from .person import Candidate as Candidate
 from .person import ExternalId as ExternalId
 from .person import Person as Person
 from .reasons import Reason as Reason
+from .recognition.clusters import ClusteredFace as ClusteredFace
 from .recognition.results import Enrollment as Enrollment
 from .recognition.results import Face as Face
 from .recognition.results import Identification as Identification

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from facesim.matching.decision import Outcome
     from facesim.person import Who
     from facesim.recognition.calibration import LabelledPhoto
+    from facesim.recognition.clusters import ClusteredFaces
     from facesim.recognition.context import Origin
     from facesim.recognition.enrollment import Entry
     from facesim.recognition.fitting import Fit
@@ -385,6 +386,51 @@ class Recognizer:
 
         all_portraits = partial(self.all_portraits, liveness=liveness)
         return self._context.on_every_core(partial(or_its_error, all_portraits), photos)
+
+    def portraits_at(
+        self,
+        places: Sequence[tuple["PhotoSource", tuple[int, int, int, int]]],
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> list[Portrait | PhotoError]:
+        """Find faces again by their boxes, on every core, so that they can be enrolled.
+
+        Args:
+            places: Tuples of (photo, box), with a box from `identify` or `cluster`.
+            progress: Called with the number of faces done and their total.
+
+        Returns:
+            A portrait for each place, in order. An unreadable photo, or a box without a face, gives its error instead.
+        """
+        from facesim.recognition.portraits import portraits_at
+
+        return portraits_at(self._context, places, progress)
+
+    def cluster(
+        self, photos: Iterable["PhotoSource"], progress: Callable[[int, int], None] = lambda done, total: None
+    ) -> "ClusteredFaces":
+        """Group the faces of unsorted photos by person, on every core. Nothing is stored.
+
+        Two faces of one photo are never put together. About 1 in 100 strangers is wrongly put into a cluster, unless
+        the recognizer was given its own `fmr` or `threshold`.
+
+        Args:
+            photos: The photos, with up to 100,000 faces in all.
+            progress: Called with the number of photos done and their total. It may raise to stop the run.
+
+        Returns:
+            A list with a `ClusteredFace` for each face. Its `clusters` holds them by person, and its `unusable` has
+            the errors of the photos that could not be read or have no face.
+
+        Raises:
+            InvalidInputError: There are too many faces.
+
+        Example:
+            >>> for face in recognizer.cluster(["party1.jpg", "party2.jpg"]):
+            ...     print(face.path, face.box, face.cluster, face.name)
+        """
+        from facesim.recognition.clustering import cluster
+
+        return cluster(self._context, photos, progress)
 
     def identify(
         self,

@@ -3,31 +3,33 @@
 import copy
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from itertools import chain, count, islice
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from facesim.arrays import Floats
-from facesim.errors import InvalidInputError, PhotoError, WrongEmbedderError
+from facesim.errors import InvalidInputError, NoFaceError, PhotoError, WrongEmbedderError
 from facesim.gallery.sample import Sample
-from facesim.images.photos import content_hash, encode, load_photo, path_of, rereadable
+from facesim.images.photos import content_hash, encode, label_of, load_photo, path_of, rereadable
 from facesim.images.sources import AlignedCrop, PhotoSource, Vector
 from facesim.matching.comparisons import Liveness
 from facesim.matching.vectors import normalise
 from facesim.recognition.context import Context
 from facesim.recognition.main_face import with_the_main_face_first
-from facesim.recognition.results import OtherFace, Portrait
+from facesim.recognition.results import OtherFace, Portrait, area_of
 from facesim.vision.alignment import crop_of
 from facesim.vision.embedder import BEST_BATCH
-from facesim.vision.faces import AlignedFace, EmbeddedFace
+from facesim.vision.faces import AlignedFace, Box, EmbeddedFace
 from facesim.vision.pipeline import Pipeline, Scene
 
 T = TypeVar("T")
 # The detector and the embedder push each other out of the processor's cache, so they should take turns rarely.
 _MAX_GROUP = 3 * BEST_BATCH
+_SAME_BOX_OVERLAP = 0.5
 Probe: TypeAlias = PhotoSource | Portrait | Vector
 
 
@@ -69,6 +71,43 @@ def all_portraits(context: Context, photo: PhotoSource, *, liveness: bool) -> li
     if portraits:
         portraits[0] = portraits[0].beside(portraits)
     return portraits
+
+
+def portraits_at(
+    context: Context, places: Sequence[tuple[PhotoSource, Box]], progress: Callable[[int, int], None]
+) -> list[Portrait | PhotoError]:
+    """Return the face at each box. A photo is searched only once, however many of its faces are asked for."""
+    positions_by_photo: dict[object, list[int]] = {}
+    for position, (photo, _) in enumerate(places):
+        positions_by_photo.setdefault(path_of(photo) or id(photo), []).append(position)
+
+    def find(positions: list[int]) -> dict[int, Portrait | PhotoError]:
+        photo, _ = places[positions[0]]
+        found = or_its_error(partial(all_portraits, liveness=False), context, photo)
+        if isinstance(found, PhotoError):
+            return dict.fromkeys(positions, found)
+        return {position: _face_at(found, *places[position]) for position in positions}
+
+    results: dict[int, Portrait | PhotoError] = {}
+    for of_one_photo in context.on_every_core(find, positions_by_photo.values()):
+        results |= of_one_photo
+        progress(len(results), len(places))
+    return [results[position] for position in range(len(places))]
+
+
+def _face_at(portraits: list[Portrait], photo: PhotoSource, box: Box) -> Portrait | PhotoError:
+    nearest = max(portraits, key=lambda portrait: _overlap(portrait.box, box), default=None)
+    if nearest is None or _overlap(nearest.box, box) < _SAME_BOX_OVERLAP:
+        return NoFaceError(f"There is no face at {list(box)} in {label_of(photo)}. The photo may have been edited.")
+    return nearest.chosen(nearest.path)
+
+
+def _overlap(first: Box, second: Box) -> float:
+    """Return the intersection of two boxes over their union."""
+    width = min(first[2], second[2]) - max(first[0], second[0])
+    height = min(first[3], second[3]) - max(first[1], second[1])
+    shared = max(width, 0) * max(height, 0)
+    return shared / max(area_of(first) + area_of(second) - shared, 1)
 
 
 def main_vectors(context: Context, photos: Iterable[PhotoSource]) -> Iterator[Floats | PhotoError]:

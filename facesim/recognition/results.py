@@ -278,16 +278,16 @@ class Portrait(Record):
         other_faces = tuple(OtherFace(face.box, face.vector) for face in faces if face is not self)
         return replace(self, other_faces=other_faces)
 
-    def chosen(self, path: str) -> "Portrait":
+    def chosen(self, path: str | None) -> "Portrait":
         """Return a copy for a face that a human has picked from the photo at `path`, so no other face counts."""
         return replace(self, path=path, stands_out=True, other_faces=())
 
     def size_of(self, other_box: tuple[int, int, int, int]) -> float:
         """Return the size of another face of the photo relative to this one, as a ratio of lengths."""
-        return math.sqrt(_area(other_box) / max(_area(self.box), 1))
+        return math.sqrt(area_of(other_box) / max(area_of(self.box), 1))
 
 
-def _area(box: tuple[int, int, int, int]) -> int:
+def area_of(box: tuple[int, int, int, int]) -> int:
     x1, y1, x2, y2 = box
     return (x2 - x1) * (y2 - y1)
 

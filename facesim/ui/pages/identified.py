@@ -1,13 +1,12 @@
 """The result for one photo on the Identify page: each face, who it is or who comes closest, and why."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import streamlit as st
 
-from facesim.errors import NoFaceError
+from facesim.errors import NoFaceError, PhotoError
 from facesim.person import Candidate
 from facesim.recognition.drawing import annotated_jpeg
 from facesim.recognition.results import Face, label_of
@@ -94,8 +93,10 @@ def _show_candidate(candidate: Candidate, rank: int, crops: dict[int, bytes]) ->
 
 def ask_who_it_is(photo: bytes, file_name: str, face: Face) -> None:
     """Open the dialog that adds this face of the photo to somebody."""
-    portraits = backend.recognizer().all_portraits(photo)
-    portrait = min(portraits, key=lambda other: math.dist(other.box, face.box)).chosen(file_name)
+    [found] = backend.recognizer().portraits_at([(photo, face.box)])
+    if isinstance(found, PhotoError):
+        raise found
+    portrait = found.chosen(file_name)
 
     def finish(person_id: int, message: str) -> NoReturn:
         dialogs.finish(message)
