@@ -19,7 +19,7 @@ ONE_PHOTO_EACH = (
     "The samples have only one photo of each person, so their second photo is a mirrored copy of the first. "
     "A copy scores higher than a real second photo would."
 )
-MAX_TURN = 75
+MAX_TURN = 70
 _GROUP_PHOTO = ("insightface", "data/images/t1.jpg")
 _ASTRONAUT = ("skimage", "data/astronaut.png")
 # Each person's sample photo, and the part of it that shows their head: left, top, right, bottom.
@@ -60,7 +60,10 @@ class Alteration:
         photo = ImageOps.pad(photo.resize((turned_width, photo.height)), photo.size, color="gray")
         photo = photo.filter(ImageFilter.GaussianBlur(_MAX_BLUR_RADIUS * self.blur / 100))
         photo = ImageEnhance.Brightness(photo).enhance(_LOWEST_BRIGHTNESS ** (self.darken / 100))
-        return ImageOps.scale(photo, _SMALLEST_SCALE ** (self.shrink / 100))
+        shrunk = ImageOps.scale(photo, _SMALLEST_SCALE ** (self.shrink / 100))
+        canvas = Image.new("RGB", photo.size, "gray")
+        canvas.paste(shrunk, ((photo.width - shrunk.width) // 2, (photo.height - shrunk.height) // 2))
+        return canvas
 
 
 UNALTERED = Alteration()

@@ -103,7 +103,7 @@ class Conclusion:
     def headline(self) -> str:
         headlines = {
             "kept": "The chosen error rate holds for these people",
-            "not_disproved": "No sign that the chosen error rate is exceeded",
+            "not_disproved": "There are too few people to tell",
             "broken": "The chosen error rate does not hold for these people",
             "clouded": f"Sort out {counted(len(self.calibration.mix_ups), 'mix-up')} first",
             "none": "A fixed threshold does not keep to an error rate",
@@ -123,13 +123,13 @@ class Conclusion:
         named = self.now.named
         people = self.calibration.people
         clear = self.named_apart_from_mix_ups
-        seen = f"Each of the {people:,} people was tested as a stranger, and {_how_many(named)} got a wrong name."
+        seen = f"Each of the {people:,} people was left out in turn, and {_how_many(named)} got a wrong name."
         promised = f" The chosen rate is {one_in(self.now.promised)}." if self.now.promised else ""
         if self.promise == "clouded":
             rest = f" Of the people without a mix-up, {_how_many(clear)} got a wrong name." if clear else ""
             return f"{seen}{promised} A person under two names, or a misfiled photo, is counted as such an error.{rest}"
         if self.promise == "not_disproved":
-            return f"{seen}{promised} There are too few people to confirm that rate or to disprove it.{self._pairs}"
+            return f"{seen}{promised} More people are needed to confirm that rate or to disprove it.{self._pairs}"
         return f"{seen}{promised}{self._pairs}"
 
     @property

@@ -26,12 +26,12 @@ class Shift(IntEnum):
 
 
 _BECAUSE = {
-    Shift.LOW_STRANGERS: "this face scores low against everybody else who is enrolled",
+    Shift.LOW_STRANGERS: "this face resembles few other people here, so a match by chance is less likely",
     Shift.IMPOSTOR_MODEL: "the model finds faces like this one harder to tell apart",
     Shift.COHORT: "this face also scores fairly high against other enrolled people",
     Shift.OBSCURED: "both faces are poor or covered, which makes strangers look alike",
-    Shift.DISTORTED: "a wide-angle lens seems to distort both faces, which makes strangers look alike",
-    Shift.UNCLEAR: "the photos are not quite clear, and strangers score higher in such photos",
+    Shift.DISTORTED: "the model sees the same distortion in both faces, which makes strangers look alike",
+    Shift.UNCLEAR: "the model finds both faces less distinct than usual, and strangers then score higher",
     Shift.VIDEO: "video gives a stranger many attempts",
     Shift.CAMERA_RULE: "a fixed threshold applies as well",
 }

@@ -52,6 +52,7 @@ def _pack_from(folder: Path, fields: dict[str, Any]) -> Pack:
         licence=f"{fields.get('licence', 'your own')}; detector as in {detector_pack.name}",
         curve=None,
         ranges=None,
+        misses=None,
         impostor_model=None,
     )
 

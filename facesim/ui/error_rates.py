@@ -7,7 +7,10 @@ from facesim.matching.thresholds import Rule
 from facesim.recognition.strictness import ErrorRates
 from facesim.recognizer import Recognizer
 from facesim.ui.text import plain
-from facesim.words import counted, one_in
+from facesim.words import one_in
+
+_A_MISSED_PAIR = "A member is missed when two photos of them do not match."
+_A_MISSED_MEMBER = "A member is missed when a new photo of them gets no name."
 
 
 def show(recognizer: Recognizer, people: int | None, rule: Rule, stricter: Rule | None) -> None:
@@ -20,14 +23,15 @@ def show(recognizer: Recognizer, people: int | None, rule: Rule, stricter: Rule 
         st.metric("Members missed", _members(rates), width="content")
     if stricter and rates.missed is not None:
         next_rates = recognizer.error_rates(pairs=is_for_pairs, **vars(stricter))
-        threshold = f"At the stricter threshold {next_rates.threshold.cosine:.2f}"
-        st.markdown(f"{threshold}: {_strangers(next_rates)} strangers accepted, {_members(next_rates)} missed.")
-    sentences = ["A member is missed when their own photo gets no match.", _source_of_the_misses(rates)]
+        st.markdown(
+            f"One step stricter, the threshold is {next_rates.threshold.cosine:.2f}. That accepts "
+            f"{_strangers(next_rates)} strangers, and misses {_members(next_rates)} of members."
+        )
+    sentences = [_A_MISSED_PAIR if is_for_pairs else _A_MISSED_MEMBER, _source_of_the_misses(rates)]
     if rates.threshold.only_among:
         sentences.append(f"The share of strangers is known only for {plain(rates.threshold.only_among)}.")
     if not is_for_pairs and rates.threshold.basis != "fixed":
-        enrolled = counted(rates.threshold.people, "enrolled person", "enrolled people")
-        sentences.append(f"The threshold is for {enrolled}, and rises with their number.")
+        sentences.append("The more people you enroll, the higher the threshold.")
     st.caption(" ".join(sentences))
 
 

@@ -11,6 +11,8 @@ from facesim.matching.thresholds import DEFAULT_FMR, Rule, Threshold
 from facesim.packs.catalog import LIVENESS
 from facesim.recognizer import Recognizer
 from facesim.ui import backend, error_rates
+from facesim.ui.components import component
+from facesim.ui.navigation import page_state
 from facesim.ui.pages.setup import offer_files
 from facesim.ui.state import bound_to
 from facesim.ui.text import details, errors_on_page, plain, queue_toast
@@ -78,17 +80,17 @@ def controls(
     checks_liveness = wants_liveness and not for_a_batch
     label = _title(used)
     if not (for_a_batch or is_an_example):
-        label += " · Liveness on" if checks_liveness else " · Liveness off"
+        label += " · Liveness check on" if checks_liveness else " · Liveness check off"
     # The panel opens in the page and pushes the rest down, so the faces stay in view while it is used.
-    with st.expander(label, icon=":material/tune:", key="strictness", on_change="rerun") as panel:
+    with st.expander(label, icon=":material/tune:", key="strictness"):
         choice, rates = st.columns(2, gap="large")
         with choice:
             _edit_the_rule(draft, used, shared)
             if liveness is None and not for_a_batch:
                 _edit_liveness(draft, for_a_camera=for_a_camera)
             _offer_the_modes(draft, used, shared)
-        if panel.open:
-            with rates:
+        with rates:
+            if _has_been_opened():
                 error_rates.show(recognizer, people, draft.rule, _stricter_than(used))
     # The container is always there: an element that comes and goes above the camera would restart it.
     with st.container():
@@ -98,9 +100,22 @@ def controls(
     return is_ready
 
 
+def _has_been_opened() -> bool:
+    """Measuring the misses takes time, so it waits until the panel is opened.
+
+    An expander can report that by itself, but is then replaced, and so closed, whenever its label changes.
+    """
+    is_known = page_state().get("strictness opened", False)
+    draw = component("facesim.ui", "seen", "seen.js")
+    with st.container(key="strictness-marker"):
+        is_seen = draw(key="strictness.seen", data={"isKnown": is_known}, on_seen_change=lambda: None).get("seen")
+    page_state()["strictness opened"] = is_known or bool(is_seen)
+    return is_known or bool(is_seen)
+
+
 def _title(threshold: Threshold) -> str:
     if _rule_behind(threshold).fmr:
-        return f"Strictness: {short_name(threshold)} · Threshold {threshold.cosine:.2f}"
+        return f"Strictness: {short_name(threshold)} strangers accepted · Threshold {threshold.cosine:.2f}"
     return f"Strictness: {short_name(threshold)}"
 
 
@@ -127,7 +142,7 @@ def promise(threshold: Threshold, people: int | None) -> str:
     if threshold.only_among:
         claim = limited_to(threshold.only_among, f"about {one_in(threshold.fmr)} {mistake}")
         return plain(f"Only {claim}".replace("`", ""))
-    uncertain = "If a photo is too poor for a reliable answer, the result is Uncertain."
+    uncertain = "If a poor photo leaves the answer in doubt, the result is Uncertain."
     return f"About {one_in(threshold.fmr)} {mistake}. {uncertain}"
 
 

@@ -132,9 +132,9 @@ def choose_person(
         choices[key] = clicked
         st.rerun()
     if len(found) > _PEOPLE_OFFERED:
-        st.caption("Click a face. Type to find the others.")
+        st.caption("Click a person, or search for somebody who is not shown.")
     elif found:
-        st.caption("Click a face.")
+        st.caption("Click a person.")
     elif search:
         st.caption("Nobody has that name or ID.")
     else:

@@ -28,7 +28,7 @@ def cohort_at(score):
         (face(), None, Shift.NONE, None),
         (face(excess=0.08), None, Shift.IMPOSTOR_MODEL, "higher than the usual 0.39, because the model"),
         (face(obscured=True), None, Shift.OBSCURED, "poor or covered"),
-        (face(clarity=0.9), None, Shift.UNCLEAR, "not quite clear"),
+        (face(clarity=0.9), None, Shift.UNCLEAR, "less distinct"),
         (face(), cohort_at(0.45), Shift.COHORT, "other enrolled people"),
         (face(excess=-0.05), cohort_at(0.2), Shift.LOW_STRANGERS, "lower than the usual"),
     ],

@@ -44,7 +44,7 @@ def test_the_example_follows_its_sliders_and_outlasts_a_reload(recognizer, page)
     visit(page, "/verify?example=1")
     score, threshold = numbers_in(page.locator(".score-chart"))
     assert score > threshold
-    page.get_by_role("slider", name="Shrink").press("End")
+    page.get_by_role("slider", name="Blur").press("End")
     settle(page)
     score, threshold = numbers_in(page.locator(".score-chart"))
     assert score < threshold

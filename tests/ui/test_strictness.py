@@ -91,9 +91,9 @@ def test_after_a_restart_the_liveness_switch_shows_what_is_in_force(folder):
             visit(page, f"{app.url}/verify")
             unfold(page, "Strictness")
             choose(page, "Liveness check")
-            expect(strictness(page)).to_contain_text("Liveness on")
+            expect(strictness(page)).to_contain_text("Liveness check on")
         with running_app(folder, port=port):
-            expect(strictness(page)).to_contain_text("Liveness off")
+            expect(strictness(page)).to_contain_text("Liveness check off")
             expect(page.get_by_role("switch", name="Liveness check", include_hidden=True)).not_to_be_checked()
 
 
@@ -103,7 +103,10 @@ def test_the_panel_shows_both_errors_and_whose_they_are_beside_the_faces(two, pa
     upload(page, photos.ada2)
     unfold(page, "Strictness")
     shows(page, "That figure is not from your gallery, but from public photos of adults (LFW)")
-    shows(page, re.compile(r"At the stricter threshold 0\.\d\d: 1 in 10,000 strangers accepted, \d\.\d % missed"))
+    shows(page, re.compile(r"That accepts 1 in 10,000 strangers, and misses \d\.\d % of members"))
+    page.get_by_role("slider").press("ArrowRight")
+    shows(page, "That accepts 1 in 100,000 strangers")
+    expect(page.get_by_role("slider")).to_be_focused()
     panel = page.locator(".st-key-strictness").bounding_box()
     assert panel["y"] + panel["height"] <= page.locator(".score-chart").bounding_box()["y"]
 

@@ -40,7 +40,7 @@ def banner(what_it_shows: str) -> None:
 def welcome() -> None:
     """Say that the gallery is empty, and offer the two ways to begin."""
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown("**Nobody is enrolled yet.** The example needs no camera and no photos.", width="stretch")
+        st.markdown("**Nobody is enrolled yet.** Try an example first: it needs no camera or photos.", width="stretch")
         button()
         if st.button("Enroll the first person", icon=":material/person_add:"):
             go_to("/enroll")
@@ -48,11 +48,11 @@ def welcome() -> None:
 
 def alteration(key: str) -> example.Alteration:
     """Draw the sliders that make the probe worse."""
-    st.caption(f"{example.ONE_PHOTO_EACH} Make it worse, and watch the score fall.")
+    st.caption(f"{example.ONE_PHOTO_EACH} Spoil it with the sliders, and watch the score fall.")
     with st.grid(2, min_column_width=120):
         blur = st.slider("Blur", 0, 100, 0, 5, key=f"{key}.blur")
         darken = st.slider("Darken", 0, 100, 0, 5, key=f"{key}.darken")
-        turn = st.slider("Turn", 0, example.MAX_TURN, 0, 5, "%d°", key=f"{key}.turn")
+        turn = st.slider("Turn sideways", 0, example.MAX_TURN, 0, 5, "%d°", key=f"{key}.turn")
         shrink = st.slider("Shrink", 0, 100, 0, 5, key=f"{key}.shrink")
     return example.Alteration(blur, darken, turn, shrink)
 

@@ -19,6 +19,7 @@ from facesim.ui.text import plain
 _FACES_PER_PAGE = 8
 _PICTURE_PIXELS = 1200
 _CANDIDATE_WIDTH = 84
+_CANDIDATE_TITLES = ("Closest", "Second")
 _ENROLLED = "Somebody enrolled"
 _NEW = "A new person"
 
@@ -42,10 +43,6 @@ def identify(recognizer: Recognizer, photo: bytes, arguments: dict[str, Any]) ->
         return Identified([], picture, {}, str(error))
     people = [person for face in faces for person in [face.identity, *face.candidates] if person]
     return Identified(faces, picture, recognizer.gallery.crops({person.id for person in people}))
-
-
-def show_picture(result: Identified) -> None:
-    st.image(result.picture, width="stretch", output_format="JPEG")
 
 
 def show_faces(result: Identified, key: str, correct: Callable[[Face], None] | None = None) -> None:
@@ -76,8 +73,8 @@ def _show_face(face: Face, crops: dict[int, bytes], key: str, correct: Callable[
         if identity and face.outcome != "uncertain":
             widgets.captioned_crop(crops.get(identity.id), "Enrolled")
         else:
-            for rank, candidate in enumerate(face.candidates):
-                _show_candidate(candidate, rank, crops)
+            for title, candidate in zip(_CANDIDATE_TITLES, face.candidates, strict=False):
+                _show_candidate(title, candidate, crops)
     if face.explanation:
         score_chart(face.explanation, key)
     elif face.outcome == "unknown" and face.reason:
@@ -85,8 +82,7 @@ def _show_face(face: Face, crops: dict[int, bytes], key: str, correct: Callable[
     strictness.show_warnings(face.explanations)
 
 
-def _show_candidate(candidate: Candidate, rank: int, crops: dict[int, bytes]) -> None:
-    title = "Closest" if rank == 0 else "Next"
+def _show_candidate(title: str, candidate: Candidate, crops: dict[int, bytes]) -> None:
     caption = f"{title}:  \n{plain(candidate.name)}  \nScore {candidate.score:z.2f}"
     widgets.captioned_crop(crops.get(candidate.id), caption, _CANDIDATE_WIDTH)
 
@@ -110,6 +106,7 @@ def ask_who_it_is(photo: bytes, file_name: str, face: Face) -> None:
         if choice == _NEW:
             enrollment_form([portrait], dialogs.key("new"), known=None, on_saved=finish)
             return
+        st.caption("The face is added to that person's photos. Nothing is stored until you confirm.")
         person = widgets.choose_person("Who is it?", dialogs.key("person"), first=face.candidates)
         if person:
             enrollment_form([portrait], dialogs.key(f"add.{person.id}"), known=person, on_saved=finish)

@@ -100,8 +100,7 @@ def _identify(file: UploadedFile, draft: strictness.Draft) -> None:
     inputs = file.file_id, draft.arguments, backend.people_and_settings()
     result = remembered("identified", inputs, lambda: identified.identify(backend.recognizer(), photo, draft.arguments))
     answers, picture = st.columns(2, gap="medium")
-    with picture:
-        identified.show_picture(result)
+    picture.image(result.picture, output_format="JPEG")
     with answers:
         identified.show_faces(result, "identify", partial(identified.ask_who_it_is, photo, file.name))
 
@@ -110,12 +109,11 @@ def _show_the_example(draft: strictness.Draft) -> None:
     example.banner(f"{len(ENROLLED)} sample people are enrolled. The photo shows one of them beside a stranger.")
     recognizer = example.recognizer()
     strictness.controls(draft, None, liveness=False, recognizer=recognizer)
-    answers, probe = st.columns(2, gap="medium")
+    probe, answers = st.columns(2, gap="medium")
     with probe:
         picture_area = st.container()
         alteration = example.alteration("identify.example")
     result = identified.identify(recognizer, probe_of_two(alteration), vars(draft.rule))
-    with picture_area:
-        identified.show_picture(result)
+    picture_area.image(result.picture, width="stretch", output_format="JPEG")
     with answers:
         identified.show_faces(result, "example")

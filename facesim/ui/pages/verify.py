@@ -28,8 +28,8 @@ _A_DOCUMENT = "Selfie and document"
 _A_PERSON = "An enrolled person"
 _WEBCAM = "Webcam"
 _UPLOAD = "Upload"
-_SAME_PERSON = "The same person"
-_SOMEBODY_ELSE = "Somebody else"
+_SAME_PERSON = "With an altered copy"
+_SOMEBODY_ELSE = "With somebody else"
 _TITLES = ["First photo", "Second photo"]
 # Above this false match rate, a match is too weak to be stated as a fact.
 _MAX_FMR_OF_A_STRONG_MATCH = 0.002
@@ -66,7 +66,7 @@ def _show_the_example(draft: strictness.Draft) -> None:
     recognizer = example.recognizer()
     strictness.controls(draft, 1, liveness=False, recognizer=recognizer)
     verdict_area = st.container()
-    photos, controls = st.columns(2, gap="medium")
+    controls, photos = st.columns(2, gap="medium")
     with controls:
         shows = widgets.switch(st.container(), "Second photo", (_SAME_PERSON, _SOMEBODY_ELSE), "verify.example.who")
         alteration = example.alteration("verify.example")

@@ -86,7 +86,7 @@ def show() -> None:
 
 
 def _show_the_example() -> None:
-    example.banner("A table lists six pairs. Four show one person, and two show different people.")
+    example.banner("It compares six pairs: four of the same person, and two of different people.")
     st.caption(ONE_PHOTO_EACH)
     batch = remembered("example", None, _example_batch)
     strictness.controls(batch.draft, 1, for_a_batch=True, recognizer=backend.recognizer())
