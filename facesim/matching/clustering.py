@@ -6,7 +6,7 @@ person's photos:
 
 1. Without a cohort, the faces are joined into provisional clusters by average linkage.
 2. Each face gets a cohort from the other provisional clusters, and each cluster is built again under that cohort.
-3. The clusters take in the faces and clusters that are close to their templates.
+3. The clusters take in the single faces that are close to their templates.
 """
 
 from collections.abc import Callable, Iterator
@@ -131,7 +131,7 @@ class _Clusters:
         return self._join_in_rounds(np.flatnonzero(is_not_alone), blocks, _AVERAGE_LINKAGE)
 
     def grow(self) -> Integers:
-        """Let the clusters of several faces take in any others. Return each face's cluster."""
+        """Let the clusters of several faces take in single faces. Return each face's cluster."""
         one_block = np.zeros(len(self._sizes), np.int64)
         return self._join_in_rounds(np.flatnonzero(self._sizes > 1), one_block, _HALFWAY_TO_TEMPLATES)
 
@@ -141,6 +141,9 @@ class _Clusters:
             if not len(scores):
                 break
             accepted = self._are_one_person(first, second, scores, averaging)
+            if averaging:
+                # With averaging on both sides, the templates of two look-alikes would pass for one person's.
+                accepted &= self._sizes[second] == 1
             order = np.argsort(-scores[accepted], kind="stable")
             active = self._join(first[accepted][order], second[accepted][order])
         return self._labels
@@ -198,7 +201,7 @@ class _Clusters:
         return self._policy.traits(centres, self._norms[distinct] / sizes, are_all_obscured)[rows]
 
     def _cohort_of(self, clusters: Integers) -> Cohort:
-        scores = self._cohort_scores[clusters] / self._sizes[clusters, None].astype(np.float32)
+        scores = np.divide(self._cohort_scores[clusters], self._sizes[clusters, None], dtype=np.float32)
         return Cohort(scores, self._cohort.size, self._cohort.gallery_size, np.nan)
 
     def _join(self, first: Integers, second: Integers) -> Integers:

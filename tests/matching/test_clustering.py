@@ -76,3 +76,12 @@ def test_two_faces_alone_must_pass_the_stricter_policy():
     faces = faces_of([first, at_cosine(first, 0.5)])
     assert len(clusters_of(cluster(Policy.fixed(0.4), faces).labels)) == 1
     assert clusters_of(cluster(Policy.fixed(0.4), faces, for_two_faces=Policy.fixed(0.6)).labels) == []
+
+
+def test_two_look_alikes_with_many_photos_each_stay_two_people():
+    first = units(1)[0]
+    identities = np.array([first, at_cosine(first, 0.58)]).repeat(15, axis=0)
+    # Their photos score about 0.7 within a person and 0.41 across, as LFW's closest brothers do.
+    _, others = people_with([3] * 40, seed=7)
+    labels = cluster(POLICY, faces_of([*normalise(identities + 0.65 * units(30, 3)), *others])).labels
+    assert partition(labels[:30]) == partition(np.arange(30) // 15)
