@@ -12,11 +12,13 @@ from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_jso
 from facesim.cli.opening import load_models, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
+from facesim.words import counted
 
 if TYPE_CHECKING:
     from facesim.gallery.enrollees import Namesakes
     from facesim.recognition.enrollment import Entry
     from facesim.recognition.results import Enrollment
+    from facesim.tables.clusters import NamedClusters
     from facesim.tables.people import PersonRow
 
 
@@ -31,7 +33,11 @@ def enroll(
     photos: Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...")] = None,
     source: Annotated[
         Path | None,
-        typer.Option("--from", metavar="FOLDER|TABLE", help="Name/photo.jpg, Name.jpg, or a table of name and photo."),
+        typer.Option(
+            "--from",
+            metavar="FOLDER|TABLE",
+            help="Name/photo.jpg, Name.jpg, a table of name and photo, or a table from `facesim cluster`.",
+        ),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Also take poor photos, and faces that seem to be somebody else.")
@@ -55,6 +61,7 @@ def enroll(
     namesakes: Namesakes = "always" if namesake else "never"
     entries: list[Entry]
     unreadable_rows: list[Enrollment] = []
+    clusters = None
     if namesake and source is None and not details.get("external_id"):
         raise InvalidInputError("A namesake needs an --external-id, which tells the two apart.")
     if source is None and name is not None and photos:
@@ -65,22 +72,39 @@ def enroll(
     elif source.is_dir():
         entries = [(options.who(owner, by_external_id), photo) for owner, photo in named_photos(source, skipped)]
     else:
-        entries, unreadable_rows = _from_table(source, reading)
+        table = reading.read(source)
+        root = reading.root or source.parent
+        if table.lists_faces:
+            clusters = _from_clusters(table.rows, root)
+        else:
+            entries, unreadable_rows = _from_table(table.rows, root)
         namesakes = "always" if namesake else "if_ids_differ"
     recognizer = open_recognizer(config, create=not by_external_id)
     load_models(recognizer, yes)
+    chosen = None
+    if clusters:
+        from facesim.batch.named_clusters import choose_faces
+        from facesim.recognition.clusters import PHOTOS_KEPT
+
+        keep = keep or PHOTOS_KEPT
+        with progress_bar("Finding the faces") as update:
+            chosen = choose_faces(recognizer, clusters, keep, update, with_poor=force, allow_namesakes=namesake)
+        entries = chosen.entries
+        unreadable_rows = chosen.refused
     counts = Counter[str]()
     total = len(entries) + len(unreadable_rows)
     with progress_bar("Enrolling") as update:
         outcomes = recognizer.enroll_many(
             entries, force=force, keep=keep, namesakes=namesakes, may_renew_consent=source is None, **details
         )
+        if chosen:
+            outcomes = chosen.with_row_numbers(outcomes)
         for outcome in chain(outcomes, unreadable_rows):
             status = "not kept" if outcome.surplus else outcome.status.replace("_", " ")
             counts[status] += 1
             if json:
                 say_json(outcome.as_json())
-            else:
+            elif not (chosen and outcome.surplus):
                 _describe(outcome)
             update(counts.total(), total)
     if total > 1:
@@ -94,21 +118,19 @@ def enroll(
 
 def _describe(outcome: "Enrollment") -> None:
     if outcome.reason:
-        remark(f"{outcome.path}: not enrolled. {outcome.reason}")
+        remark(f"{outcome.path or outcome.name}: not enrolled. {outcome.reason}")
     else:
         say(f"{outcome.path}: {outcome.status.replace('_', ' ')} as {outcome.name}")
     for warning in outcome.warnings:
         remark(f"Warning for {outcome.path}: {warning}")
 
 
-def _from_table(path: Path, reading: shared.PeopleTableOptions) -> tuple[list["Entry"], list["Enrollment"]]:
-    """Return the entries to enroll, and a rejection for each row that cannot be used. A blank cell changes nothing."""
+def _from_table(rows: list["PersonRow"], root: Path) -> tuple[list["Entry"], list["Enrollment"]]:
+    """Return the entries to enroll, and a rejection for each row that cannot be used."""
     from facesim.recognition.results import Enrollment
     from facesim.tables.locating import PhotosOnDisk, check_first_paths, locate
     from facesim.tables.people import guessed_path_warning
 
-    root = reading.root or path.parent
-    rows = reading.read(path).rows
     photos = PhotosOnDisk(root)
     check_first_paths([row.photo for row in rows], photos)
     located = locate((row.photo for row in rows), photos)
@@ -116,26 +138,28 @@ def _from_table(path: Path, reading: shared.PeopleTableOptions) -> tuple[list["E
     refused = []
     for row in rows:
         location = located[row.photo]
-        given = {"external_id": row.external_id} | row.fields
-        name = given.pop("name", None) or ""
+        name = row.fields.get("name") or ""
         photo = Path(location.key or root / row.photo)
-        if problem := _why_refused(row):
-            refused.append(Enrollment(str(photo), name, "rejected", problem))
+        if row.refusal:
+            refused.append(Enrollment(str(photo), name, "rejected", row.refusal))
             continue
-        last_days = [day for day in (given.get("expiry"), row.leaves_on) if day]
-        given["expiry"] = min(last_days, default=None)
-        given["agreed"] = row.agreed
         if location.key and location.remark:
             remark(f"Warning: {guessed_path_warning(row.photo)}")
-        entries.append((name, photo, {field: value for field, value in given.items() if value}))
+        entries.append((name, photo, row.details))
     return entries, refused
 
 
-def _why_refused(row: "PersonRow") -> str | None:
-    if row.problem:
-        return row.problem
-    if not row.is_current:
-        return f"Row {row.number} says that they have left."
-    if row.agreed is False:
-        return f"Row {row.number} says that they do not agree."
-    return None
+def _from_clusters(rows: list["PersonRow"], root: Path) -> "NamedClusters":
+    """Read the names in a table of clusters. If it has none, end the command before a gallery is created."""
+    from facesim.tables.clusters import NamedClusters
+    from facesim.tables.locating import PhotosOnDisk
+
+    clusters = NamedClusters.of(rows, PhotosOnDisk(root))
+    for warning in clusters.warnings:
+        remark(f"Warning: {warning}")
+    if not clusters.named and not clusters.refused:
+        remark("Nobody was enrolled, because no cluster has a name. Type a name on one row of each cluster to enroll.")
+        raise typer.Exit
+    if clusters.unnamed:
+        remark(f"Skipped {counted(clusters.unnamed, 'cluster')} without a name.")
+    return clusters

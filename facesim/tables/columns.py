@@ -51,6 +51,8 @@ _FLAGS |= dict.fromkeys(("first_name", "middle_name", "last_name"), "--name-colu
 _PERHAPS_NO_NAME = ("person", "identity", "subject")
 _WHOLE_OR_PART = ("name", "nom", "nombre")
 _ROWS_TO_SAMPLE = 200
+_WRITTEN_BOX = re.compile(r"\[(-?\d+,? ){3}-?\d+\]")
+_FACE_ROLES = ("box", "cluster", "quality", "recognised_as")
 
 
 @dataclass(frozen=True)
@@ -182,6 +184,25 @@ def photo_column(columns: Columns) -> int:
     if column is None:
         raise columns.confusion("does not show which column holds the photos", "photo")
     return column
+
+
+def face_columns(columns: Columns) -> dict[str, int]:
+    """Return the columns that `facesim cluster` writes about each face, or nothing for any other table.
+
+    A damaged table of faces must not pass for a table of people, because each photo's main face would be enrolled.
+    """
+    headings = [_plain(heading) for heading in columns.headings]
+    roles = [role for role in _FACE_ROLES if _plain(role) in headings]
+    has_boxes = any(_WRITTEN_BOX.fullmatch(cell.strip()) for row in columns.rows[:_ROWS_TO_SAMPLE] for cell in row)
+    # A list of staff may have columns such as `Cluster` and `Box` too, so the headings alone do not decide.
+    clusters = columns.cells(headings.index("cluster")) if "cluster" in roles else []
+    has_numbered_clusters = len(roles) > 1 and any(cell.strip().isdecimal() for cell in clusters)
+    if not (has_boxes or has_numbered_clusters):
+        return {}
+    for role in ("box", "cluster"):
+        if role not in roles:
+            raise columns.confusion(f"lists faces, but has lost the column `{role}` that `facesim cluster` wrote")
+    return {role: columns.called(role) for role in roles}
 
 
 def name_columns(columns: Columns, taken: tuple[int | None, ...]) -> list[int]:

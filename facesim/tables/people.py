@@ -10,7 +10,7 @@ from typing import Any
 from facesim.errors import InvalidInputError
 from facesim.person import DETAILS, bare_letters, has_expired, is_placeholder, name_key
 from facesim.recognition.roster import CUT_OFF, Member
-from facesim.tables.columns import Columns, external_id_in, name_columns, names_in, photo_column
+from facesim.tables.columns import Columns, external_id_in, face_columns, name_columns, names_in, photo_column
 from facesim.tables.dates import DateOrder, dates_in, seems_cut_off
 from facesim.tables.locating import Location, Photos, locate
 from facesim.tables.reading import Table
@@ -55,10 +55,33 @@ class PersonRow:
     """What its cell of consent says, if that is a yes or no and not a day."""
     last_cell: str | None = None
     """If it ends the file without a line ending, the role of the cell that may be cut off."""
+    face_cells: dict[str, str] | None = None
+    """In a table of clusters, the cells that describe the row's face, by their roles."""
 
     @property
     def is_current(self) -> bool:
         return not self.has_left and not has_expired(self.leaves_on)
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the row's person cannot be enrolled."""
+        if self.problem:
+            return self.problem
+        if not self.is_current:
+            return f"Row {self.number} says that they have left."
+        if self.agreed is False:
+            return f"Row {self.number} says that they do not agree."
+        return None
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The details for an enrollment. Blank cells are left out, so that they change nothing."""
+        given = {"external_id": self.external_id} | self.fields
+        given.pop("name", None)
+        last_days = [day for day in (given.get("expiry"), self.leaves_on) if day]
+        given["expiry"] = min(last_days, default=None)
+        given["agreed"] = self.agreed
+        return {field: value for field, value in given.items() if value}
 
 
 @dataclass(frozen=True)
@@ -86,7 +109,13 @@ class PeopleTable:
         """
         statuses = statuses or {}
         columns = Columns.of(table, named, of_people=True)
-        roles = _roles(columns, as_roster)
+        of_faces = face_columns(columns)
+        if of_faces and as_roster:
+            raise InvalidInputError(
+                f"{table.label} is a table of clusters, not a roster.", flags="Give it to `facesim enroll --from`."
+            )
+        roles = _roles(columns, as_roster) | {role: [column] for role, column in of_faces.items()}
+        face_values = {role: columns.cells(column) for role, column in of_faces.items()}
         values = _field_values(columns, roles, date_order)
         consent_answers = _answers_about_consent(columns, roles.get("consent", []))
         ids = _cells_or_blanks(columns, roles, "external_id")
@@ -118,7 +147,8 @@ class PeopleTable:
             person_row = _row(number, ids[row], photos[row], written, row_statuses)
             lacks_a_status = not row_statuses and is_active_spelled_out
             is_whole = last_deciding_column < width and not lacks_a_status
-            rows.append(replace(person_row, is_whole=is_whole, agreed=agreed))
+            face_cells = {role: cells[row].strip() for role, cells in face_values.items()} or None
+            rows.append(replace(person_row, is_whole=is_whole, agreed=agreed, face_cells=face_cells))
         if table.lacks_final_newline:
             rows[-1] = _as_an_open_end(rows[-1], columns, roles)
         if table.is_encoding_assumed:
@@ -127,6 +157,11 @@ class PeopleTable:
                 "The file is not Unicode, and was read as Windows-1252. If names look wrong, set the encoding."
             )
         return cls(rows, notes, list(unknown_statuses))
+
+    @property
+    def lists_faces(self) -> bool:
+        """Whether it is a table of clusters, whose rows are faces of group photos."""
+        return self.rows[0].face_cells is not None
 
     def members(self, photos: Photos) -> list[Member]:
         """Return a member for each external id, with the photos of all its rows."""
