@@ -1,5 +1,6 @@
 """The table of clusters: writing a row for each face, and reading it again once names are filled in."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,12 +11,13 @@ from typing import Any, BinaryIO
 
 from facesim.errors import PhotoError
 from facesim.images.photos import content_hash
-from facesim.person import is_placeholder, name_key
+from facesim.person import folded, is_placeholder, name_key
 from facesim.recognition.clusters import ClusteredFace
 from facesim.recognition.results import Enrollment
 from facesim.tables.cells import Typed
 from facesim.tables.locating import PhotosOnDisk, check_first_paths, locate
 from facesim.tables.people import PersonRow, guessed_path_warning
+from facesim.tables.reading import looks_like_a_photo
 from facesim.tables.writing import Cell, write_table
 
 Box = tuple[int, int, int, int]
@@ -86,6 +88,8 @@ class NamedClusters:
         groups = []
         left_out = []
         for row in rows:
+            if not (_cell(row, "box") or _name_in(row) or looks_like_a_photo(row.photo)):
+                continue  # Such as a row of totals.
             if cluster := _cluster_in(row):
                 by_cluster[cluster].append(row)
             elif typed_name_in(row):
@@ -222,5 +226,9 @@ def _about_a_bad_box(row: PersonRow) -> str:
 
 
 def _quality_in(row: PersonRow) -> float:
-    cell = _cell(row, "quality")
-    return float(cell.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", cell) else 0.0
+    """Return the quality. It only decides which faces are read first, so a cell that is no number counts as 0."""
+    try:
+        quality = float(folded(_cell(row, "quality")).replace(",", "."))
+    except ValueError:
+        return 0.0
+    return quality if math.isfinite(quality) else 0.0

@@ -169,7 +169,6 @@ def test_a_face_taken_out_of_its_cluster_does_not_return_through_a_copy(enroll, 
     assert (enroll(rows).code, people()) == (0, {"Ada": 2})
 
 
-@pytest.mark.slow
 def test_a_filled_in_table_survives_lost_zeros_and_an_emptied_cluster_cell(
     run, enroll, party, photos, people, tmp_path
 ):
