@@ -1,10 +1,12 @@
 """Writing files so that a reader sees the old one or the new one, never half of either."""
 
+import errno
 import os
 import secrets
+import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +14,7 @@ from typing import BinaryIO
 from facesim.errors import InvalidInputError
 
 PARTIAL_SUFFIX = ".partial"
+_MAX_BYTES_OF_A_NAME = 100
 _swept: set[Path] = set()
 
 
@@ -22,10 +25,43 @@ def replacing(target: Path, *, public: bool = False, sweep_once: bool = False) -
     Only its owner can read it, unless it is `public`. A run that writes thousands of files to one folder passes
     `sweep_once`, so that the folder is searched for abandoned files only once.
     """
+    with _writing(target, Path.replace, public=public, sweep_once=sweep_once) as file:
+        yield file
+
+
+def copy_to_new_file(source: Path, target: Path) -> None:
+    """Copy a file with its modification time, or raise `FileExistsError`. Only its owner can read the copy."""
+    status = source.stat()
+
+    def finish(partial: Path, target: Path) -> None:
+        os.utime(partial, ns=(status.st_atime_ns, status.st_mtime_ns))
+        _rename_without_replacing(partial, target)
+
+    with source.open("rb") as original, _writing(target, finish, public=False, sweep_once=True) as copy:
+        shutil.copyfileobj(original, copy)
+
+
+def _rename_without_replacing(partial: Path, target: Path) -> None:
+    try:
+        # Unlike a rename, a link fails if the name is taken. The old name is removed afterwards.
+        os.link(partial, target)
+    except OSError:
+        if os.path.lexists(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target)) from None
+        # Memory cards and some network disks have no links.
+        partial.rename(target)
+
+
+@contextmanager
+def _writing(
+    target: Path, finish: Callable[[Path, Path], object], *, public: bool, sweep_once: bool
+) -> Iterator[BinaryIO]:
+    """Yield a hidden file beside `target`. Once that is complete, `finish` gets both paths."""
     if not (sweep_once and target.parent in _swept):
         _swept.add(target.parent)
         _remove_abandoned_files(target.parent)
-    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+    short_name = os.fsencode(target.name)[:_MAX_BYTES_OF_A_NAME].decode(errors="ignore")
+    partial = target.with_name(f".{short_name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
     mode = 0o666 if public else 0o600
     try:
         with ExitStack() as in_use:
@@ -35,7 +71,7 @@ def replacing(target: Path, *, public: bool = False, sweep_once: bool = False) -
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(target)
+            finish(partial, target)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -85,10 +121,24 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -
         taken.add(_identity(output))
 
 
+def make_output_folder(folder: Path) -> None:
+    """Create a folder that only its owner can open, unless it exists. Refuse one that cannot be written to."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise InvalidInputError(f"{folder} is not a folder.")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise InvalidInputError(f"Cannot write to {folder}: permission denied.")
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    """Say whether two paths lead to one file or folder, which need not exist."""
+    return _identity(first) == _identity(second)
+
+
 def _identity(path: Path) -> tuple[int, int] | Path:
     """Return a key that is equal for all names of one file, also where the disk ignores case."""
     try:
         status = path.stat()
     except OSError:
-        return path.resolve()
+        return Path(os.path.realpath(path))
     return status.st_dev, status.st_ino

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
+from facesim.disk import is_same_file
 from facesim.errors import InvalidInputError
 from facesim.images.photos import is_document, is_image
 from facesim.words import counted
@@ -75,12 +76,17 @@ def is_photo_in_folder(name: str, content: Path | bytes) -> bool:
     return is_image(content)
 
 
-def photo_files(paths: Iterable[Path], skipped: SkippedFiles | None = None) -> list[Path]:
-    """List the paths, with each folder replaced by the photos in it, at any depth and in sorted order."""
+def photo_files(
+    paths: Iterable[Path], skipped: SkippedFiles | None = None, *, without: Path | None = None
+) -> list[Path]:
+    """List the paths, with each folder replaced by the photos in it, at any depth and in sorted order.
+
+    The subfolder `without` is not searched.
+    """
     found: list[Path] = []
     skipped = SkippedFiles() if skipped is None else skipped
     for path in paths:
-        inside = list(_walk(path, frozenset(), skipped)) if _is_folder(path) else [path]
+        inside = list(_walk(path, frozenset(), skipped, without)) if _is_folder(path) else [path]
         if not inside:
             about_skipped = f" {skipped}" if skipped else ""
             raise InvalidInputError(f"There are no photos in {path}.{about_skipped}")
@@ -103,7 +109,9 @@ def _is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112 - it never raises
 
 
-def _walk(folder: Path, above: frozenset[Path], skipped: SkippedFiles) -> Iterator[Path]:
+def _walk(folder: Path, above: frozenset[Path], skipped: SkippedFiles, without: Path | None) -> Iterator[Path]:
+    if without and is_same_file(folder, without):
+        return
     real = folder.resolve()
     # A link to one of the folders above would repeat the same photos without end.
     if any(outer.is_relative_to(real) for outer in above):
@@ -116,7 +124,7 @@ def _walk(folder: Path, above: frozenset[Path], skipped: SkippedFiles) -> Iterat
         return
     for path in map(folder.joinpath, names):
         if _is_folder(path):
-            yield from _walk(path, above | {real}, skipped)
+            yield from _walk(path, above | {real}, skipped, without)
         elif is_photo_in_folder(path.name, path):
             yield path
         else:
