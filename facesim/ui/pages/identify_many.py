@@ -44,7 +44,12 @@ def source_switch(bar: Container, sources: Sequence[str], key: str) -> str:
     is_in_the_address = st.query_params.get(_PARAMETER) == _IN_THE_ADDRESS
     if is_in_the_address != page_state().get(_WAS_CHOSEN, False):
         st.session_state[key] = SOURCE if is_in_the_address else sources[0]
-    source = widgets.switch(bar, "Source", sources, key)
+    # `widgets.switch` has a default, and Streamlit logs a warning when the state of such a widget is set.
+    st.session_state.setdefault(key, sources[0])
+    chosen = bar.segmented_control(
+        "Source", sources, required=True, key=key, label_visibility="collapsed", persist_state="session", wrap=True
+    )
+    source = chosen or sources[0]
     is_chosen = source == SOURCE
     page_state()[_WAS_CHOSEN] = is_chosen
     if is_chosen and not is_in_the_address:
@@ -89,8 +94,6 @@ def _ask_for_photos(work: _Work) -> None:
     label = "A folder of photos, with its subfolders" if is_a_folder else "Any number of photos"
     files = uploads.any_files(label, f"{fresh_key(_UPLOADER)}.{is_a_folder}", folder=is_a_folder)
     st.caption("You get a list of the photos that show each member. Nothing is saved, and nobody is checked in.")
-    if not backend.gallery().people(limit=1):
-        widgets.invite_first_enrollment()
     if not files:
         return
     skipped = ""
