@@ -56,7 +56,7 @@ def _summary(result: AlbumResult) -> str:
     sentences = [f"{named} in these photos."]
     if result.in_no_photo:
         sentences.append(f"{counted(len(result.in_no_photo), 'member is', 'members are')} in none.")
-    rest = [
+    rest: list[tuple[Sequence[object], str, str]] = [
         (grouped.uncertain, "uncertain face", "uncertain faces"),
         (grouped.refused, "refused face", "refused faces"),
         (grouped.only_unknown, "photo with only unknown faces", "photos with only unknown faces"),
