@@ -72,7 +72,16 @@ def show() -> None:
     known = _person_in_the_address()
     modes = [_WEBCAM, _PHOTOS] if known else [_WEBCAM, _PHOTOS, _MANY]
     bar = widgets.toolbar()
-    mode = widgets.switch(bar, "Source", modes, f"enroll.mode.{len(modes)}")
+    mode = bar.segmented_control(
+        "Source",
+        modes,
+        default=_MANY if not known and _resumes_many_people() else _WEBCAM,
+        required=True,
+        key=f"enroll.mode.{len(modes)}",
+        label_visibility="collapsed",
+        persist_state="session",
+        wrap=True,
+    )
     if mode == _MANY or enroll_many.is_saving():
         enroll_many.show()
     elif mode == _WEBCAM:
@@ -80,6 +89,12 @@ def show() -> None:
         _show_mode([_GUIDED, _SNAPSHOT], known)
     else:
         _show_mode([_FILES, _FOLDER] if known else [_FILES, _FOLDER, _NO_PHOTO], known)
+
+
+def _resumes_many_people() -> bool:
+    """Return whether this tab was opened or reloaded while unsorted photos were waiting to be named."""
+    resumes: bool = st.session_state.setdefault("enroll.resumes", enroll_many.has_unfinished_work())
+    return resumes
 
 
 def _person_in_the_address() -> Person | None:

@@ -1,43 +1,73 @@
-"""Enrolling a folder of people: a preview first, and then the enrollment."""
+"""Enrolling many people: the choice between named and unsorted photos, and the way for named ones."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from facesim.errors import PhotoError
+from facesim.errors import PhotoError, WrongPersonError
 from facesim.recognition.results import Enrollment, Portrait
-from facesim.ui import backend, uploads, widgets, workspace
+from facesim.ui import backend, uploads, workspace
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.navigation import go_to
-from facesim.ui.state import fresh_key, remembered, renew
-from facesim.ui.text import plain
-from facesim.words import counted
+from facesim.ui.pages import clusters, enroll_preview
+from facesim.ui.pages.enroll_preview import Checked, Route
+from facesim.ui.state import bound_to, fresh_key, remembered, renew
 
-_JOB = "enroll many"
-_MAX_NAMES_LISTED = 10
-_MAX_REMARKS_AS_TEXT = 10
-_TITLES = {"enrolled": "New photos", "already_enrolled": "Already enrolled", "rejected": "Refused"}
+_ROUTE = Route(
+    job="enroll many",
+    advice=(
+        "If a photo was refused, enroll that person under “Photos”. There you can pick a face in a group "
+        "photo, accept a poor photo, or type an external id."
+    ),
+)
+_NAMED = "Named photos"
+_UNSORTED = "Unsorted photos"
+_KINDS = {
+    _NAMED: "Each file or folder has its person's name.",
+    _UNSORTED: "Any photos, also of groups. You name the faces here.",
+}
 
 
-@dataclass(frozen=True)
-class _Checked:
-    entries: list[tuple[str, Portrait]]
-    unusable: list[Enrollment]
+@dataclass
+class _Choice:
+    kind: str = _NAMED
+
+    def choose(self, kind: str) -> None:
+        self.kind = kind
 
 
 def is_saving() -> bool:
-    return workspace.current().is_running(_JOB)
+    return workspace.current().is_running(_ROUTE.job) or clusters.is_saving()
+
+
+def has_unfinished_work() -> bool:
+    return workspace.current().kept(_Choice).kind == _UNSORTED and clusters.has_photos()
 
 
 def show() -> None:
-    if _JOB in workspace.current().jobs:
+    choice = workspace.current().kept(_Choice)
+    kinds = list(_KINDS)
+    st.radio(
+        "Your photos",
+        kinds,
+        kinds.index(choice.kind),
+        captions=list(_KINDS.values()),
+        horizontal=True,
+        disabled=is_saving(),
+        label_visibility="collapsed",
+        **bound_to("enroll.kind", choice.kind, choice.choose),
+    )
+    if choice.kind == _UNSORTED:
+        clusters.show()
+    elif _ROUTE.job in workspace.current().jobs:
         _show_outcome()
-        return
+    else:
+        _show_named_photos()
+
+
+def _show_named_photos() -> None:
     files = uploads.photos("A folder with photos of many people", fresh_key("enroll.many"), folder=True)
     st.caption(
         "Name each photo after its person, as in “Ada Lovelace.jpg”, or give each person a folder, as in "
@@ -50,15 +80,20 @@ def show() -> None:
     checked = checking.outcome()
     if not checked:
         return
-    inputs_now = inputs, backend.people_and_settings()
-    comparing = remembered("comparing", inputs_now, lambda: Job("Comparing faces", partial(_plan, checked)))
-    planned = comparing.outcome()
-    if planned:
-        _offer(checked, planned, key=f"enroll.many.{hash(str(inputs))}")
+    plan = enroll_preview.plan_for(_ROUTE, checked, inputs)
+    if not plan:
+        return
+    if any(isinstance(outcome.error, WrongPersonError) for outcome in plan.outcomes):
+        _offer_clustering(files)
+    enroll_preview.show_totals(plan)
+    enroll_preview.show_people(plan.outcomes)
+    if enroll_preview.offer(_ROUTE, plan, key=f"enroll.many.{hash(str(inputs))}"):
+        renew("enroll.many")
+        st.rerun()
 
 
-def _check(files: list[UploadedFile], progress: Progress) -> _Checked:
-    checked = _Checked(entries=[], unusable=[])
+def _check(files: list[UploadedFile], progress: Progress) -> Checked:
+    checked = Checked(entries=[], unusable=[])
     found = backend.recognizer().portrait_many(file.getvalue() for file in files)
     for done, (file, face) in enumerate(zip(files, found, strict=True), 1):
         name = uploads.name_in_folder(file.name)
@@ -71,103 +106,29 @@ def _check(files: list[UploadedFile], progress: Progress) -> _Checked:
     return checked
 
 
-def _plan(checked: _Checked, progress: Progress) -> list[Enrollment]:
-    return [*_enroll(checked.entries, progress, preview=True), *checked.unusable]
-
-
-def _enroll(entries: list[tuple[str, Portrait]], progress: Progress, *, preview: bool) -> list[Enrollment]:
-    outcomes = []
-    for outcome in backend.recognizer().enroll_many(entries, agreed=True, preview=preview):
-        outcomes.append(outcome)
-        progress(len(outcomes), len(entries))
-    return outcomes
-
-
-def _offer(checked: _Checked, planned: list[Enrollment], key: str) -> None:
-    per_person: dict[str, Counter[str]] = defaultdict(Counter)
-    for outcome in planned:
-        per_person[outcome.name][outcome.status] += 1
-    people = counted(len(per_person), "person", "people")
-    st.markdown(f"**Preview** of {counted(len(planned), 'photo')} of {people}: {_tally(planned, 'to enroll')}.")
-    rows = []
-    for name, counts in per_person.items():
-        cells = {title: counts[status] for status, title in _TITLES.items()}
-        rows.append({"Name": name, **cells})
-    widgets.table(rows)
-    _show_remarks(planned)
-    warned = [outcome for outcome in planned if outcome.warnings]
-    if warned:
-        distinct_names = dict.fromkeys(outcome.name for outcome in warned)
-        names = plain(", ".join(islice(distinct_names, _MAX_NAMES_LISTED)))
-        if len(distinct_names) > _MAX_NAMES_LISTED:
-            names += " and others"
-        st.warning(f"Photos with a warning are left out unless you tick the box below. This affects {names}.")
-    with_warned = bool(warned) and st.checkbox(
-        f"Also enroll the {counted(len(warned), 'photo')} with a warning", key=f"enroll.warned.{warned}"
-    )
-    agreed = st.checkbox("All of them agreed to be enrolled", key=f"{key}.consent")
-    is_chosen = [outcome.status == "enrolled" and (with_warned or not outcome.warnings) for outcome in planned]
-    if st.button("Enroll all", type="primary", disabled=not (agreed and any(is_chosen))):
-        # The plan ends with the unusable photos, which have no entry, so it can be the longer list.
-        chosen = [entry for entry, take in zip(checked.entries, is_chosen, strict=False) if take]
-        rest = [outcome for outcome in planned if outcome.status != "enrolled"]
-        left_out = [] if with_warned else [outcome for outcome in warned if outcome.status == "enrolled"]
-
-        def save(progress: Progress) -> tuple[list[Enrollment], list[Enrollment]]:
-            return [*_enroll(chosen, progress, preview=False), *rest], left_out
-
-        workspace.current().start(_JOB, "Enrolling", save, saves=True)
-        renew("enroll.many")
-        st.rerun()
+def _offer_clustering(files: list[UploadedFile]) -> None:
+    with st.container(border=True):
+        st.markdown(
+            "**Some folders show more than one person.** If the photos are not sorted by person, facesim can group "
+            "their faces for you to name."
+        )
+        if clusters.has_photos():
+            st.caption(f"This discards the photos and names that are now under “{_UNSORTED}”.")
+        if st.button("Group these photos by face", icon=":material/groups:"):
+            clusters.start(files)
+            workspace.current().kept(_Choice).choose(_UNSORTED)
+            renew("enroll.many")
+            st.rerun()
 
 
 def _show_outcome() -> None:
     work = workspace.current()
     summary = st.container()
-    if not work.is_running(_JOB):
+    if not work.is_running(_ROUTE.job):
         with st.container(horizontal=True):
             if st.button("Open the gallery", type="primary"):
-                work.end(_JOB)
+                work.end(_ROUTE.job)
                 go_to("/gallery")
-            st.button("Enroll another folder", on_click=work.end, args=(_JOB,))
+            st.button("Enroll another folder", on_click=work.end, args=(_ROUTE.job,))
     with summary:
-        done = work.jobs[_JOB].outcome()
-        if done:
-            outcomes, left_out = done
-            rest = f" {counted(len(left_out), 'photo')} with a warning left out." if left_out else ""
-            show_message = st.warning if left_out or any(outcome.reason for outcome in outcomes) else st.success
-            show_message(f"{_tally(outcomes, 'enrolled')}.{rest}")
-            _show_remarks(outcomes, left_out)
-
-
-def _tally(outcomes: list[Enrollment], verb: str) -> str:
-    counts = Counter(outcome.status for outcome in outcomes)
-    rest = f"{counts['already_enrolled']:,} already enrolled, {counts['rejected']:,} refused"
-    return f"{counted(counts['enrolled'], 'photo')} {verb}, {rest}"
-
-
-def _show_remarks(outcomes: list[Enrollment], left_out: Sequence[Enrollment] = ()) -> None:
-    """List the refused photos and those with a warning. A long list is a table, which can be searched and saved."""
-    remarks = []
-    for outcome in outcomes:
-        if outcome.error:
-            remarks.append({"Photo": outcome.path, "Result": "Refused", "Why": outcome.error.without_flags})
-        elif outcome.warnings:
-            remarks.append({"Photo": outcome.path, "Result": "Warning", "Why": " ".join(outcome.warnings)})
-    for outcome in left_out:
-        remarks.append({"Photo": outcome.path, "Result": "Left out", "Why": " ".join(outcome.warnings)})
-
-    if len(remarks) > _MAX_REMARKS_AS_TEXT:
-        widgets.table(remarks)
-    elif remarks:
-        with st.container(border=True):
-            for remark in remarks:
-                colour = "red" if remark["Result"] == "Refused" else "orange"
-                photo = plain(remark["Photo"] or "")
-                why = plain(remark["Why"] or "")
-                st.markdown(f":{colour}-badge[{remark['Result']}] **{photo}**  \n{why}")
-    if any(outcome.error for outcome in outcomes):
-        st.caption(
-            "If a photo was refused, enroll that person under “Photos”. There you can pick a face in a group "
-            "photo, accept a poor photo, or type an external id."
-        )
+        enroll_preview.show_outcome(_ROUTE)
