@@ -60,7 +60,7 @@ class Naming:
     @property
     def clusters(self) -> list[Cluster]:
         """All clusters and single faces. Each keeps its place while others change."""
-        return [cluster for _, cluster in sorted(self._clusters.items())]
+        return [self._clusters[number] for number in sorted(self._clusters)]
 
     @property
     def last_change(self) -> Change | None:
@@ -71,6 +71,10 @@ class Naming:
         """The ids of all members who are chosen or matched."""
         mentioned = (who for cluster in self.clusters for who in (cluster.who, cluster.match))
         return {who.id for who in mentioned if isinstance(who, Identity)}
+
+    def count_unnamed(self) -> int:
+        """Count the clusters that are neither named nor skipped. Single faces do not count."""
+        return sum(not (cluster.who or cluster.is_skipped or cluster.is_single) for cluster in self._clusters.values())
 
     def cluster(self, number: int) -> Cluster:
         if number not in self._clusters:

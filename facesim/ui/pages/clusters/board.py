@@ -20,13 +20,13 @@ from facesim.ui.pages.clusters.state import Album
 from facesim.ui.state import remembered
 from facesim.words import counted
 
-_FACES_AT_FIRST = 10
+_FACES_AT_FIRST = 9
 _MORE_FACES = 100
 _MEMBERS_OFFERED = 30
 _MEMBERS_READ = 200
 _CROP_PIXELS = 112
 _PHOTO_PIXELS = 1200
-_MARK_COLOUR = "#14b8a6"
+_MARK_COLOUR = "#2dffe0"
 
 
 @dataclass
@@ -204,8 +204,10 @@ def _show_photo(album: Album, face: ClusteredFace) -> None:
     preview = preview_of(album.photos[face.photo], _PHOTO_PIXELS, face.page)
     picture = Image.open(io.BytesIO(preview.jpeg))
     zoom = picture.width / preview.size[0]
-    box = [edge * zoom for edge in face.box]
-    ImageDraw.Draw(picture).rectangle(box, outline=_MARK_COLOUR, width=max(picture.width // 200, 2))
+    left, top, right, bottom = (edge * zoom for edge in face.box)
+    line = max(picture.width // 100, 2)
+    frame = left - line, top - line, right + line, bottom + line
+    ImageDraw.Draw(picture).rectangle(frame, outline=_MARK_COLOUR, width=line)
     st.image(picture, width="stretch")
     st.text(album.names[face.photo])
 

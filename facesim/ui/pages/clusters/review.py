@@ -23,7 +23,6 @@ def show(album: Album, naming: Naming, members: dict[int, Person], on_discard: C
     everything = naming.clusters
     clusters = [cluster for cluster in everything if not cluster.is_single]
     singles = [cluster for cluster in everything if cluster.is_single]
-    waiting = sum(cluster.who is None and not cluster.is_skipped for cluster in clusters)
     people = len(naming.faces_by_person())
 
     def open_preview() -> None:
@@ -32,7 +31,7 @@ def show(album: Album, naming: Naming, members: dict[int, Person], on_discard: C
     with widgets.toolbar():
         st.markdown(
             f"**{counted(len(clusters), 'cluster')}** in {counted(len(album.photos), 'photo')}, "
-            f"{waiting:,} without a name."
+            f"{naming.count_unnamed():,} without a name."
         )
         change = naming.last_change
         last = plain(f"Cluster {change.number}: {change.description}") if change else None

@@ -18,6 +18,7 @@ from facesim.ui.pages import enroll_preview
 from facesim.ui.pages.clusters.state import Album
 from facesim.ui.pages.enroll_preview import Checked, Plan, Route, Saved
 from facesim.ui.state import remembered
+from facesim.words import counted
 
 ROUTE = Route(
     job="enroll clusters",
@@ -52,6 +53,8 @@ def show_preview(album: Album, naming: Naming, members: dict[int, Person]) -> No
         return
     enroll_preview.show_totals(plan)
     st.caption(f"Up to {PHOTOS_KEPT} good and varied faces of each person are stored, and not the whole photos.")
+    if naming.count_unnamed():
+        st.caption(f"Left out: {counted(naming.count_unnamed(), 'cluster')} without a name.")
     _show_faces(plan, f"clusters.{album.id}.preview")
     if enroll_preview.offer(ROUTE, plan, key=f"clusters.{inputs}"):
         st.rerun()
@@ -83,13 +86,15 @@ def _choose(album: Album, faces: _Faces, progress: Progress) -> Checked:
 def _show_faces(plan: Plan, key: str) -> None:
     """Draw the faces that would be stored. People with a refusal or a warning come first."""
     by_person: dict[str, list[tuple[Portrait, Enrollment]]] = {}
-    for (_, portrait), outcome in plan.judged:
-        by_person.setdefault(outcome.name, []).append((portrait, outcome))
+    for entry, outcome in plan.judged:
+        portrait = entry[1]
+        if isinstance(portrait, Portrait):
+            by_person.setdefault(outcome.name, []).append((portrait, outcome))
     doubtful = {outcome.name for outcome in plan.outcomes if outcome.error or outcome.warnings}
     names = sorted(by_person, key=lambda name: name not in doubtful)
     cards = st.container(horizontal=True)
     for name in names[widgets.page_of(len(names), _PEOPLE_ON_A_PAGE, key, st.container())]:
-        with cards.container(border=True, width=384, gap="xsmall"):
+        with cards.container(border=True, width=360, gap="xsmall"):
             st.text(name)
             crops = [portrait.crop for portrait, _ in by_person[name]]
             captions = [_caption_of(outcome) for _, outcome in by_person[name]]
@@ -124,5 +129,6 @@ def show_outcome(album: Album, naming: Naming, on_finished: Callable[[], None]) 
             st.button("Back to the clusters", on_click=go_back)
             st.button("Finish, and discard the uploads", on_click=on_finished)
     with summary:
-        if saved := enroll_preview.show_outcome(ROUTE):
-            enroll_preview.show_people(saved.outcomes)
+        saved = enroll_preview.show_outcome(ROUTE)
+    if saved:
+        enroll_preview.show_people(saved.outcomes)
