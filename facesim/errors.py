@@ -61,6 +61,10 @@ class WrongPersonError(PoorPhotoError):
     """A face that is clearly not the person whom it was to be added to."""
 
 
+class NotOnePersonError(WrongPersonError):
+    """Photos that were given under one new name, and are not mostly of one person."""
+
+
 class VideoError(FacesimError):
     """A video file, a stream or a camera that cannot be read."""
 

@@ -1,10 +1,10 @@
 """The entry point that the library, the command line, the pages and the HTTP API all share."""
 
 import copy
+import dataclasses
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Self, Unpack
@@ -139,7 +139,7 @@ class Recognizer:
             and it raises `ForbiddenError` for those that the caller's role does not allow.
         """
         view = copy.copy(self)
-        view._context = replace(self._context, caller=caller)  # noqa: SLF001
+        view._context = dataclasses.replace(self._context, caller=caller)  # noqa: SLF001
         return view
 
     def with_a_gallery_in_memory(self) -> Self:
@@ -626,6 +626,7 @@ class Recognizer:
         force: bool = False,
         file_name: str | None = None,
         namesake: bool = False,
+        replace: bool = False,
         **details: Unpack[Details],
     ) -> Enrollment:
         """Add a photo's main face to a person, and create the person if they are new.
@@ -636,6 +637,7 @@ class Recognizer:
             force: Whether to accept a poor photo. An owner can also force a face that seems to be somebody else.
             file_name: The name to record instead of the photo's own path.
             namesake: Whether a new `external_id` means a second person with this name.
+            replace: Whether to erase the person's other photos for good. They stay if this photo is refused.
             **details: The person's `external_id`, `note`, `consent`, `expiry` and `groups`.
 
         Returns:
@@ -649,13 +651,14 @@ class Recognizer:
             InvalidInputError: The name or a detail is invalid.
             ConflictError: The name is ambiguous, or the external id belongs to somebody else.
             NotFoundError: The given `ExternalId` or `Person` is not in the gallery.
+            ForbiddenError: `replace` is set, and the caller is not an owner.
 
         Example:
             >>> recognizer.enroll("Ada Lovelace", "ada.jpg", external_id="1001", groups=["staff"])
         """
         from facesim.recognition.enrollment import Job, Options, enroll
 
-        options = Options(force, namesakes="always" if namesake else "never", may_renew_consent=True)
+        options = Options(force, namesakes="always" if namesake else "never", may_renew_consent=True, replace=replace)
         return enroll(self._context, Job(0, name, photo, dict(details), file_name), options)
 
     def enroll_many(
@@ -668,6 +671,7 @@ class Recognizer:
         agreed: bool = False,
         preview: bool = False,
         may_renew_consent: bool = False,
+        replace: bool = False,
         **details: Unpack[Details],
     ) -> Iterator[Enrollment]:
         """Enroll many photos, on every core. The photos are stored only as the results are consumed.
@@ -682,14 +686,18 @@ class Recognizer:
             preview: Whether to check the photos without storing anything.
             may_renew_consent: Whether to enroll people who withdrew their consent. Set it only if a human confirms
                 that they agree again.
+            replace: Whether each person's accepted photos take the place of their earlier ones, which are erased for
+                good. Somebody whose new photos are all refused keeps the earlier ones.
             **details: Details for every person, as in `enroll`.
 
         Returns:
             An iterator with a result for each entry, in order. A bad entry does not stop it, and has the status
-            "rejected" and a `reason`.
+            "rejected" and a `reason`. If a new person's photos are not mostly of one person, none is stored, and the
+            `error` is a `NotOnePersonError`.
 
         Raises:
             InvalidInputError: `keep` is less than 1, or one of `details` is invalid.
+            ForbiddenError: `replace` is set, and the caller is not an owner.
 
         Example:
             >>> for result in recognizer.enroll_many([("Ada", "ada.jpg"), ("Alan", "alan.jpg")]):
@@ -697,7 +705,7 @@ class Recognizer:
         """
         from facesim.recognition.enrollment import Options, enroll_many
 
-        options = Options(force, keep, namesakes, agreed, preview, may_renew_consent)
+        options = Options(force, keep, namesakes, agreed, preview, may_renew_consent, replace)
         return enroll_many(self._context, entries, options, dict(details))
 
     def plan_sync(

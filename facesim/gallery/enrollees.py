@@ -1,6 +1,6 @@
 """Deciding whether an enrollment is for a known person or a new one, and storing their photos."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
@@ -16,6 +16,7 @@ from facesim.gallery.sample import Sample
 from facesim.gallery.store import NamedEmbedder, Store
 from facesim.person import ExternalId, Person, cleaned, name_key, shown
 from facesim.settings import Binding, Settings
+from facesim.words import counted
 
 Whom = str | ExternalId | Person
 """Who to enroll. A name may be new, but an `ExternalId` or a `Person` must already be in the gallery."""
@@ -159,6 +160,7 @@ class GalleryEntry:
         self.enrollee = enrollee
         self.person = enrollee.find(transaction)
         """The person as they were before the enrollment, or None for a new person."""
+        self._replaced_ids: list[int] = []
 
     @property
     def settings(self) -> Settings:
@@ -178,10 +180,22 @@ class GalleryEntry:
     def namesakes(self) -> list[Person]:
         return people.named(self._transaction, self.enrollee.name)
 
+    def replace_all_but(self, content_hashes: Collection[str]) -> int:
+        """Have `save` erase the person's other photos. Return how many those are."""
+        if self.person:
+            self._replaced_ids = samples.ids_except(self._transaction, self.person.id, content_hashes)
+        return len(self._replaced_ids)
+
     def save(self, pack: NamedEmbedder, faces: list[Sample], *, is_forced: bool) -> Person:
+        transaction = self._transaction
         if faces:
-            self._transaction.bind(Binding(pack.name, pack.embedder_id, len(faces[0].vector)))
-        return self.enrollee.store(self._transaction, self.person, faces, is_forced=is_forced)
+            transaction.bind(Binding(pack.name, pack.embedder_id, len(faces[0].vector)))
+        person = self.enrollee.store(transaction, self.person, faces, is_forced=is_forced)
+        if not self._replaced_ids:
+            return person
+        transaction.record("erased_photo", person.id, f"replaced {counted(len(self._replaced_ids), 'earlier photo')}")
+        samples.erase_by_id(transaction, person.id, self._replaced_ids)
+        return people.get(transaction, person.id)
 
 
 @contextmanager

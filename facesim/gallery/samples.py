@@ -1,7 +1,7 @@
 """A person's enrolled faces, and the template that follows from them."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
 from datetime import date
 from typing import Any
@@ -92,6 +92,13 @@ def holds(transaction: Transaction, person_id: int, content_hash: str | None) ->
     return content_hash is not None and transaction.execute(query).first() is not None
 
 
+def ids_except(transaction: Transaction, person_id: int, content_hashes: Collection[str]) -> list[int]:
+    """Return the ids of all the person's photos, learned ones too, but those with these hashes."""
+    query = sa.select(samples.c.id, samples.c.content_hash).where(samples.c.person_id == person_id)
+    rows = transaction.execute(query.order_by(samples.c.id))
+    return [row.id for row in rows if row.content_hash not in content_hashes]
+
+
 def add(transaction: Transaction, person_id: int, sample: Sample, visit_id: int | None = None) -> None:
     """Give a person a photo, unless they have it. `visit_id` is the visit at which a camera took it."""
     if holds(transaction, person_id, sample.content_hash):
@@ -135,8 +142,12 @@ def remove(transaction: Transaction, person: Person, sample_ids: Iterable[int]) 
         if get(transaction, sample_id).person_id != person.id:
             raise NotFoundError(f"{person.name!r} has no photo {sample_id}.")
         transaction.record("erased_photo", person.id, f"photo {sample_id}")
-    for batch in in_batches(distinct_ids):
-        erase(transaction, person.id, samples.c.id.in_(batch))
+    erase_by_id(transaction, person.id, distinct_ids)
+
+
+def erase_by_id(transaction: Transaction, person_id: int, sample_ids: Iterable[int]) -> None:
+    for batch in in_batches(sample_ids):
+        erase(transaction, person_id, samples.c.id.in_(batch))
 
 
 def withdraw(transaction: Transaction, person: Person) -> Person:

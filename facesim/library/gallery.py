@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from datetime import UTC, datetime, time, tzinfo
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Unpack, get_args
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from facesim.frontdesk.attendance import Attendance, sheet
 from facesim.frontdesk.misses import TrackRecord
 from facesim.frontdesk.review_queue import ReviewQueue
 from facesim.frontdesk.visit import Visit
-from facesim.gallery import listing, marks, people, rosters, samples
+from facesim.gallery import filters, listing, marks, people, rosters, samples
 from facesim.gallery.enrollees import Enrollee
 from facesim.gallery.maintenance import audit, checking, improving, screening, switching
 from facesim.gallery.maintenance.audit import Finding
@@ -44,6 +44,9 @@ if TYPE_CHECKING:
     from facesim.backup.importer import Imported, OnConflict
     from facesim.evaluation.calibration import Calibration
     from facesim.vision.pipeline import Pipeline
+
+Only = Literal[misses.Only, filters.Only]
+"""The names of the filters for the list of people."""
 
 
 class Gallery:
@@ -83,7 +86,7 @@ class Gallery:
         expired: bool = False,
         group: str | None = None,
         order: listing.Order = "name",
-        only: misses.Only | None = None,
+        only: Only | None = None,
         external_id: str | None = None,
     ) -> list[Person]:
         """List the people who pass all the given filters.
@@ -95,15 +98,16 @@ class Gallery:
             expired: Whether to list only people who have expired.
             group: List only the members of this group.
             order: "name", "external_id", "newest", "expiry" or "photos".
-            only: "without_face", "never_recognised" or "often_by_hand", to list only such people.
+            only: List only people of one kind: "without_face", "never_recognised", "often_by_hand", "poor_photos"
+                (all their photos are poor), "old_photos" (none was added in the last three years) or "no_consent".
             external_id: List only the person with this external id.
 
         Returns:
             The people, in the given order.
         """
+        wanted = listing.Filter(search, expired, group, self._condition_for(only), external_id=external_id)
         with self._store.reading() as transaction:
-            filters = listing.Filter(search, expired, group, misses.condition_for(only), external_id=external_id)
-            return list(listing.page(transaction, filters, order, offset, limit))
+            return list(listing.page(transaction, wanted, order, offset, limit))
 
     def count(
         self,
@@ -111,13 +115,26 @@ class Gallery:
         *,
         expired: bool = False,
         group: str | None = None,
-        only: misses.Only | None = None,
+        only: Only | None = None,
         external_id: str | None = None,
     ) -> int:
         """Count the people whom `people` would list with the same filters."""
+        wanted = listing.Filter(search, expired, group, self._condition_for(only), external_id=external_id)
         with self._store.reading() as transaction:
-            filters = listing.Filter(search, expired, group, misses.condition_for(only), external_id=external_id)
-            return listing.count(transaction, filters)
+            return listing.count(transaction, wanted)
+
+    def _condition_for(self, only: Only | None) -> listing.Condition | None:
+        if only is not None and only not in get_args(Only):
+            raise InvalidInputError(f"A list can be limited to {', '.join(get_args(Only))}, not to {only!r}.")
+        if only == "poor_photos":
+            condition = filters.has_only_poor_photos(self._models.pack.impostor_model)
+        elif only == "old_photos":
+            condition = filters.has_only_old_photos()
+        elif only == "no_consent":
+            condition = filters.HAS_NO_CONSENT
+        else:
+            return misses.condition_for(only)
+        return lambda transaction: condition
 
     def person(self, who: Who) -> Person:
         """Look up one person.
@@ -820,7 +837,7 @@ class Gallery:
     # Maintenance
 
     def audit(self, *, with_dismissed: bool = False) -> list[Finding]:
-        """Look for photos of the wrong person, and for one person under two names.
+        """Look for photos of the wrong person, for one person under two names, and for poor photos.
 
         Args:
             with_dismissed: Whether to include the findings that were dismissed.

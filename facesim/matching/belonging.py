@@ -4,6 +4,7 @@ A photo is judged by its mean cosine to the others. Their template would not do:
 with every photo, and one photo that resembles two people would join them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -20,6 +21,9 @@ _STRANGERS_NOT_REFUSED = 0.006
 _SHARE_OF_PUBLISHERS_COSINE = 0.75
 # Five in six of the members who are missed score as high as this share of strangers.
 _STRANGERS_NEARLY_MATCHED = 0.2
+# One person's folder may hold this many photos in which they cannot be found, however small it is.
+_FEW_PHOTOS = 2
+_MAX_GROUP_PHOTOS_PER_PORTRAIT = 3
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,16 @@ class Belonging:
     score: float = 1.0
 
 
-def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
+@dataclass(frozen=True)
+class RefusedPhoto:
+    """A photo that cannot be enrolled, but still tells whether the photos that it came with are one person's."""
+
+    vectors: Floats
+    """A row for each face that could be its main one."""
+    is_a_group: bool
+
+
+def belonging(policy: Policy, stored: Floats, fresh: Floats, refused: Sequence[RefusedPhoto] = ()) -> list[Belonging]:
     """Judge each fresh vector against the person's stored ones or, for a newcomer, against most of the others.
 
     The user's own threshold plays no part, so that a strict or a loose one does not change what is enrolled.
@@ -45,13 +58,10 @@ def belonging(policy: Policy, stored: Floats, fresh: Floats) -> list[Belonging]:
         resembles = resemble(doubt, vector, template_of(references))
         return Belonging("belongs" if resembles else "doubtful", score)
 
-    if len(stored) or len(fresh) < 2:
-        return [
-            judged(vector, stored, is_theirs=not len(stored) or _are_one(refusal, vector[None], stored))
-            for vector in fresh
-        ]
-    largest, *others = sorted(_clusters(refusal, fresh), key=np.count_nonzero, reverse=True)
-    if others and others[0].sum() == largest.sum():
+    if len(stored) or not len(fresh):
+        return [judged(vector, stored, is_theirs=_are_one(refusal, vector[None], stored)) for vector in fresh]
+    largest = max(_clusters(refusal, fresh), key=np.count_nonzero)
+    if not _is_the_subject(refusal, fresh[largest], len(fresh), refused):
         return [Belonging("no_majority")] * len(fresh)
     return [
         judged(vector, fresh[largest & (np.arange(len(fresh)) != row)], is_theirs=largest[row])
@@ -74,6 +84,23 @@ def _refusal(policy: Policy) -> Policy:
     return replace(policy, rule=Rule(fmr=_STRANGERS_NOT_REFUSED), calibration=calibration)
 
 
+def _is_the_subject(policy: Policy, portraits: Floats, usable: int, refused: Sequence[RefusedPhoto]) -> bool:
+    """Return whether a newcomer's photos are about the person in `portraits`, and are not those of an event.
+
+    `usable` is the number of photos that could be enrolled, including the `portraits`.
+    """
+    if 2 * len(portraits) <= usable:
+        return False
+    group_photos = sum(photo.is_a_group for photo in refused)
+    if group_photos > _MAX_GROUP_PHOTOS_PER_PORTRAIT * len(portraits):
+        return False
+    with_them = len(portraits)
+    for photo in refused:
+        with_them += any(_are_one(policy, vector[None], portraits) for vector in photo.vectors)
+    without_them = usable + len(refused) - with_them
+    return without_them <= max(with_them, _FEW_PHOTOS)
+
+
 def _are_one(policy: Policy, first: Floats, second: Floats) -> bool:
     # The product of two means is the mean of all products.
     return resemble(policy, first.mean(axis=0), second.mean(axis=0))
@@ -81,6 +108,8 @@ def _are_one(policy: Policy, first: Floats, second: Floats) -> bool:
 
 def _clusters(policy: Policy, vectors: Floats) -> list[Flags]:
     """Join the two closest clusters, by average linkage, for as long as they are one person."""
+    if len(vectors) == 1:
+        return [np.ones(1, bool)]
     from scipy.cluster.hierarchy import linkage
 
     # SciPy numbers the single vectors first, and then each cluster that it makes.

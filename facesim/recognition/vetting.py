@@ -8,13 +8,13 @@ from pathlib import PurePath
 import numpy as np
 
 from facesim.arrays import Floats
-from facesim.errors import FacesimError, ForbiddenError, WrongEmbedderError, WrongPersonError
+from facesim.errors import FacesimError, ForbiddenError, NotOnePersonError, WrongEmbedderError, WrongPersonError
 from facesim.gallery.enrollees import Enrollee, GalleryEntry, entry_of
 from facesim.gallery.people import withdrawn_consent_error
 from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
 from facesim.images.photos import encode
-from facesim.matching.belonging import Belonging, belonging
+from facesim.matching.belonging import Belonging, RefusedPhoto, belonging
 from facesim.matching.comparisons import COHORT_SIZE, Cohort, Traits
 from facesim.matching.decision import match
 from facesim.matching.policy import Policy
@@ -28,6 +28,7 @@ from facesim.recognition.results import Portrait
 
 _OWNERS_NAMED = 3
 _HOW_TO_FORCE = "If you are sure that it is the right person, use the force option."
+_HOW_TO_CLUSTER = "To sort them by person, run `facesim cluster` on them."
 _ONLY_AN_OWNER = "Only an owner can enroll it anyway."
 
 
@@ -155,15 +156,19 @@ class Enroller:
         # First check each photo alone. A photo that is given twice is judged once, at its first row.
         verdicts = [Verdict(owners=owners_of_face) for owners_of_face in owners]
         first_rows: dict[str, int] = {}
+        refused: dict[str, RefusedPhoto] = {}
         for row, (portrait, verdict) in enumerate(zip(portraits, verdicts, strict=True)):
             verdict.is_held = entry.holds(portrait.content_hash)
             verdict.refusal = None if self._force or verdict.is_held else portrait.refusal
             if verdict.is_new:
                 first_rows.setdefault(portrait.content_hash, row)
+            elif verdict.refusal:
+                refused[portrait.content_hash] = _as_refused(portrait)
 
         # Then check that the new photos show the same person as each other and as the stored ones.
         new_vectors = np.array([portraits[row].vector for row in first_rows.values()])
-        judged = belonging(pack.policy(Rule(), entry.settings.calibration), entry.vectors(), new_vectors)
+        policy = pack.policy(Rule(), entry.settings.calibration)
+        judged = belonging(policy, entry.vectors(), new_vectors, list(refused.values()))
         fits = dict(zip(first_rows, judged, strict=True))
         name = (person or entry.enrollee).name
         expiry = entry.enrollee.expiry_of(person)
@@ -175,7 +180,10 @@ class Enroller:
             verdict.is_forced = fit.verdict in ("somebody_else", "no_majority")
             if verdict.is_forced and not self._force:
                 advice = _HOW_TO_FORCE if self._context.caller.has("owner") else _ONLY_AN_OWNER
-                verdict.refusal = WrongPersonError(objection, flags=advice)
+                if fit.verdict == "no_majority":
+                    verdict.refusal = NotOnePersonError(objection, flags=f"{_HOW_TO_CLUSTER} {advice}")
+                else:
+                    verdict.refusal = WrongPersonError(objection, flags=advice)
             elif verdict.is_forced and not self._context.caller.has("owner"):
                 verdict.refusal = ForbiddenError(f"{objection} {_ONLY_AN_OWNER}")
             elif first_rows[portrait.content_hash] != row:
@@ -189,6 +197,11 @@ class Enroller:
                 if person:
                     verdict.warnings += _warnings_about(person, entry.enrollee, expiry)
         return verdicts
+
+
+def _as_refused(portrait: Portrait) -> RefusedPhoto:
+    vectors = [portrait.vector, *(face.vector for face in portrait.other_faces)]
+    return RefusedPhoto(np.array(vectors), is_a_group=not portrait.stands_out)
 
 
 def _warnings_about(person: Person, enrollee: Enrollee, expiry: date | None) -> list[str]:

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 
 from facesim.errors import InvalidInputError
 from facesim.frontdesk.attendance_tables import write_attendance
-from facesim.frontdesk.misses import Only
 from facesim.frontdesk.visit import Visit
+from facesim.library.gallery import Only
 from facesim.person import Person
 from facesim.recognizer import Recognizer
 from facesim.server import schemas
@@ -31,7 +31,7 @@ def add_people_routes(router: APIRouter, recognizer: Recognizer, pools: WorkerPo
         group: Annotated[str | None, Query(max_length=200, description="Only the members of this group.")] = None,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-        only: Annotated[Only | None, Query(description="Only those whom the cameras miss in this way.")] = None,
+        only: Annotated[Only | None, Query(description="Only the people of this kind.")] = None,
     ) -> Any:
         """List the people by name, a page at a time."""
         filters: dict[str, Any] = {"group": group, "only": only, "external_id": external_id}

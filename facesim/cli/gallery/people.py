@@ -30,8 +30,12 @@ def list_people(
         str | None, typer.Option("--group", metavar="GROUP", help="Only the members of this group.")
     ] = None,
     only: Annotated[
-        Literal["without_face", "never_recognised", "often_by_hand"] | None,
-        typer.Option(help="Only people with no photo, never recognised, or often checked in by hand."),
+        Literal["without_face", "never_recognised", "often_by_hand", "poor_photos", "old_photos", "no_consent"] | None,
+        typer.Option(
+            metavar="KIND",
+            help="Only people of one kind: without_face, never_recognised, often_by_hand, poor_photos (all are poor), "
+            "old_photos (none was added in the last three years) or no_consent.",
+        ),
     ] = None,
     offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**12, help="Skip this many.")] = 0,
     limit: Annotated[

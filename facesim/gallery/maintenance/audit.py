@@ -13,9 +13,10 @@ from facesim.database.schema import dismissals
 from facesim.database.transaction import Transaction
 from facesim.errors import InvalidInputError
 from facesim.evaluation.audit import MAX_FINDINGS, AuditThresholds, mistakes
-from facesim.gallery import people, samples
-from facesim.gallery.store import NamedEmbedder, Store
+from facesim.gallery import filters, people, samples
+from facesim.gallery.store import Store
 from facesim.gallery.stored_vectors import StoredVectors, load_vectors
+from facesim.packs.catalog import Pack
 from facesim.person import Person, name_key
 
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
@@ -24,7 +25,6 @@ _DismissalKey = tuple[str, int, int | None, int | None]
 
 MAX_PEOPLE = 50_000
 MAX_PHOTOS = 250_000
-_WEAK_QUALITY = 0.35
 _KINDS_WORST_FIRST: tuple[FindingKind, ...] = ("same_person", "wrong_photo", "look_alike", "weak")
 
 
@@ -104,7 +104,7 @@ class _Suspicion(NamedTuple):
         return [self.owner_id, self.other_id] if self.other_id else [self.owner_id]
 
 
-def audit(store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], AuditThresholds]) -> list[Finding]:
+def audit(store: Store, pack: Pack, thresholds_for: Callable[[int], AuditThresholds]) -> list[Finding]:
     """Audit the whole gallery. `thresholds_for` is called with the number of people."""
     with store.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
@@ -115,17 +115,17 @@ def audit(store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], Aud
                 f"{MAX_PEOPLE:,} people and {MAX_PHOTOS:,} photos."
             )
         stored = load_vectors(transaction, MAX_PEOPLE)
-        return _findings_among(transaction, stored, thresholds_for(count))
+        return _findings_among(transaction, pack, stored, thresholds_for(count))
 
 
 def audited_sample(
-    store: Store, pack: NamedEmbedder, thresholds_for: Callable[[int], AuditThresholds], max_people: int, max_each: int
+    store: Store, pack: Pack, thresholds_for: Callable[[int], AuditThresholds], max_people: int, max_each: int
 ) -> tuple[StoredVectors, list[Finding], list[Person]]:
     """Return the vectors to calibrate on, the findings among them, and their people."""
     with store.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
         stored = load_vectors(transaction, max_people, max_each)
-        findings = _findings_among(transaction, stored, thresholds_for(len(stored.person_ids)))
+        findings = _findings_among(transaction, pack, stored, thresholds_for(len(stored.person_ids)))
         return stored, findings, people.among(transaction, stored.person_ids.tolist())
 
 
@@ -147,7 +147,9 @@ def restore(transaction: Transaction, finding: Finding) -> None:
     transaction.execute(schema.people.update().where(concerned).values(revision=transaction.revision))
 
 
-def _findings_among(transaction: Transaction, stored: StoredVectors, thresholds: AuditThresholds) -> list[Finding]:
+def _findings_among(
+    transaction: Transaction, pack: Pack, stored: StoredVectors, thresholds: AuditThresholds
+) -> list[Finding]:
     """Return the open findings, the worst first, and then the dismissed ones."""
     if not len(stored.person_ids):
         return []
@@ -156,7 +158,9 @@ def _findings_among(transaction: Transaction, stored: StoredVectors, thresholds:
     sections: dict[tuple[bool, FindingKind], list[_Suspicion]] = {
         section: [] for section in product((False, True), _KINDS_WORST_FIRST)
     }
-    for suspicion in _suspicions(stored, thresholds):
+    with_poor_photos = sa.select(schema.people.c.id).where(filters.has_only_poor_photos(pack.impostor_model))
+    weak_ids = list(transaction.execute(with_poor_photos).scalars())
+    for suspicion in _suspicions(stored, thresholds, weak_ids):
         key = _dismissal_key(suspicion.kind, suspicion.owner_id, suspicion.other_id, suspicion.photo_id)
         is_dismissed = key in dismissed_keys
         sections[is_dismissed, suspicion.kind].append(suspicion)
@@ -176,7 +180,7 @@ def _findings_among(transaction: Transaction, stored: StoredVectors, thresholds:
     return findings
 
 
-def _suspicions(stored: StoredVectors, thresholds: AuditThresholds) -> Iterator[_Suspicion]:
+def _suspicions(stored: StoredVectors, thresholds: AuditThresholds, weak_ids: list[int]) -> Iterator[_Suspicion]:
     known = stored.known
     ids = stored.person_ids.tolist()
     photos, pairs = mistakes(known, thresholds)
@@ -188,7 +192,7 @@ def _suspicions(stored: StoredVectors, thresholds: AuditThresholds) -> Iterator[
         kind: FindingKind = "same_person" if pair.is_one_person else "look_alike"
         yield _Suspicion(kind, ids[pair.first], ids[pair.second], None, pair.score)
     best_qualities = np.fmax.reduceat(stored.qualities, known.starts)
-    weak_people = np.flatnonzero(best_qualities < _WEAK_QUALITY)
+    weak_people = np.flatnonzero(np.isin(stored.person_ids, weak_ids))
     for person in sorted(weak_people, key=lambda index: best_qualities[index]):
         yield _Suspicion("weak", ids[person], None, None, float(best_qualities[person]))
 

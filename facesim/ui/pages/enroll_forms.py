@@ -8,7 +8,14 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
-from facesim.errors import FacesimError, InvalidInputError, NameTakenError, NotFoundError, SharedNameError
+from facesim.errors import (
+    FacesimError,
+    InvalidInputError,
+    NameTakenError,
+    NotFoundError,
+    NotOnePersonError,
+    SharedNameError,
+)
 from facesim.person import DETAILS, Person
 from facesim.recognition.results import Enrollment, Portrait
 from facesim.ui import backend, fields
@@ -24,6 +31,7 @@ _KINDS_IN_ORDER = ("line", "groups", "day", "paragraph")
 _POOR_PHOTOS_LABEL = "Enroll poor photos too"
 _ADVICE: dict[type[FacesimError], str] = {
     NameTakenError: f"Correct the external id, or tick “{fields.NAMESAKE_LABEL}”.",
+    NotOnePersonError: "Keep only one person's photos. To sort them by person, choose “Many people”.",
     SharedNameError: f"Type this person's external id under “{_DETAILS_TITLE}”.",
 }
 """What the form's own controls can do about a refusal."""
@@ -124,6 +132,7 @@ def _draw_and_enroll(
 ) -> tuple[int, str] | None:
     """Draw the form. Once it has saved, return the person's id and a message."""
     typed = _draw_fields(known, key)
+    is_replacing = _asks_to_replace(known, key)
     agreed = st.checkbox("This person agreed to be enrolled", key=f"{key}.consent")
     has_poor = any(portrait.problem for portrait in portraits)
     with_poor = has_poor and st.checkbox(_POOR_PHOTOS_LABEL, key=f"{key}.force")
@@ -143,6 +152,7 @@ def _draw_and_enroll(
     is_submitted = agreed and f"{key}.was_clicked" in page_state()
 
     entries, options = _request(accepted, known, typed, is_submitted=is_submitted)
+    options["replace"] = is_replacing
     objections = _check(entries, options)
     if is_clicked and not (objections.refusals or objections.warnings):
         return _save(entries, options)
@@ -150,7 +160,7 @@ def _draw_and_enroll(
         st.error(plain(refusal), icon=":material/block:")
     for warning in objections.warnings:
         st.warning(plain(warning), icon=":material/warning:")
-    if is_submitted and _is_overruled(objections, f"{key}.{typed.name}"):
+    if is_submitted and _is_overruled(objections, f"{key}.{typed.name}", is_replacing=is_replacing):
         return _save(entries, options | {"force": bool(objections.refusals)})
     if objections.person_id and not (known or typed.is_a_namesake):
         st.caption(
@@ -158,6 +168,13 @@ def _draw_and_enroll(
             f"give them their own external id and tick “{fields.NAMESAKE_LABEL}”."
         )
     return None
+
+
+def _asks_to_replace(known: Person | None, key: str) -> bool:
+    """Draw the box that replaces the person's photos, for a user who may erase them. Return whether it is ticked."""
+    if not (known and known.photos and backend.is_owner()):
+        return False
+    return st.checkbox("Replace their earlier photos", key=f"{key}.replace")
 
 
 def _request(
@@ -193,8 +210,8 @@ def _check(entries: _Entries, options: dict[str, Any]) -> _Objections:
     refusals = [[_with_advice(outcome.error)] if outcome.error else [] for outcome in refused]
     # Force turns a refusal into a warning, which need not be shown again.
     warnings = [
-        [warning for warning in outcome.warnings if warning not in refusals_of_photo]
-        for outcome, refusals_of_photo in zip(forced, refusals, strict=True)
+        [warning for warning in outcome.warnings if not any(refusal.startswith(warning) for refusal in of_photo)]
+        for outcome, of_photo in zip(forced, refusals, strict=True)
     ]
     paths = [outcome.path for outcome in forced]
     return _Objections(_listed(refusals, paths), can_be_forced, _listed(warnings, paths), forced[0].id)
@@ -218,7 +235,7 @@ def _listed(messages_by_photo: list[list[str]], paths: list[str | None]) -> list
     return listed
 
 
-def _is_overruled(objections: _Objections, key: str) -> bool:
+def _is_overruled(objections: _Objections, key: str, *, is_replacing: bool) -> bool:
     """Draw the controls that save in spite of the objections, and return whether they were used."""
     if not objections.can_be_forced or not (objections.refusals or objections.warnings):
         return False
@@ -227,7 +244,7 @@ def _is_overruled(objections: _Objections, key: str) -> bool:
     key = f"{key}.{objections}"
     if objections.refusals and not st.checkbox("I am sure that this is the right person", key=f"{key}.force"):
         return False
-    return st.button("Enroll anyway", key=f"{key}.anyway", width="stretch")
+    return st.button("Replace for good" if is_replacing else "Enroll anyway", key=f"{key}.anyway", width="stretch")
 
 
 def _save(entries: _Entries, options: dict[str, Any]) -> tuple[int, str]:
@@ -241,7 +258,11 @@ def _save(entries: _Entries, options: dict[str, Any]) -> tuple[int, str]:
     person = still_enrolled(person_id)
     name = person.label
     added = sum(outcome.status == "enrolled" for outcome in outcomes)
-    if not added:
+    if options["replace"] and not refusals:
+        message = f"{name} now has only the {counted(person.photos, 'photo')} that you chose"
+    elif options["replace"] and added:
+        message = f"Replaced the earlier photos of {name} with {counted(added, 'new photo')}"
+    elif not added:
         message = f"{name} already has these photos"
     elif added < person.photos:
         message = f"Added {counted(added, 'new photo')} to {name}"

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from facesim.gallery.filters import OLD_AFTER_YEARS
 from facesim.gallery.listing import Order
 from facesim.ui import backend, widgets, workspace
 from facesim.ui.faces import Selection, people_list
@@ -26,6 +27,9 @@ _KINDS: dict[str, dict[str, Any]] = {
     "Everybody": {},
     "Expired": {"expired": True},
     "Without a face": {"only": "without_face"},
+    "Poor photos": {"only": "poor_photos"},
+    "Old photos": {"only": "old_photos"},
+    "No consent recorded": {"only": "no_consent"},
     "Never recognised": {"only": "never_recognised"},
     "Often by hand": {"only": "often_by_hand"},
 }
@@ -139,7 +143,10 @@ def _people() -> None:
     cards = st.container()
     footer = st.container(horizontal_alignment="center")
     rows = widgets.page_of(total, _PEOPLE_ON_A_PAGE, "page", footer, bind="query-params")
-    people = gallery.people(search, offset=rows.start, limit=_PEOPLE_ON_A_PAGE, order=order, **criteria)
+    # If nobody matches, looking for the first page would read the whole gallery a second time.
+    people = (
+        gallery.people(search, offset=rows.start, limit=_PEOPLE_ON_A_PAGE, order=order, **criteria) if total else []
+    )
     with cards:
         if not people:
             st.info("Nobody matches this search and these filters.", icon=":material/search_off:")
@@ -183,7 +190,7 @@ def _filters() -> tuple[str, dict[str, Any], Order]:
     if groups:
         group = st.selectbox("Group", groups, None, key="group", placeholder="All groups", width=170, **shared_options)
     order = st.selectbox("Sort", _ORDERS, key="sort", width=170, **shared_options)
-    kind = st.selectbox("Show", _KINDS, key="show", width=180, **shared_options)
+    kind = st.selectbox("Show", _KINDS, key="show", width=200, **shared_options)
     return search, {"group": group, **_KINDS[kind]}, _ORDERS[order]
 
 
@@ -191,6 +198,21 @@ def _explain_filter(only: str | None, total: int) -> None:
     settings = backend.gallery().settings
     if only in _FROM_THE_LOG and not settings.log:
         st.caption("This filter needs the check-in log, which is turned off.")
+    elif only == "poor_photos":
+        st.caption(
+            "Every photo of these people is small, blurred or otherwise poor, so they are missed more often. "
+            "Open a person, and add a sharp photo."
+        )
+    elif only == "old_photos":
+        st.caption(
+            f"No photo of these people was added in the last {OLD_AFTER_YEARS} years. "
+            "Open a person, and add a recent photo."
+        )
+    elif only == "no_consent":
+        st.caption(
+            "These people have no day of consent, or have withdrawn or declined it. "
+            "If somebody has agreed, open their page and click Edit to record the day."
+        )
     elif only == "never_recognised":
         st.caption(
             f"No camera has recognised these people in the last {counted(settings.log_days, 'day')}. "
