@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,9 +14,9 @@ from facesim.database.transaction import Transaction
 from facesim.errors import InvalidInputError
 from facesim.evaluation.audit import MAX_FINDINGS, AuditThresholds, mistakes
 from facesim.gallery import filters, people, samples
-from facesim.gallery.store import Store
+from facesim.gallery.store import NamedEmbedder, Store
 from facesim.gallery.stored_vectors import StoredVectors, load_vectors
-from facesim.packs.catalog import Pack
+from facesim.matching.policy import ImpostorModel
 from facesim.person import Person, name_key
 
 FindingKind = Literal["same_person", "wrong_photo", "look_alike", "weak"]
@@ -26,6 +26,13 @@ _DismissalKey = tuple[str, int, int | None, int | None]
 MAX_PEOPLE = 50_000
 MAX_PHOTOS = 250_000
 _KINDS_WORST_FIRST: tuple[FindingKind, ...] = ("same_person", "wrong_photo", "look_alike", "weak")
+
+
+class AuditedPack(NamedEmbedder, Protocol):
+    """The part of a model pack that the audit needs to know."""
+
+    @property
+    def impostor_model(self) -> ImpostorModel | None: ...
 
 
 @dataclass(frozen=True)
@@ -104,7 +111,7 @@ class _Suspicion(NamedTuple):
         return [self.owner_id, self.other_id] if self.other_id else [self.owner_id]
 
 
-def audit(store: Store, pack: Pack, thresholds_for: Callable[[int], AuditThresholds]) -> list[Finding]:
+def audit(store: Store, pack: AuditedPack, thresholds_for: Callable[[int], AuditThresholds]) -> list[Finding]:
     """Audit the whole gallery. `thresholds_for` is called with the number of people."""
     with store.reading() as transaction:
         transaction.check_embedder(pack.name, pack.embedder_id)
@@ -119,7 +126,7 @@ def audit(store: Store, pack: Pack, thresholds_for: Callable[[int], AuditThresho
 
 
 def audited_sample(
-    store: Store, pack: Pack, thresholds_for: Callable[[int], AuditThresholds], max_people: int, max_each: int
+    store: Store, pack: AuditedPack, thresholds_for: Callable[[int], AuditThresholds], max_people: int, max_each: int
 ) -> tuple[StoredVectors, list[Finding], list[Person]]:
     """Return the vectors to calibrate on, the findings among them, and their people."""
     with store.reading() as transaction:
@@ -148,7 +155,7 @@ def restore(transaction: Transaction, finding: Finding) -> None:
 
 
 def _findings_among(
-    transaction: Transaction, pack: Pack, stored: StoredVectors, thresholds: AuditThresholds
+    transaction: Transaction, pack: AuditedPack, stored: StoredVectors, thresholds: AuditThresholds
 ) -> list[Finding]:
     """Return the open findings, the worst first, and then the dismissed ones."""
     if not len(stored.person_ids):
