@@ -7,6 +7,7 @@ from .errors import InvalidInputError as InvalidInputError
 from .errors import ModelError as ModelError
 from .errors import NoFaceError as NoFaceError
 from .errors import NotFoundError as NotFoundError
+from .errors import NotOnePersonError as NotOnePersonError
 from .errors import PhotoError as PhotoError
 from .errors import PoorPhotoError as PoorPhotoError
 from .errors import UnreadablePhotoError as UnreadablePhotoError

@@ -487,6 +487,34 @@ class Recognizer:
 
         return self._context.on_every_core(lambda photo: identification(self._context, photo, top, liveness), photos)
 
+    def identify_portraits(
+        self,
+        portraits: Sequence[Portrait],
+        *,
+        top: int = 3,
+        liveness: bool = False,
+        fmr: float | None = None,
+        threshold: float | None = None,
+    ) -> list[Face]:
+        """Run `identify` on the faces of one photo that are embedded already, such as after the gallery has changed.
+
+        Args:
+            portraits: What `all_portraits` returned for the photo.
+            top: How many candidates to list for each face, from 1 to 1,000.
+            liveness: Whether a face must have passed the liveness check to be named.
+            fmr: The false match rate to use instead of the recognizer's.
+            threshold: A fixed cosine threshold to use instead of a rate.
+
+        Returns:
+            A `Face` for each portrait, in order, as `identify` gives them for the photo.
+
+        Raises:
+            InvalidInputError: An option is invalid, or liveness is asked for and the portraits were not checked.
+        """
+        from facesim.recognition.identifying import identify_portraits
+
+        return identify_portraits(self._context, portraits, top, liveness, Rule(fmr, threshold))
+
     def why_no_face(self, photo: "PhotoSource") -> Reason:
         """Give the likely reason why no face was found in a photo.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from facesim.cli import options, shared
-from facesim.cli.console import SOME_REFUSED, progress_bar, remark, say, say_json
+from facesim.cli.console import SOME_REFUSED, confirm, progress_bar, remark, say, say_json
 from facesim.cli.opening import load_models, open_recognizer, report_written
 from facesim.config import Config
 from facesim.errors import InvalidInputError
@@ -45,6 +45,9 @@ def enroll(
     keep: Annotated[
         int | None, typer.Option(metavar="K", min=1, help="Take only each person's K best, most varied.")
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Erase each person's earlier photos, if new ones are accepted.")
+    ] = False,
     by_external_id: options.ByExternalId = False,
     namesake: options.Namesake = False,
     json: options.Json = False,
@@ -79,6 +82,9 @@ def enroll(
         else:
             entries, unreadable_rows = _from_table(table.rows, root)
         namesakes = "always" if namesake else "if_ids_differ"
+    if replace:
+        whose = name or "everybody who gets new photos"
+        confirm(f"Replace the photos of {whose}? The earlier ones are erased for good.", yes)
     recognizer = open_recognizer(config, create=not by_external_id)
     load_models(recognizer, yes)
     chosen = None
@@ -95,7 +101,13 @@ def enroll(
     total = len(entries) + len(unreadable_rows)
     with progress_bar("Enrolling") as update:
         outcomes = recognizer.enroll_many(
-            entries, force=force, keep=keep, namesakes=namesakes, may_renew_consent=source is None, **details
+            entries,
+            force=force,
+            keep=keep,
+            replace=replace,
+            namesakes=namesakes,
+            may_renew_consent=source is None,
+            **details,
         )
         if chosen:
             outcomes = chosen.with_row_numbers(outcomes)

@@ -6,8 +6,9 @@ import numpy as np
 
 from facesim.evaluation.labelled import Labelled
 from facesim.frontdesk.misses import TrackRecord
+from facesim.gallery.filters import is_poor
 from facesim.gallery.sample import Sample
-from facesim.matching.comparisons import COHORT_SIZE, PASS_MARK, Cohort
+from facesim.matching.comparisons import COHORT_SIZE, Cohort
 from facesim.matching.decision import match
 from facesim.matching.diversity import cosine_loss
 from facesim.matching.thresholds import Rule
@@ -38,12 +39,12 @@ def advice_for(context: Context, person: Person, photos: Sequence[Sample], recor
             return [f"{missed} They have a new photo since, and their next visits will show whether it helps."]
         remedy = "A photo from the door helps most: keep one when the desk confirms them, or take one there."
         advice = [f"{missed} {remedy}"]
-        if quality_advice := _on_quality(photos):
+        if quality_advice := _on_quality(context, photos):
             advice.append(quality_advice)
         return advice
     if record.latest_visits - record.by_hand >= _PROVEN_BY_VISITS:
         return []
-    advice = [text for text in (_on_quality(photos), _on_misses(context, photos)) if text]
+    advice = [text for text in (_on_quality(context, photos), _on_misses(context, photos)) if text]
     if advice:
         return advice
     variety_advice = _on_variety(photos)
@@ -85,8 +86,9 @@ def _on_misses(context: Context, photos: Sequence[Sample]) -> str | None:
     return None
 
 
-def _on_quality(photos: Sequence[Sample]) -> str | None:
-    if all(photo.quality is not None and photo.quality < PASS_MARK for photo in photos):
+def _on_quality(context: Context, photos: Sequence[Sample]) -> str | None:
+    model = context.models.pack.impostor_model
+    if all(photo.quality is not None and is_poor(photo.quality, photo.norm, model) for photo in photos):
         return (
             "Every photo is poor, so this person will often be missed. Add a sharp, well lit one that shows the eyes."
         )

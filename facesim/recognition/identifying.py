@@ -1,6 +1,6 @@
 """Identifying the faces of a still photo (1:N)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from facesim.errors import InvalidInputError, UnreadablePhotoError
 from facesim.images.photos import load_photo, path_of, rereadable
@@ -18,9 +18,32 @@ from facesim.vision.pipeline import Pipeline
 
 MAX_CANDIDATES = 1000
 _LONG_SIDE_FOR_DIAGNOSIS = 960
+_Faces = Sequence[tuple[EmbeddedFace | Portrait, Liveness | None]]
 
 
 def identify(context: Context, photo: Probe, top: int, liveness: bool, rule: Rule, camera: str | None) -> list[Face]:
+    def find(pipeline: Pipeline, needs_liveness: bool) -> _Faces:
+        return _faces_in(context, pipeline, photo, liveness=needs_liveness)
+
+    return _identify(context, find, top, liveness, rule, camera)
+
+
+def identify_portraits(
+    context: Context, portraits: Sequence[Portrait], top: int, liveness: bool, rule: Rule
+) -> list[Face]:
+    def find(pipeline: Pipeline, needs_liveness: bool) -> _Faces:
+        faces: list[tuple[EmbeddedFace | Portrait, Liveness | None]] = []
+        for portrait in portraits:
+            faces += _faces_in(context, pipeline, portrait, liveness=needs_liveness)
+        return faces
+
+    return _identify(context, find, top, liveness, rule, None)
+
+
+def _identify(
+    context: Context, find: Callable[[Pipeline, bool], _Faces], top: int, liveness: bool, rule: Rule, camera: str | None
+) -> list[Face]:
+    """Identify the faces of one photo. `find` gives them, checked for liveness if its second argument says so."""
     from facesim.recognition.comparing import SearchedFace
 
     if not 1 <= top <= MAX_CANDIDATES:
@@ -28,8 +51,7 @@ def identify(context: Context, photo: Probe, top: int, liveness: bool, rule: Rul
     access_policy = access_policy_for_a_call(context, camera, liveness)
 
     def work(pipeline: Pipeline) -> list[Face]:
-        given = resolved(photo, pipeline, liveness=access_policy.liveness)
-        faces = _faces_in(context, pipeline, given, liveness=access_policy.liveness)
+        faces = find(pipeline, access_policy.liveness)
         found = context.store.search(pipeline.pack, [face.vector for face, _ in faces], top)
         policy = context.policy(pipeline.pack, found.settings, rule)
         answers = []
@@ -45,9 +67,8 @@ def identify(context: Context, photo: Probe, top: int, liveness: bool, rule: Rul
     return context.models.run(work)
 
 
-def _faces_in(
-    context: Context, pipeline: Pipeline, given: PhotoSource | Portrait, *, liveness: bool
-) -> Sequence[tuple[EmbeddedFace | Portrait, Liveness | None]]:
+def _faces_in(context: Context, pipeline: Pipeline, photo: Probe, *, liveness: bool) -> _Faces:
+    given = resolved(photo, pipeline, liveness=liveness)
     if isinstance(given, Portrait):
         return [(given, given.liveness)]
     scene = pipeline.detect(given, "all", whole=liveness)

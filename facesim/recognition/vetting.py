@@ -72,7 +72,7 @@ class Enroller:
         self._force = force
         self._preview = preview
         self._unstored: list[Owner] = []
-        """The newcomers of a preview, whom a search does not find."""
+        """The people who get their first photos in a preview, whom a search does not find."""
         self._templates: Floats = np.empty((0, 0), np.float32)
         """The templates of those newcomers, followed by spare rows."""
 
@@ -92,7 +92,7 @@ class Enroller:
             if is_to_be_saved and not self._preview:
                 is_forced = any(verdicts[row].is_forced for row in new)
                 person = entry.save(pack, [faces[row] for row in new], is_forced=is_forced)
-        if self._preview and new and person is None:
+        if self._preview and new and not (person and person.photos):
             self._note_unstored(enrollee.name, [portraits[row] for row in new])
         return entry.person, person, verdicts
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from facesim import Recognizer
 from facesim.errors import ConflictError, InvalidInputError, NotFoundError, SharedNameError
 from facesim.person import Identity, Person
 from facesim.recognition.clusters import ClusteredFace, ClusteredFaces
@@ -77,3 +78,11 @@ def test_typed_text_means_a_member_only_if_exactly_one_fits():
         meant_by("Ada", members)
     with pytest.raises(InvalidInputError):
         meant_by("x" * 300, members)
+
+
+def test_a_preview_warns_of_one_face_for_two_members_without_photos(photos, tmp_path):
+    with Recognizer(tmp_path) as recognizer:
+        entries = [(recognizer.gallery.add("Ada"), photos.ada), (recognizer.gallery.add("Eve"), photos.ada2)]
+        first, second = recognizer.enroll_many(entries, preview=True)
+    assert first.warnings == []
+    assert second.warnings == ["This face is also about to be enrolled as Ada."]

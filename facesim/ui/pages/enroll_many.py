@@ -6,8 +6,8 @@ from functools import partial
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from facesim.errors import PhotoError, WrongPersonError
-from facesim.recognition.results import Enrollment, Portrait
+from facesim.errors import NotOnePersonError, PhotoError
+from facesim.recognition.results import Enrollment
 from facesim.ui import backend, uploads, workspace
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.navigation import go_to
@@ -83,7 +83,7 @@ def _show_named_photos() -> None:
     plan = enroll_preview.plan_for(_ROUTE, checked, inputs)
     if not plan:
         return
-    if any(isinstance(outcome.error, WrongPersonError) for outcome in plan.outcomes):
+    if any(isinstance(outcome.error, NotOnePersonError) for outcome in plan.outcomes):
         _offer_clustering(files)
     enroll_preview.show_totals(plan)
     enroll_preview.show_people(plan.outcomes)
@@ -97,11 +97,11 @@ def _check(files: list[UploadedFile], progress: Progress) -> Checked:
     found = backend.recognizer().portrait_many(file.getvalue() for file in files)
     for done, (file, face) in enumerate(zip(files, found, strict=True), 1):
         name = uploads.name_in_folder(file.name)
-        refusal = face if isinstance(face, PhotoError) else face.refusal
-        if refusal:
-            checked.unusable.append(Enrollment(file.name, name, "rejected", str(refusal), error=refusal))
-        elif isinstance(face, Portrait):
-            checked.entries.append((name, replace(face, path=file.name)))
+        if isinstance(face, PhotoError):
+            checked.unusable.append(Enrollment(file.name, name, "rejected", str(face), error=face))
+        else:
+            # The check needs the group photos and the poor ones too, to notice a folder that is not one person's.
+            checked.entries.append((name, replace(face, path=file.name), {"chosen": False}))
         progress(done, len(files))
     return checked
 

@@ -16,7 +16,7 @@ from facesim.ui.state import remembered
 from facesim.ui.text import plain
 from facesim.words import counted
 
-Entry = tuple[str | Person, Portrait]
+Entry = tuple[str | Person, Portrait] | tuple[str, Portrait, dict[str, bool]]
 _MAX_NAMES_LISTED = 10
 _MAX_REMARKS_AS_TEXT = 10
 _TITLES = {"enrolled": "New photos", "already_enrolled": "Already enrolled", "rejected": "Refused"}
@@ -74,7 +74,8 @@ def _plan(route: Route, checked: Checked, progress: Progress) -> Plan:
 def _enroll(route: Route, entries: list[Entry], progress: Progress, *, preview: bool) -> list[Enrollment]:
     outcomes = []
     results = backend.recognizer().enroll_many(entries, keep=route.keep, agreed=True, preview=preview)
-    for (who, _), outcome in zip(entries, results, strict=True):
+    for entry, outcome in zip(entries, results, strict=True):
+        who = entry[0]
         # The label tells namesakes apart.
         outcomes.append(replace(outcome, name=who.label) if isinstance(who, Person) else outcome)
         progress(len(outcomes), len(entries))

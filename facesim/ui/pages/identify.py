@@ -8,7 +8,7 @@ from streamlit.typing import UploadedFile
 from facesim.example import ENROLLED, probe_of_two
 from facesim.ui import backend, strictness, uploads, widgets
 from facesim.ui.camera import live_camera
-from facesim.ui.pages import example, identified, video
+from facesim.ui.pages import example, identified, identify_many, video
 from facesim.ui.state import bound_to, remembered
 from facesim.ui.text import Container, errors_on_page, heading
 
@@ -36,7 +36,8 @@ def show() -> None:
         if example.is_offered():
             example.welcome()
     bar = widgets.toolbar()
-    source = widgets.switch(bar, "Source", (_LIVE, _UPLOAD, _SNAPSHOT, _VIDEO), "identify.source")
+    sources = _LIVE, _UPLOAD, identify_many.SOURCE, _SNAPSHOT, _VIDEO
+    source = identify_many.source_switch(bar, sources, "identify.source")
     camera = _camera_name(bar) if source == _LIVE else None
     cameras = backend.recognizer().cameras
     requires_liveness = camera in cameras.names() and cameras.asks_for_a_live_face(camera)
@@ -47,6 +48,8 @@ def show() -> None:
     with st.container(), errors_on_page():
         if source == _LIVE:
             live_camera(draft.rule, draft.liveness, camera, backend.people_and_settings())
+        elif source == identify_many.SOURCE:
+            identify_many.show(draft)
         elif source == _VIDEO:
             video.show(draft)
         else:
