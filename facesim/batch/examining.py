@@ -1,7 +1,8 @@
 """Embedding each photo of a batch once, and looking up the enrolled people that it names."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -189,3 +190,10 @@ def crop_of(recognizer: Recognizer, photos: Photos, side: BatchInput) -> bytes |
         return UNUSABLE[error.code].capitalize()
     stored = recognizer.gallery.crops([side.person_id]).get(side.person_id) if side.person_id else None
     return encode(load_photo(stored).pixels, ".jpg") if stored else "No picture"
+
+
+def crops_of(recognizer: Recognizer, photos: Photos, sides: Mapping[int, BatchInput]) -> dict[int, bytes | str]:
+    """Return `crop_of` each side, under the same key."""
+    with ThreadPoolExecutor(recognizer.config.workers) as pool:
+        crops = pool.map(partial(crop_of, recognizer, photos), sides.values())
+        return dict(zip(sides, crops, strict=True))

@@ -52,6 +52,8 @@ class Pairs:
     """Whether each `a` is a selfie, and each `b` the document that it should match."""
     checks_liveness: bool = True
     """Whether selfies are checked for liveness. Other photos never are."""
+    label_heading: str | None = None
+    """The heading of the column among `others` that holds the labels."""
 
     @property
     def selfies_must_be_live(self) -> bool:
@@ -129,6 +131,7 @@ def pairs_in_table(table: Table, named: Mapping[str, str | None], group_by: str 
         headings=(columns.headings[a] or "a", columns.headings[b] or "b"),
         claims_identity=has_documents or a_holds != "photo" or columns.names_one_person((a, b, label)),
         has_documents=has_documents,
+        label_heading=None if label is None else _heading_of(columns, label, label),
     )
 
 
@@ -140,9 +143,12 @@ def _other_columns(columns: Columns, sides: tuple[int, int], label: int | None) 
             continue
         cells = columns.cells(column)
         if any(cells) or columns.headings[column]:
-            heading = "label" if column == label and not columns.has_header else columns.heading_of(column)
-            others.append((heading, cells))
+            others.append((_heading_of(columns, column, label), cells))
     return others
+
+
+def _heading_of(columns: Columns, column: int, label: int | None) -> str:
+    return "label" if column == label and not columns.has_header else columns.heading_of(column)
 
 
 def _without_totals(columns: Columns, photos: tuple[int, ...], label: int | None) -> Columns:
@@ -312,4 +318,5 @@ def _labelled(a: list[str], b: list[str], labels: list[int], folds: int | None) 
         np.array(labels, np.int8),
         [("label", ["" if label == UNLABELLED else str(label) for label in labels])],
         folds=folds,
+        label_heading="label",
     )

@@ -2,15 +2,13 @@
 
 from base64 import b64encode
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from facesim.arrays import Flags, Integers
 from facesim.batch import wording
-from facesim.batch.examining import crop_of
+from facesim.batch.examining import crops_of
 from facesim.batch.pairs import DIFFERENT, SAME, UNLABELLED
 from facesim.batch.scoring import Scored
 from facesim.batch.summary import Summary, by_group
@@ -20,6 +18,8 @@ from facesim.tables.locating import Photos
 
 _MAX_SHOWN = 300
 _MAX_ERRORS_SHOWN = 12
+_MAX_FACES_OF_A_PERSON = 12
+_MAX_REPEATED_FACES = 600
 _WHY_NOT_SCORED = {
     "missing": "a photo that was not found",
     "unreadable": "a file that cannot be read",
@@ -50,12 +50,10 @@ def _sections(result: Scored) -> dict[str, _Section]:
     marked = np.array(sorted(result.marks), np.int64)
     dismissed = np.array(sorted(result.dismissed), np.int64)
     reviewed = np.concatenate([marked, dismissed])
-    is_repeat = result.decided & (result.photos_searched is not None)
     is_false_match = _scored_with_label(result, DIFFERENT) & result.matches
     is_miss = _scored_with_label(result, SAME) & ~result.matches
     return {
         "mismatches": _Section.of(mismatches),
-        "repeats": _Section.of(by_score[is_repeat[by_score]]),
         "doubtful": _Section.of(doubtful[~np.isin(doubtful, reviewed)]),
         "marked": _Section.of(marked),
         "dismissed": _Section.of(dismissed),
@@ -69,16 +67,23 @@ def _scored_with_label(result: Scored, label: int) -> Flags:
     return result.usable & has_label
 
 
+def _faces_of_repeats(people: list[list[tuple[str, int]]]) -> list[list[tuple[str, int]]]:
+    """Choose the faces to show of each person. The more people there are, the fewer each gets."""
+    each = _MAX_REPEATED_FACES // max(len(people), 1)
+    each = min(max(each, 2), _MAX_FACES_OF_A_PERSON)
+    return [faces[:each] for faces in people[: _MAX_REPEATED_FACES // each]]
+
+
 def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source: str, *, faces: bool) -> bytes:
     summary = Summary.of(result)
     sections = _sections(result)
 
     shown_rows = [row for section in sections.values() for row in section.rows]
     shown_inputs = {int(side[row]) for row in shown_rows for side in result.places}
-    with ThreadPoolExecutor(recognizer.config.workers) as pool:
-        to_crop = [result.inputs[index] for index in shown_inputs] if faces else []
-        cropped = pool.map(partial(crop_of, recognizer, photos), to_crop)
-        crops = dict(zip(shown_inputs, cropped, strict=False))
+    is_a_search = result.photos_searched is not None
+    repeated_faces = _faces_of_repeats(result.repeated_faces) if is_a_search and faces else []
+    shown_inputs |= {place for person in repeated_faces for _, place in person}
+    crops = crops_of(recognizer, photos, {place: result.inputs[place] for place in shown_inputs}) if faces else {}
 
     series = [
         ("Different people", "different", result.scores[_scored_with_label(result, DIFFERENT)]),
@@ -101,5 +106,7 @@ def render_report(recognizer: Recognizer, result: Scored, photos: Photos, source
         absences={index: crop for index, crop in crops.items() if isinstance(crop, str)},
         outcomes=dict(zip(shown_rows, wording.outcomes_of(result, shown_rows), strict=True)),
         wording=wording,
+        repeated=result.repeated if is_a_search else [],
+        repeated_faces=repeated_faces,
         **sections,
     )

@@ -44,19 +44,24 @@ def remarks_on(
     findings: dict[str, Flags],
     other_faces: tuple[Flags, Flags],
     verdicts: Mapping[int, Verdict],
+    confirmed: Flags | None = None,
 ) -> Remarks:
     """Work out each row's status, review text, reason and position in the review order.
 
     `findings` flags, under a text for each problem, the rows that are wrong if the decision is right.
     `other_faces` says, for each side, where another face of the photo could have changed the decision.
+    `confirmed` flags the matches that other photos bear out. A narrow score or a poor photo is no doubt about them.
     """
+    if confirmed is None:
+        confirmed = np.zeros(len(first), bool)
+    is_confirmed = confirmed.tolist()
     several_faces = {"a": other_faces[0].tolist(), "b": other_faces[1].tolist()}
     troubles_as_a = [_troubles(side, "a") for side in sides]
     troubles_as_b = [_troubles(side, "b") for side in sides]
     distance = np.abs(decisions.scores - decisions.thresholds)
     serious = findings | {caution.label: rows for caution, rows in decisions.cautions.items()}
     serious |= _obstacles_in(verdicts, len(first))
-    all_flags = {"near the threshold": distance < NEAR} | serious
+    all_flags = {"near the threshold": (distance < NEAR) & ~confirmed} | serious
     raised = {text: rows.tolist() for text, rows in all_flags.items() if rows.any()}
 
     statuses = []
@@ -72,7 +77,8 @@ def remarks_on(
         for column, troubles in (("a", troubles_as_a[a]), ("b", troubles_as_b[b])):
             if several_faces[column][row]:
                 reasons.append(f"several faces ({column})")
-            reasons += troubles
+            if not is_confirmed[row]:
+                reasons += troubles
         review = "; ".join(reasons)
         statuses.append(status)
         # A million pairs have only a few different reviews, so each text is held once.

@@ -1,15 +1,16 @@
 """Scoring pairs, and flagging those that need manual review."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 
 from facesim.arrays import Doubles, Flags, Floats, Integers
-from facesim.batch.duplicates import check_size, close_pairs, groups_of
+from facesim.batch.duplicates import NO_ROW, RepeatSearch, check_size, groups_of
 from facesim.batch.examining import Examiner, other_faces_in
 from facesim.batch.journal import BatchInput, Journal
 from facesim.batch.pairs import SAME, UNLABELLED, Pairs
@@ -18,6 +19,7 @@ from facesim.batch.verdicts import verdicts_on
 from facesim.errors import NotFoundError
 from facesim.gallery.mark import Mark
 from facesim.gallery.sample import Sample
+from facesim.matching.clustering import Faces
 from facesim.matching.comparisons import Traits
 from facesim.matching.decision import Decisions, match
 from facesim.matching.policy import Policy
@@ -53,6 +55,8 @@ class Scored:
     run_notes: tuple[str, ...] = ()
     dismissed: frozenset[int] = frozenset()
     """The rows without a score that a reviewer has taken off the review list."""
+    folder: "_SearchedFolder | None" = None
+    """What a search for repeats needs to add the row of a marked pair that it did not list."""
 
     def photo_hashes(self, row: int) -> str | None:
         """Return the key that a mark is stored under, or None for a pair that nobody can look at."""
@@ -63,7 +67,14 @@ class Scored:
         return " ".join(sorted((hash_a[:_HASH_DIGITS], hash_b[:_HASH_DIGITS])))
 
     def with_marks(self, marks: Mapping[str, Mark]) -> "Scored":
-        """Return a copy with those of the `marks` that apply to its rows. They are keyed by their photos' hashes."""
+        """Return a copy with those of the `marks` that apply to its rows. They are keyed by their photos' hashes.
+
+        A search for repeats gains a row, at its end, for each marked pair of its faces that it did not list.
+        """
+        result = replace(self.folder.result_with(marks), run_notes=self.run_notes) if self.folder else self
+        return replace(result, marks=result.marks_by_row(marks), dismissed=self.dismissed)
+
+    def marks_by_row(self, marks: Mapping[str, Mark]) -> dict[int, Mark]:
         known = {digest for photos in marks for digest in photos.split()}
         seen = np.array([(side.content_hash or "")[:_HASH_DIGITS] in known for side in self.inputs])
         first, second = self.places
@@ -72,7 +83,7 @@ class Scored:
             mark = marks.get(self.photo_hashes(row) or "")
             if mark:
                 marks_by_row[row] = mark
-        return replace(self, marks=marks_by_row)
+        return marks_by_row
 
     def dismissal_of(self, row: int) -> Dismissal:
         return self.pairs.a[row], self.pairs.b[row], self.statuses[row]
@@ -159,10 +170,10 @@ class Scored:
     def notes(self) -> list[str]:
         notes = list(self.run_notes)
         if self.photos_searched is not None:
-            people = counted(len(self.repeated), "person appears", "people appear")
+            people = counted(len(self._groups), "person appears", "people appear")
             notes.append(
                 f"In {self.photos_searched:,} photos, {people} more than once. "
-                "Only the pairs that match or nearly match are listed."
+                "Only the closest pairs and the marked ones are listed."
             )
         if unread := self.pairs.unread_labels:
             notes.append(f"Ignored the known answer in {counted(unread, 'row')}, because it is neither yes nor no.")
@@ -211,10 +222,18 @@ class Scored:
         return groups_of(zip(first[same].tolist(), second[same].tolist(), strict=True))
 
     @cached_property
-    def repeated(self) -> list[list[str]]:
-        """For a folder without names: the photos of each person who appears more than once."""
+    def repeated_faces(self) -> list[list[tuple[str, int]]]:
+        """For a folder without names: the faces of each person who appears more than once.
+
+        A face is its photo's path, and its place in `inputs`.
+        """
         paths = dict(zip(np.concatenate(self.places).tolist(), self.pairs.a + self.pairs.b, strict=True))
-        return sorted(sorted({paths[face] for face in group}) for group in self._groups)
+        return sorted(sorted((paths[face], face) for face in group) for group in self._groups)
+
+    @cached_property
+    def repeated(self) -> list[list[str]]:
+        """The photos of each person in `repeated_faces`."""
+        return [list(dict.fromkeys(path for path, _ in faces)) for faces in self.repeated_faces]
 
 
 def score_pairs(
@@ -276,7 +295,7 @@ def find_duplicates(
 ) -> Scored:
     """Search a folder for people who appear more than once.
 
-    The result has a row for each pair of photos that matches or nearly does, and then one for each unusable photo.
+    The result has a row for each pair that `RepeatSearch` lists, and then one for each unusable photo.
     """
     check_size(len(paths))
     policy = recognizer.policy(**vars(rule or Rule()))
@@ -286,34 +305,106 @@ def find_duplicates(
     other_faces = [other_faces_in(side, policy.threshold(1).cosine) for side in sides]
     too_poor = sum(list(side.other_norms).count(0) for side in sides)
     sides += chain.from_iterable(other_faces)
-    # The sides are the main faces, then the other faces, and last a placeholder with an empty path.
+    # The sides are the main faces, and then the other faces.
     photos_of_other_faces = [photo for photo, faces in enumerate(other_faces) for _ in faces]
-    photo_of = np.array([*range(len(paths)), *photos_of_other_faces, len(paths)])
-    typed = [*paths, ""]
+    photo_of = np.array([*range(len(paths)), *photos_of_other_faces])
 
-    usable = np.array([side.vector is not None for side in sides])
-    rows = np.flatnonzero(usable)
-    unusable_rows = np.flatnonzero(~usable)
-    vectors, traits = _vectors_and_traits(recognizer, policy, sides)
-    first, second, decisions = close_pairs(policy, vectors[rows], traits[rows], photo_of[rows], len(unusable_rows))
-
-    # A photo that cannot be used is paired with the placeholder.
-    placeholder = len(sides)
-    sides.append(BatchInput("ok", vectors[0]))
-    first = np.concatenate([rows[first], unusable_rows])
-    second = np.concatenate([rows[second], np.full(len(unusable_rows), placeholder)])
-
-    copies = copies_among(policy, sides, (first, second), decisions.scores, lambda person_id: [])
-    no_flags = np.zeros(len(first), bool)
-    remarks = remarks_on(sides, first, second, decisions, copies, (no_flags, no_flags), {})
-    paths_a = [typed[photo] for photo in photo_of[first]]
-    paths_b = [typed[photo] for photo in photo_of[second]]
-    pairs = Pairs(paths_a, paths_b, np.full(len(first), UNLABELLED, np.int8))
-    threshold = policy.threshold(max(len(rows) - 1, 1))
-    result = Scored(pairs, decisions, remarks, threshold, recognizer.pack, sides, (first, second), len(paths))
+    usable = [side for side in sides if side.vector is not None]
+    faces = Faces(
+        vectors=np.array([side.vector for side in usable], np.float32).reshape(-1, recognizer.models.dimension),
+        norms=np.array([side.norm for side in usable], np.float32),
+        obscured=np.array([side.obscured for side in usable], bool),
+        photos=photo_of[[side.vector is not None for side in sides]],
+    )
+    search = RepeatSearch(policy, faces, between_steps=lambda: progress(len(paths), len(paths)))
+    result = _SearchedFolder(policy, recognizer.pack, paths, sides, photo_of, search).result_with(())
     skipped = counted(too_poor, "background face that was", "background faces that were")
     left_out = f"Skipped {skipped} too small, blurred or covered."
     return result.noting(left_out) if too_poor else result
+
+
+class _SearchedFolder:
+    """Turns a search for repeats into rows. A pair is two places in the list of sides."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        pack: str,
+        paths: list[str],
+        sides: list[BatchInput],
+        photo_of: Integers,
+        search: RepeatSearch,
+    ) -> None:
+        self._policy = policy
+        self._pack = pack
+        self._search = search
+        self._photo_count = len(paths)
+        # A photo that cannot be used is paired with a placeholder, which is the last side and has an empty path.
+        self._sides = [*sides, BatchInput("ok", np.empty(0, np.float32))]
+        self._paths = [*(paths[photo] for photo in photo_of.tolist()), ""]
+
+        is_usable = np.array([side.vector is not None for side in sides])
+        usable = np.flatnonzero(is_usable)
+        unusable = np.flatnonzero(~is_usable)
+        self._rows_in_search = np.full(len(self._sides), NO_ROW)
+        self._rows_in_search[usable] = np.arange(len(usable))
+        with_the_placeholder = np.column_stack([unusable, np.full(len(unusable), len(sides))])
+        self._listed = np.concatenate([usable[search.pairs], with_the_placeholder])
+
+        self._sides_by_hash: dict[str, list[int]] = defaultdict(list)
+        for place, side in enumerate(sides):
+            if side.content_hash:
+                self._sides_by_hash[side.content_hash[:_HASH_DIGITS]].append(place)
+        # Copies of one file share their marks, so the first of them stands for all.
+        self._originals = np.arange(len(self._sides))
+        for places in self._sides_by_hash.values():
+            self._originals[places] = places[0]
+        self._listed_codes = np.sort(self._codes_of(self._listed))
+        self._latest: tuple[list[tuple[int, int]], Scored] | None = None
+
+    def result_with(self, marked: Iterable[str]) -> Scored:
+        """Return the listed pairs, followed by any other pairs of the folder that have these photo hashes."""
+        unlisted = sorted(pair for pair in map(self._pair_with, marked) if pair and not self._is_listed(pair))
+        # A page asks at every click, and the answer rarely changes.
+        latest = self._latest
+        if latest is None or latest[0] != unlisted:
+            pairs = np.concatenate([self._listed, np.array(unlisted, np.int64).reshape(-1, 2)])
+            latest = unlisted, self._result_of(pairs)
+            self._latest = latest
+        return replace(latest[1], folder=self)
+
+    def _pair_with(self, photo_hashes: str) -> tuple[int, int] | None:
+        hash_a, _, hash_b = photo_hashes.partition(" ")
+        for first, second in product(self._sides_by_hash.get(hash_a, ()), self._sides_by_hash.get(hash_b, ())):
+            if self._paths[first] != self._paths[second]:
+                return min(first, second), max(first, second)
+        return None
+
+    def _is_listed(self, pair: tuple[int, int]) -> bool:
+        [code] = self._codes_of(np.array([pair]))
+        position = np.searchsorted(self._listed_codes, code)
+        return code in self._listed_codes[position : position + 1]
+
+    def _codes_of(self, pairs: Integers) -> Integers:
+        """Return a number for each pair, which is the same for the pairs that share a mark."""
+        originals = self._originals[pairs]
+        codes: Integers = originals.min(axis=1) * len(self._sides) + originals.max(axis=1)
+        return codes
+
+    def _result_of(self, places: Integers) -> Scored:
+        sides = self._sides
+        first, second = places.T
+        faces = self._rows_in_search[places]
+        decisions = self._search.decide(faces)
+        confirmed = self._search.are_confirmed(faces) & decisions.matches
+        copies = copies_among(self._policy, sides, (first, second), decisions.scores, lambda person_id: [])
+        no_flags = np.zeros(len(first), bool)
+        remarks = remarks_on(sides, first, second, decisions, copies, (no_flags, no_flags), {}, confirmed)
+        paths_a = [self._paths[place] for place in first.tolist()]
+        paths_b = [self._paths[place] for place in second.tolist()]
+        pairs = Pairs(paths_a, paths_b, np.full(len(first), UNLABELLED, np.int8))
+        threshold = self._policy.threshold(max(len(self._search.groups) - 1, 1))
+        return Scored(pairs, decisions, remarks, threshold, self._pack, sides, (first, second), self._photo_count)
 
 
 def _photos_of(recognizer: Recognizer, person_id: int) -> list[Sample]:

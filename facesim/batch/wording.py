@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from facesim.batch.pairs import DIFFERENT, SAME
 from facesim.batch.scoring import Scored
 from facesim.gallery.mark import Mark
 from facesim.reasons import Reason
@@ -17,6 +18,7 @@ _SENTENCES = {reason.label: reason.message.removesuffix(reason.advice).strip() f
     "same picture on both sides": "One photo is a copy of the other.",
     "several faces": "It shows several faces, and another of them could change the result.",
     "poor quality": "The quality is poor.",
+    Reason.ANOTHER_PERSON_MATCHES.label: "These two faces match, but the other photos do not confirm it.",
     "photo not found": "The photo was not found.",
     "unreadable photo": "The file cannot be read as a photo.",
     "not in the gallery": "No enrolled face was found to compare with.",
@@ -29,6 +31,7 @@ _SENTENCES = {reason.label: reason.message.removesuffix(reason.advice).strip() f
     "several photos have this name": "Several different photos have this name. Add the folder to it in the table.",
     "not the photo's main face": "The face that was compared is not the main one.",
 }
+_KNOWN_ANSWERS = {SAME: "same person", DIFFERENT: "different people"}
 
 
 def outcomes_of(result: Scored, rows: list[int]) -> list[str]:
@@ -68,11 +71,30 @@ def reasons_to_review(result: Scored, row: int) -> list[str]:
     for phrase in filter(None, result.reviews[row].split("; ")):
         about_a_side = _ABOUT_A_SIDE.fullmatch(phrase)
         if about_a_side:
-            title = side_title(result, "ab".index(about_a_side[2]))
-            sentences.append(f"{title}: {_sentence_for(about_a_side[1])}")
+            side = "ab".index(about_a_side[2])
+            trouble = about_a_side[1]
+            flaw = result.input_at(row, side).flaw
+            if trouble == "poor quality" and flaw:
+                trouble = flaw.label
+            sentences.append(f"{side_title(result, side)}: {_sentence_for(trouble)}")
         else:
             sentences.append(_sentence_for(phrase))
-    return sentences
+    # A flaw may be in the review twice: as the poor quality, and as what keeps the pair from matching.
+    return list(dict.fromkeys(sentences))
+
+
+def other_cells(result: Scored, row: int, max_length: int) -> list[str]:
+    """Return the row's known answer, and then its other cells with their headings."""
+    pairs = result.pairs
+    answer = _KNOWN_ANSWERS.get(int(pairs.labels[row]))
+    texts = [f"Known answer: {answer}"] if answer else []
+    for heading, cells in pairs.others:
+        cell = cells[row]
+        is_the_answer = answer and heading == pairs.label_heading
+        if cell and not is_the_answer:
+            ellipsis = "…" if len(cell) > max_length else ""
+            texts.append(f"{heading}: {cell[:max_length]}{ellipsis}")
+    return texts
 
 
 def _sentence_for(phrase: str) -> str:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 import streamlit as st
 
-from facesim.arrays import Integers
 from facesim.batch.pairs import DIFFERENT, SAME
 from facesim.batch.report import render_report
 from facesim.batch.results import headings_of, result_rows, write_results
 from facesim.batch.scoring import Scored
+from facesim.batch.summary import Summary
 from facesim.batch.wording import outcomes_of, reasons_to_review, side_title
 from facesim.tables.writing import EXCEL_ROWS
 from facesim.ui import backend, strictness, widgets
-from facesim.ui.pages.batch import review
+from facesim.ui.pages.batch import people, review
 from facesim.ui.pages.batch.state import BatchState, Run
 from facesim.ui.state import bound_to, remembered
 from facesim.ui.text import details, likely_range, plain
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_SHOWN = 50_000
+_PEOPLE = "People"
 _REVIEW = "To review"
 _MATCHES = "Match"
 _MISMATCHES = "No match"
@@ -42,9 +43,11 @@ _COLUMN_TITLES = {
 
 def show(run: Run, batch: BatchState) -> None:
     st.subheader("Results", anchor=False)
-    run = replace(run, result=batch.reviewed(run.result))
+    result = batch.reviewed(run.result)
+    # Marks may have added rows to a search for repeats.
+    summary = run.summary if len(result.pairs) == run.summary.pairs else Summary.of(result)
+    run = replace(run, result=result, summary=summary)
     _show_totals(run)
-    result = run.result
     filters = {
         _ALL: np.arange(len(result.pairs)),
         _MATCHES: np.flatnonzero(result.matches),
@@ -63,9 +66,12 @@ def show(run: Run, batch: BatchState) -> None:
     elif result.photos_searched is not None and result.matches.any():
         # In a search for repeats, the matches are the finding.
         queues = {_MATCHES: filters.pop(_MATCHES)} | queues
+    views = list(queues) if result.photos_searched is None else [_PEOPLE, *queues]
     # A choice is not carried over to a run that leads with another kind of finding.
-    chosen = widgets.switch(widgets.toolbar(), "Show", (*queues, *filters), f"batch.filter.{list(queues)}")
-    if chosen in queues:
+    chosen = widgets.switch(widgets.toolbar(), "Show", (*views, *filters), f"batch.filter.{views}")
+    if chosen == _PEOPLE:
+        people.show(run, batch)
+    elif chosen in queues:
         review.step_through(run, batch, chosen, queues[chosen].tolist())
     else:
         _show_rows(run, batch, chosen, filters[chosen].tolist())
@@ -101,10 +107,6 @@ def _show_totals(run: Run) -> None:
                 st.warning(f"None of the photos in the {title} column was found. Check the columns and photos above.")
     if result.notes:
         st.info(plain(" ".join(result.notes)), icon=":material/info:")
-    if result.photos_searched is not None and result.repeated:
-        st.dataframe(
-            {"Photos that show the same person": [", ".join(photos) for photos in result.repeated]}, hide_index=True
-        )
 
 
 def _show_errors(run: Run) -> None:
@@ -128,20 +130,17 @@ def _offer_downloads(run: Run, batch: BatchState) -> None:
         result = batch.reviewed(run.result)
         file.write(render_report(backend.recognizer(), result, run.photos, run.source, faces=with_faces))
 
-    def write_rows(name: str, rows: Integers | None, file: BinaryIO) -> None:
-        write_results(file, name, batch.reviewed(run.result), run.source, rows)
+    def write_rows(name: str, only_to_review: bool, file: BinaryIO) -> None:
+        result = batch.reviewed(run.result)
+        write_results(file, name, result, run.source, result.rows_to_review if only_to_review else None)
 
     state = bound_to("batch.faces", batch.faces_in_report, partial(setattr, batch, "faces_in_report"))
     with_faces = st.toggle("Show faces in the report", batch.faces_in_report, **state)
     with st.container(horizontal=True):
-        for name, rows in (
-            ("results.xlsx", None),
-            ("results.csv", None),
-            ("to-review.xlsx", run.result.rows_to_review),
-        ):
-            row_count = len(run.result.pairs) if rows is None else len(rows)
+        for name, only_to_review in (("results.xlsx", False), ("results.csv", False), ("to-review.xlsx", True)):
+            row_count = len(run.result.rows_to_review if only_to_review else run.result.pairs)
             too_long = name.endswith(".xlsx") and row_count > EXCEL_ROWS
-            write = partial(write_rows, name, rows)
+            write = partial(write_rows, name, only_to_review)
             widgets.download_button(
                 name,
                 name,
@@ -158,10 +157,13 @@ def _frame_of(result: Scored, rows: list[int]) -> "pd.DataFrame":
 
     frame = pd.DataFrame(result_rows(result, rows), columns=headings_of(result))
     frame["match"] = [outcome.capitalize() for outcome in outcomes_of(result, rows)]
-    # Many rows have the same review, which is put into sentences only once.
-    example_rows = {result.reviews[row]: row for row in rows}
-    sentences = {review: " ".join(reasons_to_review(result, row)) for review, row in example_rows.items()}
-    frame["review"] = frame["review"].map(sentences)
+    # Many rows have the same review and the same flaws, which are put into sentences only once.
+    flaws = [side.flaw for side in result.inputs]
+    first, second = (places[rows].tolist() for places in result.places)
+    cases = [(result.reviews[row], flaws[a], flaws[b]) for row, a, b in zip(rows, first, second, strict=True)]
+    example_rows = dict(zip(cases, rows, strict=True))
+    sentences = {case: " ".join(reasons_to_review(result, row)) for case, row in example_rows.items()}
+    frame["review"] = [sentences[case] for case in cases]
     return frame
 
 
@@ -200,6 +202,7 @@ def _show_rows(run: Run, batch: BatchState, name: str, rows: list[int]) -> None:
         placeholder="",
     )
     selected = table_state["selection"]["rows"]
-    position = selected[0] if selected else 0
+    # The selected row may have gone with its mark.
+    position = min(selected[0], len(shown) - 1) if selected else 0
     with st.container(border=True):
         review.show_pair(run, batch, shown[position])

@@ -26,6 +26,7 @@ _MARKS: dict[Verdict, tuple[str, str, str]] = {
     "different": ("Different people", "close", "D"),
 }
 _COLUMNS_SHOWN = 12
+_CELL_LENGTH = 200
 _FIELD_WIDTH = 210
 _ENROLLED_FACE_WIDTH = 224
 
@@ -65,14 +66,12 @@ def step_through(run: Run, batch: BatchState, name: str, rows: list[int]) -> Non
 
 def show_pair(run: Run, batch: BatchState, row: int, after_marking: Callable[[], None] = lambda: None) -> None:
     result = run.result
-    pairs = result.pairs
     about, chart = st.columns(2, gap="medium")
     with about:
         _show_title(result, row)
         if reasons := wording.reasons_to_review(result, row):
             st.markdown("  \n".join(f"**{plain(reason)}**" for reason in reasons))
-        other_cells = [f"{heading}: {cells[row][:200]}" for heading, cells in pairs.others if cells[row]]
-        if other_cells:
+        if other_cells := wording.other_cells(result, row, _CELL_LENGTH):
             st.text("  ·  ".join(other_cells[:_COLUMNS_SHOWN]))
     if result.usable[row]:
         with chart:

@@ -50,6 +50,8 @@ class Run:
     summary: Summary
     photos: UploadedPhotos
     source: str
+    crops: dict[int, bytes | str] = field(default_factory=dict)
+    """The faces that the page has shown of repeated people, by their place in the result's inputs."""
 
 
 @dataclass
