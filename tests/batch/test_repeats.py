@@ -141,6 +141,10 @@ def test_real_people_with_many_photos_are_one_group_each(vision):
     folders = [folder for folder in sorted(assets.LFW.iterdir()) if len(list(folder.iterdir())) >= 8][:12]
     paths = [f"{folder.name}/{photo.name}" for folder in folders for photo in sorted(folder.iterdir())[:12]]
     result = find_duplicates(vision, paths, PhotosOnDisk(assets.LFW), lambda *_: None)
-    large = [group for group in result.repeated if len(group) > 3]
-    assert [{path.split("/")[0] for path in group} for group in large] == [{folder.name} for folder in folders]
+    # Some of these people also stand in the background of each other's photos, so only main faces have known names.
+    names = [
+        [path.split("/")[0] for path, place in faces if result.inputs[place].face == 0]
+        for faces in result.repeated_faces
+    ]
+    assert sorted(sorted(set(group)) for group in names if group) == [[folder.name] for folder in folders]
     assert result.left_to_review <= 10
