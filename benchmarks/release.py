@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.support import assets
 
-COMMIT = "4311342"
+COMMIT = "eb6e185"
 
 
 def unpacked(scratch: Path) -> Path:

@@ -7,11 +7,12 @@ import pytest
 
 from benchmarks.populations import asking, identified
 from facesim import Recognizer
-from facesim.batch.duplicates import close_pairs
+from facesim.batch.duplicates import RepeatSearch
 from facesim.batch.pairs import pairs_in_table
 from facesim.batch.reviews import NEAR
 from facesim.batch.scoring import score_pairs
 from facesim.gallery.search import memory_index, postgres_index
+from facesim.matching.clustering import Faces
 from facesim.matching.vectors import normalise
 from facesim.reasons import Reason
 from facesim.tables.locating import PhotosOnDisk
@@ -79,10 +80,9 @@ def test_a_threshold_falls_only_where_the_cohort_shows_that_strangers_score_low(
 def test_the_search_for_duplicates_keeps_a_near_miss_of_a_lowered_threshold():
     vectors, policy = alike(250, ORDINARY), asking(0.001)
     vectors[1] = at_cosine(vectors[0], policy.threshold(249).cosine - 0.07)
-    firsts, seconds, decisions = close_pairs(
-        policy, vectors, policy.traits_of_bare(vectors), np.arange(len(vectors)), 0
-    )
-    assert (firsts[0], seconds[0]) == (0, 1)
+    search = RepeatSearch(policy, Faces(vectors, np.full(250, np.nan), np.zeros(250, bool), np.arange(250)))
+    decisions = search.decide(search.pairs)
+    assert search.pairs[0].tolist() == [0, 1]
     assert 0 < decisions[0].threshold - decisions[0].score < NEAR
 
 

@@ -34,6 +34,7 @@ class Traffic:
 
     def __init__(self, page):
         self.runs_asked, self.is_run_awaited, self.runs_finished, self.frames_answered = 0, False, 0, 0
+        self.answered_at = 0
         page.on("websocket", self._listen)
 
     def _listen(self, socket):
@@ -52,6 +53,8 @@ class Traffic:
     def _answered(self, payload):
         message = ForwardMsg.FromString(payload)
         if message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+            if self.is_run_awaited:
+                self.answered_at = time.perf_counter()
             self.runs_finished, self.is_run_awaited = self.runs_finished + 1, False
 
 
