@@ -31,7 +31,7 @@ _ADD_VISITS = f"""
 WITH RECURSIVE counter(number) AS (SELECT 0 UNION ALL SELECT number + 1 FROM counter WHERE number < {VISITS - 1})
 INSERT INTO visits (person_id, time, last_seen, score)
 SELECT 1 + number % {PEOPLE}, time, time, 0.7
-FROM (SELECT number, datetime('now', -20 * number || ' seconds') || '.000000' AS time FROM counter)
+FROM (SELECT number, datetime('now', (-20 * number) || ' seconds') || '.000000' AS time FROM counter)
 """
 
 
@@ -39,11 +39,11 @@ def _fill_with_the_release(code: Path, gallery: Path) -> None:
     vectors = units(PEOPLE).repeat(3, axis=0) + 0.6 * units(3 * PEOPLE, 1)
     names = np.repeat([f"person {number}" for number in range(PEOPLE)], 3)
     (code / "people.npz").write_bytes(npz(names, vectors).read())
-    for words in (["import", "people.npz"], ["settings", "--log"]):
+    for words in (["import", "people.npz", "--pack", "sface"], ["settings", "--log"]):
         command = [sys.executable, "-m", "facesim", "gallery", *words, "--gallery", gallery]
         subprocess.run(command, cwd=code, env=environment(), check=True, capture_output=True)
     crop = cv2.imencode(".png", Recognizer().portrait(head("ada")).crop)[1].tobytes()
-    with closing(sqlite3.connect(next(gallery.glob("*.sqlite")))) as database, database:
+    with closing(sqlite3.connect(gallery / "gallery.db")) as database, database:
         database.execute("UPDATE samples SET crop = ?, quality = 0.9", [crop])
         database.execute(_ADD_VISITS)
 
