@@ -11,7 +11,7 @@ from benchmarks.publishing import processor, publish
 from tests.support import assets
 
 # These run by default, in under half an hour on two cores.
-HEADLINES = ["peers", "live", "rates", "members", "strangers", "visits", "groups"]
+HEADLINES = ["peers", "single_calls", "live", "rates", "members", "strangers", "visits", "groups"]
 NAMES = [
     *HEADLINES,
     "liveness",

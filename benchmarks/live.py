@@ -19,7 +19,7 @@ from tests.support.running import App, exchange, running_app
 _FRAMES = 150
 
 
-def _view(app: App, frames: list[bytes], count: int) -> float:
+def view(app: App, frames: list[bytes], count: int) -> float:
     """Frames a second, for a viewer who sends the next when the last is answered."""
     with app.socket() as socket:
         start = time.perf_counter()
@@ -30,17 +30,21 @@ def _view(app: App, frames: list[bytes], count: int) -> float:
 
 def _turn(app: App, frames: list[bytes], peer: OpenCv, decoded: list[np.ndarray]) -> list[float]:
     bare = _FRAMES / seconds_of(lambda: [peer.embed(frame) for frame in islice(cycle(decoded), _FRAMES)])
-    alone, hurried = _view(app, frames, _FRAMES), _view(app, frames[::5], _FRAMES)
+    alone, hurried = view(app, frames, _FRAMES), view(app, frames[::5], _FRAMES)
     with ThreadPoolExecutor(4) as pool:
-        slowest = min(pool.map(lambda _: _view(app, frames, _FRAMES), range(4)))
+        slowest = min(pool.map(lambda _: view(app, frames, _FRAMES), range(4)))
     return [bare, alone, hurried, slowest]
+
+
+def enroll_fifty(recognizer: Recognizer) -> None:
+    list(recognizer.enroll_many(((photo.parent.name, photo) for photo in lfw_photos()[::100][:49]), force=True))
+    recognizer.enroll("Walker", assets.frames("book.mkv")[0])
+    assert recognizer.gallery.count() == 50
 
 
 def run(scratch: Path) -> None:
     with Recognizer(scratch / "gallery") as recognizer:
-        list(recognizer.enroll_many(((photo.parent.name, photo) for photo in lfw_photos()[::100][:49]), force=True))
-        recognizer.enroll("Walker", assets.frames("book.mkv")[0])
-        assert recognizer.gallery.count() == 50
+        enroll_fifty(recognizer)
     frames, peer = list(map(assets.jpeg, assets.frames("walk.mkv"))), OpenCv(*opencv_models(scratch))
     decoded = [cv2.imdecode(np.frombuffer(frame, np.uint8), cv2.IMREAD_COLOR) for frame in frames]
     with running_app(scratch / "gallery") as app:
@@ -57,7 +61,7 @@ def run(scratch: Path) -> None:
         rows = ([name, f"{rate:.0f}", f"{rate / rates[0]:.2f} x"] for name, rate in zip(names, rates, strict=True))
         table(["", "Frames a second", "Of OpenCV"], rows, published_as="live")
         before = megabytes(app.process.pid)
-        _view(app, frames, 10_000)
+        view(app, frames, 10_000)
         print(
             f"The app holds {before:.0f} MB before 10,000 more frames, and {megabytes(app.process.pid):.0f} MB after."
         )

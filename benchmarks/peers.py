@@ -33,7 +33,7 @@ def opencv_models(scratch: Path) -> list[str]:
     return [str(scratch / file.name) for file in (SFACE.detector, SFACE.embedder)]
 
 
-def _folder_of(folder: Path, photos: list[Path | str]) -> Path:
+def folder_of(folder: Path, photos: list[Path | str]) -> Path:
     folder.mkdir()
     for number, photo in enumerate(photos):
         shutil.copy(photo, folder / f"{number:05}{Path(photo).suffix}")
@@ -70,7 +70,7 @@ def _compared(case: _Case, models: list[str]) -> list[object]:
 
 
 def _against_the_release(scratch: Path, photos: Path) -> str:
-    code, people = release.unpacked(scratch), _folder_of(scratch / "people", lfw_photos()[::74])
+    code, people = release.unpacked(scratch), folder_of(scratch / "people", lfw_photos()[::74])
     compileall.compile_dir(code, quiet=1)
     own = ["--gallery", code / "gallery", "--models", shutil.copytree(assets.models(), code / "models")]
 
@@ -86,7 +86,7 @@ def _against_the_release(scratch: Path, photos: Path) -> str:
 
 
 def run(scratch: Path) -> None:
-    lfw, models = _folder_of(scratch / "lfw", lfw_photos()[:PHOTOS]), opencv_models(scratch)
+    lfw, models = folder_of(scratch / "lfw", lfw_photos()[:PHOTOS]), opencv_models(scratch)
     phone = write(scratch / "phone", 200, lambda number: portrait(number, PHONE))
     webcam = write(scratch / "webcam", 100, lambda number: portrait(number, WEBCAM))
     full_hd = write(scratch / "1080p", 100, lambda number: portrait(number, FULL_HD))
@@ -106,8 +106,8 @@ def run(scratch: Path) -> None:
     headings = ["Photos", "facesim, a second", "OpenCV", "Lead", "Lead in float", "Peak MB"]
     table(headings, (_compared(case, models) for case in cases), published_as="peers")
     lead = _against_the_release(scratch, webcam)
-    insightface = _folder_of(scratch / "insightface", [assets.EXTRA_MODELS / "det_500m.onnx", models[1]])
-    few = _folder_of(scratch / "few", lfw_photos()[:200])
+    insightface = folder_of(scratch / "insightface", [assets.EXTRA_MODELS / "det_500m.onnx", models[1]])
+    few = folder_of(scratch / "few", lfw_photos()[:200])
     seconds = whole_process([sys.executable, "-m", "benchmarks.with_insightface", insightface, few]).seconds
     publish(
         "other-peers",

@@ -13,8 +13,8 @@ import numpy as np
 
 
 class OpenCv:
-    def __init__(self, detector: str, embedder: str) -> None:
-        cv2.setNumThreads(1)
+    def __init__(self, detector: str, embedder: str, threads: int = 1) -> None:
+        cv2.setNumThreads(threads)
         self._detector = cv2.FaceDetectorYN.create(detector, "", (250, 250), 0.7)
         self._recognizer = cv2.FaceRecognizerSF.create(embedder, "")
 

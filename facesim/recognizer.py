@@ -70,7 +70,7 @@ class Recognizer:
         threshold: A fixed cosine threshold, to use instead of a false match rate.
         precision: "auto", "exact" or "int8". The default is `FACESIM_PRECISION`, or else "auto".
         device: "cpu" or "cuda".
-        workers: How many threads the `..._many` methods use. The default is one for each core.
+        workers: How many cores the recognizer uses, for many photos or for the steps of one. The default is all.
         create: Whether to create the gallery if it does not exist.
         download: Whether to download missing model files.
 
@@ -307,7 +307,7 @@ class Recognizer:
         """
         from facesim.recognition.portraits import main_vector
 
-        return main_vector(self._context.models.pipeline(), photo)
+        return self.models.run(lambda pipeline: main_vector(pipeline, photo))
 
     def embed_many(self, photos: Iterable["PhotoSource"]) -> Iterator["Floats | PhotoError"]:
         """Compute the embedding of each photo's main face, on every core.
@@ -337,7 +337,7 @@ class Recognizer:
         """
         from facesim.recognition.portraits import main_portrait
 
-        return main_portrait(self._context, self._context.models.pipeline(), photo)
+        return self.models.run(lambda pipeline: main_portrait(self._context, pipeline, photo))
 
     def portrait_many(self, photos: Iterable["PhotoSource"]) -> Iterator[Portrait | PhotoError]:
         """Detect and embed each photo's main face, on every core.
@@ -368,7 +368,8 @@ class Recognizer:
         """
         from facesim.recognition.portraits import all_portraits
 
-        return all_portraits(self._context, photo, liveness=liveness)
+        with self.models.working():
+            return all_portraits(self._context, photo, liveness=liveness)
 
     def all_portraits_many(
         self, photos: Iterable["PhotoSource"], *, liveness: bool = False

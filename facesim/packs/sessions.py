@@ -27,7 +27,7 @@ class Session(Protocol):
 
 
 def open_session(model: bytes, name: str, *, varying_sizes: bool = False, device: Device = "cpu") -> Session:
-    """Open a single-threaded session. Callers get their speed from running one photo on each core."""
+    """Open a single-threaded session. Callers get their speed from running one photo or face on each core."""
     provider = _PROVIDERS[device][0]
     if provider not in onnxruntime.get_available_providers():
         raise ModelError(f"The device {device} is missing: {_how_to_get_cuda()}.")

@@ -96,11 +96,16 @@ class Context:
 
     def on_every_core(self, work: Callable[[T], R], items: Iterable[T], ahead: int = 8) -> Iterator[R]:
         """Map `work` over `items` in threads, in order. At most `ahead` items per worker wait to be read."""
+
+        def as_a_busy_core(item: T) -> R:
+            with self.models.working():
+                return work(item)
+
         pool = ThreadPoolExecutor(self.config.workers, "facesim")
         running: deque[Future[R]] = deque()
         try:
             for item in items:
-                running.append(pool.submit(work, item))
+                running.append(pool.submit(as_a_busy_core, item))
                 while running and (running[0].done() or len(running) >= ahead * self.config.workers):
                     yield running.popleft().result()
             while running:

@@ -4,8 +4,10 @@ import copy
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, TypeVar
 
+from facesim import idle_cores
 from facesim.config import Config
 from facesim.errors import ModelError, WrongEmbedderError
 from facesim.gallery.store import Store
@@ -92,13 +94,18 @@ class Models:
 
     def run(self, work: Callable[["Pipeline"], R]) -> R:
         """Do work that touches the gallery, and do it again if the gallery has moved to another pack meanwhile."""
-        try:
-            return work(self.pipeline())
-        except WrongEmbedderError:
-            if self._config.pack:
-                raise
-            self.follow_the_gallery()
-            return work(self.pipeline())
+        with self.working():
+            try:
+                return work(self.pipeline())
+            except WrongEmbedderError:
+                if self._config.pack:
+                    raise
+                self.follow_the_gallery()
+                return work(self.pipeline())
+
+    def working(self) -> AbstractContextManager[None]:
+        """Return a block in which a call counts as a busy core, and may use the idle ones."""
+        return idle_cores.working(self._config.workers)
 
     def pipeline(self) -> "Pipeline":
         """Return the pipeline of the pack in use. A custom pack must still reproduce the gallery's vectors."""

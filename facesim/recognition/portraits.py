@@ -14,6 +14,7 @@ import numpy as np
 from facesim.arrays import Floats
 from facesim.errors import InvalidInputError, NoFaceError, PhotoError, WrongEmbedderError
 from facesim.gallery.sample import Sample
+from facesim.idle_cores import spread
 from facesim.images.photos import content_hash, encode, label_of, load_photo, path_of, rereadable
 from facesim.images.sources import AlignedCrop, PhotoSource, Vector
 from facesim.matching.comparisons import Liveness
@@ -55,7 +56,9 @@ def all_faces(
 ) -> list[tuple[EmbeddedFace, Liveness | None]]:
     check = context.models.liveness() if liveness else None
     faces = with_the_main_face_first(pipeline.embed(scene.all_faces()), pipeline.pack, liveness=liveness)
-    return [(face, check(scene.photo.pixels, face.detection) if check else None) for face in faces]
+    if check is None:
+        return [(face, None) for face in faces]
+    return spread(lambda face: (face, check(scene.photo.pixels, face.detection)), faces)
 
 
 def all_portraits(context: Context, photo: PhotoSource, *, liveness: bool) -> list[Portrait]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from facesim.arrays import Floats
 from facesim.errors import PhotoError
 from facesim.gallery.sample import Sample
+from facesim.idle_cores import spread
 from facesim.images.photos import load_photo, path_of
 from facesim.matching.comparisons import Liveness, Traits
 from facesim.matching.decision import match
@@ -25,6 +26,16 @@ from facesim.vision.copies import is_a_copy, lowest_score_of_a_copy, thumbnail_o
 from facesim.vision.pipeline import Pipeline
 
 _MAX_COMPARED = 3
+
+
+@dataclass(frozen=True)
+class _Request:
+    """One of two photos, before it is examined."""
+
+    title: str
+    probe: Probe
+    must_be_live: bool
+    must_show_one_person: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,11 +80,9 @@ def verify(context: Context, a: Probe, b: Probe, liveness: bool, rule: Rule, cam
 
     def work(pipeline: Pipeline) -> Verification:
         policy = _policy(context, pipeline, rule)
-        with _errors_titled("First photo", a):
-            first = _examined(context, pipeline, a, must_be_live=access_policy.liveness)
-        with _errors_titled("Second photo", b):
-            second = _examined(context, pipeline, b, must_be_live=access_policy.liveness)
-        return _verification_of_two(policy, first, second)
+        first = _Request("First photo", a, access_policy.liveness)
+        second = _Request("Second photo", b, access_policy.liveness)
+        return _verification_of_two(policy, *_both_examined(context, pipeline, first, second))
 
     return context.models.run(work)
 
@@ -85,11 +94,9 @@ def verify_document(
 
     def work(pipeline: Pipeline) -> Verification:
         policy = _policy(context, pipeline, rule)
-        with _errors_titled("Selfie", selfie):
-            first = _examined(context, pipeline, selfie, must_be_live=access_policy.liveness, must_show_one_person=True)
-        with _errors_titled("Document", document):
-            second = _examined(context, pipeline, document, must_be_live=False, must_show_one_person=True)
-        return _verification_of_two(policy, first, second)
+        first = _Request("Selfie", selfie, access_policy.liveness, must_show_one_person=True)
+        second = _Request("Document", document, must_be_live=False, must_show_one_person=True)
+        return _verification_of_two(policy, *_both_examined(context, pipeline, first, second))
 
     return context.models.run(work)
 
@@ -142,6 +149,23 @@ def _errors_titled(title: str, photo: Probe) -> Iterator[None]:
         if path_of(photo) is None:
             error.args = (f"{title}: {error}",)
         raise
+
+
+def _both_examined(context: Context, pipeline: Pipeline, first: _Request, second: _Request) -> list[_Photo]:
+    def examine(request: _Request) -> _Photo:
+        with _errors_titled(request.title, request.probe):
+            return _examined(
+                context,
+                pipeline,
+                request.probe,
+                must_be_live=request.must_be_live,
+                must_show_one_person=request.must_show_one_person,
+            )
+
+    if first.probe is second.probe:
+        # Two threads must not read one open file.
+        return [examine(first), examine(second)]
+    return spread(examine, [first, second])
 
 
 def _examined(

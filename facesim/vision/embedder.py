@@ -1,6 +1,8 @@
 """From aligned crops to raw embeddings. Every pack's embedder runs through this one class."""
 
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -8,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from facesim import idle_cores
 from facesim.arrays import Floats, Pixels
 from facesim.errors import ModelError
 from facesim.packs.catalog import Pack
@@ -48,15 +51,17 @@ class Embedder:
         self._std = np.array(pack.preprocessing.std, np.float32)[:, None, None]
         self._waiting: deque[tuple[Pixels, Future[Floats]]] = deque()
         self._device_lock = threading.Lock()
+        self.seconds_a_face = math.inf
+        """The least time that a face has taken so far. A busy machine does not change it."""
         self._pooled = batching == "pooled" and self._takes_batches()
         self._batch_size = BEST_BATCH if batching == "own" else 1
 
     def __call__(self, crops: Sequence[Pixels]) -> list[Floats]:
         if not self._pooled:
-            embeddings: list[Floats] = []
-            for start in range(0, len(crops), self._batch_size):
-                embeddings.extend(self._embed(crops[start : start + self._batch_size]))
-            return embeddings
+            # Smaller batches are a little slower, but give every idle core a share.
+            size = min(self._batch_size, max(len(crops) // (1 + idle_cores.idle()), 1))
+            batches = [crops[start : start + size] for start in range(0, len(crops), size)]
+            return [embedding for batch in idle_cores.spread(self._embed, batches) for embedding in batch]
         futures = [Future[Floats]() for _ in crops]
         # Extending from a list is atomic, so the crops of one call stay together.
         self._waiting.extend(list(zip(crops, futures, strict=True)))
@@ -87,10 +92,12 @@ class Embedder:
         batch = np.array([crop.transpose(2, 0, 1)[self._channels] for crop in crops], np.float32, order="C")
         batch -= self._mean
         batch /= self._std
+        start = time.perf_counter()
         try:
             embeddings: Floats = self._session.run(None, {self._input: batch})[0].reshape(len(crops), -1)
         except Exception as error:  # onnxruntime's errors derive straight from Exception.
             raise ModelError(f"{self._name} failed to run: {str(error).splitlines()[0]}") from error
+        self.seconds_a_face = min(self.seconds_a_face, (time.perf_counter() - start) / len(crops))
         if not np.isfinite(embeddings).all() or not embeddings.any(axis=1).all():
             raise ModelError(f"{self._name} gave an embedding of zeros or NaN. Check its preprocessing.")
         return embeddings

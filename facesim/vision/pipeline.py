@@ -1,6 +1,7 @@
 """One photo in, its faces and their vectors out."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -11,6 +12,7 @@ import numpy as np
 from facesim.arrays import Floats, Pixels
 from facesim.config import Device, Precision
 from facesim.errors import InvalidInputError, NoFaceError, UnreadablePhotoError
+from facesim.idle_cores import spread
 from facesim.images.photos import Photo, label_of, load_photo, rereadable
 from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
 from facesim.matching.vectors import normalise
@@ -104,7 +106,7 @@ class Scene:
         return [self.aligned(face) for face in (self.faces[0], *self.rivals)]
 
     def all_faces(self, at_most: int | None = None) -> list[AlignedFace]:
-        return [self.aligned(face) for face in self.faces[:at_most]]
+        return spread(self.aligned, self.faces[:at_most])
 
 
 class Pipeline:
@@ -121,6 +123,11 @@ class Pipeline:
     @cached_property
     def dimension(self) -> int:
         return len(self._embedder([np.full((CROP_SIZE, CROP_SIZE, 3), 100, np.uint8)])[0])
+
+    @property
+    def seconds_a_face(self) -> float:
+        """How long the embedder takes for one face on this machine. It is infinite until it has had one."""
+        return self._embedder.seconds_a_face
 
     def detect(self, source: PhotoSource, wanted: Wanted, *, whole: bool = False) -> Scene:
         """Find the faces of a photo, or of the first page of a document that has any.
@@ -290,8 +297,12 @@ class Pipeline:
 
 def load_pipeline(folder: ModelFolder, pack: Pack, precision: Precision, device: Device) -> Pipeline:
     detector_class = YuNet if pack.detector_kind == "yunet" else Scrfd
-    detector = detector_class(detector_session(folder, pack))
-    session, arithmetic = embedder_session(folder, pack, precision, device)
+    # Reading and checking the embedder's files takes the longest, and the small models are loaded meanwhile.
+    with ThreadPoolExecutor(1) as thread:
+        loading = thread.submit(embedder_session, folder, pack, precision, device)
+        detector = detector_class(detector_session(folder, pack))
+        mesh = FaceMesh(mesh_session(folder, pack.mesh)) if pack.mesh else None
+    session, arithmetic = loading.result()
     batching: Batching
     if device != "cpu":
         batching = "pooled"
@@ -299,7 +310,6 @@ def load_pipeline(folder: ModelFolder, pack: Pack, precision: Precision, device:
         batching = "none"
     else:
         batching = "own"
-    mesh = FaceMesh(mesh_session(folder, pack.mesh)) if pack.mesh else None
     aligner = Aligner(pack.recipe, mesh)
     parts = VERSION, pack.detector.checksums[0], aligner.name, pack.embedder_id, pack.preprocessing, arithmetic
     fingerprint = " ".join(map(str, parts))

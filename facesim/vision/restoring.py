@@ -19,6 +19,8 @@ _MEDIAN_BRIGHTENED_TO = 90
 # In a black-and-white scan, this share of the pixels is within so many levels of black or of white.
 _BILEVEL_SHARE = 0.9
 _BILEVEL_WITHIN = 48
+_BLACK = np.zeros(3)
+_WHITE = np.full(3, 255.0)
 
 DOT_BLURS = (1.5, 3.0, 6.0)
 """Sigmas, in pixels, that merge a scan's dots into shades of grey, from fine dots to coarse ones."""
@@ -27,7 +29,8 @@ _BLUR_FOR_EACH_PIXEL_OF_A_FACE = 1 / 75
 
 def gain_for_the_dark(pixels: Pixels) -> float:
     """Return the gain that brightens a dark photo, or 1 for any other photo."""
-    brightest = float(np.quantile(_brightness_samples(pixels), 0.99))
+    samples = np.sort(_brightness_samples(pixels), axis=None, kind="stable")
+    brightest = float(samples[round(0.99 * (len(samples) - 1))])
     if brightest >= _DARK_BELOW:
         return 1.0
     return min(_BRIGHTENED_TO / max(brightest, 1), _MAX_GAIN)
@@ -48,9 +51,9 @@ def brightened(pixels: Pixels, gain: float) -> Pixels:
 def is_black_and_white(pixels: Pixels) -> bool:
     """Return whether nearly every pixel is black or white, and there are some of each."""
     samples = _samples(pixels)
-    black = float((samples.max(axis=2) <= _BILEVEL_WITHIN).mean())
-    white = float((samples.min(axis=2) >= 255 - _BILEVEL_WITHIN).mean())
-    return black > 0 and white > 0 and black + white >= _BILEVEL_SHARE
+    black = cv2.countNonZero(cv2.inRange(samples, _BLACK, _BLACK + _BILEVEL_WITHIN))
+    white = cv2.countNonZero(cv2.inRange(samples, _WHITE - _BILEVEL_WITHIN, _WHITE))
+    return black > 0 and white > 0 and black + white >= _BILEVEL_SHARE * samples[:, :, 0].size
 
 
 def without_dots(pixels: Pixels, sigma: float) -> Pixels:
@@ -74,8 +77,8 @@ def _samples(pixels: Pixels) -> Pixels:
     height, width = pixels.shape[:2]
     row_step = max(height // _SAMPLES_A_SIDE, 1)
     column_step = max(width // _SAMPLES_A_SIDE, 1)
-    return pixels[::row_step, ::column_step]
+    return np.ascontiguousarray(pixels[::row_step, ::column_step])
 
 
 def _brightness_samples(pixels: Pixels) -> Pixels:
-    return cast(Pixels, cv2.cvtColor(np.ascontiguousarray(_samples(pixels)), cv2.COLOR_BGR2GRAY))
+    return cast(Pixels, cv2.cvtColor(_samples(pixels), cv2.COLOR_BGR2GRAY))

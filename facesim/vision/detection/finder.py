@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
+from facesim.idle_cores import spread
 from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
 from facesim.vision.detection import Detection, Detector, prominence
 from facesim.vision.detection.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUps
@@ -98,8 +99,7 @@ class FaceFinder:
         is_affordable = zoom < _ALWAYS_FINER_BELOW or area * _FINE_ZOOM**2 <= _FINE_SHARE * zoom**2 * height * width
         fine_zoom = min(_FINE_ZOOM, math.sqrt(_MAX_FINE_PIXELS / area))
         if (is_thorough or (moving and is_affordable)) and fine_zoom > _FINER_BY * zoom:
-            for region in regions:
-                search.scan_region(region, fine_zoom, [0])
+            search.scan_regions(regions, fine_zoom, [0])
 
         # Look for turned faces. An upside-down face shows faintly in a scan too, so a single scan at right angles to
         # the upright one covers all four orientations.
@@ -109,8 +109,7 @@ class FaceFinder:
         # The regions together get as many pixels as the whole frame would at that side.
         enlargement = _THOROUGH_ENLARGEMENT if is_thorough and not has_a_face else math.sqrt(height * width / area)
         turned_zoom = min(enlargement * side / max(height, width), max(zoom, _FINE_ZOOM))
-        for region in regions:
-            search.scan_region(region, turned_zoom, rolls)
+        search.scan_regions(regions, turned_zoom, rolls)
 
         faces = list(search.faces())
         for old in known:
@@ -171,8 +170,7 @@ class FaceFinder:
         """Find the last frame's faces again, for a fraction of a search's cost. Return None if any has gone."""
         close_ups = CloseUps(self._detector, pixels, GLIMPSE_SIDE)
         faces = list[Detection]()
-        for old in known:
-            face = close_ups.levelled(old, _STEADY_WITHIN_DEGREES)
+        for face in spread(lambda old: close_ups.levelled(old, _STEADY_WITHIN_DEGREES), known):
             if face is None or face.score < self._detector.floor or any(map(face.is_same_face, faces)):
                 return None
             faces.append(face)

@@ -1,6 +1,7 @@
 """Running the detector over a whole photo, at one size and one angle."""
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 
 from facesim.arrays import Doubles, Pixels
+from facesim.idle_cores import spread
 from facesim.vision.alignment import composed, inverted, rotation, warp
 from facesim.vision.detection import SIZE_STEP, Detection, Detector
 from facesim.vision.detection.detail import Part, detailed_parts
@@ -65,11 +67,12 @@ class Scan:
 
 
 class Scanner:
-    """Scans one photo, and keeps its smaller copies from one scan to the next."""
+    """Scans one photo, and keeps its smaller copies from one scan to the next. Several threads may scan at once."""
 
     def __init__(self, detector: Detector, pixels: Pixels) -> None:
         self._detector = detector
         self._halvings = [pixels]
+        self._halving = threading.Lock()
         self._region_scanners: dict[Region, Scanner] = {}
 
     def __call__(self, scan: Scan, floor: float) -> list[Detection]:
@@ -94,12 +97,9 @@ class Scanner:
         parts = self._detailed_parts if scan.skips_plain_parts else None
         if parts is None:
             parts = [_WHOLE]
-        detections = []
-        for part in parts:
-            for tile in _tiles(part, small, scan.margin):
-                for face in _detect_in(self._detector, padded, tile, floor):
-                    detections.append(face.moved(to_photo, zoom))
-        return detections
+        tiles = [tile for part in parts for tile in _tiles(part, small, scan.margin)]
+        by_tile = spread(lambda tile: list(_detect_in(self._detector, padded, tile, floor)), tiles)
+        return [face.moved(to_photo, zoom) for faces in by_tile for face in faces]
 
     @property
     def is_mostly_plain(self) -> bool:
@@ -140,9 +140,10 @@ class Scanner:
             return bool(copy.shape[1] >= 2 * size[0] and copy.shape[0] >= 2 * size[1])
 
         # Halving first gives what INTER_AREA would, several times faster.
-        while can_be_halved(self._halvings[-1]):
-            last = self._halvings[-1]
-            self._halvings.append(cast(Pixels, cv2.resize(last, (last.shape[1] // 2, last.shape[0] // 2))))
+        with self._halving:
+            while can_be_halved(self._halvings[-1]):
+                last = self._halvings[-1]
+                self._halvings.append(cast(Pixels, cv2.resize(last, (last.shape[1] // 2, last.shape[0] // 2))))
         nearest = next(copy for copy in self._halvings if not can_be_halved(copy))
         scale_x = width / size[0]
         scale_y = height / size[1]

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Literal
 
 from facesim.arrays import Pixels
+from facesim.idle_cores import spread
 from facesim.vision.detection import SIZE_STEP, Detection, Detector, is_portrait_of, is_rival, prominence
 from facesim.vision.detection.confirming import Confirmer, is_near
 from facesim.vision.detection.scans import LARGEST_UNTILED, MEDIUM, MIN_PHOTO_SIZE, Region, Scan, Scanner, spots_within
@@ -71,13 +73,14 @@ class Search:
             self._scan_with_a_scout(coarser, finest)
 
     def scan_turned(self, sides: Sequence[float], rolls: Sequence[float]) -> None:
-        for side, roll in product(sides, rolls):
-            self._run(Scan(side, roll))
+        self._run_all([Scan(side, roll) for side, roll in product(sides, rolls)])
 
-    def scan_region(self, region: Region, zoom: float, rolls: Sequence[float]) -> None:
-        left, top, right, bottom = region
-        for roll in rolls:
-            self._run(Scan(zoom * max(right - left, bottom - top), roll, region=region))
+    def scan_regions(self, regions: Sequence[Region], zoom: float, rolls: Sequence[float]) -> None:
+        scans = []
+        for region, roll in product(regions, rolls):
+            left, top, right, bottom = region
+            scans.append(Scan(zoom * max(right - left, bottom - top), roll, region=region))
+        self._run_all(scans)
 
     def faces(self) -> list[Detection]:
         """Return the faces, the main one first.
@@ -87,8 +90,11 @@ class Search:
         if self._faces is None:
             self._faces = []
             by_prominence = sorted(self._candidates, key=lambda found: -prominence(found.sighting, self._pixels))
-            for candidate in by_prominence:
+            for position, candidate in enumerate(by_prominence):
                 main = self._faces[0] if self._faces else None
+                if main and self._wanted == "all" and not candidate.is_judged:
+                    # Beside the main face, no candidate's close-ups depend on another's.
+                    spread(partial(self._face_of, main=main), by_prominence[position:])
                 face = self._face_of(candidate, main)
                 if face and not any(map(face.is_same_face, self._faces)):
                     self._faces.append(face)
@@ -119,15 +125,25 @@ class Search:
         """Run a scan and keep its sightings. Return all that it detected down to `floor`, or nothing for a repeat."""
         if scan in self._scans:
             return []
+        detections = self._scanner(scan, floor or self._floor_of(scan))
+        self._keep(scan, detections)
+        return detections
+
+    def _run_all(self, scans: Sequence[Scan]) -> None:
+        """Run scans that do not depend on each other. Their sightings are kept in this order, whichever ends first."""
+        new_scans = [scan for scan in dict.fromkeys(scans) if scan not in self._scans]
+        results = spread(lambda scan: self._scanner(scan, self._floor_of(scan)), new_scans)
+        for scan, detections in zip(new_scans, results, strict=True):
+            self._keep(scan, detections)
+
+    def _keep(self, scan: Scan, detections: list[Detection]) -> None:
         self._scans.add(scan)
         faintest = self._floor_of(scan)
-        detections = self._scanner(scan, floor or faintest)
         for detection in detections:
             # Small faint sightings are many. Their close-ups are worth it only beside the cost of a fine scan.
             may_be_faint = _is_detailed(detection) or scan.side > MEDIUM
             if detection.score >= (faintest if may_be_faint else self._detector.floor):
                 self._add(detection)
-        return detections
 
     def _scan_with_a_scout(self, coarser: Sequence[float], finest: float) -> None:
         """Use a cheaper scan to choose where the finest looks. A face too small for a scan still leaves a trace."""

@@ -1,0 +1,54 @@
+"""Spreading a call's steps over idle cores changes nothing but the time."""
+
+import io
+import threading
+
+import pytest
+
+from facesim import NoFaceError, Recognizer, idle_cores, to_json
+from tests.support import assets
+
+
+def thread_of(_):
+    return threading.get_ident()
+
+
+def test_a_lone_call_uses_two_threads_and_keeps_the_order():
+    both_are_running = threading.Barrier(2, timeout=20)
+    with idle_cores.working(64):
+        assert idle_cores.spread(lambda item: (both_are_running.wait(), item)[1], "ab") == ["a", "b"]
+
+
+def test_no_helper_is_used_without_an_idle_core():
+    with idle_cores.working(1):
+        assert set(idle_cores.spread(thread_of, range(50))) == {threading.get_ident()}
+    assert set(idle_cores.spread(thread_of, range(50))) == {threading.get_ident()}
+
+
+def test_the_earliest_error_is_raised_and_the_cores_are_given_back():
+    second_has_failed = threading.Event()
+
+    def fail(item):
+        if item == "first":
+            second_has_failed.wait(20)
+        second_has_failed.set()
+        raise ValueError(item)
+
+    with idle_cores.working(64):
+        idle = idle_cores.idle()
+        with pytest.raises(ValueError, match="first"):
+            idle_cores.spread(fail, ["first", "second"])
+        assert idle_cores.idle() == idle
+
+
+def test_results_are_the_same_on_one_core_and_on_many(photos):
+    def results(workers):
+        recognizer = Recognizer(workers=workers)
+        recognizer.enroll("Ada", photos.ada)
+        file = io.BytesIO(photos.bob.read_bytes())
+        with pytest.raises(NoFaceError, match="First photo"):
+            recognizer.verify(photos.blank.read_bytes(), b"not a photo")
+        found = recognizer.identify(assets.GROUP_PHOTO), recognizer.all_portraits(assets.GROUP_PHOTO)
+        return to_json([*found, recognizer.verify(photos.ada, photos.ada2), recognizer.verify(file, file)])
+
+    assert results(1) == results(8)
