@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,6 +24,7 @@ from facesim.server.answers import error_body
 from facesim.server.auth import caller_of
 from facesim.server.fields import check_names
 from facesim.ui.score import chart_data
+from facesim.video.pacing import PacedSession
 from facesim.video.session import LiveSession
 
 MAX_FRAME = 2 * 2**20
@@ -135,18 +136,20 @@ def routes(recognizer: Recognizer) -> list[WebSocketRoute]:
             await answer_messages(socket, lambda frame: refusal)
             return
         kiosk_messages = _KioskMessages(recognizer, socket.query_params.get("lang"))
+        paced = PacedSession(session, recognizer.models)
         explainer = _Explainer(recognizer.acting_for(caller))
 
         def on_frame(frame: bytes) -> Answer:
-            faces = session.process(frame)
+            faces = paced.process(frame)
             return _answer_with(session, faces) | explainer.about(faces) | kiosk_messages.changes()
 
         def on_text(text: str) -> None:
             if caller.role != "kiosk":
+                paced.finish()
                 _configure(session, explainer, text)
 
-        with session:
-            await answer_messages(socket, on_frame, on_text, on_silence=session.close)
+        with closing(paced):
+            await answer_messages(socket, on_frame, on_text, on_silence=paced.close)
 
     async def capture(socket: WebSocket) -> None:
         guide = recognizer.guided_capture()

@@ -24,10 +24,13 @@ from facesim.video.frames import DecidedFrame, FrameSubscriber
 from facesim.video.scheduler import MAX_FACES, DetectionScheduler
 from facesim.video.tracking import CANDIDATES, FramePolicy, Tracker, TrackThresholds
 from facesim.video.vector_cache import VectorCache
+from facesim.vision.detection import Detection
 from facesim.vision.faces import EmbeddedFace
 from facesim.vision.liveness import LivenessCheck
 from facesim.vision.pipeline import Pipeline, Scene
 
+FRAME_SIDE = 1280
+"""A larger JPEG frame may be decoded at a reduced size, down to this long side."""
 _NEWCOMER_SECONDS = 1.5
 # Better landmarks hardly ever raise a score by more than this.
 _MAX_GAIN_FROM_LANDMARKS = 0.15
@@ -55,6 +58,8 @@ class LiveSession:
         """Why the session names faces, but can neither log nor send them."""
         self.threshold: Threshold | None = None
         """The last frame's threshold for an ordinary face that has just come. Each `Face` has its own."""
+        self.last_detections: list[Detection] = []
+        """Where the detector saw each face of the last frame."""
         self._context = context
         self._rule = rule
         self._liveness = liveness
@@ -165,7 +170,7 @@ class LiveSession:
         time = clock.time() if time is None else time
         if not math.isfinite(time):
             raise InvalidInputError(f"A frame's time is a number of seconds, not {time}.")
-        photo = load_frame(frame, enough=1280)
+        photo = load_frame(frame, enough=FRAME_SIDE)
         return self._context.models.run(lambda pipeline: self._process(pipeline, photo, time))
 
     def _process(self, pipeline: Pipeline, photo: Photo, time: float) -> list[Face]:
@@ -179,9 +184,11 @@ class LiveSession:
         self._refresh_access(found.version)
         self._last_frame_at = time
         faces, frame = self._name(pipeline, scene, embedded, found, time)
-        self._vector_cache.settled = [
-            embedded_face for embedded_face, face in zip(embedded, faces, strict=True) if _is_settled(face)
-        ]
+        settled = [(seen, face) for seen, face in zip(embedded, faces, strict=True) if _is_settled(face)]
+        self._vector_cache.settled = [seen for seen, _ in settled]
+        self._vector_cache.matched = [seen for seen, face in settled if _is_a_match(face)]
+        self._vector_cache.strangers = [seen for seen, face in settled if not face.identity]
+        self.last_detections = [seen.detection for seen in embedded]
         events = self._presence.update(self._session_tracker.announceable(faces), time, self._camera_name)
         self._context.outcomes.add("live", (event.outcome for event in events if event.type == "arrival"))
         self._publish(events)
@@ -323,6 +330,11 @@ def _is_settled(face: Face) -> bool:
     if face.outcome == "uncertain":
         return False
     return bool(face.identity) or (face.score or 0) < face.threshold - _MAX_GAIN_FROM_LANDMARKS
+
+
+def _is_a_match(face: Face) -> bool:
+    """Return whether the face earns its name by itself, and does not only keep it from earlier frames."""
+    return face.identity is not None and face.score is not None and face.score >= face.threshold
 
 
 def _is_confirmed(recorded: Face, shown: Face) -> bool:

@@ -33,7 +33,7 @@ def test_a_name_takes_three_frames_and_never_passes_to_the_next_face(recognizer,
     assert names(recognizer.live(), [ada] * 4 + [stranger] * 3) == [None, None, "Ada", "Ada", None, None, None]
 
 
-def test_a_still_face_earns_its_name_with_three_vectors_and_is_then_embedded_every_third_frame(
+def test_a_still_face_earns_its_name_with_three_vectors_and_is_then_embedded_ever_more_rarely(
     recognizer, ada, photos, monkeypatch
 ):
     pipeline, embedded = pipeline_of(recognizer), []
@@ -41,8 +41,18 @@ def test_a_still_face_earns_its_name_with_three_vectors_and_is_then_embedded_eve
     monkeypatch.setattr(pipeline, "embed_crops", lambda crops: embedded.append(len(crops)) or embed(crops))
     # The frames bring their own times, because a slow machine's clock would call for a new search in between.
     session = recognizer.live()
-    assert [session.process(ada, frame / 50)[0].name for frame in range(9)] == [None] * 2 + ["Ada"] * 7
-    assert embedded == [1, 1, 1, 0, 0, 1, 0, 0, 1]
+    assert [session.process(ada, frame / 50)[0].name for frame in range(120)] == [None] * 2 + ["Ada"] * 118
+    assert np.flatnonzero(embedded).tolist() == [0, 1, 2, 5, 10, 19, 36, 67, 98]
+
+
+@pytest.mark.parametrize("steps", [2, 5, 20, 60])
+def test_a_face_that_fades_into_a_stranger_has_lost_its_name_when_the_stranger_is_there(recognizer, ada, photos, steps):
+    own, other = (
+        np.pad(recognizer.portrait(photo).crop, ((60, 60), (60, 60), (0, 0)), "edge") for photo in (ada, photos.cyd)
+    )
+    fade = [cv2.addWeighted(own, 1 - share, other, share, 0) for share in np.linspace(0, 1, steps)]
+    seen = names(recognizer.live(), [own] * 40 + fade)
+    assert (seen[39], seen[-1]) == ("Ada", None)
 
 
 def test_the_mesh_is_spent_on_a_face_until_it_has_its_name_and_once_on_a_stranger(recognizer, ada, photos, monkeypatch):
@@ -55,7 +65,7 @@ def test_the_mesh_is_spent_on_a_face_until_it_has_its_name_and_once_on_a_strange
         assert len(calls) == expected
 
 
-@pytest.mark.parametrize("frames", [3, 4, 5])
+@pytest.mark.parametrize("frames", [3, 4, 5, 45])
 def test_another_face_in_the_very_same_place_never_borrows_the_last_vector(recognizer, ada, photos, frames):
     own, other = (
         np.pad(recognizer.portrait(photo).crop, ((60, 60), (60, 60), (0, 0)), "edge") for photo in (ada, photos.cyd)
