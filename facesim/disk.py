@@ -118,7 +118,19 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] = ()) -
             raise InvalidInputError(f"Cannot write {output}: the folder {output.parent} does not exist.")
         if not os.access(output.parent, os.W_OK) or (output.exists() and not os.access(output, os.W_OK)):
             raise InvalidInputError(f"Cannot write {output}: permission denied.")
+        if output.is_file():
+            _check_not_open_elsewhere(output)
         taken.add(_identity(output))
+
+
+def _check_not_open_elsewhere(path: Path) -> None:
+    """Windows refuses to write a file that Excel has open, although its permissions allow it."""
+    try:
+        path.open("r+b").close()
+    except PermissionError:
+        raise InvalidInputError(
+            f"Cannot write {path}: it is open in another program, such as Excel. Close it there, or use another name."
+        ) from None
 
 
 def make_output_folder(folder: Path) -> None:

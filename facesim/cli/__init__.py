@@ -77,11 +77,23 @@ def main() -> None:
         remark(f"Error: {error}")
         sys.exit(COULD_NOT_RUN)
     except ImportError as error:
-        if "libGL" not in str(error) and "libg" not in str(error):
+        advice = _advice_for(error)
+        if advice is None:
             raise
-        remark(f"Error: OpenCV needs system libraries ({error}). On Debian: apt-get install libgl1 libglib2.0-0")
+        remark(f"Error: {advice}")
         sys.exit(COULD_NOT_RUN)
     except OSError as error:
         file_name = f": {error.filename}" if error.filename else ""
         remark(f"Error: {error.strerror or error}{file_name}.")
         sys.exit(COULD_NOT_RUN)
+
+
+def _advice_for(error: ImportError) -> str | None:
+    """Say what to install, if a library failed to load because the system lacks something."""
+    if "libGL" in str(error) or "libg" in str(error):
+        return f"OpenCV needs system libraries ({error}). On Debian: apt-get install libgl1 libglib2.0-0"
+    if "DLL load failed" not in str(error):
+        return None
+    if "cv2" in str(error):
+        return f"OpenCV cannot load ({error}). Windows N and Windows Server need the Media Feature Pack for it."
+    return f"A library cannot load ({error}). Install the latest Microsoft Visual C++ Redistributable for x64."

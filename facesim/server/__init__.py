@@ -95,6 +95,7 @@ def serve(recognizer: Recognizer, access: Access, listener: socket.socket) -> No
     config = uvicorn.Config(
         app,
         log_level="warning",
+        loop=connections.EVENT_LOOP,
         http=connections.HttpProtocol,
         backlog=connections.BACKLOG,
         ws=connections.SocketProtocol,

@@ -16,6 +16,15 @@ def is_loopback(name: str) -> bool:
         return False
 
 
+def is_an_ip_address(host: str) -> bool:
+    """Return whether a Host header holds an address and not a name."""
+    try:
+        ip_address(_host_name(host))
+    except ValueError:
+        return False
+    return True
+
+
 def _host_name(host: str) -> str:
     """Return the name in a Host header without its port, or "" if the header is malformed."""
     try:
@@ -32,6 +41,8 @@ class Access:
     tokens: dict[Role, str] = field(repr=False)
     hosts: frozenset[str]
     """The host names that are accepted in addition to loopback."""
+    hosts_with_ports: frozenset[str] = frozenset()
+    """Those that were listed with a port, as `name:port`."""
 
     @classmethod
     def for_address(cls, address: str, config: Config) -> "Access":
@@ -43,7 +54,8 @@ class Access:
             )
         if len(set(tokens.values())) < len(tokens):
             raise InvalidInputError("FACESIM_KIOSK_TOKEN must differ from FACESIM_TOKEN.")
-        return cls(tokens, frozenset(_host_name(host) or host for host in config.hosts))
+        names = frozenset(_host_name(host) or host for host in config.hosts)
+        return cls(tokens, names, frozenset(host.lower() for host in config.hosts) - names)
 
     @property
     def is_open(self) -> bool:
@@ -53,6 +65,15 @@ class Access:
     def accepts_host(self, host: str) -> bool:
         name = _host_name(host)
         return is_loopback(name) or name in self.hosts
+
+    def host_with_its_port(self, host: str, origin: str) -> str:
+        """Return the Host header with the port that a proxy has dropped from it, as nginx usually does.
+
+        The port is taken from the Origin header, but only if it was listed. A page on another port is another site.
+        """
+        _, _, origin_host = origin.partition("://")
+        is_listed = origin_host in self.hosts_with_ports
+        return origin_host if is_listed and origin_host.rpartition(":")[0] == host else host
 
     def cautions(self, address: str) -> list[str]:
         """Return the warnings to print when the app starts on this address."""

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from facesim.errors import ForbiddenError, GalleryError
 from facesim.roles import WITHOUT_A_KEY, Caller
-from facesim.server.access import Access
+from facesim.server.access import Access, is_an_ip_address
 from facesim.server.answers import html_page, refusal_of
 from facesim.server.keyring import FRESH_SECONDS, Keyring
 from facesim.server.rights import route_permission
@@ -24,6 +24,7 @@ from facesim.ui.workspace import BROWSER_COOKIE, note_leaving
 _GOING_AWAY = 1001
 POLICY_VIOLATION = 1008
 _HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "SAMEORIGIN", "Referrer-Policy": "same-origin"}
+_HEALTH_PATH = "/api/v1/health"
 _CALLER = "facesim.caller"
 
 
@@ -75,6 +76,7 @@ class AuthMiddleware:
                     headers.append("Set-Cookie", _new_browser_cookie(connection))
             await send(message)
 
+        self._restore_the_port(scope)
         connection = HTTPConnection(scope)
         refusal = self._refuse_if_foreign(connection) or await self._admit(connection)
         if scope["type"] == "http":
@@ -85,19 +87,28 @@ class AuthMiddleware:
         else:
             await self._serve_socket(connection, receive, send)
 
+    def _restore_the_port(self, scope: Scope) -> None:
+        """Mend the Host header itself, because Streamlit compares it with the origin too."""
+        headers = MutableHeaders(scope=scope)
+        if "host" in headers and "origin" in headers:
+            headers["host"] = self._access.host_with_its_port(headers["host"], headers["origin"])
+
     def _refuse_if_foreign(self, connection: HTTPConnection) -> Response | None:
         """Return a refusal if the host name is not accepted, or the request comes from another site's page."""
+        scope = connection.scope
         host = connection.headers.get("host", "")
         origin = connection.headers.get("origin")
-        if not self._access.accepts_host(host):
-            return refusal_of(
-                connection.scope, 403, "foreign_host", "This host name is not accepted. List it in FACESIM_HOSTS."
-            )
-        if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
-            return refusal_of(
-                connection.scope, 403, "foreign_origin", "Requests from the pages of another site are refused."
-            )
-        return None
+        # A load balancer asks each machine by its address. The check of names is against sites that point a name of
+        # their own at this machine, so an address does no harm on a route that tells nothing private.
+        is_a_health_check = scope["path"] == _HEALTH_PATH and is_an_ip_address(host)
+        if not (self._access.accepts_host(host) or is_a_health_check):
+            return refusal_of(scope, 403, "foreign_host", "This host name is not accepted. List it in FACESIM_HOSTS.")
+        if origin is None or origin in (f"http://{host}", f"https://{host}"):
+            return None
+        message = "Requests from the pages of another site are refused."
+        if origin.startswith((f"http://{host}:", f"https://{host}:")):
+            message += " If this is your own proxy, list its name and port in FACESIM_HOSTS, as in name:8443."
+        return refusal_of(scope, 403, "foreign_origin", message)
 
     async def _admit(self, connection: HTTPConnection) -> Response | None:
         """Store the caller in the scope. Return a refusal or a redirect, or None if the request may go on."""

@@ -1,6 +1,8 @@
 """The limits that have to hold before a request or a message reaches the app. They extend uvicorn's own protocols."""
 
 import asyncio
+import math
+import sys
 from typing import Any, ClassVar
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -13,7 +15,11 @@ IDLE_SECONDS = 20
 # These connections, and three rounds of the backlog, which are accepted before any is counted, must together fit in
 # 1,024 file descriptors.
 _MAX_UNPROVEN = 256
-BACKLOG = 128
+# The server uses asyncio's selector loop everywhere. On Windows the default loop stops accepting for good when a client
+# drops during an accept. The selector loop there fails beyond 512 sockets, so fewer are let in.
+EVENT_LOOP = "asyncio:SelectorEventLoop"
+BACKLOG = 16 if sys.platform == "win32" else 128
+MAX_CONNECTIONS = 440 if sys.platform == "win32" else math.inf
 MAX_PAGE_MESSAGE = 16 * 2**20
 
 
@@ -31,6 +37,9 @@ class HttpProtocol(H11Protocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._begin_idling(is_proven=False)
+        if len(self.connections) > MAX_CONNECTIONS:
+            oldest = next(iter(self._unproven))
+            oldest.give_up()
 
     def on_response_complete(self) -> None:
         # This comes first, because uvicorn may go straight on to a next request, and that may be a socket.

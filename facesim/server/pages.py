@@ -17,6 +17,7 @@ from facesim.server.auth import came_over_https, sign_in_page
 from facesim.server.keyring import COOKIE, Keyring
 
 _LOCAL_PATH = re.compile(r"(/|(/[a-z0-9-]+)+)(\?[\w%+.~=&-]+)?")
+_WEIGHTED_LANGUAGE = re.compile(r"(?P<language>[\w-]+)(\s*;\s*[qQ]=(?P<weight>[01](\.[0-9]*)?))?")
 
 
 def routes(access: Access, keyring: Keyring, recognizer: Recognizer) -> list[Route]:
@@ -54,7 +55,7 @@ def routes(access: Access, keyring: Keyring, recognizer: Recognizer) -> list[Rou
         return response
 
     def show_kiosk(request: Request) -> Response:
-        browser_languages = request.headers.get("accept-language", "").split(",")
+        browser_languages = _by_preference(request.headers.get("accept-language", ""))
         language = kiosk.language_for([request.query_params.get("lang", ""), *browser_languages])
         custom_messages = {}
         # The kiosk must come up while the gallery is away, and say so in the visitor's language.
@@ -67,3 +68,14 @@ def routes(access: Access, keyring: Keyring, recognizer: Recognizer) -> list[Rou
         Route("/sign-out", sign_out, methods=["GET", "POST"]),
         Route("/kiosk", show_kiosk),
     ]
+
+
+def _by_preference(accept_language: str) -> list[str]:
+    """Return the languages of an Accept-Language header, the most wanted first. A weight of 0 refuses a language."""
+    weights: dict[str, float] = {}
+    for entry in accept_language.split(","):
+        found = _WEIGHTED_LANGUAGE.fullmatch(entry.strip())
+        if found:
+            weights.setdefault(found["language"], float(found["weight"] or 1))
+    wanted = [language for language, weight in weights.items() if weight > 0]
+    return sorted(wanted, key=lambda language: -weights[language])

@@ -3,6 +3,7 @@
 import hashlib
 import socket
 import ssl
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,12 @@ from facesim.video.addresses import Source
 NO_ENCRYPTION = "It does not answer with encryption. Check the address and the port."
 UNTRUSTED = "Its certificate is not signed by an authority that this machine knows, so nothing was sent to it."
 CHANGED = "Its certificate is no longer the one that was trusted, so nothing was sent to it."
+NOT_IN_WINDOWS_STORE = (
+    "On Windows, an encrypted stream opens only if Windows itself trusts its certificate. Export the certificate from "
+    "the camera, and import it under Trusted Root Certification Authorities with certmgr.msc."
+)
+FFMPEG_USES_THE_SYSTEMS_STORE = sys.platform == "win32"
+"""PyAV's wheel for Windows uses SChannel, which ignores the file of trusted certificates that it is given."""
 _TIMEOUT_SECONDS = 10
 
 
@@ -64,6 +71,8 @@ def verifying_options(source: Source) -> Iterator[dict[str, str]]:
     """
     if source.is_encrypted and source.certificate:
         name = _name_in_the_trusted(source)
+        if FFMPEG_USES_THE_SYSTEMS_STORE:
+            _check_the_systems_store(source)
         with tempfile.TemporaryDirectory() as folder:
             trusted = Path(folder, "camera.pem")
             trusted.write_text(source.certificate)
@@ -76,6 +85,17 @@ def verifying_options(source: Source) -> Iterator[dict[str, str]]:
         except ssl.SSLCertVerificationError:
             raise VideoError(UNTRUSTED) from None
     yield {"tls_verify": "1", "ca_file": authorities()}
+
+
+def _check_the_systems_store(source: Source) -> None:
+    context = ssl.create_default_context()
+    context.check_hostname = False
+    context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
+    try:
+        with _handshake(source, context):
+            pass
+    except ssl.SSLCertVerificationError:
+        raise VideoError(NOT_IN_WINDOWS_STORE) from None
 
 
 def _name_in_the_trusted(source: Source) -> str:

@@ -87,3 +87,17 @@ def test_rtsps_is_checked_too(recognizer, photos, tmp_path):
         recognizer.cameras.add("Door", address)
         with recognizer.watch(address, certificate=recognizer.cameras.certificate("Door")) as watch:
             assert next(event.name for event in watch if event.name) == "Ada"
+
+
+def test_on_windows_a_trusted_stream_names_the_systems_store_and_a_jpeg_camera_needs_none(
+    camera, recognizer, monkeypatch
+):
+    from facesim.video import certificates
+
+    recognizer.cameras.add("Door", camera.address)
+    trusted = recognizer.cameras.certificate("Door")
+    monkeypatch.setattr(certificates, "FFMPEG_USES_THE_SYSTEMS_STORE", True)
+    with recognizer.watch(camera.address, certificate=trusted) as watch:
+        assert next(iter(watch)).name == "Ada"
+    with pytest.raises(VideoError, match="Windows itself trusts"):
+        recognizer.watch(camera.address.replace("https", "rtsps"), certificate=trusted)
