@@ -28,7 +28,7 @@ from tests.support.running import environment, running_app
 from tests.support.videos import scene, write_video
 
 DOCS = assets.ROOT / "docs"
-PAGES = [assets.ROOT / "README.md", assets.ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [assets.ROOT / "README.md", assets.ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 
 BOX = r"\(\d+, \d+, \d+, \d+\)"
 # What each program of a page must print, in the page's order. Bob and Cyd are enrolled, and the door's photo is Ada's.
@@ -50,6 +50,14 @@ PRINTED = {
 }
 
 
+# The pages whose steps tests/test_tutorials.py follows.
+FOLLOWED_ELSEWHERE = ("tutorials/front-desk.md", "tutorials/badge-photos.md")
+
+
+def name_of(page):
+    return page.relative_to(DOCS).as_posix() if page.is_relative_to(DOCS) else page.name
+
+
 def text_of(page):
     return page.read_text(encoding="utf-8")
 
@@ -59,7 +67,8 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    return pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, language)], ids=lambda p: p.name)
+    pages = [page for page in PAGES if blocks(page, language) and name_of(page) not in FOLLOWED_ELSEWHERE]
+    return pytest.mark.parametrize("page", pages, ids=name_of)
 
 
 def every_command(command, words=("facesim",)):
@@ -93,6 +102,8 @@ def test_the_commands_of_a_page_succeed(page, desk):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     env = environment(PATH=path, FACESIM_TOKEN="secret", no_proxy="127.0.0.1")
     for line in "".join(blocks(page, "console")).splitlines():
+        if line == "$ facesim app":
+            continue  # The fixture has started it.
         done = subprocess.run(desk(line.removeprefix("$ ")), shell=True, env=env, capture_output=True, text=True)
         assert done.returncode == 0, (line, done.stderr)
 
@@ -106,7 +117,7 @@ def test_the_programs_of_a_page_run(page, desk, monkeypatch, capsys):
     monkeypatch.setattr(cv2, "VideoCapture", lambda camera: open_video("frame%d.png"))
     monkeypatch.setattr(cv2, "waitKey", lambda delay: -1)
     monkeypatch.setattr(cv2, "imshow", lambda title, drawn: shown.append((drawn != frame).any()))
-    for program, expected in zip(blocks(page, "python"), PRINTED[page.name], strict=True):
+    for program, expected in zip(blocks(page, "python"), PRINTED[name_of(page)], strict=True):
         exec(desk(program), {})
         printed = capsys.readouterr().out
         assert re.fullmatch(expected, printed, re.DOTALL), printed
@@ -167,7 +178,7 @@ def test_what_the_library_exports_is_in_the_manual_and_what_the_manual_calls_exi
     assert set(re.findall(r"`([a-z_]+)\(", tables)) - members <= {"apply", "stop", "any"}
 
 
-@pytest.mark.parametrize("page", [*PAGES, *sorted(DOCS.glob("tutorials/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / (file or page.name)
