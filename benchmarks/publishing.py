@@ -1,8 +1,11 @@
 """Writing figures into the manual, between `<!--name-->` and `<!--end-->`."""
 
+import math
 import os
 import re
 from pathlib import Path
+
+import numpy as np
 
 from tests.support import assets
 
@@ -18,10 +21,27 @@ def processor() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {name}" + (f", {generation}" if generation else "")
 
 
+def rounded(text: str) -> str:
+    """Round each percentage to what a few hundred people can show: 7 %, 1.6 %, 0.3 %, 0.05 %, and so 99.6 %."""
+
+    def shorter(found: re.Match[str]) -> str:
+        share = float(found[1])
+        from_the_end = min(share, abs(100 - share))
+        if from_the_end >= 3 or from_the_end == 0:
+            decimals = 0
+        else:
+            decimals = max(-math.floor(math.log10(from_the_end)), 1)
+        return f"{np.format_float_positional(round(share, decimals), trim='-')} %"
+
+    return re.sub(r"(\d+\.\d+) %", shorter, text)
+
+
 def write_block(name: str, text: str, pages: tuple[Path, ...] = PAGES) -> None:
     block, found = re.compile(rf"(<!--{name}-->\n).*?(<!--end-->)", re.DOTALL), 0
     for page in pages:
-        written, count = block.subn(lambda old: f"{old[1]}{text}\n\n{old[2]}", page.read_text(encoding="utf-8"))
+        written, count = block.subn(
+            lambda old: f"{old[1]}{rounded(text)}\n\n{old[2]}", page.read_text(encoding="utf-8")
+        )
         page.write_text(written, encoding="utf-8")
         found += count
     assert found, f"No page has a block named {name}."

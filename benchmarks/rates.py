@@ -41,26 +41,52 @@ def _seen_by_both(people: People, models: list[str]) -> tuple[People, People]:
     return [ours for ours, _ in both], [theirs for _, theirs in both]
 
 
+def _at_the_same_rate(people: People, size: int, strangers: float) -> Policy:
+    """The loosest fixed threshold that accepts no more of these strangers. Choosing it on them favours OpenCV."""
+    loose, strict = 0.3, 0.7
+    while strict - loose > 0.002:
+        middle = (loose + strict) / 2
+        if strangers_named(Policy.fixed(middle), people, size).value > strangers:
+            loose = middle
+        else:
+            strict = middle
+    return Policy.fixed(strict)
+
+
 def _rows(seen: Callable[[People], tuple[People, People]]) -> Iterator[list[object]]:
-    lfw = list(zip((_OURS, _THEIRS), seen(list(lfw_held_out().values())), strict=True))
+    ours, theirs = seen(list(lfw_held_out().values()))
     for size, draws in _GALLERIES:
-        named = (strangers_named(policy, people, size).value for policy, people in lfw)
-        misses = (missed(policy, people, size, draws)[0] for policy, people in lfw)
-        yield [f"{size:,} of LFW", *map(percent, (*named, *misses))]
+        named = strangers_named(_OURS, ours, size).value
+        shares = (
+            named,
+            missed(_OURS, ours, size, draws)[0],
+            strangers_named(_THEIRS, theirs, size).value,
+            missed(_THEIRS, theirs, size, draws)[0],
+            missed(_at_the_same_rate(theirs, size, named), theirs, size, draws)[0],
+        )
+        yield [f"{size:,} adults (LFW)", *map(percent, shares)]
     groups = fairface_groups()
     for title, names in (
-        ("100 of FairFace's worst adult group", sorted(set(groups) - set(AGES.values()))),
-        ("100 children of 3 to 9", [CHILDREN]),
+        ("100 adults (FairFace's worst group)", sorted(set(groups) - set(AGES.values()))),
+        ("100 children of 3 to 9 (FairFace)", [CHILDREN]),
     ):
         sides = zip(*(seen(singles_without_repeats(groups[name])) for name in names), strict=True)
-        worst = (
+        by_us, by_them = (
             max(strangers_named(policy, people, 100).value for people in side)
             for policy, side in zip((_OURS, _THEIRS), sides, strict=True)
         )
-        yield [title, *map(percent, worst), "", ""]
+        yield [title, percent(by_us), "", percent(by_them), "", ""]
 
 
 def run(scratch: Path) -> None:
     models = opencv_models(scratch)
     rows = list(_rows(lambda people: _seen_by_both(people, models)))
-    table(["Enrolled", "Strangers named", "By OpenCV", "Members missed", "By OpenCV"], rows, published_as="rates")
+    headings = [
+        "People enrolled",
+        "facesim: strangers accepted",
+        "facesim: members missed",
+        "OpenCV: strangers accepted",
+        "OpenCV: members missed",
+        "OpenCV, made as strict as facesim: members missed",
+    ]
+    table(headings, rows, published_as="rates")

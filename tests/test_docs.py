@@ -16,7 +16,7 @@ import typer
 from standardwebhooks import Webhook
 
 import facesim
-from benchmarks.publishing import write_block
+from benchmarks.publishing import rounded, write_block
 from facesim.cli import commands
 from facesim.evaluation.calibration import Calibration
 from facesim.frontdesk.delivery.dispatcher import message_of
@@ -199,3 +199,8 @@ def test_a_benchmark_replaces_only_its_own_block(tmp_path):
     for text in ("first", r"50 % \1"):
         write_block("a", text, (page,))
     assert text_of(page) == "<!--a-->\n50 % \\1\n\n<!--end-->\ntext\n<!--b-->\nkept\n<!--end-->\n"
+
+
+def test_published_percentages_are_rounded_to_what_they_can_show():
+    text = "7.12 %, 1.64 %, 0.297 %, 0.0532 %, 99.58 %, 92.19 %, 100 %, 0.0 %, 1.36 x"
+    assert rounded(text) == "7 %, 1.6 %, 0.3 %, 0.05 %, 99.6 %, 92 %, 100 %, 0 %, 1.36 x"

@@ -86,6 +86,8 @@ def installed(request, tmp_path_factory):
 @pytest.mark.browser
 @pytest.mark.slow
 def test_installed_into_an_empty_environment_it_enrolls_identifies_and_serves(installed, tmp_path, photos):
+    assert "Result: Person A" in run(installed / "facesim", "demo", cwd=tmp_path)
+    assert list(tmp_path.iterdir()) == []
     run(installed / "facesim", "enroll", "Ada", photos.ada, cwd=tmp_path)
     assert "Ada" in run(installed / "facesim", "identify", photos.ada2, cwd=tmp_path)
     command = [installed / "facesim", "app", "--port"]

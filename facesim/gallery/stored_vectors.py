@@ -12,6 +12,8 @@ from facesim.database.batches import in_batches
 from facesim.database.transaction import Transaction
 from facesim.errors import GalleryError
 from facesim.evaluation.labelled import Labelled
+from facesim.gallery import people
+from facesim.gallery.store import Store
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,17 @@ class StoredVectors:
     norms: Doubles
     qualities: Doubles
     """The quality of each photo, or NaN for a bare vector."""
+
+
+def last_change_of_vectors(store: Store) -> int:
+    """Return a number that rises whenever a person or a photo changes, and not with each visit."""
+    with store.reading() as transaction:
+        return people.last_change(transaction)
+
+
+def sample_of_vectors(store: Store, max_people: int, max_each: int) -> StoredVectors:
+    with store.reading() as transaction:
+        return load_vectors(transaction, max_people, max_each)
 
 
 def load_vectors(transaction: Transaction, max_people: int, max_each: int | None = None) -> StoredVectors:

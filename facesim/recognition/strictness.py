@@ -10,8 +10,7 @@ import numpy as np
 
 from facesim.evaluation.labelled import Labelled
 from facesim.evaluation.misses import ENOUGH_MEMBERS, GenuineTrials, MissTable
-from facesim.gallery.people import last_change
-from facesim.gallery.stored_vectors import load_vectors
+from facesim.gallery.stored_vectors import last_change_of_vectors, sample_of_vectors
 from facesim.matching.thresholds import Rule, Threshold
 from facesim.packs.catalog import Pack
 from facesim.recognition.context import Context
@@ -49,8 +48,7 @@ class _OwnTrials:
         """Return None if too few people have two different photos."""
         with self._lock:
             gallery_size = context.store.search(pack, [], 1).people
-            with context.store.reading() as transaction:
-                version = pack.embedder_id, last_change(transaction), gallery_size
+            version = pack.embedder_id, last_change_of_vectors(context.store), gallery_size
             if version != self._version:
                 self._trials = _own_trials(context, gallery_size)
                 self._version = version
@@ -80,8 +78,7 @@ def error_rates(context: Context, people: int | None, rule: Rule) -> ErrorRates:
 def _own_trials(context: Context, gallery_size: int) -> tuple[GenuineTrials, GenuineTrials] | None:
     if gallery_size < ENOUGH_MEMBERS:
         return None
-    with context.store.reading() as transaction:
-        stored = load_vectors(transaction, _MAX_PEOPLE, _MAX_PHOTOS_EACH)
+    stored = sample_of_vectors(context.store, _MAX_PEOPLE, _MAX_PHOTOS_EACH)
     rows = stored.known.originals()
     known = Labelled(stored.known.vectors[rows], stored.known.owners[rows])
     if np.count_nonzero(known.counts > 1) < ENOUGH_MEMBERS:

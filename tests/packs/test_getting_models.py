@@ -70,7 +70,7 @@ def test_the_set_up_page_takes_a_publishers_zip(tmp_path, folder):
         visit(page, app.url)
         shows(page, "could not download")
         upload(page, tmp_path / "pack.zip")
-        shows(page, "Enrolled people get their name")
+        shows(page, "Each face is compared with everybody")
 
 
 def test_offline_the_message_says_which_files_go_where(tmp_path):

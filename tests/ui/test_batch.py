@@ -104,7 +104,7 @@ def test_results_follow_the_threshold_and_the_gallery_and_go_with_their_table(tw
     unfold(page, "and 2 photos")
     page.get_by_role("button", name="Remove").first.click()
     shows(page, "changed since the last run")
-    expect(page.get_by_test_id("stMetric")).to_have_count(0)
+    expect(page.get_by_test_id("stMetric").filter(visible=True)).to_have_count(0)
 
 
 def test_faces_stay_out_of_the_report_after_a_failed_run(page, photos, table):
@@ -229,6 +229,7 @@ def test_a_mark_counts_in_who_appears_twice_and_no_repeat_gives_no_warning(page,
     upload(page, [photos.ada2], 1)
     press(page, "Run")
     shows(page, "1 person appears")
+    page.get_by_role("radio", name="Match", exact=True).click()
     press(page, "Different people")
     shows(page, "0 people appear")
     type_into(page, "Reason", "Sisters")
