@@ -27,9 +27,8 @@ def rounded(text: str) -> str:
     def shorter(found: re.Match[str]) -> str:
         share = float(found[1])
         from_the_end = min(share, abs(100 - share))
-        if from_the_end >= 3 or from_the_end == 0:
-            decimals = 0
-        else:
+        decimals = 0
+        if 0 < from_the_end < 3:
             decimals = max(-math.floor(math.log10(from_the_end)), 1)
         return f"{np.format_float_positional(round(share, decimals), trim='-')} %"
 
@@ -37,11 +36,10 @@ def rounded(text: str) -> str:
 
 
 def write_block(name: str, text: str, pages: tuple[Path, ...] = PAGES) -> None:
+    text = rounded(text)
     block, found = re.compile(rf"(<!--{name}-->\n).*?(<!--end-->)", re.DOTALL), 0
     for page in pages:
-        written, count = block.subn(
-            lambda old: f"{old[1]}{rounded(text)}\n\n{old[2]}", page.read_text(encoding="utf-8")
-        )
+        written, count = block.subn(lambda old: f"{old[1]}{text}\n\n{old[2]}", page.read_text(encoding="utf-8"))
         page.write_text(written, encoding="utf-8")
         found += count
     assert found, f"No page has a block named {name}."

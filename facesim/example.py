@@ -60,10 +60,7 @@ class Alteration:
         photo = ImageOps.pad(photo.resize((turned_width, photo.height)), photo.size, color="gray")
         photo = photo.filter(ImageFilter.GaussianBlur(_MAX_BLUR_RADIUS * self.blur / 100))
         photo = ImageEnhance.Brightness(photo).enhance(_LOWEST_BRIGHTNESS ** (self.darken / 100))
-        shrunk = ImageOps.scale(photo, _SMALLEST_SCALE ** (self.shrink / 100))
-        canvas = Image.new("RGB", photo.size, "gray")
-        canvas.paste(shrunk, ((photo.width - shrunk.width) // 2, (photo.height - shrunk.height) // 2))
-        return canvas
+        return ImageOps.scale(photo, _SMALLEST_SCALE ** (self.shrink / 100))
 
 
 UNALTERED = Alteration()

@@ -14,7 +14,7 @@ from skimage import data
 
 from facesim import Recognizer
 from tests.support import assets
-from tests.support.browser import browsing, choose, press, settle, unfold, upload, visit
+from tests.support.browser import browsing, choose, pick, press, settle, unfold, upload, visit
 from tests.support.past import Past
 from tests.support.running import facesim, running_app
 
@@ -98,7 +98,7 @@ def _of_attendance(url: str, recognizer: Recognizer) -> None:
             past.seen(person_id, came, came + timedelta(hours=chance.uniform(2, 8)))
     with browsing(base_url=url) as page:
         visit(page, "/attendance")
-        choose(page, "Last month" if start.month != datetime.now(UTC).month else "This month")
+        pick(page, "Days", "Last month" if start.month != datetime.now(UTC).month else "This month")
         _save(page, "attendance.png", 700)
 
 

@@ -81,11 +81,16 @@ def _reduced(pixels: Pixels, long_side: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, shown, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def annotated_jpeg(source: PhotoSource, faces: Sequence[Face], *, enough: int | None = None) -> bytes:
+def annotated_jpeg(
+    source: PhotoSource, faces: Sequence[Face], *, enough: int | None = None, at_least: int = 0
+) -> bytes:
     """Draw the faces on the photo, or on the page of a document where they were found.
 
-    A large JPEG may come out reduced, but with no fewer than `enough` pixels on its long side.
+    A large JPEG may come out reduced, but with no fewer than `enough` pixels on its long side. A photo that is
+    smaller than `at_least` is enlarged, so that the labels do not cover it.
     """
     page = next((face.page for face in faces if face.page), 1)
     photo = load_photo(source, enough=enough, page=page)
-    return encode(draw_faces(photo.pixels, faces, photo.reduction), ".jpg")
+    zoom = max(at_least / max(photo.pixels.shape[:2]), 1)
+    pixels = photo.pixels if zoom == 1 else np.asarray(cv2.resize(photo.pixels, None, fx=zoom, fy=zoom), np.uint8)
+    return encode(draw_faces(pixels, faces, photo.reduction / zoom), ".jpg")

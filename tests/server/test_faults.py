@@ -56,7 +56,8 @@ def test_any_other_extra_is_ignored_with_a_warning(app, photos):
     photo, warning = photos.ada.read_bytes(), ["`site` is not a field of this route, and was ignored."]
     assert app.post("identify", photo).json()["warnings"] == []
     assert app.post("identify", photo, site="2").json()["warnings"] == warning
-    assert app.post("enroll?site=2", photo, name="Ada", groups=["A", "B"]).json()["warnings"] == warning
+    enrolled = app.post("enroll?site=2", photo, name="Ada", groups=["A", "B"]).json()
+    assert enrolled["warnings"] == ["This adds Ada to the groups A, B.", *warning]
     assert app.http.get("/api/v1/people?site=2").json()["warnings"] == warning
 
 

@@ -80,7 +80,7 @@ def test_an_unknown_face_becomes_a_new_person_only_with_consent(two, page, photo
     type_into(page, "Name", "Cyd")
     press(page, "Enroll")
     assert two.count() == 2
-    page.get_by_text("This person agreed").click()
+    page.get_by_text("This person agreed to be enrolled").click()
     settle(page)
     press(page, "Enroll")
     toasts(page, "Cyd")
@@ -95,7 +95,7 @@ def test_a_strangers_face_is_not_added_to_a_member_unchecked(two, page, photos):
     upload(page, photos.cyd)
     press(page, "This is")
     click_face(page, "Ada")
-    page.get_by_text("This person agreed").click()
+    page.get_by_text("This person agreed to be enrolled").click()
     settle(page)
     page.get_by_role("dialog").get_by_role("button", name="Enroll").click()
     expect(page.get_by_role("dialog")).to_contain_text("not the same person")

@@ -18,6 +18,7 @@ from facesim.ui.text import plain
 
 _FACES_PER_PAGE = 8
 _PICTURE_PIXELS = 1200
+_SMALLEST_PICTURE = 440
 _CANDIDATE_WIDTH = 84
 _CANDIDATE_TITLES = ("Closest", "Second")
 _ENROLLED = "Somebody enrolled"
@@ -37,7 +38,7 @@ class Identified:
 def identify(recognizer: Recognizer, photo: bytes, arguments: dict[str, Any]) -> Identified:
     # From left to right, the cards keep their order when a change of the photo makes another face the main one.
     faces = sorted(recognizer.identify(photo, **arguments), key=lambda face: face.box[0])
-    picture = annotated_jpeg(photo, faces, enough=_PICTURE_PIXELS)
+    picture = annotated_jpeg(photo, faces, enough=_PICTURE_PIXELS, at_least=_SMALLEST_PICTURE)
     if not faces:
         error = NoFaceError("No face was found in the photo.", reason=recognizer.why_no_face(photo))
         return Identified([], picture, {}, str(error))
