@@ -111,8 +111,8 @@ class Config:
         models = models or variable("FACESIM_MODELS")
         if not models:
             models = "models" if Path("models").is_dir() else cache
-        # Unlike Path.expanduser, this never raises.
-        insightface_home = variable("INSIGHTFACE_HOME") or os.path.expanduser("~/.insightface")  # noqa: PTH111
+        # insightface keeps its models here, and has no variable for another place. Path.expanduser could raise.
+        insightface_home = os.path.expanduser("~/.insightface")  # noqa: PTH111
         return cls(
             gallery=gallery,
             default_gallery=variable("FACESIM_GALLERY") or "gallery",

@@ -10,6 +10,7 @@ from facesim.matching.policy import ImpostorModel, Policy
 from facesim.matching.thresholds import Curve, Rule
 
 DEFAULT_PACK = "sface"
+_MEDIAPIPE = "https://storage.googleapis.com/mediapipe-assets"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class ModelFile:
     urls: tuple[str, ...] = ()
     comes_in_a_zip: bool = False
     """Whether the addresses lead to a zip that holds the file."""
+    weight_files: tuple[str, ...] = ()
+    """The files beside it that hold its weights, if any do. The checksum then covers them too."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,21 @@ class Pack:
     offsets: OffsetParameters = field(default_factory=OffsetParameters, repr=False)
     misses: Path | None = None
     """The table of how often it misses members at each threshold, if that was measured."""
+    dimension: int | None = None
+    """The length of its vectors, if that is known without running the embedder."""
 
     def policy(self, rule: Rule, calibration: Curve | None = None) -> Policy:
         return Policy(rule, self.curve, calibration, self.threshold, self.impostor_model, offsets=self.offsets)
+
+    @property
+    def scale(self) -> float:
+        """The `scale` of its curve. Margins are left as they were tuned if it has none."""
+        return self.curve.scale if self.curve else 1.0
+
+    @property
+    def clarity_gain(self) -> float | None:
+        """The `clarity_gain` of its fit. It is None unless a fit has shown that an embedding's length means clarity."""
+        return self.impostor_model.clarity_gain if self.impostor_model else None
 
     @property
     def embedder_id(self) -> str:
@@ -113,6 +128,7 @@ def _buffalo(name: str, detector: tuple[str, str], embedder: tuple[str, str]) ->
         threshold=0.4,
         licence="InsightFace: non-commercial research only",
         non_commercial=True,
+        dimension=512,
     )
 
 
@@ -128,6 +144,7 @@ _PACKS = (
         ),
         preprocessing=Preprocessing(),
         threshold=0.363,
+        dimension=128,
         licence="MIT (detector), Apache-2.0 (face mesh, embedder)",
         **fit_fields(json.loads(Path(__file__).with_name("sface_fit.json").read_bytes())),
         ranges=Path(__file__).with_name("sface_ranges.json"),
@@ -136,7 +153,11 @@ _PACKS = (
             "sface",
             "face_landmark.tflite",
             ("1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",),
-            ("https://storage.googleapis.com/mediapipe-assets/face_landmark.tflite?generation=1676316347980492",),
+            (
+                f"{_MEDIAPIPE}/face_landmark.tflite?generation=1676316347980492",
+                f"{_MEDIAPIPE}/tasks/testdata/vision/face_landmark.tflite?generation=1782184659286057",
+                f"{_MEDIAPIPE}/face_landmark.tflite",
+            ),
         ),
     ),
     _buffalo(
@@ -151,7 +172,7 @@ _PACKS = (
     ),
 )
 BUILT_IN = {pack.name: pack for pack in _PACKS}
-DIMENSIONS = {pack.embedder_id: 128 if pack.name == "sface" else 512 for pack in _PACKS}
+DIMENSIONS = {pack.embedder_id: pack.dimension for pack in _PACKS if pack.dimension}
 """The length of each known embedder's vectors."""
 
 LIVENESS = ModelFile(

@@ -1,17 +1,20 @@
 """A user's own embedder, described by a `pack.toml` beside it."""
 
-import hashlib
 import math
 import tomllib
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from facesim.errors import ModelError
+from facesim.matching.offset_parameters import OffsetParameters
 from facesim.packs.catalog import BUILT_IN, DEFAULT_PACK, ModelFile, Pack, Preprocessing
+from facesim.packs.external_weights import checksum_of, located, weight_files_of
 
 DESCRIPTION_FILE = "pack.toml"
 _KEYS = ("embedder", "threshold", "detector", "channels", "mean", "std", "licence")
+_Stamp = tuple[int, int, int, int]
 
 
 def read_custom_pack(folder: Path) -> Pack:
@@ -41,12 +44,11 @@ def _pack_from(folder: Path, fields: dict[str, Any]) -> Pack:
     std = _for_each_channel(fields, "std", 1.0)
     if min(std) <= 0:
         raise ValueError("`std` must be above zero.")
-    with (folder / name).open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
     return replace(
         detector_pack,
         name=folder.name,
-        embedder=ModelFile(folder.name, name, (checksum,)),
+        embedder=_embedder_file(folder, name),
+        dimension=None,
         preprocessing=Preprocessing("rgb" if channels == "rgb" else "bgr", mean, std),
         threshold=float(fields["threshold"]),
         licence=f"{fields.get('licence', 'your own')}; detector as in {detector_pack.name}",
@@ -54,7 +56,34 @@ def _pack_from(folder: Path, fields: dict[str, Any]) -> Pack:
         ranges=None,
         misses=None,
         impostor_model=None,
+        offsets=OffsetParameters(),
     )
+
+
+def _embedder_file(folder: Path, name: str) -> ModelFile:
+    """Describe the embedder. A pack is looked up often, so its files are read again only once they have changed."""
+    path = folder / name
+    weight_files = _weight_files(path, _stamp_of(path))
+    weights = tuple(located(path, weight_file, folder) for weight_file in weight_files)
+    stamps = tuple(map(_stamp_of, (path, *weights)))
+    return ModelFile(folder.name, name, (_checksum(path, weights, stamps),), weight_files=weight_files)
+
+
+def _stamp_of(path: Path) -> _Stamp:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=16)
+def _weight_files(path: Path, stamp: _Stamp) -> tuple[str, ...]:
+    """`stamp` is unused, but makes the cache notice a new file."""
+    return weight_files_of(path)
+
+
+@lru_cache(maxsize=16)
+def _checksum(path: Path, weights: tuple[Path, ...], stamps: tuple[_Stamp, ...]) -> str:
+    """`stamps` is unused, but makes the cache notice new files."""
+    return checksum_of(path, list(weights))
 
 
 def _is_number(value: object) -> bool:

@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from facesim.config import Config
@@ -10,6 +11,7 @@ from facesim.disk import replacing
 from facesim.errors import ModelError
 from facesim.packs.catalog import BUILT_IN, LIVENESS, ModelFile, Pack
 from facesim.packs.custom import DESCRIPTION_FILE, read_custom_pack
+from facesim.packs.external_weights import checksum_of, located, with_weights_inside
 from facesim.packs.fits import FIT_FILE, fit_of, with_its_fit
 
 DownloadProgress = Callable[[str, int, int], None]
@@ -67,25 +69,32 @@ class ModelFolder:
                 stamps.append(None)
         return stamps
 
+    def check(self, file: ModelFile) -> None:
+        """Raise `ModelError` unless the file, and any files of weights, are there and have the right checksum."""
+        path, weights = self._parts_of(file)
+        with _reading(path):
+            _confirm(file, path, checksum_of(path, list(weights.values())))
+
     def read(self, file: ModelFile) -> bytes:
-        """Return the file's content, once its checksum has been confirmed."""
-        path = self.find(file)
-        if path is None:
-            raise ModelError(f"A model is missing. {self.instructions([file])}")
-        try:
+        """Return the model with all of its weights, once its checksum has been confirmed."""
+        path, weights = self._parts_of(file)
+        with _reading(path):
+            if weights:
+                self.check(file)
+                return with_weights_inside(path, weights)
             content = path.read_bytes()
-        except OSError as error:
-            raise ModelError(f"Cannot read {path}: {error.strerror}.") from error
-        if hashlib.sha256(content).hexdigest() not in file.checksums:
-            raise ModelError(
-                f"{path} is damaged: its checksum does not match the publisher's. "
-                f"Run `facesim models fetch {file.folder}`."
-            )
+        _confirm(file, path, hashlib.sha256(content).hexdigest())
         return content
+
+    def size_of(self, file: ModelFile) -> int:
+        """Return the bytes of the file and of any files of weights."""
+        path, weights = self._parts_of(file)
+        with _reading(path):
+            return sum(part.stat().st_size for part in (path, *weights.values()))
 
     def is_intact(self, file: ModelFile) -> bool:
         try:
-            self.read(file)
+            self.check(file)
         except ModelError:
             return False
         return True
@@ -129,6 +138,13 @@ class ModelFolder:
             steps.append(f"{file.name}{source} in {self.home_of(file).parent}")
         return f"Put {' and '.join(steps)}, or point --models at a folder that has them."
 
+    def _parts_of(self, file: ModelFile) -> tuple[Path, dict[str, Path]]:
+        """Return the path of the file, and that of each of its files of weights."""
+        path = self.find(file)
+        if path is None:
+            raise ModelError(f"A model is missing. {self.instructions([file])}")
+        return path, {name: located(path, name, self.path / file.folder) for name in file.weight_files}
+
     def _store(self, file: ModelFile, content: bytes) -> None:
         target = self.home_of(file)
         try:
@@ -139,3 +155,20 @@ class ModelFolder:
             raise ModelError(
                 f"Cannot write {target}: {error.strerror}.", flags="Choose a folder with --models."
             ) from error
+
+
+def _confirm(file: ModelFile, path: Path, checksum: str) -> None:
+    if checksum not in file.checksums:
+        raise ModelError(
+            f"{path} is damaged: its checksum does not match the publisher's. Run `facesim models fetch {file.folder}`."
+        )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ModelError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise ModelError(f"{path} is not a usable ONNX model: {error}") from error

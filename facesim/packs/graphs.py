@@ -9,6 +9,8 @@ from onnx import helper, numpy_helper
 from facesim.arrays import Floats
 
 _IR_VERSION_WITH_PRIVATE_WEIGHTS = 4
+_OPERATORS_WITH_WEIGHTS = ("Conv", "FusedConv", "Gemm", "FusedGemm", "MatMul", "FusedMatMul")
+_LARGE_FROM_NUMBERS = 10_000
 
 
 def in_fast_floats(published: bytes) -> bytes:
@@ -52,6 +54,21 @@ def with_float_weights(published: bytes) -> onnx.ModelProto:
     graph.CopyFrom(helper.make_graph(nodes, graph.name, inputs, list(graph.output), tensors))
     model.ir_version = max(model.ir_version, _IR_VERSION_WITH_PRIVATE_WEIGHTS)
     return model
+
+
+def with_weights_as_inputs(serialised: bytes) -> tuple[bytes, list[Floats]]:
+    """Take the large float weights out of a graph. Return the graph, and the values of the inputs that it gained."""
+    model = onnx.load_from_string(serialised)
+    graph = model.graph
+    names = {node.input[1] for node in graph.node if node.op_type in _OPERATORS_WITH_WEIGHTS}
+    weights = []
+    for position, tensor in reversed(list(enumerate(graph.initializer))):
+        is_large = np.prod(tensor.dims) >= _LARGE_FROM_NUMBERS
+        if tensor.name in names and is_large and tensor.data_type == onnx.TensorProto.FLOAT:
+            weights.append(numpy_helper.to_array(tensor))
+            graph.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, list(tensor.dims)))
+            del graph.initializer[position]
+    return bytes(model.SerializeToString()), weights
 
 
 def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:

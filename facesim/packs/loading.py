@@ -12,7 +12,8 @@ from facesim.disk import replacing
 from facesim.errors import InvalidInputError, ModelError
 from facesim.packs.catalog import LIVENESS, ModelFile, Pack
 from facesim.packs.folder import ModelFolder
-from facesim.packs.sessions import Session, open_session
+from facesim.packs.heavy import HEAVY_FROM_BYTES, HeavySession, packed
+from facesim.packs.sessions import Session, open_session, optimised
 from facesim.packs.trial import Trial, compare, processor_key
 
 # Processors without VNNI add pairs of products in 16 bits, which 8-bit weights overflow and 7-bit ones cannot.
@@ -59,7 +60,21 @@ def embedder_session(folder: ModelFolder, pack: Pack, precision: Precision, devi
         logger.info("On this processor, %d-bit weights gave %s", bits, trials[bits])
         if precision == "int8" or trials[bits].wins:
             return _integer_session(folder, pack, pack.ranges, bits), _integer_form(pack.ranges, bits)
+    if folder.size_of(pack.embedder) >= HEAVY_FROM_BYTES:
+        return _heavy_session(folder, pack), "exact"
     return _exact_session(folder, pack), "exact"
+
+
+def _heavy_session(folder: ModelFolder, pack: Pack) -> Session:
+    name = pack.embedder.name
+
+    def make(published: bytes) -> bytes:
+        from facesim.packs.graphs import in_fast_floats, with_weights_as_inputs
+
+        graph, weights = with_weights_as_inputs(optimised(in_fast_floats(published), name))
+        return packed(graph, weights)
+
+    return HeavySession(derived(folder, pack.embedder, f"heavy-1-{processor_key()}", make, ".npz"), name)
 
 
 def _exact_session(folder: ModelFolder, pack: Pack) -> Session:
@@ -119,7 +134,7 @@ def derived(folder: ModelFolder, file: ModelFile, form: str, make: Callable[[byt
     It is kept beside the original or, where that is read-only, in the user's cache. Its name ends in its own CRC, so
     a damaged copy is noticed and made again.
     """
-    published = folder.read(file)
+    folder.check(file)
     stem = f"{file.checksums[0][:16]}.{form}"
     directories = [folder.path / file.folder / "tuned", folder.cache / "tuned"]
     for directory in directories:
@@ -130,6 +145,7 @@ def derived(folder: ModelFolder, file: ModelFile, form: str, make: Callable[[byt
                     return content
                 path.unlink()
     logger.info("Deriving %s from %s", form, file.name)
+    published = folder.read(file)
     try:
         content = make(published)
     except ModelError:

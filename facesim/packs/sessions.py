@@ -1,7 +1,11 @@
 """Opening onnxruntime sessions. No other module imports onnxruntime, so its telemetry is always turned off first."""
 
 import os
+import sys
+import tempfile
+from contextlib import redirect_stdout
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any, Protocol, cast
 
 from facesim.config import Device
@@ -26,19 +30,55 @@ class Session(Protocol):
     def get_outputs(self) -> list[Any]: ...
 
 
-def open_session(model: bytes, name: str, *, varying_sizes: bool = False, device: Device = "cpu") -> Session:
-    """Open a single-threaded session. Callers get their speed from running one photo or face on each core."""
+def open_session(
+    model: bytes,
+    name: str,
+    *,
+    varying_sizes: bool = False,
+    device: Device = "cpu",
+    threads: int = 1,
+    is_optimised: bool = False,
+) -> Session:
+    """Open a session. It has one thread by default, as callers get their speed from one photo or face on each core.
+
+    `is_optimised` says that the model comes from `optimised`.
+    """
+    options = _options(threads)
+    # A memory plan is kept for every input size seen, which would grow with the number of photos.
+    options.enable_mem_pattern = not varying_sizes
+    if is_optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return _opened(model, name, options, device)
+
+
+def optimised(model: bytes, name: str) -> bytes:
+    """Return the graph as onnxruntime would run it here. It suits only this processor and this onnxruntime."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "optimised.onnx")
+        options = _options(threads=1)
+        options.optimized_model_filepath = str(path)
+        _opened(model, name, options, "cpu")
+        return path.read_bytes()
+
+
+def _options(threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # A thread that has no work must leave its core to others, and not spin.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = _FATAL_ONLY
+    return options
+
+
+def _opened(model: bytes, name: str, options: Any, device: Device) -> Session:
     provider = _PROVIDERS[device][0]
     if provider not in onnxruntime.get_available_providers():
         raise ModelError(f"The device {device} is missing: {_how_to_get_cuda()}.")
     if device == "cuda":
-        # CUDA and cuDNN that pip has installed are not on the system's search path.
-        onnxruntime.preload_dlls()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = _FATAL_ONLY
-    # A memory plan is kept for every input size seen, which would grow with the number of photos.
-    options.enable_mem_pattern = not varying_sizes
+        # CUDA and cuDNN that pip has installed are not on the system's search path. Loading them prints remarks,
+        # which must not end up among a command's results.
+        with redirect_stdout(sys.stderr):
+            onnxruntime.preload_dlls()
     try:
         session = onnxruntime.InferenceSession(model, options, providers=[_PROVIDERS[device]], enable_fallback=False)
     except Exception as error:  # onnxruntime's errors derive straight from Exception.

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -17,10 +18,10 @@ from facesim.packs.catalog import Pack
 from facesim.packs.sessions import Session
 from facesim.vision.alignment import CROP_SIZE
 
-Batching = Literal["none", "own", "pooled"]
-"""How crops are batched. A float model on a CPU gains nothing from a batch ("none"). An integer model takes a few of
-one caller's crops at once, to fetch the weights less often ("own"). A GPU takes what all threads have waiting
-("pooled")."""
+Batching = Literal["none", "own", "own_if_possible", "pooled"]
+"""How crops are batched. A light float model on a CPU gains nothing from a batch ("none"). An integer model takes a few
+of one caller's crops at once, to fetch the weights less often ("own"). So does a heavy model, if its graph takes
+batches ("own_if_possible"). A GPU takes what all threads have waiting ("pooled")."""
 
 # With a larger batch, the first layers no longer fit the processor's cache.
 BEST_BATCH = 4
@@ -53,13 +54,12 @@ class Embedder:
         self._device_lock = threading.Lock()
         self.seconds_a_face = math.inf
         """The least time that a face has taken so far. A busy machine does not change it."""
-        self._pooled = batching == "pooled" and self._takes_batches()
-        self._batch_size = BEST_BATCH if batching == "own" else 1
+        self._batching = batching
+        self._pooled = batching == "pooled" and self._takes_batches
 
     def __call__(self, crops: Sequence[Pixels]) -> list[Floats]:
         if not self._pooled:
-            # Smaller batches are a little slower, but give every idle core a share.
-            size = min(self._batch_size, max(len(crops) // (1 + idle_cores.idle()), 1))
+            size = self._batch_size_for(len(crops))
             batches = [crops[start : start + size] for start in range(0, len(crops), size)]
             return [embedding for batch in idle_cores.spread(self._embed, batches) for embedding in batch]
         futures = [Future[Floats]() for _ in crops]
@@ -69,6 +69,15 @@ class Embedder:
             while futures and not futures[-1].done():
                 self._embed_waiting()
         return [future.result() for future in futures]
+
+    def _batch_size_for(self, count: int) -> int:
+        # Smaller batches are a little slower, but give every idle core a share.
+        size = min(count // (1 + idle_cores.idle()), BEST_BATCH)
+        if size <= 1:
+            return 1
+        if self._batching == "own" or (self._batching == "own_if_possible" and self._takes_batches):
+            return size
+        return 1
 
     def _embed_waiting(self) -> None:
         taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _MAX_POOL))]
@@ -80,6 +89,7 @@ class Embedder:
             for _, future in taken:
                 future.set_exception(error)
 
+    @cached_property
     def _takes_batches(self) -> bool:
         """Try a batch of two crops, because some graphs have a batch size of one built into them."""
         grey = np.full((CROP_SIZE, CROP_SIZE, 3), 100, np.uint8)

@@ -18,6 +18,7 @@ from facesim.images.sources import AlignedCrop, PhotoSource, WithBoxes
 from facesim.matching.vectors import normalise
 from facesim.packs.catalog import Pack
 from facesim.packs.folder import ModelFolder
+from facesim.packs.heavy import HeavySession
 from facesim.packs.loading import detector_session, embedder_session, mesh_session
 from facesim.version import VERSION
 from facesim.vision import restoring
@@ -40,8 +41,8 @@ _ENOUGH_FOR_A_PORTRAIT = 960
 _SIZE_IN_A_CROP = 90
 # A JPEG is reduced by halves, and a scan that is a little coarser than the finest is not worth four times the pixels.
 _NEARLY_FINEST_SHARE = 0.9
-# A clearer face has a longer raw embedding. Cleaning a face that has no lines seldom lengthens it by this much.
-_CLEARLY_LONGER = 1.05
+# A clearer face has a longer raw embedding. Cleaning a face that has no lines seldom gains this much clarity.
+_CLEARER_BY = 0.05
 
 
 @dataclass(frozen=True)
@@ -117,8 +118,12 @@ class Pipeline:
         self._finder = finder
         self.recipe = recipe
         self._embedder = embedder
-        self.fingerprint = fingerprint
+        self._models_fingerprint = fingerprint
+
+    @property
+    def fingerprint(self) -> str:
         """A text that is equal for two pipelines only if they give the very same vectors."""
+        return f"{self._models_fingerprint} {self.pack.clarity_gain}"
 
     @cached_property
     def dimension(self) -> int:
@@ -276,13 +281,21 @@ class Pipeline:
         return Scene(photo, [], replace(self.recipe, removes_lines=False), restoration=restoration)
 
     def embed(self, faces: Sequence[AlignedFace]) -> list[EmbeddedFace]:
-        """Embed every view of each face, and keep the plain view unless a cleaned one is clearly better."""
+        """Embed every view of each face, and keep the plain view unless a cleaned one is clearly better.
+
+        Only the embeddings' lengths show which is better. If the pack's lengths say nothing, the plain view is kept.
+        """
+        clarity_gain = self.pack.clarity_gain
+        if not clarity_gain:
+            plain_embeddings = self.embed_crops([face.crop for face in faces])
+            return [face.with_vector(*embedding) for face, embedding in zip(faces, plain_embeddings, strict=True)]
+        clearly_longer = 1 + _CLEARER_BY / clarity_gain
         crops = [crop_of(view.surroundings) for face in faces for view in face.views]
         embeddings = iter(self.embed_crops(crops))
 
         def clearest_of(face: AlignedFace) -> EmbeddedFace:
             plain, *cleaned = (face.with_vector(*next(embeddings), view) for view in range(len(face.views)))
-            clearer = (version for version in cleaned if version.norm > _CLEARLY_LONGER * plain.norm)
+            clearer = (version for version in cleaned if version.norm > clearly_longer * plain.norm)
             return max(clearer, key=lambda version: version.norm, default=plain)
 
         return [clearest_of(face) for face in faces]
@@ -306,6 +319,8 @@ def load_pipeline(folder: ModelFolder, pack: Pack, precision: Precision, device:
     batching: Batching
     if device != "cpu":
         batching = "pooled"
+    elif isinstance(session, HeavySession):
+        batching = "own_if_possible"
     elif arithmetic == "exact":
         batching = "none"
     else:

@@ -90,7 +90,7 @@ def test_a_damaged_model_is_named(tmp_path, photos):
 
 def test_a_non_commercial_licence_is_shown_before_any_download(tmp_path):
     outcome = facesim_process(
-        "models", "fetch", "buffalo_l", "--models", tmp_path, typed="n\n", INSIGHTFACE_HOME=str(tmp_path)
+        "models", "fetch", "buffalo_l", "--models", tmp_path, typed="n\n", HOME=str(tmp_path), USERPROFILE=str(tmp_path)
     )
     assert outcome.code == 2
     assert "non-commercial" in outcome.err
@@ -98,18 +98,20 @@ def test_a_non_commercial_licence_is_shown_before_any_download(tmp_path):
 
 
 def test_a_file_in_insightfaces_own_folder_is_used_where_it_lies(tmp_path, monkeypatch):
-    monkeypatch.setenv("INSIGHTFACE_HOME", str(tmp_path / "insightface"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
     file = replace(BUILT_IN["buffalo_sc"].detector, checksums=(hashlib.sha256(b"weights").hexdigest(),))
     assert model_folder(tmp_path / "models").missing([file]) == [file]
-    (home := tmp_path / "insightface" / "models" / "buffalo_sc").mkdir(parents=True)
+    (home := tmp_path / ".insightface" / "models" / "buffalo_sc").mkdir(parents=True)
     (home / file.name).write_bytes(b"weights")
     assert model_folder(tmp_path / "models").read(file) == b"weights"
 
 
 @pytest.mark.shared
 def test_insightfaces_detector_finds_and_aligns_the_group(tmp_path, monkeypatch, photos):
-    monkeypatch.setenv("INSIGHTFACE_HOME", str(tmp_path / "insightface"))
-    (home := tmp_path / "insightface" / "models" / "buffalo_sc").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (home := tmp_path / ".insightface" / "models" / "buffalo_sc").mkdir(parents=True)
     shutil.copy(assets.EXTRA_MODELS / BUILT_IN["buffalo_sc"].detector.name, home)
     (own := tmp_path / "models" / "own").mkdir(parents=True)
     (own / "float.onnx").write_bytes(with_float_weights(model_folder().read(SFACE.embedder)).SerializeToString())
