@@ -47,7 +47,7 @@ class RepeatSearch:
         self._faces = faces
         self._between_steps = between_steps
         self._traits = policy.traits(faces.vectors, faces.norms, faces.obscured)
-        self._lowest = lowest_threshold(policy, max(count - 1, 1)) - NEAR
+        self._lowest = lowest_threshold(policy, max(count - 1, 1)) - policy.scale * NEAR
         self.groups = np.arange(count)
         """For each face, a number that it shares with the other faces of its group."""
         self.pairs = np.empty((0, 2), np.int64)

@@ -18,6 +18,7 @@ from facesim.recognition.verifying import copies_one_of
 from facesim.vision.copies import is_a_copy, lowest_score_of_a_copy
 
 NEAR = 0.05
+"""A score within this of its threshold is reviewed. It is multiplied by the policy's `scale`."""
 UNUSABLE = {
     "missing": "photo not found",
     "unreadable": "unreadable photo",
@@ -37,6 +38,7 @@ class Remarks:
 
 
 def remarks_on(
+    policy: Policy,
     sides: list[BatchInput],
     first: Integers,
     second: Integers,
@@ -59,9 +61,10 @@ def remarks_on(
     troubles_as_a = [_troubles(side, "a") for side in sides]
     troubles_as_b = [_troubles(side, "b") for side in sides]
     distance = np.abs(decisions.scores - decisions.thresholds)
+    near = policy.scale * NEAR
     serious = findings | {caution.label: rows for caution, rows in decisions.cautions.items()}
     serious |= _obstacles_in(verdicts, len(first))
-    all_flags = {"near the threshold": (distance < NEAR) & ~confirmed} | serious
+    all_flags = {"near the threshold": (distance < near) & ~confirmed} | serious
     raised = {text: rows.tolist() for text, rows in all_flags.items() if rows.any()}
 
     statuses = []
@@ -85,7 +88,7 @@ def remarks_on(
         reviews.append(distinct.setdefault(review, review))
     # An answer that may be wrong comes first, then the narrow ones, then the rows that have no answer.
     may_be_wrong = np.any([*serious.values(), *other_faces], axis=0)
-    order = np.nan_to_num(distance, nan=NEAR) - 2 * may_be_wrong
+    order = np.nan_to_num(distance, nan=near) - 2 * may_be_wrong
     return Remarks(statuses, reviews, _reasons_for(statuses, decisions, verdicts), order)
 
 
@@ -178,7 +181,7 @@ def copies_among(
         b = sides[second]
         if a.person_id is not None and b.vector is not None:
             return copies_one_of(on_file(a.person_id), b.vector, b.sketch, policy)
-        return is_a_copy(a.sketch, b.sketch, score)
+        return is_a_copy(a.sketch, b.sketch, score, policy.reach)
 
     firsts, seconds = pairs
     # A side without a hash gets a placeholder that equals no other side's.

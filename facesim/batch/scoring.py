@@ -265,7 +265,8 @@ def score_pairs(
 
     expired = np.array([side.expired for side in sides])[first]
     vectors, traits = _vectors_and_traits(recognizer, policy, sides)
-    scores = np.where(expired, np.nan, _scores(vectors, _anchors(vectors, sides), first, second))
+    scores = _scores(vectors, _anchors(vectors, sides), first, second, recognizer.models.last_pack.scale)
+    scores = np.where(expired, np.nan, scores)
     decisions = match(policy, scores, traits[second], traits[first], None)
     changeable = could_change_the_answer(policy, sides, (first, second), decisions)
     verdicts = verdicts_on(policy, pairs, sides, (first, second), decisions)
@@ -281,7 +282,7 @@ def score_pairs(
     findings |= copies_among(
         policy, sides, (first, second), scores, lambda person_id: _photos_of(recognizer, person_id)
     )
-    remarks = remarks_on(sides, first, second, decisions, findings, changeable, verdicts)
+    remarks = remarks_on(policy, sides, first, second, decisions, findings, changeable, verdicts)
     return Scored(pairs, decisions, remarks, policy.threshold(1), recognizer.pack, sides, (first, second))
 
 
@@ -399,7 +400,7 @@ class _SearchedFolder:
         confirmed = self._search.are_confirmed(faces) & decisions.matches
         copies = copies_among(self._policy, sides, (first, second), decisions.scores, lambda person_id: [])
         no_flags = np.zeros(len(first), bool)
-        remarks = remarks_on(sides, first, second, decisions, copies, (no_flags, no_flags), {}, confirmed)
+        remarks = remarks_on(self._policy, sides, first, second, decisions, copies, (no_flags, no_flags), {}, confirmed)
         paths_a = [self._paths[place] for place in first.tolist()]
         paths_b = [self._paths[place] for place in second.tolist()]
         pairs = Pairs(paths_a, paths_b, np.full(len(first), UNLABELLED, np.int8))
@@ -428,13 +429,13 @@ def _anchors(vectors: Floats, sides: list[BatchInput]) -> Floats | None:
     return np.array(anchors)
 
 
-def _scores(vectors: Floats, anchors: Floats | None, first: Integers, second: Integers) -> Doubles:
+def _scores(vectors: Floats, anchors: Floats | None, first: Integers, second: Integers, scale: float) -> Doubles:
     def score_chunk(chunk: slice) -> Floats:
         probes = vectors[second[chunk]]
         references = vectors[first[chunk]]
         if anchors is None:
             return row_scores(probes, references)
-        return anchored_scores(probes, references, anchors[first[chunk]])
+        return anchored_scores(probes, references, anchors[first[chunk]], scale)
 
     chunks = (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(first), _PAIRS_AT_ONCE))
     return np.concatenate([score_chunk(chunk) for chunk in chunks], dtype=np.float64).round(6)

@@ -66,7 +66,7 @@ class ReviewNotifier:
         if not (closest.decision.resembles or face.outcome == "uncertain"):
             return
         ranking = sorted(closest.ranking, key=lambda candidate: -candidate.score)[:CANDIDATES]
-        cutoff = ranking[0].score - _AS_LIKELY_WITHIN
+        cutoff = ranking[0].score - frame.policy.scale * _AS_LIKELY_WITHIN
         scores = {candidate.person.id: candidate.score for candidate in ranking if candidate.score > cutoff}
         matches_several = Reason.ANOTHER_PERSON_MATCHES in face.doubts
         if not matches_several and self._queue.has_just_passed(frame.camera, ranking[0].person.id, frame.moment):

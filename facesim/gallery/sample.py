@@ -68,17 +68,18 @@ class Reference:
     anchor: Floats | None = field(default=None, repr=False)
     """If some of their photos were learned, the template of the others."""
 
-    def score(self, probe: Floats) -> float:
+    def score(self, probe: Floats, scale: float = 1.0) -> float:
         """Score a face against this person.
 
         Args:
             probe: The face's unit vector.
+            scale: The pack's `scale`, which limits what learned photos may add. The default is that of `sface`.
 
         Returns:
             The similarity to the template. If some photos were learned, the anchor is taken into account too.
         """
         anchor = self.template if self.anchor is None else self.anchor
-        return float(anchored_scores(probe, self.template, anchor))
+        return float(anchored_scores(probe, self.template, anchor, scale))
 
     def traits(self, policy: Policy) -> Traits:
         return policy.traits(self.template, self.norm, self.obscured)

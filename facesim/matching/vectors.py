@@ -7,6 +7,7 @@ from facesim.arrays import Floats
 from facesim.errors import InvalidInputError
 
 MAX_LEARNED_GAIN = 0.1
+"""It is multiplied by the pack's `scale`."""
 # Fewer may well be one person under several names.
 _PEOPLE_TO_TELL = 5
 
@@ -32,13 +33,13 @@ def row_scores(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.clip(np.einsum("...i,...i->...", first, second), -1, 1), dtype=np.float32)
 
 
-def anchored_scores(probes: Floats, templates: Floats, anchors: Floats) -> Floats:
+def anchored_scores(probes: Floats, templates: Floats, anchors: Floats, scale: float) -> Floats:
     """Scores against templates with learned photos: never below those against the anchors, and at most a little above.
 
     One learned photo that lies between two people would otherwise be enough to give the second the name of the first.
     """
     anchored = row_scores(probes, anchors)
-    return np.clip(row_scores(probes, templates), anchored, anchored + MAX_LEARNED_GAIN)
+    return np.clip(row_scores(probes, templates), anchored, anchored + scale * MAX_LEARNED_GAIN)
 
 
 def highest(scores: Floats, count: int) -> Floats:

@@ -25,7 +25,7 @@ def with_the_main_face_first(faces: list[EmbeddedFace], pack: Pack, *, liveness:
     # The live face is larger than the portrait on a card in its hand, although it may be less clear.
     main = max(same_person, key=_size if liveness else _clarity)
     # Twins resemble each other too, so only a copy of the very same picture is no rival for enrollment.
-    stands_out = all(face is main or _is_the_same_picture(face, main) for face in (first, *rivals))
+    stands_out = all(face is main or _is_the_same_picture(face, main, policy.reach) for face in (first, *rivals))
     others = [replace(face, stands_out=False) for face in faces if face is not main]
     return [replace(main, stands_out=stands_out), *others]
 
@@ -40,5 +40,6 @@ def _clarity(face: EmbeddedFace) -> float:
     return face.size * float(contrast)
 
 
-def _is_the_same_picture(first: EmbeddedFace, second: EmbeddedFace) -> bool:
-    return is_a_copy(thumbnail_of_crop(first.crop), thumbnail_of_crop(second.crop), float(first.vector @ second.vector))
+def _is_the_same_picture(first: EmbeddedFace, second: EmbeddedFace, reach: float) -> bool:
+    score = float(first.vector @ second.vector)
+    return is_a_copy(thumbnail_of_crop(first.crop), thumbnail_of_crop(second.crop), score, reach)

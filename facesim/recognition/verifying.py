@@ -115,7 +115,7 @@ def verify_person(
         require_admission(access_policy, person)
         probe = _examined(context, pipeline, photo, must_be_live=access_policy.liveness)
         vector = probe.portrait.vector
-        score = reference.score(vector)
+        score = reference.score(vector, pipeline.pack.scale)
         result = _verification(policy, score, [probe], Side(reference.template), reference.traits(policy))
         same_picture = copies_one_of(on_file, vector, thumbnail_of_crop(probe.portrait.crop), policy)
         return replace(result, same_picture=same_picture)
@@ -133,7 +133,8 @@ def copies_one_of(on_file: Sequence[Sample], vector: Floats, thumbnail: bytes | 
     lowest = lowest_score_of_a_copy(policy.threshold(1).cosine)
     candidates = [(score, crop) for score, crop in scored if score >= lowest]
     closest = sorted(candidates, reverse=True)[:_MAX_COMPARED]
-    return any(is_a_copy(thumbnail_of_crop(load_photo(crop).pixels), thumbnail, score) for score, crop in closest)
+    stored = ((score, thumbnail_of_crop(load_photo(crop).pixels)) for score, crop in closest)
+    return any(is_a_copy(stored_thumbnail, thumbnail, score, policy.reach) for score, stored_thumbnail in stored)
 
 
 def _policy(context: Context, pipeline: Pipeline, rule: Rule) -> Policy:
@@ -182,7 +183,9 @@ def _verification_of_two(policy: Policy, first: _Photo, second: _Photo) -> Verif
     result = _verification(policy, score, [first, second], second.side, second.portrait.traits(policy))
     if score < lowest_score_of_a_copy(policy.threshold(1).cosine):
         return result
-    same_picture = is_a_copy(thumbnail_of_crop(first.portrait.crop), thumbnail_of_crop(second.portrait.crop), score)
+    first_thumbnail = thumbnail_of_crop(first.portrait.crop)
+    second_thumbnail = thumbnail_of_crop(second.portrait.crop)
+    same_picture = is_a_copy(first_thumbnail, second_thumbnail, score, policy.reach)
     return replace(result, same_picture=same_picture)
 
 

@@ -32,7 +32,7 @@ from facesim.vision.pipeline import Pipeline, Scene
 FRAME_SIDE = 1280
 """A larger JPEG frame may be decoded at a reduced size, down to this long side."""
 _NEWCOMER_SECONDS = 1.5
-# Better landmarks hardly ever raise a score by more than this.
+# Better landmarks hardly ever raise a score by more than this, times the policy's scale.
 _MAX_GAIN_FROM_LANDMARKS = 0.15
 
 logger = logging.getLogger(__name__)
@@ -184,7 +184,8 @@ class LiveSession:
         self._refresh_access(found.version)
         self._last_frame_at = time
         faces, frame = self._name(pipeline, scene, embedded, found, time)
-        settled = [(seen, face) for seen, face in zip(embedded, faces, strict=True) if _is_settled(face)]
+        scale = frame.policy.scale
+        settled = [(seen, face) for seen, face in zip(embedded, faces, strict=True) if _is_settled(face, scale)]
         self._vector_cache.settled = [seen for seen, _ in settled]
         self._vector_cache.matched = [seen for seen, face in settled if _is_a_match(face)]
         self._vector_cache.strangers = [seen for seen, face in settled if not face.identity]
@@ -325,11 +326,11 @@ def _decide_alike(first: FramePolicy, second: FramePolicy) -> bool:
     )
 
 
-def _is_settled(face: Face) -> bool:
+def _is_settled(face: Face, scale: float) -> bool:
     """Return whether the face is surely somebody, or far from being anybody."""
     if face.outcome == "uncertain":
         return False
-    return bool(face.identity) or (face.score or 0) < face.threshold - _MAX_GAIN_FROM_LANDMARKS
+    return bool(face.identity) or (face.score or 0) < face.threshold - scale * _MAX_GAIN_FROM_LANDMARKS
 
 
 def _is_a_match(face: Face) -> bool:

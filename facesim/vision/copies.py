@@ -52,12 +52,16 @@ def lowest_score_of_a_copy(threshold: float) -> float:
     return 0.75 * threshold
 
 
-def is_a_copy(first: bytes | None, second: bytes | None, score: float) -> bool:
-    """Return whether two thumbnails show the same picture. `score` is the cosine of their faces."""
+def is_a_copy(first: bytes | None, second: bytes | None, score: float, reach: float) -> bool:
+    """Return whether two thumbnails show the same picture.
+
+    `score` is the cosine of their faces, and `reach` is the policy's.
+    """
     if first is None or second is None:
         return False
     correlation = _correlation(_decoded(first), _decoded(second))
-    required = min(max(score + _PIXELS_CLOSER_BY, _SPOILED_COPY_FROM), _COPY_FROM)
+    comparable_score = 1 - (1 - score) / reach
+    required = min(max(comparable_score + _PIXELS_CLOSER_BY, _SPOILED_COPY_FROM), _COPY_FROM)
     return correlation >= required
 
 

@@ -63,15 +63,20 @@ class Searcher:
         database.before_commit.append(self.index.before_commit)
 
     def search(
-        self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int]
+        self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int], scale: float = 1.0
     ) -> SearchResult:
-        """Find the best `top` people for each query, and also score those in `also` who are still in the gallery."""
+        """Find the best `top` people for each query, and also score those in `also` who are still in the gallery.
+
+        `scale` is the pack's.
+        """
         with self.index.lock, self._database.reading() as transaction:
             transaction.check_embedder(pack, embedder)
             current_count = self.index.count(transaction, expired=False)
             expired_count = self.index.count(transaction, expired=True)
-            current = [self._rank(transaction, query, top, also, current_count, expired=False) for query in queries]
-            expired = [self._rank(transaction, query, 1, also, expired_count, expired=True) for query in queries]
+            current = [
+                self._rank(transaction, query, top, also, current_count, scale, expired=False) for query in queries
+            ]
+            expired = [self._rank(transaction, query, 1, also, expired_count, scale, expired=True) for query in queries]
         self.index.save()
         return SearchResult(current, expired, current_count, transaction.settings, transaction.version)
 
@@ -82,7 +87,15 @@ class Searcher:
         self.index.save()
 
     def _rank(
-        self, transaction: Transaction, query: Floats, top: int, also: Collection[int], count: int, *, expired: bool
+        self,
+        transaction: Transaction,
+        query: Floats,
+        top: int,
+        also: Collection[int],
+        count: int,
+        scale: float,
+        *,
+        expired: bool,
     ) -> Ranking:
         if not count:
             return Ranking([], np.empty(0, np.float32), 0)
@@ -97,7 +110,7 @@ class Searcher:
             template_scores = row_scores(np.array([row.template for row in rows]), query).tolist()
             for row, template_score in zip(rows, template_scores, strict=True):
                 reference = Reference(row.template, anchor=row.anchor if len(row.anchor) else None)
-                score = template_score if reference.anchor is None else reference.score(query)
+                score = template_score if reference.anchor is None else reference.score(query, scale)
                 if score != template_score and row.id in shortlist.ids:
                     best_scores = _with_a_score_moved(best_scores, template_score, score)
                 found.append(Neighbour(Person(*row[2:]), score, reference))
