@@ -24,6 +24,7 @@ NAMES = [
     "conditions",
     "offset_terms",
     "own_embedder",
+    "heavy_model",
     "same_picture",
     "quality",
     "enrolling",

@@ -47,7 +47,7 @@ def advice_for(context: Context, person: Person, photos: Sequence[Sample], recor
     advice = [text for text in (_on_quality(context, photos), _on_misses(context, photos)) if text]
     if advice:
         return advice
-    variety_advice = _on_variety(photos)
+    variety_advice = _on_variety(photos, context.models.pack.policy(Rule()).reach)
     return [variety_advice] if variety_advice else []
 
 
@@ -72,7 +72,7 @@ def _on_misses(context: Context, photos: Sequence[Sample]) -> str | None:
     usual = policy.threshold(found.people).cosine
     missed = int((~decisions.matches).sum()) if len(photos) > 1 else 0
     is_often_missed = missed >= _OFTEN * len(photos)
-    if needed - usual >= _NOTICEABLY_STRICTER and (len(photos) < 3 or is_often_missed):
+    if needed - usual >= policy.scale * _NOTICEABLY_STRICTER and (len(photos) < 3 or is_often_missed):
         return (
             f"This person may often be missed. The model finds many faces like theirs, so they need a score of about "
             f"{needed:.2f} instead of {usual:.2f}. Three or more recent photos, from the camera that will see "
@@ -95,12 +95,12 @@ def _on_quality(context: Context, photos: Sequence[Sample]) -> str | None:
     return None
 
 
-def _on_variety(photos: Sequence[Sample]) -> str | None:
+def _on_variety(photos: Sequence[Sample], reach: float) -> str | None:
     count = len(photos)
     if count == 1:
         return "One photo works. Two or three more, from other days, make a miss less likely."
     between_different_photos = (count * cosine_loss([photo.vector for photo in photos]) - 1) / (count - 1)
-    if between_different_photos > _NEAR_COPIES:
+    if between_different_photos > 1 - reach * (1 - _NEAR_COPIES):
         return (
             "These photos are near copies, so they help no more than one. Add one from another day or in other "
             "light, with the head slightly turned, or with glasses on or off."

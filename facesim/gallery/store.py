@@ -35,6 +35,13 @@ class NamedEmbedder(Protocol):
     def embedder_id(self) -> str: ...
 
 
+class ScoringEmbedder(NamedEmbedder, Protocol):
+    """The part of a model pack that a search needs to know."""
+
+    @property
+    def scale(self) -> float: ...
+
+
 class LazyGallery:
     """The gallery that all callers share. It opens on first use, so a command that needs none loads no database."""
 
@@ -162,6 +169,6 @@ class Store:
             return samples.latest_with_a_crop(transaction)
 
     def search(
-        self, pack: NamedEmbedder, queries: Sequence[Floats], top: int, also: Collection[int] = ()
+        self, pack: ScoringEmbedder, queries: Sequence[Floats], top: int, also: Collection[int] = ()
     ) -> "SearchResult":
-        return self.searcher.search(pack.name, pack.embedder_id, queries, top, also)
+        return self.searcher.search(pack.name, pack.embedder_id, queries, top, also, pack.scale)

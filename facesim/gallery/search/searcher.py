@@ -63,7 +63,7 @@ class Searcher:
         database.before_commit.append(self.index.before_commit)
 
     def search(
-        self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int], scale: float = 1.0
+        self, pack: str, embedder: str, queries: Sequence[Floats], top: int, also: Collection[int], scale: float
     ) -> SearchResult:
         """Find the best `top` people for each query, and also score those in `also` who are still in the gallery.
 
