@@ -119,5 +119,5 @@ def test_a_dialogs_button_counts_although_another_request_follows_it(recognizer,
     with paused(app):
         click(page, "Make the key")
         ask_for_a_run(page, lambda: page.keyboard.press("Escape"))
-    shows(page, "The key of Reception")
+    shows(page, "New key for Reception")
     recognizer.keys.revoke("Reception")
