@@ -1,6 +1,7 @@
 """Results go to standard output; progress, questions and errors to standard error."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -16,6 +17,9 @@ NO_MATCH = 1
 CHECK_FAILED = 1
 COULD_NOT_RUN = 2
 _MAX_ITEMS_WITHOUT_A_BAR = 5
+_MAX_WIDTH_IN_A_FILE = 1000
+_MAX_FOLDED_ROWS = 1000
+_BETWEEN_COLUMNS = "  "
 # A file name or a note must not be able to move the cursor, start a new line, or turn the rest of its line around.
 _CONTROL_CODES = (*range(32), *range(127, 160))
 _DIRECTION_AND_LINE_CODES = (0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A))
@@ -36,14 +40,40 @@ def say_json(fields: dict[str, Any]) -> None:
 
 
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    body = [["" if cell is None else str(cell).translate(_ESCAPES) for cell in row] for row in rows]
+    widths = [max(map(_width_of, column)) for column in zip(headings, *body, strict=True)]
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else _MAX_WIDTH_IN_A_FILE
+    is_too_wide = sum(widths) + len(_BETWEEN_COLUMNS) * (len(widths) - 1) > room
+    if is_too_wide and len(body) <= _MAX_FOLDED_ROWS:
+        _say_folded_table(headings, body, room)
+        return
+    typer.secho(_padded(headings, widths), bold=True)
+    print("".join(f"{_padded(row, widths)}\n" for row in body), end="", flush=True)
+
+
+def _padded(cells: Sequence[str], widths: Sequence[int]) -> str:
+    padded = (cell + " " * (width - _width_of(cell)) for cell, width in zip(cells, widths, strict=True))
+    return _BETWEEN_COLUMNS.join(padded)
+
+
+def _width_of(text: str) -> int:
+    """Return how many columns of a terminal the text takes."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _say_folded_table(headings: Sequence[str], rows: Iterable[Sequence[str]], width: int) -> None:
+    """Print a table that is too wide. Rich can fold its cells, but takes about half a millisecond for each row."""
     from rich.console import Console
     from rich.table import Column, Table
 
     columns = [Column(heading, overflow="fold") for heading in headings]
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*("" if cell is None else str(cell).translate(_ESCAPES) for cell in row))
-    width = None if sys.stdout.isatty() else 1000
+        table.add_row(*row)
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 

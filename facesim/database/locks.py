@@ -3,10 +3,12 @@
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-import filelock
 import sqlalchemy as sa
+
+if TYPE_CHECKING:
+    import filelock
 
 _NAMESPACE = 0xFACE
 # With these, the server notices within half a minute that a machine has dropped off the network.
@@ -33,6 +35,8 @@ class FileLocks:
         self._held: dict[str, filelock.BaseFileLock] = {}
 
     def hold(self, name: str) -> bool:
+        import filelock
+
         if self._folder is None:
             return True
         path = self._folder / f".{name}.lock"

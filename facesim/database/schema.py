@@ -1,4 +1,8 @@
-"""The tables of the current format. A change here needs a migration and a new FORMAT_VERSION."""
+"""The tables of the current format. A change here needs a migration and a new FORMAT_VERSION.
+
+The migrations create the tables. A partial index is partial in PostgreSQL too, but only its `sqlite_where` is given
+here, because a `postgresql_where` would make every command load SQLAlchemy's PostgreSQL dialect.
+"""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -169,7 +173,7 @@ samples = sa.Table(
 )
 IS_IMPROVABLE = samples.c.recipe.is_(None) & samples.c.crop.is_not(None)
 # Without this index, counting these photos would read every crop.
-sa.Index("ix_samples_improvable", samples.c.id, sqlite_where=IS_IMPROVABLE, postgresql_where=IS_IMPROVABLE)
+sa.Index("ix_samples_improvable", samples.c.id, sqlite_where=IS_IMPROVABLE)
 IS_LEARNED = samples.c.origin == "learned"
 
 # The hashes of erased photos and people. See `gallery/erased.py`.
@@ -214,7 +218,7 @@ visits = sa.Table(
 )
 IS_BY_HAND = visits.c.key.is_not(None)
 IS_EXCUSED = visits.c.excused_from.is_not(None)
-sa.Index("ix_visits_by_hand", visits.c.last_seen, sqlite_where=IS_BY_HAND, postgresql_where=IS_BY_HAND)
+sa.Index("ix_visits_by_hand", visits.c.last_seen, sqlite_where=IS_BY_HAND)
 
 # The periods in which the check-in log was on. While it is on, the last period has no end.
 log_periods = sa.Table("log_periods", metadata, sa.Column("start", UtcTime, nullable=False), sa.Column("end", UtcTime))
