@@ -20,6 +20,8 @@ class Backend(ABC):
     """The folder that holds the database's files, if they are facesim's to look after."""
     generation = 0
     """How many times the gallery's files have been replaced since it was opened."""
+    queues_writers = True
+    """Whether writers that wait get their turns in order."""
 
     def connect(self) -> AbstractContextManager[sa.Connection]:
         return self.engine.connect()

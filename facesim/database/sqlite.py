@@ -22,6 +22,8 @@ _AT_REST_SECONDS = 0.3
 
 
 class SqliteBackend(Backend):
+    queues_writers = False
+
     def __init__(self, place: str | os.PathLike[str] | None, *, create: bool) -> None:
         """Open the database in the folder `place`, or in memory if that is None."""
         self.folder = None if place is None else Path(place).expanduser().absolute()
@@ -137,8 +139,9 @@ class SqliteBackend(Backend):
         connection.exec_driver_sql("REINDEX")
 
     def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
-        # secure_delete misses the copies that page splits leave; only VACUUM reaches those. VACUUM writes through the
-        # WAL, so the first checkpoint keeps it from adding a whole database to a WAL that a reader still holds.
+        # When SQLite rebalances a page, old copies of its rows can stay in the page's unused space. secure_delete
+        # misses those, and only VACUUM reaches them. VACUUM writes through the WAL, so the first checkpoint keeps it
+        # from adding a whole database to a WAL that a reader still holds.
         if not _truncate_wal(connection):
             return False
         connection.exec_driver_sql("VACUUM")
@@ -173,9 +176,14 @@ def _waiting_at_most(connection: sa.Connection, seconds: float) -> Iterator[None
 
 def _truncate_wal(connection: sa.Connection) -> bool:
     """Checkpoint and empty the WAL. Return False if a reader prevents that."""
-    with _waiting_at_most(connection, _WAIT_FOR_READERS_SECONDS):
-        is_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
-        return not is_blocked
+    deadline = time.monotonic() + _WAIT_FOR_READERS_SECONDS
+    while True:
+        with _waiting_at_most(connection, max(deadline - time.monotonic(), 0)):
+            is_blocked = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        if not is_blocked or time.monotonic() >= deadline:
+            return not is_blocked
+        # SQLite waits for readers, but not for another checkpoint, such as the one that follows a camera's write.
+        time.sleep(0.02)
 
 
 def _enable_wal(connection: sa.Connection) -> None:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import UTC, date, datetime
 from typing import Any
@@ -19,6 +20,11 @@ from facesim.gallery.sample import Reference
 from facesim.person import ExternalId, Person, Who, cleaned, folded, name_key, search_key, sort_key, storable, uid_of
 
 COLUMNS = [people.c[field.name] for field in fields(Person)]
+# Building a statement takes longer than running it, so the frequent ones are built once.
+_WITH_ID = sa.select(*COLUMNS).where(people.c.id == sa.bindparam("value"))
+_WITH_EXTERNAL_ID = sa.select(*COLUMNS).where(people.c.external_id == sa.bindparam("value"))
+_WITH_NAME_KEY = sa.select(*COLUMNS).where(people.c.name_key == sa.bindparam("value")).order_by(people.c.id)
+_UPDATE = people.update().where(people.c.id == sa.bindparam("person_id"))
 
 _ExpiryHistory = list[tuple[datetime, date | None]]
 """A person's earlier expiries, oldest first, as pairs of the time until which one applied and the expiry."""
@@ -26,8 +32,7 @@ _ExpiryHistory = list[tuple[datetime, date | None]]
 
 def named(transaction: Transaction, name: str) -> list[Person]:
     """Return everybody who has this name."""
-    query = sa.select(*COLUMNS).where(people.c.name_key == name_key(name)).order_by(people.c.id)
-    found = [Person(*row) for row in transaction.execute(query)]
+    found = [Person(*row) for row in transaction.execute(_WITH_NAME_KEY, {"value": name_key(name)})]
     # Format 1 treated names that differ only in spacing as two people, and each must still be found by their name.
     same_spacing = [person for person in found if folded(person.name) == folded(name)]
     return same_spacing or found
@@ -40,7 +45,7 @@ def find(transaction: Transaction, who: Who) -> Person | None:
     if isinstance(who, Person):
         raise InvalidInputError("Give a person's name or id, such as `person.id`, and not the `Person` itself.")
     if not isinstance(who, str):
-        return _first(transaction, people.c.id == int(who)) if is_valid_id(who) else None
+        return _first(transaction, _WITH_ID, int(who)) if is_valid_id(who) else None
     found = named(transaction, who)
     if len(found) > 1:
         listed = ", ".join(
@@ -56,7 +61,7 @@ def find(transaction: Transaction, who: Who) -> Person | None:
 def find_external(transaction: Transaction, external_id: str) -> Person | None:
     normalized = unicodedata.normalize("NFC", storable(external_id)).strip()
     for spelling in spellings_of(normalized):
-        person = _first(transaction, people.c.external_id == spelling)
+        person = _first(transaction, _WITH_EXTERNAL_ID, spelling)
         if person:
             return person
     return None
@@ -138,11 +143,20 @@ def row_of(transaction: Transaction, person: Person, joined: datetime, uid: str)
 
 def add(transaction: Transaction, name: str) -> Person:
     """Add a new person, without any photo or detail."""
-    person = Person(transaction.next_person_id(), name)
+    return add_all(transaction, [name])[0]
+
+
+def add_all(transaction: Transaction, names: Sequence[str]) -> list[Person]:
+    """Add a new person for each name, without any photo or detail."""
+    added = [Person(transaction.next_person_id(), name) for name in names]
     now = datetime.now(UTC)
-    transaction.record("enrolled", person.id)
-    transaction.execute(people.insert(), row_of(transaction, person, now, uid_of(person.id, now)))
-    return person
+    rows = []
+    for person in added:
+        transaction.record("enrolled", person.id)
+        rows.append(row_of(transaction, person, now, uid_of(person.id, now)))
+    if rows:
+        transaction.execute(people.insert(), rows)
+    return added
 
 
 def set_external_id_free(transaction: Transaction, person: Person) -> None:
@@ -209,21 +223,40 @@ def edit(
     if new.external_id != old.external_id:
         check_external_id_is_free(transaction, person_id, new.external_id)
     _check_namesakes(transaction, old, new, namesake=namesake)
-
-    if _needs_scrubbing(old, new):
-        transaction.note_overwritten_text()
-    if new.expiry != old.expiry:
-        transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
-        past = {"person_id": person_id, "until": datetime.now(UTC), "expiry": old.expiry}
-        transaction.execute(past_expiries.insert(), past)
-
-    changed = [field for field in values if getattr(new, field) != getattr(old, field)]
-    descriptions = [_describe_edit(field, old, new) for field in changed if field not in ("withdrawn", "declined")]
-    transaction.record("changed", person_id, ", ".join(changed), "; ".join(descriptions))
-    values |= keys_of(new.name, new.external_id)
-    values["revision"] = transaction.revision
-    transaction.execute(people.update().where(people.c.id == person_id), values)
+    save_edits(transaction, [(old, values)])
     return new
+
+
+def save_edits(transaction: Transaction, edits: Iterable[tuple[Person, Mapping[str, Any]]]) -> None:
+    """Save new values for up to a batch of different people, each of whom is given as they are now.
+
+    The values must be cleaned, and must pass the checks of `edit`.
+    """
+    now = datetime.now(UTC)
+    rows_by_columns: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    ended_expiries = []
+    for old, values in edits:
+        changed = {field: value for field, value in values.items() if value != getattr(old, field)}
+        if not changed:
+            continue
+        new = replace(old, **changed)
+        if any(_loses_text(field, getattr(old, field), value) for field, value in changed.items()):
+            transaction.note_overwritten_text()
+        if "expiry" in changed:
+            ended_expiries.append({"person_id": old.id, "until": now, "expiry": old.expiry})
+        descriptions = [_describe_edit(field, old, new) for field in changed if field not in ("withdrawn", "declined")]
+        transaction.record("changed", old.id, ", ".join(changed), "; ".join(descriptions))
+        row = changed | {"person_id": old.id, "revision": transaction.revision}
+        if "name" in changed or "external_id" in changed:
+            row |= keys_of(new.name, new.external_id)
+        rows_by_columns[tuple(row)].append(row)
+
+    if ended_expiries:
+        person_ids = [row["person_id"] for row in ended_expiries]
+        transaction.execute(leavers.delete().where(leavers.c.person_id.in_(person_ids)))
+        transaction.execute(past_expiries.insert(), ended_expiries)
+    for rows in rows_by_columns.values():
+        transaction.execute(_UPDATE, rows)
 
 
 def _check_namesakes(transaction: Transaction, old: Person, new: Person, *, namesake: bool) -> None:
@@ -241,12 +274,15 @@ def _check_namesakes(transaction: Transaction, old: Person, new: Person, *, name
         raise ConflictError(f"Somebody else is named {new.name!r} too, so this person needs an external id.")
 
 
-def _needs_scrubbing(old: Person, new: Person) -> bool:
-    """Return whether the edit overwrites a value, other than a date, that must then be scrubbed from the files."""
-    for field, old_value in vars(old).items():
-        if old_value and not isinstance(old_value, date) and old_value != getattr(new, field):
-            return True
-    return False
+def _loses_text(field: str, old: Any, new: Any) -> bool:
+    """Return whether a changed field no longer holds some of its text, which must then be scrubbed from the files."""
+    if not old or isinstance(old, date):
+        return False
+    if field == "groups":
+        return not set(old) <= set(new)
+    if field == "note":
+        return old not in (new or "")
+    return True
 
 
 def _describe_edit(field: str, old: Person, new: Person) -> str:
@@ -325,6 +361,6 @@ def remove(transaction: Transaction, person_ids: Iterable[int]) -> None:
         transaction.note_removal()
 
 
-def _first(transaction: Transaction, condition: sa.ColumnElement[bool]) -> Person | None:
-    row = transaction.execute(sa.select(*COLUMNS).where(condition)).first()
+def _first(transaction: Transaction, query: sa.Executable, value: int | str) -> Person | None:
+    row = transaction.execute(query, {"value": value}).first()
     return Person(*row) if row else None

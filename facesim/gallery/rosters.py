@@ -1,10 +1,14 @@
 """The gallery's side of a roster sync: finding members by external id, and handling leavers and their return."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
+import sqlalchemy as sa
+
+from facesim.database import schema
+from facesim.database.batches import in_batches
 from facesim.database.schema import leavers
 from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError
@@ -12,7 +16,10 @@ from facesim.gallery import erased, listing, people, samples
 from facesim.gallery.enrollees import Enrollee, check_no_namesake_withdrew
 from facesim.gallery.sample import Sample
 from facesim.gallery.store import Store
-from facesim.person import Person, has_expired, is_placeholder
+from facesim.gallery.turns import Turns
+from facesim.person import Person, has_expired, is_placeholder, name_key
+
+MEMBERS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -86,24 +93,84 @@ class RosterEnrollee(Enrollee):
         self, transaction: Transaction, person: Person | None, faces: list[Sample], *, is_forced: bool = False
     ) -> Person:
         expiry = self.expiry_of(person)
+        changes = self.changes_with(expiry, is_new=person is None)
         # Consent from a plan that was made before the refusal was recorded does not undo that refusal.
         if person and person.declined and self.agrees_again:
             people.note_declining(transaction, person.id, None)
-        plain = Enrollee(self.who, self.details | {"expiry": expiry})
-        person = plain.store(transaction, person, faces, is_forced=is_forced)
-        person = people.edit(transaction, person.id, self.edits | {"expiry": expiry}, namesake=True)
+        person = Enrollee(self.who).store(transaction, person, faces, is_forced=is_forced)
+        person = people.edit(transaction, person.id, changes, namesake=True)
         if self.agreed_in_the_roster is False and not person.refuses:
             people.note_declining(transaction, person.id, date.today())
-        if expiry == self.details["expiry"] and expiry != self.on_return:
-            _keep_for_their_return(transaction, person.id, self.on_return)
+        if self.is_cut_short_by(expiry):
+            _keep_for_their_return(transaction, {person.id: self.on_return})
         return person
 
+    def changes_with(self, expiry: date | None, *, is_new: bool) -> dict[str, Any]:
+        """Return the values to save, given the expiry that the member gets."""
+        changes = self.edits | {"expiry": expiry}
+        return {"external_id": self.details["external_id"]} | changes if is_new else changes
 
-def earlier_expiries(transaction: Transaction, only: int | None = None) -> dict[int, date | None]:
-    """Return the expiry that each leaver had before they left, by their id. `only` limits it to one person."""
+    def is_cut_short_by(self, expiry: date | None) -> bool:
+        """Return whether this expiry comes from the member's status or day of leaving, so that a return undoes it."""
+        return bool(expiry == self.details["expiry"] and expiry != self.on_return)
+
+
+def routine_among(transaction: Transaction, members: Sequence[RosterEnrollee]) -> list[bool]:
+    """Say of each member, who must bring no photo, whether their row can be saved without any further check.
+
+    That holds if they are still as the plan showed them, and no refusal or doubtful namesake is involved.
+    """
+    table = schema.people
+    spellings = [people.spellings_of(member.details["external_id"]) for member in members]
+    every_spelling = [spelling for of_one_member in spellings for spelling in of_one_member]
+    rows = transaction.execute(sa.select(*people.COLUMNS).where(table.c.external_id.in_(every_spelling)))
+    holders = {row.external_id: Person(*row) for row in rows}
+
+    joiners_names = [name_key(member.name) for member in members if member.as_shown is None]
+    namesakes = sa.select(table.c.name_key, table.c.external_id, table.c.withdrawn, table.c.declined)
+    doubtful_names = set()
+    for namesake in transaction.execute(namesakes.where(table.c.name_key.in_(joiners_names))):
+        if namesake.external_id is None or namesake.withdrawn or namesake.declined:
+            doubtful_names.add(namesake.name_key)
+
+    answers = []
+    seen: set[str] = set()
+    for member, own_spellings in zip(members, spellings, strict=True):
+        person = next((holders[spelling] for spelling in own_spellings if spelling in holders), None)
+        is_as_shown = person == member.as_shown and seen.isdisjoint(own_spellings)
+        is_plain = member.agreed_in_the_roster is not False and "external_id" not in member.edits
+        if person:
+            is_beyond_doubt = not person.refuses
+        else:
+            is_beyond_doubt = bool(member.name) and name_key(member.name) not in doubtful_names
+        answers.append(is_as_shown and is_plain and is_beyond_doubt)
+        seen.update(own_spellings)
+    return answers
+
+
+def save_routine(transaction: Transaction, members: Sequence[RosterEnrollee]) -> list[bool]:
+    """Save the members whom `routine_among` accepts, as their `store` would. Say of each whether they were saved."""
+    answers = routine_among(transaction, members)
+    routine = [member for member, is_routine in zip(members, answers, strict=True) if is_routine]
+    joiners = iter(people.add_all(transaction, [member.name for member in routine if member.as_shown is None]))
+    edits = []
+    on_return = {}
+    for member in routine:
+        person = member.as_shown or next(joiners)
+        expiry = member.expiry_of(member.as_shown)
+        edits.append((person, member.changes_with(expiry, is_new=member.as_shown is None)))
+        if member.is_cut_short_by(expiry):
+            on_return[person.id] = member.on_return
+    people.save_edits(transaction, edits)
+    _keep_for_their_return(transaction, on_return)
+    return answers
+
+
+def earlier_expiries(transaction: Transaction, among: Sequence[int] | None = None) -> dict[int, date | None]:
+    """Return the expiry that each leaver had before they left, by their id. `among` limits it to a batch of ids."""
     query = leavers.select()
-    if only is not None:
-        query = query.where(leavers.c.person_id == only)
+    if among is not None:
+        query = query.where(leavers.c.person_id.in_(among))
     return {row.person_id: row.earlier_expiry for row in transaction.execute(query)}
 
 
@@ -112,24 +179,27 @@ def remove_leavers(store: Store, as_shown: Iterable[Person], *, erase: bool) -> 
 
     Anybody who was renewed or given another id since the plan was shown is skipped: that was not what was confirmed.
     """
-    planned = {person.id: person for person in as_shown}
-    with store.writing() as transaction:
-        current = people.among(transaction, planned)
-        leaving = [person for person in current if not _differs(person, planned[person.id])]
-        if erase:
-            people.remove(transaction, [person.id for person in leaving])
-        else:
-            for person in leaving:
-                if not person.expired:
-                    _expire(transaction, person)
-    return {person.id for person in leaving}
+    turns = Turns(store)
+    gone: set[int] = set()
+    for batch in in_batches(as_shown, MEMBERS_AT_ONCE):
+        planned = {person.id: person for person in batch}
+        with turns.writing() as transaction:
+            current = people.among(transaction, planned)
+            leaving = [person for person in current if not _differs(person, planned[person.id])]
+            if erase:
+                people.remove(transaction, [person.id for person in leaving])
+            else:
+                _expire(transaction, [person for person in leaving if not person.expired])
+        gone.update(person.id for person in leaving)
+    return gone
 
 
-def _expire(transaction: Transaction, person: Person) -> None:
-    earlier_expiry = earlier_expiries(transaction, person.id).get(person.id, person.expiry)
+def _expire(transaction: Transaction, leaving: Sequence[Person]) -> None:
+    on_return = {person.id: person.expiry for person in leaving}
+    on_return |= earlier_expiries(transaction, list(on_return))
     yesterday = date.today() - timedelta(days=1)
-    people.edit(transaction, person.id, {"expiry": yesterday})
-    _keep_for_their_return(transaction, person.id, earlier_expiry)
+    people.save_edits(transaction, [(person, {"expiry": yesterday}) for person in leaving])
+    _keep_for_their_return(transaction, on_return)
 
 
 def _differs(person: Person, as_shown: Person) -> bool:
@@ -137,7 +207,10 @@ def _differs(person: Person, as_shown: Person) -> bool:
     return is_renewed or person.external_id != as_shown.external_id
 
 
-def _keep_for_their_return(transaction: Transaction, person_id: int, expiry: date | None) -> None:
-    """Store the expiry that a leaver gets back if they return. Editing their expiry discards it."""
-    transaction.execute(leavers.delete().where(leavers.c.person_id == person_id))
-    transaction.execute(leavers.insert(), {"person_id": person_id, "earlier_expiry": expiry})
+def _keep_for_their_return(transaction: Transaction, expiries: Mapping[int, date | None]) -> None:
+    """Store the expiry that each leaver gets back if they return, by their id. Editing their expiry discards it."""
+    if not expiries:
+        return
+    rows = [{"person_id": person_id, "earlier_expiry": expiry} for person_id, expiry in expiries.items()]
+    transaction.execute(leavers.delete().where(leavers.c.person_id.in_(list(expiries))))
+    transaction.execute(leavers.insert(), rows)

@@ -1,14 +1,27 @@
 """Making the gallery follow a roster, by external id."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from typing import Any, get_args
+from functools import partial
+from itertools import groupby
+from typing import Any, Literal, get_args
 
+from facesim.database.batches import in_batches
+from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
 from facesim.gallery.enrollees import GalleryEntry
 from facesim.gallery.people import spellings_of
-from facesim.gallery.rosters import RosterEnrollee, Snapshot, remove_leavers
+from facesim.gallery.rosters import (
+    MEMBERS_AT_ONCE,
+    RosterEnrollee,
+    Snapshot,
+    remove_leavers,
+    routine_among,
+    save_routine,
+)
+from facesim.gallery.turns import Turns
 from facesim.images.photos import content_hash, rereadable
 from facesim.images.sources import PhotoSource
 from facesim.person import TITLES, Person, cleaned, has_expired, name_key, shown
@@ -23,6 +36,7 @@ from facesim.words import counted
 _MASS_LEAVE_PEOPLE = 10
 _MASS_LEAVE_SHARE = 0.2
 _GAINS_FIRST = ("access", "no_last_day", None)
+_NOT_SAVED = ("unchanged", "rejected")
 _ERASED = "This photo was erased from the gallery, so the roster does not add it. To restore it, enroll it by hand."
 
 
@@ -64,6 +78,11 @@ class _Step:
         """Return the roster's name for the member or, if it has no column for names, the person's name."""
         name: str | None = self.fields.get("name", person.name if person else None)
         return name
+
+    @property
+    def name(self) -> str | None:
+        """The name by which to report the member, even if the roster's is not valid."""
+        return self.name_or_that_of(self.person) or self.member.fields.get("name")
 
     @property
     def enrollee(self) -> RosterEnrollee:
@@ -196,7 +215,10 @@ class SyncPlan:
 
         self._embed_new_photos(before, progress)
         preview = Enroller(context, context.store, force=force, preview=True)
-        planned = [(step, self._run_step(step, preview, is_a_preview=True)) for step in self._steps]
+        foreseen = [_foreseen(step) for step in self._steps]
+        open_steps = [step for step, change in zip(self._steps, foreseen, strict=True) if change is None]
+        previewed = self._run_steps(open_steps, preview, context.store.reading, routine_among)
+        planned = [(step, change or next(previewed)) for step, change in zip(self._steps, foreseen, strict=True)]
         self._planned = sorted(planned, key=lambda pair: _GAINS_FIRST.index(pair[1].gains))
         self.changes = [change for _, change in self._planned]
         self.changes += [self._leaving(person) for person in self._leavers]
@@ -204,7 +226,7 @@ class SyncPlan:
     @property
     def is_empty(self) -> bool:
         """Whether applying the plan would change nothing."""
-        return all(change.change in ("unchanged", "rejected") for change in self.changes)
+        return all(change.change in _NOT_SAVED for change in self.changes)
 
     @property
     def mass_leave(self) -> str | None:
@@ -224,9 +246,10 @@ class SyncPlan:
         return len(self._leavers) if self._how == "remove" else 0
 
     def apply(self, *, allow_mass_leave: bool = False, agreed: bool = False) -> Iterator[Change]:
-        """Save the changes person by person, the leavers last. They are saved only as the results are consumed.
+        """Save the changes, the leavers last. They are saved only as the results are consumed.
 
-        If a run is interrupted, a second run finishes it.
+        Members without new photos are saved a few hundred at a time, and other writers get their turns in between. If a
+        run is interrupted, no member is left half changed, and a second run finishes it.
 
         Args:
             allow_mass_leave: Whether to go ahead although `mass_leave` has a warning.
@@ -250,11 +273,10 @@ class SyncPlan:
         gone = {person.id for person in self._leavers}
         with self._context.store.in_bulk() as store:
             enroller = Enroller(self._context, store, force=self._force, preview=False)
-            for step, planned in self._planned:
-                if planned.change in ("unchanged", "rejected"):
-                    yield planned
-                else:
-                    yield self._run_step(step, enroller)
+            to_save = [step for step, planned in self._planned if planned.change not in _NOT_SAVED]
+            saved = self._run_steps(to_save, enroller, Turns(store).writing, save_routine)
+            for _, planned in self._planned:
+                yield planned if planned.change in _NOT_SAVED else next(saved)
             if self._leavers and self._how != "keep":
                 gone = remove_leavers(store, self._leavers, erase=self._how == "remove")
         for person in self._leavers:
@@ -307,18 +329,30 @@ class SyncPlan:
                 step.unusable.append(found)
             progress(done, len(jobs))
 
-    def _run_step(self, step: _Step, enroller: Enroller, *, is_a_preview: bool = False) -> Change:
+    def _run_steps(
+        self,
+        steps: list[_Step],
+        enroller: Enroller,
+        begin: Callable[[], AbstractContextManager[Transaction]],
+        run_routine: Callable[[Transaction, Sequence[RosterEnrollee]], list[bool]],
+    ) -> Iterator[Change]:
+        """Preview or save the steps, and yield their changes in order.
+
+        `run_routine` gets batches of the steps without new photos, each in a transaction from `begin`. Any step that it
+        does not accept goes through the enrollment check alone.
+        """
+        for has_photos, alike in groupby(steps, lambda step: bool(step.portraits)):
+            for batch in in_batches(alike, MEMBERS_AT_ONCE):
+                done = [False] * len(batch)
+                if not has_photos:
+                    enrollees = [step.enrollee for step in batch]
+                    with begin() as transaction:
+                        done = run_routine(transaction, enrollees)
+                for step, is_done in zip(batch, done, strict=True):
+                    yield _change_without_photos(step) if is_done else self._run_step(step, enroller)
+
+    def _run_step(self, step: _Step, enroller: Enroller) -> Change:
         """Preview or save one member's step, and report the change."""
-        member = step.member
-        person = step.person
-        name = step.name_or_that_of(person) or member.fields.get("name")
-        rejected = Change(member.external_id, name, "rejected")
-        if step.has_left and person is None and not member.problem:
-            return replace(rejected, change="unchanged")
-        if member.problem and not step.expires and not step.stops_being_matched:
-            return replace(rejected, reason=member.problem)
-        if person and is_a_preview and not step.portraits:
-            return _change_of(step, person, [], [], step.unusable)
 
         def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
             for portrait, verdict in zip(step.portraits, verdicts, strict=True):
@@ -335,15 +369,31 @@ class SyncPlan:
         try:
             person, _, verdicts = enroller.enroll(step.enrollee, step.portraits, review)
         except REFUSALS as error:
-            return replace(rejected, reason=str(error))
+            return Change(step.member.external_id, step.name, "rejected", str(error))
         judged = list(zip(step.portraits, verdicts, strict=True))
         new = [portrait for portrait, verdict in judged if verdict.is_new]
         refusals = list(step.unusable)
         refusals += [f"{portrait.path}: {verdict.refusal}" for portrait, verdict in judged if verdict.refusal]
         warnings = list(dict.fromkeys(warning for verdict in verdicts for warning in verdict.warnings))
         if new:
-            warnings += member.warnings
+            warnings += step.member.warnings
         return _change_of(step, person, new, warnings, refusals)
+
+
+def _foreseen(step: _Step) -> Change | None:
+    """Return the change that a step will make, or None if only the enrollment check can tell."""
+    member = step.member
+    if step.has_left and step.person is None and not member.problem:
+        return Change(member.external_id, step.name, "unchanged")
+    if member.problem and not step.expires and not step.stops_being_matched:
+        return Change(member.external_id, step.name, "rejected", member.problem)
+    if step.person and not step.portraits:
+        return _change_without_photos(step)
+    return None
+
+
+def _change_without_photos(step: _Step) -> Change:
+    return _change_of(step, step.person, [], [], step.unusable)
 
 
 def _step_for(member: Member, known: dict[str, Person]) -> _Step:
@@ -351,7 +401,9 @@ def _step_for(member: Member, known: dict[str, Person]) -> _Step:
         return _Step(replace(member, problem=member.problem or "The external id is missing."), None)
     person = None
     try:
-        member = replace(member, external_id=cleaned({"external_id": member.external_id})["external_id"])
+        external_id = cleaned({"external_id": member.external_id})["external_id"]
+        if external_id != member.external_id:
+            member = replace(member, external_id=external_id)
         spellings = spellings_of(member.external_id or "")
         person = next((known[spelling] for spelling in spellings if spelling in known), None)
         return _Step(member, person, cleaned(member.fields))
@@ -477,28 +529,32 @@ def _change_of(
         edits.append(f"{counted(len(new), 'new photo')}.")
     elif person is None:
         edits.append("No photo, so they must be checked in by hand.")
-    name = step.name_or_that_of(person)
-    change = Change(
+    remarks = edits + refusals + step.remarks + step.member.missing_photos
+    change = partial(
+        Change,
         step.member.external_id,
-        name,
-        "added",
-        " ".join(edits + refusals + step.remarks + step.member.missing_photos) or None,
-        warnings,
-        len(refusals),
+        step.name_or_that_of(person),
+        reason=" ".join(remarks) or None,
+        warnings=warnings,
+        refused_photos=len(refusals),
         needs_consent=bool(new) and not (person and (person.photos or person.consent)),
     )
     if person is None:
         lacking = 0 if new or not step.takes_photos else len(step.member.missing_photos)
-        return replace(change, without_photo=not new, refused_photos=len(refusals) + lacking)
+        return change("added", without_photo=not new, refused_photos=len(refusals) + lacking)
     if step.expires:
-        return replace(change, change="left", reason=f"The roster says that they have left. {change.reason}")
-    expiry = step.fields["expiry"]
-    if person.expired and not has_expired(expiry):
-        change = replace(change, gains="access")
-    elif person.expiry and expiry is None:
-        change = replace(change, gains="no_last_day")
+        return change("left", reason=" ".join(["The roster says that they have left.", *remarks]))
+    gains = _gain_of(person, step.fields["expiry"])
     if edits:
-        return replace(change, change="updated")
+        return change("updated", gains=gains)
     if refusals:
-        return replace(change, change="rejected")
-    return replace(change, change="unchanged")
+        return change("rejected", gains=gains)
+    return change("unchanged", gains=gains)
+
+
+def _gain_of(person: Person, expiry: date | None) -> Literal["access", "no_last_day"] | None:
+    if person.expired and not has_expired(expiry):
+        return "access"
+    if person.expiry and expiry is None:
+        return "no_last_day"
+    return None
