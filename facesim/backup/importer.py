@@ -181,8 +181,12 @@ class Importer:
             listed = _listed(self._conflicts, "; ", "more conflicts")
             raise ConflictError(f"Nothing was imported: {listed}. Rename them, or choose to {choice}.")
         self._replace_fields()
-        newcomers = f", up to id {self._person_ids.last}" if self._people else ""
-        self.transaction.record("imported", detail=f"{counted(self._people, 'new person', 'new people')}{newcomers}")
+        # A restore also takes over the cameras, the keys and the history, which may not have been written yet.
+        if self.transaction.has_changed_rows or (self._is_a_restore and not self._selection):
+            detail = counted(self._people, "new person", "new people")
+            if self._people:
+                detail += f", up to id {self._person_ids.last}"
+            self.transaction.record("imported", detail=detail)
         return Imported(self._people, self._photos, self._already_here, self._lost, self._notes(), self._changes)
 
     def _notes(self) -> list[str]:

@@ -71,6 +71,8 @@ class Transaction:
     caller: Caller
     generation: int
     """A counter that rises when the gallery's files are replaced. Revisions of two generations cannot be compared."""
+    has_changed_rows: bool = False
+    """Whether a statement has added, updated or deleted any row so far."""
     _recorded: dict[int | Action, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
@@ -110,7 +112,10 @@ class Transaction:
             self.connection.execute(history.insert(), [row | stamp for row in self._recorded.values()])
 
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[*tuple[Any, ...]]:
-        return self.connection.execute(statement, parameters)
+        result = self.connection.execute(statement, parameters)
+        if statement.is_dml and result.rowcount != 0:
+            self.has_changed_rows = True
+        return result
 
     def stream(self, query: sa.Executable, rows_at_once: int = 500) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(query, execution_options={"yield_per": rows_at_once})

@@ -60,8 +60,8 @@ def has_photo(transaction: Transaction, content_hash: str) -> bool:
 
 def take_over(transaction: Transaction, key: sa.Column[str], value: str, cause: Cause | None) -> None:
     """Record an erasure from another gallery. A cause that is already known is replaced only by a withdrawal."""
-    is_known = transaction.execute(sa.select(key).where(key == value)).first() is not None
-    if not is_known or cause == "withdrawal":
+    known = transaction.execute(sa.select(key.table.c.cause).where(key == value)).first()
+    if known is None or (cause == "withdrawal" and known.cause != cause):
         _save_causes(transaction, key, {value: cause})
 
 

@@ -42,6 +42,8 @@ class LazyGallery:
         self._location = place
         self._create = create
         self._lock = threading.Lock()
+        self.erasure_lock = threading.Lock()
+        """Held while the files are scrubbed, so that a second thread does not repeat the work."""
         self._opened: tuple[Database, Searcher] | None = None
         self._shared: dict[type, Any] = {}
 
@@ -116,6 +118,10 @@ class Store:
 
     def finish_erasure(self) -> None:
         """Scrub what removals left behind. If a reader or a full disk is in the way, the erasure stays pending."""
+        with self.gallery.erasure_lock:
+            self._scrub_if_pending()
+
+    def _scrub_if_pending(self) -> None:
         with self.reading() as transaction:
             if not transaction.erasure_pending:
                 return
