@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import compress
 from typing import Any
 
 import sqlalchemy as sa
@@ -115,8 +116,26 @@ class RosterEnrollee(Enrollee):
         return bool(expiry == self.details["expiry"] and expiry != self.on_return)
 
 
-def routine_among(transaction: Transaction, members: Sequence[RosterEnrollee]) -> list[bool]:
-    """Say of each member, who must bring no photo, whether their row can be saved without any further check.
+class RoutineRows:
+    """Saves a roster's routine rows, a batch at a time. A `preview` picks the same rows, and stores nothing."""
+
+    def __init__(self, store: Store, *, preview: bool) -> None:
+        self._store = store
+        self._preview = preview
+        self._turns = Turns(store)
+
+    def take(self, members: Sequence[RosterEnrollee]) -> list[bool]:
+        """Say of each member, who must bring no photo, whether their row is routine and has been dealt with."""
+        begin = self._store.reading if self._preview else self._turns.writing
+        with begin() as transaction:
+            answers = _routine_among(transaction, members)
+            if not self._preview:
+                _save_routine(transaction, list(compress(members, answers)))
+        return answers
+
+
+def _routine_among(transaction: Transaction, members: Sequence[RosterEnrollee]) -> list[bool]:
+    """Say of each member whether their row can be saved without any further check.
 
     That holds if they are still as the plan showed them, and no refusal or doubtful namesake is involved.
     """
@@ -148,10 +167,8 @@ def routine_among(transaction: Transaction, members: Sequence[RosterEnrollee]) -
     return answers
 
 
-def save_routine(transaction: Transaction, members: Sequence[RosterEnrollee]) -> list[bool]:
-    """Save the members whom `routine_among` accepts, as their `store` would. Say of each whether they were saved."""
-    answers = routine_among(transaction, members)
-    routine = [member for member, is_routine in zip(members, answers, strict=True) if is_routine]
+def _save_routine(transaction: Transaction, routine: Sequence[RosterEnrollee]) -> None:
+    """Save these members, with the same result as the `store` of each."""
     joiners = iter(people.add_all(transaction, [member.name for member in routine if member.as_shown is None]))
     edits = []
     on_return = {}
@@ -163,7 +180,6 @@ def save_routine(transaction: Transaction, members: Sequence[RosterEnrollee]) ->
             on_return[person.id] = member.on_return
     people.save_edits(transaction, edits)
     _keep_for_their_return(transaction, on_return)
-    return answers
 
 
 def earlier_expiries(transaction: Transaction, among: Sequence[int] | None = None) -> dict[int, date | None]:

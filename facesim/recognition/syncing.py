@@ -1,7 +1,6 @@
 """Making the gallery follow a roster, by external id."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import partial
@@ -9,19 +8,17 @@ from itertools import groupby
 from typing import Any, Literal, get_args
 
 from facesim.database.batches import in_batches
-from facesim.database.transaction import Transaction
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
 from facesim.gallery.enrollees import GalleryEntry
 from facesim.gallery.people import spellings_of
 from facesim.gallery.rosters import (
     MEMBERS_AT_ONCE,
     RosterEnrollee,
+    RoutineRows,
     Snapshot,
     remove_leavers,
-    routine_among,
-    save_routine,
 )
-from facesim.gallery.turns import Turns
+from facesim.gallery.store import Store
 from facesim.images.photos import content_hash, rereadable
 from facesim.images.sources import PhotoSource
 from facesim.person import TITLES, Person, cleaned, has_expired, name_key, shown
@@ -214,10 +211,9 @@ class SyncPlan:
         self._present = sum(how == "remove" or not person.expired for person in known.values())
 
         self._embed_new_photos(before, progress)
-        preview = Enroller(context, context.store, force=force, preview=True)
         foreseen = [_foreseen(step) for step in self._steps]
         open_steps = [step for step, change in zip(self._steps, foreseen, strict=True) if change is None]
-        previewed = self._run_steps(open_steps, preview, context.store.reading, routine_among)
+        previewed = self._run_steps(open_steps, context.store, preview=True)
         planned = [(step, change or next(previewed)) for step, change in zip(self._steps, foreseen, strict=True)]
         self._planned = sorted(planned, key=lambda pair: _GAINS_FIRST.index(pair[1].gains))
         self.changes = [change for _, change in self._planned]
@@ -272,9 +268,8 @@ class SyncPlan:
     def _apply(self) -> Iterator[Change]:
         gone = {person.id for person in self._leavers}
         with self._context.store.in_bulk() as store:
-            enroller = Enroller(self._context, store, force=self._force, preview=False)
             to_save = [step for step, planned in self._planned if planned.change not in _NOT_SAVED]
-            saved = self._run_steps(to_save, enroller, Turns(store).writing, save_routine)
+            saved = self._run_steps(to_save, store, preview=False)
             for _, planned in self._planned:
                 yield planned if planned.change in _NOT_SAVED else next(saved)
             if self._leavers and self._how != "keep":
@@ -329,25 +324,16 @@ class SyncPlan:
                 step.unusable.append(found)
             progress(done, len(jobs))
 
-    def _run_steps(
-        self,
-        steps: list[_Step],
-        enroller: Enroller,
-        begin: Callable[[], AbstractContextManager[Transaction]],
-        run_routine: Callable[[Transaction, Sequence[RosterEnrollee]], list[bool]],
-    ) -> Iterator[Change]:
+    def _run_steps(self, steps: list[_Step], store: Store, *, preview: bool) -> Iterator[Change]:
         """Preview or save the steps, and yield their changes in order.
 
-        `run_routine` gets batches of the steps without new photos, each in a transaction from `begin`. Any step that it
-        does not accept goes through the enrollment check alone.
+        Routine steps without new photos are done in batches. Every other goes through the enrollment check alone.
         """
+        routine_rows = RoutineRows(store, preview=preview)
+        enroller = Enroller(self._context, store, force=self._force, preview=preview)
         for has_photos, alike in groupby(steps, lambda step: bool(step.portraits)):
             for batch in in_batches(alike, MEMBERS_AT_ONCE):
-                done = [False] * len(batch)
-                if not has_photos:
-                    enrollees = [step.enrollee for step in batch]
-                    with begin() as transaction:
-                        done = run_routine(transaction, enrollees)
+                done = [False] * len(batch) if has_photos else routine_rows.take([step.enrollee for step in batch])
                 for step, is_done in zip(batch, done, strict=True):
                     yield _change_without_photos(step) if is_done else self._run_step(step, enroller)
 

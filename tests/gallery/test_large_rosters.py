@@ -85,8 +85,7 @@ def _story(recognizer):
 
 def test_saving_in_batches_gives_the_same_as_saving_each_member_alone(store, monkeypatch):
     in_batches = _story(store)
-    for name in ("routine_among", "save_routine"):
-        monkeypatch.setattr(syncing, name, lambda transaction, members: [False] * len(members))
+    monkeypatch.setattr(rosters.RoutineRows, "take", lambda rows, members: [False] * len(members))
     with Recognizer(None, pack="sface") as alone:
         assert in_batches == _story(alone)
     assert {change.change for change in in_batches[0]} == {"added", "updated", "unchanged", "left", "rejected"}
