@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from facesim.recognition.context import Origin
     from facesim.recognition.enrollment import Entry
     from facesim.recognition.fitting import Fit
+    from facesim.recognition.pack_comparison import PackComparison
     from facesim.recognition.portraits import Probe
     from facesim.recognition.roster import Leavers, Member
     from facesim.recognition.strictness import ErrorRates
@@ -894,6 +895,30 @@ class Recognizer:
         if entries is None:
             return calibration.on_gallery(self._context)
         return calibration.on_photos(self._context, entries, progress)
+
+    def compare_pack(
+        self, name: str, progress: Callable[[int, int], None] = lambda done, total: None
+    ) -> "PackComparison":
+        """Compare another pack with the gallery's own, on a sample of the stored crops. Nothing is saved.
+
+        Args:
+            name: The name of the other pack. Its models are unloaded again afterwards.
+            progress: Called with the number of photos done and their total. Raise from it to stop.
+
+        Returns:
+            The share of members that each pack misses at an equal stranger rate, its time for a face, and a verdict.
+
+        Raises:
+            InvalidInputError: The gallery already uses this pack.
+            ForbiddenError: The caller is not an owner.
+
+        Example:
+            >>> if recognizer.compare_pack("mine").verdict == "better":
+            ...     print(recognizer.gallery.plan_switch("mine").promise)
+        """
+        from facesim.recognition.pack_comparison import compare_pack
+
+        return compare_pack(self._context, name, progress)
 
     def fit(
         self,

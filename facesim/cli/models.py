@@ -12,9 +12,9 @@ from facesim.cli.console import confirm, progress_bar, remark, say, say_json, sa
 from facesim.cli.opening import fetch, load_models, open_recognizer, report_written
 from facesim.config import Config
 from facesim.disk import check_outputs
-from facesim.errors import InvalidInputError, ModelError
+from facesim.errors import ConflictError, InvalidInputError, ModelError
 
-commands = typer.Typer(help="List, fetch and fit model packs, and move a gallery to another.", no_args_is_help=True)
+commands = typer.Typer(help="List, fetch, fit and compare model packs, and switch to another.", no_args_is_help=True)
 
 
 class _PackRow(NamedTuple):
@@ -142,6 +142,40 @@ def fit(
 
 @commands.command()
 @shared.configured(shared.GALLERY, shared.INFERENCE)
+def compare(
+    config: Config,
+    name: Annotated[str, typer.Argument(metavar="PACK")],
+    json: options.Json = False,
+    yes: options.Yes = False,
+) -> None:
+    """Compare a pack with the gallery's own, on the stored crops. Nothing is changed.
+
+    Example: facesim models compare buffalo_l
+    """
+    recognizer = open_recognizer(config)
+    plan = recognizer.gallery.plan_switch(name)
+    folder = recognizer.models.folder
+    for pack in (recognizer.models.pack, folder.pack(name)):
+        fetch(folder, folder.missing(pack.files), pack, yes)
+    with progress_bar("Embedding") as update:
+        result = recognizer.compare_pack(name, update)
+    if json:
+        say_json(result.as_json() | {"keeps_the_rate": plan.keeps_the_rate, "losses": plan.losses})
+        return
+    say(f"{result.headline} {result.evidence}")
+    rows = [
+        (row.pack, row.miss_rate or "unknown", f"{row.milliseconds:g} ms") for row in (result.present, result.other)
+    ]
+    say_table(("Pack", "Members missed (95 % interval)", "Time for a face"), rows)
+    for line in (result.method, plan.promise, result.caution, plan.obstacle):
+        if line:
+            say(line)
+    for loss in plan.losses:
+        say(f"If you switch: {loss}")
+
+
+@commands.command()
+@shared.configured(shared.GALLERY, shared.INFERENCE)
 def use(config: Config, name: Annotated[str, typer.Argument(metavar="PACK")], yes: options.Yes = False) -> None:
     """Move the gallery to another pack, by embedding its stored crops again.
 
@@ -152,10 +186,15 @@ def use(config: Config, name: Annotated[str, typer.Argument(metavar="PACK")], ye
     gallery = open_recognizer(config).gallery
     folder = ModelFolder(config)
     pack = folder.pack(name)
-    confirm(
-        f"Move the gallery to {name}? Its calibration, a fixed threshold and vectors without a crop are dropped.", yes
-    )
+    plan = gallery.plan_switch(name)
+    if plan.obstacle:
+        raise ConflictError(plan.obstacle)
+    for line in (plan.promise, *plan.losses):
+        remark(line)
+    confirm(f"Switch the gallery to {name}?", yes)
     fetch(folder, folder.missing(pack.files), pack, yes)
+    if not yes and gallery.plan_switch(name) != plan:
+        raise ConflictError("Nothing was switched: the gallery has just changed. Run the command again.")
     with progress_bar("Embedding") as update:
         gallery.use_pack(name, update)
     say(f"The gallery now uses {name}.")

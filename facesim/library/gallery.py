@@ -35,6 +35,7 @@ from facesim.matching.thresholds import Rule
 from facesim.opening_hours import time_of_day
 from facesim.packs.catalog import DIMENSIONS, Pack
 from facesim.person import Changes, Details, ExternalId, Person, Who
+from facesim.recognition import pack_switch
 from facesim.recognition.admission import access_policy_of, require_admission
 from facesim.recognition.context import Context
 from facesim.settings import NUMERIC_SETTINGS, Binding, SettingChanges, Settings
@@ -882,21 +883,38 @@ class Gallery:
             self.prepare_search()
         return problems
 
+    @property
+    def pack(self) -> str:
+        """The name of the pack that made the gallery's vectors, even if the recognizer was given another."""
+        return pack_switch.pack_of_the_gallery(self._context)
+
+    def plan_switch(self, name: str) -> pack_switch.SwitchPlan:
+        """Report what `use_pack` would drop, and what would become of the false match rate. Nothing is changed.
+
+        Raises:
+            ModelError: There is no such pack.
+        """
+        return pack_switch.plan_switch(self._context, self._models.folder.pack(name))
+
     def use_pack(self, name: str, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
         """Switch to another pack by embedding every stored crop again. The gallery works as before until that ends.
 
         Args:
             name: The name of the pack.
-            progress: Called with the amount of work done and its total.
+            progress: Called with the amount of work done and its total. If it raises, nothing is changed.
 
         Raises:
             ModelError: The pack's models cannot be loaded.
+            ConflictError: Somebody has no crop. Or another writer has meanwhile switched the gallery, or saved
+                something that this switch would drop.
         """
-        pipeline = self._models.pipeline_of(self._models.folder.pack(name))
-        if self._store.binding() != _binding_of(pipeline) or not self._models.reproduces_stored_vectors(pipeline):
-            switching.switch(self._store, _binding_of(pipeline), partial(self._embed, pipeline.pack), progress)
+        self._context.caller.require("owner")
+        with self._models.borrowing(self._models.folder.pack(name)) as pipeline:
+            if self._store.binding() != _binding_of(pipeline) or not self._models.reproduces_stored_vectors(pipeline):
+                embed = partial(self._context.on_every_core, pipeline.embed_stored)
+                switching.switch(self._store, _binding_of(pipeline), embed, progress)
+                self.prepare_search()
             self._models.follow_the_gallery()
-            self.prepare_search()
 
     def improvable(self) -> int:
         """Count the photos that an earlier version of facesim aligned less well than `improve` would."""
