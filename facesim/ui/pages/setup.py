@@ -58,7 +58,7 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
         st.info("Only the owner can add models. Ask the person who runs this app.")
         return
     folder = backend.recognizer().models.folder
-    name = f"setup.{files[0].folder}"
+    name = _job_name(files)
     lacking = _lacking_among(files)
     work = workspace.current()
     needs_consent = pack is not None and pack.non_commercial
@@ -89,24 +89,33 @@ def offer_files(files: Sequence[ModelFile], pack: Pack | None) -> None:
         st.rerun()
     if failure and failure.lacking != lacking:
         failure = None
+    if pack and needs_consent:
+        st.markdown(f"The licence of these models: {plain(pack.licence)}.")
     if failure or len(lacking) < len(files):
         if failure:
             st.warning(plain(failure.message), icon=":material/cloud_off:")
         _offer_by_hand(files, lacking, extras, name)
+        rest = "Download the rest on those terms" if needs_consent else "Download the rest"
         st.button(
-            "Try the download again" if failure else "Download the rest",
+            "Try the download again" if failure else rest,
             on_click=start_download,
             type="tertiary",
             icon=":material/refresh:",
         )
     else:
-        if pack and needs_consent:
-            st.markdown(f"The licence of these models: {plain(pack.licence)}.")
         st.button("Download on those terms" if needs_consent else "Download", type="primary", on_click=start_download)
         with st.expander("Or add the files yourself", expanded=f"{name}.problem" in st.session_state):
             _offer_by_hand(files, lacking, extras, name)
     with details():
         st.text(f"The files are stored in {folder.home_of(files[0]).parent}.")
+
+
+def cancel_download(files: Sequence[ModelFile]) -> None:
+    workspace.current().end(_job_name(files))
+
+
+def _job_name(files: Sequence[ModelFile]) -> str:
+    return f"setup.{files[0].folder}"
 
 
 def _lacking_among(files: Sequence[ModelFile]) -> list[ModelFile]:
