@@ -3,8 +3,8 @@
 import copy
 import logging
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from facesim import idle_cores
@@ -88,7 +88,10 @@ class Models:
         if pack is None or not self._config.pack:
             binding = self._store.binding()
             pack = self.folder.pack(binding.pack if binding else DEFAULT_PACK)
+            earlier = self._pack
             self._pack = pack
+            if earlier and earlier.name != pack.name:
+                self._unload_other_packs()
             return pack
         return self.folder.with_its_latest_fit(pack)
 
@@ -137,6 +140,22 @@ class Models:
                 self._pipelines[pack] = load_pipeline(self.folder, pack, self._config.precision, self._config.device)
                 logger.info("Loaded the pack %s", pack.name)
             return self._pipelines[pack]
+
+    @contextmanager
+    def borrowing(self, pack: Pack) -> Iterator["Pipeline"]:
+        """Yield the pipeline of any pack. It stays loaded afterwards only if it is then the pack in use."""
+        try:
+            yield self.pipeline_of(pack)
+        finally:
+            self._unload_other_packs()
+
+    def _unload_other_packs(self) -> None:
+        """Forget every pipeline but those of the pack in use. Work that still holds one can finish with it."""
+        with self._loading:
+            for pack in list(self._pipelines):
+                if self._pack is None or pack.name != self._pack.name:
+                    del self._pipelines[pack]
+                    logger.info("Unloaded the pack %s", pack.name)
 
     def liveness(self, *, download: bool = True) -> "LivenessCheck":
         if self._liveness:

@@ -48,6 +48,7 @@ def listing_stamp(folder: ModelFolder) -> object:
 
 
 def _megabytes_of_the_embedder(folder: ModelFolder, pack: Pack) -> float:
-    [stamp] = folder.stamp([pack.embedder])
-    size, _ = stamp or (0, 0)
-    return size / 10**6
+    try:
+        return folder.size_of(pack.embedder) / 10**6
+    except ModelError:
+        return 0
