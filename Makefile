@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run test test-slow lint bench
+.PHONY: run test test-slow lint reference bench
 
 run: .venv/.running
 	$(BIN)/facesim app $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/.testing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/.testing
+	$(BIN)/python -m scripts.write_reference
 
 bench: .venv/.testing
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -15,9 +15,10 @@ from facesim.errors import ModelError
 def app(
     config: Config,
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Anything but loopback needs FACESIM_TOKEN.")
+        str,
+        typer.Option(metavar="ADDRESS", help="The address to listen on. To serve other machines, set FACESIM_TOKEN."),
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535)] = 8501,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="The port to listen on.")] = 8501,
     yes: options.Yes = False,
 ) -> None:
     """Serve the web app, the kiosk view and the HTTP API.

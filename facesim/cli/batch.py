@@ -28,18 +28,20 @@ def batch(
     config: Config,
     columns: dict[str, str | None],
     source: Annotated[
-        Path, typer.Argument(metavar="PAIRS|FOLDER", help="A table, LFW's pairs.txt, Name/photo.jpg, or a flat folder.")
+        Path, typer.Argument(metavar="PAIRS|FOLDER", help="A table of pairs, LFW's pairs.txt, or a folder of photos.")
     ],
     root: options.Root = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The results, as .csv or .xlsx.")] = Path("results.csv"),
     doubtful: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write only the rows to review.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
     previous: Annotated[
-        Path | None, typer.Option(metavar="RESULTS", help="Carry over the marks of these earlier results.")
+        Path | None, typer.Option(metavar="RESULTS", help="Copy the review marks from this earlier results file.")
     ] = None,
     job: Annotated[
         Literal["repeats", "people"] | None,
-        typer.Option(help="For a folder: find who repeats, or take each subfolder for a person.  [default: a guess]"),
+        typer.Option(
+            help="For a folder: find repeated people, or treat each subfolder as one person.  [default: guessed]"
+        ),
     ] = None,
     no_faces: Annotated[bool, typer.Option("--no-faces", help="Leave the faces out of the report.")] = False,
     liveness: Annotated[
@@ -48,14 +50,22 @@ def batch(
             "--liveness/--no-liveness", help="With --document-column: each selfie must be live.  [default: on]"
         ),
     ] = None,
-    group_by: Annotated[str | None, typer.Option(metavar="HEADING", help="Give the rates for each value here.")] = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="HEADING", help="Report the error rates for each value of this column.")
+    ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on from where a stopped run with this --out was.")
+        bool, typer.Option("--resume", help="Continue an interrupted run that had the same --out.")
     ] = False,
     max_pairs: Annotated[
-        int, typer.Option(metavar="N", min=2, max=5_000_000, help="For a folder: sample past this.")
+        int,
+        typer.Option(
+            metavar="N",
+            min=2,
+            max=5_000_000,
+            help="For a folder: use a random sample if there are more pairs than this.",
+        ),
     ] = 100_000,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="For a folder: the seed of the sample.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="For a folder: the seed of the random sample.")] = 0,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     json: options.Json = False,

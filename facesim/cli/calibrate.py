@@ -28,13 +28,20 @@ def calibrate(
     columns: dict[str, str | None],
     source: Annotated[
         Path | None,
-        typer.Argument(metavar="[FOLDER|TABLE]", help="Name/photo.jpg, or names and photos.  [default: the gallery]"),
+        typer.Argument(
+            metavar="[FOLDER|TABLE]",
+            help="A folder (Name/photo.jpg), or a table of names and photos.  [default: the gallery]",
+        ),
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Save the result, and any --fmr, in the gallery.")] = False,
     fmr: options.Fmr = None,
     threshold: options.Threshold = None,
-    group_by: Annotated[str | None, typer.Option(metavar="HEADING", help="Give the rates for each value here.")] = None,
-    compare: Annotated[str | None, typer.Option(metavar="PACK", help="Put this pack beside the one in use.")] = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="HEADING", help="Report the error rates for each value of this column.")
+    ] = None,
+    compare: Annotated[
+        str | None, typer.Option(metavar="PACK", help="Also measure this model pack, and compare the two.")
+    ] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
     root: options.Root = None,
     sheet: options.Sheet = None,

@@ -21,7 +21,9 @@ commands = typer.Typer(help="The named cameras that the app runs.", no_args_is_h
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Liveness = Annotated[
     bool | None,
-    typer.Option("--liveness/--no-liveness", help="Ask for a live face here.  [default: the gallery's setting]"),
+    typer.Option(
+        "--liveness/--no-liveness", help="Require a live face at this camera.  [default: the gallery's setting]"
+    ),
 ]
 
 
@@ -53,7 +55,7 @@ def add(
 def allow(
     config: Config, name: Name, groups: Annotated[list[str] | None, typer.Argument(metavar="[GROUP]...")] = None
 ) -> None:
-    """Change the groups that a camera lets pass. With none, everybody may.
+    """Set the groups that may pass at a camera. If you give no group, everybody may pass.
 
     Example: facesim camera allow Lab Staff Students
     """
@@ -71,9 +73,11 @@ def edit(
     trust_certificate: options.TrustCertificate = False,
     source: Annotated[str | None, typer.Option("--source", metavar="SOURCE", help="Its new address.")] = None,
     direction: Annotated[
-        Literal["in", "out", "none"] | None, typer.Option(help="Whether people come in there, or go out.")
+        Literal["in", "out", "none"] | None, typer.Option(help="Whether the camera is at an entrance or an exit.")
     ] = None,
-    new_name: Annotated[str | None, typer.Option("--name", help="Its new name. Its keys and visits follow.")] = None,
+    new_name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="Its new name. It keeps its keys and visits.")
+    ] = None,
     aspect: options.Aspect = None,
     ignore: Annotated[
         list[str] | None,
@@ -84,7 +88,7 @@ def edit(
     ] = None,
     yes: options.Yes = False,
 ) -> None:
-    """Change a camera, or trust its own certificate.
+    """Change a camera's settings, or trust its TLS certificate.
 
     Example: facesim camera edit Lab --ignore 0.7,0,1,0.4 --direction in
     """

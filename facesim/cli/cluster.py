@@ -33,7 +33,7 @@ def cluster(
 ) -> None:
     """Group the faces of unsorted photos by person.
 
-    It takes up to 100,000 faces, and stores nothing. A gallery, if there is one, supplies names.
+    It takes up to 100,000 faces, and stores nothing. If there is a gallery, the enrolled people's clusters are named.
 
     Example: facesim cluster photos --out faces.xlsx
     """

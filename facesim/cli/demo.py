@@ -20,9 +20,9 @@ _BAR_WIDTH = 30
 def demo(
     config: Config,
     blur: Annotated[int, typer.Option(metavar="0-100", help="Blur the photo that is tested.")] = 0,
-    darken: Annotated[int, typer.Option(metavar="0-100", help="Darken it.")] = 0,
-    turn: Annotated[int, typer.Option(metavar="DEGREES", help="Turn it sideways, by up to 70 degrees.")] = 0,
-    shrink: Annotated[int, typer.Option(metavar="0-100", help="Make it smaller.")] = 0,
+    darken: Annotated[int, typer.Option(metavar="0-100", help="Darken the photo.")] = 0,
+    turn: Annotated[int, typer.Option(metavar="DEGREES", help="Turn the face sideways, by up to 70 degrees.")] = 0,
+    shrink: Annotated[int, typer.Option(metavar="0-100", help="Make the photo smaller.")] = 0,
     yes: options.Yes = False,
 ) -> None:
     """Try facesim on sample photos. It needs no camera, and stores nothing.

@@ -24,18 +24,25 @@ _Arrays = dict[str, Any]
 def embed(
     config: Config,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="An .npz of `paths` and `vectors`.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write an .npz file with the arrays `paths` and `vectors`.")
+    ] = None,
     all_faces: Annotated[
-        bool, typer.Option("--all-faces", help="Every face, with its box, landmarks, detection score and quality.")
+        bool,
+        typer.Option(
+            "--all-faces",
+            help="Embed every face. The .npz file gains `boxes`, `landmarks`, `detection_scores` and `qualities`.",
+        ),
     ] = False,
     box: Annotated[
-        list[str] | None, typer.Option(metavar="X1,Y1,X2,Y2", help="Where a face of the one photo is. Repeat it.")
+        list[str] | None,
+        typer.Option(metavar="X1,Y1,X2,Y2", help="Your own face detection, for a single photo. Repeat it for several."),
     ] = None,
     aligned: Annotated[bool, typer.Option("--aligned", help="The photos are aligned 112 x 112 crops.")] = False,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
-    """Write the unit vector of each photo's main face, or of all its faces.
+    """Compute the embedding (a unit vector) of each photo's main face, or of all its faces.
 
     Example: facesim embed photos --out vectors.npz
     """

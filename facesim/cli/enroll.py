@@ -36,14 +36,15 @@ def enroll(
         typer.Option(
             "--from",
             metavar="FOLDER|TABLE",
-            help="Name/photo.jpg, Name.jpg, a table of name and photo, or a table from `facesim cluster`.",
+            help="Enroll many people from a folder (Name/photo.jpg or Name.jpg) or a table, such as that of `cluster`.",
         ),
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Also take poor photos, and faces that seem to be somebody else.")
+        bool, typer.Option("--force", help="Also accept poor photos, and faces that seem to be somebody else.")
     ] = False,
     keep: Annotated[
-        int | None, typer.Option(metavar="K", min=1, help="Take only each person's K best, most varied.")
+        int | None,
+        typer.Option(metavar="K", min=1, help="Keep only K photos of each person, chosen for quality and variety."),
     ] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Erase each person's earlier photos, if new ones are accepted.")

@@ -28,14 +28,15 @@ def identify(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")],
     top: Annotated[int, typer.Option(metavar="N", help="How many candidates to list for each face.")] = 3,
     annotate: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write copies with boxes and names here.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write copies of the photos to this folder, with boxes and names."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a row for each face, as .csv or .xlsx.")
     ] = None,
     by_person: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Copy each photo into a folder here for each person who is named in it."),
+        typer.Option(metavar="FOLDER", help="Copy the photos into this folder, with a subfolder for each person."),
     ] = None,
     liveness: options.Liveness = False,
     json: options.Json = False,

@@ -22,10 +22,10 @@ def add(
     config: Config,
     name: Name,
     role: Annotated[Role, typer.Option(help=_ROLES)],
-    camera: Annotated[str | None, typer.Option(metavar="NAME", help="Let it work only as this camera.")] = None,
+    camera: Annotated[str | None, typer.Option(metavar="NAME", help="Let the key work only at this camera.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Make a key, and show it this once.
+    """Create an access key. Its secret is shown only once.
 
     Example: facesim keys add Doorbell --role identify
     """
@@ -58,7 +58,7 @@ def list_keys(config: Config, json: options.Json = False) -> None:
 @commands.command()
 @shared.configured(shared.GALLERY)
 def revoke(config: Config, name: Name, yes: options.Yes = False) -> None:
-    """End a key. Within two seconds every app refuses it, and closes its sockets and pages."""
+    """Revoke a key. Within two seconds every app refuses it, and closes its sockets and pages."""
     recognizer = open_recognizer(config)
     key = recognizer.keys.get(name)
     confirm(f"Revoke the {key.role} key {key.name}?", yes)

@@ -21,7 +21,7 @@ def log(
     since: options.Since = None,
     until: options.Until = None,
     out: options.TableOut = None,
-    remove: Annotated[int | None, typer.Option(metavar="VISIT", help="Erase the row with this number.")] = None,
+    remove: Annotated[int | None, typer.Option(metavar="VISIT", help="Erase the visit with this number.")] = None,
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
@@ -74,13 +74,17 @@ def checkin(
     config: Config,
     name: Annotated[str, typer.Argument(metavar="NAME")],
     at: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Such as 08:30, or 2026-12-01T08:30.  [default: now]")
+        str | None,
+        typer.Option(metavar="TIME", help="When they arrived, such as 08:30 or 2026-12-01T08:30.  [default: now]"),
     ] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="When they left, or the last excused day.")] = None,
     excused: Annotated[bool, typer.Option("--excused", help="Excuse their absence, for whole days.")] = False,
-    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="It is shown with the visit.")] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="A note that is shown with the visit.")] = None,
     correct: Annotated[
-        int | None, typer.Option(metavar="VISIT", help="Give this visit to NAME, with the times that are given.")
+        int | None,
+        typer.Option(
+            metavar="VISIT", help="Correct the visit with this number: assign it to NAME, and set any given times."
+        ),
     ] = None,
     timezone: options.Timezone = None,
     by_external_id: options.ByExternalId = False,
@@ -118,13 +122,18 @@ def attendance(
     config: Config,
     since: options.Since = None,
     until: options.Until = None,
-    group: Annotated[str | None, typer.Option("--group", metavar="GROUP", help="Only its members.")] = None,
+    group: Annotated[
+        str | None, typer.Option("--group", metavar="GROUP", help="Only the members of this group.")
+    ] = None,
     timezone: options.Timezone = None,
     day_starts: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Such as 18:00, for night shifts.  [default: midnight]")
+        str | None,
+        typer.Option(metavar="TIME", help="When a day begins, such as 18:00 for night shifts.  [default: midnight]"),
     ] = None,
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
-    summary: Annotated[bool, typer.Option("--summary", help="A row for each person, with their totals.")] = False,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="Show one row for each person, with their totals.")
+    ] = False,
     by_external_id: options.ByExternalId = False,
     out: options.TableOut = None,
     json: options.Json = False,
@@ -178,9 +187,13 @@ def history(
     config: Config,
     since: options.Since = None,
     until: options.Until = None,
-    person_id: Annotated[int | None, typer.Option(metavar="ID", help="Only what was done to this person.")] = None,
-    person: Annotated[str | None, typer.Option(metavar="NAME", help="Like --person-id, but by name.")] = None,
-    key: Annotated[str | None, typer.Option(metavar="NAME", help="Only what this key did.")] = None,
+    person_id: Annotated[
+        int | None, typer.Option(metavar="ID", help="Only changes to the person with this id.")
+    ] = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only changes to the person with this name.")
+    ] = None,
+    key: Annotated[str | None, typer.Option(metavar="NAME", help="Only changes made with this access key.")] = None,
     by_external_id: options.ByExternalId = False,
     json: options.Json = False,
 ) -> None:

@@ -31,40 +31,61 @@ def _text_option(metavar: str, help: str, default: str | None = None) -> tuple[A
 
 
 GALLERY = {
-    "gallery": _text_option("DIR|URL", "A folder, or a PostgreSQL address.  [default: FACESIM_GALLERY, or ./gallery]")
+    "gallery": _text_option(
+        "DIR|URL", "The gallery's folder or PostgreSQL URL.  [default: FACESIM_GALLERY, or ./gallery]"
+    )
 }
 GALLERY_IF_GIVEN = {"gallery": _text_option("DIR|URL", "Use this gallery's pack and saved threshold.")}
 RULE = {"fmr": (options.Fmr, None), "threshold": (options.Threshold, None)}
 MODELS = {
     "models": (
         Annotated[
-            Path | None, Option(metavar="DIR", help="The models folder.  [default: ./models, or else your cache]")
+            Path | None,
+            Option(
+                metavar="DIR",
+                help="The models folder.  [default: FACESIM_MODELS, ./models if it exists, or your cache folder]",
+            ),
         ],
         None,
     )
 }
-PACK = {"pack": _text_option("NAME", "The models.  [default: the gallery's, or sface]")}
+PACK = {"pack": _text_option("NAME", "The model pack to use.  [default: the gallery's, or sface]")}
 INFERENCE = MODELS | {
-    "precision": _text_option("auto|exact|int8", "auto uses INT8 where it is faster and agrees."),
-    "device": _text_option("cpu|cuda", "Where the embedder runs.", "cpu"),
-    "workers": (Annotated[int | None, Option(metavar="N", help="Photos at a time.  [default: one a core]")], None),
+    "precision": _text_option(
+        "auto|exact|int8",
+        "`auto` uses the INT8 model if it is faster here and agrees with the exact one.  [default: auto]",
+    ),
+    "device": _text_option("cpu|cuda", "Where the embedding model runs.", "cpu"),
+    "workers": (
+        Annotated[
+            int | None, Option(metavar="N", help="How many photos to process at a time.  [default: one for each core]")
+        ],
+        None,
+    ),
 }
 _COLUMNS = {
     "a": "first photos",
     "b": "second photos",
-    "document": "identity documents, for selfies to be verified against",
-    "label": "labels",
+    "document": "identity documents to verify selfies against",
+    "label": "labels (same person or not)",
     "name": "names",
     "id": "external ids",
     "photo": "each person's photo",
-    "expiry": "last days",
-    "consent": "days of consent",
+    "expiry": "expiry dates",
+    "consent": "consent dates",
     "note": "notes",
     "groups": "groups",
-    "status": "who is active and who has left",
-    "leaving": "days of leaving",
+    "status": "membership statuses",
+    "leaving": "leaving dates",
 }
-_VERBOSE = {"verbose": (Annotated[bool, Option("--verbose", help="Say what is being done, on standard error.")], False)}
+_VERBOSE = {
+    "verbose": (
+        Annotated[
+            bool, Option("--verbose", help="Log each step to standard error, not only warnings and the app's requests.")
+        ],
+        False,
+    )
+}
 
 
 def configured(*groups: Options) -> Callable[[Command], Command]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def verify(
     config: Config,
     photos: Annotated[
-        list[Path], typer.Argument(metavar="PHOTO", help="Two photos or, with --person or --document, one.")
+        list[Path], typer.Argument(metavar="PHOTO", help="Two photos, or one if you give --person or --document.")
     ],
     person: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare one photo with this enrolled person.")
@@ -33,7 +33,7 @@ def verify(
         bool | None,
         typer.Option(
             "--liveness/--no-liveness",
-            help="Accept only a live face. A document is never checked.  [default: only with --document]",
+            help="Accept only a live face. A document is never checked.  [default: on with --document]",
         ),
     ] = None,
     json: options.Json = False,

@@ -48,23 +48,29 @@ class Face(Record):
     """One face in a photo or a frame, and who it is. It is true only if it is `named`, so `if face:` is safe."""
 
     box: tuple[int, int, int, int]
-    """x1, y1, x2, y2, in pixels of the upright photo."""
+    """The face's position as x1, y1, x2, y2, in pixels of the upright photo."""
     name: str | None
-    """None unless the outcome is `named`, as are `id` and `external_id`."""
+    """The person's name. None unless the outcome is `named`."""
     id: int | None
+    """The person's id in the gallery. None unless the outcome is `named`."""
     external_id: str | None
+    """The person's external id, if they have one. None unless the outcome is `named`."""
     score: float | None
-    """Against the named person, or else the closest one. None if there is nobody to compare with."""
+    """The cosine similarity to the named person, or else to the closest one. None if nobody can be compared."""
     threshold: float
-    """The lowest score that earns a name. Under a false match rate it differs from face to face."""
+    """The lowest score at which this face gets a name. With a false match rate, it differs from face to face."""
     candidates: list[Candidate]
+    """The most similar enrolled people, the closest first."""
     crop: Pixels
+    """The aligned face."""
     liveness_checked: bool = False
+    """Whether the liveness check was made."""
     live: bool | None = None
-    """None if that was not checked, or could not be judged."""
+    """Whether the face is live. None if that was not checked, or could not be judged."""
     track: int | None = None
     """On video, a number that stays the same for as long as the face is in view."""
     outcome: Outcome = "unknown"
+    """The decision. Only `named` comes with a name."""
     warnings: list[str] = field(default_factory=list)
     """Why the outcome is `uncertain`, and what to do next. Any other outcome has none."""
     page: int | None = None
@@ -74,9 +80,9 @@ class Face(Record):
     reason: Reason | None = None
     """Why the face has no name. None if it has one."""
     score_fmr: float | None = None
-    """The estimated share of strangers who would score as high against anybody enrolled. None without a curve."""
+    """How often a stranger would score this high against anybody enrolled. None if the pack has no estimate."""
     liveness_score: float | None = None
-    """From 0 to 1, and live from 0.5. None if that was not checked, or the picture is too poor for a score."""
+    """From 0 to 1. A live face scores at least 0.5. None if not checked, or if the photo is too poor to score."""
     doubts: tuple[Reason, ...] = ()
     """The reason behind each of the `warnings`."""
     explanation: Explanation | None = None
@@ -138,6 +144,7 @@ class Face(Record):
 
     @property
     def label(self) -> str:
+        """The text to show for the face: a name, the outcome in words, or both."""
         return label_of(self.outcome, self.identity)
 
 
@@ -181,13 +188,16 @@ def _named_twice(face: Face) -> Face:
 
 @dataclass(frozen=True)
 class Identification(Record):
-    """The faces of one photo among many. It is true only if one of them is `named`."""
+    """The result of `identify_many` for one photo. It is true only if one of its faces is `named`."""
 
     path: str | None
+    """The photo's path or file name, if it has one."""
     status: Literal["ok", "no_face", "unreadable"]
+    """Whether the photo could be read and has a face."""
     faces: list[Face]
-    """The main face first."""
+    """The photo's faces, the main one first."""
     reason: str | None = None
+    """What is wrong with the photo, if the status is not `ok`."""
 
     def __bool__(self) -> bool:
         return any(self.faces)
@@ -209,32 +219,38 @@ class OtherFace(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Portrait(Record):
-    """One face of a photo, ready to be compared or enrolled."""
+    """A face that has been detected and embedded, but not compared with anybody."""
 
     vector: Floats
+    """The embedding, as a unit vector."""
     norm: float
     """The embedding's length before it was normalised."""
     crop: Pixels
+    """The aligned face."""
     box: tuple[int, int, int, int]
-    """x1, y1, x2, y2, in pixels of the upright photo."""
+    """The face's position as x1, y1, x2, y2, in pixels of the upright photo."""
     quality: float
-    """From 0 to 1."""
+    """The face's quality, from 0 to 1."""
     problem: str | None
     """Why it would make a poor enrollment, and how to retake it."""
     faces: int
-    """How many the photo shows."""
+    """How many faces the photo shows."""
     stands_out: bool
-    """Whether nobody could have meant another face of the photo."""
+    """Whether this is clearly the photo's main face."""
     path: str | None
+    """The photo's path or file name, if it has one."""
     content_hash: str
+    """A hash by which the same photo is recognised again."""
     embedder: str
+    """The id of the model that made `vector`."""
     live: bool | None = None
+    """Whether the face is live. None if that was not checked, or could not be judged."""
     obscured: bool = False
     """Whether it has a `problem`, or seems to wear a mask."""
     page: int | None = None
     """The page that `box` is on, as for a `Face`."""
     landmarks: tuple[tuple[float, float], ...] = ()
-    """The eyes, the nose and the corners of the mouth, each pair from the viewer's left, in the pixels of `box`."""
+    """The eyes, the nose and the mouth's corners, in pixels of the photo. Each pair starts on the viewer's left."""
     detection_score: float | None = None
     """How sure the detector is that this is a face, from 0 to 1."""
     liveness: Liveness | None = None
@@ -297,16 +313,21 @@ class Enrollment(Record):
     """The result of enrolling one photo. It is false if the photo was rejected."""
 
     path: str | None
+    """The photo's path or file name, if it has one."""
     name: str
+    """The person's name."""
     status: Literal["enrolled", "already_enrolled", "rejected"]
+    """Whether the photo was stored, was there already, or was rejected."""
     reason: str | None = None
+    """Why the photo was rejected."""
     id: int | None = None
+    """The person's id in the gallery."""
     surplus: bool = False
-    """Rejected only because `keep` chose other photos."""
+    """Whether it was rejected only because `keep` chose other photos."""
     warnings: list[str] = field(default_factory=list)
     """Why somebody should look at this enrollment, although it was stored."""
     error: FacesimError | None = field(default=None, compare=False)
-    """The refusal as an exception, whose class tells its kind."""
+    """For a rejected photo, the reason as an exception."""
 
     JSON_KEYS: ClassVar[tuple[str, ...]] = ("path", "name", "status", "reason", "id", "surplus", "warnings")
 

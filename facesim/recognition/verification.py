@@ -19,19 +19,19 @@ class PhotoReport(Record):
     """What was found in one photo of a verification."""
 
     box: tuple[int, int, int, int]
-    """Of the face that was used: x1, y1, x2, y2, in pixels of the upright photo."""
+    """The face that was used, as x1, y1, x2, y2, in pixels of the upright photo."""
     faces: int
     """How many faces the photo shows."""
     quality: float | None
-    """From 0 to 1. None for a bare vector."""
+    """The face's quality, from 0 to 1. None for a bare vector."""
     problem: str | None
     """Why the face is poor, and how to retake it. A poor face may still match."""
     live: bool | None
-    """None if that was not checked, or could not be judged."""
+    """Whether the face is live. None if that was not checked, or could not be judged."""
     liveness_score: float | None
-    """From 0 to 1, and live from 0.5. None if that was not checked, or the picture is too poor for a score."""
+    """From 0 to 1. A live face scores at least 0.5. None if not checked, or if the photo is too poor to score."""
     reason: Reason | None
-    """What about this photo stands in the way of a match, if anything does."""
+    """The problem with this photo that prevents a match, if there is one."""
     other_boxes: list[tuple[int, int, int, int]]
     """With the reason `several_people`, the faces of the other people."""
 
@@ -59,11 +59,15 @@ class Verification(Record):
     """Whether two faces are one person. It is true only for a match, so `if result:` is safe."""
 
     match: bool
+    """Whether the two faces are the same person."""
     score: float
+    """The cosine similarity of the two faces."""
     threshold: float
+    """The lowest score at which this pair matches."""
     portraits: tuple[Portrait, ...]
     """The main face of each photo."""
     liveness_checked: bool = False
+    """Whether the liveness check was made."""
     live: bool | None = None
     """Whether every face that was checked is live. None if there was no check, or a face could not be judged."""
     warnings: list[str] = field(default_factory=list)
@@ -73,9 +77,9 @@ class Verification(Record):
     reason: Reason | None = None
     """Why there is no match. None for a match."""
     score_fmr: float | None = None
-    """The estimated share of strangers who would score as high. None for a pack without a curve."""
+    """How often a stranger would score this high. None if the pack has no estimate."""
     photos: list[PhotoReport] = field(default_factory=list)
-    """One for each photo, in the order of the call. A selfie comes before its document."""
+    """What was found in each photo, in the order of the call. A selfie comes before its document."""
     doubts: tuple[Reason, ...] = ()
     """The reason behind each of the `warnings`."""
     explanation: Explanation | None = None
@@ -137,5 +141,5 @@ class Verification(Record):
 
     @property
     def distance(self) -> float:
-        """The Euclidean distance between unit vectors that says the same as the score."""
+        """The score, expressed as the Euclidean distance between the two unit vectors."""
         return unit_distance(self.score)
