@@ -113,6 +113,7 @@ class Person(Record):
 
     @property
     def expired(self) -> bool:
+        """Whether their expiry date has passed."""
         return has_expired(self.expiry)
 
 
@@ -139,8 +140,11 @@ class Identity(Record):
     """The name and ids of a recognised person, whether or not they may pass."""
 
     name: str
+    """The person's name."""
     id: int
+    """Their id in the gallery."""
     external_id: str | None
+    """Their external id, if they have one."""
 
     @property
     def label(self) -> str:

@@ -41,22 +41,27 @@ class Settings:
     """A gallery's saved settings. Read them from `gallery.settings`, and change them with `gallery.configure`."""
 
     fmr: float | None = field(default=None, metadata=_described("number", "the false match rate"))
+    """The false match rate to decide at. None means the default, unless `threshold` is set."""
     threshold: float | None = field(default=None, metadata=_described("number", "the fixed threshold"))
+    """A fixed cosine threshold, which is used instead of a rate."""
     calibration: Curve | None = field(default=None, metadata=_described("object", "the calibration"))
+    """The curve that `gallery.apply` saved, if any."""
     liveness: bool = field(default=True, metadata=_described("switch", "the liveness check"))
     """Whether the kiosk, the named cameras, and whatever logs a visit or sends an event ask for a live face."""
     log: bool = field(default=False, metadata=_described("switch", "the log"))
+    """Whether the check-in log is kept."""
     log_days: int = field(default=62, metadata=_described("days", "the log's retention"))
-    """The default keeps all of last month until the last day of this month."""
+    """How many days the log keeps a visit. The default keeps all of last month until the end of this month."""
     history_days: int = field(default=365, metadata=_described("days", "the history's retention"))
+    """How many days the history keeps an entry."""
     liveness_everywhere: bool = field(
         default=False, metadata=_described("switch", "the liveness check on the pages and in watch")
     )
-    """Whether just looking at video, as with `watch` or on the Identify page, starts with the check on too."""
+    """Whether `watch` and the Identify page also start with the liveness check on."""
     learn: bool = field(default=False, metadata=_described("switch", "learning"))
-    """Whether a visit that passed well may add its face to its person."""
+    """Whether a clearly recognised face from a visit may be added to the person's photos."""
     kiosk_messages: dict[str, str] = field(default_factory=dict, metadata=_described("object", "the kiosk's words"))
-    """The owner's own words, under keys such as `es.welcome`."""
+    """Your own texts for the kiosk, under keys such as `es.welcome`."""
     open: str | None = field(default=None, metadata=_described("text", "the opening hours"))
     """The opening hours, such as `Mon-Fri 08:00-18:00`. None means always."""
 

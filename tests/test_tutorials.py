@@ -18,7 +18,7 @@ from tests.test_docs import DOCS, blocks, text_of
 
 def steps_of(tutorial, folder, photos):
     """Lays out its tables and these photos, and gives the arguments of each command."""
-    page = DOCS / "tutorials" / tutorial
+    page = DOCS / "guides" / tutorial
     for name, content in re.findall(r"```csv (\S+)\n(.*?)```", text_of(page), re.DOTALL):
         (folder / name).write_text(content)
     for name, photo in photos.items():
@@ -60,8 +60,8 @@ def test_the_badge_photos(tmp_path, photos):
     old, new = (photos.ada, photos.bob, photos.cyd), (photos.ada2, photos.cyd2, photos.blank)
     folders = {"on-file": old, "new": new}
     given = {f"{name}/100{number}.jpg": one for name, own in folders.items() for number, one in enumerate(own, 1)}
-    *this_week, next_week = steps_of("badge-photos.md", tmp_path, given | {"new/1003-again.jpg": photos.cyd2})
-    assert [facesim(*words, cwd=tmp_path).code for words in this_week] == [0, 1]
+    this_week, next_week, repeats = steps_of("batch.md", tmp_path, given | {"new/1003-again.jpg": photos.cyd2})
+    assert facesim(*this_week, cwd=tmp_path).code == 1
     results = [
         (str(row["Badge"]), row["status"], row["match"], row["review"]) for row in rows_of(tmp_path / "results.xlsx")
     ]
@@ -78,3 +78,6 @@ def test_the_badge_photos(tmp_path, photos):
     book.save(tmp_path / "results.xlsx")
     assert "0 to review" in facesim(*next_week, cwd=tmp_path).out
     assert [(row["marked"], row["marked_by"]) for row in rows_of(tmp_path / "later.xlsx")][1] == ("different", "Kim")
+    facesim(*repeats, cwd=tmp_path)
+    found = [{row["a"], row["b"]} for row in rows_of(tmp_path / "repeats.xlsx") if row["match"] == "true"]
+    assert found == [{"1002.jpg", "1003-again.jpg"}]

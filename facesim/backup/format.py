@@ -1,4 +1,4 @@
-"""The records of an archive, and what each may hold. docs/gallery.md describes the format."""
+"""The records of an archive, and what each may hold. docs/reference/gallery.md describes the format."""
 
 import io
 from datetime import date, datetime

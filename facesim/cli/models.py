@@ -73,7 +73,7 @@ def list_packs(config: Config, json: options.Json = False) -> None:
 def fetch_packs(
     config: Config,
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[PACK]...", help="Or `liveness`.  [default: sface]")
+        list[str] | None, typer.Argument(metavar="[PACK]...", help="Pack names, or `liveness`.  [default: sface]")
     ] = None,
     yes: options.Yes = False,
 ) -> None:
@@ -104,7 +104,7 @@ def fit(
     config: Config,
     name: Annotated[str, typer.Argument(metavar="PACK")],
     labelled: Annotated[
-        Path, typer.Argument(metavar="LABELLED_FOLDER", help="Name/photo.jpg of 300 adults or more, better 2,000.")
+        Path, typer.Argument(metavar="LABELLED_FOLDER", help="Name/photo.jpg of at least 300 adults. 2,000 are better.")
     ],
     background: Annotated[
         Path | None,
@@ -112,7 +112,9 @@ def fit(
     ] = None,
     yes: options.Yes = False,
 ) -> None:
-    """Measure a pack, so that it keeps an error rate. Without a background, that holds only for the labelled people.
+    """Measure a pack's scores, so that a false match rate can be turned into a threshold.
+
+    Without --background, the rate holds only for people like those in the labelled photos.
 
     Example: facesim models fit mine lfw --background fairface
     """

@@ -93,7 +93,9 @@ class Calibration:
     """
 
     people: int
+    """How many people were measured."""
     photos: int
+    """How many photos were measured."""
     same: Doubles = field(repr=False)
     """The score of each photo against the template of its person's other photos."""
     different: Doubles = field(repr=False)
@@ -183,7 +185,7 @@ class Calibration:
         return rates
 
     def strangers_named(self, cosine: float) -> Rate:
-        """Return how often one of these people, were they not enrolled, would pass this fixed threshold as another."""
+        """Return how often a stranger would get a name at this fixed threshold. Each person is tried as one."""
         return self.rates(Policy.fixed(cosine))[0]
 
     def enrolled_missed(self, cosine: float) -> Rate | None:

@@ -16,8 +16,11 @@ class Rate:
     """A share, with its 95 % Wilson interval."""
 
     value: float
+    """The measured share, from 0 to 1."""
     low: float
+    """The lower end of the interval."""
     high: float
+    """The upper end of the interval."""
 
     @classmethod
     def of(cls, share: float, trials: int) -> "Rate":

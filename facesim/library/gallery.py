@@ -73,7 +73,7 @@ class Gallery:
         self._context = context
         self._models = context.models
         self._store = context.store
-        self.place = self._store.database.place
+        self.place: str = self._store.database.place
         """The folder, or the database's address without its password."""
 
     # Reading people

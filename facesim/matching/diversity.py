@@ -1,4 +1,4 @@
-"""How varied one person's vectors are, and choosing among them. A lower loss is more varied."""
+"""Losses that measure how varied one person's embeddings are. A lower loss means more variety."""
 
 import math
 from itertools import combinations

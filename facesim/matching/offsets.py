@@ -1,7 +1,7 @@
 """Threshold offsets: how much higher than the curve says impostors would score, were they like the faces compared.
 
 All amounts are in Fisher z, which is atanh(cosine). There strangers' scores are nearly normal, and no sum leads past a
-cosine of 1. docs/thresholds.md explains the method, and the `offset_terms` benchmark shows what each term changes.
+cosine of 1. docs/how-it-decides.md explains the method, and the `offset_terms` benchmark shows what each term changes.
 """
 
 import math

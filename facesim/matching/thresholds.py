@@ -126,16 +126,20 @@ def gallery_rate(rate: float, people: int) -> float:
 
 @dataclass(frozen=True)
 class Threshold(Record):
-    """The cosine that a score must reach, and what it stands for. Print it for a sentence that explains it."""
+    """The score that a match needs, and the error rate that it stands for. Print it to get a sentence."""
 
     cosine: float
+    """The threshold, before it is adjusted for each face."""
     fmr: float | None
-    """How often one photo of a stranger reaches it against any of `people`; None without a curve."""
+    """How often one photo of a stranger reaches it against any of `people`. None if that is not known."""
     people: int
+    """How many enrolled people are searched."""
     basis: Literal["curve", "calibration", "fixed", "publisher"]
+    """Where it comes from: the pack's curve, your calibration, a fixed value or the model's publisher."""
     extrapolated: bool = False
+    """Whether the rate is lower than the measurements can confirm."""
     only_among: str | None = None
-    """Whom `fmr` was measured on, if the pack cannot keep it for other people too."""
+    """The people on whom `fmr` was measured, if it may not hold for others."""
 
     @classmethod
     @lru_cache(maxsize=256, typed=True)

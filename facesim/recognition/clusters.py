@@ -23,16 +23,17 @@ class ClusteredFace(Record):
     """One face of one photo, and the cluster that it is in."""
 
     path: str | None
+    """The photo's path or file name, if it has one."""
     box: tuple[int, int, int, int]
-    """x1, y1, x2, y2, in pixels of the upright photo."""
+    """The face's position as x1, y1, x2, y2, in pixels of the upright photo."""
     cluster: int | None
-    """Counted from 1, the largest first. None if no other face seems to be the same person."""
+    """The cluster's number, where 1 is the largest. None if no other face seems to be the same person."""
     person: Identity | None
     """Who the cluster is, if that is somebody enrolled."""
     photo: int
     """The photo's position among those that were given, counted from 0."""
     quality: float
-    """From 0 to 1."""
+    """The face's quality, from 0 to 1."""
     problem: str | None
     """Why the face would make a poor enrollment."""
     vector: Floats = field(repr=False)
@@ -51,17 +52,17 @@ class ClusteredFace(Record):
 
     @property
     def name(self) -> str | None:
-        """The name of the `person`."""
+        """The name of the enrolled person whom the cluster shows, if there is one."""
         return self.person.name if self.person else None
 
     @property
     def id(self) -> int | None:
-        """The id of the `person` in the gallery."""
+        """That person's id in the gallery."""
         return self.person.id if self.person else None
 
     @property
     def external_id(self) -> str | None:
-        """The external id of the `person`."""
+        """That person's external id."""
         return self.person.external_id if self.person else None
 
 
@@ -74,7 +75,7 @@ class ClusteredFaces(list[ClusteredFace]):
 
     def __init__(self, faces: Iterable[ClusteredFace], unusable: dict[int, PhotoError]) -> None:
         super().__init__(faces)
-        self.unusable = unusable
+        self.unusable: dict[int, PhotoError] = unusable
 
     @property
     def clusters(self) -> list[list[ClusteredFace]]:

@@ -26,6 +26,7 @@ class Member:
     """
 
     external_id: str | None
+    """The id by which the member is found in the gallery, such as a badge number."""
     fields: dict[str, Any] = field(default_factory=dict)
     """The `name` and those details that the roster has a column for. None clears a detail."""
     photos: Sequence[tuple[str, "PhotoSource | Portrait"]] = field(default_factory=list)
@@ -53,13 +54,18 @@ class Change(Record):
     """What a roster sync does to one person."""
 
     external_id: str | None
+    """The person's external id."""
     name: str | None
+    """The person's name."""
     change: Literal["added", "updated", "unchanged", "left", "rejected"]
+    """The kind of change."""
     reason: str | None = None
+    """The details of the change, or why it was rejected."""
     warnings: list[str] = field(default_factory=list)
+    """Why somebody should look at this change."""
     refused_photos: int = 0
     gains: Literal["access", "no_last_day"] | None = None
-    """Whether somebody who has expired would pass again, or somebody's last day would be cleared."""
+    """`access` if an expired person would be matched again, or `no_last_day` if an expiry would be cleared."""
     without_photo: bool = False
     """Whether they are added without a photo, so that no camera recognises them yet."""
     needs_consent: bool = False

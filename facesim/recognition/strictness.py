@@ -21,7 +21,7 @@ _MAX_PHOTOS_EACH = 5
 
 @dataclass(frozen=True)
 class ErrorRates:
-    """What one strictness does.
+    """The two error rates at one threshold.
 
     Attributes:
         threshold: The usual threshold. Its `fmr` is the share of strangers who are accepted.

@@ -216,7 +216,7 @@ class SyncPlan:
         previewed = self._run_steps(open_steps, context.store, preview=True)
         planned = [(step, change or next(previewed)) for step, change in zip(self._steps, foreseen, strict=True)]
         self._planned = sorted(planned, key=lambda pair: _GAINS_FIRST.index(pair[1].gains))
-        self.changes = [change for _, change in self._planned]
+        self.changes: list[Change] = [change for _, change in self._planned]
         self.changes += [self._leaving(person) for person in self._leavers]
 
     @property

@@ -1,4 +1,4 @@
-"""CompreFace's routes, for the programs that were written against it. docs/compreface.md says what differs."""
+"""CompreFace's routes, for the programs that were written against it. docs/reference/api.md says what differs."""
 
 import json
 import math

@@ -25,21 +25,29 @@ class Event:
     """
 
     type: Literal["arrival", "departure"]
+    """Whether the face came or left."""
     outcome: Outcome
+    """The decision on the face, as for a `Face`."""
     name: str | None
+    """The person's name."""
     id: int | None
+    """The person's id in the gallery."""
     external_id: str | None
+    """The person's external id, if they have one."""
     score: float | None
+    """The face's score, as for a `Face`."""
     time: float
     """The time of the frame, in seconds. For a departure, it is the last frame that showed the face."""
     warnings: tuple[str, ...] = ()
+    """Why the outcome is `uncertain`, and what to do next."""
     person: Identity | None = None
     """Who it is if the outcome is `expired` or `not_allowed`, and who it may be if it is `uncertain`."""
     camera: str | None = None
+    """The camera's name, if it has one."""
     since: float | None = None
     """For a departure, the time of its arrival."""
     stay: int = field(default=0, compare=False, repr=False)
-    """Equal for an arrival and its departure, within a session."""
+    """A number that an arrival shares with its departure, within one session."""
 
     @property
     def identity(self) -> Identity | None:

@@ -30,6 +30,7 @@ class Guidance:
     """The answer to one frame: what to tell the person, and which of the poses they have reached."""
 
     prompt: str
+    """What to tell the person."""
     step: int
     steps: int
     box: tuple[int, int, int, int] | None = None

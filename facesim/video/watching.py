@@ -171,7 +171,7 @@ class Watch:
 
     @property
     def notice(self) -> str | None:
-        """What else the viewer should know of the frames or their times."""
+        """A remark for the viewer, such as that frames are skipped or that their times are guessed."""
         if self.is_recording and self._video.is_rate_guessed:
             rate = 1 / self._video.usual_step
             return f"It does not say its frame rate, so its times are a guess, at {rate:g} frames a second."

@@ -1,4 +1,4 @@
-"""Whether a face is fit to be enrolled. docs/thresholds.md lists the limits."""
+"""Whether a face is fit to be enrolled. docs/reference/photos.md lists the limits."""
 
 import math
 from dataclasses import dataclass

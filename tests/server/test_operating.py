@@ -71,7 +71,7 @@ def test_the_health_fails_when_no_face_could_be_searched_for(folder, recognizer,
 
 
 def test_systemd_accepts_the_unit_of_the_manual(tmp_path):
-    [unit] = blocks(DOCS / "operating.md", "ini")
+    [unit] = blocks(DOCS / "guides" / "deployment.md", "ini")
     (tmp_path / "facesim.service").write_text(unit.replace("/opt/facesim/.venv/bin", str(Path(sys.executable).parent)))
     done = subprocess.run(["systemd-analyze", "verify", tmp_path / "facesim.service"], capture_output=True, text=True)
     assert (done.returncode, [line for line in done.stderr.splitlines() if "facesim.service" in line]) == (0, [])
@@ -81,7 +81,7 @@ def test_systemd_accepts_the_unit_of_the_manual(tmp_path):
 @pytest.mark.parametrize("with_its_home", [True, False])
 def test_the_app_serves_in_the_environment_of_the_unit(tmp_path, with_its_home):
     """ProtectHome is imitated by a home that even root may not enter."""
-    [unit] = blocks(DOCS / "operating.md", "ini")
+    [unit] = blocks(DOCS / "guides" / "deployment.md", "ini")
     unit = unit.replace("/var/lib/facesim", str(tmp_path))
     variables = dict(pair.split("=") for line in re.findall("^Environment=(.*)", unit, re.M) for pair in line.split())
     (tmp_path / "home").mkdir(0o000)

@@ -27,7 +27,7 @@ pytestmark = pytest.mark.browser
 
 @contextmanager
 def caddy_before(app, home):
-    recipe = re.search(r"```caddyfile\n(.*?)```", (assets.ROOT / "docs/deployment.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```caddyfile\n(.*?)```", (assets.ROOT / "docs/guides/deployment.md").read_text(), re.DOTALL)[1]
     port = free_port()
     (home / "Caddyfile").write_text(CONTAINED % port + recipe.replace("127.0.0.1:8501", app.url))
 
@@ -64,7 +64,7 @@ def test_the_kiosk_and_the_pages_work_behind_caddy(folder, photos, tmp_path):
 
 @contextmanager
 def nginx_before(app, home, port):
-    recipe = re.search(r"```nginx\n(.*?)```", (assets.ROOT / "docs/deployment.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```nginx\n(.*?)```", (assets.ROOT / "docs/guides/deployment.md").read_text(), re.DOTALL)[1]
     recipe = recipe.replace("http://127.0.0.1:8501", app.url).replace("/etc/ssl", str(home))
     recipe = recipe.replace("listen 8443", f"listen 127.0.0.1:{port}")
     files = ["-keyout", home / f"{HOST}.key", "-out", home / f"{HOST}.pem"]

@@ -29,10 +29,12 @@ def export_file(
     ] = False,
     keep: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="FILE is a folder: add a dated backup, and keep the newest N."),
+        typer.Option(metavar="N", min=1, help="Treat FILE as a folder: add a dated backup, and keep the newest N."),
     ] = None,
 ) -> None:
-    """Write an archive, also while the app runs. Only an encrypted one holds the keys and the cameras' passwords.
+    """Back up the gallery to an archive, even while the app runs.
+
+    Only an encrypted archive holds the access keys and the cameras' passwords.
 
     Example: facesim gallery export backup.zip.age --encrypt
     """
@@ -72,7 +74,7 @@ def import_file(
     json: options.Json = False,
     yes: options.Yes = False,
 ) -> None:
-    """Add the people of an archive, or of an .npz of `names` and `vectors`: all or none.
+    """Import people from an archive, or from an .npz file of `names` and `vectors`. An error imports nobody.
 
     Whoever was erased from this gallery stays erased, unless --person names them.
 

@@ -113,17 +113,17 @@ _SETTING_OPTIONS = {
     ],
     "liveness_everywhere": Annotated[
         bool | None,
-        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="Also for `watch` and the pages."),
+        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="Also require it in `watch` and on the pages."),
     ],
     "log": Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")],
     "learn": Annotated[
         bool | None, typer.Option("--learn/--no-learn", help="Add photos from logged visits to their people.")
     ],
-    "log_days": Annotated[int | None, typer.Option(metavar="N", help="How long the log keeps a visit.")],
+    "log_days": Annotated[int | None, typer.Option(metavar="N", help="How many days the log keeps a visit.")],
     "history_days": Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=3650, help="How long the history keeps an entry.")
+        int | None, typer.Option(metavar="N", min=1, max=3650, help="How many days the history keeps an entry.")
     ],
-    "open": Annotated[str | None, typer.Option(metavar="HOURS", help='Such as 08:00-18:00, or "Mon-Fri 08:00-18:00".')],
+    "open": Annotated[str | None, typer.Option(metavar="HOURS", help='The opening hours, such as "Mon-Fri 08:00-18:00".')],
 }
 
 
@@ -137,7 +137,7 @@ def settings(
     reset: Annotated[bool, typer.Option("--reset", help="Clear the rate, the threshold and the calibration.")] = False,
     changes: dict[str, Any],
     kiosk_message: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=TEXT", help='Such as "en.welcome=Hello, {name}". Repeat it.')
+        list[str] | None, typer.Option(metavar="KEY=TEXT", help='Reword a kiosk message, as in "en.welcome=Hello, {name}". Repeat it for several.')
     ] = None,
     json: options.Json = False,
     yes: options.Yes = False,

@@ -24,8 +24,8 @@ _MAX_NAMES_IN_A_QUESTION = 5
 @shared.configured(shared.GALLERY)
 def list_people(
     config: Config,
-    search: Annotated[str, typer.Option(metavar="TEXT", help="Parts of a name or an external id.")] = "",
-    expired: Annotated[bool, typer.Option("--expired", help="Only those past their expiry.")] = False,
+    search: Annotated[str, typer.Option(metavar="TEXT", help="Only people whose name or external id has these words.")] = "",
+    expired: Annotated[bool, typer.Option("--expired", help="Only people who have expired.")] = False,
     group: Annotated[
         str | None, typer.Option("--group", metavar="GROUP", help="Only the members of this group.")
     ] = None,
@@ -39,7 +39,7 @@ def list_people(
     ] = None,
     offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**12, help="Skip this many.")] = 0,
     limit: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=10**12, help="[default: 1000; all with --json]")
+        int | None, typer.Option(metavar="N", min=1, max=10**12, help="List at most this many.  [default: 1000; all with --json]")
     ] = None,
     json: options.Json = False,
 ) -> None:
@@ -65,7 +65,7 @@ def list_people(
 
 @shared.configured(shared.GALLERY)
 def show(config: Config, name: Name, by_external_id: options.ByExternalId = False, json: options.Json = False) -> None:
-    """Show one person's fields and photos."""
+    """Show one person's details and photos."""
     gallery = open_gallery(config)
     person = gallery.person(options.who(name, by_external_id))
     photos = gallery.photos(person.id)
@@ -113,7 +113,7 @@ def edit(
     no_expiry: Annotated[bool, typer.Option("--no-expiry", help="Remove the expiry date.")] = False,
     by_external_id: options.ByExternalId = False,
 ) -> None:
-    """Change a person's fields. Empty text clears one.
+    """Change a person's details. To clear a detail, give it an empty text.
 
     Example: facesim gallery edit "Ada Lovelace" --expiry 2027-06-30
     """
@@ -137,7 +137,7 @@ def merge(
     by_external_id: options.ByExternalId = False,
     yes: options.Yes = False,
 ) -> None:
-    """Join two entries that are one person."""
+    """Merge two entries that are the same person."""
     gallery = open_gallery(config)
     going = gallery.person(options.who(source, by_external_id))
     staying = gallery.person(options.who(target, by_external_id))

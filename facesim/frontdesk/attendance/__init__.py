@@ -92,10 +92,10 @@ class Total(Record):
 
 @dataclass(frozen=True)
 class Attendance:
-    """An attendance sheet, as `Recognizer.attendance` returns it.
+    """An attendance sheet, as `gallery.attendance` returns it.
 
     Example:
-        >>> attendance = recognizer.attendance("2026-03-02", "2026-03-06")
+        >>> attendance = recognizer.gallery.attendance("2026-03-02", "2026-03-06")
         >>> for total in attendance.totals:
         ...     print(total.person.name, total.present, total.hours)
     """
