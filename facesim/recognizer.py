@@ -718,7 +718,7 @@ class Recognizer:
                 that they agree again.
             replace: Whether each person's accepted photos take the place of their earlier ones, which are erased for
                 good. Somebody whose new photos are all refused keeps the earlier ones.
-            **details: Details for every person, as in `enroll`.
+            **details: Details for every person, as in `enroll`: `note`, `consent`, `expiry` and `groups`.
 
         Returns:
             An iterator with a result for each entry, in order. A bad entry does not stop it, and has the status

@@ -1,4 +1,4 @@
-"""Making a pack's curve and its impostor model. docs/models.md says what data that takes."""
+"""Making a pack's curve and its impostor model. docs/reference/models.md says what data that takes."""
 
 from dataclasses import replace
 

@@ -733,9 +733,9 @@ class Gallery:
         """Change the gallery's saved settings, for every front end.
 
         Args:
-            **changes: Fields of `Settings`, such as `fmr`, `threshold`, `liveness`, `log` or `log_days`. A rate
-                replaces a fixed threshold, and the other way round. `liveness` also sets `liveness_everywhere`, unless
-                that is given too.
+            **changes: Fields of `Settings`, such as `fmr`, `threshold`, `calibration`, `liveness`, `log`, `log_days`
+                or `history_days`. A rate replaces a fixed threshold, and the other way round. `liveness` also sets
+                `liveness_everywhere`, unless that is given too.
 
         Returns:
             The new settings.

@@ -116,7 +116,9 @@ def _option_usage(command: Any, option: Any) -> str:
     flags = ", ".join([*option.opts, *option.secondary_opts])
     if option.is_flag:
         return flags
-    value = option.metavar or option.make_metavar(typer.Context(command)).strip("<>")
+    # The help's own line for an option ends with its value, such as `FILE` or `<in|out|none>`.
+    help_line, _ = option.get_help_record(typer.Context(command))
+    value = option.metavar or help_line.split()[-1].strip("<>")
     return f"{flags} {value}"
 
 

@@ -30,7 +30,7 @@ CHAPTERS = {
             "identify identify_many identify_portraits why_no_face verify verify_document verify_person "
             "enroll enroll_many plan_sync cluster "
             "embed embed_many portrait portrait_many all_portraits all_portraits_many portraits_at best_portraits "
-            "live watch guided_capture threshold error_rates policy calibrate "
+            "live watch guided_capture threshold error_rates policy calibrate compare_pack "
             "from_config acting_for with_a_gallery_in_memory check_health outcome_counts close",
             "recognizer",
             constructed=True,
@@ -89,7 +89,7 @@ CHAPTERS = {
             "visits visit visits_of count_visits count_visits_lost attendance track_record "
             "check_in correct_visit remove_visit may_remove_visit history count_history keys_in_history marks "
             "configure apply reword_kiosk "
-            "audit dismiss restore check use_pack improvable improve blank_bystanders prepare_search "
+            "audit dismiss restore check pack plan_switch use_pack improvable improve blank_bystanders prepare_search "
             "export_file back_up left_out_unless_encrypted import_file",
             "gallery",
         ),

@@ -113,7 +113,9 @@ _SETTING_OPTIONS = {
     ],
     "liveness_everywhere": Annotated[
         bool | None,
-        typer.Option("--liveness-everywhere/--no-liveness-everywhere", help="Also require it in `watch` and on the pages."),
+        typer.Option(
+            "--liveness-everywhere/--no-liveness-everywhere", help="Also require it in `watch` and on the pages."
+        ),
     ],
     "log": Annotated[bool | None, typer.Option("--log/--no-log", help="Keep a check-in log.")],
     "learn": Annotated[
@@ -123,7 +125,9 @@ _SETTING_OPTIONS = {
     "history_days": Annotated[
         int | None, typer.Option(metavar="N", min=1, max=3650, help="How many days the history keeps an entry.")
     ],
-    "open": Annotated[str | None, typer.Option(metavar="HOURS", help='The opening hours, such as "Mon-Fri 08:00-18:00".')],
+    "open": Annotated[
+        str | None, typer.Option(metavar="HOURS", help='The opening hours, such as "Mon-Fri 08:00-18:00".')
+    ],
 }
 
 
@@ -137,7 +141,10 @@ def settings(
     reset: Annotated[bool, typer.Option("--reset", help="Clear the rate, the threshold and the calibration.")] = False,
     changes: dict[str, Any],
     kiosk_message: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=TEXT", help='Reword a kiosk message, as in "en.welcome=Hello, {name}". Repeat it for several.')
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=TEXT", help='Reword a kiosk message, as in "en.welcome=Hello, {name}". Repeat it for several.'
+        ),
     ] = None,
     json: options.Json = False,
     yes: options.Yes = False,

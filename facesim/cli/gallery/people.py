@@ -24,7 +24,9 @@ _MAX_NAMES_IN_A_QUESTION = 5
 @shared.configured(shared.GALLERY)
 def list_people(
     config: Config,
-    search: Annotated[str, typer.Option(metavar="TEXT", help="Only people whose name or external id has these words.")] = "",
+    search: Annotated[
+        str, typer.Option(metavar="TEXT", help="Only people whose name or external id has these words.")
+    ] = "",
     expired: Annotated[bool, typer.Option("--expired", help="Only people who have expired.")] = False,
     group: Annotated[
         str | None, typer.Option("--group", metavar="GROUP", help="Only the members of this group.")
@@ -39,7 +41,8 @@ def list_people(
     ] = None,
     offset: Annotated[int, typer.Option(metavar="N", min=0, max=10**12, help="Skip this many.")] = 0,
     limit: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=10**12, help="List at most this many.  [default: 1000; all with --json]")
+        int | None,
+        typer.Option(metavar="N", min=1, max=10**12, help="List at most this many.  [default: 1000; all with --json]"),
     ] = None,
     json: options.Json = False,
 ) -> None:
