@@ -1,4 +1,4 @@
-"""The manual's examples run as written, and it names everything that is public."""
+"""The manual's examples run as written, its links work, and its figures come from benchmarks."""
 
 import json
 import os
@@ -29,6 +29,7 @@ PAGES = [assets.ROOT / "README.md", assets.ROOT / "CHANGELOG.md", *sorted(DOCS.r
 BOX = r"\(\d+, \d+, \d+, \d+\)"
 # What each program of a page must print, in the page's order. Bob and Cyd are enrolled, and the door's photo is Ada's.
 PRINTED = {
+    "README.md": [r"Ada Lovelace 0\.[89]\d+\n"],
     "guides/verify.md": [r"Welcome\n"],
     "reference/migrating.md": [
         rf'{{"match": true, .*(enrolled.*){{4}}bob2\.jpg +Bob .*{BOX} 0\.\d+ [01]\.\d+ \(128,\)\n',
@@ -47,11 +48,6 @@ PRINTED = {
         r"unreadable .*missing\.jpg.*\n",
         r"(0\.[89]\d\d)\d* 0\.\d+\n\1\d* \1\d*\n0\.9\d+\n",
     ],
-    "migrating.md": [
-        rf'{{"match": true, .*(enrolled.*){{4}}bob2\.jpg +Bob .*{BOX} 0\.\d+ [01]\.\d+ \(128,\)\n',
-        rf"Ada {BOX}\n",
-    ],
-    "verifying.md": [r"Match\. The share of strangers who score this high is about 0\.0001\n"],
 }
 
 
@@ -168,6 +164,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_guides_stay_short():
+    words = [len(text_of(page).split()) for page in (DOCS / "guides").glob("*.md")]
+    assert 0 < sum(words) <= 12_000
 
 
 def test_each_block_of_figures_is_written_by_a_benchmark_and_each_benchmark_has_its_block():
