@@ -124,6 +124,10 @@ CHAPTERS = {
             "calibration",
         ),
         Public("evaluation.rates.Rate", "value low high"),
+        Public(
+            "recognition.pack_comparison.PackComparison",
+            "verdict present other members people photos stranger_rate members_better members_worse",
+        ),
     ],
     "Front desk": [
         Public("frontdesk.camera_registry.Cameras", "add edit allow remove get all test certificate", "cameras"),
