@@ -28,18 +28,19 @@ def draw_faces(pixels: Pixels, faces: Sequence[Face], reduction: float = 1, *, l
     font = cv2.FontFace("uni")
     size = canvas.shape[1] // 21 if large else max(canvas.shape) // 45
     size = max(13, size)
-    for face in faces:
-        left, top, right, bottom = (round(edge / reduction) for edge in face.box)
-        colour = _colour_of(face)
-        cv2.rectangle(canvas, (left, top), (right, bottom), colour, max(2, size // 8))
+    boxes = [[round(edge / reduction) for edge in face.box] for face in faces]
+    for face, (left, top, right, bottom) in zip(faces, boxes, strict=True):
+        cv2.rectangle(canvas, (left, top), (right, bottom), _colour_of(face), max(2, size // 8))
 
+    # The labels come last, so that no box crosses a neighbour's name.
+    for face, (left, top, _, _) in zip(faces, boxes, strict=True):
         label = f"{face.label} {face.score:.2f}" if face.name and not large else face.label
         text_width = cv2.getTextSize((0, 0), label, (0, size), font, size)[2]
         width = text_width + size // 2
         height = size * 3 // 2
         x = max(min(left, canvas.shape[1] - width), 0)
         y = max(top - height, 0)
-        cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, cv2.FILLED)
+        cv2.rectangle(canvas, (x, y), (x + width, y + height), _colour_of(face), cv2.FILLED)
         cv2.putText(canvas, label, (x + size // 4, y + size * 9 // 8), (255, 255, 255), font, size)
     return canvas
 
