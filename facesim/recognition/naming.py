@@ -165,6 +165,20 @@ class Naming:
         self.edition += 1
         return unnamed
 
+    def note_members(self, members_by_text: Mapping[str, Identity]) -> None:
+        """Replace typed names and ids with the members who have them by now, for example after a roster was loaded."""
+        for cluster in self.clusters:
+            if not isinstance(cluster.who, str) or cluster.who not in members_by_text:
+                continue
+            changed = replace(cluster, who=members_by_text[cluster.who])
+            try:
+                self._check_nobody_is_doubled(changed, ignoring={cluster.number})
+            except ConflictError:
+                # Another face of the same photo is that member already.
+                changed = replace(cluster, who=None)
+            self._clusters[cluster.number] = changed
+            self.edition += 1
+
     def note_saved(self, ids_by_name: Mapping[str, int]) -> None:
         """Replace the new names with the members that they have become. Earlier changes can no longer be undone."""
         members = {name_key(name): Identity(name, person_id, None) for name, person_id in ids_by_name.items()}

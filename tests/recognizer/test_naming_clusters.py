@@ -69,6 +69,12 @@ def test_a_saved_person_who_is_erased_is_not_enrolled_anew(naming):
     assert naming.faces_by_person() == {}
 
 
+def test_a_typed_id_becomes_the_member_who_has_it_later(naming):
+    naming.name(1, "8")
+    naming.note_members({"8": OTHER_ADA})
+    assert list(naming.faces_by_person()) == [OTHER_ADA]
+
+
 def test_typed_text_means_a_member_only_if_exactly_one_fits():
     members = [Person(1, "Ada", "7"), Person(2, "Ada", "8"), Person(3, "Bob Day")]
     assert meant_by("8", members) == OTHER_ADA

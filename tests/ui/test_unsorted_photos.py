@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, open_page, press, settle, shows, upload, visit
+from tests.support.browser import choose, downloaded, open_page, press, settle, shows, upload, visit
 
 
 @pytest.fixture
@@ -150,3 +150,22 @@ def test_a_named_folder_of_several_people_is_clustered_without_a_new_upload(page
     upload(page, tmp_path / "events")
     press(page, "Group these photos by face")
     shows(page, "3 clusters")
+
+
+def test_an_id_that_is_typed_before_the_roster_is_loaded_finds_its_member(recognizer, page, party):
+    cluster(page, party)
+    name(page, 1, "101")
+    expect(row(page, 1)).to_contain_text("No member has this ID")
+    press(page, "Load a member list")
+    expect(page.get_by_role("tab", name="Roster")).to_have_attribute("aria-selected", "true")
+    recognizer.gallery.add("Sam", external_id="101")
+    visit(page, "/enroll")
+    expect(row(page, 1).get_by_role("combobox")).to_have_value("Sam (ID 101)")
+    save(page)
+    shows(page, "2 photos enrolled")
+    assert stored(recognizer) == {"Sam (ID 101)": 2}
+
+    press(page, "List each member's photos")
+    shows(page, "1 member is in these photos")
+    listed = downloaded(page, "Download list by member").decode("utf-8-sig").splitlines()
+    assert listed == ["name,external_id,photo", "Sam,101,1.jpg", "Sam,101,2.jpg"]

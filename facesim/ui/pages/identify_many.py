@@ -1,6 +1,6 @@
 """The Identify page's source "Many photos": taking the photos, and running the search for who is in them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -57,6 +57,13 @@ def source_switch(bar: Container, sources: Sequence[str], key: str) -> str:
     elif is_in_the_address and not is_chosen:
         del st.query_params[_PARAMETER]
     return source
+
+
+def take(photos: Iterable[tuple[str, bytes]]) -> None:
+    """Use these names and files, which another page has uploaded, in place of any earlier photos."""
+    work = workspace.current()
+    work.discard(_Work)
+    work.kept(_Work).album = Album(photos)
 
 
 def show(draft: strictness.Draft) -> None:

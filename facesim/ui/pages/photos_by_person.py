@@ -9,7 +9,7 @@ from facesim.batch.album import AlbumResult
 from facesim.person import Identity, Person
 from facesim.recognition.by_person import FaceInPhoto, PhotosByPerson
 from facesim.recognition.results import Identification
-from facesim.tables.identifications import HEADINGS, rows_of
+from facesim.tables.identifications import HEADINGS, HEADINGS_BY_PERSON, rows_by_person, rows_of
 from facesim.tables.writing import write_table
 from facesim.ui import backend, widgets
 from facesim.ui.text import Container, plain
@@ -17,6 +17,7 @@ from facesim.ui.tiles import Tile, face_tiles
 from facesim.words import counted
 
 _TABLE = "faces.csv"
+_LIST = "photos-by-member.csv"
 _PEOPLE_PER_PAGE = 10
 _FACES_PER_PAGE = 24
 _LINES_PER_PAGE = 15
@@ -28,9 +29,13 @@ def show(result: AlbumResult, toolbar: Container, key: str) -> None:
     def write(file: BinaryIO) -> None:
         write_table(file, _TABLE, HEADINGS, (row for photo in result.photos for row in rows_of(photo)))
 
-    with toolbar:
-        widgets.download_button("Download table", _TABLE, write)
+    def write_by_member(file: BinaryIO) -> None:
+        write_table(file, _LIST, HEADINGS_BY_PERSON, rows_by_person(grouped))
+
     grouped = result.by_person
+    with toolbar:
+        widgets.download_button("Download list by member", _LIST, write_by_member)
+        widgets.download_button("Download table", _TABLE, write)
     st.markdown(_summary(result))
     _show_people(grouped, f"{key}.people")
     _show_faces("Uncertain faces", "They do not count as anybody's photo.", grouped.uncertain, f"{key}.uncertain")

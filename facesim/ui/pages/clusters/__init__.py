@@ -10,9 +10,9 @@ from facesim.person import Person
 from facesim.recognition.naming import Naming
 from facesim.ui import backend, dialogs, uploads, widgets, workspace
 from facesim.ui.jobs import Progress
-from facesim.ui.pages.clusters import review, saving
+from facesim.ui.pages.clusters import board, review, saving
 from facesim.ui.pages.clusters.state import Album, Clustered
-from facesim.ui.state import fresh_key, renew
+from facesim.ui.state import fresh_key, remembered, renew
 from facesim.words import counted
 
 _JOB = "cluster"
@@ -52,6 +52,8 @@ def show() -> None:
     if saving.ROUTE.job in work.jobs:
         saving.show_outcome(album, naming, on_finished=_discard)
         return
+    gallery_and_step = album.id, backend.people_and_settings(), album.is_in_preview
+    remembered("typed members", gallery_and_step, partial(board.find_typed_members, naming))
     members = _current_members(naming)
     if album.is_in_preview:
         saving.show_preview(album, naming, members)

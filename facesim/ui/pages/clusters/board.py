@@ -2,6 +2,7 @@
 
 import base64
 import io
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import streamlit as st
 from PIL import Image, ImageDraw
 
-from facesim.errors import FacesimError, NotFoundError
+from facesim.errors import FacesimError, NotFoundError, SharedNameError
 from facesim.person import Identity, Person, name_key, shown
 from facesim.recognition.clusters import ClusteredFace
 from facesim.recognition.drawing import preview_of
@@ -113,7 +114,11 @@ class Board:
             return f"Matches {self._label(cluster.match)}, who is enrolled."
         if isinstance(cluster.who, Identity):
             return f"Member, {_photos_of(self.members[cluster.who.id])}"
-        return "New person" if cluster.who else ""
+        if cluster.who is None:
+            return ""
+        if any(character.isdigit() for character in cluster.who):
+            return "No member has this ID, so it would become a new person's name."
+        return "New person"
 
     def _options(self) -> list[dict[str, Any]]:
         """Return the choices for the text in the name box. For an empty box, they are members who need a photo."""
@@ -177,6 +182,17 @@ class Board:
             case "view":
                 face = naming.face(number, action["photo"])
                 dialogs.show("The whole photo", partial(_show_photo, self.album, face), "medium")
+
+
+def find_typed_members(naming: Naming) -> None:
+    """Look up each typed name again. One that now fits several members stays as it was typed."""
+    members = {}
+    for text in {cluster.who for cluster in naming.clusters if isinstance(cluster.who, str)}:
+        with suppress(SharedNameError):
+            who = _who_is_meant(None, text)
+            if isinstance(who, Identity):
+                members[text] = who
+    naming.note_members(members)
 
 
 def _who_is_meant(member_id: int | None, text: str) -> Named | None:

@@ -6,8 +6,8 @@ import streamlit as st
 
 from facesim.person import Person
 from facesim.recognition.naming import Cluster, Naming
-from facesim.ui import widgets
-from facesim.ui.navigation import page_state
+from facesim.ui import backend, widgets
+from facesim.ui.navigation import address_of, go_to, page_state
 from facesim.ui.pages.clusters.board import Board, View
 from facesim.ui.pages.clusters.state import Album
 from facesim.ui.text import plain
@@ -37,6 +37,8 @@ def show(album: Album, naming: Naming, members: dict[int, Person], on_discard: C
         last = plain(f"Cluster {change.number}: {change.description}") if change else None
         st.button("Undo", icon=":material/undo:", disabled=not change, help=last, on_click=board.undo)
         st.button("Start over", on_click=on_discard)
+        if backend.is_owner() and st.button("Load a member list", help="Your clusters and names are kept meanwhile."):
+            go_to(address_of("gallery", tab="Roster"))
     st.caption(
         "Type a name or pick a member. Enter goes to the next cluster. Click a wrong face to split it off, or its "
         "magnifier to see the whole photo. Clusters without a name are not stored."

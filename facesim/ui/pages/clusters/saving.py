@@ -14,7 +14,7 @@ from facesim.recognition.results import Enrollment, Portrait
 from facesim.ui import backend, widgets, workspace
 from facesim.ui.jobs import Job, Progress
 from facesim.ui.navigation import address_of, go_to, page_state
-from facesim.ui.pages import enroll_preview
+from facesim.ui.pages import enroll_preview, identify_many
 from facesim.ui.pages.clusters.state import Album
 from facesim.ui.pages.enroll_preview import Checked, Plan, Route, Saved
 from facesim.ui.state import remembered
@@ -122,9 +122,9 @@ def show_outcome(album: Album, naming: Naming, on_finished: Callable[[], None]) 
 
     summary = st.container()
     if not job.is_running:
-        st.markdown("To get the list of photos of each member, give the same photos to “Many photos” on Identify.")
         with st.container(horizontal=True):
             if st.button("List each member's photos", type="primary"):
+                identify_many.take(zip(album.names, album.photos, strict=True))
                 go_to(address_of("identify", source="many"))
             st.button("Back to the clusters", on_click=go_back)
             st.button("Finish, and discard the uploads", on_click=on_finished)
