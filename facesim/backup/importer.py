@@ -179,7 +179,10 @@ class Importer:
         if self._conflicts:
             choice = "skip, merge or replace" if self._on_conflict == "stop" else "skip them"
             listed = _listed(self._conflicts, "; ", "more conflicts")
-            raise ConflictError(f"Nothing was imported: {listed}. Rename them, or choose to {choice}.")
+            raise ConflictError(
+                f"Nothing was imported: {listed}. Choose to {choice}, or import only the people whom you need.",
+                flags="The options are --on-conflict and --person.",
+            )
         self._replace_fields()
         # A restore also takes over the cameras, the keys and the history, which may not have been written yet.
         if self.transaction.has_changed_rows or (self._is_a_restore and not self._selection):

@@ -158,7 +158,7 @@ class LocationImporter:
         if self._skipped["history"] and self._manifest.settings:
             skipped.append("the history")
         if skipped:
-            notes.append(f"This gallery is in use, so it did not take over {', '.join(skipped)}.")
+            notes.append(f"This gallery is already in use, so the import left out {', '.join(skipped)}.")
         titles = [SETTING_TITLES[name] for name in self._skipped_settings]
         if titles:
             notes.append(f"It kept its own settings, where the backup has others: {', '.join(titles)}.")

@@ -78,6 +78,8 @@ def _describe(result: "Verification") -> None:
         verdict = "No match"
     figures = f"score {result.score:.3f}, distance {result.distance:.3f}, threshold {result.threshold:.3f}"
     say(f"{verdict}: {figures}")
+    if result.live:
+        say("The liveness check passed.")
     if result.same_picture:
         say(SAME_PICTURE)
     if result.match and result.score_fmr is not None:

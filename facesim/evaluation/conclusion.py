@@ -123,7 +123,7 @@ class Conclusion:
         named = self.now.named
         people = self.calibration.people
         clear = self.named_apart_from_mix_ups
-        seen = f"Each of the {people:,} people was left out in turn, and {_how_many(named)} got a wrong name."
+        seen = f"Each of the {people:,} people was tested as a stranger, and {_how_many(named)} got a wrong name."
         promised = f" The chosen rate is {one_in(self.now.promised)}." if self.now.promised else ""
         if self.promise == "clouded":
             rest = f" Of the people without a mix-up, {_how_many(clear)} got a wrong name." if clear else ""

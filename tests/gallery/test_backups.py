@@ -99,7 +99,7 @@ def test_a_gallery_in_use_takes_over_no_key_and_no_camera_and_says_what_it_left(
     store.gallery.add("Cyd") if use == "a person" else store.keys.add("Own", "owner")
     notes = store.gallery.import_file(backup, passphrase=PHRASE).notes
     assert (store.cameras.all(), [key.name for key in store.keys.all()]) == ([], ["Own"] * (use == "a key"))
-    assert "did not take over 3 cameras, 2 keys" in " ".join(notes)
+    assert "left out 3 cameras, 2 keys" in " ".join(notes)
     assert ("the log, the log's retention" in " ".join(notes), store.gallery.settings.log) == (True, False)
 
 

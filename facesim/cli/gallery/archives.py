@@ -117,5 +117,5 @@ def _describe(imported: "Imported", *, dry_run: bool, in_detail: bool) -> None:
         for change in imported.changes:
             say(change)
     verb = "Would import" if dry_run else "Imported"
-    clashes = f"; {imported.conflicts:,} were already there" if imported.conflicts else ""
+    clashes = f"; {counted(imported.conflicts, 'was', 'were')} already there" if imported.conflicts else ""
     say(f"{verb} {counted(imported.people, 'person', 'people')} and {counted(imported.photos, 'photo')}{clashes}")

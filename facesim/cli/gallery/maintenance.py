@@ -196,7 +196,7 @@ def _describe_settings(saved: "Settings") -> None:
         learning = "on, once the log is"
     say(f"Calibration: {'on your own people' if saved.calibration else 'none'}")
     say(f"Liveness for cameras: {_on_or_off(saved.liveness)}")
-    say(f"Liveness for just looking: {_on_or_off(saved.liveness_everywhere)}")
+    say(f"Liveness on the pages and in `watch`: {_on_or_off(saved.liveness_everywhere)}")
     say(f"Check-in log: {_on_or_off(saved.log)}, kept for {counted(saved.log_days, 'day')}")
     say(f"Opening hours: {saved.open or 'always'}")
     say(f"Learning from visits: {learning}")

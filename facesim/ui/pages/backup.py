@@ -147,7 +147,7 @@ def _import() -> None:
     if job.has_failed and page_state().get("told of") is not job:
         # On a phone, the reason lies below the edge of the screen.
         page_state()["told of"] = job
-        queue_toast("Nothing was imported. The reason is under the Import button.", as_asked=False)
+        queue_toast("That did not work. The reason is under the Import button.", as_asked=False)
     with errors_on_page():
         outcome = job.outcome()
         if outcome:
