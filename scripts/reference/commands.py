@@ -127,7 +127,7 @@ def _row(command: Any, parameter: Any) -> Row:
     # A default that is resolved when the command runs is written at the end of the help text.
     description, _, default = (parameter.help or "").partition("[default: ")
     default = default.removesuffix("]")
-    if not default and parameter.default is not None and parameter.default is not False:
+    if not default and parameter.default not in (None, "") and parameter.default is not False:
         default = f"`{parameter.default}`"
     if parameter.required and not _is_argument(parameter):
         description += " Required."

@@ -149,7 +149,7 @@ def _arguments(documented: Any, function: Any) -> list[str]:
             has_plain_type = parameter.kind is not griffe.ParameterKind.var_keyword
             annotation = f" ({_type(parameter.annotation)})" if has_plain_type else ""
             items.append(f"`{argument.name}`{annotation}: {argument.description}")
-    return [markdown.bullets(items)]
+    return ["**Arguments:**", markdown.bullets(items)] if items else []
 
 
 def _outcomes(source: Any) -> list[str]:
