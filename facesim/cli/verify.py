@@ -63,7 +63,7 @@ def verify(
     else:
         _describe(result)
         if not result.uncertain:
-            remark(str(recognizer.threshold(1)))
+            remark(f"The setting in use: {recognizer.threshold(1)}")
     raise typer.Exit(0 if result.match else NO_MATCH)
 
 
@@ -82,6 +82,8 @@ def _describe(result: "Verification") -> None:
         say("The liveness check passed.")
     if result.same_picture:
         say(SAME_PICTURE)
+    if result.explanation and result.explanation.about_the_threshold:
+        remark(result.explanation.about_the_threshold)
     if result.match and result.score_fmr is not None:
         remark(strangers_who_score_as_high(result.score_fmr))
     for portrait, photo in zip(result.portraits, result.photos, strict=True):

@@ -13,7 +13,7 @@ from facesim.matching.thresholds import Rule
 from facesim.words import one_in
 
 _RATES = (1e-1, 1e-2, 1e-3, 1e-4)
-_BOTH_RATES = ("Strangers named", "Enrolled missed")
+_BOTH_RATES = ("Strangers accepted", "Members missed")
 
 
 class Listing(NamedTuple):

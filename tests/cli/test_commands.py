@@ -2,7 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from facesim import Recognizer
 from tests.support import faces
@@ -137,3 +137,11 @@ def test_a_calibration_is_applied_follows_the_gallery_and_is_reset(run, photos, 
     assert in_force()["cosine"] > calibrated["cosine"]
     run("gallery", "settings", "--reset")
     assert in_force()["basis"] == "curve"
+
+
+def test_verify_says_why_its_threshold_is_not_the_usual_one(run, tmp_path):
+    for name in ("ada.jpg", "ada2.jpg"):
+        with Image.open(tmp_path / name) as photo:
+            photo.filter(ImageFilter.GaussianBlur(5)).save(tmp_path / f"blurred-{name}")
+    outcome = run("verify", "blurred-ada.jpg", "blurred-ada2.jpg")
+    assert "The threshold is higher than the usual 0.39, because" in outcome.err
