@@ -152,18 +152,23 @@ def test_a_named_folder_of_several_people_is_clustered_without_a_new_upload(page
     shows(page, "3 clusters")
 
 
-def test_an_id_that_is_typed_before_the_roster_is_loaded_finds_its_member(recognizer, page, party):
+def test_an_id_that_is_typed_before_the_roster_is_loaded_finds_its_member(recognizer, page, party, tmp_path):
     cluster(page, party)
     name(page, 1, "101")
     expect(row(page, 1)).to_contain_text("No member has this ID")
     press(page, "Load a member list")
     expect(page.get_by_role("tab", name="Roster")).to_have_attribute("aria-selected", "true")
-    recognizer.gallery.add("Sam", external_id="101")
-    visit(page, "/enroll")
+    settle(page)
+    (tmp_path / "members.csv").write_text("Member no,Name\n101,Sam\n102,Kim\n")
+    upload(page, tmp_path / "members.csv")
+    press(page, "Preview")
+    press(page, "Apply")
+    press(page, "Back to naming the faces")
+    shows(page, "1 member has no face yet")
     expect(row(page, 1).get_by_role("combobox")).to_have_value("Sam (ID 101)")
     save(page)
     shows(page, "2 photos enrolled")
-    assert stored(recognizer) == {"Sam (ID 101)": 2}
+    assert stored(recognizer) == {"Sam (ID 101)": 2, "Kim (ID 102)": 0}
 
     press(page, "List each member's photos")
     shows(page, "1 member is in these photos")

@@ -15,7 +15,8 @@ from facesim.tables.reading import parse_table
 from facesim.tables.writing import write_table
 from facesim.ui import backend, uploads, widgets, workspace
 from facesim.ui.jobs import Job, Progress
-from facesim.ui.navigation import page_state
+from facesim.ui.navigation import address_of, go_to, page_state
+from facesim.ui.pages import clusters
 from facesim.ui.state import fresh_key, renew
 from facesim.ui.text import Container, plain
 from facesim.words import counted
@@ -191,7 +192,10 @@ def _show_outcome() -> None:
     work = workspace.current()
     summary = st.container()
     if not work.is_running(_JOB):
-        st.button("Upload another roster", on_click=work.end, args=(_JOB,))
+        with st.container(horizontal=True):
+            if clusters.has_photos() and st.button("Back to naming the faces", type="primary"):
+                go_to(address_of("enroll"))
+            st.button("Upload another roster", on_click=work.end, args=(_JOB,))
     with summary:
         job = work.jobs[_JOB]
         done = job.outcome()
