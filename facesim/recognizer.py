@@ -485,9 +485,9 @@ class Recognizer:
             An iterator with a result for each photo, in order. An unreadable photo, or one without a face, does not
             stop it: the result's `status` says so.
         """
-        from facesim.recognition.identifying import identification
+        from facesim.recognition.identifying import identify_many
 
-        return self._context.on_every_core(lambda photo: identification(self._context, photo, top, liveness), photos)
+        return identify_many(self._context, photos, top, liveness)
 
     def identify_portraits(
         self,

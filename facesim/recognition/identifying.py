@@ -1,8 +1,11 @@
 """Identifying the faces of a still photo (1:N)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
 
-from facesim.errors import InvalidInputError, UnreadablePhotoError
+from facesim.errors import FacesimError, InvalidInputError, UnreadablePhotoError
 from facesim.images.photos import load_photo, path_of, rereadable
 from facesim.images.sources import PhotoSource
 from facesim.matching.comparisons import Liveness
@@ -10,10 +13,11 @@ from facesim.matching.thresholds import Rule
 from facesim.reasons import Reason
 from facesim.recognition.admission import access_policy_for_a_call, redacted_for
 from facesim.recognition.context import Context
-from facesim.recognition.portraits import Probe, all_faces, resolved
+from facesim.recognition.main_face import with_the_main_face_first
+from facesim.recognition.portraits import MAX_GROUP, Probe, all_faces, in_groups, resolved
 from facesim.recognition.results import Face, Identification, Portrait, with_each_name_once
 from facesim.vision import restoring
-from facesim.vision.faces import EmbeddedFace
+from facesim.vision.faces import AlignedFace, EmbeddedFace
 from facesim.vision.pipeline import Pipeline
 
 MAX_CANDIDATES = 1000
@@ -75,11 +79,74 @@ def _faces_in(context: Context, pipeline: Pipeline, photo: Probe, *, liveness: b
     return all_faces(context, pipeline, scene, liveness=liveness)
 
 
-def identification(context: Context, photo: PhotoSource, top: int, liveness: bool) -> Identification:
-    """Identify one photo among many. An unreadable photo, or one without a face, gives a status and no error."""
+def identify_many(
+    context: Context, photos: Iterable[PhotoSource], top: int, liveness: bool
+) -> Iterator[Identification]:
+    """Identify photos in order, on every core. An unreadable photo, or one without a face, gives a status."""
+
+    def work(group: list[PhotoSource]) -> list[Identification]:
+        if access_policy_for_a_call(context, None, liveness).liveness:
+            # The liveness check needs a photo's pixels, which are too large to keep for a whole group.
+            return [_identification(context, _Prepared(photo), top, liveness) for photo in group]
+        pipeline = context.models.run(lambda pipeline: pipeline)
+        return [_identification(context, prepared, top, liveness) for prepared in _prepare(pipeline, group)]
+
+    groups = in_groups(photos, context.config.workers)
+    return chain.from_iterable(context.on_every_core(work, groups, ahead=2))
+
+
+@dataclass
+class _Prepared:
+    """A photo whose faces may have been embedded already."""
+
+    photo: PhotoSource
+    pipeline: Pipeline | None = None
+    """What found the faces. None if they have not been looked for, or if that failed."""
+    aligned: Sequence[AlignedFace] = ()
+    embedded: Sequence[EmbeddedFace] = ()
+
+
+def _prepare(pipeline: Pipeline, photos: Iterable[PhotoSource]) -> Iterator[_Prepared]:
+    """Find the faces of several photos, and then embed them together, so that the networks take turns rarely."""
+    waiting: list[_Prepared] = []
+    for photo in photos:
+        waiting.append(_with_aligned_faces(pipeline, photo))
+        if sum(len(prepared.aligned) for prepared in waiting) >= MAX_GROUP:
+            yield from _with_embedded_faces(pipeline, waiting)
+            waiting = []
+    yield from _with_embedded_faces(pipeline, waiting)
+
+
+def _with_aligned_faces(pipeline: Pipeline, photo: PhotoSource) -> _Prepared:
+    # A photo that fails here fails again when it is identified, which reports the error.
+    with suppress(FacesimError):
+        photo = rereadable(photo)
+        given = resolved(photo, pipeline, liveness=False)
+        if not isinstance(given, Portrait):
+            return _Prepared(photo, pipeline, pipeline.detect(given, "all").all_faces())
+    return _Prepared(photo)
+
+
+def _with_embedded_faces(pipeline: Pipeline, waiting: list[_Prepared]) -> list[_Prepared]:
+    embedded = iter(pipeline.embed([face for prepared in waiting for face in prepared.aligned]))
+    for prepared in waiting:
+        faces = list(islice(embedded, len(prepared.aligned)))
+        prepared.embedded = with_the_main_face_first(faces, pipeline.pack, liveness=False)
+    return waiting
+
+
+def _identification(context: Context, prepared: _Prepared, top: int, liveness: bool) -> Identification:
+    photo = prepared.photo
+
+    def find(pipeline: Pipeline, needs_liveness: bool) -> _Faces:
+        # The gallery may have moved to another pack meanwhile, or begun to ask for a live face.
+        if pipeline is prepared.pipeline and not needs_liveness:
+            return [(face, None) for face in prepared.embedded]
+        return _faces_in(context, pipeline, readable, liveness=needs_liveness)
+
     try:
         readable = rereadable(photo)
-        faces = identify(context, readable, top, liveness, Rule(), None)
+        faces = _identify(context, find, top, liveness, Rule(), None)
         cause = None if faces else why_no_face(readable)
     except UnreadablePhotoError as error:
         return Identification(path_of(photo), "unreadable", [], str(error))

@@ -29,7 +29,7 @@ from facesim.vision.pipeline import Pipeline, Scene
 
 T = TypeVar("T")
 # The detector and the embedder push each other out of the processor's cache, so they should take turns rarely.
-_MAX_GROUP = 3 * BEST_BATCH
+MAX_GROUP = 3 * BEST_BATCH
 _SAME_BOX_OVERLAP = 0.5
 Probe: TypeAlias = PhotoSource | Portrait | Vector
 
@@ -153,7 +153,7 @@ def _for_each_main_face(
             for detection in detections
         ]
 
-    groups = _in_groups(photos, context.config.workers)
+    groups = in_groups(photos, context.config.workers)
     return chain.from_iterable(context.on_every_core(work, groups, ahead=2))
 
 
@@ -166,11 +166,11 @@ def or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
         return copy.copy(error)
 
 
-def _in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[PhotoSource]]:
+def in_groups(photos: Iterable[PhotoSource], workers: int) -> Iterator[list[PhotoSource]]:
     """Split the photos into groups. The groups start small, so that a few large photos do not all go to one core."""
     remaining = iter(photos)
     for number in count():
-        size = min(1 + number // (2 * workers), _MAX_GROUP)
+        size = min(1 + number // (2 * workers), MAX_GROUP)
         group = list(islice(remaining, size))
         if not group:
             return

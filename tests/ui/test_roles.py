@@ -24,7 +24,7 @@ pytestmark = pytest.mark.browser
 # A new page fails the walk until it is listed here.
 OF_THE_DESK = ["desk", "identify", "enroll", "verify", "batch", "gallery", "person", "attendance", "log", "account"]
 OF_THE_DESK += ["add-photos"]
-OF_THE_OWNER = ["cameras", "calibrate", "keys", "history"]
+OF_THE_OWNER = ["cameras", "calibrate", "models", "keys", "history"]
 
 
 @pytest.fixture(scope="module")
