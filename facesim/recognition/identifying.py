@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 from facesim.errors import FacesimError, InvalidInputError, UnreadablePhotoError
@@ -88,7 +89,8 @@ def identify_many(
         if access_policy_for_a_call(context, None, liveness).liveness:
             # The liveness check needs a photo's pixels, which are too large to keep for a whole group.
             return [_identification(context, _Prepared(photo), top, liveness) for photo in group]
-        pipeline = context.models.run(lambda pipeline: pipeline)
+        # `run` follows the gallery if it has moved to another pack, which `pipeline()` alone would not.
+        pipeline = context.models.run(lambda current: current)
         return [_identification(context, prepared, top, liveness) for prepared in _prepare(pipeline, group)]
 
     groups = in_groups(photos, context.config.workers)
@@ -138,7 +140,7 @@ def _with_embedded_faces(pipeline: Pipeline, waiting: list[_Prepared]) -> list[_
 def _identification(context: Context, prepared: _Prepared, top: int, liveness: bool) -> Identification:
     photo = prepared.photo
 
-    def find(pipeline: Pipeline, needs_liveness: bool) -> _Faces:
+    def find(readable: PhotoSource, pipeline: Pipeline, needs_liveness: bool) -> _Faces:
         # The gallery may have moved to another pack meanwhile, or begun to ask for a live face.
         if pipeline is prepared.pipeline and not needs_liveness:
             return [(face, None) for face in prepared.embedded]
@@ -146,7 +148,7 @@ def _identification(context: Context, prepared: _Prepared, top: int, liveness: b
 
     try:
         readable = rereadable(photo)
-        faces = _identify(context, find, top, liveness, Rule(), None)
+        faces = _identify(context, partial(find, readable), top, liveness, Rule(), None)
         cause = None if faces else why_no_face(readable)
     except UnreadablePhotoError as error:
         return Identification(path_of(photo), "unreadable", [], str(error))

@@ -72,6 +72,11 @@ class Naming:
         mentioned = (who for cluster in self.clusters for who in (cluster.who, cluster.match))
         return {who.id for who in mentioned if isinstance(who, Identity)}
 
+    @property
+    def typed_names(self) -> set[str]:
+        """The names that stand for new people."""
+        return {cluster.who for cluster in self.clusters if isinstance(cluster.who, str)}
+
     def count_unnamed(self) -> int:
         """Count the clusters that are neither named nor skipped. Single faces do not count."""
         return sum(not (cluster.who or cluster.is_skipped or cluster.is_single) for cluster in self._clusters.values())
@@ -182,10 +187,7 @@ class Naming:
     def note_saved(self, ids_by_name: Mapping[str, int]) -> None:
         """Replace the new names with the members that they have become. Earlier changes can no longer be undone."""
         members = {name_key(name): Identity(name, person_id, None) for name, person_id in ids_by_name.items()}
-        for cluster in self.clusters:
-            if isinstance(cluster.who, str):
-                who = members.get(name_key(cluster.who), cluster.who)
-                self._clusters[cluster.number] = replace(cluster, who=who)
+        self.note_members({text: members[name_key(text)] for text in self.typed_names if name_key(text) in members})
         self._changes.clear()
         self.edition += 1
 

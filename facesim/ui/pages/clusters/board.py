@@ -187,7 +187,7 @@ class Board:
 def find_typed_members(naming: Naming) -> None:
     """Look up each typed name again. One that now fits several members stays as it was typed."""
     members = {}
-    for text in {cluster.who for cluster in naming.clusters if isinstance(cluster.who, str)}:
+    for text in naming.typed_names:
         with suppress(SharedNameError):
             who = _who_is_meant(None, text)
             if isinstance(who, Identity):
