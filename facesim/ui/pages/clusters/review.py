@@ -40,8 +40,8 @@ def show(album: Album, naming: Naming, members: dict[int, Person], on_discard: C
         if backend.is_owner() and st.button("Load a member list", help="Your clusters and names are kept meanwhile."):
             go_to(address_of("gallery", tab="Roster"))
     st.caption(
-        "Type a name or pick a member. Enter goes to the next cluster on this page. Clusters with one name are "
-        "joined. Click a wrong face to split it off, or its magnifier to see the whole photo. "
+        "Type a name or pick a member. Enter goes to the next cluster on this page. Clusters with the same "
+        "name are joined. Click a wrong face to split it off, or its magnifier to see the whole photo. "
         "Clusters without a name are not stored."
     )
     _show_list(board, clusters, _CLUSTERS_ON_A_PAGE, f"clusters.{album.id}.rows")
