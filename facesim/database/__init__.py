@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -12,7 +13,7 @@ from facesim.database.backend import Backend, no_gallery
 from facesim.database.postgres import PostgresBackend
 from facesim.database.schema import FORMAT_VERSION, VERSION_TABLE
 from facesim.database.sqlite import SqliteBackend
-from facesim.database.transaction import Transaction
+from facesim.database.transaction import GalleryState, Transaction
 from facesim.errors import DamagedGalleryError, GalleryError
 from facesim.roles import LOCAL, Caller
 
@@ -31,6 +32,7 @@ class Database:
         self.before_commit: list[Callable[[Transaction], None]] = []
         """Hooks that are called at the end of every write, inside its transaction."""
         self._reopen_lock = threading.Lock()
+        self._last_state: tuple[object, GalleryState] | None = None
         try:
             self._check_format(create or place is None)
         except GalleryError:
@@ -47,7 +49,7 @@ class Database:
         generation = self._reopen_if_replaced()
         with self.connection() as connection:
             self.backend.begin_reading(connection)
-            yield Transaction.begin(connection, caller, generation, write=False)
+            yield Transaction(connection, self._state_for_a_read(connection), caller, generation)
 
     @contextmanager
     def writing(self, timeout: float | None = None, caller: Caller = LOCAL) -> Iterator[Transaction]:
@@ -58,7 +60,7 @@ class Database:
         generation = self._reopen_if_replaced()
         with self.connection() as connection:
             self.backend.begin_writing(connection, timeout)
-            transaction = Transaction.begin(connection, caller, generation, write=True)
+            transaction = Transaction(connection, GalleryState.for_a_write(connection), caller, generation)
             yield transaction
             for hook in self.before_commit:
                 hook(transaction)
@@ -75,6 +77,15 @@ class Database:
         except (sa.exc.DBAPIError, sa.exc.TimeoutError, sa.exc.NoResultFound) as error:
             error_class, cause = _explain_error(error)
             raise error_class(f"Cannot use the gallery at {self.place}: {cause}.") from error
+
+    def _state_for_a_read(self, connection: sa.Connection) -> GalleryState:
+        """Return the gallery's state. Decoding it takes half of a short read, so that is done only if it changed."""
+        row = self.backend.undecoded_state(connection)
+        last = self._last_state
+        if row is None or last is None or last[0] != row:
+            last = (row, GalleryState.read(connection))
+            self._last_state = last
+        return replace(last[1])
 
     def _reopen_if_replaced(self) -> int:
         """Reopen the gallery if its files have been replaced, and return the generation of the files in use."""

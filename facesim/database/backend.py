@@ -40,6 +40,10 @@ class Backend(ABC):
     @abstractmethod
     def begin_reading(self, connection: sa.Connection) -> None: ...
 
+    def undecoded_state(self, connection: sa.Connection) -> object | None:
+        """Return the row of the `gallery` table as the driver gives it, or None if that is no quicker than a query."""
+        return None
+
     @abstractmethod
     def begin_writing(self, connection: sa.Connection, timeout: float | None) -> None: ...
 

@@ -1,6 +1,7 @@
 """A gallery in SQLite: one durable file that only its owner can read."""
 
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -84,7 +85,15 @@ class SqliteBackend(Backend):
         return file.st_dev, file.st_ino, versions
 
     def begin_reading(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("BEGIN")
+        # This touches no file and cannot fail, so it skips SQLAlchemy, which would take longer than most reads.
+        _driver_of(connection).execute("BEGIN")
+
+    def undecoded_state(self, connection: sa.Connection) -> object | None:
+        try:
+            return _driver_of(connection).execute("SELECT * FROM gallery").fetchall()
+        except sqlite3.Error:
+            # The ordinary read that follows fails too, and says why.
+            return None
 
     def begin_writing(self, connection: sa.Connection, timeout: float | None = None) -> None:
         if obstacle := _driver_of(connection).obstacle:

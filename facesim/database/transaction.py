@@ -60,6 +60,17 @@ class GalleryState:
     screened_up_to: int
     """The stored pictures of the samples up to this id have been searched for other people's faces."""
 
+    @classmethod
+    def read(cls, connection: sa.Connection) -> "GalleryState":
+        return cls(**connection.execute(_STATE).one()._asdict())
+
+    @classmethod
+    def for_a_write(cls, connection: sa.Connection) -> "GalleryState":
+        """Lock the row, and return the state with the revision that the write will have."""
+        state = cls(**connection.execute(_LOCKED_STATE).one()._asdict())
+        state.revision += 1
+        return state
+
 
 @dataclass
 class Transaction:
@@ -74,14 +85,6 @@ class Transaction:
     has_changed_rows: bool = False
     """Whether a statement has added, updated or deleted any row so far."""
     _recorded: dict[int | Action, dict[str, Any]] = field(default_factory=dict)
-
-    @classmethod
-    def begin(cls, connection: sa.Connection, caller: Caller, generation: int, *, write: bool) -> "Transaction":
-        row = connection.execute(_LOCKED_STATE if write else _STATE).one()
-        state = GalleryState(**row._asdict())
-        if write:
-            state.revision += 1
-        return cls(connection, state, caller, generation)
 
     def record(
         self, action: Action, person_id: int | None = None, detail: str | None = None, what: str | None = None

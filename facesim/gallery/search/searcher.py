@@ -5,27 +5,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import sqlalchemy as sa
 
 from facesim.arrays import Floats
 from facesim.database import Database
-from facesim.database.batches import in_batches
-from facesim.database.schema import IS_MATCHABLE, people
 from facesim.database.transaction import Transaction
-from facesim.gallery.people import COLUMNS
 from facesim.gallery.sample import Reference
-from facesim.gallery.samples import with_clarity
 from facesim.gallery.search import SearchIndex
 from facesim.gallery.search.memory_index import MemoryIndex
+from facesim.gallery.search.nominees import NomineeCache
 from facesim.gallery.search.postgres_index import PostgresIndex
 from facesim.matching.vectors import row_scores
 from facesim.person import Person, has_expired
 from facesim.settings import Settings
 
 _INDEXES: dict[str, Callable[[Database], SearchIndex]] = {"sqlite": MemoryIndex, "postgresql": PostgresIndex}
-_NOMINEES = sa.select(people.c.template, people.c.anchor, *COLUMNS).where(
-    people.c.id.in_(sa.bindparam("ids", expanding=True)), IS_MATCHABLE
-)
 
 
 class Neighbour(NamedTuple):
@@ -59,7 +52,7 @@ class Searcher:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.index = _INDEXES[database.backend.engine.name](database)
-        self._latest_references: dict[bool, tuple[object, Reference]] = {}
+        self._cache: NomineeCache | None = None
         database.before_commit.append(self.index.before_commit)
 
     def search(
@@ -71,14 +64,14 @@ class Searcher:
         """
         with self.index.lock, self._database.reading() as transaction:
             transaction.check_embedder(pack, embedder)
+            cache = self._cache_for(transaction)
+            search = _Search(self.index, transaction, cache, also, scale)
             current_count = self.index.count(transaction, expired=False)
             expired_count = self.index.count(transaction, expired=True)
-            current = [
-                self._rank(transaction, query, top, also, current_count, scale, expired=False) for query in queries
-            ]
-            expired = [self._rank(transaction, query, 1, also, expired_count, scale, expired=True) for query in queries]
+            current = [search.rank(query, top, current_count, expired=False) for query in queries]
+            expired = [search.rank(query, 1, expired_count, expired=True) for query in queries]
         self.index.save()
-        return SearchResult(current, expired, current_count, transaction.settings, transaction.version)
+        return SearchResult(current, expired, current_count, cache.settings, transaction.version)
 
     def prepare(self) -> None:
         """Build the index of a large gallery now, so that the next search does not have to."""
@@ -86,54 +79,50 @@ class Searcher:
             self.index.count(transaction, expired=False)
         self.index.save()
 
-    def _rank(
-        self,
-        transaction: Transaction,
-        query: Floats,
-        top: int,
-        also: Collection[int],
-        count: int,
-        scale: float,
-        *,
-        expired: bool,
-    ) -> Ranking:
+    def _cache_for(self, transaction: Transaction) -> NomineeCache:
+        cache = self._cache
+        if cache is None or not cache.serves(transaction):
+            cache = NomineeCache(transaction)
+            self._cache = cache
+        return cache
+
+
+@dataclass(frozen=True)
+class _Search:
+    """What all queries of one search share."""
+
+    index: SearchIndex
+    transaction: Transaction
+    cache: NomineeCache
+    also: Collection[int]
+    scale: float
+
+    def rank(self, query: Floats, top: int, count: int, *, expired: bool) -> Ranking:
+        """Rank the `count` people who have expired, or those who have not."""
         if not count:
             return Ranking([], np.empty(0, np.float32), 0)
         # At least two are nominated, because learned photos can make the first two change places.
-        shortlist = self.index.nominate(transaction, query, max(top, 2), expired=expired)
+        shortlist = self.index.nominate(self.transaction, query, max(top, 2), expired=expired)
         best_scores = shortlist.best_scores
+        nominees = self.cache.nominees(self.transaction, {*shortlist.ids, *self.also})
+        nominees = [nominee for nominee in nominees if has_expired(nominee.person.expiry) == expired]
+        if not nominees:
+            return Ranking([], best_scores[1:], count)
+
+        templates = np.array([nominee.reference.template for nominee in nominees])
+        template_scores = row_scores(templates, query).tolist()
         found: list[Neighbour] = []
-        for ids in in_batches({*shortlist.ids, *also}):
-            rows = [row for row in transaction.execute(_NOMINEES, {"ids": ids}) if has_expired(row.expiry) == expired]
-            if not rows:
-                continue
-            template_scores = row_scores(np.array([row.template for row in rows]), query).tolist()
-            for row, template_score in zip(rows, template_scores, strict=True):
-                reference = Reference(row.template, anchor=row.anchor if len(row.anchor) else None)
-                score = template_score if reference.anchor is None else reference.score(query, scale)
-                if score != template_score and row.id in shortlist.ids:
-                    best_scores = _with_a_score_moved(best_scores, template_score, score)
-                found.append(Neighbour(Person(*row[2:]), score, reference))
+        for (person, reference), template_score in zip(nominees, template_scores, strict=True):
+            score = template_score if reference.anchor is None else reference.score(query, self.scale)
+            if score != template_score and person.id in shortlist.ids:
+                best_scores = _with_a_score_moved(best_scores, template_score, score)
+            found.append(Neighbour(person, score, reference))
 
         found.sort(key=lambda neighbour: (-neighbour.score, neighbour.person.id))
-        found = [neighbour for rank, neighbour in enumerate(found) if rank < top or neighbour.person.id in also]
-        if found:
-            found[0] = self._with_cached_clarity(transaction, found[0], expired=expired)
+        found = [neighbour for rank, neighbour in enumerate(found) if rank < top or neighbour.person.id in self.also]
+        closest = found[0]
+        found[0] = closest._replace(reference=self.cache.with_clarity(self.transaction, closest.person.id))
         return Ranking(found, best_scores[1:], count)
-
-    def _with_cached_clarity(self, transaction: Transaction, closest: Neighbour, *, expired: bool) -> Neighbour:
-        """Add how clear the closest person's photos were, which the decision needs.
-
-        A camera needs this for every frame, so the latest answer is cached.
-        """
-        key = (transaction.version, closest.person.id)
-        cached = self._latest_references.get(expired)
-        if cached is not None and cached[0] == key:
-            reference = cached[1]
-        else:
-            reference = with_clarity(transaction, closest.person.id, closest.reference)
-            self._latest_references[expired] = (key, reference)
-        return closest._replace(reference=reference)
 
 
 def _with_a_score_moved(best_scores: Floats, old: float, new: float) -> Floats:
