@@ -55,7 +55,8 @@ class Limits:
             deadline = began + DEADLINE_SECONDS + received / _BYTES_A_SECOND
             seconds_left = deadline - time.monotonic()
             try:
-                message = await asyncio.wait_for(receive(), min(seconds_left, DEADLINE_SECONDS))
+                async with asyncio.timeout(min(seconds_left, DEADLINE_SECONDS)):
+                    message = await receive()
             except TimeoutError:
                 raise HTTPException(408, "The request did not arrive in time.", {"Connection": "close"}) from None
             received += len(message.get("body", b""))

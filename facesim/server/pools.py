@@ -1,7 +1,5 @@
 """The API's worker pools. Each kind of work has its own limit on threads, so that reads never wait behind writes."""
 
-import asyncio
-import math
 from collections.abc import Awaitable, Callable
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
@@ -20,9 +18,7 @@ class WorkerPool:
     def __init__(self, name: str, threads: int) -> None:
         self.name = name
         self.waiting = 0
-        self._slots = CapacityLimiter(threads)
-        # Without a limiter, `run_sync` would use anyio's default one, which all pools and Starlette would share.
-        self._unlimited = CapacityLimiter(math.inf)
+        self._limiter = CapacityLimiter(threads)
 
     def __call__(self, work: Callable[P, R]) -> Callable[P, Awaitable[R]]:
         """Decorate a route, which then runs in this pool."""
@@ -33,28 +29,13 @@ class WorkerPool:
                 raise HTTPException(429, "Too many requests are waiting. Try again shortly.")
             self.waiting += 1
             try:
-                return await self._run_in_thread(partial(work, *arguments, **options))
+                # A request is cancelled only when the app stops, which must not wait for the thread.
+                call = partial(work, *arguments, **options)
+                return await to_thread.run_sync(call, abandon_on_cancel=True, limiter=self._limiter)
             finally:
                 self.waiting -= 1
 
         return run
-
-    async def _run_in_thread(self, work: Callable[[], R]) -> R:
-        """Run `work` once a slot is free. A request that is cancelled returns at once, whether it waits or runs."""
-        # `run_sync` frees its limiter's slot when it is cancelled, although the thread goes on. So the slot is taken
-        # here, and is held by a shielded task, which only the event loop's shutdown cancels.
-        borrower = object()
-        await self._slots.acquire_on_behalf_of(borrower)
-
-        def free_the_slot(task: asyncio.Task[R]) -> None:
-            self._slots.release_on_behalf_of(borrower)
-            if not task.cancelled():
-                # After a cancelled request nobody awaits the task, and asyncio would log its error as never retrieved.
-                task.exception()
-
-        task = asyncio.create_task(to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._unlimited))
-        task.add_done_callback(free_the_slot)
-        return await asyncio.shield(task)
 
 
 class WorkerPools:
