@@ -145,7 +145,7 @@ def match(
         ("not_live", not_live is Reason.NOT_LIVE),
         ("uncertain", not_live is not None),
         ("unknown", ~resembles),
-        ("uncertain", np.any(list(doubts.values()), axis=0)),
+        ("uncertain", reduce(np.logical_or, doubts.values(), False)),
     ]
     codes = np.full(scores.shape, _OUTCOMES.index("named"), np.int8)
     for outcome, applies in reversed(rules):
@@ -153,7 +153,7 @@ def match(
     is_uncertain = codes == _OUTCOMES.index("uncertain")
     cautions = {reason: applies & is_uncertain for reason, applies in doubts.items()}
     # With the offset that a name takes, a score's rate is below the one that was asked for only if it earns a name.
-    highest_offset = np.broadcast_to(reduce(np.maximum, offsets.to_settle.values()), scores.shape)
+    highest_offset = np.full(scores.shape, reduce(np.maximum, offsets.to_settle.values()))
     return Decisions(
         _outcome_codes=codes,
         scores=scores,
@@ -165,7 +165,7 @@ def match(
         _people=cohort.gallery_size,
         _usual_threshold=policy.threshold(cohort.gallery_size).cosine,
         _floor=policy.floor,
-        _shifts=np.broadcast_to(offsets.shifts, scores.shape),
+        _shifts=np.full(scores.shape, offsets.shifts),
     )
 
 

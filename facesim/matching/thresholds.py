@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from facesim.arrays import Doubles
 from facesim.errors import InvalidInputError
 from facesim.records import Record
 from facesim.words import about_a_threshold
@@ -84,6 +85,14 @@ class Curve:
         """How far below 1 strangers score, where SFace's are 1. Cosines near 1 that were tuned on SFace follow it."""
         return max(round((1 - self.cosine_at(0.5)) / _SFACE_REACH, 2), 0.01)
 
+    @cached_property
+    def _decades(self) -> Doubles:
+        return np.asarray(-np.log10(self.rates))
+
+    @cached_property
+    def _z_values(self) -> Doubles:
+        return np.asarray(np.arctanh(self.cosines))
+
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}
 
@@ -92,10 +101,9 @@ class Curve:
 
     def cosine_at(self, rate: float) -> float:
         """Return the cosine that two strangers exceed at this rate."""
-        decades = -np.log10(self.rates)
         decade = -math.log10(max(rate, _MIN_RATE))
-        within_the_points = np.interp(decade, decades, np.arctanh(self.cosines))
-        beyond_them = self.tail_slope * max(0.0, decade - decades[-1])
+        within_the_points = np.interp(decade, self._decades, self._z_values)
+        beyond_them = self.tail_slope * max(0.0, decade - self._decades[-1])
         return math.tanh(within_the_points + beyond_them)
 
     def z_at(self, rate: float) -> float:
@@ -107,10 +115,9 @@ class Curve:
 
     def rate_at(self, cosine: float) -> float:
         """Return the rate at which two strangers exceed this cosine."""
-        z_of_points = np.arctanh(self.cosines)
         z = math.atanh(min(max(cosine, -0.999999), 0.999999))
-        within_the_points = np.interp(z, z_of_points, -np.log10(self.rates))
-        beyond_them = max(0.0, z - z_of_points[-1]) / self.tail_slope
+        within_the_points = np.interp(z, self._z_values, self._decades)
+        beyond_them = max(0.0, z - self._z_values[-1]) / self.tail_slope
         return float(10 ** -(within_the_points + beyond_them))
 
 

@@ -90,25 +90,31 @@ def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int,
     # The light smoothing keeps noise from counting as detail.
     detail = (smooth[INNER_FACE] - cv2.GaussianBlur(grey, (0, 0), 2))[4:-4, 4:-4]
     to_crop = similarity_transform(landmarks, REFERENCE_LANDMARKS)
-    aligned = transformed(landmarks, to_crop)
-    eyes = aligned[:2].mean(axis=0)
-    nose = aligned[2]
-    mouth = aligned[3:].mean(axis=0)
-    height = max(float(mouth[1] - eyes[1]), 1)
-    yaw = float(nose[0] - (eyes[0] + mouth[0]) / 2) / height
+    yaw, pitch = _pose(transformed(landmarks, to_crop))
     measured = (
         (_SIZE, size),
         (_IN_PHOTO, _share_in_photo(to_crop, photo_shape)),
         (_BRIGHTNESS, _quantile(grey, 0.9) / gain),
-        (_GLARE, float((grey >= _OVEREXPOSED_FROM).mean())),
+        (_GLARE, np.count_nonzero(grey >= _OVEREXPOSED_FROM) / grey.size),
         (_YAW, abs(yaw)),
         (_EYES, _eye_visibility(whole, smooth)),
-        (_SHARPNESS, float(detail.std() / (grey.std() + 1))),
-        (_STEADINESS, _least_detail(smooth[_BOTH_EYES]) / float(whole[_BOTH_EYES].std() + 1)),
+        (_SHARPNESS, _deviation(detail) / (_deviation(grey) + 1)),
+        (_STEADINESS, _least_detail(smooth[_BOTH_EYES]) / (_deviation(whole[_BOTH_EYES]) + 1)),
     )
     marks = {check.reason: check.mark(value) for check, value in measured}
-    pitch = float(nose[1] - eyes[1]) / height
     return Assessment(marks, yaw, pitch, _mouth_seems_covered(crop))
+
+
+def _pose(aligned: Floats) -> tuple[float, float]:
+    """Return the yaw and the pitch, from the five landmarks in the crop."""
+    left_eye, right_eye, nose, left_corner, right_corner = aligned
+    eyes_x, eyes_y = ((left_eye + right_eye) / 2).tolist()
+    mouth_x, mouth_y = ((left_corner + right_corner) / 2).tolist()
+    nose_x, nose_y = nose.tolist()
+    height = max(mouth_y - eyes_y, 1)
+    yaw = (nose_x - (eyes_x + mouth_x) / 2) / height
+    pitch = (nose_y - eyes_y) / height
+    return yaw, pitch
 
 
 def _least_detail(smooth: Floats) -> float:
@@ -121,7 +127,7 @@ def _least_detail(smooth: Floats) -> float:
     mixed = cv2.Sobel(smooth, -1, 1, 1)[4:-4, 4:-4]
     diagonal = (across + down) / 2
     second_derivatives = (across, down, diagonal + mixed, diagonal - mixed)
-    return min(float(cv2.meanStdDev(derivative)[1][0, 0]) for derivative in second_derivatives)
+    return min(_deviation(derivative) for derivative in second_derivatives)
 
 
 def _eye_visibility(grey: Floats, smooth: Floats) -> float:
@@ -149,7 +155,13 @@ def _mouth_seems_covered(crop: Pixels) -> bool:
 def _share_in_photo(to_crop: Doubles, photo_shape: tuple[int, ...]) -> float:
     points = transformed(_FACE_POINTS, inverted(to_crop))
     is_inside = ((points >= 0) & (points <= photo_shape[1::-1])).all(axis=1)
-    return float(is_inside.mean())
+    return np.count_nonzero(is_inside) / len(is_inside)
+
+
+def _deviation(patch: Floats) -> float:
+    """Return the standard deviation. On so small a patch, OpenCV is several times as fast as NumPy."""
+    _, deviation = cv2.meanStdDev(patch)
+    return float(deviation.item())
 
 
 def _quantile(patch: Floats, share: float) -> float:
