@@ -1,54 +1,92 @@
-"""16 clients send 10,000 identify requests over loopback, on the cores that the app has too."""
+"""The API under load, against the last release. The clients run on the cores that the apps have too."""
 
-import time
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from pathlib import Path
+from statistics import median
 
 from urllib3 import encode_multipart_formdata
 
 from benchmarks.faces import lfw_photos
-from benchmarks.measuring import command, megabytes
+from benchmarks.measuring import command, lead, megabytes, seconds_of, table
+from benchmarks.peers import folder_of
 from benchmarks.publishing import publish
-from facesim import Recognizer
-from tests.support import assets
-from tests.support.running import running_app
+from benchmarks.release import Release
+from tests.support.running import App, running_app
 
-CLIENTS, REQUESTS = 16, 10_000
+CLIENTS = 16
+_REQUESTS_A_TURN = 240
+_TURNS = 11
+_REQUESTS_FOR_MEMORY = 10_000
+Form = tuple[bytes, str]
+"""A request's body and its content type."""
 
 
-def _client(url: str, forms: list[tuple[bytes, str]]) -> Counter[int]:
-    """The standard library's client, because it takes the least from the server."""
-    statuses = Counter[int]()
-    with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
-        for body, kind in forms:
-            connection.request("POST", "/api/v1/identify", body, {"Content-Type": kind})
+def _form(**photos: Path) -> Form:
+    return encode_multipart_formdata({field: (photo.name, photo.read_bytes()) for field, photo in photos.items()})
+
+
+def _client(app: App, route: str, forms: Sequence[Form]) -> None:
+    """Send the forms one after another. The standard library's client takes the least time from the server."""
+    with closing(HTTPConnection(app.url.removeprefix("http://"))) as connection:
+        for body, content_type in forms:
+            connection.request("POST", f"/api/v1/{route}", body, {"Content-Type": content_type})
             response = connection.getresponse()
-            response.read()
-            statuses[response.status] += 1
-    return statuses
+            answer = response.read()
+            assert response.status == 200, answer
+
+
+def _send(app: App, route: str, forms: Sequence[Form]) -> None:
+    shares = [forms[client::CLIENTS] for client in range(CLIENTS)]
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(partial(_client, app, route), shares))
+
+
+def _compared(title: str, ours: App, released: App, route: str, forms: Sequence[Form]) -> list[str]:
+    """They take turns, because a shared machine's speed drifts. The first turn only warms them up."""
+    remaining = cycle(forms)
+    own_seconds = []
+    released_seconds = []
+    for _ in range(1 + _TURNS):
+        turn = list(islice(remaining, _REQUESTS_A_TURN))
+        own_seconds.append(seconds_of(_send, ours, route, turn))
+        released_seconds.append(seconds_of(_send, released, route, turn))
+    timed = own_seconds[1:], released_seconds[1:]
+    rates = [f"{_REQUESTS_A_TURN / median(seconds):.0f}" for seconds in timed]
+    return [title, *rates, lead(*timed)]
 
 
 def run(scratch: Path) -> None:
     photos = lfw_photos()
-    with Recognizer(scratch / "gallery") as recognizer:
-        list(recognizer.enroll_many((photo.parent.name, photo) for photo in photos[::50]))
-    embedded = len(photos) / command("embed", assets.LFW, "--out", scratch / "vectors.npz").seconds
-    identified = len(photos) / command("identify", assets.LFW, "--gallery", scratch / "gallery").seconds
-    forms = [encode_multipart_formdata({"photo": (p.name, p.read_bytes())}) for p in islice(cycle(photos), REQUESTS)]
-    with running_app(scratch / "gallery") as app, ThreadPoolExecutor(CLIENTS) as pool:
-        statuses, memory, start = Counter[int](), [], time.perf_counter()
-        for part in range(5):
-            own = forms[part::5]
-            statuses = sum(pool.map(_client, cycle([app.url]), [own[n::CLIENTS] for n in range(CLIENTS)]), statuses)
-            memory.append(round(megabytes(app.process.pid)))
-        rate = REQUESTS / (time.perf_counter() - start)
+    photo_counts = Counter(photo.parent for photo in photos)
+    members = {folder for folder, count in photo_counts.items() if count >= 8}
+    first_photos = {min(folder.iterdir()) for folder in members}
+    of_members = [photo for photo in photos if photo.parent in members and photo not in first_photos]
+    of_strangers = [photo for photo in photos if photo.parent not in members]
+    people = folder_of(scratch / "people", sorted(first_photos))
+    release = Release(scratch)
+    release.command("enroll", "--from", people)
+    command("enroll", "--from", people, "--gallery", scratch / "gallery", codes=(0, 1))
+
+    strangers = [_form(photo=photo) for photo in of_strangers]
+    loads = [
+        ("`identify`, members", "identify", [_form(photo=photo) for photo in of_members]),
+        ("`identify`, strangers", "identify", strangers),
+        ("`verify`", "verify", [_form(a=first, b=second) for first, second in pairwise(photos[:3000])]),
+        ("`embed`", "embed", strangers),
+    ]
+    with running_app(scratch / "gallery") as ours, release.app() as released:
+        rows = (_compared(title, ours, released, route, forms) for title, route, forms in loads)
+        table(["Route", "Requests a second", "Last release", "Lead"], rows, published_as="api")
+        before = megabytes(ours.process.pid)
+        _send(ours, "identify", list(islice(cycle(strangers), _REQUESTS_FOR_MEMORY)))
+        after = megabytes(ours.process.pid)
     publish(
-        "api",
-        f"It answers {rate:.0f} a second, which is {rate / embedded:.2f} of `facesim embed`, "
-        f"and {rate / identified:.2f} of `facesim identify`.",
+        "api-memory",
+        f"The app holds {before:.0f} MB before {_REQUESTS_FOR_MEMORY:,} more requests, and {after:.0f} MB after them.",
     )
-    print(f"Statuses: {dict(statuses)}. MB after each fifth: {memory}")

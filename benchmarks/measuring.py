@@ -68,6 +68,12 @@ def median_seconds(work: Callable[..., object], items: Iterable[object]) -> floa
     return statistics.median(seconds_of(work, item) for item in items)
 
 
+def lead(ours: Iterable[float], theirs: Iterable[float]) -> str:
+    """How many times as fast we were: the median of the turns, with their range. Both arguments are seconds."""
+    leads = sorted(other / own for own, other in zip(ours, theirs, strict=True))
+    return f"{statistics.median(leads):.2f} ({leads[0]:.2f}-{leads[-1]:.2f})"
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, published_as: str | None = None) -> None:
     lines = [f"| {' | '.join(headings)} |", f"|{'---|' * len(headings)}"]
     print(*lines, sep="\n")

@@ -1,6 +1,5 @@
 """facesim against OpenCV and insightface: whole processes, the same photos, the same embedder."""
 
-import compileall
 import shutil
 import sys
 from collections.abc import Sequence
@@ -10,11 +9,11 @@ from statistics import median
 
 import onnx
 
-from benchmarks import release
 from benchmarks.everyday_photos import FULL_HD, PHONE, WEBCAM, group, portrait, write
 from benchmarks.faces import lfw_photos
-from benchmarks.measuring import Run, command, seconds_of, table, whole_process
+from benchmarks.measuring import Run, command, lead, seconds_of, table, whole_process
 from benchmarks.publishing import publish
+from benchmarks.release import Release
 from facesim import Recognizer
 from facesim.images.photos import load_photo
 from facesim.packs.graphs import with_float_weights
@@ -51,8 +50,7 @@ class _Case:
 
 
 def _lead(ours: Sequence[Run], theirs: Sequence[Run]) -> str:
-    low, middle, high = sorted(other.seconds / own.seconds for own, other in zip(ours, theirs, strict=True))
-    return f"{middle:.2f} ({low:.2f}-{high:.2f})"
+    return lead([run.seconds for run in ours], [run.seconds for run in theirs])
 
 
 def _compared(case: _Case, models: list[str]) -> list[object]:
@@ -70,16 +68,10 @@ def _compared(case: _Case, models: list[str]) -> list[object]:
 
 
 def _against_the_release(scratch: Path, photos: Path) -> str:
-    code, people = release.unpacked(scratch), folder_of(scratch / "people", lfw_photos()[::74])
-    compileall.compile_dir(code, quiet=1)
-    own = ["--gallery", code / "gallery", "--models", shutil.copytree(assets.models(), code / "models")]
-
-    def released(*words: object) -> Run:
-        return whole_process([sys.executable, "-m", "facesim", *words, *own], codes=(0, 1), folder=code)
-
-    released("enroll", "--from", people)
+    release = Release(scratch)
+    release.command("enroll", "--from", folder_of(scratch / "people", lfw_photos()[::74]))
     turns = (
-        (command("identify", "--gallery", scratch / "gallery", photos), released("identify", photos))
+        (command("identify", "--gallery", scratch / "gallery", photos), release.command("identify", photos))
         for _ in range(_TURNS)
     )
     return _lead(*zip(*turns, strict=True))
@@ -105,13 +97,13 @@ def run(scratch: Path) -> None:
     ]
     headings = ["Photos", "facesim, a second", "OpenCV", "Lead", "Lead in float", "Peak MB"]
     table(headings, (_compared(case, models) for case in cases), published_as="peers")
-    lead = _against_the_release(scratch, webcam)
+    over_the_release = _against_the_release(scratch, webcam)
     insightface = folder_of(scratch / "insightface", [assets.EXTRA_MODELS / "det_500m.onnx", models[1]])
     few = folder_of(scratch / "few", lfw_photos()[:200])
     seconds = whole_process([sys.executable, "-m", "benchmarks.with_insightface", insightface, few]).seconds
     publish(
         "other-peers",
-        f"On the 720p pictures, the lead of `identify` over the last release is {lead}.",
+        f"On the 720p pictures, the lead of `identify` over the last release is {over_the_release}.",
         f"insightface's `FaceAnalysis`, with `det_500m` and SFace, embeds {200 / seconds:.0f} LFW photos a second.",
     )
     rows = [["Phone", *_stages(sorted(phone.iterdir())[:20], 960)], ["LFW", *_stages(lfw_photos()[:200], None)]]

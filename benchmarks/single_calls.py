@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import live, peers
 from benchmarks.everyday_photos import WEBCAM, portrait, write
 from benchmarks.faces import lfw_photos
-from benchmarks.measuring import command, seconds_of, table, whole_process
+from benchmarks.measuring import command, lead, seconds_of, table, whole_process
 from benchmarks.with_opencv import OpenCv
 from facesim import Recognizer
 from facesim.config import cores
@@ -33,9 +33,9 @@ print(embedder.match(*vectors))
 def _compared(title: str, ours: Callable[[], object], theirs: Callable[[], object], calls: int) -> list[str]:
     """They take turns, because a shared machine's speed drifts. The first turn only warms them up."""
     turns = [(seconds_of(ours), seconds_of(theirs)) for _ in range(1 + _TURNS)][1:]
-    leads = sorted(other / own for own, other in turns)
-    times = (f"{1000 * median(seconds) / calls:.1f}" for seconds in zip(*turns, strict=True))
-    return [title, *times, f"{median(leads):.2f} ({leads[0]:.2f}-{leads[-1]:.2f})"]
+    own_seconds, other_seconds = zip(*turns, strict=True)
+    times = (f"{1000 * median(seconds) / calls:.1f}" for seconds in (own_seconds, other_seconds))
+    return [title, *times, lead(own_seconds, other_seconds)]
 
 
 def _verifying(title: str, recognizer: Recognizer, peer: OpenCv, photos: Sequence[Path], flag: int) -> list[str]:

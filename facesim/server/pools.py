@@ -40,8 +40,9 @@ class WorkerPool:
 
 class WorkerPools:
     def __init__(self, cores: int) -> None:
-        # With a few threads to spare, an ordinary photo does not wait until two huge ones are done.
-        self.photos = WorkerPool("photos", cores + 2)
+        # With a thread to spare, an ordinary photo does not wait until two huge ones are done. More threads would
+        # only take turns at Python's global lock.
+        self.photos = WorkerPool("photos", max(cores, 2) + 1)
         self.reading = WorkerPool("reading", 4)
         self.writing = WorkerPool("writing", cores)
         # Anybody may ask for the health, so it must neither fill another pool nor fail because one is full.
