@@ -124,17 +124,23 @@ def _trials(folder: ModelFolder, pack: Pack, ranges: Path) -> dict[int, Trial]:
         return json.dumps({bits: vars(trial) for bits, trial in trials.items()}).encode()
 
     form = f"trial-{_integer_form(ranges, _WEIGHT_BITS[0])}-{processor_key()}"
-    saved = json.loads(derived(folder, pack.embedder, form, make, ".json"))
+    # The published file is checked when its session is opened, and reading it twice would slow every start.
+    saved = json.loads(_cached(folder, pack.embedder, form, make, ".json"))
     return {int(bits): Trial(**trial) for bits, trial in saved.items()}
 
 
 def derived(folder: ModelFolder, file: ModelFile, form: str, make: Callable[[bytes], bytes], suffix: str) -> bytes:
-    """Return `make(published file)`. The result is cached on the disk under the name of its `form`.
+    """Check the published file, and return `make(published file)`, which is cached under the name of its `form`."""
+    folder.check(file)
+    return _cached(folder, file, form, make, suffix)
+
+
+def _cached(folder: ModelFolder, file: ModelFile, form: str, make: Callable[[bytes], bytes], suffix: str) -> bytes:
+    """Return the cached result, or make it and cache it.
 
     It is kept beside the original or, where that is read-only, in the user's cache. Its name ends in its own CRC, so
     a damaged copy is noticed and made again.
     """
-    folder.check(file)
     stem = f"{file.checksums[0][:16]}.{form}"
     directories = [folder.path / file.folder / "tuned", folder.cache / "tuned"]
     for directory in directories:

@@ -1,12 +1,14 @@
+import gc
 import shutil
 
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from facesim import Recognizer
+from facesim import Recognizer, cli
+from facesim import __main__ as entry_point
 from tests.support import faces
-from tests.support.running import facesim
+from tests.support.running import eventually, facesim
 
 
 @pytest.fixture
@@ -145,3 +147,14 @@ def test_verify_says_why_its_threshold_is_not_the_usual_one(run, tmp_path):
             photo.filter(ImageFilter.GaussianBlur(5)).save(tmp_path / f"blurred-{name}")
     outcome = run("verify", "blurred-ada.jpg", "blurred-ada2.jpg")
     assert "The threshold is higher than the usual 0.39, because" in outcome.err
+
+
+def test_the_garbage_collector_rests_only_while_a_command_starts(monkeypatch):
+    while_starting = []
+    monkeypatch.setattr(cli, "main", lambda: while_starting.append(gc.isenabled()))
+    try:
+        entry_point.main()
+        assert while_starting == [False]
+        eventually(gc.isenabled)
+    finally:
+        gc.enable()
