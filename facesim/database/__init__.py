@@ -6,18 +6,27 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from facesim.database.backend import Backend, no_gallery
 from facesim.database.postgres import PostgresBackend
-from facesim.database.schema import FORMAT_VERSION, VERSION_TABLE
+from facesim.database.schema import ALL_TABLES, FORMAT_VERSION, VERSION_TABLE
 from facesim.database.sqlite import SqliteBackend
 from facesim.database.transaction import GalleryState, Transaction
 from facesim.errors import DamagedGalleryError, GalleryError
 from facesim.roles import LOCAL, Caller
 
 logger = logging.getLogger(__name__)
+
+
+class _Removals(NamedTuple):
+    """The tables that hold whatever was removed up to a revision, and has not been scrubbed yet."""
+
+    generation: int
+    revision: int
+    tables: frozenset[str]
 
 
 class Database:
@@ -33,6 +42,7 @@ class Database:
         """Hooks that are called at the end of every write, inside its transaction."""
         self._reopen_lock = threading.Lock()
         self._last_state: tuple[object, GalleryState] | None = None
+        self._own_removals: _Removals | None = None
         try:
             self._check_format(create or place is None)
         except GalleryError:
@@ -61,13 +71,30 @@ class Database:
         with self.connection() as connection:
             self.backend.begin_writing(connection, timeout)
             transaction = Transaction(connection, GalleryState.for_a_write(connection), caller, generation)
+            left_from_earlier = self.unscrubbed_tables(transaction)
             yield transaction
             for hook in self.before_commit:
                 hook(transaction)
             transaction.save()
             connection.commit()
+        if transaction.tables_to_scrub:
+            tables = left_from_earlier | transaction.tables_to_scrub
+            self._own_removals = _Removals(generation, transaction.state.removed_at, tables)
         if self.backend.is_replaced() or generation != self.backend.generation:
             raise GalleryError(f"The gallery at {self.place} was replaced or deleted while the change was saved.")
+
+    def unscrubbed_tables(self, transaction: Transaction) -> frozenset[str]:
+        """Return the tables that may still hold removed data.
+
+        The database records only that an erasure is pending. So after a restart, or a removal by another process, this
+        is every table.
+        """
+        if not transaction.erasure_pending:
+            return frozenset()
+        own = self._own_removals
+        if own and own.generation == transaction.generation and own.revision == transaction.state.removed_at:
+            return own.tables
+        return ALL_TABLES
 
     @contextmanager
     def connection(self) -> Iterator[sa.Connection]:

@@ -71,8 +71,8 @@ class Backend(ABC):
     def rebuild_table_indexes(self, connection: sa.Connection) -> None: ...
 
     @abstractmethod
-    def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
-        """Remove what deleted rows left in the files. Returns False if that has to wait for a reader."""
+    def scrub_deleted_rows(self, connection: sa.Connection, tables: frozenset[str]) -> bool:
+        """Remove what the deleted rows of these tables left in the files. Return False if a reader is in the way."""
 
 
 def no_gallery(place: object) -> GalleryError:

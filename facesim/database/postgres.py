@@ -72,7 +72,7 @@ class PostgresBackend(Backend):
     def locks(self) -> Locks:
         return AdvisoryLocks(self.engine)
 
-    def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
+    def scrub_deleted_rows(self, connection: sa.Connection, tables: frozenset[str]) -> bool:
         """Free the dead rows for reuse. The files belong to the server, so a client can do no more."""
         connection.execution_options(isolation_level="AUTOCOMMIT")
         connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(_TABLES)}")

@@ -372,3 +372,5 @@ history = sa.Table(
     sa.Column("detail", sa.Text),
     sa.Column("what", sa.Text),
 )
+
+ALL_TABLES = frozenset(metadata.tables)

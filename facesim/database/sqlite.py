@@ -11,7 +11,7 @@ from typing import cast
 
 import sqlalchemy as sa
 
-from facesim.database import sqlite_files
+from facesim.database import sqlite_files, sqlite_rewriting
 from facesim.database.backend import Backend, no_gallery
 from facesim.database.locks import FileLocks, Locks
 from facesim.database.sqlite_files import DATABASE_FILE, WAIT_FOR_WRITER_SECONDS, status_of, wal_path
@@ -147,13 +147,14 @@ class SqliteBackend(Backend):
     def rebuild_table_indexes(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("REINDEX")
 
-    def scrub_deleted_rows(self, connection: sa.Connection) -> bool:
-        # When SQLite rebalances a page, old copies of its rows can stay in the page's unused space. secure_delete
-        # misses those, and only VACUUM reaches them. VACUUM writes through the WAL, so the first checkpoint keeps it
-        # from adding a whole database to a WAL that a reader still holds.
+    def scrub_deleted_rows(self, connection: sa.Connection, tables: frozenset[str]) -> bool:
+        if self._path is None:
+            return True
+        # A rewrite goes through the WAL, so the first checkpoint keeps it from adding a whole database to a WAL that a
+        # reader still holds.
         if not _truncate_wal(connection):
             return False
-        connection.exec_driver_sql("VACUUM")
+        sqlite_rewriting.rewrite(connection, tables)
         return _truncate_wal(connection)
 
 

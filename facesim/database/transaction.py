@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from facesim.database.schema import gallery, history
+from facesim.database.schema import ALL_TABLES, gallery, history
 from facesim.errors import WrongEmbedderError
 from facesim.roles import Caller
 from facesim.settings import Binding, Settings
@@ -84,6 +84,8 @@ class Transaction:
     """A counter that rises when the gallery's files are replaced. Revisions of two generations cannot be compared."""
     has_changed_rows: bool = False
     """Whether a statement has added, updated or deleted any row so far."""
+    tables_to_scrub: set[str] = field(default_factory=set)
+    """The names of the tables from which this write has removed something that must not stay in the files."""
     _recorded: dict[int | Action, dict[str, Any]] = field(default_factory=dict)
 
     def record(
@@ -204,10 +206,12 @@ class Transaction:
         """Record, in the removal's own commit, that the files must be scrubbed, so that a crash cannot skip it."""
         self.state.removed_at = self.revision
         self.state.index_token = None
+        self.tables_to_scrub |= ALL_TABLES
 
-    def note_overwritten_text(self) -> None:
-        """Record that the files must be scrubbed. The search index holds no text, so it stays."""
+    def note_overwritten_text(self, *tables: sa.Table) -> None:
+        """Record that these tables must be scrubbed. The search index holds no text, so it stays."""
         self.state.removed_at = self.revision
+        self.tables_to_scrub.update(table.name for table in tables)
 
 
 def _appended(text: str | None, addition: str | None) -> str | None:

@@ -164,7 +164,7 @@ def correct(
         if "person" in changes:
             visits.erase_photos_of(transaction, old)
         if "reason" in changes and old.reason:
-            transaction.note_overwritten_text()
+            transaction.note_overwritten_text(log)
         return visits.get(transaction, visit_id)
 
 

@@ -119,7 +119,7 @@ class StoredCameras:
             for key in transaction.execute(revoke_keys).scalars():
                 transaction.record("configured", detail=f"revoked the key {key}")
             transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
-            transaction.note_overwritten_text()
+            transaction.note_overwritten_text(cameras, keys)
 
     def has_members(self, groups: Iterable[str]) -> bool:
         with self._store.reading() as transaction:
@@ -192,7 +192,7 @@ def _edit(
     if source is not None:
         update(transaction, camera.id, needs_address=False, trouble=None, addressed_at=transaction.revision)
         if source != camera.source:
-            transaction.note_overwritten_text()
+            transaction.note_overwritten_text(cameras)
     if new_name is not None:
         name = _rename(transaction, camera, new_name)
     return get(transaction, name)

@@ -106,7 +106,7 @@ def remove(transaction: Transaction, visit_id: int) -> Visit:
     else:
         transaction.record("erased_visit", visit.id, f"visit {visit_id}")
     transaction.execute(visits.delete().where(visits.c.id == visit_id))
-    transaction.note_overwritten_text()
+    transaction.note_overwritten_text(visits)
     erase_photos_of(transaction, visit)
     return visit
 

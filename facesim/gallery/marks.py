@@ -58,4 +58,4 @@ def delete(transaction: Transaction, photos: str) -> None:
     statement = marks.delete().filter_by(photos=photos).returning(marks.c.reason)
     deleted_reason = transaction.execute(statement).scalar()
     if deleted_reason:
-        transaction.note_overwritten_text()
+        transaction.note_overwritten_text(marks)

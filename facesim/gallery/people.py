@@ -164,7 +164,7 @@ def set_external_id_free(transaction: Transaction, person: Person) -> None:
     values = {"external_id": None, **keys_of(person.name, None), "revision": transaction.revision}
     transaction.execute(people.update().where(people.c.id == person.id), values)
     transaction.record("changed", person.id)
-    transaction.note_overwritten_text()
+    transaction.note_overwritten_text(people)
 
 
 def check_external_id_is_free(transaction: Transaction, person_id: int | None, external_id: str | None) -> None:
@@ -241,7 +241,7 @@ def save_edits(transaction: Transaction, edits: Iterable[tuple[Person, Mapping[s
             continue
         new = replace(old, **changed)
         if any(_loses_text(field, getattr(old, field), value) for field, value in changed.items()):
-            transaction.note_overwritten_text()
+            transaction.note_overwritten_text(people)
         if "expiry" in changed:
             ended_expiries.append({"person_id": old.id, "until": now, "expiry": old.expiry})
         descriptions = [_describe_edit(field, old, new) for field in changed if field not in ("withdrawn", "declined")]

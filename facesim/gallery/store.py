@@ -118,7 +118,7 @@ class Store:
 
     @contextmanager
     def in_bulk(self) -> Iterator["Store"]:
-        """Yield a store for many writes in a row. Scrubbing rewrites the whole file, so it is done once, at the end."""
+        """Yield a store for many writes in a row. Scrubbing is slow, so it is done once, at the end."""
         yield replace(self, is_in_bulk=True)
         if self.gallery.is_open:
             self.finish_erasure()
@@ -133,10 +133,11 @@ class Store:
             if not transaction.erasure_pending:
                 return
         removed_at = transaction.state.removed_at
+        tables = self.database.unscrubbed_tables(transaction)
         try:
             self.searcher.index.erase_removed()
             with self.database.connection() as connection:
-                if not self.database.backend.scrub_deleted_rows(connection):
+                if not self.database.backend.scrub_deleted_rows(connection, tables):
                     logger.info("The erasure waits for a reader to let go of the files")
                     return
             with self.writing() as transaction:

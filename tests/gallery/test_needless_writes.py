@@ -8,6 +8,7 @@ from datetime import date
 import pytest
 
 from facesim import Recognizer
+from facesim.database.schema import ALL_TABLES
 from facesim.database.sqlite import SqliteBackend
 from tests.support.inside import database_of
 from tests.support.made_up import bytes_in, portrait
@@ -45,12 +46,12 @@ def test_tidying_during_an_erasure_does_not_rewrite_the_database_again(recognize
     scrub = SqliteBackend.scrub_deleted_rows
     scrubs = []
 
-    def scrub_while_tidying(backend, connection):
+    def scrub_while_tidying(backend, connection, tables):
         scrubs.append(1)
         if len(scrubs) == 1:
             tidying.start()
             tidying.join(0.3)
-        return scrub(backend, connection)
+        return scrub(backend, connection, tables)
 
     monkeypatch.setattr(SqliteBackend, "scrub_deleted_rows", scrub_while_tidying)
     recognizer.gallery.remove("Ada")
@@ -76,7 +77,7 @@ def test_a_scrub_waits_for_the_checkpoint_of_another_connection(recognizer, fold
             thread.start()
         time.sleep(0.2)
         with database.connection() as connection:
-            is_scrubbed = database.backend.scrub_deleted_rows(connection)
+            is_scrubbed = database.backend.scrub_deleted_rows(connection, ALL_TABLES)
         for thread in threads:
             thread.join()
     assert is_scrubbed

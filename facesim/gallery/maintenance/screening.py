@@ -34,7 +34,7 @@ def screen(store: Store, blank: Blank) -> None:
             for sample_id, picture in blanked.items():
                 if picture != pictures[sample_id]:
                     transaction.execute(samples.update().filter_by(id=sample_id), {"surroundings": picture})
-                    transaction.note_overwritten_text()
+                    transaction.note_overwritten_text(samples)
             transaction.state.screened_up_to = max(transaction.state.screened_up_to, *pictures)
     store.finish_erasure()
 
