@@ -145,7 +145,7 @@ def match(
         ("not_live", not_live is Reason.NOT_LIVE),
         ("uncertain", not_live is not None),
         ("unknown", ~resembles),
-        ("uncertain", reduce(np.logical_or, doubts.values(), False)),
+        ("uncertain", reduce(np.logical_or, doubts.values(), np.zeros(scores.shape, bool))),
     ]
     codes = np.full(scores.shape, _OUTCOMES.index("named"), np.int8)
     for outcome, applies in reversed(rules):

@@ -6,6 +6,7 @@ from typing import cast
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from facesim.arrays import Doubles, Floats, Pixels
 from facesim.matching.comparisons import PASS_MARK
@@ -155,10 +156,10 @@ def _mouth_seems_covered(crop: Pixels) -> bool:
 def _share_in_photo(to_crop: Doubles, photo_shape: tuple[int, ...]) -> float:
     points = transformed(_FACE_POINTS, inverted(to_crop))
     is_inside = ((points >= 0) & (points <= photo_shape[1::-1])).all(axis=1)
-    return np.count_nonzero(is_inside) / len(is_inside)
+    return int(np.count_nonzero(is_inside)) / len(points)
 
 
-def _deviation(patch: Floats) -> float:
+def _deviation(patch: MatLike) -> float:
     """Return the standard deviation. On so small a patch, OpenCV is several times as fast as NumPy."""
     _, deviation = cv2.meanStdDev(patch)
     return float(deviation.item())
