@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count, islice
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, cast
 
 import numpy as np
 import pydantic
@@ -54,6 +54,7 @@ MAX_INFLATION = 50
 ALWAYS_ALLOWED_BYTES = 100 * 10**6
 MAX_NPZ_BYTES = 8 * 10**9
 _MAX_LINE_LENGTH = 10**6
+_READ_AT_ONCE = 2**18
 _MAX_SAMPLED = 500
 _PERSONAL_TABLES = {
     "dismissal": schema.dismissals,
@@ -231,7 +232,9 @@ def _settings_of(manifest: Manifest) -> Settings | None:
 
 
 def _records(member: IO[bytes]) -> Iterator[AnyRecord]:
-    lines = iter(lambda: member.readline(_MAX_LINE_LENGTH), b"")
+    # By itself, a zip's member reads a line half a kilobyte at a time, and a line with a crop has thirty.
+    buffered = io.BufferedReader(cast(io.RawIOBase, member), _READ_AT_ONCE)
+    lines = iter(lambda: buffered.readline(_MAX_LINE_LENGTH), b"")
     for number, line in enumerate(lines, 1):
         try:
             yield RECORD.validate_json(line)
