@@ -3,9 +3,11 @@
 import io
 import threading
 
+import cv2
 import pytest
 
 from facesim import NoFaceError, Recognizer, idle_cores, to_json
+from facesim.vision.detection.search import Search
 from tests.support import assets
 
 
@@ -52,3 +54,23 @@ def test_results_are_the_same_on_one_core_and_on_many(photos):
         return to_json([*found, recognizer.verify(photos.ada, photos.ada2), recognizer.verify(file, file)])
 
     assert results(1) == results(8)
+
+
+@pytest.mark.parametrize("guessed_sides", [None, [200]])
+def test_scanning_ahead_finds_the_same_turned_faces_whether_its_guess_is_right_or_not(monkeypatch, guessed_sides):
+    upright = cv2.imread(str(assets.GROUP_PHOTO))[:720, :1280]
+    picture = upright.copy()
+    picture[:, 640:] = cv2.rotate(upright[:, 640:], cv2.ROTATE_180)
+    on_one_core = Recognizer(workers=1).all_portraits(picture)
+    assert {face.box[0] > 640 for face in on_one_core} == {False, True}
+
+    scan_ahead = Search.scan_turned_ahead
+    scanned = []
+
+    def scan_the_guess(search, sides, rolls):
+        scanned.append(sides)
+        scan_ahead(search, guessed_sides or sides, rolls)
+
+    monkeypatch.setattr(Search, "scan_turned_ahead", scan_the_guess)
+    assert to_json(Recognizer(workers=8).all_portraits(picture)) == to_json(on_one_core)
+    assert len(scanned) == 1

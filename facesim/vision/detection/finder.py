@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import replace
+from operator import call
 
 import numpy as np
 
 from facesim.arrays import Floats, Pixels
-from facesim.idle_cores import spread
+from facesim.idle_cores import idle, spread
 from facesim.vision.alignment import REFERENCE_LANDMARKS, similarity_transform, transformed
 from facesim.vision.detection import Detection, Detector, prominence
 from facesim.vision.detection.close_ups import GLIMPSE_SIDE, PHOTO_SIDE, CloseUps
@@ -53,14 +54,15 @@ class FaceFinder:
         sides = scan_sides(pixels)
         if wanted == "main":
             search.scan_upright(_with_a_step_for_portraits(sides))
+        elif sides[-1] > _SMALL_PORTRAIT_SIDE and idle():
+            _scan_for_everybody_on_two_cores(search, pixels, sides)
         else:
             search.scan_for_everybody(sides)
         # A portrait has no room for a rival, and a small one has little for any other face.
         has_room = not search.is_of_a_portrait() or (wanted == "all" and sides[-1] > _SMALL_PORTRAIT_SIDE)
         if has_room:
             only_rivals = wanted == "main" and search.has_a_plausible_face()
-            main_share = max((face.size for face in search.faces()[:1]), default=0) / max(pixels.shape[:2])
-            turned_sides = sides[:1] if only_rivals else _turned_sides(sides, main_share)
+            turned_sides = sides[:1] if only_rivals else _turned_sides(sides, search.faces(), pixels)
             search.scan_turned(turned_sides, _QUARTER_TURNS)
         for side, rolls in ((MEDIUM, _QUARTER_TURNS), (MEDIUM / 2, _DIAGONALS)):
             if not search.has_a_plausible_face():
@@ -185,8 +187,25 @@ def _with_a_step_for_portraits(sides: list[float]) -> list[float]:
     return [sides[0], _SMALL_PORTRAIT_SIDE, *sides[1:]] if sides[-1] >= MEDIUM else sides
 
 
-def _turned_sides(sides: list[float], main_share: float) -> list[float]:
+def _scan_for_everybody_on_two_cores(search: Search, pixels: Pixels, sides: list[float]) -> None:
+    """Scan for upright faces, while an idle core runs the turned scans that will probably follow."""
+    # The coarsest scan shows whether there is a large face, on which the turned scans depend.
+    search.scan_upright(sides[:1])
+    likely_sides = _turned_sides(sides, search.sightings(), pixels)
+
+    def find_upright_faces() -> None:
+        search.scan_for_everybody(sides)
+        search.faces()
+
+    def scan_ahead() -> None:
+        search.scan_turned_ahead(likely_sides, _QUARTER_TURNS)
+
+    spread(call, [find_upright_faces, scan_ahead])
+
+
+def _turned_sides(sides: list[float], faces: list[Detection], pixels: Pixels) -> list[float]:
     """Return the sides of the turned scans. Few faces are turned, so each gets at most a quarter of the pixels."""
+    main_share = faces[0].size / max(pixels.shape[:2]) if faces else 0
     # Beside a large face, the fine scans would only find turned faces of a fraction of its size.
     finer = sides[1:2] if main_share >= _LARGE_FACE_SHARE else sides[1:]
     turned = [max(side * _TURNED_SHARE, min(side, MEDIUM) / 2, COARSE) for side in finer]

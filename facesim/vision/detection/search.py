@@ -44,6 +44,7 @@ class Search:
         self._scanner = Scanner(detector, pixels)
         self._confirmer = Confirmer(detector, pixels, close_up_side)
         self._scans: set[Scan] = set()
+        self._scanned_ahead: dict[Scan, list[Detection]] = {}
         self._candidates: list[_Candidate] = []
         self._faces: list[Detection] | None = None
         self._upright = 0.0
@@ -75,6 +76,12 @@ class Search:
     def scan_turned(self, sides: Sequence[float], rolls: Sequence[float]) -> None:
         self._run_all([Scan(side, roll) for side, roll in product(sides, rolls)])
 
+    def scan_turned_ahead(self, sides: Sequence[float], rolls: Sequence[float]) -> None:
+        """Do the work of `scan_turned` early, in another thread. What it finds counts only once that is called."""
+        for side, roll in product(sides, rolls):
+            scan = Scan(side, roll)
+            self._scanned_ahead[scan] = self._scanner(scan, self._floor_of(scan))
+
     def scan_regions(self, regions: Sequence[Region], zoom: float, rolls: Sequence[float]) -> None:
         scans = []
         for region, roll in product(regions, rolls):
@@ -99,6 +106,11 @@ class Search:
                 if face and not any(map(face.is_same_face, self._faces)):
                     self._faces.append(face)
         return self._faces
+
+    def sightings(self) -> list[Detection]:
+        """Return what the scans have found so far, without any close-up, the most prominent first."""
+        found = (candidate.sighting for candidate in self._candidates if self._is_expected(candidate.sighting))
+        return sorted(found, key=lambda sighting: -prominence(sighting, self._pixels))
 
     def has_a_plausible_face(self) -> bool:
         return any(face.score >= self._detector.plausible for face in self.faces())
@@ -132,9 +144,11 @@ class Search:
     def _run_all(self, scans: Sequence[Scan]) -> None:
         """Run scans that do not depend on each other. Their sightings are kept in this order, whichever ends first."""
         new_scans = [scan for scan in dict.fromkeys(scans) if scan not in self._scans]
-        results = spread(lambda scan: self._scanner(scan, self._floor_of(scan)), new_scans)
-        for scan, detections in zip(new_scans, results, strict=True):
-            self._keep(scan, detections)
+        to_run = [scan for scan in new_scans if scan not in self._scanned_ahead]
+        results = spread(lambda scan: self._scanner(scan, self._floor_of(scan)), to_run)
+        detections = self._scanned_ahead | dict(zip(to_run, results, strict=True))
+        for scan in new_scans:
+            self._keep(scan, detections[scan])
 
     def _keep(self, scan: Scan, detections: list[Detection]) -> None:
         self._scans.add(scan)
