@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 from facesim.errors import FacesimError, InvalidInputError, UnreadablePhotoError
 from facesim.images.photos import load_photo, path_of, rereadable
@@ -14,8 +14,7 @@ from facesim.matching.thresholds import Rule
 from facesim.reasons import Reason
 from facesim.recognition.admission import access_policy_for_a_call, redacted_for
 from facesim.recognition.context import Context
-from facesim.recognition.main_face import with_the_main_face_first
-from facesim.recognition.portraits import MAX_GROUP, Probe, all_faces, in_groups, resolved
+from facesim.recognition.portraits import MAX_GROUP, Probe, all_faces, embedded_together, in_groups, resolved
 from facesim.recognition.results import Face, Identification, Portrait, with_each_name_once
 from facesim.vision import restoring
 from facesim.vision.faces import AlignedFace, EmbeddedFace
@@ -130,10 +129,9 @@ def _with_aligned_faces(pipeline: Pipeline, photo: PhotoSource) -> _Prepared:
 
 
 def _with_embedded_faces(pipeline: Pipeline, waiting: list[_Prepared]) -> list[_Prepared]:
-    embedded = iter(pipeline.embed([face for prepared in waiting for face in prepared.aligned]))
-    for prepared in waiting:
-        faces = list(islice(embedded, len(prepared.aligned)))
-        prepared.embedded = with_the_main_face_first(faces, pipeline.pack, liveness=False)
+    by_photo = embedded_together(pipeline, [prepared.aligned for prepared in waiting])
+    for prepared, faces in zip(waiting, by_photo, strict=True):
+        prepared.embedded = faces
     return waiting
 
 

@@ -136,25 +136,26 @@ def _for_each_main_face(
             photo = rereadable(given)
             return pipeline.detect_main(photo).main_face_and_rivals(), photo
 
-        def finish(aligned: list[AlignedFace], photo: PhotoSource) -> T:
-            faces = list(islice(embedded, len(aligned)))
-            return result_of(with_the_main_face_first(faces, pipeline.pack, liveness=False), pipeline, photo)
-
-        detections = [or_its_error(find, photo) for photo in group]
-        aligned_faces: list[AlignedFace] = []
-        for detection in detections:
-            if not isinstance(detection, PhotoError):
-                aligned, _ = detection
-                aligned_faces += aligned
-        # The whole group is embedded in one call, and `finish` takes each photo's share of the results in turn.
-        embedded = iter(pipeline.embed(aligned_faces))
-        return [
-            detection if isinstance(detection, PhotoError) else or_its_error(finish, *detection)
-            for detection in detections
-        ]
+        found = [or_its_error(find, photo) for photo in group]
+        aligned_by_photo = [[] if isinstance(result, PhotoError) else result[0] for result in found]
+        results: list[T | PhotoError] = []
+        for result, faces in zip(found, embedded_together(pipeline, aligned_by_photo), strict=True):
+            if isinstance(result, PhotoError):
+                results.append(result)
+            else:
+                _, photo = result
+                results.append(or_its_error(result_of, faces, pipeline, photo))
+        return results
 
     groups = in_groups(photos, context.config.workers)
     return chain.from_iterable(context.on_every_core(work, groups, ahead=2))
+
+
+def embedded_together(pipeline: Pipeline, by_photo: Sequence[Sequence[AlignedFace]]) -> list[list[EmbeddedFace]]:
+    """Embed the faces of several photos in one call, and return each photo's own, with its main face first."""
+    embedded = iter(pipeline.embed([face for faces in by_photo for face in faces]))
+    shares = [list(islice(embedded, len(faces))) for faces in by_photo]
+    return [with_the_main_face_first(faces, pipeline.pack, liveness=False) for faces in shares]
 
 
 def or_its_error(work: Callable[..., T], *arguments: object) -> T | PhotoError:
