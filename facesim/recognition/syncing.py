@@ -1,19 +1,16 @@
 """Making the gallery follow a roster, by external id."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
-from functools import partial
+from dataclasses import replace
+from datetime import date
 from itertools import groupby
-from typing import Any, Literal, get_args
+from typing import get_args
 
 from facesim.database.batches import in_batches
 from facesim.errors import ConflictError, InvalidInputError, PhotoError, WrongPersonError
 from facesim.gallery.enrollees import GalleryEntry
-from facesim.gallery.people import spellings_of
 from facesim.gallery.rosters import (
     MEMBERS_AT_ONCE,
-    RosterEnrollee,
     RoutineRows,
     Snapshot,
     remove_leavers,
@@ -21,150 +18,21 @@ from facesim.gallery.rosters import (
 from facesim.gallery.store import Store
 from facesim.images.photos import content_hash, rereadable
 from facesim.images.sources import PhotoSource
-from facesim.person import TITLES, Person, cleaned, has_expired, name_key, shown
+from facesim.person import Person, name_key
 from facesim.recognition.context import Context
 from facesim.recognition.enrollment import REFUSALS
 from facesim.recognition.portraits import main_portrait
 from facesim.recognition.results import Portrait
-from facesim.recognition.roster import CUT_OFF, Change, Leavers, Member
+from facesim.recognition.roster import Change, Leavers, Member
+from facesim.recognition.roster_changes import change_of, change_without_photos, foreseen_change
+from facesim.recognition.roster_steps import Step, check_ids, hold_back_if_cut_off, refusers_with_a_new_id, step_for
 from facesim.recognition.vetting import Enroller, Verdict
-from facesim.words import counted
 
 _MASS_LEAVE_PEOPLE = 10
 _MASS_LEAVE_SHARE = 0.2
 _GAINS_FIRST = ("access", "no_last_day", None)
 _NOT_SAVED = ("unchanged", "rejected")
 _ERASED = "This photo was erased from the gallery, so the roster does not add it. To restore it, enroll it by hand."
-
-
-@dataclass
-class _Step:
-    """The planned work for one member of the roster."""
-
-    member: Member
-    person: Person | None
-    """The member's entry in the gallery when the plan was made, or None for a joiner."""
-    fields: dict[str, Any] = field(default_factory=dict)
-    portraits: list[Portrait] = field(default_factory=list)
-    """The portraits of the photos that the person does not have yet."""
-    unusable: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-    """Notes on what the roster asks for and does not get, such as a photo that was erased from the gallery."""
-    erased: set[str] = field(default_factory=set)
-    """The hashes of the member's photos that were erased from the gallery."""
-    on_return: date | None = None
-    """The expiry that they would have without their status and their day of leaving."""
-
-    @property
-    def has_left(self) -> bool:
-        return self.member.has_left or has_expired(self.member.leaves_on)
-
-    @property
-    def expires(self) -> bool:
-        """Whether somebody who may pass today has left."""
-        return self.has_left and self.person is not None and not self.person.expired
-
-    @property
-    def edits(self) -> dict[str, Any]:
-        """The fields whose values differ from the gallery's."""
-        if self.person is None:
-            return dict(self.fields)
-        return {key: value for key, value in self.fields.items() if value != getattr(self.person, key)}
-
-    def name_or_that_of(self, person: Person | None) -> str | None:
-        """Return the roster's name for the member or, if it has no column for names, the person's name."""
-        name: str | None = self.fields.get("name", person.name if person else None)
-        return name
-
-    @property
-    def name(self) -> str | None:
-        """The name by which to report the member, even if the roster's is not valid."""
-        return self.name_or_that_of(self.person) or self.member.fields.get("name")
-
-    @property
-    def enrollee(self) -> RosterEnrollee:
-        name = self.fields.get("name") or (self.person.name if self.person else "")
-        details = {"external_id": self.member.external_id or "", "expiry": self.fields["expiry"]}
-        return RosterEnrollee(
-            name,
-            details,
-            as_shown=self.person,
-            edits=self.edits,
-            on_return=self.on_return,
-            agreed_in_the_roster=self.member.agreed,
-        )
-
-    @property
-    def takes_photos(self) -> bool:
-        is_refusing = self.person is not None and self.person.refuses is not None and not self.agrees_again
-        return not (self.member.problem or self.has_left or is_refusing or self.member.agreed is False)
-
-    @property
-    def agrees_again(self) -> bool:
-        return bool(self.member.agreed and self.person and self.person.declined)
-
-    @property
-    def declines(self) -> bool:
-        """Whether the roster says no for somebody whose refusal is not recorded yet."""
-        return self.member.agreed is False and not (self.person and self.person.refuses)
-
-    @property
-    def loses_access(self) -> bool:
-        """Whether somebody who may pass today no longer may, for whatever reason."""
-        if self.person is None or self.person.expired:
-            return False
-        return has_expired(self.fields["expiry"]) or self.stops_being_matched
-
-    @property
-    def stops_being_matched(self) -> bool:
-        return self.declines and self.person is not None and self.person.is_matchable
-
-    def settle_the_consent(self) -> None:
-        """Work out the member's date of consent from the roster and from what the gallery has recorded."""
-        member = self.member
-        person = self.person
-        if member.problem and self.stops_being_matched:
-            # A mistake elsewhere in the row must not keep somebody matched who says no.
-            self.fields.clear()
-            self.unusable.append(member.problem)
-        if self.fields.get("consent") is None:
-            # A blank cell does not say that somebody no longer agrees.
-            self.fields.pop("consent", None)
-        if person and person.refuses and not self.agrees_again:
-            self.fields.pop("consent", None)
-            if member.photos and not self.has_left and (person.withdrawn or not person.photos):
-                self.remarks.append(f"They withdrew their consent on {person.refuses}, so no photo is added.")
-        elif member.agreed:
-            recorded_consent = person.consent if person else None
-            self.fields["consent"] = self.fields.get("consent") or recorded_consent or date.today()
-        elif member.agreed is False:
-            self.fields["consent"] = None
-            if member.photos and not (person and person.photos):
-                self.remarks.append("The roster says that they do not agree, so no photo is added.")
-
-    def settle_the_expiry(self, earlier_expiries: dict[int, date | None]) -> None:
-        """Set the member's expiry to the earliest limit that applies.
-
-        `earlier_expiries` holds, by person id, the expiry that each leaver had before a roster ended their access.
-        """
-        member = self.member
-        current_expiry = self.person.expiry if self.person else None
-        if member.problem and self.has_left:
-            # A mistake elsewhere in the row must not keep somebody in who has left.
-            self.fields.clear()
-        earlier = earlier_expiries.get(self.person.id, current_expiry) if self.person else None
-        self.on_return = self.fields.get("expiry", earlier)
-        limits = [self.on_return, member.leaves_on]
-        if member.has_left:
-            limits.append(date.today() - timedelta(days=1))
-        is_a_leaver = self.person is not None and self.person.id in earlier_expiries
-        # An incomplete row must neither bring a leaver back nor clear an expiry.
-        is_unreliable = not member.is_whole and (is_a_leaver or not self.fields.get("expiry"))
-        if self.has_left or is_unreliable:
-            limits.append(current_expiry)
-            if is_a_leaver and not self.has_left:
-                self.remarks.append("Their row is incomplete or has no status, so their last day is not changed.")
-        self.fields["expiry"] = min((day for day in limits if day), default=None)
 
 
 class SyncPlan:
@@ -191,18 +59,18 @@ class SyncPlan:
         before = Snapshot.of(context.store)
         known = before.people
 
-        self._steps = [_step_for(member, known) for member in members]
+        self._steps = [step_for(member, known) for member in members]
         listed = {step.person.id for step in self._steps if step.person}
         for step in self._steps:
-            listed |= _hold_back_if_cut_off(step, known, listed)
-        listed |= _refusers_with_a_new_id(self._steps, known)
+            listed |= hold_back_if_cut_off(step, known, listed)
+        listed |= refusers_with_a_new_id(self._steps, known)
         # A row whose id is missing may be anybody of its name, so nobody of that name is taken for a leaver.
         members_without_id = [step.member for step in self._steps if not step.member.external_id]
         unsure_names = {name_key(str(member.fields.get("name") or "")) for member in members_without_id}
         absent = [
             person for person in known.values() if person.id not in listed and name_key(person.name) not in unsure_names
         ]
-        _check_ids(self._steps, absent)
+        check_ids(self._steps, absent)
 
         for step in self._steps:
             step.settle_the_consent()
@@ -211,7 +79,7 @@ class SyncPlan:
         self._present = sum(how == "remove" or not person.expired for person in known.values())
 
         self._embed_new_photos(before, progress)
-        foreseen = [_foreseen(step) for step in self._steps]
+        foreseen = [foreseen_change(step) for step in self._steps]
         open_steps = [step for step, change in zip(self._steps, foreseen, strict=True) if change is None]
         previewed = self._run_steps(open_steps, context.store, preview=True)
         planned = [(step, change or next(previewed)) for step, change in zip(self._steps, foreseen, strict=True)]
@@ -289,7 +157,7 @@ class SyncPlan:
         return replace(change, change="unchanged") if self._how == "keep" else change
 
     def _embed_new_photos(self, before: Snapshot, progress: Callable[[int, int], None]) -> None:
-        def examine(job: tuple[_Step, str, PhotoSource | Portrait]) -> Portrait | str | None:
+        def examine(job: tuple[Step, str, PhotoSource | Portrait]) -> Portrait | str | None:
             """Return the photo's portrait, a message if it is unusable, or None if it is skipped."""
             step, file_name, photo = job
             try:
@@ -324,7 +192,7 @@ class SyncPlan:
                 step.unusable.append(found)
             progress(done, len(jobs))
 
-    def _run_steps(self, steps: list[_Step], store: Store, *, preview: bool) -> Iterator[Change]:
+    def _run_steps(self, steps: list[Step], store: Store, *, preview: bool) -> Iterator[Change]:
         """Preview or save the steps, and yield their changes in order.
 
         Routine steps without new photos are done in batches. Every other goes through the enrollment check alone.
@@ -335,9 +203,9 @@ class SyncPlan:
             for batch in in_batches(alike, MEMBERS_AT_ONCE):
                 done = [False] * len(batch) if has_photos else routine_rows.take([step.enrollee for step in batch])
                 for step, is_done in zip(batch, done, strict=True):
-                    yield _change_without_photos(step) if is_done else self._run_step(step, enroller)
+                    yield change_without_photos(step) if is_done else self._run_step(step, enroller)
 
-    def _run_step(self, step: _Step, enroller: Enroller) -> Change:
+    def _run_step(self, step: Step, enroller: Enroller) -> Change:
         """Preview or save one member's step, and report the change."""
 
         def review(entry: GalleryEntry, verdicts: list[Verdict]) -> bool:
@@ -363,103 +231,7 @@ class SyncPlan:
         warnings = list(dict.fromkeys(warning for verdict in verdicts for warning in verdict.warnings))
         if new:
             warnings += step.member.warnings
-        return _change_of(step, person, new, warnings, refusals)
-
-
-def _foreseen(step: _Step) -> Change | None:
-    """Return the change that a step will make, or None if only the enrollment check can tell."""
-    member = step.member
-    if step.has_left and step.person is None and not member.problem:
-        return Change(member.external_id, step.name, "unchanged")
-    if member.problem and not step.expires and not step.stops_being_matched:
-        return Change(member.external_id, step.name, "rejected", member.problem)
-    if step.person and not step.portraits:
-        return _change_without_photos(step)
-    return None
-
-
-def _change_without_photos(step: _Step) -> Change:
-    return _change_of(step, step.person, [], [], step.unusable)
-
-
-def _step_for(member: Member, known: dict[str, Person]) -> _Step:
-    if member.external_id is None:
-        return _Step(replace(member, problem=member.problem or "The external id is missing."), None)
-    person = None
-    try:
-        external_id = cleaned({"external_id": member.external_id})["external_id"]
-        if external_id != member.external_id:
-            member = replace(member, external_id=external_id)
-        spellings = spellings_of(member.external_id or "")
-        person = next((known[spelling] for spelling in spellings if spelling in known), None)
-        return _Step(member, person, cleaned(member.fields))
-    except InvalidInputError as error:
-        return _Step(replace(member, problem=member.problem or str(error)), person)
-
-
-def _hold_back_if_cut_off(step: _Step, known: dict[str, Person], listed: set[int]) -> set[int]:
-    """Reject a file's last row if the gallery shows that it is cut off. Returns the ids of those it may be about."""
-    member = step.member
-    person = step.person
-    meant: list[Person] = []
-    if member.last_cell == "external_id" and member.external_id:
-        name = name_key(step.fields.get("name") or "")
-        if member.problem is None and person and name == name_key(person.name):
-            return set()
-        with_a_longer_id = [
-            other
-            for external_id, other in known.items()
-            if external_id.startswith(member.external_id) and other.id not in listed
-        ]
-        meant = [other for other in with_a_longer_id if member.problem or not name or name == name_key(other.name)]
-        is_cut_off = bool(meant or (person and name))
-    elif member.last_cell in ("name", "note", "groups") and person:
-        is_cut_off = _ends_within(step.fields.get(member.last_cell), getattr(person, member.last_cell))
-    else:
-        return set()
-    if is_cut_off:
-        step.member = replace(member, problem=CUT_OFF, has_left=False, leaves_on=None, agreed=None)
-    return {other.id for other in meant}
-
-
-def _ends_within(new: str | tuple[str, ...] | None, old: str | tuple[str, ...] | None) -> bool:
-    """Return whether a new text, or a new group, is just the beginning of one that it replaces."""
-    new_texts = _as_set(new)
-    old_texts = _as_set(old)
-    return any(lost.startswith(gained) for gained in new_texts - old_texts for lost in old_texts - new_texts)
-
-
-def _as_set(value: str | tuple[str, ...] | None) -> set[str]:
-    return {value} if isinstance(value, str) else set(value or ())
-
-
-def _refusers_with_a_new_id(steps: list[_Step], known: dict[str, Person]) -> set[int]:
-    """Return the ids of people who refuse enrollment, and whose name is on the roster under a new external id.
-
-    They must not count as leavers while their row is held back. If they were erased, the next roster would enroll them.
-    """
-    joiners = {name_key(step.fields.get("name") or "") for step in steps if step.person is None}
-    return {person.id for person in known.values() if person.refuses and name_key(person.name) in joiners}
-
-
-def _check_ids(steps: list[_Step], absent: list[Person]) -> None:
-    """Refuse a roster that would make one person both a leaver and a joiner, or list them twice."""
-    ids = [step.member.external_id for step in steps if step.member.external_id]
-    if len(set(ids)) < len(ids):
-        raise InvalidInputError("Two members have the same external id. Give each member all their photos at once.")
-    if not ids:
-        raise InvalidInputError("Nobody on the roster has an external id. facesim needs it to match rows to people.")
-    leaving = {(person.external_id or "").lstrip("0").casefold(): person for person in absent}
-    for step in steps:
-        external_id = step.member.external_id
-        if not external_id or step.person is not None:
-            continue
-        other = leaving.get(external_id.lstrip("0").casefold())
-        if other:
-            raise InvalidInputError(
-                f"The roster has the id {external_id!r}, and the gallery has {other.external_id!r} for {other.name!r}. "
-                "A spreadsheet may have dropped leading zeros. Format the column as text, or edit the stored id."
-            )
+        return change_of(step, person, new, warnings, refusals)
 
 
 def _check_identity(entry: GalleryEntry, verdicts: list[Verdict], *, is_renamed: bool) -> None:
@@ -484,63 +256,3 @@ def _check_identity(entry: GalleryEntry, verdicts: list[Verdict], *, is_renamed:
             f"This id belongs to {person.name}, but the row has a different name and a different face. "
             "If the id was given to somebody new, delete its former holder first."
         )
-
-
-def _describe_edits(step: _Step, person: Person | None) -> list[str]:
-    """Write a sentence on each changed field. For a joiner, the name and empty fields are left out."""
-    sentences = []
-    for key, value in step.edits.items():
-        if person is None and (not value or key == "name"):
-            continue
-        sentence = f"{TITLES[key]}: {shown(value) or 'none'}"
-        before = shown(getattr(person, key)) if person else None
-        sentences.append(f"{sentence} (was {before})." if before else f"{sentence}.")
-    return sentences
-
-
-def _change_of(
-    step: _Step, person: Person | None, new: list[Portrait], warnings: list[str], refusals: list[str]
-) -> Change:
-    """Describe what a step changes. `person` is as they were before it, and `new` holds the added portraits."""
-    edits = _describe_edits(step, person)
-    if person is None and has_expired(step.fields["expiry"]):
-        warnings = [*warnings, "Their last day has passed, so they are not recognised until renewed."]
-    if step.declines and person and person.photos:
-        edits.append("They do not agree, so they are no longer recognised. You can erase their photos on their page.")
-    elif step.declines and person:
-        edits.append("They do not agree to be enrolled.")
-    elif step.agrees_again:
-        edits.append("They agree again.")
-    if new:
-        edits.append(f"{counted(len(new), 'new photo')}.")
-    elif person is None:
-        edits.append("No photo, so they must be checked in by hand.")
-    remarks = edits + refusals + step.remarks + step.member.missing_photos
-    change = partial(
-        Change,
-        step.member.external_id,
-        step.name_or_that_of(person),
-        reason=" ".join(remarks) or None,
-        warnings=warnings,
-        refused_photos=len(refusals),
-        needs_consent=bool(new) and not (person and (person.photos or person.consent)),
-    )
-    if person is None:
-        lacking = 0 if new or not step.takes_photos else len(step.member.missing_photos)
-        return change("added", without_photo=not new, refused_photos=len(refusals) + lacking)
-    if step.expires:
-        return change("left", reason=" ".join(["The roster says that they have left.", *remarks]))
-    gains = _gain_of(person, step.fields["expiry"])
-    if edits:
-        return change("updated", gains=gains)
-    if refusals:
-        return change("rejected", gains=gains)
-    return change("unchanged", gains=gains)
-
-
-def _gain_of(person: Person, expiry: date | None) -> Literal["access", "no_last_day"] | None:
-    if person.expired and not has_expired(expiry):
-        return "access"
-    if person.expiry and expiry is None:
-        return "no_last_day"
-    return None
