@@ -7,7 +7,7 @@ _STARTING_SECONDS = 1
 
 
 def main() -> None:
-    # Imports make many objects and hardly any garbage. Collecting during them would cost a short command a tenth.
+    # Imports make many objects and hardly any garbage. Collecting during them makes a short command 10 % slower.
     gc.disable()
     timer = threading.Timer(_STARTING_SECONDS, gc.enable)
     timer.daemon = True

@@ -105,7 +105,9 @@ class Settings:
         calibration = fields.get("calibration")
         if calibration:
             calibration = Curve.from_json(calibration)
-        return cls(**{**fields, "calibration": calibration})
+        # The caller may change what it gets, and `fields` may be shared with other readers.
+        kiosk_messages = dict(fields.get("kiosk_messages", {}))
+        return cls(**{**fields, "calibration": calibration, "kiosk_messages": kiosk_messages})
 
 
 _DESCRIPTIONS: dict[str, _Description] = {

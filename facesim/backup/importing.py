@@ -232,7 +232,7 @@ def _settings_of(manifest: Manifest) -> Settings | None:
 
 
 def _records(member: IO[bytes]) -> Iterator[AnyRecord]:
-    # By itself, a zip's member reads a line half a kilobyte at a time, and a line with a crop has thirty.
+    # By itself, a zip's member looks for a line's end 512 bytes at a time, and a line with a crop has about 30 kB.
     buffered = io.BufferedReader(cast(io.RawIOBase, member), _READ_AT_ONCE)
     lines = iter(lambda: buffered.readline(_MAX_LINE_LENGTH), b"")
     for number, line in enumerate(lines, 1):

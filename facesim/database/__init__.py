@@ -1,11 +1,11 @@
 """One gallery's database: its format check and its transactions."""
 
+import copy
 import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -19,6 +19,11 @@ from facesim.errors import DamagedGalleryError, GalleryError
 from facesim.roles import LOCAL, Caller
 
 logger = logging.getLogger(__name__)
+
+
+class _DecodedState(NamedTuple):
+    row: object
+    state: GalleryState
 
 
 class _Removals(NamedTuple):
@@ -41,7 +46,7 @@ class Database:
         self.before_commit: list[Callable[[Transaction], None]] = []
         """Hooks that are called at the end of every write, inside its transaction."""
         self._reopen_lock = threading.Lock()
-        self._last_state: tuple[object, GalleryState] | None = None
+        self._last_state: _DecodedState | None = None
         self._own_removals: _Removals | None = None
         try:
             self._check_format(create or place is None)
@@ -109,10 +114,10 @@ class Database:
         """Return the gallery's state. Decoding it takes half of a short read, so that is done only if it changed."""
         row = self.backend.undecoded_state(connection)
         last = self._last_state
-        if row is None or last is None or last[0] != row:
-            last = (row, GalleryState.read(connection))
+        if row is None or last is None or last.row != row:
+            last = _DecodedState(row, GalleryState.read(connection))
             self._last_state = last
-        return replace(last[1])
+        return copy.copy(last.state)
 
     def _reopen_if_replaced(self) -> int:
         """Reopen the gallery if its files have been replaced, and return the generation of the files in use."""

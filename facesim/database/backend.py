@@ -41,7 +41,7 @@ class Backend(ABC):
     def begin_reading(self, connection: sa.Connection) -> None: ...
 
     def undecoded_state(self, connection: sa.Connection) -> object | None:
-        """Return the row of the `gallery` table as the driver gives it, or None if that is no quicker than a query."""
+        """Return the row of the `gallery` table as the driver gives it, or None if it must be queried as usual."""
         return None
 
     @abstractmethod

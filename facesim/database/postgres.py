@@ -73,7 +73,10 @@ class PostgresBackend(Backend):
         return AdvisoryLocks(self.engine)
 
     def scrub_deleted_rows(self, connection: sa.Connection, tables: frozenset[str]) -> bool:
-        """Free the dead rows for reuse. The files belong to the server, so a client can do no more."""
+        """Free the dead rows for reuse. The files belong to the server, so a client can do no more.
+
+        Every table is vacuumed, because that costs little for one that has no dead rows.
+        """
         connection.execution_options(isolation_level="AUTOCOMMIT")
         connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) {', '.join(_TABLES)}")
         return True

@@ -149,6 +149,7 @@ class SqliteBackend(Backend):
 
     def scrub_deleted_rows(self, connection: sa.Connection, tables: frozenset[str]) -> bool:
         if self._path is None:
+            # A gallery in memory has no files.
             return True
         # A rewrite goes through the WAL, so the first checkpoint keeps it from adding a whole database to a WAL that a
         # reader still holds.

@@ -1,7 +1,8 @@
 """Rewriting a SQLite database, or only some of its tables, so that no deleted row stays in its file.
 
-When SQLite rebalances a page, old copies of its rows can stay in the page's unused space. secure_delete misses those.
-They are always in the pages of the row's own table and its indexes.
+When SQLite rebalances a page, old copies of its rows can stay in the page's unused space. Every connection sets
+secure_delete, which misses those copies, but wipes each page that a table gives up. So the copies are always in the
+pages of the row's own table and its indexes.
 """
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 from facesim.database.schema import samples
 
 # Rewriting one row with its indexes takes about as long as VACUUM takes for this many bytes.
-_VACUUMED_BYTES_A_ROW = 2000
+_ROW_COST_IN_BYTES = 2000
 
 
 def rewrite(connection: sa.Connection, tables: frozenset[str]) -> None:
@@ -27,7 +28,7 @@ def _is_quicker_by_table(connection: sa.Connection, tables: frozenset[str]) -> b
     rows = sum(connection.exec_driver_sql(f"SELECT count(*) FROM {table}").scalar_one() for table in tables)
     size_query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
     file_bytes = connection.exec_driver_sql(size_query).scalar_one()
-    return bool(rows * _VACUUMED_BYTES_A_ROW < file_bytes)
+    return bool(rows * _ROW_COST_IN_BYTES < file_bytes)
 
 
 def _rewrite_tables(connection: sa.Connection, tables: frozenset[str]) -> None:

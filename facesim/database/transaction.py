@@ -208,10 +208,10 @@ class Transaction:
         self.state.index_token = None
         self.tables_to_scrub |= ALL_TABLES
 
-    def note_overwritten_text(self, *tables: sa.Table) -> None:
-        """Record that these tables must be scrubbed. The search index holds no text, so it stays."""
+    def note_overwritten_text(self, table: sa.Table) -> None:
+        """Record that this table must be scrubbed. The search index holds no text, so it stays."""
         self.state.removed_at = self.revision
-        self.tables_to_scrub.update(table.name for table in tables)
+        self.tables_to_scrub.add(table.name)
 
 
 def _appended(text: str | None, addition: str | None) -> str | None:

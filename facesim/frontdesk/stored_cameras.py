@@ -119,7 +119,8 @@ class StoredCameras:
             for key in transaction.execute(revoke_keys).scalars():
                 transaction.record("configured", detail=f"revoked the key {key}")
             transaction.execute(cameras.delete().where(cameras.c.id == camera.id))
-            transaction.note_overwritten_text(cameras, keys)
+            transaction.note_overwritten_text(cameras)
+            transaction.note_overwritten_text(keys)
 
     def has_members(self, groups: Iterable[str]) -> bool:
         with self._store.reading() as transaction:

@@ -40,8 +40,8 @@ class WorkerPool:
 
 class WorkerPools:
     def __init__(self, cores: int) -> None:
-        # With a thread to spare, an ordinary photo does not wait until two huge ones are done. More threads would
-        # only take turns at Python's global lock.
+        # With at least three threads, an ordinary photo does not wait until two huge ones are done. More than one
+        # beyond the cores would only take turns at Python's global lock.
         self.photos = WorkerPool("photos", max(cores, 2) + 1)
         self.reading = WorkerPool("reading", 4)
         self.writing = WorkerPool("writing", cores)

@@ -86,3 +86,9 @@ def test_the_remembered_people_are_limited(store, vectors, monkeypatch):
     monkeypatch.setattr(nominees, "MAX_RECORDS", 5)
     assert [search(store, vector)[0].id for vector in vectors] == list(range(1, 21))
     assert len(store._context.store.searcher._cache._nominees) < 5 + 2
+
+
+def test_changing_the_settings_that_were_read_does_not_change_the_gallerys(store):
+    store.gallery.configure(fmr=0.0001)
+    store.gallery.settings.kiosk_messages["named"] = "Not saved"
+    assert store.gallery.settings.kiosk_messages == {}

@@ -16,7 +16,7 @@ from facesim.person import Person
 
 # A record takes about 3 kB.
 MAX_RECORDS = 2000
-# A database that is restored from a backup can reach an earlier version's number again, but not in so short a time.
+# The cache expires, because a database that is restored from a backup can reach the same version with other people.
 KEPT_SECONDS = 10
 _RECORDS = sa.select(people.c.template, people.c.anchor, *COLUMNS).where(
     people.c.id.in_(sa.bindparam("ids", expanding=True)), IS_MATCHABLE
@@ -29,7 +29,10 @@ class Nominee(NamedTuple):
 
 
 class NomineeCache:
-    """What has been read from one version of the gallery. Threads may share it, because nothing is ever removed."""
+    """What has been read from one version of the gallery. The next version gets a new cache.
+
+    Records are only ever added to it, so threads may share it.
+    """
 
     def __init__(self, transaction: Transaction) -> None:
         self.settings = transaction.settings

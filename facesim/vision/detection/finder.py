@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from operator import call
 
 import numpy as np
 
@@ -195,12 +194,13 @@ def _scan_for_everybody_on_two_cores(search: Search, pixels: Pixels, sides: list
 
     def find_upright_faces() -> None:
         search.scan_for_everybody(sides)
+        # This takes the close-ups now, while the other core is still scanning.
         search.faces()
 
     def scan_ahead() -> None:
         search.scan_turned_ahead(likely_sides, _QUARTER_TURNS)
 
-    spread(call, [find_upright_faces, scan_ahead])
+    spread(lambda step: step(), [find_upright_faces, scan_ahead])
 
 
 def _turned_sides(sides: list[float], faces: list[Detection], pixels: Pixels) -> list[float]:
