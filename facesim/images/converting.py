@@ -12,6 +12,8 @@ from facesim.arrays import Floats, Pixels
 
 # A strip of this size stays in the processor's cache, and its memory is reused for the next one.
 _PIXELS_A_STRIP = 65_000
+# Up to the size of a webcam's frame, cutting strips costs more than it saves.
+_MAX_PIXELS_IN_ONE_PIECE = 640 * 480
 # For each EXIF orientation: whether to swap the axes, and then how to flip.
 _UNDO_ORIENTATION = {
     2: (False, 1),
@@ -53,12 +55,12 @@ def upright_bgr(image: Image.Image, factor: int = 1) -> Pixels:
 
 def _strips(image: Image.Image, factor: int) -> Iterator[tuple[int, Image.Image]]:
     """Yield each horizontal strip of the image with the number of its first row."""
+    if image.width * image.height <= _MAX_PIXELS_IN_ONE_PIECE:
+        yield 0, image
+        return
     rows = factor * math.ceil(_PIXELS_A_STRIP / image.width / factor)
     for top in range(0, image.height, rows):
-        if rows >= image.height:
-            yield top, image
-        else:
-            yield top, image.crop((0, top, image.width, min(top + rows, image.height)))
+        yield top, image.crop((0, top, image.width, min(top + rows, image.height)))
 
 
 def _grey(strip: Image.Image) -> Floats:
