@@ -1,7 +1,7 @@
 """Turning a face's search results into a decision and a `Face`, for still photos and live frames alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Self, TypeVar
 
@@ -75,6 +75,9 @@ class Comparison:
         return replace(decision, usual_threshold=of_a_photo, shift=shift)
 
 
+Decide = Callable[[Comparison, Policy, Liveness | None], Decision]
+
+
 @dataclass(frozen=True)
 class Closest:
     """The decision on whether a face is the person who comes first in the `ranking`."""
@@ -117,9 +120,9 @@ class SearchedFace(Generic[F]):
         """Return a copy that shares the false match rate with this many attempts."""
         return replace(self, _comparison=replace(self._comparison, tries=tries))
 
-    def closest(self, policy: Policy, access_policy: AccessPolicy) -> Closest:
+    def closest(self, policy: Policy, access_policy: AccessPolicy, decide: Decide = Comparison.decide) -> Closest:
         liveness = self._liveness if access_policy.liveness else None
-        return Closest(self._ranking, self._comparison, liveness, self._comparison.decide(policy, liveness))
+        return Closest(self._ranking, self._comparison, liveness, decide(self._comparison, policy, liveness))
 
     def answer(
         self,

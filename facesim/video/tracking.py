@@ -13,6 +13,7 @@ from facesim.matching.policy import Policy
 from facesim.reasons import LIVENESS_DOUBTS, Reason
 from facesim.recognition.comparing import Closest, Comparison, SearchedFace
 from facesim.recognition.results import Face, with_each_name_once
+from facesim.video.decision_cache import DecisionCache
 from facesim.vision.detection import Detection
 from facesim.vision.faces import EmbeddedFace
 
@@ -177,6 +178,7 @@ class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._track_numbers = count(1)
+        self._decisions = DecisionCache()
         self._last_frame_at = math.nan
         self._is_liveness_checked = False
 
@@ -206,7 +208,7 @@ class Tracker:
         faces = []
         unclaimed = list(self.tracks)
         for search in searched:
-            closest = search.closest(frame_policy.policy, frame_policy.access)
+            closest = search.closest(frame_policy.policy, frame_policy.access, self._decisions.decide)
             resembled = closest.ranking[0].person.id if closest.decision.resembles else None
             track = self._track_of(search.face, resembled, frame_policy.thresholds, unclaimed, time)
             identified = track.advance(closest, frame_policy.policy, frame_policy.thresholds)
