@@ -174,6 +174,9 @@ def upload(page, files, nth=0):
     # The browser draws each field when it is ready, so a folder's may be there before the file's that stands above it.
     is_a_folder = isinstance(files, Path) and files.is_dir()
     kind = "" if nth or is_a_folder else ":not([webkitdirectory])"
+    if not nth and isinstance(files, list) and len(files) > 1:
+        # A field for one file may still stand before it, until the page has taken that file.
+        kind += "[multiple]"
     page.locator(f"input[type=file]{kind}").nth(nth).set_input_files(files)
     wait_until(page, lambda: page.traffic.runs_asked > asked)
     settle(page)

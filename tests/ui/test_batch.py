@@ -45,9 +45,15 @@ def table(tmp_path):
     return table
 
 
+def upload_table(page, table):
+    """The table's field goes once the table is taken. Until then it is the first field, and would get the photos."""
+    upload(page, table)
+    expect(page.locator("input[type=file]:not([multiple])")).to_have_count(0)
+
+
 def load(page, table, photos):
     visit(page, "/batch")
-    upload(page, table)
+    upload_table(page, table)
     upload(page, photos)
     shows(page, f"{len(photos)} photos")
 
