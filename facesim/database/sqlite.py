@@ -85,7 +85,7 @@ class SqliteBackend(Backend):
         return file.st_dev, file.st_ino, versions
 
     def begin_reading(self, connection: sa.Connection) -> None:
-        # This touches no file and cannot fail, so it skips SQLAlchemy, which would take longer than most reads.
+        # BEGIN touches no file and cannot fail. It goes straight to the driver, because SQLAlchemy is much slower.
         _driver_of(connection).execute("BEGIN")
 
     def undecoded_state(self, connection: sa.Connection) -> object | None:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from facesim.arrays import Doubles, Floats, Pixels
+from facesim.arrays import Doubles, Flags, Floats, Pixels
 from facesim.matching.comparisons import PASS_MARK
 from facesim.reasons import Reason
 from facesim.vision.alignment import REFERENCE_LANDMARKS, inverted, similarity_transform, transformed
@@ -96,7 +96,7 @@ def assess(crop: Pixels, landmarks: Floats, size: float, photo_shape: tuple[int,
         (_SIZE, size),
         (_IN_PHOTO, _share_in_photo(to_crop, photo_shape)),
         (_BRIGHTNESS, _quantile(grey, 0.9) / gain),
-        (_GLARE, np.count_nonzero(grey >= _OVEREXPOSED_FROM) / grey.size),
+        (_GLARE, _share_of(grey >= _OVEREXPOSED_FROM)),
         (_YAW, abs(yaw)),
         (_EYES, _eye_visibility(whole, smooth)),
         (_SHARPNESS, _deviation(detail) / (_deviation(grey) + 1)),
@@ -156,7 +156,12 @@ def _mouth_seems_covered(crop: Pixels) -> bool:
 def _share_in_photo(to_crop: Doubles, photo_shape: tuple[int, ...]) -> float:
     points = transformed(_FACE_POINTS, inverted(to_crop))
     is_inside = ((points >= 0) & (points <= photo_shape[1::-1])).all(axis=1)
-    return int(np.count_nonzero(is_inside)) / len(points)
+    return _share_of(np.asarray(is_inside))
+
+
+def _share_of(flags: Flags) -> float:
+    """Return the share of the flags that are set. This is quicker than their mean."""
+    return int(np.count_nonzero(flags)) / flags.size
 
 
 def _deviation(patch: MatLike) -> float:
