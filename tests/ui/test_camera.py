@@ -13,14 +13,13 @@ from tests.support.browser import (
     entries_of,
     fix_the_threshold,
     press,
-    settle,
     sign_in,
     strictness,
     type_into,
     visit,
 )
 from tests.support.faces import clip
-from tests.support.running import eventually, facesim, free_port, running_app
+from tests.support.running import bearing, eventually, facesim, free_port, running_app
 
 pytestmark = pytest.mark.browser
 NAME = "![x](y) <b>../a"
@@ -121,19 +120,17 @@ def test_a_snapshot_is_identified(walker):
 
 @pytest.mark.main_job
 def test_the_kiosk_greets_and_the_log_page_shows_the_visit(walker):
-    with (
-        running_app(walker, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="kiosk") as app,
-        browsing(clip("ada")) as page,
-    ):
+    with running_app(walker, FACESIM_TOKEN="owner", FACESIM_KIOSK_TOKEN="kiosk") as app, browsing() as page:
         sign_in(page, f"{app.url}/log", "owner")
         choose(page, "Keep a log")
         press(page, "Save")
         expect(entries_of(page, "Front desk").filter(has_text="Kiosk")).to_have_attribute("href", f"{app.url}/kiosk")
-        page.context.clear_cookies()
-        sign_in(page, f"{app.url}/kiosk", "kiosk")
-        expect(page.locator("#greeting")).to_have_text("Welcome, Walker")
-        sign_in(page, f"{app.url}/log", "owner")
-        settle(page)
+        with browsing(clip("ada")) as kiosk:
+            sign_in(kiosk, f"{app.url}/kiosk", "kiosk")
+            expect(kiosk.locator("#greeting")).to_have_text("Welcome, Walker")
+        # The greeting does not wait for a busy gallery to store the visit.
+        eventually(lambda: app.http.get("/api/v1/log", headers=bearing("owner")).json()["visits"])
+        visit(page, f"{app.url}/log")
         expect(page.get_by_text(re.compile("^1 visit\\."))).to_be_visible()
 
 
