@@ -125,6 +125,9 @@ def erase_photos_of(transaction: Transaction, visit: Visit) -> None:
     """Erase the photos that were kept from a visit, once it turns out not to have been that person's."""
     if erased := samples.erase(transaction, visit.id, schema.samples.c.visit_id == visit.visit_id):
         transaction.record("corrected_visit", visit.id, f"{counted(erased, 'photo')} erased with it")
+    elif samples.has_learned_since(transaction, visit.id, visit.time):
+        # A photo of this visit may have given way to a later one, and was then deleted without a scrub.
+        transaction.note_overwritten_text(schema.samples)
 
 
 def oldest_kept(transaction: Transaction, now: datetime) -> datetime:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,11 @@ def hashes_by_person(transaction: Transaction) -> set[tuple[int, str]]:
 def holds(transaction: Transaction, person_id: int, content_hash: str | None) -> bool:
     query = sa.select(samples.c.id).where(samples.c.person_id == person_id, samples.c.content_hash == content_hash)
     return content_hash is not None and transaction.execute(query).first() is not None
+
+
+def has_learned_since(transaction: Transaction, person_id: int, time: datetime) -> bool:
+    query = sa.select(samples.c.id).where(samples.c.person_id == person_id, IS_LEARNED, samples.c.added >= time)
+    return transaction.execute(query).first() is not None
 
 
 def ids_except(transaction: Transaction, person_id: int, content_hashes: Collection[str]) -> list[int]:

@@ -113,7 +113,9 @@ class Store:
     def writing(self, timeout: float | None = None) -> Iterator["Transaction"]:
         with self.database.writing(timeout, self.caller) as transaction:
             yield transaction
-        if transaction.erasure_pending and transaction.is_a_change and not self.is_in_bulk:
+        # A camera's writes leave an erasure that is pending from earlier alone, because they must be quick.
+        should_scrub = transaction.tables_to_scrub or (transaction.erasure_pending and transaction.is_a_change)
+        if should_scrub and not self.is_in_bulk:
             self.finish_erasure()
 
     @contextmanager

@@ -3,15 +3,18 @@
 import random
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import sqlalchemy as sa
 
 from facesim import Recognizer
 from facesim.database import sqlite, sqlite_rewriting
+from facesim.frontdesk.learning import MAX_LEARNED
 from facesim.gallery import people
+from tests.support.door import offer
 from tests.support.inside import database_of
-from tests.support.made_up import bytes_in, contents, fill, portrait
+from tests.support.made_up import at_cosine, bytes_in, contents, fill, portrait
 
 PEOPLE = 1500
 
@@ -116,3 +119,38 @@ def test_a_gallery_of_bare_vectors_is_rewritten_whole_because_that_is_quicker(ga
     statements.clear()
     gallery.gallery.edit(1, name="Ada")
     assert "VACUUM" in statements
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_the_reason_of_a_mark_is_erased_as_soon_as_the_mark_goes(recognizer, folder, is_replaced):
+    pair = "a b"
+    recognizer.gallery.mark(pair, "same", reason="Her twin sister")
+    assert b"twin sister" in bytes_in(folder)
+    if is_replaced:
+        recognizer.gallery.mark(pair, "different")
+    else:
+        recognizer.gallery.unmark(pair)
+    assert b"twin sister" not in bytes_in(folder)
+    assert not recognizer.gallery.erasure_pending
+
+
+def test_removing_a_visit_also_scrubs_its_learned_photo_that_gave_way_to_a_later_one(gallery, statements):
+    gallery.gallery.configure(log=True, learn=True)
+    ada = gallery.enroll("Ada", portrait(1)).id
+    for days_ago in range(MAX_LEARNED + 5, 0, -1):
+        look = at_cosine(portrait(1).vector, 0.7, days_ago)
+        offer(gallery, ada, look, datetime.now(UTC) - timedelta(days_ago), quality=1 - days_ago / 20)
+    kept_times = {photo.added for photo in gallery.gallery.photos(ada)}
+    first_visit = gallery.gallery.visits()[0]
+    assert first_visit.time not in kept_times
+    statements.clear()
+    gallery.gallery.remove_visit(first_visit.visit_id)
+    assert "VACUUM" in statements
+
+
+def test_removing_a_visit_of_somebody_without_learned_photos_rewrites_only_the_log(gallery, statements):
+    gallery.gallery.configure(log=True)
+    visit = gallery.gallery.check_in(1)
+    gallery.gallery.remove_visit(visit.visit_id)
+    assert "DELETE FROM main.visits" in statements
+    assert "VACUUM" not in statements

@@ -24,19 +24,23 @@ def is_due(store: Store) -> bool:
 
 def screen(store: Store, blank: Blank) -> None:
     """Blank bystanders in all unscreened pictures. Each batch is saved, so a stopped run resumes where it was."""
-    while True:
-        with store.reading() as transaction:
-            pictures = _unscreened(transaction, _AT_ONCE)
-        if not pictures:
-            break
-        blanked = dict(zip(pictures, blank(pictures.values()), strict=True))
-        with store.writing() as transaction:
-            for sample_id, picture in blanked.items():
-                if picture != pictures[sample_id]:
-                    transaction.execute(samples.update().filter_by(id=sample_id), {"surroundings": picture})
-                    transaction.note_overwritten_text(samples)
-            transaction.state.screened_up_to = max(transaction.state.screened_up_to, *pictures)
-    store.finish_erasure()
+    with store.in_bulk() as bulk_store:
+        while True:
+            with bulk_store.reading() as transaction:
+                pictures = _unscreened(transaction, _AT_ONCE)
+            if not pictures:
+                break
+            _screen_batch(bulk_store, pictures, blank)
+
+
+def _screen_batch(store: Store, pictures: dict[int, bytes], blank: Blank) -> None:
+    blanked = dict(zip(pictures, blank(pictures.values()), strict=True))
+    with store.writing() as transaction:
+        for sample_id, picture in blanked.items():
+            if picture != pictures[sample_id]:
+                transaction.execute(samples.update().filter_by(id=sample_id), {"surroundings": picture})
+                transaction.note_overwritten_text(samples)
+        transaction.state.screened_up_to = max(transaction.state.screened_up_to, *pictures)
 
 
 def _unscreened(transaction: Transaction, limit: int) -> dict[int, bytes]:
