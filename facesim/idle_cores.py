@@ -49,10 +49,20 @@ def idle() -> int:
     return max(_this_thread.cores - _busy_cores, 0)
 
 
+@contextmanager
+def borrowing(at_most: int) -> Iterator[int]:
+    """Count some idle cores as busy, for a library that runs threads of its own. Yield how many there are."""
+    borrowed = _reserve(at_most)
+    try:
+        yield borrowed
+    finally:
+        _count_as_busy(-borrowed)
+
+
 def spread(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Return the result of `work` for each item, as a loop would. Of several errors, the earliest item's is raised."""
-    helper_count = min(idle(), len(items) - 1)
-    if helper_count < 1:
+    helper_count = _reserve(at_most=len(items) - 1)
+    if not helper_count:
         return [work(item) for item in items]
     cores = _this_thread.cores
     waiting = deque(enumerate(items))
@@ -60,21 +70,29 @@ def spread(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     errors: dict[int, Exception] = {}
 
     def take_items() -> None:
-        with working(cores):
-            while not errors:
-                try:
-                    position, item = waiting.popleft()
-                except IndexError:
-                    return
-                try:
-                    results[position] = work(item)
-                except Exception as error:  # It is raised again in the calling thread.
-                    errors[position] = error
+        while not errors:
+            try:
+                position, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[position] = work(item)
+            except Exception as error:  # It is raised again in the calling thread.
+                errors[position] = error
 
-    helpers = [_helpers.submit(take_items) for _ in range(helper_count)]
+    def help_on_a_reserved_core() -> None:
+        _this_thread.cores = cores
+        try:
+            take_items()
+        finally:
+            _count_as_busy(-1)
+
+    helpers = [_helpers.submit(help_on_a_reserved_core) for _ in range(helper_count)]
     take_items()
-    # A helper that has not begun has nothing left to do. While this thread waits, its core is free for the others.
+    # A helper that has not begun has nothing left to do.
     started = [helper for helper in helpers if not helper.cancel()]
+    _count_as_busy(len(started) - helper_count)
+    # While this thread waits, its core is free for the others.
     _count_as_busy(-1)
     try:
         wait(started)
@@ -83,6 +101,15 @@ def spread(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if errors:
         raise errors.pop(min(errors))
     return [results[position] for position in range(len(items))]
+
+
+def _reserve(at_most: int) -> int:
+    """Count some idle cores as busy, and return how many. The caller has to give them back."""
+    global _busy_cores
+    with _lock:
+        reserved = max(min(idle(), at_most), 0)
+        _busy_cores += reserved
+    return reserved
 
 
 def _count_as_busy(change: int) -> None:

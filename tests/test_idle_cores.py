@@ -2,6 +2,7 @@
 
 import io
 import threading
+from concurrent.futures import Future
 
 import cv2
 import pytest
@@ -25,6 +26,25 @@ def test_no_helper_is_used_without_an_idle_core():
     with idle_cores.working(1):
         assert set(idle_cores.spread(thread_of, range(50))) == {threading.get_ident()}
     assert set(idle_cores.spread(thread_of, range(50))) == {threading.get_ident()}
+
+
+def test_a_helpers_core_is_busy_before_the_helper_has_started(monkeypatch):
+    monkeypatch.setattr(idle_cores._helpers, "submit", lambda work: Future())
+    with idle_cores.working(64):
+        idle = idle_cores.idle()
+        assert idle_cores.spread(lambda _: idle_cores.idle(), "abc") == [idle - 2] * 3
+        assert idle_cores.idle() == idle
+
+
+def test_borrowed_cores_are_busy_until_they_are_given_back():
+    with idle_cores.working(64):
+        idle = idle_cores.idle()
+        with pytest.raises(ValueError, match="failed"), idle_cores.borrowing(at_most=100) as borrowed:
+            assert (borrowed, idle_cores.idle()) == (idle, 0)
+            raise ValueError("failed")
+        assert idle_cores.idle() == idle
+    with idle_cores.borrowing(at_most=1) as outside_a_call:
+        assert outside_a_call == 0
 
 
 def test_the_earliest_error_is_raised_and_the_cores_are_given_back():

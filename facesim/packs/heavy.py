@@ -44,8 +44,10 @@ class HeavySession:
         self._weights = {value.name: array for value, array in zip(inputs[own_count:], weights, strict=True)}
 
     def run(self, output_names: list[str] | None, input_feed: dict[str, Any]) -> list[Any]:
-        threads = min(1 + idle_cores.idle(), cores(), _MAX_THREADS)
-        return self._session_with(threads).run(output_names, input_feed | self._weights)
+        max_threads = min(cores(), _MAX_THREADS)
+        with idle_cores.borrowing(at_most=max_threads - 1) as borrowed:
+            session = self._session_with(threads=1 + borrowed)
+            return session.run(output_names, input_feed | self._weights)
 
     def get_inputs(self) -> list[Any]:
         return self._inputs
