@@ -24,10 +24,23 @@ def with_the_main_face_first(faces: list[EmbeddedFace], pack: Pack, *, liveness:
     same_person = [first, *(face for face in rivals if resemble(policy, face.vector, first.vector))]
     # The live face is larger than the portrait on a card in its hand, although it may be less clear.
     main = max(same_person, key=_size if liveness else _clarity)
-    # Twins resemble each other too, so only a copy of the very same picture is no rival for enrollment.
-    stands_out = all(face is main or _is_the_same_picture(face, main, policy.reach) for face in (first, *rivals))
-    others = [replace(face, stands_out=False) for face in faces if face is not main]
-    return [replace(main, stands_out=stands_out), *others]
+    if main is first:
+        return faces
+    others = [face for face in faces[1:] if face is not main]
+    return [replace(main, is_rival=False), replace(first, is_rival=True), *others]
+
+
+def main_face_stands_out(faces: list[EmbeddedFace], pack: Pack) -> bool:
+    """Return whether no other face could have been meant in place of the first.
+
+    Twins resemble each other too, so only a copy of the very same picture is no rival for enrollment.
+    """
+    main = faces[0]
+    rivals = [face for face in faces if face.is_rival]
+    if not rivals:
+        return main.stands_out
+    reach = pack.policy(Rule()).reach
+    return all(_is_the_same_picture(rival, main, reach) for rival in rivals)
 
 
 def _size(face: EmbeddedFace) -> float:

@@ -20,7 +20,7 @@ from facesim.images.sources import AlignedCrop, PhotoSource, Vector
 from facesim.matching.comparisons import Liveness
 from facesim.matching.vectors import normalise
 from facesim.recognition.context import Context
-from facesim.recognition.main_face import with_the_main_face_first
+from facesim.recognition.main_face import main_face_stands_out, with_the_main_face_first
 from facesim.recognition.results import OtherFace, Portrait, area_of
 from facesim.vision.alignment import crop_of
 from facesim.vision.embedder import BEST_BATCH
@@ -72,7 +72,8 @@ def all_portraits(context: Context, photo: PhotoSource, *, liveness: bool) -> li
         face_digest = hashlib.sha256(f"{digest} {row}".encode()).hexdigest() if row else digest
         portraits.append(_portrait_of(face, pipeline, photo, face_digest, liveness_result))
     if portraits:
-        portraits[0] = portraits[0].beside(portraits)
+        stands_out = main_face_stands_out([face for face, _ in faces], pipeline.pack)
+        portraits[0] = replace(portraits[0].beside(portraits), stands_out=stands_out)
     return portraits
 
 
@@ -190,7 +191,8 @@ def _portrait_of_the_first(
 ) -> Portrait:
     main, *others = faces
     portrait = _portrait_of(main, pipeline, photo, content_hash(photo), liveness)
-    return replace(portrait, other_faces=tuple(OtherFace(face.box, face.vector) for face in others))
+    other_faces = tuple(OtherFace(face.box, face.vector) for face in others)
+    return replace(portrait, stands_out=main_face_stands_out(faces, pipeline.pack), other_faces=other_faces)
 
 
 def _portrait_of(

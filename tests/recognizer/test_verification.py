@@ -6,6 +6,7 @@ import pytest
 
 import facesim
 from facesim import NoFaceError, Recognizer
+from facesim.recognition import main_face
 from tests.support import assets, documents
 from tests.support.lenses import through_a_fisheye
 from tests.support.made_up import portrait
@@ -109,9 +110,22 @@ def test_the_clearer_of_a_cards_two_portraits_is_used_and_enrolled(recognizer, p
     [from_many] = recognizer.portrait_many([card])
     for face in (recognizer.portrait(card), recognizer.all_portraits(card)[0], from_many):
         assert face.box[2] < 400
+        assert face.stands_out
+        assert [other.box[2] > 400 for other in face.other_faces] == [True]
     assert recognizer.embed(card) @ from_many.vector > 0.999
     assert recognizer.verify_document(pixels["ada"], card, liveness=False).match
     assert recognizer.enroll("Ada", card).status == "enrolled"
+
+
+def test_faces_are_compared_for_copies_only_where_a_portrait_needs_that(recognizer, pixels, monkeypatch):
+    compared = []
+    monkeypatch.setattr(main_face, "is_a_copy", lambda *arguments: compared.append(arguments))
+    card = documents.card_with_a_ghost(pixels["ada2"])
+    recognizer.identify(card)
+    recognizer.embed(card)
+    assert not compared
+    assert not recognizer.portrait(card).stands_out
+    assert compared
 
 
 def test_two_photos_of_one_face_side_by_side_are_still_refused_for_enrollment(recognizer, pixels):
