@@ -15,9 +15,12 @@ from facesim.packs.folder import ModelFolder
 from facesim.packs.heavy import HEAVY_FROM_BYTES, HeavySession, packed
 from facesim.packs.sessions import Session, open_session, optimised
 from facesim.packs.trial import Trial, compare, processor_key
+from facesim.packs.two_threads import TwoThreadSession
 
 # Processors without VNNI add pairs of products in 16 bits, which 8-bit weights overflow and 7-bit ones cannot.
 _WEIGHT_BITS = (8, 7)
+# For a smaller picture, waking a second thread costs as much as it saves.
+_DETECTOR_INPUT_FOR_TWO_THREADS = 3 * 256 * 256
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +35,9 @@ def detector_session(folder: ModelFolder, pack: Pack) -> Session:
         model = derived(folder, pack.detector, "any-size-5", make, ".onnx")
     else:
         model = folder.read(pack.detector)
-    return open_session(model, pack.detector.name, varying_sizes=True)
+    return TwoThreadSession(
+        model, pack.detector.name, varying_sizes=True, min_input_size=_DETECTOR_INPUT_FOR_TWO_THREADS
+    )
 
 
 def mesh_session(folder: ModelFolder, mesh: ModelFile) -> Session:
@@ -105,7 +110,8 @@ def _integer_session(folder: ModelFolder, pack: Pack, ranges: Path, bits: int) -
 
         return integer_embedder(published, json.loads(ranges.read_bytes()), bits)
 
-    return open_session(derived(folder, pack.embedder, _integer_form(ranges, bits), make, ".onnx"), pack.embedder.name)
+    model = derived(folder, pack.embedder, _integer_form(ranges, bits), make, ".onnx")
+    return TwoThreadSession(model, pack.embedder.name)
 
 
 def _trials(folder: ModelFolder, pack: Pack, ranges: Path) -> dict[int, Trial]:

@@ -1,5 +1,6 @@
 """Opening onnxruntime sessions. No other module imports onnxruntime, so its telemetry is always turned off first."""
 
+import ctypes
 import os
 import sys
 import tempfile
@@ -7,6 +8,7 @@ from contextlib import redirect_stdout
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Protocol, cast
+from weakref import WeakSet
 
 from facesim.config import Device
 from facesim.errors import ModelError
@@ -30,6 +32,19 @@ class Session(Protocol):
     def get_outputs(self) -> list[Any]: ...
 
 
+_sessions_with_threads: WeakSet[Session] = WeakSet()
+
+
+def _never_close_inherited_sessions() -> None:
+    """Let a forked process exit. Closing a session waits for its threads, and a fork does not copy them."""
+    for session in _sessions_with_threads:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_never_close_inherited_sessions)
+
+
 def open_session(
     model: bytes,
     name: str,
@@ -48,7 +63,10 @@ def open_session(
     options.enable_mem_pattern = not varying_sizes
     if is_optimised:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return _opened(model, name, options, device)
+    session = _opened(model, name, options, device)
+    if threads > 1:
+        _sessions_with_threads.add(session)
+    return session
 
 
 def optimised(model: bytes, name: str) -> bytes:
