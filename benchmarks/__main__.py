@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.publishing import processor, publish
+from benchmarks.publishing import publish
 from tests.support import assets
 
 # These run by default, in under half an hour on two cores.
@@ -54,7 +54,7 @@ def main(names: list[str]) -> None:
     # An installation has its bytecode, and a checkout may not.
     compileall.compile_dir(assets.ROOT / "facesim", quiet=1)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "opencv-python", "insightface"))
-    publish("machine", f"The times are from {processor()}, with {libraries}.")
+    publish("libraries", f"The libraries are {libraries}.")
     for name in names or HEADLINES:
         print(f"\n## {name}\n", flush=True)
         start = time.monotonic()

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.faces import lfw_photos, repeats
 from benchmarks.measuring import table
 from benchmarks.populations import asking
-from benchmarks.publishing import processor, publish
+from benchmarks.publishing import publish
 from facesim import Recognizer
 from facesim.evaluation.rates import percent
 from facesim.matching import clustering
@@ -94,7 +94,7 @@ def _at_scale(recognizer: Recognizer) -> None:
     print(f"Made-up faces: precision {percent(precision)}, recall {percent(recall)}")
     publish(
         "clustering-cost",
-        f"On {processor()}, clustering {_FACES:,} made-up faces takes {seconds:.0f} s and {megabytes:.0f} MB.",
+        f"Clustering {_FACES:,} made-up faces takes {seconds:.0f} s and {megabytes:.0f} MB.",
         f"That is {100 * seconds / embedding:.0f} % of the time that embedding as many LFW photos takes.",
     )
 

@@ -11,14 +11,36 @@ from tests.support import assets
 
 PAGES = assets.ROOT / "README.md", assets.ROOT / "docs" / "performance.md"
 _AMD_FAMILIES = {"23": "Zen 1 or 2", "25": "Zen 3 or 4", "26": "Zen 5"}
+# These blocks hold times, so each names the machine that it was measured on.
+TIMED_BLOCKS = {
+    "api",
+    "attendance",
+    "cameras",
+    "clustering-cost",
+    "heavy-model",
+    "live",
+    "other-peers",
+    "peers",
+    "postgres",
+    "recording",
+    "scale",
+    "single-calls",
+}
 
 
 def processor() -> str:
-    facts = dict(re.findall(r"^(model name|cpu family)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    facts = dict(
+        re.findall(r"^(model name|cpu family|flags)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    )
     name = facts.get("model name", "this machine")
     # A rented machine's name often hides the generation, which decides the speed.
     generation = _AMD_FAMILIES.get(facts.get("cpu family", "")) if "AMD" in name else None
-    return f"{len(os.sched_getaffinity(0))} cores of {name}" + (f", {generation}" if generation else "")
+    parts = [f"{len(os.sched_getaffinity(0))} cores of {name}"]
+    if generation:
+        parts.append(generation)
+    if "flags" in facts:
+        parts.append("with VNNI" if "vnni" in facts["flags"] else "without VNNI")
+    return ", ".join(parts)
 
 
 def rounded(text: str) -> str:
@@ -37,6 +59,8 @@ def rounded(text: str) -> str:
 
 def write_block(name: str, text: str, pages: tuple[Path, ...] = PAGES) -> None:
     text = rounded(text)
+    if name in TIMED_BLOCKS:
+        text += f"\n\nTimed on {processor()}."
     block, found = re.compile(rf"(<!--{name}-->\n).*?(<!--end-->)", re.DOTALL), 0
     for page in pages:
         written, count = block.subn(lambda old: f"{old[1]}{text}\n\n{old[2]}", page.read_text(encoding="utf-8"))

@@ -54,14 +54,14 @@ def _six_faces(number: int) -> np.ndarray:
     return np.roll(group[20 + 3 * number :][: WEBCAM[1], : WEBCAM[0]], number, axis=1)
 
 
-def _identifying(recognizer: Recognizer, peer: OpenCv, photos: Sequence[Path]) -> list[str]:
+def _identifying(title: str, recognizer: Recognizer, peer: OpenCv, photos: Sequence[Path], faces: int) -> list[str]:
     def ours() -> None:
-        assert all(len(recognizer.identify(photo)) == 6 for photo in photos)
+        assert all(len(recognizer.identify(photo)) == faces for photo in photos)
 
     def theirs() -> None:
-        assert all(len(peer.embed_all(cv2.imread(str(photo)))) == 6 for photo in photos)
+        assert all(len(peer.embed_all(cv2.imread(str(photo)))) == faces for photo in photos)
 
-    return _compared("`identify`, six faces in 720p", ours, theirs, len(photos))
+    return _compared(title, ours, theirs, len(photos))
 
 
 def _on_the_socket(gallery: Path, peer: OpenCv) -> list[str]:
@@ -95,12 +95,15 @@ def run(scratch: Path) -> None:
     peer = OpenCv(*models, threads=cores())
     large = sorted(write(scratch / "large", 12, lambda number: portrait(number, _NINE_MEGAPIXELS)).iterdir())
     groups = sorted(write(scratch / "groups", 12, _six_faces).iterdir())
+    frames = assets.frames("walk.mkv")
+    stills = sorted(write(scratch / "stills", 20, lambda number: frames[4 * number]).iterdir())
     with Recognizer(scratch / "gallery") as recognizer:
         live.enroll_fifty(recognizer)
         rows = [
             _verifying("`verify`, two LFW photos", recognizer, peer, lfw_photos()[::90][:80], cv2.IMREAD_COLOR),
             _verifying("`verify`, two of 9 megapixels", recognizer, peer, large, cv2.IMREAD_REDUCED_COLOR_8),
-            _identifying(recognizer, peer, groups),
+            _identifying("`identify`, one face from a webcam", recognizer, peer, stills, faces=1),
+            _identifying("`identify`, six faces in 720p", recognizer, peer, groups, faces=6),
         ]
     rows += [_on_the_socket(scratch / "gallery", peer), _whole_command(models), _folder(scratch, models)]
     table(["One call", "facesim, ms", "OpenCV, ms", "Lead"], rows, published_as="single-calls")

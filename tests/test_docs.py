@@ -14,7 +14,7 @@ import cv2
 import pytest
 from standardwebhooks import Webhook
 
-from benchmarks.publishing import rounded, write_block
+from benchmarks.publishing import TIMED_BLOCKS, processor, rounded, write_block
 from facesim.frontdesk.delivery.dispatcher import message_of
 from facesim.frontdesk.outbox import Queued
 from facesim.person import Identity
@@ -182,6 +182,16 @@ def test_a_benchmark_replaces_only_its_own_block(tmp_path):
     for text in ("first", r"50 % \1"):
         write_block("a", text, (page,))
     assert text_of(page) == "<!--a-->\n50 % \\1\n\n<!--end-->\ntext\n<!--b-->\nkept\n<!--end-->\n"
+
+
+def test_times_are_published_with_their_machine(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("<!--live-->\nold\n<!--end-->\n")
+    write_block("live", "30 frames", (page,))
+    assert f"30 frames\n\nTimed on {processor()}.\n" in text_of(page)
+
+    blocks = re.findall(r"<!--([\w-]+)-->(.*?)<!--end-->", text_of(DOCS / "performance.md"), re.DOTALL)
+    assert {name for name, text in blocks if "Timed on" in text} == TIMED_BLOCKS
 
 
 def test_published_percentages_are_rounded_to_what_they_can_show():
