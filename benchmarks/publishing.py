@@ -29,9 +29,8 @@ TIMED_BLOCKS = {
 
 
 def processor() -> str:
-    facts = dict(
-        re.findall(r"^(model name|cpu family|flags)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    )
+    listing = Path("/proc/cpuinfo").read_text()
+    facts = dict(re.findall(r"^(model name|cpu family|flags)\s*: (.*)", listing, re.MULTILINE))
     name = facts.get("model name", "this machine")
     # A rented machine's name often hides the generation, which decides the speed.
     generation = _AMD_FAMILIES.get(facts.get("cpu family", "")) if "AMD" in name else None
