@@ -13,6 +13,7 @@ from tests.support.browser import (
     fix_the_threshold,
     press,
     second_tab,
+    settle,
     shows,
     slide,
     strictness,
@@ -94,6 +95,8 @@ def test_after_a_restart_the_liveness_switch_shows_what_is_in_force(folder):
             expect(strictness(page)).to_contain_text("Liveness check on")
         with running_app(folder, port=port):
             expect(strictness(page)).to_contain_text("Liveness check off")
+            # The replaced switch stays beside the new one until the run has ended.
+            settle(page)
             expect(page.get_by_role("switch", name="Liveness check", include_hidden=True)).not_to_be_checked()
 
 
