@@ -93,6 +93,8 @@ def test_after_a_restart_the_liveness_switch_shows_what_is_in_force(folder):
             unfold(page, "Strictness")
             choose(page, "Liveness check")
             expect(strictness(page)).to_contain_text("Liveness check on")
+            # An open panel asks for a second run after the restart, which would put a wrong switch right.
+            unfold(page, "Strictness")
         with running_app(folder, port=port):
             expect(strictness(page)).to_contain_text("Liveness check off")
             # The replaced switch stays beside the new one until the run has ended.
