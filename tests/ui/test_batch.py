@@ -236,6 +236,7 @@ def test_a_mark_counts_in_who_appears_twice_and_no_repeat_gives_no_warning(page,
     press(page, "Run")
     shows(page, "1 person appears")
     page.get_by_role("radio", name="Match", exact=True).click()
+    settle(page)
     press(page, "Different people")
     shows(page, "0 people appear")
     type_into(page, "Reason", "Sisters")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from facesim.images.photos import content_hash
-from tests.support.browser import press, shows, upload, visit
+from tests.support.browser import press, settle, shows, upload, visit
 
 pytestmark = pytest.mark.browser
 
@@ -25,5 +25,6 @@ def test_each_persons_faces_are_shown_and_follow_a_mark_on_a_pair_that_was_not_l
 
     # The first text of these words is the title of a count.
     page.get_by_text("No match", exact=True).last.click()
+    settle(page)
     press(page, "Remove the mark")
     shows(page, "1 person appears more than once")

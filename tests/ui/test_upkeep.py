@@ -28,7 +28,7 @@ def test_the_audit_asks_before_it_merges_and_keeps_what_was_dismissed(recognizer
     for seed, vector in enumerate(fill(recognizer, 25)):
         recognizer.enroll(f"again {seed}", portrait(seed, at_cosine(vector, 0.99 - seed / 200, seed)), force=True)
     visit(page, "/gallery?tab=Audit")
-    page.get_by_role("button", name="Page 3").click()
+    press(page, "Page 3")
     shows(page, "again 24", exact=True)
     press(page, "Dismiss")
     shows(page, "24 findings, the worst first. 1 dismissed.")
