@@ -23,12 +23,12 @@ from .person import ExternalId as ExternalId
 from .person import Person as Person
 from .reasons import Reason as Reason
 from .recognition.clusters import ClusteredFace as ClusteredFace
+from .recognition.converting import to_frame as to_frame
+from .recognition.converting import to_json as to_json
 from .recognition.results import Enrollment as Enrollment
 from .recognition.results import Face as Face
 from .recognition.results import Identification as Identification
 from .recognition.results import Portrait as Portrait
-from .recognition.results import to_frame as to_frame
-from .recognition.results import to_json as to_json
 from .recognition.roster import Member as Member
 from .recognition.verification import PhotoReport as PhotoReport
 from .recognition.verification import Verification as Verification
