@@ -107,6 +107,12 @@ class Presence:
     def __bool__(self) -> bool:
         return bool(self._stays)
 
+    @property
+    def awaits_an_arrival(self) -> bool:
+        """Whether a face of the last frame has not been seen often enough to arrive."""
+        in_view = [stay for stay in self._stays.values() if stay.latest.time == self._last_frame_at]
+        return any(stay.arrived_at is None for stay in in_view)
+
     def update(self, faces: Iterable[Face], time: float, camera: str | None) -> list[Event]:
         """Take the next frame's faces, and return the departures and arrivals that they cause."""
         # Where two faces have the same name, the better match is sorted last and so is the one that is kept.

@@ -45,7 +45,7 @@ class PacedSession:
         self._decision: Future[list[Face]] | None = None
 
     def process(self, frame: bytes) -> list[Face]:
-        if self._decided:
+        if self._decided and self._is_embedder_slow:
             photo = load_frame(frame, enough=FRAME_SIDE)
             if self._follow(photo) and self._take_a_finished_decision():
                 self._begin_a_decision(frame)
@@ -53,7 +53,8 @@ class PacedSession:
                 return [replace(face, box=followed.box) for face, followed in pairs]
         self.finish()
         faces = self._session.process(frame)
-        if faces and self._models.pipeline().seconds_a_face >= SLOW_FROM_SECONDS:
+        # An arrival takes several decided frames, so none of a new face's first frames is skipped.
+        if faces and self._is_embedder_slow and not self._session.awaits_an_arrival:
             self._followed = self._found_again(load_frame(frame, enough=FRAME_SIDE), self._session.last_detections)
             self._decided = faces if self._followed else []
         return faces
@@ -72,6 +73,10 @@ class PacedSession:
         """Close the session, which can go on afterwards."""
         self.finish()
         self._session.close()
+
+    @property
+    def _is_embedder_slow(self) -> bool:
+        return self._models.pipeline().seconds_a_face >= SLOW_FROM_SECONDS
 
     def _begin_a_decision(self, frame: bytes) -> None:
         if self._decision is None:

@@ -101,6 +101,12 @@ class LiveSession:
         return self._access.is_exit
 
     @property
+    def awaits_an_arrival(self) -> bool:
+        """Whether a face of the last frame needs more frames to get its name, or to arrive without one."""
+        in_view = [track for track in self._session_tracker.tracks if track.seen_at == self._last_frame_at]
+        return any(track.is_acquiring for track in in_view) or self._presence.awaits_an_arrival
+
+    @property
     def is_deciding(self) -> bool:
         """Whether a face is about to get its name, or has only just come and has none yet."""
         return any(

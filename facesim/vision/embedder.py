@@ -53,7 +53,7 @@ class Embedder:
         self._waiting: deque[tuple[Pixels, Future[Floats]]] = deque()
         self._device_lock = threading.Lock()
         self.seconds_a_face = math.inf
-        """The least time that a face has taken so far. A busy machine does not change it."""
+        """The least time that a face has taken so far. On a busy machine it is too high at first."""
         self._batching = batching
         self._pooled = batching == "pooled" and self._takes_batches
 

@@ -1,6 +1,8 @@
 """A slow embedder must not hold the boxes up, nor let a name pass to another face."""
 
 import threading
+import time
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -29,6 +31,30 @@ def paced(recognizer, photos, monkeypatch):
     assert face.name == "Bob"
     yield paced
     paced.close()
+
+
+@pytest.mark.parametrize(("who", "name"), [("bob2", "Bob"), ("cyd", None)])
+def test_three_frames_give_an_arrival_however_slow_the_embedder_is(recognizer, photos, monkeypatch, who, name):
+    recognizer.enroll("Bob", photos.bob)
+    monkeypatch.setattr(pacing, "SLOW_FROM_SECONDS", 0)
+    pipeline = pipeline_of(recognizer)
+    embed = pipeline.embed
+    monkeypatch.setattr(pipeline, "embed", lambda faces: time.sleep(0.2) or embed(faces))
+    session = recognizer.live(log=False)
+    events = []
+    session.subscribe(events.append)
+    frame = frame_of(getattr(photos, who))
+    with closing(PacedSession(session, recognizer.models)) as paced:
+        names = [face.name for _ in range(3) for face in paced.process(frame)]
+        assert names == [None, None, name]
+        assert [(event.type, event.name) for event in events] == [("arrival", name)]
+
+
+def test_an_embedder_that_proves_quick_decides_on_every_frame_again(recognizer, photos, paced, monkeypatch):
+    monkeypatch.setattr(pacing, "SLOW_FROM_SECONDS", 60)
+    recognizer.gallery.remove("Bob")
+    [face] = paced.process(frame_of(photos.bob2))
+    assert face.name is None
 
 
 def test_boxes_follow_while_a_decision_is_held_up(recognizer, photos, paced, monkeypatch):
